@@ -1,0 +1,1 @@
+"""Measures Tracemill against its speed and memory targets. `make bench` builds the programs and runs this package."""

@@ -1,0 +1,7 @@
+"""The groups of targets. Each module names its sections in SECTIONS, and has one row here."""
+
+from bench.groups import tables
+
+GROUPS = {
+    "tables": tables.SECTIONS,
+}
