@@ -1,0 +1,90 @@
+# A thin front for CMake, and the set-up around it.
+#
+#   make            build $(BUILD)/tracemill
+#   make deps       install the missing Debian or Ubuntu packages that the build needs
+#   make demo       deps, build, then convert the bundled trace and show the result
+#   make test       install the judges, build, and run the C and Python tests (PYTEST_FLAGS="-k csv" picks some)
+#   make sanitize   the same under ASan and UBSan, in $(BUILD)-sanitize
+#   make lint       check the format and run the static checks
+#   make bench      measure the speed and memory targets (ONLY=tables or ONLY=tables.memory picks some)
+#   make install    install under $(PREFIX); DESTDIR stages it
+#   make clean      remove the build folders
+
+BUILD ?= build
+BUILD_TYPE ?= Release
+PREFIX ?= /usr/local
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+BENCH_TRACES ?= $(BUILD)/bench
+
+# The distribution's Python, which sees the distribution's python3-* packages.
+SYSTEM_PYTHON ?= /usr/bin/python3
+VENV := .venv
+
+# The Debian and Ubuntu packages that each job needs. `make deps-JOB` installs them with those of the build.
+PACKAGES_build := build-essential cmake pkg-config libzstd-dev libjansson-dev libunistring-dev
+PACKAGES_test := libotf2-trace-dev otf2-tools python3-venv
+PACKAGES_lint := $(PACKAGES_test) git clang-format clang-tidy libeztrace-dev libopenmpi-dev
+PACKAGES_bench := libotf2-trace-dev python3-otf2 time
+
+# The sanitizers exit with 1 by default, which a test would take for a refused input.
+SANITIZER_ENV := TRACEMILL_SANITIZED=1 ASAN_OPTIONS=exitcode=99 \
+	UBSAN_OPTIONS=exitcode=99:halt_on_error=1:print_stacktrace=1
+
+MAKEFLAGS += --no-print-directory
+.PHONY: all configure deps demo test sanitize lint bench install clean
+.PHONY: deps-test deps-lint deps-bench
+
+# Prerequisites run in order, so packages come before the build. CMake's own build is parallel.
+.NOTPARALLEL:
+
+all: configure
+	cmake --build "$(BUILD)" --parallel $(JOBS)
+
+configure:
+	cmake -S . -B "$(BUILD)" -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) -DCMAKE_INSTALL_PREFIX="$(PREFIX)" \
+		-DCMAKE_EXPORT_COMPILE_COMMANDS=ON $(CMAKE_FLAGS)
+
+deps:
+	@scripts/install-packages $(PACKAGES_build)
+
+deps-test deps-lint deps-bench: deps-%:
+	@scripts/install-packages $(PACKAGES_build) $(PACKAGES_$*)
+
+$(VENV)/installed: tests/requirements.txt
+	$(SYSTEM_PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet --requirement $<
+	touch $@
+
+demo: deps all
+	@scripts/demo "$(BUILD)/tracemill" "$(BUILD)/demo"
+
+test: deps-test $(VENV)/installed all
+	cd "$(BUILD)" && ctest --output-on-failure
+	TRACEMILL_BUILD="$(abspath $(BUILD))" $(VENV)/bin/python -m pytest -n auto -rs $(PYTEST_FLAGS)
+
+sanitize:
+	$(SANITIZER_ENV) $(MAKE) test BUILD="$(BUILD)-sanitize" BUILD_TYPE=RelWithDebInfo \
+		CMAKE_FLAGS="$(CMAKE_FLAGS) -DTRACEMILL_SANITIZE=address,undefined"
+
+lint: deps-lint $(VENV)/installed configure
+	git ls-files -z '*.c' '*.h' | xargs -0 clang-format --dry-run -Werror
+	$(VENV)/bin/python -m ruff check
+	$(VENV)/bin/python -m ruff format --check
+	$(VENV)/bin/python -m mypy
+	$(VENV)/bin/python scripts/tidy.py "$(BUILD)" --jobs $(JOBS)
+
+$(BUILD)/make-trace: bench/make-trace.c
+	$(CC) -O2 $< -o $@ -lotf2
+
+$(BUILD)/otf2-read: bench/otf2-read.c
+	$(CC) -O2 -fopenmp $< -o $@ -lotf2 -lpthread
+
+bench: deps-bench all $(BUILD)/make-trace $(BUILD)/otf2-read
+	$(SYSTEM_PYTHON) -m bench --build "$(BUILD)" --traces "$(BENCH_TRACES)" $(BENCH_FLAGS) $(ONLY)
+
+install: all
+	cmake --install "$(BUILD)"
+
+clean:
+	rm -rf "$(BUILD)" "$(BUILD)-sanitize"
