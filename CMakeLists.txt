@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.18)
+project(Tracemill VERSION 0.1.0 DESCRIPTION "Reads the execution traces of parallel programs" LANGUAGES C)
+
+option(TRACEMILL_WERROR "Treat compiler warnings as errors" OFF)
+set(TRACEMILL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(CTest)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+find_path(UNISTRING_INCLUDE unistr.h REQUIRED)
+find_library(UNISTRING_LIBRARY unistring REQUIRED)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 TMILL_VERSION="${PROJECT_VERSION}")
+# Without contraction, doubles come out the same on every processor.
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter
+                    -fno-math-errno -ffp-contract=off $<$<BOOL:${TRACEMILL_WERROR}>:-Werror>)
+if(TRACEMILL_SANITIZE)
+  add_compile_options(-fsanitize=${TRACEMILL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TRACEMILL_SANITIZE})
+endif()
+
+# The library's code, once. The command and the unit tests link it with its inner symbols in reach.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/model/*.c src/engine/*.c src/formats/*.c src/tables/*.c)
+add_library(core STATIC ${core_sources})
+target_include_directories(core PUBLIC include src PRIVATE ${UNISTRING_INCLUDE})
+target_link_libraries(core PUBLIC PkgConfig::ZSTD PkgConfig::JANSSON ${UNISTRING_LIBRARY} Threads::Threads m)
+
+file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.c)
+add_library(tracemill SHARED ${api_sources})
+set_target_properties(tracemill PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_include_directories(tracemill PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(tracemill PRIVATE core)
+
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.c)
+file(RELATIVE_PATH data_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/tracemill)
+add_executable(command ${command_sources})
+set_target_properties(command PROPERTIES OUTPUT_NAME tracemill)
+target_compile_definitions(command PRIVATE TMILL_DATA_FROM_BIN="${data_from_bin}")
+target_link_libraries(command PRIVATE core)
+
+if(BUILD_TESTING)
+  file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.c)
+  foreach(source ${unit_sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
+    target_link_libraries(${name} PRIVATE core)
+    add_test(NAME ${name} COMMAND ${name})
+  endforeach()
+endif()
+
+include(cmake/install.cmake)

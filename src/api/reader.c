@@ -1,0 +1,85 @@
+#include "api/reader.h"
+
+#include "formats/formats.h"
+#include "model/names.h"
+
+const char *tmill_version(void) { return TMILL_VERSION; }
+
+static bool describe_locations(tmill_reader *reader) {
+    tmill__trace *trace = reader->trace;
+    reader->locations = calloc(trace->locations.count + 1, sizeof *reader->locations);
+    if (!reader->locations) return false;
+    /* The pool moves while it grows, so only the second pass keeps pointers. */
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < trace->locations.count; i++) {
+            const tmill__location *location = &trace->locations.at[i];
+            tmill__spare spare;
+            uint32_t thread =
+                tmill__pool_add_text(&reader->names, tmill__trace_name(trace, TMILL_IS_LOCATION, location->id, spare));
+            uint32_t group = tmill__pool_add_text(&reader->names, tmill__group_name(trace, location, spare));
+            if (thread == TMILL_ABSENT || group == TMILL_ABSENT) return false;
+            reader->locations[i] = (tmill_location){location->id, tmill__pool_text(&reader->names, thread),
+                                                    tmill__pool_text(&reader->names, group)};
+        }
+    }
+    return true;
+}
+
+tmill_status tmill_reader_open(const char *path, unsigned flags, tmill_reader **out, tmill_error *err) {
+    tmill_error unseen;
+    if (!err) err = &unseen;
+    *out = NULL;
+    if (flags & ~TMILL_SALVAGE) return tmill__fail(err, TMILL_ERR_ARGUMENT, NULL, TMILL_NO_OFFSET, "unknown flags");
+    tmill_reader *reader = calloc(1, sizeof *reader);
+    if (!reader) return tmill__no_memory(err);
+    tmill_status status = tmill__trace_open(path, &(tmill__open_options){.salvage = flags}, &reader->trace, err);
+    if (status == TMILL_OK) status = tmill__select(&reader->selection, reader->trace, &reader->everything, err);
+    if (status == TMILL_OK && !describe_locations(reader)) status = tmill__no_memory(err);
+    if (status == TMILL_OK)
+        *out = reader;
+    else
+        tmill_reader_close(reader);
+    return status;
+}
+
+void tmill_reader_close(tmill_reader *reader) {
+    if (!reader) return;
+    tmill__selection_free(&reader->selection);
+    tmill__trace_close(reader->trace);
+    tmill__pool_free(&reader->names);
+    free(reader->locations);
+    free(reader);
+}
+
+const char *tmill_reader_format(const tmill_reader *reader) { return reader->trace->format->name; }
+
+size_t tmill_reader_location_count(const tmill_reader *reader) { return reader->trace->locations.count; }
+
+const tmill_location *tmill_reader_location(const tmill_reader *reader, size_t number) {
+    return number < reader->trace->locations.count ? &reader->locations[number] : NULL;
+}
+
+typedef struct {
+    void (*say)(void *context, const char *line);
+    void *context;
+} listener;
+
+static void pass_on(void *context, bool damage, const char *line) {
+    const listener *to = context;
+    to->say(to->context, line);
+}
+
+tmill_status tmill_reader_warnings(tmill_reader *reader, void (*say)(void *context, const char *line), void *context,
+                                   tmill_error *err) {
+    return tmill__notes_read(&reader->trace->notes, pass_on, &(listener){say, context}, err);
+}
+
+tmill_status tmill__reader_range(const tmill_reader *reader, size_t location, size_t *first, size_t *count,
+                                 tmill_error *err) {
+    size_t all = reader->trace->locations.count;
+    *first = location == TMILL_ALL_LOCATIONS ? 0 : location;
+    *count = location == TMILL_ALL_LOCATIONS ? all : 1;
+    if (location == TMILL_ALL_LOCATIONS || location < all) return TMILL_OK;
+    return tmill__fail(err, TMILL_ERR_ARGUMENT, NULL, TMILL_NO_OFFSET, "there is no location number %zu among %zu",
+                       location, all);
+}

@@ -1,0 +1,205 @@
+#include "base/stage.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_dot(const char *name) { return !strcmp(name, ".") || !strcmp(name, ".."); }
+
+tmill_status tmill__stage_open(tmill__stage *stage, const char *folder, bool force, tmill_error *err) {
+    tmill__path nearest, path;
+    struct stat about;
+    *stage = (tmill__stage){.force = force};
+    tmill_status status = tmill__make_path(stage->folder, err, "%s", folder);
+    if (status != TMILL_OK) return status;
+    /* The nearest folder that exists is on the right file system for a rename. */
+    const char *home = memcpy(nearest, stage->folder, sizeof nearest);
+    while (stat(home, &about)) {
+        if (errno != ENOENT || is_dot(home)) return tmill__fail_system(err, folder, "cannot write there");
+        home = dirname(nearest);
+    }
+    if (!S_ISDIR(about.st_mode))
+        return tmill__fail(err, TMILL_ERR_IO, home, TMILL_NO_OFFSET, "this is a file, and the output needs a folder");
+    status = tmill__make_path(path, err, "%s/.tracemill-XXXXXX", home);
+    if (status != TMILL_OK) return status;
+    if (!mkdtemp(path)) return tmill__fail_system(err, folder, "cannot write there");
+    memcpy(stage->hidden, path, sizeof path);
+    status = tmill__make_path(path, err, "%s/new", stage->hidden);
+    if (status == TMILL_OK && mkdir(path, 0777)) status = tmill__fail_system(err, folder, "cannot write there");
+    return status;
+}
+
+tmill_status tmill__stage_claim(tmill__stage *stage, const char *name, tmill_error *err) {
+    tmill__path path;
+    struct stat about;
+    tmill_status status = tmill__make_path(path, err, "%s/%s", stage->folder, name);
+    if (status != TMILL_OK || lstat(path, &about)) return status;
+    if (!S_ISREG(about.st_mode) && !S_ISLNK(about.st_mode))
+        return tmill__fail(err, TMILL_ERR_IO, path, TMILL_NO_OFFSET, "this is in the way, and is not a regular file");
+    if (!stage->force) return tmill__fail(err, TMILL_ERR_EXISTS, path, TMILL_NO_OFFSET, "it already exists");
+    return tmill__pool_add_text(&stage->earlier, name) == TMILL_ABSENT ? tmill__no_memory(err) : TMILL_OK;
+}
+
+tmill_status tmill__stage_claim_all(tmill__stage *stage, const char *subfolder, bool (*is_ours)(const char *name),
+                                    tmill_error *err) {
+    tmill__path path;
+    tmill_status status = tmill__make_path(path, err, "%s/%s", stage->folder, subfolder);
+    DIR *listing = status == TMILL_OK ? opendir(path) : NULL;
+    if (!listing) return status;
+    for (struct dirent *entry; status == TMILL_OK && (entry = readdir(listing));) {
+        if (!is_ours(entry->d_name)) continue;
+        status = tmill__make_path(path, err, "%s/%s", subfolder, entry->d_name);
+        if (status == TMILL_OK) status = tmill__stage_claim(stage, path, err);
+    }
+    closedir(listing);
+    return status;
+}
+
+/* Creates the folders above `path`; a failure shows when the path is used. */
+static void make_parents(char *path) {
+    for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+        if (!slash[strspn(slash, "/")]) break;
+        *slash = '\0';
+        mkdir(path, 0777);
+        *slash = '/';
+    }
+}
+
+tmill_status tmill__stage_create(const tmill__stage *stage, const char *name, tmill__output *out, tmill_error *err) {
+    const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    tmill__path path;
+    out->fd = -1;
+    out->size = 0;
+    tmill_status status = tmill__make_path(out->shown, err, "%s/%s", stage->folder, name);
+    if (status == TMILL_OK) status = tmill__make_path(path, err, "%s/new/%s", stage->hidden, name);
+    if (status != TMILL_OK) return status;
+    out->fd = open(path, flags, 0666);
+    if (out->fd < 0 && errno == ENOENT) {
+        char *slash = strrchr(path, '/');
+        *slash = '\0';
+        mkdir(path, 0777);
+        *slash = '/';
+        out->fd = open(path, flags, 0666);
+    }
+    return out->fd < 0 ? tmill__fail_system(err, out->shown, "cannot create") : TMILL_OK;
+}
+
+tmill_status tmill__output_write(tmill__output *output, tmill__buffer *bytes, tmill_error *err) {
+    if (bytes->failed) return tmill__no_memory(err);
+    size_t size = bytes->count;
+    bytes->count = 0;
+    output->size += size;
+    return tmill__write_all(output->fd, output->shown, bytes->at, size, err);
+}
+
+tmill_status tmill__output_close(tmill__output *output, tmill_error *err) {
+    return tmill__close_output(&output->fd, output->shown, err);
+}
+
+tmill_status tmill__stage_write(const tmill__stage *stage, const char *name, tmill__buffer *bytes, tmill_error *err) {
+    tmill__output output;
+    tmill_status status = tmill__stage_create(stage, name, &output, err);
+    if (status == TMILL_OK) status = tmill__output_write(&output, bytes, err);
+    tmill_status closed = tmill__output_close(&output, status == TMILL_OK ? err : NULL);
+    return status == TMILL_OK ? closed : status;
+}
+
+tmill_status tmill__stage_scratch(const tmill__stage *stage, int *fd, tmill_error *err) {
+    tmill__path path;
+    tmill_status status = tmill__make_path(path, err, "%s/scratch-XXXXXX", stage->hidden);
+    if (status != TMILL_OK) return status;
+    *fd = mkostemp(path, O_CLOEXEC);
+    if (*fd < 0) return tmill__fail_system(err, stage->folder, "cannot create a scratch file");
+    unlink(path);
+    return TMILL_OK;
+}
+
+bool tmill__stage_rename(const tmill__stage *stage, const char *from, const char *to) {
+    tmill__path old_path, new_path;
+    return tmill__make_path(old_path, NULL, "%s/new/%s", stage->hidden, from) == TMILL_OK &&
+           tmill__make_path(new_path, NULL, "%s/new/%s", stage->hidden, to) == TMILL_OK && !rename(old_path, new_path);
+}
+
+/* Lists what has to move: each staged entry under `prefix`, or its contents where its folder exists already. */
+static tmill_status list_moves(tmill__stage *stage, const char *prefix, tmill__pool *moves, tmill_error *err) {
+    tmill__path name, path;
+    tmill_status status = tmill__make_path(path, err, "%s/new/%s", stage->hidden, prefix);
+    if (status != TMILL_OK) return status;
+    DIR *listing = opendir(path);
+    if (!listing) return tmill__fail_system(err, path, "cannot list");
+    for (struct dirent *entry; status == TMILL_OK && (entry = readdir(listing));) {
+        struct stat staged, present;
+        if (is_dot(entry->d_name)) continue;
+        bool folder = !fstatat(dirfd(listing), entry->d_name, &staged, 0) && S_ISDIR(staged.st_mode);
+        status = tmill__make_path(name, err, "%s%s%s", prefix, entry->d_name, folder ? "/" : "");
+        if (status == TMILL_OK) status = tmill__make_path(path, err, "%s/%s", stage->folder, name);
+        if (status != TMILL_OK) break;
+        if (folder && !stat(path, &present)) {
+            status = list_moves(stage, name, moves, err);
+            continue;
+        }
+        if (!folder) status = tmill__stage_claim(stage, name, err);
+        if (status == TMILL_OK && tmill__pool_add_text(moves, name) == TMILL_ABSENT) status = tmill__no_memory(err);
+    }
+    closedir(listing);
+    return status;
+}
+
+/* Step `i` of a commit: first the earlier files go aside, then the new ones come in. */
+static tmill_status move(const tmill__stage *stage, const tmill__pool *moves, uint32_t i, bool undo, tmill_error *err) {
+    tmill__path inside, outside;
+    uint32_t earlier = tmill__pool_count(&stage->earlier);
+    const char *name = i < earlier ? tmill__pool_text(&stage->earlier, i) : tmill__pool_text(moves, i - earlier);
+    tmill_status status = i < earlier ? tmill__make_path(inside, err, "%s/old-%u", stage->hidden, i)
+                                      : tmill__make_path(inside, err, "%s/new/%s", stage->hidden, name);
+    if (status == TMILL_OK) status = tmill__make_path(outside, err, "%s/%s", stage->folder, name);
+    if (status != TMILL_OK) return status;
+    bool inwards = (i < earlier) != undo;
+    if (inwards ? rename(outside, inside) : rename(inside, outside))
+        return tmill__fail_system(err, outside, "cannot replace");
+    return TMILL_OK;
+}
+
+/* Removes the subfolders that held nothing but earlier output. */
+static void remove_emptied(const tmill__stage *stage) {
+    tmill__path path;
+    for (uint32_t i = 0; i < tmill__pool_count(&stage->earlier); i++) {
+        const char *name = tmill__pool_text(&stage->earlier, i);
+        if (strchr(name, '/') && tmill__make_path(path, NULL, "%s/%s", stage->folder, name) == TMILL_OK)
+            rmdir(dirname(path));
+    }
+}
+
+tmill_status tmill__stage_commit(tmill__stage *stage, tmill_error *err) {
+    tmill__path staged;
+    struct stat about;
+    tmill_status status = tmill__make_path(staged, err, "%s/new", stage->hidden);
+    if (status != TMILL_OK) return status;
+    make_parents(stage->folder);
+    if (stat(stage->folder, &about))
+        return rename(staged, stage->folder) ? tmill__fail_system(err, stage->folder, "cannot create") : TMILL_OK;
+    tmill__pool moves = {0};
+    status = list_moves(stage, "", &moves, err);
+    uint32_t steps = tmill__pool_count(&stage->earlier) + tmill__pool_count(&moves), done = 0;
+    while (status == TMILL_OK && done < steps && (status = move(stage, &moves, done, false, err)) == TMILL_OK) done++;
+    while (status != TMILL_OK && done) move(stage, &moves, --done, true, NULL);
+    if (status == TMILL_OK) remove_emptied(stage);
+    tmill__pool_free(&moves);
+    return status;
+}
+
+static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *walk) {
+    remove(path);
+    return 0;
+}
+
+void tmill__stage_close(tmill__stage *stage) {
+    if (stage->hidden[0] && !stage->borrowed) nftw(stage->hidden, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    stage->hidden[0] = '\0';
+    tmill__pool_free(&stage->earlier);
+}

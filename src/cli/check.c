@@ -1,0 +1,41 @@
+#include "cli/command.h"
+
+#include "base/text.h"
+#include "engine/census.h"
+
+#include <inttypes.h>
+
+static void add_line(void *out, bool damage, const char *line) {
+    tmill__buffer_text(out, damage ? "damaged: " : "note: ");
+    tmill__add_printable(out, line);
+    tmill__buffer_byte(out, '\n');
+}
+
+static int run(cli_session *session) {
+    tmill__buffer out = {0};
+    uint64_t events = 0;
+    bool forgiving = session->opening.salvage;
+    session->opening.salvage = true;
+    tmill_status status = cli_open(session, session->operands[0]);
+    if (status == TMILL_OK) status = tmill__check_trace(&session->run, &events, &session->err);
+    if (status == TMILL_OK) status = tmill__notes_read(&session->trace->notes, add_line, &out, &session->err);
+    uint32_t damaged = status == TMILL_OK ? tmill__pool_count(&session->trace->notes.damage) : 0;
+    if (damaged)
+        tmill__buffer_format(&out,
+                             "The trace is damaged in %u place%s; --salvage reads its %" PRIu64 " sound events.\n",
+                             damaged, damaged == 1 ? "" : "s", events);
+    else
+        tmill__buffer_format(&out, "The trace is sound: %" PRIu64 " events.\n", events);
+    if (status == TMILL_OK) status = cli_write_stdout(session, &out);
+    free(out.at);
+    if (status != TMILL_OK) return cli_finish(session, status);
+    return damaged && !forgiving ? CLI_FAILURE : CLI_OK;
+}
+
+const cli_command cli_check = {.name = "check",
+                               .usage = "TRACE [OPTIONS]",
+                               .summary = "Say what is wrong with a trace; exit 1 if it is damaged",
+                               .shared = CLI_READING,
+                               .least_operands = 1,
+                               .most_operands = 1,
+                               .run = run};

@@ -1,0 +1,126 @@
+#include "cli/command.h"
+
+#include "base/text.h"
+#include "cli/json.h"
+#include "engine/census.h"
+#include "model/names.h"
+
+#include <inttypes.h>
+
+enum { JSON };
+enum { PROCESSES_SHOWN = 8 };
+
+static const cli_option options[] = {[JSON] = {"json", 0, NULL, "as JSON"}};
+
+typedef struct {
+    const tmill__trace *trace;
+    tmill__census census;
+    uint64_t definitions[TMILL_KINDS], calls;
+    tmill__pool processes;
+    size_t locations;
+    const char *creator;
+    int64_t start, end;
+} facts;
+
+static bool gather(cli_session *session, facts *found) {
+    const tmill__defs *defs = &session->trace->defs;
+    size_t next = 0;
+    const tmill__def_archive *archive = tmill__defs_next(defs, TMILL_DEF_ARCHIVE, &next);
+    found->trace = session->trace;
+    found->creator = archive ? tmill__defs_text(defs, archive->creator) : "";
+    found->calls = found->census.kinds[TMILL_EV_ENTER] + found->census.kinds[TMILL_EV_CALLING_CONTEXT_ENTER];
+    found->start = tmill__time_ns(&session->trace->clock, found->census.first);
+    found->end = tmill__time_ns(&session->trace->clock, found->census.last);
+    found->locations = session->selection.locations.count;
+    for (size_t i = 0; i < defs->list.count; i++) found->definitions[defs->list.at[i].kind]++;
+    found->definitions[TMILL_DEF_ARCHIVE] = 0;
+    for (size_t i = 0; i < found->locations; i++) {
+        tmill__spare spare;
+        const char *name = tmill__group_name(session->trace, session->selection.locations.at[i], spare);
+        if (tmill__pool_add_text(&found->processes, name) == TMILL_ABSENT) return false;
+    }
+    return true;
+}
+
+static json_t *kinds_as_json(const tmill__record *records, const uint64_t *counts) {
+    json_t *object = json_object();
+    for (unsigned kind = 0; kind < TMILL_KINDS; kind++) {
+        if (!counts[kind] || !json_object_set_new(object, records[kind].name, json_integer((json_int_t)counts[kind])))
+            continue;
+        json_decref(object);
+        return NULL;
+    }
+    return object;
+}
+
+static void add_json(const facts *found, tmill__buffer *out) {
+    const tmill__trace *trace = found->trace;
+    /* clang-format off */
+    cli_json_add(out, json_pack("{si ss ss so sI sI sI sI sI sI sI sI sI so so}",
+        "schema_version", 1,
+        "format", trace->format->name,
+        "format_version", trace->version,
+        "creator", cli_json_text(found->creator),
+        "bytes", (json_int_t)trace->bytes,
+        "processes", (json_int_t)tmill__pool_count(&found->processes),
+        "locations", (json_int_t)found->locations,
+        "events", (json_int_t)found->census.events,
+        "calls", (json_int_t)found->calls,
+        "start_ns", (json_int_t)found->start,
+        "end_ns", (json_int_t)found->end,
+        "duration_ns", (json_int_t)(found->end - found->start),
+        "ticks_per_second", (json_int_t)trace->clock.resolution,
+        "event_kinds", kinds_as_json(tmill__events, found->census.kinds),
+        "definition_kinds", kinds_as_json(tmill__definitions, found->definitions)));
+    /* clang-format on */
+}
+
+static void add_kinds(const char *title, const tmill__record *records, const uint64_t *counts, tmill__buffer *out) {
+    tmill__buffer_format(out, "\n%s\n", title);
+    for (unsigned kind = 0; kind < TMILL_KINDS; kind++)
+        if (counts[kind]) tmill__buffer_format(out, "%14" PRIu64 "  %s\n", counts[kind], records[kind].name);
+}
+
+static void add_text(const facts *found, tmill__buffer *out) {
+    const tmill__trace *trace = found->trace;
+    uint32_t processes = tmill__pool_count(&found->processes);
+    tmill__buffer_format(out, "Format      %s %s%s", trace->format->name, trace->version,
+                         *found->creator ? ", written by " : "");
+    tmill__add_printable(out, found->creator);
+    tmill__buffer_format(out, "\nDuration    %.9f s, at %" PRIu64 " ticks per second\nProcesses   %u",
+                         (double)(found->end - found->start) / 1e9, trace->clock.resolution, processes);
+    for (uint32_t i = 0; i < TMILL_MIN(processes, PROCESSES_SHOWN); i++) {
+        tmill__buffer_text(out, i ? ", " : ": ");
+        tmill__add_printable(out, tmill__pool_text(&found->processes, i));
+    }
+    tmill__buffer_format(
+        out, "%s\nLocations   %zu\nEvents      %" PRIu64 "\nCalls       %" PRIu64 "\nBytes       %" PRIu64 "\n",
+        processes > PROCESSES_SHOWN ? ", ..." : "", found->locations, found->census.events, found->calls, trace->bytes);
+    add_kinds("Events by kind", tmill__events, found->census.kinds, out);
+    add_kinds("Definitions by kind", tmill__definitions, found->definitions, out);
+}
+
+static int run(cli_session *session) {
+    facts found = {0};
+    tmill__buffer out = {0};
+    tmill_status status = cli_open(session, session->operands[0]);
+    if (status == TMILL_OK) status = tmill__count_events(&session->run, &found.census, &session->err);
+    if (status == TMILL_OK) {
+        out.failed = !gather(session, &found);
+        (session->given[JSON] ? add_json : add_text)(&found, &out);
+        status = cli_write_stdout(session, &out);
+    }
+    tmill__pool_free(&found.processes);
+    free(out.at);
+    return cli_finish(session, status);
+}
+
+const cli_command cli_info = {.name = "info",
+                              .usage = "TRACE [OPTIONS]",
+                              .summary = "Show what is in a trace",
+                              .options = options,
+                              .option_count = TMILL_COUNT(options),
+                              .shared = CLI_READING,
+                              .least_operands = 1,
+                              .most_operands = 1,
+                              .run = run};

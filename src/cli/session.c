@@ -1,0 +1,152 @@
+#include "cli/session.h"
+
+#include "base/text.h"
+#include "formats/formats.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { DAMAGE_SHOWN = 10 };
+
+static atomic_int caught_signal;
+
+static void on_progress(void *context, uint64_t done, uint64_t total) {
+    cli_session *session = context;
+    if (session->level >= CLI_WARN) cli_progress_show(&session->progress, done, total);
+}
+
+static void on_thread_done(void *context, unsigned thread, uint64_t locations, uint64_t events) {
+    cli_session *session = context;
+    cli_log(session, CLI_DEBUG, "thread %u read %" PRIu64 " events and finished %" PRIu64 " locations", thread, events,
+            locations);
+    if (!TMILL_PUSH(session->work, (cli_thread_work){locations, events})) cli_log(session, CLI_WARN, "out of memory");
+}
+
+void cli_session_start(cli_session *session, const char *prefix, const char *name) {
+    cpu_set_t cores;
+    *session = (cli_session){.level = CLI_WARN, .started = cli_seconds()};
+    snprintf(session->command, sizeof session->command, "%s%s", prefix, name);
+    session->run = (tmill__run){
+        .selection = &session->selection,
+        .threads = sched_getaffinity(0, sizeof cores, &cores) ? 1 : (unsigned)CPU_COUNT(&cores),
+        .progress = on_progress,
+        .thread_done = on_thread_done,
+        .context = session,
+    };
+}
+
+void cli_session_end(cli_session *session) {
+    tmill__selection_free(&session->selection);
+    tmill__filter_free(&session->filter);
+    tmill__trace_close(session->trace);
+    free(session->work.at);
+}
+
+tmill_status cli_open(cli_session *session, const char *path) {
+    const tmill__pool *warnings = &session->selection.warnings;
+    tmill_status status = tmill__trace_open(path, &session->opening, &session->trace, &session->err);
+    if (status == TMILL_OK)
+        status = tmill__select(&session->selection, session->trace, &session->filter, &session->err);
+    if (status != TMILL_OK) return status;
+    cli_log(session, CLI_INFO, "reading %zu locations of %s", session->selection.locations.count, session->trace->path);
+    for (uint32_t i = 0; i < tmill__pool_count(warnings); i++)
+        cli_log(session, CLI_WARN, "%s", tmill__pool_text(warnings, i));
+    cli_progress_start(&session->progress);
+    return TMILL_OK;
+}
+
+static void on_signal(int number) { caught_signal = number; }
+
+void cli_catch_signals(cli_session *session) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    session->run.cancel = &caught_signal;
+    for (size_t i = 0; i < TMILL_COUNT(numbers); i++)
+        if (signal(numbers[i], on_signal) == SIG_IGN) signal(numbers[i], SIG_IGN); /* as under nohup */
+}
+
+void cli_pass_on_signal(void) {
+    if (!caught_signal) return;
+    signal(caught_signal, SIG_DFL);
+    raise(caught_signal);
+}
+
+static void say(cli_session *session, unsigned level, const char *format, va_list arguments) {
+    static const char *const plain[] = {"", "error", "warning", "info", "debug"};
+    static const char *const bracketed[] = {"", "ERROR", "WARN", "INFO", "DEBUG"};
+    static const char *const colours[] = {"", "\033[31m", "\033[33m", "\033[32m", "\033[36m"};
+    char *message = NULL;
+    tmill__buffer line = {0};
+    if (level > session->level || vasprintf(&message, format, arguments) < 0) return;
+    FILE *to = session->bracketed_log && level > CLI_ERROR ? stdout : stderr;
+    bool colour = isatty(fileno(to)) && !getenv("NO_COLOR");
+    cli_progress_clear(&session->progress);
+    tmill__buffer_format(&line, session->bracketed_log ? "%s[%s]%s " : "tracemill: %s%s:%s ",
+                         colour ? colours[level] : "", (session->bracketed_log ? bracketed : plain)[level],
+                         colour ? "\033[0m" : "");
+    tmill__add_printable(&line, message);
+    fprintf(to, "%s\n", tmill__buffer_string(&line));
+    free(line.at);
+    free(message);
+}
+
+void cli_log(cli_session *session, unsigned level, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(session, level, format, arguments);
+    va_end(arguments);
+}
+
+int cli_usage(cli_session *session, const char *format, ...) {
+    va_list arguments;
+    session->level = TMILL_MAX(session->level, CLI_ERROR);
+    va_start(arguments, format);
+    say(session, CLI_ERROR, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "See \"%s --help\".\n", session->command);
+    return CLI_USAGE;
+}
+
+tmill_status cli_write_stdout(cli_session *session, tmill__buffer *text) {
+    size_t size = text->count;
+    if (text->failed) return tmill__no_memory(&session->err);
+    text->count = 0;
+    cli_progress_clear(&session->progress);
+    fflush(stdout);
+    return tmill__write_all(STDOUT_FILENO, "standard output", text->at, size, &session->err);
+}
+
+typedef struct {
+    cli_session *session;
+    uint32_t damaged;
+} warning;
+
+static void warn(void *context, bool damage, const char *line) {
+    warning *self = context;
+    uint32_t places = tmill__pool_count(&self->session->trace->notes.damage);
+    if (!damage || ++self->damaged <= DAMAGE_SHOWN)
+        cli_log(self->session, CLI_WARN, "%s%s", damage ? "salvaged: " : "", line);
+    else if (self->damaged == places)
+        cli_log(self->session, CLI_WARN, "salvaged: %u more damaged places, which \"tracemill check\" lists",
+                places - DAMAGE_SHOWN);
+}
+
+int cli_finish(cli_session *session, tmill_status status) {
+    cli_progress_clear(&session->progress);
+    if (status == TMILL_OK && session->trace)
+        status = tmill__notes_read(&session->trace->notes, warn, &(warning){session, 0}, &session->err);
+    if (status == TMILL_OK) {
+        cli_log(session, CLI_INFO, "done in %.3f s", cli_seconds() - session->started);
+        return CLI_OK;
+    }
+    char text[TMILL_ERROR_TEXT];
+    const char *advice = "";
+    if (status == TMILL_ERR_DAMAGED && !session->opening.salvage) advice = "; --salvage reads all that is sound";
+    if (status == TMILL_ERR_EXISTS) advice = "; --force replaces it";
+    tmill__error_text(&session->err, text);
+    cli_log(session, CLI_ERROR, "%s%s", text, advice);
+    return CLI_FAILURE;
+}

@@ -1,0 +1,76 @@
+#include "engine/notes.h"
+
+#include "model/names.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#define AS_TEXT(kind, text) text,
+static const char *const texts[] = {TMILL_NOTES(AS_TEXT)};
+
+void tmill__notes_init(tmill__notes *notes) {
+    memset(notes, 0, sizeof *notes);
+    pthread_mutex_init(&notes->lock, NULL);
+}
+
+void tmill__notes_free(tmill__notes *notes) {
+    for (unsigned space = 0; space < TMILL_SPACE_COUNT; space++) tmill__map_free(&notes->undefined[space]);
+    tmill__pool_free(&notes->damage);
+    pthread_mutex_destroy(&notes->lock);
+}
+
+void tmill__note(tmill__notes *notes, tmill__note_kind kind, uint64_t count, uint64_t location, uint64_t position,
+                 const char *format, ...) {
+    if (!count) return;
+    pthread_mutex_lock(&notes->lock);
+    tmill__tally *tally = &notes->tallies[kind];
+    if (!tally->count || location < tally->location || (location == tally->location && position < tally->position)) {
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(tally->where, sizeof tally->where, format, arguments);
+        va_end(arguments);
+        tally->location = location;
+        tally->position = position;
+    }
+    tally->count += count;
+    pthread_mutex_unlock(&notes->lock);
+}
+
+void tmill__note_undefined(tmill__notes *notes, tmill__meaning space, uint64_t id) {
+    static const tmill__defs nothing;
+    tmill__spare spare;
+    pthread_mutex_lock(&notes->lock);
+    bool known = tmill__map_get(&notes->undefined[space], id) != TMILL_ABSENT;
+    if (!known) notes->failed |= !tmill__map_put(&notes->undefined[space], id, 0);
+    pthread_mutex_unlock(&notes->lock);
+    if (!known) tmill__note(notes, TMILL_NOTE_UNDEFINED, 1, space, id, "%s", tmill__name(&nothing, space, id, spare));
+}
+
+void tmill__note_damage(tmill__notes *notes, const tmill_error *damage) {
+    char line[TMILL_ERROR_TEXT];
+    tmill__error_text(damage, line);
+    pthread_mutex_lock(&notes->lock);
+    notes->failed |= tmill__pool_add_text(&notes->damage, line) == TMILL_ABSENT;
+    pthread_mutex_unlock(&notes->lock);
+}
+
+static int by_text(const void *a, const void *b) { return strverscmp(*(char *const *)a, *(char *const *)b); }
+
+tmill_status tmill__notes_read(tmill__notes *notes, tmill__note_reader *say, void *context, tmill_error *err) {
+    uint32_t count = tmill__pool_count(&notes->damage);
+    const char **lines = notes->failed ? NULL : calloc((size_t)count + 1, sizeof *lines);
+    if (!lines) return tmill__no_memory(err);
+    for (uint32_t i = 0; i < count; i++) lines[i] = tmill__pool_text(&notes->damage, i);
+    qsort(lines, count, sizeof *lines, by_text);
+    for (uint32_t i = 0; i < count; i++) say(context, true, lines[i]);
+    free(lines);
+    for (unsigned kind = 0; kind < TMILL_NOTE_KINDS; kind++) {
+        const tmill__tally *tally = &notes->tallies[kind];
+        char line[sizeof tally->where + 160];
+        if (!tally->count) continue;
+        snprintf(line, sizeof line, "%s: %" PRIu64 " (first: %s)", texts[kind], tally->count, tally->where);
+        say(context, false, kind == TMILL_NOTE_NO_CLOCK ? texts[kind] : line);
+    }
+    return TMILL_OK;
+}

@@ -1,0 +1,60 @@
+/* What was untidy or damaged in a trace: counted from any thread, and reported once at the end. The report does not
+ * depend on the order in which the threads came. */
+#ifndef TMILL_ENGINE_NOTES_H
+#define TMILL_ENGINE_NOTES_H
+
+#include "base/pool.h"
+#include "model/records.h"
+
+#include <pthread.h>
+
+/* X(KIND, what was counted and what became of it) */
+/* clang-format off */
+#define TMILL_NOTES(X) \
+    X(NO_CLOCK, "the trace has no usable clock, so ticks are taken as nanoseconds") \
+    X(BACKWARDS, "events whose time runs backwards, clamped to the time before") \
+    X(OUT_OF_RANGE, "locations with times more than 146 years from the clock's offset, clamped") \
+    X(CUT_SHORT, "calls cut short by the leave of an outer call") \
+    X(MISNAMED_LEAVE, "leaves that name no open call, taken to close the innermost one") \
+    X(STRAY_LEAVE, "leaves that name no open call, ignored") \
+    X(NEVER_LEFT, "calls never left") \
+    X(UNDEFINED, "undefined references, given placeholder names") \
+    X(UNKNOWN_RECORD, "unknown records of a newer format version, skipped") \
+    X(LOCAL_DEFINITION, "local definitions other than mapping tables and clock offsets, skipped") \
+    X(WRONG_COUNT, "locations that declare a wrong number of events, which is harmless") \
+    X(HUGE_VALUE, "unsigned values from 2^63 up, written to value_real") \
+    X(IN_FLIGHT, "operations written without an end, since too many were in flight")
+#define TMILL_AS_NOTE(kind, text) TMILL_NOTE_##kind,
+typedef enum { TMILL_NOTES(TMILL_AS_NOTE) TMILL_NOTE_KINDS } tmill__note_kind;
+/* clang-format on */
+
+/* A count, and the first case: the least by location and then position. */
+typedef struct tmill__tally {
+    uint64_t count, location, position;
+    char where[160];
+} tmill__tally;
+
+typedef struct tmill__notes {
+    pthread_mutex_t lock;
+    tmill__tally tallies[TMILL_NOTE_KINDS];
+    tmill__map undefined[TMILL_SPACE_COUNT];
+    tmill__pool damage; /* one line for each place */
+    bool failed;        /* memory ran out */
+} tmill__notes;
+
+void tmill__notes_init(tmill__notes *notes);
+void tmill__notes_free(tmill__notes *notes);
+
+/* Adds `count` cases, which may be 0; the format says where the first of them is. */
+void tmill__note(tmill__notes *notes, tmill__note_kind kind, uint64_t count, uint64_t location, uint64_t position,
+                 const char *format, ...) TMILL_PRINTF(6, 7);
+
+/* Counts each distinct reference once. */
+void tmill__note_undefined(tmill__notes *notes, tmill__meaning space, uint64_t id);
+void tmill__note_damage(tmill__notes *notes, const tmill_error *damage);
+
+/* Calls `say` with a line for each damaged place, sorted, and then for each kind that was noted. */
+typedef void tmill__note_reader(void *context, bool damage, const char *line);
+tmill_status tmill__notes_read(tmill__notes *notes, tmill__note_reader *say, void *context, tmill_error *err);
+
+#endif

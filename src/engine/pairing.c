@@ -1,0 +1,99 @@
+#include "engine/pairing.h"
+
+#include <inttypes.h>
+
+bool tmill__pairer_start(tmill__pairer *pairer, tmill__trace *trace, const tmill__location *location) {
+    tmill__pairer fresh = {.trace = trace, .location = location};
+    fresh.frames.at = pairer->frames.at;
+    fresh.frames.capacity = pairer->frames.capacity;
+    pairer->frames.at = NULL;
+    tmill__pairer_free(pairer);
+    *pairer = fresh;
+    return TMILL_PUSH(pairer->frames, (tmill__frame){.ordinal = TMILL_NONE64, .region = TMILL_NONE32});
+}
+
+void tmill__pairer_free(tmill__pairer *pairer) {
+    free(pairer->frames.at);
+    free(pairer->counted.at);
+    tmill__map_free(&pairer->open);
+    tmill__map_free(&pairer->cut);
+}
+
+static void note(tmill__pairer *pairer, tmill__note_kind kind, const tmill__first_case *cases) {
+    uint64_t id = pairer->location->id;
+    tmill__note(&pairer->trace->notes, kind, cases->count, id, cases->record, "location %" PRIu64 ", record %" PRIu64,
+                id, cases->record);
+}
+
+void tmill__pairer_finish(tmill__pairer *pairer) {
+    uint64_t id = pairer->location->id;
+    note(pairer, TMILL_NOTE_CUT_SHORT, &pairer->cut_short);
+    note(pairer, TMILL_NOTE_MISNAMED_LEAVE, &pairer->misnamed);
+    note(pairer, TMILL_NOTE_STRAY_LEAVE, &pairer->stray);
+    tmill__note(&pairer->trace->notes, TMILL_NOTE_NEVER_LEFT, tmill__pairer_depth(pairer), id, 0, "location %" PRIu64,
+                id);
+}
+
+static uint32_t count_of(const tmill__map *counts, uint32_t region) {
+    return tmill__map_get(counts, region) + 1; /* stored less one, so that absent is 0 */
+}
+
+static void change_count(tmill__pairer *pairer, tmill__map *counts, uint32_t region, int change) {
+    uint32_t count = count_of(counts, region) + (uint32_t)change;
+    if (count)
+        pairer->failed |= !tmill__map_put(counts, region, count - 1);
+    else
+        tmill__map_remove(counts, region);
+}
+
+/* Each call is counted and uncounted once at most, so a deep stack is never searched again and again. */
+static void count_open_calls(tmill__pairer *pairer) {
+    const tmill__frame *frames = pairer->frames.at + 1;
+    size_t depth = tmill__pairer_depth(pairer);
+    for (; pairer->counted.count; pairer->counted.count--) {
+        size_t last = pairer->counted.count - 1;
+        if (last < depth && pairer->counted.at[last].ordinal == frames[last].ordinal) break;
+        change_count(pairer, &pairer->open, pairer->counted.at[last].region, -1);
+    }
+    for (size_t i = pairer->counted.count; i < depth && !pairer->failed; i++) {
+        change_count(pairer, &pairer->open, frames[i].region, 1);
+        pairer->failed |= !TMILL_PUSH(pairer->counted, frames[i]);
+    }
+}
+
+static void add_cases(tmill__first_case *cases, uint64_t count, uint64_t record) {
+    if (!cases->count) cases->record = record;
+    cases->count += count;
+}
+
+/* Returns how many calls a leave ends that does not name the innermost one. */
+size_t tmill__pairer_mismatch(tmill__pairer *pairer, uint32_t region, uint64_t record) {
+    size_t depth = tmill__pairer_depth(pairer);
+    count_open_calls(pairer);
+    if (pairer->failed) return 0;
+    if (count_of(&pairer->open, region)) {
+        size_t inside = 0;
+        for (; pairer->frames.at[depth - inside].region != region; inside++)
+            change_count(pairer, &pairer->cut, pairer->frames.at[depth - inside].region, 1);
+        add_cases(&pairer->cut_short, inside, record);
+        return inside + 1;
+    }
+    bool was_cut = count_of(&pairer->cut, region);
+    if (was_cut) change_count(pairer, &pairer->cut, region, -1);
+    bool ignored = was_cut || !depth || pairer->after_gap;
+    add_cases(ignored ? &pairer->stray : &pairer->misnamed, 1, record);
+    return !ignored;
+}
+
+uint32_t tmill__pairer_context_region(tmill__pairer *pairer, uint64_t context) {
+    const tmill__def_calling_context *def = tmill__defs_find(&pairer->trace->defs, TMILL_DEF_CALLING_CONTEXT, context);
+    if (!def) tmill__note_undefined(&pairer->trace->notes, TMILL_IS_CALLING_CONTEXT, context);
+    return def ? (uint32_t)def->region : TMILL_NONE32;
+}
+
+tmill_status tmill__pairer_failure(const tmill__pairer *pairer, tmill_error *err) {
+    if (pairer->failed) return tmill__no_memory(err);
+    return tmill__fail(err, TMILL_ERR_LIMIT, pairer->trace->path, TMILL_NO_OFFSET,
+                       "location %" PRIu64 " has more than %d calls open at once, which is the limit",
+                       pairer->location->id, TMILL_MAX_DEPTH);
+}

@@ -1,0 +1,298 @@
+#include "engine/scan.h"
+
+enum { MOST_AHEAD = 128 }; /* batches that a thread decodes while it waits for a walk */
+
+typedef struct {
+    _Atomic(tmill__walk *) walk; /* handed over by the slice before */
+    bool done;
+} step_state;
+
+typedef struct {
+    size_t next;        /* the step to be taken */
+    atomic_size_t turn; /* the first that is not done */
+} chain_state;
+
+typedef struct {
+    struct tmill__scan *scan;
+    pthread_t thread;
+    void *state, *cursor;
+    tmill__walk *walk;
+    tmill__batch batches[MOST_AHEAD];
+    size_t chain; /* SIZE_MAX before the first */
+    uint64_t locations, events;
+    tmill_error err;
+} worker;
+
+typedef struct tmill__scan {
+    const tmill__run *run;
+    const tmill__plan *plan;
+    const tmill__job *job;
+    tmill__trace *trace;
+    worker *workers;
+    unsigned worker_count;
+    step_state *steps;
+    chain_state *chains;
+    size_t *order, started; /* chains, the heaviest first */
+    uint64_t done, total;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    _Atomic(tmill_status) status;
+    tmill_error *err;
+} scan;
+
+tmill_status tmill__run_check(const tmill__run *run, tmill_error *err) {
+    if (!run->cancel || !atomic_load_explicit(run->cancel, memory_order_relaxed)) return TMILL_OK;
+    return tmill__fail(err, TMILL_ERR_CANCELLED, NULL, TMILL_NO_OFFSET, "interrupted");
+}
+
+bool tmill__task_has_turn(const tmill__task *task) { return task->scan->chains[task->chain].turn == task->step; }
+
+static bool has_walk(const tmill__task *task) { return task->scan->steps[task->step].walk != NULL; }
+
+static tmill_status wait_for(const tmill__task *task, bool (*ready)(const tmill__task *)) {
+    scan *all = task->scan;
+    if (ready(task)) return TMILL_OK;
+    pthread_mutex_lock(&all->lock);
+    while (all->status == TMILL_OK && !ready(task)) pthread_cond_wait(&all->changed, &all->lock);
+    pthread_mutex_unlock(&all->lock);
+    return all->status;
+}
+
+tmill_status tmill__task_wait_turn(const tmill__task *task) { return wait_for(task, tmill__task_has_turn); }
+
+static void clear_state(const tmill__job *job, tmill__walk *walk) {
+    if (job->free_state) job->free_state(walk->state);
+    memset(walk->state, 0, job->state_size);
+}
+
+static void free_walk(const tmill__job *job, tmill__walk *walk) {
+    if (!walk) return;
+    if (walk->state) clear_state(job, walk);
+    free(walk->state);
+    tmill__walk_free(walk);
+    free(walk);
+}
+
+static bool start_walk(worker *self, const tmill__location *location) {
+    const tmill__job *job = self->scan->job;
+    if (!self->walk && (self->walk = calloc(1, sizeof *self->walk))) self->walk->state = calloc(1, job->state_size + 1);
+    return self->walk && self->walk->state &&
+           tmill__walk_start(self->walk, self->scan->run->selection, location, job->as_stored);
+}
+
+static tmill_status decode(worker *self, tmill__batch *batch) {
+    scan *all = self->scan;
+    tmill_status status = all->status == TMILL_OK ? tmill__run_check(all->run, &self->err) : all->status;
+    if (status != TMILL_OK) return status;
+    if (!tmill__batch_reset(batch, TMILL_BATCH_EVENTS)) return tmill__no_memory(&self->err);
+    return all->trace->format->next(self->cursor, batch, &self->err);
+}
+
+static tmill_status feed(worker *self, const tmill__task *task, tmill__batch *batch) {
+    tmill_status status = tmill__walk_step(self->walk, &batch, &self->err);
+    if (status != TMILL_OK || !batch->count) return status;
+    self->events += batch->count;
+    return self->scan->job->feed(self->state, task, self->walk, batch);
+}
+
+/* Takes over the walk from the slice before, and decodes ahead until it comes. */
+static tmill_status catch_up(worker *self, const tmill__task *task) {
+    tmill_status status = TMILL_OK;
+    size_t ahead = 0;
+    while (ahead < MOST_AHEAD && !has_walk(task)) {
+        status = decode(self, &self->batches[ahead]);
+        if (status != TMILL_OK || !self->batches[ahead].count) break;
+        ahead++;
+    }
+    if (status == TMILL_OK) status = wait_for(task, has_walk);
+    if (status != TMILL_OK) return status;
+    free_walk(self->scan->job, self->walk);
+    self->walk = atomic_exchange(&self->scan->steps[task->step].walk, NULL);
+    for (size_t i = 0; status == TMILL_OK && i < ahead; i++) status = feed(self, task, &self->batches[i]);
+    return status;
+}
+
+static tmill_status read_range(worker *self, const tmill__task *task, const tmill__range *range) {
+    scan *all = self->scan;
+    tmill_status status = all->trace->format->seek(all->trace, range, &self->cursor, &self->err);
+    if (status != TMILL_OK) return status;
+    if (!task->starts_location)
+        status = catch_up(self, task);
+    else if (!start_walk(self, range->location))
+        status = tmill__no_memory(&self->err);
+    while (status == TMILL_OK && !self->walk->over) {
+        status = decode(self, &self->batches[0]);
+        if (status != TMILL_OK || !self->batches[0].count) break;
+        status = feed(self, task, &self->batches[0]);
+    }
+    if (status != TMILL_OK) return status;
+    if (task->ends_location) {
+        if (all->job->finish) status = all->job->finish(self->state, task, self->walk);
+        tmill__walk_finish(self->walk);
+        clear_state(all->job, self->walk);
+        self->locations++;
+        return status;
+    }
+    pthread_mutex_lock(&all->lock);
+    all->steps[task->step + 1].walk = self->walk;
+    self->walk = NULL;
+    pthread_cond_broadcast(&all->changed);
+    pthread_mutex_unlock(&all->lock);
+    return TMILL_OK;
+}
+
+static tmill_status run_step(worker *self, size_t at) {
+    scan *all = self->scan;
+    const tmill__step *step = &all->plan->steps.at[at];
+    const tmill__location *const *locations = all->plan->locations.at + step->first;
+    tmill__task task = {
+        .chain = step->chain,
+        .location = locations[step->count - 1],
+        .starts_location = step->first_piece == 0,
+        .ends_location = step->end_piece == 0 || step->end_piece == locations[0]->pieces,
+        .ends_chain = at + 1 == all->plan->chains.at[step->chain].end,
+        .err = &self->err,
+        .scan = all,
+        .step = at,
+    };
+    tmill_status status = TMILL_OK;
+    for (size_t i = 0; status == TMILL_OK && i < step->count; i++) {
+        uint64_t end = step->end_piece ? step->end_piece : locations[i]->pieces;
+        status = read_range(self, &task, &(tmill__range){locations[i], step->first_piece, end, false});
+    }
+    return status == TMILL_OK && all->job->flush ? all->job->flush(self->state, &task) : status;
+}
+
+static size_t steps_left(const scan *all, size_t chain) {
+    return chain == SIZE_MAX ? 0 : all->plan->chains.at[chain].end - all->chains[chain].next;
+}
+
+/* Under the lock. False when no work is left. */
+static bool choose_chain(worker *self) {
+    scan *all = self->scan;
+    if (steps_left(all, self->chain)) return true;
+    if (all->started < all->plan->chains.count) self->chain = all->order[all->started++];
+    for (unsigned i = 0, joining = !steps_left(all, self->chain); joining && i < all->worker_count; i++)
+        if (steps_left(all, all->workers[i].chain) > steps_left(all, self->chain)) self->chain = all->workers[i].chain;
+    return steps_left(all, self->chain) > 0;
+}
+
+static void *work(void *argument) {
+    worker *self = argument;
+    scan *all = self->scan;
+    pthread_mutex_lock(&all->lock);
+    while (all->status == TMILL_OK && choose_chain(self)) {
+        chain_state *chain = &all->chains[self->chain];
+        size_t at = chain->next++;
+        pthread_mutex_unlock(&all->lock);
+        tmill_status status = run_step(self, at);
+        pthread_mutex_lock(&all->lock);
+        if (status == TMILL_OK) {
+            all->steps[at].done = true;
+            while (chain->turn < chain->next && all->steps[chain->turn].done) chain->turn++;
+            all->done += all->plan->steps.at[at].weight;
+            if (all->run->progress) all->run->progress(all->run->context, all->done, all->total);
+        } else if (all->status == TMILL_OK) {
+            all->status = status;
+            if (all->err) *all->err = self->err;
+        }
+        pthread_cond_broadcast(&all->changed);
+    }
+    pthread_mutex_unlock(&all->lock);
+    return NULL;
+}
+
+static int by_weight(const void *left, const void *right, void *chains) {
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    int order = TMILL_ORDER(((const tmill__chain *)chains)[b].weight, ((const tmill__chain *)chains)[a].weight);
+    return order ? order : TMILL_ORDER(a, b);
+}
+
+static bool prepare(scan *all, void *context) {
+    const tmill__plan *plan = all->plan;
+    unsigned threads = (unsigned)TMILL_MAX(TMILL_MIN(all->run->threads, plan->steps.count), 1);
+    all->steps = calloc(plan->steps.count + 1, sizeof *all->steps);
+    all->chains = calloc(plan->chains.count + 1, sizeof *all->chains);
+    all->order = calloc(plan->chains.count + 1, sizeof *all->order);
+    all->workers = calloc(threads, sizeof *all->workers);
+    if (!all->steps || !all->chains || !all->order || !all->workers) return false;
+    for (size_t i = 0; i < plan->steps.count; i++) all->total += plan->steps.at[i].weight;
+    for (size_t i = 0; i < plan->chains.count; i++) {
+        all->chains[i].next = plan->chains.at[i].first;
+        all->chains[i].turn = plan->chains.at[i].first;
+        all->order[i] = i;
+    }
+    qsort_r(all->order, plan->chains.count, sizeof *all->order, by_weight, plan->chains.at);
+    while (all->worker_count < threads) {
+        worker *self = &all->workers[all->worker_count];
+        self->scan = all;
+        self->chain = SIZE_MAX;
+        self->state = calloc(1, all->job->worker_size + 1);
+        if (!self->state) return false;
+        all->worker_count++;
+        if (all->job->start && !all->job->start(self->state, context)) return false;
+    }
+    return true;
+}
+
+/* A missing file weighs nothing and would be met last. Look first, so that the job fails at once. */
+static tmill_status try_weightless(worker *self) {
+    scan *all = self->scan;
+    tmill_status status = TMILL_OK;
+    for (size_t i = 0; status == TMILL_OK && !all->trace->options.salvage && i < all->plan->locations.count; i++) {
+        const tmill__location *location = all->plan->locations.at[i];
+        if (location->weight) continue;
+        status =
+            all->trace->format->seek(all->trace, &(tmill__range){location, 0, 1, false}, &self->cursor, &self->err);
+    }
+    if (status != TMILL_OK && all->err) *all->err = self->err;
+    return status;
+}
+
+static void clean_up(scan *all) {
+    for (unsigned i = 0; i < all->worker_count; i++) {
+        worker *self = &all->workers[i];
+        if (all->run->thread_done) all->run->thread_done(all->run->context, i, self->locations, self->events);
+        if (all->job->stop) all->job->stop(self->state);
+        if (self->cursor) all->trace->format->close_cursor(self->cursor);
+        for (size_t k = 0; k < MOST_AHEAD; k++) tmill__batch_free(&self->batches[k]);
+        free_walk(all->job, self->walk);
+        free(self->state);
+    }
+    for (size_t i = 0; all->steps && i < all->plan->steps.count; i++) free_walk(all->job, all->steps[i].walk);
+    free(all->steps);
+    free(all->chains);
+    free(all->order);
+    free(all->workers);
+    pthread_cond_destroy(&all->changed);
+    pthread_mutex_destroy(&all->lock);
+}
+
+tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const tmill__job *job, void *context,
+                         tmill_error *err) {
+    scan all = {.run = run, .plan = plan, .job = job, .trace = run->selection->trace, .err = err};
+    pthread_mutex_init(&all.lock, NULL);
+    pthread_cond_init(&all.changed, NULL);
+    tmill_status status = prepare(&all, context) ? try_weightless(&all.workers[0]) : tmill__no_memory(err);
+    if (status == TMILL_OK) {
+        unsigned running = 1; /* the result is the same if the system grants fewer threads */
+        while (running < all.worker_count &&
+               !pthread_create(&all.workers[running].thread, NULL, work, &all.workers[running]))
+            running++;
+        work(&all.workers[0]);
+        while (--running) pthread_join(all.workers[running].thread, NULL);
+        status = all.status;
+    }
+    clean_up(&all);
+    return status;
+}
+
+tmill_status tmill__scan_all(const tmill__run *run, const tmill__job *job, void *context, tmill_error *err) {
+    tmill__plan plan = {0};
+    bool planned = true;
+    for (size_t i = 0; planned && i < run->selection->locations.count; i++)
+        planned = tmill__plan_add_chain(&plan, &run->selection->locations.at[i], 1, true);
+    tmill_status status = planned ? tmill__scan(run, &plan, job, context, err) : tmill__no_memory(err);
+    tmill__plan_free(&plan);
+    return status;
+}

@@ -1,0 +1,66 @@
+/* Runs a job over a plan on a pool of threads.
+ *
+ * A thread keeps to one chain while there are others to start, and then joins the one with most work left. Threads on
+ * one chain form a pipeline: they decode side by side, pass a location's walk along to be fed in order, encode side by
+ * side, and write in turn. */
+#ifndef TMILL_ENGINE_SCAN_H
+#define TMILL_ENGINE_SCAN_H
+
+#include "engine/plan.h"
+#include "engine/walk.h"
+
+#include <stdatomic.h>
+
+enum { TMILL_MAX_THREADS = 1024 };
+
+/* How a job is run, which never changes its result. */
+typedef struct tmill__run {
+    const tmill__selection *selection;
+    unsigned threads;
+    const atomic_int *cancel; /* stops the job once it is not 0; may be NULL */
+    /* Called by one thread at a time; may be NULL. */
+    void (*progress)(void *context, uint64_t done, uint64_t total);
+    /* Called for each thread at the end; may be NULL. */
+    void (*thread_done)(void *context, unsigned thread, uint64_t locations, uint64_t events);
+    void *context;
+} tmill__run;
+
+/* TMILL_ERR_CANCELLED if the job should stop. */
+tmill_status tmill__run_check(const tmill__run *run, tmill_error *err);
+
+typedef struct tmill__task {
+    size_t chain;
+    const tmill__location *location; /* the last of the task */
+    bool starts_location, ends_location, ends_chain;
+    tmill_error *err;
+    struct tmill__scan *scan;
+    size_t step;
+} tmill__task;
+
+/* Whether all earlier tasks of the chain are done, so that this one may write to what they share. */
+bool tmill__task_has_turn(const tmill__task *task);
+tmill_status tmill__task_wait_turn(const tmill__task *task);
+
+/* Only `feed` is required. `worker` is one thread's own state. */
+typedef struct tmill__job {
+    bool as_stored;
+    size_t worker_size, state_size; /* each starts as zeros; `state` is walk->state, zeroed for each location */
+    bool (*start)(void *worker, void *context); /* false when memory runs out */
+    void (*stop)(void *worker);                 /* one at a time, after all have ended; also after a failure */
+    void (*free_state)(void *state);
+
+    /* A location's selected batches, in order; then its end. */
+    tmill_status (*feed)(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch);
+    tmill_status (*finish)(void *worker, const tmill__task *task, tmill__walk *walk);
+
+    /* The end of a task, when the next may already be feeding. */
+    tmill_status (*flush)(void *worker, const tmill__task *task);
+} tmill__job;
+
+tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const tmill__job *job, void *context,
+                         tmill_error *err);
+
+/* The same over the whole selection, for a job that takes no turns. */
+tmill_status tmill__scan_all(const tmill__run *run, const tmill__job *job, void *context, tmill_error *err);
+
+#endif

@@ -1,0 +1,45 @@
+/* The part of a trace that a job reads. */
+#ifndef TMILL_ENGINE_SELECTION_H
+#define TMILL_ENGINE_SELECTION_H
+
+#include "engine/trace.h"
+
+/* What the user asked for. All zeros is everything. */
+typedef struct tmill__filter {
+    tmill__pool processes, metrics; /* names */
+    tmill__pool exclusions;         /* shell patterns for region names */
+    bool has_from, has_until;
+    int64_t from_ns, until_ns;
+} tmill__filter;
+
+#define TMILL_MPI_PATTERN "[Mm][Pp][Ii]*"
+#define TMILL_HIP_PATTERN "[Hh][Ii][Pp]*"
+
+void tmill__filter_free(tmill__filter *filter);
+
+typedef TMILL_ARRAY(const tmill__location *) tmill__locations;
+
+typedef struct tmill__selection {
+    tmill__trace *trace;
+    const tmill__filter *filter;
+    tmill__locations locations; /* by id */
+    tmill__id_map excluded;     /* regions */
+    tmill__id_map metrics;      /* classes and instances with a chosen member, when metrics are filtered */
+    uint64_t from, until;       /* ticks, both included */
+    bool cuts_calls;            /* there is a window or an excluded region */
+    tmill__pool warnings;       /* about filters that match nothing */
+} tmill__selection;
+
+/* Keeps `trace` and `filter`. Free the selection even if this fails. */
+tmill_status tmill__select(tmill__selection *selection, tmill__trace *trace, const tmill__filter *filter,
+                           tmill_error *err);
+void tmill__selection_free(tmill__selection *selection);
+
+static inline bool tmill__filters_metrics(const tmill__selection *selection) {
+    return tmill__pool_count(&selection->filter->metrics) > 0;
+}
+
+/* An event stays if any of its samples is chosen; outputs that split it ask about each name. */
+bool tmill__metric_is_chosen(const tmill__selection *selection, const char *name);
+
+#endif

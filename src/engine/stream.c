@@ -1,0 +1,112 @@
+#include "engine/stream.h"
+
+#include "engine/heap.h"
+
+enum { FEW_SOURCES = 32, LEAN_EVENTS = 128 };
+
+typedef struct {
+    void *cursor;
+    tmill__walk walk;
+    tmill__batch read, *batch;
+    uint32_t next;
+    size_t list;
+    uint64_t key; /* the time of its next event, never less than the one before */
+} source;
+
+struct tmill__stream {
+    const tmill__format *format;
+    source *sources;
+    void **heap;
+    size_t count, live;
+    uint32_t batch_events;
+    bool started;
+};
+
+static bool comes_first(const void *left, const void *right) {
+    const source *a = left, *b = right;
+    return a->key < b->key || (a->key == b->key && a < b);
+}
+
+static void release(const tmill__stream *stream, source *from) {
+    if (from->cursor) stream->format->close_cursor(from->cursor);
+    tmill__walk_free(&from->walk);
+    tmill__batch_free(&from->read);
+    memset(from, 0, sizeof *from);
+}
+
+/* Makes an event ready, or releases the source at its end. */
+static tmill_status fill(tmill__stream *stream, source *from, tmill_error *err) {
+    while (!from->batch || from->next == from->batch->count) {
+        from->batch = &from->read;
+        from->list = from->next = 0;
+        if (!tmill__batch_reset(&from->read, stream->batch_events)) return tmill__no_memory(err);
+        tmill_status status = from->walk.over ? TMILL_OK : stream->format->next(from->cursor, &from->read, err);
+        if (status == TMILL_OK && !from->read.count) {
+            tmill__walk_finish(&from->walk);
+            release(stream, from);
+            return TMILL_OK;
+        }
+        if (status == TMILL_OK) status = tmill__walk_step(&from->walk, &from->batch, err);
+        if (status != TMILL_OK) return status;
+    }
+    from->key = TMILL_MAX(from->key, from->batch->time[from->next]);
+    return TMILL_OK;
+}
+
+tmill_status tmill__stream_open(const tmill__selection *selection, const tmill__location *const *locations,
+                                size_t count, bool as_stored, tmill__stream **out, tmill_error *err) {
+    tmill_status status = TMILL_OK;
+    tmill__stream *stream = calloc(1, sizeof *stream);
+    *out = NULL;
+    if (!stream) return tmill__no_memory(err);
+    stream->format = selection->trace->format;
+    stream->batch_events = count > FEW_SOURCES ? LEAN_EVENTS : TMILL_BATCH_EVENTS;
+    stream->sources = calloc(count + 1, sizeof *stream->sources);
+    stream->heap = calloc(count + 1, sizeof *stream->heap);
+    if (!stream->sources || !stream->heap) status = tmill__no_memory(err);
+    while (status == TMILL_OK && stream->count < count) {
+        const tmill__location *location = locations[stream->count];
+        source *from = &stream->sources[stream->count++];
+        tmill__range range = {location, 0, location->pieces, count > FEW_SOURCES};
+        if (!tmill__walk_start(&from->walk, selection, location, as_stored)) status = tmill__no_memory(err);
+        if (status == TMILL_OK) status = stream->format->seek(selection->trace, &range, &from->cursor, err);
+        if (status == TMILL_OK) status = fill(stream, from, err);
+        if (from->batch) stream->heap[stream->live++] = from;
+    }
+    if (status != TMILL_OK) {
+        tmill__stream_close(stream);
+        return status;
+    }
+    tmill__heap_build(stream->heap, stream->live, comes_first);
+    *out = stream;
+    return TMILL_OK;
+}
+
+tmill_status tmill__stream_next(tmill__stream *stream, const tmill__location **location, tmill__event *event,
+                                tmill_error *err) {
+    *location = NULL;
+    if (stream->started && stream->live) {
+        source *last = stream->heap[0];
+        tmill_status status = fill(stream, last, err);
+        if (status != TMILL_OK) {
+            stream->live = 0;
+            return status;
+        }
+        if (!last->batch) stream->heap[0] = stream->heap[--stream->live];
+        tmill__heap_sink(stream->heap, stream->live, 0, comes_first);
+    }
+    stream->started = true;
+    if (!stream->live) return TMILL_OK;
+    source *from = stream->heap[0];
+    *location = from->walk.location;
+    *event = tmill__batch_event(from->batch, from->next++, &from->list);
+    return TMILL_OK;
+}
+
+void tmill__stream_close(tmill__stream *stream) {
+    if (!stream) return;
+    for (size_t i = 0; i < stream->count; i++) release(stream, &stream->sources[i]);
+    free(stream->sources);
+    free(stream->heap);
+    free(stream);
+}

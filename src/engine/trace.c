@@ -1,0 +1,94 @@
+#include "engine/trace.h"
+
+#include "model/names.h"
+
+static int by_id(const void *a, const void *b) {
+    return TMILL_ORDER(((const tmill__location *)a)->id, ((const tmill__location *)b)->id);
+}
+
+static bool list_locations(tmill__trace *trace) {
+    const tmill__def_location *def = NULL;
+    if (!TMILL_RESERVE(trace->locations, 1)) return false;
+    for (size_t next = 0; (def = tmill__defs_next_distinct(&trace->defs, TMILL_DEF_LOCATION, &next));)
+        if (!TMILL_PUSH(trace->locations, (tmill__location){.id = def->self, .def = def, .pieces = 1})) return false;
+    qsort(trace->locations.at, trace->locations.count, sizeof *trace->locations.at, by_id);
+    for (size_t i = 0; i < trace->locations.count; i++) {
+        trace->locations.at[i].index = i;
+        trace->format->measure(trace, &trace->locations.at[i]);
+    }
+    return true;
+}
+
+static void set_clock(tmill__trace *trace) {
+    size_t next = 0;
+    const tmill__def_clock_properties *clock = tmill__defs_next(&trace->defs, TMILL_DEF_CLOCK_PROPERTIES, &next);
+    uint64_t resolution = trace->options.clock_resolution;
+    if (!resolution && clock) resolution = clock->timer_resolution;
+    if (!resolution || resolution > TMILL_MAX_RESOLUTION) {
+        tmill__note(&trace->notes, TMILL_NOTE_NO_CLOCK, 1, 0, 0, "%s", "");
+        resolution = TMILL_NS_PER_SECOND;
+    }
+    trace->clock =
+        tmill__clock_make(resolution, clock && clock->global_offset != TMILL_NONE64 ? clock->global_offset : 0);
+}
+
+tmill_status tmill__trace_open_as(const tmill__format *format, const char *path, const tmill__open_options *options,
+                                  tmill__trace **out, tmill_error *err) {
+    tmill__trace *trace = calloc(1, sizeof *trace);
+    *out = NULL;
+    if (!trace) return tmill__no_memory(err);
+    tmill__notes_init(&trace->notes);
+    trace->format = format;
+    trace->options = *options;
+    tmill_status status = tmill__make_path(trace->path, err, "%s", path);
+    if (status == TMILL_OK) status = format->open(trace, err);
+    if (status == TMILL_OK &&
+        (trace->defs.failed || !tmill__ranks_build(&trace->ranks, &trace->defs) || !list_locations(trace)))
+        status = tmill__no_memory(err);
+    if (status != TMILL_OK) {
+        tmill__trace_close(trace);
+        return status;
+    }
+    set_clock(trace);
+    *out = trace;
+    return TMILL_OK;
+}
+
+void tmill__trace_close(tmill__trace *trace) {
+    if (!trace) return;
+    if (trace->state) trace->format->close(trace->state);
+    tmill__ranks_free(&trace->ranks);
+    tmill__defs_free(&trace->defs);
+    tmill__notes_free(&trace->notes);
+    free(trace->locations.at);
+    free(trace);
+}
+
+const tmill__location *tmill__trace_location(const tmill__trace *trace, uint64_t id) {
+    tmill__location key = {.id = id};
+    return bsearch(&key, trace->locations.at, trace->locations.count, sizeof key, by_id);
+}
+
+tmill_status tmill__salvage(tmill__trace *trace, tmill_status status, const tmill_error *err) {
+    if (status != TMILL_ERR_DAMAGED || !trace->options.salvage) return status;
+    tmill__note_damage(&trace->notes, err);
+    return TMILL_OK;
+}
+
+const char *tmill__trace_name(tmill__trace *trace, tmill__meaning space, uint64_t id, char *spare) {
+    if (id != tmill__no_id(space) && !tmill__stored_name(&trace->defs, space, id))
+        tmill__note_undefined(&trace->notes, space, id);
+    return tmill__name(&trace->defs, space, id, spare);
+}
+
+const char *tmill__trace_sample_name(tmill__trace *trace, uint64_t metric, uint64_t position, char *spare) {
+    const tmill__def_metric_class *members = tmill__defs_metric_class(&trace->defs, metric);
+    if (members && position < members->count)
+        return tmill__trace_name(trace, TMILL_IS_METRIC_MEMBER, members->items[position], spare);
+    tmill__note_undefined(&trace->notes, TMILL_IS_METRIC, metric);
+    return tmill__sample_name(&trace->defs, metric, position, spare);
+}
+
+const char *tmill__group_name(tmill__trace *trace, const tmill__location *location, char *spare) {
+    return tmill__trace_name(trace, TMILL_IS_LOCATION_GROUP, tmill__process_of(&trace->defs, location->def), spare);
+}

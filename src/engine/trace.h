@@ -1,0 +1,84 @@
+/* An open trace of any format, and what a format has to provide. Once open, any thread may read from it. */
+#ifndef TMILL_ENGINE_TRACE_H
+#define TMILL_ENGINE_TRACE_H
+
+#include "base/file.h"
+#include "engine/notes.h"
+#include "model/batch.h"
+#include "model/clock.h"
+#include "model/ranks.h"
+
+typedef struct tmill__trace tmill__trace;
+
+typedef struct tmill__location {
+    uint64_t id;
+    const tmill__def_location *def;
+    size_t index;    /* among the trace's locations */
+    uint64_t weight; /* about the size of its events as OTF2, in bytes */
+    uint64_t pieces; /* that can be decoded apart; at least 1 */
+} tmill__location;
+
+/* The events of some consecutive pieces of a location. */
+typedef struct tmill__range {
+    const tmill__location *location;
+    uint64_t first, end;
+    bool lean; /* one of very many open at once: keep little memory, and no open file */
+} tmill__range;
+
+typedef struct tmill__format {
+    const char *name;
+    const char *extension; /* of the main file */
+    bool (*recognises)(const char *head, size_t size);
+
+    /* Fills in the definitions, `version` and `state`. */
+    tmill_status (*open)(tmill__trace *trace, tmill_error *err);
+    void (*close)(void *state);
+
+    /* Fills in `weight` and `pieces`, and adds to the trace's `bytes`. */
+    void (*measure)(tmill__trace *trace, tmill__location *location);
+
+    /* Points a cursor at a range. *cursor is NULL or one used before, and is the caller's to close even on failure. */
+    tmill_status (*seek)(tmill__trace *trace, const tmill__range *range, void **cursor, tmill_error *err);
+
+    /* Fills an empty batch, up to its capacity. It stays empty only at the end of the range. */
+    tmill_status (*next)(void *cursor, tmill__batch *batch, tmill_error *err);
+    void (*close_cursor)(void *cursor);
+} tmill__format;
+
+typedef struct tmill__open_options {
+    bool salvage;
+    uint64_t clock_resolution; /* 0 for the trace's own */
+} tmill__open_options;
+
+struct tmill__trace {
+    const tmill__format *format;
+    void *state;
+    tmill__path path; /* of the main file */
+    tmill__open_options options;
+    char version[32];
+    uint64_t bytes; /* of event data, as stored */
+    tmill__defs defs;
+    tmill__ranks ranks;
+    tmill__clock clock;
+    TMILL_ARRAY(tmill__location) locations; /* by id */
+    tmill__notes notes;
+};
+
+tmill_status tmill__trace_open_as(const tmill__format *format, const char *path, const tmill__open_options *options,
+                                  tmill__trace **out, tmill_error *err);
+void tmill__trace_close(tmill__trace *trace); /* accepts NULL */
+
+/* NULL if no location has this id. */
+const tmill__location *tmill__trace_location(const tmill__trace *trace, uint64_t id);
+
+/* For readers: when salvaging, notes damage and yields TMILL_OK. Any other status passes. `err` is not NULL. */
+tmill_status tmill__salvage(tmill__trace *trace, tmill_status status, const tmill_error *err);
+
+/* tmill__name() and tmill__sample_name(), noting an undefined reference. */
+const char *tmill__trace_name(tmill__trace *trace, tmill__meaning space, uint64_t id, char *spare);
+const char *tmill__trace_sample_name(tmill__trace *trace, uint64_t metric, uint64_t position, char *spare);
+
+/* The name of a location's process, which tables call its group. */
+const char *tmill__group_name(tmill__trace *trace, const tmill__location *location, char *spare);
+
+#endif

@@ -1,0 +1,141 @@
+#include "engine/walk.h"
+
+#include <inttypes.h>
+
+bool tmill__walk_start(tmill__walk *walk, const tmill__selection *selection, const tmill__location *location,
+                       bool as_stored) {
+    *walk = (tmill__walk){
+        .selection = selection,
+        .location = location,
+        .as_stored = as_stored && !selection->cuts_calls,
+        .over = selection->from > selection->until,
+        .cutter = walk->cutter,
+        .kept = walk->kept,
+        .pairer = walk->pairer,
+        .state = walk->state,
+    };
+    return tmill__pairer_start(&walk->cutter, selection->trace, location) &&
+           tmill__pairer_start(&walk->pairer, selection->trace, location);
+}
+
+void tmill__walk_free(tmill__walk *walk) {
+    tmill__pairer_free(&walk->cutter);
+    tmill__pairer_free(&walk->pairer);
+    tmill__batch_free(&walk->kept);
+}
+
+void tmill__walk_finish(tmill__walk *walk) {
+    tmill__notes *notes = &walk->selection->trace->notes;
+    uint64_t id = walk->location->id;
+    tmill__note(notes, TMILL_NOTE_BACKWARDS, walk->backwards.count, id, 0, "location %" PRIu64 ", record %" PRIu64, id,
+                walk->backwards.record);
+    tmill__note(notes, TMILL_NOTE_OUT_OF_RANGE, walk->out_of_range, id, 0, "location %" PRIu64, id);
+    walk->cutter.frames.count = 1; /* what stays open shows in the job's own pairing */
+    tmill__pairer_finish(&walk->cutter);
+    tmill__pairer_finish(&walk->pairer);
+}
+
+static void clamp_times(tmill__walk *walk, tmill__batch *batch) {
+    uint64_t *time = batch->time;
+    size_t count = batch->count;
+    /* Below 2^63 a step back shows in the sign of the difference, which vector code can test. */
+    uint64_t signs = walk->latest | time[0] | (time[0] - walk->latest);
+    for (size_t i = 1; i < count; i++) signs |= time[i] | (time[i] - time[i - 1]);
+    for (size_t i = 0; signs >> 63 && i < count; i++) {
+        uint64_t before = i ? time[i - 1] : walk->latest;
+        if (time[i] >= before) continue;
+        if (!walk->backwards.count++) walk->backwards.record = walk->records + i + 1;
+        time[i] = before;
+    }
+    walk->latest = time[count - 1];
+}
+
+typedef struct {
+    tmill__walk *walk;
+    const tmill__batch *batch;
+    size_t list;
+    bool failed;
+} cutting;
+
+static void keep(cutting *cut, const tmill__event *event) { cut->failed |= !tmill__batch_add(&cut->walk->kept, event); }
+
+static bool is_shown(const cutting *cut, const tmill__frame *frame) {
+    return cut->walk->in_window && tmill__id_map_get(&cut->walk->selection->excluded, frame->region) == TMILL_ABSENT;
+}
+
+/* Keeps an enter or leave for `frame`, whose `user` is its calling context if it was entered with one. */
+static void keep_edge(cutting *cut, const tmill__frame *frame, bool enters, tmill__event event) {
+    const uint64_t context[] = {frame->user, 2}; /* an unwind distance of 2 is one new frame */
+    if (!is_shown(cut, frame)) return;
+    event.kind = (uint8_t)((frame->user == TMILL_NONE32 ? TMILL_EV_ENTER : TMILL_EV_CALLING_CONTEXT_ENTER) + !enters);
+    event.region = frame->region;
+    event.words = context;
+    keep(cut, &event);
+}
+
+static void on_enter(void *job, tmill__frame *frame, uint32_t i) {
+    cutting *cut = job;
+    tmill__event event = tmill__batch_event(cut->batch, i, &cut->list);
+    frame->user = event.words ? (uint32_t)event.words[0] : TMILL_NONE32;
+    if (is_shown(cut, frame)) keep(cut, &event);
+}
+
+static void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
+    cutting *cut = job;
+    keep_edge(cut, frame, false, last ? tmill__batch_event(cut->batch, i, &cut->list) : (tmill__event){.time = time});
+}
+
+static void on_other(void *job, tmill__frame *frame, uint32_t i) {
+    cutting *cut = job;
+    const tmill__selection *selection = cut->walk->selection;
+    if (selection->cuts_calls && !cut->walk->in_window) return;
+    tmill__event event = tmill__batch_event(cut->batch, i, &cut->list);
+    if (event.kind != TMILL_EV_METRIC || !tmill__filters_metrics(selection) ||
+        tmill__id_map_get(&selection->metrics, tmill__event_fields(&event)[0]) != TMILL_ABSENT)
+        keep(cut, &event);
+}
+
+static tmill_status cut_events(cutting *cut, uint32_t begin, uint32_t end, tmill_error *err) {
+    return tmill__pair(&cut->walk->cutter, cut->batch, begin, end, cut, on_enter, on_leave, on_other, err);
+}
+
+static tmill_status cut_calls(cutting *cut, tmill_error *err) {
+    tmill__walk *walk = cut->walk;
+    const tmill__selection *selection = walk->selection;
+    const tmill__batch *batch = cut->batch;
+    uint32_t begin = 0, end = batch->count;
+    while (begin < end && batch->time[begin] < selection->from) begin++;
+    while (end > begin && batch->time[end - 1] > selection->until) end--;
+    tmill_status status = cut_events(cut, 0, begin, err);
+    if (status != TMILL_OK || begin == batch->count) return status;
+    if (!walk->in_window) {
+        walk->in_window = true;
+        for (size_t depth = 1; depth < walk->cutter.frames.count; depth++)
+            keep_edge(cut, &walk->cutter.frames.at[depth], true, (tmill__event){.time = selection->from});
+    }
+    status = cut_events(cut, begin, end, err);
+    walk->over = end < batch->count;
+    for (size_t depth = tmill__pairer_depth(&walk->cutter); walk->over && depth; depth--)
+        keep_edge(cut, &walk->cutter.frames.at[depth], false, (tmill__event){.time = selection->until});
+    return status;
+}
+
+tmill_status tmill__walk_step(tmill__walk *walk, tmill__batch **batch, tmill_error *err) {
+    tmill__batch *in = *batch;
+    if (walk->over) in->count = 0;
+    if (!in->count) return TMILL_OK;
+    if (!walk->as_stored) clamp_times(walk, in);
+    walk->records += in->count;
+    if (!walk->selection->cuts_calls && !tmill__filters_metrics(walk->selection)) return TMILL_OK;
+    cutting cut = {.walk = walk, .batch = in, .failed = !tmill__batch_reset(&walk->kept, in->count)};
+    tmill_status status = TMILL_OK;
+    if (walk->selection->cuts_calls) {
+        status = cut_calls(&cut, err);
+    } else {
+        walk->kept.after_gap = in->after_gap;
+        for (uint32_t i = 0; i < in->count; i++) on_other(&cut, NULL, i);
+        walk->pairer.after_gap |= in->after_gap;
+    }
+    *batch = &walk->kept;
+    return cut.failed ? tmill__no_memory(err) : status;
+}

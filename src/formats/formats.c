@@ -1,0 +1,60 @@
+#include "formats/formats.h"
+
+#include "formats/otf2/otf2.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+enum { HEAD = 256 };
+
+static const tmill__format *const formats[] = {&tmill__otf2};
+
+static const tmill__format *by_extension(const char *name) {
+    for (size_t i = 0; i < TMILL_COUNT(formats); i++)
+        if (tmill__ends_with(name, formats[i]->extension)) return formats[i];
+    return NULL;
+}
+
+static tmill_status find_main_file(const char *folder, tmill__path found, tmill_error *err) {
+    DIR *listing = opendir(folder);
+    if (!listing) return tmill__fail_system(err, folder, "cannot open");
+    tmill_status status = TMILL_OK;
+    found[0] = '\0';
+    for (struct dirent *entry; status == TMILL_OK && (entry = readdir(listing));) {
+        /* Hidden files include the "._" companions that macOS leaves in archives. */
+        if (entry->d_name[0] == '.' || !by_extension(entry->d_name)) continue;
+        if (found[0])
+            status = tmill__fail(err, TMILL_ERR_FORMAT, folder, TMILL_NO_OFFSET,
+                                 "the folder holds several traces, such as %s and %s; name one",
+                                 strrchr(found, '/') + 1, entry->d_name);
+        else
+            status =
+                tmill__make_path(found, err, "%s%s%s", folder, tmill__ends_with(folder, "/") ? "" : "/", entry->d_name);
+    }
+    closedir(listing);
+    if (status != TMILL_OK || found[0]) return status;
+    return tmill__fail(err, TMILL_ERR_FORMAT, folder, TMILL_NO_OFFSET, "the folder holds no trace (no .otf2 file)");
+}
+
+tmill_status tmill__trace_open(const char *path, const tmill__open_options *options, tmill__trace **out,
+                               tmill_error *err) {
+    tmill__path found;
+    tmill__buffer head = {0};
+    struct stat about;
+    *out = NULL;
+    if (stat(path, &about)) return tmill__fail_system(err, path, "cannot open");
+    if (S_ISDIR(about.st_mode)) {
+        tmill_status status = find_main_file(path, found, err);
+        if (status != TMILL_OK) return status;
+        path = found;
+    }
+    tmill_status status = tmill__read_file(path, HEAD, &head, err);
+    const tmill__format *format = NULL;
+    for (size_t i = 0; status == TMILL_OK && !format && i < TMILL_COUNT(formats); i++)
+        if (formats[i]->recognises(head.at, head.count)) format = formats[i];
+    free(head.at);
+    if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? TMILL_ERR_FORMAT : status;
+    if (!format) format = by_extension(path); /* whose reader can say what is wrong with it */
+    if (format) return tmill__trace_open_as(format, path, options, out, err);
+    return tmill__fail(err, TMILL_ERR_FORMAT, path, 0, "not a trace in a known format; for OTF2, name the .otf2 file");
+}

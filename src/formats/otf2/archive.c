@@ -1,0 +1,137 @@
+#include "formats/otf2/archive.h"
+
+#include "formats/otf2/otf2.h"
+#include "formats/otf2/wire.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum { MAX_ANCHOR = 16 << 20, SUBSTRATE_AT = 28, POSIX = 1, SION = 2, PLAIN = 1, ZLIB = 2 };
+
+static bool recognises(const char *head, size_t size) {
+    return size >= 7 && head[0] == OTF2_CHUNK_HEADER && !memcmp(head + 2, "OTF2", 5);
+}
+
+/* What the other files cannot be read without. Nothing can be salvaged if this is wrong. */
+static tmill_status read_layout(tmill__trace *trace, const tmill__buffer *file, tmill__wire *wire, uint64_t *format,
+                                tmill_error *err) {
+    tmill__otf2_archive *archive = trace->state;
+    const char *path = trace->path;
+    tmill__wire_header(wire);
+    if (wire->bad || !recognises(file->at, file->count))
+        return tmill__fail(err, TMILL_ERR_FORMAT, path, 0, "not an OTF2 anchor file: its signature is missing");
+    wire->at += 5;
+    *format = tmill__wire_fixed(wire, 1);
+    tmill__wire_fixed(wire, 1); /* the trace format: later ones only add records and fields */
+    unsigned version[3];
+    for (unsigned i = 0; i < 3; i++) version[i] = (unsigned)tmill__wire_fixed(wire, 1);
+    snprintf(trace->version, sizeof trace->version, "%u.%u.%u", version[0], version[1], version[2]);
+    archive->event_chunk = tmill__wire_fixed(wire, 8);
+    archive->definition_chunk = tmill__wire_fixed(wire, 8);
+    uint64_t substrate = tmill__wire_fixed(wire, 1), compression = tmill__wire_fixed(wire, 1);
+    if (wire->bad)
+        return tmill__fail(err, TMILL_ERR_FORMAT, path, file->count, "the anchor file is cut short, beyond --salvage");
+    if (substrate == SION)
+        return tmill__fail(
+            err, TMILL_ERR_FORMAT, path, SUBSTRATE_AT,
+            "the archive is stored in SION containers, which cannot be read; record it with plain files");
+    if (compression == ZLIB)
+        return tmill__fail(err, TMILL_ERR_FORMAT, path, SUBSTRATE_AT + 1,
+                           "the archive is compressed with zlib, which OTF2 3.0 dropped and which cannot be read");
+    if (substrate != POSIX || compression != PLAIN)
+        return tmill__fail(err, TMILL_ERR_FORMAT, path, SUBSTRATE_AT,
+                           "unknown file substrate %" PRIu64 " or compression %" PRIu64, substrate, compression);
+    if (TMILL_MIN(archive->event_chunk, archive->definition_chunk) < OTF2_MIN_CHUNK ||
+        TMILL_MAX(archive->event_chunk, archive->definition_chunk) > OTF2_MAX_CHUNK)
+        return tmill__fail(err, TMILL_ERR_FORMAT, path, 12, "a chunk size is not between 256 KiB and 16 MiB");
+    return TMILL_OK;
+}
+
+static tmill_status read_anchor(tmill__trace *trace, tmill__buffer *file, tmill_error *err) {
+    tmill__defs *defs = &trace->defs;
+    uint64_t format = 0;
+    tmill_status status = tmill__read_file(trace->path, MAX_ANCHOR, file, err);
+    if (status != TMILL_OK) return status;
+    tmill__wire wire = {(const uint8_t *)file->at, (const uint8_t *)file->at + file->count, false, false};
+    status = read_layout(trace, file, &wire, &format, err);
+    if (status != TMILL_OK) return status;
+    tmill__wire_fixed(&wire, 8); /* the numbers of locations and definitions, which are counted instead */
+    tmill__wire_fixed(&wire, 8);
+    tmill__def_archive about = {0};
+    about.machine = tmill__wire_text(&wire, defs);
+    about.creator = tmill__wire_text(&wire, defs);
+    about.description = tmill__wire_text(&wire, defs);
+    size_t id_word = defs->words.count + offsetof(tmill__def_archive, trace_id) / sizeof(uint64_t);
+    tmill__defs_add(defs, TMILL_DEF_ARCHIVE, &about);
+    for (uint64_t left = format > 1 ? tmill__wire_fixed(&wire, 4) : 0; left && !wire.bad; left--) {
+        tmill__def_archive_property property = {0};
+        property.name = tmill__wire_text(&wire, defs);
+        property.value = tmill__wire_text(&wire, defs);
+        if (!wire.bad) tmill__defs_add(defs, TMILL_DEF_ARCHIVE_PROPERTY, &property);
+    }
+    if (format > 1 && !wire.bad && !defs->failed) defs->words.at[id_word] = tmill__wire_fixed(&wire, 8);
+    if (format > 2) tmill__wire_fixed(&wire, 8); /* the numbers of snapshots and thumbnails */
+    if (!wire.bad) return TMILL_OK;
+    return tmill__salvage(trace,
+                          tmill__fail(err, TMILL_ERR_DAMAGED, trace->path, file->count,
+                                      "the anchor file ends inside the archive's description"),
+                          err);
+}
+
+/* When definitions were lost, each event file still stands for a location. */
+static void recover_locations(tmill__trace *trace) {
+    struct dirent **entries = NULL;
+    int count = scandir(((const tmill__otf2_archive *)trace->state)->stem, &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        char name[32];
+        uint64_t id = strtoull(entries[i]->d_name, NULL, 10);
+        snprintf(name, sizeof name, "%" PRIu64 ".evt", id);
+        tmill__def_location location = {id, TMILL_NONE32, TMILL_LOCATION_TYPE_CPU_THREAD, TMILL_NONE64, TMILL_NONE32};
+        if (!strcmp(name, entries[i]->d_name) && !tmill__defs_find(&trace->defs, TMILL_DEF_LOCATION, id))
+            tmill__defs_add(&trace->defs, TMILL_DEF_LOCATION, &location);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+static tmill_status open_archive(tmill__trace *trace, tmill_error *err) {
+    tmill__otf2_archive *archive = trace->state = calloc(1, sizeof *archive);
+    tmill__buffer file = {0};
+    if (!archive) return tmill__no_memory(err);
+    memcpy(archive->stem, trace->path, sizeof archive->stem);
+    char *dot = strrchr(archive->stem, '.');
+    if (dot && !strchr(dot, '/')) *dot = '\0';
+    tmill_status status = read_anchor(trace, &file, err);
+    uint32_t damaged = tmill__pool_count(&trace->notes.damage);
+    if (status == TMILL_OK) status = tmill__otf2_read_definitions(trace, &file, err);
+    if (status == TMILL_OK && tmill__pool_count(&trace->notes.damage) > damaged) recover_locations(trace);
+    if (status == TMILL_OK) status = tmill__otf2_read_markers(trace, &file, err);
+    free(file.at);
+    return status;
+}
+
+static void measure(tmill__trace *trace, tmill__location *location) {
+    const tmill__otf2_archive *archive = trace->state;
+    tmill__path path;
+    struct stat about;
+    if (tmill__make_path(path, NULL, "%s/%" PRIu64 ".evt", archive->stem, location->id) != TMILL_OK ||
+        stat(path, &about) || !S_ISREG(about.st_mode) || about.st_size <= 0)
+        return; /* reading it will say why */
+    location->weight = (uint64_t)about.st_size;
+    location->pieces = (location->weight + archive->event_chunk - 1) / archive->event_chunk;
+    trace->bytes += location->weight;
+}
+
+const tmill__format tmill__otf2 = {
+    .name = "otf2",
+    .extension = ".otf2",
+    .recognises = recognises,
+    .open = open_archive,
+    .close = free,
+    .measure = measure,
+    .seek = tmill__otf2_seek,
+    .next = tmill__otf2_next,
+    .close_cursor = tmill__otf2_close_cursor,
+};

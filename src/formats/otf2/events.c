@@ -1,0 +1,318 @@
+/* Decodes a location's event file into batches. */
+#include "formats/otf2/archive.h"
+
+#include "formats/otf2/wire.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+enum {
+    WINDOW = 64 << 10, /* read at a time; it stays in the second-level cache */
+    LEAN_WINDOW = 4 << 10,
+    SLACK = 32, /* the fast loop may look this far past where a record starts */
+};
+
+typedef struct {
+    tmill__trace *trace;
+    const tmill__location *location;
+    tmill__mapping mapping;
+    char *path;
+    int fd;
+    bool lean;
+    uint64_t chunk_size, next_chunk, end_chunk;
+
+    /* The chunk being read. `at` to `end` is what the window holds of it, and `offset` is the place of `end`. */
+    bool in_chunk, big_endian, has_time, after_gap;
+    uint64_t offset, chunk_end, time;
+    uint64_t promised; /* events that the header counts, less those of earlier batches */
+    uint32_t first;    /* its first event in the batch */
+    tmill__buffer window;
+    const uint8_t *at, *end;
+} cursor;
+
+static void close_file(cursor *self) {
+    if (self->fd >= 0) close(self->fd);
+    self->fd = -1;
+}
+
+void tmill__otf2_close_cursor(void *opaque) {
+    cursor *self = opaque;
+    close_file(self);
+    tmill__mapping_free(&self->mapping);
+    free(self->window.at);
+    free(self->path);
+    free(self);
+}
+
+tmill_status tmill__otf2_seek(tmill__trace *trace, const tmill__range *range, void **opaque, tmill_error *err) {
+    const tmill__otf2_archive *archive = trace->state;
+    cursor *self = *opaque;
+    if (!self) {
+        self = *opaque = calloc(1, sizeof *self);
+        if (!self) return tmill__no_memory(err);
+        self->fd = -1;
+    }
+    self->trace = trace;
+    self->lean = range->lean;
+    self->chunk_size = archive->event_chunk;
+    self->next_chunk = range->first;
+    self->end_chunk = range->end;
+    self->in_chunk = self->after_gap = false;
+    if (self->location == range->location && range->first > 0) return TMILL_OK; /* its next slice */
+
+    tmill__path path;
+    uint64_t declared = range->location->def->number_of_events;
+    close_file(self);
+    tmill__mapping_free(&self->mapping);
+    free(self->path);
+    self->path = NULL;
+    self->location = range->location;
+    tmill_status status = tmill__make_path(path, err, "%s/%" PRIu64 ".evt", archive->stem, range->location->id);
+    if (status != TMILL_OK) return status;
+    if (!(self->path = strdup(path))) return tmill__no_memory(err);
+    status = tmill__open_input(path, &self->fd, NULL, err);
+    if (status == TMILL_OK && range->location->weight)
+        return tmill__otf2_read_mapping(trace, range, &self->mapping, err);
+    self->end_chunk = 0;
+    if (status != TMILL_OK && status != TMILL_ERR_DAMAGED) return status;
+    if (!declared && !range->location->weight) return TMILL_OK;
+    status =
+        tmill__fail(err, TMILL_ERR_DAMAGED, path, 0, "the file is %s; the %" PRIu64 " events it should hold are lost",
+                    status == TMILL_OK ? "empty" : "missing", declared == TMILL_NONE64 ? 0 : declared);
+    return tmill__salvage(trace, status, err);
+}
+
+static uint64_t position(const cursor *self) { return self->offset - (uint64_t)(self->end - self->at); }
+
+/* Brings at least `wanted` bytes into the window, or all that is left of the chunk. */
+static tmill_status fill(cursor *self, size_t wanted, tmill_error *err) {
+    size_t held = (size_t)(self->end - self->at);
+    if (held >= wanted || self->offset == self->chunk_end) return TMILL_OK;
+    size_t window = self->lean ? LEAN_WINDOW : WINDOW;
+    size_t more = (size_t)TMILL_MIN(TMILL_MAX(wanted - held, window), self->chunk_end - self->offset);
+    if (held) memmove(self->window.at, self->at, held);
+    self->window.count = held;
+    char *room = tmill__buffer_room(&self->window, more + SLACK);
+    if (!room) return tmill__no_memory(err);
+    self->at = (const uint8_t *)self->window.at;
+    self->end = self->at + held;
+    tmill_status status = self->fd < 0 ? tmill__open_input(self->path, &self->fd, NULL, err) : TMILL_OK;
+    if (status == TMILL_OK) status = tmill__read_at(self->fd, self->path, room, more, self->offset, err);
+    if (status != TMILL_OK) return status;
+    memset(room + more, 0, SLACK);
+    self->end += more;
+    self->offset += more;
+    return TMILL_OK;
+}
+
+static uint64_t events_missing(const cursor *self, const tmill__batch *batch) {
+    uint64_t missing = self->promised - (batch->count - self->first);
+    return missing > self->chunk_size ? 0 : missing; /* a count that cannot be says nothing */
+}
+
+static tmill_status damaged(const cursor *self, const tmill__batch *batch, const char *fault, tmill_error *err) {
+    uint64_t missing = events_missing(self, batch);
+    if (!missing) return tmill__fail(err, TMILL_ERR_DAMAGED, self->path, position(self), "%s", fault);
+    return tmill__fail(err, TMILL_ERR_DAMAGED, self->path, position(self),
+                       "%s; %" PRIu64 " events of its chunk are lost", fault, missing);
+}
+
+static bool in_last_chunk(const cursor *self) { return self->chunk_end == self->location->weight; }
+
+static tmill_status ran_out(const cursor *self, const tmill__batch *batch, tmill_error *err) {
+    return damaged(self, batch, in_last_chunk(self) ? "the file is cut short" : "a record runs past its chunk", err);
+}
+
+static tmill_status start_chunk(cursor *self, const tmill__batch *batch, tmill_error *err) {
+    self->offset = self->next_chunk++ * self->chunk_size;
+    self->chunk_end = TMILL_MIN(self->offset + self->chunk_size, self->location->weight);
+    self->at = self->end = (const uint8_t *)"";
+    self->has_time = false;
+    self->promised = 0;
+    self->first = batch->count;
+    tmill_status status = fill(self, OTF2_HEADER_SIZE, err);
+    if (status != TMILL_OK) return status;
+    if (self->end - self->at < OTF2_HEADER_SIZE) return ran_out(self, batch, err);
+    tmill__wire wire = {self->at, self->end, false, false};
+    tmill__wire_header(&wire);
+    if (wire.bad) return damaged(self, batch, "expected the header of a chunk; its events are lost", err);
+    uint64_t first = tmill__wire_fixed(&wire, 8);
+    self->promised = tmill__wire_fixed(&wire, 8) - first + 1;
+    self->big_endian = wire.big_endian;
+    self->at = wire.at;
+    self->in_chunk = true;
+    return TMILL_OK;
+}
+
+/* A changed byte can look like an end mark. Then the header counts more events, and padding does not follow. */
+static tmill_status end_chunk(cursor *self, const tmill__batch *batch, tmill_error *err) {
+    size_t after = (size_t)(self->end - self->at) - 1;
+    bool ends_file = *self->at == OTF2_END_OF_FILE, padded = !ends_file;
+    for (size_t i = 1; i <= after && i < SLACK; i++) padded &= self->at[i] == OTF2_END_OF_CHUNK;
+    if (events_missing(self, batch) && after > 1 && !padded)
+        return damaged(self, batch, "an end mark stands among the events", err);
+    if (!ends_file && in_last_chunk(self)) return damaged(self, batch, "the file is cut short after this chunk", err);
+    self->in_chunk = false;
+    return TMILL_OK;
+}
+
+/* The tuned path: timestamps, enters, leaves and short metric records in little-endian order. It stops at any other
+ * record, near the end of the window, or when the batch is full. */
+static void decode_common(cursor *self, tmill__batch *batch) {
+    static const uint64_t masks[] = {
+        0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX};
+    if (self->end - self->at <= SLACK) return;
+    const uint8_t *at = self->at, *const end = self->end, *const last = end - SLACK;
+    uint8_t *const kinds = batch->kind;
+    uint64_t *const times = batch->time, *const words = batch->words.at, time = self->time;
+    uint32_t *const refs = batch->ref;
+    const size_t capacity = batch->capacity, word_capacity = TMILL_MIN(batch->words.capacity, TMILL_BATCH_WORDS);
+    size_t count = batch->count, word = batch->words.count;
+    for (; count < capacity && at < last; count++) {
+        if (TMILL_LIKELY(at[0] == OTF2_TIMESTAMP)) {
+            time = tmill__load_le64(at + 1);
+            at += 9;
+        }
+        size_t kind = at[0], size = at[1];
+        kinds[count] = (uint8_t)kind;
+        times[count] = time;
+        if (TMILL_LIKELY(tmill__is_call_edge((unsigned)kind) && size <= 4)) {
+            refs[count] = tmill__load_le32(at + 2) & (uint32_t)masks[size];
+            at += 2 + size;
+            continue;
+        }
+        const uint8_t *field = at + 2, *record_end = field + size;
+        if (kind != TMILL_EV_METRIC || size == OTF2_ALL_ONES || record_end > end || field[0] > 4) break;
+        uint64_t metric = tmill__load_le32(field + 1) & masks[field[0]];
+        field += 1 + field[0];
+        size_t values = *field++, left = values;
+        if (word + 2 + 2 * values > word_capacity) break;
+        uint64_t *out = words + word;
+        *out++ = metric;
+        *out++ = values;
+        for (; left && field < record_end && field[1] <= 8; left--, field += 2 + field[1]) {
+            *out++ = field[0];
+            *out++ = tmill__load_le64(field + 2) & masks[field[1]];
+        }
+        if (left || field > record_end) break;
+        refs[count] = (uint32_t)word;
+        word += 2 + 2 * values;
+        at = record_end;
+    }
+    self->at = at;
+    self->time = time;
+    batch->count = (uint32_t)count;
+    batch->words.count = word;
+}
+
+static bool has_attributes(const tmill__batch *batch) {
+    return batch->lists.count && batch->lists.at[batch->lists.count - 1].event == batch->count;
+}
+
+/* Forgets the attributes read for an event that did not come. */
+static void drop_attributes(tmill__batch *batch) {
+    if (has_attributes(batch)) batch->words.count = batch->lists.at[--batch->lists.count].word;
+}
+
+static bool add_attributes(tmill__batch *batch, tmill__wire *fields) {
+    uint64_t count = tmill__wire_compressed(fields, 4), *out = batch->words.at + batch->words.count;
+    for (uint64_t i = 0; i < count && !fields->bad; i++, out += 3) {
+        out[0] = tmill__wire_compressed(fields, 4);
+        out[1] = tmill__wire_fixed(fields, 1);
+        out[2] = tmill__wire_value(fields, out[1]);
+    }
+    if (fields->bad || !count) return true;
+    tmill__attribute_list list = {batch->count, 0, (uint32_t)batch->words.count};
+    if (!has_attributes(batch) && !TMILL_PUSH(batch->lists, list)) return false;
+    batch->lists.at[batch->lists.count - 1].count += (uint32_t)count;
+    batch->words.count += 3 * count;
+    return true;
+}
+
+static void add_event(const cursor *self, tmill__batch *batch, unsigned kind, tmill__wire *fields) {
+    uint64_t *words = batch->words.at + batch->words.count;
+    tmill__wire_record(fields, &tmill__events[kind], TMILL_MAX_FIELDS, words, NULL);
+    if (fields->bad) return;
+    batch->kind[batch->count] = (uint8_t)kind;
+    batch->time[batch->count] = self->time;
+    batch->ref[batch->count++] = (uint32_t)(tmill__is_call_edge(kind) ? words[0] : batch->words.count);
+    if (!tmill__is_call_edge(kind)) batch->words.count += tmill__record_words(&tmill__events[kind], words);
+}
+
+/* Any one record, with every check. */
+static tmill_status decode_record(cursor *self, tmill__batch *batch, tmill_error *err) {
+    tmill_status status = fill(self, 2 * SLACK, err);
+    if (status != TMILL_OK) return status;
+    if (self->at == self->end) return ran_out(self, batch, err);
+    unsigned id = *self->at;
+    if (id == OTF2_END_OF_CHUNK || id == OTF2_END_OF_FILE) return end_chunk(self, batch, err);
+    tmill__wire wire = {self->at + 1, self->end, self->big_endian, false};
+    if (id == OTF2_TIMESTAMP) {
+        self->time = tmill__wire_fixed(&wire, 8);
+        if (wire.bad) return ran_out(self, batch, err);
+        self->has_time = true;
+        self->at = wire.at;
+        return TMILL_OK;
+    }
+    if (id < OTF2_FIRST_EVENT && id != OTF2_ATTRIBUTES) return damaged(self, batch, "expected an event", err);
+    if (!self->has_time && id != OTF2_ATTRIBUTES) return damaged(self, batch, "expected a timestamp", err);
+
+    uint64_t length = 1;
+    if (tmill__otf2_has_length(id))
+        length = tmill__wire_length(&wire);
+    else if (wire.at < wire.end && *wire.at <= 8)
+        length += *wire.at;
+    size_t head = (size_t)(wire.at - self->at);
+    if (wire.bad || length > self->chunk_end - position(self) - head) return ran_out(self, batch, err);
+    status = fill(self, head + length, err);
+    if (status != TMILL_OK) return status;
+    if (!TMILL_RESERVE(batch->words, TMILL_MAX_FIELDS + length)) return tmill__no_memory(err);
+
+    tmill__wire fields = {self->at + head, self->at + head + length, self->big_endian, false};
+    if (id == OTF2_ATTRIBUTES) {
+        if (!add_attributes(batch, &fields)) return tmill__no_memory(err);
+    } else if (id <= OTF2_LAST_EVENT) {
+        add_event(self, batch, id, &fields);
+    } else {
+        uint64_t location = self->location->id;
+        tmill__note(&self->trace->notes, TMILL_NOTE_UNKNOWN_RECORD, 1, location, position(self),
+                    "id %u in %" PRIu64 ".evt, byte %" PRIu64, id, location, position(self));
+        drop_attributes(batch);
+        self->promised--;
+    }
+    if (fields.bad) return damaged(self, batch, "the fields of an event are corrupt", err);
+    self->at += head + length;
+    return TMILL_OK;
+}
+
+static bool has_room(const tmill__batch *batch) {
+    return batch->count < batch->capacity && (batch->words.count < TMILL_BATCH_WORDS || has_attributes(batch));
+}
+
+tmill_status tmill__otf2_next(void *opaque, tmill__batch *batch, tmill_error *err) {
+    cursor *self = opaque;
+    tmill_status status = TMILL_OK;
+    self->first = 0;
+    while (status == TMILL_OK && has_room(batch) && (self->in_chunk || self->next_chunk < self->end_chunk)) {
+        if (self->after_gap && batch->count) break;
+        batch->after_gap |= self->after_gap;
+        self->after_gap = false;
+        if (!self->in_chunk) {
+            status = start_chunk(self, batch, err);
+        } else {
+            if (self->has_time && !self->big_endian) decode_common(self, batch);
+            if (has_room(batch)) status = decode_record(self, batch, err);
+        }
+        if (status != TMILL_OK) {
+            self->in_chunk = false;
+            self->after_gap = true;
+            status = tmill__salvage(self->trace, status, err);
+        }
+        if (!self->in_chunk) drop_attributes(batch);
+    }
+    self->promised -= batch->count - self->first;
+    if (self->after_gap && !batch->count) batch->after_gap = true;
+    if (self->lean) close_file(self);
+    tmill__mapping_apply(&self->mapping, batch);
+    return status;
+}

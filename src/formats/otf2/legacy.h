@@ -1,0 +1,13 @@
+/* Definitions as older OTF2 versions wrote them: without their last fields, and with older enumerations. */
+#ifndef TMILL_FORMATS_OTF2_LEGACY_H
+#define TMILL_FORMATS_OTF2_LEGACY_H
+
+#include <stdint.h>
+
+/* The first field of a definition that may be absent; TMILL_MAX_FIELDS if none may. */
+unsigned tmill__otf2_first_optional(unsigned kind);
+
+/* Fills in the absent fields, as libotf2 does. */
+void tmill__otf2_complete(unsigned kind, void *record);
+
+#endif

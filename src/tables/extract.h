@@ -1,0 +1,46 @@
+/* Events and definitions to rows, once for every encoder. */
+#ifndef TMILL_TABLES_EXTRACT_H
+#define TMILL_TABLES_EXTRACT_H
+
+#include "engine/pending.h"
+#include "engine/walk.h"
+#include "tables/schema.h"
+#include "tables/texts.h"
+
+/* One thread's rows. */
+typedef struct tmill__extractor {
+    tmill__rows rows[TMILL_TABLES];
+    tmill__texts texts;
+    bool with_ids, failed;
+
+    /* During a batch. */
+    tmill__trace *trace;
+    const tmill__location *location;
+    tmill__pending *pending;
+    uint64_t huge_values;
+    TMILL_ARRAY(const tmill__operation *) ending;
+} tmill__extractor;
+
+void tmill__extractor_init(tmill__extractor *self, const tmill__selection *selection, bool with_ids);
+void tmill__extractor_free(tmill__extractor *self);
+
+/* Adds the rows of a selected batch, whose times become nanoseconds. `pending` goes with the location. */
+tmill_status tmill__extract(tmill__extractor *self, tmill__walk *walk, tmill__pending *pending, tmill__batch *batch,
+                            tmill_error *err);
+
+/* Adds the rows of what is still open at the location's end. */
+tmill_status tmill__extract_end(tmill__extractor *self, tmill__walk *walk, tmill__pending *pending, tmill_error *err);
+
+/* Fills the tables of definitions. */
+tmill_status tmill__extract_definitions(tmill__extractor *self, tmill_error *err);
+
+/* Between the parts of the extractor. `call` is the enclosing call's id, or TMILL_NONE64. */
+void tmill__extract_operation(tmill__extractor *self, const tmill__event *event, uint64_t call);
+void tmill__extract_unfinished(tmill__extractor *self);
+tmill_status tmill__extractor_status(const tmill__extractor *self, tmill_error *err);
+
+/* Null where the trace says "undefined". */
+static inline tmill__cell tmill__cell_64(uint64_t value) { return tmill__cell_if(value != TMILL_NONE64, value); }
+static inline tmill__cell tmill__cell_32(uint64_t value) { return tmill__cell_if(value != TMILL_NONE32, value); }
+
+#endif

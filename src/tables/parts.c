@@ -1,0 +1,147 @@
+/* The layout with a folder for each table, and a part in it for each chain of the plan. */
+#include "tables/extract.h"
+#include "tables/table_file.h"
+
+#include <stdio.h>
+
+typedef char part_name[64];
+
+typedef struct {
+    const tmill__run *run;
+    const tmill__table_options *options;
+    tmill__stage stage;
+    tmill__plan plan;
+    tmill__table_file (*files)[TMILL_EVENT_TABLES]; /* by chain */
+} conversion;
+
+typedef struct {
+    conversion *all;
+    tmill__extractor extractor;
+    tmill__encoder encoder;
+    tmill__delivery deliveries[TMILL_TABLES];
+    part_name names[TMILL_TABLES];
+} writer;
+
+static bool start(void *worker, void *context) {
+    writer *self = worker;
+    self->all = context;
+    tmill__extractor_init(&self->extractor, self->all->run->selection, self->all->options->with_ids);
+    self->encoder =
+        (tmill__encoder){.stage = &self->all->stage, .options = self->all->options, .texts = &self->extractor.texts};
+    for (unsigned table = 0; table < TMILL_TABLES; table++) {
+        self->deliveries[table].rows = &self->extractor.rows[table];
+        self->deliveries[table].name = self->names[table];
+    }
+    return true;
+}
+
+static void stop(void *worker) {
+    writer *self = worker;
+    tmill__extractor_free(&self->extractor);
+    tmill__encoder_free(&self->encoder);
+    for (unsigned table = 0; table < TMILL_TABLES; table++) free(self->deliveries[table].bytes.at);
+}
+
+static void name_part(part_name out, unsigned table, size_t part, const char *extension) {
+    snprintf(out, sizeof(part_name), "%s/part-%05zu%s", tmill__table_schema(table, false).name, part, extension);
+}
+
+static tmill_status deliver(writer *self, const tmill__task *task) {
+    for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++) {
+        name_part(self->names[table], table, task->chain, "");
+        self->deliveries[table].file = &self->all->files[task->chain][table];
+    }
+    return tmill__deliver(&self->encoder, self->deliveries, TMILL_EVENT_TABLES, task, task->err);
+}
+
+static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+    writer *self = worker;
+    tmill_status status = tmill__extract(&self->extractor, walk, walk->state, batch, task->err);
+    for (unsigned table = 0; status == TMILL_OK && table < TMILL_EVENT_TABLES; table++)
+        if (self->extractor.rows[table].count >= TMILL_ROWS_ENOUGH) return deliver(self, task);
+    return status;
+}
+
+static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
+    return tmill__extract_end(&((writer *)worker)->extractor, walk, walk->state, task->err);
+}
+
+static tmill_status flush(void *worker, const tmill__task *task) {
+    writer *self = worker;
+    tmill_status status = deliver(self, task);
+    for (unsigned table = 0; status == TMILL_OK && task->ends_chain && table < TMILL_EVENT_TABLES; table++)
+        status = tmill__table_file_close(&self->encoder, &self->deliveries[table], task->err);
+    return status;
+}
+
+static void free_pending(void *pending) { tmill__pending_free(pending); }
+
+/* Chains without rows left no part. Numbers the others from 0, and returns how many there are. */
+static size_t renumber(const conversion *all, unsigned table) {
+    size_t parts = 0;
+    for (size_t chain = 0; chain < all->plan.chains.count; chain++) {
+        part_name from, to;
+        name_part(from, table, chain, tmill__table_extension(all->options));
+        name_part(to, table, parts, tmill__table_extension(all->options));
+        parts += tmill__stage_rename(&all->stage, from, to);
+    }
+    return parts;
+}
+
+/* Writes the definitions, and an empty part for each table that has no other. */
+static tmill_status write_the_rest(conversion *all, tmill_error *err) {
+    writer *self = calloc(1, sizeof *self);
+    if (!self) return tmill__no_memory(err);
+    start(self, all);
+    tmill_status status = tmill__extract_definitions(&self->extractor, err);
+    for (unsigned table = 0; status == TMILL_OK && table < TMILL_TABLES; table++) {
+        if (table == TMILL_TABLE_ATTRIBUTES && !all->options->with_ids) continue;
+        if (table < TMILL_EVENT_TABLES && renumber(all, table)) continue;
+        tmill__table_file file = {0};
+        tmill__delivery *delivery = &self->deliveries[table];
+        name_part(self->names[table], table, 0, "");
+        delivery->file = &file;
+        status = tmill__table_file_open(&self->encoder, delivery, err);
+        if (status == TMILL_OK) status = tmill__deliver(&self->encoder, delivery, 1, NULL, err);
+        if (status == TMILL_OK) status = tmill__table_file_close(&self->encoder, delivery, err);
+        tmill__table_file_abandon(&file);
+    }
+    stop(self);
+    free(self);
+    return status;
+}
+
+static bool is_part(const char *name) {
+    if (strncmp(name, "part-", 5) != 0) return false;
+    size_t digits = strspn(name + 5, "0123456789");
+    return digits >= 5 && (!strcmp(name + 5 + digits, ".csv") || !strcmp(name + 5 + digits, ".parquet"));
+}
+
+tmill_status tmill__write_tables(const tmill__run *run, const tmill__table_options *options, tmill_error *err) {
+    static const tmill__job job = {.worker_size = sizeof(writer),
+                                   .state_size = sizeof(tmill__pending),
+                                   .start = start,
+                                   .stop = stop,
+                                   .free_state = free_pending,
+                                   .feed = feed,
+                                   .finish = finish,
+                                   .flush = flush};
+    conversion all = {.run = run, .options = options};
+    tmill_status status = tmill__stage_open(&all.stage, options->folder, options->force, err);
+    for (unsigned table = 0; status == TMILL_OK && table < TMILL_TABLES; table++)
+        status = tmill__stage_claim_all(&all.stage, tmill__table_schema(table, false).name, is_part, err);
+    if (tmill__plan_parts(&all.plan, &run->selection->locations))
+        all.files = calloc(all.plan.chains.count + 1, sizeof *all.files);
+    if (status == TMILL_OK && !all.files) status = tmill__no_memory(err);
+    if (status == TMILL_OK) status = tmill__scan(run, &all.plan, &job, &all, err);
+    if (status == TMILL_OK) status = write_the_rest(&all, err);
+    if (status == TMILL_OK) status = tmill__run_check(run, err);
+    if (status == TMILL_OK) status = tmill__stage_commit(&all.stage, err);
+    for (size_t chain = 0; all.files && chain < all.plan.chains.count; chain++)
+        for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++)
+            tmill__table_file_abandon(&all.files[chain][table]);
+    free(all.files);
+    tmill__plan_free(&all.plan);
+    tmill__stage_close(&all.stage);
+    return status;
+}

@@ -1,0 +1,90 @@
+/* Some rows of a table, as columns of 64-bit words. Every encoder reads these. */
+#ifndef TMILL_TABLES_ROWS_H
+#define TMILL_TABLES_ROWS_H
+
+#include "base/buffer.h"
+
+typedef enum {
+    TMILL_COLUMN_INT,
+    TMILL_COLUMN_UINT,
+    TMILL_COLUMN_TIME,  /* nanoseconds */
+    TMILL_COLUMN_REAL,  /* the bits of a double */
+    TMILL_COLUMN_FIXED, /* the same, shown with 15 decimals */
+    TMILL_COLUMN_TEXT,  /* a number in the writer's pool of texts */
+    TMILL_COLUMN_MIXED  /* CSV only: INT, UINT or FIXED, as its mark says */
+} tmill__column_type;
+
+typedef struct tmill__column {
+    const char *name;
+    tmill__column_type type;
+    bool nullable;
+    bool quoted;       /* in CSV, even where it need not be */
+    const char *title; /* in CSV, if not the name */
+} tmill__column;
+
+enum { TMILL_MAX_COLUMNS = 12, TMILL_MAX_LEADING = 3 };
+
+/* A writer hands its rows on once it has this many, which bounds a Parquet row group. */
+enum { TMILL_ROWS_ENOUGH = 1 << 18 };
+
+typedef struct tmill__schema {
+    const char *name;
+    const tmill__column *columns;
+    unsigned count;
+    unsigned leading; /* the first columns, which change only with the location and are kept as runs */
+} tmill__schema;
+
+typedef struct tmill__rows_run {
+    size_t first;
+    uint64_t values[TMILL_MAX_LEADING];
+} tmill__rows_run;
+
+/* All zeros, with `schema` filled in, is empty. */
+typedef struct tmill__rows {
+    tmill__schema schema;
+    size_t count, capacity;
+    uint64_t *values[TMILL_MAX_COLUMNS];
+    uint8_t *marks[TMILL_MAX_COLUMNS]; /* 1 for a null; only for nullable and mixed columns */
+    size_t nulls[TMILL_MAX_COLUMNS];
+    TMILL_ARRAY(tmill__rows_run) runs; /* none but the last is empty */
+    bool failed;                       /* memory ran out */
+} tmill__rows;
+
+bool tmill__rows_enlarge(tmill__rows *rows, size_t more);
+
+static inline bool tmill__rows_reserve(tmill__rows *rows, size_t more) {
+    return TMILL_LIKELY(rows->count + more <= rows->capacity) || tmill__rows_enlarge(rows, more);
+}
+
+/* Sets the leading columns of the rows that follow. */
+void tmill__rows_lead(tmill__rows *rows, const uint64_t values[TMILL_MAX_LEADING]);
+
+/* The same for the rows that are there, too. */
+void tmill__rows_lead_all(tmill__rows *rows, const uint64_t values[TMILL_MAX_LEADING]);
+
+static inline size_t tmill__run_end(const tmill__rows *rows, size_t run) {
+    return run + 1 < rows->runs.count ? rows->runs.at[run + 1].first : rows->count;
+}
+
+static inline void tmill__rows_set_null(tmill__rows *rows, unsigned column, size_t row) {
+    rows->marks[column][row] = 1;
+    rows->nulls[column]++;
+}
+
+typedef struct tmill__cell {
+    uint64_t value;
+    bool null;
+} tmill__cell;
+
+static inline tmill__cell tmill__cell_of(uint64_t value) { return (tmill__cell){value, false}; }
+static inline tmill__cell tmill__cell_if(bool present, uint64_t value) { return (tmill__cell){value, !present}; }
+#define TMILL_NULL ((tmill__cell){0, true})
+
+/* Appends a row from the cells of the columns after the leading ones; any more are ignored. */
+void tmill__rows_add(tmill__rows *rows, const tmill__cell *cells);
+
+/* Drops the rows, and keeps the leading values. */
+void tmill__rows_clear(tmill__rows *rows);
+void tmill__rows_free(tmill__rows *rows);
+
+#endif
