@@ -22,8 +22,9 @@ def callgraphs(trace, exclude=lambda name: False):
     return files
 
 
-def sorted_calls(rows):
-    return sorted(rows, key=lambda row: (row[4], math.inf if row[5] is None else row[5], row[2]))
+def sorted_calls(rows, time):
+    """By start, end and depth, where `time` turns ticks into the times that the file shows."""
+    return sorted(rows, key=lambda row: (time(row[4]), math.inf if row[5] is None else time(row[5]), row[2]))
 
 
 def metrics(trace):

@@ -20,17 +20,16 @@ def lines(path):
     return text.split("\n")[:-1]
 
 
-def _expectations(folder, extension, trace, exclude, sort):
+def _expectations(folder, extension, trace, exclude):
     calls, metrics = expected_threads.callgraphs(trace, exclude), expected_threads.metrics(trace)
     assert file_names(folder) == sorted(f"{name}.{extension}" for name in calls | metrics)
-    if sort:
-        calls = {name: expected_threads.sorted_calls(rows) for name, rows in calls.items()}
     return expected.Clock(trace), calls, metrics
 
 
 def assert_csv_files(folder, trace, exclude=lambda name: False, sort=False):
-    clock, calls, metrics = _expectations(folder, "csv", trace, exclude, sort)
+    clock, calls, metrics = _expectations(folder, "csv", trace, exclude)
     for name, rows in calls.items():
+        rows = expected_threads.sorted_calls(rows, clock.seconds) if sort else rows
         assert_same(lines(folder / f"{name}.csv"), expected_threads.call_lines(rows, clock))
     for name, rows in metrics.items():
         header, *found = lines(folder / f"{name}.csv")
@@ -40,10 +39,11 @@ def assert_csv_files(folder, trace, exclude=lambda name: False, sort=False):
 
 
 def assert_parquet_files(folder, trace, unit="ns", sort=False):
-    clock, calls, metrics = _expectations(folder, "parquet", trace, lambda name: False, sort)
+    clock, calls, metrics = _expectations(folder, "parquet", trace, lambda name: False)
     timed = expected_threads.calls_in_nanoseconds if unit == "ns" else expected_threads.calls_in_seconds
     time = clock.nanoseconds if unit == "ns" else clock.seconds
     for name, rows in calls.items():
+        rows = expected_threads.sorted_calls(rows, time) if sort else rows
         assert_same(rows_of(read_parquet(folder / f"{name}.parquet")), list(timed(rows, clock)))
     for name, rows in metrics.items():
         found = expected_threads.by_metric(rows_of(read_parquet(folder / f"{name}.parquet")), lambda row: row[1])

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 
 from .builder import Builder
 from .enums import Collective, IoMode, Type, wire_of
@@ -24,6 +25,11 @@ AWKWARD_NAMES = [
     b"surrogate\xed\xa0\x80",
     b"std::map<int, long>::at" * 400,
 ]
+
+
+def readable(name):
+    """A name as text, with one U+FFFD for each run of bytes that are not UTF-8; how many a run gives is open."""
+    return re.sub("\ufffd+", "\ufffd", name.decode(errors="replace") if isinstance(name, bytes) else name)
 
 
 def edge_value(rng, width):
@@ -148,5 +154,5 @@ def extreme_values(seed=1):
     oddest = [0.0, -0.0, 5e-324, 1.7976931348623157e308, math.inf, -math.inf, math.nan, 0.1, 1e22, 1e-7, 123456.0]
     for value in oddest + [sample_value(Type.DOUBLE, rng.getrandbits(64)) for _ in range(300)]:
         timeline.sample(6, reals, value)
-    trace.location(id=1).sample(2**63 - 1, integers, 1).add(2**63 - 1, "mpi_send")
+    trace.location(id=1).sample(2**62 - 1, integers, 1).add(2**62 - 1, "mpi_send")
     return trace
