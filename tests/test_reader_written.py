@@ -1,0 +1,133 @@
+"""The OTF2 reader equals libotf2 on archives that libotf2 writes."""
+
+import random
+
+import pytest
+
+from support import raw_text, samples
+from support.builder import Builder
+from support.compare import assert_reads_like_libotf2, assert_same
+from support.enums import Mapping, Type
+from support.program import info, run
+from support.records import ADDED_IN_3_2, EVENTS
+
+
+def printed_events(anchor):
+    return raw_text.parse_events(run("print", anchor, "--raw", "--by-location").stdout)
+
+
+def small_value(rng, width):
+    return rng.randrange(6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_record_kind_and_attribute_type(tmp_path, seed):
+    anchor = samples.every_record(seed).write(tmp_path)
+    assert_reads_like_libotf2(anchor)
+    assert set(info(anchor)["event_kinds"]) == set(EVENTS) - ADDED_IN_3_2
+
+
+def test_the_records_that_otf2_3_2_added(tmp_path):
+    trace = Builder()
+    timeline = trace.location()
+    samples.add_every_event(timeline, random.Random(1), kinds=sorted(ADDED_IN_3_2), rounds=20)
+    assert_same(printed_events(trace.write(tmp_path))[0].events, timeline.events)
+
+
+def test_the_communicator_of_a_probe_is_mapped(tmp_path):
+    trace = Builder()
+    timeline = trace.location().add(5, "mpi_probe", sender=1, communicator=1, msg_tag=1, message_id=1)
+    timeline.mappings[Mapping.COMM] = [7, 8]
+    ((_, probe),) = printed_events(trace.write(tmp_path))[0].events
+    assert probe.fields == {"sender": 1, "communicator": 8, "msg_tag": 1, "message_id": 1}
+
+
+@pytest.mark.parametrize("style", ["dense", "sparse"])
+def test_every_reference_goes_through_the_mapping_table_of_its_type(tmp_path, style):
+    """Fields are below 6, and the tables leave some of those ids out."""
+    trace = samples.every_record(draw=small_value)
+    for index, stream in enumerate(list(trace.streams.values())[:2]):
+        for mapping in Mapping:
+            base = 1000 * (mapping + 1) + 100 * index + (2**40 if mapping == Mapping.LOCATION else 0)
+            dense, sparse = [base + 3, base, base + 2, base + 1], {1: base, 2: base + 9, 5: base + 4, 2**31: base + 5}
+            stream.mappings[mapping] = dense if style == "dense" else sparse
+    assert_reads_like_libotf2(trace.write(tmp_path))
+
+
+def test_mapping_tables_leave_large_and_undefined_ids_alone(tmp_path):
+    trace = samples.every_record()
+    for stream, table in zip(trace.streams.values(), [list(range(300, 0, -1)), {0: 900, 255: 70_000}], strict=False):
+        stream.mappings = dict.fromkeys(Mapping, table)
+    assert_reads_like_libotf2(trace.write(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "offsets",
+    [
+        [(2000, 500)],
+        [(0, 100), (10**6, 100)],
+        [(2000, -700), (4000, 300)],
+        [(1000, 0), (1002, 1)],
+        [(1500, 40), (2500, -13), (2501, -13), (3300, 977), (9000, 2**40)],
+    ],
+    ids=["single", "constant", "extrapolated", "ties", "several"],
+)
+def test_clock_offsets(tmp_path, offsets):
+    trace = Builder()
+    for timeline in (trace.location(), trace.location()):
+        for time in sorted({*range(1000, 5000, 7), 1500, 2500, 2501, 3300}):
+            timeline.call(time, time, "work").add(time, "buffer_flush", stop_time=time + 1)
+    trace.streams[0].clock_offsets = offsets
+    assert_reads_like_libotf2(trace.write(tmp_path))
+
+
+def test_clock_offsets_at_large_times(tmp_path):
+    rng, epoch = random.Random(2), 7_397_466_976_977_800_123
+    trace = Builder(offset=epoch)
+    timeline = trace.location()
+    timeline.clock_offsets = [(epoch + i * 10**12, rng.randrange(-(10**7), 10**7)) for i in range(1, 5)]
+    for time in sorted(rng.randrange(6 * 10**12) for _ in range(500)):
+        timeline.call(epoch + time, epoch + time, "work")
+    assert_reads_like_libotf2(trace.write(tmp_path))
+
+
+def test_records_over_255_bytes(tmp_path):
+    trace = Builder()
+    timeline = trace.location()
+    for length in (*range(245, 262), 100_000):
+        trace.string("x" * length)
+    trace.define("group", members=[2**60 + i for i in range(5000)])
+    timeline.mappings[Mapping.STRING] = list(range(3000, 0, -1))
+    for count in (*range(120, 135), 20_000):
+        timeline.add(1, "program_begin", arguments=[1] * count)
+    timeline.sample(2, trace.metric(*(f"m{i}" for i in range(255))), *(i / 7 for i in range(255)))
+    timeline.enter(3, "work", [trace.attribute(f"a{i}", Type.UINT64, 2**63 + i) for i in range(1000)])
+    assert_reads_like_libotf2(trace.write(tmp_path))
+
+
+@pytest.mark.parametrize("chunk_size", [256 * 1024, 300_001, 16 * 1024 * 1024])
+def test_files_of_several_chunks(tmp_path, chunk_size):
+    trace = Builder()
+    timeline = trace.location()
+    timeline.mappings = {mapping: list(range(2**24, 2**24 + 20_000)) for mapping in list(Mapping)[:4]}
+    timeline.clock_offsets = [(time, time % 7) for time in range(0, 3000, 100)]
+    for index in range(3000):
+        name = f"{index} {'long name ' * 10}"
+        timeline.enter(index, name).add(index, "program_begin", arguments=[2**30 + index] * 40).leave(index, name)
+        trace.mark("marker", time=index, text=name)
+    assert_reads_like_libotf2(trace.write(tmp_path, chunk_size=chunk_size))
+
+
+@pytest.mark.parametrize("name", ["eztrace_log", "with space", "a.b.otf2", "größe"])
+def test_any_anchor_name(tmp_path, name):
+    anchor = samples.application().write(tmp_path, name=name)
+    assert_reads_like_libotf2(anchor)
+    assert info(tmp_path) == info(anchor) == info(anchor.name, cwd=tmp_path) == info(".", cwd=tmp_path)
+
+
+def test_an_archive_without_events(tmp_path):
+    trace = Builder()
+    trace.location()
+    anchor = trace.write(tmp_path)
+    assert_reads_like_libotf2(anchor)
+    assert info(anchor)["events"] == 0
