@@ -1,0 +1,164 @@
+"""pyarrow, DuckDB, Polars and pandas read the Parquet files alike."""
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+
+from support import byte_writer, expected, long_traces, real_traces, samples, schemas
+from support.builder import Builder
+from support.compare import assert_same
+from support.model import Record
+from support.output import TABLES, TABLES_WITH_IDS, rows_of
+
+COMPRESSIONS = ["none", "zstd"]
+
+
+@pytest.fixture(scope="module")
+def database():
+    with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as connection:
+        yield connection
+
+
+def assert_equal_tables(actual, wanted):
+    """Doubles are compared as text, in which a NaN equals itself and -0 is not 0."""
+    assert actual.column_names == wanted.column_names
+    for name, one, other in zip(actual.column_names, actual.columns, wanted.columns, strict=True):
+        as_text = pa.types.is_floating(other.type) or pa.types.is_string(other.type)
+        assert one.cast(pa.string()).equals(other.cast(pa.string())) if as_text else one.equals(other), name
+
+
+def assert_readers_agree(database, tables, names):
+    for name in names:
+        parts, table = [str(part) for part in tables.parts(name)], tables.table(name)
+        table.validate(full=True)
+        assert_equal_tables(pa.table(database.read_parquet(parts)), table)
+        assert_equal_tables(pl.read_parquet(parts).to_arrow(), table)
+
+
+def row_groups(tables, name):
+    for part in tables.parts(name):
+        with pq.ParquetFile(part) as file:
+            for index in range(file.num_row_groups):
+                yield file.metadata.row_group(index), file.read_row_group(index)
+
+
+def assert_true_statistics(tables, name):
+    """Integer columns must have their exact range. The range of any other column, if given, must hold its values."""
+    for metadata, group in row_groups(tables, name):
+        for index, column in enumerate(group.columns):
+            statistics = metadata.column(index).statistics
+            assert statistics.null_count == column.null_count
+            least, greatest = (value.as_py() for value in pc.min_max(column).values())
+            if pa.types.is_integer(column.type) and least is not None:
+                assert (statistics.min, statistics.max) == (least, greatest), group.column_names[index]
+            elif statistics.has_min_max:
+                assert statistics.min <= least <= greatest <= statistics.max, group.column_names[index]
+
+
+@pytest.mark.parametrize("unit", ["ns", "s"])
+@pytest.mark.parametrize("with_ids", [False, True])
+def test_files_and_schemas(database, convert, unit, with_ids):
+    tables = convert(samples.application(), "--time-unit", unit, *(["--with-ids"] if with_ids else []))
+    names = TABLES_WITH_IDS if with_ids else TABLES
+    assert {path.name for path in tables.folder.iterdir()} == set(names)
+    for name in names:
+        assert [part.name for part in tables.parts(name)] == ["part-00000.parquet"]
+        assert tables.table(name).schema == schemas.arrow_schema(name, with_ids, unit)
+        assert len(pd.read_parquet(tables.folder / name)) == tables.table(name).num_rows > 0
+        assert_true_statistics(tables, name)
+    assert_readers_agree(database, tables, names)
+
+
+@pytest.mark.parametrize("compression", COMPRESSIONS)
+def test_empty_tables_keep_their_columns(database, convert, compression):
+    trace = Builder()
+    trace.location()
+    tables = convert(trace, "--with-ids", "--compression", compression)
+    for name in set(TABLES_WITH_IDS) - {"locations"}:
+        assert len(tables.parts(name)) == 1
+        assert tables.table(name).equals(schemas.arrow_schema(name, with_ids=True).empty_table())
+        assert pd.read_parquet(tables.folder / name).empty
+    assert_readers_agree(database, tables, TABLES_WITH_IDS)
+
+
+@pytest.mark.parametrize("compression", COMPRESSIONS)
+def test_awkward_names(database, convert, compression):
+    tables = convert(samples.awkward_names(), "--compression", compression)
+    names = list(map(samples.readable, samples.AWKWARD_NAMES))
+    for table, column in [("calls", "group"), ("calls", "thread"), ("calls", "name"), ("metrics", "metric_name")]:
+        assert_same(list(map(samples.readable, tables.column(table, column))), names)
+    assert_readers_agree(database, tables, TABLES)
+    assert_true_statistics(tables, "calls")
+
+
+@pytest.mark.parametrize("compression", COMPRESSIONS)
+def test_extreme_values(database, fresh, convert, compression):
+    trace = samples.extreme_values()
+    tables = convert(byte_writer.write(trace, fresh()), "--compression", compression)
+    assert_same(list(map(repr, tables.rows("metrics"))), list(map(repr, expected.metrics(trace))))
+    sends = [record for id in sorted(trace.streams) for _, record in trace.streams[id].events]
+    assert_same(tables.column("messages", "bytes"), [r.fields["msg_length"] for r in sends if r.kind == "mpi_send"])
+    assert_readers_agree(database, tables, TABLES)
+    for name in ("metrics", "messages", "locations"):
+        assert_true_statistics(tables, name)
+
+
+@pytest.mark.parametrize("count", [1, 2, 8, 9, 32, 33, 128, 129, 130, 257, 1025])
+def test_row_counts_at_the_edges_of_encoding_blocks(database, convert, count):
+    trace = Builder()
+    timeline, metric = trace.location(), trace.metric("m")
+    for index in range(count):
+        time = index**3
+        timeline.call(time, time + index % 2, f"f{index}").sample(time + 1, metric, 0.5 if index % 3 else index)
+    tables = convert(trace)
+    assert_same(tables.rows("calls"), expected.calls(trace))
+    assert_same(tables.rows("metrics"), expected.metrics(trace))
+    assert_readers_agree(database, tables, ["calls", "metrics", "regions"])
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_tables_of_meaningless_records(database, convert, seed):
+    tables = convert(samples.every_record(seed), "--with-ids")
+    assert_readers_agree(database, tables, TABLES_WITH_IDS)
+    for name in TABLES_WITH_IDS:
+        assert tables.table(name).num_rows > 0
+
+
+def test_more_names_than_sixteen_bits_can_index(database, fresh, convert):
+    trace = Builder()
+    trace.location().extend((id, Record(kind, {"region": id})) for id in range(66_000) for kind in ("enter", "leave"))
+    tables = convert(byte_writer.write(trace, fresh()))
+    assert_same(tables.column("calls", "name"), [f"UnknownRegion {index}" for index in range(66_000)])
+    assert_readers_agree(database, tables, ["calls"])
+
+
+@pytest.mark.parametrize("compression", COMPRESSIONS)
+def test_many_row_groups(database, fresh, convert, compression):
+    locations = 60
+    anchor, trace = long_traces.repeated(fresh(), locations, events=40_000)
+    tables = convert(anchor, "--compression", compression)
+    groups = [metadata for metadata, _ in row_groups(tables, "calls")]
+    assert len(groups) > 1
+    assert max(group.num_rows for group in groups) <= 2**20
+    columns = [groups[0].column(index) for index in range(groups[0].num_columns)]
+    assert {column.compression for column in columns} == {"ZSTD" if compression == "zstd" else "UNCOMPRESSED"}
+    assert {"RLE_DICTIONARY", "DELTA_BINARY_PACKED"} <= {name for column in columns for name in column.encodings}
+
+    calls, wanted = tables.table("calls"), expected.calls(trace)
+    assert_same(rows_of(calls.slice(0, len(wanted))), wanted)
+    assert np.array_equal(calls["location"], np.repeat(np.arange(locations), len(wanted)))
+    shared = calls.drop_columns(["location", "thread"])
+    assert shared.equals(pa.concat_tables([shared.slice(0, len(wanted))] * locations))
+    assert_true_statistics(tables, "calls")
+    assert_readers_agree(database, tables, ["calls"])
+
+
+def test_a_real_archive(database, convert):
+    tables = convert(real_traces.anchor("cloverleaf-openacc"), "--with-ids", "--compression", "zstd")
+    assert_readers_agree(database, tables, TABLES_WITH_IDS)
+    assert len(set(tables.column("calls", "location"))) > 1
