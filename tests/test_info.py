@@ -1,0 +1,53 @@
+"""tracemill info."""
+
+from collections import Counter
+
+from support import samples
+from support.builder import Builder
+from support.program import info, run
+
+
+def test_json(tmp_path):
+    trace = samples.application(resolution=10**6, offset=400, creator=b"a producer")
+    summary = info(trace.write(tmp_path))
+    kinds = Counter(record.kind for stream in trace.streams.values() for _, record in stream.events)
+    assert summary == {
+        "schema_version": 1,
+        "format": "otf2",
+        "format_version": "3.2.0",
+        "creator": "a producer",
+        "bytes": sum(path.stat().st_size for path in tmp_path.glob("traces/*.evt")),
+        "processes": 2,
+        "locations": 2,
+        "events": kinds.total(),
+        "calls": kinds["enter"],
+        "start_ns": 600_000,
+        "end_ns": 4_600_000,
+        "duration_ns": 4_000_000,
+        "ticks_per_second": 10**6,
+        "event_kinds": kinds,
+        "definition_kinds": Counter(record.kind for record in trace.definitions),
+    }
+
+
+def test_json_is_valid_whatever_the_creator(tmp_path):
+    trace = Builder(creator=b'a "b"\\\n\x01\xff ' + "ü".encode())
+    trace.location()
+    summary = info(trace.write(tmp_path))
+    assert summary["creator"] == 'a "b"\\\n\x01\ufffd ü'
+    assert (summary["events"], summary["duration_ns"], summary["event_kinds"]) == (0, 0, {})
+
+
+def test_calling_contexts_count_as_calls(tmp_path):
+    trace = Builder()
+    trace.define("calling_context", region=trace.region("work"))
+    trace.location().add(1, "calling_context_enter").add(2, "calling_context_sample").call(3, 4, "work")
+    assert info(trace.write(tmp_path))["calls"] == 2
+
+
+def test_text(tmp_path):
+    trace = samples.application(creator=b"a producer")
+    text = run("info", trace.write(tmp_path)).text
+    for word in ("a producer", str(sum(len(stream.events) for stream in trace.streams.values())), "mpi_send"):
+        assert word in text
+    assert "\x1b" not in text
