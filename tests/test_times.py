@@ -83,8 +83,13 @@ def test_clock_resolution_overrides_the_trace(tmp_path, convert):
     assert (summary["ticks_per_second"], summary["duration_ns"]) == (1000, 2 * 10**7)
 
 
-def test_the_largest_time_that_int64_holds(convert):
-    assert convert(one_call(0, 2**63 - 1)).rows("calls", "end_time duration") == [(2**63 - 1, 2**63 - 1)]
+def test_times_are_exact_up_to_the_limit_and_clamped_past_it(convert):
+    limit = 2**62 - 1
+    within, past = convert(one_call(0, limit - 1)), convert(one_call(0, 2**63 - 1))
+    assert within.rows("calls", "end_time duration") == [(limit - 1, limit - 1)]
+    assert not within.result.warnings
+    assert past.rows("calls", "end_time duration") == [(limit, limit)]
+    assert "146 years" in past.result.warnings[0]
 
 
 def test_times_beyond_int64_do_not_wrap_round(convert):

@@ -7,6 +7,7 @@
 #include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static bool is_dot(const char *name) { return !strcmp(name, ".") || !strcmp(name, ".."); }
@@ -89,12 +90,26 @@ tmill_status tmill__stage_create(const tmill__stage *stage, const char *name, tm
     return out->fd < 0 ? tmill__fail_system(err, out->shown, "cannot create") : TMILL_OK;
 }
 
+tmill_status tmill__output_write_pieces(tmill__output *output, tmill__buffer *pieces, size_t count, tmill_error *err) {
+    struct iovec vectors[TMILL_MAX_PIECES];
+    for (size_t i = 0; i < count; i++) {
+        if (pieces[i].failed) return tmill__no_memory(err);
+        vectors[i] = (struct iovec){pieces[i].at, pieces[i].count};
+        output->size += pieces[i].count;
+        pieces[i].count = 0;
+    }
+    ssize_t written = writev(output->fd, vectors, (int)count);
+    size_t done = written < 0 ? 0 : (size_t)written;
+    tmill_status status = TMILL_OK;
+    /* Writing whatever is left either works or meets the error again. */
+    for (size_t i = 0; status == TMILL_OK && i < count; done -= TMILL_MIN(done, vectors[i].iov_len), i++)
+        if (done < vectors[i].iov_len)
+            status = tmill__write_all(output->fd, output->shown, pieces[i].at + done, vectors[i].iov_len - done, err);
+    return status;
+}
+
 tmill_status tmill__output_write(tmill__output *output, tmill__buffer *bytes, tmill_error *err) {
-    if (bytes->failed) return tmill__no_memory(err);
-    size_t size = bytes->count;
-    bytes->count = 0;
-    output->size += size;
-    return tmill__write_all(output->fd, output->shown, bytes->at, size, err);
+    return tmill__output_write_pieces(output, bytes, 1, err);
 }
 
 tmill_status tmill__output_close(tmill__output *output, tmill_error *err) {

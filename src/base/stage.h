@@ -35,6 +35,9 @@ tmill_status tmill__stage_create(const tmill__stage *stage, const char *name, tm
 
 /* Appends and empties `bytes`; reports its `failed` flag too. */
 tmill_status tmill__output_write(tmill__output *output, tmill__buffer *bytes, tmill_error *err);
+/* The same for up to TMILL_MAX_PIECES buffers, in one system call. */
+enum { TMILL_MAX_PIECES = 32 };
+tmill_status tmill__output_write_pieces(tmill__output *output, tmill__buffer *pieces, size_t count, tmill_error *err);
 tmill_status tmill__output_close(tmill__output *output, tmill_error *err);
 
 /* Creates `name` with the contents of `bytes`, and empties those. */

@@ -15,7 +15,7 @@ static int run(cli_session *session) {
     tmill__buffer out = {0};
     uint64_t events = 0;
     bool forgiving = session->opening.salvage;
-    session->opening.salvage = true;
+    session->opening.salvage = session->opening.thorough = true;
     tmill_status status = cli_open(session, session->operands[0]);
     if (status == TMILL_OK) status = tmill__check_trace(&session->run, &events, &session->err);
     if (status == TMILL_OK) status = tmill__notes_read(&session->trace->notes, add_line, &out, &session->err);

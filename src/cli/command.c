@@ -55,8 +55,7 @@ static bool take_shared(cli_session *session, unsigned which, const char *value)
     case FROM: return filter->has_from = cli_duration(session, "--from", value, &filter->from_ns);
     case UNTIL: return filter->has_until = cli_duration(session, "--until", value, &filter->until_ns);
     case RESOLUTION:
-        return cli_number(session, "--clock-resolution", value, 1, TMILL_MAX_RESOLUTION,
-                          &session->opening.clock_resolution);
+        return cli_number(session, "--clock-resolution", value, 1, UINT64_MAX, &session->opening.clock_resolution);
     case SALVAGE: return session->opening.salvage = true;
     case FORCE: return session->force = true;
     default: return cli_choice(session, "--log", value, "none|error|warn|info|debug", &session->level);

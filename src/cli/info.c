@@ -69,7 +69,7 @@ static void add_json(const facts *found, tmill__buffer *out) {
         "start_ns", (json_int_t)found->start,
         "end_ns", (json_int_t)found->end,
         "duration_ns", (json_int_t)(found->end - found->start),
-        "ticks_per_second", (json_int_t)trace->clock.resolution,
+        "ticks_per_second", (json_int_t)TMILL_MIN(trace->clock.resolution, INT64_MAX),
         "event_kinds", kinds_as_json(tmill__events, found->census.kinds),
         "definition_kinds", kinds_as_json(tmill__definitions, found->definitions)));
     /* clang-format on */

@@ -91,7 +91,8 @@ static tmill_status check_batch(void *worker, const tmill__task *task, tmill__wa
 
 static tmill_status check_count(void *worker, const tmill__task *task, tmill__walk *walk) {
     uint64_t id = walk->location->id, declared = walk->location->def->number_of_events;
-    bool wrong = !walk->over && declared != walk->records && declared != TMILL_NONE64;
+    bool wrong = !walk->over && !tmill__notes_has_skips(&walk->selection->trace->notes, id) &&
+                 declared != walk->records && declared != TMILL_NONE64;
     tmill__note(&walk->selection->trace->notes, TMILL_NOTE_WRONG_COUNT, wrong, id, 0,
                 "location %" PRIu64 " declares %" PRIu64 " and has %" PRIu64, id, declared, walk->records);
     return TMILL_OK;

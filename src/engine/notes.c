@@ -16,6 +16,7 @@ void tmill__notes_init(tmill__notes *notes) {
 
 void tmill__notes_free(tmill__notes *notes) {
     for (unsigned space = 0; space < TMILL_SPACE_COUNT; space++) tmill__map_free(&notes->undefined[space]);
+    tmill__map_free(&notes->skipping);
     tmill__pool_free(&notes->damage);
     pthread_mutex_destroy(&notes->lock);
 }
@@ -35,6 +36,19 @@ void tmill__note(tmill__notes *notes, tmill__note_kind kind, uint64_t count, uin
     }
     tally->count += count;
     pthread_mutex_unlock(&notes->lock);
+}
+
+void tmill__note_skips(tmill__notes *notes, uint64_t location) {
+    pthread_mutex_lock(&notes->lock);
+    notes->failed |= !tmill__map_put(&notes->skipping, location, 0);
+    pthread_mutex_unlock(&notes->lock);
+}
+
+bool tmill__notes_has_skips(tmill__notes *notes, uint64_t location) {
+    pthread_mutex_lock(&notes->lock);
+    bool has = tmill__map_get(&notes->skipping, location) != TMILL_ABSENT;
+    pthread_mutex_unlock(&notes->lock);
+    return has;
 }
 
 void tmill__note_undefined(tmill__notes *notes, tmill__meaning space, uint64_t id) {

@@ -20,7 +20,7 @@
     X(NEVER_LEFT, "calls never left") \
     X(UNDEFINED, "undefined references, given placeholder names") \
     X(UNKNOWN_RECORD, "unknown records of a newer format version, skipped") \
-    X(LOCAL_DEFINITION, "local definitions other than mapping tables and clock offsets, skipped") \
+    X(LOCAL_DEFINITION, "local copies of definitions, which the global ones supersede") \
     X(WRONG_COUNT, "locations that declare a wrong number of events, which is harmless") \
     X(HUGE_VALUE, "unsigned values from 2^63 up, written to value_real") \
     X(IN_FLIGHT, "operations written without an end, since too many were in flight")
@@ -38,8 +38,9 @@ typedef struct tmill__notes {
     pthread_mutex_t lock;
     tmill__tally tallies[TMILL_NOTE_KINDS];
     tmill__map undefined[TMILL_SPACE_COUNT];
-    tmill__pool damage; /* one line for each place */
-    bool failed;        /* memory ran out */
+    tmill__map skipping; /* locations of which some events could not be read */
+    tmill__pool damage;  /* one line for each place */
+    bool failed;         /* memory ran out */
 } tmill__notes;
 
 void tmill__notes_init(tmill__notes *notes);
@@ -48,6 +49,10 @@ void tmill__notes_free(tmill__notes *notes);
 /* Adds `count` cases, which may be 0; the format says where the first of them is. */
 void tmill__note(tmill__notes *notes, tmill__note_kind kind, uint64_t count, uint64_t location, uint64_t position,
                  const char *format, ...) TMILL_PRINTF(6, 7);
+
+/* Whether a reader had to skip events of a location, so that they cannot be counted. */
+void tmill__note_skips(tmill__notes *notes, uint64_t location);
+bool tmill__notes_has_skips(tmill__notes *notes, uint64_t location);
 
 /* Counts each distinct reference once. */
 void tmill__note_undefined(tmill__notes *notes, tmill__meaning space, uint64_t id);

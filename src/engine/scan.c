@@ -8,7 +8,7 @@ typedef struct {
 } step_state;
 
 typedef struct {
-    size_t next;        /* the step to be taken */
+    atomic_size_t next; /* the step to be taken */
     atomic_size_t turn; /* the first that is not done */
 } chain_state;
 
@@ -46,6 +46,10 @@ tmill_status tmill__run_check(const tmill__run *run, tmill_error *err) {
 }
 
 bool tmill__task_has_turn(const tmill__task *task) { return task->scan->chains[task->chain].turn == task->step; }
+
+bool tmill__task_is_awaited(const tmill__task *task) {
+    return !task->ends_location && task->scan->chains[task->chain].next > task->step + 1;
+}
 
 static bool has_walk(const tmill__task *task) { return task->scan->steps[task->step].walk != NULL; }
 

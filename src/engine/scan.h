@@ -41,6 +41,9 @@ typedef struct tmill__task {
 bool tmill__task_has_turn(const tmill__task *task);
 tmill_status tmill__task_wait_turn(const tmill__task *task);
 
+/* Whether another thread has taken the next slice of this location, so that feeding should put off what it can. */
+bool tmill__task_is_awaited(const tmill__task *task);
+
 /* Only `feed` is required. `worker` is one thread's own state. */
 typedef struct tmill__job {
     bool as_stored;

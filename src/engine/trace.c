@@ -24,7 +24,7 @@ static void set_clock(tmill__trace *trace) {
     const tmill__def_clock_properties *clock = tmill__defs_next(&trace->defs, TMILL_DEF_CLOCK_PROPERTIES, &next);
     uint64_t resolution = trace->options.clock_resolution;
     if (!resolution && clock) resolution = clock->timer_resolution;
-    if (!resolution || resolution > TMILL_MAX_RESOLUTION) {
+    if (!resolution) {
         tmill__note(&trace->notes, TMILL_NOTE_NO_CLOCK, 1, 0, 0, "%s", "");
         resolution = TMILL_NS_PER_SECOND;
     }

@@ -47,6 +47,7 @@ typedef struct tmill__format {
 
 typedef struct tmill__open_options {
     bool salvage;
+    bool thorough;             /* note even what makes no difference to any result */
     uint64_t clock_resolution; /* 0 for the trace's own */
 } tmill__open_options;
 

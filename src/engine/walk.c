@@ -44,7 +44,8 @@ static void clamp_times(tmill__walk *walk, tmill__batch *batch) {
     for (size_t i = 0; signs >> 63 && i < count; i++) {
         uint64_t before = i ? time[i - 1] : walk->latest;
         if (time[i] >= before) continue;
-        if (!walk->backwards.count++) walk->backwards.record = walk->records + i + 1;
+        if (before <= walk->selection->until && !walk->backwards.count++)
+            walk->backwards.record = walk->records + i + 1;
         time[i] = before;
     }
     walk->latest = time[count - 1];

@@ -22,7 +22,10 @@ static tmill_status find_main_file(const char *folder, tmill__path found, tmill_
     found[0] = '\0';
     for (struct dirent *entry; status == TMILL_OK && (entry = readdir(listing));) {
         /* Hidden files include the "._" companions that macOS leaves in archives. */
-        if (entry->d_name[0] == '.' || !by_extension(entry->d_name)) continue;
+        struct stat about;
+        if (entry->d_name[0] == '.' || !by_extension(entry->d_name) ||
+            (!fstatat(dirfd(listing), entry->d_name, &about, 0) && S_ISDIR(about.st_mode)))
+            continue;
         if (found[0])
             status = tmill__fail(err, TMILL_ERR_FORMAT, folder, TMILL_NO_OFFSET,
                                  "the folder holds several traces, such as %s and %s; name one",

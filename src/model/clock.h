@@ -11,7 +11,6 @@
 
 /* Times are held within 146 years of the clock's offset, so that the difference of any two fits an int64. */
 #define TMILL_MAX_NS (((int64_t)1 << 62) - 1)
-#define TMILL_MAX_RESOLUTION ((uint64_t)1 << 60)
 
 typedef struct tmill__clock {
     uint64_t resolution, offset; /* ticks per second; the tick that is time 0 */
@@ -19,12 +18,14 @@ typedef struct tmill__clock {
     uint64_t max_ticks;          /* the longest span that TMILL_MAX_NS holds */
 } tmill__clock;
 
-/* `resolution` is from 1 to TMILL_MAX_RESOLUTION. */
+/* `resolution` is not 0. */
 tmill__clock tmill__clock_make(uint64_t resolution, uint64_t offset);
 
 /* A span of ticks, rounded to the nearest nanosecond, ties upwards. */
 static inline int64_t tmill__span_ns(const tmill__clock *clock, uint64_t ticks) {
     if (ticks > clock->max_ticks) return TMILL_MAX_NS;
+    if (clock->resolution >> 62) /* the remainder below would overflow */
+        return (int64_t)(((tmill__u128)ticks * TMILL_NS_PER_SECOND + clock->resolution / 2) / clock->resolution);
     /* The estimate is the floor or one less; the remainder settles both that and the rounding. */
     uint64_t ns = ticks * clock->whole + (uint64_t)((tmill__u128)ticks * clock->fraction >> 64);
     uint64_t twice_rest = 2 * (ticks * TMILL_NS_PER_SECOND - ns * clock->resolution);

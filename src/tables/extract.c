@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-enum { DEPTH = 3, NAME, START, END, DURATION, EXCLUSIVE, CALL_ID, PARENT_ID, REGION };
-enum { METRIC_ID = 2, METRIC_NAME, TIME, VALUE_INT, VALUE_REAL, SAMPLE_CALL_ID };
+enum { DEPTH = 3 };
+enum { METRIC_ID = 2, METRIC_NAME, TIME, VALUE_INT, VALUE_REAL };
 
 void tmill__extractor_init(tmill__extractor *self, const tmill__selection *selection, bool with_ids) {
     *self = (tmill__extractor){.texts.selection = selection, .with_ids = with_ids, .trace = selection->trace};
@@ -16,6 +16,7 @@ void tmill__extractor_free(tmill__extractor *self) {
     for (unsigned table = 0; table < TMILL_TABLES; table++) tmill__rows_free(&self->rows[table]);
     tmill__texts_free(&self->texts);
     free(self->ending.at);
+    free(self->others.at);
 }
 
 tmill_status tmill__extractor_status(const tmill__extractor *self, tmill_error *err) {
@@ -77,54 +78,22 @@ static void add_attributes(tmill__extractor *self, const tmill__event *event, ui
         add_attribute(self, event, TMILL_IS_ATTRIBUTE, &event->attributes[i], call);
 }
 
-static inline void add_samples(tmill__extractor *self, const tmill__ev_metric *sample, uint64_t time, uint64_t call) {
+static void add_samples(tmill__extractor *self, const tmill__ev_metric *sample, uint64_t time, uint64_t call) {
     tmill__rows *rows = &self->rows[TMILL_TABLE_METRICS];
-    if (!tmill__rows_reserve(rows, sample->count)) return;
-    for (uint64_t i = 0, count = sample->count; i < count; i++) {
-        uint64_t name = tmill__sample_text(&self->texts, sample->metric, i);
-        uint64_t type = sample->items[2 * i], bits = sample->items[2 * i + 1];
-        if (name == TMILL_NOT_CHOSEN) continue;
-        bool real = type == TMILL_VALUE_TYPE_DOUBLE;
-        if (!real && (type != TMILL_VALUE_TYPE_UINT64 || bits > INT64_MAX)) {
-            tmill__cell cells[2];
-            number_cells(self, type, bits, cells);
-            real = cells[0].null;
-            bits = cells[real].value;
-        }
-        size_t row = rows->count++;
-        rows->values[METRIC_ID][row] = sample->metric;
-        rows->values[METRIC_NAME][row] = name;
-        rows->values[TIME][row] = time;
-        rows->values[real ? VALUE_REAL : VALUE_INT][row] = bits;
-        tmill__rows_set_null(rows, real ? VALUE_INT : VALUE_REAL, row);
-        if (!self->with_ids) continue;
-        rows->values[SAMPLE_CALL_ID][row] = call;
-        if (call == TMILL_NONE64) tmill__rows_set_null(rows, SAMPLE_CALL_ID, row);
+    for (uint64_t i = 0; i < sample->count; i++) {
+        tmill__cell cells[] = {tmill__cell_of(sample->metric),
+                               tmill__cell_of(tmill__sample_text(&self->texts, sample->metric, i)),
+                               tmill__cell_of(time),
+                               TMILL_NULL,
+                               TMILL_NULL,
+                               tmill__cell_64(call)};
+        if (cells[1].value == TMILL_NOT_CHOSEN) continue;
+        number_cells(self, sample->items[2 * i], sample->items[2 * i + 1], &cells[3]);
+        tmill__rows_add(rows, cells);
     }
 }
 
-/* The loop's own copy of what it needs, which can stay in registers. */
-typedef struct {
-    tmill__extractor *self;
-    const tmill__batch *batch;
-    size_t row, list;
-    uint64_t *depth, *name, *start, *end, *duration, *exclusive;
-} filling;
-
-TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    filling *fill = job;
-    size_t row = fill->row++;
-    uint64_t start = frame->start, children = frame->children;
-    fill->name[row] = tmill__name_text(&fill->self->texts, TMILL_IS_REGION, frame->region);
-    fill->depth[row] = depth;
-    fill->start[row] = start;
-    fill->end[row] = time;
-    fill->duration[row] = time - start;
-    fill->exclusive[row] = time - start - children;
-}
-
-static __attribute__((noinline)) void add_other(tmill__extractor *self, const tmill__batch *batch, uint32_t i,
-                                                uint64_t call) {
+static void add_other(tmill__extractor *self, const tmill__batch *batch, uint32_t i, uint64_t call) {
     const uint64_t *words = batch->words.at + batch->ref[i];
     if (batch->kind[i] == TMILL_EV_METRIC)
         add_samples(self, (const tmill__ev_metric *)words, batch->time[i], call);
@@ -133,64 +102,100 @@ static __attribute__((noinline)) void add_other(tmill__extractor *self, const tm
                                  call);
 }
 
-TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
-    filling *fill = job;
-    add_other(fill->self, fill->batch, i, TMILL_NONE64);
+/* The tuned twin of add_samples(), for doubles and plain integers without ids. Takes events while they are such. */
+static const uint32_t *add_plain_samples(tmill__extractor *self, const tmill__batch *batch, const uint32_t *next,
+                                         const uint32_t *end) {
+    tmill__rows *rows = &self->rows[TMILL_TABLE_METRICS];
+    const uint64_t *const words = batch->words.at, *const times = batch->time;
+    uint64_t *const ids = rows->values[METRIC_ID], *const names = rows->values[METRIC_NAME],
+                    *const time = rows->values[TIME];
+    uint64_t last_key = TMILL_NONE64, name = 0;
+    size_t row = rows->count, reals = 0;
+    for (; next < end && batch->kind[*next] == TMILL_EV_METRIC; next++) {
+        const tmill__ev_metric *sample = (const void *)(words + batch->ref[*next]);
+        uint64_t metric = sample->metric, count = sample->count, i = 0;
+        const uint64_t *item = sample->items;
+        while (i < count && (item[2 * i] == TMILL_VALUE_TYPE_DOUBLE || item[2 * i] == TMILL_VALUE_TYPE_INT64 ||
+                             (item[2 * i] == TMILL_VALUE_TYPE_UINT64 && item[2 * i + 1] <= INT64_MAX)))
+            i++;
+        if (i < count) break;
+        for (i = 0; i < count; i++, item += 2) {
+            if ((metric << 8 | i) != last_key) name = tmill__sample_text(&self->texts, metric, i);
+            last_key = metric << 8 | i;
+            if (name == TMILL_NOT_CHOSEN) continue;
+            size_t real = item[0] == TMILL_VALUE_TYPE_DOUBLE;
+            ids[row] = metric;
+            names[row] = name;
+            time[row] = times[*next];
+            rows->values[VALUE_INT + real][row] = item[1];
+            rows->marks[VALUE_REAL - real][row++] = 1;
+            reals += real;
+        }
+    }
+    rows->nulls[VALUE_INT] += reals;
+    rows->nulls[VALUE_REAL] += row - rows->count - reals;
+    rows->count = row;
+    return next;
 }
 
-static void on_event_with_ids(void *job, tmill__frame *frame, uint32_t i) {
-    filling *fill = job;
-    tmill__event event = tmill__batch_event(fill->batch, i, &fill->list);
-    add_attributes(fill->self, &event, call_id(fill->self, frame));
-}
-
-static void on_leave_with_ids(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    filling *fill = job;
-    tmill__rows *rows = &fill->self->rows[TMILL_TABLE_CALLS];
-    rows->values[CALL_ID][fill->row] = call_id(fill->self, frame);
-    rows->values[PARENT_ID][fill->row] = call_id(fill->self, frame - 1);
-    rows->values[REGION][fill->row] = frame->region;
-    if (depth == 1) tmill__rows_set_null(rows, PARENT_ID, fill->row);
-    on_leave(job, frame, depth, time, i, last);
-    if (last) on_event_with_ids(job, frame, i);
-}
-
-static void on_other_with_ids(void *job, tmill__frame *frame, uint32_t i) {
-    filling *fill = job;
-    add_other(fill->self, fill->batch, i, call_id(fill->self, frame));
-    on_event_with_ids(job, frame, i);
-}
-
-TMILL_INLINE tmill_status fill_rows(tmill__extractor *self, tmill__walk *walk, const tmill__batch *batch, bool with_ids,
+static tmill_status fill_plain_rows(tmill__extractor *self, tmill__walk *walk, const tmill__batch *batch,
                                     tmill_error *err) {
     tmill__rows *calls = &self->rows[TMILL_TABLE_CALLS];
-    uint64_t **values = calls->values;
-    filling fill = {self,
-                    batch,
-                    calls->count,
-                    0,
-                    values[DEPTH],
-                    values[NAME],
-                    values[START],
-                    values[END],
-                    values[DURATION],
-                    values[EXCLUSIVE]};
-    tmill_status status = with_ids ? tmill__pair(&walk->pairer, batch, 0, batch->count, &fill, on_event_with_ids,
-                                                 on_leave_with_ids, on_other_with_ids, err)
-                                   : tmill__pair(&walk->pairer, batch, 0, batch->count, &fill, tmill__skip_event,
-                                                 on_leave, on_other, err);
-    calls->count = fill.row;
-    return status;
+    self->others.count = 0;
+    tmill_status status = tmill__add_calls(calls, DEPTH, &self->texts, &walk->pairer, batch, &self->others, err);
+    if (status != TMILL_OK) return status;
+    if (!tmill__rows_reserve(&self->rows[TMILL_TABLE_METRICS], batch->words.count / 2 + 1))
+        return tmill__no_memory(err);
+    const uint32_t *next = self->others.at, *end = next + self->others.count;
+    while (!self->rows[TMILL_TABLE_METRICS].failed && (next = add_plain_samples(self, batch, next, end)) < end)
+        add_other(self, batch, *next++, TMILL_NONE64);
+    return TMILL_OK;
+}
+
+static void add_call(tmill__extractor *self, const tmill__frame *frame, size_t depth, bool left, uint64_t end) {
+    const tmill__cell cells[] = {tmill__cell_of(depth),
+                                 tmill__cell_of(tmill__name_text(&self->texts, TMILL_IS_REGION, frame->region)),
+                                 tmill__cell_of(frame->start),
+                                 tmill__cell_if(left, end),
+                                 tmill__cell_if(left, end - frame->start),
+                                 tmill__cell_if(left, end - frame->start - frame->children),
+                                 tmill__cell_of(call_id(self, frame)),
+                                 tmill__cell_64(call_id(self, frame - 1)),
+                                 tmill__cell_of(frame->region)};
+    tmill__rows_add(&self->rows[TMILL_TABLE_CALLS], cells);
+}
+
+/* With ids, every event needs its place among the calls. */
+typedef struct {
+    tmill__extractor *self;
+    const tmill__batch *batch;
+    size_t list;
+} joining;
+
+static void on_event(void *job, tmill__frame *frame, uint32_t i) {
+    joining *join = job;
+    tmill__event event = tmill__batch_event(join->batch, i, &join->list);
+    add_attributes(join->self, &event, call_id(join->self, frame));
+}
+
+static void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
+    add_call(((joining *)job)->self, frame, depth, true, time);
+    if (last) on_event(job, frame, i);
+}
+
+static void on_other(void *job, tmill__frame *frame, uint32_t i) {
+    joining *join = job;
+    add_other(join->self, join->batch, i, call_id(join->self, frame));
+    on_event(job, frame, i);
 }
 
 tmill_status tmill__extract(tmill__extractor *self, tmill__walk *walk, tmill__pending *pending, tmill__batch *batch,
                             tmill_error *err) {
     enter_location(self, walk, pending);
-    if (!tmill__rows_reserve(&self->rows[TMILL_TABLE_CALLS], batch->count + tmill__pairer_depth(&walk->pairer)))
-        return tmill__no_memory(err);
     tmill__walk_to_ns(walk, batch);
-    tmill_status status =
-        self->with_ids ? fill_rows(self, walk, batch, true, err) : fill_rows(self, walk, batch, false, err);
+    tmill_status status = self->with_ids ? tmill__pair(&walk->pairer, batch, 0, batch->count,
+                                                       &(joining){self, batch, 0}, on_event, on_leave, on_other, err)
+                                         : fill_plain_rows(self, walk, batch, err);
     uint64_t id = walk->location->id;
     tmill__note(&self->trace->notes, TMILL_NOTE_HUGE_VALUE, self->huge_values, id, 0, "location %" PRIu64, id);
     self->huge_values = 0;
@@ -199,19 +204,8 @@ tmill_status tmill__extract(tmill__extractor *self, tmill__walk *walk, tmill__pe
 
 tmill_status tmill__extract_end(tmill__extractor *self, tmill__walk *walk, tmill__pending *pending, tmill_error *err) {
     enter_location(self, walk, pending);
-    for (size_t depth = 1; depth < walk->pairer.frames.count; depth++) {
-        const tmill__frame *frame = &walk->pairer.frames.at[depth];
-        const tmill__cell cells[] = {tmill__cell_of(depth),
-                                     tmill__cell_of(tmill__name_text(&self->texts, TMILL_IS_REGION, frame->region)),
-                                     tmill__cell_of(frame->start),
-                                     TMILL_NULL,
-                                     TMILL_NULL,
-                                     TMILL_NULL,
-                                     tmill__cell_of(call_id(self, frame)),
-                                     tmill__cell_64(call_id(self, frame - 1)),
-                                     tmill__cell_of(frame->region)};
-        tmill__rows_add(&self->rows[TMILL_TABLE_CALLS], cells);
-    }
+    for (size_t depth = 1; depth < walk->pairer.frames.count; depth++)
+        add_call(self, &walk->pairer.frames.at[depth], depth, false, 0);
     tmill__extract_unfinished(self);
     return tmill__extractor_status(self, err);
 }

@@ -4,8 +4,8 @@
 
 #include "engine/pending.h"
 #include "engine/walk.h"
+#include "tables/calls.h"
 #include "tables/schema.h"
-#include "tables/texts.h"
 
 /* One thread's rows. */
 typedef struct tmill__extractor {
@@ -18,6 +18,7 @@ typedef struct tmill__extractor {
     const tmill__location *location;
     tmill__pending *pending;
     uint64_t huge_values;
+    tmill__places others;
     TMILL_ARRAY(const tmill__operation *) ending;
 } tmill__extractor;
 

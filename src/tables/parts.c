@@ -26,8 +26,7 @@ static bool start(void *worker, void *context) {
     writer *self = worker;
     self->all = context;
     tmill__extractor_init(&self->extractor, self->all->run->selection, self->all->options->with_ids);
-    self->encoder =
-        (tmill__encoder){.stage = &self->all->stage, .options = self->all->options, .texts = &self->extractor.texts};
+    self->encoder = tmill__encoder_make(&self->all->stage, self->all->options, &self->extractor.texts);
     for (unsigned table = 0; table < TMILL_TABLES; table++) {
         self->deliveries[table].rows = &self->extractor.rows[table];
         self->deliveries[table].name = self->names[table];
@@ -39,26 +38,27 @@ static void stop(void *worker) {
     writer *self = worker;
     tmill__extractor_free(&self->extractor);
     tmill__encoder_free(&self->encoder);
-    for (unsigned table = 0; table < TMILL_TABLES; table++) free(self->deliveries[table].bytes.at);
+    for (unsigned table = 0; table < TMILL_TABLES; table++) tmill__delivery_free(&self->deliveries[table]);
 }
 
 static void name_part(part_name out, unsigned table, size_t part, const char *extension) {
     snprintf(out, sizeof(part_name), "%s/part-%05zu%s", tmill__table_schema(table, false).name, part, extension);
 }
 
-static tmill_status deliver(writer *self, const tmill__task *task) {
+static void aim(writer *self, const tmill__task *task) {
     for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++) {
+        if (self->deliveries[table].file == &self->all->files[task->chain][table]) return;
         name_part(self->names[table], table, task->chain, "");
         self->deliveries[table].file = &self->all->files[task->chain][table];
     }
-    return tmill__deliver(&self->encoder, self->deliveries, TMILL_EVENT_TABLES, task, task->err);
 }
 
 static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
     writer *self = worker;
+    aim(self, task);
     tmill_status status = tmill__extract(&self->extractor, walk, walk->state, batch, task->err);
     for (unsigned table = 0; status == TMILL_OK && table < TMILL_EVENT_TABLES; table++)
-        if (self->extractor.rows[table].count >= TMILL_ROWS_ENOUGH) return deliver(self, task);
+        status = tmill__offer_rows(&self->encoder, &self->deliveries[table], task, task->err);
     return status;
 }
 
@@ -68,7 +68,8 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *w
 
 static tmill_status flush(void *worker, const tmill__task *task) {
     writer *self = worker;
-    tmill_status status = deliver(self, task);
+    aim(self, task);
+    tmill_status status = tmill__deliver(&self->encoder, self->deliveries, TMILL_EVENT_TABLES, task, task->err);
     for (unsigned table = 0; status == TMILL_OK && task->ends_chain && table < TMILL_EVENT_TABLES; table++)
         status = tmill__table_file_close(&self->encoder, &self->deliveries[table], task->err);
     return status;

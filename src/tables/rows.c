@@ -2,7 +2,7 @@
 
 bool tmill__rows_enlarge(tmill__rows *rows, size_t more) {
     /* Not a power of two, so that the columns do not compete for the same cache sets. */
-    size_t capacity = 2 * (rows->count + more) + 72;
+    size_t capacity = (rows->count + more) * 3 / 2 + 72;
     for (unsigned i = rows->schema.leading; i < rows->schema.count && !rows->failed; i++) {
         const tmill__column *column = &rows->schema.columns[i];
         uint64_t *values = reallocarray(rows->values[i], capacity, sizeof *values);

@@ -24,9 +24,6 @@ typedef struct tmill__column {
 
 enum { TMILL_MAX_COLUMNS = 12, TMILL_MAX_LEADING = 3 };
 
-/* A writer hands its rows on once it has this many, which bounds a Parquet row group. */
-enum { TMILL_ROWS_ENOUGH = 1 << 18 };
-
 typedef struct tmill__schema {
     const char *name;
     const tmill__column *columns;

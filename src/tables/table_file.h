@@ -14,7 +14,7 @@ typedef struct tmill__table_file {
     tmill__parquet_footer footer;
 } tmill__table_file;
 
-/* One thread's encoders; all zeros, with the first three filled in. */
+/* One thread's encoders. */
 typedef struct tmill__encoder {
     const tmill__stage *stage;
     const tmill__table_options *options;
@@ -23,19 +23,31 @@ typedef struct tmill__encoder {
     tmill__csv csv;
 } tmill__encoder;
 
-/* Rows on their way to a file; all zeros, with the first three filled in for each use. */
+tmill__encoder tmill__encoder_make(const tmill__stage *stage, const tmill__table_options *options,
+                                   const tmill__texts *texts);
+
+/* One table's rows on their way to a file; all zeros, with the first three filled in for each task. */
 typedef struct tmill__delivery {
     tmill__rows *rows;
     tmill__table_file *file;
-    const char *name; /* of the file, without its extension */
-    tmill__buffer bytes;
+    const char *name;               /* of the file, without its extension */
+    TMILL_ARRAY(tmill__rows) pages; /* the first `waiting` were put off; the others are spare memory */
+    size_t waiting, unwritten_rows;
+    tmill__buffer text;
     tmill__row_group group;
 } tmill__delivery;
 
-/* Encodes, writes and clears the rows of each delivery, and returns with the task's turn. `task` is NULL if the files
- * are the caller's alone. */
+/* With these two, `task` is NULL if the file is the caller's alone.
+ *
+ * Takes the rows if they fill a page, which is small enough to be encoded while it is in the cache. */
+enum { TMILL_PAGE_ROWS = 6144 };
+tmill_status tmill__offer_rows(tmill__encoder *encoder, tmill__delivery *delivery, const tmill__task *task,
+                               tmill_error *err);
+
+/* Writes all that is left of each delivery, and returns with the task's turn. */
 tmill_status tmill__deliver(tmill__encoder *encoder, tmill__delivery *deliveries, size_t count, const tmill__task *task,
                             tmill_error *err);
+void tmill__delivery_free(tmill__delivery *delivery);
 
 /* Creates the file if no rows have. */
 tmill_status tmill__table_file_open(tmill__encoder *encoder, tmill__delivery *delivery, tmill_error *err);

@@ -56,6 +56,7 @@ void tmill__thread_rows_free(tmill__thread_rows *self) {
     tmill__rows_free(&self->metrics);
     free(self->unsorted_calls.at);
     free(self->samples.at);
+    free(self->others.at);
 }
 
 void tmill__thread_state_free(void *state) {
@@ -139,8 +140,8 @@ static uint32_t start_series(tmill__thread_rows *self, tmill__thread_state *stat
     return place;
 }
 
-static __attribute__((noinline)) void add_samples(tmill__thread_rows *self, tmill__thread_state *state,
-                                                  const tmill__ev_metric *sample, uint64_t time) {
+static inline void add_samples(tmill__thread_rows *self, tmill__thread_state *state, const tmill__ev_metric *sample,
+                               uint64_t time) {
     self->failed |= !TMILL_RESERVE(self->samples, sample->count);
     for (uint64_t i = 0; i < sample->count && !self->failed; i++) {
         uint64_t key = sample->metric << 8 | i, bits = sample->items[2 * i + 1];
@@ -155,14 +156,6 @@ static __attribute__((noinline)) void add_samples(tmill__thread_rows *self, tmil
     }
 }
 
-typedef struct {
-    tmill__thread_rows *self;
-    tmill__thread_state *state;
-    const tmill__batch *batch;
-    size_t row;
-    uint64_t *depth, *name, *start, *end, *duration;
-} filling;
-
 static inline void take_call(tmill__thread_rows *self, const tmill__frame *frame, size_t depth, uint64_t end_key) {
     tmill__sortable call = {{frame->start ^ self->time_bias, end_key, depth}, frame->region};
     if (self->options->sorted)
@@ -172,47 +165,35 @@ static inline void take_call(tmill__thread_rows *self, const tmill__frame *frame
 }
 
 TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    tmill__thread_rows *self = ((filling *)job)->self;
+    tmill__thread_rows *self = job;
     take_call(self, frame, depth, TMILL_MIN(time ^ self->time_bias, NEVER - 1));
 }
 
-/* The same for unsorted nanoseconds, which is the usual way to Parquet. */
-TMILL_INLINE void on_plain_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    filling *fill = job;
-    size_t row = fill->row++;
-    uint64_t start = frame->start;
-    fill->name[row] = tmill__name_text(&fill->self->texts, TMILL_IS_REGION, frame->region);
-    fill->depth[row] = depth;
-    fill->start[row] = start;
-    fill->end[row] = time;
-    fill->duration[row] = time - start;
-}
-
 TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
-    filling *fill = job;
-    const tmill__batch *batch = fill->batch;
-    if (batch->kind[i] == TMILL_EV_METRIC)
-        add_samples(fill->self, fill->state, (const void *)(batch->words.at + batch->ref[i]), batch->time[i]);
+    tmill__thread_rows *self = job;
+    self->others.at[self->others.count++] = i;
 }
 
 tmill_status tmill__thread_rows_feed(tmill__thread_rows *self, tmill__walk *walk, tmill__batch *batch,
                                      tmill_error *err) {
     tmill__pairer *pairer = &walk->pairer;
     tmill_status status = TMILL_OK;
-    if (!tmill__rows_reserve(&self->calls, (batch ? batch->count : 0) + pairer->frames.count))
+    size_t events = batch ? batch->count : 0;
+    self->others.count = 0;
+    if (!tmill__rows_reserve(&self->calls, events + pairer->frames.count) || !TMILL_RESERVE(self->others, events))
         return tmill__no_memory(err);
-    uint64_t **values = self->calls.values;
-    filling fill = {self,         walk->state,   batch,       self->calls.count, values[DEPTH],
-                    values[NAME], values[START], values[END], values[DURATION]};
     if (batch && !self->options->seconds) tmill__walk_to_ns(walk, batch);
-    if (!batch) {
+    if (!batch)
         for (size_t depth = 1; depth < pairer->frames.count; depth++)
             take_call(self, &pairer->frames.at[depth], depth, NEVER);
-    } else if (self->options->seconds || self->options->sorted) {
-        status = tmill__pair(pairer, batch, 0, batch->count, &fill, tmill__skip_event, on_leave, on_other, err);
-    } else {
-        status = tmill__pair(pairer, batch, 0, batch->count, &fill, tmill__skip_event, on_plain_leave, on_other, err);
-        self->calls.count = fill.row;
+    else if (self->options->seconds || self->options->sorted)
+        status = tmill__pair(pairer, batch, 0, batch->count, self, tmill__skip_event, on_leave, on_other, err);
+    else
+        status = tmill__add_calls(&self->calls, DEPTH, &self->texts, pairer, batch, &self->others, err);
+    for (size_t k = 0; batch && k < self->others.count; k++) {
+        uint32_t i = self->others.at[k];
+        if (batch->kind[i] == TMILL_EV_METRIC)
+            add_samples(self, walk->state, (const void *)(batch->words.at + batch->ref[i]), batch->time[i]);
     }
     return self->failed ? tmill__no_memory(err) : status;
 }

@@ -5,8 +5,8 @@
 
 #include "engine/sorter.h"
 #include "engine/walk.h"
+#include "tables/calls.h"
 #include "tables/tables.h"
-#include "tables/texts.h"
 
 typedef TMILL_ARRAY(tmill__sortable) tmill__sortables;
 
@@ -17,6 +17,7 @@ typedef struct tmill__thread_rows {
     tmill__rows calls, metrics;
     tmill__sortables unsorted_calls, samples; /* for the sorters: by three keys and by two */
     uint64_t time_bias;                       /* makes a time an unsigned key */
+    tmill__places others;                     /* than calls, in the batch */
     uint64_t huge_values;
     bool failed;
 } tmill__thread_rows;

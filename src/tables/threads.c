@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+enum { MOST_UNSORTED = 1 << 18 }; /* records that wait for the task's turn */
+
 /* What a group's tasks share, each in its turn. */
 typedef struct {
     tmill__table_file calls, metrics;
@@ -24,6 +26,7 @@ typedef struct {
 typedef struct {
     conversion *all;
     const tmill__task *task;
+    const tmill__location *location;
     tmill__thread_rows rows;
     tmill__encoder encoder;
     tmill__delivery calls, metrics;
@@ -33,7 +36,7 @@ static bool start(void *worker, void *context) {
     writer *self = worker;
     conversion *all = self->all = context;
     tmill__thread_rows_init(&self->rows, all->run->selection, all->options, &all->metric_names);
-    self->encoder = (tmill__encoder){.stage = &all->stage, .options = all->options, .texts = &self->rows.texts};
+    self->encoder = tmill__encoder_make(&all->stage, all->options, &self->rows.texts);
     self->calls.rows = &self->rows.calls;
     self->metrics.rows = &self->rows.metrics;
     return true;
@@ -43,17 +46,19 @@ static void stop(void *worker) {
     writer *self = worker;
     tmill__thread_rows_free(&self->rows);
     tmill__encoder_free(&self->encoder);
-    free(self->calls.bytes.at);
-    free(self->metrics.bytes.at);
+    tmill__delivery_free(&self->calls);
+    tmill__delivery_free(&self->metrics);
 }
 
 /* Points the deliveries at the task's files. All rows that wait are of its one location. */
 static group_output *aim(writer *self, const tmill__task *task) {
     const tmill__thread_names *names = &self->all->names;
     group_output *group = &self->all->groups[task->chain];
+    self->task = task;
+    if (self->location == task->location) return group;
+    self->location = task->location;
     uint64_t group_text = tmill__group_text(&self->rows.texts, task->location);
     uint64_t thread_text = tmill__name_text(&self->rows.texts, TMILL_IS_LOCATION, task->location->id);
-    self->task = task;
     self->calls.file = &group->calls;
     self->calls.name = tmill__pool_text(&names->files, names->of[task->location->index].calls);
     self->metrics.file = &group->metrics;
@@ -63,9 +68,13 @@ static group_output *aim(writer *self, const tmill__task *task) {
     return group;
 }
 
-static tmill_status deliver(writer *self, tmill__delivery *delivery) {
+static tmill_status offer(writer *self, tmill__delivery *delivery) {
     tmill_status status = tmill__run_check(self->all->run, self->task->err);
-    return status == TMILL_OK ? tmill__deliver(&self->encoder, delivery, 1, self->task, self->task->err) : status;
+    return status == TMILL_OK ? tmill__offer_rows(&self->encoder, delivery, self->task, self->task->err) : status;
+}
+
+static tmill_status deliver(writer *self, tmill__delivery *delivery) {
+    return tmill__deliver(&self->encoder, delivery, 1, self->task, self->task->err);
 }
 
 static tmill_status hand_on(tmill__sortables *records, tmill__sorter *sorter, tmill_error *err) {
@@ -85,9 +94,11 @@ static tmill_status pass_all(writer *self, const tmill__task *task) {
 static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
     writer *self = worker;
     const tmill__thread_rows *rows = &self->rows;
+    aim(self, task);
     tmill_status status = tmill__thread_rows_feed(&self->rows, walk, batch, task->err);
-    bool enough = TMILL_MAX(rows->calls.count + rows->unsorted_calls.count, rows->samples.count) >= TMILL_ROWS_ENOUGH;
-    return status == TMILL_OK && enough ? pass_all(self, task) : status;
+    if (status != TMILL_OK) return status;
+    return rows->unsorted_calls.count + rows->samples.count < MOST_UNSORTED ? offer(self, &self->calls)
+                                                                            : pass_all(self, task);
 }
 
 static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
@@ -97,13 +108,13 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *w
 static tmill_status take_calls(void *worker, const tmill__sortable *records, size_t count) {
     writer *self = worker;
     tmill__add_sorted_calls(&self->rows, records, count);
-    return self->rows.calls.count < TMILL_ROWS_ENOUGH / 2 ? TMILL_OK : deliver(self, &self->calls);
+    return offer(self, &self->calls);
 }
 
 static tmill_status take_samples(void *worker, const tmill__sortable *records, size_t count) {
     writer *self = worker;
     tmill__add_sorted_samples(&self->rows, records, count);
-    return self->rows.metrics.count < TMILL_ROWS_ENOUGH / 2 ? TMILL_OK : deliver(self, &self->metrics);
+    return offer(self, &self->metrics);
 }
 
 static tmill_status end_file(writer *self, tmill__sorter *sorter, tmill__take_sorted *take, tmill__delivery *delivery) {

@@ -26,9 +26,9 @@ def assert_same_files(actual, expected):
     assert not different, f"these files differ: {different}"
 
 
-def assert_reads_like_libotf2(anchor, *arguments):
+def assert_reads_like_libotf2(anchor, *arguments, definitions=None):
     """Every definition, marker and event that the program prints equals what libotf2 gives."""
     printed = run("print", anchor, "--raw", "--definitions", *arguments).stdout
-    assert_same(raw_text.parse_definitions(printed), judge.definitions(anchor))
+    assert_same(raw_text.parse_definitions(printed), definitions or judge.definitions(anchor))
     printed = run("print", anchor, "--raw", "--by-location", *arguments).stdout
     assert_same(printed, raw_text.adopt_item_names(judge.event_text(anchor), printed))

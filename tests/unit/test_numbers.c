@@ -48,7 +48,7 @@ int main(void) {
         check_real((double)draw_sized(64) / (double)(1 + draw_sized(60)));
         check_real((double)draw_sized(40) / pow(10, round % 10));
         if (round % 16 == 0) check_real(tmill__real(draw()));
-        check_clock(1 + draw_sized(59), draw_sized(64));
+        check_clock(draw_sized(64) | 1 << round % 2, draw_sized(64));
     }
     return 0;
 }

@@ -111,6 +111,8 @@ static bool read_flags(cli_session *session, tmill__table_options *tables) {
     const char *const *given = session->given;
     unsigned parquet = 0, parallel = 1, level = CLI_INFO;
     uint64_t locales = 0;
+    if (given[LOG] && strpbrk(given[LOG], "abcdefghijklmnopqrstuvwxyz"))
+        return cli_usage(session, "--log takes its level in upper case"), false;
     bool ok = cli_choice(session, "--log", given[LOG], "NONE|ERROR|WARN|INFO|DEBUG|TRACE", &level) &&
               cli_choice(session, "--format", given[FORMAT], "CSV|PARQUET", &parquet) &&
               cli_choice(session, "--strategy", given[STRATEGY], "serial|locgroup_block|loc_block|locgroup_dist_block",

@@ -81,8 +81,8 @@ static bool add_definition(reading *self, unsigned kind, tmill__wire *fields) {
     const tmill__record *record = &tmill__definitions[kind];
     size_t items = record->plain == record->field_count ? 0 : (size_t)(fields->end - fields->at);
     if (!TMILL_RESERVE(self->words, TMILL_MAX_FIELDS + items)) return false;
-    if (tmill__wire_record(fields, record, tmill__otf2_first_optional(kind), self->words.at, defs))
-        tmill__otf2_complete(kind, self->words.at);
+    unsigned present = tmill__wire_record(fields, record, tmill__otf2_first_optional(kind), self->words.at, defs);
+    if (present < record->field_count && !fields->bad) tmill__otf2_complete(kind, self->words.at, present);
     if (!fields->bad) tmill__defs_add(defs, kind, self->words.at);
     return !defs->failed;
 }
@@ -122,7 +122,7 @@ static bool take_offset(tmill__mapping *mapping, tmill__wire *fields) {
 static bool take_local(reading *self, unsigned id, tmill__wire *fields) {
     if (id == OTF2_MAPPING_TABLE) return take_table(self->mapping, fields);
     if (id == OTF2_CLOCK_OFFSET) return take_offset(self->mapping, fields);
-    note_skipped(self, TMILL_NOTE_LOCAL_DEFINITION, id);
+    if (self->trace->options.thorough) note_skipped(self, TMILL_NOTE_LOCAL_DEFINITION, id);
     return true;
 }
 

@@ -79,6 +79,7 @@ tmill_status tmill__otf2_seek(tmill__trace *trace, const tmill__range *range, vo
     status =
         tmill__fail(err, TMILL_ERR_DAMAGED, path, 0, "the file is %s; the %" PRIu64 " events it should hold are lost",
                     status == TMILL_OK ? "empty" : "missing", declared == TMILL_NONE64 ? 0 : declared);
+    tmill__note_skips(&trace->notes, range->location->id);
     return tmill__salvage(trace, status, err);
 }
 
@@ -277,6 +278,7 @@ static tmill_status decode_record(cursor *self, tmill__batch *batch, tmill_error
         uint64_t location = self->location->id;
         tmill__note(&self->trace->notes, TMILL_NOTE_UNKNOWN_RECORD, 1, location, position(self),
                     "id %u in %" PRIu64 ".evt, byte %" PRIu64, id, location, position(self));
+        tmill__note_skips(&self->trace->notes, location);
         drop_attributes(batch);
         self->promised--;
     }
@@ -306,6 +308,7 @@ tmill_status tmill__otf2_next(void *opaque, tmill__batch *batch, tmill_error *er
         if (status != TMILL_OK) {
             self->in_chunk = false;
             self->after_gap = true;
+            tmill__note_skips(&self->trace->notes, self->location->id);
             status = tmill__salvage(self->trace, status, err);
         }
         if (!self->in_chunk) drop_attributes(batch);

@@ -75,9 +75,9 @@ unsigned tmill__otf2_first_optional(unsigned kind) {
     }
 }
 
-static void complete_region(tmill__def_region *region) {
+static void complete_region(tmill__def_region *region, unsigned present) {
     meaning old = region_types[region->region_type < TMILL_COUNT(region_types) ? region->region_type : 0];
-    region->canonical_name = region->name;
+    if (present == tmill__otf2_first_optional(TMILL_DEF_REGION)) region->canonical_name = region->name;
     region->region_role = old.type;
     region->paradigm = old.paradigm;
     region->region_flags = old.flags;
@@ -95,10 +95,10 @@ static void complete_property(tmill__def_location_property *property) {
     property->value = property->string_value;
 }
 
-void tmill__otf2_complete(unsigned kind, void *record) {
+void tmill__otf2_complete(unsigned kind, void *record, unsigned present) {
     uint64_t *last = (uint64_t *)record + tmill__definitions[kind].plain - 1;
     switch (kind) {
-    case TMILL_DEF_REGION: complete_region(record); break;
+    case TMILL_DEF_REGION: complete_region(record, present); break;
     case TMILL_DEF_GROUP: complete_group(record); break;
     case TMILL_DEF_SYSTEM_TREE_NODE_PROPERTY: /* the three have one layout */
     case TMILL_DEF_LOCATION_GROUP_PROPERTY:

@@ -7,7 +7,8 @@
 /* The first field of a definition that may be absent; TMILL_MAX_FIELDS if none may. */
 unsigned tmill__otf2_first_optional(unsigned kind);
 
-/* Fills in the absent fields, as libotf2 does. */
-void tmill__otf2_complete(unsigned kind, void *record);
+/* Fills in the fields after the `present` ones, as libotf2 does. Early 1.1 wrote a region's canonical name and no
+ * more; libotf2 then takes the role from the bytes of the next record, while we take it from the old type. */
+void tmill__otf2_complete(unsigned kind, void *record, unsigned present);
 
 #endif

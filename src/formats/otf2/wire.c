@@ -49,18 +49,19 @@ TMILL_INLINE void read_field(tmill__wire *wire, unsigned width, uint64_t *word, 
     }
 }
 
-bool tmill__wire_record(tmill__wire *wire, const tmill__record *record, unsigned optional, uint64_t *words,
-                        tmill__defs *defs) {
+unsigned tmill__wire_record(tmill__wire *wire, const tmill__record *record, unsigned optional, uint64_t *words,
+                            tmill__defs *defs) {
     if (record->plain == record->field_count) {
         for (unsigned i = 0; i < record->plain; i++) {
-            if (i == optional && wire->at == wire->end) return true;
+            if (i >= optional && wire->at == wire->end) return i;
             read_field(wire, record->fields[i].width, &words[i], defs);
         }
-        return false;
+        return record->field_count;
     }
     for (tmill__fields at = tmill__fields_of(record, words); !wire->bad && tmill__next_field(&at);) {
-        if (at.field == record->fields + optional && wire->at == wire->end) return true;
+        unsigned i = (unsigned)(at.field - record->fields);
+        if (i >= optional && wire->at == wire->end) return i;
         read_field(wire, at.field->width, &words[at.word], defs);
     }
-    return false;
+    return record->field_count;
 }

@@ -83,9 +83,9 @@ void tmill__wire_header(tmill__wire *wire);
 /* Reads the length that follows a record's id, and leaves `wire` at the record's first field. */
 uint64_t tmill__wire_length(tmill__wire *wire);
 
-/* Reads fields into `words`, which has room for the plain ones and for one more than each byte left. It stops cleanly
- * if the bytes end just before field `optional`, and returns whether they did. `defs` takes the text. */
-bool tmill__wire_record(tmill__wire *wire, const tmill__record *record, unsigned optional, uint64_t *words,
-                        tmill__defs *defs);
+/* Reads fields into `words`, which has room for the plain ones and for one more than each byte left. From field
+ * `optional` on, the bytes may end between two fields. Returns how many fields there were. `defs` takes the text. */
+unsigned tmill__wire_record(tmill__wire *wire, const tmill__record *record, unsigned optional, uint64_t *words,
+                            tmill__defs *defs);
 
 #endif

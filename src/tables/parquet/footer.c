@@ -19,7 +19,7 @@ static void add_extreme(tmill__thrift *statistics, unsigned id, const tmill__poo
 static void add_statistics(tmill__thrift *about, const tmill__column_chunk *chunk, const tmill__pool *texts) {
     tmill__thrift statistics = tmill__thrift_struct(about, 12);
     tmill__thrift_int(&statistics, 3, THRIFT_I64, chunk->nulls);
-    if (chunk->has_extremes &&
+    if (chunk->has_extremes && !chunk->unordered &&
         (!texts || TMILL_MAX(tmill__pool_size(texts, (uint32_t)chunk->min),
                              tmill__pool_size(texts, (uint32_t)chunk->max)) <= LONGEST_STATISTIC)) {
         add_extreme(&statistics, 5, texts, chunk->max);
@@ -28,44 +28,47 @@ static void add_statistics(tmill__thrift *about, const tmill__column_chunk *chun
     tmill__thrift_end(&statistics);
 }
 
-void tmill__parquet_add_group(tmill__parquet_footer *footer, const tmill__schema *schema, const tmill__pool *texts,
-                              tmill__parquet_options options, const tmill__row_group *group, uint64_t offset) {
+void tmill__parquet_add_group(tmill__parquet_footer *footer, const tmill__schema *schema,
+                              const tmill__parquet_encoder *encoder, tmill__row_group *group, uint64_t offset) {
+    const tmill__parquet_options options = encoder->options;
     tmill__buffer *out = &footer->groups;
     tmill__thrift whole = {out, 0};
-    uint64_t plain_size = 0;
+    uint64_t plain_size = 0, start = offset;
     tmill__thrift_list(&whole, 1, THRIFT_STRUCT, schema->count);
     for (unsigned i = 0; i < schema->count; i++) {
         const tmill__column *column = &schema->columns[i];
         const tmill__column_chunk *chunk = &group->chunks[i];
-        bool dictionary = chunk->encoding == PARQUET_DICTIONARY;
+        uint64_t dictionary = group->pieces[(size_t)2 * i].count, size = dictionary + group->pieces[2 * i + 1].count;
         tmill__thrift entry = {out, 0};
         tmill__thrift_int(&entry, 2, THRIFT_I64, 0);
         tmill__thrift about = tmill__thrift_struct(&entry, 3);
         tmill__thrift_int(&about, 1, THRIFT_I32, tmill__parquet_type(column, options));
-        tmill__thrift_list(&about, 2, THRIFT_I32, 2 + dictionary);
-        if (dictionary) tmill__buffer_varint(out, tmill__zigzag(PARQUET_PLAIN));
-        tmill__buffer_varint(out, tmill__zigzag(PARQUET_RLE));
-        tmill__buffer_varint(out, tmill__zigzag(chunk->encoding));
+        tmill__thrift_list(&about, 2, THRIFT_I32, (uint64_t)__builtin_popcount(chunk->encodings));
+        for (unsigned left = chunk->encodings; left; left &= left - 1)
+            tmill__buffer_varint(out, tmill__zigzag(__builtin_ctz(left)));
         tmill__thrift_list(&about, 3, THRIFT_BINARY, 1);
         tmill__thrift_bytes(out, column->name, strlen(column->name));
         tmill__thrift_int(&about, 4, THRIFT_I32, options.zstd ? ZSTD : UNCOMPRESSED);
         tmill__thrift_int(&about, 5, THRIFT_I64, group->rows);
         tmill__thrift_int(&about, 6, THRIFT_I64, chunk->plain_size);
-        tmill__thrift_int(&about, 7, THRIFT_I64, chunk->end - chunk->start);
-        tmill__thrift_int(&about, 9, THRIFT_I64, offset + chunk->data_start);
-        if (dictionary) tmill__thrift_int(&about, 11, THRIFT_I64, offset + chunk->start);
-        add_statistics(&about, chunk, column->type == TMILL_COLUMN_TEXT ? texts : NULL);
+        tmill__thrift_int(&about, 7, THRIFT_I64, size);
+        tmill__thrift_int(&about, 9, THRIFT_I64, start + dictionary);
+        if (dictionary) tmill__thrift_int(&about, 11, THRIFT_I64, start);
+        add_statistics(&about, chunk, column->type == TMILL_COLUMN_TEXT ? encoder->texts : NULL);
         tmill__thrift_end(&about);
         tmill__thrift_end(&entry);
         plain_size += chunk->plain_size;
+        start += size;
     }
     tmill__thrift_int(&whole, 2, THRIFT_I64, plain_size);
     tmill__thrift_int(&whole, 3, THRIFT_I64, group->rows);
     tmill__thrift_int(&whole, 5, THRIFT_I64, offset);
-    tmill__thrift_int(&whole, 6, THRIFT_I64, group->chunks[schema->count - 1].end);
+    tmill__thrift_int(&whole, 6, THRIFT_I64, start - offset);
     tmill__thrift_end(&whole);
     footer->group_count++;
     footer->rows += group->rows;
+    group->rows = 0;
+    memset(group->chunks, 0, sizeof group->chunks);
 }
 
 static void add_element(const tmill__column *column, tmill__parquet_options options, tmill__buffer *out) {

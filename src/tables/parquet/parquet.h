@@ -1,4 +1,4 @@
-/* Writing Parquet. Each set of rows is a row group, and each of its columns one data page after any dictionary. */
+/* Writing Parquet. Each set of rows gives one page in every column of a row group. */
 #ifndef TMILL_TABLES_PARQUET_H
 #define TMILL_TABLES_PARQUET_H
 
@@ -21,32 +21,41 @@ static inline unsigned tmill__parquet_type(const tmill__column *column, tmill__p
     return column->type == TMILL_COLUMN_INT || column->type == TMILL_COLUMN_UINT ? PARQUET_INT64 : PARQUET_DOUBLE;
 }
 
-/* Offsets count from the start of the row group. */
 typedef struct tmill__column_chunk {
-    uint64_t start, data_start, end, plain_size, nulls;
-    unsigned encoding;
-    bool has_extremes;
+    uint64_t plain_size, nulls;
+    unsigned encodings; /* one bit each */
+    bool has_extremes, unordered;
     uint64_t min, max; /* values as in the rows */
 } tmill__column_chunk;
 
+/* A row group in the making; all zeros to start with. */
 typedef struct tmill__row_group {
     uint64_t rows;
     tmill__column_chunk chunks[TMILL_MAX_COLUMNS];
+    tmill__buffer pieces[2 * TMILL_MAX_COLUMNS]; /* each column's dictionary page and data pages, as in the file */
+    struct {
+        tmill__words entries;
+        TMILL_ARRAY(uint32_t) places; /* of each text among the entries, or TMILL_ABSENT */
+    } dictionaries[TMILL_MAX_COLUMNS];
 } tmill__row_group;
 
-/* One thread's working memory; all zeros to start with. */
+/* One thread's working memory; all zeros, with the first two filled in. */
 typedef struct tmill__parquet_encoder {
+    tmill__parquet_options options;
+    const tmill__pool *texts;
     struct ZSTD_CCtx_s *zstd;
     tmill__buffer page, packed;
-    tmill__words dense, dictionary;
+    tmill__words dense;
     TMILL_ARRAY(uint32_t) indices;
-    TMILL_ARRAY(uint32_t) places; /* of each text in the dictionary; all TMILL_ABSENT between columns */
 } tmill__parquet_encoder;
 
-/* Encodes at least one row into `out`, which starts empty. A failure shows in out->failed. */
-void tmill__parquet_encode(tmill__parquet_encoder *encoder, const tmill__rows *rows, const tmill__pool *texts,
-                           tmill__parquet_options options, tmill__row_group *group, tmill__buffer *out);
+/* Adds at least one row. With this and the next, a failure shows in the `failed` flag of a piece. */
+void tmill__parquet_add_rows(tmill__parquet_encoder *encoder, tmill__row_group *group, const tmill__rows *rows);
+
+/* Completes the pieces. */
+void tmill__parquet_end_group(tmill__parquet_encoder *encoder, tmill__row_group *group, const tmill__schema *schema);
 void tmill__parquet_encoder_free(tmill__parquet_encoder *encoder);
+void tmill__row_group_free(tmill__row_group *group);
 
 /* What a file's footer says of its row groups; all zeros to start with. */
 typedef struct tmill__parquet_footer {
@@ -54,8 +63,9 @@ typedef struct tmill__parquet_footer {
     uint64_t group_count, rows;
 } tmill__parquet_footer;
 
-void tmill__parquet_add_group(tmill__parquet_footer *footer, const tmill__schema *schema, const tmill__pool *texts,
-                              tmill__parquet_options options, const tmill__row_group *group, uint64_t offset);
+/* Notes a complete group whose pieces are about to be written at `offset`, and starts its counts afresh. */
+void tmill__parquet_add_group(tmill__parquet_footer *footer, const tmill__schema *schema,
+                              const tmill__parquet_encoder *encoder, tmill__row_group *group, uint64_t offset);
 
 /* Appends all that follows the last row group. */
 void tmill__parquet_end(const tmill__parquet_footer *footer, const tmill__schema *schema,
