@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(Tracemill VERSION 0.1.0 DESCRIPTION "Reads the execution traces of parallel programs" LANGUAGES C)
 
 option(TRACEMILL_WERROR "Treat compiler warnings as errors" OFF)
+option(TRACEMILL_MPI "Build tracemill-mpi if an MPI is found" ON)
 set(TRACEMILL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -29,7 +30,8 @@ if(TRACEMILL_SANITIZE)
 endif()
 
 # The library's code, once. The command and the unit tests link it with its inner symbols in reach.
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/model/*.c src/engine/*.c src/formats/*.c src/tables/*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/model/*.c src/engine/*.c src/formats/*.c src/tables/*.c
+     src/profile/*.c)
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC include src PRIVATE ${UNISTRING_INCLUDE})
 target_link_libraries(core PUBLIC PkgConfig::ZSTD PkgConfig::JANSSON ${UNISTRING_LIBRARY} Threads::Threads m)
@@ -43,10 +45,22 @@ target_link_libraries(tracemill PRIVATE core)
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.c)
 file(RELATIVE_PATH data_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/tracemill)
-add_executable(command ${command_sources})
+add_library(cli OBJECT ${command_sources})
+target_compile_definitions(cli PRIVATE TMILL_DATA_FROM_BIN="${data_from_bin}")
+target_link_libraries(cli PUBLIC core)
+
+add_executable(command src/mpi/hand_over.c)
 set_target_properties(command PROPERTIES OUTPUT_NAME tracemill)
-target_compile_definitions(command PRIVATE TMILL_DATA_FROM_BIN="${data_from_bin}")
-target_link_libraries(command PRIVATE core)
+target_link_libraries(command PRIVATE cli)
+
+if(TRACEMILL_MPI)
+  find_package(MPI COMPONENTS C)
+endif()
+if(MPI_C_FOUND)
+  add_executable(tracemill-mpi src/mpi/team.c)
+  target_link_libraries(tracemill-mpi PRIVATE cli MPI::MPI_C)
+  install(TARGETS tracemill-mpi)
+endif()
 
 if(BUILD_TESTING)
   file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.c)

@@ -29,7 +29,8 @@ bool tmill__grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 /* Each yields false when memory runs out. RESERVE makes room for `more` items after the present ones. */
 #define TMILL_RESERVE(array, more)                                                                                     \
     (TMILL_LIKELY((array).at && (array).count + (more) <= (array).capacity) ||                                         \
-     (tmill__grow(&(array).at, &(array).capacity, (array).count + (more), sizeof *(array).at) && (array).at))
+     (tmill__grow(&(array).at, &(array).capacity, (array).count + (more), sizeof(__typeof__(*(array).at))) &&          \
+      (array).at))
 #define TMILL_PUSH(array, ...) (TMILL_RESERVE(array, 1) && ((array).at[(array).count++] = (__VA_ARGS__), true))
 
 typedef TMILL_ARRAY(uint64_t) tmill__words;

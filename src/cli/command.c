@@ -1,5 +1,7 @@
 #include "cli/command.h"
 
+#include "cli/launch.h"
+
 #include <getopt.h>
 #include <stdio.h>
 
@@ -46,7 +48,7 @@ static bool take_shared(cli_session *session, unsigned which, const char *value)
     case JOBS:
         if (!cli_number(session, "-j", value, 1, TMILL_MAX_THREADS, &threads)) return false;
         session->run.threads = (unsigned)threads;
-        return true;
+        return session->threads_given = true;
     case PROCESSES: return cli_list(session, value, &filter->processes);
     case METRICS: return cli_list(session, value, &filter->metrics);
     case EXCLUDE: return cli_exclude(session, value);
@@ -128,11 +130,19 @@ static int read_options(cli_session *session, const cli_command *command, int ar
     return -1;
 }
 
-int cli_run_command(const cli_command *command, int argc, char **argv) {
+int cli_run_command(const cli_command *command, char **argv, int skipped) {
     cli_session session;
+    int count = 0;
+    while (argv[skipped + count]) count++;
+    char **words = calloc((size_t)count + 1, sizeof *words); /* reading options moves them about */
+    if (!words) return perror("tracemill"), CLI_FAILURE;
+    memcpy(words, argv + skipped, (size_t)count * sizeof *words);
     cli_session_start(&session, command->is_tool ? "tracemill as " : "tracemill ", command->name);
-    int status = read_options(&session, command, argc, argv);
+    int status = read_options(&session, command, count, words);
+    if (status < 0 && command->shares_work && !cli_join(&session, argv)) status = CLI_OK;
     if (status < 0) status = command->run(&session);
+    cli_leave(&session);
     cli_session_end(&session);
+    free(words);
     return status;
 }

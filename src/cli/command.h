@@ -27,12 +27,13 @@ typedef struct cli_command {
     size_t option_count;
     unsigned shared;
     unsigned least_operands, most_operands;
-    bool is_tool; /* another tool's flags, where one dash may start a long option */
+    bool is_tool;     /* another tool's flags, where one dash may start a long option */
+    bool shares_work; /* among the ranks of an MPI launch */
     int (*run)(cli_session *session);
 } cli_command;
 
-/* Reads the arguments after argv[0], runs the command and returns the exit status. */
-int cli_run_command(const cli_command *command, int argc, char **argv);
+/* Reads the program's arguments after argv[skipped], runs the command and returns the exit status. */
+int cli_run_command(const cli_command *command, char **argv, int skipped);
 
 /* Each reports wrong usage and returns false if the text is not right. */
 bool cli_number(cli_session *session, const char *option, const char *text, uint64_t least, uint64_t most,
@@ -46,7 +47,7 @@ bool cli_choice(cli_session *session, const char *option, const char *text, cons
 bool cli_list(cli_session *session, const char *text, tmill__pool *items);
 bool cli_exclude(cli_session *session, const char *pattern);
 
-extern const cli_command cli_info, cli_print, cli_check, cli_convert;
-extern const cli_command cli_fastotf2;
+extern const cli_command cli_info, cli_print, cli_check, cli_convert, cli_profile;
+extern const cli_command cli_fastotf2, cli_otf_profiler;
 
 #endif

@@ -43,4 +43,5 @@ const cli_command cli_convert = {.name = "convert",
                                  .shared = CLI_READING | CLI_FORCE,
                                  .least_operands = 1,
                                  .most_operands = 1,
+                                 .shares_work = true,
                                  .run = run};

@@ -1,7 +1,7 @@
 #include "cli/command.h"
 
+#include "base/json.h"
 #include "base/text.h"
-#include "cli/json.h"
 #include "engine/census.h"
 #include "model/names.h"
 
@@ -56,11 +56,11 @@ static json_t *kinds_as_json(const tmill__record *records, const uint64_t *count
 static void add_json(const facts *found, tmill__buffer *out) {
     const tmill__trace *trace = found->trace;
     /* clang-format off */
-    cli_json_add(out, json_pack("{si ss ss so sI sI sI sI sI sI sI sI sI so so}",
+    tmill__json_add(out, json_pack("{si ss ss so sI sI sI sI sI sI sI sI sI so so}",
         "schema_version", 1,
         "format", trace->format->name,
         "format_version", trace->version,
-        "creator", cli_json_text(found->creator),
+        "creator", tmill__json_string(found->creator),
         "bytes", (json_int_t)trace->bytes,
         "processes", (json_int_t)tmill__pool_count(&found->processes),
         "locations", (json_int_t)found->locations,
@@ -71,8 +71,9 @@ static void add_json(const facts *found, tmill__buffer *out) {
         "duration_ns", (json_int_t)(found->end - found->start),
         "ticks_per_second", (json_int_t)TMILL_MIN(trace->clock.resolution, INT64_MAX),
         "event_kinds", kinds_as_json(tmill__events, found->census.kinds),
-        "definition_kinds", kinds_as_json(tmill__definitions, found->definitions)));
+        "definition_kinds", kinds_as_json(tmill__definitions, found->definitions)), JSON_INDENT(2));
     /* clang-format on */
+    tmill__buffer_byte(out, '\n');
 }
 
 static void add_kinds(const char *title, const tmill__record *records, const uint64_t *counts, tmill__buffer *out) {

@@ -16,7 +16,7 @@ static atomic_int caught_signal;
 
 static void on_progress(void *context, uint64_t done, uint64_t total) {
     cli_session *session = context;
-    if (session->level >= CLI_WARN) cli_progress_show(&session->progress, done, total);
+    if (session->level >= CLI_WARN && cli_is_leader(session)) cli_progress_show(&session->progress, done, total);
 }
 
 static void on_thread_done(void *context, unsigned thread, uint64_t locations, uint64_t events) {
@@ -24,6 +24,20 @@ static void on_thread_done(void *context, unsigned thread, uint64_t locations, u
     cli_log(session, CLI_DEBUG, "thread %u read %" PRIu64 " events and finished %" PRIu64 " locations", thread, events,
             locations);
     if (!TMILL_PUSH(session->work, (cli_thread_work){locations, events})) cli_log(session, CLI_WARN, "out of memory");
+}
+
+static void on_share_chosen(void *context, const tmill__locations *share) {
+    cli_session *session = context;
+    tmill__buffer ids = {0};
+    uint64_t bytes = 0;
+    for (size_t i = 0; session->level >= CLI_DEBUG && i < share->count; i++) {
+        bytes += share->at[i]->weight;
+        tmill__buffer_format(&ids, " %" PRIu64, share->at[i]->id);
+    }
+    cli_log(session, CLI_DEBUG, "rank %u of %u reads %zu of %zu locations, %" PRIu64 " bytes:%s",
+            session->run.team->rank, session->run.team->size, share->count, session->selection.locations.count, bytes,
+            tmill__buffer_string(&ids));
+    free(ids.at);
 }
 
 void cli_session_start(cli_session *session, const char *prefix, const char *name) {
@@ -35,6 +49,7 @@ void cli_session_start(cli_session *session, const char *prefix, const char *nam
         .threads = sched_getaffinity(0, sizeof cores, &cores) ? 1 : (unsigned)CPU_COUNT(&cores),
         .progress = on_progress,
         .thread_done = on_thread_done,
+        .share_chosen = on_share_chosen,
         .context = session,
     };
 }
@@ -48,9 +63,12 @@ void cli_session_end(cli_session *session) {
 
 tmill_status cli_open(cli_session *session, const char *path) {
     const tmill__pool *warnings = &session->selection.warnings;
-    tmill_status status = tmill__trace_open(path, &session->opening, &session->trace, &session->err);
+    tmill_status status =
+        session->format ? tmill__trace_open_as(session->format, path, &session->opening, &session->trace, &session->err)
+                        : tmill__trace_open(path, &session->opening, &session->trace, &session->err);
     if (status == TMILL_OK)
         status = tmill__select(&session->selection, session->trace, &session->filter, &session->err);
+    status = tmill__team_agree(session->run.team, status, &session->err);
     if (status != TMILL_OK) return status;
     cli_log(session, CLI_INFO, "reading %zu locations of %s", session->selection.locations.count, session->trace->path);
     for (uint32_t i = 0; i < tmill__pool_count(warnings); i++)
@@ -80,6 +98,7 @@ static void say(cli_session *session, unsigned level, const char *format, va_lis
     static const char *const colours[] = {"", "\033[31m", "\033[33m", "\033[32m", "\033[36m"};
     char *message = NULL;
     tmill__buffer line = {0};
+    if (level < CLI_DEBUG && !cli_is_leader(session)) return;
     if (level > session->level || vasprintf(&message, format, arguments) < 0) return;
     FILE *to = session->bracketed_log && level > CLI_ERROR ? stdout : stderr;
     bool colour = isatty(fileno(to)) && !getenv("NO_COLOR");
@@ -106,7 +125,7 @@ int cli_usage(cli_session *session, const char *format, ...) {
     va_start(arguments, format);
     say(session, CLI_ERROR, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "See \"%s --help\".\n", session->command);
+    if (cli_is_leader(session)) fprintf(stderr, "See \"%s --help\".\n", session->command);
     return CLI_USAGE;
 }
 

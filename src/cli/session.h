@@ -19,9 +19,10 @@ typedef struct cli_session {
     char **operands;
     unsigned operand_count;
 
+    const tmill__format *format; /* NULL to recognise it */
     tmill__open_options opening;
     tmill__filter filter;
-    bool force;
+    bool force, threads_given;
     unsigned level;
     bool bracketed_log; /* "[INFO] text" on stdout */
 
@@ -36,6 +37,9 @@ typedef struct cli_session {
 
 void cli_session_start(cli_session *session, const char *prefix, const char *name);
 void cli_session_end(cli_session *session);
+
+/* Whether this process is alone or the first rank, which speaks for all. */
+static inline bool cli_is_leader(const cli_session *session) { return tmill__is_leader(session->run.team); }
 
 /* Opens the trace and applies the filters. */
 tmill_status cli_open(cli_session *session, const char *path);

@@ -1,5 +1,6 @@
 #include "engine/notes.h"
 
+#include "base/unpack.h"
 #include "model/names.h"
 
 #include <inttypes.h>
@@ -67,6 +68,51 @@ void tmill__note_damage(tmill__notes *notes, const tmill_error *damage) {
     pthread_mutex_lock(&notes->lock);
     notes->failed |= tmill__pool_add_text(&notes->damage, line) == TMILL_ABSENT;
     pthread_mutex_unlock(&notes->lock);
+}
+
+void tmill__notes_pack(void *state, tmill__buffer *out) {
+    const tmill__notes *notes = state;
+    for (unsigned kind = 0; kind < TMILL_NOTE_KINDS; kind++) {
+        const tmill__tally *tally = &notes->tallies[kind];
+        const uint64_t values[] = {tally->count, kind, tally->location, tally->position};
+        if (!tally->count || kind == TMILL_NOTE_UNDEFINED) continue;
+        for (size_t i = 0; i < TMILL_COUNT(values); i++) tmill__buffer_varint(out, values[i]);
+        tmill__buffer_sized(out, tally->where, strlen(tally->where));
+    }
+    tmill__buffer_varint(out, 0);
+    for (unsigned space = 0; space < TMILL_SPACE_COUNT; space++) {
+        const tmill__map *ids = &notes->undefined[space];
+        for (size_t i = 0; ids->slots && i <= ids->mask; i++)
+            if (ids->slots[i].value != TMILL_ABSENT)
+                tmill__buffer_varint(out, space + 1), tmill__buffer_varint(out, ids->slots[i].key);
+    }
+    tmill__buffer_varint(out, 0);
+    for (uint32_t i = 0; i < tmill__pool_count(&notes->damage); i++)
+        tmill__buffer_sized(out, tmill__pool_text(&notes->damage, i), tmill__pool_size(&notes->damage, i));
+}
+
+bool tmill__notes_merge(void *state, const tmill__buffer *packed) {
+    tmill__notes *notes = state;
+    tmill__unpack in = tmill__unpack_of(packed->at, packed->count);
+    for (uint64_t count; (count = tmill__take_varint(&in));) {
+        uint64_t kind = tmill__take_at_most(&in, TMILL_NOTE_KINDS - 1), location = tmill__take_varint(&in),
+                 position = tmill__take_varint(&in);
+        tmill__unpack where = tmill__take_sized(&in);
+        tmill__note(notes, (tmill__note_kind)kind, count, location, position, "%.*s",
+                    (int)TMILL_MIN(tmill__unpack_left(&where), 256), where.at);
+    }
+    for (uint64_t space; (space = tmill__take_at_most(&in, TMILL_SPACE_COUNT));)
+        tmill__note_undefined(notes, (tmill__meaning)(space - 1), tmill__take_varint(&in));
+    while (!in.bad && in.at < in.end) {
+        tmill__unpack line = tmill__take_sized(&in);
+        notes->failed |= tmill__pool_add(&notes->damage, line.at, tmill__unpack_left(&line)) == TMILL_ABSENT;
+    }
+    return !in.bad;
+}
+
+void tmill__notes_forget(tmill__notes *notes) {
+    for (unsigned kind = 0; kind < TMILL_NOTE_KINDS; kind++)
+        if (kind != TMILL_NOTE_UNDEFINED) notes->tallies[kind].count = 0;
 }
 
 static int by_text(const void *a, const void *b) { return strverscmp(*(char *const *)a, *(char *const *)b); }

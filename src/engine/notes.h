@@ -23,7 +23,7 @@
     X(LOCAL_DEFINITION, "local copies of definitions, which the global ones supersede") \
     X(WRONG_COUNT, "locations that declare a wrong number of events, which is harmless") \
     X(HUGE_VALUE, "unsigned values from 2^63 up, written to value_real") \
-    X(IN_FLIGHT, "operations written without an end, since too many were in flight")
+    X(IN_FLIGHT, "operations left without an end, since too many were in flight")
 #define TMILL_AS_NOTE(kind, text) TMILL_NOTE_##kind,
 typedef enum { TMILL_NOTES(TMILL_AS_NOTE) TMILL_NOTE_KINDS } tmill__note_kind;
 /* clang-format on */
@@ -57,6 +57,13 @@ bool tmill__notes_has_skips(tmill__notes *notes, uint64_t location);
 /* Counts each distinct reference once. */
 void tmill__note_undefined(tmill__notes *notes, tmill__meaning space, uint64_t id);
 void tmill__note_damage(tmill__notes *notes, const tmill_error *damage);
+
+/* The notes as bytes, and adding those to others. Merging is false if the bytes are not sound. */
+void tmill__notes_pack(void *notes, tmill__buffer *out);
+bool tmill__notes_merge(void *notes, const tmill__buffer *packed);
+
+/* Forgets the counts, which another process has too. */
+void tmill__notes_forget(tmill__notes *notes);
 
 /* Calls `say` with a line for each damaged place, sorted, and then for each kind that was noted. */
 typedef void tmill__note_reader(void *context, bool damage, const char *line);

@@ -1,5 +1,7 @@
 #include "engine/plan.h"
 
+#include "engine/heap.h"
+
 /* A task's rows stay in the last-level cache, and still make a fair Parquet row group. */
 static const uint64_t task_weight = 4 << 20, least_part = 16 << 20, most_part = 256 << 20, usual_parts = 8;
 
@@ -53,6 +55,33 @@ bool tmill__plan_parts(tmill__plan *plan, const tmill__locations *locations) {
         weight = 0;
     }
     return true;
+}
+
+static int by_weight(const void *left, const void *right, void *chains) {
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    int order = TMILL_ORDER(((const tmill__chain *)chains)[b].weight, ((const tmill__chain *)chains)[a].weight);
+    return order ? order : TMILL_ORDER(a, b);
+}
+
+static bool has_less(const void *a, const void *b) {
+    return *(const uint64_t *)a < *(const uint64_t *)b || (*(const uint64_t *)a == *(const uint64_t *)b && a < b);
+}
+
+size_t tmill__plan_share(const tmill__plan *plan, unsigned rank, unsigned size, size_t *chains) {
+    uint64_t *loads = calloc(size, sizeof *loads);
+    void **heap = calloc(size, sizeof *heap);
+    size_t taken = loads && heap ? 0 : SIZE_MAX;
+    for (size_t i = 0; i < plan->chains.count; i++) chains[i] = i;
+    qsort_r(chains, plan->chains.count, sizeof *chains, by_weight, plan->chains.at);
+    for (size_t i = 0; loads && heap && i < size; i++) heap[i] = &loads[i];
+    for (size_t i = 0; loads && heap && i < plan->chains.count; i++) {
+        *(uint64_t *)heap[0] += plan->chains.at[chains[i]].weight;
+        if (heap[0] == &loads[rank]) chains[taken++] = chains[i];
+        tmill__heap_sink(heap, size, 0, has_less);
+    }
+    free(loads);
+    free(heap);
+    return taken;
 }
 
 void tmill__plan_free(tmill__plan *plan) {

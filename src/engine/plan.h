@@ -31,6 +31,10 @@ bool tmill__plan_add_chain(tmill__plan *plan, const tmill__location *const *loca
 
 /* Divides the locations, in order, into a few chains of about equal weight. */
 bool tmill__plan_parts(tmill__plan *plan, const tmill__locations *locations);
+
+/* Lists the chains that member `rank` of `size` takes, the heaviest first. Each goes to the member with least so far.
+ * `chains` has room for all. Returns how many, or SIZE_MAX when memory runs out. */
+size_t tmill__plan_share(const tmill__plan *plan, unsigned rank, unsigned size, size_t *chains);
 void tmill__plan_free(tmill__plan *plan);
 
 #endif

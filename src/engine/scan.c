@@ -32,7 +32,7 @@ typedef struct tmill__scan {
     unsigned worker_count;
     step_state *steps;
     chain_state *chains;
-    size_t *order, started; /* chains, the heaviest first */
+    size_t *order, share, started; /* the chains that this process takes, the heaviest first */
     uint64_t done, total;
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -43,6 +43,13 @@ typedef struct tmill__scan {
 tmill_status tmill__run_check(const tmill__run *run, tmill_error *err) {
     if (!run->cancel || !atomic_load_explicit(run->cancel, memory_order_relaxed)) return TMILL_OK;
     return tmill__fail(err, TMILL_ERR_CANCELLED, NULL, TMILL_NO_OFFSET, "interrupted");
+}
+
+tmill_status tmill__run_commit(const tmill__run *run, tmill__stage *stage, tmill_status status, tmill_error *err) {
+    bool commits = tmill__is_leader(run->team) && stage->hidden[0];
+    if (status == TMILL_OK && commits) status = tmill__run_check(run, err);
+    if (status == TMILL_OK && commits) status = tmill__stage_commit(stage, err);
+    return tmill__team_agree(run->team, status, err);
 }
 
 bool tmill__task_has_turn(const tmill__task *task) { return task->scan->chains[task->chain].turn == task->step; }
@@ -133,7 +140,7 @@ static tmill_status read_range(worker *self, const tmill__task *task, const tmil
     if (task->ends_location) {
         if (all->job->finish) status = all->job->finish(self->state, task, self->walk);
         tmill__walk_finish(self->walk);
-        clear_state(all->job, self->walk);
+        if (!all->job->keeps_state) clear_state(all->job, self->walk);
         self->locations++;
         return status;
     }
@@ -175,7 +182,7 @@ static size_t steps_left(const scan *all, size_t chain) {
 static bool choose_chain(worker *self) {
     scan *all = self->scan;
     if (steps_left(all, self->chain)) return true;
-    if (all->started < all->plan->chains.count) self->chain = all->order[all->started++];
+    if (all->started < all->share) self->chain = all->order[all->started++];
     for (unsigned i = 0, joining = !steps_left(all, self->chain); joining && i < all->worker_count; i++)
         if (steps_left(all, all->workers[i].chain) > steps_left(all, self->chain)) self->chain = all->workers[i].chain;
     return steps_left(all, self->chain) > 0;
@@ -191,6 +198,8 @@ static void *work(void *argument) {
         pthread_mutex_unlock(&all->lock);
         tmill_status status = run_step(self, at);
         pthread_mutex_lock(&all->lock);
+        if (status == TMILL_OK && all->run->team && all->run->team->hears_alarm(all->run->team))
+            status = tmill__fail(&self->err, TMILL_ERR_CANCELLED, NULL, TMILL_NO_OFFSET, "interrupted");
         if (status == TMILL_OK) {
             all->steps[at].done = true;
             while (chain->turn < chain->next && all->steps[chain->turn].done) chain->turn++;
@@ -206,10 +215,19 @@ static void *work(void *argument) {
     return NULL;
 }
 
-static int by_weight(const void *left, const void *right, void *chains) {
-    size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    int order = TMILL_ORDER(((const tmill__chain *)chains)[b].weight, ((const tmill__chain *)chains)[a].weight);
-    return order ? order : TMILL_ORDER(a, b);
+static bool tell_share(const scan *all) {
+    const tmill__plan *plan = all->plan;
+    tmill__locations share = {0};
+    bool ok = true;
+    for (size_t i = 0; i < all->share; i++) {
+        const tmill__chain *chain = &plan->chains.at[all->order[i]];
+        const tmill__step *last = &plan->steps.at[chain->end - 1];
+        for (size_t at = plan->steps.at[chain->first].first; ok && at < last->first + last->count; at++)
+            ok = TMILL_PUSH(share, plan->locations.at[at]);
+    }
+    if (ok) all->run->share_chosen(all->run->context, &share);
+    free(share.at);
+    return ok;
 }
 
 static bool prepare(scan *all, void *context) {
@@ -220,13 +238,15 @@ static bool prepare(scan *all, void *context) {
     all->order = calloc(plan->chains.count + 1, sizeof *all->order);
     all->workers = calloc(threads, sizeof *all->workers);
     if (!all->steps || !all->chains || !all->order || !all->workers) return false;
-    for (size_t i = 0; i < plan->steps.count; i++) all->total += plan->steps.at[i].weight;
-    for (size_t i = 0; i < plan->chains.count; i++) {
-        all->chains[i].next = plan->chains.at[i].first;
-        all->chains[i].turn = plan->chains.at[i].first;
-        all->order[i] = i;
+    const tmill__team *team = all->run->team;
+    all->share = tmill__plan_share(plan, team ? team->rank : 0, team ? team->size : 1, all->order);
+    if (all->share == SIZE_MAX || (team && all->run->share_chosen && !tell_share(all))) return false;
+    for (size_t i = 0; i < all->share; i++) {
+        const tmill__chain *chain = &plan->chains.at[all->order[i]];
+        all->chains[all->order[i]].next = chain->first;
+        all->chains[all->order[i]].turn = chain->first;
+        for (size_t step = chain->first; step < chain->end; step++) all->total += plan->steps.at[step].weight;
     }
-    qsort_r(all->order, plan->chains.count, sizeof *all->order, by_weight, plan->chains.at);
     while (all->worker_count < threads) {
         worker *self = &all->workers[all->worker_count];
         self->scan = all;
@@ -240,8 +260,7 @@ static bool prepare(scan *all, void *context) {
 }
 
 /* A missing file weighs nothing and would be met last. Look first, so that the job fails at once. */
-static tmill_status try_weightless(worker *self) {
-    scan *all = self->scan;
+static tmill_status try_weightless(scan *all, worker *self) {
     tmill_status status = TMILL_OK;
     for (size_t i = 0; status == TMILL_OK && !all->trace->options.salvage && i < all->plan->locations.count; i++) {
         const tmill__location *location = all->plan->locations.at[i];
@@ -277,7 +296,9 @@ tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const t
     scan all = {.run = run, .plan = plan, .job = job, .trace = run->selection->trace, .err = err};
     pthread_mutex_init(&all.lock, NULL);
     pthread_cond_init(&all.changed, NULL);
-    tmill_status status = prepare(&all, context) ? try_weightless(&all.workers[0]) : tmill__no_memory(err);
+    tmill_status status = prepare(&all, context) ? TMILL_OK : tmill__no_memory(err);
+    if (status == TMILL_OK && tmill__is_leader(run->team)) status = try_weightless(&all, &all.workers[0]);
+    if (!tmill__is_leader(run->team)) tmill__notes_forget(&all.trace->notes);
     if (status == TMILL_OK) {
         unsigned running = 1; /* the result is the same if the system grants fewer threads */
         while (running < all.worker_count &&
@@ -288,7 +309,11 @@ tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const t
         status = all.status;
     }
     clean_up(&all);
-    return status;
+    if (run->team && status != TMILL_OK && status != TMILL_ERR_CANCELLED) run->team->raise_alarm(run->team);
+    status = tmill__team_agree(run->team, status, err);
+    if (status != TMILL_OK) return status;
+    return tmill__team_agree(
+        run->team, tmill__team_reduce(run->team, &all.trace->notes, tmill__notes_pack, tmill__notes_merge, err), err);
 }
 
 tmill_status tmill__scan_all(const tmill__run *run, const tmill__job *job, void *context, tmill_error *err) {

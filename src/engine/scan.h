@@ -7,6 +7,7 @@
 #define TMILL_ENGINE_SCAN_H
 
 #include "engine/plan.h"
+#include "engine/team.h"
 #include "engine/walk.h"
 
 #include <stdatomic.h>
@@ -17,16 +18,23 @@ enum { TMILL_MAX_THREADS = 1024 };
 typedef struct tmill__run {
     const tmill__selection *selection;
     unsigned threads;
+    tmill__team *team;        /* with which chains are shared; NULL for a process on its own */
     const atomic_int *cancel; /* stops the job once it is not 0; may be NULL */
     /* Called by one thread at a time; may be NULL. */
     void (*progress)(void *context, uint64_t done, uint64_t total);
     /* Called for each thread at the end; may be NULL. */
     void (*thread_done)(void *context, unsigned thread, uint64_t locations, uint64_t events);
+    /* Told which locations this member of a team reads; may be NULL. */
+    void (*share_chosen)(void *context, const tmill__locations *share);
     void *context;
 } tmill__run;
 
 /* TMILL_ERR_CANCELLED if the job should stop. */
 tmill_status tmill__run_check(const tmill__run *run, tmill_error *err);
+
+/* The end of a job whose `status` so far is given: the leader commits unless it failed or was cancelled, and all agree.
+ */
+tmill_status tmill__run_commit(const tmill__run *run, tmill__stage *stage, tmill_status status, tmill_error *err);
 
 typedef struct tmill__task {
     size_t chain;
@@ -47,6 +55,7 @@ bool tmill__task_is_awaited(const tmill__task *task);
 /* Only `feed` is required. `worker` is one thread's own state. */
 typedef struct tmill__job {
     bool as_stored;
+    bool keeps_state;               /* from one location to a later one */
     size_t worker_size, state_size; /* each starts as zeros; `state` is walk->state, zeroed for each location */
     bool (*start)(void *worker, void *context); /* false when memory runs out */
     void (*stop)(void *worker);                 /* one at a time, after all have ended; also after a failure */
@@ -60,6 +69,7 @@ typedef struct tmill__job {
     tmill_status (*flush)(void *worker, const tmill__task *task);
 } tmill__job;
 
+/* In a team, each member runs its share. All return the same status, and the leader has the notes of all. */
 tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const tmill__job *job, void *context,
                          tmill_error *err);
 

@@ -39,6 +39,11 @@ static inline bool tmill__filters_metrics(const tmill__selection *selection) {
     return tmill__pool_count(&selection->filter->metrics) > 0;
 }
 
+static inline bool tmill__selects_all(const tmill__selection *selection) {
+    return selection->locations.count == selection->trace->locations.count && !selection->cuts_calls &&
+           !tmill__filters_metrics(selection);
+}
+
 /* An event stays if any of its samples is chosen; outputs that split it ask about each name. */
 bool tmill__metric_is_chosen(const tmill__selection *selection, const char *name);
 

@@ -2,6 +2,8 @@
 
 #include "model/names.h"
 
+#include <sys/stat.h>
+
 static int by_id(const void *a, const void *b) {
     return TMILL_ORDER(((const tmill__location *)a)->id, ((const tmill__location *)b)->id);
 }
@@ -62,6 +64,14 @@ void tmill__trace_close(tmill__trace *trace) {
     tmill__notes_free(&trace->notes);
     free(trace->locations.at);
     free(trace);
+}
+
+tmill_status tmill__refuse_input(const tmill__trace *trace, const char *path, tmill_error *err) {
+    struct stat input, output;
+    if (stat(trace->path, &input) || stat(path, &output) || input.st_dev != output.st_dev ||
+        input.st_ino != output.st_ino)
+        return TMILL_OK;
+    return tmill__fail(err, TMILL_ERR_ARGUMENT, path, TMILL_NO_OFFSET, "this is the input, which is never replaced");
 }
 
 const tmill__location *tmill__trace_location(const tmill__trace *trace, uint64_t id) {

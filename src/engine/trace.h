@@ -9,6 +9,7 @@
 #include "model/ranks.h"
 
 typedef struct tmill__trace tmill__trace;
+struct tmill__profile;
 
 typedef struct tmill__location {
     uint64_t id;
@@ -43,6 +44,9 @@ typedef struct tmill__format {
     /* Fills an empty batch, up to its capacity. It stays empty only at the end of the range. */
     tmill_status (*next)(void *cursor, tmill__batch *batch, tmill_error *err);
     void (*close_cursor)(void *cursor);
+
+    /* Fills an empty profile of the whole trace from a stored one, and says whether there was one. May be NULL. */
+    tmill_status (*stored_profile)(tmill__trace *trace, struct tmill__profile *profile, bool *found, tmill_error *err);
 } tmill__format;
 
 typedef struct tmill__open_options {
@@ -68,6 +72,9 @@ struct tmill__trace {
 tmill_status tmill__trace_open_as(const tmill__format *format, const char *path, const tmill__open_options *options,
                                   tmill__trace **out, tmill_error *err);
 void tmill__trace_close(tmill__trace *trace); /* accepts NULL */
+
+/* An error if `path` is the trace's main file, which no output may replace. */
+tmill_status tmill__refuse_input(const tmill__trace *trace, const char *path, tmill_error *err);
 
 /* NULL if no location has this id. */
 const tmill__location *tmill__trace_location(const tmill__trace *trace, uint64_t id);

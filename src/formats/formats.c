@@ -15,6 +15,12 @@ static const tmill__format *by_extension(const char *name) {
     return NULL;
 }
 
+static const tmill__format *by_content(const tmill__buffer *head) {
+    for (size_t i = 0; i < TMILL_COUNT(formats); i++)
+        if (formats[i]->recognises(head->at, head->count)) return formats[i];
+    return NULL;
+}
+
 static tmill_status find_main_file(const char *folder, tmill__path found, tmill_error *err) {
     DIR *listing = opendir(folder);
     if (!listing) return tmill__fail_system(err, folder, "cannot open");
@@ -53,8 +59,7 @@ tmill_status tmill__trace_open(const char *path, const tmill__open_options *opti
     }
     tmill_status status = tmill__read_file(path, HEAD, &head, err);
     const tmill__format *format = NULL;
-    for (size_t i = 0; status == TMILL_OK && !format && i < TMILL_COUNT(formats); i++)
-        if (formats[i]->recognises(head.at, head.count)) format = formats[i];
+    if (status == TMILL_OK) format = by_content(&head);
     free(head.at);
     if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? TMILL_ERR_FORMAT : status;
     if (!format) format = by_extension(path); /* whose reader can say what is wrong with it */

@@ -24,6 +24,9 @@ void tmill__defs_add(tmill__defs *defs, unsigned kind, const void *record) {
     }
     memcpy(defs->words.at + defs->words.count, words, count * sizeof *words);
     defs->words.count += count;
+    const tmill__def_paradigm *paradigm = record;
+    if (kind == TMILL_DEF_PARADIGM && !defs->paradigm_names[paradigm->paradigm % 256])
+        defs->paradigm_names[paradigm->paradigm % 256] = paradigm->name + 1;
     tmill__meaning space = tmill__record_space(&tmill__definitions[kind]);
     if (space < (tmill__meaning)TMILL_SPACE_COUNT && gives_way(defs, tmill__defs_place(defs, space, words[0])))
         defs->failed |= !tmill__id_map_put(&defs->by_id[space], words[0], (uint32_t)place);

@@ -17,6 +17,7 @@ typedef struct tmill__defs {
     tmill__words words;
     tmill__buffer text;
     tmill__id_map by_id[TMILL_SPACE_COUNT]; /* to the place in `list` */
+    uint64_t paradigm_names[256];           /* by paradigm: the string of its first definition plus 1, or 0 */
     bool failed;                            /* memory ran out during an addition */
 } tmill__defs;
 

@@ -26,7 +26,7 @@ static void add_reference(const tmill__defs *defs, tmill__meaning space, uint64_
 static void add_number(uint64_t type, uint64_t bits, tmill__buffer *out) {
     int64_t integer = 0;
     double real = 0;
-    char *room = tmill__buffer_room(out, TMILL_REAL_ROOM), *end = room;
+    char *room = tmill__buffer_room(out, TMILL_REAL_ROOM), *end = NULL;
     if (!room) return;
     switch (tmill__value_number(type, bits, &integer, &real)) {
     case TMILL_NUMBER_INTEGER: end = tmill__put_signed(room, integer); break;

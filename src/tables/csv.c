@@ -99,12 +99,10 @@ static size_t encode_run(const tmill__csv *csv, const source *sources, unsigned 
         for (const char *const stop = start + some; row < end && out < stop; row++) {
             out = put_bytes(out, local.prefix.at, local.prefix.count);
             for (const source *column = sources; column < sources + count; column++) {
-                if (TMILL_LIKELY(!column->marks))
+                if (TMILL_LIKELY(!column->marks) || (column->type != TMILL_COLUMN_MIXED && !column->marks[row]))
                     out = put_cell(out, &local, column->type, column->quoted, column->values[row]);
                 else if (column->type == TMILL_COLUMN_MIXED)
                     out = put_cell(out, &local, column->marks[row], false, column->values[row]);
-                else if (!column->marks[row])
-                    out = put_cell(out, &local, column->type, column->quoted, column->values[row]);
                 *out++ = ',';
             }
             out[-1] = '\n';

@@ -128,16 +128,17 @@ tmill_status tmill__write_tables(const tmill__run *run, const tmill__table_optio
                                    .finish = finish,
                                    .flush = flush};
     conversion all = {.run = run, .options = options};
-    tmill_status status = tmill__stage_open(&all.stage, options->folder, options->force, err);
-    for (unsigned table = 0; status == TMILL_OK && table < TMILL_TABLES; table++)
+    bool leads = tmill__is_leader(run->team);
+    tmill_status status = leads ? tmill__stage_open(&all.stage, options->folder, options->force, err) : TMILL_OK;
+    for (unsigned table = 0; leads && status == TMILL_OK && table < TMILL_TABLES; table++)
         status = tmill__stage_claim_all(&all.stage, tmill__table_schema(table, false).name, is_part, err);
     if (tmill__plan_parts(&all.plan, &run->selection->locations))
         all.files = calloc(all.plan.chains.count + 1, sizeof *all.files);
-    if (status == TMILL_OK && !all.files) status = tmill__no_memory(err);
+    status = tmill__team_share_stage(run->team, &all.stage,
+                                     status == TMILL_OK && !all.files ? tmill__no_memory(err) : status, err);
     if (status == TMILL_OK) status = tmill__scan(run, &all.plan, &job, &all, err);
-    if (status == TMILL_OK) status = write_the_rest(&all, err);
-    if (status == TMILL_OK) status = tmill__run_check(run, err);
-    if (status == TMILL_OK) status = tmill__stage_commit(&all.stage, err);
+    if (status == TMILL_OK && leads) status = write_the_rest(&all, err);
+    status = tmill__run_commit(run, &all.stage, status, err);
     for (size_t chain = 0; all.files && chain < all.plan.chains.count; chain++)
         for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++)
             tmill__table_file_abandon(&all.files[chain][table]);

@@ -139,8 +139,8 @@ static tmill_status flush(void *worker, const tmill__task *task) {
 }
 
 /* Without force, an earlier output is found before the work and not after it. */
-static tmill_status claim_files(conversion *all, tmill_error *err) {
-    tmill_status status = TMILL_OK;
+static tmill_status open_stage(conversion *all, tmill_error *err) {
+    tmill_status status = tmill__stage_open(&all->stage, all->options->folder, all->options->force, err);
     for (size_t i = 0; status == TMILL_OK && !all->options->force && i < 2 * all->plan.locations.count; i++) {
         tmill__path name;
         size_t index = all->plan.locations.at[i / 2]->index;
@@ -169,12 +169,11 @@ tmill_status tmill__write_thread_tables(const tmill__run *run, const tmill__tabl
         all.groups[i].call_sorter = (tmill__sorter){.stage = &all.stage, .keys = 3};
         all.groups[i].sample_sorter = (tmill__sorter){.stage = &all.stage, .keys = 2};
     }
-    tmill_status status =
-        all.groups ? tmill__stage_open(&all.stage, options->folder, options->force, err) : tmill__no_memory(err);
-    if (status == TMILL_OK) status = claim_files(&all, err);
+    tmill_status status = all.groups ? TMILL_OK : tmill__no_memory(err);
+    if (status == TMILL_OK && tmill__is_leader(run->team)) status = open_stage(&all, err);
+    status = tmill__team_share_stage(run->team, &all.stage, status, err);
     if (status == TMILL_OK) status = tmill__scan(run, &all.plan, &job, &all, err);
-    if (status == TMILL_OK) status = tmill__run_check(run, err);
-    if (status == TMILL_OK) status = tmill__stage_commit(&all.stage, err);
+    status = tmill__run_commit(run, &all.stage, status, err);
     for (size_t i = 0; all.groups && i < all.plan.chains.count; i++) {
         tmill__table_file_abandon(&all.groups[i].calls);
         tmill__table_file_abandon(&all.groups[i].metrics);

@@ -143,7 +143,7 @@ static int run(cli_session *session) {
     cli_catch_signals(session);
     if (status == TMILL_OK) status = tmill__write_thread_tables(&session->run, &tables, &session->err);
     cli_progress_clear(&session->progress);
-    if (status == TMILL_OK) status = report_timings(session, opened);
+    if (status == TMILL_OK && cli_is_leader(session)) status = report_timings(session, opened);
     return cli_finish(session, status);
 }
 
@@ -155,4 +155,5 @@ const cli_command cli_fastotf2 = {.name = "FastOTF2Converter",
                                   .shared = CLI_THREADS | CLI_SALVAGE,
                                   .most_operands = 1,
                                   .is_tool = true,
+                                  .shares_work = true,
                                   .run = run};

@@ -46,6 +46,7 @@ void tmill__otf2_close_cursor(void *opaque) {
 
 tmill_status tmill__otf2_seek(tmill__trace *trace, const tmill__range *range, void **opaque, tmill_error *err) {
     const tmill__otf2_archive *archive = trace->state;
+    uint64_t declared = range->location->def->number_of_events;
     cursor *self = *opaque;
     if (!self) {
         self = *opaque = calloc(1, sizeof *self);
@@ -58,10 +59,9 @@ tmill_status tmill__otf2_seek(tmill__trace *trace, const tmill__range *range, vo
     self->next_chunk = range->first;
     self->end_chunk = range->end;
     self->in_chunk = self->after_gap = false;
-    if (self->location == range->location && range->first > 0) return TMILL_OK; /* its next slice */
+    if (self->path && self->location == range->location && range->first > 0) return TMILL_OK; /* its next slice */
 
     tmill__path path;
-    uint64_t declared = range->location->def->number_of_events;
     close_file(self);
     tmill__mapping_free(&self->mapping);
     free(self->path);
@@ -242,7 +242,7 @@ static void add_event(const cursor *self, tmill__batch *batch, unsigned kind, tm
 
 /* Any one record, with every check. */
 static tmill_status decode_record(cursor *self, tmill__batch *batch, tmill_error *err) {
-    tmill_status status = fill(self, 2 * SLACK, err);
+    tmill_status status = fill(self, (size_t)2 * SLACK, err);
     if (status != TMILL_OK) return status;
     if (self->at == self->end) return ran_out(self, batch, err);
     unsigned id = *self->at;

@@ -1,0 +1,33 @@
+/* Text on its way to a file, written a piece at a time. A failure is kept, so one check at the end is enough. */
+#ifndef TMILL_BASE_SINK_H
+#define TMILL_BASE_SINK_H
+
+#include "base/stage.h"
+
+/* All zeros, with the first two filled in. */
+typedef struct tmill__sink {
+    tmill__output *output;
+    tmill_error *err;
+    tmill__buffer text;
+    tmill_status status;
+} tmill__sink;
+
+static inline void tmill__sink_flush(tmill__sink *sink) {
+    if (sink->status == TMILL_OK) sink->status = tmill__output_write(sink->output, &sink->text, sink->err);
+    sink->text.count = 0;
+}
+
+/* Call it now and then while adding text. False once there is no point in going on. */
+static inline bool tmill__sink_pass(tmill__sink *sink) {
+    if (sink->text.count >= 256 << 10) tmill__sink_flush(sink);
+    return sink->status == TMILL_OK && !sink->text.failed;
+}
+
+static inline tmill_status tmill__sink_end(tmill__sink *sink) {
+    tmill__sink_flush(sink);
+    free(sink->text.at);
+    sink->text = (tmill__buffer){0};
+    return sink->status;
+}
+
+#endif

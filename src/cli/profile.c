@@ -1,0 +1,135 @@
+#include "cli/profile.h"
+
+#include "engine/profiler.h"
+
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { JSON, DOT, FOLDED, CUBE, OUTPUT, TREE, FILTER, TOP, RANK };
+
+static const cli_option options[] = {
+    [JSON] = {"json", 0, NULL, "otf-profiler's JSON, with a summary"},
+    [DOT] = {"dot", 0, NULL, "the call tree for Graphviz"},
+    [FOLDED] = {"folded", 0, NULL, "folded stacks, for flame graphs and speedscope"},
+    [CUBE] = {"cube", 0, NULL, "a CUBE4 file"},
+    [OUTPUT] = {"output", 'o', "PREFIX", "write PREFIX.json and so on; otherwise stdout, then result.EXT"},
+    [TREE] = {"tree", 0, NULL, "show the call tree in place of the functions"},
+    [FILTER] = {"filter", 0, "PERCENT", "only what has more than this share of the time"},
+    [TOP] = {"top", 0, "N", "only the N heaviest"},
+    [RANK] = {"rank", 0, "ID", "only the numbers of this location"},
+};
+
+bool cli_profile_options(cli_session *session, const char *filter, const char *top, const char *rank,
+                         cli_profile_job *job) {
+    char *end = NULL;
+    job->view.filter = filter ? strtod(filter, &end) : 0;
+    if (filter &&
+        (end == filter || (*end && strcmp(end, "%") != 0) || !(job->view.filter >= 0 && job->view.filter <= 100)))
+        return cli_usage(session, "--filter takes a percentage from 0 to 100, not \"%s\"", filter), false;
+    job->has_rank = rank != NULL;
+    return (!top || cli_number(session, "--top", top, 0, UINT64_MAX, &job->view.top)) &&
+           (!rank || cli_number(session, "--rank", rank, 0, UINT64_MAX, &job->rank));
+}
+
+static tmill_status name_file(const cli_profile_job *job, size_t file, tmill__path name, tmill_error *err) {
+    const char *slash = strrchr(job->prefix, '/');
+    return tmill__make_path(name, err, "%s%s", slash ? slash + 1 : job->prefix, job->files[file].ending);
+}
+
+/* Opens the stage if there are files to write, and finds earlier output before any work is done. */
+static tmill_status claim_files(cli_session *session, const cli_profile_job *job, tmill__stage *stage) {
+    tmill_status status = TMILL_OK;
+    for (size_t i = 0; status == TMILL_OK && i < job->file_count; i++) {
+        tmill__path path;
+        if (!job->files[i].ending) continue;
+        status = tmill__make_path(path, &session->err, "%s%s", job->prefix, job->files[i].ending);
+        if (status == TMILL_OK) status = tmill__refuse_input(session->trace, path, &session->err);
+        if (status == TMILL_OK && !stage->hidden[0]) {
+            cli_catch_signals(session);
+            status = tmill__stage_open(stage, dirname(path), session->force, &session->err);
+        }
+        if (status == TMILL_OK) status = name_file(job, i, path, &session->err);
+        if (status == TMILL_OK) status = tmill__stage_claim(stage, path, &session->err);
+    }
+    return status;
+}
+
+static tmill_status write_file(cli_session *session, const cli_profile_job *job, size_t file,
+                               const tmill__stage *stage) {
+    tmill__output output = {STDOUT_FILENO, 0, "standard output"};
+    tmill__path name;
+    tmill_status status = tmill__run_check(&session->run, &session->err);
+    if (status == TMILL_OK && job->files[file].ending) status = name_file(job, file, name, &session->err);
+    if (status == TMILL_OK && job->files[file].ending)
+        status = tmill__stage_create(stage, name, &output, &session->err);
+    if (status != TMILL_OK) return status;
+    tmill__sink sink = {.output = &output, .err = &session->err};
+    job->files[file].write(&job->view, &sink);
+    status = tmill__sink_end(&sink);
+    tmill_status closed =
+        job->files[file].ending ? tmill__output_close(&output, status == TMILL_OK ? &session->err : NULL) : TMILL_OK;
+    return status == TMILL_OK ? closed : status;
+}
+
+tmill_status cli_write_profile(cli_session *session, cli_profile_job *job) {
+    tmill__team *team = session->run.team;
+    tmill__stage stage = {0};
+    tmill__profile profile = {0};
+    tmill_status status = TMILL_OK;
+    job->view.profile = &profile;
+    job->view.selection = &session->selection;
+    if (job->has_rank && !(job->view.only = tmill__trace_location(session->trace, job->rank)))
+        status = tmill__fail(&session->err, TMILL_ERR_ARGUMENT, session->trace->path, TMILL_NO_OFFSET,
+                             "no location has the id %" PRIu64, job->rank);
+    if (status == TMILL_OK && tmill__is_leader(team)) status = claim_files(session, job, &stage);
+    status = tmill__team_agree(team, status, &session->err);
+    if (status == TMILL_OK)
+        status = tmill__profile_trace(&session->run, (tmill__profile_options){job->no_counters, job->wall_times},
+                                      &profile, &session->err);
+    cli_progress_clear(&session->progress);
+    fflush(stdout);
+    for (size_t i = job->file_count; status == TMILL_OK && tmill__is_leader(team) && i--;)
+        status = write_file(session, job, i, &stage);
+    status = tmill__run_commit(&session->run, &stage, status, &session->err);
+    tmill__stage_close(&stage);
+    tmill__profile_free(&profile);
+    job->view.profile = NULL;
+    return status;
+}
+
+static int run(cli_session *session) {
+    static const cli_profile_file files[] = {[JSON] = {".json", tmill__write_profile_json},
+                                             [DOT] = {".dot", tmill__write_dot},
+                                             [FOLDED] = {".folded", tmill__write_folded},
+                                             [CUBE] = {".cubex", tmill__write_cube}};
+    const char *const *given = session->given;
+    cli_profile_job job = {.view = {.file_name = session->operands[0], .tree = given[TREE] != NULL},
+                           .prefix = given[OUTPUT] ? given[OUTPUT] : "result",
+                           .wall_times = given[JSON] != NULL};
+    if (!cli_profile_options(session, given[FILTER], given[TOP], given[RANK], &job)) return CLI_USAGE;
+    bool has_format = given[JSON] || given[DOT] || given[FOLDED] || given[CUBE];
+    if (given[OUTPUT] && !has_format) return cli_usage(session, "-o needs one of --json, --dot, --cube and --folded");
+    if (!*job.prefix || tmill__ends_with(job.prefix, "/"))
+        return cli_usage(session, "-o takes the start of a file name, such as out/run");
+    if (given[TREE] || !has_format) job.files[job.file_count++] = (cli_profile_file){NULL, tmill__write_profile_text};
+    for (size_t i = 0; i < TMILL_COUNT(files); i++) {
+        if (!given[i]) continue;
+        job.files[job.file_count] = files[i];
+        if (!job.file_count++ && !given[OUTPUT] && i != CUBE) job.files[0].ending = NULL;
+    }
+    tmill_status status = cli_open(session, session->operands[0]);
+    return cli_finish(session, status == TMILL_OK ? cli_write_profile(session, &job) : status);
+}
+
+const cli_command cli_profile = {.name = "profile",
+                                 .usage = "TRACE [--json] [--dot] [--cube] [--folded] [-o PREFIX] [OPTIONS]",
+                                 .summary = "Show where the time went, or write a profile",
+                                 .options = options,
+                                 .option_count = TMILL_COUNT(options),
+                                 .shared = CLI_READING | CLI_FORCE,
+                                 .least_operands = 1,
+                                 .most_operands = 1,
+                                 .shares_work = true,
+                                 .run = run};

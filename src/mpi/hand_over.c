@@ -1,0 +1,15 @@
+/* The plain program under a launcher. */
+#include "cli/installed.h"
+#include "cli/launch.h"
+
+#include <unistd.h>
+
+bool cli_join(cli_session *session, char **argv) {
+    cli_launch launch = cli_find_launch();
+    tmill__path program;
+    if (launch.size < 2) return true;
+    if (cli_find_installed(".", "tracemill-mpi", program)) execv(program, argv);
+    return cli_work_alone(session, launch, "tracemill-mpi is not installed");
+}
+
+void cli_leave(cli_session *session) {}

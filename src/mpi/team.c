@@ -1,0 +1,115 @@
+/* tracemill-mpi: the ranks of MPI_COMM_WORLD as a team. MPI's own failures end the run, as they do by default. */
+#include "cli/launch.h"
+
+#include <mpi.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { DATA, ALARM, PIECE = 1 << 20 };
+
+#define FAILED UINT64_MAX /* in place of a size */
+
+static bool started;
+static int alarms_raised;
+
+/* One piece from or to a rank, or from the leader to all if `peer` is negative. */
+static void move(void *bytes, size_t size, int peer, bool sending) {
+    if (peer < 0)
+        MPI_Bcast(bytes, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD);
+    else if (sending)
+        MPI_Send(bytes, (int)size, MPI_BYTE, peer, DATA, MPI_COMM_WORLD);
+    else
+        MPI_Recv(bytes, (int)size, MPI_BYTE, peer, DATA, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void give(const tmill__buffer *bytes, int peer) {
+    uint64_t size = bytes->failed ? FAILED : bytes->count;
+    move(&size, sizeof size, peer, true);
+    for (size_t done = 0; size != FAILED && done < size; done += PIECE)
+        move(bytes->at + done, TMILL_MIN(size - done, PIECE), peer, true);
+}
+
+static void take(tmill__buffer *bytes, int peer) {
+    static char piece[PIECE]; /* so that all is received even if memory runs out */
+    uint64_t size = 0;
+    move(&size, sizeof size, peer, false);
+    bytes->count = 0;
+    bytes->failed = size == FAILED;
+    for (size_t done = 0; size != FAILED && done < size; done += PIECE) {
+        move(piece, TMILL_MIN(size - done, PIECE), peer, false);
+        tmill__buffer_add(bytes, piece, TMILL_MIN(size - done, PIECE));
+    }
+}
+
+static void send_to(tmill__team *team, unsigned to, const tmill__buffer *bytes) { give(bytes, (int)to); }
+
+static void receive_from(tmill__team *team, unsigned from, tmill__buffer *bytes) { take(bytes, (int)from); }
+
+static void broadcast(tmill__team *team, tmill__buffer *bytes) { team->rank ? take(bytes, -1) : give(bytes, -1); }
+
+/* Alarms are only looked at until the team breaks up, and received then. */
+static void raise_alarm(tmill__team *team) {
+    if (alarms_raised) return;
+    alarms_raised = 1;
+    for (unsigned rank = 0; rank < team->size; rank++) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Isend(NULL, 0, MPI_BYTE, (int)rank, ALARM, MPI_COMM_WORLD, &request);
+        MPI_Request_free(&request); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): in place of a wait */
+    }
+}
+
+static bool hears_alarm(tmill__team *team) {
+    int heard = 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, ALARM, MPI_COMM_WORLD, &heard, MPI_STATUS_IGNORE);
+    return heard;
+}
+
+static tmill__team world = {0, 1, send_to, receive_from, broadcast, raise_alarm, hears_alarm};
+
+static bool all_have_the_same_job(char **argv) {
+    char folder[PATH_MAX] = "";
+    uint64_t hash = getcwd(folder, sizeof folder) ? tmill__hash_bytes(folder, strlen(folder)) : 0;
+    for (char **word = argv + 1; *word; word++) hash = tmill__hash(hash) ^ tmill__hash_bytes(*word, strlen(*word));
+    uint64_t both[] = {hash, ~hash};
+    MPI_Allreduce(MPI_IN_PLACE, both, 2, MPI_UINT64_T, MPI_BAND, MPI_COMM_WORLD);
+    return both[0] == ~both[1];
+}
+
+/* Ranks that are not bound to cores share their node's. */
+static void share_cores(cli_session *session) {
+    MPI_Comm node = MPI_COMM_NULL;
+    int ranks = 1;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_size(node, &ranks);
+    MPI_Comm_free(&node);
+    unsigned share = (unsigned)TMILL_MAX(sysconf(_SC_NPROCESSORS_ONLN) / ranks, 1);
+    if (!session->threads_given) session->run.threads = TMILL_MIN(session->run.threads, share);
+}
+
+bool cli_join(cli_session *session, char **argv) {
+    cli_launch launch = cli_find_launch();
+    int provided = 0, rank = 0, size = 0;
+    if (launch.size < 2) return true;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    started = true;
+    if (size == 1)
+        return cli_work_alone(session, launch, "tracemill-mpi was built for another MPI than this launcher's");
+    share_cores(session);
+    if (provided < MPI_THREAD_SERIALIZED) session->run.threads = 1;
+    world.rank = (unsigned)rank;
+    world.size = (unsigned)size;
+    if (all_have_the_same_job(argv)) session->run.team = &world;
+    return true;
+}
+
+void cli_leave(cli_session *session) {
+    if (!started) return;
+    fflush(stdout);
+    MPI_Allreduce(MPI_IN_PLACE, &alarms_raised, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    for (; alarms_raised; alarms_raised--)
+        MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, ALARM, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Barrier(MPI_COMM_WORLD); /* a launcher ends all ranks once one has failed, so all tidy up first */
+    MPI_Finalize();
+}

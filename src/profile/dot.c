@@ -1,0 +1,88 @@
+/* The call tree for Graphviz, as otf-profiler writes it. */
+#include "profile/totals.h"
+
+#include "base/text.h"
+#include "model/names.h"
+
+#include <inttypes.h>
+
+enum { LONGEST_STRING = 4096 }; /* Graphviz refuses a quoted string of 16 KiB, but joins shorter ones */
+
+static void add_label(tmill__buffer *out, tmill__buffer *scratch, const char *name) {
+    scratch->count = 0;
+    tmill__add_printable(scratch, name);
+    for (size_t i = 0, run = 0; i < scratch->count; i++, run++) {
+        char byte = scratch->at[i];
+        if (run >= LONGEST_STRING && (byte & 0xc0) != 0x80) tmill__buffer_text(out, "\" + \""), run = 0;
+        if (strchr("\"\\<>|{}", byte)) tmill__buffer_byte(out, '\\');
+        tmill__buffer_byte(out, (unsigned char)byte);
+        /* Graphviz would read "&lt;" as "<". A C++ reference stays as it is. */
+        if (byte == '&' &&
+            scratch->at[i + 1 +
+                        strspn(tmill__buffer_string(scratch) + i + 1,
+                               "#0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")] == ';')
+            tmill__buffer_text(out, "amp;");
+    }
+    out->failed |= scratch->failed;
+}
+
+static void add_times(tmill__buffer *out, const char *title, const tmill__spread *spread, uint64_t locations,
+                      double resolution) {
+    static const char *const names[] = {"min", "max", "sum", "avg"};
+    const double ticks[] = {(double)spread->min, (double)spread->max, (double)spread->sum,
+                            (double)spread->sum / (double)locations};
+    tmill__buffer_format(out, "%s time:\\l\n", title);
+    for (size_t i = 0; i < TMILL_COUNT(names); i++) {
+        double seconds = ticks[i] / resolution, scale = seconds >= 1 ? 1 : seconds * 1e3 >= 1 ? 1e3 : 1e6;
+        tmill__buffer_format(out, "\\   %s: %.3f%s\\l\n", names[i], seconds * scale,
+                             scale == 1     ? "s"
+                             : scale == 1e3 ? "ms"
+                                            : "\u00b5s");
+    }
+}
+
+static int colour(uint64_t weight, uint64_t lightest, uint64_t heaviest) {
+    int step = 8;
+    while (step && (double)weight < (double)(heaviest - lightest) / 9 * step + (double)lightest) step--;
+    return 9 - step;
+}
+
+void tmill__write_dot(const tmill__profile_view *view, tmill__sink *sink) {
+    const tmill__profile *profile = view->profile;
+    const double resolution = (double)profile->trace->clock.resolution;
+    tmill__buffer *out = &sink->text, scratch = {0};
+    tmill__chosen_paths chosen;
+    size_t count = tmill__choose_paths(view, &chosen) ? profile->nodes.count : 0;
+    uint64_t lightest = UINT64_MAX, heaviest = 0;
+    out->failed |= !count;
+    for (size_t node = 1; node < count; node++) {
+        if (chosen.shown[node] != TMILL_IN_FULL) continue;
+        lightest = TMILL_MIN(lightest, chosen.totals[node].exclusive.sum);
+        heaviest = TMILL_MAX(heaviest, chosen.totals[node].exclusive.sum);
+    }
+    tmill__buffer_text(out, "digraph call_tree {\ngraph [splines=ortho, ranksep=1.5];\n"
+                            "node [shape = record, fontname = \"Courier New\", colorscheme=spectral9];\nedge [];\n\n");
+    for (size_t i = 0; i + 1 < count && tmill__sink_pass(sink); i++) {
+        uint32_t node = chosen.by_weight[i], parent = profile->nodes.at[node].parent;
+        const tmill__totals *totals = &chosen.totals[node];
+        tmill__spare spare;
+        if (chosen.shown[node] == TMILL_HIDDEN) continue;
+        tmill__buffer_format(out, "\"%u\" [\n label = \"", node - 1);
+        add_label(out, &scratch,
+                  tmill__trace_name(profile->trace, TMILL_IS_REGION, profile->nodes.at[node].region, spare));
+        tmill__buffer_text(out, "\\l\n");
+        if (chosen.shown[node] == TMILL_IN_FULL) {
+            tmill__buffer_format(out, "invocations: %" PRIu64 "\\l\n", totals->calls);
+            add_times(out, "include", &totals->inclusive, totals->locations, resolution);
+            add_times(out, "exclude", &totals->exclusive, totals->locations, resolution);
+            tmill__buffer_format(out, " \"\n fillcolor=%d,\n style=filled\n];\n",
+                                 colour(totals->exclusive.sum, lightest, heaviest));
+        } else {
+            tmill__buffer_text(out, " \"\n];\n");
+        }
+        if (parent) tmill__buffer_format(out, "%u -> %u;\n\n", parent - 1, node - 1);
+    }
+    tmill__buffer_text(out, "}\n");
+    free(scratch.at);
+    tmill__chosen_paths_free(&chosen);
+}

@@ -1,0 +1,141 @@
+/* The profile for a person at a terminal. */
+#include "profile/totals.h"
+
+#include "base/text.h"
+#include "model/names.h"
+
+#include <inttypes.h>
+
+enum { USUAL_TOP = 20, DEEPEST_INDENT = 40 };
+
+static const char *const kind_names[TMILL_REGION_KINDS] = {"",      "MPI",    "OpenMP", "threads", "other", "ISO C",
+                                                           "POSIX", "MPI-IO", "netCDF", "HDF5",    "other"};
+
+/* Ten columns wide. */
+static void add_time(tmill__buffer *out, const tmill__profile *profile, double ticks) {
+    double ns = ticks * 1e9 / (double)profile->trace->clock.resolution;
+    if (ns < 1e3)
+        tmill__buffer_format(out, "%7.0f ns", ns);
+    else if (ns < 1e9)
+        tmill__buffer_format(out, "%7.2f %s", ns / (ns < 1e6 ? 1e3 : 1e6), ns < 1e6 ? "us" : "ms");
+    else
+        tmill__buffer_format(out, "%7.*f s ", ns < 1e13 ? 2 : 0, ns / 1e9);
+}
+
+static double percent(uint64_t part, uint64_t whole) { return whole ? 100 * (double)part / (double)whole : 0; }
+
+static void add_split(tmill__buffer *out, const tmill__profile *profile, const tmill__flat_profile *flat,
+                      const char *title, unsigned first, unsigned end) {
+    uint64_t sum = 0;
+    for (unsigned kind = first; kind < end; kind++) sum = tmill__add_ticks(sum, flat->by_kind[kind]);
+    tmill__buffer_format(out, "  %-14s", title);
+    add_time(out, profile, (double)sum);
+    tmill__buffer_format(out, " %5.1f%%", percent(sum, flat->total));
+    for (unsigned kind = first, shown = 0; first && kind < end; kind++)
+        if (flat->by_kind[kind])
+            tmill__buffer_format(out, "%s%s %.1f%%", shown++ ? ", " : "   ", kind_names[kind],
+                                 percent(flat->by_kind[kind], flat->total));
+    tmill__buffer_byte(out, '\n');
+}
+
+static void add_numbers(tmill__buffer *out, const tmill__profile *profile, const tmill__totals *totals,
+                        uint64_t total) {
+    const double times[] = {(double)totals->exclusive.min, (double)totals->exclusive.sum / (double)totals->locations,
+                            (double)totals->exclusive.max};
+    tmill__buffer_format(out, "%5.1f%% ", percent(totals->exclusive.sum, total));
+    add_time(out, profile, (double)totals->exclusive.sum);
+    add_time(out, profile, (double)totals->inclusive.sum);
+    tmill__buffer_format(out, " %10" PRIu64 " ", totals->calls);
+    for (size_t i = 0; i < TMILL_COUNT(times); i++) add_time(out, profile, times[i]);
+}
+
+static void add_name(tmill__buffer *out, const tmill__profile *profile, uint32_t region) {
+    tmill__spare spare;
+    tmill__add_printable(out, tmill__trace_name(profile->trace, TMILL_IS_REGION, region, spare));
+    tmill__buffer_byte(out, '\n');
+}
+
+static void add_heading(tmill__buffer *out, const char *last) {
+    tmill__buffer_format(out,
+                         "\n%42s-- Exclusive per location --\n Share  Exclusive Inclusive      Calls        Min      "
+                         "Mean       Max  %s\n",
+                         "", last);
+}
+
+static void add_functions(const tmill__profile_view *view, const tmill__flat_profile *flat, tmill__sink *sink) {
+    const tmill__profile *profile = view->profile;
+    size_t shown = 0;
+    add_heading(&sink->text, "    Max on  Function");
+    for (; shown < flat->functions.count && shown < (view->top ? view->top : USUAL_TOP) && tmill__sink_pass(sink);
+         shown++) {
+        const tmill__function *function = &flat->functions.at[shown];
+        if (!tmill__passes_filter(view, function->totals.exclusive.sum, flat->total)) break;
+        add_numbers(&sink->text, profile, &function->totals, flat->total);
+        tmill__buffer_format(&sink->text, " %11" PRIu64 "  ", profile->trace->locations.at[function->heaviest].id);
+        add_name(&sink->text, profile, function->region);
+    }
+    if (shown < flat->functions.count)
+        tmill__buffer_format(&sink->text, "... and %zu more; --top N shows N\n", flat->functions.count - shown);
+}
+
+static void add_tree(const tmill__profile_view *view, tmill__sink *sink) {
+    const tmill__profile *profile = view->profile;
+    tmill__chosen_paths chosen;
+    sink->text.failed |= !tmill__choose_paths(view, &chosen);
+    add_heading(&sink->text, "Call path");
+    for (size_t i = 1; i < profile->nodes.count && tmill__sink_pass(sink); i++) {
+        uint32_t depth = profile->nodes.at[i].depth;
+        if (chosen.shown[i] == TMILL_HIDDEN || !chosen.totals[i].locations) continue;
+        add_numbers(&sink->text, profile, &chosen.totals[i], chosen.total);
+        tmill__buffer_format(&sink->text, "%*s", 2 * (int)TMILL_MIN(depth, DEEPEST_INDENT), "");
+        if (depth > DEEPEST_INDENT) tmill__buffer_format(&sink->text, "[%u] ", depth);
+        add_name(&sink->text, profile, profile->nodes.at[i].region);
+    }
+    tmill__chosen_paths_free(&chosen);
+}
+
+static void add_counters(const tmill__profile_view *view, tmill__buffer *out) {
+    const tmill__profile *profile = view->profile;
+    tmill__counter_totals *totals = tmill__total_counters(profile, view->only);
+    out->failed |= !totals;
+    for (size_t i = 0, shown = 0; totals && i < profile->counters.count; i++) {
+        const tmill__counter *counter = &profile->counters.at[i];
+        const uint64_t *values = totals[i].values;
+        tmill__spare spare;
+        if (!totals[i].seen[TMILL_TOTAL]) continue;
+        tmill__buffer_text(out, shown++ ? "  " : "\nCounters\n  ");
+        tmill__add_printable(out,
+                             tmill__name(&profile->trace->defs, TMILL_IS_METRIC_MEMBER, counter->member->self, spare));
+        if (counter->absolute)
+            tmill__buffer_format(out, ": mean %g, from %g to %g\n",
+                                 tmill__real(values[TMILL_TOTAL]) / (double)values[TMILL_SAMPLES],
+                                 tmill__real(values[TMILL_LEAST]), tmill__real(values[TMILL_GREATEST]));
+        else if (counter->type == TMILL_VALUE_TYPE_DOUBLE)
+            tmill__buffer_format(out, ": %g\n", tmill__real(values[TMILL_TOTAL]));
+        else
+            tmill__buffer_format(out, counter->type == TMILL_VALUE_TYPE_INT64 ? ": %" PRId64 "\n" : ": %" PRIu64 "\n",
+                                 values[TMILL_TOTAL]);
+    }
+    free(totals);
+}
+
+void tmill__write_profile_text(const tmill__profile_view *view, tmill__sink *sink) {
+    const tmill__profile *profile = view->profile;
+    tmill__buffer *out = &sink->text;
+    tmill__flat_profile flat = {0};
+    uint64_t calls = 0;
+    out->failed |= !tmill__flatten(profile, view->only, &flat);
+    for (size_t i = 0; i < flat.functions.count; i++) calls += flat.functions.at[i].totals.calls;
+    if (!flat.functions.count) {
+        tmill__buffer_text(out, "There are no calls to profile.\n");
+    } else {
+        tmill__buffer_format(out, "%" PRIu64 " calls of %zu functions on %zu location%s. Time over all locations:\n",
+                             calls, flat.functions.count, flat.locations, flat.locations == 1 ? "" : "s");
+        add_split(out, profile, &flat, "Computation", TMILL_COMPUTATION, TMILL_FIRST_COMMUNICATION);
+        add_split(out, profile, &flat, "Communication", TMILL_FIRST_COMMUNICATION, TMILL_FIRST_IO);
+        add_split(out, profile, &flat, "I/O", TMILL_FIRST_IO, TMILL_REGION_KINDS);
+        view->tree ? add_tree(view, sink) : add_functions(view, &flat, sink);
+        add_counters(view, out);
+    }
+    free(flat.functions.at);
+}

@@ -1,0 +1,156 @@
+#include "profile/totals.h"
+
+static void widen(tmill__spread *spread, uint64_t value, bool first) {
+    spread->sum = tmill__add_ticks(spread->sum, value);
+    spread->min = first ? value : TMILL_MIN(spread->min, value);
+    spread->max = TMILL_MAX(spread->max, value);
+}
+
+static void add_location(tmill__totals *totals, const tmill__visits *visits) {
+    bool first = !totals->locations++;
+    totals->calls += visits->count;
+    widen(&totals->inclusive, visits->inclusive, first);
+    widen(&totals->exclusive, visits->exclusive, first);
+    totals->shortest = first ? visits->min : TMILL_MIN(totals->shortest, visits->min);
+    totals->longest = TMILL_MAX(totals->longest, visits->max);
+}
+
+tmill__totals tmill__node_totals(const tmill__profile *profile, size_t node, const tmill__location *only) {
+    tmill__totals totals = {0};
+    for (size_t i = profile->first_visits[node]; i < profile->first_visits[node + 1]; i++)
+        if (!only || profile->visits[i]->location == only->index) add_location(&totals, profile->visits[i]);
+    return totals;
+}
+
+tmill__counter_totals *tmill__total_counters(const tmill__profile *profile, const tmill__location *only) {
+    tmill__counter_totals *all = calloc(profile->counters.count + 1, sizeof *all);
+    for (size_t i = 0; all && i < profile->first_measure[profile->nodes.count]; i++) {
+        const tmill__measure *measure = profile->measures[i];
+        if (measure->measure < TMILL_FIRST_COUNTER || (only && measure->location != only->index)) continue;
+        tmill__counter_totals *totals = &all[(measure->measure - TMILL_FIRST_COUNTER) / TMILL_COUNTER_MEASURES];
+        unsigned which = (measure->measure - TMILL_FIRST_COUNTER) % TMILL_COUNTER_MEASURES;
+        if (totals->seen[which])
+            tmill__measure_add(profile, measure->measure, &totals->values[which], measure->value);
+        else
+            totals->values[which] = measure->value;
+        totals->seen[which] = true;
+    }
+    return all;
+}
+
+typedef struct {
+    uint32_t function;
+    bool recursive; /* an ancestor is the same function */
+} path_role;
+
+static bool list_functions(const tmill__profile *profile, tmill__flat_profile *flat, path_role *roles) {
+    tmill__id_map places = {0};
+    TMILL_ARRAY(uint32_t) open_until = {0};
+    bool ok = true;
+    for (uint32_t i = 1; ok && i < profile->nodes.count; i++) {
+        const tmill__node *node = &profile->nodes.at[i];
+        uint32_t place = tmill__id_map_get(&places, node->region);
+        if (place >= open_until.count) {
+            place = (uint32_t)open_until.count;
+            tmill__function function = {.region = node->region,
+                                        .kind = tmill__kind_of_region(&profile->trace->defs, node->region)};
+            ok = TMILL_PUSH(flat->functions, function) && TMILL_PUSH(open_until, 0) &&
+                 tmill__id_map_put(&places, node->region, place);
+        }
+        roles[i] = (path_role){place, ok && i < open_until.at[place]};
+        if (ok && !roles[i].recursive) open_until.at[place] = node->end;
+    }
+    tmill__id_map_free(&places);
+    free(open_until.at);
+    return ok;
+}
+
+/* `sums` is scratch by function, all zeros before and after. */
+static void flatten_location(const tmill__location_profile *own, const path_role *roles, tmill__visits *sums,
+                             tmill__flat_profile *flat) {
+    for (size_t i = 0; i < own->visits.count; i++) {
+        const tmill__visits *visits = &own->visits.at[i];
+        tmill__visits *sum = &sums[roles[visits->node].function];
+        sum->min = sum->node ? TMILL_MIN(sum->min, visits->min) : visits->min;
+        sum->max = TMILL_MAX(sum->max, visits->max);
+        sum->node = visits->node;
+        sum->count += visits->count;
+        sum->exclusive += visits->exclusive;
+        sum->inclusive += roles[visits->node].recursive ? 0 : visits->inclusive;
+    }
+    for (size_t i = 0; i < own->visits.count; i++) {
+        uint32_t place = roles[own->visits.at[i].node].function;
+        tmill__function *function = &flat->functions.at[place];
+        if (!sums[place].node) continue;
+        if (!function->totals.locations || sums[place].exclusive > function->totals.exclusive.max)
+            function->heaviest = own->visits.at[i].location;
+        add_location(&function->totals, &sums[place]);
+        sums[place] = (tmill__visits){0};
+    }
+    flat->locations += own->visits.count > 0;
+}
+
+static int by_exclusive(const void *left, const void *right) {
+    const tmill__function *a = left, *b = right;
+    int order = TMILL_ORDER(b->totals.exclusive.sum, a->totals.exclusive.sum);
+    return order ? order : TMILL_ORDER(a->region, b->region);
+}
+
+bool tmill__flatten(const tmill__profile *profile, const tmill__location *only, tmill__flat_profile *flat) {
+    path_role *roles = calloc(profile->nodes.count, sizeof *roles);
+    bool listed = roles && TMILL_RESERVE(flat->functions, 1) && list_functions(profile, flat, roles);
+    tmill__visits *sums = listed ? calloc(flat->functions.count + 1, sizeof *sums) : NULL;
+    size_t kept = 0;
+    for (size_t i = 0; sums && i < profile->trace->locations.count; i++)
+        if (!only || only->index == i) flatten_location(&profile->locations[i], roles, sums, flat);
+    for (size_t i = 0; sums && i < flat->functions.count; i++) {
+        tmill__function function = flat->functions.at[i];
+        flat->total = tmill__add_ticks(flat->total, function.totals.exclusive.sum);
+        flat->by_kind[function.kind] = tmill__add_ticks(flat->by_kind[function.kind], function.totals.exclusive.sum);
+        if (function.totals.locations) flat->functions.at[kept++] = function;
+    }
+    flat->functions.count = kept;
+    if (kept) qsort(flat->functions.at, kept, sizeof *flat->functions.at, by_exclusive);
+    bool ok = sums;
+    free(roles);
+    free(sums);
+    return ok;
+}
+
+static int by_weight(const void *left, const void *right, void *totals) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    int order =
+        TMILL_ORDER(((const tmill__totals *)totals)[b].exclusive.sum, ((const tmill__totals *)totals)[a].exclusive.sum);
+    return order ? order : TMILL_ORDER(a, b);
+}
+
+bool tmill__choose_paths(const tmill__profile_view *view, tmill__chosen_paths *chosen) {
+    const tmill__profile *profile = view->profile;
+    size_t count = profile->nodes.count;
+    *chosen = (tmill__chosen_paths){calloc(count, sizeof *chosen->totals), calloc(count, 1),
+                                    calloc(count, sizeof *chosen->by_weight), 0};
+    if (!chosen->totals || !chosen->shown || !chosen->by_weight) return false;
+    for (uint32_t node = 1; node < count; node++) {
+        chosen->totals[node] = tmill__node_totals(profile, node, view->only);
+        chosen->total = tmill__add_ticks(chosen->total, chosen->totals[node].exclusive.sum);
+        chosen->by_weight[node - 1] = node;
+    }
+    if (view->top) qsort_r(chosen->by_weight, count - 1, sizeof *chosen->by_weight, by_weight, chosen->totals);
+    for (size_t i = 0; i + 1 < count && (!view->top || i < view->top); i++) {
+        const tmill__totals *totals = &chosen->totals[chosen->by_weight[i]];
+        if (totals->locations && (totals->exclusive.sum || !view->top) &&
+            tmill__passes_filter(view, totals->exclusive.sum, chosen->total))
+            chosen->shown[chosen->by_weight[i]] = TMILL_IN_FULL;
+    }
+    for (size_t node = count; --node;) {
+        uint8_t *parent = &chosen->shown[profile->nodes.at[node].parent];
+        if (chosen->shown[node] && !*parent) *parent = TMILL_NAME_ONLY;
+    }
+    return true;
+}
+
+void tmill__chosen_paths_free(tmill__chosen_paths *chosen) {
+    free(chosen->totals);
+    free(chosen->shown);
+    free(chosen->by_weight);
+}

@@ -1,0 +1,65 @@
+/* A profile's numbers added up by call path, by function and by kind. */
+#ifndef TMILL_PROFILE_TOTALS_H
+#define TMILL_PROFILE_TOTALS_H
+
+#include "engine/region_kind.h"
+#include "profile/outputs.h"
+
+/* Over the totals of the locations that have any. The sum stops at the largest number. */
+typedef struct tmill__spread {
+    uint64_t sum, min, max;
+} tmill__spread;
+
+typedef struct tmill__totals {
+    uint64_t calls, locations;
+    tmill__spread inclusive, exclusive;
+    uint64_t shortest, longest; /* call */
+} tmill__totals;
+
+static inline uint64_t tmill__add_ticks(uint64_t a, uint64_t b) { return a + b < a ? UINT64_MAX : a + b; }
+
+/* Of one location, or of all if `only` is NULL. */
+tmill__totals tmill__node_totals(const tmill__profile *profile, size_t node, const tmill__location *only);
+
+typedef struct tmill__counter_totals {
+    uint64_t values[TMILL_COUNTER_MEASURES];
+    bool seen[TMILL_COUNTER_MEASURES];
+} tmill__counter_totals;
+
+/* One for each counter, for the caller to free; NULL when memory runs out. */
+tmill__counter_totals *tmill__total_counters(const tmill__profile *profile, const tmill__location *only);
+
+typedef struct tmill__function {
+    uint32_t region;
+    tmill__region_kind kind;
+    tmill__totals totals; /* inclusive time counts only the outermost of recursive calls */
+    uint32_t heaviest;    /* the location with most exclusive time */
+} tmill__function;
+
+/* All zeros to start with; release with free(functions.at). */
+typedef struct tmill__flat_profile {
+    TMILL_ARRAY(tmill__function) functions; /* by falling exclusive time */
+    uint64_t total, by_kind[TMILL_REGION_KINDS];
+    size_t locations; /* with calls */
+} tmill__flat_profile;
+
+/* False when memory runs out. */
+bool tmill__flatten(const tmill__profile *profile, const tmill__location *only, tmill__flat_profile *flat);
+
+/* How each call path is shown under a view's filter and top. */
+enum { TMILL_HIDDEN, TMILL_NAME_ONLY, TMILL_IN_FULL };
+typedef struct tmill__chosen_paths {
+    tmill__totals *totals; /* by node */
+    uint8_t *shown;
+    uint32_t *by_weight; /* all nodes but 0: the heaviest first if there is a top, else in tree order */
+    uint64_t total;
+} tmill__chosen_paths;
+
+bool tmill__choose_paths(const tmill__profile_view *view, tmill__chosen_paths *chosen);
+void tmill__chosen_paths_free(tmill__chosen_paths *chosen);
+
+static inline bool tmill__passes_filter(const tmill__profile_view *view, uint64_t weight, uint64_t total) {
+    return view->filter <= 0 || view->filter >= 100 || (long double)weight * 100 > (long double)total * view->filter;
+}
+
+#endif
