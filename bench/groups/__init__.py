@@ -1,7 +1,8 @@
 """The groups of targets. Each module names its sections in SECTIONS, and has one row here."""
 
-from bench.groups import tables
+from bench.groups import profile, tables
 
 GROUPS = {
     "tables": tables.SECTIONS,
+    "profile": profile.SECTIONS,
 }

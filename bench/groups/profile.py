@@ -1,0 +1,59 @@
+"""The targets for profiles."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.context import Bench
+from bench.measure import OUTPUT, Command
+from bench.report import Row, memory_row, speed_row
+
+THREADS = {1: "1 thread", 2: "2 threads"}
+WIDE_MOST_MIB = 512
+WIDE_MOST_SLOWDOWN = 2
+
+
+def profile(bench: Bench, trace: Path, threads: int) -> Command:
+    return bench.tracemill("profile", trace, threads, "--json", "--cube", "-o", OUTPUT)
+
+
+def standard(bench: Bench) -> Iterator[Row]:
+    """A profile beside otf2-read."""
+    trace = bench.traces.synthetic("standard")
+    bench.agreed_events(trace)
+    for threads, label in THREADS.items():
+        read, ours = bench.meter.race(bench.otf2_read(trace, threads), profile(bench, trace, threads))
+        yield speed_row(f"`--json --cube`, {label}, over `otf2-read`", ours, read, least=4, aim=7)
+
+
+def wide(bench: Bench) -> Iterator[Row]:
+    """Ten thousand locations: the time for each event beside the standard trace's, and peak memory."""
+    traces = [bench.traces.synthetic(name) for name in ("wide", "standard")]
+    events = [bench.agreed_events(trace) for trace in traces]
+    for threads, label in THREADS.items():
+        timings = bench.meter.race(*(profile(bench, trace, threads) for trace in traces))
+        wide_ns, standard_ns = (timing.seconds * 1e9 / count for timing, count in zip(timings, events, strict=True))
+        yield Row(
+            f"`--json --cube`, {label}, time per event of the wide trace over the standard one",
+            f"{wide_ns:.1f} ns against {standard_ns:.1f} ns",
+            f"{wide_ns / standard_ns:.2f}×",
+            f"at most {WIDE_MOST_SLOWDOWN}×",
+            wide_ns <= WIDE_MOST_SLOWDOWN * standard_ns,
+        )
+    peak = bench.meter.peak_mib(profile(bench, traces[0], 2))
+    yield memory_row("`--json --cube`, wide trace, 2 threads", peak, WIDE_MOST_MIB)
+
+
+def real(bench: Bench) -> Iterator[Row]:
+    """A profile beside otf2-read on real traces, which have no target."""
+    traces = list(bench.traces.real())
+    if not traces:
+        print(f"There are no real traces in {bench.traces.archives}", file=sys.stderr)
+    for name, trace in traces:
+        events = bench.agreed_events(trace)
+        for threads, label in THREADS.items():
+            read, ours = bench.meter.race(bench.otf2_read(trace, threads), profile(bench, trace, threads))
+            yield speed_row(f"{name} ({events:,} events), `--json --cube`, {label}, over `otf2-read`", ours, read)
+
+
+SECTIONS = {"standard": standard, "wide": wide, "real": real}
