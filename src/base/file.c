@@ -21,9 +21,13 @@ bool tmill__ends_with(const char *text, const char *ending) {
     return size >= tail && !strcmp(text + size - tail, ending);
 }
 
+int tmill__open_quickly(int folder, const char *name) {
+    return openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a named pipe must not hang us */
+}
+
 tmill_status tmill__open_input(const char *path, int *fd, uint64_t *size, tmill_error *err) {
     struct stat about;
-    *fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a named pipe must not hang us */
+    *fd = tmill__open_quickly(AT_FDCWD, path);
     if (*fd < 0 && (errno == ENOENT || errno == ENOTDIR))
         return tmill__fail(err, TMILL_ERR_DAMAGED, path, 0, "the file is missing");
     if (*fd < 0) return tmill__fail_system(err, path, "cannot open");

@@ -15,6 +15,10 @@ bool tmill__ends_with(const char *text, const char *ending);
 /* Opens a regular file for reading. A missing one is TMILL_ERR_DAMAGED. `size` may be NULL. */
 tmill_status tmill__open_input(const char *path, int *fd, uint64_t *size, tmill_error *err);
 
+/* Opens a file that is expected to be there, with no checks; -1 if that fails. Call tmill__open_input() to learn why.
+ */
+int tmill__open_quickly(int folder, const char *name);
+
 /* Reads exactly `size` bytes. A file that has become shorter is TMILL_ERR_DAMAGED. */
 tmill_status tmill__read_at(int fd, const char *path, void *out, size_t size, uint64_t offset, tmill_error *err);
 

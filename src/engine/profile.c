@@ -65,15 +65,14 @@ bool tmill__profile_init(tmill__profile *profile, tmill__trace *trace) {
 
 void tmill__profile_free(tmill__profile *profile) {
     for (size_t i = 0; profile->locations && i < profile->trace->locations.count; i++) {
-        free(profile->locations[i].visits.at);
+        if (profile->locations[i].visits.capacity) free(profile->locations[i].visits.at);
         free(profile->locations[i].measures.at);
         free(profile->locations[i].busy.at);
     }
     free(profile->locations);
     free(profile->nodes.at);
     free(profile->counters.at);
-    free(profile->visits);
-    free(profile->measures);
+    tmill__arena_free(&profile->arena);
     free(profile->first_visits);
     free(profile->first_measure);
     tmill__map_free(&profile->access);

@@ -3,6 +3,7 @@
 #ifndef TMILL_ENGINE_PROFILE_H
 #define TMILL_ENGINE_PROFILE_H
 
+#include "base/arena.h"
 #include "engine/trace.h"
 
 /* A call path. Node 0 is "outside any call": it has no visits, and the trace's roots are its children. */
@@ -54,7 +55,7 @@ typedef struct tmill__counter {
 } tmill__counter;
 
 typedef struct tmill__location_profile {
-    TMILL_ARRAY(tmill__visits) visits;
+    TMILL_ARRAY(tmill__visits) visits; /* with a capacity of 0, in the profile's arena and complete */
     TMILL_ARRAY(tmill__measure) measures;
     tmill__buffer busy; /* its outermost calls, as varints: the gap before each, and its length */
 } tmill__location_profile;
@@ -83,7 +84,8 @@ typedef struct tmill__profile {
 
     tmill__map children;   /* parent << 32 | region -> node, until it is finished */
     tmill__id_map same_as; /* region -> the lowest id with its name, file and line, where that is another */
-    bool failed;           /* memory ran out */
+    tmill__arena arena;
+    bool failed; /* memory ran out */
 } tmill__profile;
 
 /* Whether a profile reads this location. */

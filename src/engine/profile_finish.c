@@ -82,8 +82,10 @@ static bool build_index(tmill__profile *profile) {
         profile->first_visits[node] += profile->first_visits[node - 1];
         profile->first_measure[node] += profile->first_measure[node - 1];
     }
-    profile->visits = reallocarray(NULL, profile->first_visits[nodes + 1] + 1, sizeof(const tmill__visits *));
-    profile->measures = reallocarray(NULL, profile->first_measure[nodes + 1] + 1, sizeof(const tmill__measure *));
+    profile->visits =
+        tmill__arena_take(&profile->arena, profile->first_visits[nodes + 1] * sizeof(const tmill__visits *));
+    profile->measures =
+        tmill__arena_take(&profile->arena, profile->first_measure[nodes + 1] * sizeof(const tmill__measure *));
     for (size_t at = 0; profile->visits && profile->measures && at < locations; at++) {
         tmill__location_profile *own = &profile->locations[at];
         for (size_t i = 0; i < own->visits.count; i++)

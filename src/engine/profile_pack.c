@@ -60,7 +60,8 @@ static bool merge_location(tmill__profile *profile, uint32_t location, const uin
                            tmill__unpack *in) {
     tmill__location_profile *own = &profile->locations[location];
     size_t count = tmill__take_count(in);
-    if (!TMILL_RESERVE(own->visits, count)) return false;
+    if (own->visits.at) return false; /* a location is in one part only */
+    if (!(own->visits.at = tmill__arena_take(&profile->arena, count * sizeof *own->visits.at))) return false;
     for (uint64_t node = 0; count && !in->bad; count--) {
         node += (uint64_t)tmill__unzigzag(tmill__take_varint(in));
         if (node > last_node) return false;

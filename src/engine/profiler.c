@@ -127,21 +127,22 @@ tmill_status tmill__profiler_feed(tmill__profiler *profiler, tmill__local_profil
 static bool hand_over(tmill__profiler *profiler, tmill__local_profile *local, uint32_t location) {
     tmill__location_profile *own = &profiler->profile->locations[location];
     tmill__local_node *nodes = local->nodes.at;
-    bool ok = TMILL_RESERVE(own->visits, local->entered.count) && TMILL_RESERVE(own->measures, local->measures.count),
-         locked = false;
+    pthread_mutex_lock(&profiler->lock);
+    own->visits.at = tmill__arena_take(&profiler->profile->arena, local->entered.count * sizeof *own->visits.at);
+    for (size_t i = 0; i < local->entered.count; i++) {
+        tmill__local_node *node = &nodes[local->entered.at[i]];
+        if (!node->shared)
+            node->shared = tmill__profile_child(profiler->profile, nodes[node->parent].shared, node->region);
+    }
+    pthread_mutex_unlock(&profiler->lock);
+    bool ok = own->visits.at && TMILL_RESERVE(own->measures, local->measures.count);
     for (size_t i = 0; ok && i < local->entered.count; i++) {
         tmill__local_node *node = &nodes[local->entered.at[i]];
-        if (!node->shared) {
-            if (!locked) pthread_mutex_lock(&profiler->lock);
-            locked = true;
-            node->shared = tmill__profile_child(profiler->profile, nodes[node->parent].shared, node->region);
-        }
         own->visits.at[own->visits.count++] = (tmill__visits){node->shared,    location,  node->count, node->inclusive,
                                                               node->exclusive, node->min, node->max};
         node->count = node->inclusive = node->exclusive = node->max = 0;
         node->min = UINT64_MAX;
     }
-    if (locked) pthread_mutex_unlock(&profiler->lock);
     for (size_t i = 0; ok && i < local->measures.count; i++) {
         const tmill__measure *measure = &local->measures.at[i];
         own->measures.at[own->measures.count++] =

@@ -47,9 +47,11 @@ static void add_samples(tmill__profiler *profiler, tmill__local_profile *local, 
         uint64_t change = real ? tmill__real_bits(tmill__real(value) - tmill__real(state->last)) : value - state->last;
         /* An unsigned counter that falls has been reset, or is no counter; a wrapped difference would swamp the rest.
          */
-        if (counter->type == TMILL_VALUE_TYPE_UINT64 && (int64_t)change < 0) change = 0;
-        if (node && (counter->relative || state->seen))
-            add(profiler, local, node, tmill__counter_measure(number, TMILL_TOTAL), counter->relative ? value : change);
+        if (counter->type == TMILL_VALUE_TYPE_UINT64 && value < state->last) change = 0;
+        bool forward = counter->member->metric_mode == TMILL_METRIC_MODE_RELATIVE_NEXT; /* of the interval after it */
+        if (counter->relative) change = forward ? state->last : value;
+        if (node && (state->seen || (counter->relative && !forward)))
+            add(profiler, local, node, tmill__counter_measure(number, TMILL_TOTAL), change);
         *state = (tmill__counter_state){value, true};
     }
 }

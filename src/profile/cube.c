@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { TAR_BLOCK = 512 };
+enum { TAR_BLOCK = 512, AHEAD = 32 /* a row lies scattered over the locations, so it is fetched early */ };
 
 static void add_zeros(tmill__buffer *out, size_t count) {
     char *room = tmill__buffer_room(out, count);
@@ -58,11 +58,14 @@ static bool has_row(const tmill__cube *cube, const tmill__cube_metric *metric, s
 static void add_row(const tmill__cube *cube, const tmill__cube_metric *metric, size_t node, tmill__buffer *out) {
     const tmill__profile *profile = cube->view->profile;
     const double resolution = (double)profile->trace->clock.resolution;
+    const size_t all = profile->first_visits[profile->nodes.count];
     add_zeros(out, 8 * cube->columns);
     if (out->failed) return;
     char *row = out->at + out->count - 8 * cube->columns;
     for (size_t i = profile->first_visits[node]; is_of_visits(metric) && i < profile->first_visits[node + 1]; i++) {
         const tmill__visits *visits = profile->visits[i];
+        if (i + AHEAD < all)
+            __builtin_prefetch(profile->visits[i + AHEAD]), __builtin_prefetch(&profile->visits[i + AHEAD]->exclusive);
         tmill__store_le64(row + (size_t)8 * cube->column_of[visits->location],
                           metric->measure == TMILL_CUBE_VISITS
                               ? visits->count

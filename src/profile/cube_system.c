@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { DEEPEST_SYSTEM = 16 }; /* further outer levels, or a loop, are cut off */
+enum { DEEPEST_SYSTEM = 16 }; /* further outer levels are cut off */
 
 /* A location, with what it sorts by. A group's rank is that of its process. */
 typedef struct {
@@ -18,8 +18,7 @@ typedef struct {
 static int by_place(const void *left, const void *right) {
     const member *a = left, *b = right;
     for (size_t i = 0; i < DEEPEST_SYSTEM && (a->path[i] || b->path[i]); i++)
-        if (a->path[i] != b->path[i])
-            return TMILL_ORDER(a->path[i] - 1, b->path[i] - 1); /* inner nodes before groups */
+        if (a->path[i] != b->path[i]) return TMILL_ORDER(a->path[i], b->path[i]); /* groups before inner nodes */
     if (a->rank != b->rank) return TMILL_ORDER(a->rank, b->rank);
     return a->group != b->group ? TMILL_ORDER(a->group, b->group) : TMILL_ORDER(a->location->index, b->location->index);
 }
@@ -51,6 +50,8 @@ static member make_member(const tmill__defs *defs, const tmill__map *ranks, cons
     uint64_t node = group ? group->system_tree_parent : TMILL_NONE32;
     for (size_t depth = 0; depth < DEEPEST_SYSTEM && tmill__defs_place(defs, TMILL_IS_NODE, node) != TMILL_ABSENT;
          depth++) {
+        for (size_t i = 0; i < depth; i++)
+            if (made.path[i] == tmill__defs_place(defs, TMILL_IS_NODE, node) + 1) return made;
         memmove(made.path + 1, made.path, depth * sizeof *made.path);
         made.path[0] = tmill__defs_place(defs, TMILL_IS_NODE, node) + 1;
         node = ((const tmill__def_system_tree_node *)tmill__defs_at(defs, made.path[0] - 1))->parent;

@@ -10,8 +10,9 @@ enum { MOST_FRAMES = 2048 }; /* every line repeats its ancestors, so the text gr
 void tmill__write_folded(const tmill__profile_view *view, tmill__sink *sink) {
     const tmill__profile *profile = view->profile;
     size_t ends[MOST_FRAMES + 1] = {0}; /* of the stack's text at each depth */
-    tmill__buffer stack = {0};
-    for (size_t i = 1, next; i < profile->nodes.count && !stack.failed && tmill__sink_pass(sink); i = next) {
+    tmill__totals *all = tmill__total_nodes(profile, view->only);
+    tmill__buffer stack = {.failed = !all};
+    for (size_t i = 1, next; all && i < profile->nodes.count && !stack.failed && tmill__sink_pass(sink); i = next) {
         const tmill__node *node = &profile->nodes.at[i];
         tmill__spare spare;
         stack.count = ends[node->depth - 1];
@@ -23,7 +24,7 @@ void tmill__write_folded(const tmill__profile_view *view, tmill__sink *sink) {
             if ((unsigned char)stack.at[k] < ' ' || stack.at[k] == 0x7f) stack.at[k] = ' ';
         }
         ends[node->depth] = stack.count;
-        tmill__totals totals = tmill__node_totals(profile, i, view->only);
+        tmill__totals totals = all[i];
         next = node->depth < MOST_FRAMES ? i + 1 : node->end;
         int64_t ns = tmill__span_ns(&profile->trace->clock,
                                     (node->depth < MOST_FRAMES ? totals.exclusive : totals.inclusive).sum);
@@ -35,4 +36,5 @@ void tmill__write_folded(const tmill__profile_view *view, tmill__sink *sink) {
     }
     sink->text.failed |= stack.failed;
     free(stack.at);
+    free(all);
 }

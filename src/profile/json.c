@@ -92,11 +92,13 @@ static region_times add_paradigms(tmill__json *json, const tmill__profile *profi
     static const char *const time_names[] = {"Count", "Time", NULL}, *const byte_names[] = {"Bytes", "Count", NULL};
     tmill__named_tallies tallies = {0};
     region_times times = {0};
-    for (size_t node = 0; node < profile->nodes.count; node++) {
+    tmill__totals *all = tmill__total_nodes(profile, NULL);
+    json->sink->text.failed |= !all;
+    for (size_t node = 0; all && node < profile->nodes.count; node++) {
         size_t first = profile->first_measure[node], end = profile->first_measure[node + 1];
         while (!node && first < end && profile->measures[first]->measure >= TMILL_COUNT(columns)) first++;
         if (!node && first == end) continue;
-        tmill__totals totals = tmill__node_totals(profile, node, NULL);
+        tmill__totals totals = all[node];
         uint64_t *row = tmill__tally_row(&tallies, tmill__node_paradigm(profile, node)),
                  *time = totals.locations > 1 ? &times.parallel : &times.serial;
         row[VISITS] += totals.calls;
@@ -112,6 +114,7 @@ static region_times add_paradigms(tmill__json *json, const tmill__profile *profi
     tmill__add_tallies(json, "Messages", &tallies, MESSAGE_BYTES, byte_names, false);
     tmill__add_tallies(json, "CollectiveOperations", &tallies, COLLECTIVE_BYTES, byte_names, false);
     tmill__tallies_end(&tallies, json);
+    free(all);
     return times;
 }
 

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { USUAL_TOP = 20, DEEPEST_INDENT = 40 };
+enum { USUAL_TOP = 20, DEEPEST_INDENT = 40, GROUP_WIDTH = 14 };
 
 static const char *const kind_names[TMILL_REGION_KINDS] = {"",      "MPI",    "OpenMP", "threads", "other", "ISO C",
                                                            "POSIX", "MPI-IO", "netCDF", "HDF5",    "other"};
@@ -65,13 +65,19 @@ static void add_heading(tmill__buffer *out, const char *last) {
 static void add_functions(const tmill__profile_view *view, const tmill__flat_profile *flat, tmill__sink *sink) {
     const tmill__profile *profile = view->profile;
     size_t shown = 0;
-    add_heading(&sink->text, "    Max on  Function");
+    add_heading(&sink->text, "Max in        Function");
     for (; shown < flat->functions.count && shown < (view->top ? view->top : USUAL_TOP) && tmill__sink_pass(sink);
          shown++) {
         const tmill__function *function = &flat->functions.at[shown];
         if (!tmill__passes_filter(view, function->totals.exclusive.sum, flat->total)) break;
         add_numbers(&sink->text, profile, &function->totals, flat->total);
-        tmill__buffer_format(&sink->text, " %11" PRIu64 "  ", profile->trace->locations.at[function->heaviest].id);
+        tmill__spare spare;
+        size_t start = sink->text.count + 2;
+        tmill__buffer_text(&sink->text, "  ");
+        tmill__add_printable(
+            &sink->text, tmill__group_name(profile->trace, &profile->trace->locations.at[function->heaviest], spare));
+        size_t used = sink->text.failed ? 0 : sink->text.count - start;
+        tmill__buffer_format(&sink->text, "%*s", used < GROUP_WIDTH ? (int)(GROUP_WIDTH - used) : 1, "");
         add_name(&sink->text, profile, function->region);
     }
     if (shown < flat->functions.count)

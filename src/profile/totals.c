@@ -6,7 +6,7 @@ static void widen(tmill__spread *spread, uint64_t value, bool first) {
     spread->max = TMILL_MAX(spread->max, value);
 }
 
-static void add_location(tmill__totals *totals, const tmill__visits *visits) {
+static inline void add_location(tmill__totals *totals, const tmill__visits *visits) {
     bool first = !totals->locations++;
     totals->calls += visits->count;
     widen(&totals->inclusive, visits->inclusive, first);
@@ -15,11 +15,14 @@ static void add_location(tmill__totals *totals, const tmill__visits *visits) {
     totals->longest = TMILL_MAX(totals->longest, visits->max);
 }
 
-tmill__totals tmill__node_totals(const tmill__profile *profile, size_t node, const tmill__location *only) {
-    tmill__totals totals = {0};
-    for (size_t i = profile->first_visits[node]; i < profile->first_visits[node + 1]; i++)
-        if (!only || profile->visits[i]->location == only->index) add_location(&totals, profile->visits[i]);
-    return totals;
+tmill__totals *tmill__total_nodes(const tmill__profile *profile, const tmill__location *only) {
+    tmill__totals *all = calloc(profile->nodes.count, sizeof *all);
+    for (size_t at = 0; all && at < profile->trace->locations.count; at++) {
+        const tmill__location_profile *own = &profile->locations[at];
+        for (size_t i = 0; (!only || only->index == at) && i < own->visits.count; i++)
+            add_location(&all[own->visits.at[i].node], &own->visits.at[i]);
+    }
+    return all;
 }
 
 tmill__counter_totals *tmill__total_counters(const tmill__profile *profile, const tmill__location *only) {
@@ -127,11 +130,10 @@ static int by_weight(const void *left, const void *right, void *totals) {
 bool tmill__choose_paths(const tmill__profile_view *view, tmill__chosen_paths *chosen) {
     const tmill__profile *profile = view->profile;
     size_t count = profile->nodes.count;
-    *chosen = (tmill__chosen_paths){calloc(count, sizeof *chosen->totals), calloc(count, 1),
+    *chosen = (tmill__chosen_paths){tmill__total_nodes(profile, view->only), calloc(count, 1),
                                     calloc(count, sizeof *chosen->by_weight), 0};
     if (!chosen->totals || !chosen->shown || !chosen->by_weight) return false;
     for (uint32_t node = 1; node < count; node++) {
-        chosen->totals[node] = tmill__node_totals(profile, node, view->only);
         chosen->total = tmill__add_ticks(chosen->total, chosen->totals[node].exclusive.sum);
         chosen->by_weight[node - 1] = node;
     }

@@ -18,15 +18,16 @@ typedef struct tmill__totals {
 
 static inline uint64_t tmill__add_ticks(uint64_t a, uint64_t b) { return a + b < a ? UINT64_MAX : a + b; }
 
-/* Of one location, or of all if `only` is NULL. */
-tmill__totals tmill__node_totals(const tmill__profile *profile, size_t node, const tmill__location *only);
+/* One for each node, for the caller to free; NULL when memory runs out. Of one location, or of all if `only` is NULL.
+ */
+tmill__totals *tmill__total_nodes(const tmill__profile *profile, const tmill__location *only);
 
 typedef struct tmill__counter_totals {
     uint64_t values[TMILL_COUNTER_MEASURES];
     bool seen[TMILL_COUNTER_MEASURES];
 } tmill__counter_totals;
 
-/* One for each counter, for the caller to free; NULL when memory runs out. */
+/* Likewise for each counter. */
 tmill__counter_totals *tmill__total_counters(const tmill__profile *profile, const tmill__location *only);
 
 typedef struct tmill__function {

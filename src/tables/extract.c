@@ -53,7 +53,7 @@ static void add_attribute(tmill__extractor *self, const tmill__event *event, tmi
                           const tmill__attribute *attribute, uint64_t call) {
     tmill__texts *texts = &self->texts;
     tmill__cell cells[] = {tmill__cell_of(event->time),
-                           tmill__cell_of(tmill__text(texts, tmill__events[event->kind].name)),
+                           tmill__cell_of(tmill__word_text(texts, tmill__events[event->kind].name)),
                            tmill__cell_of(tmill__name_text(texts, space, attribute->attribute)),
                            TMILL_NULL,
                            TMILL_NULL,

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 static tmill__cell word(tmill__extractor *self, const char *text) {
-    return tmill__cell_of(tmill__text(&self->texts, text));
+    return tmill__cell_of(tmill__word_text(&self->texts, text));
 }
 
 static tmill__cell peer(const tmill__extractor *self, uint64_t comm, uint64_t rank) {
@@ -156,6 +156,8 @@ static void end_transfers(tmill__extractor *self, const tmill__event *end) {
 }
 
 void tmill__extract_operation(tmill__extractor *self, const tmill__event *event, uint64_t call) {
+    if (event->kind >= TMILL_EV_THREAD_FORK && event->kind < TMILL_EV_IO_CREATE_HANDLE)
+        return; /* common, and in no table */
     const uint64_t *words = event->words;
     const tmill__operation *begin = NULL;
     tmill__operation now = {.kind = event->kind, .start = event->time, .call = call};

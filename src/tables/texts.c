@@ -7,6 +7,7 @@
 void tmill__texts_free(tmill__texts *texts) {
     tmill__pool_free(&texts->pool);
     for (unsigned space = 0; space < TMILL_SPACE_COUNT; space++) tmill__id_map_free(&texts->known[space]);
+    tmill__map_free(&texts->words);
     tmill__map_free(&texts->samples);
     tmill__pool_free(&texts->names);
     tmill__pool_free(&texts->shared_names);
@@ -25,9 +26,22 @@ uint32_t tmill__text(tmill__texts *texts, const char *text) {
     return add_scratch(texts, &texts->pool);
 }
 
+static uint32_t remember(tmill__texts *texts, uint64_t key, const char *text) {
+    uint32_t number = tmill__text(texts, text);
+    texts->failed |= !tmill__map_put(&texts->words, key, number);
+    return number;
+}
+
+uint32_t tmill__word_text(tmill__texts *texts, const char *literal) {
+    uint32_t number = tmill__map_get(&texts->words, (uintptr_t)literal);
+    return number != TMILL_ABSENT ? number : remember(texts, (uintptr_t)literal, literal);
+}
+
 uint32_t tmill__enum_text(tmill__texts *texts, tmill__meaning meaning, uint64_t value) {
     tmill__spare spare;
-    return tmill__text(texts, tmill__enum_name(meaning, value, spare));
+    uint64_t key = 1ULL << 63 | (uint64_t)meaning << 32 | value;
+    uint32_t number = tmill__map_get(&texts->words, key);
+    return number != TMILL_ABSENT ? number : remember(texts, key, tmill__enum_name(meaning, value, spare));
 }
 
 static void spell_key(tmill__texts *texts, tmill__meaning space, const char *name) {

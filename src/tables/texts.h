@@ -11,6 +11,7 @@ typedef struct tmill__texts {
     const tmill__selection *selection;
     tmill__pool pool;
     tmill__id_map known[TMILL_SPACE_COUNT];
+    tmill__map words;                /* addresses, and enumerated values with the top bit set */
     tmill__map samples;              /* metric << 8 | position */
     tmill__pool names, shared_names; /* of communicators and windows, each after a byte for its space */
     tmill__buffer scratch;
@@ -20,6 +21,7 @@ typedef struct tmill__texts {
 void tmill__texts_free(tmill__texts *texts);
 
 uint32_t tmill__text(tmill__texts *texts, const char *text);
+uint32_t tmill__word_text(tmill__texts *texts, const char *literal); /* known by its address */
 uint32_t tmill__enum_text(tmill__texts *texts, tmill__meaning meaning, uint64_t value);
 uint32_t tmill__look_up_text(tmill__texts *texts, tmill__meaning space, uint64_t id);
 

@@ -64,7 +64,12 @@ static void put_attributes(const OTF2_AttributeList *list) {
     }
 }
 
+#if __has_include("callbacks.inc")
 #include "callbacks.inc"
+#else /* for the linter, which runs without the generator */
+void register_Evt(OTF2_EvtReaderCallbacks *all);
+void register_GlobalDef(OTF2_GlobalDefReaderCallbacks *all);
+#endif
 
 static OTF2_CallbackCode on_marker_definition(void *data, OTF2_MarkerRef self, const char *group, const char *category,
                                               OTF2_MarkerSeverity severity) {

@@ -4,9 +4,11 @@
 #include "formats/otf2/wire.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { MAX_ANCHOR = 16 << 20, SUBSTRATE_AT = 28, POSIX = 1, SION = 2, PLAIN = 1, ZLIB = 2 };
 
@@ -103,6 +105,7 @@ static tmill_status open_archive(tmill__trace *trace, tmill_error *err) {
     memcpy(archive->stem, trace->path, sizeof archive->stem);
     char *dot = strrchr(archive->stem, '.');
     if (dot && !strchr(dot, '/')) *dot = '\0';
+    archive->folder = open(archive->stem, O_PATH | O_DIRECTORY | O_CLOEXEC);
     tmill_status status = read_anchor(trace, &file, err);
     uint32_t damaged = tmill__pool_count(&trace->notes.damage);
     if (status == TMILL_OK) status = tmill__otf2_read_definitions(trace, &file, err);
@@ -112,12 +115,18 @@ static tmill_status open_archive(tmill__trace *trace, tmill_error *err) {
     return status;
 }
 
+static void close_archive(void *state) {
+    tmill__otf2_archive *archive = state;
+    if (archive->folder >= 0) close(archive->folder);
+    free(archive);
+}
+
 static void measure(tmill__trace *trace, tmill__location *location) {
     const tmill__otf2_archive *archive = trace->state;
-    tmill__path path;
+    tmill__otf2_name name;
     struct stat about;
-    if (tmill__make_path(path, NULL, "%s/%" PRIu64 ".evt", archive->stem, location->id) != TMILL_OK ||
-        stat(path, &about) || !S_ISREG(about.st_mode) || about.st_size <= 0)
+    if (fstatat(archive->folder, tmill__otf2_file(name, location->id, ".evt"), &about, 0) || !S_ISREG(about.st_mode) ||
+        about.st_size <= 0)
         return; /* reading it will say why */
     location->weight = (uint64_t)about.st_size;
     location->pieces = (location->weight + archive->event_chunk - 1) / archive->event_chunk;
@@ -129,7 +138,7 @@ const tmill__format tmill__otf2 = {
     .extension = ".otf2",
     .recognises = recognises,
     .open = open_archive,
-    .close = free,
+    .close = close_archive,
     .measure = measure,
     .seek = tmill__otf2_seek,
     .next = tmill__otf2_next,

@@ -2,13 +2,22 @@
 #ifndef TMILL_FORMATS_OTF2_ARCHIVE_H
 #define TMILL_FORMATS_OTF2_ARCHIVE_H
 
+#include "base/digits.h"
 #include "engine/trace.h"
 #include "model/mapping.h"
 
 typedef struct tmill__otf2_archive {
     tmill__path stem; /* the anchor's path without its extension */
+    int folder;       /* of that name, or -1; with many locations, finding it each time would show */
     uint64_t event_chunk, definition_chunk;
 } tmill__otf2_archive;
+
+/* The name of a location's file in the folder. `extension` has its dot and three letters. */
+typedef char tmill__otf2_name[TMILL_INTEGER_ROOM];
+static inline const char *tmill__otf2_file(tmill__otf2_name name, uint64_t location, const char *extension) {
+    memcpy(tmill__put_unsigned(name, location), extension, 5);
+    return name;
+}
 
 /* definitions.c. The first two add to the trace's definitions. `file` is scratch memory. */
 tmill_status tmill__otf2_read_definitions(tmill__trace *trace, tmill__buffer *file, tmill_error *err);

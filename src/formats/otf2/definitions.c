@@ -4,6 +4,7 @@
 #include "formats/otf2/legacy.h"
 #include "formats/otf2/wire.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -140,13 +141,26 @@ tmill_status tmill__otf2_read_markers(tmill__trace *trace, tmill__buffer *file, 
     return status == TMILL_OK && !access(self.path, F_OK) ? read_chunks(&self, file, err) : status;
 }
 
+/* Absent, or a header and the end mark, as with most tracers. That takes the fewest system calls to find out. */
+static bool has_no_mapping(const tmill__otf2_archive *archive, uint64_t location) {
+    tmill__otf2_name name;
+    uint8_t bytes[OTF2_HEADER_SIZE + 3];
+    int fd = tmill__open_quickly(archive->folder, tmill__otf2_file(name, location, ".def"));
+    if (fd < 0) return errno == ENOENT;
+    ssize_t size = pread(fd, bytes, sizeof bytes, 0);
+    close(fd);
+    return size == OTF2_HEADER_SIZE + 2 && bytes[0] == OTF2_CHUNK_HEADER && bytes[1] == OTF2_LITTLE_ENDIAN &&
+           bytes[OTF2_HEADER_SIZE] == OTF2_END_OF_FILE && bytes[OTF2_HEADER_SIZE + 1] == OTF2_END_OF_BUFFER;
+}
+
 tmill_status tmill__otf2_read_mapping(tmill__trace *trace, const tmill__range *range, tmill__mapping *mapping,
                                       tmill_error *err) {
+    if (has_no_mapping(trace->state, range->location->id)) return TMILL_OK;
     reading self = {.trace = trace, .take = take_local, .mapping = mapping, .location = range->location->id};
     tmill__buffer file = {0};
     self.quiet = range->first > 0;
     tmill_status status = tmill__make_path(self.path, err, "%s/%" PRIu64 ".def", stem(trace), self.location);
-    if (status == TMILL_OK && !access(self.path, F_OK)) status = read_chunks(&self, &file, err);
+    if (status == TMILL_OK) status = read_chunks(&self, &file, err);
     free(file.at);
     return status;
 }

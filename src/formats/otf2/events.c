@@ -70,7 +70,8 @@ tmill_status tmill__otf2_seek(tmill__trace *trace, const tmill__range *range, vo
     tmill_status status = tmill__make_path(path, err, "%s/%" PRIu64 ".evt", archive->stem, range->location->id);
     if (status != TMILL_OK) return status;
     if (!(self->path = strdup(path))) return tmill__no_memory(err);
-    status = tmill__open_input(path, &self->fd, NULL, err);
+    if (range->location->weight) self->fd = tmill__open_quickly(archive->folder, basename(path));
+    if (self->fd < 0) status = tmill__open_input(path, &self->fd, NULL, err);
     if (status == TMILL_OK && range->location->weight)
         return tmill__otf2_read_mapping(trace, range, &self->mapping, err);
     self->end_chunk = 0;
