@@ -23,6 +23,7 @@
     X(LOCAL_DEFINITION, "local copies of definitions, which the global ones supersede") \
     X(WRONG_COUNT, "locations that declare a wrong number of events, which is harmless") \
     X(HUGE_VALUE, "unsigned values from 2^63 up, written to value_real") \
+    X(NOT_HELD, "records that the output cannot hold, left out") \
     X(IN_FLIGHT, "operations left without an end, since too many were in flight")
 #define TMILL_AS_NOTE(kind, text) TMILL_NOTE_##kind,
 typedef enum { TMILL_NOTES(TMILL_AS_NOTE) TMILL_NOTE_KINDS } tmill__note_kind;

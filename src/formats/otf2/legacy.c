@@ -110,3 +110,44 @@ void tmill__otf2_complete(unsigned kind, void *record, unsigned present) {
     default: *last = 0;
     }
 }
+
+/* 0, which is unknown, if no old type means this. */
+static uint64_t find(const meaning *types, size_t count, uint64_t type, uint64_t paradigm, uint64_t flags) {
+    for (size_t i = 0; i < count; i++)
+        if (types[i].type == type && types[i].paradigm == paradigm && types[i].flags == flags) return i;
+    return 0;
+}
+
+static uint64_t old_region_type(const tmill__def_region *region) {
+    enum { FUNCTION = 1, USER_REGION = 3, PHASE = 27 }; /* which libotf2 does not read back as it wrote them */
+    uint64_t role = region->region_role, flags = 0;
+    if (region->paradigm == TMILL_PARADIGM_COMPILER && role == TMILL_ROLE_FUNCTION) return FUNCTION;
+    if (region->paradigm == TMILL_PARADIGM_USER && role != TMILL_ROLE_FILE_IO) {
+        flags = region->region_flags & TMILL_REGION_FLAG_DYNAMIC;
+        if (role != TMILL_ROLE_FUNCTION) flags |= region->region_flags & TMILL_REGION_FLAG_PHASE;
+        if (role == TMILL_ROLE_FUNCTION && !flags) return USER_REGION;
+        if (role == TMILL_ROLE_CODE && !(flags & TMILL_REGION_FLAG_DYNAMIC)) return flags ? PHASE : FUNCTION;
+    }
+    return find(region_types, TMILL_COUNT(region_types), role, region->paradigm, flags);
+}
+
+static uint64_t old_group_type(const tmill__def_group *group) {
+    enum { METRICS = 3 };
+    if (group->group_type == TMILL_GROUP_TYPE_METRIC && !group->paradigm && !group->group_flags) return METRICS;
+    return find(group_types, TMILL_COUNT(group_types), group->group_type, group->paradigm, group->group_flags);
+}
+
+static void derive_property(tmill__def_location_property *property) {
+    property->string_value = property->type == TMILL_VALUE_TYPE_STRING ? property->value : TMILL_NONE32;
+}
+
+void tmill__otf2_derive_legacy(unsigned kind, void *record) {
+    switch (kind) {
+    case TMILL_DEF_REGION: ((tmill__def_region *)record)->region_type = old_region_type(record); break;
+    case TMILL_DEF_GROUP: ((tmill__def_group *)record)->group_type_pre12 = old_group_type(record); break;
+    case TMILL_DEF_SYSTEM_TREE_NODE_PROPERTY:
+    case TMILL_DEF_LOCATION_GROUP_PROPERTY:
+    case TMILL_DEF_LOCATION_PROPERTY: derive_property(record); break;
+    default: break;
+    }
+}

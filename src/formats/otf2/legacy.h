@@ -11,4 +11,7 @@ unsigned tmill__otf2_first_optional(unsigned kind);
  * more; libotf2 then takes the role from the bytes of the next record, while we take it from the old type. */
 void tmill__otf2_complete(unsigned kind, void *record, unsigned present);
 
+/* Sets the fields that only older readers want from the present ones, as libotf2 does when it writes. */
+void tmill__otf2_derive_legacy(unsigned kind, void *record);
+
 #endif

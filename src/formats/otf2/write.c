@@ -1,5 +1,61 @@
-#include "formats/writers.h"
+#include "formats/otf2/write.h"
+
+#include "formats/otf2/wire.h"
+
+#include <inttypes.h>
+
+/* One chunk size serves the whole archive, and readers hold a chunk for each location. So it starts at the least, and
+ * the rare trace with a larger event is written again. */
+static tmill_status write_until_all_fits(tmill__otf2_writing *writing, const tmill__write_options *options,
+                                         tmill_error *err) {
+    tmill__tally *tallies = writing->run->selection->trace->notes.tallies, before[TMILL_NOTE_KINDS];
+    memcpy(before, tallies, sizeof before);
+    for (;;) {
+        size_t tried = writing->event_chunk;
+        tmill_status status = tmill__otf2_claim_place(writing, options, err);
+        if (status == TMILL_OK) status = tmill__otf2_write_events(writing, err);
+        if (writing->event_chunk == tried) return status;
+        tmill__stage_close(&writing->stage);
+        memset(writing->lost_events, 0, sizeof writing->lost_events);
+        before[TMILL_NOTE_UNDEFINED] = tallies[TMILL_NOTE_UNDEFINED]; /* the only ones that are never counted twice */
+        memcpy(tallies, before, sizeof before);
+    }
+}
+
+static uint64_t list_losses(tmill__buffer *list, const tmill__record *records, const uint64_t *counts) {
+    uint64_t total = 0;
+    for (unsigned kind = 0; kind < TMILL_KINDS; total += counts[kind++])
+        if (counts[kind])
+            tmill__buffer_format(list, "%s%" PRIu64 " %s", list->count ? ", " : "", counts[kind], records[kind].name);
+    return total;
+}
+
+static void note_losses(const tmill__otf2_writing *writing) {
+    tmill__trace *trace = writing->run->selection->trace;
+    tmill__buffer list = {0};
+    uint64_t definitions = list_losses(&list, tmill__definitions, writing->lost_definitions);
+    uint64_t events = list_losses(&list, tmill__events, writing->lost_events);
+    if (definitions) {
+        tmill__note(&trace->notes, TMILL_NOTE_NOT_HELD, definitions + events, 0, 0, "a definition; by kind: %s",
+                    tmill__buffer_string(&list));
+    } else if (events) {
+        size_t first = 0;
+        while (!writing->locations[first].has_losses) first++;
+        tmill__note(&trace->notes, TMILL_NOTE_NOT_HELD, events, 0, 0, "location %" PRIu64 "; by kind: %s",
+                    trace->locations.at[first].id, tmill__buffer_string(&list));
+    }
+    free(list.at);
+}
 
 tmill_status tmill__write_otf2(const tmill__run *run, const tmill__write_options *options, tmill_error *err) {
-    return tmill__fail(err, TMILL_ERR_FORMAT, NULL, TMILL_NO_OFFSET, "not written yet");
+    tmill__otf2_writing writing = {.run = run, .event_chunk = OTF2_MIN_CHUNK};
+    writing.locations = calloc(run->selection->trace->locations.count + 1, sizeof *writing.locations);
+    if (!writing.locations) return tmill__no_memory(err);
+    tmill_status status = write_until_all_fits(&writing, options, err);
+    if (status == TMILL_OK) status = tmill__otf2_write_definitions(&writing, err);
+    if (status == TMILL_OK) note_losses(&writing);
+    status = tmill__run_commit(run, &writing.stage, status, err);
+    tmill__stage_close(&writing.stage);
+    free(writing.locations);
+    return status;
 }

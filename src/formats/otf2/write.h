@@ -1,0 +1,32 @@
+/* The parts of the OTF2 writer. */
+#ifndef TMILL_FORMATS_OTF2_WRITE_H
+#define TMILL_FORMATS_OTF2_WRITE_H
+
+#include "formats/writers.h"
+
+/* What became of one location's events. */
+typedef struct tmill__otf2_written {
+    uint64_t events, latest;
+    bool has_losses;
+} tmill__otf2_written;
+
+typedef struct tmill__otf2_writing {
+    const tmill__run *run;
+    tmill__stage stage;
+    tmill__path stem;                                                 /* the anchor's name without its extension */
+    size_t event_chunk;                                               /* grows when an event does not fit */
+    tmill__otf2_written *locations;                                   /* by index */
+    uint64_t lost_events[TMILL_KINDS], lost_definitions[TMILL_KINDS]; /* which OTF2 cannot hold */
+} tmill__otf2_writing;
+
+/* write_place.c. Opens the stage and sets `stem`, once it is sure that the archive may be written there. */
+tmill_status tmill__otf2_claim_place(tmill__otf2_writing *writing, const tmill__write_options *options,
+                                     tmill_error *err);
+
+/* write_events.c. Writes the files of each location. If it fails and `event_chunk` has grown, start over. */
+tmill_status tmill__otf2_write_events(tmill__otf2_writing *writing, tmill_error *err);
+
+/* write_definitions.c. Writes the global definitions, the markers and the anchor. */
+tmill_status tmill__otf2_write_definitions(tmill__otf2_writing *writing, tmill_error *err);
+
+#endif
