@@ -1,6 +1,7 @@
 """Fixtures for every test."""
 
 import itertools
+import os
 
 import pytest
 
@@ -8,6 +9,15 @@ pytest.register_assert_rewrite("support")
 
 from support import output  # noqa: E402
 from support.builder import Builder  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_personal_settings(tmp_path_factory):
+    """The settings of whoever runs the tests do not reach the program."""
+    for name in list(os.environ):
+        if name.startswith(("PALLAS_", "TRACEMILL_")) and name not in ("TRACEMILL_BUILD", "TRACEMILL_SANITIZED"):
+            del os.environ[name]
+    os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ def anchor(tmp_path):
 
 def test_help_lists_the_commands():
     result = run("--help")
-    assert all(command in result.text for command in ("info", "print", "check", "convert", "as"))
+    assert all(command in result.text for command in ("info", "print", "check", "convert", "config", "as"))
     assert result.stderr == ""
 
 
@@ -26,6 +26,7 @@ def test_help_lists_the_commands():
         ("print", "--by-location --definitions --raw"),
         ("check", "-j"),
         ("convert", "--to --layout --compression --time-unit --with-ids --force --processes --exclude --from --log"),
+        ("config", "--json --max-error --compression --zstd-level --encoding --max-loop-length --config"),
         ("as FastOTF2Converter", "--outputDir --sortCallgraph --excludeMPI"),
     ],
 )
@@ -49,6 +50,14 @@ def test_help_lists_a_commands_options(command, options):
         "convert TRACE -o out",
         "convert TRACE --to csv -o",
         "convert TRACE -o out --to nosuch",
+        "convert TRACE -o out --to otf2",
+        "convert TRACE -o out/ --to tmill",
+        "convert TRACE -o out.otf2 --max-error 1us",
+        "convert TRACE -o out.otf2 --compression zstd",
+        "convert TRACE -o out.tmill --with-ids",
+        "convert TRACE -o out.tmill --zstd-level 23",
+        "config TRACE",
+        f"{CONVERT} --max-loop-length 5",
         f"{CONVERT} --layout nosuch",
         f"{CONVERT} --compression gzip",
         f"{CONVERT} --time-unit ms",

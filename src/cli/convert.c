@@ -10,7 +10,7 @@ enum { PARQUET, CSV, TMILL, OTF2, UNKNOWN };
 static const cli_option options[] = {
     CLI_SETTING_OPTIONS("by default none in Parquet, and zstd in a .tmill file"),
     [OUTPUT] = {"output", 'o', "OUT", "the folder of the tables, or the trace's main file"},
-    [TO] = {"to", 0, FORMATS, "may be left out when OUT's extension says it"},
+    [TO] = {"to", 0, "FORMAT", FORMATS "; may be left out when OUT's extension says it"},
     [LAYOUT] = {"layout", 0, "tables|threads", "a folder for each table (the default), or a file for each thread"},
     [TIME_UNIT] = CLI_TIME_UNIT_OPTION,
     [WITH_IDS] = {"with-ids", 0, NULL, "add ids for joins, and the attributes table"},
@@ -18,7 +18,7 @@ static const cli_option options[] = {
 
 enum {
     FOR_ALL = 1 << OUTPUT | 1 << TO,
-    FOR_TABLES = FOR_ALL | 1 << LAYOUT | 1 << CLI_COMPRESSION | 1 << TIME_UNIT | 1 << WITH_IDS,
+    FOR_TABLES = FOR_ALL | 1 << LAYOUT | 1 << TMILL_SET_COMPRESSION | 1 << TIME_UNIT | 1 << WITH_IDS,
     FOR_TMILL = FOR_ALL | ((1 << CLI_SETTING_FLAGS) - 1)
 };
 
@@ -40,7 +40,7 @@ static int write_tables(cli_session *session, unsigned format) {
     if (threads && given[WITH_IDS]) return cli_usage(session, "--with-ids is for --layout tables");
     tmill__table_options tables = {
         .folder = given[OUTPUT], .force = session->force, .csv = format == CSV, .with_ids = given[WITH_IDS] != NULL};
-    if (!cli_table_options(session, given[CLI_COMPRESSION], given[TIME_UNIT], &tables)) return CLI_USAGE;
+    if (!cli_table_options(session, given[TMILL_SET_COMPRESSION], given[TIME_UNIT], &tables)) return CLI_USAGE;
     tmill_status status = cli_open(session, session->operands[0]);
     cli_catch_signals(session);
     if (status == TMILL_OK)
@@ -53,10 +53,14 @@ static int write_trace(cli_session *session, unsigned format) {
     if (tmill__ends_with(writing.path, "/"))
         return cli_usage(session, "-o takes the name of a file, such as %strace%s", writing.path,
                          formats[format].extension);
-    if (format == OTF2 && (!tmill__ends_with(writing.path, ".otf2") || !strcmp(basename(writing.path), ".otf2")))
+    if (format == OTF2 && !tmill__ends_with(writing.path, ".otf2"))
         return cli_usage(session, "-o takes the anchor file, such as out/traces.otf2");
-    int exit_status = format == TMILL ? cli_load_settings(session, &writing.settings) : CLI_OK;
-    if (exit_status != CLI_OK) return exit_status;
+    if (format == TMILL) {
+        tmill__configuration found;
+        int exit_status = cli_load_settings(session, &found);
+        if (exit_status != CLI_OK) return exit_status;
+        writing.settings = found.settings;
+    }
     tmill_status status = cli_open(session, session->operands[0]);
     cli_catch_signals(session);
     tmill__run alone = session->run;

@@ -1,18 +1,15 @@
 #include "cli/settings.h"
 
-int cli_load_settings(cli_session *session, tmill__settings *out) {
-    const char *const *given = session->given;
-    uint64_t level = 5, length = 100;
-    unsigned zstd = 1;
-    *out = TMILL_DEFAULT_SETTINGS;
-    if ((given[CLI_MAX_ERROR] && !cli_duration(session, "--max-error", given[CLI_MAX_ERROR], &out->max_error_ns)) ||
-        (given[CLI_ZSTD_LEVEL] && !cli_number(session, "--zstd-level", given[CLI_ZSTD_LEVEL], 1, 22, &level)) ||
-        (given[CLI_MAX_LOOP_LENGTH] &&
-         !cli_number(session, "--max-loop-length", given[CLI_MAX_LOOP_LENGTH], 0, TMILL_LONGEST_LOOP, &length)) ||
-        !cli_choice(session, "--compression", given[CLI_COMPRESSION], "none|zstd", &zstd))
-        return CLI_USAGE;
-    out->zstd_level = zstd ? (int)level : 0;
-    out->entropy_coding = zstd;
-    out->max_loop_length = (uint32_t)length;
-    return CLI_OK;
+int cli_load_settings(cli_session *session, tmill__configuration *out) {
+    const char *file = session->given[CLI_CONFIG];
+    tmill_status status = TMILL_OK;
+    *out = (tmill__configuration){0};
+    if (file && !*file) return cli_usage(session, "--config takes the name of a file");
+    if (cli_is_leader(session)) status = tmill__configuration_load(out, session->given, file, &session->err);
+    for (uint32_t i = 0; i < tmill__pool_count(&out->warnings); i++)
+        cli_log(session, CLI_WARN, "%s", tmill__pool_text(&out->warnings, i));
+    tmill__configuration_free(out);
+    status = tmill__team_agree(session->run.team, status, &session->err);
+    if (status == TMILL_ERR_ARGUMENT) return cli_usage(session, "%s", session->err.message);
+    return status == TMILL_OK ? CLI_OK : cli_finish(session, status);
 }

@@ -1,53 +1,29 @@
 /* The values of options. */
 #include "cli/command.h"
 
+#include "engine/settings_values.h"
+
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
-#include <math.h>
-#include <strings.h>
 
 bool cli_number(cli_session *session, const char *option, const char *text, uint64_t least, uint64_t most,
                 uint64_t *out) {
-    char *end = NULL;
-    errno = 0;
-    *out = strtoull(text, &end, 10);
-    if (isdigit((unsigned char)*text) && !*end && !errno && *out >= least && *out <= most) return true;
+    if (tmill__parse_number(text, least, most, out)) return true;
     cli_usage(session, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\"", option, least, most,
               text);
     return false;
 }
 
 bool cli_duration(cli_session *session, const char *option, const char *text, int64_t *ns) {
-    static const struct {
-        const char *name;
-        double ns;
-    } units[] = {{"ns", 1},   {"us", 1e3}, {"\u00b5s", 1e3}, {"\u03bcs", 1e3},
-                 {"ms", 1e6}, {"s", 1e9},  {"min", 6e10},    {"h", 3.6e12}};
-    char *unit = NULL;
-    long double number = strtold(text, &unit);
-    for (size_t i = 0; unit != text && i < TMILL_COUNT(units); i++) {
-        if (strcmp(unit + strspn(unit, " "), units[i].name) != 0 && (number != 0 || *unit)) continue;
-        if (!(fabsl(number * units[i].ns) < (long double)TMILL_MAX_NS)) break;
-        *ns = llroundl(number * units[i].ns);
-        return true;
-    }
-    cli_usage(session, "%s takes a time with a unit (ns, us, ms, s, min or h), such as 1.5s, not \"%s\"", option, text);
+    if (tmill__parse_duration(text, ns)) return true;
+    cli_usage(session, "%s takes " TMILL_DURATION_FORM ", such as 1.5s, not \"%s\"", option, text);
     return false;
 }
 
 bool cli_choice(cli_session *session, const char *option, const char *text, const char *choices, unsigned *out) {
-    const char *choice = choices;
-    for (unsigned number = 0; text && *choice; number++) {
-        size_t size = strcspn(choice, "|");
-        if (size == strlen(text) && !strncasecmp(choice, text, size)) {
-            *out = number;
-            return true;
-        }
-        choice += size + (choice[size] == '|');
-    }
-    if (text) cli_usage(session, "%s takes %s, not \"%s\"", option, choices, text);
-    return !text;
+    if (!text || tmill__parse_choice(text, choices, out)) return true;
+    cli_usage(session, "%s takes %s, not \"%s\"", option, choices, text);
+    return false;
 }
 
 static bool add(cli_session *session, tmill__pool *items, const char *text, size_t size) {
