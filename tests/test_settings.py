@@ -169,7 +169,7 @@ def test_a_level_that_a_weaker_setting_makes_idle_is_warned_about():
         "max-error=2us\rencoding=bits",
         "\n# a = b\n  ; too\n\tmax-error \t=  2 us  # why\n\nencoding = bits;\n",
         "max-error = \"2\u00b5s\"\n'encoding' = 'bits' # why\n",
-        "MAX_ERROR=2US\nEncodingalgorithm=leadingzeroes\n",
+        "MAX_ERROR=\u00a02US\nEncodingalgorithm=leadingzeroes\n",
         "max-error=1s\nencoding=bits\nmax-error=2us\n",
     ],
 )

@@ -20,6 +20,8 @@ static tmill_status split_lines(const char *path, char *text, tmill__take_line *
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     tmill_status status = TMILL_OK;
     if (!strncmp(text, byte_order_mark, strlen(byte_order_mark))) text += strlen(byte_order_mark);
+    /* No-break spaces come with text copied from a web page, and no message could show them. */
+    for (char *space = text; (space = strstr(space, "\u00a0"));) space[0] = space[1] = ' ';
     for (unsigned number = 1; status == TMILL_OK && *text; number++) {
         char *line = text;
         text += strcspn(text, "\r\n");

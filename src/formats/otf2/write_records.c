@@ -10,24 +10,24 @@ static uint8_t *put_value(uint8_t *at, uint64_t type, uint64_t bits) {
     return tmill__otf2_put_compressed(at, bits, ones);
 }
 
-TMILL_INLINE uint8_t *put_field(uint8_t *at, unsigned width, const uint64_t *word, const tmill__defs *defs) {
+TMILL_INLINE uint8_t *put_field(uint8_t *at, unsigned width, const uint64_t *word, const char *texts) {
     switch (width) {
     case TMILL_U8: return tmill__otf2_put_fixed(at, *word, 1);
     case TMILL_U64: return tmill__otf2_put_fixed(at, *word, 8);
     case TMILL_C32: return tmill__otf2_put_compressed(at, *word, TMILL_NONE32);
     case TMILL_S64: return tmill__otf2_put_sized(at, *word);
     case TMILL_TYPED: return put_value(at, word[-1], *word);
-    case TMILL_TEXT: return (uint8_t *)stpcpy((char *)at, tmill__defs_text(defs, *word)) + 1;
+    case TMILL_TEXT: return (uint8_t *)stpcpy((char *)at, texts + *word) + 1;
     default: return tmill__otf2_put_compressed(at, *word, TMILL_NONE64);
     }
 }
 
-static uint8_t *put_fields(uint8_t *at, const tmill__record *record, const uint64_t *words, const tmill__defs *defs) {
+static uint8_t *put_fields(uint8_t *at, const tmill__record *record, const uint64_t *words, const char *texts) {
     if (record->plain == record->field_count)
-        for (unsigned i = 0; i < record->plain; i++) at = put_field(at, record->fields[i].width, &words[i], defs);
+        for (unsigned i = 0; i < record->plain; i++) at = put_field(at, record->fields[i].width, &words[i], texts);
     else
         for (tmill__fields fields = tmill__fields_of(record, words); tmill__next_field(&fields);)
-            at = put_field(at, fields.field->width, &words[fields.word], defs);
+            at = put_field(at, fields.field->width, &words[fields.word], texts);
     return at;
 }
 
@@ -67,7 +67,7 @@ void tmill__otf2_add_event(tmill__buffer *out, const tmill__event *event) {
     uint8_t *fields = open_frame(out, event->kind, tmill__record_words(record, words), 0);
     if (!fields) return;
     bool has_length = tmill__otf2_has_length(event->kind);
-    uint8_t *end = put_fields(fields - !has_length, record, words, NULL);
+    uint8_t *end = put_fields(fields - !has_length, record, words, ""); /* events have no text */
     if (has_length)
         close_frame(out, fields, end);
     else
@@ -81,5 +81,5 @@ void tmill__otf2_add_definition(tmill__buffer *out, unsigned id, unsigned kind, 
     for (tmill__fields fields = tmill__fields_of(record, words); tmill__next_field(&fields);)
         if (fields.field->width == TMILL_TEXT) text += strlen(tmill__defs_text(defs, words[fields.word]));
     uint8_t *fields = open_frame(out, id, tmill__record_words(record, words), text);
-    if (fields) close_frame(out, fields, put_fields(fields, record, words, defs));
+    if (fields) close_frame(out, fields, put_fields(fields, record, words, defs->text.at));
 }
