@@ -3,6 +3,7 @@ project(Tracemill VERSION 0.1.0 DESCRIPTION "Reads the execution traces of paral
 
 option(TRACEMILL_WERROR "Treat compiler warnings as errors" OFF)
 option(TRACEMILL_MPI "Build tracemill-mpi if an MPI is found" ON)
+option(TRACEMILL_ZFP "Read Pallas traces compressed with ZFP if libzfp is found" ON)
 set(TRACEMILL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -35,6 +36,18 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/model/*.c src/
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC include src PRIVATE ${UNISTRING_INCLUDE})
 target_link_libraries(core PUBLIC PkgConfig::ZSTD PkgConfig::JANSSON ${UNISTRING_LIBRARY} Threads::Threads m)
+
+if(TRACEMILL_ZFP)
+  find_path(ZFP_INCLUDE zfp.h)
+  find_library(ZFP_LIBRARY zfp)
+endif()
+if(TRACEMILL_ZFP AND ZFP_INCLUDE AND ZFP_LIBRARY)
+  # It is loaded at run time, and only for a trace that needs it.
+  get_filename_component(zfp_file ${ZFP_LIBRARY} REALPATH)
+  set_property(SOURCE src/formats/pallas/with_zfp.c PROPERTY COMPILE_DEFINITIONS TMILL_ZFP_LIBRARY="${zfp_file}")
+  target_include_directories(core PRIVATE ${ZFP_INCLUDE})
+  target_link_libraries(core PUBLIC ${CMAKE_DL_LIBS})
+endif()
 
 file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.c)
 add_library(tracemill SHARED ${api_sources})

@@ -48,6 +48,6 @@ bool cli_list(cli_session *session, const char *text, tmill__pool *items);
 bool cli_exclude(cli_session *session, const char *pattern);
 
 extern const cli_command cli_info, cli_print, cli_check, cli_convert, cli_profile, cli_config;
-extern const cli_command cli_fastotf2, cli_otf_profiler;
+extern const cli_command cli_fastotf2, cli_otf_profiler, cli_pallas_print;
 
 #endif

@@ -1,13 +1,14 @@
 #include "formats/formats.h"
 
 #include "formats/otf2/otf2.h"
+#include "formats/pallas/pallas.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
 
 enum { HEAD = 256 };
 
-static const tmill__format *const formats[] = {&tmill__otf2};
+static const tmill__format *const formats[] = {&tmill__otf2, &tmill__pallas};
 
 static const tmill__format *by_extension(const char *name) {
     for (size_t i = 0; i < TMILL_COUNT(formats); i++)
@@ -42,7 +43,8 @@ static tmill_status find_main_file(const char *folder, tmill__path found, tmill_
     }
     closedir(listing);
     if (status != TMILL_OK || found[0]) return status;
-    return tmill__fail(err, TMILL_ERR_FORMAT, folder, TMILL_NO_OFFSET, "the folder holds no trace (no .otf2 file)");
+    return tmill__fail(err, TMILL_ERR_FORMAT, folder, TMILL_NO_OFFSET,
+                       "the folder holds no trace (no .otf2 or .pallas file)");
 }
 
 tmill_status tmill__trace_open(const char *path, const tmill__open_options *options, tmill__trace **out,
@@ -64,5 +66,5 @@ tmill_status tmill__trace_open(const char *path, const tmill__open_options *opti
     if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? TMILL_ERR_FORMAT : status;
     if (!format) format = by_extension(path); /* whose reader can say what is wrong with it */
     if (format) return tmill__trace_open_as(format, path, options, out, err);
-    return tmill__fail(err, TMILL_ERR_FORMAT, path, 0, "not a trace in a known format; for OTF2, name the .otf2 file");
+    return tmill__fail(err, TMILL_ERR_FORMAT, path, 0, "not a trace in a known format; name the .otf2 or .pallas file");
 }

@@ -117,7 +117,9 @@
         F(message_id, C64, NUMBER)) \
     X(MPI_MRECV, mpi_mrecv, 90, F(message_id, C64, NUMBER) F(msg_length, C64, NUMBER)) \
     X(MPI_IMRECV_REQUEST, mpi_imrecv_request, 91, F(message_id, C64, NUMBER) F(request_id, C64, NUMBER)) \
-    X(MPI_IMRECV, mpi_imrecv, 92, F(request_id, C64, NUMBER) F(msg_length, C64, NUMBER))
+    X(MPI_IMRECV, mpi_imrecv, 92, F(request_id, C64, NUMBER) F(msg_length, C64, NUMBER)) \
+    X(GENERIC, generic, 200, F(name, C32, STRING)) \
+    X(OPAQUE, opaque, 201, F(pallas_kind, C32, NUMBER) F(count, U8, COUNT) I(byte, U8, NUMBER))
 
 #define TMILL_DEFINITIONS(X, F, I) \
     X(ARCHIVE, archive, 1, F(machine, TEXT, TEXT) F(creator, TEXT, TEXT) F(description, TEXT, TEXT) \

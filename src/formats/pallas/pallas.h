@@ -1,0 +1,9 @@
+/* Pallas, from ABI 19 to 21. */
+#ifndef TMILL_FORMATS_PALLAS_H
+#define TMILL_FORMATS_PALLAS_H
+
+#include "engine/trace.h"
+
+extern const tmill__format tmill__pallas;
+
+#endif
