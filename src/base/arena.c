@@ -21,6 +21,14 @@ void *tmill__arena_take(tmill__arena *arena, size_t size) {
     return arena->next - size;
 }
 
+void tmill__arena_reset(tmill__arena *arena) {
+    if (!arena->slabs.count) return;
+    char *last = arena->slabs.at[--arena->slabs.count];
+    while (arena->slabs.count) free(arena->slabs.at[--arena->slabs.count]);
+    arena->left += (size_t)(arena->next - last);
+    arena->next = arena->slabs.at[arena->slabs.count++] = last;
+}
+
 void tmill__arena_free(tmill__arena *arena) {
     for (size_t i = 0; i < arena->slabs.count; i++) free(arena->slabs.at[i]);
     free(arena->slabs.at);

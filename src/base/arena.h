@@ -13,6 +13,8 @@ typedef struct tmill__arena {
 
 /* Aligned for 64-bit words and not cleared; NULL when memory runs out. */
 void *tmill__arena_take(tmill__arena *arena, size_t size);
+/* Ends all arrays, and keeps the last slab for new ones. */
+void tmill__arena_reset(tmill__arena *arena);
 void tmill__arena_free(tmill__arena *arena);
 
 #endif

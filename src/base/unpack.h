@@ -3,6 +3,7 @@
 #define TMILL_BASE_UNPACK_H
 
 #include "base/buffer.h"
+#include "base/bytes.h"
 
 typedef struct tmill__unpack {
     const uint8_t *at, *end;

@@ -141,6 +141,7 @@ int cli_run_command(const cli_command *command, char **argv, int skipped) {
     int status = read_options(&session, command, count, words);
     if (status < 0 && command->shares_work && !cli_join(&session, argv)) status = CLI_OK;
     if (status < 0) status = command->run(&session);
+    if (status == CLI_USAGE && command->usage_fails) status = CLI_FAILURE;
     cli_leave(&session);
     cli_session_end(&session);
     free(words);

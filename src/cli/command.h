@@ -29,6 +29,7 @@ typedef struct cli_command {
     unsigned least_operands, most_operands;
     bool is_tool;     /* another tool's flags, where one dash may start a long option */
     bool shares_work; /* among the ranks of an MPI launch */
+    bool usage_fails; /* with exit status 1, as its original does */
     int (*run)(cli_session *session);
 } cli_command;
 

@@ -7,10 +7,13 @@
 
 #include <inttypes.h>
 
-enum { JSON };
+enum { JSON, RECOUNT };
 enum { PROCESSES_SHOWN = 8 };
 
-static const cli_option options[] = {[JSON] = {"json", 0, NULL, "as JSON"}};
+static const cli_option options[] = {
+    [JSON] = {"json", 0, NULL, "as JSON"},
+    [RECOUNT] = {"recount", 0, NULL, "decode every event, even if a summary is stored"},
+};
 
 typedef struct {
     const tmill__trace *trace;
@@ -56,7 +59,7 @@ static json_t *kinds_as_json(const tmill__record *records, const uint64_t *count
 static void add_json(const facts *found, tmill__buffer *out) {
     const tmill__trace *trace = found->trace;
     /* clang-format off */
-    tmill__json_add(out, json_pack("{si ss ss so sI sI sI sI sI sI sI sI sI so so}",
+    tmill__json_add(out, json_pack("{si ss ss so sI sI sI sI sI sI sI sI sI sI so so}",
         "schema_version", 1,
         "format", trace->format->name,
         "format_version", trace->version,
@@ -70,6 +73,7 @@ static void add_json(const facts *found, tmill__buffer *out) {
         "end_ns", (json_int_t)found->end,
         "duration_ns", (json_int_t)(found->end - found->start),
         "ticks_per_second", (json_int_t)TMILL_MIN(trace->clock.resolution, INT64_MAX),
+        "max_error_ns", (json_int_t)trace->max_error_ns,
         "event_kinds", kinds_as_json(tmill__events, found->census.kinds),
         "definition_kinds", kinds_as_json(tmill__definitions, found->definitions)), JSON_INDENT(2));
     /* clang-format on */
@@ -97,6 +101,8 @@ static void add_text(const facts *found, tmill__buffer *out) {
     tmill__buffer_format(
         out, "%s\nLocations   %zu\nEvents      %" PRIu64 "\nCalls       %" PRIu64 "\nBytes       %" PRIu64 "\n",
         processes > PROCESSES_SHOWN ? ", ..." : "", found->locations, found->census.events, found->calls, trace->bytes);
+    if (trace->max_error_ns)
+        tmill__buffer_format(out, "Lossy       times are within %" PRId64 " ns\n", trace->max_error_ns);
     add_kinds("Events by kind", tmill__events, found->census.kinds, out);
     add_kinds("Definitions by kind", tmill__definitions, found->definitions, out);
 }
@@ -105,7 +111,8 @@ static int run(cli_session *session) {
     facts found = {0};
     tmill__buffer out = {0};
     tmill_status status = cli_open(session, session->operands[0]);
-    if (status == TMILL_OK) status = tmill__count_events(&session->run, &found.census, &session->err);
+    if (status == TMILL_OK)
+        status = tmill__count_events(&session->run, session->given[RECOUNT] != NULL, &found.census, &session->err);
     if (status == TMILL_OK) {
         out.failed = !gather(session, &found);
         (session->given[JSON] ? add_json : add_text)(&found, &out);

@@ -11,13 +11,14 @@ static bool start_counter(void *worker, void *total) {
     return true;
 }
 
-static void stop_counter(void *worker) {
-    const counter *self = worker;
-    self->total->events += self->own.events;
-    for (unsigned kind = 0; kind < TMILL_KINDS; kind++) self->total->kinds[kind] += self->own.kinds[kind];
-    self->total->first = TMILL_MIN(self->total->first, self->own.first);
-    self->total->last = TMILL_MAX(self->total->last, self->own.last);
+void tmill__census_merge(tmill__census *census, const tmill__census *other) {
+    census->events += other->events;
+    for (unsigned kind = 0; kind < TMILL_KINDS; kind++) census->kinds[kind] += other->kinds[kind];
+    census->first = TMILL_MIN(census->first, other->first);
+    census->last = TMILL_MAX(census->last, other->last);
 }
+
+static void stop_counter(void *worker) { tmill__census_merge(((counter *)worker)->total, &((counter *)worker)->own); }
 
 /* Adds the events of one kind. In blocks whose counts fit a byte, this becomes vector code. */
 static uint32_t count_kind(tmill__census *census, const tmill__batch *batch, uint8_t kind) {
@@ -34,8 +35,7 @@ static uint32_t count_kind(tmill__census *census, const tmill__batch *batch, uin
     return count;
 }
 
-static tmill_status count_batch(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
-    tmill__census *census = &((counter *)worker)->own;
+void tmill__census_add(tmill__census *census, const tmill__batch *batch) {
     bool seen[TMILL_KINDS] = {false};
     census->events += batch->count;
     census->first = TMILL_MIN(census->first, batch->time[0]);
@@ -46,14 +46,23 @@ static tmill_status count_batch(void *worker, const tmill__task *task, tmill__wa
         seen[batch->kind[i]] = true;
         left -= count_kind(census, batch, batch->kind[i]);
     }
+}
+
+static tmill_status count_batch(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+    tmill__census_add(&((counter *)worker)->own, batch);
     return TMILL_OK;
 }
 
-tmill_status tmill__count_events(const tmill__run *run, tmill__census *census, tmill_error *err) {
+tmill_status tmill__count_events(const tmill__run *run, bool recount, tmill__census *census, tmill_error *err) {
     static const tmill__job job = {
         .worker_size = sizeof(counter), .start = start_counter, .stop = stop_counter, .feed = count_batch};
-    *census = (tmill__census){.first = UINT64_MAX};
-    tmill_status status = tmill__scan_all(run, &job, census, err);
+    tmill__trace *trace = run->selection->trace;
+    tmill_status status = TMILL_OK;
+    bool stored = false;
+    if (!recount && trace->format->stored_census && tmill__selects_all(run->selection))
+        status = trace->format->stored_census(trace, census, &stored, err);
+    if (!stored) *census = (tmill__census){.first = UINT64_MAX};
+    if (status == TMILL_OK && !stored) status = tmill__scan_all(run, &job, census, err);
     if (!census->events) census->first = census->last = run->selection->trace->clock.offset;
     return status;
 }
@@ -91,7 +100,7 @@ static tmill_status check_batch(void *worker, const tmill__task *task, tmill__wa
 
 static tmill_status check_count(void *worker, const tmill__task *task, tmill__walk *walk) {
     uint64_t id = walk->location->id, declared = walk->location->def->number_of_events;
-    bool wrong = !walk->over && !tmill__notes_has_skips(&walk->selection->trace->notes, id) &&
+    bool wrong = !walk->selection->cuts_calls && !tmill__notes_has_skips(&walk->selection->trace->notes, id) &&
                  declared != walk->records && declared != TMILL_NONE64;
     tmill__note(&walk->selection->trace->notes, TMILL_NOTE_WRONG_COUNT, wrong, id, 0,
                 "location %" PRIu64 " declares %" PRIu64 " and has %" PRIu64, id, declared, walk->records);

@@ -9,7 +9,12 @@ typedef struct tmill__census {
     uint64_t first, last; /* ticks; both the clock's offset if there is no event */
 } tmill__census;
 
-tmill_status tmill__count_events(const tmill__run *run, tmill__census *census, tmill_error *err);
+/* A census starts as zeros with `first` at UINT64_MAX. A batch has events, and its times never decrease. */
+void tmill__census_add(tmill__census *census, const tmill__batch *batch);
+void tmill__census_merge(tmill__census *census, const tmill__census *other);
+
+/* From a stored census, if the trace has one, nothing is filtered and `recount` is false. */
+tmill_status tmill__count_events(const tmill__run *run, bool recount, tmill__census *census, tmill_error *err);
 
 /* Pairs all calls and follows all references, leaving the findings in the trace's notes. */
 tmill_status tmill__check_trace(const tmill__run *run, uint64_t *events, tmill_error *err);

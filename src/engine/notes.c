@@ -1,6 +1,5 @@
 #include "engine/notes.h"
 
-#include "base/unpack.h"
 #include "model/names.h"
 
 #include <inttypes.h>
@@ -70,16 +69,20 @@ void tmill__note_damage(tmill__notes *notes, const tmill_error *damage) {
     pthread_mutex_unlock(&notes->lock);
 }
 
-void tmill__notes_pack(void *state, tmill__buffer *out) {
-    const tmill__notes *notes = state;
+void tmill__notes_pack_tallies(const tmill__notes *notes, unsigned kinds, tmill__buffer *out) {
     for (unsigned kind = 0; kind < TMILL_NOTE_KINDS; kind++) {
         const tmill__tally *tally = &notes->tallies[kind];
         const uint64_t values[] = {tally->count, kind, tally->location, tally->position};
-        if (!tally->count || kind == TMILL_NOTE_UNDEFINED) continue;
+        if (!tally->count || !(kinds >> kind & 1)) continue;
         for (size_t i = 0; i < TMILL_COUNT(values); i++) tmill__buffer_varint(out, values[i]);
         tmill__buffer_sized(out, tally->where, strlen(tally->where));
     }
     tmill__buffer_varint(out, 0);
+}
+
+void tmill__notes_pack(void *state, tmill__buffer *out) {
+    const tmill__notes *notes = state;
+    tmill__notes_pack_tallies(notes, ~(1U << TMILL_NOTE_UNDEFINED), out);
     for (unsigned space = 0; space < TMILL_SPACE_COUNT; space++) {
         const tmill__map *ids = &notes->undefined[space];
         for (size_t i = 0; ids->slots && i <= ids->mask; i++)
@@ -91,16 +94,20 @@ void tmill__notes_pack(void *state, tmill__buffer *out) {
         tmill__buffer_sized(out, tmill__pool_text(&notes->damage, i), tmill__pool_size(&notes->damage, i));
 }
 
-bool tmill__notes_merge(void *state, const tmill__buffer *packed) {
-    tmill__notes *notes = state;
-    tmill__unpack in = tmill__unpack_of(packed->at, packed->count);
-    for (uint64_t count; (count = tmill__take_varint(&in));) {
-        uint64_t kind = tmill__take_at_most(&in, TMILL_NOTE_KINDS - 1), location = tmill__take_varint(&in),
-                 position = tmill__take_varint(&in);
-        tmill__unpack where = tmill__take_sized(&in);
+void tmill__notes_merge_tallies(tmill__notes *notes, tmill__unpack *in) {
+    for (uint64_t count; (count = tmill__take_varint(in));) {
+        uint64_t kind = tmill__take_at_most(in, TMILL_NOTE_KINDS - 1), location = tmill__take_varint(in),
+                 position = tmill__take_varint(in);
+        tmill__unpack where = tmill__take_sized(in);
         tmill__note(notes, (tmill__note_kind)kind, count, location, position, "%.*s",
                     (int)TMILL_MIN(tmill__unpack_left(&where), 256), where.at);
     }
+}
+
+bool tmill__notes_merge(void *state, const tmill__buffer *packed) {
+    tmill__notes *notes = state;
+    tmill__unpack in = tmill__unpack_of(packed->at, packed->count);
+    tmill__notes_merge_tallies(notes, &in);
     for (uint64_t space; (space = tmill__take_at_most(&in, TMILL_SPACE_COUNT));)
         tmill__note_undefined(notes, (tmill__meaning)(space - 1), tmill__take_varint(&in));
     while (!in.bad && in.at < in.end) {
@@ -110,9 +117,9 @@ bool tmill__notes_merge(void *state, const tmill__buffer *packed) {
     return !in.bad;
 }
 
-void tmill__notes_forget(tmill__notes *notes) {
+void tmill__notes_forget(tmill__notes *notes, unsigned kinds) {
     for (unsigned kind = 0; kind < TMILL_NOTE_KINDS; kind++)
-        if (kind != TMILL_NOTE_UNDEFINED) notes->tallies[kind].count = 0;
+        if (kinds >> kind & 1 && kind != TMILL_NOTE_UNDEFINED) notes->tallies[kind].count = 0;
 }
 
 static int by_text(const void *a, const void *b) { return strverscmp(*(char *const *)a, *(char *const *)b); }

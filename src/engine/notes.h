@@ -4,6 +4,7 @@
 #define TMILL_ENGINE_NOTES_H
 
 #include "base/pool.h"
+#include "base/unpack.h"
 #include "model/records.h"
 
 #include <pthread.h>
@@ -63,8 +64,13 @@ void tmill__note_damage(tmill__notes *notes, const tmill_error *damage);
 void tmill__notes_pack(void *notes, tmill__buffer *out);
 bool tmill__notes_merge(void *notes, const tmill__buffer *packed);
 
-/* Forgets the counts, which another process has too. */
-void tmill__notes_forget(tmill__notes *notes);
+/* The same for the counts alone, of the kinds whose bits are set. Stored files hold the numbers of the kinds that a
+ * walk notes, so those never change. */
+enum { TMILL_WALK_NOTES = (1 << (TMILL_NOTE_NEVER_LEFT + 1)) - (1 << TMILL_NOTE_BACKWARDS) };
+_Static_assert(TMILL_NOTE_BACKWARDS == 1 && TMILL_NOTE_NEVER_LEFT == 6, "add new kinds after these");
+void tmill__notes_pack_tallies(const tmill__notes *notes, unsigned kinds, tmill__buffer *out);
+void tmill__notes_merge_tallies(tmill__notes *notes, tmill__unpack *in);
+void tmill__notes_forget(tmill__notes *notes, unsigned kinds);
 
 /* Calls `say` with a line for each damaged place, sorted, and then for each kind that was noted. */
 typedef void tmill__note_reader(void *context, bool damage, const char *line);

@@ -5,8 +5,12 @@
 #define TMILL_ENGINE_PAIRING_H
 
 #include "engine/trace.h"
+#include "model/mapping.h"
 
 enum { TMILL_MAX_DEPTH = 1 << 22 };
+
+/* Stored with whatever follows from the rules, and raised whenever they, or what a profile counts, change. */
+enum { TMILL_PAIRING_VERSION = 1 };
 
 /* An open call. Times are in the unit of the batches. */
 typedef struct tmill__frame {
@@ -27,6 +31,8 @@ typedef struct tmill__pairer {
     const tmill__location *location;
     TMILL_ARRAY(tmill__frame) frames; /* the first stands for "no call"; the depth is count - 1 */
     uint64_t entered, records;
+    TMILL_ARRAY(tmill__frame)
+    contexts; /* by depth: the last calling context entered there, as `region`, and its `ordinal` */
 
     /* For leaves that do not match. `counted` is the stack when `open` was last brought up to date. */
     TMILL_ARRAY(tmill__frame) counted;
@@ -44,6 +50,20 @@ void tmill__pairer_finish(tmill__pairer *pairer);
 
 static inline size_t tmill__pairer_depth(const tmill__pairer *pairer) { return pairer->frames.count - 1; }
 
+/* The calling context that the call at `depth` was entered with, or TMILL_NONE32. */
+static inline uint32_t tmill__pairer_context(const tmill__pairer *pairer, size_t depth) {
+    bool has = depth < pairer->contexts.count && pairer->contexts.at[depth].ordinal == pairer->frames.at[depth].ordinal;
+    return has ? pairer->contexts.at[depth].region : TMILL_NONE32;
+}
+
+/* What the rules need to go on from here, as bytes, if that is little. Restoring a fresh pairer gives calls that start
+ * at 0; it is false if the bytes are not sound. `mapping` may be NULL. */
+static inline bool tmill__pairer_is_small(const tmill__pairer *pairer) {
+    return pairer->frames.count + pairer->cut.count <= 1024;
+}
+void tmill__pairer_save(const tmill__pairer *pairer, tmill__buffer *out);
+bool tmill__pairer_restore(tmill__pairer *pairer, tmill__unpack *in, const tmill__mapping *mapping);
+
 /* A job's steps. `i` is the event's place in the batch, and the parent of a frame is frame[-1]. One leave may end
  * several calls, innermost first; `last` marks the final one. */
 typedef void tmill__on_event(void *job, tmill__frame *frame, uint32_t i);
@@ -52,6 +72,7 @@ typedef void tmill__on_leave(void *job, tmill__frame *frame, size_t depth, uint6
 /* For tmill__pair() alone. */
 size_t tmill__pairer_mismatch(tmill__pairer *pairer, uint32_t region, uint64_t record);
 uint32_t tmill__pairer_context_region(tmill__pairer *pairer, uint64_t context);
+void tmill__pairer_enter_context(tmill__pairer *pairer, size_t depth, uint64_t ordinal, uint64_t context);
 tmill_status tmill__pairer_failure(const tmill__pairer *pairer, tmill_error *err);
 
 /* Runs the events from `begin` to before `end`, whose times never decrease. They end at most `end - begin` calls
@@ -74,6 +95,8 @@ TMILL_INLINE tmill_status tmill__pair(tmill__pairer *pairer, const tmill__batch 
                 other(job, top, i);
                 continue;
             }
+            if (!(kind & 1))
+                tmill__pairer_enter_context(pairer, (size_t)(top - base) + 1, entered, batch->words.at[region]);
             region = tmill__pairer_context_region(pairer, batch->words.at[region]);
         }
         uint64_t time = times[i];

@@ -3,17 +3,26 @@
 #include "engine/heap.h"
 
 /* A task's rows stay in the last-level cache, and still make a fair Parquet row group. */
-static const uint64_t task_weight = 4 << 20, least_part = 16 << 20, most_part = 256 << 20, usual_parts = 8;
+static const uint64_t usual_task = 4 << 20, least_part = 16 << 20, most_part = 256 << 20, usual_parts = 8;
 
 /* Opening a location costs about as much as reading this much of it. */
 static uint64_t cost(const tmill__location *location) { return location->weight + 1024; }
 
+static uint64_t total_cost(const tmill__locations *locations) {
+    uint64_t total = 0;
+    for (size_t i = 0; i < locations->count; i++) total += cost(locations->at[i]);
+    return total;
+}
+
+static uint64_t task_weight(const tmill__plan *plan) { return plan->task_weight ? plan->task_weight : usual_task; }
+
 static bool add_slices(tmill__plan *plan, size_t at) {
     const tmill__location *location = plan->locations.at[at];
-    uint64_t slices = TMILL_MIN(location->pieces, (location->weight + task_weight - 1) / task_weight);
+    uint64_t pieces = location->pieces - location->first_piece;
+    uint64_t slices = TMILL_MIN(pieces, (location->weight + task_weight(plan) - 1) / task_weight(plan));
     for (uint64_t i = 0; i < slices; i++) {
-        uint64_t first = (uint64_t)((tmill__u128)location->pieces * i / slices);
-        uint64_t end = (uint64_t)((tmill__u128)location->pieces * (i + 1) / slices);
+        uint64_t first = location->first_piece + (uint64_t)((tmill__u128)pieces * i / slices);
+        uint64_t end = location->first_piece + (uint64_t)((tmill__u128)pieces * (i + 1) / slices);
         if (!TMILL_PUSH(plan->steps, (tmill__step){plan->chains.count, at, 1, first, end, cost(location) / slices}))
             return false;
     }
@@ -28,10 +37,10 @@ bool tmill__plan_add_chain(tmill__plan *plan, const tmill__location *const *loca
         uint64_t weight = cost(locations[i]);
         if (!TMILL_PUSH(plan->locations, locations[i])) return false;
         chain.weight += weight;
-        if (locations[i]->weight > task_weight && locations[i]->pieces > 1) {
+        if (locations[i]->weight > task_weight(plan) && locations[i]->pieces > locations[i]->first_piece + 1) {
             if (!add_slices(plan, at)) return false;
             can_join = false;
-        } else if (can_join && plan->steps.at[plan->steps.count - 1].weight + weight <= task_weight) {
+        } else if (can_join && plan->steps.at[plan->steps.count - 1].weight + weight <= task_weight(plan)) {
             plan->steps.at[plan->steps.count - 1].count++;
             plan->steps.at[plan->steps.count - 1].weight += weight;
         } else {
@@ -43,10 +52,8 @@ bool tmill__plan_add_chain(tmill__plan *plan, const tmill__location *const *loca
     return !count || TMILL_PUSH(plan->chains, chain);
 }
 
-bool tmill__plan_parts(tmill__plan *plan, const tmill__locations *locations) {
-    uint64_t total = 0, weight = 0;
-    for (size_t i = 0; i < locations->count; i++) total += cost(locations->at[i]);
-    uint64_t target = TMILL_MIN(TMILL_MAX(total / usual_parts, least_part), most_part);
+bool tmill__plan_groups(tmill__plan *plan, const tmill__locations *locations, uint64_t target) {
+    uint64_t weight = 0;
     for (size_t first = 0, end = 1; end <= locations->count; end++) {
         weight += cost(locations->at[end - 1]);
         if (end < locations->count && weight + cost(locations->at[end]) / 2 <= target) continue;
@@ -55,6 +62,24 @@ bool tmill__plan_parts(tmill__plan *plan, const tmill__locations *locations) {
         weight = 0;
     }
     return true;
+}
+
+bool tmill__plan_shares(tmill__plan *plan, const tmill__locations *locations, unsigned members) {
+    return tmill__plan_groups(plan, locations,
+                              TMILL_MIN(total_cost(locations) / (16 * (uint64_t)members), 3 * usual_task));
+}
+
+bool tmill__plan_parts(tmill__plan *plan, const tmill__locations *locations) {
+    return tmill__plan_groups(plan, locations,
+                              TMILL_MIN(TMILL_MAX(total_cost(locations) / usual_parts, least_part), most_part));
+}
+
+/* Light chains stay in order, since neighbours may share a block of the input. */
+static int by_weight_if_heavy(const void *left, const void *right, void *chains) {
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    uint64_t first = ((const tmill__chain *)chains)[a].weight / least_part,
+             second = ((const tmill__chain *)chains)[b].weight / least_part;
+    return first != second ? TMILL_ORDER(second, first) : TMILL_ORDER(a, b);
 }
 
 static int by_weight(const void *left, const void *right, void *chains) {
@@ -79,6 +104,7 @@ size_t tmill__plan_share(const tmill__plan *plan, unsigned rank, unsigned size, 
         if (heap[0] == &loads[rank]) chains[taken++] = chains[i];
         tmill__heap_sink(heap, size, 0, has_less);
     }
+    if (taken != SIZE_MAX) qsort_r(chains, taken, sizeof *chains, by_weight_if_heavy, plan->chains.at);
     free(loads);
     free(heap);
     return taken;

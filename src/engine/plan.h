@@ -24,10 +24,17 @@ typedef struct tmill__plan {
     tmill__locations locations;
     TMILL_ARRAY(tmill__step) steps;
     TMILL_ARRAY(tmill__chain) chains;
+    uint64_t task_weight; /* 0 for the usual */
 } tmill__plan;
 
 /* Each of these is false when memory runs out. With `apart`, no task holds two locations. */
 bool tmill__plan_add_chain(tmill__plan *plan, const tmill__location *const *locations, size_t count, bool apart);
+
+/* Divides the locations, in order, into chains of about this weight, or of one heavier location. */
+bool tmill__plan_groups(tmill__plan *plan, const tmill__locations *locations, uint64_t weight);
+
+/* The same with enough chains for `members` processes of a job that takes no turns. */
+bool tmill__plan_shares(tmill__plan *plan, const tmill__locations *locations, unsigned members);
 
 /* Divides the locations, in order, into a few chains of about equal weight. */
 bool tmill__plan_parts(tmill__plan *plan, const tmill__locations *locations);

@@ -115,10 +115,11 @@ unsigned tmill__access_bits(uint64_t mode);
 /* Adds `value` to *total as its measure demands. */
 void tmill__measure_add(const tmill__profile *profile, uint32_t measure, uint64_t *total, uint64_t value);
 
-/* Merges the locations' busy intervals. False when memory runs out. */
+/* Merges the locations' busy intervals, and drops them. False when memory runs out. */
 bool tmill__profile_find_wall_times(tmill__profile *profile);
 
-/* Orders and indexes it, so that it no longer depends on the order in which it was filled. */
+/* The first orders it, so that it no longer depends on how it was filled. The second does that, and indexes it too. */
+tmill_status tmill__profile_order(tmill__profile *profile, tmill_error *err);
 tmill_status tmill__profile_finish(tmill__profile *profile, tmill_error *err);
 
 #endif

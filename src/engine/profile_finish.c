@@ -98,7 +98,7 @@ static bool build_index(tmill__profile *profile) {
     return profile->visits && profile->measures;
 }
 
-tmill_status tmill__profile_finish(tmill__profile *profile, tmill_error *err) {
+tmill_status tmill__profile_order(tmill__profile *profile, tmill_error *err) {
     size_t nodes = profile->nodes.count;
     uint32_t *numbers = calloc(nodes, sizeof *numbers);
     tmill__visits **latest = calloc(nodes, sizeof(tmill__visits *));
@@ -116,7 +116,12 @@ tmill_status tmill__profile_finish(tmill__profile *profile, tmill_error *err) {
     }
     free(numbers);
     free(latest);
-    return ok && build_index(profile) ? TMILL_OK : tmill__no_memory(err);
+    return ok ? TMILL_OK : tmill__no_memory(err);
+}
+
+tmill_status tmill__profile_finish(tmill__profile *profile, tmill_error *err) {
+    tmill_status status = tmill__profile_order(profile, err);
+    return status == TMILL_OK && !build_index(profile) ? tmill__no_memory(err) : status;
 }
 
 typedef struct {
@@ -149,6 +154,10 @@ bool tmill__profile_find_wall_times(tmill__profile *profile) {
         active = next->active ? active + 1 : active - 1;
         next->time += tmill__take_varint(&next->steps);
         if (next->steps.bad) heap[0] = heap[--live];
+    }
+    for (size_t i = 0; i < locations; i++) {
+        free(profile->locations[i].busy.at);
+        profile->locations[i].busy = (tmill__buffer){0};
     }
     free(all);
     free(heap);

@@ -202,11 +202,14 @@ static tmill_status read_events(const tmill__run *run, tmill__profile_options op
                                    .feed = feed,
                                    .finish = finish};
     const tmill__locations *chosen = &run->selection->locations;
+    tmill__locations with_calls = {0};
     tmill__profiler profiler;
     tmill__plan plan = {0};
     bool ok = tmill__profiler_init(&profiler, profile, run->selection, options);
     for (size_t i = 0; ok && i < chosen->count; i++)
-        if (tmill__has_calls(chosen->at[i])) ok = tmill__plan_add_chain(&plan, &chosen->at[i], 1, true);
+        if (tmill__has_calls(chosen->at[i])) ok = TMILL_PUSH(with_calls, chosen->at[i]);
+    ok = ok && tmill__plan_shares(&plan, &with_calls, run->team ? run->team->size : 1);
+    free(with_calls.at);
     tmill_status status = tmill__team_agree(run->team, ok ? TMILL_OK : tmill__no_memory(err), err);
     if (status == TMILL_OK) status = tmill__scan(run, &plan, &job, &profiler, err);
     if (status == TMILL_OK)

@@ -129,8 +129,9 @@ static tmill_status read_range(worker *self, const tmill__task *task, const tmil
     if (status != TMILL_OK) return status;
     if (!task->starts_location)
         status = catch_up(self, task);
-    else if (!start_walk(self, range->location))
-        status = tmill__no_memory(&self->err);
+    else
+        status = start_walk(self, range->location) ? tmill__walk_resume(self->walk, self->cursor, &self->err)
+                                                   : tmill__no_memory(&self->err);
     while (status == TMILL_OK && !self->walk->over) {
         status = decode(self, &self->batches[0]);
         if (status != TMILL_OK || !self->batches[0].count) break;
@@ -159,7 +160,7 @@ static tmill_status run_step(worker *self, size_t at) {
     tmill__task task = {
         .chain = step->chain,
         .location = locations[step->count - 1],
-        .starts_location = step->first_piece == 0,
+        .starts_location = step->end_piece == 0 || step->first_piece == locations[0]->first_piece,
         .ends_location = step->end_piece == 0 || step->end_piece == locations[0]->pieces,
         .ends_chain = at + 1 == all->plan->chains.at[step->chain].end,
         .err = &self->err,
@@ -169,7 +170,8 @@ static tmill_status run_step(worker *self, size_t at) {
     tmill_status status = TMILL_OK;
     for (size_t i = 0; status == TMILL_OK && i < step->count; i++) {
         uint64_t end = step->end_piece ? step->end_piece : locations[i]->pieces;
-        status = read_range(self, &task, &(tmill__range){locations[i], step->first_piece, end, false});
+        uint64_t first = step->end_piece ? step->first_piece : locations[i]->first_piece;
+        status = read_range(self, &task, &(tmill__range){locations[i], first, end, false});
     }
     return status == TMILL_OK && all->job->flush ? all->job->flush(self->state, &task) : status;
 }
@@ -298,7 +300,7 @@ tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const t
     pthread_cond_init(&all.changed, NULL);
     tmill_status status = prepare(&all, context) ? TMILL_OK : tmill__no_memory(err);
     if (status == TMILL_OK && tmill__is_leader(run->team)) status = try_weightless(&all, &all.workers[0]);
-    if (!tmill__is_leader(run->team)) tmill__notes_forget(&all.trace->notes);
+    if (!tmill__is_leader(run->team)) tmill__notes_forget(&all.trace->notes, ~0U);
     if (status == TMILL_OK) {
         unsigned running = 1; /* the result is the same if the system grants fewer threads */
         while (running < all.worker_count &&
@@ -318,9 +320,7 @@ tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const t
 
 tmill_status tmill__scan_all(const tmill__run *run, const tmill__job *job, void *context, tmill_error *err) {
     tmill__plan plan = {0};
-    bool planned = true;
-    for (size_t i = 0; planned && i < run->selection->locations.count; i++)
-        planned = tmill__plan_add_chain(&plan, &run->selection->locations.at[i], 1, true);
+    bool planned = tmill__plan_shares(&plan, &run->selection->locations, run->team ? run->team->size : 1);
     tmill_status status = planned ? tmill__scan(run, &plan, job, context, err) : tmill__no_memory(err);
     tmill__plan_free(&plan);
     return status;

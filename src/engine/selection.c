@@ -60,6 +60,18 @@ static bool select_locations(tmill__selection *selection, tmill__pool *names) {
     return warn_of_absent(selection, "process", wanted, names);
 }
 
+static bool narrow_locations(tmill__selection *selection, tmill__pool *names) {
+    const tmill__format *format = selection->trace->format;
+    if (!format->narrow || (!selection->filter->has_from && !selection->filter->has_until)) return true;
+    selection->narrowed = calloc(selection->locations.count + 1, sizeof *selection->narrowed);
+    for (size_t i = 0; selection->narrowed && i < selection->locations.count; i++) {
+        selection->narrowed[i] = *selection->locations.at[i];
+        format->narrow(selection->trace, selection->from, selection->until, &selection->narrowed[i]);
+        selection->locations.at[i] = &selection->narrowed[i];
+    }
+    return selection->narrowed;
+}
+
 static bool select_metrics(tmill__selection *selection, tmill__pool *names) {
     const tmill__defs *defs = &selection->trace->defs;
     for (size_t place = 0; tmill__filters_metrics(selection) && place < defs->list.count; place++) {
@@ -102,8 +114,8 @@ static bool exclude_regions(tmill__selection *selection, tmill__pool *names) {
 
 tmill_status tmill__select(tmill__selection *selection, tmill__trace *trace, const tmill__filter *filter,
                            tmill_error *err) {
-    static bool (*const steps[])(tmill__selection *, tmill__pool *) = {select_locations, select_metrics,
-                                                                       exclude_regions};
+    static bool (*const steps[])(tmill__selection *, tmill__pool *) = {select_locations, narrow_locations,
+                                                                       select_metrics, exclude_regions};
     *selection = (tmill__selection){.trace = trace, .filter = filter, .until = UINT64_MAX};
     selection->cuts_calls = filter->has_from || filter->has_until;
     if (filter->has_from) selection->from = tmill__first_tick_at(&trace->clock, filter->from_ns);
@@ -123,6 +135,7 @@ tmill_status tmill__select(tmill__selection *selection, tmill__trace *trace, con
 
 void tmill__selection_free(tmill__selection *selection) {
     free(selection->locations.at);
+    free(selection->narrowed);
     tmill__id_map_free(&selection->excluded);
     tmill__id_map_free(&selection->metrics);
     tmill__pool_free(&selection->warnings);

@@ -23,6 +23,7 @@ typedef struct tmill__selection {
     tmill__trace *trace;
     const tmill__filter *filter;
     tmill__locations locations; /* by id */
+    tmill__location *narrowed;  /* what those point to, if the format can skip to a window */
     tmill__id_map excluded;     /* regions */
     tmill__id_map metrics;      /* classes and instances with a chosen member, when metrics are filtered */
     uint64_t from, until;       /* ticks, both included */

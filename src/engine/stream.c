@@ -67,9 +67,10 @@ tmill_status tmill__stream_open(const tmill__selection *selection, const tmill__
     while (status == TMILL_OK && stream->count < count) {
         const tmill__location *location = locations[stream->count];
         source *from = &stream->sources[stream->count++];
-        tmill__range range = {location, 0, location->pieces, count > FEW_SOURCES};
+        tmill__range range = {location, location->first_piece, location->pieces, count > FEW_SOURCES};
         if (!tmill__walk_start(&from->walk, selection, location, as_stored)) status = tmill__no_memory(err);
         if (status == TMILL_OK) status = stream->format->seek(selection->trace, &range, &from->cursor, err);
+        if (status == TMILL_OK) status = tmill__walk_resume(&from->walk, from->cursor, err);
         if (status == TMILL_OK) status = fill(stream, from, err);
         if (from->batch) stream->heap[stream->live++] = from;
     }

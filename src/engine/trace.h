@@ -9,14 +9,19 @@
 #include "model/ranks.h"
 
 typedef struct tmill__trace tmill__trace;
+struct tmill__census;
 struct tmill__profile;
+struct tmill__walk;
+
+enum { TMILL_EVENT_WEIGHT = 12 }; /* about what an event takes in OTF2 */
 
 typedef struct tmill__location {
     uint64_t id;
     const tmill__def_location *def;
-    size_t index;    /* among the trace's locations */
-    uint64_t weight; /* about the size of its events as OTF2, in bytes */
-    uint64_t pieces; /* that can be decoded apart; at least 1 */
+    size_t index;         /* among the trace's locations */
+    uint64_t weight;      /* about the size of its events as OTF2, in bytes */
+    uint64_t pieces;      /* that can be decoded apart; at least 1 */
+    uint64_t first_piece; /* 0, but a selection may narrow its own copy to the pieces from here to before `pieces` */
 } tmill__location;
 
 /* The events of some consecutive pieces of a location. */
@@ -45,7 +50,14 @@ typedef struct tmill__format {
     tmill_status (*next)(void *cursor, tmill__batch *batch, tmill_error *err);
     void (*close_cursor)(void *cursor);
 
-    /* Fills an empty profile of the whole trace from a stored one, and says whether there was one. May be NULL. */
+    /* Both or neither. The first narrows a location to the pieces that a window of ticks needs. The second gives a walk
+     * the state in which it would have reached the first of them, after a seek to there. */
+    void (*narrow)(const tmill__trace *trace, uint64_t from, uint64_t until, tmill__location *location);
+    tmill_status (*resume)(void *cursor, struct tmill__walk *walk, tmill_error *err);
+
+    /* Each may be NULL. They answer for the whole trace from what is stored, and say whether there was anything. The
+     * profile starts empty. */
+    tmill_status (*stored_census)(tmill__trace *trace, struct tmill__census *census, bool *found, tmill_error *err);
     tmill_status (*stored_profile)(tmill__trace *trace, struct tmill__profile *profile, bool *found, tmill_error *err);
 } tmill__format;
 
@@ -61,7 +73,8 @@ struct tmill__trace {
     tmill__path path; /* of the main file */
     tmill__open_options options;
     char version[32];
-    uint64_t bytes; /* of event data, as stored */
+    uint64_t bytes;       /* of event data, as stored */
+    int64_t max_error_ns; /* of its times, if it was stored lossily */
     tmill__defs defs;
     tmill__ranks ranks;
     tmill__clock clock;

@@ -35,7 +35,8 @@ void tmill__walk_finish(tmill__walk *walk) {
     tmill__pairer_finish(&walk->pairer);
 }
 
-static void clamp_times(tmill__walk *walk, tmill__batch *batch) {
+/* `records` have come before the batch. */
+static void clamp_times(tmill__walk *walk, tmill__batch *batch, uint64_t records) {
     uint64_t *time = batch->time;
     size_t count = batch->count;
     /* Below 2^63 a step back shows in the sign of the difference, which vector code can test. */
@@ -44,11 +45,15 @@ static void clamp_times(tmill__walk *walk, tmill__batch *batch) {
     for (size_t i = 0; signs >> 63 && i < count; i++) {
         uint64_t before = i ? time[i - 1] : walk->latest;
         if (time[i] >= before) continue;
-        if (before <= walk->selection->until && !walk->backwards.count++)
-            walk->backwards.record = walk->records + i + 1;
+        if (before >= walk->selection->from && before <= walk->selection->until && !walk->backwards.count++)
+            walk->backwards.record = records + i + 1;
         time[i] = before;
     }
     walk->latest = time[count - 1];
+}
+
+void tmill__walk_clamp(tmill__walk *walk, tmill__batch *batch) {
+    if (walk->as_stored) clamp_times(walk, batch, walk->pairer.records);
 }
 
 typedef struct {
@@ -60,36 +65,50 @@ typedef struct {
 
 static void keep(cutting *cut, const tmill__event *event) { cut->failed |= !tmill__batch_add(&cut->walk->kept, event); }
 
-static bool is_shown(const cutting *cut, const tmill__frame *frame) {
-    return cut->walk->in_window && tmill__id_map_get(&cut->walk->selection->excluded, frame->region) == TMILL_ABSENT;
+static inline bool is_shown(const cutting *cut, const tmill__frame *frame) {
+    return tmill__id_map_get(&cut->walk->selection->excluded, frame->region) == TMILL_ABSENT;
 }
 
-/* Keeps an enter or leave for `frame`, whose `user` is its calling context if it was entered with one. */
+/* Keeps an enter or leave of the kind that `frame` was entered with. */
 static void keep_edge(cutting *cut, const tmill__frame *frame, bool enters, tmill__event event) {
-    const uint64_t context[] = {frame->user, 2}; /* an unwind distance of 2 is one new frame */
+    const tmill__pairer *cutter = &cut->walk->cutter;
+    const uint64_t context[] = {tmill__pairer_context(cutter, (size_t)(frame - cutter->frames.at)),
+                                2}; /* 2 is one new frame */
     if (!is_shown(cut, frame)) return;
-    event.kind = (uint8_t)((frame->user == TMILL_NONE32 ? TMILL_EV_ENTER : TMILL_EV_CALLING_CONTEXT_ENTER) + !enters);
+    event.kind = (uint8_t)((context[0] == TMILL_NONE32 ? TMILL_EV_ENTER : TMILL_EV_CALLING_CONTEXT_ENTER) + !enters);
     event.region = frame->region;
     event.words = context;
     keep(cut, &event);
 }
 
-static void on_enter(void *job, tmill__frame *frame, uint32_t i) {
-    cutting *cut = job;
-    tmill__event event = tmill__batch_event(cut->batch, i, &cut->list);
-    frame->user = event.words ? (uint32_t)event.words[0] : TMILL_NONE32;
-    if (is_shown(cut, frame)) keep(cut, &event);
+/* The tuned path, for an enter or leave with no more to it. False if it does not apply. */
+static inline bool keep_plain(cutting *cut, const tmill__frame *frame, unsigned kind, uint64_t time) {
+    tmill__batch *kept = &cut->walk->kept;
+    if (cut->batch->lists.count || cut->walk->cutter.contexts.count || kept->count == kept->capacity) return false;
+    kept->kind[kept->count] = (uint8_t)kind;
+    kept->time[kept->count] = time;
+    kept->ref[kept->count] = frame->region;
+    kept->count += is_shown(cut, frame);
+    return true;
 }
 
-static void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
+TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
     cutting *cut = job;
-    keep_edge(cut, frame, false, last ? tmill__batch_event(cut->batch, i, &cut->list) : (tmill__event){.time = time});
+    if (keep_plain(cut, frame, TMILL_EV_ENTER, frame->start) || !is_shown(cut, frame)) return;
+    tmill__event event = tmill__batch_event(cut->batch, i, &cut->list);
+    keep(cut, &event);
+}
+
+TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
+    cutting *cut = job;
+    if (!keep_plain(cut, frame, TMILL_EV_LEAVE, time))
+        keep_edge(cut, frame, false,
+                  last ? tmill__batch_event(cut->batch, i, &cut->list) : (tmill__event){.time = time});
 }
 
 static void on_other(void *job, tmill__frame *frame, uint32_t i) {
     cutting *cut = job;
     const tmill__selection *selection = cut->walk->selection;
-    if (selection->cuts_calls && !cut->walk->in_window) return;
     tmill__event event = tmill__batch_event(cut->batch, i, &cut->list);
     if (event.kind != TMILL_EV_METRIC || !tmill__filters_metrics(selection) ||
         tmill__id_map_get(&selection->metrics, tmill__event_fields(&event)[0]) != TMILL_ABSENT)
@@ -97,6 +116,9 @@ static void on_other(void *job, tmill__frame *frame, uint32_t i) {
 }
 
 static tmill_status cut_events(cutting *cut, uint32_t begin, uint32_t end, tmill_error *err) {
+    if (!cut->walk->in_window)
+        return tmill__pair(&cut->walk->cutter, cut->batch, begin, end, cut, tmill__skip_event, tmill__skip_leave,
+                           tmill__skip_event, err);
     return tmill__pair(&cut->walk->cutter, cut->batch, begin, end, cut, on_enter, on_leave, on_other, err);
 }
 
@@ -105,9 +127,12 @@ static tmill_status cut_calls(cutting *cut, tmill_error *err) {
     const tmill__selection *selection = walk->selection;
     const tmill__batch *batch = cut->batch;
     uint32_t begin = 0, end = batch->count;
+    if (batch->time[end - 1] < selection->from) begin = end;
     while (begin < end && batch->time[begin] < selection->from) begin++;
     while (end > begin && batch->time[end - 1] > selection->until) end--;
     tmill_status status = cut_events(cut, 0, begin, err);
+    /* What was untidy before the window is not its concern. */
+    if (!walk->in_window) walk->cutter.cut_short.count = walk->cutter.misnamed.count = walk->cutter.stray.count = 0;
     if (status != TMILL_OK || begin == batch->count) return status;
     if (!walk->in_window) {
         walk->in_window = true;
@@ -125,7 +150,7 @@ tmill_status tmill__walk_step(tmill__walk *walk, tmill__batch **batch, tmill_err
     tmill__batch *in = *batch;
     if (walk->over) in->count = 0;
     if (!in->count) return TMILL_OK;
-    if (!walk->as_stored) clamp_times(walk, in);
+    if (!walk->as_stored) clamp_times(walk, in, walk->records);
     walk->records += in->count;
     if (!walk->selection->cuts_calls && !tmill__filters_metrics(walk->selection)) return TMILL_OK;
     cutting cut = {.walk = walk, .batch = in, .failed = !tmill__batch_reset(&walk->kept, in->count)};

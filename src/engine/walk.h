@@ -28,8 +28,16 @@ typedef struct tmill__walk {
 bool tmill__walk_start(tmill__walk *walk, const tmill__selection *selection, const tmill__location *location,
                        bool as_stored);
 
+/* After a seek to the location's first piece, catches up with the pieces before it. */
+static inline tmill_status tmill__walk_resume(tmill__walk *walk, void *cursor, tmill_error *err) {
+    return walk->location->first_piece ? walk->selection->trace->format->resume(cursor, walk, err) : TMILL_OK;
+}
+
 /* Takes the location's next batch, and replaces *batch with what is selected of it, which may be nothing. */
 tmill_status tmill__walk_step(tmill__walk *walk, tmill__batch **batch, tmill_error *err);
+
+/* For a job that took a batch as stored, and now wants times that never decrease. */
+void tmill__walk_clamp(tmill__walk *walk, tmill__batch *batch);
 
 /* Converts the times of a selected batch to nanoseconds. */
 static inline void tmill__walk_to_ns(tmill__walk *walk, tmill__batch *batch) {

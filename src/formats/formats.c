@@ -2,13 +2,14 @@
 
 #include "formats/otf2/otf2.h"
 #include "formats/pallas/pallas.h"
+#include "formats/tmill/tmill.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
 
 enum { HEAD = 256 };
 
-static const tmill__format *const formats[] = {&tmill__otf2, &tmill__pallas};
+static const tmill__format *const formats[] = {&tmill__otf2, &tmill__tmill, &tmill__pallas};
 
 static const tmill__format *by_extension(const char *name) {
     for (size_t i = 0; i < TMILL_COUNT(formats); i++)

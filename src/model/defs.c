@@ -52,6 +52,11 @@ const void *tmill__defs_next_distinct(const tmill__defs *defs, unsigned kind, si
     return record;
 }
 
+void tmill__add_missing_location(tmill__defs *defs, uint64_t id) {
+    const tmill__def_location location = {id, TMILL_NONE32, TMILL_LOCATION_TYPE_CPU_THREAD, TMILL_NONE64, TMILL_NONE32};
+    if (!tmill__defs_find(defs, TMILL_DEF_LOCATION, id)) tmill__defs_add(defs, TMILL_DEF_LOCATION, &location);
+}
+
 const char *tmill__defs_string(const tmill__defs *defs, uint64_t id) {
     const tmill__def_string *string = tmill__defs_find(defs, TMILL_DEF_STRING, id);
     return string ? tmill__defs_text(defs, string->string) : NULL;

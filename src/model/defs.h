@@ -52,6 +52,9 @@ const void *tmill__defs_next(const tmill__defs *defs, unsigned kind, size_t *pla
 /* The same, passing over those whose id was defined before. */
 const void *tmill__defs_next_distinct(const tmill__defs *defs, unsigned kind, size_t *place);
 
+/* Defines a location that has events, unless it is defined. */
+void tmill__add_missing_location(tmill__defs *defs, uint64_t id);
+
 /* NULL if the string is not defined. */
 const char *tmill__defs_string(const tmill__defs *defs, uint64_t id);
 

@@ -103,3 +103,13 @@ void tmill__mapping_apply(const tmill__mapping *mapping, tmill__batch *batch) {
     if (mapping->mapped_spaces) map_ids(mapping, batch);
     if (mapping->offsets.count > 1) correct_times(mapping, batch);
 }
+
+uint64_t tmill__mapping_id(const tmill__mapping *mapping, tmill__meaning space, uint64_t id) {
+    return global_id(mapping, space, id);
+}
+
+uint64_t tmill__mapping_time(const tmill__mapping *mapping, uint64_t time) {
+    if (mapping->offsets.count < 2) return time;
+    interval line = interval_at(mapping, time);
+    return corrected(mapping, &line, time);
+}

@@ -23,6 +23,8 @@ typedef struct tmill__mapping {
 /* False when memory runs out. */
 bool tmill__mapping_add(tmill__mapping *mapping, tmill__meaning space, uint64_t local, uint64_t global);
 void tmill__mapping_apply(const tmill__mapping *mapping, tmill__batch *batch);
+uint64_t tmill__mapping_id(const tmill__mapping *mapping, tmill__meaning space, uint64_t id);
+uint64_t tmill__mapping_time(const tmill__mapping *mapping, uint64_t time);
 void tmill__mapping_free(tmill__mapping *mapping);
 
 #endif

@@ -163,4 +163,5 @@ const cli_command cli_otf_profiler = {.name = "otf-profiler",
                                       .shared = CLI_THREADS | CLI_SALVAGE,
                                       .is_tool = true,
                                       .shares_work = true,
+                                      .usage_fails = true,
                                       .run = run};

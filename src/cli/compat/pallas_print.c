@@ -100,7 +100,7 @@ static tmill_status find_span(cli_pallas *print) {
     tmill__census census = {0};
     tmill__tally tallies[TMILL_NOTE_KINDS];
     memcpy(tallies, trace->notes.tallies, sizeof tallies);
-    tmill_status status = tmill__count_events(&print->session->run, &census, &print->session->err);
+    tmill_status status = tmill__count_events(&print->session->run, false, &census, &print->session->err);
     memcpy(trace->notes.tallies, tallies, sizeof tallies);
     print->first = tmill__time_ns(&trace->clock, census.first);
     print->last = tmill__time_ns(&trace->clock, census.last);

@@ -90,9 +90,7 @@ static void recover_locations(tmill__trace *trace) {
         char name[32];
         uint64_t id = strtoull(entries[i]->d_name, NULL, 10);
         snprintf(name, sizeof name, "%" PRIu64 ".evt", id);
-        tmill__def_location location = {id, TMILL_NONE32, TMILL_LOCATION_TYPE_CPU_THREAD, TMILL_NONE64, TMILL_NONE32};
-        if (!strcmp(name, entries[i]->d_name) && !tmill__defs_find(&trace->defs, TMILL_DEF_LOCATION, id))
-            tmill__defs_add(&trace->defs, TMILL_DEF_LOCATION, &location);
+        if (!strcmp(name, entries[i]->d_name)) tmill__add_missing_location(&trace->defs, id);
         free(entries[i]);
     }
     free(entries);

@@ -1,0 +1,187 @@
+/* Opening a .tmill trace. */
+#include "formats/tmill/archive.h"
+
+#include "formats/tmill/definitions.h"
+#include "formats/tmill/summary.h"
+#include "formats/tmill/tmill.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { ALWAYS_CHECKED = 1 << 20 }; /* a section that is not needed yet is still checked, up to this size */
+
+static bool recognises(const char *head, size_t size) {
+    return size >= TMILL_MAGIC_SIZE && !memcmp(head, TMILL_MAGIC, TMILL_MAGIC_SIZE);
+}
+
+const tmill__piece *tmill__pieces_of(const tmill__archive *archive, uint64_t location, size_t *count) {
+    size_t first = tmill__map_get(&archive->first_piece, location), low = first, high = archive->pieces.count;
+    *count = 0;
+    if (first == TMILL_ABSENT) return NULL;
+    while (low < high)
+        if (archive->pieces.at[(low + high) / 2].location == location)
+            low = (low + high) / 2 + 1;
+        else
+            high = (low + high) / 2;
+    *count = low - first;
+    return archive->pieces.at + first;
+}
+
+const tmill__mapping *tmill__mapping_of(const tmill__archive *archive, uint64_t location) {
+    uint32_t place = tmill__map_get(&archive->mapping_of, location);
+    return place == TMILL_ABSENT ? NULL : &archive->mappings.at[place];
+}
+
+static bool take_mapping(tmill__archive *archive, tmill__unpack *in) {
+    uint64_t location = tmill__take_varint(in);
+    if (!tmill__mapping_of(archive, location) &&
+        (!TMILL_PUSH(archive->mappings, (tmill__mapping){0}) ||
+         !tmill__map_put(&archive->mapping_of, location, (uint32_t)archive->mappings.count - 1)))
+        return false;
+    return tmill__take_mapping(in, &archive->mappings.at[tmill__map_get(&archive->mapping_of, location)]);
+}
+
+static bool take_bound(tmill__trace *trace, tmill__unpack *in) {
+    int64_t bound = (int64_t)tmill__take_at_most(in, TMILL_MAX_NS);
+    trace->max_error_ns = TMILL_MAX(trace->max_error_ns, bound);
+    return !in->bad;
+}
+
+static bool take_section(tmill__trace *trace, tmill__file *file, const tmill__section *section, tmill__unpack *in) {
+    uint64_t skipped = 0;
+    switch (section->tag) {
+    case TMILL_TAG_LAYOUTS:
+        memset(file->layouts, 0, sizeof *file->layouts);
+        return tmill__take_layouts(in, file->layouts);
+    case TMILL_TAG_MAPPING: return take_mapping(trace->state, in);
+    case TMILL_TAG_LOSSY: return take_bound(trace, in);
+    default: in->bad |= !tmill__take_definitions(in, file->layouts, &trace->defs, &skipped);
+    }
+    tmill__note(&trace->notes, TMILL_NOTE_UNKNOWN_RECORD, skipped, 0, section->offset, "definitions at byte %" PRIu64,
+                section->offset);
+    return !in->bad;
+}
+
+static tmill_status read_one(tmill__trace *trace, tmill__file *file, const tmill__section *section,
+                             tmill__buffer scratch[2], tmill_error *err) {
+    tmill__archive *archive = trace->state;
+    tmill__unpack in;
+    tmill_status status = TMILL_OK;
+    switch (section->tag) {
+    case TMILL_TAG_BLOCK:
+    case TMILL_TAG_INDEX:
+    case TMILL_TAG_TAIL: return TMILL_OK;
+    case TMILL_TAG_LAYOUTS:
+    case TMILL_TAG_DEFINITIONS:
+    case TMILL_TAG_MAPPING:
+    case TMILL_TAG_LOSSY:
+        status = tmill__read_packed_section(file, section, &scratch[0], &scratch[1], &in, err);
+        if (status != TMILL_OK || take_section(trace, file, section, &in)) return status;
+        return tmill__fail(err, TMILL_ERR_DAMAGED, file->path, section->offset,
+                           "the section that starts here is corrupt");
+    case TMILL_TAG_CENSUS: archive->census = *section; break;
+    case TMILL_TAG_PROFILE: archive->profile = *section; break;
+    default:
+        if (!tmill__is_optional(section->tag))
+            return tmill__fail(err, TMILL_ERR_FORMAT, file->path, section->offset,
+                               "the section that starts here needs a newer Tracemill");
+    }
+    return trace->options.thorough || section->size <= ALWAYS_CHECKED
+               ? tmill__read_file_section(file, section, scratch, &in, err)
+               : TMILL_OK;
+}
+
+static tmill_status read_file(tmill__trace *trace, const char *path, tmill_error *err) {
+    tmill__archive *archive = trace->state;
+    tmill__buffer scratch[2] = {{0}};
+    if (!TMILL_PUSH(archive->files, (tmill__file){0})) return tmill__no_memory(err);
+    tmill__file *file = &archive->files.at[archive->files.count - 1];
+    if (!(file->path = strdup(path)) || !(file->layouts = calloc(1, sizeof *file->layouts)) ||
+        !tmill__own_layouts(file->layouts))
+        return tmill__no_memory(err);
+    tmill_status status = tmill__read_index(trace, err);
+    for (size_t i = 0; status == TMILL_OK && i < file->sections.count; i++)
+        status = tmill__salvage(trace, read_one(trace, file, &file->sections.at[i], scratch, err), err);
+    trace->bytes += file->size;
+    free(scratch[0].at);
+    free(scratch[1].at);
+    return status;
+}
+
+static int by_location(const void *left, const void *right) {
+    const tmill__piece *a = left, *b = right;
+    if (a->location != b->location) return TMILL_ORDER(a->location, b->location);
+    return a->block != b->block ? TMILL_ORDER(a->block, b->block) : TMILL_ORDER(a->segment, b->segment);
+}
+
+/* A location that has events and no definition, as after a crash, gets one. */
+static bool list_pieces(tmill__trace *trace) {
+    tmill__archive *archive = trace->state;
+    if (archive->pieces.count)
+        qsort(archive->pieces.at, archive->pieces.count, sizeof *archive->pieces.at, by_location);
+    for (size_t i = 0; i < archive->pieces.count; i++) {
+        uint64_t id = archive->pieces.at[i].location;
+        if (i && archive->pieces.at[i - 1].location == id) continue;
+        if (!tmill__map_put(&archive->first_piece, id, (uint32_t)i)) return false;
+        tmill__add_missing_location(&trace->defs, id);
+    }
+    return true;
+}
+
+static tmill_status open_archive(tmill__trace *trace, tmill_error *err) {
+    tmill__archive *archive = trace->state = calloc(1, sizeof *archive);
+    if (!archive) return tmill__no_memory(err);
+    pthread_mutex_init(&archive->lock, NULL);
+    pthread_cond_init(&archive->loaded, NULL);
+    snprintf(trace->version, sizeof trace->version, "%d", TMILL_FORMAT_VERSION);
+    tmill_status status = read_file(trace, trace->path, err);
+    if (status == TMILL_OK && !list_pieces(trace)) status = tmill__no_memory(err);
+    /* When salvaging, a block may turn out to be lost, and the summaries would still count it. */
+    archive->summaries_hold =
+        !trace->options.salvage && !archive->mappings.count && !trace->notes.tallies[TMILL_NOTE_UNKNOWN_RECORD].count;
+    return status == TMILL_OK ? tmill__read_weights(trace, &archive->weights, err) : status;
+}
+
+static void close_archive(void *state) {
+    tmill__archive *archive = state;
+    for (size_t i = 0; i < archive->files.count; i++) {
+        free(archive->files.at[i].path);
+        free(archive->files.at[i].layouts);
+        free(archive->files.at[i].sections.at);
+    }
+    for (size_t i = 0; i < archive->idle.count; i++) tmill__free_loaded(archive->idle.at[i]);
+    for (size_t i = 0; i < archive->mappings.count; i++) tmill__mapping_free(&archive->mappings.at[i]);
+    void *arrays[] = {archive->files.at,    archive->blocks.at,  archive->pieces.at,
+                      archive->mappings.at, archive->weights.at, archive->idle.at};
+    for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
+    tmill__map_free(&archive->first_piece);
+    tmill__map_free(&archive->mapping_of);
+    pthread_cond_destroy(&archive->loaded);
+    pthread_mutex_destroy(&archive->lock);
+    free(archive);
+}
+
+static void measure(tmill__trace *trace, tmill__location *location) {
+    const tmill__archive *archive = trace->state;
+    size_t count = 0;
+    const tmill__piece *pieces = tmill__pieces_of(archive, location->id, &count);
+    location->pieces = TMILL_MAX(count, 1);
+    for (size_t i = 0; i < count; i++) location->weight += (uint64_t)pieces[i].events * TMILL_EVENT_WEIGHT;
+    if (archive->weights.count == trace->locations.count) location->weight = archive->weights.at[location->index];
+}
+
+const tmill__format tmill__tmill = {
+    .name = "tmill",
+    .extension = ".tmill",
+    .recognises = recognises,
+    .open = open_archive,
+    .close = close_archive,
+    .measure = measure,
+    .seek = tmill__tmill_seek,
+    .next = tmill__tmill_next,
+    .close_cursor = tmill__tmill_close_cursor,
+    .narrow = tmill__tmill_narrow,
+    .resume = tmill__tmill_resume,
+    .stored_census = tmill__stored_census,
+    .stored_profile = tmill__stored_profile,
+};

@@ -1,0 +1,104 @@
+/* An open .tmill trace: what its index says, and the blocks that are in use. */
+#ifndef TMILL_FORMATS_TMILL_ARCHIVE_H
+#define TMILL_FORMATS_TMILL_ARCHIVE_H
+
+#include "engine/walk.h"
+#include "formats/tmill/codec.h"
+#include "formats/tmill/layout.h"
+#include "model/mapping.h"
+
+typedef struct tmill__file {
+    char *path;
+    uint64_t size;
+    tmill__layouts *layouts;
+    TMILL_ARRAY(tmill__section) sections;
+} tmill__file;
+
+/* A segment, as the index gives it. */
+typedef struct tmill__piece {
+    uint64_t location, least_time, greatest_time;
+    uint32_t events, entry;
+    uint32_t block, segment;
+} tmill__piece;
+
+/* How to make an event of one shape. `words` is our form of its fields, and then its attributes. */
+typedef struct tmill__recipe {
+    uint8_t kind; /* 0 for one that we do not know */
+    bool plain;   /* an enter or leave with no attributes, whose region is `first_word` */
+    uint32_t first_word, fields, attributes;
+    uint32_t first_slot, values;
+} tmill__recipe;
+
+/* Where a value goes among those words. */
+typedef struct tmill__slot {
+    uint32_t word; /* one past the last if it is dropped */
+    uint64_t mask;
+} tmill__slot;
+
+typedef struct tmill__loaded {
+    tmill__block block;
+    TMILL_ARRAY(tmill__recipe) recipes;
+    tmill__words words;
+    TMILL_ARRAY(tmill__slot) slots;
+    uint32_t number; /* of the block */
+    unsigned users;
+    bool ready;
+} tmill__loaded;
+
+typedef struct tmill__block_place {
+    uint32_t file, section;
+    tmill__loaded *loaded;
+} tmill__block_place;
+
+typedef struct tmill__archive {
+    TMILL_ARRAY(tmill__file) files;
+    TMILL_ARRAY(tmill__block_place) blocks;
+    TMILL_ARRAY(tmill__piece) pieces;   /* by location, and then in order */
+    tmill__map first_piece, mapping_of; /* by location */
+    TMILL_ARRAY(tmill__mapping) mappings;
+    tmill__section census, profile;
+    bool summaries_hold;
+    tmill__words weights;
+
+    pthread_mutex_t lock;
+    pthread_cond_t loaded;
+    TMILL_ARRAY(tmill__loaded *) idle; /* the longest unused first */
+} tmill__archive;
+
+/* index.c. Lists the sections of the last file, and adds its blocks and pieces. */
+tmill_status tmill__read_index(tmill__trace *trace, tmill_error *err);
+
+/* Reads a section; the second also unpacks its payload. Each opens the file for just that long. */
+tmill_status tmill__read_file_section(const tmill__file *file, const tmill__section *section, tmill__buffer *bytes,
+                                      tmill__unpack *payload, tmill_error *err);
+tmill_status tmill__read_packed_section(const tmill__file *file, const tmill__section *section, tmill__buffer *bytes,
+                                        tmill__buffer *scratch, tmill__unpack *payload, tmill_error *err);
+
+/* archive.c. A location's pieces; and its mapping, or NULL. */
+const tmill__piece *tmill__pieces_of(const tmill__archive *archive, uint64_t location, size_t *count);
+const tmill__mapping *tmill__mapping_of(const tmill__archive *archive, uint64_t location);
+
+/* cache.c. Threads share a decoded block, and a few that nobody uses are kept. */
+typedef struct tmill__loader {
+    tmill__block_decoder decoder;
+    tmill__buffer bytes;
+} tmill__loader;
+
+tmill_status tmill__acquire_block(tmill__archive *archive, tmill__loader *loader, uint32_t block, tmill__loaded **out,
+                                  tmill_error *err);
+void tmill__release_block(tmill__archive *archive, tmill__loaded *loaded); /* accepts NULL */
+void tmill__free_loaded(tmill__loaded *loaded);
+void tmill__loader_free(tmill__loader *loader);
+
+/* Reads a block and its recipes into memory of the caller's own: the structure alone, or the events too. */
+tmill_status tmill__load_block(const tmill__archive *archive, tmill__loader *loader, uint32_t block, bool events,
+                               tmill__loaded *into, tmill_error *err);
+
+/* cursor.c */
+tmill_status tmill__tmill_seek(tmill__trace *trace, const tmill__range *range, void **cursor, tmill_error *err);
+tmill_status tmill__tmill_next(void *cursor, tmill__batch *batch, tmill_error *err);
+void tmill__tmill_close_cursor(void *cursor);
+void tmill__tmill_narrow(const tmill__trace *trace, uint64_t from, uint64_t until, tmill__location *location);
+tmill_status tmill__tmill_resume(void *cursor, tmill__walk *walk, tmill_error *err);
+
+#endif

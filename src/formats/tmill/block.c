@@ -1,0 +1,174 @@
+#include "formats/tmill/block.h"
+
+void tmill__block_clear(tmill__block *block) {
+    block->segments.count = block->openings.count = block->shapes.count = block->shape_words.count = 0;
+    block->tokens.count = block->times.count = block->values.count = block->sequences.count = block->items.count = 0;
+    block->words = 0;
+    tmill__id_map_free(&block->edges);
+    tmill__map_free(&block->hashed);
+}
+
+void tmill__block_free(tmill__block *block) {
+    tmill__block_clear(block);
+    void *arrays[] = {block->segments.at,    block->openings.at,  block->shapes.at,
+                      block->shape_words.at, block->tokens.at,    block->times.at,
+                      block->values.at,      block->sequences.at, block->items.at};
+    for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
+    *block = (tmill__block){0};
+}
+
+void tmill__block_start_segment(tmill__block *block, uint64_t location, uint32_t entry) {
+    tmill__segment segment = {.location = location,
+                              .entry = entry,
+                              .first_event = (uint32_t)block->tokens.count,
+                              .first_value = (uint32_t)block->values.count,
+                              .opening = (uint32_t)block->openings.count};
+    block->failed |= !TMILL_PUSH(block->segments, segment);
+}
+
+static inline bool varies(const tmill__field *field) {
+    switch (field->meaning) {
+    case TMILL_IS_NUMBER:
+    case TMILL_IS_SIGNED:
+    case TMILL_IS_TIME:
+    case TMILL_IS_RANK:
+    case TMILL_IS_VALUE:
+    case TMILL_IS_STRING:
+    case TMILL_IS_IO_FILE:
+    case TMILL_IS_IO_HANDLE: return true;
+    default: return false;
+    }
+}
+
+/* Adds the shape whose words were just spelled out, unless it is there. */
+static uint32_t find_shape(tmill__block *block, tmill__shape shape, uint64_t hash) {
+    const uint64_t *words = block->shape_words.at + shape.first_word;
+    size_t count = shape.fields + (size_t)3 * shape.attributes;
+    for (uint32_t known; (known = tmill__map_get(&block->hashed, hash)) != TMILL_ABSENT; hash++) {
+        const tmill__shape *other = &block->shapes.at[known];
+        const uint64_t *theirs = block->shape_words.at + other->first_word;
+        size_t same = 0;
+        if (other->kind != shape.kind || other->fields != shape.fields || other->attributes != shape.attributes)
+            continue;
+        while (same < count && words[same] == theirs[same]) same++;
+        if (same == count) return known;
+    }
+    block->shape_words.count += count;
+    block->failed |=
+        !TMILL_PUSH(block->shapes, shape) || !tmill__map_put(&block->hashed, hash, (uint32_t)block->shapes.count - 1);
+    return (uint32_t)block->shapes.count - 1;
+}
+
+/* Splits an event into its shape, which it returns, and its values. */
+static uint32_t split(tmill__block *block, const tmill__event *event) {
+    const tmill__record *record = &tmill__events[event->kind];
+    const uint64_t *fields = tmill__event_fields(event);
+    size_t plain = record->plain, count = event->kind == TMILL_EV_METRIC ? 2 + 2 * fields[1]
+                                          : plain == record->field_count ? plain
+                                                                         : tmill__record_words(record, fields);
+    size_t all = count + (size_t)3 * event->attribute_count;
+    block->failed |= !TMILL_RESERVE(block->shape_words, all) || !TMILL_RESERVE(block->values, all);
+    if (block->failed) return 0;
+    uint64_t *word = block->shape_words.at + block->shape_words.count, *const first_value =
+                                                                           block->values.at + block->values.count;
+    uint64_t *value = first_value, hash = event->kind;
+    for (size_t i = 0, field = 0; i < count;
+         i++, field = field + 1 < record->field_count ? field + 1 : plain) { /* an event's list comes last */
+        if (varies(&record->fields[field])) {
+            *value++ = fields[i];
+            *word++ = TMILL_VARIES;
+        } else {
+            hash = hash * 1000003 + (*word++ = fields[i]);
+        }
+    }
+    for (const tmill__attribute *attribute = event->attributes, *end = attribute + event->attribute_count;
+         attribute != end; attribute++) {
+        hash = hash * 1000003 + (*word++ = attribute->attribute);
+        hash = hash * 1000003 + (*word++ = attribute->type);
+        *word++ = TMILL_VARIES;
+        *value++ = attribute->value;
+    }
+    block->values.count += (size_t)(value - first_value);
+    block->words += all;
+    return find_shape(block,
+                      (tmill__shape){event->kind, (uint32_t)count, event->attribute_count,
+                                     (uint32_t)block->shape_words.count, (uint32_t)(value - first_value)},
+                      tmill__hash(hash + all));
+}
+
+static inline uint32_t edge_shape(tmill__block *block, unsigned kind, uint64_t region) {
+    uint32_t shape = tmill__id_map_get(&block->edges, region << 1 | (kind & 1));
+    if (TMILL_LIKELY(shape != TMILL_ABSENT)) return shape;
+    shape = split(block, &(tmill__event){.kind = (uint8_t)kind, .region = region});
+    block->failed |= !tmill__id_map_put(&block->edges, region << 1 | (kind & 1), shape);
+    return shape;
+}
+
+void tmill__block_add(tmill__block *block, const tmill__event *event) {
+    bool plain_edge = tmill__is_call_edge(event->kind) && !event->attribute_count;
+    uint32_t shape = plain_edge ? edge_shape(block, event->kind, event->region) : split(block, event);
+    if (TMILL_UNLIKELY(!TMILL_PUSH(block->tokens, shape) || !TMILL_PUSH(block->times, event->time)))
+        block->failed = true;
+}
+
+void tmill__block_add_batch(tmill__block *block, const tmill__batch *batch) {
+    const uint32_t count = batch->count;
+    size_t list = 0;
+    block->failed |= !TMILL_RESERVE(block->tokens, count) || !TMILL_RESERVE(block->times, count);
+    if (block->failed) return;
+    uint32_t *const tokens = block->tokens.at + block->tokens.count;
+    const uint8_t *const kinds = batch->kind;
+    const uint32_t *const refs = batch->ref;
+    for (uint32_t i = 0, listed = batch->lists.count ? 0 : count; i < count; i++) {
+        if (TMILL_LIKELY(tmill__is_call_edge(kinds[i]) && i < listed)) {
+            tokens[i] = edge_shape(block, kinds[i], refs[i]);
+            continue;
+        }
+        tmill__event event = tmill__batch_event(batch, i, &list);
+        tokens[i] = split(block, &event);
+        size_t next = list + (event.attribute_count > 0);
+        listed = next < batch->lists.count ? batch->lists.at[next].event : count;
+    }
+    memcpy(block->times.at + block->times.count, batch->time, count * sizeof *batch->time);
+    block->tokens.count += count;
+    block->times.count += count;
+}
+
+void tmill__block_close_segments(tmill__block *block) {
+    for (size_t i = 0; i < block->segments.count; i++) {
+        tmill__segment *segment = &block->segments.at[i];
+        bool last = i + 1 == block->segments.count;
+        uint64_t least = UINT64_MAX, greatest = 0;
+        segment->events = (uint32_t)(last ? block->tokens.count : segment[1].first_event) - segment->first_event;
+        segment->opening_size = (uint32_t)(last ? block->openings.count : segment[1].opening) - segment->opening;
+        for (const uint64_t *time = block->times.at + segment->first_event, *end = time + segment->events; time < end;
+             time++) {
+            least = TMILL_MIN(least, *time);
+            greatest = TMILL_MAX(greatest, *time);
+        }
+        segment->least_time = least;
+        segment->greatest_time = greatest;
+    }
+}
+
+void tmill__add_segments(const tmill__segment *segments, size_t count, tmill__buffer *out) {
+    tmill__buffer_varint(out, count);
+    for (size_t i = 0; i < count; i++) {
+        tmill__buffer_varint(out, tmill__zigzag((int64_t)(segments[i].location - (i ? segments[i - 1].location : 0))));
+        tmill__buffer_varint(out, segments[i].events);
+        tmill__buffer_varint(out, segments[i].entry);
+        tmill__buffer_varint(out,
+                             tmill__zigzag((int64_t)(segments[i].least_time - (i ? segments[i - 1].least_time : 0))));
+        tmill__buffer_varint(out, segments[i].greatest_time - segments[i].least_time);
+    }
+}
+
+void tmill__take_segment(tmill__unpack *in, tmill__segment *segment) {
+    segment->first_event += segment->events;
+    segment->location += (uint64_t)tmill__unzigzag(tmill__take_varint(in));
+    segment->events = (uint32_t)tmill__take_at_most(in, TMILL_MAX_BLOCK_EVENTS - segment->first_event);
+    segment->entry = (uint32_t)tmill__take_at_most(in, UINT32_MAX);
+    segment->least_time += (uint64_t)tmill__unzigzag(tmill__take_varint(in));
+    segment->greatest_time = segment->least_time + tmill__take_varint(in);
+    in->bad |= !segment->events;
+}

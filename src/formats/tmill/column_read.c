@@ -1,0 +1,194 @@
+#include "formats/tmill/column.h"
+
+void tmill__column_reader_start(tmill__column_reader *reader, tmill__unpack *steps, tmill__unpack *in, size_t total) {
+    tmill__unpack bits = tmill__take_sized(in), words = tmill__take_sized(in);
+    *reader = (tmill__column_reader){.steps = steps,
+                                     .bits = bits.at,
+                                     .words = words.at,
+                                     .bit_end = 8 * tmill__unpack_left(&bits),
+                                     .word = 8,
+                                     .word_end = tmill__unpack_left(&words),
+                                     .budget = (uint64_t)16 * total};
+    steps->bad |= in->bad || in->at != in->end || reader->word_end < 8;
+    for (size_t i = 0; i < 2 && !steps->bad; i++) reader->states[i] = tmill__load_le32(words.at + 4 * i);
+}
+
+bool tmill__column_reader_end(tmill__column_reader *reader) {
+    free(reader->references.at);
+    free(reader->scratch.at);
+    tmill__arena_free(&reader->arena);
+    return !reader->steps->bad && reader->steps->at == reader->steps->end &&
+           (reader->bit + 7) / 8 == reader->bit_end / 8 && reader->word == reader->word_end &&
+           reader->states[0] == TMILL_RANS_FLOOR && reader->states[1] == TMILL_RANS_FLOOR;
+}
+
+/* Past the end it reads the same bytes again, which is found out afterwards. */
+TMILL_INLINE uint64_t take_some(const uint8_t *bits, uint64_t *bit, uint64_t end, unsigned width) {
+    uint64_t at = TMILL_MIN(*bit, end);
+    *bit += width;
+    return tmill__load_le64(bits + at / 8) >> at % 8 & ((1ULL << width) - 1);
+}
+
+TMILL_INLINE uint64_t take_bits(const uint8_t *bits, uint64_t *bit, uint64_t end, unsigned width) {
+    if (TMILL_LIKELY(width <= 56)) return take_some(bits, bit, end, width);
+    uint64_t low = take_some(bits, bit, end, 32);
+    return low | take_some(bits, bit, end, width - 32) << 32;
+}
+
+typedef struct {
+    uint32_t
+        slots[1 << TMILL_MOST_PRECISION]; /* its bin among those used << 24, frequency - 1 << 12, place in the bin */
+    uint64_t bases[TMILL_MOST_USED_BINS];
+    uint8_t extra_bits[TMILL_MOST_USED_BINS];
+    unsigned precision;
+} bin_table;
+
+static bool take_table(tmill__unpack *steps, unsigned mantissa, size_t count, bin_table *table) {
+    uint8_t weights[TMILL_MOST_USED_BINS];
+    uint16_t frequencies[TMILL_MOST_USED_BINS];
+    tmill__unpack all = tmill__take_sized(steps);
+    size_t bins = tmill__unpack_left(&all), used = 0;
+    if (steps->bad || mantissa > TMILL_MOST_MANTISSA || bins > (65U - mantissa) << mantissa) return false;
+    for (unsigned bin = 0; bin < bins; bin++) {
+        if (!all.at[bin]) continue;
+        if (used == TMILL_MOST_USED_BINS) return false;
+        unsigned extra_bits = TMILL_MAX(bin >> mantissa, 1) - 1;
+        table->extra_bits[used] = (uint8_t)extra_bits;
+        table->bases[used] = (uint64_t)(bin - (extra_bits << mantissa)) << extra_bits;
+        weights[used++] = all.at[bin];
+    }
+    if (!used) return false;
+    table->precision = tmill__frequencies(weights, used, count, frequencies);
+    uint32_t *slot = table->slots;
+    for (uint32_t bin = 0; bin < used; slot += frequencies[bin++])
+        for (uint32_t place = 0, frequency = frequencies[bin]; place < frequency; place++)
+            slot[place] = bin << 24 | (frequency - 1) << 12 | place;
+    return true;
+}
+
+static void read_binned(tmill__column_reader *reader, uint64_t *values, size_t count) {
+    bin_table table;
+    unsigned mode = (unsigned)tmill__take_at_most(reader->steps, 2 * TMILL_CENTRED - 1);
+    reader->steps->bad |= !take_table(reader->steps, mode % TMILL_CENTRED, count, &table);
+    if (reader->steps->bad) return;
+    const uint8_t *const bits = reader->bits, *const words = reader->words;
+    const unsigned precision = table.precision;
+    const uint64_t bit_end = reader->bit_end, word_end = reader->word_end;
+    uint64_t bit = reader->bit, word = reader->word;
+    uint32_t state = reader->states[0], other = reader->states[1];
+    for (size_t i = 0; i < count; i++) {
+        uint32_t slot = table.slots[state & ((1U << precision) - 1)], bin = slot >> 24;
+        uint32_t next = ((slot >> 12 & 0xfff) + 1) * (state >> precision) + (slot & 0xfff),
+                 refills = next < TMILL_RANS_FLOOR;
+        state = other;
+        other = next << 16 * refills | (tmill__load_le32(words + TMILL_MIN(word, word_end)) & (0xffff & -refills));
+        word += (uint64_t)2 * refills;
+        values[i] = table.bases[bin] | take_bits(bits, &bit, bit_end, table.extra_bits[bin]);
+    }
+    for (size_t i = 0; mode & TMILL_CENTRED && i < count; i++) values[i] = (uint64_t)tmill__unzigzag(values[i]);
+    reader->bit = bit;
+    reader->word = word;
+    reader->states[0] = state;
+    reader->states[1] = other;
+}
+
+static void read_leaf(tmill__column_reader *reader, unsigned step, uint64_t *values, size_t count) {
+    tmill__unpack *steps = reader->steps;
+    const uint64_t base = (uint64_t)tmill__unzigzag(tmill__take_varint(steps)),
+                   factor = step == TMILL_STEP_CONSTANT ? 1 : tmill__take_varint(steps);
+    if (step == TMILL_STEP_CONSTANT) {
+        memset(values, 0, count * sizeof *values);
+    } else if (step == TMILL_STEP_PACKED) {
+        unsigned width = (unsigned)tmill__take_at_most(steps, 64);
+        for (size_t i = 0; i < count; i++) values[i] = take_bits(reader->bits, &reader->bit, reader->bit_end, width);
+    } else if (step == TMILL_STEP_BINNED) {
+        read_binned(reader, values, count);
+    } else {
+        tmill__unpack ahead = *steps;
+        steps->bad |= tmill__take_varint(&ahead) != count;
+        tmill__unpack bytes = steps->bad ? ahead : tmill__take_packed(steps, &reader->scratch);
+        for (size_t i = 0; !steps->bad && i < count; i++) values[i] = bytes.at[i];
+    }
+    if (steps->bad) return;
+    for (size_t i = 0; factor != 1 && i < count; i++) values[i] *= factor;
+    for (size_t i = 0; i < count; i++) values[i] += base;
+}
+
+static void read_steps(tmill__column_reader *reader, uint64_t *values, size_t count, unsigned depth);
+
+static uint64_t *take_array(tmill__column_reader *reader, size_t count) {
+    uint64_t *array = tmill__arena_take(&reader->arena, count * sizeof *array);
+    reader->steps->bad |= !array;
+    return array;
+}
+
+static int by_ordinal(const void *a, const void *b) {
+    return TMILL_ORDER(((const tmill__reference *)a)->ordinal, ((const tmill__reference *)b)->ordinal);
+}
+
+static void read_minus(tmill__column_reader *reader, uint64_t *values, size_t count, unsigned depth) {
+    tmill__reference key = {.ordinal = reader->step_count - tmill__take_varint(reader->steps)};
+    const tmill__reference *found = reader->references.count ? bsearch(&key, reader->references.at,
+                                                                       reader->references.count, sizeof key, by_ordinal)
+                                                             : NULL;
+    const uint64_t *other = found && found->count == count ? found->values : NULL;
+    reader->steps->bad |= !other;
+    read_steps(reader, values, count, depth);
+    for (size_t i = 0; other && !reader->steps->bad && i < count; i++) values[i] += other[i];
+}
+
+static void read_dictionary(tmill__column_reader *reader, uint64_t *values, size_t count, unsigned depth) {
+    size_t size = tmill__take_at_most(reader->steps, count);
+    uint64_t *entries = take_array(reader, size);
+    read_steps(reader, entries, size, depth);
+    read_steps(reader, values, count, depth);
+    for (size_t i = 0; entries && !reader->steps->bad && i < count; i++)
+        if (values[i] < size)
+            values[i] = entries[values[i]];
+        else
+            reader->steps->bad = true;
+}
+
+static void read_real(tmill__column_reader *reader, unsigned step, uint64_t *values, size_t count, unsigned depth) {
+    double divisor = tmill__real_divisor(
+        step, tmill__take_at_most(reader->steps, step == TMILL_STEP_DECIMAL ? TMILL_MOST_DECIMALS : 64));
+    uint64_t *corrections = take_array(reader, count);
+    read_steps(reader, values, count, depth);
+    read_steps(reader, corrections, count, depth);
+    for (size_t i = 0; corrections && !reader->steps->bad && i < count; i++)
+        values[i] = tmill__scaled_real(values[i], divisor) + corrections[i];
+}
+
+static void read_steps(tmill__column_reader *reader, uint64_t *values, size_t count, unsigned depth) {
+    tmill__unpack *steps = reader->steps;
+    steps->bad |=
+        !values || !count || count > reader->budget || depth++ == TMILL_DEEPEST_STEP || steps->at == steps->end;
+    if (steps->bad || !values) return;
+    unsigned code = *steps->at++, step = code & ~(unsigned)TMILL_STEP_KEPT;
+    size_t kept = reader->references.count;
+    reader->budget -= count;
+    reader->step_count++;
+    if (code & TMILL_STEP_KEPT)
+        steps->bad |=
+            !TMILL_PUSH(reader->references, (tmill__reference){.count = count, .ordinal = reader->step_count});
+    switch (step) {
+    case TMILL_STEP_DELTA:
+        values[0] = (uint64_t)tmill__unzigzag(tmill__take_varint(steps));
+        read_steps(reader, values + 1, count - 1, depth);
+        for (size_t i = 1, end = steps->bad ? 0 : count; i < end; i++) values[i] += values[i - 1];
+        break;
+    case TMILL_STEP_MINUS: read_minus(reader, values, count, depth); break;
+    case TMILL_STEP_DICTIONARY: read_dictionary(reader, values, count, depth); break;
+    case TMILL_STEP_DECIMAL:
+    case TMILL_STEP_BINARY: read_real(reader, step, values, count, depth); break;
+    default:
+        steps->bad |= step > TMILL_STEP_BYTES;
+        if (!steps->bad) read_leaf(reader, step, values, count);
+    }
+    uint64_t *copy = code & TMILL_STEP_KEPT && !steps->bad ? take_array(reader, count) : NULL;
+    if (copy) reader->references.at[kept].values = memcpy(copy, values, count * sizeof *values);
+}
+
+void tmill__read_column(tmill__column_reader *reader, uint64_t *values, size_t count) {
+    if (count) read_steps(reader, values, count, 0);
+}

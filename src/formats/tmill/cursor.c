@@ -1,0 +1,180 @@
+/* From a location's pieces to batches. */
+#include "formats/tmill/archive.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    tmill__trace *trace;
+    tmill__archive *archive;
+    tmill__loader loader;
+    const tmill__mapping *mapping;
+    const tmill__piece *pieces, *next, *end;
+    bool lean, after_gap;
+    tmill__loaded *loaded;
+    const tmill__segment *segment;
+    uint32_t event, last_event, value; /* the next ones, in the block */
+} cursor;
+
+static void let_go(cursor *self) {
+    tmill__release_block(self->archive, self->loaded);
+    self->loaded = NULL;
+    self->event = self->last_event = 0;
+}
+
+void tmill__tmill_close_cursor(void *opaque) {
+    cursor *self = opaque;
+    let_go(self);
+    tmill__loader_free(&self->loader);
+    free(self);
+}
+
+tmill_status tmill__tmill_seek(tmill__trace *trace, const tmill__range *range, void **opaque, tmill_error *err) {
+    static const tmill__piece none;
+    size_t count = 0;
+    if (!*opaque && !(*opaque = calloc(1, sizeof(cursor)))) return tmill__no_memory(err);
+    cursor *self = *opaque;
+    self->trace = trace;
+    self->archive = trace->state;
+    let_go(self);
+    self->mapping = tmill__mapping_of(self->archive, range->location->id);
+    self->pieces = tmill__pieces_of(self->archive, range->location->id, &count);
+    if (!count) self->pieces = &none;
+    self->next = self->pieces + TMILL_MIN(range->first, count);
+    self->end = self->pieces + TMILL_MIN(range->end, count);
+    self->lean = range->lean;
+    self->after_gap = false;
+    return TMILL_OK;
+}
+
+static tmill_status open_piece(cursor *self, tmill_error *err) {
+    const tmill__piece *piece = self->next++;
+    let_go(self);
+    tmill_status status = tmill__acquire_block(self->archive, &self->loader, piece->block, &self->loaded, err);
+    if (self->lean) tmill__loader_free(&self->loader);
+    const tmill__block *block = self->loaded ? &self->loaded->block : NULL;
+    self->segment = block && piece->segment < block->segments.count ? &block->segments.at[piece->segment] : NULL;
+    if (self->segment && self->segment->location == piece->location && self->segment->events == piece->events) {
+        self->event = self->segment->first_event;
+        self->last_event = self->event + self->segment->events;
+        self->value = self->segment->first_value;
+        return TMILL_OK;
+    }
+    const tmill__block_place *place = &self->archive->blocks.at[piece->block];
+    const tmill__file *file = &self->archive->files.at[place->file];
+    if (status == TMILL_OK || status == TMILL_ERR_DAMAGED)
+        status = tmill__fail(err, TMILL_ERR_DAMAGED, file->path, file->sections.at[place->section].offset,
+                             "the block that starts here is corrupt; %u events of location %" PRIu64 " are lost",
+                             piece->events, piece->location);
+    self->segment = NULL;
+    self->after_gap = true;
+    tmill__note_skips(&self->trace->notes, piece->location);
+    return tmill__salvage(self->trace, status, err);
+}
+
+static bool add_event(cursor *self, const tmill__recipe *recipe, uint64_t time, tmill__batch *batch) {
+    const tmill__loaded *loaded = self->loaded;
+    const uint64_t *values = loaded->block.values.at + self->value, *pattern = loaded->words.at + recipe->first_word;
+    size_t count = recipe->fields + (size_t)3 * recipe->attributes;
+    self->value += recipe->values;
+    if (!recipe->kind) {
+        uint64_t location = self->segment->location;
+        tmill__note(&self->trace->notes, TMILL_NOTE_UNKNOWN_RECORD, 1, location, 0, "location %" PRIu64, location);
+        tmill__note_skips(&self->trace->notes, location);
+        return true;
+    }
+    if (!TMILL_RESERVE(batch->words, count + 1)) return false;
+    uint64_t *words = batch->words.at + batch->words.count;
+    const tmill__slot *slots = loaded->slots.at + recipe->first_slot;
+    for (size_t i = 0; i < count; i++) words[i] = pattern[i];
+    for (size_t i = 0; i < recipe->values; i++) words[slots[i].word] = values[i] & slots[i].mask;
+    if (recipe->attributes &&
+        !TMILL_PUSH(batch->lists, (tmill__attribute_list){batch->count, recipe->attributes,
+                                                          (uint32_t)batch->words.count + recipe->fields}))
+        return false;
+    batch->kind[batch->count] = recipe->kind;
+    batch->time[batch->count] = time;
+    batch->ref[batch->count++] = (uint32_t)(tmill__is_call_edge(recipe->kind) ? words[0] : batch->words.count);
+    batch->words.count += count;
+    return true;
+}
+
+static bool fill(cursor *self, tmill__batch *batch) {
+    const tmill__recipe *const recipes = self->loaded->recipes.at;
+    const uint32_t *const tokens = self->loaded->block.tokens.at;
+    const uint64_t *const times = self->loaded->block.times.at;
+    uint8_t *const kinds = batch->kind;
+    uint32_t *const refs = batch->ref;
+    uint64_t *const out = batch->time;
+    uint32_t event = self->event, count = batch->count;
+    for (const uint32_t end = event + TMILL_MIN(self->last_event - event, batch->capacity - count); event < end;) {
+        const tmill__recipe *recipe = &recipes[tokens[event]];
+        if (TMILL_LIKELY(recipe->plain)) {
+            kinds[count] = recipe->kind;
+            refs[count] = recipe->first_word;
+            out[count++] = times[event++];
+            continue;
+        }
+        batch->count = count;
+        if (!add_event(self, recipe, times[event++], batch)) return false;
+        count = batch->count;
+        if (batch->words.count >= TMILL_BATCH_WORDS) break;
+    }
+    batch->count = count;
+    self->event = event;
+    return true;
+}
+
+tmill_status tmill__tmill_next(void *opaque, tmill__batch *batch, tmill_error *err) {
+    cursor *self = opaque;
+    tmill_status status = TMILL_OK;
+    while (status == TMILL_OK && !batch->count && (self->event < self->last_event || self->next < self->end))
+        if (self->event == self->last_event)
+            status = open_piece(self, err);
+        else if (!fill(self, batch))
+            status = tmill__no_memory(err);
+    batch->after_gap = self->after_gap;
+    self->after_gap = false;
+    if (self->event == self->last_event) let_go(self);
+    if (self->mapping) tmill__mapping_apply(self->mapping, batch);
+    return status;
+}
+
+static uint64_t latest_time(const tmill__mapping *mapping, const tmill__piece *piece) {
+    return mapping ? tmill__mapping_time(mapping, piece->greatest_time) : piece->greatest_time;
+}
+
+void tmill__tmill_narrow(const tmill__trace *trace, uint64_t from, uint64_t until, tmill__location *location) {
+    const tmill__mapping *mapping = tmill__mapping_of(trace->state, location->id);
+    size_t count = 0, first = 0, last = 0;
+    const tmill__piece *pieces = tmill__pieces_of(trace->state, location->id, &count);
+    if (!count) return;
+    while (first < count && latest_time(mapping, &pieces[first]) < from) first++;
+    /* The first event after the window is needed too, since it closes the calls. */
+    for (last = first; last + 1 < count && latest_time(mapping, &pieces[last]) <= until;) last++;
+    while (first && first < count && pieces[first].entry != TMILL_PAIRING_VERSION) first--;
+    location->first_piece = first;
+    location->pieces = last + 1;
+    location->weight = location->weight / count * (last + 1 - first);
+}
+
+tmill_status tmill__tmill_resume(void *opaque, tmill__walk *walk, tmill_error *err) {
+    cursor *self = opaque;
+    for (const tmill__piece *piece = self->pieces; piece < self->next; piece++) {
+        walk->records += piece->events;
+        walk->latest = TMILL_MAX(walk->latest, latest_time(self->mapping, piece));
+    }
+    walk->cutter.records = walk->records;
+    tmill_status status = TMILL_OK;
+    while (status == TMILL_OK && self->event == self->last_event && self->next < self->end)
+        status = open_piece(self, err);
+    if (status != TMILL_OK || self->event == self->last_event || self->segment->entry != TMILL_PAIRING_VERSION)
+        return status;
+    tmill__unpack opening =
+        tmill__unpack_of(self->loaded->block.openings.at, self->segment->opening + self->segment->opening_size);
+    opening.at += self->segment->opening;
+    if (tmill__pairer_restore(&walk->cutter, &opening, self->mapping)) return TMILL_OK;
+    return tmill__salvage(self->trace,
+                          tmill__fail(err, TMILL_ERR_DAMAGED, self->trace->path, TMILL_NO_OFFSET,
+                                      "the call stack that opens a block is corrupt"),
+                          err);
+}

@@ -1,0 +1,229 @@
+/* Converting to .tmill. Tasks put their blocks in a scratch file as they come; the file is made from that in order. */
+#include "formats/writers.h"
+
+#include "engine/profiler.h"
+#include "formats/tmill/codec.h"
+#include "formats/tmill/definitions.h"
+#include "formats/tmill/file_writer.h"
+#include "formats/tmill/rounding.h"
+#include "formats/tmill/summary.h"
+
+#include <libgen.h>
+#include <unistd.h>
+
+/* A location's blocks are short, so that a window reads little beyond itself. Small locations share longer ones. */
+enum {
+    SEGMENT_EVENTS = 112 << 10,
+    BLOCK_EVENTS = 1 << 20,
+    BLOCK_WORDS = 1 << 22,
+    TASK_WEIGHT = 12 << 20,
+    MOST_PUT_OFF = 8
+};
+
+typedef struct {
+    size_t step;
+    uint64_t offset, size;
+} stored_block;
+
+typedef struct {
+    const tmill__run *run;
+    const tmill__settings *settings;
+    tmill__stage stage;
+    tmill__grid grid;
+    tmill__profile profile;
+    tmill__profiler profiler;
+    tmill__census census;
+    uint64_t *weights;
+    pthread_mutex_t lock;
+    int scratch;
+    uint64_t scratch_size;
+    TMILL_ARRAY(stored_block) stored;
+} conversion;
+
+typedef struct {
+    conversion *all;
+    tmill__block blocks[MOST_PUT_OFF]; /* those before `open` are full */
+    size_t open;
+    const tmill__location *location; /* of the open segment */
+    tmill__block_encoder encoder;
+    tmill__buffer bytes;
+    tmill__census census;
+} writer;
+
+static bool start(void *worker, void *context) {
+    writer *self = worker;
+    self->all = context;
+    self->encoder.columns.settings = self->all->settings;
+    self->census.first = UINT64_MAX;
+    return true;
+}
+
+static void stop(void *worker) {
+    writer *self = worker;
+    tmill__census_merge(&self->all->census, &self->census);
+    for (size_t i = 0; i < MOST_PUT_OFF; i++) tmill__block_free(&self->blocks[i]);
+    tmill__block_encoder_free(&self->encoder);
+    free(self->bytes.at);
+}
+
+static tmill_status store(writer *self, const tmill__task *task, tmill__block *block) {
+    conversion *all = self->all;
+    self->bytes.count = 0;
+    tmill__encode_block(&self->encoder, block, &self->bytes);
+    tmill__block_clear(block);
+    pthread_mutex_lock(&all->lock);
+    tmill_status status =
+        self->bytes.failed || !TMILL_PUSH(all->stored, (stored_block){task->step, all->scratch_size, self->bytes.count})
+            ? tmill__no_memory(task->err)
+            : tmill__write_all(all->scratch, all->stage.folder, self->bytes.at, self->bytes.count, task->err);
+    all->scratch_size += self->bytes.count;
+    pthread_mutex_unlock(&all->lock);
+    return status;
+}
+
+static tmill_status flush(void *worker, const tmill__task *task) {
+    writer *self = worker;
+    tmill_status status = TMILL_OK;
+    for (size_t i = 0; status == TMILL_OK && i < MOST_PUT_OFF && self->blocks[i].segments.count; i++)
+        status = store(self, task, &self->blocks[i]);
+    self->open = 0;
+    self->location = NULL;
+    return status;
+}
+
+static tmill_status add_events(writer *self, const tmill__task *task, const tmill__walk *walk,
+                               const tmill__batch *batch) {
+    tmill__block *block = &self->blocks[self->open];
+    if (self->location != walk->location) {
+        bool has_entry = tmill__pairer_is_small(&walk->pairer);
+        tmill__block_start_segment(block, walk->location->id, has_entry ? TMILL_PAIRING_VERSION : 0);
+        if (has_entry) tmill__pairer_save(&walk->pairer, &block->openings);
+        self->location = walk->location;
+    }
+    tmill__block_add_batch(block, batch);
+    if (block->failed) return tmill__no_memory(task->err);
+    size_t in_segment = block->tokens.count - block->segments.at[block->segments.count - 1].first_event;
+    if (in_segment < SEGMENT_EVENTS && block->tokens.count < BLOCK_EVENTS && block->words < BLOCK_WORDS)
+        return TMILL_OK;
+    self->location = NULL;
+    return ++self->open < MOST_PUT_OFF && tmill__task_is_awaited(task) ? TMILL_OK : flush(self, task);
+}
+
+static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+    writer *self = worker;
+    walk->pairer.after_gap = batch->after_gap = false; /* the file will not know of it */
+    tmill__round_batch(&self->all->grid, batch);
+    tmill_status status = add_events(self, task, walk, batch);
+    if (status != TMILL_OK) return status;
+    tmill__walk_clamp(walk, batch);
+    tmill__census_add(&self->census, batch);
+    self->all->weights[walk->location->index] += batch->count;
+    if (tmill__has_calls(walk->location))
+        return tmill__profiler_feed(&self->all->profiler, walk->state, &walk->pairer, batch, task->err);
+    return tmill__pair(&walk->pairer, batch, 0, batch->count, NULL, tmill__skip_event, tmill__skip_leave,
+                       tmill__skip_event, task->err);
+}
+
+static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
+    conversion *all = ((writer *)worker)->all;
+    uint64_t *weight = &all->weights[walk->location->index]; /* so far, its events */
+    *weight = tmill__selects_all(walk->selection) ? walk->location->weight : *weight * TMILL_EVENT_WEIGHT;
+    return tmill__has_calls(walk->location) ? tmill__profiler_end(&all->profiler, walk->state, &walk->pairer, task->err)
+                                            : TMILL_OK;
+}
+
+static int by_step(const void *left, const void *right) {
+    const stored_block *a = left, *b = right;
+    return a->step != b->step ? TMILL_ORDER(a->step, b->step) : TMILL_ORDER(a->offset, b->offset);
+}
+
+static void add_stored_blocks(conversion *all, tmill__file_writer *file) {
+    tmill__buffer bytes = {0};
+    if (all->stored.count) qsort(all->stored.at, all->stored.count, sizeof *all->stored.at, by_step);
+    for (size_t i = 0; i < all->stored.count && tmill__sink_pass(&file->sink); i++) {
+        bytes.count = 0;
+        char *room = tmill__buffer_room(&bytes, all->stored.at[i].size);
+        if (room)
+            file->sink.status = tmill__read_at(all->scratch, all->stage.folder, room, all->stored.at[i].size,
+                                               all->stored.at[i].offset, file->sink.err);
+        if (room && file->sink.status == TMILL_OK) bytes.count = all->stored.at[i].size;
+        tmill__file_add_blocks(file, &bytes);
+    }
+    free(bytes.at);
+}
+
+static tmill_status write_file(conversion *all, const char *name, tmill_error *err) {
+    tmill__trace *trace = all->run->selection->trace;
+    tmill__output output;
+    if (!tmill__profile_find_wall_times(&all->profile)) return tmill__no_memory(err);
+    tmill_status status = tmill__profile_order(&all->profile, err);
+    if (status == TMILL_OK) status = tmill__stage_create(&all->stage, name, &output, err);
+    if (status != TMILL_OK) return status;
+    tmill__file_writer file = {.sink = {.output = &output, .err = err}, .level = all->settings->zstd_level};
+    tmill__file_begin(&file, (uint64_t)TMILL_MIN(trace->max_error_ns + all->settings->max_error_ns, TMILL_MAX_NS));
+    tmill__add_definitions(&trace->defs, 0, trace->options.clock_resolution, &file.plain);
+    tmill__file_add_packed(&file, TMILL_TAG_DEFINITIONS);
+    add_stored_blocks(all, &file);
+    tmill__add_census(trace, &all->census, all->weights, &file.plain);
+    tmill__file_add_packed(&file, TMILL_TAG_CENSUS);
+    tmill__add_profile(&all->profile, &file.plain);
+    tmill__file_add_packed(&file, TMILL_TAG_PROFILE);
+    tmill__notes_forget(&trace->notes, TMILL_WALK_NOTES); /* the events were kept as they are */
+    status = tmill__file_end(&file, true);
+    tmill_status closed = tmill__output_close(&output, status == TMILL_OK ? err : NULL);
+    return status == TMILL_OK ? closed : status;
+}
+
+static tmill_status convert(conversion *all, const tmill__write_options *options, tmill_error *err) {
+    static const tmill__job job = {.as_stored = true,
+                                   .keeps_state = true,
+                                   .worker_size = sizeof(writer),
+                                   .state_size = sizeof(tmill__local_profile),
+                                   .start = start,
+                                   .stop = stop,
+                                   .free_state = tmill__local_profile_free,
+                                   .feed = feed,
+                                   .finish = finish,
+                                   .flush = flush};
+    const char *slash = strrchr(options->path, '/'), *name = slash ? slash + 1 : options->path;
+    tmill__plan plan = {.task_weight = TASK_WEIGHT};
+    tmill__path folder;
+    tmill_status status = tmill__refuse_input(all->run->selection->trace, options->path, err);
+    if (status == TMILL_OK) status = tmill__make_path(folder, err, "%s", options->path);
+    if (status == TMILL_OK && !*name)
+        status = tmill__fail(err, TMILL_ERR_ARGUMENT, options->path, TMILL_NO_OFFSET, "a .tmill file needs a name");
+    if (status == TMILL_OK) status = tmill__stage_open(&all->stage, dirname(folder), options->force, err);
+    if (status == TMILL_OK) status = tmill__stage_claim(&all->stage, name, err);
+    if (status == TMILL_OK) status = tmill__stage_scratch(&all->stage, &all->scratch, err);
+    if (status == TMILL_OK && !tmill__plan_groups(&plan, &all->run->selection->locations, TASK_WEIGHT))
+        status = tmill__no_memory(err);
+    if (status == TMILL_OK) status = tmill__scan(all->run, &plan, &job, all, err);
+    tmill__plan_free(&plan);
+    if (status == TMILL_OK) status = write_file(all, name, err);
+    return tmill__run_commit(all->run, &all->stage, status, err);
+}
+
+tmill_status tmill__write_tmill(const tmill__run *run, const tmill__write_options *options, tmill_error *err) {
+    static const tmill__filter everything;
+    tmill__trace *trace = run->selection->trace;
+    conversion all = {.run = run,
+                      .settings = &options->settings,
+                      .grid = tmill__grid_make(&trace->clock, options->settings.max_error_ns),
+                      .census.first = UINT64_MAX,
+                      .weights = calloc(trace->locations.count + 1, sizeof *all.weights),
+                      .scratch = -1};
+    pthread_mutex_init(&all.lock, NULL);
+    bool ready = tmill__profile_init(&all.profile, trace);
+    ready &=
+        tmill__profiler_init(&all.profiler, &all.profile, &(tmill__selection){.trace = trace, .filter = &everything},
+                             (tmill__profile_options){.wall_times = true});
+    tmill_status status = ready && all.weights ? convert(&all, options, err) : tmill__no_memory(err);
+    if (all.scratch >= 0) close(all.scratch);
+    tmill__stage_close(&all.stage);
+    tmill__profiler_free(&all.profiler);
+    tmill__profile_free(&all.profile);
+    pthread_mutex_destroy(&all.lock);
+    free(all.stored.at);
+    free(all.weights);
+    return status;
+}
