@@ -34,6 +34,20 @@ def _making(folder: Path) -> Iterator[Path]:
         draft.rename(folder)
 
 
+def is_incomplete(name: str) -> bool:
+    return name.endswith("-incomplete")
+
+
+def xz_bytes(folder: Path) -> int:
+    """The size of a folder as tar + `xz -6`. That takes minutes, so it is kept beside the folder."""
+    kept = folder.with_name(f"{folder.name}.xzsize")
+    if not kept.exists():
+        print(f"Making {kept}", file=sys.stderr)
+        pipeline = 'tar --create --sort=name --directory "$1" "$2" | xz -6 --threads=1 | wc --bytes'
+        kept.write_text(run(["bash", "-o", "pipefail", "-c", pipeline, "bash", folder.parent, folder.name]))
+    return int(kept.read_text())
+
+
 @dataclass(frozen=True)
 class Traces:
     make_trace: Path
@@ -48,11 +62,11 @@ class Traces:
                 run([self.make_trace, draft, *map(str, SHAPES[name])])
         return folder / "traces.otf2"
 
-    def real(self) -> Iterator[tuple[str, Path]]:
-        """The name and anchor file of each real trace that is complete and large enough to time."""
+    def real(self, incomplete_too: bool = False) -> Iterator[tuple[str, Path]]:
+        """The name and anchor file of each real trace that is large enough to time."""
         for archive in sorted(self.archives.glob("*.tar.xz")):
             name = archive.name.removesuffix(".tar.xz")
-            if name.endswith("-incomplete"):
+            if is_incomplete(name) and not incomplete_too:
                 continue
             folder = self.cache / "real" / name
             if not folder.exists():
