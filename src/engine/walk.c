@@ -39,10 +39,7 @@ void tmill__walk_finish(tmill__walk *walk) {
 static void clamp_times(tmill__walk *walk, tmill__batch *batch, uint64_t records) {
     uint64_t *time = batch->time;
     size_t count = batch->count;
-    /* Below 2^63 a step back shows in the sign of the difference, which vector code can test. */
-    uint64_t signs = walk->latest | time[0] | (time[0] - walk->latest);
-    for (size_t i = 1; i < count; i++) signs |= time[i] | (time[i] - time[i - 1]);
-    for (size_t i = 0; signs >> 63 && i < count; i++) {
+    for (size_t i = time[0] >= walk->latest && tmill__surely_in_order(time, count) ? count : 0; i < count; i++) {
         uint64_t before = i ? time[i - 1] : walk->latest;
         if (time[i] >= before) continue;
         if (before >= walk->selection->from && before <= walk->selection->until && !walk->backwards.count++)

@@ -1,5 +1,8 @@
 #include "model/clock.h"
 
+#include "base/buffer.h"
+#include "base/cpu.h"
+
 tmill__clock tmill__clock_make(uint64_t resolution, uint64_t offset) {
     tmill__u128 max_ticks = (tmill__u128)TMILL_MAX_NS * resolution / TMILL_NS_PER_SECOND;
     return (tmill__clock){
@@ -9,6 +12,20 @@ tmill__clock tmill__clock_make(uint64_t resolution, uint64_t offset) {
         .fraction = (uint64_t)(((tmill__u128)(TMILL_NS_PER_SECOND % resolution) << 64) / resolution),
         .max_ticks = max_ticks > UINT64_MAX ? UINT64_MAX : (uint64_t)max_ticks,
     };
+}
+
+/* Below 2^63 a step back shows in the sign of the difference, which vector code can test. */
+TMILL_INLINE void gather_signs(const uint64_t *times, size_t count, uint64_t *signs) {
+    uint64_t all = count ? times[0] : 0;
+    for (size_t i = 1; i < count; i++) all |= times[i] | (times[i] - times[i - 1]);
+    *signs = all;
+}
+TMILL_TWINS(find_signs, gather_signs, (const uint64_t *times, size_t count, uint64_t *signs), (times, count, signs))
+
+bool tmill__surely_in_order(const uint64_t *times, size_t count) {
+    uint64_t signs = 0;
+    find_signs(tmill__has_avx2(), times, count, &signs);
+    return !(signs >> 63);
 }
 
 bool tmill__times_to_ns(const tmill__clock *clock, uint64_t *times, size_t count) {

@@ -37,6 +37,9 @@ static inline int64_t tmill__time_ns(const tmill__clock *clock, uint64_t time) {
                                  : -tmill__span_ns(clock, clock->offset - time);
 }
 
+/* True only if the times never decrease. It is quick, and also false for some that reach 2^63. */
+bool tmill__surely_in_order(const uint64_t *times, size_t count);
+
 /* Converts times that never decrease, in place. False if any was out of range. */
 bool tmill__times_to_ns(const tmill__clock *clock, uint64_t *times, size_t count);
 

@@ -9,17 +9,18 @@ enum { TMILL_LEAST_CONTEXT = 24 }; /* times; rarer contexts share one column */
 /* The times between two events of these shapes. */
 typedef struct tmill__context {
     uint32_t before, after, count;
-    uint32_t next; /* place in `numbers` of its next time, which rare ones keep in context 0 */
 } tmill__context;
 
 /* All zeros to start with; it can serve one block after another. */
 typedef struct tmill__arrangement {
     TMILL_ARRAY(tmill__context) contexts; /* 0 is the shared column; the others are in order of appearance */
-    TMILL_ARRAY(uint32_t) context_of;     /* by event; nothing for the first of a segment */
+    TMILL_ARRAY(uint32_t) places;         /* by event: its context, and then the place of its time in `numbers` */
+    TMILL_ARRAY(uint32_t) ranks, counts;  /* scratch, by event and by context */
+    tmill__words with_values;             /* a bit for each event that has any */
     struct tmill__shape_columns {
         uint32_t count, next; /* of its events; place in `numbers` of the next one's first value */
-        uint32_t guess;       /* the context that followed it last */
     } * shapes;
+    TMILL_ARRAY(uint32_t) by_pair; /* with few shapes: the context of each pair; all 0 between blocks */
     size_t time_count, value_count;
     tmill__words numbers; /* all columns of times, then each shape's columns of values */
 } tmill__arrangement;

@@ -1,5 +1,7 @@
 #include "formats/tmill/block.h"
 
+#include "model/clock.h"
+
 void tmill__block_clear(tmill__block *block) {
     block->segments.count = block->openings.count = block->shapes.count = block->shape_words.count = 0;
     block->tokens.count = block->times.count = block->values.count = block->sequences.count = block->items.count = 0;
@@ -111,24 +113,54 @@ void tmill__block_add(tmill__block *block, const tmill__event *event) {
         block->failed = true;
 }
 
+/* The tuned twin of split(), for a sample that has the shape of the one before. False if it has not. */
+static inline bool repeats_sample(tmill__block *block, uint32_t shape, const tmill__ev_metric *sample) {
+    const uint64_t count = sample->count, *words = block->shape_words.at + block->shapes.at[shape].first_word;
+    if (words[0] != sample->metric || words[1] != count || !TMILL_RESERVE(block->values, count)) return false;
+    uint64_t *values = block->values.at + block->values.count;
+    for (size_t i = 0; i < count; i++) {
+        if (words[2 + 2 * i] != sample->items[2 * i]) return false;
+        values[i] = sample->items[2 * i + 1];
+    }
+    block->values.count += count;
+    block->words += 2 + 2 * count;
+    return true;
+}
+
+/* Takes up to 64 events from `first` on. The first pass looks up plain enters and leaves with no branch. */
+static inline void add_tokens(tmill__block *block, const tmill__batch *batch, uint32_t first, size_t *list,
+                              uint32_t *sample) {
+    uint32_t *const tokens = block->tokens.at + block->tokens.count + first;
+    const uint8_t *const kinds = batch->kind + first;
+    const uint32_t *const refs = batch->ref + first, *const known = block->edges.small ? block->edges.small : sample;
+    const uint64_t known_count = batch->lists.count ? 0 : block->edges.small_count;
+    uint64_t others = 0;
+    for (size_t i = TMILL_MIN(batch->count - first, 64); i--;) {
+        uint64_t key = (uint64_t)refs[i] << 1 | (kinds[i] & 1),
+                 applies = -(uint64_t)(tmill__is_call_edge(kinds[i]) & (key < known_count));
+        others = 2 * others + ((tokens[i] = known[key & applies] | (uint32_t)~applies) == TMILL_ABSENT);
+    }
+    for (; others && !block->failed; others &= others - 1) {
+        uint32_t i = (uint32_t)__builtin_ctzll(others);
+        tmill__event event = tmill__batch_event(batch, first + i, list);
+        if (event.attribute_count || (event.words && event.kind != TMILL_EV_METRIC))
+            tokens[i] = split(block, &event);
+        else if (!event.words)
+            tokens[i] = edge_shape(block, event.kind, event.region);
+        else if (*sample != TMILL_ABSENT && repeats_sample(block, *sample, (const void *)event.words))
+            tokens[i] = *sample;
+        else
+            tokens[i] = *sample = split(block, &event);
+    }
+}
+
 void tmill__block_add_batch(tmill__block *block, const tmill__batch *batch) {
     const uint32_t count = batch->count;
     size_t list = 0;
     block->failed |= !TMILL_RESERVE(block->tokens, count) || !TMILL_RESERVE(block->times, count);
     if (block->failed) return;
-    uint32_t *const tokens = block->tokens.at + block->tokens.count;
-    const uint8_t *const kinds = batch->kind;
-    const uint32_t *const refs = batch->ref;
-    for (uint32_t i = 0, listed = batch->lists.count ? 0 : count; i < count; i++) {
-        if (TMILL_LIKELY(tmill__is_call_edge(kinds[i]) && i < listed)) {
-            tokens[i] = edge_shape(block, kinds[i], refs[i]);
-            continue;
-        }
-        tmill__event event = tmill__batch_event(batch, i, &list);
-        tokens[i] = split(block, &event);
-        size_t next = list + (event.attribute_count > 0);
-        listed = next < batch->lists.count ? batch->lists.at[next].event : count;
-    }
+    for (uint32_t first = 0, sample = TMILL_ABSENT; first < count; first += 64)
+        add_tokens(block, batch, first, &list, &sample);
     memcpy(block->times.at + block->times.count, batch->time, count * sizeof *batch->time);
     block->tokens.count += count;
     block->times.count += count;
@@ -138,16 +170,15 @@ void tmill__block_close_segments(tmill__block *block) {
     for (size_t i = 0; i < block->segments.count; i++) {
         tmill__segment *segment = &block->segments.at[i];
         bool last = i + 1 == block->segments.count;
-        uint64_t least = UINT64_MAX, greatest = 0;
+        const uint64_t *times = block->times.at + segment->first_event;
         segment->events = (uint32_t)(last ? block->tokens.count : segment[1].first_event) - segment->first_event;
         segment->opening_size = (uint32_t)(last ? block->openings.count : segment[1].opening) - segment->opening;
-        for (const uint64_t *time = block->times.at + segment->first_event, *end = time + segment->events; time < end;
-             time++) {
-            least = TMILL_MIN(least, *time);
-            greatest = TMILL_MAX(greatest, *time);
+        segment->least_time = times[0];
+        segment->greatest_time = times[segment->events - 1];
+        for (size_t k = 0, end = tmill__surely_in_order(times, segment->events) ? 0 : segment->events; k < end; k++) {
+            segment->least_time = TMILL_MIN(segment->least_time, times[k]);
+            segment->greatest_time = TMILL_MAX(segment->greatest_time, times[k]);
         }
-        segment->least_time = least;
-        segment->greatest_time = greatest;
     }
 }
 

@@ -4,6 +4,7 @@
 #define TMILL_FORMATS_TMILL_COLUMN_H
 
 #include "base/arena.h"
+#include "base/cpu.h"
 #include "engine/settings.h"
 #include "formats/tmill/section.h"
 
@@ -26,6 +27,9 @@ enum {
     TMILL_MOST_USED_BINS = 256
 };
 enum { TMILL_MOST_PRECISION = 12, TMILL_CENTRED = 8, TMILL_MOST_DECIMALS = 18, TMILL_RANS_FLOOR = 1 << 16 };
+
+/* The states take turns, which lets the processor work on as many symbols at once. */
+enum { TMILL_RANS_STATES = 4 };
 
 /* A bin holds the numbers that have the same width and the same `mantissa` bits after their leading one. */
 static inline unsigned tmill__bin_extra_bits(uint64_t value, unsigned mantissa) {
@@ -58,6 +62,7 @@ typedef struct tmill__column_writer {
     tmill__buffer steps, bits, scratch, compressed;
     uint64_t pending_bits;
     unsigned pending_count;
+    bool avx2;
     TMILL_ARRAY(uint32_t) symbols; /* for the rANS coder, which works backwards */
     TMILL_ARRAY(tmill__reference) references;
     uint64_t step_count;
@@ -88,7 +93,8 @@ typedef struct tmill__column_reader {
     const uint8_t *bits, *words;
     uint64_t bit, bit_end;
     size_t word, word_end;
-    uint32_t states[2];
+    uint32_t states[TMILL_RANS_STATES];
+    bool avx2;
     TMILL_ARRAY(tmill__reference) references;
     uint64_t step_count, budget; /* of numbers still to be decoded */
     tmill__buffer scratch;

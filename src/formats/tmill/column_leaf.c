@@ -1,6 +1,8 @@
 /* Writing the leaves of columns. */
 #include "formats/tmill/column.h"
 
+#include "base/tally.h"
+
 #include <math.h>
 
 enum { LEAST_BINNED = 12, LEAST_BYTES = 256, SAMPLE = 9 };
@@ -91,7 +93,7 @@ static void write_packed(tmill__column_writer *writer, const leaf *self) {
 }
 
 /* Offsets from the median suit numbers that have outliers below them, as well as above. */
-static bool centre(leaf *self) {
+TMILL_INLINE bool centre(leaf *self) {
     uint64_t sample[SAMPLE];
     for (size_t i = 0; i < SAMPLE; i++) {
         size_t at = i;
@@ -108,22 +110,27 @@ static bool centre(leaf *self) {
 }
 
 typedef struct {
+    uint32_t *found; /* the bin of each number */
     unsigned mantissa, bins, used;
     uint32_t counts[TMILL_MOST_BINS];
 } histogram;
 
-static void count_bins(const leaf *self, histogram *bins) {
+TMILL_INLINE void count_bins(const leaf *self, histogram *bins) {
     const unsigned mantissa = bins->mantissa;
     bins->bins = 1 + tmill__bin_of(self->largest, tmill__bin_extra_bits(self->largest, mantissa), mantissa);
     memset(bins->counts, 0, bins->bins * sizeof *bins->counts);
-    for (size_t i = 0; i < self->count; i++)
-        bins->counts[tmill__bin_of(self->offsets[i], tmill__bin_extra_bits(self->offsets[i], mantissa), mantissa)]++;
+    uint32_t *const found = bins->found;
+    const uint64_t *const offsets = self->offsets;
+    const size_t count = self->count;
+    for (size_t i = 0; i < count; i++)
+        found[i] = tmill__bin_of(offsets[i], tmill__bin_extra_bits(offsets[i], mantissa), mantissa);
+    tmill__count_places(found, count, bins->counts, NULL);
     while (!bins->counts[bins->bins - 1]) bins->bins--;
     bins->used = 0;
     for (unsigned bin = 0; bin < bins->bins; bin++) bins->used += bins->counts[bin] > 0;
 }
 
-static void write_binned(tmill__column_writer *writer, const leaf *self, const histogram *bins, bool centred) {
+TMILL_INLINE void write_binned(tmill__column_writer *writer, const leaf *self, const histogram *bins, bool centred) {
     uint8_t weights[TMILL_MOST_USED_BINS] = {0};
     uint16_t frequencies[TMILL_MOST_USED_BINS];
     uint32_t codes[TMILL_MOST_BINS];
@@ -134,7 +141,6 @@ static void write_binned(tmill__column_writer *writer, const leaf *self, const h
     tmill__buffer_byte(&writer->steps, mantissa | (centred ? TMILL_CENTRED : 0U));
     tmill__buffer_varint(&writer->steps, bins->bins);
     uint8_t *table = (uint8_t *)tmill__buffer_room(&writer->steps, bins->bins);
-    writer->steps.failed |= !TMILL_RESERVE(writer->symbols, self->count);
     if (!table || writer->steps.failed || !open_bits(writer, self->count, &sink)) return;
     for (unsigned bin = 0, used = 0; bin < bins->bins; bin++)
         table[bin] = bins->counts[bin]
@@ -146,13 +152,25 @@ static void write_binned(tmill__column_writer *writer, const leaf *self, const h
         codes[bin] = precision << 26 | (table[bin] ? (uint32_t)frequencies[used] << 13 : 0) | start;
         if (table[bin]) start += frequencies[used++];
     }
-    uint32_t *const symbols = writer->symbols.at + writer->symbols.count;
+    uint32_t *const symbols = bins->found;
     const uint64_t *const offsets = self->offsets;
-    for (size_t i = 0, count = self->count; i < count; i++) {
-        unsigned extra_bits = tmill__bin_extra_bits(offsets[i], mantissa);
-        symbols[i] = codes[tmill__bin_of(offsets[i], extra_bits, mantissa)];
-        put_bits(&sink, offsets[i], extra_bits);
+    const size_t count = self->count;
+    size_t i = 0;
+    for (size_t k = 0; k < count; k++) symbols[k] = codes[symbols[k]];
+    /* Four short runs of bits go out together. */
+    for (; i + 4 <= count; i += 4) {
+        uint64_t joined = 0;
+        unsigned width = 0;
+        for (size_t k = i; k < i + 4; k++) {
+            unsigned extra_bits = tmill__bin_extra_bits(offsets[k], mantissa);
+            joined |= (offsets[k] & ((1ULL << extra_bits) - 1)) << width % 64;
+            width += extra_bits;
+        }
+        if (TMILL_LIKELY(width <= 56)) put_some(&sink, joined, width);
+        for (size_t k = i; width > 56 && k < i + 4; k++)
+            put_bits(&sink, offsets[k], tmill__bin_extra_bits(offsets[k], mantissa));
     }
+    for (; i < count; i++) put_bits(&sink, offsets[i], tmill__bin_extra_bits(offsets[i], mantissa));
     writer->symbols.count += self->count;
     close_bits(writer, &sink);
 }
@@ -174,7 +192,7 @@ static bool write_bytes(tmill__column_writer *writer, const leaf *self) {
     return true;
 }
 
-void tmill__write_leaf(tmill__column_writer *writer, const uint64_t *values, size_t count, bool try_bytes) {
+TMILL_INLINE void choose_leaf(tmill__column_writer *writer, const uint64_t *values, size_t count, bool try_bytes) {
     int64_t least = (int64_t)values[0], greatest = least;
     for (size_t i = 1; i < count; i++) {
         least = TMILL_MIN(least, (int64_t)values[i]);
@@ -185,7 +203,7 @@ void tmill__write_leaf(tmill__column_writer *writer, const uint64_t *values, siz
         add_head(writer, TMILL_STEP_CONSTANT, &self);
         return;
     }
-    writer->steps.failed |= !TMILL_RESERVE(writer->work, count);
+    writer->steps.failed |= !TMILL_RESERVE(writer->work, count) || !TMILL_RESERVE(writer->symbols, count);
     if (writer->steps.failed) return;
     const uint64_t base = self.base, factor = self.factor = tmill__common_factor(values, count, base);
     uint64_t *const offsets = self.offsets = writer->work.at;
@@ -201,39 +219,61 @@ void tmill__write_leaf(tmill__column_writer *writer, const uint64_t *values, siz
         return;
     bool centred = centre(&self);
     histogram bins; /* more numbers pay for a finer table */
+    bins.found = writer->symbols.at + writer->symbols.count;
     bins.mantissa = count < 64 ? 0 : count < 512 ? 1 : count < 4096 ? 2 : count < 16384 ? 3 : TMILL_MOST_MANTISSA;
     for (count_bins(&self, &bins); bins.used > TMILL_MOST_USED_BINS; count_bins(&self, &bins)) bins.mantissa--;
     write_binned(writer, &self, &bins, centred);
 }
 
-/* Two states take turns, which lets the processor work on two symbols at once. */
-static void add_words(tmill__column_writer *writer, tmill__buffer *out) {
-    size_t count = writer->symbols.count, room = 2 * count + 8;
-    uint32_t state = TMILL_RANS_FLOOR, other = TMILL_RANS_FLOOR;
+TMILL_TWINS(write_leaf, choose_leaf,
+            (tmill__column_writer * writer, const uint64_t *values, size_t count, bool try_bytes),
+            (writer, values, count, try_bytes))
+
+void tmill__write_leaf(tmill__column_writer *writer, const uint64_t *values, size_t count, bool try_bytes) {
+    write_leaf(writer->avx2, writer, values, count, try_bytes);
+}
+
+TMILL_INLINE void code_symbols(tmill__column_writer *writer, tmill__buffer *out) {
+    uint32_t state = TMILL_RANS_FLOOR, second = state, third = state, fourth = state;
+    size_t count = writer->symbols.count, room = 2 * count + sizeof(uint32_t[TMILL_RANS_STATES]);
     writer->scratch.count = 0;
     uint8_t *const start = (uint8_t *)tmill__buffer_room(&writer->scratch, room);
     out->failed |= !start;
     if (!start) return;
     uint8_t *at = start + room;
-    for (const uint32_t *symbol = writer->symbols.at + count; count; count--) {
-        uint32_t code = *--symbol, precision = code >> 26, frequency = code >> 13 & 0x1fff, next = other;
-        uint32_t spills = next >> (32 - precision) >= frequency;
-        uint16_t word = htole16((uint16_t)next);
-        memcpy(at - 2, &word, sizeof word);
-        at -= (size_t)2 * spills;
-        next >>= 16 * spills;
-        other = state;
-        state = (next / frequency << precision) + next % frequency + (code & 0x1fff);
+    for (const uint32_t *symbol = writer->symbols.at + count; count;) {
+        uint32_t codes[TMILL_AHEAD];
+        size_t some = count >= TMILL_AHEAD ? TMILL_AHEAD : 1;
+        count -= some;
+        symbol -= some;
+        if (some > 1) memcpy(codes, symbol, sizeof codes);
+        if (some == 1) codes[TMILL_AHEAD - 1] = *symbol;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < TMILL_AHEAD; i++) {
+            uint32_t code = codes[TMILL_AHEAD - 1 - i], precision = code >> 26, frequency = code >> 13 & 0x1fff,
+                     next = fourth;
+            uint32_t spills = next >> (32 - precision) >= frequency;
+            uint16_t word = htole16((uint16_t)next);
+            memcpy(at - 2, &word, sizeof word);
+            at -= (size_t)2 * spills;
+            next >>= 16 * spills;
+            fourth = third;
+            third = second;
+            second = state;
+            state = (next / frequency << precision) + next % frequency + (code & 0x1fff);
+            if (some == 1) break;
+        }
     }
-    tmill__store_le32(at -= 4, other);
-    tmill__store_le32(at -= 4, state);
+    const uint32_t states[] = {fourth, third, second, state};
+    for (size_t i = 0; i < TMILL_RANS_STATES; i++) tmill__store_le32(at -= 4, states[i]);
     tmill__buffer_sized(out, at, (size_t)(start + room - at));
 }
+TMILL_TWINS(add_words, code_symbols, (tmill__column_writer * writer, tmill__buffer *out), (writer, out))
 
 void tmill__end_columns(tmill__column_writer *writer, tmill__buffer *out) {
     if (writer->pending_count) tmill__buffer_byte(&writer->bits, (unsigned)writer->pending_bits);
     tmill__buffer_sized(out, writer->bits.at, writer->bits.count);
-    add_words(writer, out);
+    add_words(writer->avx2, writer, out);
     out->failed |= writer->steps.failed || writer->bits.failed;
     writer->steps.count = writer->bits.count = writer->symbols.count = writer->references.count = 0;
     writer->pending_bits = writer->step_count = writer->pending_count = 0;

@@ -6,20 +6,22 @@ void tmill__column_reader_start(tmill__column_reader *reader, tmill__unpack *ste
                                      .bits = bits.at,
                                      .words = words.at,
                                      .bit_end = 8 * tmill__unpack_left(&bits),
-                                     .word = 8,
+                                     .word = sizeof reader->states,
+                                     .avx2 = tmill__has_avx2(),
                                      .word_end = tmill__unpack_left(&words),
                                      .budget = (uint64_t)16 * total};
-    steps->bad |= in->bad || in->at != in->end || reader->word_end < 8;
-    for (size_t i = 0; i < 2 && !steps->bad; i++) reader->states[i] = tmill__load_le32(words.at + 4 * i);
+    steps->bad |= in->bad || in->at != in->end || reader->word_end < reader->word;
+    for (size_t i = 0; i < TMILL_RANS_STATES && !steps->bad; i++)
+        reader->states[i] = tmill__load_le32(words.at + 4 * i);
 }
 
 bool tmill__column_reader_end(tmill__column_reader *reader) {
+    for (size_t i = 0; i < TMILL_RANS_STATES; i++) reader->steps->bad |= reader->states[i] != TMILL_RANS_FLOOR;
     free(reader->references.at);
     free(reader->scratch.at);
     tmill__arena_free(&reader->arena);
     return !reader->steps->bad && reader->steps->at == reader->steps->end &&
-           (reader->bit + 7) / 8 == reader->bit_end / 8 && reader->word == reader->word_end &&
-           reader->states[0] == TMILL_RANS_FLOOR && reader->states[1] == TMILL_RANS_FLOOR;
+           (reader->bit + 7) / 8 == reader->bit_end / 8 && reader->word == reader->word_end;
 }
 
 /* Past the end it reads the same bytes again, which is found out afterwards. */
@@ -40,10 +42,10 @@ typedef struct {
         slots[1 << TMILL_MOST_PRECISION]; /* its bin among those used << 24, frequency - 1 << 12, place in the bin */
     uint64_t bases[TMILL_MOST_USED_BINS];
     uint8_t extra_bits[TMILL_MOST_USED_BINS];
-    unsigned precision;
+    unsigned precision, most_bits;
 } bin_table;
 
-static bool take_table(tmill__unpack *steps, unsigned mantissa, size_t count, bin_table *table) {
+TMILL_INLINE bool take_table(tmill__unpack *steps, unsigned mantissa, size_t count, bin_table *table) {
     uint8_t weights[TMILL_MOST_USED_BINS];
     uint16_t frequencies[TMILL_MOST_USED_BINS];
     tmill__unpack all = tmill__take_sized(steps);
@@ -53,7 +55,7 @@ static bool take_table(tmill__unpack *steps, unsigned mantissa, size_t count, bi
         if (!all.at[bin]) continue;
         if (used == TMILL_MOST_USED_BINS) return false;
         unsigned extra_bits = TMILL_MAX(bin >> mantissa, 1) - 1;
-        table->extra_bits[used] = (uint8_t)extra_bits;
+        table->extra_bits[used] = (uint8_t)(table->most_bits = extra_bits);
         table->bases[used] = (uint64_t)(bin - (extra_bits << mantissa)) << extra_bits;
         weights[used++] = all.at[bin];
     }
@@ -66,31 +68,53 @@ static bool take_table(tmill__unpack *steps, unsigned mantissa, size_t count, bi
     return true;
 }
 
-static void read_binned(tmill__column_reader *reader, uint64_t *values, size_t count) {
+/* Without `checked`, the streams are known to hold the most that these numbers can take. */
+TMILL_INLINE void take_symbols(tmill__column_reader *reader, const bin_table *table, uint64_t *values, size_t count,
+                               bool checked) {
+    const uint8_t *const bits = reader->bits,
+                         *word = reader->words + reader->word, *const word_end = reader->words + reader->word_end;
+    const unsigned precision = table->precision;
+    const uint64_t bit_end = checked ? reader->bit_end : UINT64_MAX;
+    uint32_t state = reader->states[0], second = reader->states[1], third = reader->states[2],
+             fourth = reader->states[3];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        uint32_t slot = table->slots[state & ((1U << precision) - 1)], high = state >> precision;
+        uint32_t next = (slot >> 12 & 0xfff) * high + high + (slot & 0xfff),
+                 refills = -(uint32_t)(next < TMILL_RANS_FLOOR);
+        state = second;
+        second = third;
+        third = fourth;
+        fourth = next << (refills & 16) | (tmill__load_le32(word) & 0xffff & refills);
+        word += refills & 2;
+        if (checked && word > word_end) word = word_end + 2;
+        values[i] = slot >> 24;
+    }
+    reader->word = (size_t)(word - reader->words);
+    memcpy(reader->states, (const uint32_t[]){state, second, third, fourth}, sizeof reader->states);
+    uint64_t bit = reader->bit;
+    for (size_t i = 0; i < count; i++) {
+        unsigned width = table->extra_bits[values[i]];
+        values[i] = table->bases[values[i]] +
+                    (checked ? take_bits(bits, &bit, bit_end, width) : take_some(bits, &bit, bit_end, width));
+    }
+    reader->bit = bit;
+}
+
+TMILL_INLINE void take_binned(tmill__column_reader *reader, uint64_t *values, size_t count) {
     bin_table table;
     unsigned mode = (unsigned)tmill__take_at_most(reader->steps, 2 * TMILL_CENTRED - 1);
     reader->steps->bad |= !take_table(reader->steps, mode % TMILL_CENTRED, count, &table);
     if (reader->steps->bad) return;
-    const uint8_t *const bits = reader->bits, *const words = reader->words;
-    const unsigned precision = table.precision;
-    const uint64_t bit_end = reader->bit_end, word_end = reader->word_end;
-    uint64_t bit = reader->bit, word = reader->word;
-    uint32_t state = reader->states[0], other = reader->states[1];
-    for (size_t i = 0; i < count; i++) {
-        uint32_t slot = table.slots[state & ((1U << precision) - 1)], bin = slot >> 24;
-        uint32_t next = ((slot >> 12 & 0xfff) + 1) * (state >> precision) + (slot & 0xfff),
-                 refills = next < TMILL_RANS_FLOOR;
-        state = other;
-        other = next << 16 * refills | (tmill__load_le32(words + TMILL_MIN(word, word_end)) & (0xffff & -refills));
-        word += (uint64_t)2 * refills;
-        values[i] = table.bases[bin] | take_bits(bits, &bit, bit_end, table.extra_bits[bin]);
-    }
+    if (table.most_bits <= 56 && reader->bit + count * table.most_bits <= reader->bit_end &&
+        reader->word + 2 * count <= reader->word_end)
+        take_symbols(reader, &table, values, count, false);
+    else
+        take_symbols(reader, &table, values, count, true);
     for (size_t i = 0; mode & TMILL_CENTRED && i < count; i++) values[i] = (uint64_t)tmill__unzigzag(values[i]);
-    reader->bit = bit;
-    reader->word = word;
-    reader->states[0] = state;
-    reader->states[1] = other;
 }
+TMILL_TWINS(read_binned, take_binned, (tmill__column_reader * reader, uint64_t *values, size_t count),
+            (reader, values, count))
 
 static void read_leaf(tmill__column_reader *reader, unsigned step, uint64_t *values, size_t count) {
     tmill__unpack *steps = reader->steps;
@@ -102,7 +126,7 @@ static void read_leaf(tmill__column_reader *reader, unsigned step, uint64_t *val
         unsigned width = (unsigned)tmill__take_at_most(steps, 64);
         for (size_t i = 0; i < count; i++) values[i] = take_bits(reader->bits, &reader->bit, reader->bit_end, width);
     } else if (step == TMILL_STEP_BINNED) {
-        read_binned(reader, values, count);
+        read_binned(reader->avx2, reader, values, count);
     } else {
         tmill__unpack ahead = *steps;
         steps->bad |= tmill__take_varint(&ahead) != count;

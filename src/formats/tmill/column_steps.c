@@ -96,9 +96,24 @@ static bool write_minus(tmill__column_writer *writer, const uint64_t *values, si
 
 static int by_value(const void *a, const void *b) { return TMILL_ORDER(*(const int64_t *)a, *(const int64_t *)b); }
 
+/* Whether a sample has the repeats that it would have if there were at most `most` distinct numbers. */
+static bool repeats(const uint64_t *values, size_t count, size_t most) {
+    enum { SLOTS = 2048 };
+    uint16_t tags[SLOTS] = {0};
+    size_t size = TMILL_MIN(count, most < 2048 ? 256 : 768), found = 0;
+    for (size_t i = 0; i < size; i++) {
+        uint64_t hash = tmill__hash(values[i * count / size]);
+        uint16_t tag = (uint16_t)(hash >> 48 | 1);
+        found += tags[hash % SLOTS] == tag;
+        tags[hash % SLOTS] = tag;
+    }
+    return found * 8 * most >= size * size;
+}
+
 /* For a few distinct numbers that lie far apart. Their places keep their order, so a delta still helps. */
 static bool write_dictionary(tmill__column_writer *writer, const uint64_t *values, size_t count, unsigned allowed) {
     size_t most = TMILL_MIN(count / 6, MOST_ENTRIES), distinct = 0, seen = 0;
+    if (!repeats(values, count, most)) return false;
     uint64_t *entries = take_array(writer, most + 1), *places = NULL;
     tmill__map known = {0};
     /* It is given up as soon as most numbers so far are new. */

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+enum { PATTERN_SLACK = 4 }; /* words are copied this many at a time; recipes have that much room after them */
+
 typedef struct {
     tmill__trace *trace;
     tmill__archive *archive;
@@ -71,56 +73,67 @@ static tmill_status open_piece(cursor *self, tmill_error *err) {
     return tmill__salvage(self->trace, status, err);
 }
 
-static bool add_event(cursor *self, const tmill__recipe *recipe, uint64_t time, tmill__batch *batch) {
+/* Spells out the words of the event at place `at` in the batch. */
+static inline bool add_words(cursor *self, const tmill__recipe *recipe, uint32_t at, tmill__batch *batch) {
     const tmill__loaded *loaded = self->loaded;
-    const uint64_t *values = loaded->block.values.at + self->value, *pattern = loaded->words.at + recipe->first_word;
-    size_t count = recipe->fields + (size_t)3 * recipe->attributes;
+    const uint64_t *values = loaded->block.values.at + self->value;
+    size_t count = recipe->fields + (size_t)3 * recipe->attributes, first = batch->words.count;
     self->value += recipe->values;
-    if (!recipe->kind) {
-        uint64_t location = self->segment->location;
-        tmill__note(&self->trace->notes, TMILL_NOTE_UNKNOWN_RECORD, 1, location, 0, "location %" PRIu64, location);
-        tmill__note_skips(&self->trace->notes, location);
-        return true;
-    }
-    if (!TMILL_RESERVE(batch->words, count + 1)) return false;
-    uint64_t *words = batch->words.at + batch->words.count;
+    if (!recipe->kind) return true;
+    if (!TMILL_RESERVE(batch->words, count + PATTERN_SLACK)) return false;
+    uint64_t *words = batch->words.at + first;
+    const uint64_t *pattern = loaded->words.at + recipe->first_word;
     const tmill__slot *slots = loaded->slots.at + recipe->first_slot;
-    for (size_t i = 0; i < count; i++) words[i] = pattern[i];
-    for (size_t i = 0; i < recipe->values; i++) words[slots[i].word] = values[i] & slots[i].mask;
-    if (recipe->attributes &&
-        !TMILL_PUSH(batch->lists, (tmill__attribute_list){batch->count, recipe->attributes,
-                                                          (uint32_t)batch->words.count + recipe->fields}))
-        return false;
-    batch->kind[batch->count] = recipe->kind;
-    batch->time[batch->count] = time;
-    batch->ref[batch->count++] = (uint32_t)(tmill__is_call_edge(recipe->kind) ? words[0] : batch->words.count);
-    batch->words.count += count;
-    return true;
+    for (size_t i = 0; i < count; i += PATTERN_SLACK) memcpy(words + i, pattern + i, PATTERN_SLACK * sizeof *words);
+    for (size_t i = 0, end = recipe->values; i < end; i++) words[slots[i].word] = values[i] & slots[i].mask;
+    batch->ref[at] = (uint32_t)(tmill__is_call_edge(recipe->kind) ? words[0] : first);
+    batch->words.count = first + count;
+    return !recipe->attributes ||
+           TMILL_PUSH(batch->lists, (tmill__attribute_list){at, recipe->attributes, (uint32_t)first + recipe->fields});
 }
 
+static void drop_unknown(cursor *self, tmill__batch *batch) {
+    uint64_t location = self->segment->location;
+    uint32_t kept = 0;
+    for (size_t i = 0, list = 0; i < batch->count; i++) {
+        if (list < batch->lists.count && batch->lists.at[list].event == i) batch->lists.at[list++].event = kept;
+        batch->time[kept] = batch->time[i];
+        batch->ref[kept] = batch->ref[i];
+        kept += (batch->kind[kept] = batch->kind[i]) != 0;
+    }
+    tmill__note(&self->trace->notes, TMILL_NOTE_UNKNOWN_RECORD, batch->count - kept, location, 0, "location %" PRIu64,
+                location);
+    tmill__note_skips(&self->trace->notes, location);
+    batch->count = kept;
+}
+
+/* Fills an empty batch. The first pass takes all events for plain ones, which needs no branch; the second mends the
+ * others. */
 static bool fill(cursor *self, tmill__batch *batch) {
     const tmill__recipe *const recipes = self->loaded->recipes.at;
-    const uint32_t *const tokens = self->loaded->block.tokens.at;
-    const uint64_t *const times = self->loaded->block.times.at;
+    const uint32_t *const tokens = self->loaded->block.tokens.at + self->event;
     uint8_t *const kinds = batch->kind;
-    uint32_t *const refs = batch->ref;
-    uint64_t *const out = batch->time;
-    uint32_t event = self->event, count = batch->count;
-    for (const uint32_t end = event + TMILL_MIN(self->last_event - event, batch->capacity - count); event < end;) {
-        const tmill__recipe *recipe = &recipes[tokens[event]];
-        if (TMILL_LIKELY(recipe->plain)) {
-            kinds[count] = recipe->kind;
-            refs[count] = recipe->first_word;
-            out[count++] = times[event++];
-            continue;
+    uint32_t *const refs = batch->ref, count = TMILL_MIN(self->last_event - self->event, batch->capacity);
+    bool unknown = false;
+    for (size_t first = 0; first < count; first += 64) {
+        uint64_t others = 0;
+        for (size_t i = TMILL_MIN(first + 64, count); i-- > first;) {
+            const tmill__recipe *recipe = &recipes[tokens[i]];
+            others = 2 * others + !recipe->plain;
+            refs[i] = recipe->first_word;
+            kinds[i] = recipe->kind;
         }
-        batch->count = count;
-        if (!add_event(self, recipe, times[event++], batch)) return false;
-        count = batch->count;
-        if (batch->words.count >= TMILL_BATCH_WORDS) break;
+        for (uint32_t at; others && (at = (uint32_t)first + (uint32_t)__builtin_ctzll(others)) < count;
+             others &= others - 1) {
+            if (!add_words(self, &recipes[tokens[at]], at, batch)) return false;
+            unknown |= !kinds[at];
+            if (batch->words.count >= TMILL_BATCH_WORDS) count = at + 1;
+        }
     }
+    memcpy(batch->time, self->loaded->block.times.at + self->event, count * sizeof *batch->time);
     batch->count = count;
-    self->event = event;
+    self->event += count;
+    if (unknown) drop_unknown(self, batch);
     return true;
 }
 

@@ -80,6 +80,7 @@ void tmill__encode_block(tmill__block_encoder *encoder, tmill__block *block, tmi
     encoder->structure.count = 0;
     add_structure(block, &encoder->structure);
     tmill__add_packed(out, &encoder->structure, settings->zstd_level, &encoder->columns.zstd);
+    encoder->columns.avx2 = tmill__has_avx2();
     tmill__scatter(&encoder->arrangement, block);
     add_columns(encoder, block);
     tmill__add_packed(out, &encoder->columns.steps, settings->zstd_level, &encoder->columns.zstd);

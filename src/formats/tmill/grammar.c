@@ -14,9 +14,18 @@ typedef struct {
 } item_facts;
 
 typedef struct {
-    uint32_t latest; /* place, plus 1 */
-    uint32_t call;   /* for an enter: the symbol of the last call that it began, or 0 */
+    uint32_t latest;                              /* place, plus 1 */
+    uint32_t call;                                /* for an enter: the symbol of the last call that it began, or 0 */
+    uint32_t first_event, first_found, end_found; /* of that call, and the occurrences in and of it */
 } symbol_facts;
+
+typedef struct {
+    uint32_t symbol, first_event, last_event;
+} occurrence;
+
+typedef struct {
+    uint32_t floor, first_found;
+} open_call;
 
 typedef struct {
     tmill__block *block;
@@ -26,6 +35,8 @@ typedef struct {
     item_facts *facts;
     uint32_t count, floor; /* of the list; where the innermost open call's items start */
     TMILL_ARRAY(symbol_facts) symbols;
+    occurrence *found;             /* of sequences; fewer than the events, since each joins at least two items */
+    uint32_t found_count, cleared; /* the second is how many of the facts have their `loop` set */
     tmill__map by_hash;
     int64_t steps;
     bool failed;
@@ -69,6 +80,7 @@ static uint32_t intern_tail(finder *self, uint32_t length, uint32_t events) {
 static inline void add_occurrence(finder *self, uint32_t symbol, uint32_t first_event, uint32_t last_event) {
     tmill__sequence *sequence = sequence_of(self, symbol);
     uint64_t from = self->times[first_event], to = self->times[last_event], duration = to > from ? to - from : 0;
+    self->found[self->found_count++] = (occurrence){symbol, first_event, last_event};
     sequence->count++;
     sequence->total += duration;
     sequence->min = TMILL_MIN(sequence->min, duration);
@@ -82,11 +94,16 @@ static inline void drop(finder *self, uint32_t count) {
     }
 }
 
+static inline void clear_facts(finder *self, uint32_t count) {
+    while (TMILL_UNLIKELY(self->cleared < count)) self->facts[self->cleared++].loop = 0;
+}
+
 static inline void append(finder *self, uint32_t symbol, uint32_t count, uint32_t first_event) {
     if (self->longest && self->count > self->floor && self->list[self->count - 1].symbol == symbol) {
         self->list[self->count - 1].count += count;
         return;
     }
+    clear_facts(self, self->count + 1);
     self->list[self->count] = (tmill__item){symbol, count};
     self->facts[self->count].first_event = first_event;
     self->facts[self->count].earlier = self->symbols.at[symbol].latest;
@@ -118,6 +135,7 @@ static inline bool start_loop(finder *self, uint32_t event) {
         add_occurrence(self, body, second, event);
         drop(self, 2 * length);
         append(self, body, 2, first);
+        clear_facts(self, self->count + length);
         self->facts[self->count + length - 1].loop = self->count;
         return true;
     }
@@ -130,8 +148,26 @@ static inline void add_item(finder *self, uint32_t symbol, uint32_t first_event,
     while (self->longest > 1 && (extend_loop(self, event) || start_loop(self, event))) continue;
 }
 
-/* `floors` is room for the open calls. */
-static void find_in_segment(finder *self, tmill__segment *segment, const uint8_t *edges, uint32_t *floors) {
+/* Most calls go as the last one of their function did. Then what was found in that one is found again. Returns its
+ * events, or 0. */
+static inline uint32_t repeat_call(finder *self, const symbol_facts *last, uint32_t event, uint32_t end) {
+    const uint32_t *tokens = self->block->tokens.at,
+                   events = last->call && self->steps > 0 ? sequence_of(self, last->call)->events : 0;
+    if (!events || events > end - event) return 0;
+    const uint32_t shift = event - last->first_event;
+    if (tokens[event + events - 1] != tokens[last->first_event + events - 1]) return 0;
+    if (events > 2 && memcmp(tokens + event, tokens + last->first_event, events * sizeof *tokens) != 0) {
+        self->steps -= events / 8;
+        return 0;
+    }
+    for (const occurrence *next = self->found + last->first_found, *stop = self->found + last->end_found; next < stop;
+         next++)
+        add_occurrence(self, next->symbol, next->first_event + shift, next->last_event + shift);
+    return events;
+}
+
+/* `open` is room for the open calls. */
+static void find_in_segment(finder *self, tmill__segment *segment, const uint8_t *edges, open_call *open) {
     enum { ENTER = 1, LEAVE = 2 };
     tmill__block *block = self->block;
     const uint32_t *const tokens = block->tokens.at, end = segment->first_event + segment->events;
@@ -139,28 +175,27 @@ static void find_in_segment(finder *self, tmill__segment *segment, const uint8_t
     for (uint32_t event = segment->first_event; event < end && !self->failed; event++) {
         uint32_t token = tokens[event], first = event, symbol = token;
         if (edges[token] == ENTER) {
-            symbol = self->symbols.at[token].call;
-            const tmill__sequence *last = symbol && event + 1 < end ? sequence_of(self, symbol) : NULL;
-            if (!last || last->events != 2 || block->items.at[last->first_item + 1].symbol != tokens[event + 1]) {
-                floors[depth++] = self->floor;
+            uint32_t events = repeat_call(self, &self->symbols.at[token], event, end);
+            if (!events) {
+                open[depth++] = (open_call){self->floor, self->found_count};
                 self->floor = self->count;
                 append(self, token, 1, event);
                 self->floor = self->count;
                 continue;
             }
-            add_occurrence(self, symbol, first, ++event); /* a call with nothing in it, as it was last time */
+            symbol = self->symbols.at[token].call;
+            event += events - 1;
         } else if (edges[token] == LEAVE && depth) {
             uint32_t start = self->floor - 1, enter = self->list[start].symbol;
             append(self, token, 1, event);
             first = self->facts[start].first_event;
-            symbol = self->symbols.at[enter].call;
-            if (!symbol || !tail_is(self, symbol, self->count - start))
-                symbol = intern_tail(self, self->count - start, event + 1 - first);
+            symbol = intern_tail(self, self->count - start, event + 1 - first);
             if (self->failed) return;
-            self->symbols.at[enter].call = symbol;
             add_occurrence(self, symbol, first, event);
             drop(self, self->count - start);
-            self->floor = floors[--depth];
+            self->floor = open[--depth].floor;
+            self->symbols.at[enter] = (symbol_facts){self->symbols.at[enter].latest, symbol, first,
+                                                     open[depth].first_found, self->found_count};
         }
         add_item(self, symbol, first, event);
     }
@@ -183,11 +218,12 @@ bool tmill__find_grammar(tmill__block *block, uint32_t max_loop_length) {
                    .shapes = (uint32_t)shapes,
                    .longest = max_loop_length,
                    .list = malloc((longest + 1) * sizeof *self.list),
-                   .facts = calloc(2 * longest + 1, sizeof *self.facts),
+                   .facts = malloc((2 * longest + 1) * sizeof *self.facts),
+                   .found = malloc((block->tokens.count + 1) * sizeof *self.found),
                    .steps = (int64_t)block->tokens.count * STEPS_FOR_EACH_EVENT};
-    uint32_t *floors = malloc((longest + 1) * sizeof *floors);
+    open_call *open = malloc((longest + 1) * sizeof *open);
     uint8_t *edges = calloc(shapes + 1, 1);
-    self.failed = !self.list || !self.facts || !floors || !edges || !TMILL_RESERVE(self.symbols, shapes);
+    self.failed = !self.list || !self.facts || !self.found || !open || !edges || !TMILL_RESERVE(self.symbols, shapes);
     for (size_t i = 0; !self.failed && i < shapes; i++) {
         unsigned kind = block->shapes.at[i].kind;
         if (tmill__is_call_edge(kind) || (kind | 1) == TMILL_EV_CALLING_CONTEXT_LEAVE)
@@ -195,12 +231,13 @@ bool tmill__find_grammar(tmill__block *block, uint32_t max_loop_length) {
         self.symbols.at[self.symbols.count++] = (symbol_facts){0};
     }
     for (size_t i = 0; !self.failed && i < block->segments.count; i++)
-        find_in_segment(&self, &block->segments.at[i], edges, floors);
+        find_in_segment(&self, &block->segments.at[i], edges, open);
     free(self.list);
     free(self.facts);
     free(self.symbols.at);
     tmill__map_free(&self.by_hash);
-    free(floors);
+    free(self.found);
+    free(open);
     free(edges);
     return !self.failed;
 }

@@ -188,7 +188,7 @@ static bool encode_texts(encoding *self, const uint64_t *values, size_t count) {
         tmill__buffer_varint(self->page, groups << 1 | 1);
         uint8_t *room = (uint8_t *)tmill__buffer_room(self->page, groups * width + TMILL_PACK_SLACK);
         if (!room) return false;
-        self->page->count += (size_t)(tmill__best_packer()->pack(room, indices, 8 * groups, width) - room);
+        self->page->count += (size_t)(self->encoder->packer->pack(room, indices, 8 * groups, width) - room);
     }
     end_page(self, PARQUET_DICTIONARY);
     return true;
@@ -198,7 +198,7 @@ static bool encode_integers(encoding *self, const uint64_t *values, size_t count
     tmill__extremes extremes;
     uint8_t *room = (uint8_t *)tmill__buffer_room(self->page, tmill__delta_bound(count));
     if (!room) return false;
-    self->page->count += (size_t)(tmill__delta_encode(tmill__best_packer(), room, values, count, &extremes) - room);
+    self->page->count += (size_t)(tmill__delta_encode(self->encoder->packer, room, values, count, &extremes) - room);
     if (self->column->type == TMILL_COLUMN_UINT && extremes.min < 0)
         for (size_t i = 0; i < count; i++) widen_extremes(self, values[i], values[i]);
     else
@@ -249,6 +249,7 @@ static bool encode_column(encoding *self) {
 }
 
 void tmill__parquet_add_rows(tmill__parquet_encoder *encoder, tmill__row_group *group, const tmill__rows *rows) {
+    if (!encoder->packer) encoder->packer = tmill__best_packer();
     group->rows += rows->count;
     for (size_t i = 0; i < rows->schema.count; i++) {
         encoding self = column_of(encoder, group, &rows->schema, i, rows);

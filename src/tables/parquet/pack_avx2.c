@@ -1,16 +1,16 @@
 #include "tables/parquet/pack.h"
 
 #include "base/buffer.h"
+#include "base/cpu.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-#define AVX2 __attribute__((target("avx2")))
-
-AVX2 TMILL_INLINE __m256i load(const void *at) { return _mm256_loadu_si256((const __m256i *)at); }
+TMILL_AVX2 TMILL_INLINE __m256i load(const void *at) { return _mm256_loadu_si256((const __m256i *)at); }
 
 /* Joins neighbours into pairs and pairs into fours, which leaves one run of bits in each half of the register. */
-AVX2 TMILL_INLINE uint8_t *pack_less(uint8_t *out, const uint32_t *values, size_t count, __m256i less, unsigned width) {
+TMILL_AVX2 TMILL_INLINE uint8_t *pack_less(uint8_t *out, const uint32_t *values, size_t count, __m256i less,
+                                           unsigned width) {
     const long long bits = width, spare = 4 * bits % 8;
     const __m256i one = _mm256_set1_epi64x(bits), low = _mm256_set1_epi64x(UINT32_MAX);
     const __m256i up = _mm256_setr_epi64x(2 * bits, 64, 2 * bits, 64);
@@ -31,20 +31,22 @@ AVX2 TMILL_INLINE uint8_t *pack_less(uint8_t *out, const uint32_t *values, size_
     return out;
 }
 
-AVX2 static uint8_t *pack(uint8_t *out, const uint32_t *values, size_t count, unsigned width) {
+TMILL_AVX2 static uint8_t *pack(uint8_t *out, const uint32_t *values, size_t count, unsigned width) {
     return pack_less(out, values, count, _mm256_setzero_si256(), width);
 }
 
-AVX2 TMILL_INLINE int32_t greatest(__m256i all) {
+TMILL_AVX2 TMILL_INLINE int32_t greatest(__m256i all) {
     __m128i four = _mm_max_epi32(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1));
     __m128i two = _mm_max_epi32(four, _mm_shuffle_epi32(four, 0x4e));
     return _mm_cvtsi128_si32(_mm_max_epi32(two, _mm_shuffle_epi32(two, 0xb1)));
 }
 
-AVX2 TMILL_INLINE int32_t smallest(__m256i all) { return ~greatest(_mm256_xor_si256(all, _mm256_set1_epi32(-1))); }
+TMILL_AVX2 TMILL_INLINE int32_t smallest(__m256i all) {
+    return ~greatest(_mm256_xor_si256(all, _mm256_set1_epi32(-1)));
+}
 
 /* AVX2 has no 64-bit minimum, so this works on 32-bit distances from the value before the block, where they fit. */
-AVX2 static uint8_t *delta_block(uint8_t *out, const uint64_t *values, tmill__extremes *extremes) {
+TMILL_AVX2 static uint8_t *delta_block(uint8_t *out, const uint64_t *values, tmill__extremes *extremes) {
     const int64_t reach = 1 << 30, before = (int64_t)values[-1];
     if (before < INT64_MIN + reach || before > INT64_MAX - reach)
         return tmill__portable_packer.delta_block(out, values, extremes);
@@ -87,7 +89,7 @@ AVX2 static uint8_t *delta_block(uint8_t *out, const uint64_t *values, tmill__ex
 
 const tmill__packer *tmill__best_packer(void) {
     static const tmill__packer avx2 = {pack, delta_block};
-    return __builtin_cpu_supports("avx2") ? &avx2 : &tmill__portable_packer;
+    return tmill__has_avx2() ? &avx2 : &tmill__portable_packer;
 }
 #else
 const tmill__packer *tmill__best_packer(void) { return &tmill__portable_packer; }

@@ -43,6 +43,7 @@ typedef struct tmill__row_group {
 typedef struct tmill__parquet_encoder {
     tmill__parquet_options options;
     const tmill__pool *texts;
+    const struct tmill__packer *packer;
     struct ZSTD_CCtx_s *zstd;
     tmill__buffer page, packed;
     tmill__words dense;
