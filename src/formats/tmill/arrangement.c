@@ -1,182 +1,186 @@
 #include "formats/tmill/arrangement.h"
 
-#include "base/tally.h"
+#include "formats/tmill/grammar.h"
 
-enum { FEW_SHAPES = 1024 };
+enum { SHORT = 8 }; /* contexts that are copied at a fixed size */
 
-/* No branch here depends on the kind of event, which would be hard to predict. The first event gets context 0. */
-TMILL_INLINE bool find_contexts(tmill__arrangement *self, const tmill__block *block, const tmill__segment *segment,
-                                tmill__map *known) {
-    const uint32_t *const tokens = block->tokens.at;
-    const size_t shapes = block->shapes.count, end = (size_t)segment->first_event + segment->events;
-    uint32_t *const contexts = self->places.at, *const by_pair = self->by_pair.at;
-    size_t before = tokens[segment->first_event];
-    self->shapes[before].count++;
-    contexts[segment->first_event] = 0;
-    for (size_t event = segment->first_event + 1; event < end; before = tokens[event++]) {
-        size_t pair = before * shapes + tokens[event];
-        uint32_t number = known ? tmill__map_get(known, pair) + 1 : by_pair[pair];
-        if (TMILL_UNLIKELY(!number)) {
-            number = (uint32_t)self->contexts.count;
-            if (!TMILL_PUSH(self->contexts, (tmill__context){(uint32_t)before, tokens[event], 0}) ||
-                (known && !tmill__map_put(known, pair, number - 1)))
-                return false;
-            if (!known) by_pair[pair] = number;
-        }
-        contexts[event] = number;
+/* Only a sequence's first occurrence is walked, counting for all of them. The others copy its contexts. */
+typedef struct {
+    const tmill__item *next, *end;
+    uint32_t occurrences;
+} open_sequence;
+
+typedef struct {
+    tmill__arrangement *self;
+    const tmill__block *block;
+    tmill__map known;
+    uint32_t *walked; /* by sequence: its first occurrence's first event, plus 1 */
+    open_sequence *stack;
+    uint32_t event;
+    bool failed;
+} walker;
+
+/* The context of the event that comes next. */
+static uint32_t count_context(walker *walk, uint32_t times) {
+    const uint32_t before = walk->block->tokens.at[walk->event - 1], after = walk->block->tokens.at[walk->event];
+    uint32_t number = tmill__map_get(&walk->known, (uint64_t)before << 32 | after);
+    if (number == TMILL_ABSENT) {
+        number = (uint32_t)walk->self->contexts.count;
+        walk->failed |= !TMILL_PUSH(walk->self->contexts, (tmill__context){before, after, 0}) ||
+                        !tmill__map_put(&walk->known, (uint64_t)before << 32 | after, number);
+        if (walk->failed) return 0;
     }
-    return true;
+    walk->self->contexts.at[number].count += times;
+    return number;
 }
 
-static bool find_all_contexts(tmill__arrangement *self, const tmill__block *block) {
-    size_t shapes = block->shapes.count, pairs = shapes <= FEW_SHAPES ? shapes * shapes : 0;
-    tmill__map known = {0};
-    if (pairs > self->by_pair.capacity) {
-        free(self->by_pair.at);
-        self->by_pair.at = calloc(2 * pairs, sizeof *self->by_pair.at);
-        self->by_pair.capacity = self->by_pair.at ? 2 * pairs : 0;
+/* Takes `count` occurrences of a symbol whose inner contexts stand after event `first`. Its own context is set. */
+static void repeat(walker *walk, uint32_t first, uint32_t events, uint32_t count, uint32_t occurrences,
+                   bool has_first) {
+    uint32_t *const contexts = walk->self->context_of.at;
+    for (uint32_t done = 0, between = 0; done < count; done++, walk->event += events) {
+        if (done == 1) between = count_context(walk, occurrences * (count - 1));
+        if (done) contexts[walk->event] = between;
+        if (!done && has_first) continue;
+        if (events <= SHORT)
+            memmove(contexts + walk->event + 1, contexts + first + 1, SHORT * sizeof *contexts);
+        else
+            memcpy(contexts + walk->event + 1, contexts + first + 1, (events - 1) * sizeof *contexts);
     }
-    bool ok =
-        pairs <= self->by_pair.capacity && TMILL_PUSH(self->contexts, (tmill__context){TMILL_ABSENT, TMILL_ABSENT, 0});
-    for (size_t i = 0; ok && i < block->segments.count; i++)
-        ok = pairs ? find_contexts(self, block, &block->segments.at[i], NULL)
-                   : find_contexts(self, block, &block->segments.at[i], &known);
-    for (size_t i = 1; pairs && self->by_pair.at && i < self->contexts.count; i++)
-        self->by_pair.at[self->contexts.at[i].before * shapes + self->contexts.at[i].after] = 0;
-    tmill__map_free(&known);
-    return ok;
 }
 
-/* Turns each event's context into the place of its time, and notes the events with values. */
-static void place_times(tmill__arrangement *self, const tmill__block *block) {
-    enum { RARE = 1 << 29, VALUED = 30 };
-    uint32_t *const starts = self->counts.at, *const places = self->places.at, next = 0, shared = 0;
-    const uint32_t *const ranks = self->ranks.at;
-    for (size_t i = 0; i < self->contexts.count; i++) {
-        const tmill__context *context = &self->contexts.at[i];
-        bool rare = context->count < TMILL_LEAST_CONTEXT;
-        starts[i] = !i ? 0 : (rare ? RARE : next) | (uint32_t)(block->shapes.at[context->after].values > 0) << VALUED;
-        if (!i || !rare) next += context->count;
-    }
-    self->time_count = next;
-    for (size_t first = 0, events = block->tokens.count; first < events; first += 64) {
-        uint64_t valued = 0;
-        for (size_t event = first, end = TMILL_MIN(first + 64, events); event < end; event++) {
-            uint32_t start = starts[places[event]];
-            valued |= (uint64_t)(start >> VALUED) << event % 64;
-            places[event] = start % RARE + ranks[event];
-            if (TMILL_UNLIKELY(start & RARE)) places[event] = shared++;
+static void walk_segment(walker *walk, const tmill__segment *segment) {
+    const tmill__block *block = walk->block;
+    const tmill__item *root = block->items.at + segment->first_item;
+    open_sequence *top = walk->stack;
+    bool has_context = true; /* a sequence's first event has that of the sequence, and a segment's has none */
+    for (*top = (open_sequence){root, root + segment->length, 1}; top > walk->stack || top->next < top->end;) {
+        bool resumes = top->next == top->end; /* the item above has had its first occurrence */
+        const tmill__item *item = (top -= resumes)->next;
+        uint32_t events = tmill__symbol_events(block, item->symbol), first = walk->event;
+        if (!resumes && !has_context) walk->self->context_of.at[first] = count_context(walk, top->occurrences);
+        if (item->symbol >= block->shapes.count) {
+            size_t number = item->symbol - block->shapes.count;
+            if ((has_context = !walk->walked[number])) {
+                const tmill__sequence *sequence = &block->sequences.at[number];
+                const tmill__item *items = block->items.at + sequence->first_item;
+                walk->walked[number] = first + 1;
+                *++top = (open_sequence){items, items + sequence->length, (uint32_t)sequence->count};
+                continue;
+            }
+            first = walk->walked[number] - 1;
         }
-        self->with_values.at[first / 64] = valued;
+        if (resumes) walk->event = first;
+        repeat(walk, first, events, item->count, top->occurrences, resumes);
+        has_context = false;
+        top->next++;
     }
-    for (size_t i = 0; i < block->segments.count; i++) {
-        uint32_t first = block->segments.at[i].first_event;
-        self->with_values.at[first / 64] |= (uint64_t)(block->shapes.at[block->tokens.at[first]].values > 0)
-                                            << first % 64;
-    }
+}
+
+static bool find_contexts(tmill__arrangement *self, const tmill__block *block) {
+    size_t sequences = block->sequences.count + 1;
+    walker walk = {self, block, {0}, calloc(sequences, sizeof *walk.walked), malloc(sequences * sizeof *walk.stack),
+                   0,    false};
+    self->contexts.count = 0;
+    walk.failed = !walk.walked || !walk.stack || !TMILL_RESERVE(self->context_of, block->tokens.count + SHORT + 1) ||
+                  !TMILL_PUSH(self->contexts, (tmill__context){0});
+    for (size_t i = 0; !walk.failed && i < block->segments.count; i++) walk_segment(&walk, &block->segments.at[i]);
+    tmill__map_free(&walk.known);
+    free(walk.walked);
+    free(walk.stack);
+    return !walk.failed;
 }
 
 bool tmill__arrange(tmill__arrangement *self, const tmill__block *block) {
-    size_t events = block->tokens.count;
-    free(self->shapes);
-    self->shapes = calloc(block->shapes.count + 1, sizeof *self->shapes);
-    self->contexts.count = 0;
-    if (!self->shapes || !TMILL_RESERVE(self->places, events) || !TMILL_RESERVE(self->ranks, events) ||
-        !TMILL_RESERVE(self->with_values, events / 64 + 1) || !find_all_contexts(self, block) ||
-        !TMILL_RESERVE(self->counts, self->contexts.count))
+    if (!find_contexts(self, block) || !TMILL_RESERVE(self->times, self->contexts.count) ||
+        !TMILL_RESERVE(self->shapes, block->shapes.count))
         return false;
-    memset(self->counts.at, 0, self->contexts.count * sizeof *self->counts.at);
-    tmill__count_places(self->places.at, events, self->counts.at, self->ranks.at);
+    tmill__context *contexts = self->contexts.at;
+    tmill__column_cursor *shapes = self->shapes.at;
+    uint64_t words = 0;
+    for (size_t i = 0; i < block->shapes.count; i++)
+        shapes[i] = (tmill__column_cursor){.values = block->shapes.at[i].values};
+    for (size_t i = 0; i < block->segments.count; i++)
+        shapes[block->tokens.at[block->segments.at[i].first_event]].count++;
     for (size_t i = 1; i < self->contexts.count; i++) {
-        tmill__context *context = &self->contexts.at[i];
-        self->shapes[context->after].count += context->count = self->counts.at[i];
-        if (context->count < TMILL_LEAST_CONTEXT) self->contexts.at[0].count += context->count;
+        shapes[contexts[i].after].count += contexts[i].count;
+        if (contexts[i].count < TMILL_LEAST_CONTEXT) contexts[0].count += contexts[i].count;
     }
-    place_times(self, block);
-    uint64_t next = self->time_count, words = 0;
+    self->time_count = block->tokens.count - block->segments.count;
+    self->value_count = 0;
     for (size_t i = 0; i < block->shapes.count; i++) {
-        const tmill__shape *shape = &block->shapes.at[i];
-        self->shapes[i].next = (uint32_t)next;
-        next += (uint64_t)self->shapes[i].count * shape->values;
-        words += self->shapes[i].count * (shape->fields + (uint64_t)3 * shape->attributes);
+        self->value_count += (uint64_t)shapes[i].count * shapes[i].values;
+        words += shapes[i].count * (block->shapes.at[i].fields + (uint64_t)3 * block->shapes.at[i].attributes);
     }
-    self->value_count = next - self->time_count;
-    return words <= TMILL_MAX_BLOCK_WORDS && TMILL_RESERVE(self->numbers, next);
+    if (words > TMILL_MAX_BLOCK_WORDS || !TMILL_RESERVE(self->numbers, self->time_count + self->value_count))
+        return false;
+    uint64_t *next = self->numbers.at;
+    for (size_t i = 0; i < self->contexts.count; i++) {
+        bool rare = i && contexts[i].count < TMILL_LEAST_CONTEXT;
+        self->times.at[i] = (tmill__column_cursor){next, shapes[contexts[i].after].values, rare};
+        if (!rare) next += contexts[i].count;
+    }
+    for (size_t i = 0; i < block->shapes.count; next += (size_t)shapes[i].count * shapes[i].values, i++)
+        shapes[i].next = next;
+    return true;
 }
 
 void tmill__arrangement_free(tmill__arrangement *self) {
     free(self->contexts.at);
-    free(self->places.at);
-    free(self->ranks.at);
-    free(self->counts.at);
-    free(self->with_values.at);
-    free(self->by_pair.at);
-    free(self->shapes);
+    free(self->context_of.at);
+    free(self->times.at);
+    free(self->shapes.at);
     free(self->numbers.at);
 }
 
-/* Moves one segment's values, in one direction or the other. Returns the place after them. */
-TMILL_INLINE size_t move_values(tmill__arrangement *self, const tmill__block *block, const tmill__segment *segment,
-                                size_t place, bool gathering) {
-    const size_t first = segment->first_event, end = first + segment->events;
-    uint64_t *const values = block->values.at, *number = NULL;
-    uint32_t token = TMILL_ABSENT; /* while it repeats, what belongs to it stays in registers */
-    size_t each = 0, stride = 0;
-    for (size_t word = first / 64; word * 64 < end; word++) {
-        uint64_t bits = self->with_values.at[word] & (word == first / 64 ? UINT64_MAX << first % 64 : UINT64_MAX);
-        for (size_t event; bits && (event = word * 64 + (size_t)__builtin_ctzll(bits)) < end;
-             bits &= bits - 1, number++) {
-            if (!number || block->tokens.at[event] != token) {
-                if (number) self->shapes[token].next = (uint32_t)(number - self->numbers.at);
-                token = block->tokens.at[event];
-                number = self->numbers.at + self->shapes[token].next;
-                each = block->shapes.at[token].values;
-                stride = self->shapes[token].count;
-            }
-            for (size_t i = 0; i < each; i++, place++)
-                if (gathering)
-                    values[place] = number[i * stride];
-                else
-                    number[i * stride] = values[place];
+/* These two move numbers in one direction or the other, and return the place after the values. */
+TMILL_INLINE uint64_t *move_values(tmill__column_cursor *shape, uint64_t *value, bool gathering) {
+    uint64_t *number = shape->next++;
+    for (const uint64_t *end = value + shape->values; value < end; value++, number += shape->count)
+        if (gathering)
+            *value = *number;
+        else
+            *number = *value;
+    return value;
+}
+
+TMILL_INLINE uint64_t *move_segment(tmill__arrangement *self, const tmill__block *block, const tmill__segment *segment,
+                                    uint64_t *value, bool gathering) {
+    const uint32_t *const tokens = block->tokens.at, *const contexts = self->context_of.at;
+    tmill__column_cursor *const cursors = self->times.at, *const shapes = self->shapes.at;
+    uint64_t *const times = block->times.at, time = times[segment->first_event];
+    value = move_values(&shapes[tokens[segment->first_event]], value, gathering);
+    for (size_t event = segment->first_event + 1, end = event + segment->events - 1; event < end; event++) {
+        tmill__column_cursor *cursor = &cursors[contexts[event]];
+        if (TMILL_UNLIKELY(cursor->values | cursor->count)) {
+            value = move_values(&shapes[tokens[event]], value, gathering);
+            if (cursor->count) cursor = cursors;
         }
+        uint64_t *number = cursor->next++, next = gathering ? time + *number : times[event];
+        *(gathering ? &times[event] : number) = gathering ? next : next - time;
+        time = next;
     }
-    if (number) self->shapes[token].next = (uint32_t)(number - self->numbers.at);
-    return place;
+    return value;
 }
 
 void tmill__scatter(tmill__arrangement *self, const tmill__block *block) {
-    uint64_t *const numbers = self->numbers.at;
-    const uint64_t *const times = block->times.at;
-    const uint32_t *const places = self->places.at;
-    for (size_t i = 0, value = 0; i < block->segments.count; i++) {
-        size_t event = block->segments.at[i].first_event + 1, end = event + block->segments.at[i].events - 1;
-        for (; event + TMILL_AHEAD <= end; event += TMILL_AHEAD) {
-            size_t ahead[TMILL_AHEAD];
-#pragma GCC unroll 8
-            for (size_t k = 0; k < TMILL_AHEAD; k++) ahead[k] = places[event + k];
-#pragma GCC unroll 8
-            for (size_t k = 0; k < TMILL_AHEAD; k++) numbers[ahead[k]] = times[event + k] - times[event + k - 1];
-        }
-        for (; event < end; event++) numbers[places[event]] = times[event] - times[event - 1];
-        value = move_values(self, block, &block->segments.at[i], value, false);
-    }
+    uint64_t none = 0, *value = block->values.count ? block->values.at : &none;
+    for (size_t i = 0; i < block->segments.count; i++)
+        value = move_segment(self, block, &block->segments.at[i], value, false);
 }
 
 bool tmill__gather(tmill__arrangement *self, tmill__block *block, const uint64_t *first_times) {
     block->times.count = block->values.count = 0;
     if (!TMILL_RESERVE(block->times, block->tokens.count) || !TMILL_RESERVE(block->values, self->value_count))
         return false;
-    const uint64_t *const numbers = self->numbers.at;
-    const uint32_t *const places = self->places.at;
-    uint64_t *const times = block->times.at;
+    uint64_t *value = block->values.at;
     for (size_t i = 0; i < block->segments.count; i++) {
         tmill__segment *segment = &block->segments.at[i];
-        uint64_t time = times[segment->first_event] = first_times[i];
-        for (size_t event = segment->first_event + 1, end = event + segment->events - 1; event < end; event++)
-            times[event] = time += numbers[places[event]];
-        segment->first_value = (uint32_t)block->values.count;
-        block->values.count = move_values(self, block, segment, block->values.count, true);
+        block->times.at[segment->first_event] = first_times[i];
+        segment->first_value = (uint32_t)(value - block->values.at);
+        value = move_segment(self, block, segment, value, true);
     }
     block->times.count = block->tokens.count;
+    block->values.count = self->value_count;
     return true;
 }

@@ -1,4 +1,4 @@
-/* Which column each time and value of a block goes to. It follows from the tokens alone, so it is not stored. */
+/* Which column each time and value of a block goes to. It follows from the grammar alone, so it is not stored. */
 #ifndef TMILL_FORMATS_TMILL_ARRANGEMENT_H
 #define TMILL_FORMATS_TMILL_ARRANGEMENT_H
 
@@ -11,21 +11,23 @@ typedef struct tmill__context {
     uint32_t before, after, count;
 } tmill__context;
 
+/* The next place in `numbers` for a context's time, or for a shape's first value. */
+typedef struct tmill__column_cursor {
+    uint64_t *next;
+    uint32_t values; /* of the shape; for a context, of the one after */
+    uint32_t count;  /* of the shape's events; for a context, 1 if it is rare and so uses the cursor of context 0 */
+} tmill__column_cursor;
+
 /* All zeros to start with; it can serve one block after another. */
 typedef struct tmill__arrangement {
     TMILL_ARRAY(tmill__context) contexts; /* 0 is the shared column; the others are in order of appearance */
-    TMILL_ARRAY(uint32_t) places;         /* by event: its context, and then the place of its time in `numbers` */
-    TMILL_ARRAY(uint32_t) ranks, counts;  /* scratch, by event and by context */
-    tmill__words with_values;             /* a bit for each event that has any */
-    struct tmill__shape_columns {
-        uint32_t count, next; /* of its events; place in `numbers` of the next one's first value */
-    } * shapes;
-    TMILL_ARRAY(uint32_t) by_pair; /* with few shapes: the context of each pair; all 0 between blocks */
+    TMILL_ARRAY(uint32_t) context_of;     /* by event; nothing for the first of a segment */
+    TMILL_ARRAY(tmill__column_cursor) times, shapes;
     size_t time_count, value_count;
     tmill__words numbers; /* all columns of times, then each shape's columns of values */
 } tmill__arrangement;
 
-/* False if memory runs out or the block is past the limits. */
+/* For a block with its tokens and its grammar. False if memory runs out or the block is past the limits. */
 bool tmill__arrange(tmill__arrangement *self, const tmill__block *block);
 void tmill__arrangement_free(tmill__arrangement *self);
 

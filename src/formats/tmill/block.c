@@ -127,31 +127,17 @@ static inline bool repeats_sample(tmill__block *block, uint32_t shape, const tmi
     return true;
 }
 
-/* Takes up to 64 events from `first` on. The first pass looks up plain enters and leaves with no branch. */
-static inline void add_tokens(tmill__block *block, const tmill__batch *batch, uint32_t first, size_t *list,
-                              uint32_t *sample) {
-    uint32_t *const tokens = block->tokens.at + block->tokens.count + first;
-    const uint8_t *const kinds = batch->kind + first;
-    const uint32_t *const refs = batch->ref + first, *const known = block->edges.small ? block->edges.small : sample;
-    const uint64_t known_count = batch->lists.count ? 0 : block->edges.small_count;
-    uint64_t others = 0;
-    for (size_t i = TMILL_MIN(batch->count - first, 64); i--;) {
-        uint64_t key = (uint64_t)refs[i] << 1 | (kinds[i] & 1),
-                 applies = -(uint64_t)(tmill__is_call_edge(kinds[i]) & (key < known_count));
-        others = 2 * others + ((tokens[i] = known[key & applies] | (uint32_t)~applies) == TMILL_ABSENT);
-    }
-    for (; others && !block->failed; others &= others - 1) {
-        uint32_t i = (uint32_t)__builtin_ctzll(others);
-        tmill__event event = tmill__batch_event(batch, first + i, list);
-        if (event.attribute_count || (event.words && event.kind != TMILL_EV_METRIC))
-            tokens[i] = split(block, &event);
-        else if (!event.words)
-            tokens[i] = edge_shape(block, event.kind, event.region);
-        else if (*sample != TMILL_ABSENT && repeats_sample(block, *sample, (const void *)event.words))
-            tokens[i] = *sample;
-        else
-            tokens[i] = *sample = split(block, &event);
-    }
+/* `sample` is the shape of the last sample without attributes. */
+static __attribute__((noinline)) uint32_t other_shape(tmill__block *block, const tmill__batch *batch, uint32_t i,
+                                                      size_t *list, uint32_t *sample) {
+    if (batch->kind[i] == TMILL_EV_METRIC && !batch->lists.count && *sample != TMILL_ABSENT && !block->failed &&
+        repeats_sample(block, *sample, (const void *)(batch->words.at + batch->ref[i])))
+        return *sample;
+    tmill__event event = tmill__batch_event(batch, i, list);
+    uint32_t shape =
+        !event.words && !event.attribute_count ? edge_shape(block, event.kind, event.region) : split(block, &event);
+    if (event.kind == TMILL_EV_METRIC && !event.attribute_count) *sample = shape;
+    return shape;
 }
 
 void tmill__block_add_batch(tmill__block *block, const tmill__batch *batch) {
@@ -159,8 +145,19 @@ void tmill__block_add_batch(tmill__block *block, const tmill__batch *batch) {
     size_t list = 0;
     block->failed |= !TMILL_RESERVE(block->tokens, count) || !TMILL_RESERVE(block->times, count);
     if (block->failed) return;
-    for (uint32_t first = 0, sample = TMILL_ABSENT; first < count; first += 64)
-        add_tokens(block, batch, first, &list, &sample);
+    uint32_t *const tokens = block->tokens.at + block->tokens.count, sample = TMILL_ABSENT;
+    const uint8_t *const kinds = batch->kind;
+    const uint32_t *const refs = batch->ref;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t *const known = block->edges.small;
+        const uint64_t known_count = batch->lists.count ? 0 : block->edges.small_count;
+        for (uint64_t key;
+             i < count && tmill__is_call_edge(kinds[i]) &&
+             (key = 2 * (uint64_t)refs[i] + kinds[i] - TMILL_EV_ENTER) < known_count && known[key] != TMILL_ABSENT;
+             i++)
+            tokens[i] = known[key];
+        if (i < count) tokens[i] = other_shape(block, batch, (uint32_t)i, &list, &sample);
+    }
     memcpy(block->times.at + block->times.count, batch->time, count * sizeof *batch->time);
     block->tokens.count += count;
     block->times.count += count;

@@ -1,8 +1,6 @@
 /* Writing the leaves of columns. */
 #include "formats/tmill/column.h"
 
-#include "base/tally.h"
-
 #include <math.h>
 
 enum { LEAST_BINNED = 12, LEAST_BYTES = 256, SAMPLE = 9 };
@@ -123,8 +121,7 @@ TMILL_INLINE void count_bins(const leaf *self, histogram *bins) {
     const uint64_t *const offsets = self->offsets;
     const size_t count = self->count;
     for (size_t i = 0; i < count; i++)
-        found[i] = tmill__bin_of(offsets[i], tmill__bin_extra_bits(offsets[i], mantissa), mantissa);
-    tmill__count_places(found, count, bins->counts, NULL);
+        bins->counts[found[i] = tmill__bin_of(offsets[i], tmill__bin_extra_bits(offsets[i], mantissa), mantissa)]++;
     while (!bins->counts[bins->bins - 1]) bins->bins--;
     bins->used = 0;
     for (unsigned bin = 0; bin < bins->bins; bin++) bins->used += bins->counts[bin] > 0;
@@ -157,20 +154,19 @@ TMILL_INLINE void write_binned(tmill__column_writer *writer, const leaf *self, c
     const size_t count = self->count;
     size_t i = 0;
     for (size_t k = 0; k < count; k++) symbols[k] = codes[symbols[k]];
-    /* Four short runs of bits go out together. */
-    for (; i + 4 <= count; i += 4) {
+    /* Small numbers have no extra bits. Otherwise up to four short runs go out together. */
+    unsigned most = tmill__bin_extra_bits(self->largest, mantissa);
+    for (; most && most <= 14 && i + 4 <= count; i += 4) {
         uint64_t joined = 0;
         unsigned width = 0;
         for (size_t k = i; k < i + 4; k++) {
             unsigned extra_bits = tmill__bin_extra_bits(offsets[k], mantissa);
-            joined |= (offsets[k] & ((1ULL << extra_bits) - 1)) << width % 64;
+            joined |= (offsets[k] & ((1ULL << extra_bits) - 1)) << width;
             width += extra_bits;
         }
-        if (TMILL_LIKELY(width <= 56)) put_some(&sink, joined, width);
-        for (size_t k = i; width > 56 && k < i + 4; k++)
-            put_bits(&sink, offsets[k], tmill__bin_extra_bits(offsets[k], mantissa));
+        put_some(&sink, joined, width);
     }
-    for (; i < count; i++) put_bits(&sink, offsets[i], tmill__bin_extra_bits(offsets[i], mantissa));
+    for (; most && i < count; i++) put_bits(&sink, offsets[i], tmill__bin_extra_bits(offsets[i], mantissa));
     writer->symbols.count += self->count;
     close_bits(writer, &sink);
 }
@@ -233,6 +229,17 @@ void tmill__write_leaf(tmill__column_writer *writer, const uint64_t *values, siz
     write_leaf(writer->avx2, writer, values, count, try_bytes);
 }
 
+/* A code holds the precision, the frequency and the start, from the top. */
+TMILL_INLINE uint32_t code_symbol(uint32_t state, uint32_t code, uint8_t **at) {
+    uint32_t precision = code >> 26, frequency = code >> 13 & 0x1fff;
+    size_t spilled = state >> (32 - precision) >= frequency ? 2 : 0;
+    uint16_t word = htole16((uint16_t)state);
+    memcpy(*at - 2, &word, sizeof word);
+    *at -= spilled;
+    state >>= 8 * spilled;
+    return (state / frequency << precision) + state % frequency + (code & 0x1fff);
+}
+
 TMILL_INLINE void code_symbols(tmill__column_writer *writer, tmill__buffer *out) {
     uint32_t state = TMILL_RANS_FLOOR, second = state, third = state, fourth = state;
     size_t count = writer->symbols.count, room = 2 * count + sizeof(uint32_t[TMILL_RANS_STATES]);
@@ -241,28 +248,19 @@ TMILL_INLINE void code_symbols(tmill__column_writer *writer, tmill__buffer *out)
     out->failed |= !start;
     if (!start) return;
     uint8_t *at = start + room;
-    for (const uint32_t *symbol = writer->symbols.at + count; count;) {
-        uint32_t codes[TMILL_AHEAD];
-        size_t some = count >= TMILL_AHEAD ? TMILL_AHEAD : 1;
-        count -= some;
-        symbol -= some;
-        if (some > 1) memcpy(codes, symbol, sizeof codes);
-        if (some == 1) codes[TMILL_AHEAD - 1] = *symbol;
-#pragma GCC unroll 8
-        for (size_t i = 0; i < TMILL_AHEAD; i++) {
-            uint32_t code = codes[TMILL_AHEAD - 1 - i], precision = code >> 26, frequency = code >> 13 & 0x1fff,
-                     next = fourth;
-            uint32_t spills = next >> (32 - precision) >= frequency;
-            uint16_t word = htole16((uint16_t)next);
-            memcpy(at - 2, &word, sizeof word);
-            at -= (size_t)2 * spills;
-            next >>= 16 * spills;
-            fourth = third;
-            third = second;
-            second = state;
-            state = (next / frequency << precision) + next % frequency + (code & 0x1fff);
-            if (some == 1) break;
-        }
+    const uint32_t *const symbols = writer->symbols.at;
+    for (; count % TMILL_RANS_STATES; count--) {
+        uint32_t next = code_symbol(fourth, symbols[count - 1], &at);
+        fourth = third;
+        third = second;
+        second = state;
+        state = next;
+    }
+    for (; count; count -= TMILL_RANS_STATES) {
+        fourth = code_symbol(fourth, symbols[count - 1], &at);
+        third = code_symbol(third, symbols[count - 2], &at);
+        second = code_symbol(second, symbols[count - 3], &at);
+        state = code_symbol(state, symbols[count - 4], &at);
     }
     const uint32_t states[] = {fourth, third, second, state};
     for (size_t i = 0; i < TMILL_RANS_STATES; i++) tmill__store_le32(at -= 4, states[i]);

@@ -1,5 +1,7 @@
 #include "formats/tmill/column.h"
 
+enum { RUN = 8 }; /* slots that are filled at a time */
+
 void tmill__column_reader_start(tmill__column_reader *reader, tmill__unpack *steps, tmill__unpack *in, size_t total) {
     tmill__unpack bits = tmill__take_sized(in), words = tmill__take_sized(in);
     *reader = (tmill__column_reader){.steps = steps,
@@ -38,8 +40,12 @@ TMILL_INLINE uint64_t take_bits(const uint8_t *bits, uint64_t *bit, uint64_t end
 }
 
 typedef struct {
-    uint32_t
-        slots[1 << TMILL_MOST_PRECISION]; /* its bin among those used << 24, frequency - 1 << 12, place in the bin */
+    uint16_t frequency, place; /* of the bin, and of the slot within it */
+} bin_slot;
+
+typedef struct {
+    bin_slot slots[(1 << TMILL_MOST_PRECISION) + RUN];
+    uint8_t bins[(1 << TMILL_MOST_PRECISION) + RUN]; /* among those used */
     uint64_t bases[TMILL_MOST_USED_BINS];
     uint8_t extra_bits[TMILL_MOST_USED_BINS];
     unsigned precision, most_bits;
@@ -61,44 +67,59 @@ TMILL_INLINE bool take_table(tmill__unpack *steps, unsigned mantissa, size_t cou
     }
     if (!used) return false;
     table->precision = tmill__frequencies(weights, used, count, frequencies);
-    uint32_t *slot = table->slots;
-    for (uint32_t bin = 0; bin < used; slot += frequencies[bin++])
-        for (uint32_t place = 0, frequency = frequencies[bin]; place < frequency; place++)
-            slot[place] = bin << 24 | (frequency - 1) << 12 | place;
+    for (size_t bin = 0, start = 0; bin < used; start += frequencies[bin++]) {
+        for (size_t place = 0; place < frequencies[bin]; place += RUN) {
+            bin_slot run[RUN];
+            for (size_t i = 0; i < RUN; i++) run[i] = (bin_slot){frequencies[bin], (uint16_t)(place + i)};
+            memcpy(table->slots + start + place, run, sizeof run);
+            memset(table->bins + start + place, (int)bin, RUN);
+        }
+    }
     return true;
 }
 
-/* Without `checked`, the streams are known to hold the most that these numbers can take. */
+typedef struct {
+    const bin_table *table;
+    const uint8_t *bits, *word, *word_end;
+    uint64_t bit, bit_end;
+    unsigned precision;
+} symbol_source;
+
+/* Without `checked`, the streams are known to hold the most that the numbers can take. */
+TMILL_INLINE uint64_t take_number(symbol_source *from, uint32_t *state, bool checked) {
+    size_t slot = *state & ((1U << from->precision) - 1), bin = from->table->bins[slot];
+    uint32_t next = from->table->slots[slot].frequency * (*state >> from->precision) + from->table->slots[slot].place;
+    uint32_t refilled = next << 16 | (uint16_t)tmill__load_le32(from->word), refills = next < TMILL_RANS_FLOOR;
+    __asm__("" : "+r"(refilled), "+r"(refills)); /* which keeps the compiler from making an unpredictable branch */
+    *state = refills ? refilled : next;
+    from->word += (size_t)2 * refills;
+    if (checked && from->word > from->word_end) from->word = from->word_end + 2;
+    unsigned width = from->table->extra_bits[bin];
+    return from->table->bases[bin] + (checked ? take_bits(from->bits, &from->bit, from->bit_end, width)
+                                              : take_some(from->bits, &from->bit, UINT64_MAX, width));
+}
+
 TMILL_INLINE void take_symbols(tmill__column_reader *reader, const bin_table *table, uint64_t *values, size_t count,
                                bool checked) {
-    const uint8_t *const bits = reader->bits,
-                         *word = reader->words + reader->word, *const word_end = reader->words + reader->word_end;
-    const unsigned precision = table->precision;
-    const uint64_t bit_end = checked ? reader->bit_end : UINT64_MAX;
-    uint32_t state = reader->states[0], second = reader->states[1], third = reader->states[2],
-             fourth = reader->states[3];
+    symbol_source from = {
+        table,           reader->bits,    reader->words + reader->word, reader->words + reader->word_end, reader->bit,
+        reader->bit_end, table->precision};
+    uint32_t states[TMILL_RANS_STATES];
+    memcpy(states, reader->states, sizeof states);
+    for (const uint64_t *const end = values + (count - count % TMILL_RANS_STATES); values < end;
+         values += TMILL_RANS_STATES) {
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        uint32_t slot = table->slots[state & ((1U << precision) - 1)], high = state >> precision;
-        uint32_t next = (slot >> 12 & 0xfff) * high + high + (slot & 0xfff),
-                 refills = -(uint32_t)(next < TMILL_RANS_FLOOR);
-        state = second;
-        second = third;
-        third = fourth;
-        fourth = next << (refills & 16) | (tmill__load_le32(word) & 0xffff & refills);
-        word += refills & 2;
-        if (checked && word > word_end) word = word_end + 2;
-        values[i] = slot >> 24;
+        for (size_t i = 0; i < TMILL_RANS_STATES; i++) values[i] = take_number(&from, &states[i], checked);
     }
-    reader->word = (size_t)(word - reader->words);
-    memcpy(reader->states, (const uint32_t[]){state, second, third, fourth}, sizeof reader->states);
-    uint64_t bit = reader->bit;
-    for (size_t i = 0; i < count; i++) {
-        unsigned width = table->extra_bits[values[i]];
-        values[i] = table->bases[values[i]] +
-                    (checked ? take_bits(bits, &bit, bit_end, width) : take_some(bits, &bit, bit_end, width));
+    memcpy(reader->states, states, sizeof states);
+    for (size_t i = 0; i < count % TMILL_RANS_STATES; i++) {
+        uint32_t state = reader->states[0];
+        values[i] = take_number(&from, &state, checked);
+        memmove(reader->states, reader->states + 1, sizeof states - sizeof state);
+        reader->states[TMILL_RANS_STATES - 1] = state;
     }
-    reader->bit = bit;
+    reader->word = (size_t)(from.word - reader->words);
+    reader->bit = from.bit;
 }
 
 TMILL_INLINE void take_binned(tmill__column_reader *reader, uint64_t *values, size_t count) {

@@ -74,7 +74,8 @@ static tmill_status open_piece(cursor *self, tmill_error *err) {
 }
 
 /* Spells out the words of the event at place `at` in the batch. */
-static inline bool add_words(cursor *self, const tmill__recipe *recipe, uint32_t at, tmill__batch *batch) {
+static __attribute__((noinline)) bool add_words(cursor *self, const tmill__recipe *recipe, uint32_t at,
+                                                tmill__batch *batch) {
     const tmill__loaded *loaded = self->loaded;
     const uint64_t *values = loaded->block.values.at + self->value;
     size_t count = recipe->fields + (size_t)3 * recipe->attributes, first = batch->words.count;
@@ -107,28 +108,21 @@ static void drop_unknown(cursor *self, tmill__batch *batch) {
     batch->count = kept;
 }
 
-/* Fills an empty batch. The first pass takes all events for plain ones, which needs no branch; the second mends the
- * others. */
+/* Fills an empty batch. */
 static bool fill(cursor *self, tmill__batch *batch) {
     const tmill__recipe *const recipes = self->loaded->recipes.at;
     const uint32_t *const tokens = self->loaded->block.tokens.at + self->event;
     uint8_t *const kinds = batch->kind;
     uint32_t *const refs = batch->ref, count = TMILL_MIN(self->last_event - self->event, batch->capacity);
     bool unknown = false;
-    for (size_t first = 0; first < count; first += 64) {
-        uint64_t others = 0;
-        for (size_t i = TMILL_MIN(first + 64, count); i-- > first;) {
-            const tmill__recipe *recipe = &recipes[tokens[i]];
-            others = 2 * others + !recipe->plain;
-            refs[i] = recipe->first_word;
-            kinds[i] = recipe->kind;
-        }
-        for (uint32_t at; others && (at = (uint32_t)first + (uint32_t)__builtin_ctzll(others)) < count;
-             others &= others - 1) {
-            if (!add_words(self, &recipes[tokens[at]], at, batch)) return false;
-            unknown |= !kinds[at];
-            if (batch->words.count >= TMILL_BATCH_WORDS) count = at + 1;
-        }
+    for (size_t i = 0; i < count; i++) {
+        const tmill__recipe *recipe = &recipes[tokens[i]];
+        refs[i] = recipe->first_word;
+        kinds[i] = recipe->kind;
+        if (TMILL_LIKELY(recipe->plain)) continue;
+        if (!add_words(self, recipe, (uint32_t)i, batch)) return false;
+        unknown |= !recipe->kind;
+        if (batch->words.count >= TMILL_BATCH_WORDS) count = (uint32_t)i + 1;
     }
     memcpy(batch->time, self->loaded->block.times.at + self->event, count * sizeof *batch->time);
     batch->count = count;

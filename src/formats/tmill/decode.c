@@ -102,8 +102,8 @@ bool tmill__decode_events(tmill__block_decoder *decoder, tmill__unpack *in, tmil
         numbers += count;
     }
     for (size_t i = 0; i < block->shapes.count; i++)
-        for (size_t k = 0; k < block->shapes.at[i].values; k++, numbers += arrangement->shapes[i].count)
-            tmill__read_column(&reader, numbers, arrangement->shapes[i].count);
+        for (size_t k = 0; k < block->shapes.at[i].values; k++, numbers += arrangement->shapes.at[i].count)
+            tmill__read_column(&reader, numbers, arrangement->shapes.at[i].count);
     return tmill__column_reader_end(&reader) && tmill__gather(arrangement, block, decoder->first_times.at);
 }
 

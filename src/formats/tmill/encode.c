@@ -61,9 +61,9 @@ static void add_columns(tmill__block_encoder *encoder, const tmill__block *block
             if (words[k] != TMILL_VARIES) continue;
             bool real =
                 (shape->kind == TMILL_EV_METRIC || k >= shape->fields) && words[k - 1] == TMILL_VALUE_TYPE_DOUBLE;
-            tmill__write_column(&encoder->columns, numbers, arrangement->shapes[i].count,
+            tmill__write_column(&encoder->columns, numbers, arrangement->shapes.at[i].count,
                                 real ? TMILL_REAL_COLUMN : TMILL_RICH_COLUMN);
-            numbers += arrangement->shapes[i].count;
+            numbers += arrangement->shapes.at[i].count;
         }
     }
 }
@@ -83,7 +83,8 @@ void tmill__encode_block(tmill__block_encoder *encoder, tmill__block *block, tmi
     encoder->columns.avx2 = tmill__has_avx2();
     tmill__scatter(&encoder->arrangement, block);
     add_columns(encoder, block);
-    tmill__add_packed(out, &encoder->columns.steps, settings->zstd_level, &encoder->columns.zstd);
+    /* The steps are mostly noise, in which a long search finds little. */
+    tmill__add_packed(out, &encoder->columns.steps, (settings->zstd_level + 3) / 4, &encoder->columns.zstd);
     tmill__end_columns(&encoder->columns, out);
     tmill__end_section(out, start, TMILL_TAG_BLOCK);
 }
