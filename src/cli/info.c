@@ -2,17 +2,19 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "cli/info_structure.h"
 #include "engine/census.h"
 #include "model/names.h"
 
 #include <inttypes.h>
 
-enum { JSON, RECOUNT };
+enum { JSON, RECOUNT, STRUCTURE };
 enum { PROCESSES_SHOWN = 8 };
 
 static const cli_option options[] = {
     [JSON] = {"json", 0, NULL, "as JSON"},
     [RECOUNT] = {"recount", 0, NULL, "decode every event, even if a summary is stored"},
+    [STRUCTURE] = {"structure", 0, NULL, "the sequences and loops, with their counts and times"},
 };
 
 typedef struct {
@@ -110,7 +112,11 @@ static void add_text(const facts *found, tmill__buffer *out) {
 static int run(cli_session *session) {
     facts found = {0};
     tmill__buffer out = {0};
+    if (session->given[STRUCTURE] && session->given[RECOUNT])
+        return cli_usage(session, "--recount does not apply to --structure");
     tmill_status status = cli_open(session, session->operands[0]);
+    if (status == TMILL_OK && session->given[STRUCTURE])
+        return cli_finish(session, cli_show_structure(session, session->given[JSON] != NULL));
     if (status == TMILL_OK)
         status = tmill__count_events(&session->run, session->given[RECOUNT] != NULL, &found.census, &session->err);
     if (status == TMILL_OK) {

@@ -7,7 +7,20 @@
 
 #include <inttypes.h>
 
-enum { BY_THREAD, THREAD, NO_TIMES, DURATIONS, FOLDED, STRETCHES, CALLS, INTERVALS, VERBOSE };
+enum {
+    BY_THREAD,
+    THREAD,
+    NO_TIMES,
+    DURATIONS,
+    TREE,
+    FOLD_SEQUENCES,
+    FOLD_LOOPS,
+    FOLDED,
+    STRETCHES,
+    CALLS,
+    INTERVALS,
+    VERBOSE
+};
 enum { PIECE = 64 << 10, MAX_INTERVALS = 1000000 };
 
 static const cli_option options[] = {
@@ -15,6 +28,9 @@ static const cli_option options[] = {
     [THREAD] = {"thread", 0, "ID", "only this thread"},
     [NO_TIMES] = {NULL, 't', NULL, "leave out the times"},
     [DURATIONS] = {NULL, 'd', NULL, "add a column of durations"},
+    [TREE] = {NULL, 'S', NULL, "each thread's tree of sequences and loops"},
+    [FOLD_SEQUENCES] = {NULL, 's', NULL, "in the tree, keep sequences folded"},
+    [FOLD_LOOPS] = {NULL, 'l', NULL, "in the tree, keep loops folded"},
     [FOLDED] = {NULL, 'f', NULL, "folded stacks, for a flame graph"},
     [STRETCHES] = {NULL, 'c', NULL, "CSV with a row for each stretch of time in one function"},
     [CALLS] = {"cb", 0, NULL, "CSV with a row for each call"},
@@ -129,10 +145,13 @@ static bool read_flags(cli_session *session, cli_pallas *print, uint64_t *thread
     if (given[STRETCHES]) print->form = PRINT_STRETCHES;
     if (given[FOLDED]) print->form = PRINT_FOLDED;
     if (given[CALLS]) print->form = PRINT_CALLS;
+    if (given[TREE]) print->form = PRINT_TREE;
     if (given[INTERVALS]) print->form = PRINT_INTERVALS;
     print->times = !given[NO_TIMES];
     print->durations = given[DURATIONS] != NULL;
-    print->by_thread = given[BY_THREAD] || given[THREAD] || given[CALLS] || given[INTERVALS];
+    print->folds_sequences = given[FOLD_SEQUENCES] != NULL;
+    print->folds_loops = given[FOLD_LOOPS] != NULL;
+    print->by_thread = given[BY_THREAD] || given[THREAD] || given[TREE] || given[CALLS] || given[INTERVALS];
     return (!given[THREAD] || cli_number(session, "--thread", given[THREAD], 0, UINT64_MAX, thread)) &&
            (!given[INTERVALS] || cli_number(session, "-i", given[INTERVALS], 1, MAX_INTERVALS, &print->intervals));
 }
@@ -144,7 +163,7 @@ static int run(cli_session *session) {
     if (!read_flags(session, &print, &thread)) return CLI_USAGE;
     tmill_status status = cli_open(session, session->operands[0]);
     if (status == TMILL_OK) status = choose_threads(session, session->given[THREAD] ? &thread : NULL, &chosen);
-    if (status == TMILL_OK) status = print_trace(&print, &chosen);
+    if (status == TMILL_OK) status = (print.form == PRINT_TREE ? cli_pallas_trees : print_trace)(&print, &chosen);
     /* What came before any damage is shown too. */
     if (print.status == TMILL_OK) print.status = cli_write_stdout(session, &print.out);
     free(print.out.at);

@@ -4,12 +4,12 @@
 
 #include "cli/session.h"
 
-typedef enum { PRINT_EVENTS, PRINT_FOLDED, PRINT_STRETCHES, PRINT_CALLS, PRINT_INTERVALS } cli_pallas_form;
+typedef enum { PRINT_EVENTS, PRINT_FOLDED, PRINT_STRETCHES, PRINT_CALLS, PRINT_INTERVALS, PRINT_TREE } cli_pallas_form;
 
 typedef struct cli_pallas {
     cli_session *session;
     cli_pallas_form form;
-    bool times, durations, by_thread;
+    bool times, durations, by_thread, folds_sequences, folds_loops;
     uint64_t intervals;
     int64_t first, last; /* of the whole trace, for intervals */
     tmill__buffer out;
@@ -47,5 +47,8 @@ void cli_pallas_thread_heading(cli_pallas *print, const tmill__location *locatio
 tmill_status cli_pallas_follow(cli_pallas_thread *thread, const tmill__event *event);
 void cli_pallas_finish(cli_pallas_thread *thread);
 void cli_pallas_thread_free(cli_pallas_thread *thread);
+
+/* pallas_print_tree.c */
+tmill_status cli_pallas_trees(cli_pallas *print, const tmill__locations *chosen);
 
 #endif
