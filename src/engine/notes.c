@@ -80,15 +80,30 @@ void tmill__notes_pack_tallies(const tmill__notes *notes, unsigned kinds, tmill_
     tmill__buffer_varint(out, 0);
 }
 
+static int by_id(const void *a, const void *b) { return TMILL_ORDER(*(const uint64_t *)a, *(const uint64_t *)b); }
+
+void tmill__notes_pack_undefined(const tmill__notes *notes, tmill__buffer *out) {
+    tmill__words ids = {0};
+    for (unsigned space = 0; space < TMILL_SPACE_COUNT; space++, ids.count = 0) {
+        const tmill__map *map = &notes->undefined[space];
+        for (size_t i = 0; map->slots && i <= map->mask; i++)
+            if (map->slots[i].value != TMILL_ABSENT) out->failed |= !TMILL_PUSH(ids, map->slots[i].key);
+        if (ids.count) qsort(ids.at, ids.count, sizeof *ids.at, by_id);
+        for (size_t i = 0; i < ids.count; i++)
+            tmill__buffer_varint(out, space + 1), tmill__buffer_varint(out, ids.at[i]);
+    }
+    free(ids.at);
+}
+
+void tmill__notes_merge_undefined(tmill__notes *notes, tmill__unpack *in) {
+    for (uint64_t space; in->at < in->end && (space = tmill__take_at_most(in, TMILL_SPACE_COUNT));)
+        tmill__note_undefined(notes, (tmill__meaning)(space - 1), tmill__take_varint(in));
+}
+
 void tmill__notes_pack(void *state, tmill__buffer *out) {
     const tmill__notes *notes = state;
     tmill__notes_pack_tallies(notes, ~(1U << TMILL_NOTE_UNDEFINED), out);
-    for (unsigned space = 0; space < TMILL_SPACE_COUNT; space++) {
-        const tmill__map *ids = &notes->undefined[space];
-        for (size_t i = 0; ids->slots && i <= ids->mask; i++)
-            if (ids->slots[i].value != TMILL_ABSENT)
-                tmill__buffer_varint(out, space + 1), tmill__buffer_varint(out, ids->slots[i].key);
-    }
+    tmill__notes_pack_undefined(notes, out);
     tmill__buffer_varint(out, 0);
     for (uint32_t i = 0; i < tmill__pool_count(&notes->damage); i++)
         tmill__buffer_sized(out, tmill__pool_text(&notes->damage, i), tmill__pool_size(&notes->damage, i));
@@ -108,8 +123,7 @@ bool tmill__notes_merge(void *state, const tmill__buffer *packed) {
     tmill__notes *notes = state;
     tmill__unpack in = tmill__unpack_of(packed->at, packed->count);
     tmill__notes_merge_tallies(notes, &in);
-    for (uint64_t space; (space = tmill__take_at_most(&in, TMILL_SPACE_COUNT));)
-        tmill__note_undefined(notes, (tmill__meaning)(space - 1), tmill__take_varint(&in));
+    tmill__notes_merge_undefined(notes, &in);
     while (!in.bad && in.at < in.end) {
         tmill__unpack line = tmill__take_sized(&in);
         notes->failed |= tmill__pool_add(&notes->damage, line.at, tmill__unpack_left(&line)) == TMILL_ABSENT;

@@ -72,6 +72,10 @@ void tmill__notes_pack_tallies(const tmill__notes *notes, unsigned kinds, tmill_
 void tmill__notes_merge_tallies(tmill__notes *notes, tmill__unpack *in);
 void tmill__notes_forget(tmill__notes *notes, unsigned kinds);
 
+/* And for the undefined references, which end with the bytes or at a 0. */
+void tmill__notes_pack_undefined(const tmill__notes *notes, tmill__buffer *out);
+void tmill__notes_merge_undefined(tmill__notes *notes, tmill__unpack *in);
+
 /* Calls `say` with a line for each damaged place, sorted, and then for each kind that was noted. */
 typedef void tmill__note_reader(void *context, bool damage, const char *line);
 tmill_status tmill__notes_read(tmill__notes *notes, tmill__note_reader *say, void *context, tmill_error *err);

@@ -3,7 +3,7 @@
 #include "engine/heap.h"
 
 /* A task's rows stay in the last-level cache, and still make a fair Parquet row group. */
-static const uint64_t usual_task = 4 << 20, least_part = 16 << 20, most_part = 256 << 20, usual_parts = 8;
+static const uint64_t usual_task = 2 << 20, least_part = 16 << 20, most_part = 256 << 20, usual_parts = 8;
 
 /* Opening a location costs about as much as reading this much of it. */
 static uint64_t cost(const tmill__location *location) { return location->weight + 1024; }
@@ -66,7 +66,7 @@ bool tmill__plan_groups(tmill__plan *plan, const tmill__locations *locations, ui
 
 bool tmill__plan_shares(tmill__plan *plan, const tmill__locations *locations, unsigned members) {
     return tmill__plan_groups(plan, locations,
-                              TMILL_MIN(total_cost(locations) / (16 * (uint64_t)members), 3 * usual_task));
+                              TMILL_MIN(total_cost(locations) / (16 * (uint64_t)members), 6 * usual_task));
 }
 
 bool tmill__plan_parts(tmill__plan *plan, const tmill__locations *locations) {

@@ -4,24 +4,27 @@
 #include "base/text.h"
 #include "model/names.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 enum { LONGEST_STRING = 4096 }; /* Graphviz refuses a quoted string of 16 KiB, but joins shorter ones */
 
+/* Graphviz would read "&lt;" as "<". The & of a C++ reference stays as it is. */
+static bool starts_entity(const char *at) {
+    if (*at++ != '&') return false;
+    while (isalnum((unsigned char)*at) || *at == '#') at++;
+    return *at == ';';
+}
+
 static void add_label(tmill__buffer *out, tmill__buffer *scratch, const char *name) {
     scratch->count = 0;
     tmill__add_printable(scratch, name);
-    for (size_t i = 0, run = 0; i < scratch->count; i++, run++) {
-        char byte = scratch->at[i];
-        if (run >= LONGEST_STRING && (byte & 0xc0) != 0x80) tmill__buffer_text(out, "\" + \""), run = 0;
-        if (strchr("\"\\<>|{}", byte)) tmill__buffer_byte(out, '\\');
-        tmill__buffer_byte(out, (unsigned char)byte);
-        /* Graphviz would read "&lt;" as "<". A C++ reference stays as it is. */
-        if (byte == '&' &&
-            scratch->at[i + 1 +
-                        strspn(tmill__buffer_string(scratch) + i + 1,
-                               "#0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")] == ';')
-            tmill__buffer_text(out, "amp;");
+    size_t run = 0;
+    for (const char *at = tmill__buffer_string(scratch); *at; at++, run++) {
+        if (run >= LONGEST_STRING && (*at & 0xc0) != 0x80) tmill__buffer_text(out, "\" + \""), run = 0;
+        if (strchr("\"\\<>|{}", *at)) tmill__buffer_byte(out, '\\');
+        tmill__buffer_byte(out, (unsigned char)*at);
+        if (starts_entity(at)) tmill__buffer_text(out, "amp;");
     }
     out->failed |= scratch->failed;
 }

@@ -12,6 +12,9 @@
 /* What a reader accepts. A writer ends a block well before, so that one more batch always fits. */
 enum { TMILL_MAX_BLOCK_EVENTS = 1 << 21, TMILL_MAX_BLOCK_WORDS = 1 << 25 };
 
+/* Where a writer ends one: a location's blocks are short, so that a window reads little beyond itself. */
+enum { TMILL_SEGMENT_EVENTS = 112 << 10, TMILL_BLOCK_WORDS = 1 << 22 };
+
 #define TMILL_VARIES UINT64_MAX /* in a shape's words, the place of a value */
 
 typedef struct tmill__shape {

@@ -6,8 +6,6 @@
 
 #include <inttypes.h>
 
-enum { BUILT_EVENTS = 112 << 10, BUILT_WORDS = 1 << 22 }; /* as in a file, so that both give much the same */
-
 static tmill_status open_range(tmill__structure *self, uint64_t first, uint64_t end, tmill_error *err) {
     tmill__trace *trace = self->selection->trace;
     if (!tmill__walk_start(&self->walk, self->selection, self->location, true)) return tmill__no_memory(err);
@@ -43,7 +41,8 @@ static tmill_status build_block(tmill__structure *self, tmill_error *err) {
     tmill__block *block = &self->built;
     tmill__block_clear(block);
     tmill__block_start_segment(block, self->location->id, 0);
-    while (self->building && !block->failed && block->tokens.count < BUILT_EVENTS && block->words < BUILT_WORDS) {
+    while (self->building && !block->failed && block->tokens.count < TMILL_SEGMENT_EVENTS &&
+           block->words < TMILL_BLOCK_WORDS) {
         tmill__batch *batch = NULL;
         tmill_status status = read_batch(self, &batch, err);
         if (status != TMILL_OK) return status;

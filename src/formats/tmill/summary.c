@@ -6,6 +6,7 @@
 static void add_head(const tmill__trace *trace, unsigned note_kinds, tmill__buffer *out) {
     tmill__buffer notes = {0};
     tmill__notes_pack_tallies(&trace->notes, note_kinds, &notes);
+    if (note_kinds == TMILL_WALK_NOTES) tmill__notes_pack_undefined(&trace->notes, &notes);
     tmill__buffer_varint(out, TMILL_PAIRING_VERSION);
     tmill__buffer_sized(out, notes.at, notes.count);
     out->failed |= notes.failed;
@@ -49,6 +50,7 @@ static tmill_status read_summary(tmill__trace *trace, uint32_t tag, summary *sel
 static tmill_status end_summary(tmill__trace *trace, summary *self, bool with_notes, const tmill__section *section,
                                 tmill_status status, tmill_error *err) {
     if (self->found && with_notes) tmill__notes_merge_tallies(&trace->notes, &self->notes);
+    if (self->found && with_notes) tmill__notes_merge_undefined(&trace->notes, &self->notes);
     free(self->bytes.at);
     free(self->scratch.at);
     if (!self->found || (!self->rest.bad && !self->notes.bad)) return status;

@@ -7,18 +7,13 @@
 #include "formats/tmill/file_writer.h"
 #include "formats/tmill/rounding.h"
 #include "formats/tmill/summary.h"
+#include "formats/tmill/tmill.h"
 
 #include <libgen.h>
 #include <unistd.h>
 
-/* A location's blocks are short, so that a window reads little beyond itself. Small locations share longer ones. */
-enum {
-    SEGMENT_EVENTS = 112 << 10,
-    BLOCK_EVENTS = 1 << 20,
-    BLOCK_WORDS = 1 << 22,
-    TASK_WEIGHT = 12 << 20,
-    MOST_PUT_OFF = 8
-};
+/* Small locations share longer blocks. */
+enum { BLOCK_EVENTS = 1 << 20, TASK_WEIGHT = 12 << 20, MOST_PUT_OFF = 8 };
 
 typedef struct {
     size_t step;
@@ -33,7 +28,7 @@ typedef struct {
     tmill__profile profile;
     tmill__profiler profiler;
     tmill__census census;
-    uint64_t *weights;
+    uint64_t *events, *weights; /* by location */
     pthread_mutex_t lock;
     int scratch;
     uint64_t scratch_size;
@@ -103,7 +98,7 @@ static tmill_status add_events(writer *self, const tmill__task *task, const tmil
     tmill__block_add_batch(block, batch);
     if (block->failed) return tmill__no_memory(task->err);
     size_t in_segment = block->tokens.count - block->segments.at[block->segments.count - 1].first_event;
-    if (in_segment < SEGMENT_EVENTS && block->tokens.count < BLOCK_EVENTS && block->words < BLOCK_WORDS)
+    if (in_segment < TMILL_SEGMENT_EVENTS && block->tokens.count < BLOCK_EVENTS && block->words < TMILL_BLOCK_WORDS)
         return TMILL_OK;
     self->location = NULL;
     return ++self->open < MOST_PUT_OFF && tmill__task_is_awaited(task) ? TMILL_OK : flush(self, task);
@@ -117,7 +112,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *wal
     if (status != TMILL_OK) return status;
     tmill__walk_clamp(walk, batch);
     tmill__census_add(&self->census, batch);
-    self->all->weights[walk->location->index] += batch->count;
+    self->all->events[walk->location->index] += batch->count;
     if (tmill__has_calls(walk->location))
         return tmill__profiler_feed(&self->all->profiler, walk->state, &walk->pairer, batch, task->err);
     return tmill__pair(&walk->pairer, batch, 0, batch->count, NULL, tmill__skip_event, tmill__skip_leave,
@@ -126,8 +121,9 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *wal
 
 static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
     conversion *all = ((writer *)worker)->all;
-    uint64_t *weight = &all->weights[walk->location->index]; /* so far, its events */
-    *weight = tmill__selects_all(walk->selection) ? walk->location->weight : *weight * TMILL_EVENT_WEIGHT;
+    size_t index = walk->location->index;
+    all->weights[index] =
+        tmill__selects_all(walk->selection) ? walk->location->weight : all->events[index] * TMILL_EVENT_WEIGHT;
     return tmill__has_calls(walk->location) ? tmill__profiler_end(&all->profiler, walk->state, &walk->pairer, task->err)
                                             : TMILL_OK;
 }
@@ -152,6 +148,30 @@ static void add_stored_blocks(conversion *all, tmill__file_writer *file) {
     free(bytes.at);
 }
 
+/* Exchanges the numbers of events that the locations declare with those that were written. */
+static void swap_counts(conversion *all) {
+    tmill__trace *trace = all->run->selection->trace;
+    for (size_t i = 0; i < trace->locations.count; i++) {
+        tmill__def_location *def =
+            (void *)(trace->defs.words.at + ((const uint64_t *)trace->locations.at[i].def - trace->defs.words.at));
+        uint64_t declared = def->number_of_events;
+        def->number_of_events = all->events[i];
+        all->events[i] = declared;
+    }
+}
+
+/* A file under another kind of name is replaced only if it is ours, so never a part of the input. */
+static tmill_status refuse_foreign(const char *path, tmill_error *err) {
+    tmill__buffer head = {0};
+    bool foreign = !tmill__ends_with(path, tmill__tmill.extension) &&
+                   tmill__read_file(path, TMILL_MAGIC_SIZE, &head, NULL) == TMILL_OK && head.count &&
+                   !tmill__tmill.recognises(head.at, head.count);
+    free(head.at);
+    return foreign ? tmill__fail(err, TMILL_ERR_ARGUMENT, path, TMILL_NO_OFFSET,
+                                 "this exists and is no .tmill file, so it is never replaced")
+                   : TMILL_OK;
+}
+
 static tmill_status write_file(conversion *all, const char *name, tmill_error *err) {
     tmill__trace *trace = all->run->selection->trace;
     tmill__output output;
@@ -161,7 +181,10 @@ static tmill_status write_file(conversion *all, const char *name, tmill_error *e
     if (status != TMILL_OK) return status;
     tmill__file_writer file = {.sink = {.output = &output, .err = err}, .level = all->settings->zstd_level};
     tmill__file_begin(&file, (uint64_t)TMILL_MIN(trace->max_error_ns + all->settings->max_error_ns, TMILL_MAX_NS));
+    bool partial = !tmill__selects_all(all->run->selection) || tmill__pool_count(&trace->notes.damage);
+    if (partial) swap_counts(all);
     tmill__add_definitions(&trace->defs, 0, trace->options.clock_resolution, &file.plain);
+    if (partial) swap_counts(all);
     tmill__file_add_packed(&file, TMILL_TAG_DEFINITIONS);
     add_stored_blocks(all, &file);
     tmill__add_census(trace, &all->census, all->weights, &file.plain);
@@ -189,6 +212,7 @@ static tmill_status convert(conversion *all, const tmill__write_options *options
     tmill__plan plan = {.task_weight = TASK_WEIGHT};
     tmill__path folder;
     tmill_status status = tmill__refuse_input(all->run->selection->trace, options->path, err);
+    if (status == TMILL_OK) status = refuse_foreign(options->path, err);
     if (status == TMILL_OK) status = tmill__make_path(folder, err, "%s", options->path);
     if (status == TMILL_OK && !*name)
         status = tmill__fail(err, TMILL_ERR_ARGUMENT, options->path, TMILL_NO_OFFSET, "a .tmill file needs a name");
@@ -210,6 +234,7 @@ tmill_status tmill__write_tmill(const tmill__run *run, const tmill__write_option
                       .settings = &options->settings,
                       .grid = tmill__grid_make(&trace->clock, options->settings.max_error_ns),
                       .census.first = UINT64_MAX,
+                      .events = calloc(trace->locations.count + 1, sizeof *all.events),
                       .weights = calloc(trace->locations.count + 1, sizeof *all.weights),
                       .scratch = -1};
     pthread_mutex_init(&all.lock, NULL);
@@ -217,13 +242,14 @@ tmill_status tmill__write_tmill(const tmill__run *run, const tmill__write_option
     ready &=
         tmill__profiler_init(&all.profiler, &all.profile, &(tmill__selection){.trace = trace, .filter = &everything},
                              (tmill__profile_options){.wall_times = true});
-    tmill_status status = ready && all.weights ? convert(&all, options, err) : tmill__no_memory(err);
+    tmill_status status = ready && all.events && all.weights ? convert(&all, options, err) : tmill__no_memory(err);
     if (all.scratch >= 0) close(all.scratch);
     tmill__stage_close(&all.stage);
     tmill__profiler_free(&all.profiler);
     tmill__profile_free(&all.profile);
     pthread_mutex_destroy(&all.lock);
     free(all.stored.at);
+    free(all.events);
     free(all.weights);
     return status;
 }
