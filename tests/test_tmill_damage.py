@@ -9,7 +9,7 @@ from support import byte_writer, samples, tmill_reader, tmill_samples, tmill_wri
 from support.builder import Builder
 from support.compare import assert_same
 from support.program import info, run
-from support.tmill_commands import PRINT, SUMMARIES, assert_same_results, saved, to_tmill
+from support.tmill_commands import NONE, PRINT, SUMMARIES, assert_same_results, saved, to_tmill
 from support.tmill_sections import (
     FILE_HEADER,
     TAIL,
@@ -176,7 +176,7 @@ def test_salvage_loses_nothing_with_what_can_be_made_again(fresh, lost):
     data[data.index(lost) + (12 if lost.startswith(b"\x89") else 22)] ^= 1
     damaged = saved(data, fresh())
     assert "damaged: " in run("check", damaged, status=1).text
-    assert_same_results(damaged, file, fresh, PRINT + SUMMARIES, "--salvage", warnings=False)
+    assert_same_results(damaged, file, fresh, PRINT + SUMMARIES, "--salvage", warnings=NONE)
 
 
 def test_salvage_without_definitions_keeps_the_events(fresh):

@@ -6,7 +6,7 @@ from support import byte_writer, samples, tmill_reader, tmill_samples, tmill_wri
 from support.builder import Builder
 from support.enums import Mapping
 from support.program import info, run
-from support.tmill_commands import PRINT, SUMMARIES, TABLES, assert_same_results, saved, to_tmill, window
+from support.tmill_commands import NONE, PRINT, SUMMARIES, TABLES, assert_same_results, saved, to_tmill, window
 from support.tmill_reader import ITEM, TEXT, Layout
 from support.tmill_sections import Section, blocks, join, packed, split, spoiled, v
 
@@ -65,7 +65,7 @@ def test_a_window_maps_the_opening_and_the_times_of_the_index(fresh):
     data = join([*split(tmill_samples.path("two-blocks").read_bytes()), mapping])
     hollow, applied = saved(spoiled(data, blocks(data)[:1]), fresh()), fresh() / "traces.otf2"
     run("convert", saved(data, fresh()), "-o", applied)
-    assert_same_results(hollow, applied, fresh, PRINT[:1], *window(1090, 1130), warnings=False)
+    assert_same_results(hollow, applied, fresh, PRINT[:1], *window(1090, 1130), warnings=NONE)
     assert "1090 0 enter region=2\n" in run("print", hollow, "--raw", *window(1090, 1130)).text
 
 
@@ -123,7 +123,7 @@ def test_unknown_kinds_are_skipped_and_counted(fresh, content):
     for place in (0, 9, 99):
         content.events[0].insert(place, (2000, 250, [1, 2, 3, 4], [0, 4, 5]))
     file = saved(join(rewritten(content)), fresh())
-    assert_same_results(file, SAMPLE, fresh, PRINT + SUMMARIES, warnings=False)
+    assert_same_results(file, SAMPLE, fresh, PRINT + SUMMARIES, warnings=NONE)
     assert "newer format version, skipped: 4 " in run("check", file).text
 
 

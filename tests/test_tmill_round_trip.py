@@ -10,7 +10,7 @@ from support.compare import assert_same
 from support.enums import Mapping
 from support.program import info, run
 from support.records import ADDED_IN_3_2
-from support.tmill_commands import EVERY_COMMAND, PRINT, ROWS, SUMMARIES, assert_same_results, to_tmill, window
+from support.tmill_commands import EVERY_COMMAND, NONE, PRINT, ROWS, SUMMARIES, assert_same_results, to_tmill, window
 
 FILTERED = ["print --raw --by-location", *SUMMARIES, ROWS]
 SETTINGS = [
@@ -70,7 +70,7 @@ def test_the_incomplete_archive_is_salvaged_into_a_sound_file(fresh):
     old = real_traces.anchor(real_traces.INCOMPLETE)
     new = to_tmill(old, fresh(), "--salvage")
     assert "The trace is sound" in run("check", new).text
-    assert_same_results(new, old, fresh, ["print --raw --by-location"], "--salvage", warnings=False)
+    assert_same_results(new, old, fresh, ["print --raw --by-location"], "--salvage", warnings=NONE)
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -130,7 +130,9 @@ def test_random_streams(fresh, seed):
     old = byte_writer.write(tmill_traces.random_trace(seed), fresh())
     new = to_tmill(old, fresh())
     assert_same_results(new, old, fresh, [*FILTERED, "check"])
-    assert_same_results(new, old, fresh, FILTERED, *window(1000 * seed, 10**seed * 9000), "--exclude", "f1")
+    # Blocks outside the window are not read, so their undefined references go unseen.
+    filters = (*window(1000 * seed, 10 ** (seed % 12) * 19_000), "--exclude", "f1")
+    assert_same_results(new, old, fresh, FILTERED, *filters, warnings="(?!undefined references)")
     assert_same(judge.event_text(to_otf2(new, fresh())), judge.event_text(old))
     assert_same_results(to_tmill(old, fresh(), *SETTINGS[seed % len(SETTINGS)].split()), old, fresh, PRINT)
 

@@ -7,8 +7,9 @@ import pytest
 
 from support import byte_writer, raw_text, tmill_reader, tmill_samples, tmill_traces
 from support.compare import assert_same
+from support.enums import Mapping
 from support.program import info, run
-from support.records import LEGACY_FIELDS
+from support.records import LEGACY_FIELDS, UNDEFINED
 from support.tmill_columns import STEPS
 from support.tmill_commands import SUMMARIES, assert_same_results, saved, to_tmill
 from support.tmill_sections import without_summaries
@@ -97,3 +98,4 @@ def test_the_stored_profile():
     assert [profile["measures"][1][sendrecv, measure] for measure in range(4)] == [3, 3, 192, 192]
     assert (profile["pairing"], profile["notes"]) == (1, {6: 1})
     assert (profile["io"], profile["wall_times"]) == ({0: (6, 48, 300, 0)}, (1, 100, 3900))
+    assert (Mapping.CALLING_CONTEXT, UNDEFINED) in decoded("every-record").profile["undefined"]

@@ -8,7 +8,7 @@ from support import byte_writer, tmill_traces
 from support.builder import Builder
 from support.model import Record
 from support.program import run
-from support.tmill_commands import ROWS, SUMMARIES, TABLES, assert_same_results, saved, to_tmill, window
+from support.tmill_commands import ROWS, SUMMARIES, assert_same_results, saved, to_tmill, window
 from support.tmill_sections import blocks, spoiled
 
 COMMANDS = ["print --raw", "info --json", "profile --json --folded -o OUT", ROWS]
@@ -49,7 +49,7 @@ def test_random_windows_with_other_filters(fresh, old, new, seed):
 
 
 def test_the_whole_of_it(fresh, old, new):
-    assert_same_results(new, old, fresh, [*SUMMARIES, TABLES, "check"])
+    assert_same_results(new, old, fresh, [*SUMMARIES, ROWS, "check"])
 
 
 @pytest.mark.parametrize("share", [0.1, 0.7, 0.95])

@@ -10,7 +10,7 @@ from .program import run
 PRINT = ["print --raw --by-location", "print --raw --definitions"]
 SUMMARIES = ["info --json", "profile", "profile --json --dot --folded --cube -o OUT"]
 TABLES = "convert --to parquet --with-ids -o OUT"
-# In a window the rows are the same, but Parquet's row groups end where the input's blocks or chunks do.
+# For long locations and windows, where Parquet's row groups end as the input's blocks or chunks do.
 ROWS = "convert --to csv --with-ids --time-unit ns -o OUT"
 EVERY_COMMAND = [
     *PRINT,
@@ -22,6 +22,7 @@ EVERY_COMMAND = [
     "profile --tree --top 9",
     "convert --to csv --layout threads -o OUT",
 ]
+ALL, NONE = "", "(?!)"
 
 
 def to_tmill(trace, folder, *arguments, **options):
@@ -53,14 +54,14 @@ def outcome(trace, command, folder, *arguments):
     return text.replace(bytes(trace), b"TRACE"), result.warnings, files
 
 
-def assert_same_results(new, old, fresh, commands, *arguments, warnings=True):
+def assert_same_results(new, old, fresh, commands, *arguments, warnings=ALL):
+    """Of the warnings, those that match the pattern are compared."""
     for command in commands:
         ours, theirs = (outcome(trace, command, fresh(), *arguments) for trace in (new, old))
         try:
             assert_same(ours[0], theirs[0])
             assert_same_files(ours[2], theirs[2])
-            if warnings:
-                assert_same(ours[1], theirs[1])
+            assert_same(*([line for line in each[1] if re.match(warnings, line)] for each in (ours, theirs)))
         except AssertionError as error:
             raise AssertionError(f"{command} {arguments}: {error}") from None
 

@@ -139,7 +139,10 @@ def _block(cursor, content):
 def _summary_head(cursor):
     version, notes = cursor.v(), Cursor(cursor.sized())
     found = [(count, notes.v(), notes.v(), notes.v(), notes.sized()) for count in _until_zero(notes)]
-    return {"pairing": version, "notes": {kind: count for count, kind, *_ in found}}
+    undefined = []
+    while notes.more:
+        undefined.append((notes.v() - 1, notes.v()))
+    return {"pairing": version, "notes": {kind: count for count, kind, *_ in found}, "undefined": undefined}
 
 
 def _census(cursor):
