@@ -165,19 +165,29 @@ static tmill_status list_moves(tmill__stage *stage, const char *prefix, tmill__p
     return status;
 }
 
-/* Step `i` of a commit: first the earlier files go aside, then the new ones come in. */
-static tmill_status move(const tmill__stage *stage, const tmill__pool *moves, uint32_t i, bool undo, tmill_error *err) {
+/* Moves file `i` of `names` out of the way if they are the earlier ones, and otherwise into place; or back. */
+static tmill_status move(const tmill__stage *stage, const tmill__pool *names, uint32_t i, bool undo, tmill_error *err) {
     tmill__path inside, outside;
-    uint32_t earlier = tmill__pool_count(&stage->earlier);
-    const char *name = i < earlier ? tmill__pool_text(&stage->earlier, i) : tmill__pool_text(moves, i - earlier);
-    tmill_status status = i < earlier ? tmill__make_path(inside, err, "%s/old-%u", stage->hidden, i)
-                                      : tmill__make_path(inside, err, "%s/new/%s", stage->hidden, name);
+    const char *name = tmill__pool_text(names, i);
+    bool earlier = names == &stage->earlier;
+    tmill_status status = earlier ? tmill__make_path(inside, err, "%s/old-%u", stage->hidden, i)
+                                  : tmill__make_path(inside, err, "%s/new/%s", stage->hidden, name);
     if (status == TMILL_OK) status = tmill__make_path(outside, err, "%s/%s", stage->folder, name);
     if (status != TMILL_OK) return status;
-    bool inwards = (i < earlier) != undo;
-    if (inwards ? rename(outside, inside) : rename(inside, outside))
+    if (earlier != undo ? rename(outside, inside) : rename(inside, outside))
         return tmill__fail_system(err, outside, "cannot replace");
     return TMILL_OK;
+}
+
+/* Moves all of `names` and then all of `then`, which may be NULL; or none. */
+static tmill_status move_all(const tmill__stage *stage, const tmill__pool *names, const tmill__pool *then,
+                             tmill_error *err) {
+    tmill_status status = TMILL_OK;
+    uint32_t done = 0;
+    while (done < tmill__pool_count(names) && (status = move(stage, names, done, false, err)) == TMILL_OK) done++;
+    if (status == TMILL_OK && then) status = move_all(stage, then, NULL, err);
+    while (status != TMILL_OK && done) move(stage, names, --done, true, NULL);
+    return status;
 }
 
 /* Removes the subfolders that held nothing but earlier output. */
@@ -200,9 +210,7 @@ tmill_status tmill__stage_commit(tmill__stage *stage, tmill_error *err) {
         return rename(staged, stage->folder) ? tmill__fail_system(err, stage->folder, "cannot create") : TMILL_OK;
     tmill__pool moves = {0};
     status = list_moves(stage, "", &moves, err);
-    uint32_t steps = tmill__pool_count(&stage->earlier) + tmill__pool_count(&moves), done = 0;
-    while (status == TMILL_OK && done < steps && (status = move(stage, &moves, done, false, err)) == TMILL_OK) done++;
-    while (status != TMILL_OK && done) move(stage, &moves, --done, true, NULL);
+    if (status == TMILL_OK) status = move_all(stage, &stage->earlier, &moves, err);
     if (status == TMILL_OK) remove_emptied(stage);
     tmill__pool_free(&moves);
     return status;

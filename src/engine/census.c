@@ -83,7 +83,7 @@ static tmill_status check_batch(void *worker, const tmill__task *task, tmill__wa
     size_t list = 0;
     for (uint32_t i = 0; i < batch->count; i++) {
         tmill__event event = tmill__batch_event(batch, i, &list);
-        if (event.words)
+        if (!tmill__is_call_edge(event.kind))
             check_record(trace, &tmill__events[event.kind], event.words);
         else
             check_reference(trace, TMILL_IS_REGION, event.region);

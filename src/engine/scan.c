@@ -234,11 +234,11 @@ static bool tell_share(const scan *all) {
 
 static bool prepare(scan *all, void *context) {
     const tmill__plan *plan = all->plan;
-    unsigned threads = (unsigned)TMILL_MAX(TMILL_MIN(all->run->threads, plan->steps.count), 1);
+    unsigned threads = (unsigned)TMILL_MIN(all->run->threads, plan->steps.count);
     all->steps = calloc(plan->steps.count + 1, sizeof *all->steps);
     all->chains = calloc(plan->chains.count + 1, sizeof *all->chains);
     all->order = calloc(plan->chains.count + 1, sizeof *all->order);
-    all->workers = calloc(threads, sizeof *all->workers);
+    all->workers = calloc((size_t)threads + 1, sizeof *all->workers);
     if (!all->steps || !all->chains || !all->order || !all->workers) return false;
     const tmill__team *team = all->run->team;
     all->share = tmill__plan_share(plan, team ? team->rank : 0, team ? team->size : 1, all->order);
@@ -249,7 +249,7 @@ static bool prepare(scan *all, void *context) {
         all->chains[all->order[i]].turn = chain->first;
         for (size_t step = chain->first; step < chain->end; step++) all->total += plan->steps.at[step].weight;
     }
-    while (all->worker_count < threads) {
+    do {
         worker *self = &all->workers[all->worker_count];
         self->scan = all;
         self->chain = SIZE_MAX;
@@ -257,7 +257,7 @@ static bool prepare(scan *all, void *context) {
         if (!self->state) return false;
         all->worker_count++;
         if (all->job->start && !all->job->start(self->state, context)) return false;
-    }
+    } while (all->worker_count < threads);
     return true;
 }
 

@@ -6,11 +6,12 @@
 enum { LEAST_BINNED = 12, LEAST_BYTES = 256, SAMPLE = 9 };
 
 unsigned tmill__frequencies(const uint8_t *weights, size_t bins, size_t count, uint16_t *frequencies) {
-    unsigned precision =
-        TMILL_MIN(TMILL_MAX(tmill__bit_width(count) - 1, tmill__bit_width(bins) + 2), TMILL_MOST_PRECISION);
+    unsigned precision = TMILL_MAX(tmill__bit_width(count / 2), tmill__bit_width(bins) + 2);
+    if (precision > TMILL_MOST_PRECISION) precision = TMILL_MOST_PRECISION;
     uint32_t total = 0, left = 1U << precision, spread = left - (uint32_t)bins;
     size_t heaviest = 0;
     for (size_t i = 0; i < bins; i++) total += (uint32_t)weights[i] * weights[i];
+    if (!total) return precision; /* no bins */
     for (size_t i = 0; i < bins; i++) {
         left -= frequencies[i] = (uint16_t)(1 + (uint32_t)weights[i] * weights[i] * spread / total);
         if (weights[i] > weights[heaviest]) heaviest = i;

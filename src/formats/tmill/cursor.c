@@ -174,7 +174,7 @@ tmill_status tmill__tmill_resume(void *opaque, tmill__walk *walk, tmill_error *e
     tmill_status status = TMILL_OK;
     while (status == TMILL_OK && self->event == self->last_event && self->next < self->end)
         status = open_piece(self, err);
-    if (status != TMILL_OK || self->event == self->last_event || self->segment->entry != TMILL_PAIRING_VERSION)
+    if (status != TMILL_OK || !self->loaded || !self->segment || self->segment->entry != TMILL_PAIRING_VERSION)
         return status;
     tmill__unpack opening =
         tmill__unpack_of(self->loaded->block.openings.at, self->segment->opening + self->segment->opening_size);
