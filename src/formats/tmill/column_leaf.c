@@ -130,7 +130,7 @@ TMILL_INLINE void count_bins(const leaf *self, histogram *bins) {
 
 TMILL_INLINE void write_binned(tmill__column_writer *writer, const leaf *self, const histogram *bins, bool centred) {
     uint8_t weights[TMILL_MOST_USED_BINS] = {0};
-    uint16_t frequencies[TMILL_MOST_USED_BINS];
+    uint16_t frequencies[TMILL_MOST_USED_BINS] = {0};
     uint32_t codes[TMILL_MOST_BINS];
     const unsigned mantissa = bins->mantissa;
     const float scale = self->count > 60000 ? 60000 / (float)self->count : 1; /* so that a weight fits a byte */
