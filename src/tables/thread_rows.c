@@ -46,6 +46,7 @@ void tmill__thread_rows_init(tmill__thread_rows *self, const tmill__selection *s
         .texts.selection = selection,
         .calls.schema = {"callgraph", call_columns[options->seconds], 7, 2},
         .metrics.schema = {"metrics", metric_columns[options->seconds][options->csv], options->csv ? 4 : 5, 1},
+        .name_key = TMILL_NONE64,
         .time_bias = options->seconds ? 0 : 1ULL << 63,
     };
 }
@@ -106,7 +107,7 @@ void tmill__add_sorted_samples(tmill__thread_rows *self, const tmill__sortable *
                                        [TMILL_NUMBER_HUGE] = TMILL_COLUMN_UINT};
     tmill__rows *rows = &self->metrics;
     if (!tmill__rows_reserve(rows, count)) return;
-    for (size_t i = 0, name = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const tmill__sortable *sample = &samples[i];
         uint64_t time = sample->key[1] ^ self->time_bias;
         int64_t integer = (int64_t)sample->payload;
@@ -114,9 +115,9 @@ void tmill__add_sorted_samples(tmill__thread_rows *self, const tmill__sortable *
         tmill__number_kind kind = TMILL_NUMBER_INTEGER;
         if (sample->key[2] != TMILL_VALUE_TYPE_UINT64 || integer < 0)
             kind = tmill__value_number(sample->key[2], sample->payload, &integer, &real);
-        if (!i || sample->key[0] != sample[-1].key[0]) name = sample_text(self, sample->key[0]);
+        if (sample->key[0] != self->name_key) self->name = sample_text(self, self->name_key = sample->key[0]);
         size_t row = rows->count++;
-        rows->values[METRIC_NAME][row] = name;
+        rows->values[METRIC_NAME][row] = self->name;
         rows->values[TIME][row] = self->options->seconds ? tmill__real_bits(seconds(self, time)) : time;
         if (self->options->csv) {
             rows->values[VALUE][row] = kind == TMILL_NUMBER_REAL ? tmill__real_bits(real) : (uint64_t)integer;

@@ -18,6 +18,7 @@ typedef struct tmill__thread_rows {
     tmill__sortables unsorted_calls, samples; /* for the sorters: by three keys and by two */
     uint64_t time_bias;                       /* makes a time an unsigned key */
     tmill__places others;                     /* than calls, in the batch */
+    uint64_t name_key, name;                  /* of the last sample that became a row */
     uint64_t huge_values;
     bool failed;
 } tmill__thread_rows;

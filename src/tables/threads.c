@@ -86,19 +86,38 @@ static tmill_status hand_on(tmill__sortables *records, tmill__sorter *sorter, tm
 static tmill_status pass_all(writer *self, const tmill__task *task) {
     group_output *group = aim(self, task);
     tmill_status status = deliver(self, &self->calls);
+    if (status == TMILL_OK) status = deliver(self, &self->metrics);
     if (status == TMILL_OK) status = hand_on(&self->rows.unsorted_calls, &group->call_sorter, task->err);
     if (status == TMILL_OK) status = hand_on(&self->rows.samples, &group->sample_sorter, task->err);
     return status;
 }
 
+/* In a group of one location, the samples of the first name come in their final order, and need no sorter. */
+static void take_leading_samples(writer *self, const tmill__task *task, size_t first) {
+    const tmill__plan *plan = &self->all->plan;
+    const tmill__chain *chain = &plan->chains.at[task->chain];
+    tmill__sortables *samples = &self->rows.samples;
+    if (plan->steps.at[chain->first].first != plan->steps.at[chain->end - 1].first) return;
+    size_t kept = first;
+    for (size_t end = first; first < samples->count; first = end + 1) {
+        for (end = first; end < samples->count && !samples->at[end].key[0];) end++;
+        if (end > first) tmill__add_sorted_samples(&self->rows, samples->at + first, end - first);
+        if (end < samples->count) samples->at[kept++] = samples->at[end];
+    }
+    samples->count = kept;
+}
+
 static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
     writer *self = worker;
     const tmill__thread_rows *rows = &self->rows;
+    size_t earlier_samples = rows->samples.count;
     aim(self, task);
     tmill_status status = tmill__thread_rows_feed(&self->rows, walk, batch, task->err);
     if (status != TMILL_OK) return status;
-    return rows->unsorted_calls.count + rows->samples.count < MOST_UNSORTED ? offer(self, &self->calls)
-                                                                            : pass_all(self, task);
+    take_leading_samples(self, task, earlier_samples);
+    if (rows->unsorted_calls.count + rows->samples.count >= MOST_UNSORTED) return pass_all(self, task);
+    status = offer(self, &self->calls);
+    return status == TMILL_OK ? offer(self, &self->metrics) : status;
 }
 
 static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
