@@ -1,0 +1,92 @@
+/* Recording a run: each process appends to a file of its own in a folder, and each location fills a track.
+ *
+ * Any thread may use a recorder; use a track from one thread at a time. The first failure stops the recording: it is
+ * reported once and kept, and later calls do nothing. The same holds, with no report, in a forked child. No call that
+ * returns nothing changes errno. */
+#ifndef TMILL_RECORD_RECORDER_H
+#define TMILL_RECORD_RECORDER_H
+
+#include "base/error.h"
+#include "model/mapping.h"
+
+typedef struct tmill__recorder tmill__recorder;
+
+typedef struct tmill__recorder_options {
+    const char *folder; /* created, with its parents, if it is absent */
+
+    /* Whether ids are this process's own, to be unified by content when read. Then `process` names the file, and
+     * finding it there is TMILL_ERR_EXISTS. Otherwise ids are global, or are made so by mappings, and the file gets a
+     * name that no other has. */
+    bool own_ids;
+    uint32_t process, processes; /* with own ids; `processes` is 0 if it is not known */
+
+    uint64_t ticks_per_second; /* for the lossy setting; 0 is nanoseconds */
+
+    /* Each may be NULL. The first gets the failure that stops the recording, on the thread that met it, with no lock
+     * held. The second gets the warnings about settings, during the opening. */
+    void (*on_failure)(void *context, const tmill_error *err);
+    void (*on_warning)(void *context, const char *line);
+    void *context;
+} tmill__recorder_options;
+
+/* Settings come from the environment and the files of settings. On failure *out is NULL, and nothing is reported. */
+tmill_status tmill__recorder_open(const tmill__recorder_options *options, tmill__recorder **out, tmill_error *err);
+
+/* Closes the tracks that are still open, which no thread may be using; ends the file; releases the recorder. Returns
+ * the failure, if there ever was one. Accepts NULL. */
+tmill_status tmill__recorder_close(tmill__recorder *recorder, tmill_error *err);
+
+/* TMILL_OK, or the failure that stopped the recording. */
+tmill_status tmill__recorder_status(tmill__recorder *recorder, tmill_error *err);
+
+/* Stops the recording for a reason of the caller's, unless it has stopped. */
+void tmill__recorder_fail(tmill__recorder *recorder, tmill_status status, const tmill_error *err);
+
+/* Adds a definition or a marker, in the form of model/records.h. `texts` has a string, or NULL for an empty one, for
+ * each TEXT field in turn; the words of those fields are ignored. It is written before the next block. */
+void tmill__recorder_define(tmill__recorder *recorder, unsigned kind, const void *record, const char *const *texts);
+
+/* With global ids only. Both hold for all events of the location, earlier ones too. `space` is below
+ * TMILL_MAPPED_SPACES. An offset whose time is not after that of the location's last one is dropped. */
+void tmill__recorder_map(tmill__recorder *recorder, uint64_t location, tmill__meaning space, uint64_t local,
+                         uint64_t global);
+void tmill__recorder_clock_offset(tmill__recorder *recorder, uint64_t location, tmill__clock_offset offset);
+
+/* The part of a track that the inline calls need. */
+typedef struct tmill__track {
+    tmill__batch batch;
+    uint32_t room;   /* the count at which the batch has to be passed on */
+    uint64_t passed; /* events before the batch */
+} tmill__track;
+
+/* A location has one track at a time; a second is TMILL_ERR_ARGUMENT. It works after a failure too. */
+tmill_status tmill__track_open(tmill__recorder *recorder, uint64_t location, tmill__track **out, tmill_error *err);
+void tmill__track_close(tmill__track *track); /* writes what is left; accepts NULL */
+
+/* Any event, whose fields and attributes hold no bits beyond their widths. Events that come while the track is being
+ * written, as from a tracer that wraps write(), are dropped. */
+void tmill__track_add(tmill__track *track, const tmill__event *event);
+
+TMILL_INLINE void tmill__track_edge(tmill__track *track, uint8_t kind, uint64_t time, uint32_t region) {
+    uint32_t at = track->batch.count;
+    if (TMILL_UNLIKELY(at >= track->room)) {
+        tmill__track_add(track, &(tmill__event){.kind = kind, .time = time, .region = region});
+        return;
+    }
+    track->batch.time[at] = time;
+    track->batch.ref[at] = region;
+    track->batch.count = at + 1;
+    track->batch.kind[at] = kind;
+}
+
+TMILL_INLINE void tmill__track_enter(tmill__track *track, uint64_t time, uint32_t region) {
+    tmill__track_edge(track, TMILL_EV_ENTER, time, region);
+}
+
+TMILL_INLINE void tmill__track_leave(tmill__track *track, uint64_t time, uint32_t region) {
+    tmill__track_edge(track, TMILL_EV_LEAVE, time, region);
+}
+
+static inline uint64_t tmill__track_events(const tmill__track *track) { return track->passed + track->batch.count; }
+
+#endif
