@@ -2,7 +2,9 @@
 
 #include "model/names.h"
 
+#include <libgen.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static int by_id(const void *a, const void *b) {
     return TMILL_ORDER(((const tmill__location *)a)->id, ((const tmill__location *)b)->id);
@@ -66,12 +68,21 @@ void tmill__trace_close(tmill__trace *trace) {
     free(trace);
 }
 
+static bool is_input(const tmill__trace *trace, const char *path) {
+    struct stat input, other;
+    return !stat(trace->path, &input) && !stat(path, &other) && input.st_dev == other.st_dev &&
+           input.st_ino == other.st_ino;
+}
+
 tmill_status tmill__refuse_input(const tmill__trace *trace, const char *path, tmill_error *err) {
-    struct stat input, output;
-    if (stat(trace->path, &input) || stat(path, &output) || input.st_dev != output.st_dev ||
-        input.st_ino != output.st_ino)
+    tmill__path copy;
+    if (is_input(trace, path))
+        return tmill__fail(err, TMILL_ERR_ARGUMENT, path, TMILL_NO_OFFSET,
+                           "this is the input, which is never replaced");
+    if (access(path, F_OK) || tmill__make_path(copy, NULL, "%s", path) != TMILL_OK || !is_input(trace, dirname(copy)))
         return TMILL_OK;
-    return tmill__fail(err, TMILL_ERR_ARGUMENT, path, TMILL_NO_OFFSET, "this is the input, which is never replaced");
+    return tmill__fail(err, TMILL_ERR_ARGUMENT, path, TMILL_NO_OFFSET,
+                       "this is in the input's folder, where nothing is replaced");
 }
 
 const tmill__location *tmill__trace_location(const tmill__trace *trace, uint64_t id) {

@@ -86,7 +86,7 @@ tmill_status tmill__trace_open_as(const tmill__format *format, const char *path,
                                   tmill__trace **out, tmill_error *err);
 void tmill__trace_close(tmill__trace *trace); /* accepts NULL */
 
-/* An error if `path` is the trace's main file, which no output may replace. */
+/* An error if `path` is the trace's main file, or a file in a trace that is a folder, which no output may replace. */
 tmill_status tmill__refuse_input(const tmill__trace *trace, const char *path, tmill_error *err);
 
 /* NULL if no location has this id. */

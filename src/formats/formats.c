@@ -23,17 +23,22 @@ static const tmill__format *by_content(const tmill__buffer *head) {
     return NULL;
 }
 
+static bool is_trace(const char *folder, const char *name) {
+    tmill__path path;
+    struct stat about;
+    /* Hidden files include the "._" companions that macOS leaves in archives. */
+    if (name[0] == '.' || !by_extension(name)) return false;
+    return tmill__make_path(path, NULL, "%s/%s", folder, name) != TMILL_OK || stat(path, &about) ||
+           !S_ISDIR(about.st_mode) || tmill__is_recording(path);
+}
+
 static tmill_status find_main_file(const char *folder, tmill__path found, tmill_error *err) {
     DIR *listing = opendir(folder);
     if (!listing) return tmill__fail_system(err, folder, "cannot open");
     tmill_status status = TMILL_OK;
     found[0] = '\0';
     for (struct dirent *entry; status == TMILL_OK && (entry = readdir(listing));) {
-        /* Hidden files include the "._" companions that macOS leaves in archives. */
-        struct stat about;
-        if (entry->d_name[0] == '.' || !by_extension(entry->d_name) ||
-            (!fstatat(dirfd(listing), entry->d_name, &about, 0) && S_ISDIR(about.st_mode)))
-            continue;
+        if (!is_trace(folder, entry->d_name)) continue;
         if (found[0])
             status = tmill__fail(err, TMILL_ERR_FORMAT, folder, TMILL_NO_OFFSET,
                                  "the folder holds several traces, such as %s and %s; name one",
@@ -55,11 +60,12 @@ tmill_status tmill__trace_open(const char *path, const tmill__open_options *opti
     struct stat about;
     *out = NULL;
     if (stat(path, &about)) return tmill__fail_system(err, path, "cannot open");
-    if (S_ISDIR(about.st_mode)) {
+    if (S_ISDIR(about.st_mode) && !tmill__is_recording(path)) {
         tmill_status status = find_main_file(path, found, err);
         if (status != TMILL_OK) return status;
         path = found;
     }
+    if (tmill__is_recording(path)) return tmill__trace_open_as(&tmill__tmill, path, options, out, err);
     tmill_status status = tmill__read_file(path, HEAD, &head, err);
     const tmill__format *format = NULL;
     if (status == TMILL_OK) format = by_content(&head);

@@ -41,6 +41,12 @@ tmill_status tmill__recorder_status(tmill__recorder *recorder, tmill_error *err)
 
 /* Stops the recording for a reason of the caller's, unless it has stopped. */
 void tmill__recorder_fail(tmill__recorder *recorder, tmill_status status, const tmill_error *err);
+void tmill__recorder_no_memory(tmill__recorder *recorder);
+
+/* Whether this is a forked child, in which another thread may have held a lock for good; and whether it is neither that
+ * nor stopped. Each costs a system call. */
+bool tmill__recorder_is_inherited(const tmill__recorder *recorder);
+bool tmill__recorder_is_running(const tmill__recorder *recorder);
 
 /* Adds a definition or a marker, in the form of model/records.h. `texts` has a string, or NULL for an empty one, for
  * each TEXT field in turn; the words of those fields are ignored. It is written before the next block. */

@@ -4,9 +4,11 @@
 #include "formats/tmill/definitions.h"
 #include "formats/tmill/summary.h"
 #include "formats/tmill/tmill.h"
+#include "formats/tmill/unify.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 enum { ALWAYS_CHECKED = 1 << 20 }; /* a section that is not needed yet is still checked, up to this size */
 
@@ -47,15 +49,21 @@ static bool take_bound(tmill__trace *trace, tmill__unpack *in) {
     return !in->bad;
 }
 
-static bool take_section(tmill__trace *trace, tmill__file *file, const tmill__section *section, tmill__unpack *in) {
+/* The definitions of a file with its own ids go to `own`. */
+static bool take_section(tmill__trace *trace, tmill__file *file, const tmill__section *section, tmill__unpack *in,
+                         tmill__defs *own) {
     uint64_t skipped = 0;
     switch (section->tag) {
     case TMILL_TAG_LAYOUTS:
         memset(file->layouts, 0, sizeof *file->layouts);
         return tmill__take_layouts(in, file->layouts);
-    case TMILL_TAG_MAPPING: return take_mapping(trace->state, in);
+    case TMILL_TAG_PART:
+        file->is_part = tmill__take_part(in, &file->part);
+        if (!file->is_part) file->part = (tmill__part){0};
+        return file->is_part;
+    case TMILL_TAG_MAPPING: return !file->part.own_ids && take_mapping(trace->state, in);
     case TMILL_TAG_LOSSY: return take_bound(trace, in);
-    default: in->bad |= !tmill__take_definitions(in, file->layouts, &trace->defs, &skipped);
+    default: in->bad |= !tmill__take_definitions(in, file->layouts, file->part.own_ids ? own : &trace->defs, &skipped);
     }
     tmill__note(&trace->notes, TMILL_NOTE_UNKNOWN_RECORD, skipped, 0, section->offset, "definitions at byte %" PRIu64,
                 section->offset);
@@ -63,7 +71,7 @@ static bool take_section(tmill__trace *trace, tmill__file *file, const tmill__se
 }
 
 static tmill_status read_one(tmill__trace *trace, tmill__file *file, const tmill__section *section,
-                             tmill__buffer scratch[2], tmill_error *err) {
+                             tmill__buffer scratch[2], tmill__defs *own, tmill_error *err) {
     tmill__archive *archive = trace->state;
     tmill__unpack in;
     tmill_status status = TMILL_OK;
@@ -75,8 +83,9 @@ static tmill_status read_one(tmill__trace *trace, tmill__file *file, const tmill
     case TMILL_TAG_DEFINITIONS:
     case TMILL_TAG_MAPPING:
     case TMILL_TAG_LOSSY:
+    case TMILL_TAG_PART:
         status = tmill__read_packed_section(file, section, &scratch[0], &scratch[1], &in, err);
-        if (status != TMILL_OK || take_section(trace, file, section, &in)) return status;
+        if (status != TMILL_OK || take_section(trace, file, section, &in, own)) return status;
         return tmill__fail(err, TMILL_ERR_DAMAGED, file->path, section->offset,
                            "the section that starts here is corrupt");
     case TMILL_TAG_CENSUS: archive->census = *section; break;
@@ -91,20 +100,53 @@ static tmill_status read_one(tmill__trace *trace, tmill__file *file, const tmill
                : TMILL_OK;
 }
 
-static tmill_status read_file(tmill__trace *trace, const char *path, tmill_error *err) {
+static tmill_status read_sections(tmill__trace *trace, tmill__file *file, bool in_folder, tmill__unifier *unifier,
+                                  tmill_error *err) {
     tmill__archive *archive = trace->state;
     tmill__buffer scratch[2] = {{0}};
+    tmill__defs own = {0};
+    tmill_status status = TMILL_OK;
+    for (size_t i = 0; status == TMILL_OK && i < file->sections.count; i++) {
+        const tmill__section *section = &file->sections.at[i];
+        bool has_ids = section->tag == TMILL_TAG_DEFINITIONS || section->tag == TMILL_TAG_MAPPING;
+        if (has_ids && in_folder && !file->is_part) break;
+        status = tmill__salvage(trace, read_one(trace, file, section, scratch, &own, err), err);
+    }
+    file->mapping = (uint32_t)archive->mappings.count;
+    if (status == TMILL_OK && file->part.own_ids &&
+        (own.failed || !TMILL_PUSH(archive->mappings, (tmill__mapping){0}) ||
+         !tmill__unify(unifier, &own, &trace->defs, &archive->mappings.at[file->mapping])))
+        status = tmill__no_memory(err);
+    tmill__defs_free(&own);
+    free(scratch[0].at);
+    free(scratch[1].at);
+    return status;
+}
+
+static tmill_status read_file(tmill__trace *trace, const char *path, bool in_folder, tmill__unifier *unifier,
+                              tmill_error *err) {
+    tmill__archive *archive = trace->state;
+    size_t pieces = archive->pieces.count;
     if (!TMILL_PUSH(archive->files, (tmill__file){0})) return tmill__no_memory(err);
     tmill__file *file = &archive->files.at[archive->files.count - 1];
     if (!(file->path = strdup(path)) || !(file->layouts = calloc(1, sizeof *file->layouts)) ||
         !tmill__own_layouts(file->layouts))
         return tmill__no_memory(err);
     tmill_status status = tmill__read_index(trace, err);
-    for (size_t i = 0; status == TMILL_OK && i < file->sections.count; i++)
-        status = tmill__salvage(trace, read_one(trace, file, &file->sections.at[i], scratch, err), err);
     trace->bytes += file->size;
-    free(scratch[0].at);
-    free(scratch[1].at);
+    if (status == TMILL_OK) status = read_sections(trace, file, in_folder, unifier, err);
+    if (status != TMILL_OK || !in_folder || file->is_part) return status;
+    archive->pieces.count = pieces; /* there is no telling what its ids mean */
+    return tmill__fail(err, TMILL_ERR_DAMAGED, path, TMILL_NO_OFFSET,
+                       "the file does not say which part of the run it is, and is lost");
+}
+
+static tmill_status read_folder(tmill__trace *trace, tmill__unifier *unifier, tmill_error *err) {
+    tmill__buffer paths = {0};
+    tmill_status status = tmill__list_parts(trace->path, &paths, err);
+    for (size_t at = 0; status == TMILL_OK && at < paths.count; at += strlen(paths.at + at) + 1)
+        status = tmill__salvage(trace, read_file(trace, paths.at + at, true, unifier, err), err);
+    free(paths.at);
     return status;
 }
 
@@ -123,9 +165,40 @@ static bool list_pieces(tmill__trace *trace) {
         uint64_t id = archive->pieces.at[i].location;
         if (i && archive->pieces.at[i - 1].location == id) continue;
         if (!tmill__map_put(&archive->first_piece, id, (uint32_t)i)) return false;
+        const tmill__file *file = &archive->files.at[archive->blocks.at[archive->pieces.at[i].block].file];
+        if (file->part.own_ids && !tmill__map_put(&archive->mapping_of, id, file->mapping)) return false;
         tmill__add_missing_location(&trace->defs, id);
     }
     return true;
+}
+
+/* A process cannot know how many events a location will have when it defines it. */
+static void count_events(tmill__trace *trace) {
+    const tmill__archive *archive = trace->state;
+    for (size_t place = 0; place < trace->defs.list.count; place++) {
+        if (trace->defs.list.at[place].kind != TMILL_DEF_LOCATION) continue;
+        tmill__def_location *location = (tmill__def_location *)(trace->defs.words.at + trace->defs.list.at[place].word);
+        size_t count = 0;
+        const tmill__piece *pieces = tmill__pieces_of(archive, location->self, &count);
+        location->number_of_events = 0;
+        for (size_t i = 0; i < count; i++) location->number_of_events += pieces[i].events;
+    }
+}
+
+static tmill_status read_files(tmill__trace *trace, tmill_error *err) {
+    tmill__unifier unifier = {0};
+    struct stat about;
+    tmill_status status = !stat(trace->path, &about) && S_ISDIR(about.st_mode)
+                              ? read_folder(trace, &unifier, err)
+                              : read_file(trace, trace->path, false, &unifier, err);
+    if (status == TMILL_OK && !list_pieces(trace)) status = tmill__no_memory(err);
+    if (status == TMILL_OK) status = tmill__check_run(trace, err);
+    if (status == TMILL_OK && unifier.files) {
+        count_events(trace);
+        if (!tmill__unify_end(&unifier, &trace->defs)) status = tmill__no_memory(err);
+    }
+    tmill__unifier_free(&unifier);
+    return status;
 }
 
 static tmill_status open_archive(tmill__trace *trace, tmill_error *err) {
@@ -134,11 +207,10 @@ static tmill_status open_archive(tmill__trace *trace, tmill_error *err) {
     pthread_mutex_init(&archive->lock, NULL);
     pthread_cond_init(&archive->loaded, NULL);
     snprintf(trace->version, sizeof trace->version, "%d", TMILL_FORMAT_VERSION);
-    tmill_status status = read_file(trace, trace->path, err);
-    if (status == TMILL_OK && !list_pieces(trace)) status = tmill__no_memory(err);
+    tmill_status status = read_files(trace, err);
     /* When salvaging, a block may turn out to be lost, and the summaries would still count it. */
-    archive->summaries_hold =
-        !trace->options.salvage && !archive->mappings.count && !trace->notes.tallies[TMILL_NOTE_UNKNOWN_RECORD].count;
+    archive->summaries_hold = archive->files.count == 1 && !trace->options.salvage && !archive->mappings.count &&
+                              !trace->notes.tallies[TMILL_NOTE_UNKNOWN_RECORD].count;
     return status == TMILL_OK ? tmill__read_weights(trace, &archive->weights, err) : status;
 }
 

@@ -5,6 +5,7 @@
 #include "engine/walk.h"
 #include "formats/tmill/codec.h"
 #include "formats/tmill/layout.h"
+#include "formats/tmill/part.h"
 #include "model/mapping.h"
 
 typedef struct tmill__file {
@@ -12,6 +13,9 @@ typedef struct tmill__file {
     uint64_t size;
     tmill__layouts *layouts;
     TMILL_ARRAY(tmill__section) sections;
+    bool is_part;
+    tmill__part part;
+    uint32_t mapping; /* with own ids, the place of the one that all its locations share */
 } tmill__file;
 
 /* A segment, as the index gives it. */
@@ -77,6 +81,12 @@ tmill_status tmill__read_packed_section(const tmill__file *file, const tmill__se
 /* archive.c. A location's pieces; and its mapping, or NULL. */
 const tmill__piece *tmill__pieces_of(const tmill__archive *archive, uint64_t location, size_t *count);
 const tmill__mapping *tmill__mapping_of(const tmill__archive *archive, uint64_t location);
+
+/* folder.c. Appends the path of each part in a folder, and a NUL after it, in the order of their numbers. */
+tmill_status tmill__list_parts(const char *folder, tmill__buffer *paths, tmill_error *err);
+
+/* Once the pieces are listed: fails unless the files are one whole run, and gives the trace a clock if it has none. */
+tmill_status tmill__check_run(tmill__trace *trace, tmill_error *err);
 
 /* cache.c. Threads share a decoded block, and a few that nobody uses are kept. */
 typedef struct tmill__loader {

@@ -18,6 +18,7 @@ enum {
     TMILL_TAG_MAPPING = TMILL_TAG('M', 'A', 'P', 'S'),
     TMILL_TAG_BLOCK = TMILL_TAG('B', 'L', 'C', 'K'),
     TMILL_TAG_LOSSY = TMILL_TAG('L', 'O', 'S', 'S'),
+    TMILL_TAG_PART = TMILL_TAG('P', 'A', 'R', 'T'),
     TMILL_TAG_INDEX = TMILL_TAG('I', 'N', 'D', 'X'),
     TMILL_TAG_TAIL = TMILL_TAG('T', 'A', 'I', 'L'),
     TMILL_TAG_CENSUS = TMILL_TAG('c', 'e', 'n', 's'),

@@ -6,4 +6,7 @@
 
 extern const tmill__format tmill__tmill;
 
+/* Whether `path` is a folder that a run was recorded into. */
+bool tmill__is_recording(const char *path);
+
 #endif

@@ -1,0 +1,167 @@
+#include "formats/tmill/unify.h"
+
+static bool lists_ranks(const tmill__def_group *group) {
+    return group->group_type == TMILL_GROUP_TYPE_COMM_GROUP && group->paradigm == TMILL_PARADIGM_MPI;
+}
+
+/* Those that may read the same and yet be different things: two openings of one file, or two processes' teams. */
+static bool is_never_shared(unsigned kind, const void *record) {
+    const tmill__def_group *group = record;
+    if (kind == TMILL_DEF_IO_HANDLE) return ((const tmill__def_io_handle *)record)->comm == TMILL_NONE32;
+    return kind == TMILL_DEF_GROUP && group->group_type == TMILL_GROUP_TYPE_COMM_GROUP && !lists_ranks(group);
+}
+
+bool tmill__catalogue_add(tmill__catalogue *catalogue, unsigned kind, uint64_t *words, const char *const *texts,
+                          bool *is_new) {
+    const tmill__record *record = &tmill__definitions[kind];
+    tmill__meaning space = tmill__record_space(record);
+    bool numbered = space != (tmill__meaning)TMILL_SPACE_COUNT && !tmill__has_chosen_ids(space);
+    *is_new = true;
+    if (is_never_shared(kind, words)) {
+        words[0] = catalogue->next_id[space]++;
+        return true;
+    }
+    tmill__buffer *key = &catalogue->key;
+    key->count = 0;
+    tmill__buffer_byte(key, kind);
+    for (tmill__fields at = tmill__fields_of(record, words); tmill__next_field(&at);)
+        if (at.field->width == TMILL_TEXT) {
+            tmill__buffer_add(key, *texts, strlen(*texts) + 1);
+            texts++;
+        } else if (tmill__has_chosen_ids(space) ? !at.word : at.word || !numbered) {
+            tmill__buffer_varint(key, words[at.word]);
+        }
+    if (key->failed || !TMILL_RESERVE(catalogue->ids, 1)) return false;
+    uint32_t number = tmill__pool_add(&catalogue->keys, key->at, key->count);
+    if (number == TMILL_ABSENT) return false;
+    *is_new = number == catalogue->ids.count;
+    if (*is_new) catalogue->ids.at[catalogue->ids.count++] = numbered ? catalogue->next_id[space]++ : 0;
+    if (numbered) words[0] = catalogue->ids.at[number];
+    return true;
+}
+
+void tmill__catalogue_free(tmill__catalogue *catalogue) {
+    tmill__pool_free(&catalogue->keys);
+    free(catalogue->ids.at);
+    free(catalogue->key.at);
+}
+
+/* The space that a word refers to, also where the record's other fields decide that. */
+static tmill__meaning space_of(unsigned kind, const tmill__fields *at) {
+    const tmill__def_group *group = (const void *)at->words;
+    const tmill__def_metric_instance *instance = (const void *)at->words;
+    const tmill__def_marker *marker = (const void *)at->words;
+    const uint64_t *word = &at->words[at->word];
+    if (kind == TMILL_DEF_GROUP && at->field->item) {
+        if (group->group_type == TMILL_GROUP_TYPE_REGIONS) return TMILL_IS_REGION;
+        if (group->group_type == TMILL_GROUP_TYPE_METRIC) return TMILL_IS_METRIC;
+    } else if (kind == TMILL_DEF_METRIC_INSTANCE && word == &instance->scope) {
+        if (instance->metric_scope == TMILL_METRIC_SCOPE_SYSTEM_TREE_NODE) return TMILL_IS_NODE;
+        if (instance->metric_scope == TMILL_METRIC_SCOPE_GROUP) return TMILL_IS_GROUP;
+    } else if (kind == TMILL_DEF_MARKER && word == &marker->scope) {
+        if (marker->scope_type == TMILL_MARKER_SCOPE_SYSTEM_TREE_NODE) return TMILL_IS_NODE;
+        if (marker->scope_type == TMILL_MARKER_SCOPE_GROUP) return TMILL_IS_GROUP;
+        if (marker->scope_type == TMILL_MARKER_SCOPE_COMM) return TMILL_IS_COMM;
+    }
+    return tmill__field_space(at);
+}
+
+typedef struct {
+    tmill__unifier *unifier;
+    const tmill__defs *own;
+    tmill__defs *all;
+    tmill__mapping *mapping;
+    tmill__id_map ids[TMILL_SPACE_COUNT]; /* own to unified */
+    tmill__words words;
+} joining;
+
+static bool is_numbered(tmill__meaning space) {
+    return space != (tmill__meaning)TMILL_SPACE_COUNT && !tmill__has_chosen_ids(space);
+}
+
+static void add_new(joining *self, unsigned kind, uint64_t *words, const char *const *texts) {
+    for (tmill__fields at = tmill__fields_of(&tmill__definitions[kind], words); tmill__next_field(&at);)
+        if (at.field->width == TMILL_TEXT) {
+            words[at.word] = tmill__defs_add_text(self->all, *texts, strlen(*texts));
+            texts++;
+        }
+    tmill__defs_add(self->all, kind, words);
+    const tmill__def_group *group = (const void *)words;
+    for (size_t i = 0; kind == TMILL_DEF_GROUP && lists_ranks(group) && i < group->count; i++)
+        if (group->items[i] < TMILL_MOST_RANKS)
+            self->unifier->ranks = TMILL_MAX(self->unifier->ranks, group->items[i] + 1);
+}
+
+static bool join(joining *self, size_t place) {
+    unsigned kind = self->own->list.at[place].kind;
+    const tmill__record *record = &tmill__definitions[kind];
+    const uint64_t *stored = tmill__defs_at(self->own, place);
+    const char *texts[TMILL_MAX_FIELDS] = {0};
+    size_t count = tmill__record_words(record, stored), text_count = 0;
+    if (!TMILL_RESERVE(self->words, count)) return false;
+    uint64_t *words = memcpy(self->words.at, stored, count * sizeof *words);
+    for (tmill__fields at = tmill__fields_of(record, stored); tmill__next_field(&at);) {
+        tmill__meaning space = space_of(kind, &at);
+        if (at.field->width == TMILL_TEXT) texts[text_count++] = tmill__defs_text(self->own, stored[at.word]);
+        if (is_numbered(space)) words[at.word] = tmill__id_map_get(&self->ids[space], stored[at.word]);
+    }
+    bool is_new = false;
+    if (!tmill__catalogue_add(&self->unifier->catalogue, kind, words, texts, &is_new)) return false;
+    if (is_new) add_new(self, kind, words, texts);
+    tmill__meaning space = tmill__record_space(record);
+    if (!is_numbered(space) || tmill__id_map_get(&self->ids[space], stored[0]) != TMILL_ABSENT) return true;
+    return tmill__id_map_put(&self->ids[space], stored[0], (uint32_t)words[0]) &&
+           (space >= (tmill__meaning)TMILL_MAPPED_SPACES ||
+            tmill__mapping_add(self->mapping, space, stored[0], words[0]));
+}
+
+bool tmill__unify(tmill__unifier *unifier, const tmill__defs *own, tmill__defs *all, tmill__mapping *mapping) {
+    joining self = {.unifier = unifier, .own = own, .all = all, .mapping = mapping};
+    bool ok = true;
+    unifier->files++;
+    for (size_t place = 0; ok && place < own->list.count; place++) ok = join(&self, place);
+    for (size_t space = 0; space < TMILL_SPACE_COUNT; space++) tmill__id_map_free(&self.ids[space]);
+    free(self.words.at);
+    return ok && !all->failed;
+}
+
+static void add_world(tmill__unifier *unifier, tmill__defs *defs) {
+    tmill__def_group *world = malloc(sizeof *world + unifier->ranks * sizeof *world->items);
+    const tmill__def_location *location = NULL;
+    defs->failed |= !world;
+    if (!world) return;
+    *world = (tmill__def_group){.self = unifier->catalogue.next_id[TMILL_IS_GROUP]++,
+                                .name = TMILL_NONE32,
+                                .count = unifier->ranks,
+                                .group_type = TMILL_GROUP_TYPE_COMM_LOCATIONS,
+                                .paradigm = TMILL_PARADIGM_MPI};
+    for (size_t rank = 0; rank < world->count; rank++) world->items[rank] = TMILL_NONE64;
+    for (size_t next = 0; (location = tmill__defs_next(defs, TMILL_DEF_LOCATION, &next));)
+        if (location->location_group < world->count)
+            world->items[location->location_group] = TMILL_MIN(world->items[location->location_group], location->self);
+    tmill__defs_add(defs, TMILL_DEF_GROUP, world);
+    free(world);
+}
+
+static bool precedes_world(unsigned kind) {
+    return kind == TMILL_DEF_CLOCK_PROPERTIES || kind == TMILL_DEF_STRING || kind == TMILL_DEF_SYSTEM_TREE_NODE ||
+           kind == TMILL_DEF_LOCATION_GROUP || kind == TMILL_DEF_LOCATION;
+}
+
+/* The world's group goes after the locations and before the other groups, as readers of OTF2 expect. */
+bool tmill__unify_end(tmill__unifier *unifier, tmill__defs *all) {
+    if (all->failed || !unifier->ranks) return !all->failed;
+    tmill__defs ordered = {.text = all->text};
+    all->text = (tmill__buffer){0};
+    for (int early = 1; early >= 0; early--) {
+        for (size_t place = 0; place < all->list.count; place++)
+            if (precedes_world(all->list.at[place].kind) == early)
+                tmill__defs_add(&ordered, all->list.at[place].kind, tmill__defs_at(all, place));
+        if (early) add_world(unifier, &ordered);
+    }
+    tmill__defs_free(all);
+    *all = ordered;
+    return !all->failed;
+}
+
+void tmill__unifier_free(tmill__unifier *unifier) { tmill__catalogue_free(&unifier->catalogue); }

@@ -1,0 +1,52 @@
+/* What a recorder and its tracks share. */
+#ifndef TMILL_RECORD_RECORDER_STATE_H
+#define TMILL_RECORD_RECORDER_STATE_H
+
+#include "engine/settings.h"
+#include "formats/tmill/rounding.h"
+#include "model/defs.h"
+#include "record/part_file.h"
+#include "record/recorder.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+typedef struct tmill__recorded_location {
+    uint64_t id;
+    tmill__track *track; /* while it is open */
+    bool stack_unknown;  /* its last track left calls open, or was untidy */
+
+    /* Its mapping, as far as that is not written yet. */
+    tmill__buffer pairs, offsets;
+    uint64_t pair_count, offset_count;
+    bool has_offset;
+    uint64_t last_offset_time;
+} tmill__recorded_location;
+
+struct tmill__recorder {
+    tmill__recorder_options options;
+    tmill__settings settings;
+    tmill__grid grid;
+    pid_t owner;
+    atomic_bool stopped;
+
+    pthread_mutex_t file_lock; /* taken first */
+    tmill__part_file file;
+
+    pthread_mutex_t lock; /* of all below; never held while writing */
+    tmill_status status;
+    tmill_error err;
+    tmill__defs defs;      /* not written yet */
+    uint64_t max_error_ns; /* if not 0, a wider bound than the file has */
+    TMILL_ARRAY(tmill__recorded_location) locations;
+    tmill__map location_places;
+    TMILL_ARRAY(uint32_t) remapped; /* the places of those whose mapping has grown */
+};
+
+/* With the lock held, and valid that long. NULL when memory runs out. */
+tmill__recorded_location *tmill__recorder_location(tmill__recorder *recorder, uint64_t id);
+
+/* Writes the definitions and mappings that are waiting, and then the sections of blocks. */
+void tmill__recorder_write(tmill__recorder *recorder, const tmill__buffer *blocks);
+
+#endif

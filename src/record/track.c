@@ -1,0 +1,191 @@
+/* One location's events on their way to the file: into a batch, from there into a block, and out when that is full. */
+#include "record/recorder_state.h"
+
+#include "engine/pairing.h"
+#include "formats/tmill/codec.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+/* A batch stays in the first-level cache. The limits of a block bound the memory that encoding it takes. */
+enum {
+    BATCH_EVENTS = 1 << 10,
+    BATCH_WORDS = 1 << 11,
+    BLOCK_EVENTS = 112 << 10,
+    BLOCK_WORDS = 192 << 10,
+    BLOCK_SHAPES = 16 << 10,
+    MOST_EVENT_WORDS = 1 << 20,
+    DEEPEST_OPENING = 1023,
+    DEEPEST_FOLLOWED = 1 << 16
+};
+
+typedef struct {
+    tmill__track head;
+    tmill__recorder *recorder;
+    uint64_t location;
+    tmill__words stack; /* the open calls, as tmill__pairer_save() writes them */
+    bool untidy;        /* so the stack is not known */
+    tmill__block block;
+    tmill__block_encoder encoder;
+    tmill__buffer bytes;
+} whole_track;
+
+static void start_segment(whole_track *self) {
+    bool has_entry = !self->untidy && self->stack.count <= DEEPEST_OPENING;
+    tmill__block_start_segment(&self->block, self->location, has_entry ? TMILL_PAIRING_VERSION : 0);
+    if (!has_entry) return;
+    tmill__buffer_varint(&self->block.openings, self->stack.count);
+    for (size_t i = 0; i < self->stack.count; i++) tmill__buffer_varint(&self->block.openings, self->stack.at[i]);
+}
+
+/* False once the stack cannot be told without the rules for untidy traces. */
+static bool follow_calls(tmill__words *stack, const tmill__batch *batch) {
+    if (!TMILL_RESERVE(*stack, batch->count)) return false;
+    uint64_t *const base = stack->at, *top = base + stack->count;
+    for (uint32_t i = 0, count = batch->count; i < count; i++) {
+        unsigned kind = batch->kind[i];
+        uint64_t code = (uint64_t)batch->ref[i] << 1;
+        if (!tmill__is_call_edge(kind)) {
+            if ((kind | 1) != TMILL_EV_CALLING_CONTEXT_LEAVE) continue;
+            code = batch->words.at[batch->ref[i]] << 1 | 1;
+        }
+        if (!(kind & 1))
+            *top++ = code;
+        else if (top == base || *--top != code)
+            return false;
+    }
+    stack->count = (size_t)(top - base);
+    return stack->count <= DEEPEST_FOLLOWED;
+}
+
+static void write_block(whole_track *self) {
+    if (self->block.segments.count && tmill__recorder_is_running(self->recorder)) {
+        self->bytes.count = 0;
+        tmill__encode_block(&self->encoder, &self->block, &self->bytes);
+        tmill__recorder_write(self->recorder, &self->bytes);
+    }
+    tmill__block_clear(&self->block);
+}
+
+static void pass_batch(whole_track *self) {
+    tmill__batch *batch = &self->head.batch;
+    tmill__block *block = &self->block;
+    if (batch->count && !atomic_load_explicit(&self->recorder->stopped, memory_order_relaxed)) {
+        if (!block->segments.count) start_segment(self);
+        self->untidy = self->untidy || !follow_calls(&self->stack, batch);
+        tmill__round_batch(&self->recorder->grid, batch);
+        tmill__block_add_batch(block, batch);
+        if (block->failed)
+            tmill__recorder_no_memory(self->recorder);
+        else if (block->tokens.count >= BLOCK_EVENTS || block->words >= BLOCK_WORDS ||
+                 block->shapes.count >= BLOCK_SHAPES)
+            write_block(self);
+    }
+    self->head.passed += batch->count;
+    batch->count = 0;
+    batch->words.count = batch->lists.count = 0;
+}
+
+/* With no room, events that come meanwhile from this very thread are dropped. */
+static void make_room(whole_track *self) {
+    int saved = errno;
+    self->head.room = 0;
+    pass_batch(self);
+    self->head.room = BATCH_EVENTS;
+    errno = saved;
+}
+
+static __attribute__((noinline)) void refuse_event(const whole_track *self) {
+    tmill_error err;
+    tmill__set_error(&err, self->recorder->file.output.shown, TMILL_NO_OFFSET,
+                     "an event of location %" PRIu64 " has more than %d values, which is the limit", self->location,
+                     MOST_EVENT_WORDS);
+    tmill__recorder_fail(self->recorder, TMILL_ERR_LIMIT, &err);
+}
+
+void tmill__track_add(tmill__track *track, const tmill__event *event) {
+    whole_track *self = (whole_track *)track;
+    tmill__batch *batch = &track->batch;
+    if (TMILL_UNLIKELY(!track->room)) return;
+    if (TMILL_UNLIKELY(batch->count >= track->room || batch->words.count >= BATCH_WORDS)) make_room(self);
+    const tmill__record *record = &tmill__events[event->kind];
+    bool edge = tmill__is_call_edge(event->kind);
+    size_t fields = edge                                   ? 0
+                    : record->plain == record->field_count ? record->plain
+                                                           : tmill__record_words(record, event->words);
+    size_t all = fields + (size_t)3 * event->attribute_count;
+    if (TMILL_UNLIKELY(all > MOST_EVENT_WORDS)) {
+        refuse_event(self);
+    } else if (TMILL_UNLIKELY(event->attribute_count || batch->words.count + all > batch->words.capacity)) {
+        if (!tmill__batch_add(batch, event)) tmill__recorder_no_memory(self->recorder);
+    } else {
+        uint64_t *words = batch->words.at + batch->words.count;
+        uint32_t at = batch->count++;
+        batch->time[at] = event->time;
+        batch->ref[at] = (uint32_t)(edge ? event->region : batch->words.count);
+        batch->words.count += fields;
+        batch->kind[at] = event->kind;
+        for (size_t i = 0; i < fields; i++) words[i] = event->words[i];
+    }
+}
+
+static void free_track(whole_track *self) {
+    tmill__batch_free(&self->head.batch);
+    tmill__block_free(&self->block);
+    tmill__block_encoder_free(&self->encoder);
+    free(self->stack.at);
+    free(self->bytes.at);
+    free(self);
+}
+
+static tmill_status claim_location(whole_track *self, tmill_error *err) {
+    tmill_status status = TMILL_OK;
+    pthread_mutex_lock(&self->recorder->lock);
+    tmill__recorded_location *location = tmill__recorder_location(self->recorder, self->location);
+    if (!location) {
+        status = tmill__no_memory(err);
+    } else if (location->track) {
+        status = tmill__fail(err, TMILL_ERR_ARGUMENT, NULL, TMILL_NO_OFFSET,
+                             "location %" PRIu64 " has a writer already", self->location);
+    } else {
+        location->track = &self->head;
+        self->untidy = location->stack_unknown;
+    }
+    pthread_mutex_unlock(&self->recorder->lock);
+    return status;
+}
+
+tmill_status tmill__track_open(tmill__recorder *recorder, uint64_t location, tmill__track **out, tmill_error *err) {
+    whole_track *self = calloc(1, sizeof *self);
+    *out = NULL;
+    if (!self) return tmill__no_memory(err);
+    self->recorder = recorder;
+    self->location = location;
+    self->encoder.columns.settings = &recorder->settings;
+    self->head.room = BATCH_EVENTS;
+    tmill_status status = tmill__batch_reset(&self->head.batch, BATCH_EVENTS) ? TMILL_OK : tmill__no_memory(err);
+    if (status == TMILL_OK && !tmill__recorder_is_inherited(recorder)) status = claim_location(self, err);
+    if (status == TMILL_OK)
+        *out = &self->head;
+    else
+        free_track(self);
+    return status;
+}
+
+void tmill__track_close(tmill__track *track) {
+    whole_track *self = (whole_track *)track;
+    if (!self) return;
+    int saved = errno;
+    if (!tmill__recorder_is_inherited(self->recorder)) {
+        track->room = 0;
+        pass_batch(self);
+        write_block(self);
+        pthread_mutex_lock(&self->recorder->lock);
+        tmill__recorded_location *location = tmill__recorder_location(self->recorder, self->location);
+        location->track = NULL;
+        location->stack_unknown = self->untidy || self->stack.count;
+        pthread_mutex_unlock(&self->recorder->lock);
+    }
+    free_track(self);
+    errno = saved;
+}
