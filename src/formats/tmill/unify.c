@@ -1,5 +1,7 @@
 #include "formats/tmill/unify.h"
 
+enum { WORLD_GROUP = 0 }; /* the id of the group that lists the location of each rank */
+
 static bool lists_ranks(const tmill__def_group *group) {
     return group->group_type == TMILL_GROUP_TYPE_COMM_GROUP && group->paradigm == TMILL_PARADIGM_MPI;
 }
@@ -118,7 +120,7 @@ static bool join(joining *self, size_t place) {
 bool tmill__unify(tmill__unifier *unifier, const tmill__defs *own, tmill__defs *all, tmill__mapping *mapping) {
     joining self = {.unifier = unifier, .own = own, .all = all, .mapping = mapping};
     bool ok = true;
-    unifier->files++;
+    if (!unifier->files++) unifier->catalogue.next_id[TMILL_IS_GROUP] = WORLD_GROUP + 1;
     for (size_t place = 0; ok && place < own->list.count; place++) ok = join(&self, place);
     for (size_t space = 0; space < TMILL_SPACE_COUNT; space++) tmill__id_map_free(&self.ids[space]);
     free(self.words.at);
@@ -130,7 +132,7 @@ static void add_world(tmill__unifier *unifier, tmill__defs *defs) {
     const tmill__def_location *location = NULL;
     defs->failed |= !world;
     if (!world) return;
-    *world = (tmill__def_group){.self = unifier->catalogue.next_id[TMILL_IS_GROUP]++,
+    *world = (tmill__def_group){.self = WORLD_GROUP,
                                 .name = TMILL_NONE32,
                                 .count = unifier->ranks,
                                 .group_type = TMILL_GROUP_TYPE_COMM_LOCATIONS,
@@ -150,7 +152,7 @@ static bool precedes_world(unsigned kind) {
 
 /* The world's group goes after the locations and before the other groups, as readers of OTF2 expect. */
 bool tmill__unify_end(tmill__unifier *unifier, tmill__defs *all) {
-    if (all->failed || !unifier->ranks) return !all->failed;
+    if (all->failed || unifier->catalogue.next_id[TMILL_IS_GROUP] <= WORLD_GROUP + 1) return !all->failed;
     tmill__defs ordered = {.text = all->text};
     all->text = (tmill__buffer){0};
     for (int early = 1; early >= 0; early--) {

@@ -1,0 +1,39 @@
+/* What the parts of the writing API share. */
+#ifndef TMILL_API_WRITER_H
+#define TMILL_API_WRITER_H
+
+#include <tracemill/writer.h>
+
+#include "formats/tmill/unify.h"
+#include "record/recorder.h"
+
+#include <pthread.h>
+
+struct tmill_process {
+    tmill__recorder *recorder;
+    uint32_t number;
+    pthread_mutex_t lock; /* of the rest; never taken in a forked child */
+    tmill__catalogue catalogue;
+    tmill_thread *threads;
+};
+
+struct tmill_thread {
+    tmill__track *track;
+    TMILL_ARRAY(tmill__attribute) attached;
+    tmill_process *process;
+    tmill_thread *next, **link; /* `link` points to this one */
+};
+
+/* Records a definition unless an equal one is there, and returns its id. It overwrites the record's `self`. */
+tmill_id tmill__process_define(tmill_process *process, unsigned kind, void *record, const char *const *texts);
+
+/* Whether a value is within its field's width. "Undefined" is narrowed to that. */
+static inline bool tmill__fit_field(const tmill__field *field, uint64_t *value) {
+    uint64_t most = field->width == TMILL_U8 ? UINT8_MAX : field->width == TMILL_C32 ? UINT32_MAX : UINT64_MAX;
+    if (*value == UINT64_MAX) *value = most;
+    return *value <= most;
+}
+
+#define tmill__refuse(err, ...) tmill__fail(err, TMILL_ERR_ARGUMENT, NULL, TMILL_NO_OFFSET, __VA_ARGS__)
+
+#endif
