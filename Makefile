@@ -80,7 +80,10 @@ $(BUILD)/make-trace: bench/make-trace.c
 $(BUILD)/otf2-read: bench/otf2-read.c
 	$(CC) -O2 -fopenmp $< -o $@ -lotf2 -lpthread
 
-bench: deps-bench all $(BUILD)/make-trace $(BUILD)/otf2-read
+$(BUILD)/write-events: bench/write-events.c include/tracemill/writer.h | all
+	$(CC) -O2 -Iinclude $< -o $@ -L"$(BUILD)" -Wl,-rpath,'$$ORIGIN' -ltracemill -lotf2 -lpthread
+
+bench: deps-bench all $(BUILD)/make-trace $(BUILD)/otf2-read $(BUILD)/write-events
 	$(SYSTEM_PYTHON) -m bench --build "$(BUILD)" --traces "$(BENCH_TRACES)" $(BENCH_FLAGS) $(ONLY)
 
 install: all

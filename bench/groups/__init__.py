@@ -1,8 +1,9 @@
 """The groups of targets. Each module names its sections in SECTIONS, and has one row here."""
 
-from bench.groups import profile, tables
+from bench.groups import profile, record, tables
 
 GROUPS = {
     "tables": tables.SECTIONS,
     "profile": profile.SECTIONS,
+    "record": record.SECTIONS,
 }
