@@ -17,10 +17,11 @@ static const tmill__format *by_extension(const char *name) {
     return NULL;
 }
 
-static const tmill__format *by_content(const tmill__buffer *head) {
+/* Failing the content, by the extension, since that format's reader can say what is wrong with the file. */
+static const tmill__format *format_of(const char *path, const tmill__buffer *head) {
     for (size_t i = 0; i < TMILL_COUNT(formats); i++)
         if (formats[i]->recognises(head->at, head->count)) return formats[i];
-    return NULL;
+    return by_extension(path);
 }
 
 static bool is_trace(const char *folder, const char *name) {
@@ -68,10 +69,9 @@ tmill_status tmill__trace_open(const char *path, const tmill__open_options *opti
     if (tmill__is_recording(path)) return tmill__trace_open_as(&tmill__tmill, path, options, out, err);
     tmill_status status = tmill__read_file(path, HEAD, &head, err);
     const tmill__format *format = NULL;
-    if (status == TMILL_OK) format = by_content(&head);
+    if (status == TMILL_OK) format = format_of(path, &head);
     free(head.at);
     if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? TMILL_ERR_FORMAT : status;
-    if (!format) format = by_extension(path); /* whose reader can say what is wrong with it */
     if (format) return tmill__trace_open_as(format, path, options, out, err);
     return tmill__fail(err, TMILL_ERR_FORMAT, path, 0, "not a trace in a known format; name the .otf2 or .pallas file");
 }
