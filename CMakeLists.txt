@@ -88,4 +88,5 @@ if(BUILD_TESTING)
   endforeach()
 endif()
 
+include(cmake/otf2.cmake)
 include(cmake/install.cmake)
