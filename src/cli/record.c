@@ -87,13 +87,11 @@ static const char *next_word(const char *at) {
     return at + strspn(at, SEPARATORS);
 }
 
-/* Writes the list as EZTrace wants it, with a blank before it. Without the MPI module every rank would
- * take itself for the first. With pthread after posixio, EZTrace 2.0 hangs. */
+/* Writes the list as EZTrace wants it, with a blank before it. Without the MPI module every rank would take itself for
+ * the first. */
 static int choose_modules(cli_session *session, char *program, tmill__buffer *out) {
-    const char *given = session->given[MODULES] ? session->given[MODULES] : "";
-    tmill__buffer others = {0};
-    bool wants_mpi = false, wants_pthread = false;
-    const char *mpi = mpi_module(program);
+    const char *given = session->given[MODULES] ? session->given[MODULES] : "", *mpi = mpi_module(program);
+    bool wants_mpi = false;
     for (const char *at = given + strspn(given, SEPARATORS); *at; at = next_word(at)) {
         if (is_word(at, "mpi"))
             wants_mpi = true;
@@ -101,16 +99,12 @@ static int choose_modules(cli_session *session, char *program, tmill__buffer *ou
             mpi = "openmpi";
         else if (is_word(at, "mpich"))
             mpi = "mpich";
-        else if (is_word(at, "pthread"))
-            wants_pthread = true;
         else
-            tmill__buffer_format(&others, " %.*s", (int)strcspn(at, SEPARATORS), at);
+            tmill__buffer_format(out, " %.*s", (int)strcspn(at, SEPARATORS), at);
     }
-    if (wants_pthread || (!mpi && !others.count)) tmill__buffer_text(out, " pthread");
-    if (mpi) tmill__buffer_format(out, " %s", mpi);
-    tmill__buffer_text(out, tmill__buffer_string(&others));
-    out->failed |= others.failed;
-    free(others.at);
+    if (mpi || !out->count) tmill__buffer_format(out, " %s", mpi ? mpi : "pthread");
+    if (strstr(given, "pthread") && strstr(given, "posixio") && !cli_find_launch().rank)
+        cli_log(session, CLI_WARN, "EZTrace 2.0 hangs with both pthread and posixio");
     if (mpi || (!wants_mpi && cli_find_launch().size < 2)) return CLI_OK;
     return cli_usage(session, "%s is not linked with an MPI; if it loads one, say -t openmpi or -t mpich", program);
 }

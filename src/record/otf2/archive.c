@@ -47,8 +47,14 @@ static void start(otf2_archive *archive) {
 
 tmill__recorder *tmill__otf2_borrow(otf2_archive *archive) {
     if (!archive->started) start(archive);
+    tmill__otf2_hide();
     archive->users++;
     return archive->recorder;
+}
+
+void tmill__otf2_return(otf2_archive *archive) {
+    archive->users--;
+    tmill__otf2_show();
 }
 
 /* The folder's path is absolute, since the program may change its working folder before the first event. */
@@ -151,8 +157,10 @@ static tmill__recorder *detach(otf2_archive *archive) {
 }
 
 static void finish(otf2_archive *archive, tmill__recorder *recorder) {
+    tmill__otf2_hide();
     if (recorder && !archive->rank) tmill__otf2_define_archive(archive, recorder);
     tmill__recorder_close(recorder, NULL);
+    tmill__otf2_show();
 }
 
 OTF2_API otf2_code OTF2_Archive_Close(otf2_archive *archive) {

@@ -56,14 +56,17 @@ struct otf2_archive {
     _Atomic uint32_t snapshots, thumbnails;
 };
 
-/* Guards every archive's lists and texts. A thread may take it again, and a tracer that wraps pthreads does not see it.
- */
+/* Between the two, EZTrace does not trace this thread. They nest, and locking and borrowing include them. */
+void tmill__otf2_hide(void);
+void tmill__otf2_show(void);
+
+/* Guards every archive's lists and texts. A thread may take it again. */
 void tmill__otf2_lock(void);
 void tmill__otf2_unlock(void);
 
 /* The recorder, opened on first use, or NULL. The program's exit does not close it before the matching return. */
 tmill__recorder *tmill__otf2_borrow(otf2_archive *archive);
-static inline void tmill__otf2_return(otf2_archive *archive) { archive->users--; }
+void tmill__otf2_return(otf2_archive *archive);
 
 /* The first hands the texts and properties to the recorder, and the second releases them. */
 void tmill__otf2_define_archive(otf2_archive *archive, tmill__recorder *recorder);

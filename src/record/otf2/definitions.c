@@ -96,13 +96,15 @@ BOTH(Region, uint32_t self, uint32_t name, uint32_t canonical_name, uint32_t des
 BOTH(Group, uint32_t self, uint32_t name, uint8_t type, uint8_t paradigm, uint32_t flags, uint32_t count,
      const uint64_t *members) {
     if (count && !members) return OTF2_REFUSE(INVALID_ARGUMENT);
+    tmill__otf2_hide();
     tmill__def_group *group = malloc(sizeof *group + count * sizeof *members);
-    if (!group) return OTF2_REFUSE(MEM_FAULT);
+    if (!group) return tmill__otf2_show(), OTF2_REFUSE(MEM_FAULT);
     *group = (tmill__def_group){
         .self = self, .name = name, .count = count, .group_type = type, .paradigm = paradigm, .group_flags = flags};
     if (count) memcpy(group->items, members, count * sizeof *members);
     otf2_code code = define(archive, TMILL_DEF_GROUP, group, NULL);
     free(group);
+    tmill__otf2_show();
     return code;
 }
 
