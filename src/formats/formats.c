@@ -17,11 +17,20 @@ static const tmill__format *by_extension(const char *name) {
     return NULL;
 }
 
-/* Where the content says nothing, the extension picks a reader, which can then say what is wrong. */
-static const tmill__format *recognise(const char *path, const tmill__buffer *head) {
+/* Failing the content, by the extension, since that format's reader can say what is wrong with the file. */
+static const tmill__format *format_of(const char *path, const tmill__buffer *head) {
     for (size_t i = 0; i < TMILL_COUNT(formats); i++)
         if (formats[i]->recognises(head->at, head->count)) return formats[i];
     return by_extension(path);
+}
+
+static bool is_trace(const char *folder, const char *name) {
+    tmill__path path;
+    struct stat about;
+    /* Hidden files include the "._" companions that macOS leaves in archives. */
+    if (name[0] == '.' || !by_extension(name)) return false;
+    return tmill__make_path(path, NULL, "%s/%s", folder, name) != TMILL_OK || stat(path, &about) ||
+           !S_ISDIR(about.st_mode) || tmill__is_recording(path);
 }
 
 static tmill_status find_main_file(const char *folder, tmill__path found, tmill_error *err) {
@@ -30,11 +39,7 @@ static tmill_status find_main_file(const char *folder, tmill__path found, tmill_
     tmill_status status = TMILL_OK;
     found[0] = '\0';
     for (struct dirent *entry; status == TMILL_OK && (entry = readdir(listing));) {
-        /* Hidden files include the "._" companions that macOS leaves in archives. */
-        struct stat about;
-        if (entry->d_name[0] == '.' || !by_extension(entry->d_name) ||
-            (!fstatat(dirfd(listing), entry->d_name, &about, 0) && S_ISDIR(about.st_mode)))
-            continue;
+        if (!is_trace(folder, entry->d_name)) continue;
         if (found[0])
             status = tmill__fail(err, TMILL_ERR_FORMAT, folder, TMILL_NO_OFFSET,
                                  "the folder holds several traces, such as %s and %s; name one",
@@ -56,14 +61,15 @@ tmill_status tmill__trace_open(const char *path, const tmill__open_options *opti
     struct stat about;
     *out = NULL;
     if (stat(path, &about)) return tmill__fail_system(err, path, "cannot open");
-    if (S_ISDIR(about.st_mode)) {
+    if (S_ISDIR(about.st_mode) && !tmill__is_recording(path)) {
         tmill_status status = find_main_file(path, found, err);
         if (status != TMILL_OK) return status;
         path = found;
     }
+    if (tmill__is_recording(path)) return tmill__trace_open_as(&tmill__tmill, path, options, out, err);
     tmill_status status = tmill__read_file(path, HEAD, &head, err);
     const tmill__format *format = NULL;
-    if (status == TMILL_OK) format = recognise(path, &head);
+    if (status == TMILL_OK) format = format_of(path, &head);
     free(head.at);
     if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? TMILL_ERR_FORMAT : status;
     if (format) return tmill__trace_open_as(format, path, options, out, err);
