@@ -11,7 +11,6 @@
 enum {
     BATCH_EVENTS = 1 << 10,
     BATCH_WORDS = 1 << 11,
-    BLOCK_EVENTS = 112 << 10,
     BLOCK_WORDS = 192 << 10,
     BLOCK_SHAPES = 16 << 10,
     MOST_EVENT_WORDS = 1 << 20,
@@ -77,7 +76,7 @@ static void pass_batch(whole_track *self) {
         tmill__block_add_batch(block, batch);
         if (block->failed)
             tmill__recorder_no_memory(self->recorder);
-        else if (block->tokens.count >= BLOCK_EVENTS || block->words >= BLOCK_WORDS ||
+        else if (block->tokens.count >= TMILL_SEGMENT_EVENTS || block->words >= BLOCK_WORDS ||
                  block->shapes.count >= BLOCK_SHAPES)
             write_block(self);
     }
