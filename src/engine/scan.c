@@ -1,5 +1,7 @@
 #include "engine/scan.h"
 
+#include <sched.h>
+
 enum { MOST_AHEAD = 128 }; /* batches that a thread decodes while it waits for a walk */
 
 typedef struct {
@@ -217,6 +219,19 @@ static void *work(void *argument) {
     return NULL;
 }
 
+/* Linux may leave a new thread on its parent's core for longer than a short job lasts. So it is moved, then let go. */
+static bool start(worker *self) {
+    cpu_set_t allowed, others;
+    if (pthread_create(&self->thread, NULL, work, self)) return false;
+    int here = sched_getcpu();
+    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed)) return true;
+    others = allowed;
+    CPU_CLR((size_t)here, &others);
+    if (!pthread_setaffinity_np(self->thread, sizeof others, &others))
+        pthread_setaffinity_np(self->thread, sizeof allowed, &allowed);
+    return true;
+}
+
 static bool tell_share(const scan *all) {
     const tmill__plan *plan = all->plan;
     tmill__locations share = {0};
@@ -303,9 +318,7 @@ tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const t
     if (!tmill__is_leader(run->team)) tmill__notes_forget(&all.trace->notes, ~0U);
     if (status == TMILL_OK) {
         unsigned running = 1; /* the result is the same if the system grants fewer threads */
-        while (running < all.worker_count &&
-               !pthread_create(&all.workers[running].thread, NULL, work, &all.workers[running]))
-            running++;
+        while (running < all.worker_count && start(&all.workers[running])) running++;
         work(&all.workers[0]);
         while (--running) pthread_join(all.workers[running].thread, NULL);
         status = all.status;
