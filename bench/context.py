@@ -1,11 +1,16 @@
 """What a group of targets works with: the programs, the traces and the meter."""
 
 import json
+import sys
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench.measure import BenchError, Command, Meter, run
+from bench.report import Row, speed_row
 from bench.traces import Traces
+
+THREADS = {1: "1 thread", 2: "2 threads"}
 
 
 @dataclass(frozen=True)
@@ -27,3 +32,14 @@ class Bench:
         if ours != theirs:
             raise BenchError(f"{trace}: tracemill reads {ours} events, and libotf2 {theirs}")
         return ours
+
+    def real_rows(self, work: str, command: Callable[["Bench", Path, int], Command]) -> Iterator[Row]:
+        """A command beside otf2-read on each real trace."""
+        traces = list(self.traces.real())
+        if not traces:
+            print(f"There are no real traces in {self.traces.archives}", file=sys.stderr)
+        for name, trace in traces:
+            events = self.agreed_events(trace)
+            for threads, label in THREADS.items():
+                read, ours = self.meter.race(self.otf2_read(trace, threads), command(self, trace, threads))
+                yield speed_row(f"{name} ({events:,} events), {work}, {label}, over `otf2-read`", ours, read)

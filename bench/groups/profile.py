@@ -1,14 +1,12 @@
 """The targets for profiles."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.context import Bench
+from bench.context import THREADS, Bench
 from bench.measure import OUTPUT, Command
 from bench.report import Row, memory_row, speed_row
 
-THREADS = {1: "1 thread", 2: "2 threads"}
 WIDE_MOST_MIB = 512
 WIDE_MOST_SLOWDOWN = 2
 
@@ -46,14 +44,7 @@ def wide(bench: Bench) -> Iterator[Row]:
 
 def real(bench: Bench) -> Iterator[Row]:
     """A profile beside otf2-read on real traces, which have no target."""
-    traces = list(bench.traces.real())
-    if not traces:
-        print(f"There are no real traces in {bench.traces.archives}", file=sys.stderr)
-    for name, trace in traces:
-        events = bench.agreed_events(trace)
-        for threads, label in THREADS.items():
-            read, ours = bench.meter.race(bench.otf2_read(trace, threads), profile(bench, trace, threads))
-            yield speed_row(f"{name} ({events:,} events), `--json --cube`, {label}, over `otf2-read`", ours, read)
+    return bench.real_rows("`--json --cube`", profile)
 
 
 SECTIONS = {"standard": standard, "wide": wide, "real": real}

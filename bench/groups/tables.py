@@ -10,7 +10,6 @@ from bench.measure import OUTPUT, Command
 from bench.report import Row, memory_row, ratio_row, speed_row
 
 PYTHON_CONVERTER = Path(__file__).parents[1] / "otf2_to_csv.py"
-THREADS = {1: "1 thread", 2: "2 threads"}
 
 
 @dataclass(frozen=True)
@@ -94,14 +93,7 @@ def memory(bench: Bench) -> Iterator[Row]:
 
 def real(bench: Bench) -> Iterator[Row]:
     """Parquet beside otf2-read on real traces, which have no target."""
-    traces = list(bench.traces.real())
-    if not traces:
-        print(f"There are no real traces in {bench.traces.archives}", file=sys.stderr)
-    for name, trace in traces:
-        events = bench.agreed_events(trace)
-        for threads, label in THREADS.items():
-            read, ours = bench.meter.race(bench.otf2_read(trace, threads), PARQUET[0].command(bench, trace, threads))
-            yield speed_row(f"{name} ({events:,} events) to Parquet, {label}, over `otf2-read`", ours, read)
+    return bench.real_rows("to Parquet", PARQUET[0].command)
 
 
 SECTIONS = {"standard": standard, "single": single, "python": python, "memory": memory, "real": real}

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench.context import Bench
+from bench.context import THREADS, Bench
 from bench.measure import OUTPUT, BenchError, Command, bytes_under, run
 from bench.report import Row, memory_row, ratio_row, speed_row
 from bench.traces import is_incomplete, xz_bytes
 
-THREADS = {1: "1 thread", 2: "2 threads"}
 MOST_MIB = 256
 
 
