@@ -175,7 +175,10 @@ static tmill_status run_step(worker *self, size_t at) {
         uint64_t first = step->end_piece ? step->first_piece : locations[i]->first_piece;
         status = read_range(self, &task, &(tmill__range){locations[i], first, end, false});
     }
-    return status == TMILL_OK && all->job->flush ? all->job->flush(self->state, &task) : status;
+    if (status == TMILL_OK && all->job->flush) status = all->job->flush(self->state, &task);
+    /* Of several faults in a chain, the earliest is the one to report, whichever thread meets its own first. */
+    if (status != TMILL_OK) (void)tmill__task_wait_turn(&task);
+    return status;
 }
 
 static size_t steps_left(const scan *all, size_t chain) {
