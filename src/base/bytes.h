@@ -20,8 +20,6 @@ static inline uint32_t tmill__load_le32(const void *at) {
     return le32toh(value);
 }
 
-static inline uint64_t tmill__load_be64(const void *at) { return __builtin_bswap64(tmill__load_le64(at)); }
-
 static inline void tmill__store_le64(void *at, uint64_t value) {
     value = htole64(value);
     memcpy(at, &value, sizeof value);

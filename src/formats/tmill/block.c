@@ -106,13 +106,6 @@ static inline uint32_t edge_shape(tmill__block *block, unsigned kind, uint64_t r
     return shape;
 }
 
-void tmill__block_add(tmill__block *block, const tmill__event *event) {
-    bool plain_edge = tmill__is_call_edge(event->kind) && !event->attribute_count;
-    uint32_t shape = plain_edge ? edge_shape(block, event->kind, event->region) : split(block, event);
-    if (TMILL_UNLIKELY(!TMILL_PUSH(block->tokens, shape) || !TMILL_PUSH(block->times, event->time)))
-        block->failed = true;
-}
-
 /* The tuned twin of split(), for a sample that has the shape of the one before. False if it has not. */
 static inline bool repeats_sample(tmill__block *block, uint32_t shape, const tmill__ev_metric *sample) {
     const uint64_t count = sample->count, *words = block->shape_words.at + block->shapes.at[shape].first_word;

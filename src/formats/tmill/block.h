@@ -67,7 +67,6 @@ void tmill__block_free(tmill__block *block);
 
 /* The events that follow are of this location. Its opening state is what is added to `openings` until they come. */
 void tmill__block_start_segment(tmill__block *block, uint64_t location, uint32_t entry);
-void tmill__block_add(tmill__block *block, const tmill__event *event);
 void tmill__block_add_batch(tmill__block *block, const tmill__batch *batch);
 
 /* Works out the segments' sizes and time ranges, once all events are in. */
