@@ -46,4 +46,7 @@ bool tmill__times_to_ns(const tmill__clock *clock, uint64_t *times, size_t count
 /* The first tick whose time is at least `ns`, or UINT64_MAX. */
 uint64_t tmill__first_tick_at(const tmill__clock *clock, int64_t ns);
 
+/* A sum that stops at the greatest value. */
+static inline uint64_t tmill__add_ticks(uint64_t a, uint64_t b) { return a + b < a ? UINT64_MAX : a + b; }
+
 #endif

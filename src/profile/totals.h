@@ -16,8 +16,6 @@ typedef struct tmill__totals {
     uint64_t shortest, longest; /* call */
 } tmill__totals;
 
-static inline uint64_t tmill__add_ticks(uint64_t a, uint64_t b) { return a + b < a ? UINT64_MAX : a + b; }
-
 /* One for each node, for the caller to free; NULL when memory runs out. Of one location, or of all if `only` is NULL.
  */
 tmill__totals *tmill__total_nodes(const tmill__profile *profile, const tmill__location *only);

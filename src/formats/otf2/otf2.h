@@ -6,4 +6,7 @@
 
 extern const tmill__format tmill__otf2;
 
+/* Two or more words with "::" between them. libotf2 refuses a whole archive for any other name. */
+bool tmill__otf2_is_property_name(const char *name);
+
 #endif

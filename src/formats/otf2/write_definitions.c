@@ -2,6 +2,7 @@
 #include "formats/otf2/write.h"
 
 #include "formats/otf2/legacy.h"
+#include "formats/otf2/otf2.h"
 #include "formats/otf2/write_chunks.h"
 #include "formats/otf2/write_records.h"
 
@@ -106,8 +107,7 @@ static void add_number(tmill__buffer *out, uint64_t value, unsigned size) {
 
 static void add_text(tmill__buffer *out, const char *text) { tmill__buffer_add(out, text, strlen(text) + 1); }
 
-/* Two or more words with "::" between them. libotf2 refuses a whole archive for any other name. */
-static bool is_property_name(const char *name) {
+bool tmill__otf2_is_property_name(const char *name) {
     for (unsigned words = 1;; words++) {
         size_t size = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
         if (!size || strncmp(name + size, "::", 2) != 0) return size && !name[size] && words > 1;
@@ -127,7 +127,7 @@ static void add_properties(const describer *self, tmill__buffer *out) {
     add_number(out, 0, sizeof count);
     for (size_t next = 0; (property = tmill__defs_next(defs, TMILL_DEF_ARCHIVE_PROPERTY, &next));) {
         const char *name = tmill__defs_text(defs, property->name);
-        if (!is_property_name(name)) {
+        if (!tmill__otf2_is_property_name(name)) {
             self->writing->lost_definitions[TMILL_DEF_ARCHIVE_PROPERTY]++;
             continue;
         }

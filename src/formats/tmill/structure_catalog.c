@@ -15,8 +15,6 @@ typedef struct {
     TMILL_ARRAY(tmill__item) content;
 } merger;
 
-static uint64_t capped_sum(uint64_t a, uint64_t b) { return a + b < a ? UINT64_MAX : a + b; }
-
 /* Finds or adds the entry of the block's next symbol. An event's content is its kind and region, with counts of 0. */
 static bool add_symbol(merger *self) {
     tmill__catalog *catalog = self->catalog;
@@ -61,12 +59,12 @@ static void count_loops(merger *self, uint32_t first_item, uint32_t length, uint
 
 static void add_statistics(tmill__entry *entry, const tmill__sequence *sequence, uint64_t iterations) {
     entry->count += sequence->count;
-    entry->total = capped_sum(entry->total, sequence->total);
+    entry->total = tmill__add_ticks(entry->total, sequence->total);
     entry->min = TMILL_MIN(entry->min, sequence->min);
     entry->max = TMILL_MAX(entry->max, sequence->max);
     if (!iterations) return;
     entry->loop_time =
-        capped_sum(entry->loop_time, (uint64_t)((tmill__u128)sequence->total * iterations / sequence->count));
+        tmill__add_ticks(entry->loop_time, (uint64_t)((tmill__u128)sequence->total * iterations / sequence->count));
     entry->estimated |= iterations < sequence->count && sequence->min < sequence->max;
 }
 

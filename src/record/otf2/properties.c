@@ -1,9 +1,9 @@
 /* What an archive says about itself: texts, properties and numbers. */
 #include "record/otf2/archive.h"
 
-#include <strings.h>
+#include "formats/otf2/otf2.h"
 
-#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+#include <strings.h>
 
 static otf2_code set_text(otf2_archive *archive, unsigned which, const char *text) {
     if (!archive || !text) return OTF2_REFUSE(INVALID_ARGUMENT);
@@ -64,16 +64,6 @@ OTF2_API otf2_code OTF2_Archive_GetChunkSize(otf2_archive *archive, uint64_t *ev
     return OTF2_SUCCESS;
 }
 
-/* Two or more words with "::" between them. */
-static bool is_property_name(const char *name) {
-    for (unsigned words = 1;; words++) {
-        size_t size = strspn(name, NAME_LETTERS);
-        if (!size || !name[size]) return size && words > 1;
-        if (strncmp(name + size, "::", 2) != 0) return false;
-        name += size + 2;
-    }
-}
-
 static otf2_property *find(const otf2_archive *archive, const char *name) {
     for (size_t i = 0; i < archive->properties.count; i++)
         if (!strcasecmp(archive->properties.at[i].name, name)) return &archive->properties.at[i];
@@ -109,7 +99,7 @@ static otf2_code set_property(otf2_archive *archive, const char *name, const cha
 OTF2_API otf2_code OTF2_Archive_SetProperty(otf2_archive *archive, const char *name, const char *value,
                                             bool overwrite) {
     if (!archive || !name || !value) return OTF2_REFUSE(INVALID_ARGUMENT);
-    if (!is_property_name(name)) return OTF2_REFUSE(PROPERTY_NAME_INVALID);
+    if (!tmill__otf2_is_property_name(name)) return OTF2_REFUSE(PROPERTY_NAME_INVALID);
     tmill__otf2_lock();
     otf2_code code = set_property(archive, name, value, overwrite);
     tmill__otf2_unlock();

@@ -47,7 +47,7 @@ void tmill__parquet_add_group(tmill__parquet_footer *footer, const tmill__schema
         for (unsigned left = chunk->encodings; left; left &= left - 1)
             tmill__buffer_varint(out, tmill__zigzag(__builtin_ctz(left)));
         tmill__thrift_list(&about, 3, THRIFT_BINARY, 1);
-        tmill__thrift_bytes(out, column->name, strlen(column->name));
+        tmill__buffer_sized(out, column->name, strlen(column->name));
         tmill__thrift_int(&about, 4, THRIFT_I32, options.zstd ? ZSTD : UNCOMPRESSED);
         tmill__thrift_int(&about, 5, THRIFT_I64, group->rows);
         tmill__thrift_int(&about, 6, THRIFT_I64, chunk->plain_size);

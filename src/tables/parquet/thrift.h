@@ -2,8 +2,7 @@
 #ifndef TMILL_TABLES_PARQUET_THRIFT_H
 #define TMILL_TABLES_PARQUET_THRIFT_H
 
-#include "base/buffer.h"
-#include "base/bytes.h"
+#include "base/unpack.h"
 
 enum {
     THRIFT_TRUE = 1,
@@ -33,14 +32,9 @@ static inline void tmill__thrift_int(tmill__thrift *self, unsigned id, unsigned 
     tmill__buffer_varint(self->out, tmill__zigzag((int64_t)value));
 }
 
-static inline void tmill__thrift_bytes(tmill__buffer *out, const void *bytes, size_t size) {
-    tmill__buffer_varint(out, size);
-    tmill__buffer_add(out, bytes, size);
-}
-
 static inline void tmill__thrift_binary(tmill__thrift *self, unsigned id, const void *bytes, size_t size) {
     tmill__thrift_field(self, id, THRIFT_BINARY);
-    tmill__thrift_bytes(self->out, bytes, size);
+    tmill__buffer_sized(self->out, bytes, size);
 }
 
 /* The items follow without field headers. */
