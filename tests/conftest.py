@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import output  # noqa: E402
+from support import output, samples  # noqa: E402
 from support.builder import Builder  # noqa: E402
 
 
@@ -25,6 +25,19 @@ def fresh(tmp_path):
     """Gives a new path under the test's folder on each call."""
     numbers = itertools.count()
     return lambda: tmp_path / str(next(numbers))
+
+
+@pytest.fixture
+def anchor(tmp_path):
+    """A small, sound archive. Modules that need another define their own."""
+    return samples.application().write(tmp_path / "trace")
+
+
+@pytest.fixture
+def place(tmp_path):
+    """An empty folder, where anything left over shows."""
+    (tmp_path / "place").mkdir()
+    return tmp_path / "place"
 
 
 @pytest.fixture

@@ -18,11 +18,6 @@ FILES = ["rank 0_main_callgraph", "rank 0_metrics", "rank 1_main_callgraph", "ra
 
 
 @pytest.fixture
-def anchor(tmp_path):
-    return samples.application().write(tmp_path / "trace")
-
-
-@pytest.fixture
 def out(tmp_path):
     return tmp_path / "out"
 

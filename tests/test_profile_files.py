@@ -2,24 +2,11 @@
 
 import pytest
 
-from support import samples
 from support.compare import assert_same_files
 from support.paths import snapshot
 from support.profile_samples import solver
 from support.profiles import ALL_FORMS, profile
 from support.program import run
-
-
-@pytest.fixture
-def anchor(tmp_path):
-    return samples.application().write(tmp_path / "trace")
-
-
-@pytest.fixture
-def place(tmp_path):
-    """An empty folder, where anything left over shows."""
-    (tmp_path / "place").mkdir()
-    return tmp_path / "place"
 
 
 def test_a_prefix_gets_a_file_for_each_form(anchor, place):

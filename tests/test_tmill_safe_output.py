@@ -5,21 +5,14 @@ import time
 
 import pytest
 
-from support import long_traces, samples
+from support import long_traces
 from support.paths import snapshot
 from support.program import HANG_SECONDS, finish, info, run, start
 
 
 @pytest.fixture
-def anchor(tmp_path):
-    return samples.application().write(tmp_path / "trace")
-
-
-@pytest.fixture
-def out(tmp_path):
-    """An output path in a folder of its own, where anything left over shows."""
-    (tmp_path / "place").mkdir()
-    return tmp_path / "place" / "run.tmill"
+def out(place):
+    return place / "run.tmill"
 
 
 def test_one_file_appears_with_its_parents_and_follows_the_umask(anchor, out):

@@ -8,11 +8,6 @@ from support.program import run
 CONVERT = "convert TRACE -o out --to csv"
 
 
-@pytest.fixture
-def anchor(tmp_path):
-    return samples.application().write(tmp_path / "trace")
-
-
 def test_help_lists_the_commands():
     result = run("--help")
     assert all(command in result.text for command in ("info", "print", "check", "convert", "config", "as"))

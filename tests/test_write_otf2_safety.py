@@ -10,14 +10,8 @@ from support.program import info, run
 
 
 @pytest.fixture
-def anchor(tmp_path):
-    return samples.application().write(tmp_path / "trace")
-
-
-@pytest.fixture
-def out(tmp_path):
-    (tmp_path / "place").mkdir()
-    return tmp_path / "place" / "run.otf2"
+def out(place):
+    return place / "run.otf2"
 
 
 @pytest.mark.parametrize("name", ["run.otf2", "a/b/with space.1.otf2"])
