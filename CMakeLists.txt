@@ -16,6 +16,9 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+find_path(CSV_INCLUDE csv.h REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
 find_path(UNISTRING_INCLUDE unistr.h REQUIRED)
 find_library(UNISTRING_LIBRARY unistring REQUIRED)
 
@@ -33,11 +36,12 @@ endif()
 
 # The library's code, once. The command and the unit tests link it with its inner symbols in reach.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/model/*.c src/engine/*.c src/formats/*.c src/tables/*.c
-     src/profile/*.c)
+     src/profile/*.c src/analysis/*.c)
 file(GLOB record_sources CONFIGURE_DEPENDS src/record/*.c)
 add_library(core STATIC ${core_sources} ${record_sources})
-target_include_directories(core PUBLIC include src PRIVATE ${UNISTRING_INCLUDE})
-target_link_libraries(core PUBLIC PkgConfig::ZSTD PkgConfig::ZLIB PkgConfig::JANSSON ${UNISTRING_LIBRARY} Threads::Threads m)
+target_include_directories(core PUBLIC include src PRIVATE ${UNISTRING_INCLUDE} ${CSV_INCLUDE})
+target_link_libraries(core PUBLIC PkgConfig::ZSTD PkgConfig::ZLIB PkgConfig::JANSSON PkgConfig::SQLITE ${CSV_LIBRARY}
+                                  ${UNISTRING_LIBRARY} Threads::Threads m)
 
 if(TRACEMILL_ZFP)
   find_path(ZFP_INCLUDE zfp.h)

@@ -22,10 +22,12 @@ SYSTEM_PYTHON ?= /usr/bin/python3
 VENV := .venv
 
 # The Debian and Ubuntu packages that each job needs. `make deps-JOB` installs them with those of the build.
-PACKAGES_build := build-essential cmake pkg-config libzstd-dev zlib1g-dev libjansson-dev libunistring-dev libzfp-dev
-PACKAGES_test := libotf2-trace-dev otf2-tools python3-venv graphviz eztrace openmpi-bin libopenmpi-dev
+PACKAGES_build := build-essential cmake pkg-config libzstd-dev zlib1g-dev libjansson-dev libunistring-dev libzfp-dev \
+	libsqlite3-dev libcsv-dev
+PACKAGES_test := libotf2-trace-dev otf2-tools python3-venv graphviz eztrace openmpi-bin libopenmpi-dev otf-trace \
+	sqlite3
 PACKAGES_lint := $(PACKAGES_test) git clang-format clang-tidy libeztrace-dev
-PACKAGES_bench := libotf2-trace-dev python3-otf2 time
+PACKAGES_bench := libotf2-trace-dev python3-otf2 time otf-trace sqlite3
 
 # The sanitizers exit with 1 by default, which a test would take for a refused input.
 SANITIZER_ENV := TRACEMILL_SANITIZED=1 ASAN_OPTIONS=exitcode=99 \

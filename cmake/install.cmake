@@ -19,7 +19,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/examples/imbalance/trace ${PROJECT_BINARY
 # Links with the names of the tools that we replace, outside PATH.
 file(RELATIVE_PATH command_from_links ${CMAKE_INSTALL_FULL_LIBEXECDIR}/tracemill ${CMAKE_INSTALL_FULL_BINDIR}/tracemill)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
-foreach(tool FastOTF2Converter otf-profiler pallas_print)
+foreach(tool FastOTF2Converter otf-profiler pallas_print otfmerge otf2vtf otf2sqlite prof.py)
   file(CREATE_LINK ${command_from_links} ${PROJECT_BINARY_DIR}/links/${tool} SYMBOLIC)
   install(FILES ${PROJECT_BINARY_DIR}/links/${tool} DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tracemill)
 endforeach()

@@ -1,10 +1,14 @@
 """The groups of targets. Each module names its sections in SECTIONS, and has one row here."""
 
-from bench.groups import profile, record, tables, tmill
+from bench.groups import analysis, otf1, perfetto, profile, record, sqlite, tables, tmill
 
 GROUPS = {
     "tables": tables.SECTIONS,
     "profile": profile.SECTIONS,
     "tmill": tmill.SECTIONS,
     "record": record.SECTIONS,
+    "otf1": otf1.SECTIONS,
+    "sqlite": sqlite.SECTIONS,
+    "perfetto": perfetto.SECTIONS,
+    "analysis": analysis.SECTIONS,
 }

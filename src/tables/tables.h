@@ -20,4 +20,7 @@ tmill_status tmill__write_tables(const tmill__run *run, const tmill__table_optio
 /* FastOTF2Converter's layout: a file of calls for each thread, and one of samples for each group. */
 tmill_status tmill__write_thread_tables(const tmill__run *run, const tmill__table_options *options, tmill_error *err);
 
+/* One database, whose path is options->folder. For a process on its own. */
+tmill_status tmill__write_sqlite(const tmill__run *run, const tmill__table_options *options, tmill_error *err);
+
 #endif

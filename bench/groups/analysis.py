@@ -1,0 +1,3 @@
+"""The targets for the analysis."""
+
+SECTIONS = {}

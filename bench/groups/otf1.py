@@ -1,0 +1,3 @@
+"""The targets for OTF 1."""
+
+SECTIONS = {}

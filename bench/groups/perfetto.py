@@ -1,0 +1,3 @@
+"""The targets for Perfetto."""
+
+SECTIONS = {}

@@ -1,0 +1,6 @@
+#include "cli/command.h"
+
+static int run(cli_session *session) { return cli_usage(session, "not built yet"); }
+
+const cli_command cli_prof_py = {
+    .name = "prof.py", .usage = "", .summary = "Not built yet", .is_tool = true, .run = run};

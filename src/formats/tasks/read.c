@@ -1,0 +1,9 @@
+#include "formats/tasks/tasks.h"
+
+static bool recognises(const char *head, size_t size) { return false; }
+static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
+    return tmill__fail(err, TMILL_ERR_FORMAT, trace->path, TMILL_NO_OFFSET, "task CSV is not built yet");
+}
+
+const tmill__format tmill__tasks = {
+    .name = "task CSV", .extension = ".csv", .recognises = recognises, .open = open_trace, .close = free};
