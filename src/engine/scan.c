@@ -341,3 +341,14 @@ tmill_status tmill__scan_all(const tmill__run *run, const tmill__job *job, void 
     tmill__plan_free(&plan);
     return status;
 }
+
+tmill_status tmill__scan_unfiltered(const tmill__run *run, const tmill__locations *locations, const tmill__job *job,
+                                    void *context, tmill_error *err) {
+    static const tmill__filter none;
+    const tmill__selection whole = {
+        .trace = run->selection->trace, .filter = &none, .locations = *locations, .until = UINT64_MAX};
+    tmill__run alone = *run;
+    alone.selection = &whole;
+    alone.team = NULL;
+    return tmill__scan_all(&alone, job, context, err);
+}

@@ -76,4 +76,8 @@ tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const t
 /* The same over the whole selection, for a job that takes no turns. */
 tmill_status tmill__scan_all(const tmill__run *run, const tmill__job *job, void *context, tmill_error *err);
 
+/* The same over these locations of the trace, whole, whatever is selected, by this process alone. */
+tmill_status tmill__scan_unfiltered(const tmill__run *run, const tmill__locations *locations, const tmill__job *job,
+                                    void *context, tmill_error *err);
+
 #endif

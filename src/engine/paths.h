@@ -1,0 +1,32 @@
+/* One tree of call paths that several threads add to. Its numbers depend on their timing. */
+#ifndef TMILL_ENGINE_PATHS_H
+#define TMILL_ENGINE_PATHS_H
+
+#include "engine/profile.h"
+
+/* What time in a call path counts as. All that MPI calls is MPI's; a task that runs in a barrier is useful. */
+typedef enum { TMILL_USEFUL, TMILL_USED_BY_MPI, TMILL_USED_BY_THREADING, TMILL_UNUSED, TMILL_USES } tmill__use;
+
+typedef struct tmill__path_facts {
+    uint32_t function; /* in `regions` */
+    uint32_t use;
+} tmill__path_facts;
+
+typedef struct tmill__paths {
+    tmill__profile tree;                  /* only its nodes; `failed` says whether memory ran out */
+    TMILL_ARRAY(tmill__path_facts) facts; /* by node */
+    TMILL_ARRAY(uint32_t) regions;        /* of the functions that were met; function 0 is "outside any call" */
+    tmill__id_map function_of;
+    pthread_mutex_t lock;
+} tmill__paths;
+
+/* False when memory runs out; free them even then. */
+bool tmill__paths_init(tmill__paths *paths, tmill__trace *trace);
+void tmill__paths_free(tmill__paths *paths);
+
+/* Finds or adds a node, and remembers it in `known`, which is one thread's own. `facts` may be NULL, and is filled in
+ * only if the node was not known. */
+uint32_t tmill__path_child(tmill__paths *paths, tmill__map *known, uint32_t parent, uint32_t region,
+                           tmill__path_facts *facts);
+
+#endif

@@ -1,0 +1,209 @@
+/* Contacts to channels, and channels to meetings. */
+#include "engine/traffic.h"
+
+#include <stddef.h>
+
+enum { KEY_SIZE = offsetof(tmill__channel, sent) };
+
+int tmill__channel_order(const tmill__channel *a, const tmill__channel *b) {
+    const uint32_t left[] = {a->kind, a->from, a->to, a->comm, a->tag},
+                   right[] = {b->kind, b->from, b->to, b->comm, b->tag};
+    size_t i = 0;
+    while (i + 1 < TMILL_COUNT(left) && left[i] == right[i]) i++;
+    return TMILL_ORDER(left[i], right[i]);
+}
+
+/* Some programs give every message a tag of its own, so a slot is only a channel's number. */
+static uint32_t *slot_of(const tmill__traffic *traffic, const tmill__channel *key) {
+    size_t at = tmill__hash(tmill__hash((uint64_t)key->comm << 32 | key->tag) + ((uint64_t)key->from << 32 | key->to) +
+                            ((uint64_t)key->kind << 60));
+    for (;; at++) {
+        uint32_t *slot = &traffic->slots[at & (traffic->slot_count - 1)];
+        if (!*slot || !memcmp(&traffic->channels.at[*slot - 1], key, KEY_SIZE)) return slot;
+    }
+}
+
+static tmill__channel *find_channel(tmill__traffic *traffic, const tmill__channel *key) {
+    if (traffic->channels.count >= traffic->slot_count / 2) {
+        size_t count = TMILL_MAX(2 * traffic->slot_count, 64);
+        uint32_t *slots = count >> 32 ? NULL : calloc(count, sizeof *slots);
+        if (!slots) return NULL;
+        free(traffic->slots);
+        traffic->slots = slots;
+        traffic->slot_count = count;
+        for (uint32_t i = 0; i < traffic->channels.count; i++) *slot_of(traffic, &traffic->channels.at[i]) = i + 1;
+    }
+    uint32_t *slot = slot_of(traffic, key);
+    if (!*slot && TMILL_PUSH(traffic->channels, *key)) *slot = (uint32_t)traffic->channels.count;
+    return *slot ? &traffic->channels.at[*slot - 1] : NULL;
+}
+
+/* One definition of MPI_COMM_SELF serves all ranks. */
+static bool is_self(const tmill__defs *defs, uint32_t id) {
+    const tmill__def_comm *comm = tmill__defs_find(defs, TMILL_DEF_COMM, id);
+    const tmill__def_group *group = comm ? tmill__defs_find(defs, TMILL_DEF_GROUP, comm->group) : NULL;
+    return group && group->group_type == TMILL_GROUP_TYPE_COMM_SELF;
+}
+
+static tmill__channel key_of(const tmill__traffic *traffic, const tmill__contact *contact, uint32_t own) {
+    const uint32_t comm = contact->channel;
+    switch (contact->kind) {
+    case TMILL_SEND:
+        return (tmill__channel){
+            .comm = comm, .from = own, .to = contact->peer, .tag = contact->ordinal, .kind = TMILL_SEND};
+    case TMILL_RECEIVE:
+    case TMILL_PROBE:
+        return (tmill__channel){
+            .comm = comm, .from = contact->peer, .to = own, .tag = contact->ordinal, .kind = TMILL_SEND};
+    case TMILL_COLLECTIVE:
+        return (tmill__channel){.comm = comm,
+                                .from = is_self(&traffic->selection->trace->defs, comm) ? own : TMILL_NONE32,
+                                .kind = TMILL_COLLECTIVE};
+    case TMILL_FINALIZE: return (tmill__channel){.kind = TMILL_FINALIZE};
+    case TMILL_ACQUIRE:
+    case TMILL_RELEASE: return (tmill__channel){.comm = comm, .from = own, .tag = contact->peer, .kind = TMILL_ACQUIRE};
+    case TMILL_THREAD_END:
+    case TMILL_THREAD_WAIT:
+        return (tmill__channel){.comm = comm, .from = own, .tag = contact->peer, .kind = TMILL_THREAD_END};
+    default: return (tmill__channel){.comm = comm, .from = own, .kind = contact->kind};
+    }
+}
+
+static bool number(tmill__traffic *traffic, tmill__contact *contact, uint32_t own) {
+    static const uint8_t unseen[] = {[TMILL_SEND] = TMILL_GAP_UNSEEN_SENDS,
+                                     [TMILL_RECEIVE] = TMILL_GAP_UNSEEN_RECEIVES,
+                                     [TMILL_COLLECTIVE] = TMILL_GAP_UNSEEN_COLLECTIVES};
+    const unsigned kind = contact->kind;
+    if (kind < TMILL_COUNT(unseen) && !contact->done) traffic->gaps[unseen[kind]]++;
+    /* Only its completion says whom a receive or a collective was with. */
+    if (kind >= TMILL_COMPLETION || (!contact->done && kind != TMILL_SEND && !(contact->flags & TMILL_BY_MESSAGE))) {
+        contact->channel = TMILL_NONE32;
+        return true;
+    }
+    tmill__channel key = key_of(traffic, contact, own), *channel = find_channel(traffic, &key);
+    if (!channel) return false;
+    contact->channel = (uint32_t)(channel - traffic->channels.at);
+    if (kind > TMILL_FINALIZE) return channel->size = 1, true;
+    if (kind >= TMILL_COLLECTIVE && channel->sent != own + 1) channel->sent = own + 1, channel->received = 0;
+    contact->ordinal = kind == TMILL_SEND    ? channel->sent++
+                       : kind == TMILL_PROBE ? channel->received
+                                             : channel->received++;
+    channel->size = TMILL_MAX(channel->size, contact->ordinal + 1);
+    return true;
+}
+
+/* The requests in flight, by their place among the process's contacts. An id that is used again names the later one. */
+typedef struct {
+    tmill__traffic *traffic;
+    tmill__contact **contacts;
+    tmill__map by_request, by_message;
+} requests;
+
+static void complete(tmill__contact *begin, tmill__contact *end) {
+    begin->done = end;
+    if (begin->kind == TMILL_SEND) return;
+    begin->bytes = end->bytes;
+    if (begin->flags & TMILL_BY_MESSAGE) return;
+    begin->peer = end->peer;
+    begin->channel = end->channel;
+    begin->ordinal = end->ordinal;
+    begin->operation = end->operation;
+    begin->flags |= end->flags & (TMILL_IS_ROOT | TMILL_GIVES | TMILL_TAKES);
+}
+
+static bool follow_request(requests *self, uint32_t at) {
+    tmill__contact *contact = self->contacts[at];
+    tmill__map *open = contact->flags & TMILL_BY_MESSAGE ? &self->by_message : &self->by_request;
+    const uint64_t id = contact->request;
+    contact->done = contact;
+    if (!(contact->flags & (TMILL_BY_REQUEST | TMILL_BY_MESSAGE))) return true;
+    if (contact->kind < TMILL_COMPLETION) return contact->done = NULL, tmill__map_put(open, id, at);
+    uint32_t place = tmill__map_get(open, id);
+    tmill__contact *begin = place == TMILL_ABSENT ? NULL : self->contacts[place];
+    if (contact->kind == TMILL_COMPLETION && (!begin || begin->kind != contact->begins)) {
+        /* Some tracers record no request. The operation is then taken to begin where it ends. */
+        if (contact->begins != TMILL_SEND) contact->kind = contact->begins;
+        return true;
+    }
+    if (!begin) return true;
+    tmill__map_remove(open, id);
+    if (contact->kind == TMILL_HANDOVER) return tmill__map_put(&self->by_request, contact->bytes, place);
+    if (contact->kind == TMILL_COMPLETION) return complete(begin, contact), true;
+    begin->kind = TMILL_VOID;
+    self->traffic->gaps[TMILL_GAP_CANCELLED]++;
+    return true;
+}
+
+static int by_time(const void *left, const void *right) {
+    const tmill__contact *a = *(const tmill__contact *const *)left, *b = *(const tmill__contact *const *)right;
+    if (a->time != b->time) return TMILL_ORDER(a->time, b->time);
+    return a->location != b->location ? TMILL_ORDER(a->location, b->location) : TMILL_ORDER(a, b);
+}
+
+bool tmill__traffic_number(tmill__traffic *traffic, uint32_t own) {
+    const tmill__process *process = &traffic->processes.list.at[own];
+    TMILL_ARRAY(tmill__contact *) contacts = {0};
+    size_t threads = 0;
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < process->count; i++) {
+        tmill__lane *lane = &traffic->lanes[traffic->processes.members[process->first + i]->index];
+        threads += lane->contacts.count > 0;
+        ok = TMILL_RESERVE(contacts, lane->contacts.count) && contacts.count + lane->contacts.count < TMILL_ABSENT;
+        for (size_t k = 0; ok && k < lane->contacts.count; k++) contacts.at[contacts.count++] = &lane->contacts.at[k];
+    }
+    if (ok && threads > 1) qsort(contacts.at, contacts.count, sizeof(tmill__contact *), by_time);
+    requests open = {.traffic = traffic, .contacts = contacts.at};
+    for (uint32_t i = 0; ok && i < contacts.count; i++) ok = follow_request(&open, i);
+    for (size_t i = 0; ok && i < contacts.count; i++) ok = number(traffic, contacts.at[i], own);
+    tmill__map_free(&open.by_request);
+    tmill__map_free(&open.by_message);
+    free(contacts.at);
+    return ok;
+}
+
+static size_t meeting_of(const tmill__traffic *traffic, const tmill__contact *contact) {
+    return traffic->channels.at[contact->channel].size +
+           (size_t)(contact->kind > TMILL_FINALIZE ? 0 : contact->ordinal);
+}
+
+/* A counting sort. `starts` holds each meeting's count two places on, and ends up holding where each begins. */
+static void sort_contacts(tmill__traffic *traffic, uint32_t *starts, size_t meetings, tmill__contact **sorted) {
+    for (size_t pass = 0; pass < 2; pass++) {
+        for (size_t at = 0; at < traffic->selection->trace->locations.count; at++) {
+            for (size_t i = 0; i < traffic->lanes[at].contacts.count; i++) {
+                tmill__contact *contact = &traffic->lanes[at].contacts.at[i];
+                contact->awaited = NULL;
+                if (contact->channel == TMILL_NONE32) continue;
+                if (pass)
+                    sorted[starts[meeting_of(traffic, contact) + 1]++] = contact;
+                else
+                    starts[meeting_of(traffic, contact) + 2]++;
+            }
+        }
+        for (size_t i = 2; !pass && i < meetings + 2; i++) starts[i] += starts[i - 1];
+    }
+}
+
+bool tmill__traffic_meet(tmill__traffic *traffic, tmill__meeting *meet, void *context) {
+    tmill__channel *channels = traffic->channels.at;
+    size_t meetings = 0, contacts = 0;
+    free(traffic->slots);
+    traffic->slots = NULL;
+    for (size_t at = 0; at < traffic->selection->trace->locations.count; at++)
+        contacts += traffic->lanes[at].contacts.count;
+    for (size_t i = 0; i < traffic->channels.count; i++) {
+        meetings += channels[i].size;
+        channels[i].size = (uint32_t)(meetings - channels[i].size);
+    }
+    uint32_t *starts = calloc(meetings + 2, sizeof *starts);
+    tmill__contact **sorted = calloc(contacts + 1, sizeof(tmill__contact *));
+    bool ok = starts && sorted && contacts < UINT32_MAX;
+    if (ok) sort_contacts(traffic, starts, meetings, sorted);
+    for (size_t i = 0, channel = 0; ok && i < meetings; i++) {
+        while (channel + 1 < traffic->channels.count && channels[channel + 1].size <= i) channel++;
+        ok = meet(context, &channels[channel], sorted + starts[i], starts[i + 1] - starts[i]);
+    }
+    free(starts);
+    free(sorted);
+    return ok;
+}
