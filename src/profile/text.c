@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "model/names.h"
+#include "profile/times.h"
 
 #include <inttypes.h>
 
@@ -11,15 +12,8 @@ enum { USUAL_TOP = 20, DEEPEST_INDENT = 40, GROUP_WIDTH = 14 };
 static const char *const kind_names[TMILL_REGION_KINDS] = {"",      "MPI",    "OpenMP", "threads", "other", "ISO C",
                                                            "POSIX", "MPI-IO", "netCDF", "HDF5",    "other"};
 
-/* Ten columns wide. */
 static void add_time(tmill__buffer *out, const tmill__profile *profile, double ticks) {
-    double ns = ticks * 1e9 / (double)profile->trace->clock.resolution;
-    if (ns < 1e3)
-        tmill__buffer_format(out, "%7.0f ns", ns);
-    else if (ns < 1e9)
-        tmill__buffer_format(out, "%7.2f %s", ns / (ns < 1e6 ? 1e3 : 1e6), ns < 1e6 ? "us" : "ms");
-    else
-        tmill__buffer_format(out, "%7.*f s ", ns < 1e13 ? 2 : 0, ns / 1e9);
+    tmill__add_duration(out, ticks * 1e9 / (double)profile->trace->clock.resolution, true);
 }
 
 static double percent(uint64_t part, uint64_t whole) { return whole ? 100 * (double)part / (double)whole : 0; }
