@@ -1,5 +1,139 @@
 #include "cli/command.h"
 
-static int run(cli_session *session) { return cli_usage(session, "not built yet"); }
+#include "analysis/diff.h"
 
-const cli_command cli_diff = {.name = "diff", .usage = "", .summary = "Not built yet", .run = run};
+#include <libgen.h>
+#include <math.h>
+#include <unistd.h>
+
+enum { JSON, OUTPUT, TOP, FAIL_ABOVE, NOISE };
+enum { REGRESSIONS_SHOWN = 10 };
+
+static const cli_option options[] = {
+    [JSON] = {"json", 0, NULL, "every function and call path, as JSON"},
+    [OUTPUT] = {"output", 'o', "PREFIX", "write PREFIX.json; otherwise stdout"},
+    [TOP] = {"top", 0, "N", "show the N largest changes in each table"},
+    [FAIL_ABOVE] = {"fail-above", 0, "PERCENT", "exit 1 if the run or a function got slower by more than this"},
+    [NOISE] = {"noise", 0, "TIME", "growth that never fails; by default 1ms, or for a function 1% of A's run if more"},
+};
+
+typedef struct {
+    cli_session *session;
+    cli_session sides[TMILL_SIDES];
+    tmill__diff diff;
+    uint64_t top;
+    tmill__stage stage;
+    tmill__path name; /* of the file in the stage; empty for stdout */
+} comparison;
+
+static bool read_rule(cli_session *session, tmill__diff_rule *rule) {
+    const char *percent = session->given[FAIL_ABOVE], *noise = session->given[NOISE];
+    char *end = NULL;
+    if (!percent) return !noise || (cli_usage(session, "--noise needs --fail-above"), false);
+    *rule = (tmill__diff_rule){.checks = true, .has_noise = noise != NULL, .percent = strtod(percent, &end)};
+    if (end == percent || (*end && strcmp(end, "%") != 0) || !isfinite(rule->percent) || rule->percent < 0)
+        return cli_usage(session, "--fail-above takes a percentage from 0 up, not \"%s\"", percent), false;
+    if (noise && !cli_duration(session, "--noise", noise, &rule->noise)) return false;
+    return rule->noise >= 0 || (cli_usage(session, "--noise cannot be negative"), false);
+}
+
+/* Finds earlier output before any work is done. */
+static tmill_status claim_file(comparison *self, const char *prefix, tmill_error *err) {
+    tmill__path path;
+    const char *slash = strrchr(prefix, '/');
+    tmill_status status = tmill__make_path(path, err, "%s.json", prefix);
+    if (status == TMILL_OK) status = tmill__make_path(self->name, err, "%s.json", slash ? slash + 1 : prefix);
+    for (unsigned side = 0; status == TMILL_OK && side < TMILL_SIDES; side++) {
+        status = tmill__refuse_input(self->sides[side].trace, path, err);
+        cli_catch_signals(&self->sides[side]);
+    }
+    cli_catch_signals(self->session);
+    if (status == TMILL_OK) status = tmill__stage_open(&self->stage, dirname(path), self->session->force, err);
+    return status == TMILL_OK ? tmill__stage_claim(&self->stage, self->name, err) : status;
+}
+
+static tmill_status write_result(comparison *self, tmill_error *err) {
+    tmill__output output = {STDOUT_FILENO, 0, "standard output"};
+    tmill__sink sink = {.output = &output, .err = err};
+    tmill_status status = *self->name ? tmill__stage_create(&self->stage, self->name, &output, err) : TMILL_OK;
+    if (status != TMILL_OK) return status;
+    if (self->session->given[JSON])
+        tmill__write_diff_json(&self->diff, &sink);
+    else
+        tmill__write_diff_text(&self->diff, self->top, &sink);
+    status = tmill__sink_end(&sink);
+    tmill_status closed = *self->name ? tmill__output_close(&output, status == TMILL_OK ? err : NULL) : TMILL_OK;
+    return tmill__run_commit(&self->session->run, &self->stage, status == TMILL_OK ? closed : status, err);
+}
+
+static tmill_status compare(comparison *self, tmill_error *err) {
+    tmill_status status = TMILL_OK;
+    for (unsigned side = 0; status == TMILL_OK && side < TMILL_SIDES; side++) {
+        status = cli_open(&self->sides[side], self->session->operands[side]);
+        if (status != TMILL_OK) *err = self->sides[side].err;
+    }
+    if (status == TMILL_OK && self->session->given[OUTPUT])
+        status = claim_file(self, self->session->given[OUTPUT], err);
+    for (unsigned side = 0; status == TMILL_OK && side < TMILL_SIDES; side++) {
+        cli_progress_start(&self->sides[side].progress);
+        status = tmill__diff_add(&self->diff, side, &self->sides[side].run, err);
+        cli_progress_clear(&self->sides[side].progress);
+    }
+    if (status == TMILL_OK) status = tmill__diff_finish(&self->diff, err);
+    if (status == TMILL_OK) status = write_result(self, err);
+    for (unsigned side = 0; status == TMILL_OK && side < TMILL_SIDES; side++)
+        status = cli_warn_of_notes(&self->sides[side], err);
+    return status;
+}
+
+static void say_regressed(comparison *self, const char *what, const char *name, int64_t before, int64_t after) {
+    tmill__buffer change = {0};
+    tmill__add_change(&change, before, after);
+    cli_log(self->session, CLI_ERROR, "%s%s regressed by more than %g%%: %s", what, name, self->diff.rule.percent,
+            tmill__buffer_string(&change));
+    free(change.at);
+}
+
+static int judge(comparison *self) {
+    const tmill__diff *diff = &self->diff;
+    size_t count = tmill__count_regressions(diff), shown = tmill__run_time_regressed(diff);
+    if (shown) say_regressed(self, "the run time", "", diff->runs[TMILL_A].duration, diff->runs[TMILL_B].duration);
+    for (size_t i = 0; i < diff->functions.count && shown < REGRESSIONS_SHOWN; i++) {
+        const tmill__diff_item *function = &diff->functions.at[i];
+        if (!tmill__function_regressed(diff, function)) continue;
+        say_regressed(self, function->in[TMILL_A].processes ? "function " : "new function ",
+                      tmill__pool_text(&diff->names, function->name), function->in[TMILL_A].exclusive.mean,
+                      function->in[TMILL_B].exclusive.mean);
+        shown++;
+    }
+    if (shown < count) cli_log(self->session, CLI_ERROR, "and %zu more, which --json lists", count - shown);
+    return count ? CLI_FAILURE : CLI_OK;
+}
+
+static int run(cli_session *session) {
+    const char *const *given = session->given;
+    comparison self = {.session = session};
+    if (!read_rule(session, &self.diff.rule)) return CLI_USAGE;
+    if (given[TOP] && !cli_number(session, "--top", given[TOP], 1, UINT64_MAX, &self.top)) return CLI_USAGE;
+    if (given[OUTPUT] && !given[JSON]) return cli_usage(session, "-o needs --json");
+    if (given[OUTPUT] && (!*given[OUTPUT] || tmill__ends_with(given[OUTPUT], "/")))
+        return cli_usage(session, "-o takes the start of a file name, such as out/run");
+    for (unsigned side = 0; side < TMILL_SIDES; side++)
+        cli_branch_start(&self.sides[side], session, session->operands[side]);
+    int status = cli_finish(session, compare(&self, &session->err));
+    if (status == CLI_OK) status = judge(&self);
+    tmill__stage_close(&self.stage);
+    tmill__diff_free(&self.diff);
+    for (unsigned side = 0; side < TMILL_SIDES; side++) cli_branch_end(&self.sides[side]);
+    return status;
+}
+
+const cli_command cli_diff = {.name = "diff",
+                              .usage = "A B [--json] [--fail-above PERCENT] [OPTIONS]",
+                              .summary = "Show what got slower or faster from one run to another",
+                              .options = options,
+                              .option_count = TMILL_COUNT(options),
+                              .shared = CLI_READING | CLI_FORCE,
+                              .least_operands = 2,
+                              .most_operands = 2,
+                              .run = run};

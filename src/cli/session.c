@@ -55,10 +55,21 @@ void cli_session_start(cli_session *session, const char *prefix, const char *nam
 }
 
 void cli_session_end(cli_session *session) {
-    tmill__selection_free(&session->selection);
+    cli_branch_end(session);
     tmill__filter_free(&session->filter);
-    tmill__trace_close(session->trace);
-    free(session->work.at);
+}
+
+void cli_branch_start(cli_session *branch, const cli_session *parent, const char *subject) {
+    *branch = *parent; /* the filter's names stay the parent's */
+    branch->subject = subject;
+    branch->run.selection = &branch->selection;
+    branch->run.context = branch;
+}
+
+void cli_branch_end(cli_session *branch) {
+    tmill__selection_free(&branch->selection);
+    tmill__trace_close(branch->trace);
+    free(branch->work.at);
 }
 
 tmill_status cli_open(cli_session *session, const char *path) {
@@ -106,6 +117,10 @@ static void say(cli_session *session, unsigned level, const char *format, va_lis
     tmill__buffer_format(&line, session->bracketed_log ? "%s[%s]%s " : "tracemill: %s%s:%s ",
                          colour ? colours[level] : "", (session->bracketed_log ? bracketed : plain)[level],
                          colour ? "\033[0m" : "");
+    if (session->subject && level == CLI_WARN) {
+        tmill__add_printable(&line, session->subject);
+        tmill__buffer_text(&line, ": ");
+    }
     tmill__add_printable(&line, message);
     fprintf(to, "%s\n", tmill__buffer_string(&line));
     free(line.at);
@@ -153,10 +168,13 @@ static void warn(void *context, bool damage, const char *line) {
                 places - DAMAGE_SHOWN);
 }
 
+tmill_status cli_warn_of_notes(cli_session *session, tmill_error *err) {
+    return tmill__notes_read(&session->trace->notes, warn, &(warning){session, 0}, err);
+}
+
 int cli_finish(cli_session *session, tmill_status status) {
     cli_progress_clear(&session->progress);
-    if (status == TMILL_OK && session->trace)
-        status = tmill__notes_read(&session->trace->notes, warn, &(warning){session, 0}, &session->err);
+    if (status == TMILL_OK && session->trace) status = cli_warn_of_notes(session, &session->err);
     if (status == TMILL_OK) {
         cli_log(session, CLI_INFO, "done in %.3f s", cli_seconds() - session->started);
         return CLI_OK;

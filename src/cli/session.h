@@ -24,7 +24,8 @@ typedef struct cli_session {
     tmill__filter filter;
     bool force, threads_given;
     unsigned level;
-    bool bracketed_log; /* "[INFO] text" on stdout */
+    bool bracketed_log;  /* "[INFO] text" on stdout */
+    const char *subject; /* the trace that its warnings name; NULL if there is only one */
 
     tmill__trace *trace;
     tmill__selection selection;
@@ -38,6 +39,10 @@ typedef struct cli_session {
 void cli_session_start(cli_session *session, const char *prefix, const char *name);
 void cli_session_end(cli_session *session);
 
+/* A session for one of a command's several traces, with the options of `parent`, which has opened none. */
+void cli_branch_start(cli_session *branch, const cli_session *parent, const char *subject);
+void cli_branch_end(cli_session *branch);
+
 /* Whether this process is alone or the first rank, which speaks for all. */
 static inline bool cli_is_leader(const cli_session *session) { return tmill__is_leader(session->run.team); }
 
@@ -49,6 +54,9 @@ void cli_catch_signals(cli_session *session);
 
 /* Ends the program by the signal that was caught, if one was. */
 void cli_pass_on_signal(void);
+
+/* Warns of what was untidy in the open trace. */
+tmill_status cli_warn_of_notes(cli_session *session, tmill_error *err);
 
 /* Reports the failure in session->err, or else what was untidy in the trace. Returns the exit status. */
 int cli_finish(cli_session *session, tmill_status status);
