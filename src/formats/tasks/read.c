@@ -1,9 +1,197 @@
+/* A task list as a trace. Each task is a call on the first lane of its start thread that is free, and each lane is a
+ * location. Lines come in any order, so the list is held in memory. */
 #include "formats/tasks/tasks.h"
 
-static bool recognises(const char *head, size_t size) { return false; }
-static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
-    return tmill__fail(err, TMILL_ERR_FORMAT, trace->path, TMILL_NO_OFFSET, "task CSV is not built yet");
+#include "formats/tasks/list.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const uint8_t attribute_types[] = {TMILL_VALUE_TYPE_STRING, TMILL_VALUE_TYPE_INT64, TMILL_VALUE_TYPE_UINT64};
+
+/* A group has the string of its number, and a name the region of its number. */
+typedef struct {
+    tmill__task_list list;     /* by thread, lane and time */
+    TMILL_ARRAY(size_t) lanes; /* the first task of each, and then the count */
+    int64_t origin;            /* the time of tick 0 */
+    uint32_t strings;
+} archive;
+
+static uint64_t ticks(const archive *self, int64_t time) { return (uint64_t)time - (uint64_t)self->origin; }
+
+static int by_place(const void *left, const void *right) {
+    const tmill__listed_task *a = left, *b = right;
+    if (a->thread != b->thread) return TMILL_ORDER(a->thread, b->thread);
+    if (a->lane != b->lane) return TMILL_ORDER(a->lane, b->lane);
+    if (a->start != b->start) return TMILL_ORDER(a->start, b->start);
+    if ((a->end > a->start) != (b->end > b->start)) return a->end > a->start ? 1 : -1; /* an instant overlaps nothing */
+    return a->end != b->end ? TMILL_ORDER(b->end, a->end) : TMILL_ORDER(a->order, b->order);
 }
 
-const tmill__format tmill__tasks = {
-    .name = "task CSV", .extension = ".csv", .recognises = recognises, .open = open_trace, .close = free};
+/* For one thread's tasks, by start. A binary tree over the lanes holds the earliest tick at which one is free. */
+static bool choose_lanes(const archive *self, tmill__listed_task *tasks, size_t count) {
+    size_t leaves = 1, used = 1;
+    while (leaves < count) leaves *= 2;
+    uint64_t *free_at = calloc(2 * leaves, sizeof *free_at);
+    if (!free_at) return false;
+    for (size_t i = 0; i < count; i++) {
+        size_t node = 1;
+        while (node < leaves) node = 2 * node + (free_at[2 * node] > ticks(self, tasks[i].start));
+        tasks[i].lane = (uint32_t)(node - leaves + 1);
+        used = TMILL_MAX(used, tasks[i].lane);
+        free_at[node] = ticks(self, tasks[i].end);
+        while (node /= 2) free_at[node] = TMILL_MIN(free_at[2 * node], free_at[2 * node + 1]);
+    }
+    free(free_at);
+    if (used > 1) qsort(tasks, count, sizeof *tasks, by_place);
+    return true;
+}
+
+static bool arrange(archive *self) {
+    tmill__listed_task *tasks = self->list.tasks.at;
+    size_t count = self->list.tasks.count;
+    bool ok = true;
+    if (count) qsort(tasks, count, sizeof *tasks, by_place);
+    for (size_t i = 0; i < count; i++) self->origin = TMILL_MIN(self->origin, tasks[i].start);
+    for (size_t first = 0, end = 1; ok && end <= count; end++) {
+        if (end < count && tasks[end].thread == tasks[first].thread) continue;
+        ok = choose_lanes(self, tasks + first, end - first);
+        first = end;
+    }
+    for (size_t i = 0; ok && i < count; i++)
+        if (!i || tasks[i].thread != tasks[i - 1].thread || tasks[i].lane != tasks[i - 1].lane)
+            ok = TMILL_PUSH(self->lanes, i);
+    return ok && TMILL_PUSH(self->lanes, count);
+}
+
+static uint64_t add_text(tmill__defs *defs, const char *text) { return tmill__defs_add_text(defs, text, strlen(text)); }
+
+static uint64_t add_string(archive *self, tmill__defs *defs, const char *text) {
+    tmill__defs_add(defs, TMILL_DEF_STRING, &(tmill__def_string){self->strings, add_text(defs, text)});
+    return self->strings++;
+}
+
+static void define_clock(const archive *self, tmill__defs *defs) {
+    uint64_t first = self->list.tasks.count ? UINT64_MAX : 0, last = 0;
+    char origin[32];
+    for (size_t i = 0; i < self->list.tasks.count; i++) {
+        first = TMILL_MIN(first, ticks(self, self->list.tasks.at[i].start));
+        last = TMILL_MAX(last, ticks(self, self->list.tasks.at[i].end));
+    }
+    snprintf(origin, sizeof origin, "%" PRId64, self->origin);
+    if (self->origin) {
+        uint64_t name = add_text(defs, TMILL_TASK_ORIGIN);
+        tmill__defs_add(defs, TMILL_DEF_ARCHIVE_PROPERTY, &(tmill__def_archive_property){name, add_text(defs, origin)});
+    }
+    tmill__defs_add(defs, TMILL_DEF_CLOCK_PROPERTIES,
+                    &(tmill__def_clock_properties){TMILL_NS_PER_SECOND, first, last - first, TMILL_NONE64});
+}
+
+static void define_tasks(archive *self, tmill__defs *defs) {
+    static const char *const attributes[] = {TMILL_TASK_ATTRIBUTE_NAMES};
+    const tmill__pool *groups = &self->list.groups, *names = &self->list.names;
+    for (uint32_t i = 0; i < tmill__pool_count(groups); i++) add_string(self, defs, tmill__pool_text(groups, i));
+    uint64_t empty = add_string(self, defs, "");
+    for (uint32_t i = 0; i < tmill__pool_count(names); i++) {
+        uint64_t name = add_string(self, defs, tmill__pool_text(names, i));
+        tmill__defs_add(defs, TMILL_DEF_REGION,
+                        &(tmill__def_region){.self = i,
+                                             .name = name,
+                                             .description = empty,
+                                             .source_file = TMILL_NONE32,
+                                             .canonical_name = name,
+                                             .region_role = TMILL_ROLE_TASK,
+                                             .paradigm = TMILL_PARADIGM_USER});
+    }
+    for (unsigned i = 0; i < TMILL_TASK_ATTRIBUTES; i++)
+        tmill__defs_add(defs, TMILL_DEF_ATTRIBUTE,
+                        &(tmill__def_attribute){i, add_string(self, defs, attributes[i]), attribute_types[i], empty});
+}
+
+static void define_lanes(archive *self, tmill__defs *defs) {
+    uint64_t machine = add_string(self, defs, "machine"), process = add_string(self, defs, "Tasks");
+    tmill__defs_add(defs, TMILL_DEF_SYSTEM_TREE_NODE,
+                    &(tmill__def_system_tree_node){0, machine, machine, TMILL_NONE32});
+    tmill__defs_add(defs, TMILL_DEF_LOCATION_GROUP,
+                    &(tmill__def_location_group){0, process, TMILL_LOCATION_GROUP_TYPE_PROCESS, 0, TMILL_NONE32});
+    for (size_t i = 0; i + 1 < self->lanes.count; i++) {
+        const tmill__listed_task *task = &self->list.tasks.at[self->lanes.at[i]];
+        char name[64];
+        int size = snprintf(name, sizeof name, TMILL_TASK_THREAD "%" PRId64, task->thread);
+        if (task->lane > 1) snprintf(name + size, sizeof name - (size_t)size, " lane %" PRIu32, task->lane);
+        tmill__defs_add(defs, TMILL_DEF_LOCATION,
+                        &(tmill__def_location){i, add_string(self, defs, name), TMILL_LOCATION_TYPE_CPU_THREAD,
+                                               2 * (self->lanes.at[i + 1] - self->lanes.at[i]), 0});
+    }
+}
+
+static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
+    archive *self = trace->state = calloc(1, sizeof *self);
+    if (!self) return tmill__no_memory(err);
+    tmill_status status = tmill__read_task_list(trace, &self->list, err);
+    if (status != TMILL_OK) return status;
+    if (!arrange(self)) return tmill__no_memory(err);
+    define_clock(self, &trace->defs);
+    define_tasks(self, &trace->defs);
+    define_lanes(self, &trace->defs);
+    return TMILL_OK;
+}
+
+static void close_trace(void *state) {
+    archive *self = state;
+    free(self->list.tasks.at);
+    tmill__pool_free(&self->list.names);
+    tmill__pool_free(&self->list.groups);
+    free(self->lanes.at);
+    free(self);
+}
+
+enum { PIECE = 1 << 14 }; /* events */
+
+static void measure(tmill__trace *trace, tmill__location *location) {
+    location->weight = location->def->number_of_events * 2 * TMILL_EVENT_WEIGHT;
+    location->pieces = (location->def->number_of_events + PIECE - 1) / PIECE;
+}
+
+/* Task i has the events 2i and 2i + 1. */
+typedef struct {
+    const archive *archive;
+    size_t next, end;
+} cursor;
+
+static tmill_status seek(tmill__trace *trace, const tmill__range *range, void **out, tmill_error *err) {
+    const archive *self = trace->state;
+    const size_t *lane = &self->lanes.at[range->location->id];
+    if (!*out && !(*out = malloc(sizeof(cursor)))) return tmill__no_memory(err);
+    *(cursor *)*out =
+        (cursor){self, 2 * lane[0] + range->first * PIECE, TMILL_MIN(2 * lane[0] + range->end * PIECE, 2 * lane[1])};
+    return TMILL_OK;
+}
+
+static tmill_status next(void *state, tmill__batch *batch, tmill_error *err) {
+    for (cursor *at = state; at->next < at->end && batch->count < batch->capacity; at->next++) {
+        const tmill__listed_task *task = &at->archive->list.tasks.at[at->next / 2];
+        const uint64_t values[] = {task->group, (uint64_t)task->end_thread, task->order};
+        tmill__attribute attributes[TMILL_TASK_ATTRIBUTES];
+        for (unsigned i = 0; i < TMILL_TASK_ATTRIBUTES; i++)
+            attributes[i] = (tmill__attribute){i, attribute_types[i], values[i]};
+        bool leaves = at->next % 2;
+        const tmill__event event = {.kind = leaves ? TMILL_EV_LEAVE : TMILL_EV_ENTER,
+                                    .time = ticks(at->archive, leaves ? task->end : task->start),
+                                    .region = task->name,
+                                    .attribute_count = leaves ? 0 : TMILL_TASK_ATTRIBUTES,
+                                    .attributes = attributes};
+        if (!tmill__batch_add(batch, &event)) return tmill__no_memory(err);
+    }
+    return TMILL_OK;
+}
+
+const tmill__format tmill__tasks = {.name = "task CSV",
+                                    .extension = ".csv",
+                                    .recognises = tmill__starts_task_list,
+                                    .open = open_trace,
+                                    .close = close_trace,
+                                    .measure = measure,
+                                    .seek = seek,
+                                    .next = next,
+                                    .close_cursor = free};
