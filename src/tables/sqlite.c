@@ -1,5 +1,133 @@
+/* All tables in one SQLite database. SQLite takes rows from one thread at a time, and the others decode ahead. */
+#include "tables/extract.h"
+#include "tables/sqlite_rows.h"
 #include "tables/tables.h"
 
+enum { MOST_THREADS = 3, MOST_ROWS = 1 << 18 /* that a thread holds, where a location cannot be sliced */ };
+
+/* Each is named after its table and its first column. */
+static const struct {
+    const char *columns[2], *for_joins[2];
+} indexes[TMILL_TABLES] = {
+    [TMILL_TABLE_CALLS] = {{"location, start_time", "name"}, {"call_id", "parent_id"}},
+    [TMILL_TABLE_METRICS] = {{"location, time", "metric_name"}, {"call_id"}},
+    [TMILL_TABLE_MESSAGES] = {{"location, time"}, {"call_id"}},
+    [TMILL_TABLE_COLLECTIVES] = {{"location, start_time"}, {"call_id"}},
+    [TMILL_TABLE_TRANSFERS] = {{"location, start_time"}, {"call_id"}},
+    [TMILL_TABLE_IO] = {{"location, start_time"}, {"call_id"}},
+    [TMILL_TABLE_ATTRIBUTES] = {{NULL}, {"location, time", "call_id"}},
+    [TMILL_TABLE_LOCATIONS] = {{"location"}, {NULL}},
+    [TMILL_TABLE_REGIONS] = {{"region"}, {NULL}},
+    [TMILL_TABLE_METRIC_DEFINITIONS] = {{"metric_id, metric_name"}, {NULL}},
+};
+
+typedef struct {
+    const tmill__table_options *options;
+    tmill__database database;
+    tmill__loader loader;
+    sqlite3_stmt *inserts[TMILL_TABLES];
+} conversion;
+
+typedef struct {
+    conversion *all;
+    tmill__extractor extractor;
+} writer;
+
+static bool start(void *worker, void *context) {
+    writer *self = worker;
+    self->all = context;
+    tmill__extractor_init(&self->extractor, self->all->database.run->selection, self->all->options->with_ids);
+    return true;
+}
+
+static void stop(void *worker) { tmill__extractor_free(&((writer *)worker)->extractor); }
+static void free_pending(void *pending) { tmill__pending_free(pending); }
+
+static tmill_status load(writer *self, tmill_error *err) {
+    for (unsigned table = 0; table < TMILL_TABLES; table++) {
+        tmill__rows *rows = &self->extractor.rows[table];
+        if (rows->count) tmill__load(&self->all->loader, self->all->inserts[table], rows, &self->extractor.texts.pool);
+        tmill__rows_clear(rows);
+    }
+    return tmill__database_status(&self->all->database, err);
+}
+
+static tmill_status flush(void *worker, const tmill__task *task) {
+    tmill_status status = tmill__task_wait_turn(task);
+    return status == TMILL_OK ? load(worker, task->err) : status;
+}
+
+static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+    writer *self = worker;
+    tmill_status status = tmill__extract(&self->extractor, walk, walk->state, batch, task->err);
+    size_t held = 0;
+    for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++) held += self->extractor.rows[table].count;
+    return status == TMILL_OK && held >= MOST_ROWS ? flush(self, task) : status;
+}
+
+static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
+    return tmill__extract_end(&((writer *)worker)->extractor, walk, walk->state, task->err);
+}
+
+static tmill_status load_events(conversion *all, tmill_error *err) {
+    static const tmill__job job = {.worker_size = sizeof(writer),
+                                   .state_size = sizeof(tmill__pending),
+                                   .start = start,
+                                   .stop = stop,
+                                   .free_state = free_pending,
+                                   .feed = feed,
+                                   .finish = finish,
+                                   .flush = flush};
+    tmill__run run = *all->database.run;
+    tmill__plan plan = {0};
+    run.threads = TMILL_MIN(run.threads, MOST_THREADS);
+    tmill_status status = tmill__plan_groups(&plan, &run.selection->locations, UINT64_MAX)
+                              ? tmill__scan(&run, &plan, &job, all, err)
+                              : tmill__no_memory(err);
+    tmill__plan_free(&plan);
+    return status;
+}
+
+static tmill_status load_definitions(conversion *all, tmill_error *err) {
+    writer self;
+    start(&self, all);
+    tmill_status status = tmill__extract_definitions(&self.extractor, err);
+    if (status == TMILL_OK) status = load(&self, err);
+    stop(&self);
+    return status;
+}
+
+static void create_index(conversion *all, const char *table, const char *columns) {
+    if (columns)
+        tmill__database_run(&all->database, "CREATE INDEX %s_by_%.*s ON %s (%s)", table, (int)strcspn(columns, ","),
+                            columns, table, columns);
+}
+
+/* After the rows, since sorting once is several times faster than keeping an index up to date. */
+static tmill_status create_indexes(conversion *all, tmill_error *err) {
+    for (unsigned table = 0; table < TMILL_TABLES; table++) {
+        const char *name = tmill__table_schema(table, false).name;
+        for (unsigned i = 0; i < 2; i++) create_index(all, name, indexes[table].columns[i]);
+        for (unsigned i = 0; i < 2 && all->options->with_ids; i++) create_index(all, name, indexes[table].for_joins[i]);
+    }
+    if (all->database.status != TMILL_ERR_IO) return tmill__database_status(&all->database, err);
+    return tmill__fail(err, TMILL_ERR_IO, all->database.path, TMILL_NO_OFFSET,
+                       "%s; indexing also needs room in the folder that TMPDIR names", all->database.err.message);
+}
+
 tmill_status tmill__write_sqlite(const tmill__run *run, const tmill__table_options *options, tmill_error *err) {
-    return tmill__fail(err, TMILL_ERR_FORMAT, options->folder, TMILL_NO_OFFSET, "SQLite is not built yet");
+    conversion all = {.options = options, .loader = {.database = &all.database, .seconds = options->seconds}};
+    tmill__database_open(&all.database, run, options->folder,
+                         options->force ? TMILL_DATABASE_REPLACE : TMILL_DATABASE_NEW);
+    for (unsigned table = 0; table < TMILL_TABLES; table++) {
+        tmill__schema schema = tmill__table_schema(table, options->with_ids);
+        if (table != TMILL_TABLE_ATTRIBUTES || options->with_ids)
+            all.inserts[table] = tmill__loader_create(&all.loader, &schema);
+    }
+    tmill_status status = tmill__database_status(&all.database, err);
+    if (status == TMILL_OK) status = load_events(&all, err);
+    if (status == TMILL_OK) status = load_definitions(&all, err);
+    if (status == TMILL_OK) status = create_indexes(&all, err);
+    tmill__note_nans(&run->selection->trace->notes, all.loader.nans);
+    return tmill__database_finish(&all.database, status, err);
 }

@@ -1,0 +1,129 @@
+#include "engine/database.h"
+
+#include <libgen.h>
+#include <sys/stat.h>
+
+enum { WAIT_MS = 20, MOST_WAITS = 60 * 1000 / WAIT_MS, STEPS_BETWEEN_CHECKS = 1 << 16 };
+
+static int is_cancelled(void *context) {
+    return tmill__run_check(((const tmill__database *)context)->run, NULL) != TMILL_OK;
+}
+
+/* Ranks of one job may add to the same file. */
+static int keeps_waiting(void *context, int waits) {
+    return waits < MOST_WAITS && !is_cancelled(context) && sqlite3_sleep(WAIT_MS);
+}
+
+bool tmill__database_check(tmill__database *self, int code) {
+    if (self->status != TMILL_OK || code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
+        return self->status == TMILL_OK;
+    int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(self->handle) : 0;
+    self->status = code == SQLITE_NOMEM ? tmill__no_memory(&self->err) : tmill__run_check(self->run, &self->err);
+    if (self->status == TMILL_OK)
+        self->status =
+            tmill__fail(&self->err, TMILL_ERR_IO, self->path, TMILL_NO_OFFSET, "cannot %s: %s",
+                        self->existed ? "add to it" : "write", cause ? strerror(cause) : sqlite3_errmsg(self->handle));
+    return false;
+}
+
+tmill_status tmill__database_status(const tmill__database *self, tmill_error *err) {
+    if (self->status != TMILL_OK && err) *err = self->err;
+    return self->status;
+}
+
+bool tmill__database_run(tmill__database *self, const char *format, ...) {
+    if (self->status != TMILL_OK) return false;
+    va_list arguments;
+    va_start(arguments, format);
+    char *sql = sqlite3_vmprintf(format, arguments);
+    va_end(arguments);
+    int code = sql ? sqlite3_exec(self->handle, sql, NULL, NULL, NULL) : SQLITE_NOMEM;
+    sqlite3_free(sql);
+    return tmill__database_check(self, code);
+}
+
+sqlite3_stmt *tmill__database_prepare(tmill__database *self, const char *format, ...) {
+    if (self->status != TMILL_OK) return NULL;
+    sqlite3_stmt *statement = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    char *sql = sqlite3_vmprintf(format, arguments);
+    va_end(arguments);
+    tmill__database_check(self, sql ? sqlite3_prepare_v2(self->handle, sql, -1, &statement, NULL) : SQLITE_NOMEM);
+    sqlite3_free(sql);
+    return statement;
+}
+
+int64_t tmill__database_step(tmill__database *self, sqlite3_stmt *statement) {
+    if (self->status != TMILL_OK) return 0;
+    int code = sqlite3_step(statement);
+    int64_t value = code == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
+    tmill__database_check(self, code);
+    sqlite3_reset(statement);
+    return value;
+}
+
+static tmill_status refuse_foreign(const char *path, tmill_error *err) {
+    static const char magic[] = "SQLite format 3";
+    tmill__buffer head = {0};
+    bool foreign = tmill__read_file(path, sizeof magic, &head, NULL) == TMILL_OK && head.count &&
+                   (head.count < sizeof magic || memcmp(head.at, magic, sizeof magic) != 0);
+    free(head.at);
+    if (!foreign) return TMILL_OK;
+    return tmill__fail(err, TMILL_ERR_IO, path, TMILL_NO_OFFSET, "this is in the way, and is not an SQLite database");
+}
+
+/* Gives the path to open, spelled so that SQLite cannot take it for a URI or for ":memory:". */
+static tmill_status find_place(tmill__database *self, bool force, tmill__path place) {
+    /* SQLite would apply an earlier database's journal to the new one. */
+    static const char *const endings[] = {"", "-journal", "-wal", "-shm"};
+    const char *slash = strrchr(self->path, '/'), *name = slash ? slash + 1 : self->path;
+    const char *start = *self->path == '/' ? "" : "./";
+    tmill_error *err = &self->err;
+    tmill_status status = tmill__refuse_input(self->run->selection->trace, self->path, err);
+    if (status == TMILL_OK) status = refuse_foreign(self->path, err);
+    if (status == TMILL_OK && !*name)
+        status = tmill__fail(err, TMILL_ERR_ARGUMENT, self->path, TMILL_NO_OFFSET, "a database needs a file name");
+    if (status == TMILL_OK) status = tmill__make_path(place, err, "%s", self->path);
+    if (status == TMILL_OK) status = tmill__stage_open(&self->stage, dirname(place), force, err);
+    if (status != TMILL_OK) return status;
+    if (self->existed) return tmill__make_path(place, err, "%s%s", start, self->path);
+    for (size_t i = 0; status == TMILL_OK && i < TMILL_COUNT(endings); i++) {
+        status = tmill__make_path(place, err, "%s%s", name, endings[i]);
+        if (status == TMILL_OK) status = tmill__stage_claim(&self->stage, place, err);
+    }
+    return status == TMILL_OK ? tmill__make_path(place, err, "%s%s/new/%s", start, self->stage.hidden, name) : status;
+}
+
+bool tmill__database_open(tmill__database *self, const tmill__run *run, const char *path, tmill__database_mode mode) {
+    tmill__path place;
+    struct stat about;
+    *self = (tmill__database){.run = run, .path = path};
+    self->existed = mode == TMILL_DATABASE_APPEND && !stat(path, &about) && S_ISREG(about.st_mode);
+    self->status = find_place(self, mode == TMILL_DATABASE_REPLACE, place);
+    if (self->status != TMILL_OK) return false;
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (self->existed ? 0 : SQLITE_OPEN_CREATE);
+    /* No other process sees a staged file, and some cluster file systems have no locks. */
+    if (!tmill__database_check(self, sqlite3_open_v2(place, &self->handle, flags, self->existed ? NULL : "unix-none")))
+        return false;
+    sqlite3_progress_handler(self->handle, STEPS_BETWEEN_CHECKS, is_cancelled, self);
+    sqlite3_busy_handler(self->handle, keeps_waiting, self);
+    if (!self->existed)
+        tmill__database_run(self, "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
+    return tmill__database_run(self, "BEGIN IMMEDIATE");
+}
+
+tmill_status tmill__database_finish(tmill__database *self, tmill_status status, tmill_error *err) {
+    if (status == TMILL_OK) status = tmill__run_check(self->run, err);
+    if (status == TMILL_OK && !tmill__database_run(self, "COMMIT")) status = tmill__database_status(self, err);
+    for (sqlite3_stmt *open; self->handle && (open = sqlite3_next_stmt(self->handle, NULL));) sqlite3_finalize(open);
+    /* After a failed write, it is the next read that rolls the file back. */
+    if (status != TMILL_OK && self->existed && self->handle) {
+        sqlite3_busy_handler(self->handle, NULL, NULL);
+        sqlite3_exec(self->handle, "PRAGMA schema_version", NULL, NULL, NULL);
+    }
+    sqlite3_close(self->handle);
+    if (!self->existed) status = tmill__run_commit(self->run, &self->stage, status, err);
+    tmill__stage_close(&self->stage);
+    return status;
+}
