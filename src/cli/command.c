@@ -71,6 +71,10 @@ static const cli_option *option_at(const cli_command *command, unsigned at) {
     return !set || (set & command->shared) ? &shared[at - CLI_MAX_OPTIONS].option : NULL;
 }
 
+static int argument_kind(const cli_option *option) {
+    return !option->value ? no_argument : *option->value == '[' ? optional_argument : required_argument;
+}
+
 static void show_help(const cli_session *session, const cli_command *command) {
     printf("Usage: %s %s\n%s.\n\n", session->command, command->usage, command->summary);
     for (unsigned at = 0; at < ALL; at++) {
@@ -80,7 +84,8 @@ static void show_help(const cli_session *session, const cli_command *command) {
         if (option->letter) width += printf("-%c%s", option->letter, option->name ? ", " : "");
         if (option->name)
             width += printf("%s%s", strlen(option->name) == 2 && command->is_tool ? "-" : "--", option->name);
-        if (option->value) width += printf(" %s", option->value);
+        if (option->value)
+            width += printf("%s%s", argument_kind(option) == optional_argument ? "" : " ", option->value);
         printf("%*s  %s\n", TMILL_MAX(28 - width, 0), "", option->help);
     }
 }
@@ -99,7 +104,7 @@ static int read_options(cli_session *session, const cli_command *command, int ar
     for (unsigned at = 0; at < ALL; at++) {
         const cli_option *option = option_at(command, at);
         if (option && option->name)
-            *next_name++ = (struct option){option->name, option->value != NULL, NULL, (int)(FIRST_CODE + at)};
+            *next_name++ = (struct option){option->name, argument_kind(option), NULL, (int)(FIRST_CODE + at)};
         if (!option || !option->letter) continue;
         by_letter[(unsigned char)option->letter] = at;
         *next_letter++ = option->letter;

@@ -7,7 +7,7 @@
 typedef struct cli_option {
     const char *name;  /* may be NULL if there is a letter */
     char letter;       /* or 0 */
-    const char *value; /* what to call its value; NULL for a flag */
+    const char *value; /* what to call its value, like "[=BOOL]" if it may be left out; NULL for a flag */
     const char *help;  /* NULL to leave it out of the help */
 } cli_option;
 
