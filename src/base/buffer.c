@@ -48,3 +48,12 @@ void tmill__buffer_varint(tmill__buffer *buffer, uint64_t value) {
     uint8_t *room = (uint8_t *)tmill__buffer_room(buffer, TMILL_VARINT_MAX);
     if (room) buffer->count += (size_t)(tmill__put_varint(room, value) - room);
 }
+
+void tmill__fit(void *items, size_t *capacity, size_t count, size_t item_size) {
+    void *old = NULL;
+    memcpy(&old, items, sizeof old);
+    void *fitted = count ? realloc(old, count * item_size) : NULL;
+    if (!fitted) return;
+    memcpy(items, &fitted, sizeof fitted);
+    *capacity = count;
+}

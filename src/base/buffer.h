@@ -33,6 +33,17 @@ bool tmill__grow(void *items, size_t *capacity, size_t needed, size_t item_size)
       (array).at))
 #define TMILL_PUSH(array, ...) (TMILL_RESERVE(array, 1) && ((array).at[(array).count++] = (__VA_ARGS__), true))
 
+/* Gives back the room that an array does not use. */
+void tmill__fit(void *items, size_t *capacity, size_t count, size_t item_size);
+#define TMILL_FIT(array) tmill__fit(&(array).at, &(array).capacity, (array).count, sizeof(__typeof__(*(array).at)))
+
+/* Lengthens an array to `size` items if it has fewer; the new ones are zeros. False when memory runs out. */
+#define TMILL_EXTEND(array, size)                                                                                      \
+    ((array).count >= (size) ||                                                                                        \
+     (TMILL_RESERVE(array, (size) - (array).count) &&                                                                  \
+      (memset((array).at + (array).count, 0, ((size) - (array).count) * sizeof(__typeof__(*(array).at))),              \
+       (array).count = (size), true)))
+
 typedef TMILL_ARRAY(uint64_t) tmill__words;
 
 /* Bytes. After memory runs out, `failed` stays set and additions are dropped, so one check at the end is enough. */

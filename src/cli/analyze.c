@@ -1,5 +1,73 @@
-#include "cli/command.h"
+#include "analysis/analysis.h"
+#include "cli/profile.h"
+#include "engine/profiler.h"
 
-static int run(cli_session *session) { return cli_usage(session, "not built yet"); }
+enum { JSON, CUBE, OUTPUT, BINS };
 
-const cli_command cli_analyze = {.name = "analyze", .usage = "", .summary = "Not built yet", .run = run};
+static const cli_option options[] = {
+    [JSON] = {"json", 0, NULL, "everything, as JSON"},
+    [CUBE] = {"cube", 0, NULL, "a CUBE4 profile with the wait states as metrics"},
+    [OUTPUT] = {"output", 'o', "PREFIX", "write PREFIX.json and PREFIX.cubex; otherwise stdout and result.cubex"},
+    [BINS] = {"bins", 0, "N", "parts of the run in the JSON's series over time; 50 by default"},
+};
+
+typedef struct {
+    tmill__analysis analysis;
+    uint64_t bins;
+} analyzing;
+
+static const tmill__analysis *analysis_of(const tmill__profile_view *view) {
+    return &((const analyzing *)((const cli_profile_job *)view)->context)->analysis;
+}
+
+static void write_text(const tmill__profile_view *view, tmill__sink *sink) {
+    tmill__write_analysis_text(analysis_of(view), sink);
+}
+static void write_json(const tmill__profile_view *view, tmill__sink *sink) {
+    tmill__write_analysis_json(analysis_of(view), sink);
+}
+
+static tmill_status analyze(cli_session *session, cli_profile_job *job, tmill__profile *profile) {
+    analyzing *self = job->context;
+    tmill_status status = TMILL_OK;
+    if (session->given[CUBE]) {
+        tmill__tally before[TMILL_NOTE_KINDS]; /* the analysis will note the same again */
+        memcpy(before, session->trace->notes.tallies, sizeof before);
+        status = tmill__profile_fill(&session->run, (tmill__profile_options){0}, profile, &session->err);
+        memcpy(session->trace->notes.tallies, before, sizeof before);
+    }
+    if (status == TMILL_OK)
+        status = tmill__analyze(&session->run, (unsigned)self->bins, &self->analysis, &session->err);
+    if (status != TMILL_OK || !session->given[CUBE]) return status;
+    return tmill__add_waits_to_profile(&self->analysis, profile) ? tmill__profile_finish(profile, &session->err)
+                                                                 : tmill__no_memory(&session->err);
+}
+
+static int run(cli_session *session) {
+    const char *const *given = session->given;
+    analyzing self = {.bins = TMILL_USUAL_BINS};
+    cli_profile_job job = {.view.file_name = session->operands[0],
+                           .prefix = given[OUTPUT] ? given[OUTPUT] : "result",
+                           .context = &self,
+                           .make = analyze};
+    if (given[BINS] && !cli_number(session, "--bins", given[BINS], 1, TMILL_MAX_BINS, &self.bins)) return CLI_USAGE;
+    if (given[OUTPUT] && !given[JSON] && !given[CUBE]) return cli_usage(session, "-o needs --json or --cube");
+    if (!cli_check_prefix(session, job.prefix)) return CLI_USAGE;
+    if (!given[JSON]) job.files[job.file_count++] = (cli_profile_file){NULL, write_text};
+    if (given[JSON]) job.files[job.file_count++] = (cli_profile_file){given[OUTPUT] ? ".json" : NULL, write_json};
+    if (given[CUBE]) job.files[job.file_count++] = (cli_profile_file){".cubex", tmill__write_cube};
+    tmill_status status = cli_open(session, session->operands[0]);
+    if (status == TMILL_OK) status = cli_write_profile(session, &job);
+    tmill__analysis_free(&self.analysis);
+    return cli_finish(session, status);
+}
+
+const cli_command cli_analyze = {.name = "analyze",
+                                 .usage = "TRACE [--json] [--cube] [-o PREFIX] [OPTIONS]",
+                                 .summary = "Say where a parallel run lost its time, and what caused it",
+                                 .options = options,
+                                 .option_count = TMILL_COUNT(options),
+                                 .shared = CLI_READING | CLI_FORCE,
+                                 .least_operands = 1,
+                                 .most_operands = 1,
+                                 .run = run};

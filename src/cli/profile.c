@@ -33,6 +33,11 @@ bool cli_profile_options(cli_session *session, const char *filter, const char *t
            (!rank || cli_number(session, "--rank", rank, 0, UINT64_MAX, &job->rank));
 }
 
+bool cli_check_prefix(cli_session *session, const char *prefix) {
+    if (*prefix && !tmill__ends_with(prefix, "/")) return true;
+    return cli_usage(session, "-o takes the start of a file name, such as out/run"), false;
+}
+
 static tmill_status name_file(const cli_profile_job *job, size_t file, tmill__path name, tmill_error *err) {
     const char *slash = strrchr(job->prefix, '/');
     return tmill__make_path(name, err, "%s%s", slash ? slash + 1 : job->prefix, job->files[file].ending);
@@ -86,8 +91,10 @@ tmill_status cli_write_profile(cli_session *session, cli_profile_job *job) {
     if (status == TMILL_OK && tmill__is_leader(team)) status = claim_files(session, job, &stage);
     status = tmill__team_agree(team, status, &session->err);
     if (status == TMILL_OK)
-        status = tmill__profile_trace(&session->run, (tmill__profile_options){job->no_counters, job->wall_times},
-                                      &profile, &session->err);
+        status = job->make
+                     ? job->make(session, job, &profile)
+                     : tmill__profile_trace(&session->run, (tmill__profile_options){job->no_counters, job->wall_times},
+                                            &profile, &session->err);
     cli_progress_clear(&session->progress);
     fflush(stdout);
     for (size_t i = job->file_count; status == TMILL_OK && tmill__is_leader(team) && i--;)
@@ -111,8 +118,7 @@ static int run(cli_session *session) {
     if (!cli_profile_options(session, given[FILTER], given[TOP], given[RANK], &job)) return CLI_USAGE;
     bool has_format = given[JSON] || given[DOT] || given[FOLDED] || given[CUBE];
     if (given[OUTPUT] && !has_format) return cli_usage(session, "-o needs one of --json, --dot, --cube and --folded");
-    if (!*job.prefix || tmill__ends_with(job.prefix, "/"))
-        return cli_usage(session, "-o takes the start of a file name, such as out/run");
+    if (!cli_check_prefix(session, job.prefix)) return CLI_USAGE;
     if (given[TREE] || !has_format) job.files[job.file_count++] = (cli_profile_file){NULL, tmill__write_profile_text};
     for (size_t i = 0; i < TMILL_COUNT(files); i++) {
         if (!given[i]) continue;

@@ -1,4 +1,4 @@
-/* What `profile` and `as otf-profiler` share. */
+/* What `profile`, `analyze` and `as otf-profiler` share. */
 #ifndef TMILL_CLI_PROFILE_H
 #define TMILL_CLI_PROFILE_H
 
@@ -19,11 +19,16 @@ typedef struct cli_profile_job {
     bool has_rank;
     uint64_t rank; /* a location id */
     void *context; /* the command's own */
+    /* NULL, or what to do in place of profiling. It may leave the profile all zeros if no writer needs it. */
+    tmill_status (*make)(cli_session *session, struct cli_profile_job *job, tmill__profile *profile);
 } cli_profile_job;
 
 /* Reads the values of --filter, --top and --rank, any of which may be NULL. Reports wrong usage. */
 bool cli_profile_options(cli_session *session, const char *filter, const char *top, const char *rank,
                          cli_profile_job *job);
+
+/* Reports wrong usage. */
+bool cli_check_prefix(cli_session *session, const char *prefix);
 
 /* Profiles the session's open trace and writes the files, all or none. Under MPI, only the first rank writes. */
 tmill_status cli_write_profile(cli_session *session, cli_profile_job *job);

@@ -15,7 +15,7 @@ static uint32_t node_of(reader *self, tmill__frame *frame) {
     if (!self->traffic->paths) return 0;
     while (found != self->base && !found->user) found--;
     for (; found != frame; found++)
-        found[1].user = tmill__path_child(self->traffic->paths, &self->known_paths, found->user, found[1].region, NULL);
+        found[1].user = tmill__path_child(self->traffic->paths, &self->known_paths, found->user, found[1].region);
     return frame->user;
 }
 
@@ -27,7 +27,11 @@ static void add(reader *self, tmill__frame *frame, tmill__contact contact, bool 
     if (until_leave) contact.enter = call ? (int64_t)frame->start : contact.time;
     contact.leave = until_leave && call ? frame - self->base : contact.time;
     if (until_leave && !call) contact.flags |= TMILL_NOT_IN_CALL;
-    if (call && call->role != TMILL_CALL_POLLS) contact.flags |= TMILL_CAN_WAIT;
+    if (call && call->role != TMILL_CALL_POLLS && call->role != TMILL_CALL_POSTS) contact.flags |= TMILL_CAN_WAIT;
+    /* Older tracers write a plain receive in the wait call. */
+    if (contact.kind == TMILL_RECEIVE && call && call->role != TMILL_CALL_TRANSFERS &&
+        !(contact.flags & (TMILL_BY_REQUEST | TMILL_BY_MESSAGE)))
+        contact.flags |= TMILL_POSTED_EARLIER;
     self->heard_in = frame->ordinal + 1;
     self->failed |= !TMILL_PUSH(self->lane.contacts, contact) ||
                     (until_leave && call && !TMILL_PUSH(self->open, self->lane.contacts.count - 1));
@@ -49,7 +53,7 @@ static void address(const reader *self, tmill__contact *contact, unsigned kind, 
 
 static void follow(tmill__contact *contact, unsigned kind, unsigned by, uint64_t id) {
     contact->kind = (uint8_t)kind;
-    contact->flags |= (uint8_t)by;
+    contact->flags |= (uint16_t)by;
     contact->request = id;
 }
 
@@ -131,7 +135,8 @@ static void read_threading(reader *self, tmill__frame *frame, unsigned kind, con
         contact.kind = TMILL_TEAM_BEGIN;
         contact.channel = (uint32_t)words[0];
         contact.flags = self->forks ? TMILL_IS_ROOT : TMILL_CAN_WAIT;
-        contact.enter = self->forks ? self->fork : self->lane.has_teams ? self->idle_since : INT64_MIN / 2;
+        contact.enter = self->forks ? self->fork : self->lane.has_teams ? self->idle_since : self->lane.first;
+        if (!self->lane.has_teams) self->lane.is_worker = !self->forks;
         self->forks = false;
         self->lane.has_teams = true;
         self->idle_since = contact.time;
@@ -195,7 +200,7 @@ static __attribute__((noinline)) void leave_known(reader *self, tmill__frame *fr
     tmill__contact contact = {.time = time, .enter = (int64_t)frame->start, .record = TMILL_NONE32};
     close_contacts(self, depth, time);
     self->lane.calls_mpi |= call->is_mpi;
-    if (call->role == TMILL_CALL_TRANSFERS && !call->heard) {
+    if ((call->role == TMILL_CALL_TRANSFERS || call->role == TMILL_CALL_POSTS) && !call->heard) {
         if (self->heard_in > frame->ordinal) call->heard = true;
         call->silent++;
     } else if (call->role == TMILL_CALL_INIT && !self->lane.has_init) {
@@ -257,9 +262,7 @@ void tmill__contacts_end(reader *self, tmill__walk *walk) {
     for (size_t depth = tmill__pairer_depth(&walk->pairer); depth; depth--)
         if (known_call(self, &frames[depth])) leave_known(self, &frames[depth], depth, lane->last);
     lane->has_calls = walk->pairer.entered > 0;
-    tmill__contact *fitted =
-        lane->contacts.count ? realloc(lane->contacts.at, lane->contacts.count * sizeof *fitted) : NULL;
-    if (fitted) lane->contacts.at = fitted, lane->contacts.capacity = lane->contacts.count;
+    TMILL_FIT(lane->contacts);
     self->traffic->lanes[walk->location->index] = *lane;
     self->open.count = self->teams.count = 0;
     *self = (reader){.traffic = self->traffic,

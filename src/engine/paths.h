@@ -3,6 +3,7 @@
 #define TMILL_ENGINE_PATHS_H
 
 #include "engine/profile.h"
+#include "engine/selection.h"
 
 /* What time in a call path counts as. All that MPI calls is MPI's; a task that runs in a barrier is useful. */
 typedef enum { TMILL_USEFUL, TMILL_USED_BY_MPI, TMILL_USED_BY_THREADING, TMILL_UNUSED, TMILL_USES } tmill__use;
@@ -10,9 +11,11 @@ typedef enum { TMILL_USEFUL, TMILL_USED_BY_MPI, TMILL_USED_BY_THREADING, TMILL_U
 typedef struct tmill__path_facts {
     uint32_t function; /* in `regions` */
     uint32_t use;
+    uint32_t shown; /* itself; or for an excluded call, whose `function` is then also that, its caller */
 } tmill__path_facts;
 
 typedef struct tmill__paths {
+    const tmill__selection *selection;
     tmill__profile tree;                  /* only its nodes; `failed` says whether memory ran out */
     TMILL_ARRAY(tmill__path_facts) facts; /* by node */
     TMILL_ARRAY(uint32_t) regions;        /* of the functions that were met; function 0 is "outside any call" */
@@ -21,12 +24,10 @@ typedef struct tmill__paths {
 } tmill__paths;
 
 /* False when memory runs out; free them even then. */
-bool tmill__paths_init(tmill__paths *paths, tmill__trace *trace);
+bool tmill__paths_init(tmill__paths *paths, const tmill__selection *selection);
 void tmill__paths_free(tmill__paths *paths);
 
-/* Finds or adds a node, and remembers it in `known`, which is one thread's own. `facts` may be NULL, and is filled in
- * only if the node was not known. */
-uint32_t tmill__path_child(tmill__paths *paths, tmill__map *known, uint32_t parent, uint32_t region,
-                           tmill__path_facts *facts);
+/* Finds or adds a node, and remembers it in `known`, which is one thread's own. */
+uint32_t tmill__path_child(tmill__paths *paths, tmill__map *known, uint32_t parent, uint32_t region);
 
 #endif

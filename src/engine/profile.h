@@ -47,11 +47,17 @@ typedef struct tmill__measure {
     uint64_t value;
 } tmill__measure;
 
+/* Seconds that an analysis adds to a profile. */
+typedef struct tmill__derived_time {
+    const char *name, *unique_name, *description;
+} tmill__derived_time;
+
 /* A member of a strictly synchronous metric class that is not abstract. */
 typedef struct tmill__counter {
     const tmill__def_metric_member *member;
-    uint64_t type;           /* TMILL_VALUE_TYPE_UINT64, _INT64 or _DOUBLE */
-    bool absolute, relative; /* otherwise it is accumulated */
+    uint64_t type;                             /* TMILL_VALUE_TYPE_UINT64, _INT64 or _DOUBLE */
+    bool absolute, relative;                   /* otherwise it is accumulated */
+    const struct tmill__derived_time *derived; /* in place of a member */
 } tmill__counter;
 
 typedef struct tmill__location_profile {

@@ -233,8 +233,8 @@ static void drop_counters(tmill__profile *profile) {
     profile->counters.count = 0;
 }
 
-tmill_status tmill__profile_trace(const tmill__run *run, tmill__profile_options options, tmill__profile *profile,
-                                  tmill_error *err) {
+tmill_status tmill__profile_fill(const tmill__run *run, tmill__profile_options options, tmill__profile *profile,
+                                 tmill_error *err) {
     tmill__trace *trace = run->selection->trace;
     bool stored = false;
     tmill_status status = tmill__profile_init(profile, trace) ? TMILL_OK : tmill__no_memory(err);
@@ -243,5 +243,11 @@ tmill_status tmill__profile_trace(const tmill__run *run, tmill__profile_options 
     status = tmill__team_agree(run->team, status, err);
     if (status == TMILL_OK && !stored) status = read_events(run, options, profile, err);
     if (status == TMILL_OK && options.no_counters) drop_counters(profile);
+    return status;
+}
+
+tmill_status tmill__profile_trace(const tmill__run *run, tmill__profile_options options, tmill__profile *profile,
+                                  tmill_error *err) {
+    tmill_status status = tmill__profile_fill(run, options, profile, err);
     return status == TMILL_OK && tmill__is_leader(run->team) ? tmill__profile_finish(profile, err) : status;
 }

@@ -15,6 +15,10 @@ typedef struct tmill__profile_options {
 tmill_status tmill__profile_trace(const tmill__run *run, tmill__profile_options options, tmill__profile *profile,
                                   tmill_error *err);
 
+/* The same without finishing it, for a caller that has more to add. */
+tmill_status tmill__profile_fill(const tmill__run *run, tmill__profile_options options, tmill__profile *profile,
+                                 tmill_error *err);
+
 /* The rest is for jobs that make a profile along the way. */
 
 typedef struct tmill__profiler {

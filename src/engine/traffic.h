@@ -37,8 +37,10 @@ enum {
     TMILL_IS_ROOT = 1 << 3,    /* of a collective; or the thread that forks a team */
     TMILL_GIVES = 1 << 4,      /* more than 0 bytes to a collective */
     TMILL_TAKES = 1 << 5,
-    TMILL_IS_IMPLICIT = 1 << 6, /* barrier */
-    TMILL_NOT_IN_CALL = 1 << 7  /* of a parallel runtime, so `enter` and `leave` are its own time */
+    TMILL_IS_IMPLICIT = 1 << 6,    /* barrier */
+    TMILL_POSTED_EARLIER = 1 << 7, /* a receive, at a time that the trace does not give */
+    TMILL_JOINS_ALL = 1 << 8,      /* once matched: all ranks are in step after it */
+    TMILL_NOT_IN_CALL = 1 << 9     /* of a parallel runtime, so `enter` and `leave` are its own time */
 };
 
 typedef struct tmill__contact {
@@ -59,7 +61,8 @@ typedef struct tmill__contact {
     uint32_t channel; /* as read, the communicator or the like; TMILL_NONE32 if it can have no partner */
     uint32_t ordinal; /* as read, the tag; then its place in the channel. Of a lock, the order of acquisition */
     uint32_t node, location;
-    uint8_t kind, flags;
+    uint16_t flags;
+    uint8_t kind;
     uint8_t operation; /* of a collective */
     uint8_t begins;    /* of a completion: the kind that it completes; once matched, a tmill__wait_state */
 } tmill__contact;
@@ -77,6 +80,7 @@ typedef struct tmill__lane {
     int64_t first, last;                  /* event */
     int64_t init_end;                     /* of MPI_Init, if `has_init` */
     bool has_events, has_calls, has_init, has_teams, calls_mpi;
+    bool is_worker; /* its first team was forked by another thread */
 } tmill__lane;
 
 /* What the trace does not show. */

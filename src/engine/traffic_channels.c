@@ -121,7 +121,8 @@ static bool follow_request(requests *self, uint32_t at) {
     uint32_t place = tmill__map_get(open, id);
     tmill__contact *begin = place == TMILL_ABSENT ? NULL : self->contacts[place];
     if (contact->kind == TMILL_COMPLETION && (!begin || begin->kind != contact->begins)) {
-        /* Some tracers record no request. The operation is then taken to begin where it ends. */
+        /* Some tracers record no request. The operation then takes its place in the order here. */
+        contact->flags |= TMILL_POSTED_EARLIER;
         if (contact->begins != TMILL_SEND) contact->kind = contact->begins;
         return true;
     }

@@ -39,6 +39,14 @@ static void add_counter(tmill__cube *cube, size_t number) {
     const tmill__profile *profile = cube->view->profile;
     const tmill__counter *counter = &profile->counters.at[number];
     const tmill__defs *defs = &profile->trace->defs;
+    const tmill__derived_time *derived = counter->derived;
+    if (derived) {
+        add_metric(cube,
+                   (tmill__cube_metric){tmill__counter_measure(number, TMILL_TOTAL), TMILL_ABSENT, false, 0, 0,
+                                        "DOUBLE", "sec", derived->description},
+                   derived->name, derived->unique_name, "");
+        return;
+    }
     tmill__spare spare;
     const char *name = tmill__name(defs, TMILL_IS_METRIC_MEMBER, counter->member->self, spare);
     const char *unit = tmill__defs_string(defs, counter->member->unit),
@@ -103,6 +111,6 @@ void tmill__cube_list_metrics(tmill__cube *cube) {
                                             fixed[i].unit, ""},
                        fixed[i].name, fixed[i].unique, "");
     for (size_t i = 0; i < profile->counters.count; i++)
-        if (present[tmill__counter_measure(i, TMILL_TOTAL)]) add_counter(cube, i);
+        if (present[tmill__counter_measure(i, TMILL_TOTAL)] || profile->counters.at[i].derived) add_counter(cube, i);
     free(present);
 }

@@ -1,0 +1,104 @@
+/* Who is to blame for a finding, and in which call path.
+ *
+ * The location is the one that most of the waiting goes back to. The path is in the function on which it spent most
+ * more time than a location that waited for it, counted from when the two were last in step. */
+#include "analysis/steps.h"
+
+enum { MOST_WATCHED = 2000 }; /* waits of one finding; of more, evenly spaced ones stand for all */
+
+/* The location with most of the waits' time: of those that were late first, or of those that waited for `late`. */
+static tmill__place heaviest(const tmill__analysis *self, const tmill__wait *const *waits, size_t count, uint32_t late,
+                             uint64_t *weights) {
+    tmill__place most = {0};
+    memset(weights, 0, self->trace->locations.count * sizeof *weights);
+    for (size_t i = 0; i < count; i++) {
+        const tmill__contact *first = waits[i]->source->contact;
+        if (late != TMILL_NONE32 && first->awaited->location != late) continue;
+        uint64_t *weight = &weights[late == TMILL_NONE32 ? first->awaited->location : first->location];
+        *weight = tmill__add_ticks(*weight, (uint64_t)tmill__overlap(tmill__wait_span(waits[i]), self->window));
+    }
+    for (uint32_t location = 0; location < self->trace->locations.count; location++)
+        if (weights[location] > most.time) most = (tmill__place){location, 0, weights[location]};
+    return most;
+}
+
+typedef struct {
+    tmill__watches *watches;
+    uint32_t watch;
+    const tmill__wait *base;
+    bool *chosen; /* by place among the witness's waits */
+    size_t seen, stride;
+    int64_t covered;
+} watching;
+
+static bool watch_wait(void *context, tmill__wait *wait, int64_t in_step) {
+    watching *self = context;
+    if (!self->chosen[wait - self->base] || self->seen++ % self->stride) return true;
+    const int64_t from = TMILL_MAX(in_step, self->covered);
+    self->covered = tmill__wait_end(wait);
+    return tmill__watch(self->watches, self->watch, wait->contact->awaited->location,
+                        (tmill__span){from, self->covered}) &&
+           tmill__watch(self->watches, self->watch + 1, wait->contact->location,
+                        (tmill__span){from, tmill__wait_start(wait)});
+}
+
+bool tmill__find_culprit(tmill__analysis *self, size_t finding, const tmill__wait *const *waits, size_t count,
+                         tmill__watches *watches) {
+    uint64_t *weights = calloc(self->trace->locations.count, sizeof *weights);
+    if (!weights) return false;
+    const tmill__place culprit = self->findings.at[finding].culprit =
+        heaviest(self, waits, count, TMILL_NONE32, weights);
+    const uint32_t witness = heaviest(self, waits, count, culprit.location, weights).location;
+    free(weights);
+    watching watch = {watches,
+                      (uint32_t)(2 * finding),
+                      self->waits[witness].at,
+                      calloc(self->waits[witness].count, sizeof(bool)),
+                      0,
+                      1,
+                      INT64_MIN};
+    size_t chosen = 0;
+    for (size_t i = 0; watch.chosen && i < count; i++) {
+        const tmill__wait *first = waits[i]->source;
+        if (first->contact->location != witness || first->contact->awaited->location != culprit.location) continue;
+        chosen += !watch.chosen[first - watch.base];
+        watch.chosen[first - watch.base] = true;
+    }
+    watch.stride = (chosen / MOST_WATCHED) | 1; /* odd, since steps often alternate */
+    bool ok = watch.chosen && tmill__visit_waits(self, witness, watch_wait, &watch);
+    free(watch.chosen);
+    return ok;
+}
+
+/* By function, since the two may reach it by different paths, as a team's first thread and its others do. */
+static uint32_t path_of_excess(const tmill__analysis *self, const tmill__watches *watches, uint32_t watch,
+                               int64_t *excess, uint64_t *times) {
+    const tmill__path_facts *facts = self->paths.facts.at;
+    uint32_t best = TMILL_NONE32;
+    memset(excess, 0, self->paths.regions.count * sizeof *excess);
+    memset(times, 0, self->paths.facts.count * sizeof *times);
+    for (size_t i = 0; i < watches->seen.count; i++) {
+        const tmill__watched *seen = &watches->seen.at[i];
+        if (seen->watch == watch)
+            excess[facts[seen->node].function] += (int64_t)seen->time, times[seen->node] += seen->time;
+        if (seen->watch == watch + 1) excess[facts[seen->node].function] -= (int64_t)seen->time;
+    }
+    for (uint32_t node = 0; node < self->paths.facts.count; node++) {
+        if (!times[node]) continue;
+        int order = best == TMILL_NONE32 ? 1 : TMILL_ORDER(excess[facts[node].function], excess[facts[best].function]);
+        if (!order) order = TMILL_ORDER(times[node], times[best]);
+        if (order > 0 || (!order && tmill__path_order(self, node, best) < 0)) best = node;
+    }
+    return best == TMILL_NONE32 ? 0 : best;
+}
+
+bool tmill__find_culprits_paths(tmill__analysis *self, const tmill__watches *watches) {
+    int64_t *excess = calloc(self->paths.regions.count, sizeof *excess);
+    uint64_t *times = calloc(self->paths.facts.count, sizeof *times);
+    bool ok = excess && times;
+    for (uint32_t i = 0; ok && i < self->findings.count; i++)
+        self->findings.at[i].culprit.node = path_of_excess(self, watches, 2 * i, excess, times);
+    free(excess);
+    free(times);
+    return ok;
+}

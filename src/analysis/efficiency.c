@@ -1,0 +1,51 @@
+/* POP's efficiencies, in the multiplicative scheme: those of all threads are MPI's times the threading's. */
+#include "analysis/steps.h"
+
+#include <math.h>
+
+typedef struct {
+    double sum, most, count;
+} useful_times;
+
+static void add(useful_times *times, uint64_t time) {
+    times->sum += (double)time;
+    times->most = fmax(times->most, (double)time);
+    times->count++;
+}
+
+static double ratio(double part, double whole) { return whole > 0 ? part / whole : NAN; }
+
+static tmill__efficiency efficiency_of(useful_times times, double length) {
+    double mean = ratio(times.sum, times.count);
+    return (tmill__efficiency){ratio(mean, length), ratio(mean, times.most),
+                               times.count > 0 ? ratio(times.most, length) : NAN};
+}
+
+void tmill__find_efficiencies(tmill__analysis *self) {
+    const tmill__processes *processes = &self->traffic.processes;
+    const uint64_t length = (uint64_t)(self->measured.until - self->measured.from);
+    useful_times of_threads = {0}, of_processes = {0};
+    for (size_t at = 0; at < processes->list.count; at++) {
+        tmill__span alive = {INT64_MAX / 2, INT64_MIN / 2};
+        uint64_t in_mpi = 0;
+        for (uint32_t i = 0; i < processes->list.at[at].count; i++) {
+            const size_t location = processes->members[processes->list.at[at].first + i]->index;
+            tmill__thread_times *thread = &self->threads[location];
+            if (!thread->counts || !thread->selected) continue;
+            thread->used[TMILL_UNUSED] = length - thread->used[TMILL_USEFUL] - thread->used[TMILL_USED_BY_MPI] -
+                                         thread->used[TMILL_USED_BY_THREADING];
+            for (size_t use = 0; use < TMILL_USES; use++)
+                self->used[use] = tmill__add_ticks(self->used[use], thread->used[use]);
+            add(&of_threads, thread->used[TMILL_USEFUL]);
+            in_mpi = TMILL_MAX(in_mpi, thread->used[TMILL_USED_BY_MPI]);
+            alive = (tmill__span){TMILL_MIN(alive.from, self->traffic.lanes[location].first),
+                                  TMILL_MAX(alive.until, self->traffic.lanes[location].last)};
+        }
+        if (alive.from <= alive.until) add(&of_processes, (uint64_t)tmill__overlap(alive, self->measured) - in_mpi);
+    }
+    self->overall = efficiency_of(of_threads, (double)length);
+    self->mpi = efficiency_of(of_processes, (double)length);
+    self->threading = (tmill__efficiency){ratio(self->overall.parallel, self->mpi.parallel),
+                                          ratio(self->overall.load_balance, self->mpi.load_balance),
+                                          ratio(self->overall.communication, self->mpi.communication)};
+}

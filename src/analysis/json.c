@@ -1,0 +1,203 @@
+/* The whole analysis as JSON, which docs/analysis.md describes. */
+#include "analysis/wording.h"
+
+#include "analysis/json_statistics.h"
+#include "model/names.h"
+
+enum { DEEPEST_PATH = 100 }; /* the innermost calls that a call path lists */
+
+typedef struct {
+    const tmill__analysis *analysis;
+    tmill__json json;
+    tmill__buffer text;
+} writer;
+
+static void add_sentence(writer *self, const char *key) {
+    tmill__json_text(&self->json, key, tmill__buffer_string(&self->text));
+    self->text.count = 0;
+}
+
+static void add_location(writer *self, uint32_t location) {
+    tmill__json_unsigned(&self->json, "location", self->analysis->trace->locations.at[location].id);
+    tmill__json_rank(&self->json, "rank", self->analysis, self->analysis->traffic.processes.of[location]);
+}
+
+static void add_path(writer *self, uint32_t node) {
+    uint32_t way[DEEPEST_PATH], count = 0;
+    tmill__spare spare;
+    tmill__json_text(&self->json, "function", tmill__node_name(self->analysis, node, spare));
+    for (; node && count < DEEPEST_PATH; node = self->analysis->paths.tree.nodes.at[node].parent) way[count++] = node;
+    tmill__json_open(&self->json, "call_path", '[');
+    while (count--) tmill__json_text(&self->json, NULL, tmill__node_name(self->analysis, way[count], spare));
+    tmill__json_close(&self->json, ']');
+}
+
+static void open_place(writer *self, const char *key, const tmill__place *place) {
+    tmill__json_open(&self->json, key, '{');
+    add_location(self, place->location);
+    add_path(self, place->node);
+    tmill__json_unsigned(&self->json, "total_ns", place->time);
+}
+
+static void add_span(tmill__json *json, tmill__span span) {
+    tmill__json_signed(json, "start_ns", span.from);
+    tmill__json_signed(json, "end_ns", span.until);
+    tmill__json_signed(json, "duration_ns", span.until - span.from);
+}
+
+static void add_findings(writer *self) {
+    tmill__json *json = &self->json;
+    tmill__json_open(json, "findings", '[');
+    for (size_t i = 0; i < self->analysis->findings.count; i++) {
+        const tmill__finding *finding = &self->analysis->findings.at[i];
+        tmill__json_open(json, NULL, '{');
+        tmill__add_finding(&self->text, self->analysis, finding);
+        add_sentence(self, "text");
+        tmill__json_text(json, "state", tmill__state_keys[finding->state]);
+        add_path(self, finding->node);
+        tmill__json_unsigned(json, "total_ns", finding->time);
+        tmill__json_real(json, "share", finding->share);
+        tmill__json_unsigned(json, "count", finding->count);
+        tmill__json_unsigned(json, "locations", finding->locations);
+        open_place(self, "cause", &finding->culprit);
+        tmill__json_close(json, '}');
+        tmill__json_open(json, "worst", '{');
+        add_location(self, finding->worst_location);
+        add_span(json, finding->worst);
+        tmill__json_close(json, '}');
+        tmill__json_close(json, '}');
+    }
+    tmill__json_close(json, ']');
+    if (self->analysis->findings.count)
+        tmill__json_word(json, "why_no_findings", "null");
+    else
+        tmill__json_text(json, "why_no_findings", tmill__why_no_findings(self->analysis));
+}
+
+static void add_waits(writer *self) {
+    const tmill__analysis *analysis = self->analysis;
+    tmill__json *json = &self->json;
+    tmill__json_open(json, "waits", '{');
+    for (size_t state = 0, at = 0; state < TMILL_WAIT_STATES; state++) {
+        tmill__json_open(json, tmill__state_keys[state], '{');
+        tmill__json_unsigned(json, "total_ns", analysis->state_time[state]);
+        tmill__json_unsigned(json, "count", analysis->state_count[state]);
+        tmill__json_real(json, "share", tmill__share_of_run(analysis, (unsigned)state, analysis->state_time[state]));
+        tmill__json_open(json, "places", '[');
+        for (; at < analysis->rows.count && analysis->rows.at[at].state == state && tmill__sink_pass(json->sink);
+             at++) {
+            const tmill__wait_row *row = &analysis->rows.at[at];
+            open_place(self, NULL, &row->place);
+            tmill__json_unsigned(json, "count", row->count);
+            tmill__json_open(json, "late", '[');
+            for (uint32_t i = 0; i < row->late_count; i++) {
+                open_place(self, NULL, &analysis->late.at[row->first_late + i]);
+                tmill__json_close(json, '}');
+            }
+            tmill__json_close(json, ']');
+            tmill__json_close(json, '}');
+        }
+        tmill__json_close(json, ']');
+        tmill__json_close(json, '}');
+    }
+    tmill__json_close(json, '}');
+}
+
+static void add_matching(writer *self) {
+#define AS_KEY(KIND, key, text) #key,
+    static const char *const keys[] = {TMILL_GAPS(AS_KEY)};
+    const tmill__traffic *traffic = &self->analysis->traffic;
+    tmill__json_open(&self->json, "matching", '{');
+    tmill__json_unsigned(&self->json, "matched_messages", traffic->matched);
+    for (unsigned gap = 0; gap < TMILL_GAP_KINDS; gap++)
+        tmill__json_unsigned(&self->json, keys[gap], traffic->gaps[gap]);
+    tmill__json_open(&self->json, "notes", '[');
+    for (unsigned gap = 0; gap < TMILL_GAP_KINDS; gap++)
+        if (traffic->gaps[gap]) tmill__add_gap(&self->text, self->analysis, gap), add_sentence(self, NULL);
+    tmill__json_close(&self->json, ']');
+    tmill__json_close(&self->json, '}');
+}
+
+static void add_critical_path(writer *self) {
+    const tmill__analysis *analysis = self->analysis;
+    tmill__json *json = &self->json;
+    uint64_t length = 0;
+    for (size_t i = 0; i < analysis->trace->locations.count; i++) length += analysis->threads[i].critical;
+    tmill__json_open(json, "critical_path", '{');
+    tmill__json_unsigned(json, "total_ns", length);
+    tmill__json_open(json, "call_paths", '[');
+    for (size_t i = 0; i < analysis->critical.count && tmill__sink_pass(json->sink); i++) {
+        const uint32_t node = analysis->critical.at[i];
+        tmill__json_open(json, NULL, '{');
+        add_path(self, node);
+        tmill__json_unsigned(json, "total_ns", analysis->path_times.at[node].critical);
+        tmill__json_unsigned(json, "imbalance_ns", tmill__imbalance(analysis, node));
+        tmill__json_close(json, '}');
+    }
+    tmill__json_close(json, ']');
+    tmill__json_close(json, '}');
+}
+
+static void add_factors(tmill__json *json, tmill__efficiency efficiency) {
+    tmill__json_real(json, "parallel", efficiency.parallel);
+    tmill__json_real(json, "load_balance", efficiency.load_balance);
+    tmill__json_real(json, "communication", efficiency.communication);
+}
+
+static void add_uses(tmill__json *json, const uint64_t *used) {
+    static const char *const keys[TMILL_USES] = {"useful_ns", "mpi_ns", "threading_ns", "idle_ns"};
+    for (size_t use = 0; use < TMILL_USES; use++) tmill__json_unsigned(json, keys[use], used[use]);
+}
+
+static void add_efficiency(writer *self) {
+    const tmill__analysis *analysis = self->analysis;
+    tmill__json *json = &self->json;
+    tmill__json_open(json, "efficiency", '{');
+    tmill__json_text(json, "scheme", "POP, multiplicative");
+    tmill__json_text(json, "useful", TMILL_USEFUL_TIME);
+    tmill__json_text(json, "window", tmill__measured_window(analysis));
+    add_span(json, analysis->measured);
+    add_uses(json, analysis->used);
+    add_factors(json, analysis->overall);
+    for (int i = 0; i < 2; i++) {
+        tmill__json_open(json, i ? "openmp" : "mpi", '{');
+        add_factors(json, i ? analysis->threading : analysis->mpi);
+        tmill__json_close(json, '}');
+    }
+    tmill__json_close(json, '}');
+}
+
+static void add_threads(writer *self) {
+    const tmill__analysis *analysis = self->analysis;
+    tmill__json *json = &self->json;
+    tmill__json_open(json, "threads", '[');
+    for (uint32_t i = 0; i < analysis->trace->locations.count && tmill__sink_pass(json->sink); i++) {
+        if (!analysis->threads[i].counts || !analysis->threads[i].selected) continue;
+        tmill__json_open(json, NULL, '{');
+        add_location(self, i);
+        tmill__add_who(&self->text, analysis, i);
+        add_sentence(self, "name");
+        add_uses(json, analysis->threads[i].used);
+        tmill__json_unsigned(json, "critical_ns", analysis->threads[i].critical);
+        tmill__json_close(json, '}');
+    }
+    tmill__json_close(json, ']');
+}
+
+void tmill__write_analysis_json(const tmill__analysis *analysis, tmill__sink *sink) {
+    writer self = {analysis, {.sink = sink}, {0}};
+    tmill__json_open(&self.json, NULL, '{');
+    tmill__json_unsigned(&self.json, "schema_version", 1);
+    add_span(&self.json, analysis->window);
+    tmill__json_unsigned(&self.json, "processes", analysis->selected_processes);
+    add_findings(&self);
+    add_matching(&self);
+    add_efficiency(&self);
+    add_waits(&self);
+    add_critical_path(&self);
+    add_threads(&self);
+    tmill__add_statistics_json(analysis, &self.json);
+    tmill__json_close(&self.json, '}');
+    sink->text.failed |= self.text.failed;
+    free(self.text.at);
+}

@@ -1,0 +1,13 @@
+/* The part of the JSON that describes the run and diagnoses nothing: the matrix, histograms and series over time. */
+#ifndef TMILL_ANALYSIS_JSON_STATISTICS_H
+#define TMILL_ANALYSIS_JSON_STATISTICS_H
+
+#include "analysis/analysis.h"
+#include "profile/json_writer.h"
+
+void tmill__add_statistics_json(const tmill__analysis *analysis, tmill__json *json);
+
+/* A process's MPI rank, or null. */
+void tmill__json_rank(tmill__json *json, const char *key, const tmill__analysis *analysis, uint32_t process);
+
+#endif

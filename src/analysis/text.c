@@ -1,0 +1,91 @@
+/* The report for a person at a terminal: one screen, the worst first. */
+#include "analysis/wording.h"
+
+#include "profile/times.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { FINDINGS_SHOWN = 4, PATHS_SHOWN = 4 };
+static const double least_share = 0.001; /* of a finding after the first */
+
+static void add_count(tmill__buffer *out, uint64_t count, const char *one, const char *several) {
+    tmill__buffer_format(out, "%" PRIu64 " %s", count, count == 1 ? one : several);
+}
+
+static void add_heading(tmill__buffer *out, const tmill__analysis *self) {
+    add_count(out, self->selected_processes, "process", "processes");
+    if (self->selected_threads != self->selected_processes)
+        tmill__buffer_format(out, " with %zu threads", self->selected_threads);
+    tmill__buffer_text(out, ", ");
+    tmill__add_duration(out, (double)(self->window.until - self->window.from), false);
+    tmill__buffer_text(out, ", ");
+    add_count(out, self->traffic.matched, "matched message", "matched messages");
+    tmill__buffer_text(out, ".\n\n");
+}
+
+static void add_findings(tmill__buffer *out, const tmill__analysis *self) {
+    for (size_t i = 0;
+         i < self->findings.count && i < FINDINGS_SHOWN && (!i || self->findings.at[i].share >= least_share); i++) {
+        const tmill__finding *finding = &self->findings.at[i];
+        tmill__buffer_format(out, "%zu. ", i + 1);
+        tmill__add_finding(out, self, finding);
+        tmill__buffer_format(out, ".\n   %s: ", tmill__state_names[finding->state]);
+        tmill__add_duration(out, (double)finding->time, false);
+        tmill__buffer_text(out, " in ");
+        add_count(out, finding->count, "call", "calls");
+        tmill__buffer_text(out, ". The worst is ");
+        tmill__add_duration(out, (double)(finding->worst.until - finding->worst.from), false);
+        tmill__buffer_text(out, ", on ");
+        tmill__add_who(out, self, finding->worst_location);
+        tmill__buffer_format(out, " at %.6f s.\n", (double)finding->worst.from / 1e9);
+    }
+    if (!self->findings.count)
+        tmill__buffer_format(out, "There is no waiting to find: %s.\n", tmill__why_no_findings(self));
+}
+
+static void add_efficiency(tmill__buffer *out, const char *title, tmill__efficiency efficiency) {
+    if (isnan(efficiency.load_balance)) return;
+    tmill__buffer_format(out, "   %-9s%3.0f%% = load balance %3.0f%% x communication %3.0f%%\n", title,
+                         100 * efficiency.parallel, 100 * efficiency.load_balance, 100 * efficiency.communication);
+}
+
+static void add_efficiencies(tmill__buffer *out, const tmill__analysis *self) {
+    if (self->selected_threads < 2 || isnan(self->overall.load_balance)) return;
+    tmill__buffer_format(out, "\nEfficiency %s (", tmill__measured_window(self));
+    tmill__add_duration(out, (double)(self->measured.until - self->measured.from), false);
+    tmill__buffer_text(out, "). Useful is " TMILL_USEFUL_TIME ".\n");
+    add_efficiency(out, "Parallel", self->overall);
+    if (self->selected_threads == self->selected_processes || !self->mpi_threads) return;
+    add_efficiency(out, "MPI", self->mpi);
+    add_efficiency(out, "OpenMP", self->threading);
+}
+
+static void add_critical_path(tmill__buffer *out, const tmill__analysis *self) {
+    if (self->critical.count) tmill__buffer_text(out, "\nCritical path\n    Share       Time  Imbalance\n");
+    for (size_t i = 0; i < self->critical.count && i < PATHS_SHOWN; i++) {
+        const uint32_t node = self->critical.at[i];
+        const double time = (double)self->path_times.at[node].critical;
+        tmill__buffer_format(out, "   %5.1f%% ", 100 * time / (double)(self->window.until - self->window.from));
+        tmill__add_duration(out, time, true);
+        tmill__buffer_byte(out, ' ');
+        tmill__add_duration(out, (double)tmill__imbalance(self, node), true);
+        tmill__buffer_text(out, "  ");
+        tmill__add_where(out, self, node);
+        tmill__buffer_byte(out, '\n');
+    }
+}
+
+void tmill__write_analysis_text(const tmill__analysis *self, tmill__sink *sink) {
+    tmill__buffer *out = &sink->text;
+    if (self->thread_count) add_heading(out, self);
+    add_findings(out, self);
+    add_efficiencies(out, self);
+    add_critical_path(out, self);
+    for (unsigned gap = 0, shown = 0; gap < TMILL_GAP_KINDS; gap++) {
+        if (!self->traffic.gaps[gap]) continue;
+        tmill__buffer_text(out, shown++ ? "   " : "\nThe trace has\n   ");
+        tmill__add_gap(out, self, gap);
+        tmill__buffer_byte(out, '\n');
+    }
+}

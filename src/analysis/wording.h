@@ -1,0 +1,34 @@
+/* The sentences of a report, which the terminal, the JSON and the viewer share. Names are made printable. */
+#ifndef TMILL_ANALYSIS_WORDING_H
+#define TMILL_ANALYSIS_WORDING_H
+
+#include "analysis/analysis.h"
+
+extern const char *const tmill__state_keys[TMILL_WAIT_STATES], *const tmill__state_names[TMILL_WAIT_STATES];
+
+/* As the trace has it, or a phrase for node 0. */
+const char *tmill__node_name(const tmill__analysis *analysis, uint32_t node, char *spare);
+
+/* "21%", or "0.4%" for a small share. */
+void tmill__add_share(tmill__buffer *out, double share);
+
+/* "rank 3", with the thread if it is not the process's first. */
+void tmill__add_who(tmill__buffer *out, const tmill__analysis *analysis, uint32_t location);
+
+/* "MPI_Recv under solve" */
+void tmill__add_where(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node);
+
+/* "21% of the run is spent waiting in MPI_Recv under solve; rank 3 is late, in assemble" */
+void tmill__add_finding(tmill__buffer *out, const tmill__analysis *analysis, const tmill__finding *finding);
+
+/* Why there are no findings. */
+const char *tmill__why_no_findings(const tmill__analysis *analysis);
+
+/* The window of the efficiencies, and what counts as useful in it. */
+const char *tmill__measured_window(const tmill__analysis *analysis);
+#define TMILL_USEFUL_TIME "time outside MPI, OpenMP and pthread calls, and not idle"
+
+/* A line on one kind of gap, of which there are some. */
+void tmill__add_gap(tmill__buffer *out, const tmill__analysis *analysis, unsigned gap);
+
+#endif
