@@ -104,7 +104,7 @@ static void add_waits(writer *self) {
 }
 
 static void add_matching(writer *self) {
-#define AS_KEY(KIND, key, text) #key,
+#define AS_KEY(KIND, key, counted, consequence) #key,
     static const char *const keys[] = {TMILL_GAPS(AS_KEY)};
     const tmill__traffic *traffic = &self->analysis->traffic;
     tmill__json_open(&self->json, "matching", '{');

@@ -1,6 +1,8 @@
 /* The report for a person at a terminal: one screen, the worst first. */
 #include "analysis/wording.h"
 
+#include "engine/region_kind.h"
+#include "model/names.h"
 #include "profile/times.h"
 
 #include <inttypes.h>
@@ -8,6 +10,7 @@
 
 enum { FINDINGS_SHOWN = 4, PATHS_SHOWN = 4 };
 static const double least_share = 0.001; /* of a finding after the first */
+static const double least_contention = 0.05;
 
 static void add_count(tmill__buffer *out, uint64_t count, const char *one, const char *several) {
     tmill__buffer_format(out, "%" PRIu64 " %s", count, count == 1 ? one : several);
@@ -44,6 +47,27 @@ static void add_findings(tmill__buffer *out, const tmill__analysis *self) {
         tmill__buffer_format(out, "There is no waiting to find: %s.\n", tmill__why_no_findings(self));
 }
 
+/* Where no partner is known, calls that are often slower than they can be still point to contention. */
+static void add_contention(tmill__buffer *out, const tmill__analysis *self) {
+    uint32_t worst = 0;
+    for (size_t i = 0; i < self->active.count; i++) {
+        const uint32_t function = self->active.at[i];
+        if (self->functions.at[function]->contention >=
+                (worst ? self->functions.at[worst]->contention : least_contention) &&
+            tmill__kind_of_region(&self->trace->defs, self->paths.regions.at[function]) != TMILL_COMPUTATION)
+            worst = function;
+    }
+    if (!worst) return;
+    tmill__spare spare;
+    tmill__buffer_text(out, "The highest contention score is ");
+    tmill__add_short_name(out, tmill__trace_name(self->trace, TMILL_IS_REGION, self->paths.regions.at[worst], spare));
+    tmill__buffer_text(out, "'s: ");
+    tmill__add_who(out, self, self->functions.at[worst]->contended);
+    tmill__buffer_text(out, " would save ");
+    tmill__add_share(out, self->functions.at[worst]->contention);
+    tmill__buffer_text(out, " if every call were as quick as its quickest.\n");
+}
+
 static void add_efficiency(tmill__buffer *out, const char *title, tmill__efficiency efficiency) {
     if (isnan(efficiency.load_balance)) return;
     tmill__buffer_format(out, "   %-9s%3.0f%% = load balance %3.0f%% x communication %3.0f%%\n", title,
@@ -56,7 +80,8 @@ static void add_efficiencies(tmill__buffer *out, const tmill__analysis *self) {
     tmill__add_duration(out, (double)(self->measured.until - self->measured.from), false);
     tmill__buffer_text(out, "). Useful is " TMILL_USEFUL_TIME ".\n");
     add_efficiency(out, "Parallel", self->overall);
-    if (self->selected_threads == self->selected_processes || !self->mpi_threads) return;
+    if (self->selected_threads == self->selected_processes || !self->mpi_threads || self->selected_processes < 2)
+        return;
     add_efficiency(out, "MPI", self->mpi);
     add_efficiency(out, "OpenMP", self->threading);
 }
@@ -80,11 +105,12 @@ void tmill__write_analysis_text(const tmill__analysis *self, tmill__sink *sink) 
     tmill__buffer *out = &sink->text;
     if (self->thread_count) add_heading(out, self);
     add_findings(out, self);
+    if (!self->findings.count) add_contention(out, self);
     add_efficiencies(out, self);
     add_critical_path(out, self);
     for (unsigned gap = 0, shown = 0; gap < TMILL_GAP_KINDS; gap++) {
         if (!self->traffic.gaps[gap]) continue;
-        tmill__buffer_text(out, shown++ ? "   " : "\nThe trace has\n   ");
+        tmill__buffer_text(out, shown++ ? "   " : "\nMind that the trace has\n   ");
         tmill__add_gap(out, self, gap);
         tmill__buffer_byte(out, '\n');
     }

@@ -16,7 +16,7 @@ const char *tmill__node_name(const tmill__analysis *analysis, uint32_t node, cha
                 : "(outside any call)";
 }
 
-static void add_name(tmill__buffer *out, const char *name) {
+void tmill__add_short_name(tmill__buffer *out, const char *name) {
     const size_t end = out->count + LONGEST_NAME;
     tmill__add_printable(out, name);
     if (out->count <= end + 3) return;
@@ -39,21 +39,27 @@ void tmill__add_who(tmill__buffer *out, const tmill__analysis *analysis, uint32_
     tmill__spare spare;
     if (!is_main || processes->list.count == 1) {
         const char *name = tmill__stored_name(&analysis->trace->defs, TMILL_IS_LOCATION, location->id);
-        name &&*name ? add_name(out, name) : tmill__buffer_format(out, "location %" PRIu64, location->id);
+        name &&*name ? tmill__add_short_name(out, name) : tmill__buffer_format(out, "location %" PRIu64, location->id);
         if (processes->list.count == 1) return;
         tmill__buffer_text(out, " of ");
     }
     rank != TMILL_NONE32 ? tmill__buffer_format(out, "rank %u", rank)
-                         : add_name(out, tmill__group_name(analysis->trace, location, spare));
+                         : tmill__add_short_name(out, tmill__group_name(analysis->trace, location, spare));
 }
 
 void tmill__add_where(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node) {
     const uint32_t parent = analysis->paths.tree.nodes.at[node].parent;
     tmill__spare spare;
-    add_name(out, tmill__node_name(analysis, node, spare));
-    if (!parent) return;
-    tmill__buffer_text(out, " under ");
-    add_name(out, tmill__node_name(analysis, parent, spare));
+    tmill__add_short_name(out, tmill__node_name(analysis, node, spare));
+    if (parent) {
+        tmill__buffer_text(out, " under ");
+        tmill__add_short_name(out, tmill__node_name(analysis, parent, spare));
+    }
+    /* The other threads of a team do not have the calls that led to it, and would look like its first. */
+    while (analysis->paths.tree.nodes.at[node].parent) node = analysis->paths.tree.nodes.at[node].parent;
+    const tmill__def_region *root =
+        tmill__defs_find(&analysis->trace->defs, TMILL_DEF_REGION, analysis->paths.tree.nodes.at[node].region);
+    if (root && root->region_role == TMILL_ROLE_PARALLEL) tmill__buffer_text(out, " on worker threads");
 }
 
 void tmill__add_finding(tmill__buffer *out, const tmill__analysis *analysis, const tmill__finding *finding) {
@@ -68,7 +74,7 @@ void tmill__add_finding(tmill__buffer *out, const tmill__analysis *analysis, con
     tmill__buffer_text(out, finding->state == TMILL_LOCK_CONTENTION ? " holds the lock" : " is late");
     if (finding->culprit.time < finding->time - finding->time / 2) tmill__buffer_text(out, " more than any other");
     tmill__buffer_text(out, finding->culprit.node ? ", in " : ", outside any recorded call");
-    if (finding->culprit.node) add_name(out, tmill__node_name(analysis, finding->culprit.node, spare));
+    if (finding->culprit.node) tmill__add_short_name(out, tmill__node_name(analysis, finding->culprit.node, spare));
 }
 
 const char *tmill__why_no_findings(const tmill__analysis *analysis) {
@@ -92,12 +98,14 @@ const char *tmill__measured_window(const tmill__analysis *analysis) {
 }
 
 void tmill__add_gap(tmill__buffer *out, const tmill__analysis *analysis, unsigned gap) {
-#define AS_TEXT(KIND, key, text) text,
-    static const char *const texts[] = {TMILL_GAPS(AS_TEXT)};
+#define AS_TEXTS(KIND, key, counted, consequence) {counted, consequence},
+    static const char *const texts[][2] = {TMILL_GAPS(AS_TEXTS)};
     tmill__spare spare;
-    tmill__buffer_format(out, "%" PRIu64 " %s", analysis->traffic.gaps[gap], texts[gap]);
-    if (gap != TMILL_GAP_SILENT_CALLS) return;
-    tmill__buffer_text(out, " (most often ");
-    add_name(out, tmill__trace_name(analysis->trace, TMILL_IS_REGION, analysis->traffic.silent_region, spare));
-    tmill__buffer_byte(out, ')');
+    tmill__buffer_format(out, "%s: %" PRIu64, texts[gap][0], analysis->traffic.gaps[gap]);
+    if (gap == TMILL_GAP_SILENT_CALLS) {
+        tmill__buffer_text(out, ", most of all ");
+        tmill__add_short_name(
+            out, tmill__trace_name(analysis->trace, TMILL_IS_REGION, analysis->traffic.silent_region, spare));
+    }
+    if (*texts[gap][1]) tmill__buffer_format(out, "; %s", texts[gap][1]);
 }

@@ -9,6 +9,9 @@ extern const char *const tmill__state_keys[TMILL_WAIT_STATES], *const tmill__sta
 /* As the trace has it, or a phrase for node 0. */
 const char *tmill__node_name(const tmill__analysis *analysis, uint32_t node, char *spare);
 
+/* Printable, and cut short if it is long. */
+void tmill__add_short_name(tmill__buffer *out, const char *name);
+
 /* "21%", or "0.4%" for a small share. */
 void tmill__add_share(tmill__buffer *out, double share);
 

@@ -4,7 +4,7 @@
 
 #include "base/stage.h"
 
-/* All zeros, with the first two filled in. */
+/* All zeros, with the first two filled in. Without an output all text stays in `text`, and the sink is not ended. */
 typedef struct tmill__sink {
     tmill__output *output;
     tmill_error *err;
@@ -19,7 +19,7 @@ static inline void tmill__sink_flush(tmill__sink *sink) {
 
 /* Call it now and then while adding text. False once there is no point in going on. */
 static inline bool tmill__sink_pass(tmill__sink *sink) {
-    if (sink->text.count >= 256 << 10) tmill__sink_flush(sink);
+    if (sink->output && sink->text.count >= 256 << 10) tmill__sink_flush(sink);
     return sink->status == TMILL_OK && !sink->text.failed;
 }
 

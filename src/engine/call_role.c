@@ -37,12 +37,25 @@ static tmill__call_role mpi_role(const char *name) {
     return TMILL_CALL_BLOCKS;
 }
 
+/* A condition's mutex is taken again when it is signalled, which is no contention. */
+static tmill__call_role threading_role(const char *name) {
+    static const char *const polling[] = {"_cond_", "_try", "omp_test_", "Test "};
+    static const char *const meeting[] = {"mutex_lock",        "_join",      "barrier_wait", "omp_set_lock",
+                                          "omp_set_nest_lock", "OpenMP Set "};
+    for (size_t i = 0; i < TMILL_COUNT(polling); i++)
+        if (strstr(name, polling[i])) return TMILL_CALL_POLLS;
+    for (size_t i = 0; i < TMILL_COUNT(meeting); i++)
+        if (strstr(name, meeting[i])) return TMILL_CALL_TRANSFERS;
+    return TMILL_CALL_BLOCKS;
+}
+
 static tmill__call_role openmp_role(const tmill__def_region *region, const char *name) {
+    const char *place = strchrnul(name, '@'), *barrier = strcasestr(name, "barrier"); /* a file's name may follow */
     if (region->region_role == TMILL_ROLE_IMPLICIT_BARRIER) return TMILL_CALL_IMPLICIT_BARRIER;
-    if (region->region_role != TMILL_ROLE_BARRIER && !strcasestr(name, "barrier"))
-        return strcasestr(name, "test") ? TMILL_CALL_POLLS : TMILL_CALL_BLOCKS;
-    return strcasestr(name, "implicit") || strcasestr(name, "ibarrier") ? TMILL_CALL_IMPLICIT_BARRIER
-                                                                        : TMILL_CALL_BARRIER;
+    if (region->region_role != TMILL_ROLE_BARRIER && (!barrier || barrier > place))
+        return *place ? TMILL_CALL_BLOCKS : threading_role(name);
+    return strcasestr(name, "implicit barrier") || strstr(name, " ibarrier") ? TMILL_CALL_IMPLICIT_BARRIER
+                                                                             : TMILL_CALL_BARRIER;
 }
 
 tmill__call_role tmill__role_of_call(const tmill__defs *defs, uint64_t region) {
@@ -51,8 +64,7 @@ tmill__call_role tmill__role_of_call(const tmill__defs *defs, uint64_t region) {
     switch (tmill__kind_of_region(defs, region)) {
     case TMILL_IN_MPI: return mpi_role(rest ? rest + 1 : name);
     case TMILL_IN_OPENMP: return openmp_role(tmill__defs_find(defs, TMILL_DEF_REGION, region), name);
-    /* A condition's mutex is taken again when it is signalled, which is no contention. */
-    case TMILL_IN_THREADS: return strstr(name, "cond") || strstr(name, "try") ? TMILL_CALL_POLLS : TMILL_CALL_BLOCKS;
+    case TMILL_IN_THREADS: return threading_role(name);
     case TMILL_IN_MPI_IO:
     case TMILL_IN_OTHER_COMMUNICATION: return TMILL_CALL_BLOCKS;
     default: return TMILL_CALL_PLAIN;

@@ -83,20 +83,22 @@ typedef struct tmill__lane {
     bool is_worker; /* its first team was forked by another thread */
 } tmill__lane;
 
-/* What the trace does not show. */
+/* What the trace does not show: X(KIND, key, what is counted, what follows from it) */
 /* clang-format off */
 #define TMILL_GAPS(X) \
-    X(UNMATCHED_SENDS, unmatched_sends, "sends without a receive") \
-    X(UNMATCHED_RECEIVES, unmatched_receives, "receives without a send") \
-    X(CLOCK_VIOLATIONS, clock_violations, "messages or collectives that end before their cause: the clocks disagree, so waits are approximate") \
-    X(INCOMPLETE_COLLECTIVES, incomplete_collectives, "collectives that lack some members, or whose members disagree") \
-    X(UNSEEN_RECEIVES, uncompleted_receives, "non-blocking receives without a recorded completion: late senders in their wait calls are not seen") \
-    X(UNSEEN_SENDS, uncompleted_sends, "non-blocking sends without a recorded completion: late receivers in their wait calls are not seen") \
-    X(UNSEEN_COLLECTIVES, uncompleted_collectives, "collectives without a recorded completion: their waits are not seen") \
-    X(SILENT_CALLS, calls_without_records, "MPI calls of functions that never record what they transfer: their waits are not seen") \
-    X(OUTSIDE_CALLS, records_outside_calls, "receives or collectives outside any MPI call: when their waits began is not known") \
-    X(CANCELLED, cancelled_requests, "cancelled requests")
-#define TMILL_AS_GAP(KIND, key, text) TMILL_GAP_##KIND,
+    X(UNMATCHED_SENDS, unmatched_sends, "sends without a receive", "") \
+    X(UNMATCHED_RECEIVES, unmatched_receives, "receives without a send", "") \
+    X(CLOCK_VIOLATIONS, clock_violations, "clock violations", "the ranks' clocks disagree, so waits are approximate") \
+    X(INCOMPLETE_COLLECTIVES, incomplete_collectives, "collectives whose members are missing or disagree", "") \
+    X(UNSEEN_RECEIVES, uncompleted_receives, "non-blocking receives without a completion", \
+      "late senders in wait calls could not be seen") \
+    X(UNSEEN_SENDS, uncompleted_sends, "non-blocking sends without a completion", \
+      "late receivers in wait calls could not be seen") \
+    X(UNSEEN_COLLECTIVES, uncompleted_collectives, "collectives without a completion", "their waits could not be seen") \
+    X(SILENT_CALLS, calls_without_records, "calls that do not record their partners", "their waits could not be seen") \
+    X(OUTSIDE_CALLS, records_outside_calls, "receives or collectives outside MPI calls", "their waits could not be seen") \
+    X(CANCELLED, cancelled_requests, "cancelled requests", "")
+#define TMILL_AS_GAP(KIND, key, counted, consequence) TMILL_GAP_##KIND,
 enum { TMILL_GAPS(TMILL_AS_GAP) TMILL_GAP_KINDS };
 /* clang-format on */
 
