@@ -1,3 +1,44 @@
 """The targets for Perfetto."""
 
-SECTIONS = {}
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.context import THREADS, Bench
+from bench.measure import OUTPUT, Command
+from bench.report import Row, speed_row
+
+# What may be added to the standard trace's peak. Matching keeps a few bytes for each message.
+FLAT_MIB = 16
+
+
+def convert(bench: Bench, trace: Path, threads: int) -> Command:
+    return bench.tracemill("convert", trace, threads, "--to", "perfetto", "-o", OUTPUT)
+
+
+def standard(bench: Bench) -> Iterator[Row]:
+    """Protobuf beside otf2-read."""
+    trace = bench.traces.synthetic("standard")
+    bench.agreed_events(trace)
+    for threads, label in THREADS.items():
+        read, ours = bench.meter.race(bench.otf2_read(trace, threads), convert(bench, trace, threads))
+        yield speed_row(f"Perfetto, {label}, over `otf2-read`", ours, read, least=0.5)
+
+
+def memory(bench: Bench) -> Iterator[Row]:
+    """Peak memory on two threads, for a trace ten times as long."""
+    usual, long = (bench.meter.peak_mib(convert(bench, bench.traces.synthetic(n), 2)) for n in ("standard", "long"))
+    yield Row(
+        "Perfetto, 2 threads, peak RSS of the long trace over the standard one",
+        f"{long:.1f} MiB against {usual:.1f} MiB",
+        f"{long - usual:+.1f} MiB",
+        f"at most +{FLAT_MIB} MiB",
+        long - usual <= FLAT_MIB,
+    )
+
+
+def real(bench: Bench) -> Iterator[Row]:
+    """Protobuf beside otf2-read on real traces, which have no target."""
+    return bench.real_rows("to Perfetto", convert)
+
+
+SECTIONS = {"standard": standard, "memory": memory, "real": real}

@@ -1,5 +1,144 @@
-#include "formats/writers.h"
+/* Converting to Perfetto. All locations form one chain, whose tasks are encoded side by side and written in turn. */
+#include "formats/perfetto/timeline.h"
+
+#include <inttypes.h>
+
+/* A task writes pieces that fit the cache once it has its turn, and waits for that rather than hold more. */
+enum { PIECE = 256 << 10, MOST_HELD = 16 << 20 };
+
+static bool start(void *worker, void *context) {
+    tmill__timeline *all = context;
+    const tmill__selection *selection = all->run->selection;
+    *(tmill__painter *)worker = (tmill__painter){.all = all, .trace = selection->trace, .texts.selection = selection};
+    return true;
+}
+
+static void stop(void *worker) {
+    tmill__painter *self = worker;
+    self->all->earliest = TMILL_MIN(self->all->earliest, self->earliest);
+    tmill__losses_merge(&self->all->losses, &self->losses);
+    tmill__texts_free(&self->texts);
+    tmill__id_map_free(&self->name_uses);
+    tmill__id_map_free(&self->regions);
+    tmill__map_free(&self->known);
+    tmill__pool_free(&self->quoted);
+    free(self->out.at);
+    free(self->scratch.at);
+    free(self->arguments.at);
+    free(self->ends.at);
+    free(self->openings.at);
+}
+
+static void free_track(void *state) {
+    tmill__timeline_track *track = state;
+    tmill__map_free(&track->counter_of);
+    tmill__pool_free(&track->counter_names);
+    free(track->attributes.at);
+    free(track->counters.at);
+    free(track->openings.at);
+    free(track->held.at);
+}
+
+static tmill_status write_out(tmill__painter *self, tmill_error *err) {
+    if (self->failed || self->texts.failed || self->scratch.failed || self->openings.failed)
+        return tmill__no_memory(err);
+    size_t ends = self->ends.count;
+    self->ends.count = 0;
+    tmill_status status = ends ? tmill__sorter_add(&self->all->ends, self->ends.at, ends, err) : TMILL_OK;
+    return status == TMILL_OK ? tmill__output_write(&self->all->file.output, &self->out, err) : status;
+}
+
+static tmill_status write_in_turn(tmill__painter *self, const tmill__task *task) {
+    tmill_status status = tmill__task_wait_turn(task);
+    return status == TMILL_OK ? write_out(self, task->err) : status;
+}
+
+static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+    tmill__painter *self = worker;
+    self->track = walk->state;
+    tmill__paint_on(self, walk->location);
+    tmill_status status = tmill__paint_batch(self, walk, batch, task->err);
+    bool writes = self->out.count >= MOST_HELD ||
+                  (self->out.count >= PIECE && tmill__task_has_turn(task) && !tmill__task_is_awaited(task));
+    return status == TMILL_OK && writes ? write_in_turn(self, task) : status;
+}
+
+static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
+    tmill__painter *self = worker;
+    if (!tmill__pairer_depth(&walk->pairer)) return TMILL_OK;
+    self->track = walk->state;
+    tmill__paint_on(self, walk->location);
+    tmill__paint_open_calls(self, walk);
+    return TMILL_OK;
+}
+
+static tmill_status flush(void *worker, const tmill__task *task) {
+    tmill__painter *self = worker;
+    self->in_task = false;
+    return write_in_turn(self, task);
+}
+
+static tmill_status write_file(tmill__timeline *all, const tmill__plan *plan, tmill_error *err) {
+    static const tmill__job job = {.worker_size = sizeof(tmill__painter),
+                                   .state_size = sizeof(tmill__timeline_track),
+                                   .start = start,
+                                   .stop = stop,
+                                   .free_state = free_track,
+                                   .feed = feed,
+                                   .finish = finish,
+                                   .flush = flush};
+    tmill__painter own;
+    start(&own, all);
+    all->encoding->start_file(&own);
+    tmill__paint_tracks(&own);
+    tmill__paint_markers(&own);
+    tmill_status status = write_out(&own, err);
+    if (status == TMILL_OK) status = tmill__scan(all->run, plan, &job, all, err);
+    if (status == TMILL_OK && all->encoding->end_file) status = all->encoding->end_file(&own, err);
+    stop(&own);
+    tmill__sorter_free(&all->ends);
+    return status;
+}
+
+/* Perfetto drops negative times. They are rare and show only on the way, so such a trace is written a second time. */
+static tmill_status write_until_all_fits(tmill__timeline *all, const tmill__plan *plan,
+                                         const tmill__write_options *options, tmill_error *err) {
+    static const char *const marks[] = {".pftrace", ".perfetto-trace", ".json", TMILL_PERFETTO_START, NULL};
+    tmill__trace *trace = all->run->selection->trace;
+    tmill__tally *tallies = trace->notes.tallies, before[TMILL_NOTE_KINDS];
+    for (;;) {
+        all->ends = (tmill__sorter){.stage = &all->file.stage, .keys = 3};
+        all->losses = (tmill__losses){0};
+        tmill_status status = tmill__lone_file_begin(&all->file, trace, options, marks, err);
+        if (status == TMILL_OK && !all->shift) status = tmill__find_flows(all->run, &all->flows, err);
+        memcpy(before, tallies, sizeof before);
+        if (status == TMILL_OK) status = write_file(all, plan, err);
+        if (status != TMILL_OK || all->earliest + all->shift >= 0)
+            return tmill__lone_file_end(&all->file, all->run, status, err);
+        (void)tmill__lone_file_end(&all->file, all->run, TMILL_ERR_CANCELLED, err);
+        all->shift = -all->earliest;
+        before[TMILL_NOTE_UNDEFINED] = tallies[TMILL_NOTE_UNDEFINED]; /* the only ones that are never counted twice */
+        memcpy(tallies, before, sizeof before);
+    }
+}
 
 tmill_status tmill__write_perfetto(const tmill__run *run, const tmill__write_options *options, tmill_error *err) {
-    return tmill__fail(err, TMILL_ERR_FORMAT, options->path, TMILL_NO_OFFSET, "perfetto is not built yet");
+    const tmill__locations *locations = &run->selection->locations;
+    tmill__trace *trace = run->selection->trace;
+    tmill__timeline all = {
+        .run = run,
+        .encoding = tmill__ends_with(options->path, ".json") ? &tmill__perfetto_json : &tmill__perfetto_protobuf,
+        .pids = calloc(trace->locations.count + 1, sizeof *all.pids),
+    };
+    tmill__plan plan = {0};
+    tmill_status status = all.pids && tmill__plan_add_chain(&plan, locations->at, locations->count, false)
+                              ? write_until_all_fits(&all, &plan, options, err)
+                              : tmill__no_memory(err);
+    tmill__note_losses(trace, &all.losses);
+    tmill__note(&trace->notes, TMILL_NOTE_MOVED, all.shift != 0, 0, 0,
+                "an event before the clock's offset, so all times are %" PRId64 " ns later", all.shift);
+    tmill__flows_free(all.flows);
+    tmill__plan_free(&plan);
+    free(all.pids);
+    return status;
 }

@@ -1,0 +1,34 @@
+/* An output that is one file, and the warning about what it cannot hold. */
+#ifndef TMILL_FORMATS_LONE_FILE_H
+#define TMILL_FORMATS_LONE_FILE_H
+
+#include "formats/writers.h"
+
+typedef struct tmill__lone_file {
+    tmill__stage stage;
+    tmill__output output;
+} tmill__lone_file;
+
+/* `marks` ends with NULL. A file is replaced only if it is empty, or its name ends or its content starts with a mark,
+ * so never a part of the input. End the file even if this fails. */
+tmill_status tmill__lone_file_begin(tmill__lone_file *file, const tmill__trace *trace,
+                                    const tmill__write_options *options, const char *const *marks, tmill_error *err);
+
+/* Puts the file in place if `status` is TMILL_OK, and otherwise removes it. */
+tmill_status tmill__lone_file_end(tmill__lone_file *file, const tmill__run *run, tmill_status status, tmill_error *err);
+
+/* All zeros is none. */
+typedef struct tmill__losses {
+    uint64_t total, location; /* the least that lost any */
+    uint64_t events[TMILL_KINDS];
+} tmill__losses;
+
+static inline void tmill__lose(tmill__losses *losses, unsigned kind, uint64_t location) {
+    if (!losses->total++ || location < losses->location) losses->location = location;
+    losses->events[kind]++;
+}
+
+void tmill__losses_merge(tmill__losses *losses, const tmill__losses *more);
+void tmill__note_losses(tmill__trace *trace, const tmill__losses *losses);
+
+#endif

@@ -1,0 +1,92 @@
+/* Calls become slices, samples go to counters, and every other event is an instant. */
+#include "formats/perfetto/timeline.h"
+
+typedef struct {
+    tmill__painter *self;
+    const tmill__encoding *encoding;
+    const tmill__batch *batch;
+    size_t list;
+} painting;
+
+static void enter_with_attributes(painting *job, tmill__frame *frame, uint32_t i) {
+    tmill__painter *self = job->self;
+    tmill__event event = tmill__batch_event(job->batch, i, &job->list);
+    for (; frame->user < event.attribute_count && TMILL_RESERVE(self->track->attributes, 1); frame->user++)
+        self->track->attributes.at[self->track->attributes.count++] = event.attributes[frame->user];
+    self->failed |= frame->user < event.attribute_count;
+    if (!job->encoding->enter) return;
+    tmill__argue_attributes(self, event.attributes, event.attribute_count);
+    tmill__number_arguments(self);
+    job->encoding->enter(self, frame);
+    self->arguments.count = 0;
+}
+
+TMILL_INLINE void on_enter(void *context, tmill__frame *frame, uint32_t i) {
+    painting *job = context;
+    frame->user = 0;
+    if (job->batch->lists.count)
+        enter_with_attributes(job, frame, i);
+    else if (job->encoding->enter)
+        job->encoding->enter(job->self, frame);
+}
+
+static void leave_with_attributes(tmill__painter *self, const tmill__frame *frame, size_t depth,
+                                  const tmill__event *leave) {
+    self->track->attributes.count -= frame->user;
+    if (frame->user)
+        tmill__argue_attributes(self, self->track->attributes.at + self->track->attributes.count, frame->user);
+    size_t entered = self->arguments.count;
+    tmill__argue_attributes(self, leave->attributes, leave->attribute_count);
+    tmill__number_arguments(self);
+    self->all->encoding->leave(self, frame, depth, leave->time, entered);
+    self->arguments.count = 0;
+}
+
+TMILL_INLINE void on_leave(void *context, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
+    painting *job = context;
+    if (job->batch->lists.count || frame->user) {
+        tmill__event leave = last ? tmill__batch_event(job->batch, i, &job->list) : (tmill__event){.time = time};
+        leave_with_attributes(job->self, frame, depth, &leave);
+    } else {
+        job->encoding->leave(job->self, frame, depth, time, 0);
+    }
+}
+
+static void add_instant(tmill__painter *self, const tmill__event *event) {
+    const tmill__record *record = &tmill__events[event->kind];
+    bool receives = tmill__is_receive(event->kind);
+    uint64_t flow = receives || tmill__is_send(event->kind)
+                        ? tmill__flow_of(self->all->flows, self->location, self->track->message_ends++)
+                        : 0;
+    tmill__argue_fields(self, record, event->words);
+    tmill__argue_attributes(self, event->attributes, event->attribute_count);
+    tmill__number_arguments(self);
+    self->all->encoding->instant(self, event->time, tmill__word_text(&self->texts, record->name), flow, receives);
+    self->arguments.count = 0;
+}
+
+TMILL_INLINE void on_other(void *context, tmill__frame *frame, uint32_t i) {
+    painting *job = context;
+    tmill__event event = tmill__batch_event(job->batch, i, &job->list);
+    if (event.kind == TMILL_EV_METRIC)
+        tmill__paint_samples(job->self, (const tmill__ev_metric *)event.words, event.time);
+    else
+        add_instant(job->self, &event);
+}
+
+tmill_status tmill__paint_batch(tmill__painter *self, tmill__walk *walk, tmill__batch *batch, tmill_error *err) {
+    uint64_t shift = (uint64_t)self->all->shift;
+    tmill__walk_to_ns(walk, batch);
+    self->earliest = TMILL_MIN(self->earliest, (int64_t)batch->time[0]);
+    for (uint32_t i = 0; shift && i < batch->count; i++) batch->time[i] += shift;
+    return tmill__pair(&walk->pairer, batch, 0, batch->count, &(painting){self, self->all->encoding, batch, 0},
+                       on_enter, on_leave, on_other, err);
+}
+
+void tmill__paint_open_calls(tmill__painter *self, const tmill__walk *walk) {
+    for (size_t depth = tmill__pairer_depth(&walk->pairer); depth; depth--) {
+        uint64_t last = TMILL_MAX(TMILL_MIN(walk->latest, walk->selection->until), walk->selection->from);
+        leave_with_attributes(self, &walk->pairer.frames.at[depth], depth,
+                              &(tmill__event){.time = tmill__paint_time(self, last)});
+    }
+}

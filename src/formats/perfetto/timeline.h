@@ -1,0 +1,127 @@
+/* A trace as tracks of slices, instants and counters, and the two encodings that Perfetto reads them in.
+ * Times are nanoseconds and never negative. */
+#ifndef TMILL_FORMATS_PERFETTO_TIMELINE_H
+#define TMILL_FORMATS_PERFETTO_TIMELINE_H
+
+#include "engine/flows.h"
+#include "engine/sorter.h"
+#include "formats/lone_file.h"
+#include "tables/texts.h"
+
+typedef struct tmill__timeline {
+    const tmill__run *run;
+    const struct tmill__encoding *encoding;
+    tmill__lone_file file;
+    tmill__flows *flows;
+    tmill__sorter ends; /* of messages, for an encoding that writes flows last */
+    uint32_t *pids;     /* by location: the tid of its process's first location */
+    int64_t shift;      /* added to every time */
+    int64_t earliest;   /* the least time before that, or 0 */
+    tmill__losses losses;
+} tmill__timeline;
+
+static inline uint32_t tmill__tid(const tmill__location *location) { return (uint32_t)location->index + 1; }
+
+/* Names and texts are numbers in a painter's `texts`. */
+typedef enum { TMILL_ARGUMENT_SIGNED, TMILL_ARGUMENT_UNSIGNED, TMILL_ARGUMENT_REAL, TMILL_ARGUMENT_TEXT } tmill__holds;
+typedef struct tmill__argument {
+    uint32_t name;
+    tmill__holds holds;
+    uint64_t bits;
+} tmill__argument;
+
+typedef struct tmill__counter {
+    uint32_t number; /* within its location */
+    double factor, divisor;
+    size_t at, size; /* the encoding's own bytes, in the track's `openings` */
+} tmill__counter;
+
+/* What one location keeps from task to task, so from thread to thread. */
+typedef struct tmill__timeline_track {
+    TMILL_ARRAY(tmill__attribute) attributes; /* of the open calls' enters; each frame's `user` says how many */
+    TMILL_ARRAY(tmill__counter) counters;
+    tmill__map counter_of; /* metric << 8 | position */
+    tmill__pool counter_names;
+    tmill__buffer openings;
+    tmill__buffer held; /* JSON of calls that have to follow their caller's */
+    uint64_t held_end;
+    uint64_t message_ends;
+} tmill__timeline_track;
+
+/* One thread's share of the work. */
+typedef struct tmill__painter {
+    tmill__timeline *all;
+    tmill__trace *trace;
+    const tmill__location *location; /* NULL for what belongs to the whole trace */
+    tmill__timeline_track *track;
+    tmill__texts texts;
+    tmill__buffer out, scratch;
+    TMILL_ARRAY(tmill__argument) arguments; /* of the event being written */
+    tmill__id_map name_uses;                /* among those */
+    TMILL_ARRAY(tmill__sortable) ends;
+    tmill__losses losses;
+    int64_t earliest;
+    bool in_task, failed;
+
+    /* The encoding's own: each region's bytes in `openings`, and what else it has written or prepared. */
+    tmill__id_map regions;
+    tmill__buffer openings;
+    tmill__map known;
+    tmill__pool quoted;
+    char thread[48];
+    size_t thread_size;
+} tmill__painter;
+
+/* Each writes to the painter's `out`, about its location and with its arguments. */
+typedef struct tmill__encoding {
+    void (*start_file)(tmill__painter *self);
+    void (*add_process)(tmill__painter *self, const char *name);
+    void (*add_thread)(tmill__painter *self, const char *name);
+    void (*add_counter)(tmill__painter *self, tmill__counter *counter, const char *name, const char *unit);
+    void (*turn_to)(tmill__painter *self); /* the location, or the task, is a new one */
+
+    /* `enter` may be NULL. The first `entered` arguments of a leave are those of the enter. */
+    void (*enter)(tmill__painter *self, const tmill__frame *frame);
+    void (*leave)(tmill__painter *self, const tmill__frame *frame, size_t depth, uint64_t time, size_t entered);
+    void (*instant)(tmill__painter *self, uint64_t time, uint32_t name, uint64_t flow, bool receives);
+    void (*sample)(tmill__painter *self, const tmill__counter *counter, uint64_t time, bool real, uint64_t bits);
+    tmill_status (*end_file)(tmill__painter *self, tmill_error *err); /* may be NULL */
+} tmill__encoding;
+
+/* How every protobuf file of ours starts: the packet that orders processes and threads. */
+#define TMILL_PERFETTO_START "\x0a\x0d\x50\x01\xe2\x03\x08\x98\x01\x01\xa0\x01\x01"
+
+extern const tmill__encoding tmill__perfetto_protobuf, tmill__perfetto_json;
+
+/* The paradigm of a region, as a text; TMILL_ABSENT if it has none. */
+uint32_t tmill__region_category(tmill__painter *self, uint32_t region);
+
+/* arguments.c. A name that an event has twice gets a number. */
+void tmill__argue_attributes(tmill__painter *self, const tmill__attribute *attributes, size_t count);
+void tmill__argue_fields(tmill__painter *self, const tmill__record *record, const uint64_t *words);
+void tmill__number_arguments(tmill__painter *self);
+
+/* tracks.c */
+void tmill__paint_tracks(tmill__painter *self);
+void tmill__paint_markers(tmill__painter *self);
+void tmill__paint_samples(tmill__painter *self, const tmill__ev_metric *sample, uint64_t time);
+
+/* events.c */
+tmill_status tmill__paint_batch(tmill__painter *self, tmill__walk *walk, tmill__batch *batch, tmill_error *err);
+void tmill__paint_open_calls(tmill__painter *self, const tmill__walk *walk);
+
+static inline void tmill__paint_on(tmill__painter *self, const tmill__location *location) {
+    if (self->in_task && self->location == location) return;
+    self->location = location;
+    self->all->encoding->turn_to(self);
+    self->in_task = true;
+}
+
+/* A time in ticks as it is written. The file is good only if none comes out negative. */
+static inline uint64_t tmill__paint_time(tmill__painter *self, uint64_t ticks) {
+    int64_t time = tmill__time_ns(&self->trace->clock, ticks);
+    self->earliest = TMILL_MIN(self->earliest, time);
+    return (uint64_t)(time + self->all->shift);
+}
+
+#endif
