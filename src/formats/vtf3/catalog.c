@@ -1,0 +1,122 @@
+/* Numbering activities, files and operations. Functions keep their ids. */
+#include "formats/vtf3/conversion.h"
+
+#include "engine/region_kind.h"
+#include "model/names.h"
+
+static uint32_t add_text(tmill__vtf_catalog *catalog, tmill__pool *pool, const char *text) {
+    uint32_t number = tmill__pool_add_text(pool, text);
+    catalog->failed |= number == TMILL_ABSENT;
+    return catalog->failed ? 0 : number;
+}
+
+static int32_t add_name(tmill__vtf_catalog *catalog, unsigned type, uint32_t token, const char *text) {
+    if (tmill__map_get(&catalog->named, (uint64_t)type << 32 | token) == TMILL_ABSENT) {
+        tmill__vtf_name name = {type, (int32_t)token, add_text(catalog, &catalog->texts, text)};
+        catalog->failed |=
+            !tmill__map_put(&catalog->named, (uint64_t)type << 32 | token, 0) || !TMILL_PUSH(catalog->names, name);
+    }
+    return (int32_t)token;
+}
+
+/* The name of the region's group, or else of what it counts as. */
+static const char *activity_name(const tmill__vtf_catalog *catalog, uint32_t region) {
+    const tmill__defs *defs = &catalog->trace->defs;
+    uint32_t group = tmill__map_get(&catalog->group_of, region);
+    const char *name = group == TMILL_ABSENT ? NULL : tmill__stored_name(defs, TMILL_IS_GROUP, group);
+    if (name && *name && strcmp(name, "NOACT") != 0) return name;
+    switch (tmill__kind_of_region(defs, region)) {
+    case TMILL_COMPUTATION: return "Application";
+    case TMILL_IN_MPI:
+    case TMILL_IN_MPI_IO: return "MPI";
+    case TMILL_IN_OPENMP: return "OpenMP";
+    case TMILL_IN_THREADS: return "Threads";
+    case TMILL_IN_OTHER_COMMUNICATION: return "Communication";
+    default: return "I/O";
+    }
+}
+
+/* An id that is too large becomes a negative number. */
+tmill__vtf_symbol tmill__vtf_symbol_of(tmill__vtf_catalog *catalog, uint32_t region) {
+    uint32_t place = tmill__id_map_get(&catalog->symbol_of, region);
+    if (place != TMILL_ABSENT) return catalog->symbols.at[place];
+    place = (uint32_t)catalog->symbols.count;
+    tmill__vtf_symbol symbol = {region,
+                                (int32_t)add_text(catalog, &catalog->activities, activity_name(catalog, region)) + 1,
+                                (int32_t)(region <= INT32_MAX ? region : ~(place + 1))};
+    catalog->failed |= !TMILL_PUSH(catalog->symbols, symbol) || !tmill__id_map_put(&catalog->symbol_of, region, place);
+    return symbol;
+}
+
+size_t tmill__vtf_source(tmill__vtf_catalog *catalog, uint64_t file_name, uint64_t line, int32_t source[2]) {
+    const char *file = tmill__defs_string(&catalog->trace->defs, file_name);
+    if (!file || !*file) return 0;
+    source[0] = (int32_t)add_text(catalog, &catalog->files, file) + 1;
+    source[1] = line > INT32_MAX ? 0 : (int32_t)line;
+    return 2;
+}
+
+int32_t tmill__vtf_operation(tmill__vtf_catalog *catalog, const tmill__event *end) {
+    tmill__spare spare;
+    uint32_t operation = (uint32_t)end->words[0];
+    return add_name(catalog, VTF_OPERATION_NAME, operation + 1,
+                    tmill__enum_name(TMILL_IS_COLLECTIVE, operation, spare));
+}
+
+static int32_t add_file(tmill__vtf_catalog *catalog, uint64_t file) {
+    tmill__spare spare;
+    uint32_t token = (uint32_t)file;
+    catalog->free_file = TMILL_MAX(catalog->free_file, token + 1);
+    return add_name(catalog, VTF_IO_FILE, token, tmill__trace_name(catalog->trace, TMILL_IS_IO_FILE, file, spare));
+}
+
+int32_t tmill__vtf_io_file(tmill__vtf_catalog *catalog, uint64_t handle) {
+    const tmill__defs *defs = &catalog->trace->defs;
+    const tmill__def_io_handle *def = tmill__defs_find(defs, TMILL_DEF_IO_HANDLE, handle);
+    tmill__spare spare;
+    if (def && tmill__defs_place(defs, TMILL_IS_IO_FILE, def->file) != TMILL_ABSENT)
+        return add_file(catalog, def->file);
+    uint32_t token = tmill__map_get(&catalog->unfiled, handle);
+    if (token != TMILL_ABSENT) return (int32_t)token;
+    token = catalog->free_file++ & INT32_MAX;
+    catalog->failed |= !tmill__map_put(&catalog->unfiled, handle, token);
+    return add_name(catalog, VTF_IO_FILE, token, tmill__trace_name(catalog->trace, TMILL_IS_IO_HANDLE, handle, spare));
+}
+
+void tmill__vtf_catalog_start(tmill__vtf_catalog *catalog, tmill__trace *trace) {
+    const tmill__defs *defs = &trace->defs;
+    const tmill__def_group *group = NULL;
+    catalog->trace = trace;
+    tmill__vtf_number_cpus(catalog);
+    for (size_t next = 0; (group = tmill__defs_next_distinct(defs, TMILL_DEF_GROUP, &next));)
+        for (uint64_t i = 0; group->group_type == TMILL_GROUP_TYPE_REGIONS && i < group->count; i++)
+            if (tmill__map_get(&catalog->group_of, group->items[i]) == TMILL_ABSENT && group->self != TMILL_NONE32)
+                catalog->failed |= !tmill__map_put(&catalog->group_of, group->items[i], (uint32_t)group->self);
+    for (size_t place = 0; !catalog->failed && place < defs->list.count; place++) {
+        uint64_t id = *(const uint64_t *)tmill__defs_at(defs, place);
+        switch (defs->list.at[place].kind) {
+        case TMILL_DEF_REGION: tmill__vtf_symbol_of(catalog, (uint32_t)id); break;
+        case TMILL_DEF_IO_REGULAR_FILE:
+        case TMILL_DEF_IO_DIRECTORY: add_file(catalog, id); break;
+        case TMILL_DEF_COMM:
+        case TMILL_DEF_INTER_COMM: tmill__vtf_add_communicator(catalog, id); break;
+        default: break;
+        }
+    }
+}
+
+void tmill__vtf_catalog_free(tmill__vtf_catalog *catalog) {
+    tmill__id_map_free(&catalog->symbol_of);
+    tmill__map_free(&catalog->group_of);
+    tmill__map_free(&catalog->communicators);
+    tmill__map_free(&catalog->named);
+    tmill__map_free(&catalog->unfiled);
+    tmill__pool_free(&catalog->activities);
+    tmill__pool_free(&catalog->files);
+    tmill__pool_free(&catalog->texts);
+    free(catalog->communicator_records.at);
+    free(catalog->cpus);
+    free(catalog->by_cpu.at);
+    free(catalog->symbols.at);
+    free(catalog->names.at);
+}
