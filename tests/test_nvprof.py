@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import pytest
+
 from support import samples, tools
 from support.builder import Builder
 from support.databases import Range, object_names, query, ranges

@@ -4,6 +4,7 @@ import math
 import signal
 
 import pytest
+
 from support import long_traces, real_traces, samples, schemas
 from support.builder import Builder
 from support.databases import query, stop_when

@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+
 from support import tools
 from support.databases import query
 from support.program import info, run

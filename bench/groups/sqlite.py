@@ -53,10 +53,10 @@ def standard(bench: Bench) -> Iterator[Row]:
     rows = agreed_rows(ours, theirs)
     ours.unlink()
     theirs.unlink()
-    for threads, label in THREADS.items():
-        shell: Command = ["sqlite3", "-bail", OUTPUT, *load, *index, "COMMIT"]
-        imported, converted = bench.meter.race(shell, convert(bench, trace, threads))
-        yield speed_row(f"SQLite, {rows:,} rows and indexes, {label}, over `sqlite3 .import`", converted, imported, 2)
+    shell: Command = ["sqlite3", "-bail", OUTPUT, *load, *index, "COMMIT"]
+    imported, *converted = bench.meter.race(shell, *(convert(bench, trace, threads) for threads in THREADS))
+    for label, timing in zip(THREADS.values(), converted, strict=True):
+        yield speed_row(f"SQLite, {rows:,} rows and indexes, {label}, over `sqlite3 .import`", timing, imported, 2)
     shutil.rmtree(folder)
 
 

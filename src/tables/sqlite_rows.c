@@ -36,8 +36,9 @@ static int disconnect_source(sqlite3_vtab *self) { return free(self), SQLITE_OK;
 static int plan(sqlite3_vtab *self, sqlite3_index_info *info) { return SQLITE_OK; }
 
 static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out) {
-    *out = calloc(1, sizeof(cursor));
-    return *out ? SQLITE_OK : SQLITE_NOMEM;
+    cursor *self = calloc(1, sizeof *self);
+    *out = (sqlite3_vtab_cursor *)self;
+    return self ? SQLITE_OK : SQLITE_NOMEM;
 }
 
 static int close_cursor(sqlite3_vtab_cursor *self) { return free(self), SQLITE_OK; }

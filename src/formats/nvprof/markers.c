@@ -60,7 +60,7 @@ static tmill__nvprof_text look_up(tmill__markers *self, const char *text, bool s
     if (number == self->known.count && TMILL_RESERVE(self->known, 1))
         self->known.at[self->known.count++] =
             (tmill__nvprof_text){0, colour_of(&options->by_name, text), colour_of(&options->by_group, text)};
-    if (number >= self->known.count) {
+    if (number >= self->known.count || !self->known.at) {
         tmill__database_check(&self->database, SQLITE_NOMEM);
         return (tmill__nvprof_text){0};
     }

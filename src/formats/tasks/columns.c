@@ -56,7 +56,8 @@ static tmill__task_row read_header(tmill__task_columns *columns, const tmill__cs
         moved |= i != column;
     }
     unsigned missing = (unsigned)__builtin_ctz(~found);
-    if (missing < TASK_COLUMNS && moved) return REFUSE(FATAL, "the header has no column for the %s", names[missing]);
+    if (missing < TASK_COLUMNS && moved)
+        return REFUSE(FATAL, "the header has no column for the %s" TMILL_NO_TASK_LIST, names[missing]);
     for (unsigned column = 0; column < TASK_COLUMNS; column++) columns->place[column] = moved ? place[column] : column;
     columns->titled = row->fields.count;
     return missing == TASK_COLUMNS || !columns->width ? TASK_ROW_HEADER : TASK_ROW_TITLE;

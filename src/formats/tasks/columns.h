@@ -7,6 +7,7 @@
 enum { TASK_NAME, TASK_GROUP, TASK_START_THREAD, TASK_START, TASK_END_THREAD, TASK_END, TASK_COLUMNS };
 
 #define TMILL_TASK_SEPARATORS ",;\t|"
+#define TMILL_NO_TASK_LIST "; this is not a task list (name, group, start thread, start, end thread, end)"
 
 /* All zeros, with `separator` filled in, is the start of a file. */
 typedef struct tmill__task_columns {

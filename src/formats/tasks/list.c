@@ -7,8 +7,6 @@
 
 enum { CHUNK = 2 * TMILL_LONGEST_ROW, TRIAL_ROWS = 200 };
 
-#define NO_LIST "this is not a task list (name, group, start thread, start, end thread, end)"
-
 /* The start of a file, read with one separator. */
 typedef struct {
     tmill__task_columns columns;
@@ -94,7 +92,7 @@ static tmill_status choose_separator(reading *self, const char *head, size_t siz
     self->columns.separator = best.columns.separator;
     if (best.tasks || best.worst == TASK_ROW_TASK || (best.has_header && best.worst < TASK_ROW_BAD)) return TMILL_OK;
     return tmill__fail(self->err, TMILL_ERR_FORMAT, self->trace->path, TMILL_NO_OFFSET, "line %" PRIu64 ": %s%s",
-                       best.line, best.problem, best.fields > 1 || best.worst < TASK_ROW_FATAL ? "; " NO_LIST : "");
+                       best.line, best.problem, best.worst < TASK_ROW_FATAL ? TMILL_NO_TASK_LIST : "");
 }
 
 static tmill_status read_chunks(reading *self, int fd, uint64_t size, char *chunk) {
