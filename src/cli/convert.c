@@ -2,7 +2,7 @@
 #include "cli/table_options.h"
 #include "formats/writers.h"
 
-enum { OUTPUT = CLI_SETTING_FLAGS, TO, LAYOUT, TIME_UNIT, WITH_IDS, LONG_FORM, ZLIB_LEVEL, BINARY };
+enum { OUTPUT = CLI_SETTING_FLAGS, TO, LAYOUT, TIME_UNIT, WITH_IDS, WITH_MATCHES, LONG_FORM, ZLIB_LEVEL, BINARY };
 enum { PARQUET, CSV, SQLITE, TMILL, OTF2, OTF1, VTF3, PERFETTO, NVPROF, UNKNOWN };
 
 #define FORMATS "parquet|csv|sqlite|tmill|otf2|otf|vtf3|perfetto|nvprof"
@@ -14,6 +14,7 @@ static const cli_option options[] = {
     [LAYOUT] = {"layout", 0, "tables|threads", "a folder for each table (the default), or a file for each thread"},
     [TIME_UNIT] = CLI_TIME_UNIT_OPTION,
     [WITH_IDS] = {"with-ids", 0, NULL, "add ids for joins, and the attributes table"},
+    [WITH_MATCHES] = {"with-matches", 0, NULL, "add a table of the matched messages, with their waiting times"},
     [LONG_FORM] = {"long-form", 0, NULL, "write OTF 1 with full keywords"},
     [ZLIB_LEVEL] = {"zlib-level", 0, "N", "compress OTF 1, from 1 to 9"},
     [BINARY] = {"binary", 0, NULL, "write VTF3 in its binary form"},
@@ -21,7 +22,8 @@ static const cli_option options[] = {
 
 enum {
     FOR_ALL = 1 << OUTPUT | 1 << TO,
-    FOR_TABLES = FOR_ALL | 1 << LAYOUT | 1 << TMILL_SET_COMPRESSION | 1 << TIME_UNIT | 1 << WITH_IDS,
+    FOR_TABLES =
+        FOR_ALL | 1 << LAYOUT | 1 << TMILL_SET_COMPRESSION | 1 << TIME_UNIT | 1 << WITH_IDS | 1 << WITH_MATCHES,
     FOR_TMILL = FOR_ALL | ((1 << CLI_SETTING_FLAGS) - 1)
 };
 
@@ -73,9 +75,13 @@ static int write_tables(cli_session *session, unsigned format) {
     const char *const *given = session->given;
     unsigned threads = 0;
     if (!cli_choice(session, "--layout", given[LAYOUT], "tables|threads", &threads)) return CLI_USAGE;
-    if (threads && given[WITH_IDS]) return cli_usage(session, "--with-ids is for --layout tables");
-    tmill__table_options tables = {
-        .folder = given[OUTPUT], .force = session->force, .csv = format == CSV, .with_ids = given[WITH_IDS] != NULL};
+    for (unsigned i = WITH_IDS; threads && i <= WITH_MATCHES; i++)
+        if (given[i]) return cli_usage(session, "--%s is for --layout tables", options[i].name);
+    tmill__table_options tables = {.folder = given[OUTPUT],
+                                   .force = session->force,
+                                   .csv = format == CSV,
+                                   .with_ids = given[WITH_IDS] != NULL,
+                                   .with_matches = given[WITH_MATCHES] != NULL};
     if (!cli_table_options(session, given[TMILL_SET_COMPRESSION], given[TIME_UNIT], &tables)) return CLI_USAGE;
     if (format == SQLITE) return write_alone(session, format, NULL, &tables);
     tmill_status status = cli_open(session, session->operands[0]);
