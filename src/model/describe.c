@@ -128,6 +128,15 @@ static void add_samples(const tmill__defs *defs, const tmill__ev_metric *sample,
     }
 }
 
+static void add_otf1_line(const tmill__ev_otf1_record *line, tmill__buffer *out) {
+    tmill__buffer text = {0};
+    for (uint64_t i = 0; i < line->count; i++) tmill__buffer_byte(&text, (unsigned)line->items[i]);
+    tmill__buffer_text(out, "otf1_record text=");
+    tmill__add_quoted(out, tmill__buffer_string(&text));
+    out->failed |= text.failed;
+    free(text.at);
+}
+
 static void add_attribute(const tmill__describer *how, const tmill__attribute *attribute, tmill__buffer *out) {
     if (how->raw) {
         tmill__buffer_text(out, " attribute=");
@@ -151,6 +160,8 @@ void tmill__describe_event(const tmill__describer *how, uint64_t location, const
     tmill__buffer_byte(out, ' ');
     if (event->kind == TMILL_EV_METRIC && !how->raw)
         add_samples(how->ranks->defs, (const tmill__ev_metric *)event->words, out);
+    else if (event->kind == TMILL_EV_OTF1_RECORD && !how->raw)
+        add_otf1_line((const tmill__ev_otf1_record *)event->words, out);
     else
         add_record(how, &tmill__events[event->kind], tmill__event_fields(event), location, out);
     for (uint32_t i = 0; i < event->attribute_count; i++) add_attribute(how, &event->attributes[i], out);

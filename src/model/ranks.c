@@ -11,7 +11,7 @@ static uint64_t item(const tmill__def_group *group, uint64_t position) {
     return group && position < group->count ? group->items[position] : TMILL_NONE64;
 }
 
-static uint64_t member_location(const tmill__ranks *ranks, const tmill__def_group *group, uint64_t position) {
+uint64_t tmill__member_location(const tmill__ranks *ranks, const tmill__def_group *group, uint64_t position) {
     uint64_t member = item(group, position);
     return group->group_type == TMILL_GROUP_TYPE_COMM_GROUP ? item(world_of(ranks, group), member) : member;
 }
@@ -44,7 +44,7 @@ static bool add_side(tmill__ranks *ranks, uint64_t id, tmill__map *added) {
     const tmill__def_group *group = tmill__defs_find(ranks->defs, TMILL_DEF_GROUP, id);
     if (!group || tmill__map_get(added, id) != TMILL_ABSENT) return true;
     for (uint64_t i = 0; i < group->count; i++)
-        if (!tmill__map_put(&ranks->sides, side_key(ranks->defs, id, member_location(ranks, group, i)), 0))
+        if (!tmill__map_put(&ranks->sides, side_key(ranks->defs, id, tmill__member_location(ranks, group, i)), 0))
             return false;
     return tmill__map_put(added, id, 0);
 }
@@ -95,7 +95,7 @@ uint64_t tmill__rank_location(const tmill__ranks *ranks, uint64_t comm, uint64_t
     bool lists_locations = group->group_type == TMILL_GROUP_TYPE_COMM_GROUP ||
                            group->group_type == TMILL_GROUP_TYPE_COMM_LOCATIONS ||
                            group->group_type == TMILL_GROUP_TYPE_LOCATIONS;
-    return lists_locations ? member_location(ranks, group, rank) : TMILL_NONE64;
+    return lists_locations ? tmill__member_location(ranks, group, rank) : TMILL_NONE64;
 }
 
 uint64_t tmill__window_comm(const tmill__defs *defs, uint64_t window) {

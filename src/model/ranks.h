@@ -18,6 +18,9 @@ void tmill__ranks_free(tmill__ranks *ranks);
 /* The location that `rank` in `comm` means to an event on location `own`, or TMILL_NONE64. */
 uint64_t tmill__rank_location(const tmill__ranks *ranks, uint64_t comm, uint64_t rank, uint64_t own);
 
+/* The location at a position in a group of locations or ranks, or TMILL_NONE64. */
+uint64_t tmill__member_location(const tmill__ranks *ranks, const tmill__def_group *group, uint64_t position);
+
 /* The communicator of an RMA window, or TMILL_NONE32. */
 uint64_t tmill__window_comm(const tmill__defs *defs, uint64_t window);
 

@@ -205,6 +205,19 @@
         F(severity, U8, SEVERITY)) \
     X(MARKER, marker, 101, F(time, C64, TIME) F(duration, C64, NUMBER) F(marker, C32, MARKER) \
         F(scope_type, U8, MARKER_SCOPE) F(scope, C64, NUMBER) F(text, TEXT, TEXT))
+
+/* What only OTF 1 has. Each holds a line of that format, in its short form and without the line end. A definition is
+ * `mapped` if others of the model say the same. */
+#define TMILL_OTF1_EVENTS(X, F, I) \
+    X(OTF1_RECORD, otf1_record, 202, F(count, C32, COUNT) I(byte, U8, NUMBER))
+
+#define TMILL_OTF1_DEFINITIONS(X, F, I) \
+    X(OTF1_DEFINITION, otf1_definition, 110, F(mapped, U8, BOOLEAN) F(text, TEXT, TEXT)) \
+    X(OTF1_SNAPSHOT, otf1_snapshot, 111, F(time, C64, TIME) F(location, C64, LOCATION) F(text, TEXT, TEXT)) \
+    X(OTF1_STATISTIC, otf1_statistic, 112, F(time, C64, TIME) F(location, C64, LOCATION) F(text, TEXT, TEXT))
+
+#define TMILL_ALL_EVENTS(X, F, I) TMILL_EVENTS(X, F, I) TMILL_OTF1_EVENTS(X, F, I)
+#define TMILL_ALL_DEFINITIONS(X, F, I) TMILL_DEFINITIONS(X, F, I) TMILL_OTF1_DEFINITIONS(X, F, I)
 /* clang-format on */
 
 #endif

@@ -12,12 +12,12 @@
 #define DEFINITION_ROW(KIND, kind, number, fields) [number] = ROW(#kind, def_##kind)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-TMILL_EVENTS(EVENT_FIELDS, PLAIN, ITEM)
-TMILL_DEFINITIONS(DEFINITION_FIELDS, PLAIN, ITEM)
+TMILL_ALL_EVENTS(EVENT_FIELDS, PLAIN, ITEM)
+TMILL_ALL_DEFINITIONS(DEFINITION_FIELDS, PLAIN, ITEM)
 
-const tmill__record tmill__events[TMILL_KINDS] = {TMILL_EVENTS(EVENT_ROW, TMILL_NO_FIELD, TMILL_NO_FIELD)};
+const tmill__record tmill__events[TMILL_KINDS] = {TMILL_ALL_EVENTS(EVENT_ROW, TMILL_NO_FIELD, TMILL_NO_FIELD)};
 const tmill__record tmill__definitions[TMILL_KINDS] = {
-    TMILL_DEFINITIONS(DEFINITION_ROW, TMILL_NO_FIELD, TMILL_NO_FIELD)};
+    TMILL_ALL_DEFINITIONS(DEFINITION_ROW, TMILL_NO_FIELD, TMILL_NO_FIELD)};
 
 size_t tmill__record_words(const tmill__record *record, const uint64_t *words) {
     size_t item_words = record->field_count - record->plain, count_at = 0;

@@ -1,8 +1,7 @@
 #include "formats/otf2/write.h"
 
 #include "formats/otf2/wire.h"
-
-#include <inttypes.h>
+#include "formats/writing.h"
 
 /* One chunk size serves the whole archive, and readers hold a chunk for each location. So it starts at the least, and
  * the rare trace with a larger event is written again. */
@@ -22,29 +21,12 @@ static tmill_status write_until_all_fits(tmill__otf2_writing *writing, const tmi
     }
 }
 
-static uint64_t list_losses(tmill__buffer *list, const tmill__record *records, const uint64_t *counts) {
-    uint64_t total = 0;
-    for (unsigned kind = 0; kind < TMILL_KINDS; total += counts[kind++])
-        if (counts[kind])
-            tmill__buffer_format(list, "%s%" PRIu64 " %s", list->count ? ", " : "", counts[kind], records[kind].name);
-    return total;
-}
-
 static void note_losses(const tmill__otf2_writing *writing) {
     tmill__trace *trace = writing->run->selection->trace;
-    tmill__buffer list = {0};
-    uint64_t definitions = list_losses(&list, tmill__definitions, writing->lost_definitions);
-    uint64_t events = list_losses(&list, tmill__events, writing->lost_events);
-    if (definitions) {
-        tmill__note(&trace->notes, TMILL_NOTE_NOT_HELD, definitions + events, 0, 0, "a definition; by kind: %s",
-                    tmill__buffer_string(&list));
-    } else if (events) {
-        size_t first = 0;
-        while (!writing->locations[first].has_losses) first++;
-        tmill__note(&trace->notes, TMILL_NOTE_NOT_HELD, events, 0, 0, "location %" PRIu64 "; by kind: %s",
-                    trace->locations.at[first].id, tmill__buffer_string(&list));
-    }
-    free(list.at);
+    size_t first = 0;
+    while (first < trace->locations.count && !writing->locations[first].has_losses) first++;
+    tmill__note_losses(trace, writing->lost_definitions, writing->lost_events,
+                       first < trace->locations.count ? trace->locations.at[first].id : 0);
 }
 
 tmill_status tmill__write_otf2(const tmill__run *run, const tmill__write_options *options, tmill_error *err) {

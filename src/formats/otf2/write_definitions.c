@@ -27,10 +27,23 @@ static unsigned id_of(unsigned kind) {
     return kind >= OTF2_FIRST_RECORD && kind <= OTF2_LAST_DEFINITION ? kind : 0;
 }
 
+static uint64_t latest_time(const describer *self) {
+    uint64_t latest = 0;
+    for (size_t i = 0; i < self->trace->locations.count; i++)
+        latest = TMILL_MAX(latest, self->writing->locations[i].latest);
+    return latest;
+}
+
 static void bring_up_to_date(const describer *self, unsigned kind, void *record) {
     tmill__otf2_derive_legacy(kind, record);
-    if (kind == TMILL_DEF_CLOCK_PROPERTIES && self->trace->options.clock_resolution)
-        ((tmill__def_clock_properties *)record)->timer_resolution = self->trace->options.clock_resolution;
+    if (kind == TMILL_DEF_CLOCK_PROPERTIES) {
+        tmill__def_clock_properties *clock = record;
+        size_t next = 0;
+        if (self->trace->options.clock_resolution) clock->timer_resolution = self->trace->options.clock_resolution;
+        /* Most OTF 1 traces do not say how long they are. */
+        if (!clock->trace_length && tmill__defs_next(&self->trace->defs, TMILL_DEF_OTF1_DEFINITION, &next))
+            clock->trace_length = TMILL_MAX(latest_time(self), clock->global_offset) - clock->global_offset;
+    }
     if (kind == TMILL_DEF_LOCATION) {
         tmill__def_location *location = record;
         size_t index = tmill__trace_location(self->trace, location->self)->index;
@@ -62,7 +75,8 @@ static tmill_status add(describer *self, unsigned kind, const void *record, tmil
     tmill__chunks *file = is_marker(kind) ? &self->markers : &self->globals;
     bool fits = encode(self, kind, record);
     if (self->record.failed) return tmill__no_memory(err);
-    self->writing->lost_definitions[kind] += !fits;
+    bool said_by_others = kind == TMILL_DEF_OTF1_DEFINITION && ((const tmill__def_otf1_definition *)record)->mapped;
+    self->writing->lost_definitions[kind] += !fits && !said_by_others;
     if (!fits) return TMILL_OK;
     tmill_status status = file->is_open ? TMILL_OK : open_file(self, file, ".marker", err);
     if (status == TMILL_OK && self->record.count > tmill__chunks_room(file)) status = tmill__chunks_next(file, err);
@@ -79,8 +93,7 @@ static tmill_status add_missing_clock(describer *self, tmill_error *err) {
     if (!self->trace->options.clock_resolution ||
         tmill__defs_next(&self->trace->defs, TMILL_DEF_CLOCK_PROPERTIES, &next))
         return TMILL_OK;
-    for (size_t i = 0; i < self->trace->locations.count; i++)
-        clock.trace_length = TMILL_MAX(clock.trace_length, self->writing->locations[i].latest);
+    clock.trace_length = latest_time(self);
     return add(self, TMILL_DEF_CLOCK_PROPERTIES, &clock, err);
 }
 

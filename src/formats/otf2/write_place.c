@@ -3,10 +3,10 @@
 
 #include "formats/otf2/archive.h"
 #include "formats/otf2/otf2.h"
+#include "formats/writing.h"
 
 #include <fcntl.h>
 #include <libgen.h>
-#include <sys/stat.h>
 
 static const char *const endings[] = {".otf2", ".def", ".marker"};
 
@@ -31,56 +31,21 @@ static tmill_status claim_files(tmill__stage *stage, const char *stem, tmill_err
     return status == TMILL_OK ? tmill__stage_claim_all(stage, stem, is_of_a_location, err) : status;
 }
 
-typedef struct {
-    uint64_t device, inode;
-} identity;
-
-static bool identify(int folder, const char *name, identity *out) {
-    struct stat about;
-    if (fstatat(folder, name, &about, 0)) return false;
-    *out = (identity){about.st_dev, about.st_ino};
-    return true;
-}
-
-/* False when memory runs out. */
-static bool remember(tmill__pool *files, int folder, const char *name) {
-    identity file = {0};
-    return !identify(folder, name, &file) || tmill__pool_add(files, &file, sizeof file) != TMILL_ABSENT;
-}
-
 static bool list_input(const tmill__trace *trace, tmill__pool *files) {
-    bool ok = remember(files, AT_FDCWD, trace->path);
+    bool ok = tmill__remember_file(files, AT_FDCWD, trace->path);
     if (trace->format != &tmill__otf2) return ok;
     const tmill__otf2_archive *archive = trace->state;
     for (size_t i = 1; ok && i < TMILL_COUNT(endings); i++) {
         tmill__path path;
         if (tmill__make_path(path, NULL, "%s%s", archive->stem, endings[i]) == TMILL_OK)
-            ok = remember(files, AT_FDCWD, path);
+            ok = tmill__remember_file(files, AT_FDCWD, path);
     }
     for (size_t i = 0; ok && i < trace->locations.count; i++) {
         tmill__otf2_name name;
-        ok = remember(files, archive->folder, tmill__otf2_file(name, trace->locations.at[i].id, ".evt")) &&
-             remember(files, archive->folder, tmill__otf2_file(name, trace->locations.at[i].id, ".def"));
+        ok = tmill__remember_file(files, archive->folder, tmill__otf2_file(name, trace->locations.at[i].id, ".evt")) &&
+             tmill__remember_file(files, archive->folder, tmill__otf2_file(name, trace->locations.at[i].id, ".def"));
     }
     return ok;
-}
-
-/* Two archives share files through links, or when their anchors differ only in the extension. */
-static tmill_status refuse_shared_files(const tmill__stage *stage, const tmill__trace *trace, tmill_error *err) {
-    uint32_t count = tmill__pool_count(&stage->earlier);
-    tmill__pool input = {0};
-    tmill_status status = !count || list_input(trace, &input) ? TMILL_OK : tmill__no_memory(err);
-    for (uint32_t i = 0; status == TMILL_OK && i < count; i++) {
-        tmill__path path;
-        identity file = {0};
-        status = tmill__make_path(path, err, "%s/%s", stage->folder, tmill__pool_text(&stage->earlier, i));
-        if (status == TMILL_OK && identify(AT_FDCWD, path, &file) &&
-            tmill__pool_find(&input, &file, sizeof file) != TMILL_ABSENT)
-            status = tmill__fail(err, TMILL_ERR_ARGUMENT, path, TMILL_NO_OFFSET,
-                                 "this is part of the input, which is never replaced");
-    }
-    tmill__pool_free(&input);
-    return status;
 }
 
 tmill_status tmill__otf2_claim_place(tmill__otf2_writing *writing, const tmill__write_options *options,
@@ -97,5 +62,5 @@ tmill_status tmill__otf2_claim_place(tmill__otf2_writing *writing, const tmill__
     if (status == TMILL_OK) status = tmill__make_path(writing->stem, err, "%.*s", (int)(strlen(name) - ending), name);
     if (status == TMILL_OK) status = tmill__stage_open(&writing->stage, dirname(copy), options->force, err);
     if (status == TMILL_OK) status = claim_files(&writing->stage, writing->stem, err);
-    return status == TMILL_OK ? refuse_shared_files(&writing->stage, trace, err) : status;
+    return status == TMILL_OK ? tmill__refuse_shared_files(&writing->stage, trace, list_input, err) : status;
 }

@@ -1,0 +1,185 @@
+/* OTF 1 to OTF 1 without the model, so that every record stays as it is: in the same streams, or merged into others. */
+#include "engine/heap.h"
+#include "formats/otf1/input.h"
+#include "formats/otf1/otf1.h"
+#include "formats/otf1/output.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+enum { MOST_OPEN = 64, SPARE_FILES = 2, WINDOWS_SIZE = 4 << 20, PROGRESS_STEPS = 1 << 20 };
+
+typedef struct {
+    uint64_t key; /* the time of its next record, never less than the one before */
+    otf1_input in;
+} source;
+
+typedef struct {
+    const tmill__run *run;
+    const tmill__merge_options *merge;
+    otf1_archive *archive;
+    otf1_place place;
+    otf1_output out;
+    uint32_t first, end; /* the members of the stream being written */
+    uint64_t done;
+    tmill_error *err;
+} copier;
+
+static bool comes_first(const void *left, const void *right) {
+    const source *a = left, *b = right;
+    return a->key < b->key || (a->key == b->key && a < b);
+}
+
+static tmill_status report(copier *self, double share) {
+    double members = self->first + share * (self->end - self->first);
+    if (self->out.file == OTF1_EVENTS && self->run->progress && self->end) {
+        self->done = TMILL_MAX(self->done, (uint64_t)(members / (double)self->archive->members.count * PROGRESS_STEPS));
+        self->run->progress(self->run->context, self->done, PROGRESS_STEPS);
+    }
+    return tmill__run_check(self->run, self->err);
+}
+
+/* Copies a source's records of one time, which keeps key-values with their records. */
+TMILL_INLINE tmill_status copy_moment(copier *self, source *from) {
+    otf1_input *in = &from->in;
+    tmill_status status = TMILL_OK;
+    do {
+        if (TMILL_UNLIKELY(in->time < from->key))
+            tmill__note(&self->archive->trace->notes, TMILL_NOTE_BACKWARDS, 1, in->process, in->line,
+                        "location %" PRIu32 ", at tick %" PRIu64, in->process, in->time);
+        otf1_stamp(&self->out.lines, from->key, in->process);
+        otf1_add_line(&self->out.lines, &in->record);
+        if (TMILL_UNLIKELY(self->out.lines.text.count >= OTF1_WRITE_SIZE)) {
+            status = tmill__otf1_flush(&self->out, self->err);
+            if (status == TMILL_OK) status = report(self, tmill__otf1_progress(in));
+        }
+        if (status == TMILL_OK) status = otf1_next(in, self->err);
+    } while (status == TMILL_OK && in->record.kind && in->time <= from->key);
+    from->key = in->time;
+    return status;
+}
+
+/* How many members from this one on are read as one: its whole stream if that goes to this output, or else 1. */
+static uint32_t span(const copier *self, uint32_t member) {
+    const otf1_stream *stream = &self->archive->streams.at[self->archive->members.at[member].stream];
+    return stream->first == member && stream->first + stream->count <= self->end ? stream->count : 1;
+}
+
+static tmill_status open_source(copier *self, source *from, uint32_t member, size_t window) {
+    uint32_t stream = self->archive->members.at[member].stream;
+    tmill_status status = tmill__run_check(self->run, self->err);
+    if (status != TMILL_OK) return status;
+    if (span(self, member) > 1)
+        status = tmill__otf1_open_file(&from->in, self->archive, stream, self->out.file, window, self->err);
+    else
+        status = tmill__otf1_open_member(&from->in, self->archive, member, self->out.file, window, self->err);
+    from->in.renames &= self->merge != NULL;
+    if (status == TMILL_OK) status = otf1_next(&from->in, self->err);
+    from->key = from->in.time;
+    return status;
+}
+
+static tmill_status merge_sources(copier *self, source *sources, void **heap, size_t count) {
+    bool stay_open = !self->merge || count + SPARE_FILES <= TMILL_MIN(self->merge->open_files, MOST_OPEN);
+    size_t window =
+        stay_open ? OTF1_WINDOW : TMILL_MAX(TMILL_MIN(WINDOWS_SIZE / (count + 1), OTF1_WINDOW / 2), OTF1_LEAN_WINDOW);
+    size_t live = 0;
+    tmill_status status = TMILL_OK;
+    for (uint32_t member = self->first; status == TMILL_OK && member < self->end;
+         member += span(self, member), sources++) {
+        status = open_source(self, sources, member, window);
+        if (sources->in.record.kind) heap[live++] = sources;
+    }
+    tmill__heap_build(heap, live, comes_first);
+    while (status == TMILL_OK && live) {
+        source *from = heap[0];
+        status = copy_moment(self, from);
+        if (!from->in.record.kind) heap[0] = heap[--live];
+        tmill__heap_sink(heap, live, 0, comes_first);
+    }
+    return status == TMILL_OK ? report(self, 1) : status;
+}
+
+static tmill_status write_file(copier *self, uint32_t stream, otf1_file file) {
+    size_t count = 0;
+    for (uint32_t member = self->first; member < self->end; member += span(self, member)) count++;
+    source *sources = calloc(count + 1, sizeof *sources);
+    void **heap = calloc(count + 1, sizeof *heap);
+    tmill__otf1_start_output(&self->out, &self->place, stream, file);
+    tmill_status status = sources && heap ? merge_sources(self, sources, heap, count) : tmill__no_memory(self->err);
+    for (size_t i = 0; sources && i < count; i++) tmill__otf1_close_input(&sources[i].in);
+    free(sources);
+    free(heap);
+    return tmill__otf1_end_output(&self->out, status, self->err);
+}
+
+/* A merge cuts the processes, in the master's order, into blocks of which the first few have one more. */
+static tmill_status write_streams(copier *self, tmill__buffer *master) {
+    const otf1_archive *archive = self->archive;
+    const tmill__merge_options *merge = self->merge;
+    size_t members = archive->members.count, count = archive->streams.count - 1;
+    if (merge) count = merge->streams ? TMILL_MIN(merge->streams, members) : members;
+    tmill_status status = TMILL_OK;
+    for (uint32_t i = 0; status == TMILL_OK && i < count; i++) {
+        uint32_t id = merge ? i + 1 : archive->streams.at[i + 1].id;
+        self->first = self->end;
+        self->end += merge ? (uint32_t)(members / count + (i < members % count)) : archive->streams.at[i + 1].count;
+        tmill__buffer_format(master, "%" PRIx32 ":", id);
+        for (uint32_t member = self->first; member < self->end; member++)
+            tmill__buffer_format(master, "%s%" PRIx32, member > self->first ? "," : "",
+                                 archive->members.at[member].process);
+        tmill__buffer_byte(master, '\n');
+        status = write_file(self, id, OTF1_EVENTS);
+        if (status == TMILL_OK && (!merge || merge->snapshots)) status = write_file(self, id, OTF1_SNAPSHOTS);
+        if (status == TMILL_OK && (!merge || merge->statistics)) status = write_file(self, id, OTF1_STATISTICS);
+    }
+    return status;
+}
+
+/* The lines come file by file. A merge puts them all in stream 0, each once. */
+static tmill_status write_catalog(copier *self) {
+    const otf1_archive *archive = self->archive;
+    otf1_output *out = &self->out;
+    tmill_status status = TMILL_OK;
+    tmill__otf1_start_output(out, &self->place, 0, OTF1_DEFINITIONS);
+    for (size_t i = 0; status == TMILL_OK && i < archive->lines.count; i++) {
+        const otf1_line *line = &archive->lines.at[i];
+        uint32_t stream = self->merge ? 0 : archive->streams.at[line->stream].id;
+        otf1_record record;
+        if (self->merge && line->repeated) continue;
+        if (stream != out->stream || line->file != out->file) {
+            status = tmill__otf1_end_output(out, status, self->err);
+            tmill__otf1_start_output(out, &self->place, stream, line->file);
+        }
+        (self->merge ? tmill__otf1_line : tmill__otf1_stored_line)(archive, i, &record);
+        otf1_add_line(&out->lines, &record);
+        if (status == TMILL_OK) status = otf1_pass(out, self->err);
+    }
+    return tmill__otf1_end_output(out, status, self->err);
+}
+
+static tmill_status copy_thumbnail(copier *self) {
+    tmill__path path;
+    tmill__buffer bytes = {0};
+    tmill_status status = tmill__make_path(path, self->err, "%s.thumb", self->archive->stem);
+    if (status != TMILL_OK || access(path, F_OK)) return status;
+    status = tmill__read_file(path, SIZE_MAX, &bytes, self->err);
+    if (status == TMILL_OK) status = tmill__otf1_write_whole(&self->place, ".thumb", &bytes, self->err);
+    free(bytes.at);
+    return status;
+}
+
+tmill_status tmill__otf1_copy(const tmill__run *run, const tmill__write_options *options,
+                              const tmill__merge_options *merge, tmill_error *err) {
+    copier self = {.run = run, .merge = merge, .archive = run->selection->trace->state, .err = err};
+    tmill__buffer master = {0};
+    tmill_status status = tmill__otf1_claim_place(&self.place, run->selection->trace, options, err);
+    if (status == TMILL_OK) status = write_catalog(&self);
+    if (status == TMILL_OK) status = write_streams(&self, &master);
+    if (status == TMILL_OK && (!merge || merge->snapshots)) status = copy_thumbnail(&self);
+    if (status == TMILL_OK) status = tmill__otf1_write_whole(&self.place, ".otf", &master, err);
+    status = tmill__run_commit(run, &self.place.stage, status, err);
+    tmill__stage_close(&self.place.stage);
+    free(master.at);
+    return status;
+}

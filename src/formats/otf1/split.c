@@ -1,0 +1,106 @@
+/* The engine reads one process at a time, and a stream may interleave thousands. So such a file is read once, and its
+ * lines are sorted by process into a scratch file. */
+#include "formats/otf1/input.h"
+#include "formats/otf1/lines.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { LEAST_HELD = 2 << 20, HELD_PER_MEMBER = 1 << 10 };
+
+typedef struct {
+    otf1_lines lines;
+    uint64_t gaps; /* that its part has marked */
+} bucket;
+
+static tmill_status reserve_scratch(otf1_archive *archive, uint64_t size, uint64_t *offset, tmill_error *err) {
+    tmill_status status = TMILL_OK;
+    pthread_mutex_lock(&archive->scratch_lock);
+    if (archive->scratch < 0) {
+        tmill__path path;
+        const char *folder = getenv("TMPDIR");
+        status = tmill__make_path(archive->scratch_folder, err, "%s", folder && *folder ? folder : "/tmp");
+        if (status == TMILL_OK) status = tmill__make_path(path, err, "%s/tracemill-XXXXXX", archive->scratch_folder);
+        if (status == TMILL_OK && (archive->scratch = mkostemp(path, O_CLOEXEC)) < 0)
+            status = tmill__fail_system(err, archive->scratch_folder, "cannot create a scratch file in TMPDIR");
+        if (status == TMILL_OK) unlink(path);
+    }
+    *offset = archive->scratch_size;
+    archive->scratch_size += size;
+    pthread_mutex_unlock(&archive->scratch_lock);
+    return status;
+}
+
+static tmill_status write_at(const otf1_archive *archive, const tmill__buffer *text, uint64_t offset,
+                             tmill_error *err) {
+    for (size_t done = 0; done < text->count;) {
+        ssize_t put = pwrite(archive->scratch, text->at + done, text->count - done, (off_t)(offset + done));
+        if (put < 0 && errno != EINTR)
+            return tmill__fail_system(err, archive->scratch_folder, "cannot write a scratch file in TMPDIR");
+        if (put > 0) done += (size_t)put;
+    }
+    return TMILL_OK;
+}
+
+static tmill_status spill(const otf1_input *in, bucket *buckets, size_t held, tmill_error *err) {
+    const otf1_stream *stream = &in->archive->streams.at[in->stream];
+    uint64_t offset = 0;
+    tmill_status status = reserve_scratch(in->archive, held, &offset, err);
+    for (uint32_t i = 0; status == TMILL_OK && i < stream->count; i++) {
+        tmill__buffer *text = &buckets[i].lines.text;
+        otf1_part *part = &in->archive->members.at[stream->first + i].parts[in->file];
+        if (text->failed || (text->count && !TMILL_PUSH(*part, (otf1_extent){offset, text->count})))
+            return tmill__no_memory(err);
+        status = write_at(in->archive, text, offset, err);
+        offset += text->count;
+        text->count = 0;
+        if (text->capacity <= 4 * held / stream->count) continue;
+        free(text->at); /* or each process would keep the room of its busiest spell */
+        *text = (tmill__buffer){0};
+    }
+    return status;
+}
+
+static tmill_status sort_lines(otf1_input *in, bucket *buckets, tmill_error *err) {
+    const otf1_stream *stream = &in->archive->streams.at[in->stream];
+    size_t held = 0, most = LEAST_HELD + (size_t)HELD_PER_MEMBER * stream->count;
+    tmill_status status = TMILL_OK;
+    while (status == TMILL_OK && (status = otf1_next(in, err)) == TMILL_OK && in->record.kind) {
+        bucket *to = &buckets[in->member - stream->first];
+        size_t before = to->lines.text.count;
+        if (to->gaps != in->damaged) tmill__buffer_text(&to->lines.text, OTF1_GAP_LINE);
+        to->gaps = in->damaged;
+        otf1_stamp(&to->lines, in->time, in->process);
+        otf1_add_line(&to->lines, &in->record);
+        held += to->lines.text.count - before;
+        if (held < most && !to->lines.text.failed) continue;
+        status = spill(in, buckets, held, err);
+        held = 0;
+    }
+    return status == TMILL_OK && held ? spill(in, buckets, held, err) : status;
+}
+
+static tmill_status split(otf1_archive *archive, uint32_t place, otf1_file file, tmill_error *err) {
+    const otf1_stream *stream = &archive->streams.at[place];
+    otf1_input in = {0};
+    bucket *buckets = calloc(stream->count, sizeof *buckets);
+    if (!buckets) return tmill__no_memory(err);
+    for (uint32_t i = 0; i < stream->count; i++) archive->members.at[stream->first + i].parts[file].count = 0;
+    tmill_status status = tmill__otf1_open_file(&in, archive, place, file, OTF1_WINDOW, err);
+    if (status == TMILL_OK) status = sort_lines(&in, buckets, err);
+    tmill__otf1_close_input(&in);
+    for (uint32_t i = 0; i < stream->count; i++) free(buckets[i].lines.text.at);
+    free(buckets);
+    return status;
+}
+
+tmill_status tmill__otf1_split(otf1_archive *archive, uint32_t stream, otf1_file file, tmill_error *err) {
+    pthread_mutex_t *lock = &archive->split_locks[stream % OTF1_SPLIT_LOCKS];
+    bool *done = &archive->streams.at[stream].split[file];
+    pthread_mutex_lock(lock);
+    tmill_status status = *done ? TMILL_OK : split(archive, stream, file, err);
+    *done = status == TMILL_OK;
+    pthread_mutex_unlock(lock);
+    return status;
+}

@@ -1,0 +1,70 @@
+/* The parts of the writer that turns the model into OTF 1, with a stream for each location. */
+#ifndef TMILL_FORMATS_OTF1_WRITE_H
+#define TMILL_FORMATS_OTF1_WRITE_H
+
+#include "engine/pending.h"
+#include "formats/otf1/codes.h"
+#include "formats/otf1/output.h"
+
+typedef struct otf1_writing {
+    const tmill__run *run;
+    tmill__trace *trace;
+    otf1_place place;
+
+    /* A trace that came from OTF 1 has its own lines of definitions, and keeps its ids. Others count from 1. */
+    bool native, keeps_locations;
+    otf1_codes codes;
+    tmill__map groups;            /* that a native trace defines */
+    uint64_t extras[OTF1_EXTRAS]; /* a native trace's attributes */
+    uint32_t after_files;         /* the ids of files end here, and those of handles without one follow */
+
+    uint64_t earliest, latest, collectives_used; /* ticks; a bit for each code */
+    uint64_t lost_events[TMILL_KINDS], lost_definitions[TMILL_KINDS], first_loser;
+} otf1_writing;
+
+static inline uint32_t otf1_id(const otf1_writing *writing, uint64_t id) {
+    return id == TMILL_NONE32 ? 0 : (uint32_t)id + !writing->native;
+}
+
+/* write.c. A location's process and stream, or 0. */
+uint32_t tmill__otf1_process(const otf1_writing *writing, uint64_t location);
+uint32_t tmill__otf1_stream(const otf1_writing *writing, uint64_t location);
+uint32_t tmill__otf1_file(const otf1_writing *writing, uint64_t handle);
+
+/* write_events.c and write_definitions.c. The definitions come last. */
+tmill_status tmill__otf1_write_events(otf1_writing *writing, tmill_error *err);
+tmill_status tmill__otf1_describe(otf1_writing *writing, tmill_error *err);
+
+/* OTF 1 says at its begin what a collective is, and the model at its end. So the text waits, with a hole. */
+typedef struct otf1_hole {
+    size_t keys, at; /* where its key-values start, and end */
+    uint64_t collective, group;
+    otf1_record record; /* its kind is OTF1_NONE until the end comes */
+} otf1_hole;
+
+/* One location's file, which travels with its walk. */
+typedef struct otf1_event_file {
+    otf1_output out;
+    uint64_t location, made_up_ids;
+    uint32_t process;
+    size_t samples; /* how many bytes at the text's end are samples of the current time */
+    TMILL_ARRAY(otf1_hole) holes;
+    tmill__pending collectives, operations;
+} otf1_event_file;
+
+typedef struct otf1_encoder {
+    otf1_writing *writing;
+    otf1_event_file *file;
+    uint64_t extras[OTF1_EXTRAS]; /* of the event in hand */
+    tmill__buffer spare;
+    uint64_t earliest, latest, collectives_used, lost[TMILL_KINDS], first_loser;
+} otf1_encoder;
+
+/* write_operations.c. Adds the lines of an event that is no call or sample. False if OTF 1 cannot hold it. */
+bool tmill__otf1_add_operation(otf1_encoder *self, const tmill__event *event);
+
+/* write_events.c. Adds the time and the key-values that go before an event's record, and fills in the extras. Returns
+ * where the key-values start. */
+size_t tmill__otf1_begin_record(otf1_encoder *self, const tmill__event *event);
+
+#endif
