@@ -46,7 +46,8 @@ static uint64_t list_losses(tmill__buffer *list, const tmill__record *records, c
     return total;
 }
 
-void tmill__note_losses(tmill__trace *trace, const uint64_t *definitions, const uint64_t *events, uint64_t location) {
+void tmill__note_lost_records(tmill__trace *trace, const uint64_t *definitions, const uint64_t *events,
+                              uint64_t location) {
     tmill__buffer list = {0};
     uint64_t of_definitions = list_losses(&list, tmill__definitions, definitions);
     uint64_t of_events = list_losses(&list, tmill__events, events);

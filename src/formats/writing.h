@@ -15,6 +15,7 @@ tmill_status tmill__refuse_shared_files(const tmill__stage *stage, const tmill__
                                         tmill__input_lister *list_input, tmill_error *err);
 
 /* Notes the records that an output cannot hold, counted by kind. `location` is the first that lost an event. */
-void tmill__note_losses(tmill__trace *trace, const uint64_t *definitions, const uint64_t *events, uint64_t location);
+void tmill__note_lost_records(tmill__trace *trace, const uint64_t *definitions, const uint64_t *events,
+                              uint64_t location);
 
 #endif

@@ -147,9 +147,10 @@ static int run(cli_session *session) {
     session->force = true;
     const char *extension = strrchr(job.view.file_name, '.');
     if (extension && !strcasecmp(extension, tmill__dump_format.extension)) session->format = &tmill__dump_format;
-    if (!session->format) say(&state, 1, "OTF2: read definitions");
+    bool is_otf1 = extension && !strcmp(extension, ".otf");
+    if (!session->format) say(&state, 1, is_otf1 ? "OTF: read definitions" : "OTF2: read definitions");
     tmill_status status = cli_open(session, job.view.file_name);
-    if (status == TMILL_OK && !session->format) say(&state, 1, "OTF2: read events");
+    if (status == TMILL_OK && !session->format) say(&state, 1, is_otf1 ? "OTF: read events" : "OTF2: read events");
     if (status == TMILL_OK) status = cli_write_profile(session, &job);
     if (status == TMILL_OK) say_times(&state);
     return cli_finish(session, status);

@@ -25,8 +25,8 @@ static void note_losses(const tmill__otf2_writing *writing) {
     tmill__trace *trace = writing->run->selection->trace;
     size_t first = 0;
     while (first < trace->locations.count && !writing->locations[first].has_losses) first++;
-    tmill__note_losses(trace, writing->lost_definitions, writing->lost_events,
-                       first < trace->locations.count ? trace->locations.at[first].id : 0);
+    tmill__note_lost_records(trace, writing->lost_definitions, writing->lost_events,
+                             first < trace->locations.count ? trace->locations.at[first].id : 0);
 }
 
 tmill_status tmill__write_otf2(const tmill__run *run, const tmill__write_options *options, tmill_error *err) {
