@@ -117,7 +117,7 @@ def test_a_table_of_the_original_is_refused(store, place):
 def test_a_full_disk_leaves_the_database_as_it_was(store, place):
     store("--counter=ops")
     before = snapshot(place)
-    assert "cannot add to it" in store("--counter=many", file_size=100_000, status=1).errors[0]
+    assert "cannot add to it" in store("--counter=many", file_size=60_000, status=1).errors[0]
     assert snapshot(place) == before
 
 

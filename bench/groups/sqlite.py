@@ -1,8 +1,8 @@
 """The targets for SQLite.
 
 The baseline is the sqlite3 shell, which imports our own CSV tables, in nanoseconds, into the same schema. It gets what
-our writer has: the page size, one transaction, no journal, no syncing, and indexes that are built after the rows. Both
-sides' times include the indexes, and both store the same rows, so the ratio of times is that of rows per second.
+our writer has: its pages and cache, one transaction, no journal, no syncing, and indexes built after the rows. Both
+times include the indexes, and both sides store the same rows, so the ratio of times is that of rows per second.
 """
 
 import shutil
@@ -14,6 +14,7 @@ from bench.measure import OUTPUT, BenchError, Command, run
 from bench.report import Row, memory_row, speed_row
 
 MOST_MIB = 64
+SETTINGS = ("page_size = 8192", "cache_size = 1024", "journal_mode = OFF", "synchronous = OFF")
 
 
 def convert(bench: Bench, trace: Path, threads: int) -> Command:
@@ -27,10 +28,13 @@ def ask(database: Path, sql: str) -> list[str]:
 def importing(database: Path, tables: Path) -> tuple[list[str], list[str]]:
     """The shell's commands that load the tables into a schema like the database's, and those that index them."""
     schema = "SELECT sql FROM sqlite_master WHERE type = '{}'"
-    (page_size,) = ask(database, "PRAGMA page_size")
-    settings = f"PRAGMA page_size = {page_size}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN"
     imports = [f'.import --csv --skip 1 "{part}" {part.parent.name}' for part in sorted(tables.glob("*/*.csv"))]
-    return [settings, *ask(database, schema.format("table")), *imports], ask(database, schema.format("index"))
+    return [
+        *(f"PRAGMA {setting}" for setting in SETTINGS),
+        "BEGIN",
+        *ask(database, schema.format("table")),
+        *imports,
+    ], ask(database, schema.format("index"))
 
 
 def agreed_rows(ours: Path, theirs: Path) -> int:
@@ -61,7 +65,7 @@ def standard(bench: Bench) -> Iterator[Row]:
 
 
 def memory(bench: Bench) -> Iterator[Row]:
-    """Peak memory on two threads. The long trace's database takes 12 GB of the scratch file system."""
+    """Peak memory on two threads. The long trace's database takes 13 GB of the scratch file system."""
     for name in ("standard", "long"):
         peak = bench.meter.peak_mib(convert(bench, bench.traces.synthetic(name), 2))
         yield memory_row(f"SQLite, {name} trace, 2 threads", peak, MOST_MIB)

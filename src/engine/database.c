@@ -108,8 +108,10 @@ bool tmill__database_open(tmill__database *self, const tmill__run *run, const ch
         return false;
     sqlite3_progress_handler(self->handle, STEPS_BETWEEN_CHECKS, is_cancelled, self);
     sqlite3_busy_handler(self->handle, keeps_waiting, self);
+    /* Indexing sorts runs of the cache's size, and holds a page of each to merge them: a thousandth of the index. */
     if (!self->existed)
-        tmill__database_run(self, "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
+        tmill__database_run(self, "PRAGMA page_size = 8192; PRAGMA cache_size = 1024; PRAGMA journal_mode = OFF; "
+                                  "PRAGMA synchronous = OFF");
     return tmill__database_run(self, "BEGIN IMMEDIATE");
 }
 
