@@ -2,14 +2,16 @@
 
 import re
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
 
+from support import tools
 from support.builder import Builder
 from support.databases import query
 from support.enums import Type
-from support.paths import snapshot
+from support.paths import SHARED, snapshot
 from support.program import run
 
 OPS = [(1010, "ops", 3, 100, None), (1010, "ops", 3, 100, None), (1010, "ops", 7, -5, None), (1020, "ops", 3, 7, None)]
@@ -124,3 +126,26 @@ def test_a_full_disk_leaves_the_database_as_it_was(store, place):
 @pytest.mark.parametrize("flags", ["", "--otf=a --table=", "--otf=a --min_time=soon", "--otf=a --list_counters=maybe"])
 def test_wrong_usage(flags):
     assert run("as", "otf2sqlite", *flags.split(), status=2).errors
+
+
+def otf1_sample(stem):
+    path = SHARED / "traces" / "otf1" / stem
+    return path if path.parent.exists() else pytest.skip(f"needs {path.parent}")
+
+
+@pytest.mark.parametrize(
+    ("stem", "name", "count"),
+    [("hello/hello_world", "my counter", 16), ("philosophers/philosophers", "counter-name", 55)],
+)
+def test_otf1_samples_are_those_that_otfprint_shows(place, stem, name, count):
+    shown = subprocess.check_output([tools.required("otfprint"), "--nodef", otf1_sample(stem)], text=True)
+    samples = re.findall(r"(\d+) Counter: process (\d+), counter \d+, value (\d+)", shown)
+    run("as", "otf2sqlite", "--otf", otf1_sample(stem), "--db", place / "a.db", "--counter", name)
+    assert len(samples) == count
+    assert sorted(rows(place)) == sorted((int(t), name, int(p), int(v), None) for t, p, v in samples)
+
+
+def test_a_real_otf1_trace_loses_no_sample(place):
+    run("as", "otf2sqlite", "--otf", otf1_sample("wrf-16/wrf"), "--db", place / "a.db", "--counter=PAPI_FP_OPS")
+    counts = "SELECT count(INT_VALUE), count(DOUBLE_VALUE), count(DISTINCT TIME), min(PROCESS), max(PROCESS)"
+    assert query(place / "a.db", f"{counts} FROM vampirtrace") == [(544_714, 0, 536_849, 1, 16)]
