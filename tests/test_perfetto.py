@@ -154,6 +154,7 @@ def test_attributes_of_each_type_are_arguments(draw, form):
         "real": (Type.DOUBLE, double_bits(1e300), 1e300),
         "endless": (Type.DOUBLE, double_bits(-math.inf), -math.inf if form == "pftrace" else "-inf"),
         "text": (Type.STRING, trace.string("x" * 20_000), "x" * 20_000),
+        "place": (Type.SOURCE_CODE_LOCATION, trace.define("source_code_location", file="f.c", line_number=7), "f.c:7"),
         "region": (Type.REGION, trace.region("f"), "f"),
     }
     attributes = [trace.attribute(name, type, bits) for name, (type, bits, _) in given.items()]
@@ -233,6 +234,13 @@ def test_markers(draw):
     ]
     assert [event.start for event in draw(trace, "--processes", "nobody").instants] == [30]
     assert [event.start for event in draw(trace, "--until", "25ns").instants] == [20]
+
+
+def test_a_record_that_only_otf_1_has_shows_its_line(draw, tmp_path):
+    (tmp_path / "t.otf").write_text("1:1\n")
+    (tmp_path / "t.1.events").write_bytes(b'5\n*1\n#"caf\xe9"\n')
+    (event,) = draw(tmp_path / "t.otf").instants
+    assert (event.name, event.start, event.args) == ("otf1_record", 5000, {"text": '#"caf\ufffd"'})
 
 
 def test_names_stay_text(draw):

@@ -1,6 +1,9 @@
 /* The fields and attributes of a record as named values. */
 #include "formats/perfetto/timeline.h"
 
+#include "base/digits.h"
+#include "base/text.h"
+
 static void add(tmill__painter *self, uint32_t name, tmill__holds holds, uint64_t bits) {
     self->failed |= !TMILL_PUSH(self->arguments, (tmill__argument){name, holds, bits});
 }
@@ -12,7 +15,17 @@ static uint32_t scratch_text(tmill__painter *self) {
 }
 
 static void add_reference(tmill__painter *self, uint32_t name, tmill__meaning space, uint64_t id) {
-    if (id != tmill__no_id(space)) add(self, name, TMILL_ARGUMENT_TEXT, tmill__name_text(&self->texts, space, id));
+    if (id == tmill__no_id(space)) return;
+    const tmill__def_source_code_location *source =
+        space == TMILL_IS_SOURCE ? tmill__defs_find(&self->trace->defs, TMILL_DEF_SOURCE_CODE_LOCATION, id) : NULL;
+    uint32_t text = tmill__name_text(&self->texts, space, id);
+    if (source && !self->texts.failed) {
+        tmill__buffer_text(&self->scratch, tmill__pool_text(&self->texts.pool, text));
+        tmill__buffer_byte(&self->scratch, ':');
+        tmill__buffer_unsigned(&self->scratch, source->line_number);
+        text = scratch_text(self);
+    }
+    add(self, name, TMILL_ARGUMENT_TEXT, text);
 }
 
 static void add_value(tmill__painter *self, uint32_t name, uint64_t type, uint64_t bits) {
@@ -44,7 +57,20 @@ static void add_flags(tmill__painter *self, uint32_t name, tmill__meaning meanin
     add(self, name, TMILL_ARGUMENT_TEXT, scratch_text(self));
 }
 
+/* The line of an OTF 1 record that the model has no event for. Such lines mostly differ, so they are not kept. */
+static void add_line(tmill__painter *self, const tmill__ev_otf1_record *line) {
+    for (uint64_t i = 0; i < line->count; i++) tmill__buffer_byte(&self->scratch, (unsigned)line->items[i]);
+    self->line.count = 0;
+    tmill__add_utf8(&self->line, tmill__buffer_string(&self->scratch));
+    self->scratch.count = 0;
+    add(self, tmill__word_text(&self->texts, "text"), TMILL_ARGUMENT_LINE, 0);
+}
+
 void tmill__argue_fields(tmill__painter *self, const tmill__record *record, const uint64_t *words) {
+    if (record == &tmill__events[TMILL_EV_OTF1_RECORD]) {
+        add_line(self, (const tmill__ev_otf1_record *)words);
+        return;
+    }
     for (tmill__fields at = tmill__fields_of(record, words); tmill__next_field(&at);) {
         tmill__meaning meaning = at.field->meaning;
         uint64_t value = words[at.word];

@@ -118,6 +118,8 @@ static void close_with_arguments(tmill__painter *self, tmill__buffer *out) {
         tmill__buffer_byte(out, ':');
         if (argument->holds == TMILL_ARGUMENT_TEXT)
             add_text(self, out, (uint32_t)argument->bits);
+        else if (argument->holds == TMILL_ARGUMENT_LINE)
+            add_string(out, tmill__buffer_string(&self->line));
         else
             add_number(out, argument->holds, argument->bits);
     }
@@ -179,7 +181,8 @@ static void instant(tmill__painter *self, uint64_t time, uint32_t name, uint64_t
     keep(&self->out, self->location ? PUT(at, ",\"s\":\"t\",\"name\":") : PUT(at, ",\"s\":\"g\",\"name\":"));
     add_text(self, &self->out, name);
     close_with_arguments(self, &self->out);
-    if (flow) self->failed |= !TMILL_PUSH(self->ends, (tmill__sortable){{flow, time, receives}, self->location->index});
+    if (flow && self->location)
+        self->failed |= !TMILL_PUSH(self->ends, (tmill__sortable){{flow, time, receives}, self->location->index});
     if (!self->track) mend_start(self);
 }
 

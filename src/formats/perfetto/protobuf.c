@@ -188,6 +188,7 @@ static void add_event(tmill__painter *self, uint64_t time, unsigned type, size_t
         case TMILL_ARGUMENT_SIGNED: wire_number(fields, ARGUMENT_SIGNED, argument->bits); break;
         case TMILL_ARGUMENT_UNSIGNED: wire_number(fields, ARGUMENT_UNSIGNED, argument->bits); break;
         case TMILL_ARGUMENT_REAL: wire_fixed(fields, ARGUMENT_REAL, argument->bits); break;
+        case TMILL_ARGUMENT_LINE: wire_text(fields, ARGUMENT_STRING, tmill__buffer_string(&self->line)); break;
         case TMILL_ARGUMENT_TEXT:
             wire_number(fields, ARGUMENT_TEXT, intern(self, INTERNED_TEXT, (uint32_t)argument->bits));
         }

@@ -22,8 +22,14 @@ typedef struct tmill__timeline {
 
 static inline uint32_t tmill__tid(const tmill__location *location) { return (uint32_t)location->index + 1; }
 
-/* Names and texts are numbers in a painter's `texts`. */
-typedef enum { TMILL_ARGUMENT_SIGNED, TMILL_ARGUMENT_UNSIGNED, TMILL_ARGUMENT_REAL, TMILL_ARGUMENT_TEXT } tmill__holds;
+/* Names and texts are numbers in a painter's `texts`, and a line is its `line`. */
+typedef enum {
+    TMILL_ARGUMENT_SIGNED,
+    TMILL_ARGUMENT_UNSIGNED,
+    TMILL_ARGUMENT_REAL,
+    TMILL_ARGUMENT_TEXT,
+    TMILL_ARGUMENT_LINE
+} tmill__holds;
 typedef struct tmill__argument {
     uint32_t name;
     tmill__holds holds;
@@ -55,7 +61,7 @@ typedef struct tmill__painter {
     const tmill__location *location; /* NULL for what belongs to the whole trace */
     tmill__timeline_track *track;
     tmill__texts texts;
-    tmill__buffer out, scratch;
+    tmill__buffer out, scratch, line;
     TMILL_ARRAY(tmill__argument) arguments; /* of the event being written */
     tmill__id_map name_uses;                /* among those */
     TMILL_ARRAY(tmill__sortable) ends;

@@ -24,6 +24,7 @@ static void stop(void *worker) {
     tmill__pool_free(&self->quoted);
     free(self->out.at);
     free(self->scratch.at);
+    free(self->line.at);
     free(self->arguments.at);
     free(self->ends.at);
     free(self->openings.at);
@@ -40,7 +41,7 @@ static void free_track(void *state) {
 }
 
 static tmill_status write_out(tmill__painter *self, tmill_error *err) {
-    if (self->failed || self->texts.failed || self->scratch.failed || self->openings.failed)
+    if (self->failed || self->texts.failed || self->scratch.failed || self->line.failed || self->openings.failed)
         return tmill__no_memory(err);
     size_t ends = self->ends.count;
     self->ends.count = 0;
