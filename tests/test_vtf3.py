@@ -71,7 +71,7 @@ def test_the_lines_of_the_example(tmp_path):
         '           CPUSYM 1 "P"',
         '           SYMBOL "App" 1 "main"',
         "           COMDEF 7 2 0:0:1 1:1:1",
-        '           GLOBALOPTOKEN 1 "barrier"',
+        '           GLOBALOPTOKEN 1 "MPI_Barrier"',
         '           IOFILE 0 -32767 "f"',
         '        10 EXCHANGE ON CPUID 1 DOWNTO "App" 1 CLUSTER 0',
         "        11 SENDMSG  7 5 FROM 1 TO 2 LEN 64",
@@ -99,7 +99,7 @@ def test_an_application(write):
     assert found.of("cpu") == [(0, "rank 0: main"), (1, "rank 1: main")]
     assert [state[0] for state, _, _ in found.of("symbol")] == ["Application", "Application", "MPI"]
     assert found.calls() == calls_of(trace, {0: 0, 1: 1})
-    assert (found.of("operation"), found.of("io_file")) == ([(2, "bcast")], [(0, "result.dat")])
+    assert (found.of("operation"), found.of("io_file")) == ([(2, "MPI_Bcast")], [(0, "result.dat")])
     assert [event for event in found.events if event[0] not in ("call", "return") and event[2] == 1] == [
         ("send", 2111, 1, 0, 0, 0, 64, None),
         ("receive", 2121, 1, 0, 0, 0, 64, None),
@@ -159,13 +159,14 @@ def test_operations_stand_at_their_begin_however_late_they_end(write, fresh):
     first.add(2**41, "io_operation_complete", handle=unfiled, bytes_result=2**33, matching_id=1)
     found = write(write_bytes(trace, fresh()))
     assert [event for event in found.events if event[2] == 0] == [
-        ("collective", 1, 0, 12, world, -1, 6, 0, 2**40 - 1),
+        ("collective", 1, 0, 44, world, -1, 6, 0, 2**40 - 1),
         ("io_begin", 3, 0, "write", 0, 2**31 - 1),
         ("io_begin", 5, 0, "read", 0, 0),
         ("collective", 2**40, 0, 12, world, -1, 6, 0, 0),
         ("io_end", 2**40, 0, "read", 0, 0),
         ("io_end", 2**41, 0, "write", 0, 2**31 - 1),
     ]
+    assert found.of("operation") == [(44, "MPI_Iallreduce"), (12, "MPI_Allreduce")]
     assert found.of("io_file") == [(0, "stdout")]
     assert len(found.events) == len(second.events) + 6
     assert found.warnings[0].endswith("by kind: 1 io_operation_begin, 1 non_blocking_collective_request)")

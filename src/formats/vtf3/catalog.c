@@ -4,19 +4,32 @@
 #include "engine/region_kind.h"
 #include "model/names.h"
 
-static uint32_t add_text(tmill__vtf_catalog *catalog, tmill__pool *pool, const char *text) {
-    uint32_t number = tmill__pool_add_text(pool, text);
+static uint32_t add_to(tmill__vtf_catalog *catalog, tmill__pool *pool, const char *text, size_t size) {
+    uint32_t number = tmill__pool_add(pool, text, size);
     catalog->failed |= number == TMILL_ABSENT;
     return catalog->failed ? 0 : number;
 }
 
-static int32_t add_name(tmill__vtf_catalog *catalog, unsigned type, uint32_t token, const char *text) {
+static int32_t token_of(tmill__vtf_catalog *catalog, tmill__pool *names, const char *name) {
+    return (int32_t)add_to(catalog, names, name, strlen(name)) + 1;
+}
+
+uint32_t tmill__vtf_text(tmill__vtf_catalog *catalog, const char *text, size_t size) {
+    return add_to(catalog, &catalog->texts, text, size);
+}
+
+int32_t tmill__vtf_name_token(tmill__vtf_catalog *catalog, unsigned type, uint32_t token, const char *text,
+                              size_t size) {
     if (tmill__map_get(&catalog->named, (uint64_t)type << 32 | token) == TMILL_ABSENT) {
-        tmill__vtf_name name = {type, (int32_t)token, add_text(catalog, &catalog->texts, text)};
+        tmill__vtf_name name = {type, (int32_t)token, tmill__vtf_text(catalog, text, size)};
         catalog->failed |=
             !tmill__map_put(&catalog->named, (uint64_t)type << 32 | token, 0) || !TMILL_PUSH(catalog->names, name);
     }
     return (int32_t)token;
+}
+
+static int32_t add_name(tmill__vtf_catalog *catalog, unsigned type, uint32_t token, const char *text) {
+    return tmill__vtf_name_token(catalog, type, token, text, strlen(text));
 }
 
 /* The name of the region's group, or else of what it counts as. */
@@ -41,8 +54,7 @@ tmill__vtf_symbol tmill__vtf_symbol_of(tmill__vtf_catalog *catalog, uint32_t reg
     uint32_t place = tmill__id_map_get(&catalog->symbol_of, region);
     if (place != TMILL_ABSENT) return catalog->symbols.at[place];
     place = (uint32_t)catalog->symbols.count;
-    tmill__vtf_symbol symbol = {region,
-                                (int32_t)add_text(catalog, &catalog->activities, activity_name(catalog, region)) + 1,
+    tmill__vtf_symbol symbol = {region, token_of(catalog, &catalog->activities, activity_name(catalog, region)),
                                 (int32_t)(region <= INT32_MAX ? region : ~(place + 1))};
     catalog->failed |= !TMILL_PUSH(catalog->symbols, symbol) || !tmill__id_map_put(&catalog->symbol_of, region, place);
     return symbol;
@@ -51,21 +63,23 @@ tmill__vtf_symbol tmill__vtf_symbol_of(tmill__vtf_catalog *catalog, uint32_t reg
 size_t tmill__vtf_source(tmill__vtf_catalog *catalog, uint64_t file_name, uint64_t line, int32_t source[2]) {
     const char *file = tmill__defs_string(&catalog->trace->defs, file_name);
     if (!file || !*file) return 0;
-    source[0] = (int32_t)add_text(catalog, &catalog->files, file) + 1;
+    source[0] = token_of(catalog, &catalog->files, file);
     source[1] = line > INT32_MAX ? 0 : (int32_t)line;
     return 2;
 }
 
-int32_t tmill__vtf_operation(tmill__vtf_catalog *catalog, const tmill__event *end) {
-    tmill__spare spare;
-    uint32_t operation = (uint32_t)end->words[0];
-    return add_name(catalog, VTF_OPERATION_NAME, operation + 1,
-                    tmill__enum_name(TMILL_IS_COLLECTIVE, operation, spare));
+int32_t tmill__vtf_operation(tmill__vtf_catalog *catalog, const tmill__event *end, uint64_t otf1_id) {
+    tmill__spare name;
+    unsigned code = (unsigned)end->words[0] % OTF1_NON_BLOCKING +
+                    (end->kind == TMILL_EV_MPI_COLLECTIVE_END ? 0U : OTF1_NON_BLOCKING);
+    uint32_t token = catalog->otf1.is_source ? catalog->otf1.codes.usual[code].id : code + 1;
+    tmill__otf1_name_collective(code, name);
+    return add_name(catalog, VTF_OPERATION_NAME, otf1_id == TMILL_NONE64 ? token : (uint32_t)otf1_id, name);
 }
 
 static int32_t add_file(tmill__vtf_catalog *catalog, uint64_t file) {
     tmill__spare spare;
-    uint32_t token = (uint32_t)file;
+    uint32_t token = (uint32_t)file - catalog->otf1.is_source; /* OTF 1 counts files from 1 */
     catalog->free_file = TMILL_MAX(catalog->free_file, token + 1);
     return add_name(catalog, VTF_IO_FILE, token, tmill__trace_name(catalog->trace, TMILL_IS_IO_FILE, file, spare));
 }
@@ -87,6 +101,7 @@ void tmill__vtf_catalog_start(tmill__vtf_catalog *catalog, tmill__trace *trace) 
     const tmill__defs *defs = &trace->defs;
     const tmill__def_group *group = NULL;
     catalog->trace = trace;
+    tmill__vtf_learn_otf1(catalog);
     tmill__vtf_number_cpus(catalog);
     for (size_t next = 0; (group = tmill__defs_next_distinct(defs, TMILL_DEF_GROUP, &next));)
         for (uint64_t i = 0; group->group_type == TMILL_GROUP_TYPE_REGIONS && i < group->count; i++)
@@ -115,6 +130,10 @@ void tmill__vtf_catalog_free(tmill__vtf_catalog *catalog) {
     tmill__pool_free(&catalog->files);
     tmill__pool_free(&catalog->texts);
     free(catalog->communicator_records.at);
+    tmill__map_free(&catalog->otf1.names);
+    tmill__map_free(&catalog->otf1.groups);
+    tmill__otf1_free_codes(&catalog->otf1.codes);
+    free(catalog->otf1.processes.at);
     free(catalog->cpus);
     free(catalog->by_cpu.at);
     free(catalog->symbols.at);

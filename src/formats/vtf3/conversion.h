@@ -5,6 +5,7 @@
 
 #include "base/sink.h"
 #include "formats/lone_file.h"
+#include "formats/otf1/codes.h"
 #include "formats/vtf3/records.h"
 
 typedef TMILL_ARRAY(int32_t) tmill__vtf_numbers;
@@ -20,6 +21,20 @@ typedef struct tmill__vtf_name {
     int32_t token;
     uint32_t text;
 } tmill__vtf_name;
+
+typedef struct tmill__vtf_process {
+    uint32_t id, parent; /* 0 for none */
+} tmill__vtf_process;
+
+/* What only the lines say that a trace keeps from OTF 1. */
+typedef struct tmill__vtf_otf1 {
+    bool is_source;
+    TMILL_ARRAY(tmill__vtf_process) processes; /* as they were defined */
+    tmill__map names;                          /* process -> text */
+    tmill__map groups;
+    otf1_codes codes;
+    uint64_t extras[OTF1_EXTRAS]; /* attributes, or TMILL_NONE64 */
+} tmill__vtf_otf1;
 
 /* The format's numbers for what the trace defines. All zeros, then tmill__vtf_catalog_start(). */
 typedef struct tmill__vtf_catalog {
@@ -37,6 +52,7 @@ typedef struct tmill__vtf_catalog {
     tmill__map unfiled; /* handle -> token, for the handles of no file */
     uint32_t free_file; /* the next such token */
     tmill__pool texts;
+    tmill__vtf_otf1 otf1;
     bool failed; /* memory ran out */
 } tmill__vtf_catalog;
 
@@ -46,8 +62,14 @@ void tmill__vtf_catalog_free(tmill__vtf_catalog *catalog);
 /* Each adds a definition if there is none yet. A source is two numbers, and the result says how many were filled in. */
 tmill__vtf_symbol tmill__vtf_symbol_of(tmill__vtf_catalog *catalog, uint32_t region);
 size_t tmill__vtf_source(tmill__vtf_catalog *catalog, uint64_t file_name, uint64_t line, int32_t source[2]);
-int32_t tmill__vtf_operation(tmill__vtf_catalog *catalog, const tmill__event *end);
+int32_t tmill__vtf_operation(tmill__vtf_catalog *catalog, const tmill__event *end, uint64_t otf1_id);
 int32_t tmill__vtf_io_file(tmill__vtf_catalog *catalog, uint64_t handle);
+uint32_t tmill__vtf_text(tmill__vtf_catalog *catalog, const char *text, size_t size);
+int32_t tmill__vtf_name_token(tmill__vtf_catalog *catalog, unsigned type, uint32_t token, const char *text,
+                              size_t size);
+
+/* from_otf1.c */
+void tmill__vtf_learn_otf1(tmill__vtf_catalog *catalog);
 
 /* cpus.c */
 void tmill__vtf_number_cpus(tmill__vtf_catalog *catalog);
@@ -61,7 +83,8 @@ static inline int32_t tmill__vtf_communicator(const tmill__vtf_catalog *catalog,
     return tmill__map_get(&catalog->communicators, comm) == TMILL_ABSENT ? VTF_NO_COMMUNICATOR : (int32_t)comm;
 }
 
-/* An event in the scratch file, where the numbers past `count` are left off. A comment's number is its text. */
+/* An event in the scratch file, where the numbers past `count` are left off. A comment's text follows its entry,
+ * with a NUL, and its number is the size of that. */
 typedef struct tmill__vtf_entry {
     uint64_t time, duration;
     uint16_t type, count;

@@ -7,18 +7,19 @@ enum { READ_SIZE = 256 << 10 };
 
 /* Writes the whole entries among these bytes, and returns how many bytes they were. */
 static size_t add_entries(tmill__vtf_conversion *all, const char *bytes, size_t size, uint64_t origin) {
-    const size_t head = tmill__vtf_entry_size(0);
-    tmill__vtf_entry entry = {0};
     size_t done = 0;
-    for (; done + head <= size; done += tmill__vtf_entry_size(entry.count)) {
+    while (done + tmill__vtf_entry_size(0) <= size) {
+        tmill__vtf_entry entry = {0};
         memcpy(&entry, bytes + done, TMILL_MIN(sizeof entry, size - done));
-        if (done + tmill__vtf_entry_size(entry.count) > size) break;
-        tmill__vtf_record record = {entry.type, entry.numbers, entry.count, NULL, entry.time - origin, entry.duration};
-        if (entry.type == VTF_COMMENT) {
-            record.text = tmill__pool_text(&all->catalog.texts, (uint32_t)entry.numbers[0]);
-            record.count = 0;
-        }
-        if (entry.type != VTF_UNFINISHED) tmill__vtf_add(all, &record);
+        size_t text = done + tmill__vtf_entry_size(entry.count);
+        bool is_comment = entry.type == VTF_COMMENT;
+        size_t end = text + (is_comment ? (size_t)entry.numbers[0] : 0);
+        if (end > size) break;
+        if (entry.type != VTF_UNFINISHED)
+            tmill__vtf_add(all,
+                           &(tmill__vtf_record){entry.type, entry.numbers, is_comment ? 0 : entry.count,
+                                                is_comment ? bytes + text : NULL, entry.time - origin, entry.duration});
+        done = end;
     }
     return done;
 }
