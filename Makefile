@@ -76,7 +76,7 @@ lint: deps-lint $(VENV)/installed configure
 	$(VENV)/bin/python -m mypy
 	$(VENV)/bin/python scripts/tidy.py "$(BUILD)" --jobs $(JOBS)
 
-$(BUILD)/make-trace: bench/make-trace.c
+$(BUILD)/make-%: bench/make-%.c
 	$(CC) -O2 $< -o $@ -lotf2
 
 $(BUILD)/otf2-read: bench/otf2-read.c
@@ -85,7 +85,7 @@ $(BUILD)/otf2-read: bench/otf2-read.c
 $(BUILD)/write-events: bench/write-events.c include/tracemill/writer.h | all
 	$(CC) -O2 -Iinclude $< -o $@ -L"$(BUILD)" -Wl,-rpath,'$$ORIGIN' -ltracemill -lotf2 -lpthread
 
-bench: deps-bench all $(BUILD)/make-trace $(BUILD)/otf2-read $(BUILD)/write-events
+bench: deps-bench all $(BUILD)/make-trace $(BUILD)/make-messages $(BUILD)/otf2-read $(BUILD)/write-events
 	$(SYSTEM_PYTHON) -m bench --build "$(BUILD)" --traces "$(BENCH_TRACES)" $(BENCH_FLAGS) $(ONLY)
 
 install: all
