@@ -71,6 +71,10 @@ target_link_libraries(cli PUBLIC core)
 add_executable(command src/mpi/hand_over.c)
 set_target_properties(command PROPERTIES OUTPUT_NAME tracemill)
 target_link_libraries(command PRIVATE cli)
+if(TRACEMILL_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # The tests start it ten thousand times, and this nearly halves what each start costs.
+  target_link_options(command PRIVATE -static-libasan -static-libubsan -no-pie)
+endif()
 
 if(TRACEMILL_MPI)
   find_package(MPI COMPONENTS C)

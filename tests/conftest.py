@@ -1,5 +1,6 @@
 """Fixtures for every test."""
 
+import gc
 import itertools
 import os
 
@@ -9,6 +10,9 @@ pytest.register_assert_rewrite("support")
 
 from support import output, samples  # noqa: E402
 from support.builder import Builder  # noqa: E402
+
+# The judges make millions of small objects, which the usual threshold has the collector visit over and over.
+gc.set_threshold(200_000, 50, 100)
 
 
 @pytest.fixture(scope="session", autouse=True)
