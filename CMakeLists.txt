@@ -36,7 +36,7 @@ endif()
 
 # The library's code, once. The command and the unit tests link it with its inner symbols in reach.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/model/*.c src/engine/*.c src/formats/*.c src/tables/*.c
-     src/profile/*.c src/analysis/*.c)
+     src/profile/*.c src/analysis/*.c src/convert/*.c)
 file(GLOB record_sources CONFIGURE_DEPENDS src/record/*.c)
 add_library(core STATIC ${core_sources} ${record_sources})
 target_include_directories(core PUBLIC include src PRIVATE ${UNISTRING_INCLUDE} ${CSV_INCLUDE})
