@@ -2,10 +2,9 @@
 #include "formats/writers.h"
 
 #include "engine/sorter.h"
+#include "formats/lone_file.h"
 #include "formats/nvprof/layout.h"
 #include "model/names.h"
-
-#include <inttypes.h>
 
 /* What a task is, apart from its times and order. It has no padding, so that equal ones are equal bytes. */
 typedef struct {
@@ -22,8 +21,7 @@ typedef struct {
     tmill__trace *trace;
     tmill__markers markers;
     tmill__nvprof_layout layout;
-    uint64_t lost[TMILL_KINDS];
-    const tmill__location *first_loss;
+    tmill__losses losses;
 
     /* For tasks. */
     TMILL_ARRAY(open_task) open; /* by depth, with room for all that a batch can enter */
@@ -90,8 +88,7 @@ static void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time
 
 static void on_other(void *job, tmill__frame *frame, uint32_t i) {
     writer *self = job;
-    self->lost[self->batch->kind[i]]++;
-    if (!self->first_loss) self->first_loss = self->walk->location;
+    tmill__lose(&self->losses, self->batch->kind[i], self->walk->location->id);
 }
 
 static bool start(void *worker, void *context) {
@@ -143,18 +140,6 @@ static tmill_status add_tasks(void *context, const tmill__sortable *tasks, size_
     return status == TMILL_OK ? tmill__run_check(self->markers.database.run, self->err) : status;
 }
 
-static void note_losses(const writer *self) {
-    tmill__buffer list = {0};
-    uint64_t total = 0;
-    for (unsigned kind = 0; kind < TMILL_KINDS; total += self->lost[kind++])
-        if (self->lost[kind])
-            tmill__buffer_format(&list, "%s%" PRIu64 " %s", total ? ", " : "", self->lost[kind],
-                                 tmill__events[kind].name);
-    tmill__note(&self->trace->notes, TMILL_NOTE_NOT_HELD, total, 0, 0, "location %" PRIu64 "; by kind: %s",
-                self->first_loss->id, tmill__buffer_string(&list));
-    free(list.at);
-}
-
 /* On one thread, since nearly all the time is SQLite's. */
 static tmill_status add_calls(writer *self, const tmill__run *run, tmill_error *err) {
     static const tmill__job job = {.worker_size = sizeof(writer *), .start = start, .feed = feed, .finish = finish};
@@ -166,7 +151,7 @@ static tmill_status add_calls(writer *self, const tmill__run *run, tmill_error *
                               : tmill__no_memory(err);
     tmill__plan_free(&plan);
     self->err = err;
-    if (self->first_loss) note_losses(self);
+    tmill__note_losses(self->trace, &self->losses);
     return status == TMILL_OK && self->layout.has_tasks ? tmill__sorter_drain(&self->sorter, add_tasks, self, err)
                                                         : status;
 }
