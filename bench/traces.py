@@ -62,6 +62,15 @@ class Traces:
                 run([self.make_trace, draft, *map(str, SHAPES[name])])
         return folder / "traces.otf2"
 
+    def as_otf1(self, name: str, tracemill: Path) -> Path:
+        """The master file of one of SHAPES, written as plain OTF 1."""
+        folder = self.cache / f"{name}-otf1"
+        if not folder.exists():
+            anchor = self.synthetic(name)
+            with _making(folder) as draft:
+                run([tracemill, "convert", anchor, "-o", draft / "trace.otf"])
+        return folder / "trace.otf"
+
     def real(self, incomplete_too: bool = False) -> Iterator[tuple[str, Path]]:
         """The name and anchor file of each real trace that is large enough to time."""
         for archive in sorted(self.archives.glob("*.tar.xz")):

@@ -104,7 +104,8 @@ static void add_samples(otf1_encoder *self, const tmill__event *event) {
     for (uint64_t i = 0; i < sample->count; i++) {
         tmill__spare spare;
         otf1_record record;
-        if (members ? i >= members->count : !writing->native) {
+        /* A sample without a definition keeps its id, unless that is another counter's. */
+        if (members ? i >= members->count : i || tmill__defs_find(defs, TMILL_DEF_METRIC_MEMBER, sample->metric)) {
             lose(self, TMILL_EV_METRIC);
             return;
         }

@@ -33,11 +33,13 @@ tmill_status tmill__write_otf2(const tmill__run *run, const tmill__write_options
     tmill__otf2_writing writing = {.run = run, .event_chunk = OTF2_MIN_CHUNK};
     writing.locations = calloc(run->selection->trace->locations.count + 1, sizeof *writing.locations);
     if (!writing.locations) return tmill__no_memory(err);
-    tmill_status status = write_until_all_fits(&writing, options, err);
+    tmill_status status =
+        tmill__otf2_choose_ids(&writing) ? write_until_all_fits(&writing, options, err) : tmill__no_memory(err);
     if (status == TMILL_OK) status = tmill__otf2_write_definitions(&writing, err);
     if (status == TMILL_OK) note_losses(&writing);
     status = tmill__run_commit(run, &writing.stage, status, err);
     tmill__stage_close(&writing.stage);
+    tmill__mapping_free(&writing.ids);
     free(writing.locations);
     return status;
 }

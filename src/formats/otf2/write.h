@@ -3,6 +3,7 @@
 #define TMILL_FORMATS_OTF2_WRITE_H
 
 #include "formats/writers.h"
+#include "model/mapping.h"
 
 /* What became of one location's events. */
 typedef struct tmill__otf2_written {
@@ -17,7 +18,13 @@ typedef struct tmill__otf2_writing {
     size_t event_chunk;                                               /* grows when an event does not fit */
     tmill__otf2_written *locations;                                   /* by index */
     uint64_t lost_events[TMILL_KINDS], lost_definitions[TMILL_KINDS]; /* which OTF2 cannot hold */
+    bool from_otf1;
+    tmill__mapping ids;
 } tmill__otf2_writing;
+
+/* write_ids.c. Fills in `from_otf1` and `ids`, unless memory runs out; and gives a definition those ids. */
+bool tmill__otf2_choose_ids(tmill__otf2_writing *writing);
+void tmill__otf2_renumber(const tmill__otf2_writing *writing, unsigned kind, uint64_t *words);
 
 /* write_place.c. Opens the stage and sets `stem`, once it is sure that the archive may be written there. */
 tmill_status tmill__otf2_claim_place(tmill__otf2_writing *writing, const tmill__write_options *options,

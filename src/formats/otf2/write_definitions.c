@@ -35,13 +35,13 @@ static uint64_t latest_time(const describer *self) {
 }
 
 static void bring_up_to_date(const describer *self, unsigned kind, void *record) {
+    if (self->writing->from_otf1) tmill__otf2_renumber(self->writing, kind, record);
     tmill__otf2_derive_legacy(kind, record);
     if (kind == TMILL_DEF_CLOCK_PROPERTIES) {
         tmill__def_clock_properties *clock = record;
-        size_t next = 0;
         if (self->trace->options.clock_resolution) clock->timer_resolution = self->trace->options.clock_resolution;
         /* Most OTF 1 traces do not say how long they are. */
-        if (!clock->trace_length && tmill__defs_next(&self->trace->defs, TMILL_DEF_OTF1_DEFINITION, &next))
+        if (!clock->trace_length && self->writing->from_otf1)
             clock->trace_length = TMILL_MAX(latest_time(self), clock->global_offset) - clock->global_offset;
     }
     if (kind == TMILL_DEF_LOCATION) {

@@ -121,6 +121,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *wal
     encoder *self = worker;
     event_file *file = walk->state;
     size_t list = 0;
+    if (self->writing->from_otf1) tmill__mapping_apply(&self->writing->ids, batch);
     tmill_status status = open_file(self->writing, &file->chunks, walk->location->id, ".evt", task->err);
     for (uint32_t i = 0; status == TMILL_OK && i < batch->count; i++) {
         i = encode_common(file, batch, i, list < batch->lists.count ? batch->lists.at[list].event : batch->count);
