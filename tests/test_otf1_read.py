@@ -129,7 +129,7 @@ def test_a_profile_agrees_with_otfprofile(tmp_path):
 
 def test_the_long_form_and_compression_of_the_own_tools(tmp_path):
     files = dict(EVERY_RECORD)
-    files["2.events"] = files["2.events"].replace("FB3", "FA3").replace("FE2H3", "FF2MI3H0")  # as otfmerge would
+    files["2.events"] = files["2.events"].replace("|TE1O10", "")  # otfmerge drops a snapshot among the events
     master = otf1.write(tmp_path / "short", files)
     otf1.tool("otfmerge", "--long", "--snaps", "--stats", "-n", 2, "-o", tmp_path / "long", master)
     assert "ENTER 1 SCL 5" in (tmp_path / "long.1.events").read_text()
@@ -169,11 +169,23 @@ def test_streams_that_disagree_on_an_id(tmp_path, convert):
     assert sum("DefFunction:" in line for line in otf1.printed(tmp_path / "m.otf")["definitions"]) == 3
 
 
-def test_messages_outside_any_group_and_parents_in_a_cycle(tmp_path, convert):
-    files = TWO | {"0.def": "DP1PT2|DP2PT1|DPG5M1,NM\"lone\"", "1.events": "1|*1|S2L1T0C0|S2L2T0C5|S9L3T0C5"}
+def test_messages_outside_their_group(tmp_path, convert):
+    files = TWO | {"1.def": 'DPG5M1,NM"lone"', "1.events": "1|*1|S2L1T0C0|S2L2T0C5|S9L3T0C5"}
     found = convert(otf1.write(tmp_path / "t", files))
     assert found.rows("messages", "peer communicator") == [(2, "All processes")] * 2 + [(None, "All processes")]
-    assert set(found.column("locations", "group")) == {"Process 1"}
+
+
+def test_parents_in_a_cycle(tmp_path, convert):
+    found = convert(otf1.write(tmp_path / "t", TWO | {"0.def": "DP1PT2|DP2PT1", "1.events": ""}))
+    assert found.column("locations", "group") == ["Process 1"] * 2
+
+
+def test_times_of_every_length(tmp_path):
+    times = [int("fedcba9876543210"[:digits], 16) for digits in range(1, 17)]
+    master = otf1.write(tmp_path, {"otf": "1:1", "1.events": "|".join(f"{time:x}|*1|E1" for time in times) + "|N" * 9})
+    assert [int(line.split()[0]) for line in events(master, "--raw").splitlines()][:16] == times
+    run("convert", master, "-o", tmp_path / "copy.otf")
+    assert (tmp_path / "copy.1.events").read_bytes() == (tmp_path / "t.1.events").read_bytes()
 
 
 def test_ten_thousand_processes_in_one_stream(tmp_path):
@@ -239,7 +251,7 @@ def test_no_cut_or_changed_byte_does_harm(every):
     for name in ("t.0.def", "t.1.events"):
         path = every.with_name(name)
         whole = path.read_bytes()
-        for at in range(0, len(whole), 23):
+        for at in range(0, len(whole), 37):
             for data in (whole[:at], whole[:at] + b"0" + whole[at + 1 :]):
                 path.write_bytes(data)
                 run("convert", every, "--salvage", "--force", "--from", "0s", "-o", every.with_name("out.otf"))

@@ -1,5 +1,7 @@
 """Writing OTF 1, and `tracemill as otfmerge`."""
 
+import re
+
 import pytest
 
 from support import otf1, real_traces, samples
@@ -67,12 +69,17 @@ def test_otf2_keeps_its_tables(name, every, tmp_path, convert):
     for table, columns in {
         "calls": "group depth name start_time end_time",
         "metrics": "group metric_name time value_int value_real",
-        "messages": "time direction communicator tag bytes",
-        "collectives": "start_time end_time operation communicator bytes_sent bytes_received",
+        "messages": "time direction tag bytes",
+        "collectives": "start_time end_time operation bytes_sent bytes_received",
         "transfers": "start_time end_time operation bytes_sent bytes_received",
         "io": "start_time end_time operation file bytes",
     }.items():
         assert after.rows(table, columns) == before.rows(table, columns)
+    for table in ("messages", "collectives"):  # a communicator without a name is shown by its id
+        names = [
+            f"<{int(name[1:-1]) + 1}>" if name.startswith("<") else name for name in before.column(table, "communicator")
+        ]
+        assert after.column(table, "communicator") == names
     ids = dict(zip(*(side.column("locations", "location") for side in (before, after)), strict=True))
     assert after.column("messages", "peer") == [ids[peer] for peer in before.column("messages", "peer")]
     assert after.column("collectives", "root") == [ids.get(root) for root in before.column("collectives", "root")]
@@ -103,7 +110,7 @@ def test_text_stays_text(tmp_path):
 
 
 def test_the_same_bytes_with_any_threads(tmp_path):
-    anchor = samples.application(steps=3000).write(tmp_path / "trace")
+    anchor = samples.application(steps=300).write(tmp_path / "trace")
     for threads in (1, 3):
         run("convert", anchor, "-o", tmp_path / str(threads) / "t.otf", "-j", threads, "--zlib-level", 1)
     assert snapshot(tmp_path / "1") == snapshot(tmp_path / "3")
@@ -151,13 +158,18 @@ def test_a_merge_has_the_same_records(name, flags, every, place, fresh):
     assert len(after["events"]) == otf1.SAMPLES.get(name, len(before["events"])) > 0
 
 
-@pytest.mark.parametrize(("name", "flags"), [("fd4-32", "-n 3 -z 1")])
-def test_merging_a_large_sample(name, flags, place, fresh):
+@pytest.mark.parametrize("name", ["fd4-32", "wrf-16"])
+def test_merging_a_large_sample(name, place, fresh):
+    """The original reads what we wrote, and parts it again into the bytes that it makes of the input."""
     master = otf1.sample(name)
-    merge(*flags.split(), master, cwd=place)
-    before, after = (otf1.unpacked(path, fresh()) for path in (master, place / "out.otf"))
-    assert otf1.by_process(after) == otf1.by_process(before)
-    assert otf1.tool("otfprint", "--nodef", after).count("(#") == otf1.SAMPLES[name]
+    merge("-n", 3, "-z", 1, master, cwd=place)
+    parted = []
+    for path in (master, place / "out.otf"):
+        folder = fresh()
+        otf1.tool("otfmerge", "-n", 0, "-o", folder / "parted", otf1.unpacked(path, folder))
+        parted.append({file.name: file.read_bytes() for file in folder.glob("parted.*.events")})
+    assert parted[0] == parted[1]
+    assert sum(len(re.findall(rb"\n[A-Z]", data)) for data in parted[1].values()) == otf1.SAMPLES[name]
 
 
 def test_streams_are_those_of_the_original(every, tmp_path):

@@ -1,5 +1,4 @@
 /* OTF 1 to OTF 1 without the model, so that every record stays as it is: in the same streams, or merged into others. */
-#include "engine/heap.h"
 #include "formats/otf1/input.h"
 #include "formats/otf1/otf1.h"
 #include "formats/otf1/output.h"
@@ -25,9 +24,29 @@ typedef struct {
     tmill_error *err;
 } copier;
 
-static bool comes_first(const void *left, const void *right) {
-    const source *a = left, *b = right;
-    return a->key < b->key || (a->key == b->key && a < b);
+/* Sources play a tournament, whose inner nodes keep the losers. Unlike a heap it takes no branches, which the processor
+ * could not foresee. An entry is a source's key and then its number, or all ones once it has ended. */
+typedef tmill__u128 entry;
+
+static entry entry_of(const source *sources, size_t i) {
+    return sources[i].in.record.kind ? (entry)sources[i].key << 64 | i : ~(entry)0;
+}
+
+/* Returns the winner below a node. Source i is the leaf count + i. */
+static entry play(const source *sources, entry *losers, size_t count, size_t node) {
+    if (node >= count) return entry_of(sources, node - count);
+    entry left = play(sources, losers, count, 2 * node), right = play(sources, losers, count, 2 * node + 1);
+    losers[node] = TMILL_MAX(left, right);
+    return TMILL_MIN(left, right);
+}
+
+TMILL_INLINE entry replay(entry *losers, size_t leaf, entry winner) {
+    for (size_t node = leaf / 2; node; node /= 2) {
+        entry swap = (losers[node] ^ winner) & -(entry)(losers[node] < winner);
+        losers[node] ^= swap;
+        winner ^= swap;
+    }
+    return winner;
 }
 
 static tmill_status report(copier *self, double share) {
@@ -79,23 +98,17 @@ static tmill_status open_source(copier *self, source *from, uint32_t member, siz
     return status;
 }
 
-static tmill_status merge_sources(copier *self, source *sources, void **heap, size_t count) {
+static tmill_status merge_sources(copier *self, source *sources, entry *losers, size_t count) {
     bool stay_open = !self->merge || count + SPARE_FILES <= TMILL_MIN(self->merge->open_files, MOST_OPEN);
     size_t window =
         stay_open ? OTF1_WINDOW : TMILL_MAX(TMILL_MIN(WINDOWS_SIZE / (count + 1), OTF1_WINDOW / 2), OTF1_LEAN_WINDOW);
-    size_t live = 0;
     tmill_status status = TMILL_OK;
-    for (uint32_t member = self->first; status == TMILL_OK && member < self->end;
-         member += span(self, member), sources++) {
-        status = open_source(self, sources, member, window);
-        if (sources->in.record.kind) heap[live++] = sources;
-    }
-    tmill__heap_build(heap, live, comes_first);
-    while (status == TMILL_OK && live) {
-        source *from = heap[0];
-        status = copy_moment(self, from);
-        if (!from->in.record.kind) heap[0] = heap[--live];
-        tmill__heap_sink(heap, live, 0, comes_first);
+    for (uint32_t member = self->first, i = 0; status == TMILL_OK && member < self->end; member += span(self, member))
+        status = open_source(self, &sources[i++], member, window);
+    for (entry winner = count ? play(sources, losers, count, 1) : ~(entry)0; status == TMILL_OK && ~winner;) {
+        size_t i = (size_t)winner;
+        status = copy_moment(self, &sources[i]);
+        winner = replay(losers, count + i, entry_of(sources, i));
     }
     return status == TMILL_OK ? report(self, 1) : status;
 }
@@ -104,12 +117,12 @@ static tmill_status write_file(copier *self, uint32_t stream, otf1_file file) {
     size_t count = 0;
     for (uint32_t member = self->first; member < self->end; member += span(self, member)) count++;
     source *sources = calloc(count + 1, sizeof *sources);
-    void **heap = calloc(count + 1, sizeof *heap);
+    entry *losers = calloc(count + 1, sizeof *losers);
     tmill__otf1_start_output(&self->out, &self->place, stream, file);
-    tmill_status status = sources && heap ? merge_sources(self, sources, heap, count) : tmill__no_memory(self->err);
+    tmill_status status = sources && losers ? merge_sources(self, sources, losers, count) : tmill__no_memory(self->err);
     for (size_t i = 0; sources && i < count; i++) tmill__otf1_close_input(&sources[i].in);
     free(sources);
-    free(heap);
+    free(losers);
     return tmill__otf1_end_output(&self->out, status, self->err);
 }
 

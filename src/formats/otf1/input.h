@@ -59,10 +59,10 @@ tmill_status tmill__otf1_next_slowly(otf1_input *in, tmill_error *err);
 TMILL_INLINE tmill_status otf1_next(otf1_input *in, tmill_error *err) {
     const char *at = in->at, *end = NULL;
     uint64_t value = 0;
-    if (TMILL_UNLIKELY(in->careful || at == in->end)) return tmill__otf1_next_slowly(in, err);
+    if (TMILL_UNLIKELY(in->careful || in->end - at <= 16)) return tmill__otf1_next_slowly(in, err);
     if (tmill__otf1_digits[(uint8_t)*at]) {
-        end = otf1_take_digits(at, &value);
-        if (*end != '\n' || end - at > 16 || end + 1 == in->end) return tmill__otf1_next_slowly(in, err);
+        end = otf1_take_sixteen(at, &value);
+        if (*end != '\n' || end + 1 == in->end) return tmill__otf1_next_slowly(in, err);
         in->time = value;
         in->at = at = end + 1;
         in->line++;

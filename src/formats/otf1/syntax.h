@@ -74,6 +74,32 @@ TMILL_INLINE const char *otf1_take_digits(const char *at, uint64_t *value) {
     return at;
 }
 
+/* Eight values below 16, one to a byte, as digits. */
+TMILL_INLINE uint64_t otf1_as_digits(uint64_t values) {
+    return values + 0x3030303030303030 + ((values + 0x0606060606060606) >> 4 & 0x0101010101010101) * 39;
+}
+
+/* Reads eight characters at once, and returns how many digits they start with. *value has those in its highest
+ * places. A character is a digit if its value spells it again. */
+TMILL_INLINE unsigned otf1_take_eight(const char *at, uint32_t *value) {
+    uint64_t text = tmill__load_le64(at);
+    uint64_t values = ((text & 0x0f0f0f0f0f0f0f0f) + (text >> 6 & 0x0101010101010101) * 9) & 0x0f0f0f0f0f0f0f0f;
+    uint64_t others = otf1_as_digits(values) ^ text, packed = __builtin_bswap64(values);
+    packed = (packed | packed >> 4) & 0x00ff00ff00ff00ff;
+    packed = (packed | packed >> 8) & 0x0000ffff0000ffff;
+    *value = (uint32_t)(packed | packed >> 16);
+    return others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
+}
+
+/* Takes 1 to 16 digits, where 16 characters may be read. */
+TMILL_INLINE const char *otf1_take_sixteen(const char *at, uint64_t *value) {
+    uint32_t high = 0, low = 0;
+    unsigned count = otf1_take_eight(at, &high);
+    if (count == 8) count += otf1_take_eight(at + 8, &low);
+    *value = ((uint64_t)high << 32 | low) >> (64 - 4 * count) % 64;
+    return at + count;
+}
+
 static inline const char *otf1_skip_blanks(const char *at) {
     while (*at == ' ' || *at == '\t' || *at == '\r') at++;
     return at;
@@ -97,8 +123,7 @@ TMILL_INLINE char *otf1_put_digits(char *out, uint32_t value, unsigned count) {
     uint64_t spread = (value | (uint64_t)value << 16) & 0x0000ffff0000ffff;
     spread = (spread | spread << 8) & 0x00ff00ff00ff00ff;
     spread = (spread | spread << 4) & 0x0f0f0f0f0f0f0f0f;
-    uint64_t letters = (spread + 0x0606060606060606) >> 4 & 0x0101010101010101;
-    tmill__store_le64(out, __builtin_bswap64(spread + 0x3030303030303030 + letters * 39) >> (8 - count) * 8);
+    tmill__store_le64(out, __builtin_bswap64(otf1_as_digits(spread)) >> (8 - count) * 8);
     return out + count;
 }
 
