@@ -259,7 +259,9 @@ def test_no_cut_or_changed_byte_does_harm(every):
 
 
 def test_info_lists_the_processes(every):
-    assert 'Processes by id\n         1 - 3  "rank 0","rank 1",...\n            10  "stream"\n' in run("info", every).text
+    assert (
+        'Processes by id\n         1 - 3  "rank 0","rank 1",...\n            10  "stream"\n' in run("info", every).text
+    )
     summary = info(every)
     assert (summary["format"], summary["format_version"], summary["creator"]) == ("otf", "1.12.5", "a tracer")
     assert summary["process_list"][2:] == [{"id": 3, "name": "worker"}, {"id": 10, "name": "stream"}]

@@ -77,7 +77,8 @@ def test_otf2_keeps_its_tables(name, every, tmp_path, convert):
         assert after.rows(table, columns) == before.rows(table, columns)
     for table in ("messages", "collectives"):  # a communicator without a name is shown by its id
         names = [
-            f"<{int(name[1:-1]) + 1}>" if name.startswith("<") else name for name in before.column(table, "communicator")
+            f"<{int(name[1:-1]) + 1}>" if name.startswith("<") else name
+            for name in before.column(table, "communicator")
         ]
         assert after.column(table, "communicator") == names
     ids = dict(zip(*(side.column("locations", "location") for side in (before, after)), strict=True))

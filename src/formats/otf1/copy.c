@@ -25,28 +25,29 @@ typedef struct {
 } copier;
 
 /* Sources play a tournament, whose inner nodes keep the losers. Unlike a heap it takes no branches, which the processor
- * could not foresee. An entry is a source's key and then its number, or all ones once it has ended. */
-typedef tmill__u128 entry;
+ * could not foresee. */
+typedef struct {
+    uint64_t key, source; /* all ones once it has ended */
+} entry;
 
 static entry entry_of(const source *sources, size_t i) {
-    return sources[i].in.record.kind ? (entry)sources[i].key << 64 | i : ~(entry)0;
+    return sources[i].in.record.kind ? (entry){sources[i].key, i} : (entry){UINT64_MAX, UINT64_MAX};
+}
+
+/* Leaves the loser in *node, and returns the winner. */
+TMILL_INLINE entry match(entry *node, entry other) {
+    uint64_t swaps = -(uint64_t)((node->key < other.key) | ((node->key == other.key) & (node->source < other.source)));
+    entry change = {(node->key ^ other.key) & swaps, (node->source ^ other.source) & swaps};
+    node->key ^= change.key;
+    node->source ^= change.source;
+    return (entry){other.key ^ change.key, other.source ^ change.source};
 }
 
 /* Returns the winner below a node. Source i is the leaf count + i. */
 static entry play(const source *sources, entry *losers, size_t count, size_t node) {
     if (node >= count) return entry_of(sources, node - count);
-    entry left = play(sources, losers, count, 2 * node), right = play(sources, losers, count, 2 * node + 1);
-    losers[node] = TMILL_MAX(left, right);
-    return TMILL_MIN(left, right);
-}
-
-TMILL_INLINE entry replay(entry *losers, size_t leaf, entry winner) {
-    for (size_t node = leaf / 2; node; node /= 2) {
-        entry swap = (losers[node] ^ winner) & -(entry)(losers[node] < winner);
-        losers[node] ^= swap;
-        winner ^= swap;
-    }
-    return winner;
+    losers[node] = play(sources, losers, count, 2 * node);
+    return match(&losers[node], play(sources, losers, count, 2 * node + 1));
 }
 
 static tmill_status report(copier *self, double share) {
@@ -66,8 +67,7 @@ TMILL_INLINE tmill_status copy_moment(copier *self, source *from) {
         if (TMILL_UNLIKELY(in->time < from->key))
             tmill__note(&self->archive->trace->notes, TMILL_NOTE_BACKWARDS, 1, in->process, in->line,
                         "location %" PRIu32 ", at tick %" PRIu64, in->process, in->time);
-        otf1_stamp(&self->out.lines, from->key, in->process);
-        otf1_add_line(&self->out.lines, &in->record);
+        otf1_copy_record(&self->out.lines, in, from->key);
         if (TMILL_UNLIKELY(self->out.lines.text.count >= OTF1_WRITE_SIZE)) {
             status = tmill__otf1_flush(&self->out, self->err);
             if (status == TMILL_OK) status = report(self, tmill__otf1_progress(in));
@@ -92,7 +92,7 @@ static tmill_status open_source(copier *self, source *from, uint32_t member, siz
         status = tmill__otf1_open_file(&from->in, self->archive, stream, self->out.file, window, self->err);
     else
         status = tmill__otf1_open_member(&from->in, self->archive, member, self->out.file, window, self->err);
-    from->in.renames &= self->merge != NULL;
+    from->in.renames &= self->merge != NULL; /* a copy keeps the local definitions */
     if (status == TMILL_OK) status = otf1_next(&from->in, self->err);
     from->key = from->in.time;
     return status;
@@ -105,10 +105,12 @@ static tmill_status merge_sources(copier *self, source *sources, entry *losers, 
     tmill_status status = TMILL_OK;
     for (uint32_t member = self->first, i = 0; status == TMILL_OK && member < self->end; member += span(self, member))
         status = open_source(self, &sources[i++], member, window);
-    for (entry winner = count ? play(sources, losers, count, 1) : ~(entry)0; status == TMILL_OK && ~winner;) {
-        size_t i = (size_t)winner;
+    if (!count) return status;
+    for (entry winner = play(sources, losers, count, 1); status == TMILL_OK && winner.source < count;) {
+        size_t i = winner.source;
         status = copy_moment(self, &sources[i]);
-        winner = replay(losers, count + i, entry_of(sources, i));
+        winner = entry_of(sources, i);
+        for (size_t node = (count + i) / 2; node; node /= 2) winner = match(&losers[node], winner);
     }
     return status == TMILL_OK ? report(self, 1) : status;
 }

@@ -256,6 +256,7 @@ tmill_status tmill__otf1_next_slowly(otf1_input *in, tmill_error *err) {
     tmill_status status = TMILL_OK;
     const char *line = NULL;
     otf1_why why;
+    in->spelled = NULL;
     while (status == TMILL_OK && (status = tmill__otf1_next_line(in, &line, err)) == TMILL_OK && line) {
         if (!take_line(in, line, why)) {
             /* The line may have set the time or the process, so records count again only after the next that do. */

@@ -19,6 +19,7 @@ typedef struct otf1_input {
     bool has_time, has_process, renames;
     bool gap; /* damage was skipped; the reader clears this */
     otf1_record record;
+    const char *spelled; /* if not NULL, the lines of its time, its process and itself, which end at `at` */
 
     otf1_archive *archive;
     uint32_t stream;
@@ -60,7 +61,10 @@ TMILL_INLINE tmill_status otf1_next(otf1_input *in, tmill_error *err) {
     const char *at = in->at, *end = NULL;
     uint64_t value = 0;
     if (TMILL_UNLIKELY(in->careful || in->end - at <= 16)) return tmill__otf1_next_slowly(in, err);
+    const char *start = NULL;
+    in->spelled = NULL;
     if (tmill__otf1_digits[(uint8_t)*at]) {
+        start = at;
         end = otf1_take_sixteen(at, &value);
         if (*end != '\n' || end + 1 == in->end) return tmill__otf1_next_slowly(in, err);
         in->time = value;
@@ -71,6 +75,7 @@ TMILL_INLINE tmill_status otf1_next(otf1_input *in, tmill_error *err) {
         end = otf1_take_digits(at + 1, &value);
         if (*end != '\n' || (size_t)(end - at - 2) > 7 || value != in->process || end + 1 == in->end)
             return tmill__otf1_next_slowly(in, err);
+        in->spelled = start;
         in->at = at = end + 1;
         in->line++;
     }

@@ -2,9 +2,9 @@
 #ifndef TMILL_FORMATS_OTF1_LINES_H
 #define TMILL_FORMATS_OTF1_LINES_H
 
-#include "formats/otf1/syntax.h"
+#include "formats/otf1/input.h"
 
-enum { OTF1_LINE_ROOM = 48 };
+enum { OTF1_LINE_ROOM = 64 };
 
 /* All zeros is empty, and in the short form. */
 typedef struct otf1_lines {
@@ -52,6 +52,23 @@ TMILL_INLINE void otf1_add_line(otf1_lines *lines, const otf1_record *record) {
     }
     *at++ = '\n';
     lines->text.count = (size_t)(at - lines->text.at);
+}
+
+/* Adds an input's record at a time. Its lines are taken as they are where they would come out the same. */
+TMILL_INLINE void otf1_copy_record(otf1_lines *lines, const otf1_input *in, uint64_t time) {
+    bool same = in->spelled && in->end - in->spelled >= OTF1_LINE_ROOM && !lines->long_form && time == in->time &&
+                time != lines->time;
+    char *at = same ? tmill__buffer_room(&lines->text, OTF1_LINE_ROOM) : NULL;
+    if (!at) {
+        otf1_stamp(lines, time, in->process);
+        otf1_add_line(lines, &in->record);
+        return;
+    }
+    memcpy(at, in->spelled, OTF1_LINE_ROOM);
+    lines->text.count += (size_t)(in->at - in->spelled);
+    lines->time = time;
+    lines->process = in->process;
+    lines->started = true;
 }
 
 #endif

@@ -71,8 +71,7 @@ static tmill_status sort_lines(otf1_input *in, bucket *buckets, tmill_error *err
         size_t before = to->lines.text.count;
         if (to->gaps != in->damaged) tmill__buffer_text(&to->lines.text, OTF1_GAP_LINE);
         to->gaps = in->damaged;
-        otf1_stamp(&to->lines, in->time, in->process);
-        otf1_add_line(&to->lines, &in->record);
+        otf1_copy_record(&to->lines, in, in->time);
         held += to->lines.text.count - before;
         if (held < most && !to->lines.text.failed) continue;
         status = spill(in, buckets, held, err);
