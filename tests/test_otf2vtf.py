@@ -182,3 +182,9 @@ def test_real_traces_have_the_enters_that_otfprint_shows(name, tmp_path):
     assert Counter((time, state[1], cpus[cpu]) for time, cpu, _, state, _ in found.of("call")) == Counter(
         (int(time), int(function), names[process]) for time, function, process in enters
     )
+
+
+def test_a_leave_whose_enter_was_damaged_closes_nothing(tmp_path):
+    trace = write_otf(tmp_path / "in", TWO, p5="1=E1 2=E?? 3=L2 4=L1")
+    otf2vtf("--salvage", "-o", tmp_path / "out", trace)
+    assert vtf.File(tmp_path / "out").calls() == [(0, "main", 1, 4)]

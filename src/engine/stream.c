@@ -104,6 +104,10 @@ tmill_status tmill__stream_next(tmill__stream *stream, const tmill__location **l
     return TMILL_OK;
 }
 
+bool tmill__stream_after_gap(const tmill__stream *stream) {
+    return ((const source *)stream->heap[0])->batch->after_gap;
+}
+
 void tmill__stream_close(tmill__stream *stream) {
     if (!stream) return;
     for (size_t i = 0; i < stream->count; i++) release(stream, &stream->sources[i]);

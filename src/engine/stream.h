@@ -13,6 +13,9 @@ tmill_status tmill__stream_open(const tmill__selection *selection, const tmill__
 /* *location is NULL after the last event. The event is valid until the next call. `err` is not NULL. */
 tmill_status tmill__stream_next(tmill__stream *stream, const tmill__location **location, tmill__event *event,
                                 tmill_error *err);
+
+/* Whether damaged events were skipped just before the batch of the event last given. */
+bool tmill__stream_after_gap(const tmill__stream *stream);
 void tmill__stream_close(tmill__stream *stream); /* accepts NULL */
 
 #endif

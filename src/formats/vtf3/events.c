@@ -96,6 +96,7 @@ tmill_status tmill__vtf_gather_events(tmill__vtf_conversion *all, tmill_error *e
         if (status != TMILL_OK || !self.location) break;
         self.own = &processors[self.location->index];
         self.cpu = all->catalog.cpus[self.location->index];
+        self.own->pairer.after_gap |= tmill__stream_after_gap(stream);
         status = take_event(&self, err);
         if (status == TMILL_OK && events % EVENTS_PER_CHECK == 0) status = check(&self, events, weight, err);
     }
