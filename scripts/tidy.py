@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,9 @@ def main() -> int:
     # CMake's commands are written for GCC, which has warnings that clang lacks.
     cmake_arguments = ["-p", str(options.build), "--extra-arg=-Wno-unknown-warning-option"]
     standalone_arguments = ["--", *standalone_flags()]
+
+    # The analyzer chases pointers through a large heap, which is quicker on huge pages.
+    os.environ["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
 
     def tidy(source: str) -> subprocess.CompletedProcess[str]:
         arguments = cmake_arguments if Path(source).resolve() in compiled else standalone_arguments
