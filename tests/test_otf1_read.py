@@ -176,7 +176,7 @@ def test_messages_outside_their_group(tmp_path, convert):
 
 
 def test_parents_in_a_cycle(tmp_path, convert):
-    found = convert(otf1.write(tmp_path / "t", TWO | {"0.def": "DP1PT2|DP2PT1", "1.events": ""}))
+    found = convert(otf1.write(tmp_path / "t", TWO | {"0.def": "DP1PT2|DP2PT1", "1.events": "0|*1"}))
     assert found.column("locations", "group") == ["Process 1"] * 2
 
 
@@ -216,6 +216,9 @@ def test_long_streams_cross_every_boundary(tmp_path, convert):
     ("name", "content", "message", "left"),
     [
         ("1.events", None, "t.1.events: byte 0: the file is missing", 2),
+        ("1.events", b"", "t.1.events: byte 0: the file is empty", 2),
+        ("1.events", b"1\r*1\rE1\r", "line 1: lines end in a carriage return alone", 2),
+        ("1.def", b"DP7\rDP8\r", "line 1: lines end in a carriage return alone", 2),
         ("1.events", b"1\n*1\nE1\n2\n*1\nE", "byte 13: line 6: the last line has no line end", 3),
         ("1.events", "1|*1|E1|2|*1|Q7|E2|3|*1|L", "byte 13: line 6: not a record of OTF 1", 4),
         ("1.events", "1|*1|E1|2F|*1|E2|3|*1|L", "line 4: a time is a lower-case hexadecimal", 4),
@@ -233,13 +236,21 @@ def test_long_streams_cross_every_boundary(tmp_path, convert):
     ],
 )
 def test_damage(tmp_path, name, content, message, left):
-    files = TWO | ({} if name.startswith("1.events") else {"1.events": ""}) | ({name: content} if content else {})
+    files = (
+        TWO
+        | ({} if name.startswith("1.events") else {"1.events": "0|*1"})
+        | ({name: content} if content is not None else {})
+    )
     master = otf1.write(tmp_path, files)
     (error,) = run("info", master, status=1).errors
     assert message in error
     assert "--salvage" in error
     assert message in run("check", master, status=1).text
     assert info(master, "--salvage")["events"] == left
+
+
+def test_an_empty_master_beside_events(tmp_path):
+    assert "lists no stream" in run("info", otf1.write(tmp_path, TWO | {"otf": b""}), status=1).errors[0]
 
 
 def test_salvage_gives_no_record_to_the_wrong_process(tmp_path):

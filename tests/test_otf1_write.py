@@ -94,8 +94,18 @@ def test_otf2_keeps_its_tables(name, every, tmp_path, convert):
 def test_every_record_of_otf2_is_written_or_counted(tmp_path):
     anchor = samples.every_record().write(tmp_path / "trace")
     result = run("convert", anchor, "-o", tmp_path / "t.otf")
-    assert any("the output cannot hold" in warning for warning in result.warnings)
+    (warning,) = (line for line in result.warnings if "the output cannot hold" in line)
+    assert re.search(r"by kind: \d+ buffer_flush, .*, \.\.\.\)$", warning)
     assert "The trace is sound" in run("check", tmp_path / "t.otf").text
+
+
+def test_a_location_without_events_does_not_hide_the_others(tmp_path):
+    trace = Builder()
+    trace.location("idle")
+    trace.location("busy").call(1, 2, "work")
+    run("convert", trace.write(tmp_path / "trace"), "-o", tmp_path / "t.otf")
+    merge("-n", 0, "-o", tmp_path / "m", tmp_path / "t")
+    assert [len(otf1.printed(tmp_path / name)["events"]) for name in ("t.otf", "m.otf")] == [2, 2]
 
 
 def test_text_stays_text(tmp_path):

@@ -38,11 +38,18 @@ tmill_status tmill__refuse_shared_files(const tmill__stage *stage, const tmill__
     return status;
 }
 
+/* As many kinds as a note has room for. */
 static uint64_t list_losses(tmill__buffer *list, const tmill__record *records, const uint64_t *counts) {
+    enum { ROOM = 125 };
     uint64_t total = 0;
-    for (unsigned kind = 0; kind < TMILL_KINDS; total += counts[kind++])
-        if (counts[kind])
-            tmill__buffer_format(list, "%s%" PRIu64 " %s", list->count ? ", " : "", counts[kind], records[kind].name);
+    for (unsigned kind = 0; kind < TMILL_KINDS; total += counts[kind++]) {
+        size_t before = list->count;
+        if (!counts[kind] || tmill__ends_with(tmill__buffer_string(list), "...")) continue;
+        tmill__buffer_format(list, "%s%" PRIu64 " %s", before ? ", " : "", counts[kind], records[kind].name);
+        if (list->count <= ROOM) continue;
+        list->count = before;
+        tmill__buffer_text(list, ", ...");
+    }
     return total;
 }
 
@@ -51,6 +58,11 @@ void tmill__note_lost_records(tmill__trace *trace, const uint64_t *definitions, 
     tmill__buffer list = {0};
     uint64_t of_definitions = list_losses(&list, tmill__definitions, definitions);
     uint64_t of_events = list_losses(&list, tmill__events, events);
+    if (tmill__ends_with(tmill__buffer_string(&list), "...")) { /* then the events matter more */
+        list.count = 0;
+        list_losses(&list, tmill__events, events);
+        list_losses(&list, tmill__definitions, definitions);
+    }
     if (of_definitions)
         tmill__note(&trace->notes, TMILL_NOTE_NOT_HELD, of_definitions + of_events, 0, 0, "a definition; by kind: %s",
                     tmill__buffer_string(&list));

@@ -68,7 +68,7 @@ static tmill_status read_master(otf1_archive *archive, tmill__id_map *places, tm
     return status;
 }
 
-static tmill_status find_files(otf1_archive *archive, const tmill__id_map *places, tmill_error *err) {
+static tmill_status find_files(otf1_archive *archive, const tmill__id_map *places, bool *has_events, tmill_error *err) {
     tmill__path copy;
     const char *slash = strrchr(archive->stem, '/'), *stem = slash ? slash + 1 : archive->stem;
     const char *folder = dirname(memcpy(copy, archive->trace->path, sizeof copy));
@@ -81,6 +81,7 @@ static tmill_status find_files(otf1_archive *archive, const tmill__id_map *place
         struct stat about;
         if (!tmill__otf1_is_stream_file(entry->d_name, stem, &id, &file, &form)) continue;
         uint32_t place = tmill__id_map_get(places, id);
+        *has_events |= file == OTF1_EVENTS;
         if (place >= archive->streams.count) continue;
         otf1_stream *stream = &archive->streams.at[place];
         if (stream->present[file] != OTF1_PLAIN) stream->present[file] = (uint8_t)form;
@@ -94,20 +95,22 @@ static tmill_status find_files(otf1_archive *archive, const tmill__id_map *place
 static tmill_status open_to_merge(tmill__trace *trace, tmill_error *err) {
     otf1_archive *archive = trace->state = calloc(1, sizeof *archive);
     tmill__id_map places = {0};
+    bool has_events = false;
     if (!archive) return tmill__no_memory(err);
     archive->trace = trace;
     archive->scratch = -1;
     pthread_mutex_init(&archive->scratch_lock, NULL);
     for (size_t i = 0; i < OTF1_SPLIT_LOCKS; i++) pthread_mutex_init(&archive->split_locks[i], NULL);
     size_t ending = tmill__ends_with(trace->path, ".otf") ? strlen(".otf") : 0;
-    memcpy(archive->stem, trace->path, strlen(trace->path) - ending);
+    memcpy(archive->stem, trace->path, sizeof archive->stem);
+    archive->stem[strlen(trace->path) - ending] = '\0';
     tmill_status status = read_master(archive, &places, err);
-    if (status == TMILL_OK) status = find_files(archive, &places, err);
+    if (status == TMILL_OK) status = find_files(archive, &places, &has_events, err);
     tmill__id_map_free(&places);
     if (status == TMILL_OK) status = tmill__otf1_read_catalog(archive, err);
-    /* A trace may have definitions and no events, but an empty master alone has lost its lines. */
-    if (status == TMILL_OK && archive->streams.count == 1 && !archive->lines.count)
-        return tmill__fail(err, TMILL_ERR_FORMAT, trace->path, 0, "not an OTF 1 master file: it lists no stream");
+    /* A trace may have definitions and no events, but any other empty master has lost its lines. */
+    if (status == TMILL_OK && archive->streams.count == 1 && (has_events || !archive->lines.count))
+        return tmill__fail(err, TMILL_ERR_FORMAT, trace->path, 0, "the OTF 1 master file lists no stream");
     return status != TMILL_OK || tmill__otf1_build_model(archive) ? status : tmill__no_memory(err);
 }
 

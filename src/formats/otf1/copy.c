@@ -125,6 +125,8 @@ static tmill_status write_file(copier *self, uint32_t stream, otf1_file file) {
     for (size_t i = 0; sources && i < count; i++) tmill__otf1_close_input(&sources[i].in);
     free(sources);
     free(losers);
+    if (file == OTF1_EVENTS && count)
+        otf1_never_empty(&self->out.lines, self->archive->members.at[self->first].process);
     return tmill__otf1_end_output(&self->out, status, self->err);
 }
 

@@ -7,6 +7,8 @@
 
 enum { DAMAGE_LISTED = 100, FLUSH_MARK = 0x0000ffff };
 
+#define BARE_RETURNS "lines end in a carriage return alone; save the file with LF or CRLF"
+
 typedef struct otf1_inflater {
     z_stream z;
     int result;
@@ -70,6 +72,8 @@ tmill_status tmill__otf1_open_file(otf1_input *in, otf1_archive *archive, uint32
     in->is_open = true;
     in->ended = !in->size;
     if (window < OTF1_WINDOW) close_file(in);
+    if (!in->size && file == OTF1_EVENTS)
+        return tmill__salvage(archive->trace, tmill__fail(err, TMILL_ERR_DAMAGED, path, 0, "the file is empty"), err);
     if (form != OTF1_PACKED) return TMILL_OK;
     in->inflater = calloc(1, sizeof *in->inflater);
     return in->inflater && inflateInit(&in->inflater->z) == Z_OK ? TMILL_OK : tmill__no_memory(err);
@@ -100,6 +104,8 @@ tmill_status tmill__otf1_damage(otf1_input *in, const char *line, const char *wh
     uint64_t offset = in->passed + (line ? (uint64_t)(line - in->window.at) : 0);
     in->gap = true;
     if (++in->damaged > DAMAGE_LISTED) return TMILL_OK;
+    const char *cr = line ? memchr(line, '\r', (size_t)(in->at - line)) : NULL;
+    if (cr && *otf1_skip_blanks(cr) != '\n') why = BARE_RETURNS;
     path_of(in, path);
     tmill__set_error(err, path, in->inflater ? in->inflater->z.total_in : offset, "line %" PRIu64 ": %s%s", in->line,
                      why, in->damaged == DAMAGE_LISTED ? "; later damage in this file is not listed" : "");
@@ -161,7 +167,9 @@ static tmill_status meet_end(otf1_input *in, const char *why, tmill_error *err) 
     while (size && strchr(" \t\r", window->at[size - 1]) && window->at[size - 1]) size--;
     in->ended = true;
     if (!why && size && in->file < (otf1_file)OTF1_TIMED_FILES)
-        why = "the last line has no line end, so the file may be cut short; add one if it is whole";
+        why = memchr(window->at, '\r', size)
+                  ? BARE_RETURNS
+                  : "the last line has no line end, so the file may be cut short; add one if it is whole";
     window->at[size] = '\n';
     window->count = why ? 0 : size + 1;
     in->end = window->at + window->count;
@@ -217,15 +225,8 @@ tmill_status tmill__otf1_next_line(otf1_input *in, const char **line, tmill_erro
 static bool set_process(otf1_input *in, const char *number, otf1_why why) {
     uint64_t process = 0;
     const char *end = tmill__otf1_take_number(number, UINT32_MAX, &process);
-    uint32_t member = tmill__id_map_get(&in->archive->member_of, process);
-    in->has_process =
-        end && *end == '\n' && member != TMILL_ABSENT && in->archive->members.at[member].stream == in->stream;
-    if (in->has_process) {
-        in->process = (uint32_t)process;
-        in->member = member;
-    } else {
-        snprintf(why, sizeof(otf1_why), "not a process that the master file lists for this stream");
-    }
+    in->has_process = end && *end == '\n' && otf1_switch_to(in, process);
+    if (!in->has_process) snprintf(why, sizeof(otf1_why), "not a process that the master file lists for this stream");
     return in->has_process;
 }
 

@@ -52,6 +52,16 @@ tmill_status tmill__otf1_damage(otf1_input *in, const char *line, const char *wh
 /* How much has been read, from 0 to 1. */
 double tmill__otf1_progress(const otf1_input *in);
 
+/* False if the process is not one of the stream's. */
+static inline bool otf1_switch_to(otf1_input *in, uint64_t process) {
+    const otf1_stream *stream = &in->archive->streams.at[in->stream];
+    uint32_t member = tmill__id_map_get(&in->archive->member_of, process);
+    if (member - stream->first >= stream->count) return false;
+    in->process = (uint32_t)process;
+    in->member = member;
+    return true;
+}
+
 /* For otf1_next() alone. */
 tmill_status tmill__otf1_next_slowly(otf1_input *in, tmill_error *err);
 
@@ -73,7 +83,8 @@ TMILL_INLINE tmill_status otf1_next(otf1_input *in, tmill_error *err) {
     }
     if (*at == '*') {
         end = otf1_take_digits(at + 1, &value);
-        if (*end != '\n' || (size_t)(end - at - 2) > 7 || value != in->process || end + 1 == in->end)
+        if (*end != '\n' || (size_t)(end - at - 2) > 7 || end + 1 == in->end ||
+            (value != in->process && !otf1_switch_to(in, value)))
             return tmill__otf1_next_slowly(in, err);
         in->spelled = start;
         in->at = at = end + 1;

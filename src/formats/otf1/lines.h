@@ -32,6 +32,11 @@ TMILL_INLINE void otf1_stamp(otf1_lines *lines, uint64_t time, uint32_t process)
     lines->started = true;
 }
 
+/* Ends a file of events. The format's library reads no events at all if one stream's file is empty or missing. */
+static inline void otf1_never_empty(otf1_lines *lines, uint32_t process) {
+    if (!lines->started) otf1_stamp(lines, 0, process);
+}
+
 /* tmill__otf1_add(), tuned for the records that otf1_next() is tuned for. */
 TMILL_INLINE void otf1_add_line(otf1_lines *lines, const otf1_record *record) {
     unsigned kind = record->kind;

@@ -110,7 +110,7 @@ tmill_status tmill__otf1_flush(otf1_output *out, tmill_error *err) {
 }
 
 tmill_status tmill__otf1_end_output(otf1_output *out, tmill_status status, tmill_error *err) {
-    bool due = out->lines.text.count || out->lines.text.failed || (out->file == OTF1_EVENTS && !out->is_open);
+    bool due = out->lines.text.count || out->lines.text.failed;
     if (status == TMILL_OK && due) status = tmill__otf1_flush(out, err);
     tmill_status closed = out->is_open ? tmill__output_close(&out->output, status == TMILL_OK ? err : NULL) : TMILL_OK;
     if (out->zlib) deflateEnd(out->zlib);

@@ -44,7 +44,7 @@ static inline tmill_status otf1_pass(otf1_output *out, tmill_error *err) {
     return out->lines.text.count < OTF1_WRITE_SIZE ? TMILL_OK : tmill__otf1_flush(out, err);
 }
 
-/* Finishes the file if `status` is TMILL_OK, and releases all in any case. A file of events exists even if empty. */
+/* Finishes the file if `status` is TMILL_OK, and releases all in any case. */
 tmill_status tmill__otf1_end_output(otf1_output *out, tmill_status status, tmill_error *err);
 
 #endif

@@ -114,24 +114,24 @@ bool tmill__otf1_next_item(const char **at, uint64_t *item) {
     return end != NULL;
 }
 
-static const char *after(const char *at, const char *word) {
+/* Moves past a word if it is there, and for a keyword only if no more capitals follow. */
+static bool take_word(const char **at, const char *word, bool is_keyword) {
+    const char *end = *at;
     for (; *word; word++)
-        if (*word != ' ' && *at++ != *word) return NULL;
-    return at;
+        if (*word != ' ' && *end++ != *word) return false;
+    if (is_keyword && *end >= 'A' && *end <= 'Z') return false;
+    *at = end;
+    return true;
 }
 
-static bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
-
-static const char *take_keyword(const char *at, otf1_record *record) {
+static bool take_keyword(const char **at, otf1_record *record) {
     for (record->kind = OTF1_ENTER; record->kind < OTF1_KINDS; record->kind++) {
         const otf1_syntax *syntax = &tmill__otf1_syntax[record->kind];
-        if (*at != *syntax->keyword) continue;
-        const char *end = after(at, syntax->keyword);
-        if (end && !is_capital(*end)) return end;
-        end = after(at, syntax->long_keyword);
-        if (end && !is_capital(*end)) return end;
+        if (**at == *syntax->keyword &&
+            (take_word(at, syntax->keyword, true) || take_word(at, syntax->long_keyword, true)))
+            return true;
     }
-    return NULL;
+    return false;
 }
 
 static const char *take_value(const char *at, unsigned type, uint64_t *value, const char **text) {
@@ -162,15 +162,14 @@ static bool refuse(const otf1_record *record, const otf1_field *field, otf1_why 
 
 bool tmill__otf1_parse(const char *line, otf1_record *record, otf1_why why) {
     *record = (otf1_record){0};
-    const char *at = take_keyword(otf1_skip_blanks(line), record);
-    if (!at) return snprintf(why, sizeof(otf1_why), "not a record of OTF 1"), false;
+    const char *at = otf1_skip_blanks(line);
+    if (!take_keyword(&at, record)) return snprintf(why, sizeof(otf1_why), "not a record of OTF 1"), false;
     at = otf1_skip_blanks(at);
     const otf1_field *field = NULL;
     for (unsigned i = 0; (field = &tmill__otf1_syntax[record->kind].fields[i])->label; i++) {
-        const char *start = after(at, field->long_label);
-        if (!start) start = after(at, field->label);
-        if (field->optional && (!start || (!*field->label && !tmill__otf1_digits[(uint8_t)*at]))) continue;
-        if (!start || !(at = take_value(start, field->type, &record->value[i], &record->text[i])))
+        bool labelled = take_word(&at, field->long_label, false) || take_word(&at, field->label, false);
+        if (field->optional && (!labelled || (!*field->label && !tmill__otf1_digits[(uint8_t)*at]))) continue;
+        if (!labelled || !(at = take_value(at, field->type, &record->value[i], &record->text[i])))
             return refuse(record, field, why);
         if (record->kind == OTF1_KEY && i == 1 && record->value[i] == OTF1_BYTES_TYPE) record->kind = OTF1_KEY_BYTES;
     }

@@ -192,6 +192,7 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *w
     otf1_encoder *self = worker;
     take_up(self, walk);
     if (self->file->holes.count) fill_holes(self);
+    otf1_never_empty(&self->file->out.lines, self->file->process);
     return tmill__otf1_end_output(&self->file->out, TMILL_OK, task->err);
 }
 
