@@ -42,7 +42,9 @@ static void find_mpi_window(tmill__analysis *self) {
                 found.until = TMILL_MAX(found.until, lane->contacts.at[i].enter);
     }
     self->between_mpi_calls = found.from < found.until;
-    if (self->between_mpi_calls) self->measured = found;
+    if (!self->between_mpi_calls) found.until = self->window.until; /* the run or its recording was cut short */
+    self->after_init = found.from < found.until;
+    if (self->after_init) self->measured = found;
 }
 
 static void find_windows(tmill__analysis *self, const tmill__filter *filter, unsigned bins) {
@@ -105,9 +107,10 @@ tmill_status tmill__analyze(const tmill__run *run, unsigned bins, tmill__analysi
     if (!self->thread_count) count_threads(self, true);
     count_selected(self, run->selection);
     find_windows(self, run->selection->filter, bins);
-    bool ok = tmill__match(&self->traffic) && (self->waits = tmill__list_waits(&self->traffic)) &&
-              tmill__find_sources(self) && tmill__gather_waits(self, &watches) &&
-              tmill__trace_critical_path(self, &watches) && tmill__count_volume(self);
+    bool ok = tmill__match(&self->traffic) && tmill__graft_teams(self) &&
+              (self->waits = tmill__list_waits(&self->traffic)) && tmill__find_sources(self) &&
+              tmill__gather_waits(self, &watches) && tmill__trace_critical_path(self, &watches) &&
+              tmill__count_volume(self);
     status = ok ? tmill__attribute_time(run, self, &watches, err) : tmill__no_memory(err);
     if (status == TMILL_OK && !(tmill__find_culprits_paths(self, &watches) && rank_results(self)))
         status = tmill__no_memory(err);
@@ -128,6 +131,7 @@ void tmill__analysis_free(tmill__analysis *self) {
     tmill__waits_free(self->waits, self->trace->locations.count);
     tmill__traffic_free(&self->traffic);
     tmill__paths_free(&self->paths);
+    tmill__map_free(&self->recorded_paths);
     for (size_t i = 0; i < self->functions.count; i++) free(self->functions.at[i]);
     void *const arrays[] = {self->threads,      self->rows.at,       self->late.at,
                             self->findings.at,  self->path_times.at, self->critical.at,

@@ -84,6 +84,7 @@ enum { TMILL_SERIES_MESSAGES, TMILL_SERIES_BYTES, TMILL_SERIES_COLLECTIVE_BYTES,
 typedef struct tmill__analysis {
     tmill__trace *trace;
     tmill__paths paths;
+    tmill__map recorded_paths; /* location << 32 | node -> the node without the calls that led to the thread's team */
     tmill__traffic traffic;
     tmill__waits *waits;          /* by location */
     tmill__thread_times *threads; /* by location */
@@ -92,7 +93,8 @@ typedef struct tmill__analysis {
 
     tmill__span window;     /* the run, within --from and --until */
     tmill__span measured;   /* for the efficiencies */
-    bool between_mpi_calls; /* that is from MPI_Init to MPI_Finalize */
+    bool after_init;        /* that starts with the end of MPI_Init */
+    bool between_mpi_calls; /* and ends with MPI_Finalize */
     unsigned bins;
     int64_t bin_length;
 

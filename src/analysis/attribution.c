@@ -43,6 +43,7 @@ TMILL_INLINE tmill__open_path *advance(looping *loop, uint32_t node, int64_t tim
 /* Node 0 after a failure. */
 static __attribute__((noinline)) uint32_t find_child(tmill__attributor *self, uint32_t *guess, uint32_t parent,
                                                      uint32_t region) {
+    if (!parent) parent = self->lane->root;
     uint32_t node = self->failed ? 0 : tmill__path_child(&self->analysis->paths, &self->known_paths, parent, region);
     *guess = node; /* before the paths can move */
     if (node >= self->paths.count) tmill__learn_paths(self);
@@ -74,6 +75,23 @@ TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_
     loop->guess = &path->next_guess;
 }
 
+static void follow_team(tmill__attributor *self, bool begins, bool outside_calls) {
+    tmill__attributed_lane *lane = self->lane;
+    const tmill__lane *read = &self->analysis->traffic.lanes[self->location];
+    tmill__book(self);
+    lane->teams = begins ? lane->teams + 1 : lane->teams - (lane->teams > 0);
+    while (begins && lane->next_contact < read->contacts.count) {
+        const tmill__contact *contact = &read->contacts.at[lane->next_contact++];
+        if (contact->kind != TMILL_TEAM_BEGIN) continue;
+        if (outside_calls) lane->root = (uint32_t)contact->bytes;
+        return;
+    }
+}
+
+TMILL_INLINE void guess_first(looping *loop, uint32_t parent) {
+    loop->guess = &loop->paths[parent ? parent : loop->self->lane->root].first_guess;
+}
+
 TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
     looping *loop = job;
     if (TMILL_LIKELY(!loop->follows_teams)) return;
@@ -81,10 +99,9 @@ TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
     if (kind != TMILL_EV_THREAD_TEAM_BEGIN && kind != TMILL_EV_THREAD_TEAM_END) return;
     advance(loop, frame->user, (int64_t)loop->batch->time[i]);
     store(loop);
-    tmill__book(loop->self);
-    uint32_t *teams = &loop->self->lane->teams;
-    *teams = kind == TMILL_EV_THREAD_TEAM_BEGIN ? *teams + 1 : *teams - (*teams > 0);
+    follow_team(loop->self, kind == TMILL_EV_THREAD_TEAM_BEGIN, !frame->user);
     load(loop);
+    guess_first(loop, frame->user);
 }
 
 /* Makes ready for `events` more events of the walk. False when memory runs out. */
@@ -99,7 +116,7 @@ static bool take_up(looping *loop, tmill__walk *walk, size_t events) {
         tmill__start_lane(self);
     }
     load(loop);
-    loop->guess = &loop->paths[walk->pairer.frames.at[tmill__pairer_depth(&walk->pairer)].user].first_guess;
+    guess_first(loop, walk->pairer.frames.at[tmill__pairer_depth(&walk->pairer)].user);
     loop->follows_teams = self->analysis->traffic.lanes[self->location].is_worker;
     return true;
 }

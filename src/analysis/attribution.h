@@ -23,8 +23,9 @@ typedef struct tmill__attributed_lane {
     bool started;
     int64_t now, next_cut;
     uint64_t watching; /* a bit for each watch */
-    size_t next_switch;
+    size_t next_switch, next_contact;
     uint32_t bin, teams;
+    uint32_t root; /* the path that the outermost calls go under: on a worker, where its team was forked */
     TMILL_ARRAY(tmill__call_totals) calls; /* by function */
     TMILL_ARRAY(uint32_t) called;
 } tmill__attributed_lane;

@@ -24,9 +24,12 @@ bool tmill__add_waits_to_profile(const tmill__analysis *analysis, tmill__profile
         ok = TMILL_PUSH(profile->counters, (tmill__counter){.type = TMILL_VALUE_TYPE_DOUBLE, .derived = &metrics[i]});
     for (size_t i = 0; ok && i < analysis->rows.count; i++) {
         const tmill__wait_row *row = &analysis->rows.at[i];
-        const tmill__measure measure = {
-            node_in(profile, analysis->paths.tree.nodes.at, row->place.node, found, found + nodes), row->place.location,
-            tmill__counter_measure(first + row->state, TMILL_TOTAL), tmill__real_bits((double)row->place.time / 1e9)};
+        uint32_t node =
+            tmill__map_get(&analysis->recorded_paths, (uint64_t)row->place.location << 32 | row->place.node);
+        if (node == TMILL_ABSENT) node = row->place.node;
+        const tmill__measure measure = {node_in(profile, analysis->paths.tree.nodes.at, node, found, found + nodes),
+                                        row->place.location, tmill__counter_measure(first + row->state, TMILL_TOTAL),
+                                        tmill__real_bits((double)row->place.time / 1e9)};
         ok = TMILL_PUSH(profile->locations[measure.location].measures, measure);
     }
     free(found);

@@ -111,6 +111,7 @@ static void add_matching(writer *self) {
     tmill__json_unsigned(&self->json, "matched_messages", traffic->matched);
     for (unsigned gap = 0; gap < TMILL_GAP_KINDS; gap++)
         tmill__json_unsigned(&self->json, keys[gap], traffic->gaps[gap]);
+    tmill__json_signed(&self->json, "worst_clock_violation_ns", traffic->worst_violation);
     tmill__json_open(&self->json, "notes", '[');
     for (unsigned gap = 0; gap < TMILL_GAP_KINDS; gap++)
         if (traffic->gaps[gap]) tmill__add_gap(&self->text, self->analysis, gap), add_sentence(self, NULL);

@@ -45,6 +45,7 @@ int tmill__path_order(const tmill__analysis *analysis, uint32_t a, uint32_t b);
 typedef bool tmill__wait_visitor(void *context, tmill__wait *wait, int64_t in_step);
 bool tmill__visit_waits(const tmill__analysis *analysis, uint32_t location, tmill__wait_visitor *visit, void *context);
 
+bool tmill__graft_teams(tmill__analysis *analysis);
 bool tmill__find_sources(tmill__analysis *analysis);
 bool tmill__gather_waits(tmill__analysis *analysis, tmill__watches *watches);
 bool tmill__trace_critical_path(tmill__analysis *analysis, tmill__watches *watches);

@@ -10,6 +10,7 @@
 
 enum { FINDINGS_SHOWN = 4, PATHS_SHOWN = 4 };
 static const double least_share = 0.001; /* of a finding after the first */
+static const double notable_share = 0.01;
 static const double least_contention = 0.05;
 
 static void add_count(tmill__buffer *out, uint64_t count, const char *one, const char *several) {
@@ -28,6 +29,11 @@ static void add_heading(tmill__buffer *out, const tmill__analysis *self) {
 }
 
 static void add_findings(tmill__buffer *out, const tmill__analysis *self) {
+    double waiting = 0;
+    for (unsigned state = 0; state < TMILL_WAIT_STATES; state++)
+        waiting += tmill__share_of_run(self, state, self->state_time[state]);
+    if (self->findings.count && waiting < notable_share)
+        tmill__buffer_text(out, "All the waiting that was seen is less than 1% of the time.\n");
     for (size_t i = 0;
          i < self->findings.count && i < FINDINGS_SHOWN && (!i || self->findings.at[i].share >= least_share); i++) {
         const tmill__finding *finding = &self->findings.at[i];
@@ -43,8 +49,7 @@ static void add_findings(tmill__buffer *out, const tmill__analysis *self) {
         tmill__add_who(out, self, finding->worst_location);
         tmill__buffer_format(out, " at %.6f s.\n", (double)finding->worst.from / 1e9);
     }
-    if (!self->findings.count)
-        tmill__buffer_format(out, "There is no waiting to find: %s.\n", tmill__why_no_findings(self));
+    if (!self->findings.count) tmill__buffer_format(out, "No waiting was found: %s.\n", tmill__why_no_findings(self));
 }
 
 /* Where no partner is known, calls that are often slower than they can be still point to contention. */
@@ -70,7 +75,7 @@ static void add_contention(tmill__buffer *out, const tmill__analysis *self) {
 
 static void add_efficiency(tmill__buffer *out, const char *title, tmill__efficiency efficiency) {
     if (isnan(efficiency.load_balance)) return;
-    tmill__buffer_format(out, "   %-9s%3.0f%% = load balance %3.0f%% x communication %3.0f%%\n", title,
+    tmill__buffer_format(out, "   %-9s%5.1f%% = load balance %5.1f%% x communication %5.1f%%\n", title,
                          100 * efficiency.parallel, 100 * efficiency.load_balance, 100 * efficiency.communication);
 }
 
@@ -87,7 +92,11 @@ static void add_efficiencies(tmill__buffer *out, const tmill__analysis *self) {
 }
 
 static void add_critical_path(tmill__buffer *out, const tmill__analysis *self) {
-    if (self->critical.count) tmill__buffer_text(out, "\nCritical path\n    Share       Time  Imbalance\n");
+    bool linked = self->thread_count == 1;
+    for (size_t i = 0; i < self->trace->locations.count; i++) linked |= self->waits[i].count > 1;
+    if (self->critical.count)
+        tmill__buffer_format(out, "\nCritical path%s\n    Share       Time  Imbalance\n",
+                             linked ? "" : " (with no wait to follow, only the last thread to finish)");
     for (size_t i = 0; i < self->critical.count && i < PATHS_SHOWN; i++) {
         const uint32_t node = self->critical.at[i];
         const double time = (double)self->path_times.at[node].critical;

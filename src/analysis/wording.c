@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/names.h"
+#include "profile/times.h"
 
 #include <inttypes.h>
 
@@ -55,7 +56,7 @@ void tmill__add_where(tmill__buffer *out, const tmill__analysis *analysis, uint3
         tmill__buffer_text(out, " under ");
         tmill__add_short_name(out, tmill__node_name(analysis, parent, spare));
     }
-    /* The other threads of a team do not have the calls that led to it, and would look like its first. */
+    /* Without a recorded fork, a team's other threads lack the calls that led to it, and would look like its first. */
     while (analysis->paths.tree.nodes.at[node].parent) node = analysis->paths.tree.nodes.at[node].parent;
     const tmill__def_region *root =
         tmill__defs_find(&analysis->trace->defs, TMILL_DEF_REGION, analysis->paths.tree.nodes.at[node].region);
@@ -87,12 +88,13 @@ const char *tmill__why_no_findings(const tmill__analysis *analysis) {
         return "nothing ran in what was selected";
     if (analysis->thread_count == 1) return "the run has only one thread, which has nobody to wait for";
     return has_partners ? "no thread was seen to wait for another"
-                        : "the trace has no message, collective, barrier or lock that two threads share";
+                        : "the trace records no message, collective, barrier or lock that links two threads";
 }
 
 const char *tmill__measured_window(const tmill__analysis *analysis) {
     const tmill__filter *filter = analysis->paths.selection->filter;
     return analysis->between_mpi_calls             ? "between MPI_Init and MPI_Finalize"
+           : analysis->after_init                  ? "after MPI_Init"
            : filter->has_from || filter->has_until ? "in the chosen window"
                                                    : "over the whole run";
 }
@@ -106,6 +108,10 @@ void tmill__add_gap(tmill__buffer *out, const tmill__analysis *analysis, unsigne
         tmill__buffer_text(out, ", most of all ");
         tmill__add_short_name(
             out, tmill__trace_name(analysis->trace, TMILL_IS_REGION, analysis->traffic.silent_region, spare));
+    }
+    if (gap == TMILL_GAP_CLOCK_VIOLATIONS) {
+        tmill__buffer_text(out, ", by up to ");
+        tmill__add_duration(out, (double)analysis->traffic.worst_violation, false);
     }
     if (*texts[gap][1]) tmill__buffer_format(out, "; %s", texts[gap][1]);
 }

@@ -7,7 +7,7 @@ typedef struct {
     uint64_t *marks, mark; /* by location: the last barrier that it was in */
     tmill__map ranks;      /* communicator << 32 | process -> rank, for those with scans */
     size_t ranks_in_all;
-    bool violated; /* in this meeting */
+    int64_t violation; /* the worst in this meeting */
 } matching;
 
 static void await(tmill__contact *waiter, const tmill__contact *awaited, tmill__wait_state state) {
@@ -33,7 +33,7 @@ static void meet_message(matching *self, tmill__contact **members, size_t count)
     await(send->done, receive, TMILL_LATE_RECEIVER);
     if (!receive->done) return;
     await(receive->done, send, TMILL_LATE_SENDER);
-    gaps[TMILL_GAP_CLOCK_VIOLATIONS] += receive->done->time < send->time;
+    self->violation = send->time - receive->done->time;
     gaps[TMILL_GAP_OUTSIDE_CALLS] += (receive->done->flags & TMILL_NOT_IN_CALL) != 0;
 }
 
@@ -41,7 +41,7 @@ static void await_member(matching *self, tmill__contact *member, const tmill__co
                          tmill__wait_state state) {
     if (!awaited || awaited == member) return;
     await(member->done, awaited, state);
-    self->violated |= member->done->leave < awaited->enter;
+    self->violation = TMILL_MAX(self->violation, awaited->enter - member->done->leave);
 }
 
 static uint64_t group_size(const tmill__defs *defs, uint64_t id) {
@@ -200,7 +200,7 @@ static void meet_in_turn(tmill__contact **members, size_t count) {
 static bool meet(void *context, const tmill__channel *channel, tmill__contact **members, size_t count) {
     matching *self = context;
     bool ok = true;
-    self->violated = false;
+    self->violation = 0;
     if (channel->kind > TMILL_FINALIZE) qsort(members, count, sizeof(tmill__contact *), by_arrival);
     switch (channel->kind) {
     case TMILL_SEND: meet_message(self, members, count); break;
@@ -211,7 +211,8 @@ static bool meet(void *context, const tmill__channel *channel, tmill__contact **
     case TMILL_BARRIER: meet_barriers(self, members, count); break;
     default: meet_in_turn(members, count);
     }
-    self->traffic->gaps[TMILL_GAP_CLOCK_VIOLATIONS] += self->violated;
+    self->traffic->gaps[TMILL_GAP_CLOCK_VIOLATIONS] += self->violation > 0;
+    self->traffic->worst_violation = TMILL_MAX(self->traffic->worst_violation, self->violation);
     return ok;
 }
 

@@ -46,7 +46,7 @@ enum {
 typedef struct tmill__contact {
     int64_t time;         /* of its record */
     int64_t enter, leave; /* of its call; a blocking collective's own begin and end */
-    uint64_t bytes;       /* of a barrier: the time of the tasks that ran in it */
+    uint64_t bytes;       /* of a barrier: the time of the tasks in it; of a team's begin: the analysis's own */
     union {
         uint64_t request;            /* as read */
         struct tmill__contact *done; /* once numbered: what completes it, which may be itself; NULL if nothing does */
@@ -88,6 +88,8 @@ typedef struct tmill__lane {
 #define TMILL_GAPS(X) \
     X(UNMATCHED_SENDS, unmatched_sends, "sends without a receive", "") \
     X(UNMATCHED_RECEIVES, unmatched_receives, "receives without a send", "") \
+    X(UNKNOWN_PARTNERS, unknown_partners, "sends and receives whose communicator or rank is not defined", \
+      "they cannot be matched") \
     X(CLOCK_VIOLATIONS, clock_violations, "clock violations", "the ranks' clocks disagree, so waits are approximate") \
     X(INCOMPLETE_COLLECTIVES, incomplete_collectives, "collectives whose members are missing or disagree", "") \
     X(UNSEEN_RECEIVES, uncompleted_receives, "non-blocking receives without a completion", \
@@ -115,7 +117,8 @@ typedef struct tmill__traffic {
     uint32_t *slots; /* a hash table of channel numbers plus 1 */
     size_t slot_count;
     uint64_t gaps[TMILL_GAP_KINDS], matched;
-    uint32_t silent_region; /* one of those functions */
+    int64_t worst_violation; /* of the clocks */
+    uint32_t silent_region;  /* one of those functions */
 } tmill__traffic;
 
 /* Reads and numbers the contacts of the selected processes, or of all, whatever the window. It leaves no notes, since

@@ -80,6 +80,7 @@ static bool number(tmill__traffic *traffic, tmill__contact *contact, uint32_t ow
         contact->channel = TMILL_NONE32;
         return true;
     }
+    traffic->gaps[TMILL_GAP_UNKNOWN_PARTNERS] += kind <= TMILL_RECEIVE && contact->peer == TMILL_NONE32;
     tmill__channel key = key_of(traffic, contact, own), *channel = find_channel(traffic, &key);
     if (!channel) return false;
     contact->channel = (uint32_t)(channel - traffic->channels.at);
@@ -97,7 +98,20 @@ typedef struct {
     tmill__traffic *traffic;
     tmill__contact **contacts;
     tmill__map by_request, by_message;
+    tmill__map displaced; /* by another thread's with the same id, since some tracers count ids for each thread */
 } requests;
+
+static uint64_t own_key(const tmill__contact *contact, uint64_t id) {
+    return tmill__hash(id) + 2 * (uint64_t)contact->location + !(contact->flags & TMILL_BY_MESSAGE);
+}
+
+static bool open_request(requests *self, tmill__map *open, uint64_t id, uint32_t at) {
+    const uint32_t before = tmill__map_get(open, id);
+    const bool displaces = before != TMILL_ABSENT && self->contacts[before]->location != self->contacts[at]->location;
+    if (self->displaced.count) tmill__map_remove(&self->displaced, own_key(self->contacts[at], id));
+    return (!displaces || tmill__map_put(&self->displaced, own_key(self->contacts[before], id), before)) &&
+           tmill__map_put(open, id, at);
+}
 
 static void complete(tmill__contact *begin, tmill__contact *end) {
     begin->done = end;
@@ -117,8 +131,13 @@ static bool follow_request(requests *self, uint32_t at) {
     const uint64_t id = contact->request;
     contact->done = contact;
     if (!(contact->flags & (TMILL_BY_REQUEST | TMILL_BY_MESSAGE))) return true;
-    if (contact->kind < TMILL_COMPLETION) return contact->done = NULL, tmill__map_put(open, id, at);
-    uint32_t place = tmill__map_get(open, id);
+    if (contact->kind < TMILL_COMPLETION) return contact->done = NULL, open_request(self, open, id, at);
+    uint64_t key = own_key(contact, id);
+    if (tmill__map_get(&self->displaced, key) != TMILL_ABSENT)
+        open = &self->displaced;
+    else
+        key = id;
+    const uint32_t place = tmill__map_get(open, key);
     tmill__contact *begin = place == TMILL_ABSENT ? NULL : self->contacts[place];
     if (contact->kind == TMILL_COMPLETION && (!begin || begin->kind != contact->begins)) {
         /* Some tracers record no request. The operation then takes its place in the order here. */
@@ -127,7 +146,7 @@ static bool follow_request(requests *self, uint32_t at) {
         return true;
     }
     if (!begin) return true;
-    tmill__map_remove(open, id);
+    tmill__map_remove(open, key);
     if (contact->kind == TMILL_HANDOVER) return tmill__map_put(&self->by_request, contact->bytes, place);
     if (contact->kind == TMILL_COMPLETION) return complete(begin, contact), true;
     begin->kind = TMILL_VOID;
@@ -158,6 +177,7 @@ bool tmill__traffic_number(tmill__traffic *traffic, uint32_t own) {
     for (size_t i = 0; ok && i < contacts.count; i++) ok = number(traffic, contacts.at[i], own);
     tmill__map_free(&open.by_request);
     tmill__map_free(&open.by_message);
+    tmill__map_free(&open.displaced);
     free(contacts.at);
     return ok;
 }

@@ -1,0 +1,126 @@
+"""The analysis of random parallel programs agrees with a naive implementation."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+import pytest
+
+from support.expected_waits import Expected
+from support.parallel_runs import RandomRun, analyze, waits_of
+
+SEEDS = range(40)
+
+
+class Case(NamedTuple):
+    anchor: object
+    expected: Expected
+    report: dict
+
+
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    traces = [RandomRun(seed) for seed in SEEDS]
+    anchors = [trace.save(tmp_path_factory.mktemp("run")) for trace in traces]
+    return [Case(anchor, Expected(trace), analyze(anchor)) for trace, anchor in zip(traces, anchors, strict=True)]
+
+
+def expected_waits(expected, start=-(2**63), end=2**63):
+    found = Counter()
+    for wait in expected.waits:
+        if wait.state != "idle":
+            key = wait.state, wait.call.location, "/".join(wait.call.path)
+            found[key] += max(min(wait.end, end) - max(wait.start, start), 0)
+    return +found
+
+
+def test_the_programs_have_every_state_and_flaw(cases):
+    assert {state for case in cases for state, *_ in waits_of(case.report)} == set(cases[0].report["waits"])
+    for count in ("unmatched_sends", "unmatched_receives", "clock_violations", "cancelled_requests"):
+        assert any(case.report["matching"][count] for case in cases)
+
+
+def test_matching(cases):
+    for anchor, expected, report in cases:
+        counts = {"matched_messages": len(expected.messages), "incomplete_collectives": 0, **expected.gaps}
+        assert {key: report["matching"][key] for key in counts} == counts, anchor
+
+
+def test_waits(cases):
+    for anchor, expected, report in cases:
+        assert waits_of(report) == expected_waits(expected), anchor
+        for state, found in report["waits"].items():
+            lengths = [wait.end - wait.start for wait in expected.waits if wait.state == state]
+            assert (found["total_ns"], found["count"]) == (sum(lengths), len(lengths))
+
+
+def test_who_was_late(cases):
+    for anchor, expected, report in cases:
+        partners = defaultdict(Counter)
+        for wait in expected.waits:
+            late = wait.late.location, wait.late.path
+            partners[wait.state, wait.call.location, wait.call.path][late] += wait.end - wait.start
+        for state, found in report["waits"].items():
+            for place in found["places"]:
+                named = {(late["location"], tuple(late["call_path"])): late["total_ns"] for late in place["late"]}
+                assert named == partners[state, place["location"], tuple(place["call_path"])], anchor
+
+
+def test_no_wait_exceeds_its_calls(cases):
+    for _, expected, report in cases:
+        left = Counter()
+        for call in expected.calls:
+            left[call.location, "/".join(call.path)] += call.leave - call.enter
+        for (_, *place), time in waits_of(report).items():
+            left[tuple(place)] -= time
+        assert min(left.values()) >= 0
+
+
+def test_the_critical_path(cases):
+    for anchor, expected, report in cases:
+        by_path, by_location, totals = Counter(), Counter(), Counter()
+        for (location, path), time in expected.critical_path().items():
+            by_path[path] += time
+            by_location[location] += time
+        for location in expected.moments:
+            totals += expected.exclusive(location, report["start_ns"], report["end_ns"])
+        rows = {tuple(row["call_path"]): row for row in report["critical_path"]["call_paths"]}
+        assert {path: row["total_ns"] for path, row in rows.items()} == by_path, anchor
+        assert +Counter({row["location"]: row["critical_ns"] for row in report["threads"]}) == by_location
+        assert report["critical_path"]["total_ns"] == report["duration_ns"] == by_path.total()
+        for path, row in rows.items():
+            assert row["imbalance_ns"] == max(by_path[path] - totals[path] // len(expected.moments), 0)
+
+
+def test_volumes_and_durations(cases):
+    for _, expected, report in cases:
+        cells = Counter()
+        for end in expected.sends + expected.unmatched:
+            sender, receiver = (expected.world.index(process) for process in end.channel[1:3])
+            cells.update({(sender, receiver, "messages"): 1, (sender, receiver, "bytes"): end.size})
+        matrix = report["communication_matrix"]
+        keys = "messages", "bytes"
+        assert {
+            (cell["sender_rank"], cell["receiver_rank"], key): cell[key] for cell in matrix for key in keys
+        } == cells
+        durations = Counter((call.path[-1], (call.leave - call.enter).bit_length()) for call in expected.calls)
+        assert durations == {
+            (row["function"], bucket["max"].bit_length()): bucket["count"]
+            for row in report["functions"]
+            for bucket in row["durations_ns"]
+        }
+
+
+def test_a_window_cuts_waits_and_time(cases):
+    for anchor, expected, whole in cases[:15]:
+        start, end = (whole["start_ns"] + whole["duration_ns"] * part // 7 for part in (2, 5))
+        report = analyze(anchor, "--from", f"{start}ns", "--until", f"{end}ns", "--bins", 3)
+        assert waits_of(report) == expected_waits(expected, start, end)
+        assert report["critical_path"]["total_ns"] == end - start
+        series = Counter()
+        for location in expected.moments:
+            for bin, since in enumerate(range(start, end, report["bin_ns"])):
+                for path, time in expected.exclusive(location, since, min(since + report["bin_ns"], end)).items():
+                    series[path[-1:], bin] += time * bool(path)
+        rows = report["functions"]
+        found = {((row["function"],), bin): ns for row in rows for bin, ns in enumerate(row["over_time_ns"]) if ns}
+        assert found == +series
