@@ -24,15 +24,6 @@ def cases(tmp_path_factory):
     return [Case(anchor, Expected(trace), analyze(anchor)) for trace, anchor in zip(traces, anchors, strict=True)]
 
 
-def expected_waits(expected, start=-(2**63), end=2**63):
-    found = Counter()
-    for wait in expected.waits:
-        if wait.state != "idle":
-            key = wait.state, wait.call.location, "/".join(wait.call.path)
-            found[key] += max(min(wait.end, end) - max(wait.start, start), 0)
-    return +found
-
-
 def test_the_programs_have_every_state_and_flaw(cases):
     assert {state for case in cases for state, *_ in waits_of(case.report)} == set(cases[0].report["waits"])
     for count in ("unmatched_sends", "unmatched_receives", "clock_violations", "cancelled_requests"):
@@ -47,7 +38,7 @@ def test_matching(cases):
 
 def test_waits(cases):
     for anchor, expected, report in cases:
-        assert waits_of(report) == expected_waits(expected), anchor
+        assert waits_of(report) == expected.totals(), anchor
         for state, found in report["waits"].items():
             lengths = [wait.end - wait.start for wait in expected.waits if wait.state == state]
             assert (found["total_ns"], found["count"]) == (sum(lengths), len(lengths))
@@ -114,7 +105,7 @@ def test_a_window_cuts_waits_and_time(cases):
     for anchor, expected, whole in cases[:15]:
         start, end = (whole["start_ns"] + whole["duration_ns"] * part // 7 for part in (2, 5))
         report = analyze(anchor, "--from", f"{start}ns", "--until", f"{end}ns", "--bins", 3)
-        assert waits_of(report) == expected_waits(expected, start, end)
+        assert waits_of(report) == expected.totals(start, end)
         assert report["critical_path"]["total_ns"] == end - start
         series = Counter()
         for location in expected.moments:

@@ -1,3 +1,79 @@
-"""The targets for the analysis."""
+"""The targets for the analysis. A communication event is a send, a receive or a rank's part in a collective."""
 
-SECTIONS = {}
+import json
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.context import THREADS, Bench
+from bench.measure import OUTPUT, Command, run
+from bench.report import Row, memory_row, speed_row
+
+MOST_BYTES = 100
+WIDE_MOST_MIB = 512
+RANKS = 16
+CALL_EVENTS = (5_000_000, 50_000_000)
+MESSAGES_PER_RANK = (31_250, 156_250)
+
+
+def analyze(bench: Bench, trace: Path, threads: int) -> Command:
+    return bench.tracemill("analyze", trace, threads, "--json", "-o", OUTPUT)
+
+
+def communication_events(bench: Bench, trace: Path) -> int:
+    kinds = json.loads(run(bench.tracemill("info", trace, 2, "--json")))["event_kinds"]
+    return sum(int(kinds.get(kind, 0)) for kind in ("mpi_send", "mpi_recv", "mpi_collective_end"))
+
+
+def growth_row(bench: Bench, work: str, traces: list[Path]) -> Row:
+    """How much more memory the second trace takes than the first, for each further communication event."""
+    peaks = [bench.meter.peak_mib(analyze(bench, trace, 2)) for trace in traces]
+    events = [communication_events(bench, trace) for trace in traces]
+    each = (peaks[1] - peaks[0]) * 2**20 / (events[1] - events[0])
+    measured = " and ".join(f"{mib:.1f} MiB for {count:,}" for mib, count in zip(peaks, events, strict=True))
+    target = f"at most {MOST_BYTES} bytes"
+    return Row(f"Memory per communication event, {work}", measured, f"{each:.0f} bytes", target, each <= MOST_BYTES)
+
+
+def speed(bench: Bench) -> Iterator[Row]:
+    """The whole analysis beside otf2-read."""
+    for name, least, aim in (("standard", 1, 3), ("wide", None, None)):
+        trace = bench.traces.synthetic(name)
+        bench.agreed_events(trace)
+        for threads, label in THREADS.items():
+            read, ours = bench.meter.race(bench.otf2_read(trace, threads), analyze(bench, trace, threads))
+            yield speed_row(f"`analyze --json`, {name} trace, {label}, over `otf2-read`", ours, read, least, aim)
+
+
+def memory(bench: Bench) -> Iterator[Row]:
+    """Peak memory on two threads."""
+    yield growth_row(bench, "standard to long trace", [bench.traces.synthetic(name) for name in ("standard", "long")])
+    for work, tags in (("one tag", 1), ("a new tag for each", max(MESSAGES_PER_RANK))):
+        folders = [bench.meter.scratch / f"messages-{count}" for count in MESSAGES_PER_RANK]
+        for folder, count in zip(folders, MESSAGES_PER_RANK, strict=True):
+            run([bench.build / "make-messages", folder, str(RANKS), str(count), str(tags)])
+        yield growth_row(bench, f"only messages, {work}", folders)
+        for folder in folders:
+            shutil.rmtree(folder)
+    peak = bench.meter.peak_mib(analyze(bench, bench.traces.synthetic("wide"), 2))
+    yield memory_row("`analyze --json`, wide trace, 2 threads", peak, WIDE_MOST_MIB)
+
+
+def calls(bench: Bench) -> Iterator[Row]:
+    """Peak memory with no communication, and ten times the calls."""
+    folder, peaks = bench.meter.scratch / "calls", []
+    for events in CALL_EVENTS:
+        run([bench.build / "write-events", "otf2", "calls", folder, str(events), "1"])
+        peaks.append(bench.meter.peak_mib(analyze(bench, folder, 2)))
+        shutil.rmtree(folder)
+    work = "Memory growth from {:,} to {:,} events that are only calls".format(*CALL_EVENTS)
+    growth = peaks[1] - peaks[0]
+    yield Row(work, "{:.1f} MiB and {:.1f} MiB".format(*peaks), f"{growth:.1f} MiB", "under 1 MiB", growth < 1)
+
+
+def real(bench: Bench) -> Iterator[Row]:
+    """The analysis beside otf2-read on real traces, which have no target."""
+    return bench.real_rows("`analyze --json`", analyze)
+
+
+SECTIONS = {"speed": speed, "memory": memory, "calls": calls, "real": real}

@@ -15,6 +15,12 @@ static void count_threads(tmill__analysis *self, bool accelerators) {
     }
 }
 
+static void find_run(tmill__analysis *self) {
+    self->thread_count = 0;
+    count_threads(self, false);
+    if (!self->thread_count) count_threads(self, true);
+}
+
 static void count_selected(tmill__analysis *self, const tmill__selection *selection) {
     const tmill__processes *processes = &self->traffic.processes;
     for (size_t i = 0; i < selection->locations.count; i++)
@@ -96,28 +102,37 @@ static bool rank_results(tmill__analysis *self) {
     return true;
 }
 
-tmill_status tmill__analyze(const tmill__run *run, unsigned bins, tmill__analysis *self, tmill_error *err) {
+tmill_status tmill__analyze_with(const tmill__run *run, unsigned bins, tmill__clocks clocks, tmill__analysis *self,
+                                 tmill_error *err) {
     tmill__watches watches = {0};
     *self = (tmill__analysis){.trace = run->selection->trace, .traffic.paths = &self->paths};
     self->threads = calloc(self->trace->locations.count + 1, sizeof *self->threads);
     if (!tmill__paths_init(&self->paths, run->selection) || !self->threads) return tmill__no_memory(err);
     tmill_status status = tmill__traffic_read(run, true, &self->traffic, err);
     if (status != TMILL_OK) return status;
-    count_threads(self, false);
-    if (!self->thread_count) count_threads(self, true);
+    find_run(self);
+    if (!tmill__match(&self->traffic) || !tmill__align_clocks(self, clocks)) return tmill__no_memory(err);
+    if (self->largest_shift) find_run(self);
     count_selected(self, run->selection);
     find_windows(self, run->selection->filter, bins);
-    bool ok = tmill__match(&self->traffic) && tmill__graft_teams(self) &&
-              (self->waits = tmill__list_waits(&self->traffic)) && tmill__find_sources(self) &&
-              tmill__gather_waits(self, &watches) && tmill__trace_critical_path(self, &watches) &&
-              tmill__count_volume(self);
+    bool ok = tmill__count_volume(self);
+    free(self->traffic.channels.at); /* which makes room for the waits */
+    memset(&self->traffic.channels, 0, sizeof self->traffic.channels);
+    ok = ok && tmill__graft_teams(self) && (self->waits = tmill__list_waits(&self->traffic)) &&
+         tmill__find_sources(self) && tmill__gather_waits(self, &watches) && tmill__trace_critical_path(self, &watches);
     status = ok ? tmill__attribute_time(run, self, &watches, err) : tmill__no_memory(err);
     if (status == TMILL_OK && !(tmill__find_culprits_paths(self, &watches) && rank_results(self)))
         status = tmill__no_memory(err);
     if (status == TMILL_OK) tmill__find_efficiencies(self);
     free(watches.switches.at);
     free(watches.seen.at);
+    for (size_t i = 0; watches.critical && i < self->trace->locations.count; i++) free(watches.critical[i].at);
+    free(watches.critical);
     return status;
+}
+
+tmill_status tmill__analyze(const tmill__run *run, unsigned bins, tmill__analysis *analysis, tmill_error *err) {
+    return tmill__analyze_with(run, bins, TMILL_USUAL_CLOCKS, analysis, err);
 }
 
 uint64_t tmill__imbalance(const tmill__analysis *analysis, uint32_t node) {

@@ -85,11 +85,14 @@ typedef struct tmill__analysis {
     tmill__trace *trace;
     tmill__paths paths;
     tmill__map recorded_paths; /* location << 32 | node -> the node without the calls that led to the thread's team */
-    tmill__traffic traffic;
-    tmill__waits *waits;          /* by location */
+    tmill__traffic traffic;    /* without its channels */
+    tmill__waits *waits;       /* by location */
     tmill__thread_times *threads; /* by location */
     size_t thread_count;          /* of the run; the next three are of the selected ones */
     size_t selected_threads, selected_processes, mpi_threads;
+
+    int64_t largest_shift;  /* of a rank's clock; each lane has its own */
+    int64_t violation_left; /* the worst, after those shifts */
 
     tmill__span window;     /* the run, within --from and --until */
     tmill__span measured;   /* for the efficiencies */
@@ -119,6 +122,11 @@ typedef struct tmill__analysis {
 /* Analyses the whole trace, and reports on the selection, which must outlive the result. `bins` is how many parts the
  * window has in the series over time. Free the analysis even if this fails. */
 tmill_status tmill__analyze(const tmill__run *run, unsigned bins, tmill__analysis *analysis, tmill_error *err);
+
+/* The same, with a choice of whether the ranks' clocks are shifted to agree. Usually only EZTrace's are. */
+typedef enum { TMILL_RECORDED_CLOCKS, TMILL_ALIGNED_CLOCKS, TMILL_USUAL_CLOCKS } tmill__clocks;
+tmill_status tmill__analyze_with(const tmill__run *run, unsigned bins, tmill__clocks clocks, tmill__analysis *analysis,
+                                 tmill_error *err);
 void tmill__analysis_free(tmill__analysis *analysis); /* accepts all zeros */
 
 /* Waiting time as a share of the window, on the threads that call MPI or, for a state of threads, on all. */

@@ -125,6 +125,8 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *wal
     looping loop = {.self = worker, .batch = batch};
     if (!take_up(&loop, walk, batch->count)) return tmill__no_memory(task->err);
     tmill__walk_to_ns(walk, batch);
+    const int64_t shift = loop.self->analysis->traffic.lanes[loop.self->location].shift;
+    for (uint32_t i = 0; shift && i < batch->count; i++) batch->time[i] += (uint64_t)shift;
     looping own = loop; /* whose address stays in this function */
     tmill_status status =
         tmill__pair(&walk->pairer, batch, 0, batch->count, &own, on_enter, on_leave, on_other, task->err);

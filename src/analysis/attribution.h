@@ -23,7 +23,7 @@ typedef struct tmill__attributed_lane {
     bool started;
     int64_t now, next_cut;
     uint64_t watching; /* a bit for each watch */
-    size_t next_switch, next_contact;
+    size_t next_switch, next_contact, edges_passed;
     uint32_t bin, teams;
     uint32_t root; /* the path that the outermost calls go under: on a worker, where its team was forked */
     TMILL_ARRAY(tmill__call_totals) calls; /* by function */

@@ -94,6 +94,15 @@ static void switch_watches(tmill__attributor *self) {
         if (next->location != self->location || next->time > lane->now) break;
         lane->watching ^= (uint64_t)1 << next->watch;
     }
+    for (const tmill__edges *edges = &self->watches->critical[self->location]; lane->edges_passed < edges->count;
+         lane->edges_passed++) {
+        const int64_t next = edges->at[edges->count - 1 - lane->edges_passed];
+        if (next > lane->now) {
+            lane->next_cut = TMILL_MIN(lane->next_cut, next);
+            break;
+        }
+        lane->watching ^= (uint64_t)1 << TMILL_WATCH_CRITICAL;
+    }
     for (unsigned i = 0; i < TMILL_COUNT(spans); i++) {
         const uint64_t bit = (uint64_t)1 << (TMILL_WATCH_WINDOW + i);
         const bool at_start = lane->now == spans[i].from && !lane->started; /* which counts even if the span is empty */

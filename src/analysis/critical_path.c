@@ -22,17 +22,20 @@ static uint32_t starter_of(const tmill__analysis *self, uint32_t location) {
 bool tmill__trace_critical_path(tmill__analysis *self, tmill__watches *watches) {
     size_t *passed = calloc(self->trace->locations.count + 1, sizeof *passed); /* of each location's last waits */
     uint32_t location = last_to_finish(self);
-    bool ok = passed;
+    watches->critical = calloc(self->trace->locations.count + 1, sizeof *watches->critical);
+    bool ok = passed && watches->critical;
     for (int64_t now = location == TMILL_NONE32 ? INT64_MIN : self->traffic.lanes[location].last;
          ok && now > self->window.from;) {
         const tmill__waits *waits = &self->waits[location];
-        size_t at = TMILL_MIN(tmill__wait_before(waits, now), waits->count - 1 - passed[location]);
+        size_t at = waits->count - 1 - passed[location];
+        while (at && tmill__wait_end(&waits->at[at]) > now) at--;
         uint32_t next = at ? waits->at[at].contact->awaited->location : starter_of(self, location);
         int64_t since = at                 ? tmill__wait_end(&waits->at[at])
                         : next != location ? TMILL_MIN(self->traffic.lanes[location].first, now)
                                            : self->window.from;
         const tmill__span span = {TMILL_MAX(since, self->window.from), TMILL_MIN(now, self->window.until)};
-        ok = tmill__watch(watches, TMILL_WATCH_CRITICAL, location, span);
+        ok = span.from >= span.until || (TMILL_PUSH(watches->critical[location], span.until) &&
+                                         TMILL_PUSH(watches->critical[location], span.from));
         self->threads[location].critical += (uint64_t)tmill__overlap(span, self->window);
         passed[location] = waits->count - TMILL_MAX(at, 1);
         location = next;

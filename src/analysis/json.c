@@ -112,6 +112,7 @@ static void add_matching(writer *self) {
     for (unsigned gap = 0; gap < TMILL_GAP_KINDS; gap++)
         tmill__json_unsigned(&self->json, keys[gap], traffic->gaps[gap]);
     tmill__json_signed(&self->json, "worst_clock_violation_ns", traffic->worst_violation);
+    tmill__json_signed(&self->json, "largest_clock_shift_ns", self->analysis->largest_shift);
     tmill__json_open(&self->json, "notes", '[');
     for (unsigned gap = 0; gap < TMILL_GAP_KINDS; gap++)
         if (traffic->gaps[gap]) tmill__add_gap(&self->text, self->analysis, gap), add_sentence(self, NULL);
@@ -180,6 +181,7 @@ static void add_threads(writer *self) {
         add_sentence(self, "name");
         add_uses(json, analysis->threads[i].used);
         tmill__json_unsigned(json, "critical_ns", analysis->threads[i].critical);
+        tmill__json_signed(json, "clock_shift_ns", analysis->traffic.lanes[i].shift);
         tmill__json_close(json, '}');
     }
     tmill__json_close(json, ']');

@@ -39,24 +39,31 @@ bool tmill__visit_waits(const tmill__analysis *self, uint32_t location, tmill__w
     return ok;
 }
 
-static int64_t waited_until(const tmill__waits *waits, int64_t time) {
-    size_t at = tmill__wait_before(waits, time);
+typedef struct {
+    const tmill__waits *waits;
+    size_t *near; /* by location: where its waits were last searched */
+} searching;
+
+static int64_t waited_until(const tmill__waits *waits, int64_t time, size_t *near) {
+    const size_t at = *near = tmill__wait_before(waits, time, *near);
     int64_t begun = at + 1 < waits->count ? time - tmill__wait_start(&waits->at[at + 1]) : 0;
     return waits->at[at].total + TMILL_MAX(begun, 0);
 }
 
 /* If half of a wait or more is matched by extra waiting of the late one, it follows from that one's longest wait. */
 static bool find_cause(void *context, tmill__wait *wait, int64_t in_step) {
-    const tmill__analysis *self = context;
+    const searching *self = context;
     const tmill__waits *own = &self->waits[wait->contact->location],
                        *late = &self->waits[wait->contact->awaited->location];
-    const int64_t end = tmill__wait_end(wait), own_waiting = wait[-1].total - waited_until(own, in_step);
+    size_t own_place = (size_t)(wait - own->at) - 1, *near = &self->near[wait->contact->awaited->location];
+    const int64_t end = tmill__wait_end(wait), own_waiting = wait[-1].total - waited_until(own, in_step, &own_place);
+    const int64_t waited_before = waited_until(late, in_step, near);
     wait->source = wait;
-    if (waited_until(late, end) - waited_until(late, in_step) - own_waiting <
+    if (waited_until(late, end, near) - waited_before - own_waiting <
         tmill__wait_length(wait) - tmill__wait_length(wait) / 2)
         return true;
     int64_t longest = 0;
-    for (size_t at = tmill__wait_before(late, end - 1), left = MOST_LOOKED_AT; at && left; at--, left--) {
+    for (size_t at = tmill__wait_before(late, end - 1, *near), left = MOST_LOOKED_AT; at && left; at--, left--) {
         int64_t length = tmill__overlap(tmill__wait_span(&late->at[at]), (tmill__span){in_step, end});
         if (!length) break;
         if (length > longest && tmill__state_of(&late->at[at]) != TMILL_IDLE)
@@ -66,8 +73,12 @@ static bool find_cause(void *context, tmill__wait *wait, int64_t in_step) {
 }
 
 bool tmill__find_sources(tmill__analysis *self) {
-    for (uint32_t location = 0; location < self->trace->locations.count; location++)
-        if (!tmill__visit_waits(self, location, find_cause, self)) return false;
+    searching search = {self->waits, calloc(self->trace->locations.count + 1, sizeof(size_t))};
+    bool ok = search.near;
+    for (uint32_t location = 0; ok && location < self->trace->locations.count; location++)
+        ok = tmill__visit_waits(self, location, find_cause, &search);
+    free(search.near);
+    if (!ok) return false;
     /* A cause ends before its effect, so every chain has a first wait. */
     for (size_t location = 0; location < self->trace->locations.count; location++) {
         for (size_t i = 1; i < self->waits[location].count; i++) {

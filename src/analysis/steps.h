@@ -19,7 +19,10 @@ typedef struct tmill__watched {
     uint64_t time;
 } tmill__watched;
 
+typedef TMILL_ARRAY(int64_t) tmill__edges;
+
 typedef struct tmill__watches {
+    tmill__edges *critical; /* by location: where that watch switches, the latest first */
     TMILL_ARRAY(tmill__switch) switches;
     TMILL_ARRAY(tmill__watched) seen; /* of the findings' watches; one node may come several times */
 } tmill__watches;
@@ -45,6 +48,7 @@ int tmill__path_order(const tmill__analysis *analysis, uint32_t a, uint32_t b);
 typedef bool tmill__wait_visitor(void *context, tmill__wait *wait, int64_t in_step);
 bool tmill__visit_waits(const tmill__analysis *analysis, uint32_t location, tmill__wait_visitor *visit, void *context);
 
+bool tmill__align_clocks(tmill__analysis *analysis, tmill__clocks clocks);
 bool tmill__graft_teams(tmill__analysis *analysis);
 bool tmill__find_sources(tmill__analysis *analysis);
 bool tmill__gather_waits(tmill__analysis *analysis, tmill__watches *watches);

@@ -2,18 +2,20 @@
 #include "cli/profile.h"
 #include "engine/profiler.h"
 
-enum { JSON, CUBE, OUTPUT, BINS };
+enum { JSON, CUBE, OUTPUT, BINS, CLOCKS };
 
 static const cli_option options[] = {
     [JSON] = {"json", 0, NULL, "everything, as JSON"},
     [CUBE] = {"cube", 0, NULL, "a CUBE4 profile with the wait states as metrics"},
     [OUTPUT] = {"output", 'o', "PREFIX", "write PREFIX.json and PREFIX.cubex; otherwise stdout and result.cubex"},
     [BINS] = {"bins", 0, "N", "parts of the run in the JSON's series over time; 50 by default"},
+    [CLOCKS] = {"clocks", 0, "recorded|aligned", "shift the ranks' clocks to agree? By default only EZTrace's"},
 };
 
 typedef struct {
     tmill__analysis analysis;
     uint64_t bins;
+    unsigned clocks;
 } analyzing;
 
 static const tmill__analysis *analysis_of(const tmill__profile_view *view) {
@@ -37,7 +39,7 @@ static tmill_status analyze(cli_session *session, cli_profile_job *job, tmill__p
         memcpy(session->trace->notes.tallies, before, sizeof before);
     }
     if (status == TMILL_OK)
-        status = tmill__analyze(&session->run, (unsigned)self->bins, &self->analysis, &session->err);
+        status = tmill__analyze_with(&session->run, (unsigned)self->bins, self->clocks, &self->analysis, &session->err);
     if (status != TMILL_OK || !session->given[CUBE]) return status;
     return tmill__add_waits_to_profile(&self->analysis, profile) ? tmill__profile_finish(profile, &session->err)
                                                                  : tmill__no_memory(&session->err);
@@ -45,12 +47,13 @@ static tmill_status analyze(cli_session *session, cli_profile_job *job, tmill__p
 
 static int run(cli_session *session) {
     const char *const *given = session->given;
-    analyzing self = {.bins = TMILL_USUAL_BINS};
+    analyzing self = {.bins = TMILL_USUAL_BINS, .clocks = TMILL_USUAL_CLOCKS};
     cli_profile_job job = {.view.file_name = session->operands[0],
                            .prefix = given[OUTPUT] ? given[OUTPUT] : "result",
                            .context = &self,
                            .make = analyze};
     if (given[BINS] && !cli_number(session, "--bins", given[BINS], 1, TMILL_MAX_BINS, &self.bins)) return CLI_USAGE;
+    if (!cli_choice(session, "--clocks", given[CLOCKS], "recorded|aligned", &self.clocks)) return CLI_USAGE;
     if (given[OUTPUT] && !given[JSON] && !given[CUBE]) return cli_usage(session, "-o needs --json or --cube");
     if (!cli_check_prefix(session, job.prefix)) return CLI_USAGE;
     if (!given[JSON]) job.files[job.file_count++] = (cli_profile_file){NULL, write_text};

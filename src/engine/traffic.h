@@ -57,6 +57,7 @@ typedef struct tmill__contact {
             uint32_t record; /* its place among the location's selected sends and receives, or TMILL_NONE32 */
         };
         const struct tmill__contact *awaited; /* once matched: what it could not end before, or NULL */
+        struct tmill__contact *next;          /* in between, of its meeting */
     };
     uint32_t channel; /* as read, the communicator or the like; TMILL_NONE32 if it can have no partner */
     uint32_t ordinal; /* as read, the tag; then its place in the channel. Of a lock, the order of acquisition */
@@ -72,13 +73,14 @@ typedef struct tmill__channel {
     uint32_t comm, from, to, tag;
     uint32_t kind;
     uint32_t sent, received; /* for a collective: the process that is being numbered plus 1, and its count */
-    uint32_t size;           /* the meetings in it; once they are listed, the number of its first */
+    uint32_t size;           /* the meetings in it */
 } tmill__channel;
 
 typedef struct tmill__lane {
     TMILL_ARRAY(tmill__contact) contacts; /* in the order of their records */
     int64_t first, last;                  /* event */
     int64_t init_end;                     /* of MPI_Init, if `has_init` */
+    int64_t shift;                        /* that the caller has added to all its times */
     bool has_events, has_calls, has_init, has_teams, calls_mpi;
     bool is_worker; /* its first team was forked by another thread */
 } tmill__lane;
@@ -90,7 +92,8 @@ typedef struct tmill__lane {
     X(UNMATCHED_RECEIVES, unmatched_receives, "receives without a send", "") \
     X(UNKNOWN_PARTNERS, unknown_partners, "sends and receives whose communicator or rank is not defined", \
       "they cannot be matched") \
-    X(CLOCK_VIOLATIONS, clock_violations, "clock violations", "the ranks' clocks disagree, so waits are approximate") \
+    X(CLOCK_VIOLATIONS, clock_violations, "clock violations", \
+      "the ranks' clocks disagree, so waits are approximate; --clocks aligned shifts them") \
     X(INCOMPLETE_COLLECTIVES, incomplete_collectives, "collectives whose members are missing or disagree", "") \
     X(UNSEEN_RECEIVES, uncompleted_receives, "non-blocking receives without a completion", \
       "late senders in wait calls could not be seen") \

@@ -13,29 +13,42 @@ int tmill__channel_order(const tmill__channel *a, const tmill__channel *b) {
     return TMILL_ORDER(left[i], right[i]);
 }
 
-/* Some programs give every message a tag of its own, so a slot is only a channel's number. */
-static uint32_t *slot_of(const tmill__traffic *traffic, const tmill__channel *key) {
-    size_t at = tmill__hash(tmill__hash((uint64_t)key->comm << 32 | key->tag) + ((uint64_t)key->from << 32 | key->to) +
-                            ((uint64_t)key->kind << 60));
-    for (;; at++) {
-        uint32_t *slot = &traffic->slots[at & (traffic->slot_count - 1)];
-        if (!*slot || !memcmp(&traffic->channels.at[*slot - 1], key, KEY_SIZE)) return slot;
+static uint64_t hash_of(const tmill__channel *key) {
+    return tmill__hash(tmill__hash((uint64_t)key->comm << 32 | key->tag) + ((uint64_t)key->from << 32 | key->to) +
+                       ((uint64_t)key->kind << 60));
+}
+
+/* Some programs give every message a tag of its own, so a slot is only a channel's number. Its spare high bits hold
+ * some of the hash, which saves looking at most other channels. */
+static uint32_t mark_of(const tmill__traffic *traffic, uint64_t hash) {
+    return (uint32_t)(hash >> 32) & ~(uint32_t)(traffic->slot_count - 1);
+}
+
+static bool enlarge_slots(tmill__traffic *traffic) {
+    const size_t count = TMILL_MAX(2 * traffic->slot_count, 64);
+    free(traffic->slots);
+    traffic->slots = count >> 32 ? NULL : calloc(count, sizeof *traffic->slots);
+    traffic->slot_count = traffic->slots ? count : 0;
+    for (uint32_t i = 0; traffic->slots && i < traffic->channels.count; i++) {
+        const uint64_t hash = hash_of(&traffic->channels.at[i]);
+        size_t at = hash;
+        while (traffic->slots[at & (count - 1)]) at++;
+        traffic->slots[at & (count - 1)] = mark_of(traffic, hash) | (i + 1);
     }
+    return traffic->slots;
 }
 
 static tmill__channel *find_channel(tmill__traffic *traffic, const tmill__channel *key) {
-    if (traffic->channels.count >= traffic->slot_count / 2) {
-        size_t count = TMILL_MAX(2 * traffic->slot_count, 64);
-        uint32_t *slots = count >> 32 ? NULL : calloc(count, sizeof *slots);
-        if (!slots) return NULL;
-        free(traffic->slots);
-        traffic->slots = slots;
-        traffic->slot_count = count;
-        for (uint32_t i = 0; i < traffic->channels.count; i++) *slot_of(traffic, &traffic->channels.at[i]) = i + 1;
+    if (traffic->channels.count >= traffic->slot_count / 4 * 3 && !enlarge_slots(traffic)) return NULL;
+    const uint64_t hash = hash_of(key);
+    const uint32_t mask = (uint32_t)(traffic->slot_count - 1), mark = mark_of(traffic, hash);
+    for (size_t at = hash;; at++) {
+        uint32_t *slot = &traffic->slots[at & mask];
+        if (!*slot && !TMILL_PUSH(traffic->channels, *key)) return NULL;
+        if (!*slot) *slot = mark | (uint32_t)traffic->channels.count;
+        tmill__channel *channel = &traffic->channels.at[(*slot & mask) - 1];
+        if ((*slot & ~mask) == mark && !memcmp(channel, key, KEY_SIZE)) return channel;
     }
-    uint32_t *slot = slot_of(traffic, key);
-    if (!*slot && TMILL_PUSH(traffic->channels, *key)) *slot = (uint32_t)traffic->channels.count;
-    return *slot ? &traffic->channels.at[*slot - 1] : NULL;
 }
 
 /* One definition of MPI_COMM_SELF serves all ranks. */
@@ -187,44 +200,43 @@ static size_t meeting_of(const tmill__traffic *traffic, const tmill__contact *co
            (size_t)(contact->kind > TMILL_FINALIZE ? 0 : contact->ordinal);
 }
 
-/* A counting sort. `starts` holds each meeting's count two places on, and ends up holding where each begins. */
-static void sort_contacts(tmill__traffic *traffic, uint32_t *starts, size_t meetings, tmill__contact **sorted) {
-    for (size_t pass = 0; pass < 2; pass++) {
-        for (size_t at = 0; at < traffic->selection->trace->locations.count; at++) {
-            for (size_t i = 0; i < traffic->lanes[at].contacts.count; i++) {
-                tmill__contact *contact = &traffic->lanes[at].contacts.at[i];
-                contact->awaited = NULL;
-                if (contact->channel == TMILL_NONE32) continue;
-                if (pass)
-                    sorted[starts[meeting_of(traffic, contact) + 1]++] = contact;
-                else
-                    starts[meeting_of(traffic, contact) + 2]++;
-            }
+/* Chains the contacts of each meeting. `size` is then the number of a channel's first meeting. */
+static void chain_contacts(tmill__traffic *traffic, tmill__contact **heads) {
+    for (size_t at = traffic->selection->trace->locations.count; at--;) {
+        for (size_t i = traffic->lanes[at].contacts.count; i--;) {
+            tmill__contact *contact = &traffic->lanes[at].contacts.at[i];
+            tmill__contact **head = contact->channel == TMILL_NONE32 ? NULL : &heads[meeting_of(traffic, contact)];
+            contact->next = head ? *head : NULL;
+            if (head) *head = contact;
         }
-        for (size_t i = 2; !pass && i < meetings + 2; i++) starts[i] += starts[i - 1];
     }
 }
 
 bool tmill__traffic_meet(tmill__traffic *traffic, tmill__meeting *meet, void *context) {
     tmill__channel *channels = traffic->channels.at;
-    size_t meetings = 0, contacts = 0;
+    TMILL_ARRAY(tmill__contact *) members = {0};
+    size_t meetings = 0;
     free(traffic->slots);
     traffic->slots = NULL;
-    for (size_t at = 0; at < traffic->selection->trace->locations.count; at++)
-        contacts += traffic->lanes[at].contacts.count;
     for (size_t i = 0; i < traffic->channels.count; i++) {
         meetings += channels[i].size;
         channels[i].size = (uint32_t)(meetings - channels[i].size);
     }
-    uint32_t *starts = calloc(meetings + 2, sizeof *starts);
-    tmill__contact **sorted = calloc(contacts + 1, sizeof(tmill__contact *));
-    bool ok = starts && sorted && contacts < UINT32_MAX;
-    if (ok) sort_contacts(traffic, starts, meetings, sorted);
-    for (size_t i = 0, channel = 0; ok && i < meetings; i++) {
-        while (channel + 1 < traffic->channels.count && channels[channel + 1].size <= i) channel++;
-        ok = meet(context, &channels[channel], sorted + starts[i], starts[i + 1] - starts[i]);
+    tmill__contact **heads = meetings < UINT32_MAX ? calloc(meetings + 1, sizeof(tmill__contact *)) : NULL;
+    bool ok = heads;
+    if (ok) chain_contacts(traffic, heads);
+    for (size_t i = 0; ok && i < traffic->channels.count; i++) {
+        const size_t first = channels[i].size, end = i + 1 < traffic->channels.count ? channels[i + 1].size : meetings;
+        channels[i].size = (uint32_t)(end - first);
+        for (size_t meeting = first; ok && meeting < end; meeting++) {
+            members.count = 0;
+            for (tmill__contact *member = heads[meeting]; ok && member; member = member->next)
+                ok = TMILL_PUSH(members, member);
+            for (size_t k = 0; k < members.count; k++) members.at[k]->awaited = NULL;
+            ok = ok && (!members.count || meet(context, &channels[i], members.at, members.count));
+        }
     }
-    free(starts);
-    free(sorted);
+    free(heads);
+    free(members.at);
     return ok;
 }

@@ -53,8 +53,12 @@ void tmill__waits_free(tmill__waits *waits, size_t locations) {
     free(waits);
 }
 
-size_t tmill__wait_before(const tmill__waits *waits, int64_t time) {
-    size_t low = 0, high = waits->count;
+size_t tmill__wait_before(const tmill__waits *waits, int64_t time, size_t near) {
+    size_t low = near, high = near + 1;
+    for (size_t step = 1; low && tmill__wait_end(&waits->at[low]) > time; step *= 2)
+        high = low, low -= TMILL_MIN(step, low);
+    for (size_t step = 1; high < waits->count && tmill__wait_end(&waits->at[high]) <= time; step *= 2)
+        low = high, high = TMILL_MIN(high + step, waits->count);
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
         *(tmill__wait_end(&waits->at[middle]) <= time ? &low : &high) = middle;
@@ -62,8 +66,8 @@ size_t tmill__wait_before(const tmill__waits *waits, int64_t time) {
     return low;
 }
 
-int64_t tmill__waited_at(const tmill__waits *waits, const tmill__contact *contact) {
-    if (!contact || !contact->awaited) return 0;
-    const tmill__wait *wait = &waits->at[tmill__wait_before(waits, TMILL_MIN(contact->awaited->enter, contact->leave))];
-    return wait->contact == contact ? tmill__wait_length(wait) : 0;
+int64_t tmill__waited_at(const tmill__waits *waits, const tmill__contact *contact, size_t *near) {
+    if (!contact->awaited) return 0;
+    *near = tmill__wait_before(waits, TMILL_MIN(contact->awaited->enter, contact->leave), *near);
+    return waits->at[*near].contact == contact ? tmill__wait_length(&waits->at[*near]) : 0;
 }

@@ -52,10 +52,10 @@ static inline int64_t tmill__wait_start(const tmill__wait *wait) {
     return tmill__wait_end(wait) - tmill__wait_length(wait);
 }
 
-/* The place of the last wait that ends by `time`, or 0. */
-size_t tmill__wait_before(const tmill__waits *waits, int64_t time);
+/* The place of the last wait that ends by `time`, or 0. The search spreads out from the place `near`. */
+size_t tmill__wait_before(const tmill__waits *waits, int64_t time, size_t near);
 
-/* How long a location waited at this contact of its own. */
-int64_t tmill__waited_at(const tmill__waits *waits, const tmill__contact *contact);
+/* How long a location waited at this contact of its own. *near, which starts at 0, follows the searches. */
+int64_t tmill__waited_at(const tmill__waits *waits, const tmill__contact *contact, size_t *near);
 
 #endif

@@ -1,22 +1,38 @@
-/* imbalanced PATTERN RANK: an MPI program in which that rank spends longer in assemble() than the others.
+/* imbalanced PATTERN RANK: an MPI program in which that rank spends longer in "assemble" than the others.
  *
  * "reduce" then has an allreduce. "smooth" first has longer work that is equal on all ranks. "chain" passes a message
  * from the slow rank through all the others, which wait for their neighbours. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <mpi.h>
+#include <otf2/otf2.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { STEPS = 2, USUAL_US = 2000, SLOW_US = 100000 };
 
-__attribute__((noinline)) void assemble(int is_slow) { usleep(is_slow ? SLOW_US : USUAL_US); }
+static uint64_t now(void) {
+    double (**clock)(void) = dlsym(RTLD_DEFAULT, "EZT_MPI_Wtime");
+    return (uint64_t)((*clock)() * 1e9);
+}
 
-__attribute__((noinline)) void smooth(void) { usleep(SLOW_US + SLOW_US / 4); }
+/* Debian's EZTrace has no module for a program's own functions, so this records one as its modules do. */
+static void work(const char *name, unsigned microseconds) {
+    int (*define)(const char *) = dlsym(RTLD_DEFAULT, "ezt_otf2_register_function");
+    OTF2_EvtWriter **writer = dlsym(RTLD_DEFAULT, "evt_writer");
+    const uint64_t *origin = dlsym(RTLD_DEFAULT, "first_timestamp");
+    if (!define || !writer || !origin) abort();
+    const OTF2_RegionRef region = (OTF2_RegionRef)define(name);
+    OTF2_EvtWriter_Enter(*writer, NULL, now() - *origin, region);
+    usleep(microseconds);
+    OTF2_EvtWriter_Leave(*writer, NULL, now() - *origin, region);
+}
 
-__attribute__((noinline)) void solve(const char *pattern, int rank, int size, int slow) {
+static void solve(const char *pattern, int rank, int size, int slow) {
     int value = rank, sum = 0;
-    assemble(rank == slow);
-    if (!strcmp(pattern, "smooth")) smooth();
+    work("assemble", rank == slow ? SLOW_US : USUAL_US);
+    if (!strcmp(pattern, "smooth")) work("smooth", SLOW_US + SLOW_US / 4);
     if (!strcmp(pattern, "chain")) {
         if (rank != slow) MPI_Recv(&value, 1, MPI_INT, (rank + size - 1) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         if ((rank + 1) % size != slow) MPI_Send(&value, 1, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD);

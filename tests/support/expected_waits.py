@@ -269,6 +269,15 @@ class Expected:
                 if holder.location != call.location:
                     self._wait("lock_contention", call, call.enter, time, released, holder)
 
+    def totals(self, start=-(2**63), end=2**63):
+        """The waiting between two times, by state, location and call path."""
+        found = Counter()
+        for wait in self.waits:
+            if wait.state != "idle":
+                key = wait.state, wait.call.location, "/".join(wait.call.path)
+                found[key] += max(min(wait.end, end) - max(wait.start, start), 0)
+        return +found
+
     def exclusive(self, location, start, end):
         """The location's time in each call path between two times."""
         found, moments = Counter(), self.moments[location]

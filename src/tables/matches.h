@@ -1,0 +1,14 @@
+/* The table of matched messages, which takes a pass of its own over the whole trace. */
+#ifndef TMILL_TABLES_MATCHES_H
+#define TMILL_TABLES_MATCHES_H
+
+#include "base/stage.h"
+#include "tables/tables.h"
+
+#define TMILL_MATCHES "matches"
+
+/* Writes the table as one file, whose name lacks its extension. For one member of a team. */
+tmill_status tmill__write_matches(const tmill__run *run, const tmill__table_options *options, const tmill__stage *stage,
+                                  const char *name, tmill_error *err);
+
+#endif

@@ -1,0 +1,250 @@
+"""Blame, the critical path, efficiencies, statistics, filters and outputs, on runs that are worked out by hand."""
+
+import json
+import os
+import re
+from collections import Counter
+
+import pytest
+from pytest import approx
+
+from support import samples
+from support.cube import Cube
+from support.enums import Collective
+from support.parallel_runs import RandomRun, Run, analyze, call, collective, message, receive, send, waits_of
+from support.program import run
+from support.samples import readable
+
+
+def chain():
+    """Rank 2 assembles for 500 and the others for 100. All smooth for 600. A message then goes from 2 to 1 to 0."""
+    trace = Run(3)
+    for timeline, ends in zip(trace.rank, [200, 200, 600], strict=True):
+        timeline.enter(0, "main").call(0, 100, "MPI_Init").enter(100, "solve")
+        timeline.call(100, ends, "assemble").call(ends, ends + 600, "smooth")
+    send(trace.rank[2], 1200, 1210, 1, size=1000)
+    send(receive(trace.rank[1], 800, 1220, 2, size=1000), 1220, 1230, 0, size=3)
+    receive(trace.rank[0], 800, 1240, 1, size=3)
+    for timeline, ends, last in zip(trace.rank, [1240, 1230, 1210], [1290, 1290, 1300], strict=True):
+        timeline.leave(ends, "solve").call(ends, last, "MPI_Finalize").leave(last, "main")
+    return trace
+
+
+@pytest.fixture(scope="module")
+def anchor(tmp_path_factory):
+    return chain().save(tmp_path_factory.mktemp("chain"))
+
+
+@pytest.fixture(scope="module")
+def report(anchor):
+    return analyze(anchor, "--bins", 2)
+
+
+def critical(report):
+    rows = report["critical_path"]["call_paths"]
+    return {row["function"]: (row["total_ns"], row["imbalance_ns"]) for row in rows}
+
+
+def factors(efficiency):
+    return [efficiency[key] for key in ("parallel", "load_balance", "communication")]
+
+
+def test_the_screen(anchor):
+    lines = run("analyze", anchor).text.splitlines()
+    assert lines[:4] == [
+        "3 processes, 1.30 us, 2 matched messages.",
+        "",
+        "1. 21% of the run is spent waiting in MPI_Recv under solve; rank 2 is late, in assemble.",
+        "   Late sender: 820 ns in 2 calls. The worst is 420 ns, on rank 0 at 0.000001 s.",
+    ]
+    assert "   Parallel  73.1% = load balance  75.8% x communication  96.5%" in lines
+    assert len(lines) <= 24
+
+
+def test_a_wait_names_its_partner_and_a_finding_the_first_cause(report):
+    places = report["waits"]["late_sender"]["places"]
+    assert [(place["rank"], place["late"][0]["rank"]) for place in places] == [(0, 1), (1, 2)]
+    cause = report["findings"][0]["cause"]
+    assert (cause["rank"], cause["call_path"], cause["total_ns"]) == (2, ["main", "solve", "assemble"], 820)
+
+
+def test_the_critical_path(report):
+    """Rank 2 until its send, then 1, then 0, and rank 2 again once all are in MPI_Finalize."""
+    assert critical(report) == {
+        "smooth": (600, 0),
+        "assemble": (500, 500 - 700 // 3),
+        "MPI_Init": (100, 0),
+        "MPI_Finalize": (60, 0),
+        "MPI_Recv": (40, 0),
+    }
+    assert [thread["critical_ns"] for thread in report["threads"]] == [20, 20, 1260]
+
+
+def test_efficiency_between_init_and_finalize(report):
+    found = report["efficiency"]
+    assert (found["window"], found["start_ns"], found["end_ns"]) == ("between MPI_Init and MPI_Finalize", 100, 1240)
+    assert factors(found) == factors(found["mpi"]) == approx([2500 / 3 / 1140, 2500 / 3 / 1100, 1100 / 1140])
+    assert (found["useful_ns"], found["mpi_ns"], found["idle_ns"]) == (2500, 920, 0)
+
+
+def test_efficiency_of_a_run_that_never_finalizes(fresh):
+    trace = Run(2)
+    for timeline, ends in zip(trace.rank, [1100, 1050], strict=True):
+        collective(timeline.call(0, 1000, "MPI_Init").call(1000, ends, "work"), ends, 1100, Collective.BARRIER)
+    found = analyze(trace.save(fresh()))["efficiency"]
+    assert (found["window"], factors(found)) == ("after MPI_Init", [0.75, 0.75, 1])
+
+
+def test_the_split_between_mpi_and_openmp(fresh):
+    """Each rank has a serial part, a team whose worker is done in half the time, and then a barrier."""
+    trace = Run(2, threads=2)
+    for (master, worker), ends in zip(trace.threads, [900, 500], strict=True):
+        master.call(0, 100, "serial").add(100, "thread_fork")
+        for thread, done in ((master, ends), (worker, 50 + ends // 2)):
+            thread.add(100, "thread_team_begin", thread_team=1).enter(100, "!$omp parallel")
+            thread.call(done, ends, "!$omp implicit barrier").leave(ends, "!$omp parallel")
+            thread.add(ends, "thread_team_end", thread_team=1)
+        collective(master, ends, 1000, Collective.BARRIER)
+    report = analyze(trace.save(fresh()))
+    uses = [[thread[f"{use}_ns"] for use in ("useful", "mpi", "threading", "idle")] for thread in report["threads"]]
+    assert uses == [[900, 100, 0, 0], [500, 500, 0, 0], [400, 0, 400, 200], [200, 0, 200, 600]]
+    assert factors(report["efficiency"]) == approx([0.5, 5 / 9, 0.9])
+    assert factors(report["efficiency"]["mpi"]) == approx([0.7, 7 / 9, 0.9])
+    assert factors(report["efficiency"]["openmp"]) == approx([5 / 7, 5 / 7, 1])
+    assert critical(report)["!$omp parallel"] == (800, 800 - 1800 // 4)
+
+
+def test_volumes_and_series(report):
+    assert [list(cell.values()) for cell in report["communication_matrix"]] == [
+        [1, 0, 1, 0, 1, 3],
+        [2, 1, 2, 1, 1, 1000],
+    ]
+    assert report["message_sizes"] == [{"min": 2, "max": 3, "count": 1}, {"min": 512, "max": 1023, "count": 1}]
+    assert report["bin_ns"] == 650
+    assert report["traffic_over_time"] == {"messages": [0, 2], "bytes": [0, 1003], "collective_bytes": [0, 0]}
+    functions = {row["function"]: row for row in report["functions"]}
+    assert functions["smooth"]["over_time_ns"] == [950, 850]
+    assert [(bucket["min"], bucket["count"]) for bucket in functions["assemble"]["durations_ns"]] == [(64, 2), (256, 1)]
+
+
+def test_contention_is_the_time_above_the_quickest_call(fresh):
+    trace = Run(1, threads=2)
+    for thread, lengths in zip(trace.threads[0], [(10, 10, 30), (5, 205, 105)], strict=True):
+        thread.enter(0, "loop")
+        for index, length in enumerate(lengths):
+            thread.call(300 * index, 300 * index + length, "pthread_mutex_lock")
+        thread.leave(1000, "loop")
+    anchor = trace.save(fresh())
+    scores = {row["function"]: (row["contention"], row["contention_location"]) for row in analyze(anchor)["functions"]}
+    assert scores == {"loop": (0, None), "pthread_mutex_lock": (0.3, 1)}
+    text = run("analyze", anchor).text
+    assert "0.1 would save 30%" in text
+    assert "do not record their partners: 6, most of all pthread_mutex_lock" in text
+
+
+def test_a_window(anchor):
+    report = analyze(anchor, "--from", "1000ns", "--until", "1210ns")
+    assert waits_of(report) == {("late_sender", rank, "main/solve/MPI_Recv"): ns for rank, ns in enumerate([210, 200])}
+    assert [cell["bytes"] for cell in report["communication_matrix"]] == [1000]
+    assert report["findings"][0]["text"].endswith(
+        "of the window is spent waiting in MPI_Recv under solve; rank 2 is late, in assemble"
+    )
+    assert factors(report["efficiency"]) == approx([200 / 3 / 210, 1 / 3, 200 / 210])
+    assert analyze(anchor, "--from", "1s")["why_no_findings"] == "nothing ran in what was selected"
+
+
+def test_chosen_processes_still_wait_for_the_others(anchor):
+    report = analyze(anchor, "--processes", "rank 0")
+    assert waits_of(report) == {("late_sender", 0, "main/solve/MPI_Recv"): 420}
+    assert (report["processes"], report["findings"][0]["cause"]["rank"]) == (1, 2)
+
+
+def test_an_excluded_call_gives_its_time_to_the_caller(anchor, report):
+    found = analyze(anchor, "--exclude", "MPI_Recv,assemble")
+    assert waits_of(found)["late_sender", 0, "main/solve"] == 420
+    assert critical(found)["solve"][0] == 540
+    assert found["findings"][0]["cause"]["function"] == "solve"
+    assert found["efficiency"] == report["efficiency"]
+
+
+@pytest.mark.parametrize("seed", [0, 5])
+def test_cube_has_the_waits_where_the_profile_has_the_time(tmp_path, seed):
+    trace = RandomRun(seed)
+    run("analyze", trace.save(tmp_path / "trace"), "--cube", "--json", "-o", tmp_path / "out")
+    cube, report = Cube(tmp_path / "out.cubex"), json.loads((tmp_path / "out.json").read_text())
+    times = cube.values("time")
+    for state, waits in report["waits"].items():
+        expected, found = Counter(), Counter()
+        for place in waits["places"]:
+            expected[place["function"], f"rank {place['rank']}"] += place["total_ns"] / 1e9
+        for (path, process, thread), seconds in cube.values(state).items():
+            found[path[-1], process] += seconds
+            assert seconds <= times[path, process, thread] + 2e-9 * waits["count"]
+        assert found == approx(expected)
+
+
+def test_the_same_bytes_with_any_threads_when_locations_are_sliced(tmp_path):
+    trace, steps = Run(2), 300
+    filler = [record for _, record in trace.rank[0].call(0, 0, "tiny").events] * 1500
+    for start in range(0, 100 * steps, 100):
+        receive(trace.rank[0], start, start + 90, 1)
+        send(trace.rank[1].call(start, start + 70, "assemble"), start + 70, start + 80, 0)
+        trace.rank[1].extend([(start + 90, record) for record in filler])
+    anchor = trace.save(tmp_path / "trace")
+    assert os.path.getsize(tmp_path / "trace/traces/1.evt") > 2 << 20
+    outputs = set()
+    for threads in (1, 2, 5):
+        run("analyze", anchor, "--json", "--cube", "-j", threads, "-o", tmp_path / "out", "--force")
+        outputs.add(((tmp_path / "out.json").read_bytes(), (tmp_path / "out.cubex").read_bytes()))
+    ((text, _),) = outputs
+    assert waits_of(json.loads(text)) == {("late_sender", 0, "MPI_Recv"): 70 * steps}
+    assert critical(json.loads(text))["assemble"][0] == 70 * steps
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_same_bytes_from_tmill_and_with_any_threads(tmp_path, seed):
+    anchor = RandomRun(seed).save(tmp_path / "trace")
+    run("convert", anchor, "-o", tmp_path / "run.tmill")
+    assert (
+        run("analyze", anchor, "--json", "-j1").stdout == run("analyze", tmp_path / "run.tmill", "--json", "-j4").stdout
+    )
+
+
+def test_names_stay_text(fresh):
+    names = [*samples.AWKWARD_NAMES, b"%s%n", b"\x1b[2J\x07", b"</name>&amp;", "é".encode() * 500]
+    for name in filter(None, names):
+        trace = Run(2)
+        receive(trace.rank[0].enter(0, name), 0, 90, 1).leave(90, name)
+        send(trace.rank[1].call(0, 70, name), 70, 80, 0)
+        anchor = trace.save(fresh())
+        text = run("analyze", anchor, "--cube", cwd=anchor.parent).text
+        assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", text)
+        assert len(text.splitlines()) == 13 and len(text) < 1500
+        assert readable(analyze(anchor)["findings"][0]["cause"]["function"]) == readable(name)
+        assert sum(Cube(anchor.parent / "result.cubex").values("late_sender").values()) == approx(70e-9)
+
+
+def test_deep_recursion_with_a_wait_at_each_level(fresh):
+    trace, depth = Run(2), 400
+    for level in range(depth):
+        receive(trace.rank[0].enter(10 * level, "descend"), 10 * level, 10 * level + 9, 1)
+        call(trace.rank[1], 10 * level + 5, 10 * level + 6, "MPI_Send", message("mpi_send", 0))
+    waits = analyze(trace.save(fresh()))["waits"]["late_sender"]
+    assert (waits["total_ns"], len(waits["places"])) == (5 * depth, depth)
+    assert max(len(place["call_path"]) for place in waits["places"]) == 100
+
+
+def test_a_trace_without_calls(fresh):
+    assert run("analyze", Run(2).save(fresh())).text == "No waiting was found: the trace holds no calls.\n"
+
+
+@pytest.mark.parametrize("flags", ["--bins 0", "--bins 1001", "-o out", "--clocks fast"])
+def test_usage(anchor, place, flags):
+    assert flags.split()[0] in run("analyze", anchor, *flags.split(), status=2, cwd=place).stderr
+    assert not os.listdir(place)
+
+
+def test_earlier_output_is_kept(anchor, place):
+    (place / "out.json").write_text("mine")
+    assert "--force" in run("analyze", anchor, "--json", "--cube", "-o", place / "out", status=1).errors[0]
+    assert os.listdir(place) == ["out.json"]
