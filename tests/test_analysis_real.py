@@ -64,6 +64,21 @@ def test_make_trace_s_totals(tmp_path, ranks, steps, seed):
     assert_sound(report)
 
 
+@pytest.mark.parametrize("name", ["run.tmill", "run.otf"])
+def test_other_formats_give_the_same_answer(tmp_path, name):
+    made(tmp_path / "trace", 5, 4)
+    run("convert", tmp_path / "trace", "-o", tmp_path / name)
+    reports = analyze(tmp_path / "trace"), analyze(tmp_path / name)
+    for report in reports:  # OTF 1 numbers its locations from 1
+        report["findings"] = [finding["text"] for finding in report["findings"]]
+        report["waits"] = {
+            state: [(place["rank"], place["call_path"], place["total_ns"]) for place in waits["places"]]
+            for state, waits in report["waits"].items()
+        }
+    for key in ("findings", "waits", "matching", "efficiency", "critical_path", "message_sizes", "traffic_over_time"):
+        assert reports[0][key] == reports[1][key]
+
+
 @pytest.mark.parametrize(("pattern", "slow", "call"), [("smooth", 1, "MPI_Allreduce"), ("chain", 2, "MPI_Recv")])
 def test_a_planted_imbalance_recorded_with_eztrace(tmp_path, pattern, slow, call):
     app = built("tests/programs/imbalanced.c", "-lotf2", compiler=tools.required("mpicc"))

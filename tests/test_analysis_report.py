@@ -160,7 +160,7 @@ def test_chosen_processes_still_wait_for_the_others(anchor):
 
 
 def test_an_excluded_call_gives_its_time_to_the_caller(anchor, report):
-    found = analyze(anchor, "--exclude", "MPI_Recv,assemble")
+    found = analyze(anchor, "--exclude", "MPI_Recv", "--exclude", "assemble")
     assert waits_of(found)["late_sender", 0, "main/solve"] == 420
     assert critical(found)["solve"][0] == 540
     assert found["findings"][0]["cause"]["function"] == "solve"
@@ -172,7 +172,7 @@ def test_cube_has_the_waits_where_the_profile_has_the_time(tmp_path, seed):
     trace = RandomRun(seed)
     run("analyze", trace.save(tmp_path / "trace"), "--cube", "--json", "-o", tmp_path / "out")
     cube, report = Cube(tmp_path / "out.cubex"), json.loads((tmp_path / "out.json").read_text())
-    times = cube.values("time")
+    times = cube.values("met_time")
     for state, waits in report["waits"].items():
         expected, found = Counter(), Counter()
         for place in waits["places"]:
@@ -219,7 +219,7 @@ def test_names_stay_text(fresh):
         anchor = trace.save(fresh())
         text = run("analyze", anchor, "--cube", cwd=anchor.parent).text
         assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", text)
-        assert len(text.splitlines()) == 13 and len(text) < 1500
+        assert len(text.splitlines()) == 12 and len(text) < 1500
         assert readable(analyze(anchor)["findings"][0]["cause"]["function"]) == readable(name)
         assert sum(Cube(anchor.parent / "result.cubex").values("late_sender").values()) == approx(70e-9)
 

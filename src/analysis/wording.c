@@ -114,9 +114,10 @@ void tmill__add_gap(tmill__buffer *out, const tmill__analysis *analysis, unsigne
         tmill__add_duration(out, (double)analysis->traffic.worst_violation, false);
     }
     if (gap == TMILL_GAP_CLOCK_VIOLATIONS && analysis->largest_shift) {
-        tmill__buffer_text(out, "; the ranks' clocks were shifted, and now disagree by ");
-        analysis->violation_left ? tmill__add_duration(out, (double)analysis->violation_left, false)
-                                 : tmill__buffer_text(out, "nothing that shows");
+        tmill__buffer_text(out, "; the ranks' clocks were shifted to agree");
+        if (!analysis->violation_left) return;
+        tmill__buffer_text(out, ", which leaves violations of up to ");
+        tmill__add_duration(out, (double)analysis->violation_left, false);
     } else if (*texts[gap][1])
         tmill__buffer_format(out, "; %s", texts[gap][1]);
 }

@@ -1,5 +1,6 @@
 /* The layout with a folder for each table, and a part in it for each chain of the plan. */
 #include "tables/extract.h"
+#include "tables/matches.h"
 #include "tables/table_file.h"
 
 #include <stdio.h>
@@ -132,12 +133,15 @@ tmill_status tmill__write_tables(const tmill__run *run, const tmill__table_optio
     tmill_status status = leads ? tmill__stage_open(&all.stage, options->folder, options->force, err) : TMILL_OK;
     for (unsigned table = 0; leads && status == TMILL_OK && table < TMILL_TABLES; table++)
         status = tmill__stage_claim_all(&all.stage, tmill__table_schema(table, false).name, is_part, err);
+    if (leads && status == TMILL_OK) status = tmill__stage_claim_all(&all.stage, TMILL_MATCHES, is_part, err);
     if (tmill__plan_parts(&all.plan, &run->selection->locations))
         all.files = calloc(all.plan.chains.count + 1, sizeof *all.files);
     status = tmill__team_share_stage(run->team, &all.stage,
                                      status == TMILL_OK && !all.files ? tmill__no_memory(err) : status, err);
     if (status == TMILL_OK) status = tmill__scan(run, &all.plan, &job, &all, err);
     if (status == TMILL_OK && leads) status = write_the_rest(&all, err);
+    if (status == TMILL_OK && leads && options->with_matches)
+        status = tmill__write_matches(run, options, &all.stage, TMILL_MATCHES "/part-00000", err);
     status = tmill__run_commit(run, &all.stage, status, err);
     for (size_t chain = 0; all.files && chain < all.plan.chains.count; chain++)
         for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++)
