@@ -115,3 +115,14 @@ def test_a_window_cuts_waits_and_time(cases):
         rows = report["functions"]
         found = {((row["function"],), bin): ns for row in rows for bin, ns in enumerate(row["over_time_ns"]) if ns}
         assert found == +series
+
+
+def test_a_coarse_clock_with_many_equal_times(cases):
+    for anchor, *_ in cases[:15]:
+        report = analyze(anchor, "--clock-resolution", 10**12, "--clocks", "aligned")
+        assert sum(row["total_ns"] for row in report["critical_path"]["call_paths"]) == report["duration_ns"]
+        assert all(row["total_ns"] <= report["duration_ns"] for row in report["critical_path"]["call_paths"])
+        times, waited = {row["function"]: row["exclusive_ns"] for row in report["functions"]}, Counter()
+        for (*_, path), time in waits_of(report).items():
+            waited[path.split("/")[-1]] += time
+        assert all(time <= times[function] for function, time in waited.items())

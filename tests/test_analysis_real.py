@@ -132,6 +132,9 @@ def shared(path):
         ("pallas/records-abi19-masking-zstd", "communicator or rank is not defined: 240; they cannot be matched"),
         ("pallas/pthread-uncompressed", "most of all pthread_mutex_lock; their waits could not be seen"),
         ("pallas/calls-zstd-histogram", UNLINKED),
+        ("otf1/wrf-16", "rank 0 is late, in EXT_NCD_SUPPORT_ROUTINES::TRANSPOSE"),
+        ("otf1/fd4-32", "ranks without events: 992"),
+        ("otf1/philosophers", UNLINKED),
         ("tasks/output_file.csv", UNLINKED),
     ],
 )

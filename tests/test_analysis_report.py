@@ -68,6 +68,15 @@ def test_a_wait_names_its_partner_and_a_finding_the_first_cause(report):
     assert (cause["rank"], cause["call_path"], cause["total_ns"]) == (2, ["main", "solve", "assemble"], 820)
 
 
+def test_findings_that_end_alike_are_told_apart(fresh):
+    trace = Run(2)
+    for start, caller in ((0, "read"), (100, "write")):
+        trace.rank[0].enter(start, caller).enter(start, "exchange")
+        receive(trace.rank[0], start, start + 90, 1).leave(start + 90, "exchange").leave(start + 90, caller)
+        send(trace.rank[1], 50 + start // 2 + start // 5, start + 80, 0)
+    assert "20 ns in 1 call by way of write." in run("analyze", trace.save(fresh())).text
+
+
 def test_the_critical_path(report):
     """Rank 2 until its send, then 1, then 0, and rank 2 again once all are in MPI_Finalize."""
     assert critical(report) == {

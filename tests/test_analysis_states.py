@@ -56,6 +56,22 @@ def test_receives_match_in_the_order_of_posting(report):
     assert waits_of(report(trace)) == {("late_sender", 0, "MPI_Wait"): 60}
 
 
+def test_a_receive_whose_posting_is_not_recorded(report):
+    trace = Run(2)
+    for start, sent in ((0, 40), (100, 101)):
+        call(
+            trace.rank[0].call(start, start, "MPI_Irecv"),
+            start + 10,
+            start + 50,
+            "MPI_Wait",
+            last=[message("mpi_recv", 1)],
+        )
+        send(trace.rank[1], sent, start + 45, 0)
+    found = report(trace)
+    assert waits_of(found) == {("late_sender", 0, "MPI_Wait"): 30}
+    assert gaps(found) == {"matched_messages": 2, "receives_without_posts": 2}
+
+
 def test_threads_that_use_the_same_request_id(report):
     trace = Run(2, threads=2)
     for tag, thread in enumerate(trace.threads[0]):
@@ -140,6 +156,14 @@ def test_lock_contention(report):
     assert found["findings"][0]["text"].endswith("main holds the lock, in update")
 
 
+def test_the_critical_path_follows_a_join(report):
+    trace = Run(1, threads=2)
+    call(trace.rank[0].call(0, 10, "start"), 10, 100, "pthread_join", last=[("thread_wait", {"sequence_count": 4})])
+    trace.threads[0][1].call(10, 90, "work").add(90, "thread_end", sequence_count=4)
+    rows = report(trace)["critical_path"]["call_paths"]
+    assert {row["function"]: row["total_ns"] for row in rows} == {"start": 10, "work": 80, "pthread_join": 10}
+
+
 def test_what_does_not_match_is_counted_and_stalls_nothing(report):
     trace = Run(3)
     send(receive(trace.rank[0], 0, 10, 1, tag=5), 10, 20, 1, tag=6)
@@ -151,6 +175,7 @@ def test_what_does_not_match_is_counted_and_stalls_nothing(report):
     assert waits_of(found) == {("late_sender", 0, "MPI_Recv"): 20, ("wait_barrier", 0, "MPI_Barrier"): 5}
     assert gaps(found) == {
         "matched_messages": 1,
+        "ranks_without_events": 1,
         "unmatched_sends": 2,
         "unmatched_receives": 1,
         "unknown_partners": 1,

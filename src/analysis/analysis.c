@@ -67,6 +67,8 @@ static void find_windows(tmill__analysis *self, const tmill__filter *filter, uns
 int tmill__path_order(const tmill__analysis *analysis, uint32_t a, uint32_t b) {
     const tmill__node *nodes = analysis->paths.tree.nodes.at;
     if (nodes[a].depth != nodes[b].depth) return TMILL_ORDER(nodes[a].depth, nodes[b].depth);
+    const uint64_t *hashes = analysis->paths.hashes.at; /* which spare a walk up two deep paths that end alike */
+    if (nodes[a].region == nodes[b].region && hashes[a] != hashes[b]) return TMILL_ORDER(hashes[a], hashes[b]);
     while (a != b && nodes[a].region == nodes[b].region) a = nodes[a].parent, b = nodes[b].parent;
     return TMILL_ORDER(nodes[a].region, nodes[b].region);
 }

@@ -28,6 +28,21 @@ static void add_heading(tmill__buffer *out, const tmill__analysis *self) {
     tmill__buffer_text(out, ".\n\n");
 }
 
+/* Two paths that end alike would read the same, so the later one names the call at which they part. */
+static void add_distinction(tmill__buffer *out, const tmill__analysis *self, size_t finding) {
+    const tmill__node *nodes = self->paths.tree.nodes.at;
+    for (size_t earlier = 0; earlier < finding; earlier++) {
+        uint32_t own = self->findings.at[finding].node, other = self->findings.at[earlier].node, shared = 0;
+        for (; own && other && nodes[own].region == nodes[other].region; shared++)
+            own = nodes[own].parent, other = nodes[other].parent;
+        if (shared < 2 || !own) continue;
+        tmill__spare spare;
+        tmill__buffer_text(out, " by way of ");
+        tmill__add_short_name(out, tmill__node_name(self, own, spare));
+        return;
+    }
+}
+
 static void add_findings(tmill__buffer *out, const tmill__analysis *self) {
     double waiting = 0;
     for (unsigned state = 0; state < TMILL_WAIT_STATES; state++)
@@ -43,6 +58,7 @@ static void add_findings(tmill__buffer *out, const tmill__analysis *self) {
         tmill__add_duration(out, (double)finding->time, false);
         tmill__buffer_text(out, " in ");
         add_count(out, finding->count, "call", "calls");
+        add_distinction(out, self, i);
         tmill__buffer_text(out, ". The worst is ");
         tmill__add_duration(out, (double)(finding->worst.until - finding->worst.from), false);
         tmill__buffer_text(out, ", on ");

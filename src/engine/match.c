@@ -220,9 +220,13 @@ bool tmill__match(tmill__traffic *traffic) {
     const tmill__trace *trace = traffic->selection->trace;
     matching self = {
         .traffic = traffic, .trace = trace, .marks = calloc(trace->locations.count + 1, sizeof *self.marks)};
-    for (size_t i = 0; i < traffic->processes.list.count; i++)
-        self.ranks_in_all += traffic->processes.list.at[i].rank != TMILL_NONE32 &&
-                             traffic->lanes[tmill__main_thread(&traffic->processes, (uint32_t)i)->index].has_events;
+    for (uint32_t i = 0; i < traffic->processes.list.count; i++) {
+        if (traffic->processes.list.at[i].rank == TMILL_NONE32) continue;
+        const bool has_events = traffic->lanes[tmill__main_thread(&traffic->processes, i)->index].has_events;
+        self.ranks_in_all += has_events;
+        traffic->gaps[TMILL_GAP_ABSENT_RANKS] += !has_events;
+    }
+    if (!self.ranks_in_all) traffic->gaps[TMILL_GAP_ABSENT_RANKS] = 0; /* since then nobody waits for them */
     bool ok = self.marks && tmill__traffic_meet(traffic, meet, &self);
     tmill__map_free(&self.ranks);
     free(self.marks);

@@ -6,12 +6,13 @@ bool tmill__paths_init(tmill__paths *paths, const tmill__selection *selection) {
     *paths = (tmill__paths){.selection = selection};
     pthread_mutex_init(&paths->lock, NULL);
     return tmill__profile_init(&paths->tree, selection->trace) && TMILL_PUSH(paths->facts, (tmill__path_facts){0}) &&
-           TMILL_PUSH(paths->regions, TMILL_NONE32);
+           TMILL_PUSH(paths->regions, TMILL_NONE32) && TMILL_PUSH(paths->hashes, 1);
 }
 
 void tmill__paths_free(tmill__paths *paths) {
     tmill__profile_free(&paths->tree);
     free(paths->facts.at);
+    free(paths->hashes.at);
     free(paths->regions.at);
     tmill__id_map_free(&paths->function_of);
     pthread_mutex_destroy(&paths->lock);
@@ -31,6 +32,8 @@ static tmill__use use_of(const tmill__defs *defs, uint32_t region) {
 static bool describe(tmill__paths *paths, uint32_t node) {
     const uint32_t region = paths->tree.nodes.at[node].region;
     tmill__path_facts facts = paths->facts.at[paths->tree.nodes.at[node].parent];
+    const uint64_t hash = tmill__hash(paths->hashes.at[paths->tree.nodes.at[node].parent]) + region;
+    if (!TMILL_PUSH(paths->hashes, hash)) return false;
     if (facts.use != TMILL_USED_BY_MPI) facts.use = use_of(&paths->tree.trace->defs, region);
     if (tmill__id_map_get(&paths->selection->excluded, region) != TMILL_ABSENT) return TMILL_PUSH(paths->facts, facts);
     facts.shown = node;

@@ -18,6 +18,7 @@ typedef struct tmill__paths {
     const tmill__selection *selection;
     tmill__profile tree;                  /* only its nodes; `failed` says whether memory ran out */
     TMILL_ARRAY(tmill__path_facts) facts; /* by node */
+    tmill__words hashes;                  /* by node, of its regions; the same with any threads */
     TMILL_ARRAY(uint32_t) regions;        /* of the functions that were met; function 0 is "outside any call" */
     tmill__id_map function_of;
     pthread_mutex_t lock;

@@ -71,6 +71,7 @@ static bool count_silent_calls(tmill__traffic *traffic, const tmill__known_calls
             const char *name = tmill__name(&traffic->selection->trace->defs, TMILL_IS_REGION, call->region, spare);
             if (call->heard) ok = tmill__pool_add_text(&heard, name) != TMILL_ABSENT;
             if (!pass || tmill__pool_find(&heard, name, strlen(name)) != TMILL_ABSENT) continue;
+            if (traffic->gaps[TMILL_GAP_UNSEEN_POSTS] && strcasestr(name, "_irecv")) continue; /* counted there */
             traffic->gaps[TMILL_GAP_SILENT_CALLS] += call->silent;
             if (call->silent > most) most = call->silent, traffic->silent_region = call->region;
         }

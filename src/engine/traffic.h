@@ -88,6 +88,7 @@ typedef struct tmill__lane {
 /* What the trace does not show: X(KIND, key, what is counted, what follows from it) */
 /* clang-format off */
 #define TMILL_GAPS(X) \
+    X(ABSENT_RANKS, ranks_without_events, "ranks without events", "waits for them could not be seen") \
     X(UNMATCHED_SENDS, unmatched_sends, "sends without a receive", "") \
     X(UNMATCHED_RECEIVES, unmatched_receives, "receives without a send", "") \
     X(UNKNOWN_PARTNERS, unknown_partners, "sends and receives whose communicator or rank is not defined", \
@@ -97,6 +98,8 @@ typedef struct tmill__lane {
     X(INCOMPLETE_COLLECTIVES, incomplete_collectives, "collectives whose members are missing or disagree", "") \
     X(UNSEEN_RECEIVES, uncompleted_receives, "non-blocking receives without a completion", \
       "late senders in wait calls could not be seen") \
+    X(UNSEEN_POSTS, receives_without_posts, "non-blocking receives whose posting is not recorded", \
+      "waits for them as late receivers could not be seen") \
     X(UNSEEN_SENDS, uncompleted_sends, "non-blocking sends without a completion", \
       "late receivers in wait calls could not be seen") \
     X(UNSEEN_COLLECTIVES, uncompleted_collectives, "collectives without a completion", "their waits could not be seen") \

@@ -94,6 +94,7 @@ static bool number(tmill__traffic *traffic, tmill__contact *contact, uint32_t ow
         return true;
     }
     traffic->gaps[TMILL_GAP_UNKNOWN_PARTNERS] += kind <= TMILL_RECEIVE && contact->peer == TMILL_NONE32;
+    traffic->gaps[TMILL_GAP_UNSEEN_POSTS] += kind == TMILL_RECEIVE && contact->flags & TMILL_POSTED_EARLIER;
     tmill__channel key = key_of(traffic, contact, own), *channel = find_channel(traffic, &key);
     if (!channel) return false;
     contact->channel = (uint32_t)(channel - traffic->channels.at);
