@@ -1,6 +1,5 @@
 #include "formats/lone_file.h"
 
-#include <inttypes.h>
 #include <libgen.h>
 
 enum { LONGEST_MARK = 64 };
@@ -37,21 +36,4 @@ tmill_status tmill__lone_file_end(tmill__lone_file *file, const tmill__run *run,
     status = tmill__run_commit(run, &file->stage, status == TMILL_OK ? closed : status, err);
     tmill__stage_close(&file->stage);
     return status;
-}
-
-void tmill__losses_merge(tmill__losses *losses, const tmill__losses *more) {
-    if (more->total && (!losses->total || more->location < losses->location)) losses->location = more->location;
-    losses->total += more->total;
-    for (unsigned kind = 0; kind < TMILL_KINDS; kind++) losses->events[kind] += more->events[kind];
-}
-
-void tmill__note_losses(tmill__trace *trace, const tmill__losses *losses) {
-    tmill__buffer list = {0};
-    for (unsigned kind = 0; kind < TMILL_KINDS; kind++)
-        if (losses->events[kind])
-            tmill__buffer_format(&list, "%s%" PRIu64 " %s", list.count ? ", " : "", losses->events[kind],
-                                 tmill__events[kind].name);
-    tmill__note(&trace->notes, TMILL_NOTE_NOT_HELD, losses->total, 0, 0, "location %" PRIu64 "; by kind: %s",
-                losses->location, tmill__buffer_string(&list));
-    free(list.at);
 }

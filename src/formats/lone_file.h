@@ -1,8 +1,9 @@
-/* An output that is one file, and the warning about what it cannot hold. */
+/* An output that is one file. */
 #ifndef TMILL_FORMATS_LONE_FILE_H
 #define TMILL_FORMATS_LONE_FILE_H
 
 #include "formats/writers.h"
+#include "formats/writing.h"
 
 typedef struct tmill__lone_file {
     tmill__stage stage;
@@ -16,19 +17,5 @@ tmill_status tmill__lone_file_begin(tmill__lone_file *file, const tmill__trace *
 
 /* Puts the file in place if `status` is TMILL_OK, and otherwise removes it. */
 tmill_status tmill__lone_file_end(tmill__lone_file *file, const tmill__run *run, tmill_status status, tmill_error *err);
-
-/* All zeros is none. */
-typedef struct tmill__losses {
-    uint64_t total, location; /* the least that lost any */
-    uint64_t events[TMILL_KINDS];
-} tmill__losses;
-
-static inline void tmill__lose(tmill__losses *losses, unsigned kind, uint64_t location) {
-    if (!losses->total++ || location < losses->location) losses->location = location;
-    losses->events[kind]++;
-}
-
-void tmill__losses_merge(tmill__losses *losses, const tmill__losses *more);
-void tmill__note_losses(tmill__trace *trace, const tmill__losses *losses);
 
 #endif

@@ -71,3 +71,14 @@ void tmill__note_lost_records(tmill__trace *trace, const uint64_t *definitions, 
                     tmill__buffer_string(&list));
     free(list.at);
 }
+
+void tmill__losses_merge(tmill__losses *losses, const tmill__losses *more) {
+    if (more->total && (!losses->total || more->location < losses->location)) losses->location = more->location;
+    losses->total += more->total;
+    for (unsigned kind = 0; kind < TMILL_KINDS; kind++) losses->events[kind] += more->events[kind];
+}
+
+void tmill__note_losses(tmill__trace *trace, const tmill__losses *losses) {
+    static const uint64_t no_definitions[TMILL_KINDS];
+    tmill__note_lost_records(trace, no_definitions, losses->events, losses->location);
+}

@@ -1,4 +1,4 @@
-/* What the writers of traces with many files share. */
+/* What the writers of traces share. */
 #ifndef TMILL_FORMATS_WRITING_H
 #define TMILL_FORMATS_WRITING_H
 
@@ -17,5 +17,19 @@ tmill_status tmill__refuse_shared_files(const tmill__stage *stage, const tmill__
 /* Notes the records that an output cannot hold, counted by kind. `location` is the first that lost an event. */
 void tmill__note_lost_records(tmill__trace *trace, const uint64_t *definitions, const uint64_t *events,
                               uint64_t location);
+
+/* All zeros is none. */
+typedef struct tmill__losses {
+    uint64_t total, location; /* the least that lost any */
+    uint64_t events[TMILL_KINDS];
+} tmill__losses;
+
+static inline void tmill__lose(tmill__losses *losses, unsigned kind, uint64_t location) {
+    if (!losses->total++ || location < losses->location) losses->location = location;
+    losses->events[kind]++;
+}
+
+void tmill__losses_merge(tmill__losses *losses, const tmill__losses *more);
+void tmill__note_losses(tmill__trace *trace, const tmill__losses *losses);
 
 #endif
