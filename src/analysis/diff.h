@@ -73,8 +73,4 @@ void tmill__write_diff_json(const tmill__diff *diff, tmill__sink *sink);
 /* Appends the likes of "1.00 s -> 1.50 s (+500.00 ms, +50.0%)". */
 void tmill__add_change(tmill__buffer *out, int64_t before, int64_t after);
 
-/* Between the parts: a selection's finished profile and its run time, from one reading. Free the profile even if this
- * fails. */
-tmill_status tmill__diff_read(const tmill__run *run, tmill__profile *profile, int64_t *duration, tmill_error *err);
-
 #endif

@@ -2,6 +2,7 @@
 #include "analysis/diff.h"
 
 #include "engine/processes.h"
+#include "engine/profiler.h"
 #include "model/names.h"
 
 typedef struct {
@@ -126,8 +127,12 @@ static bool add_up(tmill__diff *diff, unsigned side, const tmill__profile *profi
 
 tmill_status tmill__diff_add(tmill__diff *diff, unsigned side, const tmill__run *run, tmill_error *err) {
     tmill__profile profile = {0};
+    tmill__census census = {0};
     diff->runs[side].trace = run->selection->trace;
-    tmill_status status = tmill__diff_read(run, &profile, &diff->runs[side].duration, err);
+    tmill_status status =
+        tmill__profile_trace(run, (tmill__profile_options){.no_counters = true, .census = &census}, &profile, err);
+    diff->runs[side].duration =
+        census.events ? tmill__span_ns(&run->selection->trace->clock, census.last - census.first) : 0;
     node_role *roles = status == TMILL_OK ? calloc(profile.nodes.count, sizeof *roles) : NULL;
     if (status == TMILL_OK && !(roles && match_nodes(diff, &profile, roles) && add_up(diff, side, &profile, roles)))
         status = tmill__no_memory(err);

@@ -91,10 +91,10 @@ tmill_status cli_write_profile(cli_session *session, cli_profile_job *job) {
     if (status == TMILL_OK && tmill__is_leader(team)) status = claim_files(session, job, &stage);
     status = tmill__team_agree(team, status, &session->err);
     if (status == TMILL_OK)
-        status = job->make
-                     ? job->make(session, job, &profile)
-                     : tmill__profile_trace(&session->run, (tmill__profile_options){job->no_counters, job->wall_times},
-                                            &profile, &session->err);
+        status = job->make ? job->make(session, job, &profile)
+                           : tmill__profile_trace(&session->run,
+                                                  (tmill__profile_options){job->no_counters, job->wall_times, NULL},
+                                                  &profile, &session->err);
     cli_progress_clear(&session->progress);
     fflush(stdout);
     for (size_t i = job->file_count; status == TMILL_OK && tmill__is_leader(team) && i--;)

@@ -171,19 +171,33 @@ tmill_status tmill__profiler_end(tmill__profiler *profiler, tmill__local_profile
     return ok ? TMILL_OK : tmill__no_memory(err);
 }
 
+typedef struct {
+    tmill__profiler *profiler;
+    tmill__census census;
+} reader;
+
 static bool start(void *worker, void *profiler) {
-    *(void **)worker = profiler;
+    *(reader *)worker = (reader){profiler, {.first = UINT64_MAX}};
     return true;
 }
 
+static void stop(void *worker) {
+    const reader *self = worker;
+    if (self->profiler->options.census) tmill__census_merge(self->profiler->options.census, &self->census);
+}
+
 static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
-    return tmill__profiler_feed(*(void **)worker, walk->state, &walk->pairer, batch, task->err);
+    reader *self = worker;
+    if (self->profiler->options.census) tmill__census_add(&self->census, batch);
+    if (!tmill__has_calls(walk->location)) return TMILL_OK;
+    return tmill__profiler_feed(self->profiler, walk->state, &walk->pairer, batch, task->err);
 }
 
 static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
+    if (!tmill__has_calls(walk->location)) return TMILL_OK;
     ((tmill__local_profile *)walk->state)->last_time =
         TMILL_MIN(walk->latest, walk->selection->until); /* filtered or not */
-    return tmill__profiler_end(*(void **)worker, walk->state, &walk->pairer, task->err);
+    return tmill__profiler_end(((reader *)worker)->profiler, walk->state, &walk->pairer, task->err);
 }
 
 static void pack(void *profile, tmill__buffer *out) { tmill__profile_pack(profile, out); }
@@ -195,21 +209,23 @@ static bool merge(void *profile, const tmill__buffer *packed) {
 static tmill_status read_events(const tmill__run *run, tmill__profile_options options, tmill__profile *profile,
                                 tmill_error *err) {
     static const tmill__job job = {.keeps_state = true,
-                                   .worker_size = sizeof(void *),
+                                   .worker_size = sizeof(reader),
                                    .state_size = sizeof(tmill__local_profile),
                                    .start = start,
+                                   .stop = stop,
                                    .free_state = tmill__local_profile_free,
                                    .feed = feed,
                                    .finish = finish};
     const tmill__locations *chosen = &run->selection->locations;
-    tmill__locations with_calls = {0};
+    tmill__locations locations = {0};
     tmill__profiler profiler;
     tmill__plan plan = {0};
+    if (options.census) *options.census = (tmill__census){.first = UINT64_MAX};
     bool ok = tmill__profiler_init(&profiler, profile, run->selection, options);
     for (size_t i = 0; ok && i < chosen->count; i++)
-        if (tmill__has_calls(chosen->at[i])) ok = TMILL_PUSH(with_calls, chosen->at[i]);
-    ok = ok && tmill__plan_shares(&plan, &with_calls, run->team ? run->team->size : 1);
-    free(with_calls.at);
+        if (tmill__has_calls(chosen->at[i]) || options.census) ok = TMILL_PUSH(locations, chosen->at[i]);
+    ok = ok && tmill__plan_shares(&plan, &locations, run->team ? run->team->size : 1);
+    free(locations.at);
     tmill_status status = tmill__team_agree(run->team, ok ? TMILL_OK : tmill__no_memory(err), err);
     if (status == TMILL_OK) status = tmill__scan(run, &plan, &job, &profiler, err);
     if (status == TMILL_OK)
@@ -220,6 +236,14 @@ static tmill_status read_events(const tmill__run *run, tmill__profile_options op
     tmill__plan_free(&plan);
     tmill__profiler_free(&profiler);
     return status;
+}
+
+static tmill_status read_stored(const tmill__run *run, tmill__census *census, tmill__profile *profile, bool *found,
+                                tmill_error *err) {
+    tmill__trace *trace = profile->trace;
+    tmill_status status = census ? tmill__count_events(run, false, census, err) : TMILL_OK;
+    if (census) tmill__notes_forget(&trace->notes, TMILL_WALK_NOTES); /* the profile brings them again */
+    return status == TMILL_OK ? trace->format->stored_profile(trace, profile, found, err) : status;
 }
 
 static void drop_counters(tmill__profile *profile) {
@@ -239,7 +263,7 @@ tmill_status tmill__profile_fill(const tmill__run *run, tmill__profile_options o
     bool stored = false;
     tmill_status status = tmill__profile_init(profile, trace) ? TMILL_OK : tmill__no_memory(err);
     if (status == TMILL_OK && trace->format->stored_profile && tmill__selects_all(run->selection))
-        status = trace->format->stored_profile(trace, profile, &stored, err);
+        status = read_stored(run, options.census, profile, &stored, err);
     status = tmill__team_agree(run->team, status, err);
     if (status == TMILL_OK && !stored) status = read_events(run, options, profile, err);
     if (status == TMILL_OK && options.no_counters) drop_counters(profile);

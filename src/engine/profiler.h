@@ -2,12 +2,14 @@
 #ifndef TMILL_ENGINE_PROFILER_H
 #define TMILL_ENGINE_PROFILER_H
 
+#include "engine/census.h"
 #include "engine/pending.h"
 #include "engine/profile.h"
 #include "engine/scan.h"
 
 typedef struct tmill__profile_options {
     bool no_counters, wall_times;
+    tmill__census *census; /* to take along the way, by a process on its own; or NULL */
 } tmill__profile_options;
 
 /* Gives the finished profile of the selection, from a stored one if the trace has that and nothing is filtered. In a

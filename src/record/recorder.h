@@ -61,8 +61,7 @@ void tmill__recorder_clock_offset(tmill__recorder *recorder, uint64_t location, 
 /* The part of a track that the inline calls need. */
 typedef struct tmill__track {
     tmill__batch batch;
-    uint32_t room;   /* the count at which the batch has to be passed on */
-    uint64_t passed; /* events before the batch */
+    uint32_t room; /* the count at which the batch has to be passed on */
 } tmill__track;
 
 /* A location has one track at a time; a second is TMILL_ERR_ARGUMENT. It works after a failure too. */
@@ -84,15 +83,5 @@ TMILL_INLINE void tmill__track_edge(tmill__track *track, uint8_t kind, uint64_t 
     track->batch.count = at + 1;
     track->batch.kind[at] = kind;
 }
-
-TMILL_INLINE void tmill__track_enter(tmill__track *track, uint64_t time, uint32_t region) {
-    tmill__track_edge(track, TMILL_EV_ENTER, time, region);
-}
-
-TMILL_INLINE void tmill__track_leave(tmill__track *track, uint64_t time, uint32_t region) {
-    tmill__track_edge(track, TMILL_EV_LEAVE, time, region);
-}
-
-static inline uint64_t tmill__track_events(const tmill__track *track) { return track->passed + track->batch.count; }
 
 #endif

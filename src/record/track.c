@@ -80,7 +80,6 @@ static void pass_batch(whole_track *self) {
                  block->shapes.count >= BLOCK_SHAPES)
             write_block(self);
     }
-    self->head.passed += batch->count;
     batch->count = 0;
     batch->words.count = batch->lists.count = 0;
 }

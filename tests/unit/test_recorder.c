@@ -15,9 +15,8 @@ static tmill__recorder *record_call(uint64_t location, uint64_t start) {
     CHECK(tmill__recorder_open(&(tmill__recorder_options){.folder = folder}, &recorder, NULL) == TMILL_OK);
     CHECK(tmill__track_open(recorder, location, &track, NULL) == TMILL_OK);
     CHECK(tmill__track_open(recorder, location, &second, NULL) == TMILL_ERR_ARGUMENT);
-    tmill__track_enter(track, start, 1);
-    tmill__track_leave(track, start + 100, 1);
-    CHECK(tmill__track_events(track) == 2);
+    tmill__track_edge(track, TMILL_EV_ENTER, start, 1);
+    tmill__track_edge(track, TMILL_EV_LEAVE, start + 100, 1);
     tmill__track_close(track);
     return recorder;
 }
