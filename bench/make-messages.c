@@ -1,13 +1,15 @@
 /* Writes a trace that is all messages: ranks in a ring, each of which waits for every message that it receives.
  *
- *   make-messages DIR RANKS MESSAGES TAGS      ->  DIR/traces.otf2
+ *   make-messages DIR RANKS MESSAGES TAGS [CALLS]      ->  DIR/traces.otf2
  *
- * Each rank sends MESSAGES, whose tags count up to TAGS and start again. */
+ * Each rank sends MESSAGES, whose tags count up to TAGS and start again. CALLS other calls follow each send. */
 #include <otf2/otf2.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SEND, RECV, REGIONS, HOP_NS = 1000, EVENTS_PER_MESSAGE = 6 };
+enum { SEND, RECV, WORK, REGIONS, HOP_NS = 1000, EVENTS_PER_MESSAGE = 6 };
+
+static uint64_t calls;
 
 static OTF2_FlushType flush(void *data, OTF2_FileType type, OTF2_LocationRef location, void *caller, bool last) {
     return OTF2_FLUSH;
@@ -23,6 +25,8 @@ static void write_rank(OTF2_EvtWriter *out, uint32_t rank, uint32_t ranks, uint6
             OTF2_EvtWriter_Enter(out, NULL, turn + 100, SEND);
             OTF2_EvtWriter_MpiSend(out, NULL, turn + 150, (rank + 1) % ranks, 0, tag, 1024);
             OTF2_EvtWriter_Leave(out, NULL, now = turn + 200, SEND);
+            for (uint64_t k = 0; k < calls; k++)
+                OTF2_EvtWriter_Enter(out, NULL, now, WORK), OTF2_EvtWriter_Leave(out, NULL, now, WORK);
         } else {
             OTF2_EvtWriter_Enter(out, NULL, now, RECV);
             OTF2_EvtWriter_MpiRecv(out, NULL, turn, (rank + ranks - 1) % ranks, 0, tag, 1024);
@@ -32,19 +36,20 @@ static void write_rank(OTF2_EvtWriter *out, uint32_t rank, uint32_t ranks, uint6
 }
 
 static void define(OTF2_GlobalDefWriter *out, uint32_t ranks, uint64_t messages, const uint64_t *members) {
-    static const char *const names[] = {[SEND] = "MPI_Send", [RECV] = "MPI_Recv", [REGIONS] = "ring"};
+    static const char *const names[] = {[SEND] = "MPI_Send", [RECV] = "MPI_Recv", [WORK] = "work", [REGIONS] = "ring"};
     OTF2_GlobalDefWriter_WriteClockProperties(out, 1000000000, 0, messages * ranks * HOP_NS + 50,
                                               OTF2_UNDEFINED_TIMESTAMP);
     for (uint32_t i = 0; i <= REGIONS; i++) OTF2_GlobalDefWriter_WriteString(out, i, names[i]);
     for (uint32_t i = 0; i < REGIONS; i++)
-        OTF2_GlobalDefWriter_WriteRegion(out, i, i, i, i, OTF2_REGION_ROLE_POINT2POINT, OTF2_PARADIGM_MPI, 0,
-                                         OTF2_UNDEFINED_STRING, 0, 0);
+        OTF2_GlobalDefWriter_WriteRegion(out, i, i, i, i, OTF2_REGION_ROLE_FUNCTION,
+                                         i == WORK ? OTF2_PARADIGM_USER : OTF2_PARADIGM_MPI, 0, OTF2_UNDEFINED_STRING,
+                                         0, 0);
     OTF2_GlobalDefWriter_WriteSystemTreeNode(out, 0, REGIONS, REGIONS, OTF2_UNDEFINED_SYSTEM_TREE_NODE);
     for (uint32_t rank = 0; rank < ranks; rank++) {
         OTF2_GlobalDefWriter_WriteLocationGroup(out, rank, REGIONS, OTF2_LOCATION_GROUP_TYPE_PROCESS, 0,
                                                 OTF2_UNDEFINED_LOCATION_GROUP);
         OTF2_GlobalDefWriter_WriteLocation(out, rank, REGIONS, OTF2_LOCATION_TYPE_CPU_THREAD,
-                                           messages * EVENTS_PER_MESSAGE, rank);
+                                           messages * (EVENTS_PER_MESSAGE + 2 * calls), rank);
     }
     OTF2_GlobalDefWriter_WriteGroup(out, 0, REGIONS, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI, 0, ranks,
                                     members);
@@ -53,9 +58,10 @@ static void define(OTF2_GlobalDefWriter *out, uint32_t ranks, uint64_t messages,
 }
 
 int main(int argc, char **argv) {
-    const uint32_t ranks = argc == 5 ? (uint32_t)strtoul(argv[2], NULL, 10) : 0;
+    const uint32_t ranks = argc >= 5 ? (uint32_t)strtoul(argv[2], NULL, 10) : 0;
     const uint64_t messages = ranks ? strtoull(argv[3], NULL, 10) : 0, tags = ranks ? strtoull(argv[4], NULL, 10) : 0;
-    if (ranks < 2 || !tags) return fputs("usage: make-messages DIR RANKS MESSAGES TAGS\n", stderr), 2;
+    if (ranks < 2 || !tags) return fputs("usage: make-messages DIR RANKS MESSAGES TAGS [CALLS]\n", stderr), 2;
+    calls = argc > 5 ? strtoull(argv[5], NULL, 10) : 0;
 
     OTF2_Archive *archive = OTF2_Archive_Open(argv[1], "traces", OTF2_FILEMODE_WRITE, 1 << 20, 4 << 20,
                                               OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);

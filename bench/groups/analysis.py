@@ -12,7 +12,7 @@ from bench.report import Row, memory_row, speed_row
 MOST_BYTES = 100
 WIDE_MOST_MIB = 512
 RANKS = 16
-CALL_EVENTS = (5_000_000, 50_000_000)
+CALLS_PER_MESSAGE = (200, 2000)
 MESSAGES_PER_RANK = (31_250, 156_250)
 
 
@@ -60,13 +60,17 @@ def memory(bench: Bench) -> Iterator[Row]:
 
 
 def calls(bench: Bench) -> Iterator[Row]:
-    """Peak memory with no communication, and ten times the calls."""
+    """Peak memory with the same messages, and ten times the calls.
+
+    On one thread, since threads that share a location each hold a slice of it, whether they do depends on their timing,
+    and that is worth some MiB whatever the trace's length.
+    """
     folder, peaks = bench.meter.scratch / "calls", []
-    for events in CALL_EVENTS:
-        run([bench.build / "write-events", "otf2", "calls", folder, str(events), "1"])
-        peaks.append(bench.meter.peak_mib(analyze(bench, folder, 2)))
+    for count in CALLS_PER_MESSAGE:
+        run([bench.build / "make-messages", folder, str(RANKS), "2000", "1", str(count)])
+        peaks.append(bench.meter.peak_mib(analyze(bench, folder, 1)))
         shutil.rmtree(folder)
-    work = "Memory growth from {:,} to {:,} events that are only calls".format(*CALL_EVENTS)
+    work = "Memory growth from {:,} to {:,} calls for each of 32,000 messages, 1 thread".format(*CALLS_PER_MESSAGE)
     growth = peaks[1] - peaks[0]
     yield Row(work, "{:.1f} MiB and {:.1f} MiB".format(*peaks), f"{growth:.1f} MiB", "under 1 MiB", growth < 1)
 

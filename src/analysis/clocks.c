@@ -82,7 +82,7 @@ bool tmill__align_clocks(tmill__analysis *self, tmill__clocks clocks) {
         return true;
     meetings known = {0};
     int64_t *shifts = calloc(count + 1, sizeof *shifts), least = INT64_MAX;
-    bool ok = shifts;
+    bool ok = shifts && TMILL_RESERVE(known.ends, 1);
     for (size_t i = 0; ok && i < count; i++)
         ok = shift_by_meetings(traffic, &traffic->processes.list.at[i], &known, &shifts[i]);
     for (size_t sweeps = 0; ok && !known.ends.count && sweeps < MOST_SWEEPS && put_off_receivers(self, shifts);)

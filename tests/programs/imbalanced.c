@@ -2,7 +2,6 @@
  *
  * "reduce" then has an allreduce. "smooth" first has longer work that is equal on all ranks. "chain" passes a message
  * from the slow rank through all the others, which wait for their neighbours. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>
 #include <otf2/otf2.h>
@@ -12,17 +11,22 @@
 
 enum { STEPS = 2, USUAL_US = 2000, SLOW_US = 100000 };
 
+static void *loaded(const char *name) {
+    void *found = dlsym(dlopen(NULL, RTLD_LAZY), name);
+    if (!found) abort();
+    return found;
+}
+
 static uint64_t now(void) {
-    double (**clock)(void) = dlsym(RTLD_DEFAULT, "EZT_MPI_Wtime");
+    double (**clock)(void) = loaded("EZT_MPI_Wtime");
     return (uint64_t)((*clock)() * 1e9);
 }
 
 /* Debian's EZTrace has no module for a program's own functions, so this records one as its modules do. */
 static void work(const char *name, unsigned microseconds) {
-    int (*define)(const char *) = dlsym(RTLD_DEFAULT, "ezt_otf2_register_function");
-    OTF2_EvtWriter **writer = dlsym(RTLD_DEFAULT, "evt_writer");
-    const uint64_t *origin = dlsym(RTLD_DEFAULT, "first_timestamp");
-    if (!define || !writer || !origin) abort();
+    int (*define)(const char *) = loaded("ezt_otf2_register_function");
+    OTF2_EvtWriter **writer = loaded("evt_writer");
+    const uint64_t *origin = loaded("first_timestamp");
     const OTF2_RegionRef region = (OTF2_RegionRef)define(name);
     OTF2_EvtWriter_Enter(*writer, NULL, now() - *origin, region);
     usleep(microseconds);
