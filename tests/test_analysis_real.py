@@ -83,9 +83,11 @@ def test_other_formats_give_the_same_answer(tmp_path, name):
 def test_a_planted_imbalance_recorded_with_eztrace(tmp_path, pattern, slow, call):
     app = built("tests/programs/imbalanced.c", "-lotf2", compiler=tools.required("mpicc"))
     mpi.launch((4, tools.required("eztrace"), "-t", "openmpi", app, pattern, slow), cwd=tmp_path)
-    text = run("analyze", tmp_path / "app_trace").text
-    assert text.splitlines()[2].endswith(f"waiting in {call} under Working; rank {slow} is late, in assemble."), text
-    report = analyze(tmp_path / "app_trace")
+    text, report = run("analyze", tmp_path / "app_trace").text, analyze(tmp_path / "app_trace")
+    # On a busy machine, the wait for the tracer to start can be the longest.
+    first = next(finding["text"] for finding in report["findings"] if finding["function"] != "MPI_Barrier")
+    assert first.endswith(f"waiting in {call} under Working; rank {slow} is late, in assemble"), text
+    assert first in text
     assert_sound(report)
     if "mpi_irecv" not in json.loads(run("info", tmp_path / "app_trace", "--json").stdout)["event_kinds"]:
         assert "non-blocking receives without a completion: 4; late senders in wait calls could not be seen" in text

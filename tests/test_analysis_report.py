@@ -68,6 +68,13 @@ def test_a_wait_names_its_partner_and_a_finding_the_first_cause(report):
     assert (cause["rank"], cause["call_path"], cause["total_ns"]) == (2, ["main", "solve", "assemble"], 820)
 
 
+def test_a_late_start_is_not_blamed_on_a_function(fresh):
+    trace = Run(2)
+    collective(trace.rank[0].call(0, 10, "assemble"), 10, 600, Collective.BARRIER)
+    collective(trace.rank[1].call(500, 520, "assemble"), 520, 600, Collective.BARRIER)
+    assert analyze(trace.save(fresh()))["findings"][0]["text"].endswith("rank 1 is late, outside any recorded call")
+
+
 def test_findings_that_end_alike_are_told_apart(fresh):
     trace = Run(2)
     for start, caller in ((0, "read"), (100, "write")):

@@ -23,6 +23,7 @@ static tmill__place heaviest(const tmill__analysis *self, const tmill__wait *con
 }
 
 typedef struct {
+    const tmill__lane *lanes;
     tmill__watches *watches;
     uint32_t watch;
     const tmill__wait *base;
@@ -36,7 +37,13 @@ static bool watch_wait(void *context, tmill__wait *wait, int64_t in_step) {
     if (!self->chosen[wait - self->base] || self->seen++ % self->stride) return true;
     const int64_t from = TMILL_MAX(in_step, self->covered);
     self->covered = tmill__wait_end(wait);
-    return tmill__watch(self->watches, self->watch, wait->contact->awaited->location,
+    /* A rank that had not started was in no call, and the second pass sees only what follows its first event. */
+    const tmill__span unborn = {from, TMILL_MAX(from, self->lanes[wait->contact->awaited->location].first)};
+    const int64_t absent = (unsigned)tmill__state_of(wait) >= TMILL_FIRST_THREAD_STATE
+                               ? 0
+                               : tmill__overlap(unborn, (tmill__span){from, self->covered});
+    return (!absent || TMILL_PUSH(self->watches->seen, (tmill__watched){self->watch, 0, (uint64_t)absent})) &&
+           tmill__watch(self->watches, self->watch, wait->contact->awaited->location,
                         (tmill__span){from, self->covered}) &&
            tmill__watch(self->watches, self->watch + 1, wait->contact->location,
                         (tmill__span){from, tmill__wait_start(wait)});
@@ -50,7 +57,8 @@ bool tmill__find_culprit(tmill__analysis *self, size_t finding, const tmill__wai
         heaviest(self, waits, count, TMILL_NONE32, weights);
     const uint32_t witness = heaviest(self, waits, count, culprit.location, weights).location;
     free(weights);
-    watching watch = {watches,
+    watching watch = {self->traffic.lanes,
+                      watches,
                       (uint32_t)(2 * finding),
                       self->waits[witness].at,
                       calloc(self->waits[witness].count, sizeof(bool)),

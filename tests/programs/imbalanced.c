@@ -49,6 +49,7 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
+    MPI_Barrier(MPI_COMM_WORLD); /* EZTrace holds rank 0 up while it makes its files */
     for (int step = 0; argc == 3 && step < STEPS; step++) solve(argv[1], rank, size, (int)strtol(argv[2], NULL, 10));
 
     /* EZTrace 2.0 records that these begin, and not that they complete. */
