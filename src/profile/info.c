@@ -1,0 +1,156 @@
+#include "profile/info.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "engine/census.h"
+#include "model/names.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { PROCESSES_SHOWN = 8 };
+
+typedef struct {
+    const tmill__trace *trace;
+    tmill__census census;
+    uint64_t definitions[TMILL_KINDS], calls;
+    tmill__pool processes;
+    const tmill__locations *chosen;
+    const char *creator;
+    int64_t start, end;
+} facts;
+
+static bool is_otf1(const tmill__trace *trace) { return !strcmp(trace->format->name, "otf"); }
+
+static bool gather(const tmill__selection *selection, facts *found) {
+    const tmill__defs *defs = &selection->trace->defs;
+    size_t next = 0;
+    const tmill__def_archive *archive = tmill__defs_next(defs, TMILL_DEF_ARCHIVE, &next);
+    found->trace = selection->trace;
+    found->creator = archive ? tmill__defs_text(defs, archive->creator) : "";
+    found->calls = found->census.kinds[TMILL_EV_ENTER] + found->census.kinds[TMILL_EV_CALLING_CONTEXT_ENTER];
+    found->start = tmill__time_ns(&selection->trace->clock, found->census.first);
+    found->end = tmill__time_ns(&selection->trace->clock, found->census.last);
+    found->chosen = &selection->locations;
+    for (size_t i = 0; i < defs->list.count; i++) found->definitions[defs->list.at[i].kind]++;
+    found->definitions[TMILL_DEF_ARCHIVE] = 0;
+    for (size_t i = 0; i < found->chosen->count; i++) {
+        tmill__spare spare;
+        const char *name = tmill__group_name(selection->trace, selection->locations.at[i], spare);
+        if (tmill__pool_add_text(&found->processes, name) == TMILL_ABSENT) return false;
+    }
+    return true;
+}
+
+static json_t *kinds_as_json(const tmill__record *records, const uint64_t *counts) {
+    json_t *object = json_object();
+    for (unsigned kind = 0; kind < TMILL_KINDS; kind++) {
+        if (!counts[kind] || !json_object_set_new(object, records[kind].name, json_integer((json_int_t)counts[kind])))
+            continue;
+        json_decref(object);
+        return NULL;
+    }
+    return object;
+}
+
+static const char *name_at(const facts *found, size_t i, tmill__spare spare) {
+    return tmill__name(&found->trace->defs, TMILL_IS_LOCATION, found->chosen->at[i]->id, spare);
+}
+
+/* OTF 1 calls each location a process, and its tools take their ids. NULL leaves the key out. */
+static json_t *process_list(const facts *found, bool *failed) {
+    if (!is_otf1(found->trace)) return NULL;
+    json_t *list = json_array();
+    *failed |= !list;
+    for (size_t i = 0; i < found->chosen->count; i++) {
+        tmill__spare spare;
+        *failed |= json_array_append_new(list, json_pack("{sI so}", "id", (json_int_t)found->chosen->at[i]->id, "name",
+                                                         tmill__json_string(name_at(found, i, spare)))) != 0;
+    }
+    return list;
+}
+
+/* A row for each run of consecutive ids, with its first two names. */
+static void add_process_runs(const facts *found, tmill__buffer *out) {
+    const tmill__locations *chosen = found->chosen;
+    tmill__buffer_text(out, "\nProcesses by id\n");
+    for (size_t first = 0, end = 1; end <= chosen->count; end++) {
+        if (end < chosen->count && chosen->at[end]->id == chosen->at[end - 1]->id + 1) continue;
+        tmill__spare spare;
+        int size = snprintf(spare, sizeof spare, "%" PRIu64, chosen->at[first]->id);
+        if (end - first > 1)
+            snprintf(spare + size, sizeof spare - (size_t)size, " - %" PRIu64, chosen->at[end - 1]->id);
+        tmill__buffer_format(out, "%14s  ", spare);
+        for (size_t i = first; i < TMILL_MIN(end, first + 2); i++) {
+            if (i > first) tmill__buffer_byte(out, ',');
+            tmill__add_quoted(out, name_at(found, i, spare));
+        }
+        tmill__buffer_text(out, end - first > 2 ? ",...\n" : "\n");
+        first = end;
+    }
+}
+
+static void add_json(const facts *found, tmill__buffer *out) {
+    const tmill__trace *trace = found->trace;
+    /* clang-format off */
+    tmill__json_add(out, json_pack("{si ss ss so sI sI sI sI sI sI sI sI sI sI so so so*}",
+        "schema_version", 1,
+        "format", trace->format->name,
+        "format_version", trace->version,
+        "creator", tmill__json_string(found->creator),
+        "bytes", (json_int_t)trace->bytes,
+        "processes", (json_int_t)tmill__pool_count(&found->processes),
+        "locations", (json_int_t)found->chosen->count,
+        "events", (json_int_t)found->census.events,
+        "calls", (json_int_t)found->calls,
+        "start_ns", (json_int_t)found->start,
+        "end_ns", (json_int_t)found->end,
+        "duration_ns", (json_int_t)(found->end - found->start),
+        "ticks_per_second", (json_int_t)TMILL_MIN(trace->clock.resolution, INT64_MAX),
+        "max_error_ns", (json_int_t)trace->max_error_ns,
+        "event_kinds", kinds_as_json(tmill__events, found->census.kinds),
+        "definition_kinds", kinds_as_json(tmill__definitions, found->definitions),
+        "process_list", process_list(found, &out->failed)), JSON_INDENT(2));
+    /* clang-format on */
+    tmill__buffer_byte(out, '\n');
+}
+
+static void add_kinds(const char *title, const tmill__record *records, const uint64_t *counts, tmill__buffer *out) {
+    tmill__buffer_format(out, "\n%s\n", title);
+    for (unsigned kind = 0; kind < TMILL_KINDS; kind++)
+        if (counts[kind]) tmill__buffer_format(out, "%14" PRIu64 "  %s\n", counts[kind], records[kind].name);
+}
+
+static void add_text(const facts *found, tmill__buffer *out) {
+    const tmill__trace *trace = found->trace;
+    uint32_t processes = tmill__pool_count(&found->processes);
+    tmill__buffer_format(out, "Format      %s %s%s", trace->format->name, trace->version,
+                         *found->creator ? ", written by " : "");
+    tmill__add_printable(out, found->creator);
+    tmill__buffer_format(out, "\nDuration    %.9f s, at %" PRIu64 " ticks per second\nProcesses   %u",
+                         (double)(found->end - found->start) / 1e9, trace->clock.resolution, processes);
+    for (uint32_t i = 0; i < TMILL_MIN(processes, PROCESSES_SHOWN); i++) {
+        tmill__buffer_text(out, i ? ", " : ": ");
+        tmill__add_printable(out, tmill__pool_text(&found->processes, i));
+    }
+    tmill__buffer_format(
+        out, "%s\nLocations   %zu\nEvents      %" PRIu64 "\nCalls       %" PRIu64 "\nBytes       %" PRIu64 "\n",
+        processes > PROCESSES_SHOWN ? ", ..." : "", found->chosen->count, found->census.events, found->calls,
+        trace->bytes);
+    if (trace->max_error_ns)
+        tmill__buffer_format(out, "Lossy       times are within %" PRId64 " ns\n", trace->max_error_ns);
+    if (is_otf1(trace)) add_process_runs(found, out);
+    add_kinds("Events by kind", tmill__events, found->census.kinds, out);
+    add_kinds("Definitions by kind", tmill__definitions, found->definitions, out);
+}
+
+tmill_status tmill__write_info(const tmill__run *run, bool recount, tmill__buffer *text, tmill__buffer *json,
+                               tmill_error *err) {
+    facts found = {0};
+    tmill_status status = tmill__count_events(run, recount, &found.census, err);
+    if (status == TMILL_OK && !gather(run->selection, &found)) status = tmill__no_memory(err);
+    if (status == TMILL_OK && text) add_text(&found, text);
+    if (status == TMILL_OK && json) add_json(&found, json);
+    tmill__pool_free(&found.processes);
+    return status;
+}
