@@ -16,6 +16,8 @@ static const tmill__column columns[] = {
     {.name = "late_receiver", .type = TMILL_COLUMN_TIME},
 };
 
+const tmill__schema tmill__matches_schema = {TMILL_MATCHES, columns, TMILL_COUNT(columns), 0};
+
 typedef struct {
     tmill__traffic traffic;
     tmill__waits *waits;
@@ -25,8 +27,8 @@ typedef struct {
     } * locations;
     tmill__map probed; /* a send's address -> its place in `probing` */
     TMILL_ARRAY(int64_t) probing;
-    tmill__texts texts;
-    tmill__rows rows;
+    tmill__texts *texts;
+    tmill__rows *rows;
 } matching;
 
 static int64_t waited(matching *self, const tmill__contact *contact) {
@@ -66,32 +68,14 @@ static void add_row(matching *self, const tmill__contact *receive) {
                                 (probed != TMILL_ABSENT ? self->probing.at[probed] : 0);
     const tmill__cell cells[] = {tmill__cell_of(locations[send->location].id),
                                  tmill__cell_of(locations[end->location].id),
-                                 tmill__name_cell(&self->texts, TMILL_IS_COMM, channel->comm),
+                                 tmill__name_cell(self->texts, TMILL_IS_COMM, channel->comm),
                                  tmill__cell_32(channel->tag),
                                  tmill__cell_64(send->bytes),
                                  tmill__cell_of((uint64_t)send->time),
                                  tmill__cell_if(receive->done, (uint64_t)end->time),
                                  tmill__cell_of((uint64_t)late_sender),
                                  tmill__cell_of((uint64_t)waited(self, send->done))};
-    tmill__rows_add(&self->rows, cells);
-}
-
-static tmill_status write_rows(matching *self, tmill__encoder *encoder, const char *name, tmill_error *err) {
-    tmill__table_file file = {0};
-    tmill__delivery delivery = {.rows = &self->rows, .file = &file, .name = name};
-    tmill_status status = tmill__table_file_open(encoder, &delivery, err);
-    for (size_t at = 0; at < self->traffic.selection->trace->locations.count; at++) {
-        const tmill__lane *lane = &self->traffic.lanes[at];
-        for (size_t i = 0; status == TMILL_OK && i < lane->contacts.count; i++) {
-            if (lane->contacts.at[i].kind == TMILL_RECEIVE) add_row(self, &lane->contacts.at[i]);
-            status = tmill__offer_rows(encoder, &delivery, NULL, err);
-        }
-    }
-    if (status == TMILL_OK) status = tmill__deliver(encoder, &delivery, 1, NULL, err);
-    if (status == TMILL_OK) status = tmill__table_file_close(encoder, &delivery, err);
-    tmill__table_file_abandon(&file);
-    tmill__delivery_free(&delivery);
-    return status;
+    tmill__rows_add(self->rows, cells);
 }
 
 static bool match(matching *self, const tmill__selection *selection) {
@@ -104,23 +88,55 @@ static bool match(matching *self, const tmill__selection *selection) {
     return ok;
 }
 
-tmill_status tmill__write_matches(const tmill__run *run, const tmill__table_options *options, const tmill__stage *stage,
-                                  const char *name, tmill_error *err) {
-    matching self = {.texts.selection = run->selection,
-                     .rows.schema = {TMILL_MATCHES, columns, TMILL_COUNT(columns), 0}};
-    tmill__encoder encoder = tmill__encoder_make(stage, options, &self.texts);
+tmill_status tmill__list_matches(const tmill__run *run, tmill__rows *rows, tmill__texts *texts,
+                                 tmill_status (*added)(void *context, tmill_error *err), void *context,
+                                 tmill_error *err) {
+    const size_t count = run->selection->trace->locations.count;
+    matching self = {.texts = texts, .rows = rows};
     tmill__run alone = *run;
     alone.team = NULL;
     tmill_status status = tmill__traffic_read(&alone, true, &self.traffic, err);
-    if (status == TMILL_OK)
-        status = match(&self, run->selection) ? write_rows(&self, &encoder, name, err) : tmill__no_memory(err);
-    tmill__encoder_free(&encoder);
-    tmill__rows_free(&self.rows);
-    tmill__texts_free(&self.texts);
+    if (status == TMILL_OK && !match(&self, run->selection)) status = tmill__no_memory(err);
+    for (size_t at = 0; status == TMILL_OK && at < count; at++) {
+        const tmill__lane *lane = &self.traffic.lanes[at];
+        for (size_t i = 0; status == TMILL_OK && i < lane->contacts.count; i++) {
+            if (lane->contacts.at[i].kind != TMILL_RECEIVE) continue;
+            add_row(&self, &lane->contacts.at[i]);
+            status = added(context, err);
+        }
+    }
     tmill__map_free(&self.probed);
     free(self.probing.at);
     free(self.locations);
-    tmill__waits_free(self.waits, run->selection->trace->locations.count);
+    tmill__waits_free(self.waits, count);
     tmill__traffic_free(&self.traffic);
+    return status;
+}
+
+typedef struct {
+    tmill__encoder encoder;
+    tmill__delivery delivery;
+} writer;
+
+static tmill_status offer(void *context, tmill_error *err) {
+    writer *self = context;
+    return tmill__offer_rows(&self->encoder, &self->delivery, NULL, err);
+}
+
+tmill_status tmill__write_matches(const tmill__run *run, const tmill__table_options *options, const tmill__stage *stage,
+                                  const char *name, tmill_error *err) {
+    tmill__texts texts = {.selection = run->selection};
+    tmill__rows rows = {.schema = tmill__matches_schema};
+    tmill__table_file file = {0};
+    writer self = {tmill__encoder_make(stage, options, &texts), {.rows = &rows, .file = &file, .name = name}};
+    tmill_status status = tmill__table_file_open(&self.encoder, &self.delivery, err);
+    if (status == TMILL_OK) status = tmill__list_matches(run, &rows, &texts, offer, &self, err);
+    if (status == TMILL_OK) status = tmill__deliver(&self.encoder, &self.delivery, 1, NULL, err);
+    if (status == TMILL_OK) status = tmill__table_file_close(&self.encoder, &self.delivery, err);
+    tmill__table_file_abandon(&file);
+    tmill__delivery_free(&self.delivery);
+    tmill__encoder_free(&self.encoder);
+    tmill__rows_free(&rows);
+    tmill__texts_free(&texts);
     return status;
 }

@@ -4,8 +4,16 @@
 
 #include "base/stage.h"
 #include "tables/tables.h"
+#include "tables/texts.h"
 
 #define TMILL_MATCHES "matches"
+
+extern const tmill__schema tmill__matches_schema;
+
+/* Adds the rows, and after each calls `added`, which may clear them. For one member of a team. */
+tmill_status tmill__list_matches(const tmill__run *run, tmill__rows *rows, tmill__texts *texts,
+                                 tmill_status (*added)(void *context, tmill_error *err), void *context,
+                                 tmill_error *err);
 
 /* Writes the table as one file, whose name lacks its extension. For one member of a team. */
 tmill_status tmill__write_matches(const tmill__run *run, const tmill__table_options *options, const tmill__stage *stage,

@@ -1,53 +1,58 @@
 #include "formats/tmill/structure_catalog.h"
 
 #include "base/bytes.h"
-#include "formats/tmill/structure.h"
-
-typedef struct {
-    uint32_t entry;
-    uint64_t iterations;
-} block_symbol;
 
 typedef struct {
     tmill__catalog *catalog;
     tmill__structure blocks;
-    TMILL_ARRAY(block_symbol) symbols;
-    TMILL_ARRAY(tmill__item) content;
+    tmill__block_symbols symbols;
 } merger;
 
+typedef TMILL_ARRAY(tmill__item) item_list;
+
 /* Finds or adds the entry of the block's next symbol. An event's content is its kind and region, with counts of 0. */
-static bool add_symbol(merger *self) {
-    tmill__catalog *catalog = self->catalog;
-    const tmill__block *block = self->blocks.block;
-    const uint32_t symbol = (uint32_t)self->symbols.count;
+static bool add_symbol(tmill__catalog *catalog, const tmill__structure *blocks, tmill__block_symbols *symbols,
+                       item_list *content) {
+    const tmill__block *block = blocks->block;
+    const uint32_t symbol = (uint32_t)symbols->count;
     const tmill__sequence *sequence = tmill__symbol_sequence(block, symbol);
     tmill__spare spare;
-    const char *region = tmill__structure_region(&self->blocks, symbol, spare);
+    const char *region = tmill__structure_region(blocks, symbol, spare);
     tmill__entry entry = {.region = TMILL_ABSENT, .events = 1, .min = UINT64_MAX, .fewest = UINT32_MAX};
     if (region && (entry.region = tmill__pool_add_text(&catalog->names, region)) == TMILL_ABSENT) return false;
     size_t length = sequence ? sequence->length : 2;
-    if (!TMILL_RESERVE(self->content, length)) return false;
+    if (!TMILL_RESERVE(*content, length)) return false;
     if (sequence) {
         entry.length = sequence->length;
         entry.events = sequence->events;
         for (size_t i = 0; i < length; i++) {
             const tmill__item *item = &block->items.at[sequence->first_item + i];
-            self->content.at[i] = (tmill__item){self->symbols.at[item->symbol].entry, item->count};
+            content->at[i] = (tmill__item){symbols->at[item->symbol].entry, item->count};
         }
     } else {
         entry.kind = block->shapes.at[symbol].kind;
-        self->content.at[0] = (tmill__item){entry.kind, 0};
-        self->content.at[1] = (tmill__item){entry.region, 0};
+        content->at[0] = (tmill__item){entry.kind, 0};
+        content->at[1] = (tmill__item){entry.region, 0};
     }
-    uint32_t number = tmill__pool_add(&catalog->contents, self->content.at, length * sizeof(tmill__item));
+    uint32_t number = tmill__pool_add(&catalog->contents, content->at, length * sizeof(tmill__item));
     return number != TMILL_ABSENT && (number < catalog->entries.count || TMILL_PUSH(catalog->entries, entry)) &&
-           TMILL_PUSH(self->symbols, (block_symbol){number, 0});
+           TMILL_PUSH(*symbols, (tmill__block_symbol){number, 0});
+}
+
+bool tmill__catalog_symbols(tmill__catalog *catalog, const tmill__structure *blocks, tmill__block_symbols *symbols) {
+    item_list content = {0};
+    symbols->count = 0;
+    bool ok = TMILL_RESERVE(*symbols, 1);
+    while (ok && symbols->count < blocks->block->shapes.count + blocks->block->sequences.count)
+        ok = add_symbol(catalog, blocks, symbols, &content);
+    free(content.at);
+    return ok;
 }
 
 static void count_loops(merger *self, uint32_t first_item, uint32_t length, uint64_t occurrences) {
     for (const tmill__item *item = self->blocks.block->items.at + first_item; length; length--, item++) {
         if (item->count < 2) continue;
-        block_symbol *body = &self->symbols.at[item->symbol];
+        tmill__block_symbol *body = &self->symbols.at[item->symbol];
         tmill__entry *entry = &self->catalog->entries.at[body->entry];
         body->iterations += occurrences * item->count;
         entry->iterations += occurrences * item->count;
@@ -71,17 +76,14 @@ static void add_statistics(tmill__entry *entry, const tmill__sequence *sequence,
 static bool add_block(merger *self) {
     const tmill__block *block = self->blocks.block;
     self->catalog->blocks++;
-    self->symbols.count = 0;
-    if (!TMILL_RESERVE(self->symbols, 1)) return false;
-    while (self->symbols.count < block->shapes.count + block->sequences.count)
-        if (!add_symbol(self)) return false;
+    if (!tmill__catalog_symbols(self->catalog, &self->blocks, &self->symbols)) return false;
     for (size_t i = 0; i < block->segments.count; i++) {
         self->catalog->events += block->segments.at[i].events;
         count_loops(self, block->segments.at[i].first_item, block->segments.at[i].length, 1);
     }
     for (size_t i = block->sequences.count; i--;) { /* from the last, since only later ones can repeat it */
         const tmill__sequence *sequence = &block->sequences.at[i];
-        const block_symbol *symbol = &self->symbols.at[block->shapes.count + i];
+        const tmill__block_symbol *symbol = &self->symbols.at[block->shapes.count + i];
         count_loops(self, sequence->first_item, sequence->length, sequence->count);
         add_statistics(&self->catalog->entries.at[symbol->entry], sequence, symbol->iterations);
     }
@@ -99,7 +101,6 @@ tmill_status tmill__catalog_fill(tmill__catalog *catalog, const tmill__selection
     }
     tmill__structure_free(&self.blocks);
     free(self.symbols.at);
-    free(self.content.at);
     return status;
 }
 

@@ -2,8 +2,7 @@
 #ifndef TMILL_FORMATS_TMILL_STRUCTURE_CATALOG_H
 #define TMILL_FORMATS_TMILL_STRUCTURE_CATALOG_H
 
-#include "engine/selection.h"
-#include "formats/tmill/block.h"
+#include "formats/tmill/structure.h"
 
 /* An event or a sequence, and the loops whose body it is. Times are ticks. */
 typedef struct tmill__entry {
@@ -27,6 +26,15 @@ typedef struct tmill__catalog {
 
 tmill_status tmill__catalog_fill(tmill__catalog *catalog, const tmill__selection *selection, tmill_error *err);
 void tmill__catalog_free(tmill__catalog *catalog);
+
+typedef struct tmill__block_symbol {
+    uint32_t entry;
+    uint64_t iterations; /* 0, for the caller to count */
+} tmill__block_symbol;
+typedef TMILL_ARRAY(tmill__block_symbol) tmill__block_symbols;
+
+/* Finds or adds the entry of each symbol of the present block, without statistics. False when memory runs out. */
+bool tmill__catalog_symbols(tmill__catalog *catalog, const tmill__structure *blocks, tmill__block_symbols *symbols);
 
 /* An item of a sequence. Its symbol is the number of an entry. */
 static inline tmill__item tmill__catalog_item(const tmill__catalog *catalog, uint32_t entry, uint32_t place) {
