@@ -25,14 +25,11 @@ static bool describe_locations(tmill_reader *reader) {
     return true;
 }
 
-tmill_status tmill_reader_open(const char *path, unsigned flags, tmill_reader **out, tmill_error *err) {
-    tmill_error unseen;
-    if (!err) err = &unseen;
-    *out = NULL;
-    if (flags & ~TMILL_SALVAGE) return tmill__fail(err, TMILL_ERR_ARGUMENT, NULL, TMILL_NO_OFFSET, "unknown flags");
+tmill_status tmill__reader_open(const char *path, const tmill__open_options *options, tmill_reader **out,
+                                tmill_error *err) {
     tmill_reader *reader = calloc(1, sizeof *reader);
     if (!reader) return tmill__no_memory(err);
-    tmill_status status = tmill__trace_open(path, &(tmill__open_options){.salvage = flags}, &reader->trace, err);
+    tmill_status status = tmill__trace_open(path, options, &reader->trace, err);
     if (status == TMILL_OK) status = tmill__select(&reader->selection, reader->trace, &reader->everything, err);
     if (status == TMILL_OK && !describe_locations(reader)) status = tmill__no_memory(err);
     if (status == TMILL_OK)
@@ -40,6 +37,13 @@ tmill_status tmill_reader_open(const char *path, unsigned flags, tmill_reader **
     else
         tmill_reader_close(reader);
     return status;
+}
+
+tmill_status tmill_reader_open(const char *path, unsigned flags, tmill_reader **out, tmill_error *err) {
+    tmill_error unseen;
+    *out = NULL;
+    if (flags & ~TMILL_SALVAGE) return tmill__fail(err, TMILL_ERR_ARGUMENT, NULL, TMILL_NO_OFFSET, "unknown flags");
+    return tmill__reader_open(path, &(tmill__open_options){.salvage = flags}, out, err ? err : &unseen);
 }
 
 void tmill_reader_close(tmill_reader *reader) {

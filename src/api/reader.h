@@ -14,6 +14,10 @@ struct tmill_reader {
     tmill__pool names;
 };
 
+/* `err` is not NULL. Only success changes *out. */
+tmill_status tmill__reader_open(const char *path, const tmill__open_options *options, tmill_reader **out,
+                                tmill_error *err);
+
 /* The range of locations that a cursor's argument stands for. */
 tmill_status tmill__reader_range(const tmill_reader *reader, size_t location, size_t *first, size_t *count,
                                  tmill_error *err);

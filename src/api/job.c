@@ -1,0 +1,177 @@
+/* A job's life, and the thread that does its work. */
+#include "api/job.h"
+
+#include <time.h>
+
+enum { LOOK_NS = 50 * 1000 * 1000 };
+
+tmill_status tmill_job_open(const char *path, const char *const *options, tmill_job **out, tmill_error *err) {
+    tmill__open_options opening = {0};
+    tmill_job *job = calloc(1, sizeof *job);
+    *out = NULL;
+    if (!job) return tmill__no_memory(err);
+    pthread_condattr_t steady;
+    pthread_condattr_init(&steady);
+    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+    pthread_cond_init(&job->changed, &steady);
+    pthread_condattr_destroy(&steady);
+    pthread_mutex_init(&job->lock, NULL);
+    tmill_status status = tmill__opening_options(options, &opening, err);
+    if (status == TMILL_OK) status = tmill__reader_open(path, &opening, &job->reader, err ? err : &job->err);
+    if (status != TMILL_OK) return tmill_job_close(job), status;
+    memcpy(job->opening, job->reader->trace->notes.tallies, sizeof job->opening);
+    *out = job;
+    return TMILL_OK;
+}
+
+static void forget_work(tmill_job *job) {
+    tmill__selection_free(&job->selection);
+    tmill__filter_free(&job->filter);
+    free(job->text.at);
+    free(job->json.at);
+    job->selection = (tmill__selection){0};
+    job->filter = (tmill__filter){0};
+    job->text = job->json = (tmill__buffer){0};
+    job->cancel = 0;
+    job->ended = false;
+    job->status = TMILL_OK;
+}
+
+/* The job goes with the last of its caller and its stream. */
+static void set_use(tmill_job *job, bool *flag, bool value) {
+    pthread_mutex_lock(&job->lock);
+    *flag = value;
+    bool unused = job->closed && !job->streaming;
+    pthread_mutex_unlock(&job->lock);
+    if (!unused) return;
+    forget_work(job);
+    tmill_reader_close(job->reader);
+    pthread_cond_destroy(&job->changed);
+    pthread_mutex_destroy(&job->lock);
+    free(job);
+}
+
+void tmill_job_close(tmill_job *job) {
+    if (job) set_use(job, &job->closed, true);
+}
+
+void tmill__job_set_streaming(tmill_job *job, bool streaming) { set_use(job, &job->streaming, streaming); }
+
+tmill_reader *tmill_job_reader(tmill_job *job) {
+    if (tmill__job_begin(job, NULL, NULL, 0, NULL, NULL) == TMILL_OK) job->ended = true;
+    return job->reader;
+}
+
+void tmill_job_watch(tmill_job *job, bool (*stop)(void *context), void *context) {
+    job->stop = stop;
+    job->stop_context = context;
+}
+
+tmill_status tmill__job_begin(tmill_job *job, const char *const *options, const char *const *names, size_t count,
+                              const char **given, tmill_error *err) {
+    pthread_mutex_lock(&job->lock);
+    bool busy = job->streaming;
+    pthread_mutex_unlock(&job->lock);
+    if (busy) return tmill__refuse_job(err, "the job's stream has not been released");
+    forget_work(job);
+    for (unsigned kind = 0; kind < TMILL_NOTE_KINDS; kind++) /* an undefined reference is noted only once */
+        if (kind != TMILL_NOTE_UNDEFINED) job->reader->trace->notes.tallies[kind] = job->opening[kind];
+    return tmill__job_options(job, options, names, count, given, err);
+}
+
+static void *do_work(void *argument) {
+    tmill_job *job = argument;
+    tmill_status status = job->work(job, job->context, &job->err);
+    pthread_mutex_lock(&job->lock);
+    job->status = status;
+    job->ended = true;
+    pthread_cond_broadcast(&job->changed);
+    pthread_mutex_unlock(&job->lock);
+    return NULL;
+}
+
+static void plan_look(tmill_job *job) {
+    clock_gettime(CLOCK_MONOTONIC, &job->next_look);
+    long ns = job->next_look.tv_nsec + LOOK_NS;
+    job->next_look.tv_sec += ns / (long)TMILL_NS_PER_SECOND;
+    job->next_look.tv_nsec = ns % (long)TMILL_NS_PER_SECOND;
+}
+
+static bool look_is_due(const tmill_job *job) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec != job->next_look.tv_sec ? now.tv_sec > job->next_look.tv_sec
+                                               : now.tv_nsec >= job->next_look.tv_nsec;
+}
+
+tmill_status tmill__job_start(tmill_job *job, tmill__work *work, void *context, tmill_error *err) {
+    job->work = work;
+    job->context = context;
+    plan_look(job);
+    if (!pthread_create(&job->thread, NULL, do_work, job)) return TMILL_OK;
+    return tmill__fail(err, TMILL_ERR_NOMEM, NULL, TMILL_NO_OFFSET, "cannot start a thread");
+}
+
+void tmill__job_cancel(tmill_job *job) {
+    pthread_mutex_lock(&job->lock);
+    job->cancel = 1;
+    pthread_cond_broadcast(&job->changed);
+    pthread_mutex_unlock(&job->lock);
+}
+
+bool tmill__job_wait(tmill_job *job, struct ArrowArray *batch) {
+    for (bool waiting = true; waiting;) {
+        if (look_is_due(job)) {
+            if (job->stop && !job->cancel && job->stop(job->stop_context)) tmill__job_cancel(job);
+            plan_look(job);
+        }
+        pthread_mutex_lock(&job->lock);
+        for (int late = 0; !late && !job->offered.release && !job->ended;)
+            late = pthread_cond_timedwait(&job->changed, &job->lock, &job->next_look);
+        *batch = job->offered;
+        waiting = !batch->release && !job->ended;
+        job->offered.release = NULL;
+        pthread_cond_broadcast(&job->changed);
+        pthread_mutex_unlock(&job->lock);
+    }
+    return batch->release != NULL;
+}
+
+tmill_status tmill__job_offer(void *context, struct ArrowArray *batch, tmill_error *err) {
+    tmill_job *job = context;
+    pthread_mutex_lock(&job->lock);
+    while (job->offered.release && !job->cancel) pthread_cond_wait(&job->changed, &job->lock);
+    tmill_status status = tmill__run_check(&job->run, err);
+    if (status == TMILL_OK) job->offered = *batch;
+    pthread_cond_broadcast(&job->changed);
+    pthread_mutex_unlock(&job->lock);
+    if (status != TMILL_OK) batch->release(batch);
+    return status;
+}
+
+tmill_status tmill__job_join(tmill_job *job, tmill_error *err) {
+    pthread_join(job->thread, NULL);
+    if (job->offered.release) job->offered.release(&job->offered);
+    if (job->status != TMILL_OK && err) *err = job->err;
+    return job->status;
+}
+
+tmill_status tmill__job_do(tmill_job *job, tmill__work *work, void *context, tmill_error *err) {
+    struct ArrowArray none;
+    tmill_status status = tmill__job_start(job, work, context, err);
+    if (status != TMILL_OK) return status;
+    tmill__job_wait(job, &none);
+    return tmill__job_join(job, err);
+}
+
+tmill_status tmill_job_outcome(tmill_job *job, void (*say)(void *context, const char *line), void *context,
+                               tmill_error *err) {
+    const tmill__pool *warnings = &job->selection.warnings;
+    pthread_mutex_lock(&job->lock);
+    bool ended = job->ended;
+    pthread_mutex_unlock(&job->lock);
+    for (uint32_t i = 0; say && i < tmill__pool_count(warnings); i++) say(context, tmill__pool_text(warnings, i));
+    if (!ended) return TMILL_OK;
+    if (job->status != TMILL_OK && err) *err = job->err;
+    return job->status == TMILL_OK && say ? tmill_reader_warnings(job->reader, say, context, err) : job->status;
+}

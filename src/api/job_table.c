@@ -1,0 +1,96 @@
+/* A table as an Arrow stream. The work starts with the first batch that is asked for, and stays a few ahead. */
+#include "api/job.h"
+
+#include "tables/matches.h"
+
+#include <errno.h>
+
+typedef struct {
+    tmill_job *job;
+    tmill__api_table table;
+    tmill__supply supply;
+    enum { NEW, RUNNING, OVER } state;
+    tmill_status status;
+    char error[TMILL_ERROR_TEXT];
+} stream;
+
+static int report(stream *self, tmill_status status, const tmill_error *err) {
+    if (status == TMILL_OK) return 0;
+    if (err) tmill__error_text(err, self->error);
+    /* Not EINTR for a cancelled one, which a consumer might try again. */
+    return status == TMILL_ERR_NOMEM ? ENOMEM : status == TMILL_ERR_CANCELLED ? ECANCELED : EIO;
+}
+
+static int get_schema(struct ArrowArrayStream *outer, struct ArrowSchema *out) {
+    stream *self = outer->private_data;
+    tmill_error err;
+    return report(self, tmill__arrow_schema(&self->table.schema, out) ? TMILL_OK : tmill__no_memory(&err), &err);
+}
+
+static tmill_status supply(tmill_job *job, void *context, tmill_error *err) {
+    stream *self = context;
+    return self->table.supply(&self->supply, err);
+}
+
+static int get_next(struct ArrowArrayStream *outer, struct ArrowArray *out) {
+    stream *self = outer->private_data;
+    tmill_error err;
+    out->release = NULL;
+    if (self->state == OVER) return report(self, self->status, NULL);
+    if (self->state == NEW) self->status = tmill__job_start(self->job, supply, self, &err);
+    self->state = RUNNING;
+    if (self->status == TMILL_OK && tmill__job_wait(self->job, out)) return 0;
+    if (self->status == TMILL_OK) self->status = tmill__job_join(self->job, &err);
+    self->state = OVER;
+    return report(self, self->status, &err);
+}
+
+static const char *get_last_error(struct ArrowArrayStream *outer) {
+    stream *self = outer->private_data;
+    return *self->error ? self->error : NULL;
+}
+
+static void release(struct ArrowArrayStream *outer) {
+    stream *self = outer->private_data;
+    if (self->state == RUNNING) {
+        tmill__job_cancel(self->job);
+        (void)tmill__job_join(self->job, NULL);
+    }
+    tmill__job_set_streaming(self->job, false);
+    free(self);
+    outer->release = NULL;
+}
+
+static bool find_table(stream *self, const char *name) {
+    const tmill__api_table others[] = {{tmill__matches_schema, tmill__supply_matches},
+                                       tmill__definitions_table,
+                                       tmill__processes_table,
+                                       tmill__structure_table};
+    for (size_t i = 0; i < TMILL_COUNT(others); i++) {
+        self->table = others[i];
+        if (!strcmp(self->table.schema.name, name)) return true;
+    }
+    for (unsigned table = 0; table < TMILL_TABLES; table++) {
+        self->supply.table = table;
+        self->table = (tmill__api_table){tmill__table_schema(table, self->supply.with_ids), tmill__supply_table};
+        if (!strcmp(self->table.schema.name, name)) return true;
+    }
+    return false;
+}
+
+tmill_status tmill_job_table(tmill_job *job, const char *name, const char *const *options, struct ArrowArrayStream *out,
+                             tmill_error *err) {
+    const char *with_ids = NULL;
+    out->release = NULL;
+    tmill_status status = tmill__job_begin(job, options, (const char *[]){"with-ids"}, 1, &with_ids, err);
+    if (status != TMILL_OK) return status;
+    stream *self = calloc(1, sizeof *self);
+    if (!self) return tmill__no_memory(err);
+    self->job = job;
+    self->supply = (tmill__supply){.run = &job->run, .with_ids = with_ids, .take = tmill__job_offer, .context = job};
+    if (!find_table(self, name)) return free(self), tmill__refuse_job(err, "there is no table \"%s\"", name);
+    self->supply.with_ids |= self->supply.table == TMILL_TABLE_ATTRIBUTES;
+    tmill__job_set_streaming(job, true);
+    *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, self};
+    return TMILL_OK;
+}
