@@ -96,5 +96,6 @@ if(BUILD_TESTING)
   endforeach()
 endif()
 
+include(cmake/python.cmake)
 include(cmake/otf2.cmake)
 include(cmake/install.cmake)

@@ -1,0 +1,77 @@
+"""The execution traces of parallel programs, in any supported format, as tables, reports and plots.
+
+    import tracemill
+    trace = tracemill.open_trace("traces.otf2")
+    trace.calls(start="1s", end="2s").to_pandas()
+
+help(tracemill.Trace) lists what a trace offers.
+"""
+
+import os
+from pathlib import Path
+
+from . import _core
+from ._errors import (
+    DamagedTraceError,
+    FileError,
+    FormatError,
+    OutputExistsError,
+    TraceError,
+    TraceWarning,
+    UsageError,
+)
+from ._options import Filters
+from ._processes import Archive, Thread
+from ._records import Record
+from ._reports import Analysis, Diff, Profile, Report
+from ._statistics import (
+    get_communication_matrix,
+    get_communication_over_time,
+    get_message_size_histogram,
+    get_mpi_message_list,
+    get_sequences_statistics,
+)
+from ._table import Table
+from ._trace import Trace
+
+__version__ = _core.version
+__all__ = [
+    "Analysis",
+    "Archive",
+    "DamagedTraceError",
+    "Diff",
+    "FileError",
+    "Filters",
+    "FormatError",
+    "OutputExistsError",
+    "Profile",
+    "Record",
+    "Report",
+    "Table",
+    "Thread",
+    "Trace",
+    "TraceError",
+    "TraceWarning",
+    "UsageError",
+    "example_trace",
+    "get_communication_matrix",
+    "get_communication_over_time",
+    "get_message_size_histogram",
+    "get_mpi_message_list",
+    "get_sequences_statistics",
+    "open_trace",
+]
+
+
+def open_trace(path: str | os.PathLike[str], *, salvage: bool = False, clock_resolution: int | None = None) -> Trace:
+    """Opens a trace of any supported format: its main file, or the folder that holds it.
+
+    With `salvage`, all that is sound in a damaged trace is read, and the loss is a warning. `clock_resolution` is the
+    ticks per second, in place of the trace's own.
+    """
+    return Trace(path, salvage=salvage, clock_resolution=clock_resolution)
+
+
+def example_trace() -> Path:
+    """The bundled trace: a real run on four MPI ranks, of which one is slow."""
+    return Path(__file__).with_name("example-trace")

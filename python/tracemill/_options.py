@@ -1,0 +1,65 @@
+"""Keyword arguments as the library's options."""
+
+import os
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import SupportsIndex, TypedDict
+
+Time = str | SupportsIndex | timedelta
+Options = tuple[bytes, ...]
+
+
+class Filters(TypedDict, total=False):
+    """The part of a trace to read, and with how many threads. None is the same as leaving one out.
+
+    start, end: a window. Each is a text with a unit ("1.5s"), whole nanoseconds or a timedelta.
+    processes, metrics: only those of this name, or of these names.
+    location: only the location (thread) with this id.
+    exclude: drop the calls whose name matches this shell pattern, or one of these.
+    exclude_mpi, exclude_hip: drop the calls whose name starts with mpi, or with hip.
+    jobs: threads; by default one for each core.
+    """
+
+    start: Time | None
+    end: Time | None
+    processes: str | Iterable[str] | None
+    metrics: str | Iterable[str] | None
+    location: SupportsIndex | None
+    exclude: str | Iterable[str] | None
+    exclude_mpi: bool
+    exclude_hip: bool
+    jobs: int | None
+
+
+_TIMES = {"start": "from", "end": "until"}
+_LISTS = {"processes": "process", "metrics": "metric", "exclude": "exclude"}
+
+
+def time_text(keyword: str, time: object) -> str:
+    if isinstance(time, str):
+        return time
+    if isinstance(time, timedelta):
+        whole = timedelta(time.days, time.seconds, time.microseconds) // timedelta(microseconds=1)
+        return f"{whole * 1000 + getattr(time, 'nanoseconds', 0)}ns"  # pandas's has them
+    if isinstance(time, SupportsIndex):
+        return f"{time.__index__()}ns"
+    raise TypeError(f'{keyword} takes a text such as "1.5s", whole nanoseconds or a timedelta, not {time!r}')
+
+
+def encode(filters: Mapping[str, object], **own: object) -> Options:
+    """A value of True makes a flag, and None and False leave the option out."""
+    pairs = [(keyword.replace("_", "-"), value) for keyword, value in own.items()]
+    for keyword, value in filters.items():
+        if keyword not in Filters.__annotations__:
+            raise TypeError(f"there is no filter {keyword!r}; there are {', '.join(Filters.__annotations__)}")
+        if keyword in _TIMES and value is not None:
+            pairs.append((_TIMES[keyword], time_text(keyword, value)))
+        elif keyword in _LISTS and value is not None:
+            names = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+            if not names and keyword != "exclude":
+                raise ValueError(f"{keyword} is empty; None stands for all")
+            pairs += [(_LISTS[keyword], name) for name in names]
+        else:
+            pairs.append((keyword.replace("_", "-"), value))
+    given = ((name, value) for name, value in pairs if value is not None and value is not False)
+    return tuple(os.fsencode(name if value is True else f"{name}={value}") for name, value in given)

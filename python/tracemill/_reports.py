@@ -1,0 +1,92 @@
+"""What info, profile, analyze and diff find."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from . import _html
+
+if TYPE_CHECKING:
+    import pandas
+
+Rows = list[dict[str, Any]]
+
+
+class Report(Mapping[str, Any]):
+    """A command's result. `text` is what it prints, and `data` what it gives with --json, in nanoseconds.
+
+    It shows as the text, and `report[key]` is `report.data[key]`.
+    """
+
+    _title = "What is in the trace"
+    _main: tuple[str, ...] = ()
+
+    def __init__(self, text: str, data: dict[str, Any]) -> None:
+        self.text, self.data = text, data
+
+    def __getitem__(self, key: str) -> Any:
+        return self.data[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.data)
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def _at(self, keys: tuple[str, ...]) -> Any:
+        part: Any = self.data
+        for key in keys:
+            part = part[key]
+        return part
+
+    def to_pandas(self, *keys: str) -> pandas.DataFrame:
+        """The main list as a table, or the one that the keys lead to, such as ("waits", "late_sender", "places").
+
+        Inner objects become columns with names such as `cause.rank`.
+        """
+        import pandas
+
+        return pandas.json_normalize(self._at(keys or self._main))
+
+    def __repr__(self) -> str:
+        return self.text.rstrip()
+
+    def _repr_html_(self) -> str:
+        return _html.text(self._title, repr(self))
+
+
+class Profile(Report):
+    """Where the time went."""
+
+    _title = "Profile"
+    _main = ("Summary", "functions")
+
+    @property
+    def functions(self) -> Rows:
+        """Each function's name, calls, inclusive_ns, exclusive_ns and more, by falling exclusive time."""
+        return list(self._at(self._main))
+
+
+class Analysis(Report):
+    """Where time was lost, and why. Its keys include findings, waits, efficiency, critical_path and threads."""
+
+    _title = "Analysis"
+    _main = ("findings",)
+
+    @property
+    def findings(self) -> Rows:
+        """The worst first, each with its text, function, total_ns, share and cause."""
+        return list(self._at(self._main))
+
+
+class Diff(Report):
+    """What got slower or faster from run A to run B. Its keys include run_time, functions and call_paths."""
+
+    _title = "Changes from A to B"
+    _main = ("functions",)
+
+    @property
+    def functions(self) -> Rows:
+        """Each function's name, status, change_ns and numbers in a and b, the largest change first."""
+        return list(self._at(self._main))

@@ -1,0 +1,27 @@
+"""The Python package under ASan, in an interpreter that loads its runtime first."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from support import paths
+from support.program import SANITIZED
+
+
+def library(name):
+    return subprocess.run(["cc", f"-print-file-name={name}"], check=True, capture_output=True, text=True).stdout.strip()
+
+
+@pytest.mark.skipif(not SANITIZED, reason="the package's tests run directly without ASan")
+def test_the_package_under_asan(tmp_path):
+    """Without what is mostly other libraries' time: plots and the real traces. Python's own leaks would hide ours."""
+    files = [paths.REPOSITORY / f"tests/test_python_{name}.py" for name in ("tables", "commands", "pallas")]
+    settings = {
+        "LD_PRELOAD": f"{library('libasan.so')} {library('libstdc++.so')}",
+        "ASAN_OPTIONS": "exitcode=99:detect_leaks=0",
+    }
+    command = [sys.executable, "-m", "pytest", "--capture=sys", "-k", "not real_traces", f"--basetemp={tmp_path}"]
+    result = subprocess.run([*command, *files], env=os.environ | settings, capture_output=True, text=True)
+    assert result.returncode == 0 and " passed" in result.stdout, result.stdout + result.stderr
