@@ -1,6 +1,6 @@
 """The groups of targets. Each module names its sections in SECTIONS, and has one row here."""
 
-from bench.groups import analysis, otf1, perfetto, profile, record, sqlite, tables, tmill
+from bench.groups import analysis, otf1, perfetto, profile, python, record, sqlite, tables, tmill
 
 GROUPS = {
     "tables": tables.SECTIONS,
@@ -11,4 +11,5 @@ GROUPS = {
     "sqlite": sqlite.SECTIONS,
     "perfetto": perfetto.SECTIONS,
     "analysis": analysis.SECTIONS,
+    "python": python.SECTIONS,
 }
