@@ -68,6 +68,8 @@ add_library(cli OBJECT ${command_sources})
 target_compile_definitions(cli PRIVATE TMILL_DATA_FROM_BIN="${data_from_bin}")
 target_link_libraries(cli PUBLIC core)
 
+include(cmake/view.cmake)
+
 add_executable(command src/mpi/hand_over.c)
 set_target_properties(command PROPERTIES OUTPUT_NAME tracemill)
 target_link_libraries(command PRIVATE cli)

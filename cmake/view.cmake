@@ -1,0 +1,1 @@
+# The viewer: its server, and its page built into the program.
