@@ -1,0 +1,50 @@
+/** Keeps a part of the page supplied. One request is under way at a time, so a slow link skips steps and never lags. */
+import {attempt, debounced} from "./activity.js";
+
+const POLL_MILLISECONDS = 250;
+
+/**
+ * Gives a function that takes the query now wanted, or null for none. An answer that is still loading is asked again.
+ *
+ * @template Query
+ * @template {object} Answer
+ * @param {(query: Query) => Promise<Answer>} load
+ * @param {(answer: Answer, query: Query) => void} receive
+ */
+export function feed(load, receive) {
+  /** @type {Query | null} */
+  let wanted = null;
+  let answered = "";
+  let running = false;
+
+  const poll = debounced(POLL_MILLISECONDS, () => {
+    answered = "";
+    run();
+  });
+
+  async function catchUp() {
+    running = true;
+    try {
+      while (wanted !== null && JSON.stringify(wanted) !== answered) {
+        const query = wanted;
+        const answer = await load(query);
+        if (wanted === null) break;
+        answered = JSON.stringify(query);
+        receive(answer, query);
+        if ("state" in answer && answer.state === "loading") poll();
+      }
+    } finally {
+      running = false;
+    }
+  }
+
+  function run() {
+    if (!running) void attempt(catchUp, run);
+  }
+
+  return (/** @type {Query | null} */ query) => {
+    wanted = query;
+    if (query === null) answered = "";
+    else run();
+  };
+}

@@ -1,0 +1,77 @@
+/** The calls of the rows in sight. The last answer is drawn, stretched to the window, until the next one arrives. */
+/** @import {CodedLane, Query, Timeline} from "./types.js" */
+/** @import {Band} from "./layout.js" */
+import {feed} from "./feed.js";
+import {isExpanded} from "./layout.js";
+import {toRanges} from "./ranges.js";
+import {ask, report} from "./source.js";
+import {rows} from "./trace.js";
+import {refresh, view, visibleWindow} from "./view.js";
+
+const MOST_ROWS = 512;
+export const MOST_PIXELS = 8192;
+
+/**
+ * @typedef {object} Lane
+ * @property {number[]} spans the start, end and function of each, in order
+ * @property {number} grain the nanoseconds that were summed up in a pixel, or 0 if the spans are exact
+ */
+
+/** @type {Map<number, {expanded: boolean, lanes: Lane[]}>} Replaced by each answer. */
+export let loaded = new Map();
+
+/** @param {CodedLane} lane @param {Timeline} answer @returns {Lane} */
+function decode(lane, {from, until, width}) {
+  if ("spans" in lane) return {spans: lane.spans, grain: 0};
+  const grain = (until - from) / width;
+  const spans = [];
+  for (let at = 0, x = 0; at < lane.runs.length; x += lane.runs[at + 1], at += 2)
+    if (lane.runs[at] >= 0) spans.push(from + x * grain, from + (x + lane.runs[at + 1]) * grain, lane.runs[at]);
+  return {spans, grain};
+}
+
+const want = feed(
+  (/** @type {{query: Query, expanded: number[]}} */ {query}) => ask("timeline", query),
+  (answer, {expanded}) => {
+    loaded = new Map();
+    for (const {row, lanes} of answer.rows)
+      loaded.set(row, {expanded: expanded.includes(row), lanes: lanes.map((lane) => decode(lane, answer))});
+    refresh();
+  },
+);
+
+/** @param {Band[]} bands @param {number} width */
+export function requestLanes(bands, width) {
+  if (report) return want({query: {}, expanded: []});
+  const wanted = bands.flatMap(({kind, row}) => (kind === "calls" && rows.depth[row] ? [row] : [])).slice(0, MOST_ROWS);
+  const expanded = wanted.filter(isExpanded);
+  const lists = {rows: toRanges(wanted), expand: toRanges(expanded), hide: toRanges(view.hidden)};
+  want(wanted.length ? {query: {...visibleWindow(), width: Math.min(width, MOST_PIXELS), ...lists}, expanded} : null);
+}
+
+/** @param {number} row */
+export function lanesOf(row) {
+  const entry = loaded.get(row);
+  return entry?.expanded === isExpanded(row) ? entry.lanes : [];
+}
+
+/** The place in `spans` of the first span that ends after a time. @param {Lane} lane @param {number} time */
+export function firstAfter({spans}, time) {
+  let [low, high] = [0, spans.length / 3];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (spans[middle * 3 + 1] > time) high = middle;
+    else low = middle + 1;
+  }
+  return low * 3;
+}
+
+/** The span at a time, or else one within reach of it. @param {Lane} lane @param {number} time */
+export function spanAt(lane, time, reach = 0) {
+  const next = firstAfter(lane, time);
+  const [before, after] = [next - 3, next].map((at) => {
+    const [start, end, index] = at < 0 ? [] : lane.spans.slice(at, at + 3);
+    return start - reach <= time && time <= end + reach && !view.hidden.has(index) ? {start, end, index} : null;
+  });
+  return after && after.start <= time ? after : (before ?? after);
+}

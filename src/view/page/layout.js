@@ -1,0 +1,108 @@
+/** Where each row lies vertically. A row's block is its process's heading if it is the first, its calls, and its tracks. */
+import {byId} from "./dom.js";
+import {clamp} from "./format.js";
+import {rows} from "./trace.js";
+import {view} from "./view.js";
+
+export const ROW_HEIGHTS = {least: 4, usual: 20, most: 48};
+export const LANE_HEIGHT = 18;
+export const MOST_LANES = 64;
+const HEADING_HEIGHT = 20;
+const TRACK_HEIGHT = 44;
+const STACK_MARGIN = 4;
+
+export const scroller = byId("scroller");
+
+/** @typedef {{kind: "heading" | "calls" | "track", row: number, counter: number, y: number, height: number}} Band */
+
+/** Whether a row shares its process with others. @param {number} row */
+export const hasSiblings = (row) =>
+  rows.process[row - 1] === rows.process[row] || rows.process[row + 1] === rows.process[row];
+
+/** @param {number} row */
+export const isExpanded = (row) => view.expanded.has(row) && rows.depth[row] > 0;
+
+/** @param {number} row @param {number} y @param {number} rowHeight */
+function bandsOf(row, y, rowHeight) {
+  /** @type {Band[]} */
+  const bands = [];
+  const add = (/** @type {Band["kind"]} */ kind, /** @type {number} */ height, counter = -1) => {
+    bands.push({kind, row, counter, y, height});
+    y += height;
+  };
+  if (hasSiblings(row)) {
+    if (rows.process[row - 1] !== rows.process[row]) add("heading", Math.min(HEADING_HEIGHT, rowHeight));
+    if (view.folded.has(rows.process[row])) return bands;
+  }
+  if (isExpanded(row)) add("calls", Math.min(rows.depth[row], MOST_LANES) * LANE_HEIGHT + STACK_MARGIN);
+  else add("calls", rows.depth[row] ? rowHeight : Math.min(rowHeight, ROW_HEIGHTS.usual));
+  for (const counter of rows.counters[row]) if (view.counters.has(counter)) add("track", TRACK_HEIGHT, counter);
+  return bands;
+}
+
+let current = {inputs: /** @type {unknown[]} */ ([]), rowHeight: 0, offsets: new Float64Array(1), height: 0};
+
+/** The same object for as long as nothing has moved. `offsets` has the top of each row's block, and the end. */
+export function layout() {
+  const total = rows.id.length;
+  const fitting = Math.floor(scroller.clientHeight / (total * 1.25));
+  const rowHeight = view.rowHeight || clamp(fitting, ROW_HEIGHTS.usual, ROW_HEIGHTS.most);
+  const inputs = [rowHeight, view.expanded, view.folded, view.counters];
+  if (inputs.every((input, index) => input === current.inputs[index])) return current;
+  const offsets = new Float64Array(total + 1);
+  for (let row = 0; row < total; row++)
+    offsets[row + 1] = bandsOf(row, 0, rowHeight).reduce((y, band) => y + band.height, offsets[row]);
+  return (current = {inputs, rowHeight, offsets, height: offsets[total]});
+}
+
+/** The row at a height, with a fraction as in `view.top`. @param {number} y */
+export function positionAt(y) {
+  const {offsets} = layout();
+  let [low, high] = [0, offsets.length - 1];
+  while (high - low > 1) {
+    const middle = (low + high) >> 1;
+    if (offsets[middle] <= y) low = middle;
+    else high = middle;
+  }
+  return low + clamp((y - offsets[low]) / (offsets[high] - offsets[low]) || 0, 0, 1);
+}
+
+/** @param {number} position */
+export function heightAt(position) {
+  const {offsets, height} = layout();
+  const row = Math.floor(position);
+  return row >= rows.id.length ? height : offsets[row] + (offsets[row + 1] - offsets[row]) * (position - row);
+}
+
+/** A row's bands, with y counted from the upper edge of what is visible. @param {number} row */
+export function bandsOfRow(row, scrolled = Math.round(scroller.scrollTop)) {
+  const {offsets, rowHeight} = layout();
+  return bandsOf(row, offsets[row] - scrolled, rowHeight);
+}
+
+/** The bands in sight, or within a margin of it. */
+export function visibleBands(margin = 0) {
+  const {offsets, rowHeight} = layout();
+  const scrolled = Math.round(scroller.scrollTop);
+  const bottom = scroller.clientHeight + margin;
+  const bands = [];
+  for (let row = Math.floor(positionAt(scrolled - margin)); row < rows.id.length; row++) {
+    if (offsets[row] - scrolled >= bottom) break;
+    bands.push(...bandsOf(row, offsets[row] - scrolled, rowHeight));
+  }
+  return bands.filter(({y, height}) => y < bottom && y + height > -margin);
+}
+
+/** The part of a band of calls that a lane fills, inside its margins. @param {Band} band @param {number} lane from 0 */
+export function laneBox({row, y, height}, lane) {
+  if (isExpanded(row)) return {y: y + STACK_MARGIN / 2 + lane * LANE_HEIGHT, height: LANE_HEIGHT - 1};
+  const margin = height >= 30 ? 3 : height >= 8 ? 1 : 0;
+  return {y: y + margin, height: height - 2 * margin};
+}
+
+/** `view.top` as it is if a row is in sight, or else one that puts the row in the middle. @param {number} row */
+export function topShowing(row) {
+  const [top, bottom, scrolled] = [heightAt(row), heightAt(row + 1), heightAt(view.top)];
+  if (top >= scrolled && bottom <= scrolled + scroller.clientHeight) return view.top;
+  return positionAt(Math.min(top, (top + bottom - scroller.clientHeight) / 2));
+}

@@ -1,0 +1,29 @@
+/** Where answers come from: the server, or the data inside a report. */
+/** @import {Answers, Query} from "./types.js" */
+
+const embedded = document.getElementById("report-data");
+const token = new URLSearchParams(location.search).get("token") ?? "";
+
+/** @type {Answers | null} A report has one answer, for the whole trace, to the routes that its page uses. */
+export const report = embedded && JSON.parse(embedded.textContent ?? "");
+
+/**
+ * @template {keyof Answers} Route
+ * @param {Route} route
+ * @param {Query} query
+ * @returns {Promise<Answers[Route]>}
+ */
+export async function ask(route, query = {}) {
+  if (report) return report[route];
+  const parameters = new URLSearchParams({token});
+  for (const [name, value] of Object.entries(query))
+    if (value !== undefined && value !== "") parameters.set(name, String(value));
+  const response = await fetch(`api/${route}?${parameters}`).catch(() => {
+    throw new Error("The server does not answer. Check that tracemill view, and any SSH tunnel, still runs.");
+  });
+  if (response.status === 403)
+    throw new Error("The server refused this address. Open the whole one that tracemill view printed, with its token.");
+  const answer = await response.json();
+  if (!response.ok) throw new Error(answer.error);
+  return answer;
+}

@@ -1,0 +1,88 @@
+/** The bar at the top: what the trace is, and the buttons. */
+import {buttonById, byId, div, element, facts, fill, span} from "./dom.js";
+import {count, counted, duration} from "./format.js";
+import {showHelp} from "./keys.js";
+import {scaleRows, showAll, toggleAllRows, zoom} from "./navigation.js";
+import {toggled} from "./ranges.js";
+import {report} from "./source.js";
+import {toggleTheme} from "./theme.js";
+import {info, rows} from "./trace.js";
+import {future, past, redo, step, undo} from "./undo.js";
+import {change, view, watch} from "./view.js";
+
+function describeTrace() {
+  const locations = rows.id.length + (rows.omitted ?? 0);
+  const length = duration(info.end - info.start);
+  document.title = `${info.name} · Tracemill`;
+  fill(byId("trace-name"), info.name);
+  fill(byId("trace-facts"), [length, counted(locations, "location"), counted(info.events, "event")].join(" · "));
+  fill(byId("warning-count"), info.warnings.length > 0 && counted(info.warnings.length, "warning"));
+  /** @type {[string, string][]} */
+  const pairs = [
+    ["Path", info.path],
+    ["Format", info.format],
+    ["Length", length],
+    ["Processes", count(info.processes)],
+    ["Locations", count(locations)],
+    ["Events", count(info.events)],
+    ["Calls", count(info.calls)],
+  ];
+  if (info.origin !== "0") pairs.push(["Time 0", `${info.origin} ns on the trace's clock`]);
+  fill(byId("about"), facts(pairs), ...info.warnings.map((warning) => div("note", warning)));
+  if (!report) return;
+  const sample = rows.omitted ? `${count(rows.id.length)} of ${count(locations)} rows, ` : "";
+  fill(byId("report-note"), `Report: ${sample}steps of ${duration((info.end - info.start) / report.timeline.width)}`);
+}
+
+function offerCounters() {
+  const boxes = info.counters.map((_, counter) =>
+    element("input", {type: "checkbox", onchange: () => step({counters: toggled(view.counters, [counter])})}),
+  );
+  const entries = info.counters.map(({name, unit}, counter) =>
+    element("label", {className: "entry", title: name}, boxes[counter], span("name", name), span("aside", unit)),
+  );
+  byId("counter-list").replaceChildren(...entries);
+  byId("counter-menu").hidden = !entries.length;
+  watch(
+    () => [view.counters],
+    () => boxes.forEach((box, counter) => (box.checked = view.counters.has(counter))),
+  );
+}
+
+/** @param {Event} event */
+function closeMenus(event) {
+  for (const menu of document.querySelectorAll("details"))
+    if (event instanceof KeyboardEvent ? event.key === "Escape" : !event.composedPath().includes(menu))
+      menu.open = false;
+}
+
+export function startToolbar() {
+  const actions = {
+    undo,
+    redo,
+    "zoom-in": () => zoom(1 / 2),
+    "zoom-out": () => zoom(2),
+    "whole-run": showAll,
+    "expand-all": toggleAllRows,
+    "lower-rows": () => scaleRows(3 / 4),
+    "taller-rows": () => scaleRows(4 / 3),
+    arrows: () => change({arrows: !view.arrows}),
+    theme: toggleTheme,
+    "show-help": showHelp,
+  };
+  for (const [id, action] of Object.entries(actions)) byId(id).onclick = action;
+  byId("arrows").hidden = !info.messages;
+  addEventListener("pointerdown", closeMenus);
+  addEventListener("keydown", closeMenus);
+  describeTrace();
+  offerCounters();
+  watch(
+    () => [past.length, future.length, view.arrows, view.expanded],
+    () => {
+      buttonById("undo").disabled = !past.length;
+      buttonById("redo").disabled = !future.length;
+      byId("arrows").setAttribute("aria-pressed", String(view.arrows));
+      byId("expand-all").setAttribute("aria-pressed", String(view.expanded.size > 0));
+    },
+  );
+}
