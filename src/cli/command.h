@@ -48,8 +48,8 @@ bool cli_choice(cli_session *session, const char *option, const char *text, cons
 bool cli_list(cli_session *session, const char *text, tmill__pool *items);
 bool cli_exclude(cli_session *session, const char *pattern);
 
-extern const cli_command cli_info, cli_print, cli_check, cli_convert, cli_profile, cli_analyze, cli_diff, cli_record,
-    cli_config;
+extern const cli_command cli_info, cli_print, cli_check, cli_convert, cli_profile, cli_analyze, cli_diff, cli_view,
+    cli_report, cli_record, cli_config;
 extern const cli_command cli_fastotf2, cli_otf_profiler, cli_pallas_print, cli_otfmerge, cli_otf2vtf, cli_otf2sqlite,
     cli_prof_py;
 

@@ -5,10 +5,10 @@
 #include <signal.h>
 #include <stdio.h>
 
-static const cli_command *const commands[] = {&cli_info,     &cli_print,    &cli_check,        &cli_convert,
-                                              &cli_profile,  &cli_analyze,  &cli_diff,         &cli_record,
-                                              &cli_config,   &cli_fastotf2, &cli_otf_profiler, &cli_pallas_print,
-                                              &cli_otfmerge, &cli_otf2vtf,  &cli_otf2sqlite,   &cli_prof_py};
+static const cli_command *const commands[] = {
+    &cli_info,         &cli_print,        &cli_check,    &cli_convert, &cli_profile,    &cli_analyze,
+    &cli_diff,         &cli_view,         &cli_report,   &cli_record,  &cli_config,     &cli_fastotf2,
+    &cli_otf_profiler, &cli_pallas_print, &cli_otfmerge, &cli_otf2vtf, &cli_otf2sqlite, &cli_prof_py};
 
 static const cli_command *find(const char *name, bool is_tool) {
     for (size_t i = 0; i < TMILL_COUNT(commands); i++)

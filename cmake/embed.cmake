@@ -1,0 +1,10 @@
+# A script that writes FILES to the C source OUTPUT, as the table that src/view/page.h declares.
+set(table "")
+foreach(file ${FILES})
+  get_filename_component(name ${file} NAME)
+  file(READ ${file} digits HEX)
+  string(LENGTH "${digits}" size)
+  string(REGEX REPLACE ".." "0x\\0," bytes "${digits}")
+  string(APPEND table "    {\"${name}\", (const unsigned char[]){${bytes}0}, ${size} / 2},\n")
+endforeach()
+file(WRITE ${OUTPUT} "#include \"view/page.h\"\n\nconst tmill__page_file tmill__page_files[] = {\n${table}    {0}};\n")

@@ -1,0 +1,54 @@
+#include "cli/command.h"
+#include "view/viewer.h"
+
+#include <libgen.h>
+
+enum { OUTPUT };
+
+static const cli_option options[] = {[OUTPUT] = {"output", 'o', "FILE", "the page to write, such as report.html"}};
+
+static tmill_status write_report(cli_session *session, tmill__viewer *viewer, tmill__stage *stage) {
+    const char *path = session->given[OUTPUT], *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    tmill_error *err = &session->err;
+    tmill__buffer page = {0};
+    tmill__tally notes[TMILL_NOTE_KINDS];
+    tmill__path folder;
+    tmill_status status = tmill__refuse_input(session->trace, path, err);
+    if (status == TMILL_OK) status = tmill__make_path(folder, err, "%s", path);
+    if (status == TMILL_OK) status = tmill__stage_open(stage, dirname(folder), session->force, err);
+    if (status == TMILL_OK) status = tmill__stage_claim(stage, name, err);
+    if (status == TMILL_OK) status = tmill__viewer_load(viewer, err);
+    memcpy(notes, session->trace->notes.tallies, sizeof notes); /* the later passes note the same again */
+    if (status == TMILL_OK) status = tmill__viewer_analyze(viewer, err);
+    if (status == TMILL_OK) status = tmill__viewer_report(viewer, &page, err);
+    memcpy(session->trace->notes.tallies, notes, sizeof notes);
+    if (status == TMILL_OK) status = tmill__stage_write(stage, name, &page, err);
+    free(page.at);
+    return tmill__run_commit(&session->run, stage, status, err);
+}
+
+static int run(cli_session *session) {
+    const char *path = session->given[OUTPUT];
+    if (!path || !*path || tmill__ends_with(path, "/"))
+        return cli_usage(session, "say which file to write, such as -o report.html");
+    tmill_status status = cli_open(session, session->operands[0]);
+    if (status != TMILL_OK) return cli_finish(session, status);
+    tmill__viewer viewer = {.run = &session->run, .path = session->operands[0]};
+    tmill__stage stage = {0};
+    cli_catch_signals(session);
+    status = write_report(session, &viewer, &stage);
+    tmill__stage_close(&stage);
+    tmill__viewer_free(&viewer);
+    return cli_finish(session, status);
+}
+
+const cli_command cli_report = {.name = "report",
+                                .usage = "TRACE -o FILE [OPTIONS]",
+                                .summary =
+                                    "Write one page with the overview, profile and findings, to send to a colleague",
+                                .options = options,
+                                .option_count = TMILL_COUNT(options),
+                                .shared = CLI_READING | CLI_FORCE,
+                                .least_operands = 1,
+                                .most_operands = 1,
+                                .run = run};

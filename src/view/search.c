@@ -1,0 +1,138 @@
+/* The route search. Calls are ordered by start, row and depth. */
+#include "view/answer.h"
+
+enum { MOST_FUNCTIONS = 1000 };
+
+typedef struct {
+    int64_t start, row, depth;
+} position;
+
+typedef struct {
+    tmill__answer *answer;
+    bool *matches; /* by node */
+    int direction; /* 1, -1, or 0 for the longest */
+    position from, best;
+    tmill__shown_call found;
+    uint32_t row;
+} searching;
+
+static int order_of(position a, position b) {
+    if (a.start != b.start) return TMILL_ORDER(a.start, b.start);
+    return a.row != b.row ? TMILL_ORDER(a.row, b.row) : TMILL_ORDER(a.depth, b.depth);
+}
+
+static void take(void *context, const tmill__shown_call *call) {
+    searching *self = context;
+    if (!self->matches[call->node]) return;
+    const position here = {call->start, self->row, self->answer->index->tree.nodes.at[call->node].depth};
+    const bool better = self->direction
+                            ? order_of(here, self->from) == self->direction &&
+                                  (!self->found.node || order_of(self->best, here) == self->direction)
+                            : !self->found.node || call->end - call->start > self->found.end - self->found.start;
+    if (better) self->found = *call, self->best = here;
+}
+
+static tmill_status visit(searching *self, const tmill__row_section *section) {
+    self->row = section->row;
+    return tmill__replay_calls(&self->answer->viewer->replay, section, !self->direction, take, self, self->answer->err);
+}
+
+/* Whether a better call than the one found may start in the section. */
+static bool may_hold_better(const searching *self, const tmill__row_section *section) {
+    const int64_t sign = self->direction, limit = self->found.node ? sign * self->best.start : INT64_MAX;
+    for (size_t i = 0; i < section->entries.count; i++) {
+        const tmill__entry *entry = &section->entries.at[i];
+        if (!entry->calls || !self->matches[entry->node]) continue;
+        const int64_t near = sign > 0 ? entry->first : entry->last, far = sign > 0 ? entry->last : entry->first;
+        if (sign * far >= sign * self->from.start && sign * near <= limit) return true;
+    }
+    return false;
+}
+
+static tmill_status find_neighbour(searching *self) {
+    const tmill__index *index = self->answer->index;
+    tmill_status status = TMILL_OK;
+    for (size_t i = 0; status == TMILL_OK && i < index->rows.count; i++) {
+        const tmill__row *row = &index->rows.at[i];
+        const ptrdiff_t count = row->end - row->first;
+        ptrdiff_t at = tmill__section_at(row, self->from.start + (self->direction < 0)) - row->first;
+        for (at = TMILL_MIN(at, count - 1); status == TMILL_OK && at >= 0 && at < count; at += self->direction) {
+            const tmill__row_section *section = row->first + at;
+            if (self->found.node &&
+                (self->direction > 0 ? section->span.from > self->best.start : section->span.until < self->best.start))
+                break;
+            if (may_hold_better(self, section)) status = visit(self, section);
+        }
+    }
+    return status;
+}
+
+/* Counts the matching calls, and finds the first section in which one of the longest ends. */
+static uint64_t count_calls(const searching *self, const tmill__row_section **best) {
+    const tmill__index *index = self->answer->index;
+    uint64_t count = 0, longest = 0;
+    for (size_t at = 0; at < index->sections.count; at++) {
+        const tmill__row_section *section = &index->sections.at[at];
+        for (size_t i = 0; i < section->entries.count; i++) {
+            const tmill__entry *entry = &section->entries.at[i];
+            if (!self->matches[entry->node]) continue;
+            count += entry->calls;
+            if (entry->longest >= longest) longest = entry->longest + 1, *best = section;
+        }
+    }
+    return count;
+}
+
+/* `matching` is by function. */
+static void say_functions(tmill__answer *self, bool *matching) {
+    const tmill__call_tree *tree = &self->index->tree;
+    const char *text = self->request->given[TMILL_ASK_TEXT];
+    tmill__say_open(self, "functions", '[');
+    for (uint32_t i = 0, listed = 0; i < tree->functions.count; i++) {
+        matching[i] = text ? strcasestr(tmill__function_name(tree, i), text) != NULL
+                           : i == self->request->numbers[TMILL_ASK_FUNCTION];
+        if (matching[i] && listed++ < MOST_FUNCTIONS) tmill__say_function(self, NULL, i);
+    }
+    tmill__say_close(self, ']');
+}
+
+static tmill_status say_match(searching *self) {
+    tmill__answer *answer = self->answer;
+    const tmill__row_section *longest = NULL;
+    const uint64_t count = count_calls(self, &longest);
+    tmill_status status = !longest ? TMILL_OK : self->direction ? find_neighbour(self) : visit(self, longest);
+    const bool wraps = status == TMILL_OK && count && !self->found.node;
+    self->from.start = -self->direction * (TMILL_MAX_NS + 1);
+    if (wraps) status = find_neighbour(self);
+    tmill__say_sum(answer, "count", count);
+    tmill__say_flag(answer, "wrapped", wraps);
+    if (!self->found.node) return tmill__say_word(answer, "match", "null"), status;
+    tmill__say_open(answer, "match", '{');
+    tmill__say_number(answer, "row", self->best.row);
+    tmill__say_call(answer, &self->found);
+    tmill__say_close(answer, '}');
+    return status;
+}
+
+tmill_status tmill__answer_search(tmill__answer *self) {
+    const char *const *given = self->request->given, *go = given[TMILL_ASK_GO] ? given[TMILL_ASK_GO] : "next";
+    const int64_t *numbers = self->request->numbers;
+    const tmill__call_tree *tree = &self->index->tree;
+    const int direction = !strcmp(go, "next") - !strcmp(go, "previous");
+    if (!direction && strcmp(go, "longest") != 0) return TMILL_REFUSE(self, "go takes next, previous or longest");
+    if (!given[TMILL_ASK_TEXT] == !given[TMILL_ASK_FUNCTION]) return TMILL_REFUSE(self, "give either text or function");
+    searching search = {.answer = self,
+                        .matches = calloc(tree->nodes.count + tree->functions.count, sizeof(bool)),
+                        .direction = direction,
+                        .from = {given[TMILL_ASK_TIME] ? self->time : -direction * (TMILL_MAX_NS + 1),
+                                 given[TMILL_ASK_ROW] ? numbers[TMILL_ASK_ROW] : -1, numbers[TMILL_ASK_DEPTH]}};
+    if (!search.matches) return tmill__no_memory(self->err);
+    bool *matching = search.matches + tree->nodes.count;
+    tmill__say_open(self, NULL, '{');
+    say_functions(self, matching);
+    for (size_t i = 1; i < tree->nodes.count; i++) search.matches[i] = matching[tree->nodes.at[i].function];
+    tmill_status status = say_match(&search);
+    tmill__say_close(self, '}');
+    free(search.matches);
+    return status;
+}

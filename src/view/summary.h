@@ -1,0 +1,41 @@
+/* From a section's steps to its summaries. Each call is false when memory runs out. */
+#ifndef TMILL_VIEW_SUMMARY_H
+#define TMILL_VIEW_SUMMARY_H
+
+#include "view/steps.h"
+#include "view/tally.h"
+
+enum { TMILL_MAX_OUTLIERS = 16 }; /* of one lane in one section */
+
+/* The longest calls of a lane so far, the longest first. */
+typedef struct tmill__longest {
+    uint64_t seen;
+    int64_t bar; /* what a call has to exceed to be listed */
+    tmill__shown_call calls[TMILL_MAX_OUTLIERS + 1];
+} tmill__longest;
+
+typedef struct tmill__bin_part {
+    uint32_t bin, node;
+    uint64_t time;
+} tmill__bin_part;
+
+/* One thread's working memory; all zeros at first. */
+typedef struct tmill__summariser {
+    tmill__path_tally tally;
+    TMILL_ARRAY(tmill__bin_part) parts;
+    TMILL_ARRAY(tmill__entry) entries; /* by node */
+    TMILL_ARRAY(int64_t) starts;       /* by depth */
+    tmill__longest lanes[TMILL_MAX_LANES + 1];
+    tmill__overview overview;
+} tmill__summariser;
+
+void tmill__summariser_free(tmill__summariser *self);
+
+/* Its entries, outliers and depths, the ends of the calls that were open, and its share of the overview. */
+bool tmill__sum_calls(tmill__summariser *self, tmill__row_section *section, const tmill__steps *steps);
+
+/* At most about `bins` at the finest level. */
+bool tmill__bin_calls(tmill__summariser *self, tmill__row_section *section, const tmill__steps *steps, uint64_t bins);
+bool tmill__bin_counters(tmill__row_section *section, const tmill__steps *steps, uint64_t bins);
+
+#endif

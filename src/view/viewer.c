@@ -1,0 +1,112 @@
+#include "view/viewer.h"
+
+#include "formats/otf2/otf2.h"
+#include "formats/tasks/tasks.h"
+#include "formats/tmill/tmill.h"
+#include "formats/writers.h"
+
+#include <unistd.h>
+
+enum { MOST_WARNINGS = 32 };
+
+static void on_progress(void *context, uint64_t done, uint64_t total) {
+    tmill__viewer *self = context;
+    if (self->state == TMILL_LOADING && total)
+        self->progress = (unsigned)((self->pass + (double)done / (double)total) * 1000 / self->passes);
+    if (self->run->progress) self->run->progress(self->run->context, done, total);
+}
+
+static tmill__run run_over(tmill__viewer *self, const tmill__selection *selection) {
+    return (tmill__run){.selection = selection,
+                        .threads = self->run->threads,
+                        .cancel = self->run->cancel,
+                        .progress = on_progress,
+                        .context = self};
+}
+
+static bool needs_copy(const tmill__selection *selection) {
+    const tmill__format *format = selection->trace->format;
+    return (format != &tmill__otf2 && format != &tmill__tmill && format != &tmill__tasks) || selection->cuts_calls ||
+           tmill__filters_metrics(selection);
+}
+
+static tmill_status name_copy(const tmill__viewer *self, tmill__path path, tmill_error *err) {
+    return tmill__make_path(path, err, "%s/trace.tmill", self->folder);
+}
+
+static tmill_status make_copy(tmill__viewer *self, tmill_error *err) {
+    const tmill__run run = run_over(self, self->run->selection);
+    const char *temporary = getenv("TMPDIR");
+    tmill__path path;
+    tmill__write_options options = {.path = path, .settings = TMILL_DEFAULT_SETTINGS};
+    if (!temporary || !*temporary) temporary = "/tmp";
+    tmill_status status = tmill__make_path(path, err, "%s/tracemill-view-XXXXXX", temporary);
+    if (status != TMILL_OK) return status;
+    if (!mkdtemp(path)) return tmill__fail_system(err, temporary, "cannot make a temporary folder here (see TMPDIR)");
+    memcpy(self->folder, path, sizeof path);
+    status = name_copy(self, path, err);
+    if (status == TMILL_OK) status = tmill__write_tmill(&run, &options, err);
+    if (status != TMILL_OK) return status;
+    return tmill__trace_open_as(&tmill__tmill, path, &run.selection->trace->options, &self->copy, err);
+}
+
+/* The copy has all locations of the input, under the same indexes. */
+static tmill_status index_copy(tmill__viewer *self, tmill_error *err) {
+    const tmill__filter filter = {.processes = self->run->selection->filter->processes};
+    tmill__selection selection = {0};
+    const tmill__run run = run_over(self, &selection);
+    self->passes = 2;
+    tmill_status status = make_copy(self, err);
+    self->pass = 1;
+    if (status == TMILL_OK) status = tmill__select(&selection, self->copy, &filter, err);
+    if (status == TMILL_OK) status = tmill__index_build(&run, &self->index, err);
+    tmill__selection_free(&selection);
+    return status;
+}
+
+static void keep_warning(void *context, bool damage, const char *line) {
+    tmill__viewer *self = context;
+    if (!damage || tmill__pool_count(&self->warnings) < MOST_WARNINGS)
+        self->warnings.bytes.failed |= tmill__pool_add_text(&self->warnings, line) == TMILL_ABSENT;
+}
+
+static tmill__readiness readiness(tmill__viewer *self, tmill_status status, const tmill_error *err) {
+    if (status != TMILL_OK) tmill__error_text(err, self->error);
+    return status == TMILL_OK ? TMILL_READY : TMILL_FAILED;
+}
+
+tmill_status tmill__viewer_load(tmill__viewer *self, tmill_error *err) {
+    const tmill__selection *selection = self->run->selection;
+    const tmill__run run = run_over(self, selection);
+    self->passes = 1;
+    self->replay.index = &self->index;
+    tmill_status status = needs_copy(selection) ? index_copy(self, err) : tmill__index_build(&run, &self->index, err);
+    for (uint32_t i = 0; i < tmill__pool_count(&selection->warnings); i++)
+        keep_warning(self, false, tmill__pool_text(&selection->warnings, i));
+    if (status == TMILL_OK) status = tmill__notes_read(&selection->trace->notes, keep_warning, self, err);
+    if (status == TMILL_OK && (self->warnings.bytes.failed || !tmill__tally_update(&self->tally, &self->index.tree)))
+        status = tmill__no_memory(err);
+    self->state = readiness(self, status, err);
+    return status;
+}
+
+tmill_status tmill__viewer_analyze(tmill__viewer *self, tmill_error *err) {
+    const tmill__run run = {
+        .selection = self->run->selection, .threads = self->run->threads, .cancel = self->run->cancel};
+    tmill_status status = tmill__insights_find(&run, &self->index, &self->insights, err);
+    self->insights_state = readiness(self, status, err);
+    return status;
+}
+
+void tmill__viewer_free(tmill__viewer *self) {
+    tmill__path path;
+    tmill__tally_free(&self->tally);
+    tmill__replay_free(&self->replay);
+    tmill__insights_free(&self->insights);
+    tmill__pool_free(&self->warnings);
+    tmill__index_free(&self->index);
+    tmill__trace_close(self->copy);
+    if (!*self->folder) return;
+    if (name_copy(self, path, NULL) == TMILL_OK) unlink(path);
+    rmdir(self->folder);
+}
