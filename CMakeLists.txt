@@ -36,7 +36,7 @@ endif()
 
 # The library's code, once. The command and the unit tests link it with its inner symbols in reach.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/model/*.c src/engine/*.c src/formats/*.c src/tables/*.c
-     src/profile/*.c src/analysis/*.c)
+     src/profile/*.c src/analysis/*.c src/convert/*.c)
 file(GLOB record_sources CONFIGURE_DEPENDS src/record/*.c)
 add_library(core STATIC ${core_sources} ${record_sources})
 target_include_directories(core PUBLIC include src PRIVATE ${UNISTRING_INCLUDE} ${CSV_INCLUDE})
@@ -73,6 +73,10 @@ include(cmake/view.cmake)
 add_executable(command src/mpi/hand_over.c)
 set_target_properties(command PROPERTIES OUTPUT_NAME tracemill)
 target_link_libraries(command PRIVATE cli)
+if(TRACEMILL_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # The tests start it ten thousand times, and this nearly halves what each start costs.
+  target_link_options(command PRIVATE -static-libasan -static-libubsan -no-pie)
+endif()
 
 if(TRACEMILL_MPI)
   find_package(MPI COMPONENTS C)

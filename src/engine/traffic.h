@@ -46,7 +46,7 @@ enum {
 typedef struct tmill__contact {
     int64_t time;         /* of its record */
     int64_t enter, leave; /* of its call; a blocking collective's own begin and end */
-    uint64_t bytes;       /* of a barrier: the time of the tasks that ran in it */
+    uint64_t bytes;       /* of a barrier: the time of the tasks in it; of a team's begin: the analysis's own */
     union {
         uint64_t request;            /* as read */
         struct tmill__contact *done; /* once numbered: what completes it, which may be itself; NULL if nothing does */
@@ -57,6 +57,7 @@ typedef struct tmill__contact {
             uint32_t record; /* its place among the location's selected sends and receives, or TMILL_NONE32 */
         };
         const struct tmill__contact *awaited; /* once matched: what it could not end before, or NULL */
+        struct tmill__contact *next;          /* in between, of its meeting */
     };
     uint32_t channel; /* as read, the communicator or the like; TMILL_NONE32 if it can have no partner */
     uint32_t ordinal; /* as read, the tag; then its place in the channel. Of a lock, the order of acquisition */
@@ -72,13 +73,14 @@ typedef struct tmill__channel {
     uint32_t comm, from, to, tag;
     uint32_t kind;
     uint32_t sent, received; /* for a collective: the process that is being numbered plus 1, and its count */
-    uint32_t size;           /* the meetings in it; once they are listed, the number of its first */
+    uint32_t size;           /* the meetings in it */
 } tmill__channel;
 
 typedef struct tmill__lane {
     TMILL_ARRAY(tmill__contact) contacts; /* in the order of their records */
     int64_t first, last;                  /* event */
     int64_t init_end;                     /* of MPI_Init, if `has_init` */
+    int64_t shift;                        /* that the caller has added to all its times */
     bool has_events, has_calls, has_init, has_teams, calls_mpi;
     bool is_worker; /* its first team was forked by another thread */
 } tmill__lane;
@@ -86,12 +88,18 @@ typedef struct tmill__lane {
 /* What the trace does not show: X(KIND, key, what is counted, what follows from it) */
 /* clang-format off */
 #define TMILL_GAPS(X) \
+    X(ABSENT_RANKS, ranks_without_events, "ranks without events", "waits for them could not be seen") \
     X(UNMATCHED_SENDS, unmatched_sends, "sends without a receive", "") \
     X(UNMATCHED_RECEIVES, unmatched_receives, "receives without a send", "") \
-    X(CLOCK_VIOLATIONS, clock_violations, "clock violations", "the ranks' clocks disagree, so waits are approximate") \
+    X(UNKNOWN_PARTNERS, unknown_partners, "sends and receives whose communicator or rank is not defined", \
+      "they cannot be matched") \
+    X(CLOCK_VIOLATIONS, clock_violations, "clock violations", \
+      "the ranks' clocks disagree, so waits are approximate; --clocks aligned shifts them") \
     X(INCOMPLETE_COLLECTIVES, incomplete_collectives, "collectives whose members are missing or disagree", "") \
     X(UNSEEN_RECEIVES, uncompleted_receives, "non-blocking receives without a completion", \
       "late senders in wait calls could not be seen") \
+    X(UNSEEN_POSTS, receives_without_posts, "non-blocking receives whose posting is not recorded", \
+      "waits for them as late receivers could not be seen") \
     X(UNSEEN_SENDS, uncompleted_sends, "non-blocking sends without a completion", \
       "late receivers in wait calls could not be seen") \
     X(UNSEEN_COLLECTIVES, uncompleted_collectives, "collectives without a completion", "their waits could not be seen") \
@@ -115,7 +123,8 @@ typedef struct tmill__traffic {
     uint32_t *slots; /* a hash table of channel numbers plus 1 */
     size_t slot_count;
     uint64_t gaps[TMILL_GAP_KINDS], matched;
-    uint32_t silent_region; /* one of those functions */
+    int64_t worst_violation; /* of the clocks */
+    uint32_t silent_region;  /* one of those functions */
 } tmill__traffic;
 
 /* Reads and numbers the contacts of the selected processes, or of all, whatever the window. It leaves no notes, since
