@@ -108,7 +108,8 @@ def tour(info: Any) -> Iterator[tuple[str, str, dict[str, object]]]:
         yield "function table and flame graph", "profile", window
         yield "matrix", "matrix", window
         yield "findings", "findings", window
-        yield "search", "search", {"text": "MPI_Recv", "go": ("next", "previous", "longest")[jump % 3], "time": middle}
+        go = ("next", "previous", "longest")[jump % 3]
+        yield "search", "search", {"text": ("MPI_Recv", "kernel_21(")[jump % 2], "go": go, "time": middle}
 
 
 def request_rows(client: Client, info: Any) -> Iterator[Row]:

@@ -63,7 +63,7 @@ static int serve(cli_session *session, tmill__viewer *viewer) {
     /* On Linux this holds for one thread and those that it starts, so requests go before the analysis. */
     setpriority(PRIO_PROCESS, 0, TMILL_MAX(getpriority(PRIO_PROCESS, 0), NICENESS));
     if (tmill__viewer_analyze(viewer, &session->err) != TMILL_OK && !is_stopped(session))
-        cli_log(session, CLI_WARN, "there are no messages or findings: %s", viewer->error);
+        cli_log(session, CLI_WARN, "the analysis failed: %s", viewer->error);
     malloc_trim(0);
     while (!is_stopped(session)) usleep(NAP_MICROSECONDS);
     return CLI_OK;

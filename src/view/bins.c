@@ -8,35 +8,35 @@ static uint8_t share_of(uint64_t time, tmill__span bin) {
     return time ? (uint8_t)TMILL_MIN((double)time * 256 / (double)(bin.until - bin.from), 255) : 0;
 }
 
-/* Fills a bin from the tally, which it then empties into the parts. Those have room. */
+/* Fills a bin from the tally, which it empties into the parts. Those have room. */
 static void close_bin(tmill__summariser *self, tmill__bin *bins, const tmill__level *level, size_t at) {
-    tmill__path_tally *tally = &self->tally;
-    uint64_t own = 0, busy = 0;
-    const uint32_t innermost = tmill__tally_innermost(tally, &own), stack = tmill__tally_stack(tally, &busy);
+    tmill__path_time *parts = self->parts.at + self->parts.count;
+    self->ends.at[at] = self->parts.count += self->tally.touched.count;
+    const tmill__dominant found = tmill__tally_close(&self->tally, parts);
     const tmill__span span = tmill__bin_span(level, at);
-    bins[level->offset + at] =
-        (tmill__bin){innermost % TMILL_MAX_PATHS, share_of(own, span), stack % TMILL_MAX_PATHS, share_of(busy, span)};
-    for (size_t i = 0; i < tally->touched.count; i++) {
-        const uint32_t node = tally->touched.at[i];
-        self->parts.at[self->parts.count++] = (tmill__bin_part){(uint32_t)at, node, tally->nodes.at[node].time};
-    }
-    tmill__tally_clear(tally);
+    bins[level->offset + at] = (tmill__bin){found.innermost % TMILL_MAX_PATHS, share_of(found.innermost_time, span),
+                                            found.stack % TMILL_MAX_PATHS, share_of(found.busy_time, span)};
 }
 
-static void bin_steps(tmill__summariser *self, tmill__row_section *section, const tmill__steps *steps,
+/* Steps go from parent to child or back, so only a bin's first path needs its ancestors looked for. */
+static bool bin_steps(tmill__summariser *self, tmill__row_section *section, const tmill__steps *steps,
                       const tmill__level *level) {
-    int64_t now = section->span.from, edge = tmill__bin_span(level, 0).until;
+    const int64_t *time = steps->times.at, *const end = time + steps->times.count;
+    const uint32_t *next = steps->nodes.at;
     uint32_t node = section->node;
-    size_t at = 0;
-    for (size_t i = 0; i < steps->times.count; node = steps->nodes.at[i++]) {
-        for (; steps->times.at[i] > edge; now = edge, edge = tmill__bin_span(level, ++at).until) {
-            tmill__tally_add(&self->tally, node, (uint64_t)(edge - now));
-            close_bin(self, section->bins, level, at);
-        }
-        tmill__tally_add(&self->tally, node, (uint64_t)(steps->times.at[i] - now));
-        now = steps->times.at[i];
+    for (size_t at = 0; at < level->count; at++) {
+        const tmill__span bin = tmill__bin_span(level, at);
+        int64_t now = bin.from;
+        tmill__tally_touch(&self->tally, node);
+        tmill__path_tally tally = self->tally; /* a copy can stay in registers */
+        for (; time < end && *time < bin.until; now = *time++, node = *next++)
+            tmill__tally_add_next(&tally, node, (uint64_t)(*time - now));
+        tmill__tally_add_next(&tally, node, (uint64_t)(bin.until - now));
+        self->tally.touched.count = tally.touched.count;
+        if (!TMILL_RESERVE(self->parts, tally.touched.count + 1)) return false;
+        close_bin(self, section->bins, level, at);
     }
-    close_bin(self, section->bins, level, at);
+    return true;
 }
 
 static size_t coarser_bin(const tmill__level *fine, const tmill__level *coarse, size_t bin) {
@@ -48,14 +48,17 @@ bool tmill__bin_calls(tmill__summariser *self, tmill__row_section *section, cons
     tmill__level level = tmill__finest_level(section->span, section->shift);
     self->parts.count = 0;
     section->bins = calloc(tmill__bins_in_all(level), sizeof *section->bins);
-    if (!section->bins || !TMILL_RESERVE(self->parts, steps->times.count + level.count)) return false;
-    bin_steps(self, section, steps, &level);
+    if (!section->bins || !TMILL_RESERVE(self->ends, level.count) || !bin_steps(self, section, steps, &level))
+        return false;
     for (tmill__level fine = level; tmill__next_level(&level); fine = level) {
-        const tmill__bin_part *part = self->parts.at, *const end = part + self->parts.count;
-        self->parts.count = 0; /* the new ones are fewer, so they never overtake those still to be read */
+        const tmill__path_time *part = self->parts.at;
+        self->parts.count = 0; /* the new parts and ends are fewer, so they never overtake those still to be read */
         for (size_t at = 0, next = 0; at < level.count; at++) {
+            tmill__path_tally tally = self->tally;
             while (next < fine.count && coarser_bin(&fine, &level, next) == at) next++;
-            for (; part < end && part->bin < next; part++) tmill__tally_add(&self->tally, part->node, part->time);
+            for (const tmill__path_time *end = self->parts.at + self->ends.at[next - 1]; part < end; part++)
+                tmill__tally_add_next(&tally, part->node, part->time);
+            self->tally.touched.count = tally.touched.count;
             close_bin(self, section->bins, &level, at);
         }
     }

@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* The finest bins hold this many events each, or more where the trace would otherwise have too many bins. */
-enum { LEAST_GRAIN = 24, MOST_BINS = 8 << 20, CHAIN_WEIGHT = 12 << 20 };
+enum { LEAST_GRAIN = 32, MOST_BINS = 8 << 20, CHAIN_WEIGHT = 12 << 20 };
 
 #define EXACT_IN_JAVASCRIPT ((int64_t)1 << 53)
 

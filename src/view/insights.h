@@ -1,4 +1,4 @@
-/* What the viewer keeps of an analysis: the messages, and the findings with their waits. */
+/* What comes after the first picture: the messages, and the findings with their waits. */
 #ifndef TMILL_VIEW_INSIGHTS_H
 #define TMILL_VIEW_INSIGHTS_H
 
@@ -32,8 +32,10 @@ typedef struct tmill__insights {
     tmill__efficiency efficiency;
 } tmill__insights;
 
-/* The index is of the same selection. *insights starts as all zeros; free it even if this fails. */
-tmill_status tmill__insights_find(const tmill__run *run, const tmill__index *index, tmill__insights *insights,
+/* The index is of the same selection. *insights starts as all zeros; free it even if these fail. */
+tmill_status tmill__find_messages(const tmill__run *run, const tmill__index *index, tmill__insights *insights,
+                                  tmill_error *err);
+tmill_status tmill__find_findings(const tmill__run *run, const tmill__index *index, tmill__insights *insights,
                                   tmill_error *err);
 void tmill__insights_free(tmill__insights *insights);
 

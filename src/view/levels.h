@@ -1,5 +1,5 @@
 /* Bins over a span of time at several resolutions. A bin is 2^shift long and starts at a multiple of that. Each level's
- * bins are four times as long as those before, down to at most two, and all levels lie in one array. */
+ * bins are eight times as long as those before, down to at most two, and all levels lie in one array. */
 #ifndef TMILL_VIEW_LEVELS_H
 #define TMILL_VIEW_LEVELS_H
 
@@ -32,7 +32,7 @@ static inline tmill__level tmill__finest_level(tmill__span span, unsigned shift)
 static inline bool tmill__next_level(tmill__level *level) {
     const size_t offset = level->offset + level->count;
     if (level->count <= 2) return false;
-    *level = tmill__finest_level(level->span, TMILL_MIN(level->shift + 2, TMILL_MAX_SHIFT));
+    *level = tmill__finest_level(level->span, TMILL_MIN(level->shift + 3, TMILL_MAX_SHIFT));
     level->offset = offset;
     return true;
 }

@@ -1,13 +1,13 @@
-/* The routes that come from the analysis: messages, matrix and findings. Until that is ready they list nothing. */
+/* The routes messages, matrix and findings. Until their data is ready they list nothing. */
 #include "view/answer.h"
 
 #include "analysis/wording.h"
 
 enum { MOST_ARROWS = 2000, USUAL_SIDE = 128 };
 
-static const tmill__insights *open_answer(tmill__answer *self) {
+static const tmill__insights *open_answer(tmill__answer *self, tmill__readiness state) {
     static const tmill__insights nothing = {.efficiency = {__builtin_nan(""), __builtin_nan(""), __builtin_nan("")}};
-    return tmill__say_state(self, self->viewer->insights_state) ? &self->viewer->insights : &nothing;
+    return tmill__say_state(self, state) ? &self->viewer->insights : &nothing;
 }
 
 /* The first message that was sent at `time` or later; or that, or one before it, lasts until then. */
@@ -29,7 +29,7 @@ static bool is_arrow(const tmill__answer *self, const tmill__shown_message *mess
 }
 
 tmill_status tmill__answer_messages(tmill__answer *self) {
-    const tmill__insights *insights = open_answer(self);
+    const tmill__insights *insights = open_answer(self, self->viewer->messages_state);
     const size_t first = first_message(insights, self->window.from, true),
                  end = first_message(insights, self->window.until + 1, false);
     uint64_t total = 0, due = 0;
@@ -117,7 +117,7 @@ tmill_status tmill__answer_matrix(tmill__answer *self) {
     const size_t start = self->out->count;
     do {
         self->out->count = start;
-        const tmill__insights *insights = open_answer(self);
+        const tmill__insights *insights = open_answer(self, self->viewer->messages_state);
         say_axis(self, "senders", senders);
         say_axis(self, "receivers", receivers);
         say_cells(self, insights, senders, receivers, side, cells);
@@ -158,7 +158,7 @@ static void say_finding(tmill__answer *self, const tmill__shown_finding *shown) 
 }
 
 tmill_status tmill__answer_findings(tmill__answer *self) {
-    const tmill__insights *insights = open_answer(self);
+    const tmill__insights *insights = open_answer(self, self->viewer->findings_state);
     tmill__say_text(self, "none", insights->why_none);
     tmill__say_texts(self, "notes", &insights->notes);
     tmill__say_open(self, "efficiency", '{');

@@ -5,14 +5,8 @@
 enum { PIXELS_PER_OUTLIER = 32, FULL_SHARE = 255 };
 
 static void close_pixel(tmill__painter *self) {
-    tmill__path_tally *tally = &self->answer->viewer->tally;
-    uint64_t time = 0;
-    if (tally->touched.count <= 1)
-        self->pixels[self->x] = tally->touched.count ? tally->touched.at[0] : 0;
-    else
-        self->pixels[self->x] = (self->expanded ? tmill__tally_stack : tmill__tally_innermost)(tally, &time);
-    tmill__tally_clear(tally);
-    self->x++;
+    const tmill__dominant found = tmill__tally_close(&self->answer->viewer->tally, NULL);
+    self->pixels[self->x++] = self->expanded ? found.stack : found.innermost;
 }
 
 /* Spans come in order. The path counts for a share of its span, as in a bin. */
@@ -21,6 +15,10 @@ TMILL_INLINE void paint(tmill__painter *self, tmill__span span, uint32_t node, u
     if (!self->expanded) node = self->shown[node];
     for (int64_t now = TMILL_MAX(span.from, self->edges[0]), end = 0; now < until; now = end) {
         while (now >= self->edges[self->x + 1]) close_pixel(self);
+        for (; now == self->edges[self->x] && self->x < self->answer->width && until >= self->edges[self->x + 1];
+             now = self->edges[self->x])
+            self->pixels[self->x++] = node; /* it has the pixel to itself */
+        if (now == until) return;
         end = TMILL_MIN(until, self->edges[self->x + 1]);
         tmill__tally_add(&self->answer->viewer->tally, node,
                          (uint64_t)(((tmill__u128)(uint64_t)(end - now) * (share + 1) + FULL_SHARE) >> 8));

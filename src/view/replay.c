@@ -1,10 +1,10 @@
 #include "view/replay.h"
 
-enum { KEPT_BYTES = 96 << 20 };
+enum { KEPT_BYTES = 208 << 20 };
 
 void tmill__replay_free(tmill__replay *replay) {
     for (size_t i = 0; replay->kept && i < replay->index->sections.count; i++)
-        tmill__steps_free(&replay->kept[i].steps);
+        if (replay->kept[i].bytes) free(replay->kept[i].steps.times.at);
     if (replay->cursor) replay->index->trace->format->close_cursor(replay->cursor);
     tmill__steps_free(&replay->ring.steps);
     tmill__walk_free(&replay->walk);
@@ -90,15 +90,30 @@ static void unlink_kept(tmill__kept_steps *kept) {
     kept->older->newer = kept->newer;
 }
 
+/* Copies the three arrays into one block. */
+static bool keep(tmill__kept_steps *kept, const tmill__steps *steps) {
+    const size_t count = steps->times.count, values = steps->values.count,
+                 bytes = count * (sizeof(int64_t) + sizeof(uint32_t)) + values * sizeof *steps->values.at + 1;
+    tmill__steps copy = {.times = {malloc(bytes), count, 0}};
+    if (!copy.times.at) return false;
+    copy.values.at = (tmill__counter_value *)(copy.times.at + count);
+    copy.nodes.at = (uint32_t *)(copy.values.at + values);
+    copy.values.count = values;
+    copy.nodes.count = count;
+    if (count) memcpy(copy.times.at, steps->times.at, count * sizeof(int64_t));
+    if (count) memcpy(copy.nodes.at, steps->nodes.at, count * sizeof(uint32_t));
+    if (values) memcpy(copy.values.at, steps->values.at, values * sizeof *steps->values.at);
+    *kept = (tmill__kept_steps){.steps = copy, .bytes = bytes};
+    return true;
+}
+
 static void make_room(tmill__replay *replay) {
     while (replay->bytes > KEPT_BYTES) {
         tmill__kept_steps *oldest = replay->ring.newer;
         unlink_kept(oldest);
         replay->bytes -= oldest->bytes;
         oldest->bytes = 0;
-        tmill__steps_free(&replay->ring.steps);
-        replay->ring.steps = oldest->steps; /* its pages are mapped already */
-        oldest->steps = (tmill__steps){0};
+        free(oldest->steps.times.at);
     }
 }
 
@@ -117,14 +132,8 @@ tmill_status tmill__replay_steps(tmill__replay *replay, const tmill__row_section
         tmill__steps_clear(fresh);
         tmill_status status = read_steps(replay, section, fresh, err);
         if (status != TMILL_OK) return status;
-        TMILL_FIT(fresh->times);
-        TMILL_FIT(fresh->nodes);
-        TMILL_FIT(fresh->values);
-        kept->steps = *fresh;
-        kept->bytes = sizeof *kept + fresh->times.capacity * (sizeof(int64_t) + sizeof(uint32_t)) +
-                      fresh->values.capacity * sizeof(tmill__counter_value);
+        if (!keep(kept, fresh)) return tmill__no_memory(err);
         replay->bytes += kept->bytes;
-        *fresh = (tmill__steps){0};
     }
     kept->newer = &replay->ring;
     kept->older = replay->ring.older;

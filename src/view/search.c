@@ -12,8 +12,8 @@ typedef struct {
     bool *matches; /* by node */
     int direction; /* 1, -1, or 0 for the longest */
     position from, best;
+    const tmill__row_section *section; /* of the best; NULL if there is none yet */
     tmill__shown_call found;
-    uint32_t row;
 } searching;
 
 static int order_of(position a, position b) {
@@ -21,32 +21,40 @@ static int order_of(position a, position b) {
     return a.row != b.row ? TMILL_ORDER(a.row, b.row) : TMILL_ORDER(a.depth, b.depth);
 }
 
-static void take(void *context, const tmill__shown_call *call) {
-    searching *self = context;
-    if (!self->matches[call->node]) return;
-    const position here = {call->start, self->row, self->answer->index->tree.nodes.at[call->node].depth};
-    const bool better = self->direction
-                            ? order_of(here, self->from) == self->direction &&
-                                  (!self->found.node || order_of(self->best, here) == self->direction)
-                            : !self->found.node || call->end - call->start > self->found.end - self->found.start;
-    if (better) self->found = *call, self->best = here;
+static uint32_t depth_of(const searching *self, uint32_t node) {
+    return self->answer->index->tree.nodes.at[node].depth;
 }
 
-static tmill_status visit(searching *self, const tmill__row_section *section) {
-    self->row = section->row;
-    return tmill__replay_calls(&self->answer->viewer->replay, section, !self->direction, take, self, self->answer->err);
+static bool is_past_best(const searching *self, int64_t time) {
+    return self->section && TMILL_ORDER(time, self->best.start) == self->direction;
 }
 
-/* Whether a better call than the one found may start in the section. */
-static bool may_hold_better(const searching *self, const tmill__row_section *section) {
-    const int64_t sign = self->direction, limit = self->found.node ? sign * self->best.start : INT64_MAX;
-    for (size_t i = 0; i < section->entries.count; i++) {
-        const tmill__entry *entry = &section->entries.at[i];
-        if (!entry->calls || !self->matches[entry->node]) continue;
-        const int64_t near = sign > 0 ? entry->first : entry->last, far = sign > 0 ? entry->last : entry->first;
-        if (sign * far >= sign * self->from.start && sign * near <= limit) return true;
+static void consider(searching *self, const tmill__row_section *section, int64_t start, uint32_t node) {
+    const position here = {start, section->row, depth_of(self, node)};
+    if (order_of(here, self->from) == self->direction &&
+        (!self->section || order_of(self->best, here) == self->direction))
+        self->best = here, self->section = section;
+}
+
+/* Its entries give the first and last start of each path. It is read only if one between those may be better. */
+static tmill_status search_section(searching *self, const tmill__row_section *section) {
+    const tmill__steps *steps = NULL;
+    bool between = false;
+    for (const tmill__entry *entry = section->entries.at; entry < section->entries.at + section->entries.count;
+         entry++) {
+        if (!self->matches[entry->node] || !entry->calls) continue;
+        consider(self, section, entry->first, entry->node);
+        consider(self, section, entry->last, entry->node);
+        between |= entry->calls > 2 && entry->first <= self->from.start && self->from.start <= entry->last;
     }
-    return false;
+    if (!between) return TMILL_OK;
+    tmill_status status = tmill__replay_steps(&self->answer->viewer->replay, section, &steps, self->answer->err);
+    if (status != TMILL_OK) return status;
+    for (size_t i = tmill__steps_until(steps, self->from.start - (self->direction > 0)) - (self->direction < 0);
+         i < steps->times.count && !is_past_best(self, steps->times.at[i]); i += (size_t)self->direction)
+        if (self->matches[steps->nodes.at[i]] && steps->nodes.at[i] > tmill__node_before(section, steps, i))
+            consider(self, section, steps->times.at[i], steps->nodes.at[i]);
+    return TMILL_OK;
 }
 
 static tmill_status find_neighbour(searching *self) {
@@ -58,13 +66,21 @@ static tmill_status find_neighbour(searching *self) {
         ptrdiff_t at = tmill__section_at(row, self->from.start + (self->direction < 0)) - row->first;
         for (at = TMILL_MIN(at, count - 1); status == TMILL_OK && at >= 0 && at < count; at += self->direction) {
             const tmill__row_section *section = row->first + at;
-            if (self->found.node &&
-                (self->direction > 0 ? section->span.from > self->best.start : section->span.until < self->best.start))
-                break;
-            if (may_hold_better(self, section)) status = visit(self, section);
+            if (!section->steps) continue;
+            if (is_past_best(self, self->direction > 0 ? section->span.from : section->span.until)) break;
+            status = search_section(self, section);
         }
     }
     return status;
+}
+
+/* The longest of the matching calls, or of those at the best position. */
+static void take(void *context, const tmill__shown_call *call) {
+    searching *self = context;
+    if (self->matches[call->node] &&
+        (!self->direction || (call->start == self->best.start && depth_of(self, call->node) == self->best.depth)) &&
+        (!self->found.node || call->end - call->start > self->found.end - self->found.start))
+        self->found = *call;
 }
 
 /* Counts the matching calls, and finds the first section in which one of the longest ends. */
@@ -100,15 +116,18 @@ static tmill_status say_match(searching *self) {
     tmill__answer *answer = self->answer;
     const tmill__row_section *longest = NULL;
     const uint64_t count = count_calls(self, &longest);
-    tmill_status status = !longest ? TMILL_OK : self->direction ? find_neighbour(self) : visit(self, longest);
-    const bool wraps = status == TMILL_OK && count && !self->found.node;
+    if (!self->direction) self->section = longest;
+    tmill_status status = count && self->direction ? find_neighbour(self) : TMILL_OK;
+    const bool wraps = status == TMILL_OK && count && !self->section;
     self->from.start = -self->direction * (TMILL_MAX_NS + 1);
     if (wraps) status = find_neighbour(self);
+    if (status == TMILL_OK && self->section)
+        status = tmill__replay_calls(&answer->viewer->replay, self->section, true, take, self, answer->err);
     tmill__say_sum(answer, "count", count);
     tmill__say_flag(answer, "wrapped", wraps);
-    if (!self->found.node) return tmill__say_word(answer, "match", "null"), status;
+    if (!self->section || !self->found.node) return tmill__say_word(answer, "match", "null"), status;
     tmill__say_open(answer, "match", '{');
-    tmill__say_number(answer, "row", self->best.row);
+    tmill__say_number(answer, "row", self->section->row);
     tmill__say_call(answer, &self->found);
     tmill__say_close(answer, '}');
     return status;

@@ -1,11 +1,15 @@
 #include "view/summary.h"
 
+#include "view/levels.h"
+
 /* A call is an outlier if it is this many times as long as all but a few, and at most one in so many, of its lane. */
 enum { OUTLIER_FACTOR = 8, RARITY = 16 };
 
 void tmill__summariser_free(tmill__summariser *self) {
     tmill__tally_free(&self->tally);
     free(self->parts.at);
+    free(self->ends.at);
+    free(self->used.at);
     free(self->entries.at);
     free(self->starts.at);
 }
@@ -38,65 +42,72 @@ static bool keep_outliers(tmill__summariser *self, tmill__row_section *section) 
     return ok;
 }
 
+/* A path is listed as `used` when its entry is first asked for. */
+static inline tmill__entry *entry_of(tmill__summariser *self, uint32_t node) {
+    tmill__entry *entry = &self->entries.at[node];
+    if (TMILL_UNLIKELY(entry->node != node)) self->used.at[self->used.count++] = entry->node = node;
+    return entry;
+}
+
 static bool keep_entries(tmill__summariser *self, tmill__row_section *section) {
-    tmill__path_tally *tally = &self->tally;
-    if (!TMILL_RESERVE(section->entries, tally->touched.count + 1)) return false;
-    for (size_t i = 0; i < tally->touched.count; i++) {
-        tmill__entry *entry = &self->entries.at[tally->touched.at[i]];
-        entry->node = tally->touched.at[i];
+    if (!TMILL_RESERVE(section->entries, self->used.count + 1)) return false;
+    for (; self->used.count; self->used.count--) {
+        tmill__entry *entry = &self->entries.at[self->used.at[self->used.count - 1]];
         section->entries.at[section->entries.count++] = *entry;
         *entry = (tmill__entry){0};
     }
-    tmill__tally_clear(tally);
-    TMILL_FIT(section->entries);
     return true;
 }
 
+static void add_to_cells(tmill__overview *overview, tmill__span span, uint8_t kind) {
+    const tmill__level level = {.span = overview->span, .shift = overview->shift};
+    for (size_t cell = tmill__bin_at(&level, span.from); span.from < span.until; cell++) {
+        const int64_t end = TMILL_MIN(tmill__bin_span(&level, cell).until, span.until);
+        overview->cells[cell][kind] += (uint64_t)(end - span.from);
+        span.from = end;
+    }
+}
+
 static void add_to_overview(tmill__summariser *self, const tmill__row_section *section, const tmill__steps *steps) {
-    tmill__overview *overview = &self->overview;
-    tmill__overview_cover(overview, section->span);
-    const int64_t length = (int64_t)1 << overview->shift;
-    int64_t now = section->span.from, edge = ((now >> overview->shift) + 1) * length;
-    size_t cell = (size_t)((now >> overview->shift) - (overview->span.from >> overview->shift));
-    uint32_t node = section->node;
-    for (size_t i = 0; i < steps->times.count; node = steps->nodes.at[i++]) {
-        const uint8_t kind = self->tally.nodes.at[node].path.kind;
-        for (; steps->times.at[i] > edge; now = edge, edge += length)
-            overview->cells[cell++][kind] += node ? (uint64_t)(edge - now) : 0;
-        overview->cells[cell][kind] += node ? (uint64_t)(steps->times.at[i] - now) : 0;
-        now = steps->times.at[i];
+    const tmill__tally_node *nodes = self->tally.nodes.at;
+    int64_t since = section->span.from;
+    uint8_t kind = nodes[section->node].kind;
+    tmill__overview_cover(&self->overview, section->span);
+    for (size_t i = 0, last = steps->nodes.count - 1; i <= last; i++) {
+        if (nodes[steps->nodes.at[i]].kind == kind && i < last) continue;
+        if (kind < TMILL_FUNCTION_KINDS) add_to_cells(&self->overview, (tmill__span){since, steps->times.at[i]}, kind);
+        since = steps->times.at[i];
+        kind = nodes[steps->nodes.at[i]].kind;
     }
 }
 
 bool tmill__sum_calls(tmill__summariser *self, tmill__row_section *section, const tmill__steps *steps) {
-    uint32_t node = section->node, depth = (uint32_t)section->open.count;
-    if (!TMILL_EXTEND(self->entries, self->tally.nodes.count) ||
+    uint32_t node = section->node, depth = (uint32_t)section->open.count, deepest = depth;
+    if (!TMILL_EXTEND(self->entries, self->tally.nodes.count) || !TMILL_RESERVE(self->used, self->entries.count) ||
         !TMILL_RESERVE(self->starts, depth + steps->times.count + 1))
         return false;
-    int64_t *starts = self->starts.at, now = section->span.from;
+    const int64_t *const times = steps->times.at;
+    const uint32_t *const nodes = steps->nodes.at;
+    int64_t *const starts = self->starts.at, now = section->span.from;
+    tmill__entry *entry = entry_of(self, node);
     for (size_t i = 0; i < depth; i++) starts[i + 1] = section->open.at[i].from;
-    for (size_t i = 0; i < steps->times.count; i++) {
-        const int64_t time = steps->times.at[i];
-        const uint32_t next = steps->nodes.at[i];
-        tmill__entry *entry = &self->entries.at[node];
-        tmill__tally_add(&self->tally, node, 1);
+    for (size_t i = 0, count = steps->times.count; i < count; now = times[i], node = nodes[i++]) {
+        const int64_t time = times[i];
+        tmill__entry *next = entry_of(self, nodes[i]);
         entry->exclusive += (uint64_t)(time - now);
         rank_call(&self->lanes[0], now, time, node);
-        if (next > node) {
-            tmill__entry *entered = &self->entries.at[next];
-            entered->first = entered->calls++ ? entered->first : time;
-            entered->last = time;
-            starts[++depth] = time;
-            section->deepest = TMILL_MAX(section->deepest, depth);
+        if (nodes[i] > node) {
+            if (!next->calls++) next->first = time;
+            next->last = starts[++depth] = time;
+            deepest = TMILL_MAX(deepest, depth);
         } else {
             entry->longest = TMILL_MAX(entry->longest, (uint64_t)(time - starts[depth]));
             if (depth <= TMILL_MAX_LANES) rank_call(&self->lanes[depth], starts[depth], time, node);
             if (TMILL_UNLIKELY(--depth < section->floor)) section->open.at[section->floor = depth].until = time;
         }
-        now = time;
-        node = next;
+        entry = next;
     }
-    tmill__tally_add(&self->tally, node, 1);
+    section->deepest = deepest;
     add_to_overview(self, section, steps);
     return keep_entries(self, section) && keep_outliers(self, section);
 }

@@ -14,17 +14,14 @@ typedef struct tmill__longest {
     tmill__shown_call calls[TMILL_MAX_OUTLIERS + 1];
 } tmill__longest;
 
-typedef struct tmill__bin_part {
-    uint32_t bin, node;
-    uint64_t time;
-} tmill__bin_part;
-
 /* One thread's working memory; all zeros at first. */
 typedef struct tmill__summariser {
     tmill__path_tally tally;
-    TMILL_ARRAY(tmill__bin_part) parts;
-    TMILL_ARRAY(tmill__entry) entries; /* by node */
-    TMILL_ARRAY(int64_t) starts;       /* by depth */
+    TMILL_ARRAY(tmill__path_time) parts; /* of the bins of one level, in order */
+    TMILL_ARRAY(size_t) ends;            /* of each bin's parts */
+    TMILL_ARRAY(tmill__entry) entries;   /* by node */
+    TMILL_ARRAY(uint32_t) used;
+    TMILL_ARRAY(int64_t) starts; /* by depth */
     tmill__longest lanes[TMILL_MAX_LANES + 1];
     tmill__overview overview;
 } tmill__summariser;

@@ -6,9 +6,13 @@ bool tmill__tally_update(tmill__path_tally *tally, tmill__call_tree *tree) {
     bool ok = TMILL_RESERVE(tally->touched, tree->nodes.count + 1) &&
               TMILL_EXTEND(tally->by_function, tree->functions.count) && TMILL_EXTEND(tally->nodes, tree->nodes.count);
     for (; ok && known < tree->nodes.count; known++) {
-        tmill__tally_node *node = &tally->nodes.at[known];
-        node->path = tree->nodes.at[known];
-        node->lowest = node->path.depth > TMILL_MAX_LANES ? tally->nodes.at[node->path.parent].lowest : (uint32_t)known;
+        const tmill__call_path *path = &tree->nodes.at[known];
+        tally->nodes.at[known] = (tmill__tally_node){
+            .up = path->depth > TMILL_MAX_LANES + 1 ? tally->nodes.at[path->parent].up : path->parent,
+            .function = path->function,
+            .depth = (uint8_t)TMILL_MIN(path->depth, TMILL_MAX_LANES + 1),
+            .kind = known ? path->kind : TMILL_FUNCTION_KINDS,
+            .touched = !known};
     }
     pthread_mutex_unlock(&tree->lock);
     return ok;
@@ -20,40 +24,37 @@ void tmill__tally_free(tmill__path_tally *tally) {
     free(tally->by_function.at);
 }
 
-uint32_t tmill__tally_innermost(tmill__path_tally *tally, uint64_t *time) {
-    const tmill__tally_node *nodes = tally->nodes.at;
-    const uint32_t *const first = tally->touched.at, *const end = first + tally->touched.count;
-    uint64_t *sums = tally->by_function.at, most = 0;
-    uint32_t best = 0;
-    for (const uint32_t *at = first; at < end; at++) sums[nodes[*at].path.function] += nodes[*at].time;
-    for (const uint32_t *at = first; at < end; at++) {
-        uint64_t *sum = &sums[nodes[*at].path.function];
-        best = *sum > most ? *at : best;
-        most = TMILL_MAX(most, *sum);
-        *sum = 0;
-    }
-    *time = most;
-    return best;
+void tmill__tally_touch(tmill__path_tally *tally, uint32_t node) {
+    uint32_t way[TMILL_MAX_LANES + 1], count = 0;
+    for (; !tally->nodes.at[node].touched; node = tally->nodes.at[node].up) way[count++] = node;
+    while (count) tmill__tally_add_next(tally, way[--count], 0);
 }
 
-uint32_t tmill__tally_stack(tmill__path_tally *tally, uint64_t *time) {
-    tmill__tally_node *nodes = tally->nodes.at;
-    const uint32_t *const first = tally->touched.at, *const end = first + tally->touched.count;
-    uint32_t best = 0;
-    *time = 0;
-    for (const uint32_t *at = first; at < end; at++) {
-        const uint64_t own = nodes[*at].time;
-        *time += own;
-        for (uint32_t node = nodes[*at].lowest; node; node = nodes[node].path.parent) {
-            uint32_t *heaviest = &nodes[nodes[node].path.parent].heaviest;
-            nodes[node].inclusive += own;
-            *heaviest = nodes[node].inclusive > nodes[*heaviest].inclusive ? node : *heaviest;
-        }
+tmill__dominant tmill__tally_close(tmill__path_tally *tally, tmill__path_time *held) {
+    tmill__tally_node *const nodes = tally->nodes.at;
+    const uint32_t *const touched = tally->touched.at;
+    const size_t count = tally->touched.count;
+    uint64_t *const sums = tally->by_function.at, most = 0;
+    uint32_t innermost = 0, stack = 0;
+    /* Children come before their parents here. Once a node is passed, its `below` holds its own time too. */
+    for (size_t i = count; i--;) {
+        tmill__tally_node *node = &nodes[touched[i]], *up = &nodes[node->up];
+        const uint64_t inclusive = node->below += node->time, sum = sums[node->function] += node->time;
+        const uint64_t rival = up->heaviest ? nodes[up->heaviest].below : 1;
+        up->heaviest = inclusive >= rival ? touched[i] : up->heaviest;
+        up->below += inclusive;
+        innermost = sum > most ? touched[i] : innermost;
+        most = TMILL_MAX(most, sum);
     }
-    while (nodes[best].heaviest) best = nodes[best].heaviest;
-    nodes[0].heaviest = 0;
-    for (const uint32_t *at = first; at < end; at++)
-        for (uint32_t node = nodes[*at].lowest; nodes[node].inclusive; node = nodes[node].path.parent)
-            nodes[node].inclusive = nodes[node].heaviest = 0;
-    return best;
+    while (nodes[stack].heaviest) stack = nodes[stack].heaviest;
+    const tmill__dominant found = {innermost, stack, most, nodes[0].below};
+    nodes[0].below = nodes[0].heaviest = 0;
+    for (size_t i = 0; i < count; i++) {
+        tmill__tally_node *node = &nodes[touched[i]];
+        if (held) held[i] = (tmill__path_time){touched[i], node->time};
+        node->time = node->below = sums[node->function] = node->heaviest = 0;
+        node->touched = false;
+    }
+    tally->touched.count = 0;
+    return found;
 }

@@ -32,16 +32,13 @@ static void close_lane(tmill__answer *self) {
 
 /* A depth of 0 is the collapsed lane. */
 static void say_runs(tmill__answer *self, const uint32_t *pixels, uint32_t depth) {
-    const tmill__call_tree *tree = &self->index->tree;
-    const tmill__tally_node *nodes = self->viewer->tally.nodes.at;
+    const tmill__path_tally *tally = &self->viewer->tally;
     uint32_t function = TMILL_ABSENT, start = 0;
     open_lane(self, "runs");
     for (uint32_t x = 0; x <= self->width; x++) {
         if (x && x < self->width && pixels[x] == pixels[x - 1]) continue;
-        uint32_t node = x == self->width ? 0
-                        : depth          ? tmill__ancestor(tree, nodes[pixels[x]].lowest, depth)
-                                         : pixels[x];
-        const uint32_t next = nodes[node].path.depth < depth ? TMILL_ABSENT : visible_function(self, node);
+        uint32_t node = x == self->width ? 0 : depth ? tmill__tally_ancestor(tally, pixels[x], depth) : pixels[x];
+        const uint32_t next = tally->nodes.at[node].depth < depth ? TMILL_ABSENT : visible_function(self, node);
         if (next == function && x < self->width) continue;
         if (x) tmill__say_function(self, NULL, function), tmill__say_number(self, NULL, x - start);
         function = next;

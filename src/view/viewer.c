@@ -93,8 +93,10 @@ tmill_status tmill__viewer_load(tmill__viewer *self, tmill_error *err) {
 tmill_status tmill__viewer_analyze(tmill__viewer *self, tmill_error *err) {
     const tmill__run run = {
         .selection = self->run->selection, .threads = self->run->threads, .cancel = self->run->cancel};
-    tmill_status status = tmill__insights_find(&run, &self->index, &self->insights, err);
-    self->insights_state = readiness(self, status, err);
+    tmill_status status = tmill__find_messages(&run, &self->index, &self->insights, err);
+    self->messages_state = readiness(self, status, err);
+    if (status == TMILL_OK) status = tmill__find_findings(&run, &self->index, &self->insights, err);
+    self->findings_state = self->messages_state == TMILL_FAILED ? TMILL_FAILED : readiness(self, status, err);
     return status;
 }
 

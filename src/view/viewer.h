@@ -14,7 +14,7 @@ typedef struct tmill__viewer {
     const tmill__run *run;
     const char *path; /* as the user gave it */
 
-    _Atomic(tmill__readiness) state, insights_state;
+    _Atomic(tmill__readiness) state, messages_state, findings_state;
     atomic_uint progress;     /* in thousandths */
     atomic_bool told_failure; /* to a page */
     unsigned pass, passes;
