@@ -13,8 +13,9 @@ import {ink} from "./theme.js";
 import {info} from "./trace.js";
 import {refresh, view, visibleWindow} from "./view.js";
 
-const MOST_ARROWS = 250; // more would hide the calls
+const MOST_ARROWS = 300; // more would hide the calls
 const MOST_BOLD = 80;
+const LONG_SHARE = 0.02;
 const HEAD = 7;
 const REACH = 3;
 
@@ -25,20 +26,23 @@ export let messages = [];
 /** @type {{message: Message, x: number, y: number, dx: number, dy: number}[]} */
 let drawn = [];
 
-/** @param {Messages} answer */
+/**
+ * Of too many messages, none is drawn if zooming in will thin them out, and an even sample if they overlap anyway.
+ *
+ * @param {Messages} answer
+ */
 function receive({state, total, messages: flat}) {
-  const given = flat.length / 5;
-  const length = Math.min(given, MOST_ARROWS);
+  const length = Math.min(flat.length / 5, MOST_ARROWS);
   messages = Array.from({length}, (_, index) => {
-    const at = Math.floor((index * given) / length) * 5;
+    const at = Math.floor((index * flat.length) / 5 / length) * 5;
     const [sender, sent, receiver, received, size] = flat.slice(at, at + 5);
     return {sender, sent, receiver, received, size};
   });
-  const shown = `${length < total ? `${count(length)} of ` : ""}${counted(total, "message")}`;
-  fill(
-    byId("arrow-count"),
-    {loading: "Matching messages…", failed: "Messages could not be matched", ready: shown}[state],
-  );
+  const long = messages.filter(({sent, received}) => received - sent > (view.until - view.from) * LONG_SHARE);
+  if (length < total && long.length < length / 2) messages = [];
+  const shown = `${messages.length < total ? `${count(messages.length)} of ` : ""}${counted(total, "message")}`;
+  const ready = total && !messages.length ? "Zoom in for messages" : shown;
+  fill(byId("arrow-count"), {loading: "Matching messages…", failed: "Messages are unmatched", ready}[state]);
   refresh();
 }
 

@@ -5,7 +5,8 @@ import {Surface} from "./surface.js";
 import {ink} from "./theme.js";
 import {view, watch} from "./view.js";
 
-const TICK_PIXELS = 110;
+const LETTER_PIXELS = 7;
+const LEAST_GAP = 28;
 
 export const axis = new Surface(byId("axis"));
 
@@ -14,7 +15,8 @@ export const timeLabel = (time, precision = (view.until - view.from) / axis.widt
   instant(time, precision, Math.max(Math.abs(view.from), Math.abs(view.until)));
 
 export function ticks() {
-  const interval = roundStep(((view.until - view.from) * TICK_PIXELS) / Math.max(axis.width, 1));
+  const room = timeLabel(view.until, (view.until - view.from) / 20).length * LETTER_PIXELS + LEAST_GAP;
+  const interval = roundStep(((view.until - view.from) * room) / Math.max(axis.width, 1));
   const first = Math.ceil(view.from / interval);
   return Array.from({length: Math.floor(view.until / interval) - first + 1}, (_, at) => {
     const time = (first + at) * interval;

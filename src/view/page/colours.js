@@ -5,19 +5,20 @@
 /** @import {Kind} from "./types.js" */
 import {functionsByTime} from "./trace.js";
 
-/** @type {Record<Kind, {label: string, shades: string[]}>} The first shade stands for the kind. */
+/** @type {Record<Kind, {label: string, shades: string[]}>} Middle, light and dark in turn. The first stands for the kind. */
 export const KINDS = {
   user: {
     label: "Application",
-    shades: ["#4a90d9", "#8fd0ee", "#23949f", "#8c86dd", "#2c5fad", "#7fd3cf", "#bdb8f2", "#1d6f91", "#6155b8"],
+    shades: ["#4a90d9", "#8fd0ee", "#2c5fad", "#2aa0ab", "#bdb8f2", "#1d6f91", "#8c86dd", "#86d8d3", "#6155b8"],
   },
-  gpu: {label: "GPU", shades: ["#c873ad", "#e5a9d2", "#9c4483", "#d78fc0", "#b25a98"]},
-  io: {label: "Input and output", shades: ["#8a939c", "#b9c0c7", "#626b75", "#a1a9b1"]},
-  openmp: {label: "OpenMP", shades: ["#edd04a", "#f7e996", "#d6bb2e", "#f2de70"]},
-  threads: {label: "Threads", shades: ["#cfcb93", "#e3e0b8", "#b5b175"]},
+  gpu: {label: "GPU", shades: ["#c873ad", "#ebb8dc", "#94407d", "#b56bc0", "#dba3e0", "#7a3585"]},
+  io: {label: "Input and output", shades: ["#8a939c", "#b9c0c7", "#626b75"]},
+  openmp: {label: "OpenMP", shades: ["#edd04a", "#f7e996", "#cdb326"]},
+  threads: {label: "Threads", shades: ["#cfcb93", "#e3e0b8", "#aeaa6c"]},
   communication: {label: "Other communication", shades: ["#8f6a4e", "#b08e74", "#6e4d35"]},
-  mpi: {label: "MPI", shades: ["#e2602b", "#f59468", "#b2410f", "#ec7a49", "#ca4f1a", "#f8ad8b", "#93340b"]},
+  mpi: {label: "MPI", shades: ["#e2602b", "#f59468", "#b2410f", "#ec7745", "#f8b394", "#93340b"]},
 };
+const TONES = 3;
 
 /** @typedef {{fill: string, text: string, pixel: number}} Colour `pixel` is the fill as a word of ImageData */
 
@@ -40,16 +41,23 @@ function hash(name) {
 const colours = [];
 const UNKNOWN = describe("#8a939c");
 
-/** A name picks its shade, so it keeps it from run to run, unless a function with more time has taken that one. */
+/**
+ * A name picks its shade, so it keeps it from run to run. It gives way to functions with more time, so that the first
+ * few of a kind differ in tone, and the next few in shade.
+ */
 export function assignColours() {
   const functions = functionsByTime();
   for (const [kind, {shades}] of Object.entries(KINDS)) {
     const described = shades.map(describe);
-    const taken = new Set();
+    /** @type {number[]} */
+    const taken = [];
     for (const {name, index} of functions.filter((entry) => entry.kind === kind)) {
       let shade = hash(name) % shades.length;
-      while (taken.size < shades.length && taken.has(shade)) shade = (shade + 1) % shades.length;
-      taken.add(shade);
+      const period = taken.length < TONES ? TONES : shades.length;
+      if (taken.length < shades.length) {
+        while (taken.some((other) => other % period === shade % period)) shade = (shade + 1) % shades.length;
+        taken.push(shade);
+      }
       colours[index] = described[shade];
     }
   }

@@ -15,20 +15,16 @@ async function goToWorst({worst, function: index}) {
   reveal(worst, report ? {...worst, depth: 1, function: index} : await findCall(query));
 }
 
-/** @param {Finding} finding */
-function card(finding) {
-  const {text, state, share, count, window: part, worst} = finding;
-  const waits = `${counted(part.count, "wait")}, ${duration(part.time)}${part.count < count ? " in this window" : ""}`;
+/** @param {Finding} finding @param {number} most the greatest wait of any finding in the window */
+function card(finding, most) {
+  const {text, state, count, window: part, worst} = finding;
+  const waits = `${counted(part.count, "wait")}${part.count < count ? " in this window" : ""}`;
   const longest = `worst ${duration(worst.end - worst.start)} on ${rowName(worst.row)}`;
   return element(
     "button",
     {className: `finding${part.count ? "" : " absent"}`, onclick: () => attempt(() => goToWorst(finding))},
-    span("share", percent(share), meter(share, KINDS.mpi.shades[0])),
-    span(
-      "story",
-      span("", text),
-      span("aside", `${state} · ${part.count ? waits : "none in this window"} · ${longest}`),
-    ),
+    span("share", part.count ? duration(part.time) : "none", meter(part.time / most, KINDS.mpi.shades[0])),
+    span("story", span("", text), span("aside", `${state} · ${waits} · ${longest}`)),
     span("link", "Show worst"),
   );
 }
@@ -52,7 +48,10 @@ function factors({parallel, load_balance: balance, communication}) {
 function content({state, error, none, notes, efficiency, findings}) {
   if (state === "loading") return [placeholder("Looking for waits…", "The timeline can be used meanwhile.")];
   if (state === "failed") return [placeholder("The analysis failed", error ?? "")];
-  const cards = findings.length ? findings.map(card) : [placeholder("No findings", none ?? "")];
+  const most = Math.max(1, ...findings.map((finding) => finding.window.time));
+  const cards = findings.length
+    ? findings.map((finding) => card(finding, most))
+    : [placeholder("No findings", none ?? "")];
   return [div("cards", ...cards, ...notes.map((note) => div("note", note))), factors(efficiency)];
 }
 

@@ -49,7 +49,7 @@ export function bytes(value) {
 /** Any quantity, in few characters. @param {number} value */
 export function quantity(value) {
   const power = Math.floor(Math.log10(Math.abs(value)) / 3);
-  if (power >= 1 && power <= 6) return `${threeDigits(value / 1000 ** power)} ${"kMGTPE"[power - 1]}`;
+  if (power >= 1 && power <= 6) return `${threeDigits(value / 1000 ** power)}${"kMGTPE"[power - 1]}`;
   return String(Number(value.toPrecision(4)));
 }
 

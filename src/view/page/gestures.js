@@ -6,7 +6,7 @@ import {byId, fill} from "./dom.js";
 import {onDrag} from "./drag.js";
 import {clamp, duration} from "./format.js";
 import {probeAt} from "./hover.js";
-import {ROW_HEIGHTS, layout, positionAt, scroller} from "./layout.js";
+import {ROW_HEIGHTS, heightAt, layout, positionAt, scroller} from "./layout.js";
 import {findCall, fitted, pan, reveal, zoom} from "./navigation.js";
 import {report} from "./source.js";
 import {plot} from "./timeline.js";
@@ -44,6 +44,13 @@ function panning(down) {
   };
 }
 
+/** The fields that let the rows between two heights fill the timeline. @param {number} top @param {number} bottom */
+function fillingRows(top, bottom) {
+  const [first, last] = [top, bottom].map((y) => Math.floor(positionAt(scroller.scrollTop + y)));
+  const factor = plot.height / (heightAt(last + 1) - heightAt(first) || 1);
+  return {top: first, rowHeight: clamp(Math.floor(layout().rowHeight * factor), ROW_HEIGHTS.least, ROW_HEIGHTS.most)};
+}
+
 /** A box that is dragged out. A flat one, or one from the axis, zooms only time. @param {PointerEvent} down @returns {Drag} */
 function boxing(down) {
   const box = byId("box");
@@ -64,9 +71,7 @@ function boxing(down) {
     drop(event) {
       const {left, right, top, bottom, flat} = corners(event);
       if (right - left < LEAST_BOX.width) return;
-      const rowHeight = Math.min(Math.floor((layout().rowHeight * plot.height) / (bottom - top)), ROW_HEIGHTS.most);
-      const vertical = flat ? {} : {rowHeight, top: Math.floor(positionAt(scroller.scrollTop + top))};
-      step({...fitted(plot.timeAt(left), plot.timeAt(right)), ...vertical});
+      step({...fitted(plot.timeAt(left), plot.timeAt(right)), ...(flat ? {} : fillingRows(top, bottom))});
     },
     end: () => (box.hidden = true),
   };

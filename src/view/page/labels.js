@@ -24,7 +24,8 @@ function labelOf({kind, row, counter, height}) {
   const process = rows.process[row];
   if (kind === "track") {
     const {name} = info.counters[counter];
-    return element("div", {className: "label track", title: name}, span("name", name));
+    const owner = !rows.depth[row] && threadName(row) !== name && span("aside", threadName(row));
+    return element("div", {className: "label track", title: `${name}\n${rowName(row)}`}, span("name", name), owner);
   }
   if (kind === "heading") {
     const fold = () => step({folded: toggled(view.folded, [process])});

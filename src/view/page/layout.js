@@ -1,4 +1,7 @@
-/** Where each row lies vertically. A row's block is its process's heading if it is the first, its calls, and its tracks. */
+/**
+ * Where each row lies vertically. A row's block is its process's heading if it is the first, its calls, and its tracks.
+ * A row that has only counters takes no room until one of them is chosen: some tracers write hundreds.
+ */
 import {byId} from "./dom.js";
 import {clamp} from "./format.js";
 import {rows} from "./trace.js";
@@ -35,7 +38,8 @@ function bandsOf(row, y, rowHeight) {
     if (view.folded.has(rows.process[row])) return bands;
   }
   if (isExpanded(row)) add("calls", Math.min(rows.depth[row], MOST_LANES) * LANE_HEIGHT + STACK_MARGIN);
-  else add("calls", rows.depth[row] ? rowHeight : Math.min(rowHeight, ROW_HEIGHTS.usual));
+  else if (rows.depth[row]) add("calls", rowHeight);
+  else if (!rows.counters[row].length) add("calls", Math.min(rowHeight, ROW_HEIGHTS.usual));
   for (const counter of rows.counters[row]) if (view.counters.has(counter)) add("track", TRACK_HEIGHT, counter);
   return bands;
 }

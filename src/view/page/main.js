@@ -20,7 +20,7 @@ import {startToolbar} from "./toolbar.js";
 import {info, loadTrace, rows} from "./trace.js";
 import {change} from "./view.js";
 
-const FIRST_COUNTERS = 3;
+const FIRST_COUNTERS = 2;
 
 /** Fills the window while there is no timeline. @param {string} title @param {string} text @param {number} [progress] */
 function announce(title, text, progress) {
@@ -31,7 +31,7 @@ function announce(title, text, progress) {
   bar.value = progress ?? 0;
 }
 
-/** Some counters of the rows that would otherwise be blank. */
+/** Some counters of the rows that have nothing else. */
 function firstCounters() {
   const counters = new Set(rows.counters.flatMap((each, row) => (rows.depth[row] || report ? [] : each)));
   return new Set([...counters].slice(0, FIRST_COUNTERS));

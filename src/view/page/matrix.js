@@ -2,7 +2,7 @@
 /** @import {Matrix, Query, Window} from "./types.js" */
 import {byId, div, element, facts, fill, placeholder, span} from "./dom.js";
 import {feed} from "./feed.js";
-import {bytes, count, counted} from "./format.js";
+import {bytes, count, counted, roundStep} from "./format.js";
 import {showingRow} from "./navigation.js";
 import {ask, report} from "./source.js";
 import {Surface} from "./surface.js";
@@ -58,10 +58,10 @@ function draw() {
     context.fillRect(MARGIN.left + cell.j * size, MARGIN.top + cell.i * size, side, side);
   }
   Object.assign(context, {fillStyle: ink.muted, textAlign: "right"});
-  for (let i = 0; i < down; i += Math.ceil(20 / size))
+  for (let i = 0; i < down; i += roundStep(18 / size))
     context.fillText(String(rangeOf(matrix.senders, i)[0]), MARGIN.left - 6, MARGIN.top + (i + 0.5) * size);
   context.textAlign = "center";
-  for (let j = 0; j < across; j += Math.ceil(40 / size))
+  for (let j = 0; j < across; j += roundStep(36 / size))
     context.fillText(String(rangeOf(matrix.receivers, j)[0]), MARGIN.left + (j + 0.5) * size, MARGIN.top / 2);
   byId("matrix-ramp").style.background = `linear-gradient(to right, ${shades})`;
 }

@@ -8,7 +8,7 @@ import {loaded, requestLanes} from "./lanes.js";
 import {heightAt, layout, positionAt, scroller, visibleBands} from "./layout.js";
 import {Surface} from "./surface.js";
 import {ink} from "./theme.js";
-import {rows} from "./trace.js";
+import {info, rows} from "./trace.js";
 import {drawTrack, requestTracks, tracks} from "./tracks.js";
 import {change, view, watch} from "./view.js";
 
@@ -42,9 +42,10 @@ function draw() {
     else if (height >= 14) context.fillRect(0, y + height - 1, plot.width, 1);
     if (kind === "track") drawTrack(plot, band);
     context.fillStyle = ink.muted;
-    if (kind === "calls" && !rows.depth[row] && height >= 14)
-      context.fillText(rows.counters[row].length ? "Counters only" : "No calls", 6, y + height / 2);
+    if (kind === "calls" && !rows.depth[row] && height >= 14) context.fillText("No calls", 6, y + height / 2);
   }
+  if (!info.calls && !view.counters.size)
+    context.fillText("There are no calls. Choose counters in the menu above.", 6, layout().height + 16);
   drawBars(plot, bands);
   drawSelection(plot, bands);
   drawArrows(plot);

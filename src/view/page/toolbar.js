@@ -13,8 +13,15 @@ import {change, view, watch} from "./view.js";
 function describeTrace() {
   const locations = rows.id.length + (rows.omitted ?? 0);
   const length = duration(info.end - info.start);
-  document.title = `${info.name} · Tracemill`;
-  fill(byId("trace-name"), info.name);
+  // Most archives are called traces.otf2, so the folder is what tells them apart.
+  const name =
+    info.path
+      .split("/")
+      .filter((part) => /[^.]/.test(part))
+      .slice(-2)
+      .join("/") || info.name;
+  document.title = `${name} · Tracemill`;
+  fill(byId("trace-name"), name);
   fill(byId("trace-facts"), [length, counted(locations, "location"), counted(info.events, "event")].join(" · "));
   fill(byId("warning-count"), info.warnings.length > 0 && counted(info.warnings.length, "warning"));
   /** @type {[string, string][]} */

@@ -3,7 +3,7 @@
 /** @import {Band} from "./layout.js" */
 /** @import {Surface} from "./surface.js" */
 import {feed} from "./feed.js";
-import {clamp, quantity} from "./format.js";
+import {bytes, clamp, quantity} from "./format.js";
 import {MOST_PIXELS} from "./lanes.js";
 import {toRanges} from "./ranges.js";
 import {ask} from "./source.js";
@@ -43,7 +43,8 @@ const trackOf = (band) => tracks.find(({row, counter}) => row === band.row && co
 /** @param {number} counter @param {number} value */
 function withUnit(counter, value) {
   const {unit, rate} = info.counters[counter];
-  return `${quantity(value)} ${unit === "#" ? "" : unit}${rate ? "/s" : ""}`.trim();
+  const amount = /^bytes?$/i.test(unit) ? bytes(value) : `${quantity(value)} ${unit === "#" ? "" : unit}`.trim();
+  return rate ? `${amount}/s` : amount;
 }
 
 /** @param {Surface} surface @param {Band} band */
@@ -73,7 +74,8 @@ export function drawTrack(surface, band) {
   context.fill(area);
   context.globalAlpha = 1;
   context.fill(line);
-  const scale = high > low ? `${quantity(low)} to ${withUnit(band.counter, high)}` : withUnit(band.counter, high);
+  const scale =
+    high > low ? `${withUnit(band.counter, low)} to ${withUnit(band.counter, high)}` : withUnit(band.counter, high);
   Object.assign(context, {fillStyle: ink.surface, globalAlpha: 0.8});
   context.fillRect(2, band.y + 2, context.measureText(scale).width + 8, 14);
   Object.assign(context, {fillStyle: ink.muted, globalAlpha: 1});
@@ -87,5 +89,5 @@ export function valueAt(band, time) {
   const at = Math.floor(((time - track.from) / (track.until - track.from)) * track.min.length);
   const [least, most] = [track.min[at] ?? null, track.max[at] ?? null];
   if (least === null || most === null) return "no sample";
-  return `${least < most ? `${quantity(least)} to ` : ""}${withUnit(band.counter, most)}`;
+  return `${least < most ? `${withUnit(band.counter, least)} to ` : ""}${withUnit(band.counter, most)}`;
 }

@@ -1,0 +1,82 @@
+"""One browser and a few servers, for all the tests of the viewer's page."""
+
+import contextlib
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from support import page_samples, program, tools
+from support.browser import FLAGS, Viewer
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if program.SANITIZED:
+        pytest.skip("the page is the same in every build, and the server has tests of its own")
+    chromium = tools.required("chromium")
+    with sync_playwright() as playwright:
+        with contextlib.closing(playwright.chromium.launch(executable_path=chromium, args=FLAGS)) as browser:
+            yield browser
+
+
+@pytest.fixture(scope="session")
+def tab(browser):
+    return browser.new_page(viewport={"width": 1200, "height": 700})
+
+
+@pytest.fixture
+def viewer(tab):
+    """An empty tab. The test fails if a script fails, or asks for anything that is not on this machine."""
+    errors, addresses = [], []
+    listeners = {"pageerror": lambda error: errors.append(error), "request": lambda asked: addresses.append(asked.url)}
+    tab.goto("about:blank")
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield Viewer(tab)
+    tab.unroute_all()
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert not errors
+    assert all(address.startswith(("http://127.0.0.1:", "file:", "data:")) for address in addresses)
+
+
+@pytest.fixture(scope="session")
+def serve(browser):
+    """Starts a server for a trace, and gives its address."""
+    servers = []
+
+    def serve(anchor):
+        servers.append(program.start("view", anchor, "--port", 0, "--no-open"))
+        return servers[-1].stdout.readline().decode().strip()
+
+    yield serve
+    for server in servers:
+        server.terminate()
+        program.finish(server, status=None)
+
+
+@pytest.fixture(scope="session")
+def run_anchor(browser, tmp_path_factory):
+    return page_samples.run().write(tmp_path_factory.mktemp("run") / "trace")
+
+
+@pytest.fixture(scope="session")
+def run_address(serve, run_anchor):
+    return serve(run_anchor)
+
+
+@pytest.fixture
+def run(viewer, run_address):
+    """Opens page_samples.run() with the fields given in its address."""
+    return lambda **fields: viewer.open(run_address, page_samples.WHOLE, **fields)
+
+
+@pytest.fixture(scope="session")
+def ring_address(serve, tmp_path_factory):
+    return serve(page_samples.many_rows(300).write(tmp_path_factory.mktemp("ring") / "trace"))
+
+
+@pytest.fixture
+def ring(viewer, ring_address):
+    """The same for 300 ranks."""
+    return lambda **fields: viewer.open(ring_address, page_samples.WHOLE, **fields)

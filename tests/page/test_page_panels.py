@@ -1,0 +1,60 @@
+"""The panels under the viewer's timeline."""
+
+from support.page_samples import MS
+
+
+def test_a_finding_leads_to_its_worst_wait(run):
+    viewer = run()
+    finding = viewer.texts(".finding")[0]
+    assert finding.startswith("40.0 ms") and "MPI_Recv" in finding and "2 waits · worst 30.0 ms on rank 0" in finding
+    assert viewer.click(".finding").window == (25 * MS, 85 * MS)
+    assert viewer.text("#call").startswith("MPI_Recv rank 0 · main Duration 32.0 ms Start 40.000000 ms")
+    assert viewer.text(".finding .share") == "30.0 ms" and "1 wait in this window" in viewer.text(".finding")
+
+
+def test_the_function_table_follows_the_window_sorts_and_jumps(run):
+    viewer = run(panel="functions")
+    assert "solve 19.7% 65.0 ms 69.0 ms 4 17.3 ms" in viewer.texts("#functions tr")
+    assert viewer.click("#functions th >> text=Calls").texts("#functions td:first-child")[0] == "tick"
+    viewer.click("#functions td >> text=dot")
+    assert viewer.window == (2 * MS, 10 * MS)
+    assert viewer.text("#call .title") == "dot"
+    assert sorted(viewer.texts("#functions td:first-child")) == ["dot", "main", "solve", "tick"]
+
+
+def test_the_flame_graph_widens_a_frame_and_jumps(run):
+    viewer = run().press("3")
+
+    def share(name):
+        return viewer.box(f".frame >> text={name}")["width"] / viewer.box(".frames")["width"]
+
+    assert round(share("solve") * 330) == 69
+    assert viewer.hover(viewer.along(".frame >> text=solve", 0.5)).startswith("solve Inclusive 69.0 ms")
+    assert viewer.click(".frame >> text=solve").texts(".frame")[1:] == ["main", "solve", "dot"]
+    assert round(share("dot") * 69) == 4
+    assert "Duration 24.0 ms" in viewer.click("#flame .link").text("#call")
+
+
+def test_the_matrix_counts_the_messages_of_the_window(run):
+    viewer = run(panel="matrix")
+    assert viewer.texts("#matrix-pairs tr") == ["rank 1 rank 0 2 4.00 KiB"]
+    cell = viewer.along("#matrix-grid", 0.3)
+    assert viewer.hover(cell) == "2 messages, 4.00 KiB From rank 1 To rank 0"
+    assert viewer.click("#by-messages").text("#matrix-most") == "2"
+    assert viewer.press("w", "w", "a").texts("#matrix-pairs tr") == ["rank 1 rank 0 1 2.00 KiB"]
+    assert viewer.press("w").text("#matrix") == "No messages in this window"
+
+
+def test_a_block_of_the_matrix_opens_and_scrolls_to_its_senders(ring):
+    viewer = ring(panel="matrix").click("#matrix-pairs tr >> text=rank 90 to rank 92")
+    assert viewer.texts("#matrix-pairs tr") == ["rank 90 rank 91 1 8 B", "rank 91 rank 92 1 8 B"]
+    assert "rank 90" in viewer.texts(".label .name")
+    assert viewer.click("#matrix-back").texts("#matrix-pairs tr")[0].startswith("rank 0 to rank 2")
+
+
+def test_the_panels_can_be_resized_and_closed(run):
+    viewer = run()
+    height = viewer.box("#plot")["height"]
+    x, y = viewer.along("#splitter", 0.5)
+    assert 45 < height - viewer.drag((x, y), (x, y - 50)).box("#plot")["height"] < 55
+    assert viewer.click("#findings-tab").box("#plot")["height"] > height + 150

@@ -1,0 +1,51 @@
+"""The traces that the page's tests look at."""
+
+from .builder import Builder
+from .enums import Type
+
+MS = 10**6
+WHOLE = (0, 100 * MS)
+MARKUP = "</script><img src=x onerror=\"document.title='ran'\">"
+NEEDLE = (50_004_100, 50_004_850)
+
+
+def run():
+    """Rows 0 and 1 are ranks, and rank 0 waits twice for rank 1. Rows 2 and 3 are the threads of a third rank."""
+    trace = Builder()
+    first, second, third = trace.ranks([0, 1, 2])
+    message = {"communicator": trace.communicator("world", range(3)), "msg_length": 2048}
+    power = trace.metric("power", unit="W", metric_mode=4)
+    trace.region("solve", source_file="solver.c", begin_line_number=42)
+
+    first.enter(0, "main").sample(0, power, 100)
+    first.enter(2 * MS, "solve", [trace.attribute("cells", Type.UINT64, 4096)]).call(4 * MS, 8 * MS, "dot")
+    first.leave(10 * MS, "solve")
+    second.enter(0, "main").call(1 * MS, 19 * MS, "solve")
+    for posted, sent in [(10 * MS, 20 * MS), (40 * MS, 70 * MS)]:
+        second.enter(sent, "MPI_Send").add(sent, "mpi_send", receiver=0, **message).leave(sent + MS, "MPI_Send")
+        first.enter(posted, "MPI_Recv").add(sent + 2 * MS, "mpi_recv", sender=1, **message)
+        first.leave(sent + 2 * MS, "MPI_Recv").sample(sent + 2 * MS, power, 100 + sent // MS)
+        second.call(sent + 2 * MS, sent + 28 * MS - sent // 10, "solve")
+    first.enter(80 * MS, MARKUP, [trace.attribute(MARKUP, Type.STRING, trace.string(MARKUP))]).leave(95 * MS, MARKUP)
+
+    third.enter(0, "main")
+    for start in range(0, 100 * MS, 20_000):
+        if start == 50 * MS:
+            third.call(*NEEDLE, "needle")
+        third.call(start + 6000, start + 19_000, "tick")
+    trace.location(MARKUP, "rank 2", id=3).call(30 * MS, 60 * MS, "help")
+    for rank in (first, second, third):
+        rank.leave(100 * MS, "main")
+    return trace
+
+
+def many_rows(count):
+    """A ring of ranks, of which only the last calls `last`."""
+    trace = Builder()
+    ranks = trace.ranks(range(count))
+    message = {"communicator": trace.communicator("world", range(count)), "msg_length": 8}
+    for index, rank in enumerate(ranks):
+        rank.call(0, 90 * MS, "last" if index == count - 1 else "work").enter(90 * MS, "MPI_Sendrecv")
+        rank.add(91 * MS, "mpi_send", receiver=(index + 1) % count, **message)
+        rank.add(99 * MS, "mpi_recv", sender=(index - 1) % count, **message).leave(100 * MS, "MPI_Sendrecv")
+    return trace
