@@ -2,7 +2,7 @@
 
 import colorsys
 
-from support.page_samples import MARKUP, MS
+from support.page_samples import MARKUP, MS, WHOLE, sensors
 
 
 def hue(pixel):
@@ -114,3 +114,13 @@ def test_markup_in_names_stays_text(run):
     assert MARKUP in viewer.click("#flame-tab").texts(".frame")
     assert viewer.page.locator("img").count() == 0
     assert viewer.page.title().endswith("Tracemill")
+
+
+def test_another_trace_has_the_same_colours_and_keeps_its_clutter_back(run, serve, tmp_path):
+    viewer = run()
+    solve = viewer.pixels(viewer.point(1, 40 * MS))
+    viewer.open(serve(sensors().write(tmp_path / "trace")), WHOLE)
+    assert viewer.pixels(viewer.point(0, 40 * MS)) == solve
+    assert viewer.texts(".label .name") == ["rank 0", "node", "fan", "heat"]
+    assert viewer.text("#arrow-count") == "Zoom in for messages"
+    assert viewer.press("w").text("#arrow-count") == "267 messages"

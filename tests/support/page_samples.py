@@ -39,6 +39,22 @@ def run():
     return trace
 
 
+def sensors():
+    """One row whose 400 short messages are too many to draw, and three rows with only a counter each."""
+    trace = Builder()
+    (rank,) = trace.ranks([0])
+    world = trace.communicator("world", [0])
+    rank.enter(0, "solve")
+    for time in range(0, 100 * MS, MS // 4):
+        rank.add(time, "mpi_send", receiver=0, communicator=world)
+        rank.add(time + 1000, "mpi_recv", sender=0, communicator=world)
+    rank.leave(100 * MS, "solve")
+    for name in ("fan", "heat", "volts"):
+        metric = trace.metric(name, metric_mode=4)
+        trace.location(name, "node", location_type=3).sample(0, metric, 1).sample(90 * MS, metric, 2)
+    return trace
+
+
 def many_rows(count):
     """A ring of ranks, of which only the last calls `last`."""
     trace = Builder()

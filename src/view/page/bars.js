@@ -44,8 +44,9 @@ export function drawBars({canvas, context, width, height}, bands) {
       const {pixel, text} = colourOf(index);
       pixels.fill(dimmed ? pixel & DIMMED : pixel, base + left, base + right);
       const [x, room] = [left / devicePixelRatio, (right - left) / devicePixelRatio];
-      if (!grain && room >= LEAST_FOR_EDGE && spans[at + 3] - spans[at + 1] < 1 / scale && spans[at + 5] === index)
-        pixels[base + right - 1] &= EDGE;
+      const touchesItsLike =
+        at + 3 < spans.length && spans[at + 3] - spans[at + 1] < 1 / scale && colourOf(spans[at + 5]).pixel === pixel;
+      if (!grain && room >= LEAST_FOR_EDGE && touchesItsLike) pixels[base + right - 1] &= EDGE;
       if (room >= LEAST_FOR_NAME.width && box.height >= LEAST_FOR_NAME.height)
         names.push({index, x, y: box.y + box.height / 2, room, colour: dimmed ? ink.muted : text});
     }

@@ -1,24 +1,37 @@
 /**
- * Each function's colour. A kind of function keeps to one family: MPI is vermilion and the program's own code is blue,
- * which all common kinds of colour blindness tell apart. Within a family, lightness differs as well as hue.
+ * Each function's colour, which depends on its name and kind alone. A kind keeps to one family: MPI is vermilion and
+ * the program's own code is blue, which all common kinds of colour blindness tell apart. Shades differ in lightness too.
  */
 /** @import {Kind} from "./types.js" */
-import {functionsByTime} from "./trace.js";
+import {info} from "./trace.js";
 
-/** @type {Record<Kind, {label: string, shades: string[]}>} Middle, light and dark in turn. The first stands for the kind. */
+/** @type {Record<Kind, {label: string, shades: string[]}>} The first shade stands for the kind. */
 export const KINDS = {
   user: {
     label: "Application",
-    shades: ["#4a90d9", "#8fd0ee", "#2c5fad", "#2aa0ab", "#bdb8f2", "#1d6f91", "#8c86dd", "#86d8d3", "#6155b8"],
+    shades: [
+      ...["#4a90d9", "#2aa0ab", "#8c86dd", "#45b0e0", "#6f93b8"],
+      ...["#8fd0ee", "#bdb8f2", "#86d8d3", "#a3bff5"],
+      ...["#2c5fad", "#1d6f91", "#6155b8", "#1b7f7f"],
+    ],
   },
-  gpu: {label: "GPU", shades: ["#c873ad", "#ebb8dc", "#94407d", "#b56bc0", "#dba3e0", "#7a3585"]},
+  gpu: {label: "GPU", shades: ["#c873ad", "#ebb8dc", "#9c4584", "#b56bc0", "#dba3e0", "#8c469a", "#e08fbb"]},
   io: {label: "Input and output", shades: ["#8a939c", "#b9c0c7", "#626b75"]},
   openmp: {label: "OpenMP", shades: ["#edd04a", "#f7e996", "#cdb326"]},
   threads: {label: "Threads", shades: ["#cfcb93", "#e3e0b8", "#aeaa6c"]},
   communication: {label: "Other communication", shades: ["#8f6a4e", "#b08e74", "#6e4d35"]},
-  mpi: {label: "MPI", shades: ["#e2602b", "#f59468", "#b2410f", "#ec7745", "#f8b394", "#93340b"]},
+  mpi: {label: "MPI", shades: ["#e2602b", "#ee7f50", "#f5a07a", "#b8440f", "#93340b", "#f9c4ab"]},
 };
-const TONES = 3;
+
+/** What the shades of MPI stand for, in their order. The last is for all other calls. */
+const MPI_ROLES = [
+  /recv|probe/i,
+  /wait|test/i,
+  /send|put|get$|accumulate/i,
+  /reduce|gather|scatter|bcast|alltoall|scan/i,
+  /barrier|fence/i,
+  /^/,
+];
 
 /** @typedef {{fill: string, text: string, pixel: number}} Colour `pixel` is the fill as a word of ImageData */
 
@@ -39,29 +52,13 @@ function hash(name) {
 
 /** @type {Colour[]} */
 const colours = [];
-const UNKNOWN = describe("#8a939c");
 
-/**
- * A name picks its shade, so it keeps it from run to run. It gives way to functions with more time, so that the first
- * few of a kind differ in tone, and the next few in shade.
- */
-export function assignColours() {
-  const functions = functionsByTime();
-  for (const [kind, {shades}] of Object.entries(KINDS)) {
-    const described = shades.map(describe);
-    /** @type {number[]} */
-    const taken = [];
-    for (const {name, index} of functions.filter((entry) => entry.kind === kind)) {
-      let shade = hash(name) % shades.length;
-      const period = taken.length < TONES ? TONES : shades.length;
-      if (taken.length < shades.length) {
-        while (taken.some((other) => other % period === shade % period)) shade = (shade + 1) % shades.length;
-        taken.push(shade);
-      }
-      colours[index] = described[shade];
-    }
-  }
+/** @param {{name: string, kind: Kind}} entry */
+function shadeOf({name, kind}) {
+  const {shades} = KINDS[kind];
+  return shades[kind === "mpi" ? MPI_ROLES.findIndex((role) => role.test(name)) : hash(name) % shades.length];
 }
 
 /** @param {number} index */
-export const colourOf = (index) => colours[index] ?? UNKNOWN;
+export const colourOf = (index) =>
+  (colours[index] ??= describe(shadeOf(info.functions[index] ?? {name: "", kind: "user"})));

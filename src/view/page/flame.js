@@ -12,6 +12,7 @@ import {functionName} from "./trace.js";
 
 const FRAME_HEIGHT = 20;
 const LEAST_SHARE = 0.001;
+const LEAST_FOR_NAME = 0.03;
 
 /** @typedef {{index: number, depth: number, inclusive: number, exclusive: number, children: Frame[]}} Frame */
 
@@ -47,7 +48,7 @@ export function flamePanel(body) {
         show(profile);
       };
       const name = depth ? functionName(index) : `All rows, ${about}${duration(inclusive)}`;
-      const button = element("button", {className: "frame", onclick}, name);
+      const button = element("button", {className: width < LEAST_FOR_NAME ? "frame narrow" : "frame", onclick}, name);
       const place = {left: `${left * 100}%`, width: `${width * 100}%`, top: `${depth * FRAME_HEIGHT}px`};
       Object.assign(button.style, place, depth ? {background: colourOf(index).fill, color: colourOf(index).text} : {});
       const times = () =>

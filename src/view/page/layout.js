@@ -39,17 +39,20 @@ function bandsOf(row, y, rowHeight) {
   }
   if (isExpanded(row)) add("calls", Math.min(rows.depth[row], MOST_LANES) * LANE_HEIGHT + STACK_MARGIN);
   else if (rows.depth[row]) add("calls", rowHeight);
-  else if (!rows.counters[row].length) add("calls", Math.min(rowHeight, ROW_HEIGHTS.usual));
+  else if (!rows.counters[row].length && rows.type[row] !== "metric")
+    add("calls", Math.min(rowHeight, ROW_HEIGHTS.usual));
   for (const counter of rows.counters[row]) if (view.counters.has(counter)) add("track", TRACK_HEIGHT, counter);
   return bands;
 }
 
+let rowsWithCalls = 0;
 let current = {inputs: /** @type {unknown[]} */ ([]), rowHeight: 0, offsets: new Float64Array(1), height: 0};
 
 /** The same object for as long as nothing has moved. `offsets` has the top of each row's block, and the end. */
 export function layout() {
   const total = rows.id.length;
-  const fitting = Math.floor(scroller.clientHeight / (total * 1.25));
+  rowsWithCalls ||= rows.depth.filter(Boolean).length || 1;
+  const fitting = Math.floor(scroller.clientHeight / (rowsWithCalls * 1.25 + 2));
   const rowHeight = view.rowHeight || clamp(fitting, ROW_HEIGHTS.usual, ROW_HEIGHTS.most);
   const inputs = [rowHeight, view.expanded, view.folded, view.counters];
   if (inputs.every((input, index) => input === current.inputs[index])) return current;
