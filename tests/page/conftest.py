@@ -26,10 +26,9 @@ def tab(browser):
 
 @pytest.fixture
 def viewer(tab):
-    """An empty tab. The test fails if a script fails, or asks for anything that is not on this machine."""
+    """The test fails if a script fails, or asks for anything that is not on this machine."""
     errors, addresses = [], []
     listeners = {"pageerror": lambda error: errors.append(error), "request": lambda asked: addresses.append(asked.url)}
-    tab.goto("about:blank")
     for event, listener in listeners.items():
         tab.on(event, listener)
     yield Viewer(tab)

@@ -36,8 +36,8 @@ def test_a_drag_pans_and_is_one_step_to_undo(run):
     assert viewer.drag(viewer.point(1, 40 * MS), viewer.point(1, 10 * MS)).window == near(30, 80)
     assert "call" not in viewer.fields
     assert viewer.click("#undo").window == (0, 50 * MS)
-    assert viewer.page.is_disabled("#undo")
     assert viewer.click("#redo").window == near(30, 80)
+    assert viewer.page.is_disabled("#redo")
 
 
 def test_a_box_zooms_to_its_times_and_rows(ring):

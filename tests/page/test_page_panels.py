@@ -58,3 +58,4 @@ def test_the_panels_can_be_resized_and_closed(run):
     x, y = viewer.along("#splitter", 0.5)
     assert 45 < height - viewer.drag((x, y), (x, y - 50)).box("#plot")["height"] < 55
     assert viewer.click("#findings-tab").box("#plot")["height"] > height + 150
+    viewer.page.reload()  # the height is not in the address

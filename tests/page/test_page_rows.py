@@ -118,9 +118,9 @@ def test_markup_in_names_stays_text(run):
 
 def test_another_trace_has_the_same_colours_and_keeps_its_clutter_back(run, serve, tmp_path):
     viewer = run()
-    solve = viewer.pixels(viewer.point(1, 40 * MS))
+    tick = viewer.pixels(viewer.point(2, 40 * MS))
     viewer.open(serve(sensors().write(tmp_path / "trace")), WHOLE)
-    assert viewer.pixels(viewer.point(0, 40 * MS)) == solve
+    assert viewer.pixels(viewer.point(0, 40 * MS)) == tick
     assert viewer.texts(".label .name") == ["rank 0", "node", "fan", "heat"]
     assert viewer.text("#arrow-count") == "Zoom in for messages"
     assert viewer.press("w").text("#arrow-count") == "267 messages"

@@ -26,7 +26,7 @@ def test_the_report_works_from_disk(viewer, run_anchor, tmp_path):
 def test_progress_shows_until_the_trace_is_read(viewer, run_address):
     loading = {"state": "loading", "progress": 0.42, "name": "big.otf2"}
     viewer.page.route("**/api/info?*", lambda route: route.fulfill(json=loading))
-    viewer.page.goto(run_address)
+    viewer.page.goto(f"{run_address}&loading")
     viewer.page.get_by_text("42%").wait_for()
     assert viewer.text("#notice") == "Reading big.otf2 42%"
     viewer.page.unroute_all(behavior="wait")
@@ -36,7 +36,7 @@ def test_progress_shows_until_the_trace_is_read(viewer, run_address):
 def test_a_trace_that_cannot_be_read_gives_the_reason(viewer, run_address):
     failed = {"state": "failed", "error": f"0.evt: byte 7: {MARKUP}"}
     viewer.page.route("**/api/info?*", lambda route: route.fulfill(json=failed))
-    assert viewer.open(run_address).text("#notice") == f"The trace cannot be shown {failed['error']}"
+    assert viewer.open(f"{run_address}&failed").text("#notice") == f"The trace cannot be shown {failed['error']}"
 
 
 def test_an_address_without_the_token_says_what_to_do(viewer, run_address):

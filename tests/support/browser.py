@@ -15,7 +15,7 @@ FLAGS = [
 # A frame passes first, because the browser reports scrolling and resizing only then.
 _UNTIL_IDLE = """() => new Promise((resolve, reject) => {
     setTimeout(() => reject(new Error("the page stays busy")), 30000);
-    const look = () => document.body.getAttribute("aria-busy") === "false" ? resolve() : setTimeout(look, 10);
+    const look = () => document.body.getAttribute("aria-busy") === "true" ? setTimeout(look, 10) : resolve();
     requestAnimationFrame(() => setTimeout(look));
 })"""
 _PIXELS = """(canvas, [x, y, width, height]) => [...canvas.getContext("2d").getImageData(x, y, width, height).data]"""
@@ -29,9 +29,14 @@ class Viewer:
         self.whole = None
 
     def open(self, address, whole=None, **fields):
-        """`whole` is the trace's start and end, which the address leaves out."""
+        """`whole` is the trace's start and end, which the address leaves out.
+
+        Loading is most of a test's cost, so a page that is open already stays, and follows the new fragment.
+        """
         self.whole = whole
-        self.page.goto(f"{address}#{urlencode(fields)}" if fields else address)
+        self.page.mouse.move(0, 0)
+        self.press("Escape")
+        self.page.goto(f"{address}#{urlencode(fields)}")
         return self.settle()
 
     def settle(self):

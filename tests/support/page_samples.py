@@ -44,11 +44,11 @@ def sensors():
     trace = Builder()
     (rank,) = trace.ranks([0])
     world = trace.communicator("world", [0])
-    rank.enter(0, "solve")
+    rank.enter(0, "tick")
     for time in range(0, 100 * MS, MS // 4):
         rank.add(time, "mpi_send", receiver=0, communicator=world)
         rank.add(time + 1000, "mpi_recv", sender=0, communicator=world)
-    rank.leave(100 * MS, "solve")
+    rank.leave(100 * MS, "tick")
     for name in ("fan", "heat", "volts"):
         metric = trace.metric(name, metric_mode=4)
         trace.location(name, "node", location_type=3).sample(0, metric, 1).sample(90 * MS, metric, 2)

@@ -1,9 +1,9 @@
 /**
- * Each function's colour, which depends on its name and kind alone. A kind keeps to one family: MPI is vermilion and
+ * Each function's colour, which its name and kind decide. A kind keeps to one family: MPI is vermilion and
  * the program's own code is blue, which all common kinds of colour blindness tell apart. Shades differ in lightness too.
  */
 /** @import {Kind} from "./types.js" */
-import {info} from "./trace.js";
+import {functionsByTime} from "./trace.js";
 
 /** @type {Record<Kind, {label: string, shades: string[]}>} The first shade stands for the kind. */
 export const KINDS = {
@@ -52,13 +52,27 @@ function hash(name) {
 
 /** @type {Colour[]} */
 const colours = [];
+const UNKNOWN = describe(KINDS.io.shades[0]);
 
-/** @param {{name: string, kind: Kind}} entry */
-function shadeOf({name, kind}) {
-  const {shades} = KINDS[kind];
-  return shades[kind === "mpi" ? MPI_ROLES.findIndex((role) => role.test(name)) : hash(name) % shades.length];
+/** Should two of a kind's longest-running functions have one shade, the later in the alphabet takes the next. */
+export function assignColours() {
+  const functions = functionsByTime();
+  for (const [kind, {shades}] of Object.entries(KINDS)) {
+    const described = shades.map(describe);
+    const shadeOf = (/** @type {string} */ name) =>
+      kind === "mpi" ? MPI_ROLES.findIndex((role) => role.test(name)) : hash(name) % shades.length;
+    const members = functions.filter((entry) => entry.kind === kind);
+    for (const {name, index} of members) colours[index] = described[shadeOf(name)];
+    if (kind === "mpi") continue;
+    const taken = new Set();
+    for (const {name, index} of members.slice(0, Math.ceil(shades.length / 2)).sort((a, b) => a.index - b.index)) {
+      let shade = shadeOf(name);
+      while (taken.has(shade)) shade = (shade + 1) % shades.length;
+      taken.add(shade);
+      colours[index] = described[shade];
+    }
+  }
 }
 
 /** @param {number} index */
-export const colourOf = (index) =>
-  (colours[index] ??= describe(shadeOf(info.functions[index] ?? {name: "", kind: "user"})));
+export const colourOf = (index) => colours[index] ?? UNKNOWN;

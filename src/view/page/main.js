@@ -2,6 +2,7 @@
 import {begin} from "./activity.js";
 import {startAddress} from "./address.js";
 import {startAxis} from "./axis.js";
+import {assignColours} from "./colours.js";
 import {startDetails} from "./details.js";
 import {byId, fill} from "./dom.js";
 import {counted} from "./format.js";
@@ -42,6 +43,7 @@ function start() {
   byId("notice").hidden = true;
   byId("app").hidden = false;
   document.body.classList.toggle("report", report !== null);
+  assignColours();
   change({
     from: info.start,
     until: info.end,
