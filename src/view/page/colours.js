@@ -1,6 +1,6 @@
 /**
- * Each function's colour. A kind of function keeps to one family: MPI is vermilion and the program's own code is blue,
- * which all common kinds of colour blindness tell apart. Within a family, lightness differs as well as hue.
+ * Each function's colour, which its name and kind decide. A kind keeps to one family: MPI is vermilion and
+ * the program's own code is blue, which all common kinds of colour blindness tell apart. Shades differ in lightness too.
  */
 /** @import {Kind} from "./types.js" */
 import {functionsByTime} from "./trace.js";
@@ -9,15 +9,29 @@ import {functionsByTime} from "./trace.js";
 export const KINDS = {
   user: {
     label: "Application",
-    shades: ["#4a90d9", "#8fd0ee", "#23949f", "#8c86dd", "#2c5fad", "#7fd3cf", "#bdb8f2", "#1d6f91", "#6155b8"],
+    shades: [
+      ...["#4a90d9", "#2aa0ab", "#8c86dd", "#45b0e0", "#6f93b8"],
+      ...["#8fd0ee", "#bdb8f2", "#86d8d3", "#a3bff5"],
+      ...["#2c5fad", "#1d6f91", "#6155b8", "#1b7f7f"],
+    ],
   },
-  gpu: {label: "GPU", shades: ["#c873ad", "#e5a9d2", "#9c4483", "#d78fc0", "#b25a98"]},
-  io: {label: "Input and output", shades: ["#8a939c", "#b9c0c7", "#626b75", "#a1a9b1"]},
-  openmp: {label: "OpenMP", shades: ["#edd04a", "#f7e996", "#d6bb2e", "#f2de70"]},
-  threads: {label: "Threads", shades: ["#cfcb93", "#e3e0b8", "#b5b175"]},
+  gpu: {label: "GPU", shades: ["#c873ad", "#ebb8dc", "#9c4584", "#b56bc0", "#dba3e0", "#8c469a", "#e08fbb"]},
+  io: {label: "Input and output", shades: ["#8a939c", "#b9c0c7", "#626b75"]},
+  openmp: {label: "OpenMP", shades: ["#edd04a", "#f7e996", "#cdb326"]},
+  threads: {label: "Threads", shades: ["#cfcb93", "#e3e0b8", "#aeaa6c"]},
   communication: {label: "Other communication", shades: ["#8f6a4e", "#b08e74", "#6e4d35"]},
-  mpi: {label: "MPI", shades: ["#e2602b", "#f59468", "#b2410f", "#ec7a49", "#ca4f1a", "#f8ad8b", "#93340b"]},
+  mpi: {label: "MPI", shades: ["#e2602b", "#ee7f50", "#f5a07a", "#b8440f", "#93340b", "#f9c4ab"]},
 };
+
+/** What the shades of MPI stand for, in their order. The last is for all other calls. */
+const MPI_ROLES = [
+  /recv|probe/i,
+  /wait|test/i,
+  /send|put|get$|accumulate/i,
+  /reduce|gather|scatter|bcast|alltoall|scan/i,
+  /barrier|fence/i,
+  /^/,
+];
 
 /** @typedef {{fill: string, text: string, pixel: number}} Colour `pixel` is the fill as a word of ImageData */
 
@@ -38,17 +52,22 @@ function hash(name) {
 
 /** @type {Colour[]} */
 const colours = [];
-const UNKNOWN = describe("#8a939c");
+const UNKNOWN = describe(KINDS.io.shades[0]);
 
-/** A name picks its shade, so it keeps it from run to run, unless a function with more time has taken that one. */
+/** Should two of a kind's longest-running functions have one shade, the later in the alphabet takes the next. */
 export function assignColours() {
   const functions = functionsByTime();
   for (const [kind, {shades}] of Object.entries(KINDS)) {
     const described = shades.map(describe);
+    const shadeOf = (/** @type {string} */ name) =>
+      kind === "mpi" ? MPI_ROLES.findIndex((role) => role.test(name)) : hash(name) % shades.length;
+    const members = functions.filter((entry) => entry.kind === kind);
+    for (const {name, index} of members) colours[index] = described[shadeOf(name)];
+    if (kind === "mpi") continue;
     const taken = new Set();
-    for (const {name, index} of functions.filter((entry) => entry.kind === kind)) {
-      let shade = hash(name) % shades.length;
-      while (taken.size < shades.length && taken.has(shade)) shade = (shade + 1) % shades.length;
+    for (const {name, index} of members.slice(0, Math.ceil(shades.length / 2)).sort((a, b) => a.index - b.index)) {
+      let shade = shadeOf(name);
+      while (taken.has(shade)) shade = (shade + 1) % shades.length;
       taken.add(shade);
       colours[index] = described[shade];
     }

@@ -1,4 +1,7 @@
-/** Where each row lies vertically. A row's block is its process's heading if it is the first, its calls, and its tracks. */
+/**
+ * Where each row lies vertically. A row's block is its process's heading if it is the first, its calls, and its tracks.
+ * A row that has only counters takes no room until one of them is chosen: some tracers write hundreds.
+ */
 import {byId} from "./dom.js";
 import {clamp} from "./format.js";
 import {rows} from "./trace.js";
@@ -35,17 +38,21 @@ function bandsOf(row, y, rowHeight) {
     if (view.folded.has(rows.process[row])) return bands;
   }
   if (isExpanded(row)) add("calls", Math.min(rows.depth[row], MOST_LANES) * LANE_HEIGHT + STACK_MARGIN);
-  else add("calls", rows.depth[row] ? rowHeight : Math.min(rowHeight, ROW_HEIGHTS.usual));
+  else if (rows.depth[row]) add("calls", rowHeight);
+  else if (!rows.counters[row].length && rows.type[row] !== "metric")
+    add("calls", Math.min(rowHeight, ROW_HEIGHTS.usual));
   for (const counter of rows.counters[row]) if (view.counters.has(counter)) add("track", TRACK_HEIGHT, counter);
   return bands;
 }
 
+let rowsWithCalls = 0;
 let current = {inputs: /** @type {unknown[]} */ ([]), rowHeight: 0, offsets: new Float64Array(1), height: 0};
 
 /** The same object for as long as nothing has moved. `offsets` has the top of each row's block, and the end. */
 export function layout() {
   const total = rows.id.length;
-  const fitting = Math.floor(scroller.clientHeight / (total * 1.25));
+  rowsWithCalls ||= rows.depth.filter(Boolean).length || 1;
+  const fitting = Math.floor(scroller.clientHeight / (rowsWithCalls * 1.25 + 2));
   const rowHeight = view.rowHeight || clamp(fitting, ROW_HEIGHTS.usual, ROW_HEIGHTS.most);
   const inputs = [rowHeight, view.expanded, view.folded, view.counters];
   if (inputs.every((input, index) => input === current.inputs[index])) return current;
