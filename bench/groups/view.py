@@ -109,7 +109,7 @@ def tour(info: Any) -> Iterator[tuple[str, str, dict[str, object]]]:
         yield "matrix", "matrix", window
         yield "findings", "findings", window
         go = ("next", "previous", "longest")[jump % 3]
-        yield "search", "search", {"text": ("MPI_Recv", "kernel_21(")[jump % 2], "go": go, "time": middle}
+        yield "search", "search", {"text": ("MPI_Recv", "kernel")[jump % 2], "go": go, "time": middle}
 
 
 def request_rows(client: Client, info: Any) -> Iterator[Row]:

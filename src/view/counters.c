@@ -31,7 +31,7 @@ static tmill_status paint_section(track *self, const tmill__row_section *section
     if (series->span.until < answer->window.from || series->span.from >= answer->window.until) return TMILL_OK;
     if (tmill__is_too_coarse(series->span, series->shift, tmill__pixel_length(answer))) {
         const tmill__steps *steps = NULL;
-        tmill_status status = tmill__replay_steps(&answer->viewer->replay, section, &steps, answer->err);
+        tmill_status status = tmill__replay_values(&answer->viewer->replay, section, &steps, answer->err);
         for (size_t i = 0; status == TMILL_OK && i < steps->values.count; i++) {
             const tmill__counter_value *value = &steps->values.at[i];
             if (value->place == place) paint(self, value->span, value->value, value->value);

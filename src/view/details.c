@@ -146,7 +146,7 @@ tmill_status tmill__say_details(tmill__answer *self, const tmill__row *row, cons
          call->node && status == TMILL_OK && !found.done && section < row->end && section->span.from <= call->end;
          section++)
         if (section->steps && (section->span.from <= call->start || section->span.until >= call->end))
-            status = tmill__replay_events(&self->viewer->replay, section, take_batch, &found, self->err);
+            status = tmill__reread_events(self->viewer->replay.readers, section, take_batch, &found, self->err);
     const tmill__def_region *region = tmill__defs_find(&found.trace->defs, TMILL_DEF_REGION, found.region);
     const char *file = region ? tmill__defs_string(&found.trace->defs, region->source_file) : NULL;
     tmill__say_text(self, "file", file && *file ? file : NULL);

@@ -1,7 +1,7 @@
 /* What the viewer keeps of a trace, built in one pass. Times are nanoseconds.
  *
  * A row is a location, and a section is one of its pieces. A section has summaries at several resolutions, and all that
- * is needed to read it again on its own (replay.h) when they are too coarse. */
+ * is needed to read it again on its own (reread.h) when they are too coarse. */
 #ifndef TMILL_VIEW_INDEX_H
 #define TMILL_VIEW_INDEX_H
 

@@ -91,7 +91,8 @@ static tmill_status flush(void *opaque, const tmill__task *task) {
     worker *self = opaque;
     tmill__row_section *section = &self->index->sections.at[task->step];
     const uint64_t bins = section->events / self->index->grain;
-    bool ok = tmill__bin_counters(section, &self->steps, bins);
+    bool ok =
+        tmill__bin_counters(section, &self->steps, TMILL_MAX(bins, self->steps.values.count / self->index->grain));
     section->steps = self->steps.times.count;
     if (section->steps) {
         section->span.until = self->steps.times.at[section->steps - 1];

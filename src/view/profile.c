@@ -70,14 +70,21 @@ static tmill_status add_edge(profiling *self, const tmill__row_section *section)
 }
 
 /* The sample goes by the golden ratio, so that it keeps in step with no pattern of threads and ranks. */
+static bool is_chosen(size_t edge, double cost) {
+    return fmod((double)edge * 0.6180339887498949, 1) * cost < MOST_EVENTS_READ;
+}
+
 static tmill_status add_edges(profiling *self, bool *exact) {
     const tmill__answer *answer = self->answer;
     double cost = 0, all = 0, read = 0;
     for (size_t i = 0; i < self->edges.count; i++) cost += (double)(self->edges.at[i]->events + OPENING_COST);
+    for (size_t i = 0; i < self->edges.count; i++)
+        if (is_chosen(i, cost)) tmill__replay_want(&answer->viewer->replay, self->edges.at[i]);
+    tmill__replay_fetch(&answer->viewer->replay);
     *exact = true;
     for (size_t i = 0; i < self->edges.count; i++) {
         const double length = (double)tmill__overlap(self->edges.at[i]->span, answer->window);
-        const bool chosen = fmod((double)i * 0.6180339887498949, 1) * cost < MOST_EVENTS_READ;
+        const bool chosen = is_chosen(i, cost);
         tmill_status status = chosen ? add_edge(self, self->edges.at[i]) : TMILL_OK;
         if (status != TMILL_OK) return status;
         all += length;

@@ -1,99 +1,55 @@
 #include "view/replay.h"
 
-enum { KEPT_BYTES = 208 << 20 };
+enum { KEPT_BYTES = 160 << 20, STEP_BYTES = sizeof(int64_t) + sizeof(uint32_t) };
+enum { BYTES_PER_THREAD = 1 << 20 }; /* less is not worth starting one */
+
+bool tmill__replay_start(tmill__replay *replay, tmill__index *index, unsigned threads) {
+    replay->index = index;
+    replay->threads = TMILL_MIN(threads, TMILL_MAX_REREADERS);
+    replay->ring.newer = replay->ring.older = &replay->ring;
+    for (size_t i = 0; i < TMILL_MAX_REREADERS; i++) replay->readers[i].index = index;
+    return (replay->kept = calloc(index->sections.count + 1, sizeof *replay->kept));
+}
 
 void tmill__replay_free(tmill__replay *replay) {
-    for (size_t i = 0; replay->kept && i < replay->index->sections.count; i++)
-        if (replay->kept[i].bytes) free(replay->kept[i].steps.times.at);
-    if (replay->cursor) replay->index->trace->format->close_cursor(replay->cursor);
-    tmill__steps_free(&replay->ring.steps);
-    tmill__walk_free(&replay->walk);
-    tmill__batch_free(&replay->batch);
+    for (size_t i = 0; replay->kept && i < replay->index->sections.count; i++) free(replay->kept[i].steps.times.at);
+    for (size_t i = 0; i < TMILL_MAX_REREADERS; i++) tmill__rereader_free(&replay->readers[i]);
     free(replay->kept);
+    free(replay->wanted.at);
     free(replay->starts.at);
 }
 
-static bool resume(tmill__replay *replay, const tmill__selection *whole, const tmill__row_section *section) {
-    const tmill__index *index = replay->index;
-    tmill__pairer *pairer = &replay->walk.pairer;
-    tmill__unpack saved = tmill__unpack_of(section->pairing.at, section->pairing.count);
-    if (!tmill__walk_start(&replay->walk, whole, index->rows.at[section->row].location, false) ||
-        (section->pairing.count && !tmill__pairer_restore(pairer, &saved, NULL)))
-        return false;
-    replay->walk.latest = section->latest_tick;
-    pairer->after_gap = section->after_gap;
-    for (uint32_t node = section->node; node; node = index->tree.nodes.at[node].parent) {
-        const uint32_t depth = index->tree.nodes.at[node].depth;
-        pairer->frames.at[depth].user = node;
-        pairer->frames.at[depth].start = (uint64_t)section->open.at[depth - 1].from;
-    }
-    return true;
+static tmill__kept_steps *kept_of(const tmill__replay *replay, const tmill__row_section *section) {
+    return &replay->kept[section - replay->index->sections.at];
 }
 
-tmill_status tmill__replay_events(tmill__replay *replay, const tmill__row_section *section, tmill__batch_taker *take,
-                                  void *context, tmill_error *err) {
-    static const tmill__filter none;
-    tmill__trace *trace = replay->index->trace;
-    const tmill__selection whole = {.trace = trace, .filter = &none, .until = UINT64_MAX};
-    const tmill__range range = {replay->index->rows.at[section->row].location, section->first_piece, section->end_piece,
-                                false};
-    tmill__batch *batch = &replay->batch;
-    tmill_status status = resume(replay, &whole, section) ? trace->format->seek(trace, &range, &replay->cursor, err)
-                                                          : tmill__no_memory(err);
-    while (status == TMILL_OK) {
-        status = tmill__batch_reset(batch, TMILL_BATCH_EVENTS) ? trace->format->next(replay->cursor, batch, err)
-                                                               : tmill__no_memory(err);
-        if (status == TMILL_OK) status = tmill__walk_step(&replay->walk, &batch, err);
-        if (status != TMILL_OK || !batch->count) break;
-        tmill__walk_to_ns(&replay->walk, batch);
-        status = take(context, &replay->walk.pairer, batch, err);
-    }
-    replay->walk.selection = NULL;
-    if (status != TMILL_OK && replay->cursor) trace->format->close_cursor(replay->cursor), replay->cursor = NULL;
-    return status;
+static void link_kept(tmill__replay *replay, tmill__kept_steps *kept) {
+    kept->newer = &replay->ring;
+    kept->older = replay->ring.older;
+    kept->newer->older = kept->older->newer = kept;
+    replay->bytes += kept->bytes;
 }
 
-static tmill_status take_steps(void *stepper, tmill__pairer *pairer, const tmill__batch *batch, tmill_error *err) {
-    return tmill__add_steps(stepper, pairer, batch, err);
-}
-
-/* Callers rely on the steps fitting the index, so those of a file that was replaced must not pass. */
-static bool is_unchanged(const tmill__row *row, const tmill__row_section *section, const tmill__steps *steps) {
-    const size_t count = steps->times.count;
-    return count == section->steps && tmill__time_before(section, steps, count) == section->span.until &&
-           (!count || steps->times.at[0] >= section->span.from) &&
-           tmill__node_before(section, steps, count) == (section + 1 < row->end ? section[1].node : 0);
-}
-
-static tmill_status read_steps(tmill__replay *replay, const tmill__row_section *section, tmill__steps *steps,
-                               tmill_error *err) {
-    tmill__index *index = replay->index;
-    const tmill__row *row = &index->rows.at[section->row];
-    tmill__sampled sampled = {0};
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < section->samples.count; i++)
-        ok = TMILL_PUSH(sampled.samples, section->samples.at[i]) &&
-             tmill__map_put(&sampled.places, section->samples.at[i].counter, i);
-    tmill__stepper stepper = {index, &index->tree.by_region, &sampled, steps};
-    tmill_status status = ok ? tmill__replay_events(replay, section, take_steps, &stepper, err) : tmill__no_memory(err);
-    tmill__sampled_free(&sampled);
-    if (status != TMILL_OK) return status;
-    if (section + 1 == row->end && !tmill__end_steps(steps, &replay->walk.pairer, row->span.until))
-        return tmill__no_memory(err);
-    if (is_unchanged(row, section, steps)) return TMILL_OK;
-    return tmill__fail(err, TMILL_ERR_IO, index->trace->path, TMILL_NO_OFFSET,
-                       "the trace has changed since it was opened");
-}
-
-static void unlink_kept(tmill__kept_steps *kept) {
+static void unlink_kept(tmill__replay *replay, tmill__kept_steps *kept) {
     kept->newer->older = kept->older;
     kept->older->newer = kept->newer;
+    replay->bytes -= kept->bytes;
+}
+
+static void forget(tmill__replay *replay, tmill__kept_steps *kept) {
+    unlink_kept(replay, kept);
+    free(kept->steps.times.at);
+    *kept = (tmill__kept_steps){0};
+}
+
+static void make_room(tmill__replay *replay, size_t bytes) {
+    while (replay->bytes && replay->bytes + bytes > KEPT_BYTES) forget(replay, replay->ring.newer);
 }
 
 /* Copies the three arrays into one block. */
 static bool keep(tmill__kept_steps *kept, const tmill__steps *steps) {
     const size_t count = steps->times.count, values = steps->values.count,
-                 bytes = count * (sizeof(int64_t) + sizeof(uint32_t)) + values * sizeof *steps->values.at + 1;
+                 bytes = count * STEP_BYTES + values * sizeof *steps->values.at + 1;
     tmill__steps copy = {.times = {malloc(bytes), count, 0}};
     if (!copy.times.at) return false;
     copy.values.at = (tmill__counter_value *)(copy.times.at + count);
@@ -107,39 +63,73 @@ static bool keep(tmill__kept_steps *kept, const tmill__steps *steps) {
     return true;
 }
 
-static void make_room(tmill__replay *replay) {
-    while (replay->bytes > KEPT_BYTES) {
-        tmill__kept_steps *oldest = replay->ring.newer;
-        unlink_kept(oldest);
-        replay->bytes -= oldest->bytes;
-        oldest->bytes = 0;
-        free(oldest->steps.times.at);
+void tmill__replay_want(tmill__replay *replay, const tmill__row_section *section) {
+    tmill__kept_steps *kept = kept_of(replay, section);
+    if (kept->bytes)
+        unlink_kept(replay, kept), link_kept(replay, kept);
+    else if (replay->wanted_bytes + section->steps * STEP_BYTES < KEPT_BYTES / 2 && TMILL_PUSH(replay->wanted, section))
+        replay->wanted_bytes += section->steps * STEP_BYTES;
+}
+
+typedef struct {
+    tmill__replay *replay;
+    tmill__rereader *reader;
+    pthread_t thread;
+} fetcher;
+
+/* A failure is reported when the section is asked for, and read once more. */
+static void *fetch(void *argument) {
+    const fetcher *self = argument;
+    tmill__replay *replay = self->replay;
+    tmill_error err;
+    for (size_t i = 0; (i = replay->taken++) < replay->wanted.count;)
+        if (tmill__reread_steps(self->reader, replay->wanted.at[i], false, &err) != TMILL_OK ||
+            !keep(kept_of(replay, replay->wanted.at[i]), &self->reader->steps))
+            break;
+    return NULL;
+}
+
+void tmill__replay_fetch(tmill__replay *replay) {
+    const size_t threads = TMILL_MIN(replay->threads, replay->wanted_bytes / BYTES_PER_THREAD);
+    fetcher fetchers[TMILL_MAX_REREADERS];
+    size_t running = 1;
+    make_room(replay, replay->wanted_bytes);
+    for (size_t i = 0; i < TMILL_MAX_REREADERS; i++)
+        fetchers[i] = (fetcher){.replay = replay, .reader = &replay->readers[i]};
+    while (running < threads && !pthread_create(&fetchers[running].thread, NULL, fetch, &fetchers[running])) running++;
+    fetch(&fetchers[0]);
+    while (--running) pthread_join(fetchers[running].thread, NULL);
+    for (size_t i = 0; i < replay->wanted.count; i++)
+        if (kept_of(replay, replay->wanted.at[i])->bytes) link_kept(replay, kept_of(replay, replay->wanted.at[i]));
+    replay->wanted.count = replay->wanted_bytes = replay->taken = 0;
+}
+
+static tmill_status find_steps(tmill__replay *replay, const tmill__row_section *section, bool with_values,
+                               const tmill__steps **steps, tmill_error *err) {
+    tmill__kept_steps *kept = kept_of(replay, section);
+    if (kept->bytes && with_values && !kept->has_values) forget(replay, kept);
+    if (kept->bytes) {
+        unlink_kept(replay, kept);
+    } else {
+        make_room(replay, section->steps * STEP_BYTES);
+        tmill_status status = tmill__reread_steps(&replay->readers[0], section, with_values, err);
+        if (status != TMILL_OK) return status;
+        if (!keep(kept, &replay->readers[0].steps)) return tmill__no_memory(err);
+        kept->has_values = with_values;
     }
+    link_kept(replay, kept);
+    *steps = &kept->steps;
+    return TMILL_OK;
 }
 
 tmill_status tmill__replay_steps(tmill__replay *replay, const tmill__row_section *section, const tmill__steps **steps,
                                  tmill_error *err) {
-    if (!replay->kept) {
-        if (!(replay->kept = calloc(replay->index->sections.count, sizeof *replay->kept))) return tmill__no_memory(err);
-        replay->ring.newer = replay->ring.older = &replay->ring;
-    }
-    tmill__kept_steps *kept = &replay->kept[section - replay->index->sections.at];
-    if (kept->bytes) {
-        unlink_kept(kept);
-    } else {
-        make_room(replay);
-        tmill__steps *fresh = &replay->ring.steps;
-        tmill__steps_clear(fresh);
-        tmill_status status = read_steps(replay, section, fresh, err);
-        if (status != TMILL_OK) return status;
-        if (!keep(kept, fresh)) return tmill__no_memory(err);
-        replay->bytes += kept->bytes;
-    }
-    kept->newer = &replay->ring;
-    kept->older = replay->ring.older;
-    kept->newer->older = kept->older->newer = kept;
-    *steps = &kept->steps;
-    return TMILL_OK;
+    return find_steps(replay, section, false, steps, err);
+}
+
+tmill_status tmill__replay_values(tmill__replay *replay, const tmill__row_section *section, const tmill__steps **steps,
+                                  tmill_error *err) {
+    return find_steps(replay, section, true, steps, err);
 }
 
 tmill_status tmill__replay_calls(tmill__replay *replay, const tmill__row_section *section, bool open_too,

@@ -99,7 +99,7 @@ static __attribute__((noinline)) bool add_samples(const tmill__stepper *stepper,
 TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
     stepping *self = job;
     const unsigned kind = self->batch->kind[i];
-    if (kind == TMILL_EV_METRIC)
+    if (kind == TMILL_EV_METRIC && self->stepper->sampled)
         self->failed |= !add_samples(self->stepper, self->batch, i);
     else if ((tmill__is_send(kind) || tmill__is_receive(kind)) && !self->stepper->index->has_messages)
         self->stepper->index->has_messages = true;

@@ -27,7 +27,7 @@ typedef struct tmill__sampled {
 typedef struct tmill__stepper {
     tmill__index *index;
     tmill__map *known; /* as the tree's `by_region`; paths that it lacks are added to both, unless it is that map */
-    tmill__sampled *sampled;
+    tmill__sampled *sampled; /* NULL to leave out the counters */
     tmill__steps *out;
 } tmill__stepper;
 

@@ -142,9 +142,21 @@ static tmill_status say_row(tmill__answer *self, tmill__painter *painter, uint32
     return status;
 }
 
+static void fetch_sections(tmill__answer *self) {
+    for (size_t i = 0; i < self->rows.count; i++) {
+        const tmill__row *row = &self->index->rows.at[self->rows.at[i]];
+        for (const tmill__row_section *section = tmill__section_at(row, self->window.from);
+             section < row->end && section->span.from < self->window.until; section++)
+            if (tmill__is_too_coarse(section->span, section->shift, tmill__pixel_length(self)))
+                tmill__replay_want(&self->viewer->replay, section);
+    }
+    tmill__replay_fetch(&self->viewer->replay);
+}
+
 static tmill_status say_rows(tmill__answer *self, tmill__painter *painter, uint64_t most_steps) {
     tmill_status status = TMILL_OK;
     for (uint32_t x = 0; x <= self->width; x++) painter->edges[x] = tmill__pixel_start(self, x);
+    fetch_sections(self);
     tmill__say_window(self, true);
     tmill__say_open(self, "rows", '[');
     for (size_t i = 0; status == TMILL_OK && i < self->rows.count; i++)

@@ -79,12 +79,13 @@ tmill_status tmill__viewer_load(tmill__viewer *self, tmill_error *err) {
     const tmill__selection *selection = self->run->selection;
     const tmill__run run = run_over(self, selection);
     self->passes = 1;
-    self->replay.index = &self->index;
+
     tmill_status status = needs_copy(selection) ? index_copy(self, err) : tmill__index_build(&run, &self->index, err);
     for (uint32_t i = 0; i < tmill__pool_count(&selection->warnings); i++)
         keep_warning(self, false, tmill__pool_text(&selection->warnings, i));
     if (status == TMILL_OK) status = tmill__notes_read(&selection->trace->notes, keep_warning, self, err);
-    if (status == TMILL_OK && (self->warnings.bytes.failed || !tmill__tally_update(&self->tally, &self->index.tree)))
+    if (status == TMILL_OK && (self->warnings.bytes.failed || !tmill__tally_update(&self->tally, &self->index.tree) ||
+                               !tmill__replay_start(&self->replay, &self->index, run.threads)))
         status = tmill__no_memory(err);
     self->state = readiness(self, status, err);
     return status;
