@@ -7,6 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from support import page_samples, program, tools
 from support.browser import FLAGS, Viewer
+from support.viewer import Server
 
 
 @pytest.fixture(scope="session")
@@ -42,16 +43,13 @@ def viewer(tab):
 @pytest.fixture(scope="session")
 def serve(browser):
     """Starts a server for a trace, and gives its address."""
-    servers = []
+    with contextlib.ExitStack() as servers:
 
-    def serve(anchor):
-        servers.append(program.start("view", anchor, "--port", 0, "--no-open"))
-        return servers[-1].stdout.readline().decode().strip()
+        def serve(anchor):
+            server = servers.enter_context(Server(anchor))
+            return f"http://127.0.0.1:{server.port}/?token={server.token}"
 
-    yield serve
-    for server in servers:
-        server.terminate()
-        program.finish(server, status=None)
+        yield serve
 
 
 @pytest.fixture(scope="session")

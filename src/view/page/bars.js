@@ -1,4 +1,4 @@
-/** Draws calls. Each lane is painted as one line of pixels and stretched, which costs far less than a rectangle a call. */
+/** Draws calls. Each lane is painted as one line of pixels and stretched, far cheaper than a rectangle a call. */
 /** @import {Band} from "./layout.js" */
 /** @import {Surface} from "./surface.js" */
 import {colourOf} from "./colours.js";

@@ -1,6 +1,6 @@
 /**
  * Each function's colour, which its name and kind decide. A kind keeps to one family: MPI is vermilion and
- * the program's own code is blue, which all common kinds of colour blindness tell apart. Shades differ in lightness too.
+ * the program's own code is blue, which all common kinds of colour blindness tell apart. Shades vary in tone.
  */
 /** @import {Kind} from "./types.js" */
 import {functionsByTime} from "./trace.js";
@@ -65,7 +65,9 @@ export function assignColours() {
     for (const {name, index} of members) colours[index] = described[shadeOf(name)];
     if (kind === "mpi") continue;
     const taken = new Set();
-    for (const {name, index} of members.slice(0, Math.ceil(shades.length / 2)).sort((a, b) => a.index - b.index)) {
+    for (const {name, index} of members
+      .slice(0, Math.ceil(shades.length / 2))
+      .sort((a, b) => (a.name < b.name ? -1 : 1))) {
       let shade = shadeOf(name);
       while (taken.has(shade)) shade = (shade + 1) % shades.length;
       taken.add(shade);

@@ -51,7 +51,7 @@ function fillingRows(top, bottom) {
   return {top: first, rowHeight: clamp(Math.floor(layout().rowHeight * factor), ROW_HEIGHTS.least, ROW_HEIGHTS.most)};
 }
 
-/** A box that is dragged out. A flat one, or one from the axis, zooms only time. @param {PointerEvent} down @returns {Drag} */
+/** A flat box, or one from the axis, zooms only time. @param {PointerEvent} down @returns {Drag} */
 function boxing(down) {
   const box = byId("box");
   const corners = (/** @type {PointerEvent} */ event) => {

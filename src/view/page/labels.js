@@ -1,7 +1,7 @@
 /** The names beside the rows. Only those in sight exist as elements. */
 /** @import {Band} from "./layout.js" */
 import {byId, element, fill, span} from "./dom.js";
-import {hasSiblings, isExpanded} from "./layout.js";
+import {hasHeading, isExpanded} from "./layout.js";
 import {toggleRow} from "./navigation.js";
 import {toggled} from "./ranges.js";
 import {report} from "./source.js";
@@ -24,7 +24,8 @@ function labelOf({kind, row, counter, height}) {
   const process = rows.process[row];
   if (kind === "track") {
     const {name} = info.counters[counter];
-    const owner = !rows.depth[row] && threadName(row) !== name && span("aside", threadName(row));
+    const owner =
+      !rows.depth[row] && threadName(row) !== name && span("aside", (hasHeading(row) ? threadName : rowName)(row));
     return element("div", {className: "label track", title: `${name}\n${rowName(row)}`}, span("name", name), owner);
   }
   if (kind === "heading") {
@@ -33,7 +34,7 @@ function labelOf({kind, row, counter, height}) {
     heading.append(span("name", processName(process)));
     return heading;
   }
-  const nested = hasSiblings(row);
+  const nested = hasHeading(row);
   const className = `label${nested ? " nested" : ""}${view.selected?.row === row ? " selected" : ""}`;
   const label =
     rows.depth[row] && !report
@@ -43,7 +44,7 @@ function labelOf({kind, row, counter, height}) {
   fill(
     label,
     span("name", nested && height >= TEXT_HEIGHT ? threadName(row) : processName(process)),
-    !nested && span("aside", threadName(row)),
+    !nested && threadName(row) !== processName(process) && span("aside", threadName(row)),
     rows.type[row] === "gpu" && span("tag", "GPU"),
   );
   return label;

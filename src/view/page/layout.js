@@ -18,9 +18,23 @@ export const scroller = byId("scroller");
 
 /** @typedef {{kind: "heading" | "calls" | "track", row: number, counter: number, y: number, height: number}} Band */
 
-/** Whether a row shares its process with others. @param {number} row */
-export const hasSiblings = (row) =>
-  rows.process[row - 1] === rows.process[row] || rows.process[row + 1] === rows.process[row];
+/** @param {number} row */
+const hasOnlyCounters = (row) => !rows.depth[row] && (rows.counters[row].length > 0 || rows.type[row] === "metric");
+
+/** @type {number[]} For each process, its rows that are always there. */
+const members = [];
+let rowsInAll = 0;
+
+export function groupRows() {
+  for (const [row, process] of rows.process.entries())
+    if (!hasOnlyCounters(row)) {
+      members[process] = (members[process] ?? 0) + 1;
+      rowsInAll++;
+    }
+}
+
+/** A process's only row carries the process's name itself. @param {number} row */
+export const hasHeading = (row) => members[rows.process[row]] !== 1;
 
 /** @param {number} row */
 export const isExpanded = (row) => view.expanded.has(row) && rows.depth[row] > 0;
@@ -33,26 +47,23 @@ function bandsOf(row, y, rowHeight) {
     bands.push({kind, row, counter, y, height});
     y += height;
   };
-  if (hasSiblings(row)) {
+  if (hasHeading(row)) {
     if (rows.process[row - 1] !== rows.process[row]) add("heading", Math.min(HEADING_HEIGHT, rowHeight));
     if (view.folded.has(rows.process[row])) return bands;
   }
   if (isExpanded(row)) add("calls", Math.min(rows.depth[row], MOST_LANES) * LANE_HEIGHT + STACK_MARGIN);
   else if (rows.depth[row]) add("calls", rowHeight);
-  else if (!rows.counters[row].length && rows.type[row] !== "metric")
-    add("calls", Math.min(rowHeight, ROW_HEIGHTS.usual));
+  else if (!hasOnlyCounters(row)) add("calls", Math.min(rowHeight, ROW_HEIGHTS.usual));
   for (const counter of rows.counters[row]) if (view.counters.has(counter)) add("track", TRACK_HEIGHT, counter);
   return bands;
 }
 
-let rowsWithCalls = 0;
 let current = {inputs: /** @type {unknown[]} */ ([]), rowHeight: 0, offsets: new Float64Array(1), height: 0};
 
 /** The same object for as long as nothing has moved. `offsets` has the top of each row's block, and the end. */
 export function layout() {
   const total = rows.id.length;
-  rowsWithCalls ||= rows.depth.filter(Boolean).length || 1;
-  const fitting = Math.floor(scroller.clientHeight / (rowsWithCalls * 1.25 + 2));
+  const fitting = Math.floor(scroller.clientHeight / (rowsInAll * 1.25 + 2));
   const rowHeight = view.rowHeight || clamp(fitting, ROW_HEIGHTS.usual, ROW_HEIGHTS.most);
   const inputs = [rowHeight, view.expanded, view.folded, view.counters];
   if (inputs.every((input, index) => input === current.inputs[index])) return current;

@@ -9,6 +9,7 @@ import {counted} from "./format.js";
 import {startGestures} from "./gestures.js";
 import {startHover} from "./hover.js";
 import {startKeys} from "./keys.js";
+import {groupRows} from "./layout.js";
 import {startLegend} from "./legend.js";
 import {startOverview} from "./overview.js";
 import {startPanels} from "./panels.js";
@@ -22,7 +23,7 @@ import {change} from "./view.js";
 
 const FIRST_COUNTERS = 2;
 
-/** Fills the window while there is no timeline. @param {string} title @param {string} text @param {number} [progress] */
+/** In place of the timeline. @param {string} title @param {string} text @param {number} [progress] */
 function announce(title, text, progress) {
   const bar = /** @type {HTMLProgressElement} */ (byId("progress"));
   fill(byId("notice-title"), title);
@@ -44,6 +45,7 @@ function start() {
   byId("app").hidden = false;
   document.body.classList.toggle("report", report !== null);
   assignColours();
+  groupRows();
   change({
     from: info.start,
     until: info.end,

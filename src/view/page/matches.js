@@ -10,10 +10,9 @@ let cached = {search: "", exact: -1, found: /** @type {Set<number> | null} */ (n
 function current() {
   const {search} = view;
   if (search === cached.search) return cached;
-  const exact = info.functions.findIndex((entry) => entry && `"${entry.name}"` === search);
+  const exact = info.functions.findIndex((entry) => `"${entry.name}"` === search);
   const part = lowered(search);
-  const containing = () =>
-    info.functions.flatMap((entry, at) => (entry && lowered(entry.name).includes(part) ? [at] : []));
+  const containing = () => info.functions.flatMap((entry, at) => (lowered(entry.name).includes(part) ? [at] : []));
   return (cached = {search, exact, found: search ? new Set(exact < 0 ? containing() : [exact]) : null});
 }
 
@@ -24,4 +23,4 @@ export const matches = () => current().found;
 export const searchQuery = () => (current().exact < 0 ? {text: view.search} : {function: current().exact});
 
 /** The search text for one function. @param {number} index */
-export const searchFor = (index) => `"${info.functions[index]?.name}"`;
+export const searchFor = (index) => `"${info.functions[index].name}"`;

@@ -1,4 +1,4 @@
-/** The panel with the communication matrix: senders down, receivers across. With many processes a cell is a block of them. */
+/** The panel with the communication matrix: senders down, receivers across. A cell may be a block of processes. */
 /** @import {Matrix, Query, Window} from "./types.js" */
 import {byId, div, element, facts, fill, placeholder, span} from "./dom.js";
 import {feed} from "./feed.js";

@@ -1,13 +1,12 @@
 /** The strip with the whole run: what share of the rows is in each kind of function, and where the window lies. */
-/** @import {Kind, Overview, Query} from "./types.js" */
+/** @import {Kind, Overview} from "./types.js" */
 /** @import {Drag} from "./drag.js" */
+import {attempt} from "./activity.js";
 import {KINDS} from "./colours.js";
 import {byId, div, facts} from "./dom.js";
 import {onDrag} from "./drag.js";
-import {feed} from "./feed.js";
 import {instant, percent} from "./format.js";
 import {fitted, showAll} from "./navigation.js";
-import {toRanges} from "./ranges.js";
 import {ask} from "./source.js";
 import {Surface} from "./surface.js";
 import {hideTooltip, showTooltip} from "./tooltip.js";
@@ -91,19 +90,12 @@ function hover(event) {
 }
 
 export function startOverview() {
-  const want = feed(
-    (/** @type {Query} */ query) => ask("overview", query),
-    (answer) => {
-      overview = answer;
-      refresh();
-    },
-  );
+  void attempt(async () => {
+    overview = await ask("overview", {width: STEPS});
+    refresh();
+  });
   onDrag(strip.canvas, dragging);
   Object.assign(strip.canvas, {onpointermove: hover, onpointerleave: hideTooltip, ondblclick: showAll});
-  watch(
-    () => [view.hidden],
-    () => want({width: STEPS, hide: toRanges(view.hidden)}),
-  );
   watch(() => [overview, ...strip.inputs], draw);
   watch(() => [view.from, view.until, strip.width], placeBrush);
 }

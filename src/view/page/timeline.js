@@ -1,4 +1,4 @@
-/** The rows: one canvas as large as what is in sight, held in place while the browser scrolls an empty box behind it. */
+/** The rows: one canvas the size of what is in sight, held in place while the browser scrolls a box behind it. */
 import {drawArrows, messages, requestArrows} from "./arrows.js";
 import {ticks} from "./axis.js";
 import {drawBars, drawSelection} from "./bars.js";

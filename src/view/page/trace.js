@@ -20,7 +20,7 @@ export async function loadTrace(onProgress) {
 }
 
 /** @param {number} index */
-export const functionName = (index) => info.functions[index]?.name || "(unnamed)";
+export const functionName = (index) => info.functions[index].name || "(unnamed)";
 
 /** @param {number} process */
 export const processName = (process) => rows.processes[process] || `Process ${process}`;
@@ -29,8 +29,8 @@ export const processName = (process) => rows.processes[process] || `Process ${pr
 export const threadName = (row) => rows.name[row] || `Location ${rows.id[row]}`;
 
 /** @param {number} row */
-export const rowName = (row) => `${processName(rows.process[row])} · ${threadName(row)}`;
+export const rowName = (row) => [...new Set([processName(rows.process[row]), threadName(row)])].join(" · ");
 
-/** The functions that were called, those with the most time first. */
+/** The functions, those with the most time first. */
 export const functionsByTime = () =>
-  info.functions.flatMap((entry, index) => (entry ? [{...entry, index}] : [])).sort((a, b) => b.time - a.time);
+  info.functions.map((entry, index) => ({...entry, index})).sort((a, b) => b.time - a.time);

@@ -20,7 +20,7 @@
  * @property {number} events
  * @property {number} calls
  * @property {number} processes
- * @property {({name: string, kind: Kind, time: number} | null)[]} functions a report leaves unused ones out
+ * @property {{name: string, kind: Kind, time: number}[]} functions
  * @property {{name: string, unit: string, rate: boolean}[]} counters
  * @property {boolean} messages
  * @property {string[]} warnings

@@ -51,7 +51,7 @@ export function refresh() {
   });
 }
 
-/** Runs the action at first, and whenever an input differs. @param {() => unknown[]} inputs @param {() => void} action */
+/** Acts at first, and whenever an input differs. @param {() => unknown[]} inputs @param {() => void} action */
 export function watch(inputs, action) {
   watchers.push({inputs, action, seen: null});
   refresh();
