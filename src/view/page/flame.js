@@ -76,9 +76,14 @@ export function flamePanel(body) {
       }
     }
     graph.style.height = `${(deepest + 1) * FRAME_HEIGHT}px`;
-    const label = `${report ? "Mark" : "Show the longest call of"} ${functionName(focused.index)}`;
+    const verb = report ? "Mark " : "Show the longest call of ";
     const hint = focused.depth
-      ? element("button", {className: "link", onclick: () => goToLongest(focused.index)}, label)
+      ? element(
+          "button",
+          {className: "link", onclick: () => goToLongest(focused.index)},
+          verb,
+          functionName(focused.index),
+        )
       : span("aside", "Click a frame to widen it.");
     fill(body, div("hint", hint), graph);
   }
