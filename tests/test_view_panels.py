@@ -82,6 +82,20 @@ def test_findings_are_those_of_analyze_with_the_worst_wait_of_the_window(server,
         assert lengths[tuple(finding["worst"].values())] == max(lengths.values())
 
 
+def test_findings_and_arrows_keep_recorded_times_where_the_analysis_shifts_clocks(tmp_path):
+    trace = Builder()
+    trace.region("EZTrace finalize")
+    sender, receiver = trace.ranks([0, 1])
+    world = trace.communicator("world", [0, 1])
+    sender.enter(9000, "MPI_Send").add(9001, "mpi_send", receiver=1, communicator=world).leave(9002, "MPI_Send")
+    receiver.enter(100, "MPI_Recv").add(900, "mpi_recv", sender=0, communicator=world).leave(901, "MPI_Recv")
+    anchor = byte_writer.write(trace, tmp_path)
+    assert json.loads(run("analyze", anchor, "--json").stdout)["matching"]["largest_clock_shift_ns"] == 8101
+    with Server(anchor) as server:
+        assert server.when_ready("findings")["findings"][0]["worst"] == {"row": 1, "start": 100, "end": 899}
+        assert server.get("messages")["messages"] == [0, 9001, 1, 900, 0]
+
+
 def test_counters_have_the_extremes_of_each_pixel(tmp_path):
     rng, trace = random.Random(2), Builder()
     trace.metric("never sampled")
@@ -101,7 +115,12 @@ def test_counters_have_the_extremes_of_each_pixel(tmp_path):
         described = [("power", "W", False), ("cycles", "", True), ("written", "", True)]
         assert [tuple(counter.values()) for counter in server.info["counters"]] == described
         assert server.rows["counters"] == [[0, 1, 2]]
-        for window, width, blur in [((0, 10**6), 5, 1), ((-50_000, 10**6), 60, 0), ((400_000, 400_900), 30, 0)]:
+        for window, width, blur in [
+            ((0, 10**6), 5, 1),
+            ((-50_000, 10**6), 60, 1),
+            ((-9000, 500_000), 150, 0),
+            ((400_000, 400_900), 30, 0),
+        ]:
             answer = server.get("counters", window, width=width)
             for track, own in zip(answer["tracks"], spans, strict=True):
                 everything = [value for _, _, value in own]
@@ -109,7 +128,7 @@ def test_counters_have_the_extremes_of_each_pixel(tmp_path):
                 for (start, end), least, most in zip(pairwise(edges(answer)), track["min"], track["max"], strict=True):
                     slack = blur * (end - start)
                     inside, near = ([v for a, b, v in own if a < end + s and b > start - s] for s in (0, slack))
-                    if not near:
+                    if not inside:
                         assert least is most is None
                         continue
                     assert min(near) * 0.999999 <= least <= min(inside) * 1.000001

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from support import pairing, samples
+from support import byte_writer, pairing, samples
 from support.builder import Builder
 from support.model import Record
 from support.program import run
@@ -253,3 +253,14 @@ def test_a_rare_long_call_never_disappears(tmp_path):
         hidden = server.get("timeline", (612_000, 615_000), hide=usual)["rows"][0]["lanes"][0]["spans"]
         assert grouped(hidden, 3) == [(612_000, 612_300, main), (612_300, 614_300, rare), (614_300, 615_000, main)]
         assert [call["function"] for call in server.get("call", row=0, time=50, hide=usual)["stack"]] == [main]
+
+
+def test_a_tmill_of_several_blocks_is_entered_in_the_middle(tmp_path):
+    trace = Builder()
+    enter, leave = (Record(kind, {"region": trace.region("step")}) for kind in ("enter", "leave"))
+    timeline = trace.location().enter(0, "main")
+    timeline.extend(event for start in range(10, 600_010, 10) for event in ((start, enter), (start + 7, leave)))
+    run("convert", byte_writer.write(trace, tmp_path / "trace"), "-o", tmp_path / "long.tmill")
+    with Server(tmp_path / "long.tmill") as server:
+        shown = [call for start in range(0, 630_000, 30_000) for call in server.calls(0, (start, start + 30_000))]
+        assert set(shown) == {(1, 0, 600_007, "main")} | {(2, t, t + 7, "step") for t in range(10, 600_010, 10)}

@@ -47,6 +47,13 @@ static inline int64_t tmill__pixel_start(const tmill__answer *self, uint32_t x) 
     return self->window.from + (int64_t)(length / self->width * x + length % self->width * x / self->width);
 }
 
+/* The start of each pixel, and the end of the last. */
+static inline void tmill__find_edges(const tmill__answer *self, int64_t *edges) {
+    edges[0] = self->window.from;
+    for (uint32_t x = 1; x < self->width; x++) edges[x] = tmill__pixel_start(self, x);
+    edges[self->width] = self->window.until;
+}
+
 static inline int64_t tmill__pixel_length(const tmill__answer *self) {
     return (self->window.until - self->window.from) / self->width;
 }

@@ -91,7 +91,7 @@ tmill_status tmill__answer_counters(tmill__answer *self) {
     track work = {self, calloc(self->width, sizeof(double)), calloc(self->width, sizeof(double)),
                   calloc(self->width + 1, sizeof(int64_t)), 0};
     tmill_status status = work.least && work.most && work.edges ? TMILL_OK : tmill__no_memory(self->err);
-    for (uint32_t x = 0; status == TMILL_OK && x <= self->width; x++) work.edges[x] = tmill__pixel_start(self, x);
+    if (status == TMILL_OK) tmill__find_edges(self, work.edges);
     tmill__say_window(self, true);
     tmill__say_open(self, "tracks", '[');
     for (uint32_t i = 0; status == TMILL_OK && i < count; i++) status = say_track(&work, rows[i], places[i]);

@@ -6,7 +6,9 @@
 enum { MOST_ARROWS = 2000, USUAL_SIDE = 128 };
 
 static const tmill__insights *open_answer(tmill__answer *self, tmill__readiness state) {
-    static const tmill__insights nothing = {.efficiency = {__builtin_nan(""), __builtin_nan(""), __builtin_nan("")}};
+    static tmill__shown_message none;
+    static const tmill__insights nothing = {.messages.at = &none,
+                                            .efficiency = {__builtin_nan(""), __builtin_nan(""), __builtin_nan("")}};
     return tmill__say_state(self, state) ? &self->viewer->insights : &nothing;
 }
 

@@ -101,7 +101,8 @@ void tmill__replay_fetch(tmill__replay *replay) {
     while (--running) pthread_join(fetchers[running].thread, NULL);
     for (size_t i = 0; i < replay->wanted.count; i++)
         if (kept_of(replay, replay->wanted.at[i])->bytes) link_kept(replay, kept_of(replay, replay->wanted.at[i]));
-    replay->wanted.count = replay->wanted_bytes = replay->taken = 0;
+    replay->wanted.count = replay->wanted_bytes = 0;
+    replay->taken = 0;
 }
 
 static tmill_status find_steps(tmill__replay *replay, const tmill__row_section *section, bool with_values,

@@ -19,7 +19,7 @@ typedef struct {
 static void *begin_exchange(void *context, const char *target, struct MHD_Connection *connection) {
     const size_t size = target ? strlen(target) : 0;
     exchange *self = calloc(1, sizeof *self + size + 1);
-    if (self && size) memcpy(self->target, target, size);
+    if (self && target) memcpy(self->target, target, size + 1);
     return self;
 }
 

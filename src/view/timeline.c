@@ -155,7 +155,7 @@ static void fetch_sections(tmill__answer *self) {
 
 static tmill_status say_rows(tmill__answer *self, tmill__painter *painter, uint64_t most_steps) {
     tmill_status status = TMILL_OK;
-    for (uint32_t x = 0; x <= self->width; x++) painter->edges[x] = tmill__pixel_start(self, x);
+    tmill__find_edges(self, painter->edges);
     fetch_sections(self);
     tmill__say_window(self, true);
     tmill__say_open(self, "rows", '[');
