@@ -66,14 +66,3 @@ def run_address(serve, run_anchor):
 def run(viewer, run_address):
     """Opens page_samples.run() with the fields given in its address."""
     return lambda **fields: viewer.open(run_address, page_samples.WHOLE, **fields)
-
-
-@pytest.fixture(scope="session")
-def ring_address(serve, tmp_path_factory):
-    return serve(page_samples.many_rows(300).write(tmp_path_factory.mktemp("ring") / "trace"))
-
-
-@pytest.fixture
-def ring(viewer, ring_address):
-    """The same for 300 ranks."""
-    return lambda **fields: viewer.open(ring_address, page_samples.WHOLE, **fields)

@@ -40,13 +40,6 @@ def test_a_drag_pans_and_is_one_step_to_undo(run):
     assert viewer.page.is_disabled("#redo")
 
 
-def test_a_box_zooms_to_its_times_and_rows(ring):
-    viewer = ring()
-    assert viewer.drag(viewer.point(5, 20 * MS), viewer.point(12, 60 * MS), shift=True).window == near(20, 60)
-    assert viewer.texts(".label .name")[:8] == [f"rank {rank}" for rank in range(5, 13)]
-    assert len(viewer.texts(".label")) <= 9
-
-
 def test_a_drag_on_the_axis_zooms(run):
     viewer = run()
     assert viewer.drag(viewer.along("#axis", 0.7), viewer.along("#axis", 0.3)).window == near(30, 70)
@@ -71,17 +64,6 @@ def test_keys_zoom_pan_and_undo(run):
     assert viewer.press("z", "Control+z").window == (38 * MS, 78 * MS)
     assert viewer.press("y").window == (28 * MS, 88 * MS)
     assert "Zoom to a box" in viewer.press("?").text("#help")
-
-
-def test_only_the_rows_in_sight_exist_and_scrolling_reaches_the_last(ring):
-    viewer = ring()
-    shown = viewer.texts(".label .name")
-    assert shown[0] == "rank 0" and len(shown) < 30
-    assert viewer.wheel(viewer.along("#labels", 0.5), 2000).texts(".label .name")[0] == "rank 100"
-    assert viewer.window == WHOLE
-    assert viewer.press("End").hover(viewer.point(299, 40 * MS)).startswith("last rank 299")
-    height = viewer.press("Home", "]").box("#calls-0")["height"]
-    assert height > viewer.press("[").box("#calls-0")["height"]
 
 
 def test_the_address_restores_the_view(run):

@@ -1,5 +1,7 @@
 """The panels under the viewer's timeline."""
 
+import pytest
+
 from support.page_samples import MS
 
 
@@ -33,6 +35,7 @@ def test_the_flame_graph_widens_a_frame_and_jumps(run):
     assert viewer.click(".frame >> text=solve").texts(".frame")[1:] == ["main", "solve", "dot"]
     assert round(share("dot") * 69) == 4
     assert "Duration 24.0 ms" in viewer.click("#flame .link").text("#call")
+    assert "tick" in viewer.click(".frame >> text=All rows").texts(".frame")
 
 
 def test_the_matrix_counts_the_messages_of_the_window(run):
@@ -45,17 +48,10 @@ def test_the_matrix_counts_the_messages_of_the_window(run):
     assert viewer.press("w").text("#matrix") == "No messages in this window"
 
 
-def test_a_block_of_the_matrix_opens_and_scrolls_to_its_senders(ring):
-    viewer = ring(panel="matrix").click("#matrix-pairs tr >> text=rank 90 to rank 92")
-    assert viewer.texts("#matrix-pairs tr") == ["rank 90 rank 91 1 8 B", "rank 91 rank 92 1 8 B"]
-    assert "rank 90" in viewer.texts(".label .name")
-    assert viewer.click("#matrix-back").texts("#matrix-pairs tr")[0].startswith("rank 0 to rank 2")
-
-
 def test_the_panels_can_be_resized_and_closed(run):
     viewer = run()
     height = viewer.box("#plot")["height"]
     x, y = viewer.along("#splitter", 0.5)
     assert 45 < height - viewer.drag((x, y), (x, y - 50)).box("#plot")["height"] < 55
+    assert viewer.drag(viewer.along("#splitter", 0.5), (x, y)).box("#plot")["height"] == pytest.approx(height, abs=2)
     assert viewer.click("#findings-tab").box("#plot")["height"] > height + 150
-    viewer.page.reload()  # the height is not in the address

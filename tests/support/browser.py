@@ -15,10 +15,11 @@ FLAGS = [
 # A frame passes first, because the browser reports scrolling and resizing only then.
 _UNTIL_IDLE = """() => new Promise((resolve, reject) => {
     setTimeout(() => reject(new Error("the page stays busy")), 30000);
-    const look = () => document.body.getAttribute("aria-busy") === "true" ? setTimeout(look, 10) : resolve();
+    const look = () => document.body.getAttribute("aria-busy") === "true" ? setTimeout(look, 25) : resolve();
     requestAnimationFrame(() => setTimeout(look));
 })"""
-_PIXELS = """(canvas, [x, y, width, height]) => [...canvas.getContext("2d").getImageData(x, y, width, height).data]"""
+_PIXELS = """([canvas], [x, y, width, height]) =>
+    [...canvas.getContext("2d").getImageData(x, y, width, height).data]"""
 
 
 class Viewer:
@@ -61,7 +62,7 @@ class Viewer:
         return " ".join(self.texts(selector))
 
     def box(self, selector):
-        return self.page.locator(selector).bounding_box()
+        return self.page.locator(selector).evaluate_all("([node]) => node.getBoundingClientRect().toJSON()")
 
     def point(self, row, time, depth=None, label=None):
         """Where a time lies on a row, or on the lane for a depth if the row is expanded."""
@@ -77,7 +78,7 @@ class Viewer:
         """The red, green, blue and alpha of the pixels round a point."""
         box, side = self.box(canvas), 2 * reach + 1
         area = [int(point[0] - box["x"]) - reach, int(point[1] - box["y"]) - reach, side, side]
-        data = self.page.locator(canvas).evaluate(_PIXELS, area)
+        data = self.page.locator(canvas).evaluate_all(_PIXELS, area)
         return [tuple(data[at : at + 4]) for at in range(0, len(data), 4)]
 
     def click(self, target, count=1):
