@@ -23,11 +23,13 @@ VENV := .venv
 
 # The Debian and Ubuntu packages that each job needs. `make deps-JOB` installs them with those of the build.
 PACKAGES_build := build-essential cmake pkg-config libzstd-dev zlib1g-dev libjansson-dev libunistring-dev libzfp-dev \
-	libsqlite3-dev libcsv-dev
+	libsqlite3-dev libcsv-dev libmicrohttpd-dev
 PACKAGES_test := libotf2-trace-dev otf2-tools python3-venv graphviz eztrace openmpi-bin libopenmpi-dev otf-trace \
-	sqlite3
-PACKAGES_lint := $(PACKAGES_test) git clang-format clang-tidy libeztrace-dev
-PACKAGES_bench := libotf2-trace-dev python3-otf2 time otf-trace sqlite3
+	sqlite3 python3-dev git chromium fonts-liberation
+PACKAGES_lint := $(PACKAGES_test) clang-format clang-tidy libeztrace-dev
+# A Node.js from elsewhere brings its own npm, with which Debian's conflicts.
+PACKAGES_lint += $(if $(shell command -v npm),,nodejs npm)
+PACKAGES_bench := libotf2-trace-dev python3-otf2 time otf-trace sqlite3 python3-dev python3-venv
 
 # The sanitizers exit with 1 by default, which a test would take for a refused input.
 SANITIZER_ENV := TRACEMILL_SANITIZED=1 ASAN_OPTIONS=exitcode=99 \
@@ -58,6 +60,10 @@ $(VENV)/installed: tests/requirements.txt
 	$(VENV)/bin/python -m pip install --quiet --requirement $<
 	touch $@
 
+node_modules/installed: package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
+
 demo: deps all
 	@scripts/demo "$(BUILD)/tracemill" "$(BUILD)/demo"
 
@@ -69,11 +75,12 @@ sanitize:
 	$(SANITIZER_ENV) $(MAKE) test BUILD="$(BUILD)-sanitize" BUILD_TYPE=RelWithDebInfo \
 		CMAKE_FLAGS="$(CMAKE_FLAGS) -DTRACEMILL_SANITIZE=address,undefined"
 
-lint: deps-lint $(VENV)/installed configure
+lint: deps-lint $(VENV)/installed node_modules/installed configure
 	git ls-files -z '*.c' '*.h' | xargs -0 clang-format --dry-run -Werror
 	$(VENV)/bin/python -m ruff check
 	$(VENV)/bin/python -m ruff format --check
 	$(VENV)/bin/python -m mypy
+	npm run --silent lint
 	$(VENV)/bin/python scripts/tidy.py "$(BUILD)" --jobs $(JOBS)
 
 $(BUILD)/make-%: bench/make-%.c
@@ -85,7 +92,7 @@ $(BUILD)/otf2-read: bench/otf2-read.c
 $(BUILD)/write-events: bench/write-events.c include/tracemill/writer.h | all
 	$(CC) -O2 -Iinclude $< -o $@ -L"$(BUILD)" -Wl,-rpath,'$$ORIGIN' -ltracemill -lotf2 -lpthread
 
-bench: deps-bench all $(BUILD)/make-trace $(BUILD)/make-messages $(BUILD)/otf2-read $(BUILD)/write-events
+bench: deps-bench $(VENV)/installed all $(BUILD)/make-trace $(BUILD)/make-messages $(BUILD)/otf2-read $(BUILD)/write-events
 	$(SYSTEM_PYTHON) -m bench --build "$(BUILD)" --traces "$(BENCH_TRACES)" $(BENCH_FLAGS) $(ONLY)
 
 install: all

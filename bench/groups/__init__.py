@@ -1,6 +1,6 @@
 """The groups of targets. Each module names its sections in SECTIONS, and has one row here."""
 
-from bench.groups import analysis, otf1, perfetto, profile, python, record, sqlite, tables, tmill
+from bench.groups import analysis, otf1, perfetto, profile, python, record, sqlite, tables, tmill, view
 
 GROUPS = {
     "tables": tables.SECTIONS,
@@ -12,4 +12,5 @@ GROUPS = {
     "perfetto": perfetto.SECTIONS,
     "analysis": analysis.SECTIONS,
     "python": python.SECTIONS,
+    "view": view.SECTIONS,
 }
