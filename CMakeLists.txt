@@ -98,3 +98,4 @@ endif()
 
 include(cmake/otf2.cmake)
 include(cmake/install.cmake)
+include(cmake/fuzz.cmake)
