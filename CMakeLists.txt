@@ -82,7 +82,6 @@ endif()
 if(MPI_C_FOUND)
   add_executable(tracemill-mpi src/mpi/team.c)
   target_link_libraries(tracemill-mpi PRIVATE cli MPI::MPI_C)
-  install(TARGETS tracemill-mpi)
 endif()
 
 if(BUILD_TESTING)
