@@ -1,8 +1,8 @@
 #include "cli/command.h"
 
 #include "analysis/diff.h"
+#include "engine/place.h"
 
-#include <libgen.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -40,16 +40,13 @@ static bool read_rule(cli_session *session, tmill__diff_rule *rule) {
 /* Finds earlier output before any work is done. */
 static tmill_status claim_file(comparison *self, const char *prefix, tmill_error *err) {
     tmill__path path;
-    const char *slash = strrchr(prefix, '/');
     tmill_status status = tmill__make_path(path, err, "%s.json", prefix);
-    if (status == TMILL_OK) status = tmill__make_path(self->name, err, "%s.json", slash ? slash + 1 : prefix);
-    for (unsigned side = 0; status == TMILL_OK && side < TMILL_SIDES; side++) {
-        status = tmill__refuse_input(self->sides[side].trace, path, err);
-        cli_catch_signals(&self->sides[side]);
-    }
+    if (status == TMILL_OK) status = tmill__make_path(self->name, err, "%s", basename(path));
+    if (status == TMILL_OK) status = tmill__refuse_input(self->sides[TMILL_B].trace, path, err);
+    if (status != TMILL_OK) return status;
+    for (unsigned side = 0; side < TMILL_SIDES; side++) cli_catch_signals(&self->sides[side]);
     cli_catch_signals(self->session);
-    if (status == TMILL_OK) status = tmill__stage_open(&self->stage, dirname(path), self->session->force, err);
-    return status == TMILL_OK ? tmill__stage_claim(&self->stage, self->name, err) : status;
+    return tmill__claim_place(&self->stage, self->sides[TMILL_A].trace, path, NULL, self->session->force, err);
 }
 
 static tmill_status write_result(comparison *self, tmill_error *err) {

@@ -1,9 +1,9 @@
 #include "cli/profile.h"
 
+#include "engine/place.h"
 #include "engine/profiler.h"
 
 #include <inttypes.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -39,8 +39,7 @@ bool cli_check_prefix(cli_session *session, const char *prefix) {
 }
 
 static tmill_status name_file(const cli_profile_job *job, size_t file, tmill__path name, tmill_error *err) {
-    const char *slash = strrchr(job->prefix, '/');
-    return tmill__make_path(name, err, "%s%s", slash ? slash + 1 : job->prefix, job->files[file].ending);
+    return tmill__make_path(name, err, "%s%s", basename(job->prefix), job->files[file].ending);
 }
 
 /* Opens the stage if there are files to write, and finds earlier output before any work is done. */
@@ -50,13 +49,9 @@ static tmill_status claim_files(cli_session *session, const cli_profile_job *job
         tmill__path path;
         if (!job->files[i].ending) continue;
         status = tmill__make_path(path, &session->err, "%s%s", job->prefix, job->files[i].ending);
-        if (status == TMILL_OK) status = tmill__refuse_input(session->trace, path, &session->err);
-        if (status == TMILL_OK && !stage->hidden[0]) {
-            cli_catch_signals(session);
-            status = tmill__stage_open(stage, dirname(path), session->force, &session->err);
-        }
-        if (status == TMILL_OK) status = name_file(job, i, path, &session->err);
-        if (status == TMILL_OK) status = tmill__stage_claim(stage, path, &session->err);
+        cli_catch_signals(session);
+        if (status == TMILL_OK)
+            status = tmill__claim_place(stage, session->trace, path, NULL, session->force, &session->err);
     }
     return status;
 }

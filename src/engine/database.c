@@ -1,6 +1,7 @@
 #include "engine/database.h"
 
-#include <libgen.h>
+#include "engine/place.h"
+
 #include <sys/stat.h>
 
 enum { WAIT_MS = 20, MOST_WAITS = 60 * 1000 / WAIT_MS, STEPS_BETWEEN_CHECKS = 1 << 16 };
@@ -63,29 +64,15 @@ int64_t tmill__database_step(tmill__database *self, sqlite3_stmt *statement) {
     return value;
 }
 
-static tmill_status refuse_foreign(const char *path, tmill_error *err) {
-    static const char magic[] = "SQLite format 3";
-    tmill__buffer head = {0};
-    bool foreign = tmill__read_file(path, sizeof magic, &head, NULL) == TMILL_OK && head.count &&
-                   (head.count < sizeof magic || memcmp(head.at, magic, sizeof magic) != 0);
-    free(head.at);
-    if (!foreign) return TMILL_OK;
-    return tmill__fail(err, TMILL_ERR_IO, path, TMILL_NO_OFFSET, "this is in the way, and is not an SQLite database");
-}
-
 /* Gives the path to open, spelled so that SQLite cannot take it for a URI or for ":memory:". */
 static tmill_status find_place(tmill__database *self, bool force, tmill__path place) {
     /* SQLite would apply an earlier database's journal to the new one. */
-    static const char *const endings[] = {"", "-journal", "-wal", "-shm"};
-    const char *slash = strrchr(self->path, '/'), *name = slash ? slash + 1 : self->path;
-    const char *start = *self->path == '/' ? "" : "./";
+    static const char *const endings[] = {"-journal", "-wal", "-shm"};
+    const tmill__file_kind kind = {"an SQLite database", (const char *[]){"SQLite format 3", NULL}};
+    const char *name = basename(self->path), *start = *self->path == '/' ? "" : "./";
     tmill_error *err = &self->err;
-    tmill_status status = tmill__refuse_input(self->run->selection->trace, self->path, err);
-    if (status == TMILL_OK) status = refuse_foreign(self->path, err);
-    if (status == TMILL_OK && !*name)
-        status = tmill__fail(err, TMILL_ERR_ARGUMENT, self->path, TMILL_NO_OFFSET, "a database needs a file name");
-    if (status == TMILL_OK) status = tmill__make_path(place, err, "%s", self->path);
-    if (status == TMILL_OK) status = tmill__stage_open(&self->stage, dirname(place), force, err);
+    tmill_status status =
+        tmill__claim_place(&self->stage, self->run->selection->trace, self->path, &kind, force || self->existed, err);
     if (status != TMILL_OK) return status;
     if (self->existed) return tmill__make_path(place, err, "%s%s", start, self->path);
     for (size_t i = 0; status == TMILL_OK && i < TMILL_COUNT(endings); i++) {

@@ -10,8 +10,7 @@ typedef struct tmill__lone_file {
     tmill__output output;
 } tmill__lone_file;
 
-/* `marks` ends with NULL. A file is replaced only if it is empty, or its name ends or its content starts with a mark,
- * so never a part of the input. End the file even if this fails. */
+/* `marks` are those of a tmill__file_kind. End the file even if this fails. */
 tmill_status tmill__lone_file_begin(tmill__lone_file *file, const tmill__trace *trace,
                                     const tmill__write_options *options, const char *const *marks, tmill_error *err);
 

@@ -1,6 +1,7 @@
 /* Converting to .tmill. Tasks put their blocks in a scratch file as they come; the file is made from that in order. */
 #include "formats/writers.h"
 
+#include "engine/place.h"
 #include "engine/profiler.h"
 #include "formats/tmill/codec.h"
 #include "formats/tmill/definitions.h"
@@ -9,7 +10,6 @@
 #include "formats/tmill/summary.h"
 #include "formats/tmill/tmill.h"
 
-#include <libgen.h>
 #include <unistd.h>
 
 /* Small locations share longer blocks. */
@@ -160,18 +160,6 @@ static void swap_counts(conversion *all) {
     }
 }
 
-/* A file under another kind of name is replaced only if it is ours, so never a part of the input. */
-static tmill_status refuse_foreign(const char *path, tmill_error *err) {
-    tmill__buffer head = {0};
-    bool foreign = !tmill__ends_with(path, tmill__tmill.extension) &&
-                   tmill__read_file(path, TMILL_MAGIC_SIZE, &head, NULL) == TMILL_OK && head.count &&
-                   !tmill__tmill.recognises(head.at, head.count);
-    free(head.at);
-    return foreign ? tmill__fail(err, TMILL_ERR_ARGUMENT, path, TMILL_NO_OFFSET,
-                                 "this exists and is no .tmill file, so it is never replaced")
-                   : TMILL_OK;
-}
-
 static tmill_status write_file(conversion *all, const char *name, tmill_error *err) {
     tmill__trace *trace = all->run->selection->trace;
     tmill__output output;
@@ -208,22 +196,16 @@ static tmill_status convert(conversion *all, const tmill__write_options *options
                                    .feed = feed,
                                    .finish = finish,
                                    .flush = flush};
-    const char *slash = strrchr(options->path, '/'), *name = slash ? slash + 1 : options->path;
+    const tmill__file_kind kind = {"a .tmill file", (const char *[]){tmill__tmill.extension, TMILL_MAGIC, NULL}};
     tmill__plan plan = {.task_weight = TASK_WEIGHT};
-    tmill__path folder;
-    tmill_status status = tmill__refuse_input(all->run->selection->trace, options->path, err);
-    if (status == TMILL_OK) status = refuse_foreign(options->path, err);
-    if (status == TMILL_OK) status = tmill__make_path(folder, err, "%s", options->path);
-    if (status == TMILL_OK && !*name)
-        status = tmill__fail(err, TMILL_ERR_ARGUMENT, options->path, TMILL_NO_OFFSET, "a .tmill file needs a name");
-    if (status == TMILL_OK) status = tmill__stage_open(&all->stage, dirname(folder), options->force, err);
-    if (status == TMILL_OK) status = tmill__stage_claim(&all->stage, name, err);
+    tmill_status status =
+        tmill__claim_place(&all->stage, all->run->selection->trace, options->path, &kind, options->force, err);
     if (status == TMILL_OK) status = tmill__stage_scratch(&all->stage, &all->scratch, err);
     if (status == TMILL_OK && !tmill__plan_groups(&plan, &all->run->selection->locations, TASK_WEIGHT))
         status = tmill__no_memory(err);
     if (status == TMILL_OK) status = tmill__scan(all->run, &plan, &job, all, err);
     tmill__plan_free(&plan);
-    if (status == TMILL_OK) status = write_file(all, name, err);
+    if (status == TMILL_OK) status = write_file(all, basename(options->path), err);
     return tmill__run_commit(all->run, &all->stage, status, err);
 }
 
