@@ -4,6 +4,7 @@
 
 #include <tracemill/error.h>
 
+#include <stdatomic.h>
 #include <stddef.h>
 
 #define TMILL_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
@@ -24,6 +25,12 @@ static inline tmill_status tmill__fail_system(tmill_error *err, const char *file
 
 static inline tmill_status tmill__no_memory(tmill_error *err) {
     return tmill__fail(err, TMILL_ERR_NOMEM, NULL, TMILL_NO_OFFSET, "out of memory");
+}
+
+/* TMILL_ERR_CANCELLED once *cancel is not 0. `cancel` may be NULL. */
+static inline tmill_status tmill__check_cancel(const atomic_int *cancel, tmill_error *err) {
+    if (!cancel || !atomic_load_explicit(cancel, memory_order_relaxed)) return TMILL_OK;
+    return tmill__fail(err, TMILL_ERR_CANCELLED, NULL, TMILL_NO_OFFSET, "interrupted");
 }
 
 /* Writes "FILE: byte N: MESSAGE", leaving out the parts that are absent. */

@@ -1,5 +1,7 @@
 #include "base/file.h"
 
+#include "base/map.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -25,19 +27,42 @@ int tmill__open_quickly(int folder, const char *name) {
     return openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a named pipe must not hang us */
 }
 
-tmill_status tmill__open_input(const char *path, int *fd, uint64_t *size, tmill_error *err) {
+/* The time of the last change of status would also count a new link, or a move to tape. */
+static tmill__stamp stamp_of(const struct stat *about, uint64_t *size) {
+    const uint64_t facts[] = {about->st_ino, (uint64_t)about->st_size, (uint64_t)about->st_mtim.tv_sec,
+                              (uint64_t)about->st_mtim.tv_nsec};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < TMILL_COUNT(facts); i++) hash = tmill__hash(hash ^ facts[i]);
+    if (size) *size = S_ISREG(about->st_mode) ? (uint64_t)about->st_size : 0;
+    return S_ISREG(about->st_mode) ? TMILL_MAX(hash, TMILL_NO_FILE + 1) : TMILL_NO_FILE;
+}
+
+tmill__stamp tmill__stamp_at(int folder, const char *name, uint64_t *size) {
     struct stat about;
+    return stamp_of(fstatat(folder, name, &about, 0) ? &(struct stat){0} : &about, size);
+}
+
+tmill_status tmill__check_stamp(tmill__stamp *stamp, tmill__stamp found, const char *path, tmill_error *err) {
+    tmill__stamp known = 0;
+    if (__atomic_compare_exchange_n(stamp, &known, found, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED) || known == found)
+        return TMILL_OK;
+    return tmill__fail(err, TMILL_ERR_IO, path, TMILL_NO_OFFSET, "the file %s since the trace was opened",
+                       found == TMILL_NO_FILE ? "has been removed" : "has changed");
+}
+
+tmill_status tmill__open_input(const char *path, tmill__stamp *stamp, int *fd, uint64_t *size, tmill_error *err) {
+    struct stat about = {0};
     *fd = tmill__open_quickly(AT_FDCWD, path);
-    if (*fd < 0 && (errno == ENOENT || errno == ENOTDIR))
-        return tmill__fail(err, TMILL_ERR_DAMAGED, path, 0, "the file is missing");
-    if (*fd < 0) return tmill__fail_system(err, path, "cannot open");
-    if (fstat(*fd, &about) || !S_ISREG(about.st_mode)) {
-        close(*fd);
-        *fd = -1;
-        return tmill__fail(err, TMILL_ERR_DAMAGED, path, 0, "not a regular file");
-    }
-    if (size) *size = (uint64_t)about.st_size;
-    return TMILL_OK;
+    if (*fd >= 0 && !size) return TMILL_OK;
+    if (*fd < 0 && errno != ENOENT && errno != ENOTDIR) return tmill__fail_system(err, path, "cannot open");
+    tmill_status status = *fd >= 0 && fstat(*fd, &about) ? tmill__fail_system(err, path, "cannot open")
+                                                         : tmill__check_stamp(stamp, stamp_of(&about, size), path, err);
+    if (status == TMILL_OK && S_ISREG(about.st_mode)) return TMILL_OK;
+    if (status == TMILL_OK)
+        status = tmill__fail(err, TMILL_ERR_DAMAGED, path, 0, *fd < 0 ? "the file is missing" : "not a regular file");
+    if (*fd >= 0) close(*fd);
+    *fd = -1;
+    return status;
 }
 
 tmill_status tmill__read_at(int fd, const char *path, void *out, size_t size, uint64_t offset, tmill_error *err) {
@@ -50,15 +75,30 @@ tmill_status tmill__read_at(int fd, const char *path, void *out, size_t size, ui
     return TMILL_OK;
 }
 
+/* A write sets the time before it changes a byte, so looking afterwards leaves no gap. */
+tmill_status tmill__read_input(int fd, const char *path, tmill__stamp stamp, void *out, size_t size, uint64_t offset,
+                               tmill_error *err) {
+    struct stat about;
+    tmill_status status = tmill__read_at(fd, path, out, size, offset, err);
+    if (fstat(fd, &about)) return tmill__fail_system(err, path, "cannot read");
+    tmill_status same = tmill__check_stamp(&stamp, stamp_of(&about, NULL), path, err);
+    return same == TMILL_OK ? status : same;
+}
+
 tmill_status tmill__read_file(const char *path, size_t most, tmill__buffer *out, tmill_error *err) {
+    return tmill__read_stamped_file(path, &(tmill__stamp){0}, most, out, err);
+}
+
+tmill_status tmill__read_stamped_file(const char *path, tmill__stamp *stamp, size_t most, tmill__buffer *out,
+                                      tmill_error *err) {
     int fd = -1;
     uint64_t size = 0;
     out->count = 0;
-    tmill_status status = tmill__open_input(path, &fd, &size, err);
+    tmill_status status = tmill__open_input(path, stamp, &fd, &size, err);
     if (status != TMILL_OK) return status;
     size = TMILL_MIN(size, most);
     char *room = tmill__buffer_room(out, size);
-    status = room ? tmill__read_at(fd, path, room, size, 0, err) : tmill__no_memory(err);
+    status = room ? tmill__read_input(fd, path, *stamp, room, size, 0, err) : tmill__no_memory(err);
     if (status == TMILL_OK) out->count = size;
     close(fd);
     return status;

@@ -92,7 +92,9 @@ static void on_signal(int number) { caught_signal = number; }
 
 void cli_catch_signals(cli_session *session) {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    fflush(stdout); /* a closed pipe must end the program before it has changed anything */
     session->run.cancel = &caught_signal;
+    if (session->trace) session->trace->cancel = &caught_signal;
     for (size_t i = 0; i < TMILL_COUNT(numbers); i++)
         if (signal(numbers[i], on_signal) == SIG_IGN) signal(numbers[i], SIG_IGN); /* as under nohup */
 }

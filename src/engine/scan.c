@@ -42,10 +42,7 @@ typedef struct tmill__scan {
     tmill_error *err;
 } scan;
 
-tmill_status tmill__run_check(const tmill__run *run, tmill_error *err) {
-    if (!run->cancel || !atomic_load_explicit(run->cancel, memory_order_relaxed)) return TMILL_OK;
-    return tmill__fail(err, TMILL_ERR_CANCELLED, NULL, TMILL_NO_OFFSET, "interrupted");
-}
+tmill_status tmill__run_check(const tmill__run *run, tmill_error *err) { return tmill__check_cancel(run->cancel, err); }
 
 tmill_status tmill__run_commit(const tmill__run *run, tmill__stage *stage, tmill_status status, tmill_error *err) {
     bool commits = tmill__is_leader(run->team) && stage->hidden[0];

@@ -2,6 +2,7 @@
 
 #include "model/names.h"
 
+#include <fcntl.h>
 #include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -44,11 +45,14 @@ tmill_status tmill__trace_open_as(const tmill__format *format, const char *path,
     tmill__notes_init(&trace->notes);
     trace->format = format;
     trace->options = *options;
+    tmill__stamp stamp = tmill__stamp_at(AT_FDCWD, path, NULL);
     tmill_status status = tmill__make_path(trace->path, err, "%s", path);
     if (status == TMILL_OK) status = format->open(trace, err);
     if (status == TMILL_OK &&
         (trace->defs.failed || !tmill__ranks_build(&trace->ranks, &trace->defs) || !list_locations(trace)))
         status = tmill__no_memory(err);
+    /* Or the definitions could be of one trace, and the stamps of the files of events of the next. */
+    if (status == TMILL_OK) status = tmill__check_stamp(&stamp, tmill__stamp_at(AT_FDCWD, path, NULL), path, err);
     if (status != TMILL_OK) {
         tmill__trace_close(trace);
         return status;

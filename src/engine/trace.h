@@ -80,6 +80,7 @@ struct tmill__trace {
     tmill__clock clock;
     TMILL_ARRAY(tmill__location) locations; /* by id */
     tmill__notes notes;
+    const atomic_int *cancel; /* as a run's, for a reader that works long before it has a batch; its owner sets it */
 };
 
 tmill_status tmill__trace_open_as(const tmill__format *format, const char *path, const tmill__open_options *options,

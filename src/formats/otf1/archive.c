@@ -6,7 +6,6 @@
 #include <dirent.h>
 #include <inttypes.h>
 #include <libgen.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 const char *const tmill__otf1_endings[OTF1_FILES] = {"events", "snaps", "stats", "def", "marker"};
@@ -78,15 +77,14 @@ static tmill_status find_files(otf1_archive *archive, const tmill__id_map *place
         uint32_t id = 0;
         unsigned form = 0;
         otf1_file file = OTF1_EVENTS;
-        struct stat about;
         if (!tmill__otf1_is_stream_file(entry->d_name, stem, &id, &file, &form)) continue;
         uint32_t place = tmill__id_map_get(places, id);
         *has_events |= file == OTF1_EVENTS;
         if (place >= archive->streams.count) continue;
         otf1_stream *stream = &archive->streams.at[place];
         if (stream->present[file] != OTF1_PLAIN) stream->present[file] = (uint8_t)form;
-        if (file == OTF1_EVENTS && stream->present[file] == form && !fstatat(dirfd(listing), entry->d_name, &about, 0))
-            stream->size = (uint64_t)about.st_size;
+        if (file == OTF1_EVENTS && stream->present[file] == form)
+            stream->stamps[file] = tmill__stamp_at(dirfd(listing), entry->d_name, &stream->size);
     }
     closedir(listing);
     return TMILL_OK;

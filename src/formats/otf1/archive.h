@@ -22,9 +22,10 @@ typedef struct otf1_member {
 } otf1_member;
 
 typedef struct otf1_stream {
-    uint32_t id, first, count;   /* its members */
-    uint8_t present[OTF1_FILES]; /* OTF1_PLAIN, which is tried first, and OTF1_PACKED */
-    uint64_t size;               /* of its events as stored */
+    uint32_t id, first, count;           /* its members */
+    uint8_t present[OTF1_FILES];         /* OTF1_PLAIN, which is tried first, and OTF1_PACKED */
+    uint64_t size;                       /* of its events as stored */
+    tmill__stamp stamps[OTF1_FILES + 1]; /* the last is the master's, in stream 0 */
     bool has_new_ids, split[OTF1_TIMED_FILES];
 } otf1_stream;
 

@@ -23,6 +23,8 @@ static void path_of(const otf1_input *in, tmill__path path) {
         (void)tmill__otf1_path(in->archive, &in->archive->streams.at[in->stream], in->file, path, NULL);
 }
 
+static tmill__stamp *stamp_of(const otf1_input *in) { return &in->archive->streams.at[in->stream].stamps[in->file]; }
+
 static void close_file(otf1_input *in) {
     if (in->is_open) close(in->fd);
     in->is_open = false;
@@ -66,7 +68,7 @@ tmill_status tmill__otf1_open_file(otf1_input *in, otf1_archive *archive, uint32
     in->ended = true;
     if (!form && (file != OTF1_EVENTS || !about->count)) return TMILL_OK;
     path_of(in, path);
-    tmill_status status = tmill__open_input(path, &in->fd, &in->size, err);
+    tmill_status status = tmill__open_input(path, stamp_of(in), &in->fd, &in->size, err);
     if (status == TMILL_ERR_DAMAGED && file == OTF1_FILES) return TMILL_ERR_FORMAT; /* nothing to salvage */
     if (status != TMILL_OK) return tmill__salvage(archive->trace, status, err);
     in->is_open = true;
@@ -115,7 +117,8 @@ tmill_status tmill__otf1_damage(otf1_input *in, const char *line, const char *wh
 /* Reads up to *size of the bytes as they are stored; none only at their end. */
 static tmill_status read_stored(otf1_input *in, void *out, size_t *size, tmill_error *err) {
     tmill__path path;
-    tmill_status status = TMILL_OK;
+    tmill_status status = tmill__check_cancel(in->archive->trace->cancel, err);
+    if (status != TMILL_OK) return status;
     if (in->part && in->offset == in->size && in->extent < in->part->count) {
         in->offset = 0;
         in->size = in->part->at[in->extent++].size;
@@ -128,9 +131,9 @@ static tmill_status read_stored(otf1_input *in, void *out, size_t *size, tmill_e
         return tmill__read_at(in->archive->scratch, in->archive->scratch_folder, out, *size,
                               in->part->at[in->extent - 1].offset + offset, err);
     path_of(in, path);
-    if (!in->is_open) status = tmill__open_input(path, &in->fd, NULL, err);
+    if (!in->is_open) status = tmill__open_input(path, stamp_of(in), &in->fd, NULL, err);
     in->is_open = status == TMILL_OK;
-    if (status == TMILL_OK) status = tmill__read_at(in->fd, path, out, *size, offset, err);
+    if (status == TMILL_OK) status = tmill__read_input(in->fd, path, *stamp_of(in), out, *size, offset, err);
     if (in->step < OTF1_WINDOW) close_file(in);
     return status;
 }

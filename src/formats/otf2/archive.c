@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_ANCHOR = 16 << 20, SUBSTRATE_AT = 28, POSIX = 1, SION = 2, PLAIN = 1, ZLIB = 2 };
@@ -110,23 +109,23 @@ static tmill_status open_archive(tmill__trace *trace, tmill_error *err) {
     if (status == TMILL_OK && tmill__pool_count(&trace->notes.damage) > damaged) recover_locations(trace);
     if (status == TMILL_OK) status = tmill__otf2_read_markers(trace, &file, err);
     free(file.at);
-    return status;
+    archive->stamps = calloc(trace->defs.list.count + 1, sizeof *archive->stamps); /* the locations are among them */
+    return status != TMILL_OK || archive->stamps ? status : tmill__no_memory(err);
 }
 
 static void close_archive(void *state) {
     tmill__otf2_archive *archive = state;
     if (archive->folder >= 0) close(archive->folder);
+    free(archive->stamps);
     free(archive);
 }
 
 static void measure(tmill__trace *trace, tmill__location *location) {
     const tmill__otf2_archive *archive = trace->state;
     tmill__otf2_name name;
-    struct stat about;
-    if (fstatat(archive->folder, tmill__otf2_file(name, location->id, ".evt"), &about, 0) || !S_ISREG(about.st_mode) ||
-        about.st_size <= 0)
-        return; /* reading it will say why */
-    location->weight = (uint64_t)about.st_size;
+    archive->stamps[location->index].events =
+        tmill__stamp_at(archive->folder, tmill__otf2_file(name, location->id, ".evt"), &location->weight);
+    if (!location->weight) return; /* reading it will say why */
     location->pieces = (location->weight + archive->event_chunk - 1) / archive->event_chunk;
     trace->bytes += location->weight;
 }

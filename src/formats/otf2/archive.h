@@ -6,10 +6,15 @@
 #include "engine/trace.h"
 #include "model/mapping.h"
 
+typedef struct tmill__otf2_stamps {
+    tmill__stamp events, definitions; /* the second is TMILL_NO_FILE also if it is found to hold no mapping */
+} tmill__otf2_stamps;
+
 typedef struct tmill__otf2_archive {
     tmill__path stem; /* the anchor's path without its extension */
     int folder;       /* of that name, or -1; with many locations, finding it each time would show */
     uint64_t event_chunk, definition_chunk;
+    tmill__otf2_stamps *stamps; /* by a location's index */
 } tmill__otf2_archive;
 
 /* The name of a location's file in the folder. `extension` has its dot and three letters. */

@@ -64,9 +64,9 @@ static tmill_status read_chunk(reading *self, const tmill__buffer *file, size_t 
                        fault);
 }
 
-static tmill_status read_chunks(reading *self, tmill__buffer *file, tmill_error *err) {
+static tmill_status read_chunks(reading *self, tmill__stamp *stamp, tmill__buffer *file, tmill_error *err) {
     size_t chunk = ((const tmill__otf2_archive *)self->trace->state)->definition_chunk, start = 0;
-    tmill_status status = tmill__read_file(self->path, SIZE_MAX, file, err);
+    tmill_status status = tmill__read_stamped_file(self->path, stamp, SIZE_MAX, file, err);
     if (status != TMILL_OK) return tmill__salvage(self->trace, status, err);
     do {
         status = read_chunk(self, file, start, TMILL_MIN(start + chunk, file->count), err);
@@ -132,13 +132,13 @@ static const char *stem(const tmill__trace *trace) { return ((const tmill__otf2_
 tmill_status tmill__otf2_read_definitions(tmill__trace *trace, tmill__buffer *file, tmill_error *err) {
     reading self = {.trace = trace, .take = take_global};
     tmill_status status = tmill__make_path(self.path, err, "%s.def", stem(trace));
-    return status == TMILL_OK ? read_chunks(&self, file, err) : status;
+    return status == TMILL_OK ? read_chunks(&self, &(tmill__stamp){0}, file, err) : status;
 }
 
 tmill_status tmill__otf2_read_markers(tmill__trace *trace, tmill__buffer *file, tmill_error *err) {
     reading self = {.trace = trace, .take = take_marker};
     tmill_status status = tmill__make_path(self.path, err, "%s.marker", stem(trace));
-    return status == TMILL_OK && !access(self.path, F_OK) ? read_chunks(&self, file, err) : status;
+    return status == TMILL_OK && !access(self.path, F_OK) ? read_chunks(&self, &(tmill__stamp){0}, file, err) : status;
 }
 
 /* Absent, or a header and the end mark, as with most tracers. That takes the fewest system calls to find out. */
@@ -155,12 +155,17 @@ static bool has_no_mapping(const tmill__otf2_archive *archive, uint64_t location
 
 tmill_status tmill__otf2_read_mapping(tmill__trace *trace, const tmill__range *range, tmill__mapping *mapping,
                                       tmill_error *err) {
-    if (has_no_mapping(trace->state, range->location->id)) return TMILL_OK;
+    const tmill__otf2_archive *archive = trace->state;
+    tmill__stamp *stamp = &archive->stamps[range->location->index].definitions;
+    tmill__stamp known = __atomic_load_n(stamp, __ATOMIC_RELAXED);
+    if (known == TMILL_NO_FILE || (!known && has_no_mapping(archive, range->location->id) &&
+                                   tmill__check_stamp(stamp, TMILL_NO_FILE, NULL, NULL) == TMILL_OK))
+        return TMILL_OK;
     reading self = {.trace = trace, .take = take_local, .mapping = mapping, .location = range->location->id};
     tmill__buffer file = {0};
     self.quiet = range->first > 0;
     tmill_status status = tmill__make_path(self.path, err, "%s/%" PRIu64 ".def", stem(trace), self.location);
-    if (status == TMILL_OK) status = read_chunks(&self, &file, err);
+    if (status == TMILL_OK) status = read_chunks(&self, stamp, &file, err);
     free(file.at);
     return status;
 }

@@ -17,6 +17,7 @@ typedef struct {
     const tmill__location *location;
     tmill__mapping mapping;
     char *path;
+    tmill__stamp stamp;
     int fd;
     bool lean;
     uint64_t chunk_size, next_chunk, end_chunk;
@@ -67,11 +68,12 @@ tmill_status tmill__otf2_seek(tmill__trace *trace, const tmill__range *range, vo
     free(self->path);
     self->path = NULL;
     self->location = range->location;
+    self->stamp = archive->stamps[range->location->index].events;
     tmill_status status = tmill__make_path(path, err, "%s/%" PRIu64 ".evt", archive->stem, range->location->id);
     if (status != TMILL_OK) return status;
     if (!(self->path = strdup(path))) return tmill__no_memory(err);
     if (range->location->weight) self->fd = tmill__open_quickly(archive->folder, basename(path));
-    if (self->fd < 0) status = tmill__open_input(path, &self->fd, NULL, err);
+    if (self->fd < 0) status = tmill__open_input(path, &self->stamp, &self->fd, &(uint64_t){0}, err);
     if (status == TMILL_OK && range->location->weight)
         return tmill__otf2_read_mapping(trace, range, &self->mapping, err);
     self->end_chunk = 0;
@@ -98,8 +100,9 @@ static tmill_status fill(cursor *self, size_t wanted, tmill_error *err) {
     if (!room) return tmill__no_memory(err);
     self->at = (const uint8_t *)self->window.at;
     self->end = self->at + held;
-    tmill_status status = self->fd < 0 ? tmill__open_input(self->path, &self->fd, NULL, err) : TMILL_OK;
-    if (status == TMILL_OK) status = tmill__read_at(self->fd, self->path, room, more, self->offset, err);
+    tmill_status status = self->fd < 0 ? tmill__open_input(self->path, &self->stamp, &self->fd, NULL, err) : TMILL_OK;
+    if (status == TMILL_OK)
+        status = tmill__read_input(self->fd, self->path, self->stamp, room, more, self->offset, err);
     if (status != TMILL_OK) return status;
     memset(room + more, 0, SLACK);
     self->end += more;

@@ -122,7 +122,7 @@ static tmill_status read_archive(opening *self, uint32_t scope, tmill_error *err
     tmill__path folder;
     uint32_t id = self->tables.archives.at[scope - 1];
     tmill_status status = archive_folder(self, id, folder, err);
-    if (status == TMILL_OK) status = tmill__pallas_open(&file, folder, "archive.pallas", err);
+    if (status == TMILL_OK) status = tmill__pallas_open(&file, folder, "archive.pallas", 0, err);
     if (status == TMILL_OK) {
         tmill__pallas_input in = tmill__pallas_input_of(&file, err);
         tmill__pallas_skip(&in, 8); /* its id, and the number of threads, which are counted instead */
@@ -179,7 +179,7 @@ static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
     memcpy(pallas->folder, trace->path, (size_t)(name - trace->path));
     opening self = {.trace = trace, .pallas = pallas};
     tmill__pallas_file file = {0};
-    tmill_status status = tmill__pallas_open(&file, pallas->folder, name, err);
+    tmill_status status = tmill__pallas_open(&file, pallas->folder, name, 0, err);
     tmill__pallas_input in = tmill__pallas_input_of(&file, err);
     if (status == TMILL_OK) status = read_settings(trace, &in, err);
     if (status == TMILL_ERR_FORMAT && (!strcmp(name, "archive.pallas") || !strcmp(name, "thread.pallas")))

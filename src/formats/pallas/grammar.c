@@ -119,13 +119,14 @@ static tmill_status load(tmill__pallas_grammar *grammar, const tmill__pallas_tra
                          const tmill__pallas_thread *thread, bool events_only, tmill_error *err) {
     tmill__path folder;
     tmill_status status = thread_folder(pallas, thread, folder, err);
-    if (status == TMILL_OK) status = tmill__pallas_open(&grammar->file, folder, "thread.pallas", err);
+    if (status == TMILL_OK)
+        status = tmill__pallas_open(&grammar->file, folder, "thread.pallas", thread->grammar_stamp, err);
     if (status != TMILL_OK) return status;
     tmill__pallas_input in = tmill__pallas_input_of(&grammar->file, err);
     read_thread(grammar, pallas, thread, events_only, &in);
     free(in.window.at);
     if (in.status != TMILL_OK || !grammar->blocks.count) return in.status;
-    return tmill__pallas_open(&grammar->times, folder, "event_durations.dat", err);
+    return tmill__pallas_open(&grammar->times, folder, "event_durations.dat", thread->times_stamp, err);
 }
 
 tmill_status tmill__pallas_load_grammar(tmill__pallas_grammar *grammar, const tmill__pallas_trace *pallas,
@@ -159,6 +160,8 @@ void tmill__pallas_survey(const tmill__pallas_trace *pallas, tmill__pallas_threa
         }
         thread->weight = EVENT_AS_OTF2 * thread->events + grammar.file.size;
     }
+    thread->grammar_stamp = grammar.file.stamp;
+    thread->times_stamp = grammar.times.stamp;
     thread->bytes = grammar.file.size + grammar.times.size;
     if (thread_folder(pallas, thread, folder, NULL) == TMILL_OK &&
         tmill__make_path(path, NULL, "%ssequence_durations.dat", folder) == TMILL_OK && !stat(path, &about))

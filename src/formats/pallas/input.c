@@ -3,19 +3,21 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-static tmill_status reopen(tmill__pallas_file *file, tmill_error *err) {
-    tmill_status status = file->is_open ? TMILL_OK : tmill__open_input(file->path, &file->fd, &file->size, err);
+static tmill_status reopen(tmill__pallas_file *file, uint64_t *size, tmill_error *err) {
+    tmill_status status = file->is_open ? TMILL_OK : tmill__open_input(file->path, &file->stamp, &file->fd, size, err);
     file->is_open = status == TMILL_OK;
     return status;
 }
 
-tmill_status tmill__pallas_open(tmill__pallas_file *file, const char *folder, const char *name, tmill_error *err) {
+tmill_status tmill__pallas_open(tmill__pallas_file *file, const char *folder, const char *name, tmill__stamp stamp,
+                                tmill_error *err) {
     tmill__path path;
     tmill__pallas_file_free(file);
     tmill_status status = tmill__make_path(path, err, "%s%s", folder, name);
     if (status != TMILL_OK) return status;
+    file->stamp = stamp;
     file->path = strdup(path);
-    return file->path ? reopen(file, err) : tmill__no_memory(err);
+    return file->path ? reopen(file, &file->size, err) : tmill__no_memory(err);
 }
 
 void tmill__pallas_close(tmill__pallas_file *file) {
@@ -45,9 +47,10 @@ const uint8_t *tmill__pallas_bytes(tmill__pallas_input *in, uint64_t size) {
         in->window.count = 0;
         in->window_at = start;
         if (!tmill__pallas_got(in, tmill__buffer_room(&in->window, wanted))) return NULL;
-        in->status = reopen(in->file, in->err);
+        in->status = reopen(in->file, NULL, in->err);
         if (in->status == TMILL_OK)
-            in->status = tmill__read_at(in->file->fd, in->file->path, in->window.at, wanted, start, in->err);
+            in->status =
+                tmill__read_input(in->file->fd, in->file->path, in->file->stamp, in->window.at, wanted, start, in->err);
         if (in->status != TMILL_OK) return NULL;
         in->window.count = wanted;
     }

@@ -11,10 +11,12 @@ typedef struct tmill__pallas_file {
     bool is_open;
     int fd;
     uint64_t size;
+    tmill__stamp stamp;
 } tmill__pallas_file;
 
-/* Points at FOLDER/NAME, and opens it to learn its size. */
-tmill_status tmill__pallas_open(tmill__pallas_file *file, const char *folder, const char *name, tmill_error *err);
+/* Points at FOLDER/NAME, and opens it to learn its size. `stamp` is 0 the first time. */
+tmill_status tmill__pallas_open(tmill__pallas_file *file, const char *folder, const char *name, tmill__stamp stamp,
+                                tmill_error *err);
 void tmill__pallas_close(tmill__pallas_file *file);
 void tmill__pallas_file_free(tmill__pallas_file *file);
 

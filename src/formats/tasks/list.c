@@ -95,17 +95,17 @@ static tmill_status choose_separator(reading *self, const char *head, size_t siz
                        best.line, best.problem, best.worst < TASK_ROW_FATAL ? TMILL_NO_TASK_LIST : "");
 }
 
-static tmill_status read_chunks(reading *self, int fd, uint64_t size, char *chunk) {
+static tmill_status read_chunks(reading *self, int fd, tmill__stamp stamp, uint64_t size, char *chunk) {
     tmill__csv_reader reader;
     size_t some = TMILL_MIN(size, CHUNK);
-    tmill_status status = tmill__read_at(fd, self->trace->path, chunk, some, 0, self->err);
+    tmill_status status = tmill__read_input(fd, self->trace->path, stamp, chunk, some, 0, self->err);
     if (status == TMILL_OK) status = choose_separator(self, chunk, some, some == size);
     if (status != TMILL_OK) return status;
     tmill__csv_reader_start(&reader, self->columns.separator, take_row, self, self->err);
     for (uint64_t at = some; status == TMILL_OK && some; at += some) {
         status = tmill__csv_reader_feed(&reader, chunk, some);
         some = TMILL_MIN(size - at, CHUNK);
-        if (status == TMILL_OK) status = tmill__read_at(fd, self->trace->path, chunk, some, at, self->err);
+        if (status == TMILL_OK) status = tmill__read_input(fd, self->trace->path, stamp, chunk, some, at, self->err);
     }
     tmill_status ended = tmill__csv_reader_end(&reader, status == TMILL_OK);
     return status == TMILL_OK ? ended : status;
@@ -113,12 +113,13 @@ static tmill_status read_chunks(reading *self, int fd, uint64_t size, char *chun
 
 tmill_status tmill__read_task_list(tmill__trace *trace, tmill__task_list *list, tmill_error *err) {
     int fd = -1;
+    tmill__stamp stamp = 0;
     tmill_error fault;
-    tmill_status status = tmill__open_input(trace->path, &fd, &trace->bytes, err);
+    tmill_status status = tmill__open_input(trace->path, &stamp, &fd, &trace->bytes, err);
     if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? TMILL_ERR_IO : status;
     char *chunk = malloc(CHUNK);
     reading self = {.trace = trace, .list = list, .err = err ? err : &fault};
-    status = chunk ? read_chunks(&self, fd, trace->bytes, chunk) : tmill__no_memory(err);
+    status = chunk ? read_chunks(&self, fd, stamp, trace->bytes, chunk) : tmill__no_memory(err);
     free(chunk);
     close(fd);
     return status;

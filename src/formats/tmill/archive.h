@@ -11,6 +11,7 @@
 typedef struct tmill__file {
     char *path;
     uint64_t size;
+    tmill__stamp stamp;
     tmill__layouts *layouts;
     TMILL_ARRAY(tmill__section) sections;
     bool is_part;

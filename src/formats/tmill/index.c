@@ -9,9 +9,9 @@ enum { SEARCHED = 1 << 16 }; /* bytes at a time, for the next sound header */
 tmill_status tmill__read_file_section(const tmill__file *file, const tmill__section *section, tmill__buffer *bytes,
                                       tmill__unpack *payload, tmill_error *err) {
     int fd = -1;
-    tmill_status status = tmill__open_input(file->path, &fd, NULL, err);
+    tmill_status status = tmill__open_input(file->path, &(tmill__stamp){file->stamp}, &fd, NULL, err);
     if (status != TMILL_OK) return status;
-    status = tmill__read_section(fd, file->path, section, bytes, payload, err);
+    status = tmill__read_section(fd, file->path, file->stamp, section, bytes, payload, err);
     close(fd);
     return status;
 }
@@ -61,7 +61,8 @@ static tmill_status read_header(const indexing *self, uint64_t offset, tmill__se
     uint64_t size = self->file->size;
     *sound = offset >= TMILL_FILE_HEADER && offset <= size && size - offset >= sizeof bytes;
     tmill_status status =
-        *sound ? tmill__read_at(self->fd, self->file->path, bytes, sizeof bytes, offset, err) : TMILL_OK;
+        *sound ? tmill__read_input(self->fd, self->file->path, self->file->stamp, bytes, sizeof bytes, offset, err)
+               : TMILL_OK;
     *sound = *sound && status == TMILL_OK && tmill__parse_section_header(bytes, offset, section) &&
              section->size <= size - offset - sizeof bytes;
     return status;
@@ -78,7 +79,7 @@ static tmill_status use_index(indexing *self, tmill_error *err) {
     if (!sound || tail.tag != TMILL_TAG_TAIL || tail.size != 8)
         return tmill__fail(err, TMILL_ERR_DAMAGED, path, self->file->size,
                            "the file ends without its index: it is cut short, or its writer did not finish");
-    status = tmill__read_section(self->fd, path, &tail, &self->bytes, &in, err);
+    status = tmill__read_section(self->fd, path, self->file->stamp, &tail, &self->bytes, &in, err);
     if (status == TMILL_OK) status = read_header(self, tmill__load_le64(in.at), &index, &sound, err);
     if (status != TMILL_OK) return status;
     if (!sound || index.tag != TMILL_TAG_INDEX || index.offset + TMILL_SECTION_HEADER + index.size != tail_at)
@@ -102,7 +103,8 @@ static tmill_status find_header(indexing *self, uint64_t *offset, tmill_error *e
     if (!bytes) return tmill__no_memory(err);
     for (++*offset; *offset + TMILL_SECTION_HEADER <= self->file->size;) {
         size_t size = (size_t)TMILL_MIN(self->file->size - *offset, SEARCHED);
-        tmill_status status = tmill__read_at(self->fd, self->file->path, bytes, size, *offset, err);
+        tmill_status status =
+            tmill__read_input(self->fd, self->file->path, self->file->stamp, bytes, size, *offset, err);
         for (size_t at = 0; at + TMILL_SECTION_HEADER <= size; at++, ++*offset)
             if (status != TMILL_OK || tmill__parse_section_header(bytes + at, *offset, &section)) return status;
     }
@@ -124,7 +126,8 @@ static tmill_status walk_sections(indexing *self, tmill_error *err) {
                                  "%" PRIu64 " bytes hold no whole section, and are lost", offset - start);
         if (status == TMILL_OK) {
             offset += TMILL_SECTION_HEADER + section.size;
-            status = tmill__read_section(self->fd, self->file->path, &section, &self->bytes, &payload, err);
+            status = tmill__read_section(self->fd, self->file->path, self->file->stamp, &section, &self->bytes,
+                                         &payload, err);
             if (status == TMILL_OK) add_section(self, &section, &payload);
         }
         status = tmill__salvage(self->trace, status, err);
@@ -135,7 +138,7 @@ static tmill_status walk_sections(indexing *self, tmill_error *err) {
 static tmill_status check_header(indexing *self, tmill_error *err) {
     const char *path = self->file->path;
     uint8_t header[TMILL_FILE_HEADER];
-    tmill_status status = tmill__read_at(self->fd, path, header, sizeof header, 0, err);
+    tmill_status status = tmill__read_input(self->fd, path, self->file->stamp, header, sizeof header, 0, err);
     if (status != TMILL_OK) return status;
     if (memcmp(header, TMILL_MAGIC, TMILL_MAGIC_SIZE) != 0 ||
         tmill__load_le32(header + 12) != tmill__checksum(header, 12))
@@ -151,7 +154,7 @@ tmill_status tmill__read_index(tmill__trace *trace, tmill_error *err) {
     tmill__archive *archive = trace->state;
     indexing self = {.trace = trace, .archive = archive, .file = &archive->files.at[archive->files.count - 1]};
     size_t blocks = archive->blocks.count, pieces = archive->pieces.count;
-    tmill_status status = tmill__open_input(self.file->path, &self.fd, &self.file->size, err);
+    tmill_status status = tmill__open_input(self.file->path, &self.file->stamp, &self.fd, &self.file->size, err);
     if (status != TMILL_OK) return status;
     status = tmill__salvage(trace, check_header(&self, err), err);
     if (status == TMILL_OK) status = use_index(&self, err);

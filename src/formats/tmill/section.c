@@ -1,7 +1,5 @@
 #include "formats/tmill/section.h"
 
-#include "base/file.h"
-
 #include <zlib.h>
 #include <zstd.h>
 
@@ -37,13 +35,14 @@ bool tmill__parse_section_header(const uint8_t *bytes, uint64_t offset, tmill__s
            tmill__load_le32(bytes + HEADER_SUM_AT) == tmill__checksum(bytes, HEADER_SUM_AT);
 }
 
-tmill_status tmill__read_section(int fd, const char *path, const tmill__section *section, tmill__buffer *bytes,
-                                 tmill__unpack *payload, tmill_error *err) {
+tmill_status tmill__read_section(int fd, const char *path, tmill__stamp stamp, const tmill__section *section,
+                                 tmill__buffer *bytes, tmill__unpack *payload, tmill_error *err) {
     tmill__section found;
     bytes->count = 0;
     uint8_t *room = (uint8_t *)tmill__buffer_room(bytes, TMILL_SECTION_HEADER + section->size + SLACK);
     if (!room) return tmill__no_memory(err);
-    tmill_status status = tmill__read_at(fd, path, room, TMILL_SECTION_HEADER + section->size, section->offset, err);
+    tmill_status status =
+        tmill__read_input(fd, path, stamp, room, TMILL_SECTION_HEADER + section->size, section->offset, err);
     if (status != TMILL_OK) return status;
     memset(room + TMILL_SECTION_HEADER + section->size, 0, SLACK);
     *payload = tmill__unpack_of(room + TMILL_SECTION_HEADER, section->size);

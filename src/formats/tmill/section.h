@@ -3,6 +3,7 @@
 #define TMILL_FORMATS_TMILL_SECTION_H
 
 #include "base/bytes.h"
+#include "base/file.h"
 #include "base/unpack.h"
 
 #define TMILL_MAGIC "\x89TMILL\r\n"
@@ -44,8 +45,8 @@ void tmill__end_section(tmill__buffer *out, size_t start, uint32_t tag);
 bool tmill__parse_section_header(const uint8_t *bytes, uint64_t offset, tmill__section *section);
 
 /* Reads and checks a section. *payload then points into `bytes`, and has at least 16 readable bytes after it. */
-tmill_status tmill__read_section(int fd, const char *path, const tmill__section *section, tmill__buffer *bytes,
-                                 tmill__unpack *payload, tmill_error *err);
+tmill_status tmill__read_section(int fd, const char *path, tmill__stamp stamp, const tmill__section *section,
+                                 tmill__buffer *bytes, tmill__unpack *payload, tmill_error *err);
 
 /* Bytes that may be compressed. `level` 0 leaves them as they are. *context is NULL or was used before. */
 struct ZSTD_CCtx_s;
