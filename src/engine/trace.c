@@ -24,6 +24,24 @@ static bool list_locations(tmill__trace *trace) {
     return true;
 }
 
+/* Names are hashed, compared and written once for each use, so a long one with very many uses takes quadratic time. */
+static void check_names(tmill__defs *defs) {
+    uint64_t used = 0, most = tmill__most_held(defs->text.count + defs->list.count);
+    for (size_t place = 0; place < defs->list.count && used <= most; place++) {
+        const tmill__record *record = &tmill__definitions[defs->list.at[place].kind];
+        for (tmill__fields at = tmill__fields_of(record, tmill__defs_at(defs, place));
+             used <= most && tmill__next_field(&at);) {
+            if (at.field->item && defs->list.at[place].kind == TMILL_DEF_GROUP) break; /* no member is a string */
+            const char *name =
+                tmill__field_space(&at) == TMILL_IS_STRING ? tmill__defs_string(defs, at.words[at.word]) : NULL;
+            used += name ? strlen(name) : 0;
+        }
+    }
+    if (used > most)
+        tmill__defs_refuse(defs, "the names, counted once for each definition that uses them, expand past 256 MiB plus "
+                                 "1024 times their size, which is the limit");
+}
+
 static void set_clock(tmill__trace *trace) {
     size_t next = 0;
     const tmill__def_clock_properties *clock = tmill__defs_next(&trace->defs, TMILL_DEF_CLOCK_PROPERTIES, &next);
@@ -48,6 +66,9 @@ tmill_status tmill__trace_open_as(const tmill__format *format, const char *path,
     tmill__stamp stamp = tmill__stamp_at(AT_FDCWD, path, NULL);
     tmill_status status = tmill__make_path(trace->path, err, "%s", path);
     if (status == TMILL_OK) status = format->open(trace, err);
+    if (status == TMILL_OK && !trace->defs.failed) check_names(&trace->defs);
+    if (trace->defs.refusal)
+        status = tmill__fail(err, TMILL_ERR_LIMIT, path, TMILL_NO_OFFSET, "%s", trace->defs.refusal);
     if (status == TMILL_OK &&
         (trace->defs.failed || !tmill__ranks_build(&trace->ranks, &trace->defs) || !list_locations(trace)))
         status = tmill__no_memory(err);

@@ -1,8 +1,20 @@
 #include "model/defs.h"
 
+void tmill__defs_refuse(tmill__defs *defs, const char *refusal) {
+    if (!defs->refusal) defs->refusal = refusal;
+    defs->failed |= refusal != NULL;
+}
+
+static void check_room(tmill__defs *defs, size_t more) {
+    size_t held = defs->list.count * sizeof *defs->list.at + defs->words.count * sizeof(uint64_t) + defs->text.count;
+    if (defs->most_bytes && held + more > defs->most_bytes) tmill__defs_refuse(defs, TMILL_TOO_MUCH_HELD);
+}
+
 uint64_t tmill__defs_add_text(tmill__defs *defs, const char *text, size_t size) {
     uint64_t field = defs->text.count;
-    tmill__buffer_add(&defs->text, text, size);
+    if (size > TMILL_LONGEST_TEXT) tmill__defs_refuse(defs, TMILL_TEXT_TOO_LONG);
+    check_room(defs, size);
+    tmill__buffer_add(&defs->text, text, defs->refusal ? 0 : size);
     tmill__buffer_byte(&defs->text, 0);
     defs->failed |= defs->text.failed;
     return field;
@@ -17,6 +29,10 @@ static bool gives_way(const tmill__defs *defs, uint32_t place) {
 void tmill__defs_add(tmill__defs *defs, unsigned kind, const void *record) {
     const uint64_t *words = record;
     size_t count = tmill__record_words(&tmill__definitions[kind], words), place = defs->list.count;
+    if (count - tmill__definitions[kind].plain > TMILL_LONGEST_LIST) tmill__defs_refuse(defs, TMILL_LIST_TOO_LONG);
+    if (kind == TMILL_DEF_LOCATION && ++defs->locations > TMILL_MAX_LOCATIONS)
+        tmill__defs_refuse(defs, TMILL_TOO_MANY_LOCATIONS);
+    check_room(defs, count * sizeof *words);
     if (defs->failed || place >= TMILL_ABSENT || !TMILL_RESERVE(defs->words, count) ||
         !TMILL_PUSH(defs->list, (tmill__definition){(uint8_t)kind, defs->words.count})) {
         defs->failed = true;

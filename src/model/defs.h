@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "model/limits.h"
 #include "model/records.h"
 
 typedef struct tmill__definition {
@@ -18,8 +19,14 @@ typedef struct tmill__defs {
     tmill__buffer text;
     tmill__id_map by_id[TMILL_SPACE_COUNT]; /* to the place in `list` */
     uint64_t paradigm_names[256];           /* by paradigm: the string of its first definition plus 1, or 0 */
-    bool failed;                            /* memory ran out during an addition */
+    size_t locations;                       /* among `list` */
+    uint64_t most_bytes;                    /* for a reader of compressed files to set; 0 for no bound */
+    bool failed;                            /* memory ran out during an addition, or it was refused */
+    const char *refusal;                    /* the first limit that was passed, in words; or NULL */
 } tmill__defs;
+
+/* Makes the set fail for passing a limit. Opening the trace then reports that, whatever its reader returns. */
+void tmill__defs_refuse(tmill__defs *defs, const char *refusal);
 
 /* Stores text for a TEXT field, and returns the field's value. */
 uint64_t tmill__defs_add_text(tmill__defs *defs, const char *text, size_t size);

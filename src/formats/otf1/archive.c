@@ -45,6 +45,8 @@ static bool add_stream(otf1_archive *archive, const char *line, tmill__id_map *p
     while (tmill__otf1_next_item(&list, &process)) {
         if (tmill__id_map_get(&archive->member_of, process) != TMILL_ABSENT)
             *why = "a process is listed twice";
+        else if (archive->members.count == TMILL_MAX_LOCATIONS)
+            return tmill__defs_refuse(&archive->trace->defs, TMILL_TOO_MANY_LOCATIONS), false;
         else if (!tmill__id_map_put(&archive->member_of, process, stream.first + stream.count++) ||
                  !TMILL_PUSH(archive->members, (otf1_member){.process = (uint32_t)process, .stream = place}))
             return false;
@@ -71,6 +73,7 @@ static tmill_status find_files(otf1_archive *archive, const tmill__id_map *place
     tmill__path copy;
     const char *slash = strrchr(archive->stem, '/'), *stem = slash ? slash + 1 : archive->stem;
     const char *folder = dirname(memcpy(copy, archive->trace->path, sizeof copy));
+    uint64_t stored = 0;
     DIR *listing = opendir(folder);
     if (!listing) return tmill__fail_system(err, folder, "cannot list");
     for (struct dirent *entry; (entry = readdir(listing));) {
@@ -83,9 +86,13 @@ static tmill_status find_files(otf1_archive *archive, const tmill__id_map *place
         if (place >= archive->streams.count) continue;
         otf1_stream *stream = &archive->streams.at[place];
         if (stream->present[file] != OTF1_PLAIN) stream->present[file] = (uint8_t)form;
-        if (file == OTF1_EVENTS && stream->present[file] == form)
-            stream->stamps[file] = tmill__stamp_at(dirfd(listing), entry->d_name, &stream->size);
+        if (stream->present[file] != form) continue;
+        uint64_t size = 0;
+        tmill__stamp stamp = tmill__stamp_at(dirfd(listing), entry->d_name, &size);
+        if (file == OTF1_EVENTS) stream->stamps[file] = stamp, stream->size = size;
+        stored += size;
     }
+    archive->trace->defs.most_bytes = tmill__most_held(stored);
     closedir(listing);
     return TMILL_OK;
 }

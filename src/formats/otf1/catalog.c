@@ -30,6 +30,7 @@ bool tmill__otf1_find(const otf1_archive *archive, otf1_type space, uint64_t id,
 
 static tmill_status read_lines(otf1_input *in, uint64_t *resolution, tmill_error *err) {
     otf1_archive *archive = in->archive;
+    tmill__defs *defs = &archive->trace->defs;
     const otf1_record *record = &in->record;
     tmill_status status = TMILL_OK;
     const char *line = NULL;
@@ -49,7 +50,9 @@ static tmill_status read_lines(otf1_input *in, uint64_t *resolution, tmill_error
         otf1_line kept = {archive->text.count, in->stream, (uint8_t)record->kind, (uint8_t)in->file, false};
         tmill__otf1_add(&archive->text, record, false);
         tmill__buffer_byte(&archive->text, 0);
-        if (archive->text.failed || !TMILL_PUSH(archive->lines, kept)) status = tmill__no_memory(err);
+        if (archive->text.count + archive->lines.count * sizeof kept > defs->most_bytes)
+            tmill__defs_refuse(defs, TMILL_TOO_MUCH_HELD);
+        if (defs->failed || archive->text.failed || !TMILL_PUSH(archive->lines, kept)) status = tmill__no_memory(err);
     }
     return status;
 }
@@ -69,8 +72,12 @@ static bool settle(otf1_archive *archive, otf1_type space, size_t at, uint32_t *
     tmill__otf1_line(archive, at, &own);
     uint32_t earlier = tmill__map_get(&archive->defined[space], own.value[0]);
     if (earlier == TMILL_ABSENT || archive->lines.at[earlier].stream == line->stream) return true;
-    tmill__otf1_line(archive, earlier, &first);
-    line->repeated = are_equal(&own, &first);
+    /* A long line is not parsed again for each short one. Equal ones differ at most in the digits of their ids. */
+    size_t longest = strlen(archive->text.at + line->text) + (size_t)8 * OTF1_MOST_FIELDS;
+    if (strnlen(archive->text.at + archive->lines.at[earlier].text, longest) < longest) {
+        tmill__otf1_line(archive, earlier, &first);
+        line->repeated = are_equal(&own, &first);
+    }
     for (size_t key = at; line->repeated && key && otf1_is_key(archive->lines.at[key - 1].kind); key--)
         archive->lines.at[key - 1].repeated = true;
     if (line->repeated || space == OTF1_PROCESS_ID) return true;

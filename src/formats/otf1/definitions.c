@@ -35,7 +35,10 @@ static uint64_t string_of(otf1_model *model, const otf1_record *record, unsigned
 /* The name of a function group, counter group, file group or source file. */
 static uint64_t name_of(otf1_model *model, otf1_type space, uint64_t id) {
     otf1_record record;
-    return tmill__otf1_find(model->archive, space, id, &record) ? string_of(model, &record, 1) : TMILL_NONE32;
+    if (model->defs->failed || !tmill__otf1_find(model->archive, space, id, &record)) return TMILL_NONE32;
+    model->name_bytes += record.value[1];
+    if (model->name_bytes > model->defs->most_bytes) tmill__defs_refuse(model->defs, TMILL_TOO_MUCH_HELD);
+    return string_of(model, &record, 1);
 }
 
 static const char *text_of(const otf1_model *model, uint64_t string) {
@@ -215,7 +218,7 @@ bool tmill__otf1_build_model(otf1_archive *archive) {
     /* Writers know an OTF 1 trace by its lines, so there is always one. */
     if (!archive->lines.count)
         tmill__defs_add(defs, TMILL_DEF_OTF1_DEFINITION, (uint64_t[]){true, keep_line(defs, &record)});
-    for (size_t line = 0; line < archive->lines.count; line++) {
+    for (size_t line = 0; line < archive->lines.count && !defs->failed; line++) {
         if (archive->lines.at[line].repeated) continue;
         tmill__otf1_line(archive, line, &record);
         const tmill__map *defined =
@@ -237,7 +240,7 @@ tmill_status tmill__otf1_add_summaries(otf1_archive *archive, tmill_error *err) 
     for (otf1_file file = OTF1_SNAPSHOTS; file <= OTF1_STATISTICS; file++) {
         for (uint32_t stream = 1; status == TMILL_OK && stream < archive->streams.count; stream++) {
             status = tmill__otf1_open_file(&in, archive, stream, file, OTF1_WINDOW, err);
-            while (status == TMILL_OK && (status = otf1_next(&in, err)) == TMILL_OK && in.record.kind)
+            while (status == TMILL_OK && !defs->failed && (status = otf1_next(&in, err)) == TMILL_OK && in.record.kind)
                 tmill__defs_add(defs, file == OTF1_SNAPSHOTS ? TMILL_DEF_OTF1_SNAPSHOT : TMILL_DEF_OTF1_STATISTIC,
                                 (uint64_t[]){in.time, in.process, keep_line(defs, &in.record)});
         }

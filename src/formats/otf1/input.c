@@ -192,6 +192,7 @@ static tmill_status refill(otf1_input *in, tmill_error *err) {
     for (;;) {
         const char *why = NULL;
         size_t size = window->count < in->step / 2 ? in->step - window->count - 1 : window->count;
+        size = TMILL_MIN(size, OTF1_LONGEST_LINE + 1 - window->count);
         char *room = tmill__buffer_room(window, size + 1);
         if (!room) return tmill__no_memory(err);
         in->at = in->end = window->at;

@@ -14,6 +14,7 @@ typedef struct otf1_process {
 typedef struct otf1_model {
     otf1_archive *archive;
     tmill__defs *defs;
+    uint64_t name_bytes; /* looked up so far, each time that they were used */
     tmill__pool strings;
     otf1_codes codes;
     TMILL_ARRAY(otf1_process) processes; /* those without a parent first, and each kind by id */

@@ -192,6 +192,7 @@ static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
     free(in.window.at);
     tmill__pallas_file_free(&file);
     if (status == TMILL_OK) status = read_archives(&self, err);
+    tmill__defs_refuse(&trace->defs, self.tables.defs.refusal);
     tmill__defs_free(&self.tables.defs);
     free(self.tables.scopes.at);
     free(self.tables.archives.at);

@@ -10,14 +10,16 @@ static uint64_t word(tmill__pallas_input *in) { return tmill__pallas_number(in, 
 
 static uint64_t text(tmill__defs *defs, tmill__pallas_input *in, size_t length_size) {
     size_t size = (size_t)tmill__pallas_count(in, length_size, 1, "bytes of text");
-    const char *bytes = (const char *)tmill__pallas_bytes(in, size);
+    if (size > TMILL_LONGEST_TEXT + 1) tmill__defs_refuse(defs, TMILL_TEXT_TOO_LONG); /* its end is counted */
+    const char *bytes = tmill__pallas_got(in, !defs->failed) ? (const char *)tmill__pallas_bytes(in, size) : NULL;
     return bytes ? tmill__defs_add_text(defs, bytes, strnlen(bytes, size)) : 0;
 }
 
-static void read_group(tmill__pallas_input *in, tmill__words *record) {
+static void read_group(tmill__defs *defs, tmill__pallas_input *in, tmill__words *record) {
     uint64_t self = word(in), name = word(in), type = word(in), paradigm = word(in);
     uint64_t count = tmill__pallas_count(in, 4, 4, "members");
-    if (!tmill__pallas_got(in, TMILL_RESERVE(*record, TMILL_MAX_FIELDS + count))) return;
+    if (count > TMILL_LONGEST_LIST) tmill__defs_refuse(defs, TMILL_LIST_TOO_LONG);
+    if (!tmill__pallas_got(in, !defs->failed && TMILL_RESERVE(*record, TMILL_MAX_FIELDS + count))) return;
     tmill__def_group *group = (tmill__def_group *)record->at;
     *group = (tmill__def_group){.self = self, .name = name, .count = count};
     group->group_type = type <= UINT8_MAX ? type : TMILL_GROUP_TYPE_UNKNOWN;
@@ -29,7 +31,7 @@ static void read_group(tmill__pallas_input *in, tmill__words *record) {
 static void read_record(tmill__defs *defs, unsigned kind, tmill__pallas_input *in, tmill__words *record) {
     void *out = record->at;
     if (kind == TMILL_DEF_GROUP) {
-        read_group(in, record);
+        read_group(defs, in, record);
         return;
     }
     if (kind == TMILL_DEF_STRING || kind == TMILL_DEF_ARCHIVE_PROPERTY) {

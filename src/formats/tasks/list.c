@@ -59,7 +59,7 @@ typedef struct {
 static tmill_status add_task(reading *self, const tmill__task_line *line, uint64_t number) {
     tmill__task_list *list = self->list;
     if (list->tasks.count == INT32_MAX)
-        return tmill__fail(self->err, TMILL_ERR_FORMAT, self->trace->path, TMILL_NO_OFFSET,
+        return tmill__fail(self->err, TMILL_ERR_LIMIT, self->trace->path, TMILL_NO_OFFSET,
                            "line %" PRIu64 ": a list may have at most %d tasks", number, INT32_MAX);
     tmill__listed_task task = {.thread = line->numbers[TASK_START_THREAD],
                                .end_thread = line->numbers[TASK_END_THREAD],

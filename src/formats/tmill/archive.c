@@ -34,13 +34,29 @@ const tmill__mapping *tmill__mapping_of(const tmill__archive *archive, uint64_t 
     return place == TMILL_ABSENT ? NULL : &archive->mappings.at[place];
 }
 
-static bool take_mapping(tmill__archive *archive, tmill__unpack *in) {
+static size_t bytes_of(const tmill__mapping *mapping) {
+    size_t bytes = mapping->offsets.capacity * sizeof *mapping->offsets.at;
+    for (unsigned space = 0; space < TMILL_MAPPED_SPACES; space++) {
+        const tmill__id_map *places = &mapping->tables[space].places;
+        bytes += places->small_count * sizeof *places->small + places->large.mask * sizeof *places->large.slots +
+                 mapping->tables[space].global.capacity * sizeof(uint64_t);
+    }
+    return bytes;
+}
+
+static bool take_mapping(tmill__trace *trace, tmill__unpack *in) {
+    tmill__archive *archive = trace->state;
     uint64_t location = tmill__take_varint(in);
     if (!tmill__mapping_of(archive, location) &&
         (!TMILL_PUSH(archive->mappings, (tmill__mapping){0}) ||
          !tmill__map_put(&archive->mapping_of, location, (uint32_t)archive->mappings.count - 1)))
         return false;
-    return tmill__take_mapping(in, &archive->mappings.at[tmill__map_get(&archive->mapping_of, location)]);
+    tmill__mapping *mapping = &archive->mappings.at[tmill__map_get(&archive->mapping_of, location)];
+    size_t before = bytes_of(mapping);
+    bool sound = tmill__take_mapping(in, mapping);
+    archive->mapping_bytes += bytes_of(mapping) - before;
+    if (archive->mapping_bytes > trace->defs.most_bytes) tmill__defs_refuse(&trace->defs, TMILL_TOO_MUCH_HELD);
+    return sound;
 }
 
 static bool take_bound(tmill__trace *trace, tmill__unpack *in) {
@@ -61,7 +77,7 @@ static bool take_section(tmill__trace *trace, tmill__file *file, const tmill__se
         file->is_part = tmill__take_part(in, &file->part);
         if (!file->is_part) file->part = (tmill__part){0};
         return file->is_part;
-    case TMILL_TAG_MAPPING: return !file->part.own_ids && take_mapping(trace->state, in);
+    case TMILL_TAG_MAPPING: return !file->part.own_ids && take_mapping(trace, in);
     case TMILL_TAG_LOSSY: return take_bound(trace, in);
     default: in->bad |= !tmill__take_definitions(in, file->layouts, file->part.own_ids ? own : &trace->defs, &skipped);
     }
@@ -104,13 +120,15 @@ static tmill_status read_sections(tmill__trace *trace, tmill__file *file, bool i
                                   tmill_error *err) {
     tmill__archive *archive = trace->state;
     tmill__buffer scratch[2] = {{0}};
-    tmill__defs own = {0};
+    tmill__defs own = {.most_bytes = trace->defs.most_bytes};
     tmill_status status = TMILL_OK;
     for (size_t i = 0; status == TMILL_OK && i < file->sections.count; i++) {
         const tmill__section *section = &file->sections.at[i];
         bool has_ids = section->tag == TMILL_TAG_DEFINITIONS || section->tag == TMILL_TAG_MAPPING;
         if (has_ids && in_folder && !file->is_part) break;
         status = tmill__salvage(trace, read_one(trace, file, section, scratch, &own, err), err);
+        tmill__defs_refuse(&trace->defs, own.refusal);
+        if (trace->defs.failed) status = tmill__no_memory(err);
     }
     file->mapping = (uint32_t)archive->mappings.count;
     if (status == TMILL_OK && file->part.own_ids &&
@@ -134,6 +152,7 @@ static tmill_status read_file(tmill__trace *trace, const char *path, bool in_fol
         return tmill__no_memory(err);
     tmill_status status = tmill__read_index(trace, err);
     trace->bytes += file->size;
+    trace->defs.most_bytes = tmill__most_held(trace->bytes);
     if (status == TMILL_OK) status = read_sections(trace, file, in_folder, unifier, err);
     if (status != TMILL_OK || !in_folder || file->is_part) return status;
     archive->pieces.count = pieces; /* there is no telling what its ids mean */

@@ -53,6 +53,7 @@ typedef struct tmill__loaded {
 typedef struct tmill__block_place {
     uint32_t file, section;
     tmill__loaded *loaded;
+    bool corrupt; /* so that it is not decoded again for each of its locations */
 } tmill__block_place;
 
 typedef struct tmill__archive {
@@ -61,6 +62,7 @@ typedef struct tmill__archive {
     TMILL_ARRAY(tmill__piece) pieces;   /* by location, and then in order */
     tmill__map first_piece, mapping_of; /* by location */
     TMILL_ARRAY(tmill__mapping) mappings;
+    uint64_t mapping_bytes;
     tmill__section census, profile;
     bool summaries_hold;
     tmill__words weights;

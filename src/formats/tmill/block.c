@@ -83,8 +83,8 @@ static uint32_t split(tmill__block *block, const tmill__event *event) {
             hash = hash * 1000003 + (*word++ = fields[i]);
         }
     }
-    for (const tmill__attribute *attribute = event->attributes, *end = attribute + event->attribute_count;
-         attribute != end; attribute++) {
+    const tmill__attribute *attribute = event->attributes;
+    for (uint32_t left = event->attribute_count; left; left--, attribute++) {
         hash = hash * 1000003 + (*word++ = attribute->attribute);
         hash = hash * 1000003 + (*word++ = attribute->type);
         *word++ = TMILL_VARIES;

@@ -33,6 +33,12 @@ static bool add_recipe(tmill__loaded *self, const tmill__layouts *layouts, const
     return TMILL_PUSH(self->recipes, recipe);
 }
 
+static tmill_status refuse_block(const tmill__archive *archive, uint32_t block, tmill_error *err) {
+    const tmill__file *file = &archive->files.at[archive->blocks.at[block].file];
+    return tmill__fail(err, TMILL_ERR_DAMAGED, file->path, file->sections.at[archive->blocks.at[block].section].offset,
+                       "the block that starts here is corrupt, or memory ran out");
+}
+
 tmill_status tmill__load_block(const tmill__archive *archive, tmill__loader *loader, uint32_t block, bool events,
                                tmill__loaded *into, tmill_error *err) {
     const tmill__file *file = &archive->files.at[archive->blocks.at[block].file];
@@ -46,8 +52,7 @@ tmill_status tmill__load_block(const tmill__archive *archive, tmill__loader *loa
     for (size_t i = 0; sound && i < into->block.shapes.count; i++)
         sound = add_recipe(into, file->layouts, &into->block.shapes.at[i]);
     if (sound && (!events || tmill__decode_events(&loader->decoder, &in, &into->block))) return TMILL_OK;
-    return tmill__fail(err, TMILL_ERR_DAMAGED, file->path, section->offset,
-                       "the block that starts here is corrupt, or memory ran out");
+    return refuse_block(archive, block, err);
 }
 
 void tmill__loader_free(tmill__loader *loader) {
@@ -96,13 +101,16 @@ tmill_status tmill__acquire_block(tmill__archive *archive, tmill__loader *loader
     while (place->loaded && !place->loaded->ready) pthread_cond_wait(&archive->loaded, &archive->lock);
     for (size_t i = 0; place->loaded && !place->loaded->users && i < archive->idle.count; i++)
         if (archive->idle.at[i] == place->loaded) take_idle(archive, i);
-    if (!place->loaded && (place->loaded = find_room(archive))) {
+    if (place->corrupt) {
+        status = refuse_block(archive, block, err);
+    } else if (!place->loaded && (place->loaded = find_room(archive))) {
         tmill__loaded *loaded = place->loaded;
         loaded->ready = false;
         pthread_mutex_unlock(&archive->lock);
         status = tmill__load_block(archive, loader, block, true, loaded, err);
         pthread_mutex_lock(&archive->lock);
         loaded->ready = true;
+        place->corrupt = status == TMILL_ERR_DAMAGED;
         if (status != TMILL_OK) tmill__free_loaded(loaded), place->loaded = NULL;
         pthread_cond_broadcast(&archive->loaded);
     }

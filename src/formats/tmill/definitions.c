@@ -68,7 +68,8 @@ static bool take_words(tmill__unpack *numbers, tmill__unpack *texts, const tmill
                                                    ? take_text(texts, defs)
                                                    : last[at] + (uint64_t)tmill__unzigzag(tmill__take_varint(numbers));
     size_t left = layout->item ? tmill__take_count(numbers) : 0;
-    if (!TMILL_RESERVE(*words, left)) return false;
+    if (left > TMILL_LONGEST_LIST) tmill__defs_refuse(defs, TMILL_LIST_TOO_LONG);
+    if (defs->refusal || !TMILL_RESERVE(*words, left)) return false;
     for (size_t at = words->count; left; left--, at++)
         words->at[words->count++] = (at >= (size_t)layout->plain + layout->item ? words->at[at - layout->item] : 0) +
                                     (uint64_t)tmill__unzigzag(tmill__take_varint(numbers));
@@ -97,7 +98,7 @@ bool tmill__take_definitions(tmill__unpack *in, const tmill__layouts *layouts, t
     tmill__words stored = {0}, ours = {0};
     history *last = calloc(1, sizeof *last);
     bool ok = last && !in->bad;
-    while (ok && numbers.at < numbers.end) {
+    while (ok && !defs->failed && numbers.at < numbers.end) {
         uint64_t kind = tmill__take_at_most(&numbers, TMILL_KINDS - 1);
         const tmill__layout *layout = &layouts->definitions[kind];
         ok = layout->listed && take_words(&numbers, in, layout, (*last)[kind], defs, &stored) &&

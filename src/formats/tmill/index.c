@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 enum { SEARCHED = 1 << 16 }; /* bytes at a time, for the next sound header */
+enum { LEAST_SEGMENT = 5 };  /* bytes in a list of segments */
 
 tmill_status tmill__read_file_section(const tmill__file *file, const tmill__section *section, tmill__buffer *bytes,
                                       tmill__unpack *payload, tmill_error *err) {
@@ -21,6 +22,10 @@ tmill_status tmill__read_packed_section(const tmill__file *file, const tmill__se
     tmill__unpack stored;
     tmill_status status = tmill__read_file_section(file, section, bytes, &stored, err);
     if (status != TMILL_OK) return status;
+    if (tmill__expands_too_far(stored))
+        return tmill__fail(
+            err, TMILL_ERR_DAMAGED, file->path, section->offset,
+            "the section that starts here expands past 64 MiB plus 1024 times its size, which is the limit");
     *payload = tmill__take_packed(&stored, scratch);
     if (scratch->failed) return tmill__no_memory(err);
     return stored.bad ? tmill__fail(err, TMILL_ERR_DAMAGED, file->path, section->offset,
@@ -40,12 +45,13 @@ typedef struct {
 /* For a block, `segments` is at its list of them. */
 static void add_section(indexing *self, const tmill__section *section, tmill__unpack *segments) {
     tmill__archive *archive = self->archive;
-    tmill__block_place place = {(uint32_t)archive->files.count - 1, (uint32_t)self->file->sections.count, NULL};
+    tmill__block_place place = {(uint32_t)archive->files.count - 1, (uint32_t)self->file->sections.count, NULL, false};
     tmill__segment segment = {0};
     size_t before = archive->pieces.count;
     self->failed |= !TMILL_PUSH(self->file->sections, *section);
     if (section->tag != TMILL_TAG_BLOCK) return;
-    for (uint32_t i = 0, count = (uint32_t)tmill__take_count(segments); i < count && !segments->bad; i++) {
+    size_t count = tmill__take_at_most(segments, section->size / LEAST_SEGMENT); /* the block repeats the list */
+    for (uint32_t i = 0; i < count && !segments->bad; i++) {
         tmill__take_segment(segments, &segment);
         self->failed |= !TMILL_PUSH(archive->pieces,
                                     (tmill__piece){segment.location, segment.least_time, segment.greatest_time,
@@ -88,11 +94,12 @@ static tmill_status use_index(indexing *self, tmill_error *err) {
     while (status == TMILL_OK && !in.bad && in.at < in.end && offset < index.offset) {
         tmill__section section = {.tag = (uint32_t)tmill__take_at_most(&in, UINT32_MAX), .offset = offset};
         section.size = tmill__take_at_most(&in, TMILL_MAX_SECTION);
-        add_section(self, &section, &in);
         offset += TMILL_SECTION_HEADER + section.size;
+        if (offset <= index.offset) add_section(self, &section, &in);
     }
     if (status != TMILL_OK || (!in.bad && in.at == in.end && offset == index.offset)) return status;
-    return tmill__fail(err, TMILL_ERR_DAMAGED, path, index.offset, "the index does not match the file");
+    return tmill__fail(err, TMILL_ERR_DAMAGED, path, index.offset, "the index does not match the file%s",
+                       in.bad ? ", or gives a block more than 2097152 events, which is the limit" : "");
 }
 
 /* Moves *offset on to the next sound header, or to the end of the file. */

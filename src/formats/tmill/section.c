@@ -1,9 +1,13 @@
 #include "formats/tmill/section.h"
 
+#include "model/limits.h"
+
 #include <zlib.h>
 #include <zstd.h>
 
 enum { SIZE_AT = 4, PAYLOAD_SUM_AT = 12, HEADER_SUM_AT = 16, SLACK = 16 };
+
+static uint64_t most_plain(uint64_t stored) { return (64 << 20) + TMILL_MOST_EXPANSION * stored; }
 
 uint32_t tmill__checksum(const void *bytes, size_t size) { return (uint32_t)crc32_z(0, bytes, size); }
 
@@ -63,7 +67,7 @@ void tmill__add_packed(tmill__buffer *out, const tmill__buffer *plain, int level
     if (level) size = ZSTD_compressCCtx(*context, room + head, bound, plain->at, plain->count, level);
     out->failed |= ZSTD_isError(size);
     if (out->failed) return;
-    size = TMILL_MIN(size, plain->count); /* equal sizes mean that it is not compressed */
+    if (size > plain->count || plain->count > most_plain(size)) size = plain->count; /* which says: not compressed */
     uint8_t *start = tmill__put_varint(tmill__put_varint((uint8_t *)room, plain->count), size);
     if (size) memmove(start, size < plain->count ? room + head : plain->at, size);
     out->count = (size_t)((char *)start - out->at) + size;
@@ -71,14 +75,20 @@ void tmill__add_packed(tmill__buffer *out, const tmill__buffer *plain, int level
 
 void tmill__free_packer(struct ZSTD_CCtx_s *context) { ZSTD_freeCCtx(context); }
 
+bool tmill__expands_too_far(tmill__unpack in) {
+    uint64_t size = tmill__take_at_most(&in, TMILL_MAX_SECTION), stored = tmill__take_count(&in);
+    return !in.bad && size > most_plain(stored);
+}
+
 tmill__unpack tmill__take_packed(tmill__unpack *in, tmill__buffer *scratch) {
     size_t size = tmill__take_at_most(in, TMILL_MAX_SECTION);
     tmill__unpack stored = tmill__take_sized(in);
     size_t stored_size = tmill__unpack_left(&stored);
     if (in->bad || stored_size == size) return stored;
     scratch->count = 0;
-    /* zstd cannot expand a byte further than this, so a small file asks for little memory. */
-    char *room = size / 32768 <= stored_size && ZSTD_getFrameContentSize(stored.at, stored_size) == size
+    /* zstd cannot expand a byte past 32768, so a false size asks for little memory. */
+    char *room = size <= most_plain(stored_size) && size / 32768 <= stored_size &&
+                         ZSTD_getFrameContentSize(stored.at, stored_size) == size
                      ? tmill__buffer_room(scratch, size)
                      : NULL;
     in->bad = !room || ZSTD_decompress(room, size, stored.at, stored_size) != size;

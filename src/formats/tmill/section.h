@@ -53,6 +53,9 @@ struct ZSTD_CCtx_s;
 void tmill__add_packed(tmill__buffer *out, const tmill__buffer *plain, int level, struct ZSTD_CCtx_s **context);
 void tmill__free_packer(struct ZSTD_CCtx_s *context);
 
+/* Whether the packed bytes that come next claim more than 64 MiB plus 1024 times what they take. No writer's do. */
+bool tmill__expands_too_far(tmill__unpack in);
+
 /* The plain bytes, in `in` or in `scratch`. If they are not sound, both are bad. */
 tmill__unpack tmill__take_packed(tmill__unpack *in, tmill__buffer *scratch);
 

@@ -3,6 +3,8 @@
 #include "engine/profile_pack.h"
 #include "formats/tmill/archive.h"
 
+enum { MOST_GROWTH = 64 }; /* about what a byte of a summary can come to in memory */
+
 static void add_head(const tmill__trace *trace, unsigned note_kinds, tmill__buffer *out) {
     tmill__buffer notes = {0};
     tmill__notes_pack_tallies(&trace->notes, note_kinds, &notes);
@@ -35,14 +37,16 @@ typedef struct {
     bool found;
 } summary;
 
-/* A summary that is absent, of other rules, or may not match the events is not found, and so is made afresh. */
+/* A summary that is absent, of other rules, too large, or may not match the events is not found, and so is made afresh.
+ */
 static tmill_status read_summary(tmill__trace *trace, uint32_t tag, summary *self, tmill_error *err) {
     const tmill__archive *archive = trace->state;
     const tmill__section *section = tag == TMILL_TAG_CENSUS ? &archive->census : &archive->profile;
     if (!section->tag || !archive->summaries_hold) return TMILL_OK;
     tmill_status status =
         tmill__read_packed_section(&archive->files.at[0], section, &self->bytes, &self->scratch, &self->rest, err);
-    self->found = status == TMILL_OK && tmill__take_varint(&self->rest) == TMILL_PAIRING_VERSION;
+    self->found = status == TMILL_OK && tmill__unpack_left(&self->rest) <= trace->defs.most_bytes / MOST_GROWTH &&
+                  tmill__take_varint(&self->rest) == TMILL_PAIRING_VERSION;
     if (self->found) self->notes = tmill__take_sized(&self->rest);
     return tmill__salvage(trace, status, err);
 }
