@@ -1,0 +1,116 @@
+/* Runs the program's own commands on an input, inside this process. */
+#include "targets.h"
+
+#include "cli/command.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* No name in a bundle has a plus sign, so none is in the way. */
+#define OUT "out+"
+
+typedef struct {
+    const cli_command *command;
+    const char *words;   /* where @ is the input */
+    const char *written; /* a trace that must then be sound; or NULL */
+} job;
+
+static const job trace_jobs[] = {
+    {&cli_info, "@", NULL},
+    {&cli_info, "@ --json --recount", NULL},
+    {&cli_info, "@ --structure", NULL},
+    {&cli_check, "@", NULL},
+    {&cli_print, "@", NULL},
+    {&cli_print, "@ --raw --by-location", NULL},
+    {&cli_print, "@ --definitions", NULL},
+    {&cli_convert, "@ --to parquet --with-ids --with-matches -o " OUT, NULL},
+    {&cli_convert, "@ --to parquet --layout threads --compression zstd -o " OUT, NULL},
+    {&cli_convert, "@ --to csv --with-ids --with-matches -o " OUT, NULL},
+    {&cli_convert, "@ --with-ids -o " OUT "/t.db", NULL},
+    {&cli_convert, "@ -o " OUT "/t.tmill", OUT "/t.tmill"},
+    {&cli_convert, "@ --max-error 20ns --encoding bytes -o " OUT "/t.tmill", OUT "/t.tmill"},
+    {&cli_convert, "@ -o " OUT "/t.otf2", OUT "/t.otf2"},
+    {&cli_convert, "@ -o " OUT "/t.otf", OUT "/t.otf"},
+    {&cli_convert, "@ --long-form --zlib-level 1 -o " OUT "/t.otf", OUT "/t.otf"},
+    {&cli_convert, "@ -o " OUT "/t.vtf", NULL},
+    {&cli_convert, "@ --binary -o " OUT "/t.vtf", NULL},
+    {&cli_convert, "@ -o " OUT "/t.pftrace", NULL},
+    {&cli_convert, "@ -o " OUT "/t.json", NULL},
+    {&cli_convert, "@ -o " OUT "/t.nvprof", NULL},
+    {&cli_profile, "@", NULL},
+    {&cli_profile, "@ --tree --top 9", NULL},
+    {&cli_profile, "@ --json --dot --folded --cube -o " OUT "/p", NULL},
+    {&cli_analyze, "@", NULL},
+    {&cli_analyze, "@ --json --cube --clocks aligned -o " OUT "/p", NULL},
+    {&cli_diff, "@ @", NULL},
+    {&cli_diff, "@ @ --json", NULL},
+    {&cli_fastotf2, "@ --sortCallgraph --strategy serial --outputDir " OUT, NULL},
+    {&cli_otf_profiler, "-i @ --datadump -o " OUT "/p", NULL},
+    {&cli_otfmerge, "@ -n 2 --stats --snaps -o " OUT "/t", NULL},
+    {&cli_otfmerge, "@ -n 0 --long -z 1 -o " OUT "/t", NULL},
+    {&cli_otf2vtf, "@ -o " OUT "/t.vtf", NULL},
+    {&cli_otf2sqlite, "--otf @ --counter cycles --db " OUT ".db", NULL},
+    {&cli_prof_py, "@ -o " OUT ".nvprof", NULL},
+    {&cli_pallas_print, "@ -d", NULL},
+    {&cli_pallas_print, "@ -S", NULL},
+    {&cli_pallas_print, "@ -f", NULL},
+    {&cli_pallas_print, "@ -c", NULL},
+    {&cli_pallas_print, "@ -i 3", NULL},
+};
+_Static_assert(TMILL_COUNT(trace_jobs) == FUZZ_TRACE_JOBS, "count them");
+
+/* The lowest bit of the options asks to salvage, and the next three pick one of these. */
+static const char *const filters[8] = {"",
+                                       "",
+                                       "",
+                                       "",
+                                       "--from 1us --until 3us",
+                                       "--until 70ns --exclude-mpi",
+                                       "--exclude s* --metrics cycles",
+                                       "--clock-resolution 3"};
+
+static int run(const cli_command *command, const char *input, const char *words, const char *more) {
+    char line[256], *argv[32], **next = argv, *rest = line;
+    snprintf(line, sizeof line, "%s %s %s %s", command->name, words, command->shared & CLI_THREADS ? "-j 1" : "", more);
+    for (char *word; (word = strsep(&rest, " "));)
+        if (*word) *next++ = *word == '@' ? (char *)input : word;
+    *next = NULL;
+    optind = 0; /* starts getopt afresh */
+    int status = cli_run_command(command, argv, 0);
+    fflush(stdout);
+    cli_pass_on_signal();
+    fuzz_require(status == CLI_OK || !access(OUT, F_OK) == (command == &cli_check && !strncmp(input, OUT, strlen(OUT))),
+                 "no output from a command that failed");
+    return status;
+}
+
+static void run_job(const job *chosen, const char *input, const char *more) {
+    int status = run(chosen->command, input, chosen->words, more);
+    fuzz_require(status != CLI_USAGE, "bad input not to be called wrong usage");
+    if (status == CLI_OK && chosen->written)
+        fuzz_require(run(&cli_check, chosen->written, "@", "") == CLI_OK, "what was written to be sound");
+}
+
+void fuzz_trace(const char *main, unsigned number, unsigned options) {
+    const job *chosen = &trace_jobs[number];
+    char more[64];
+    snprintf(more, sizeof more, "%s %s", (options & 1) && (chosen->command->shared & CLI_SALVAGE) ? "--salvage" : "",
+             chosen->command->shared & CLI_FILTERS ? filters[options >> 1 & 7] : "");
+    run_job(chosen, main, more);
+}
+
+/* The file is our own, or Pallas's, or both. The bundle has a list of tasks to convert with what it says. */
+void fuzz_settings(const char *main, unsigned number, unsigned options) {
+    static const job jobs[FUZZ_SETTINGS_JOBS] = {
+        {&cli_config, "", NULL},
+        {&cli_config, "--json", NULL},
+        {&cli_config, "--zstd-level 2 --encoding bits", NULL},
+        {&cli_config, "--json --compression none --max-error 0", NULL},
+        {&cli_convert, "tasks.csv --zstd-level 1 -o " OUT "/t.tmill", OUT "/t.tmill"},
+        {&cli_convert, "tasks.csv -o " OUT "/t.tmill", OUT "/t.tmill"},
+    };
+    setenv("TRACEMILL_CONFIG", options & 1 ? "/dev/null" : main, 1);
+    setenv("PALLAS_CONFIG_PATH", options & 3 ? main : "", 1);
+    run_job(&jobs[number], main, "");
+}

@@ -1,0 +1,150 @@
+"""Small inputs for the fuzz targets, in the form of fuzz/bundle.h. `python -m support.fuzz_seeds FOLDER` writes them."""
+
+import ctypes.util
+import random
+import sys
+import tempfile
+from pathlib import Path
+
+from . import byte_writer, otf1, parallel_runs, samples, task_lists, tmill_sections, tmill_traces, tmill_writer
+from . import pallas_writer as pallas
+from .builder import Builder
+from .enums import Mapping
+from .paths import snapshot
+from .program import run
+
+MARK = b"\n@@@"
+SALVAGE = 1
+JOBS = 40  # the most that a target has
+
+
+def piece(kind, data=b""):
+    assert MARK not in data
+    return MARK + kind.encode() + data
+
+
+def bundle(files, kind="R"):
+    return b"".join(piece("F", name.encode()) + piece(kind, data) for name, data in files.items() if data is not None)
+
+
+def _folder(main):
+    return bundle(dict(sorted(snapshot(main.parent).items())))
+
+
+def _traces():
+    """Between them: every record, a run that the analysis understands, and untidy calls with ids to map."""
+    rng, every = random.Random(1), samples.every_record(draw=lambda rng, width: rng.choice([0, 1, 2]))
+    definitions = {record.kind: record for record in reversed(every.definitions) if record.kind != "string"}
+    records = Builder()
+    samples.add_every_event(records.location(), rng, lambda rng, width: rng.choice([0, 0, 1, 2**width - 1]), 1)
+    records.definitions += [record for kind, record in definitions.items() if not kind.startswith(("loc", "clock"))]
+    records.markers = every.markers[:6]
+    untidy = Builder()
+    untidy.location().extend(samples.random_calls(rng, [untidy.region(name) for name in "abc"], 40, 0.2))
+    untidy.location("loops").play("+a" + " +b +c -c +c -c -b" * 5 + " -a")
+    untidy.streams[0].mappings = {Mapping.REGION: [2, 1, 0], Mapping.LOCATION: {0: 1}}
+    untidy.streams[0].clock_offsets = [(1000, -300), (70_000, 4000)]
+    runs = {f"run-{seed}": parallel_runs.RandomRun(seed, steps=12) for seed in (1, 2)}
+    return {"application": samples.application(steps=2), "records": records, "untidy": untidy, **runs}
+
+
+def _otf2(scratch):
+    seeds = {name: _folder(byte_writer.write(trace, scratch / name)) for name, trace in _traces().items()}
+    odd = {"order": "big", "short_definitions": True, "version": (1, 0, 0), "appended": b"\5"}
+    return seeds | {"old-big-endian": _folder(byte_writer.write(_traces()["records"], scratch / "odd", **odd))}
+
+
+def _sections(sections):
+    pieces = b""
+    for section in sections:
+        pieces += piece("S", section.tag)
+        if section.tag != b"BLCK":
+            pieces += piece("C" if section.tag == b"LOSS" else "P", section.plain)
+            continue
+        cursor = tmill_sections.Cursor(section.payload)
+        pieces += piece("R", tmill_sections.segment_list(tmill_sections.take_segments(cursor)))
+        pieces += piece("P", cursor.packed()) + piece("P", cursor.packed())
+        pieces += piece("V", cursor.sized()) + piece("V", cursor.sized())
+    return pieces + piece("I")
+
+
+def _tmill(scratch):
+    """Most leave out the layouts, which are then the reader's own, so that mutations land on the events."""
+    found, flags = {}, {"untidy": ["--encoding", "bytes"], "run-1": ["--max-error", "2ns", "--encoding", "bits"]}
+    for name, trace in (_traces() | {"steps": tmill_traces.every_step(110)}).items():
+        run("convert", byte_writer.write(trace, scratch / name), "-o", scratch / f"{name}.tmill", *flags.get(name, []))
+        found[name] = tmill_sections.split((scratch / f"{name}.tmill").read_bytes())
+    seeds = {name: _sections(sections[name != "untidy" :]) for name, sections in found.items()}
+
+    def part(number, name, *about, more=()):
+        head = tmill_sections.Section(b"PART", tmill_sections.packed(tmill_sections.v(*about)))
+        rest = [section for section in found[name] if section.tag in (b"DEFS", b"BLCK")]
+        return piece("F", b"t.tmill/%d.tmill-part" % number) + _sections([head, *more, *rest])
+
+    mapping = tmill_writer.mappings(0, [(3, 0, 1)], [(0, 5), (9000, -5)])
+    own = part(0, "application", 1, 0, 2) + part(1, "untidy", 1, 1, 2)
+    return seeds | {"own-ids": own, "mapped": part(0, "application", 0, 0, 1, more=[mapping])}
+
+
+def _otf1(scratch):
+    files = {f"t.{ending}": text.replace("|", "\n").encode() + b"\n" for ending, text in otf1.EVERY_RECORD.items()}
+    packed = {f"{name}.z": data for name, data in files.items() if name != "t.otf"}
+    seeds = {"records": bundle(files), "compressed": bundle({"t.otf": files["t.otf"]}) + bundle(packed, "Z")}
+    run("as", "otfmerge", otf1.write(scratch / "in", otf1.EVERY_RECORD), "-l", "-o", scratch / "long" / "t")
+    run("convert", byte_writer.write(_traces()["run-1"], scratch / "otf2"), "-o", scratch / "run" / "t.otf")
+    return seeds | {name: _folder(scratch / name / "t.otf") for name in ("long", "run")}
+
+
+def _pallas(scratch):
+    ways = [(19, "None", "None"), (20, "None", "Masking"), (21, "ZSTD", "None"), (21, "Histogram", "None")]
+    ways += [(20, "ZSTD_Histogram", "None")] + [(20, "ZFP", "None")] * bool(ctypes.util.find_library("zfp"))
+    sizes = {5: 28, 6: 8, 7: 8, 8: 20, 12: 0, 13: 28, 14: 4, 16: 4, 18: 8, 25: 4, 27: 0, 31: 0, 35: 0, 58: 4, 99: 2}
+    seeds = {}
+    for number, way in enumerate(ways):
+        trace = pallas.Trace(*way).regions("main", "MPI_Send")
+        name = trace.string("name")
+        trace.main.attributes, trace.main.metadata = {0: (name, name, 7), 1: (name, name, 11)}, {"key": "value"}
+        trace.main.groups, trace.main.comms = {0: (name, 5, 4, [1, 0])}, {0: (name, 0, pallas.NONE)}
+        attributes = {1: [(0, pallas.pack("i", -2)), (1, pallas.pack("I", name))]}
+        root = pallas.call(0, pallas.Loop(3, pallas.call(1, pallas.send(1))))
+        trace.thread(root, times=[400 * i for i in range(11)], attributes=attributes)
+        kinds = [pallas.Event(kind, bytes(size)) for kind, size in sizes.items()] if number < 2 else []
+        trace.archive(1).strings, trace.archive(1).regions = {name: "other"}, {1: name}
+        trace.thread(pallas.call(1, *kinds), archive=1, own=True)
+        seeds["-".join(map(str, way))] = _folder(trace.write(scratch / str(number)))
+    return seeds
+
+
+def _tasks(scratch):
+    header = "\ufeffTitle\r\n# note\r\ngroup;name;start thread;start;end thread;end\r\n"
+    odd = 'f<a, b>, g, 0, 1.0, 0, 9\n"say ""hi""", "", 1, 5, 1, 2\nTotal,,,6,,11\n'
+    lists = {"plain": task_lists.text(), "header": header + task_lists.text(separator=";", ending="\r\n"), "odd": odd}
+    lists["tangled"] = task_lists.text(task_lists.tangled(20), "\t")
+    return {name: text.encode() for name, text in lists.items()}
+
+
+def _settings(scratch):
+    ours = "\ufeff# note\r\nmax-error = 1.5us\r\ncompression='zstd'\nzstd_level=2\nencoding=bytes\nmax-loop-length=9\n"
+    theirs = "compressionAlgorithm=ZSTD_Histogram\nzstdCompressionLevel=0\nencodingAlgorithm=Masking ; why\n"
+    theirs += "maxLoopLength=100\nloopFindingAlgorithm=BasicTruncated\ntimestampStorageAlgorithm=Delta\n"
+    tasks = bundle({"tasks.csv": task_lists.text().encode()})
+    return {"ours": ours.encode() + tasks, "pallas": theirs.encode() + tasks}
+
+
+TARGETS = {"otf2": _otf2, "otf1": _otf1, "tmill": _tmill, "pallas": _pallas, "tasks": _tasks, "settings": _settings}
+
+
+def write(target, folder, jobs=(0,), options=(0,)):
+    """Writes each seed for each job and each byte of options, and gives the files."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        seeds = TARGETS[target](Path(scratch))
+    files = {f"{name}-{j}-{o}": bytes([j, o]) + data for name, data in seeds.items() for j in jobs for o in options}
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    return [folder / name for name in files]
+
+
+if __name__ == "__main__":
+    for name in TARGETS:
+        write(name, Path(sys.argv[1], name), range(JOBS), [SALVAGE])
