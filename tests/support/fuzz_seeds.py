@@ -1,4 +1,4 @@
-"""Small inputs for the fuzz targets, in the form of fuzz/bundle.h. `python -m support.fuzz_seeds FOLDER` writes them."""
+"""Small inputs for the fuzz targets, as fuzz/bundle.h has them. `python -m support.fuzz_seeds FOLDER` writes all."""
 
 import ctypes.util
 import random
@@ -14,7 +14,7 @@ from .paths import snapshot
 from .program import run
 
 MARK = b"\n@@@"
-SALVAGE = 1
+OPTIONS = [0, 1, 9, 12]  # none; salvage; that and a window; an exclusion
 JOBS = 40  # the most that a target has
 
 
@@ -147,4 +147,4 @@ def write(target, folder, jobs=(0,), options=(0,)):
 
 if __name__ == "__main__":
     for name in TARGETS:
-        write(name, Path(sys.argv[1], name), range(JOBS), [SALVAGE])
+        write(name, Path(sys.argv[1], name), range(JOBS), OPTIONS)
