@@ -50,9 +50,8 @@ def test_locations_in_tmill(tmp_path):
 
 
 def test_locations_in_otf1(tmp_path):
-    low = [b"%04x" % id for id in range(2**16)]
-    master = b"".join(b"%x:%x" % (high, high) + (b",%x" % high).join(low) + b"\n" for high in range(1, 66))
-    assert "more than 4194304 locations" in refusal(otf1.write(tmp_path, {"otf": master}), memory=768 * MIB)
+    master = "1:1|2:" + "2," * 2**22
+    assert "more than 4194304 locations" in refusal(otf1.write(tmp_path, {"otf": master}))
 
 
 def test_call_depth(tmp_path):
@@ -177,6 +176,12 @@ def test_a_zstd_section_in_tmill(tmp_path):
 def test_definitions_that_expand_in_tmill(tmp_path):
     strings = definitions(v(KINDS["string"], 0) * 8, (b"x" * MIB + b"\0") * 8)
     assert "expand past 256 MiB" in refusal(tmill(tmp_path, *[strings] * 60), "--salvage", memory=768 * MIB)
+
+
+def test_snapshots_that_expand_in_otf1(tmp_path):
+    snapshots = deflated(b"1\n*1\n" + b'TC""\n' * 2**18, 40)
+    trace = otf1.write(tmp_path, {"otf": "1:1", "0.def": "DTR1", "1.events": "1|*1|E1", "1.snaps.z": snapshots})
+    assert "expand past 256 MiB" in refusal(trace, memory=768 * MIB)
 
 
 def test_a_long_name_that_very_many_definitions_use(fresh):

@@ -71,7 +71,9 @@ def _sections(sections):
 def _tmill(scratch):
     """Most leave out the layouts, which are then the reader's own, so that mutations land on the events."""
     found, flags = {}, {"untidy": ["--encoding", "bytes"], "run-1": ["--max-error", "2ns", "--encoding", "bits"]}
-    for name, trace in (_traces() | {"steps": tmill_traces.every_step(110)}).items():
+    other = Builder()
+    other.location(id=9).play("+solve -solve")
+    for name, trace in (_traces() | {"steps": tmill_traces.every_step(110), "other": other}).items():
         run("convert", byte_writer.write(trace, scratch / name), "-o", scratch / f"{name}.tmill", *flags.get(name, []))
         found[name] = tmill_sections.split((scratch / f"{name}.tmill").read_bytes())
     seeds = {name: _sections(sections[name != "untidy" :]) for name, sections in found.items()}
@@ -82,7 +84,7 @@ def _tmill(scratch):
         return piece("F", b"t.tmill/%d.tmill-part" % number) + _sections([head, *more, *rest])
 
     mapping = tmill_writer.mappings(0, [(3, 0, 1)], [(0, 5), (9000, -5)])
-    own = part(0, "application", 1, 0, 2) + part(1, "untidy", 1, 1, 2)
+    own = part(0, "application", 1, 0, 2) + part(1, "other", 1, 1, 2)
     return seeds | {"own-ids": own, "mapped": part(0, "application", 0, 0, 1, more=[mapping])}
 
 
@@ -117,7 +119,7 @@ def _pallas(scratch):
 
 def _tasks(scratch):
     header = "\ufeffTitle\r\n# note\r\ngroup;name;start thread;start;end thread;end\r\n"
-    odd = 'f<a, b>, g, 0, 1.0, 0, 9\n"say ""hi""", "", 1, 5, 1, 2\nTotal,,,6,,11\n'
+    odd = 'f<a, b>, g, 0, 1.0, 0, 9\n"say ""hi""", "", 1, 5, 1, 2\nTotal,,1,6,1,11\n'
     lists = {"plain": task_lists.text(), "header": header + task_lists.text(separator=";", ending="\r\n"), "odd": odd}
     lists["tangled"] = task_lists.text(task_lists.tangled(20), "\t")
     return {name: text.encode() for name, text in lists.items()}

@@ -32,21 +32,21 @@ tmill_status tmill__otf1_path(const otf1_archive *archive, const otf1_stream *st
                             stream->present[file] == OTF1_PACKED ? ".z" : "");
 }
 
-/* Sets *why if the line is not sound, and then adds nothing. False when memory runs out. */
+/* Sets *why if the line is not sound, and then adds nothing. False when memory runs out, or past a limit. */
 static bool add_stream(otf1_archive *archive, const char *line, tmill__id_map *places, const char **why) {
-    uint64_t id = 0, process = 0;
+    uint64_t id = 0, process = 0, members = archive->members.count;
     const char *list = tmill__otf1_take_number(line, UINT32_MAX, &id), *end = list ? ++list : line;
-    while (list && list[-1] == ':' && tmill__otf1_next_item(&end, &process)) continue;
+    while (list && list[-1] == ':' && tmill__otf1_next_item(&end, &process)) members++;
     if (!list || list[-1] != ':' || *otf1_skip_blanks(end) != '\n')
         return *why = "an OTF 1 master file has lines like 1:a,b, in lower-case hexadecimal", true;
     if (tmill__id_map_get(places, id) != TMILL_ABSENT) return *why = "stream 0, or one that is listed twice", true;
+    if (members > TMILL_MAX_LOCATIONS)
+        return tmill__defs_refuse(&archive->trace->defs, TMILL_TOO_MANY_LOCATIONS), false;
     otf1_stream stream = {.id = (uint32_t)id, .first = (uint32_t)archive->members.count};
     uint32_t place = (uint32_t)archive->streams.count;
     while (tmill__otf1_next_item(&list, &process)) {
         if (tmill__id_map_get(&archive->member_of, process) != TMILL_ABSENT)
             *why = "a process is listed twice";
-        else if (archive->members.count == TMILL_MAX_LOCATIONS)
-            return tmill__defs_refuse(&archive->trace->defs, TMILL_TOO_MANY_LOCATIONS), false;
         else if (!tmill__id_map_put(&archive->member_of, process, stream.first + stream.count++) ||
                  !TMILL_PUSH(archive->members, (otf1_member){.process = (uint32_t)process, .stream = place}))
             return false;
