@@ -6,7 +6,6 @@
 #include <dirent.h>
 #include <inttypes.h>
 #include <libgen.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 const char *const tmill__otf1_endings[OTF1_FILES] = {"events", "snaps", "stats", "def", "marker"};
@@ -33,14 +32,16 @@ tmill_status tmill__otf1_path(const otf1_archive *archive, const otf1_stream *st
                             stream->present[file] == OTF1_PACKED ? ".z" : "");
 }
 
-/* Sets *why if the line is not sound, and then adds nothing. False when memory runs out. */
+/* Sets *why if the line is not sound, and then adds nothing. False when memory runs out, or past a limit. */
 static bool add_stream(otf1_archive *archive, const char *line, tmill__id_map *places, const char **why) {
-    uint64_t id = 0, process = 0;
+    uint64_t id = 0, process = 0, members = archive->members.count;
     const char *list = tmill__otf1_take_number(line, UINT32_MAX, &id), *end = list ? ++list : line;
-    while (list && list[-1] == ':' && tmill__otf1_next_item(&end, &process)) continue;
+    while (list && list[-1] == ':' && tmill__otf1_next_item(&end, &process)) members++;
     if (!list || list[-1] != ':' || *otf1_skip_blanks(end) != '\n')
         return *why = "an OTF 1 master file has lines like 1:a,b, in lower-case hexadecimal", true;
     if (tmill__id_map_get(places, id) != TMILL_ABSENT) return *why = "stream 0, or one that is listed twice", true;
+    if (members > TMILL_MAX_LOCATIONS)
+        return tmill__defs_refuse(&archive->trace->defs, TMILL_TOO_MANY_LOCATIONS), false;
     otf1_stream stream = {.id = (uint32_t)id, .first = (uint32_t)archive->members.count};
     uint32_t place = (uint32_t)archive->streams.count;
     while (tmill__otf1_next_item(&list, &process)) {
@@ -72,22 +73,26 @@ static tmill_status find_files(otf1_archive *archive, const tmill__id_map *place
     tmill__path copy;
     const char *slash = strrchr(archive->stem, '/'), *stem = slash ? slash + 1 : archive->stem;
     const char *folder = dirname(memcpy(copy, archive->trace->path, sizeof copy));
+    uint64_t stored = 0;
     DIR *listing = opendir(folder);
     if (!listing) return tmill__fail_system(err, folder, "cannot list");
     for (struct dirent *entry; (entry = readdir(listing));) {
         uint32_t id = 0;
         unsigned form = 0;
         otf1_file file = OTF1_EVENTS;
-        struct stat about;
         if (!tmill__otf1_is_stream_file(entry->d_name, stem, &id, &file, &form)) continue;
         uint32_t place = tmill__id_map_get(places, id);
         *has_events |= file == OTF1_EVENTS;
         if (place >= archive->streams.count) continue;
         otf1_stream *stream = &archive->streams.at[place];
         if (stream->present[file] != OTF1_PLAIN) stream->present[file] = (uint8_t)form;
-        if (file == OTF1_EVENTS && stream->present[file] == form && !fstatat(dirfd(listing), entry->d_name, &about, 0))
-            stream->size = (uint64_t)about.st_size;
+        if (stream->present[file] != form) continue;
+        uint64_t size = 0;
+        tmill__stamp stamp = tmill__stamp_at(dirfd(listing), entry->d_name, &size);
+        if (file == OTF1_EVENTS) stream->stamps[file] = stamp, stream->size = size;
+        stored += size;
     }
+    archive->trace->defs.most_bytes = tmill__most_held(stored);
     closedir(listing);
     return TMILL_OK;
 }
