@@ -7,6 +7,7 @@
 #   make sanitize   the same under ASan and UBSan, in $(BUILD)-sanitize
 #   make lint       check the format and run the static checks
 #   make bench      measure the speed and memory targets (ONLY=tables or ONLY=tables.memory picks some)
+#   make fuzz       fuzz each parser for FUZZ_SECONDS of CPU under ASan and UBSan (ONLY=otf2 picks some)
 #   make install    install under $(PREFIX); DESTDIR stages it
 #   make clean      remove the build folders
 
@@ -16,6 +17,7 @@ PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
 BENCH_TRACES ?= $(BUILD)/bench
+FUZZ_SECONDS ?= 300
 
 # The distribution's Python, which sees the distribution's python3-* packages.
 SYSTEM_PYTHON ?= /usr/bin/python3
@@ -29,6 +31,7 @@ PACKAGES_test := libotf2-trace-dev otf2-tools python3-venv graphviz eztrace open
 PACKAGES_lint := $(PACKAGES_test) clang-format clang-tidy libeztrace-dev
 # A Node.js from elsewhere brings its own npm, with which Debian's conflicts.
 PACKAGES_lint += $(if $(shell command -v npm),,nodejs npm)
+PACKAGES_fuzz := $(PACKAGES_test) clang libclang-rt-dev llvm
 PACKAGES_bench := libotf2-trace-dev python3-otf2 time otf-trace sqlite3 python3-dev python3-venv
 
 # The sanitizers exit with 1 by default, which a test would take for a refused input.
@@ -36,8 +39,8 @@ SANITIZER_ENV := TRACEMILL_SANITIZED=1 ASAN_OPTIONS=exitcode=99 \
 	UBSAN_OPTIONS=exitcode=99:halt_on_error=1:print_stacktrace=1
 
 MAKEFLAGS += --no-print-directory
-.PHONY: all configure deps demo test sanitize lint bench install clean
-.PHONY: deps-test deps-lint deps-bench
+.PHONY: all configure deps demo test sanitize lint bench fuzz install clean
+.PHONY: deps-test deps-lint deps-bench deps-fuzz
 
 # Prerequisites run in order, so packages come before the build. CMake's own build is parallel.
 .NOTPARALLEL:
@@ -52,7 +55,7 @@ configure:
 deps:
 	@scripts/install-packages $(PACKAGES_build)
 
-deps-test deps-lint deps-bench: deps-%:
+deps-test deps-lint deps-bench deps-fuzz: deps-%:
 	@scripts/install-packages $(PACKAGES_build) $(PACKAGES_$*)
 
 $(VENV)/installed: tests/requirements.txt
@@ -95,8 +98,13 @@ $(BUILD)/write-events: bench/write-events.c include/tracemill/writer.h | all
 bench: deps-bench $(VENV)/installed all $(BUILD)/make-trace $(BUILD)/make-messages $(BUILD)/otf2-read $(BUILD)/write-events
 	$(SYSTEM_PYTHON) -m bench --build "$(BUILD)" --traces "$(BENCH_TRACES)" $(BENCH_FLAGS) $(ONLY)
 
+fuzz: deps-fuzz $(VENV)/installed
+	$(MAKE) all BUILD="$(BUILD)-fuzz" BUILD_TYPE=None CMAKE_FLAGS="$(CMAKE_FLAGS) -DCMAKE_C_COMPILER=clang \
+		-DCMAKE_C_FLAGS='-O1 -g1' -DTRACEMILL_FUZZ=ON -DTRACEMILL_MPI=OFF -DTRACEMILL_SANITIZE=address,undefined"
+	fuzz/run "$(BUILD)-fuzz" $(FUZZ_SECONDS) $(ONLY)
+
 install: all
 	cmake --install "$(BUILD)"
 
 clean:
-	rm -rf "$(BUILD)" "$(BUILD)-sanitize"
+	rm -rf "$(BUILD)" "$(BUILD)-sanitize" "$(BUILD)-fuzz"
