@@ -10,7 +10,7 @@ enum { MOST_TRACKS = 64, MOST_TRACK_PIXELS = 32000 };
 typedef struct {
     tmill__answer *answer;
     double *least, *most; /* by pixel; the wrong way round where there is no value */
-    int64_t *edges;
+    int64_t *edges, pixel;
     uint32_t x;
 } track;
 
@@ -29,7 +29,7 @@ static tmill_status paint_section(track *self, const tmill__row_section *section
     tmill__answer *answer = self->answer;
     const tmill__series_bins *series = &section->series.at[place];
     if (series->span.until < answer->window.from || series->span.from >= answer->window.until) return TMILL_OK;
-    if (tmill__is_too_coarse(series->span, series->shift, tmill__pixel_length(answer))) {
+    if (tmill__is_too_coarse(series->span, series->shift, self->pixel)) {
         const tmill__steps *steps = NULL;
         tmill_status status = tmill__replay_values(&answer->viewer->replay, section, &steps, answer->err);
         for (size_t i = 0; status == TMILL_OK && i < steps->values.count; i++) {
@@ -38,7 +38,7 @@ static tmill_status paint_section(track *self, const tmill__row_section *section
         }
         return status;
     }
-    const tmill__level level = tmill__level_for(series->span, series->shift, tmill__pixel_length(answer));
+    const tmill__level level = tmill__level_for(series->span, series->shift, self->pixel);
     const size_t last = tmill__bin_at(&level, TMILL_MIN(answer->window.until, series->span.until));
     for (size_t at = tmill__bin_at(&level, TMILL_MAX(answer->window.from, series->span.from)); at <= last; at++) {
         const tmill__extremes bin = series->bins[level.offset + at];
@@ -88,8 +88,12 @@ tmill_status tmill__answer_counters(tmill__answer *self) {
         }
     }
     self->width = TMILL_MIN(self->width, MOST_TRACK_PIXELS / TMILL_MAX(count, 1));
-    track work = {self, calloc(self->width, sizeof(double)), calloc(self->width, sizeof(double)),
-                  calloc(self->width + 1, sizeof(int64_t)), 0};
+    track work = {self,
+                  calloc(self->width, sizeof(double)),
+                  calloc(self->width, sizeof(double)),
+                  calloc(self->width + 1, sizeof(int64_t)),
+                  tmill__pixel_length(self),
+                  0};
     tmill_status status = work.least && work.most && work.edges ? TMILL_OK : tmill__no_memory(self->err);
     if (status == TMILL_OK) tmill__find_edges(self, work.edges);
     tmill__say_window(self, true);
