@@ -1,9 +1,16 @@
 # Every installed file refers to the others by relative paths, so an installation can be moved.
 include(CMakePackageConfigHelpers)
 
+set(exports ${PROJECT_SOURCE_DIR}/cmake/tracemill.map)
+target_link_options(tracemill PRIVATE LINKER:--version-script=${exports})
+set_target_properties(tracemill PROPERTIES LINK_DEPENDS ${exports})
+
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Tracemill)
 install(TARGETS tracemill EXPORT Tracemill)
 install(TARGETS command)
+if(TARGET tracemill-mpi)
+  install(TARGETS tracemill-mpi COMPONENT mpi)
+endif()
 install(DIRECTORY include/tracemill TYPE INCLUDE)
 install(EXPORT Tracemill FILE TracemillConfig.cmake NAMESPACE Tracemill:: DESTINATION ${package_folder})
 write_basic_package_version_file(TracemillConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
@@ -23,3 +30,9 @@ foreach(tool FastOTF2Converter otf-profiler pallas_print otfmerge otf2vtf otf2sq
   file(CREATE_LINK ${command_from_links} ${PROJECT_BINARY_DIR}/links/${tool} SYMBOLIC)
   install(FILES ${PROJECT_BINARY_DIR}/links/${tool} DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tracemill)
 endforeach()
+
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tracemill)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tracemill)
+
+include(cmake/help.cmake)
+include(cmake/deb.cmake)

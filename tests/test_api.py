@@ -12,6 +12,7 @@ from support.builder import Builder
 
 EXAMPLE = paths.REPOSITORY / "examples/read"
 BUNDLED = paths.REPOSITORY / "examples/imbalance/trace"
+EXPORTS = paths.REPOSITORY / "cmake/tracemill.map"
 SANITIZE = ["-fsanitize=address,undefined"] if os.environ.get("TRACEMILL_SANITIZED") else []
 
 
@@ -67,13 +68,23 @@ def test_the_example_builds_with_pkg_config_and_cmake_and_agrees_with_the_tables
     assert output_of(tmp_path / "longest-call", BUNDLED).splitlines() == expected
 
 
-def test_exactly_the_declared_functions_are_exported(prefix):
+def test_exactly_the_declared_functions_are_exported_each_with_its_release(prefix):
     headers = "".join(header.read_text() for header in prefix.glob("include/tracemill/*.h"))
+    declared = set(re.findall(r"TMILL_API[^;(]*\b(tmill_\w+)\(", headers))
+    listed = {
+        f"{name}@@{release}"
+        for release, block in re.findall(r"(TRACEMILL_[\d.]+) {(.*?)}", EXPORTS.read_text(), re.DOTALL)
+        for name in re.findall(r"(\w+);", block)
+    }
+    assert {symbol.split("@")[0] for symbol in listed} == declared, f"{EXPORTS} lists the functions of the headers"
     (library,) = prefix.glob("**/libtracemill.so")
-    exported = {line.split()[-1] for line in output_of("nm", "-D", "--defined-only", library).splitlines()}
-    assert {name for name in exported if not name.startswith("_")} == set(
-        re.findall(r"TMILL_API[^;(]*\b(tmill_\w+)\(", headers)
-    )
+    symbols = [line.split() for line in output_of("nm", "-D", "--defined-only", library).splitlines()]
+    assert {name for _, kind, name in symbols if kind != "A"} == listed
+
+
+def test_a_program_asks_for_the_library_by_its_version(dump):
+    headers = output_of("objdump", "--private-headers", dump)
+    assert re.search(r"required from libtracemill\.so\.0:\n.* TRACEMILL_0\.1\n", headers)
 
 
 def test_the_installed_link_acts_as_the_tool_and_finds_the_bundled_trace(prefix, tmp_path):
