@@ -1,0 +1,42 @@
+from pathlib import Path
+
+from spack.package import depends_on, license, requires, variant, version
+from spack_repo.builtin.build_systems.cmake import CMakePackage
+
+
+class Tracemill(CMakePackage):
+    """Converts, profiles, analyzes, shrinks, records and shows the execution traces of parallel programs."""
+
+    # The clone that holds this recipe.
+    git = Path(__file__).resolve().parents[5].as_uri()
+
+    license("BSD-3-Clause")
+
+    version("main", branch="main")
+
+    variant("mpi", default=True, description="Share the work among MPI ranks")
+    variant("zfp", default=True, description="Read Pallas traces that are compressed with ZFP")
+
+    requires("platform=linux")
+
+    depends_on("c", type="build")
+    depends_on("cmake@3.18:", type="build")
+    depends_on("pkgconfig", type="build")
+
+    depends_on("jansson")
+    depends_on("libcsv")
+    depends_on("libmicrohttpd@0.9.71:")
+    depends_on("libunistring")
+    depends_on("sqlite")
+    depends_on("zlib-api")
+    depends_on("zstd")
+    depends_on("mpi", when="+mpi")
+    depends_on("zfp+shared", when="+zfp")
+
+    def cmake_args(self) -> "list[str]":
+        return [
+            self.define_from_variant("TRACEMILL_MPI", "mpi"),
+            self.define_from_variant("TRACEMILL_ZFP", "zfp"),
+            self.define("TRACEMILL_PYTHON", False),
+            self.define("BUILD_TESTING", self.run_tests),
+        ]

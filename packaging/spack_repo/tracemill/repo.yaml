@@ -1,0 +1,3 @@
+repo:
+  namespace: tracemill
+  api: v2.0
