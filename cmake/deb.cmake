@@ -12,8 +12,7 @@ set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 # CMake calls the files without a component "Unspecified".
 set(CPACK_COMPONENTS_ALL Unspecified)
@@ -21,6 +20,11 @@ set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_NAME tracemill)
 set(CPACK_DEBIAN_UNSPECIFIED_DESCRIPTION "Converts, profiles, analyzes, shrinks, records and shows OTF2 and other traces.
 This package has the command, the C library and its headers.")
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SUGGESTS "eztrace, tracemill-mpi")
+set(control ${PROJECT_BINARY_DIR}/deb)
+get_target_property(soversion tracemill SOVERSION)
+file(WRITE ${control}/shlibs "libtracemill ${soversion} tracemill (>= ${PROJECT_VERSION})\n")
+file(WRITE ${control}/triggers "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_CONTROL_EXTRA ${control}/shlibs ${control}/triggers)
 if(TRACEMILL_ZFP AND ZFP_INCLUDE AND ZFP_LIBRARY)
   # It is loaded at run time, which dpkg-shlibdeps cannot see.
   get_filename_component(zfp_file ${ZFP_LIBRARY} REALPATH)
