@@ -9,6 +9,8 @@
 #   make bench      measure the speed and memory targets (ONLY=tables or ONLY=tables.memory picks some)
 #   make fuzz       fuzz each parser for FUZZ_SECONDS of CPU under ASan and UBSan (ONLY=otf2 picks some)
 #   make install    install under $(PREFIX); DESTDIR stages it
+#   make deb        make the Debian packages, in $(BUILD)
+#   make test-aarch64   cross-build, and compare the outputs under qemu-user with the native ones (on TRACES)
 #   make clean      remove the build folders
 
 BUILD ?= build
@@ -17,30 +19,37 @@ PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
 BENCH_TRACES ?= $(BUILD)/bench
+TRACES ?= examples/imbalance/trace
 FUZZ_SECONDS ?= 300
 
 # The distribution's Python, which sees the distribution's python3-* packages.
 SYSTEM_PYTHON ?= /usr/bin/python3
-VENV := .venv
+VENV := $(or $(TRACEMILL_VENV),.venv)
 
 # The Debian and Ubuntu packages that each job needs. `make deps-JOB` installs them with those of the build.
 PACKAGES_build := build-essential cmake pkg-config libzstd-dev zlib1g-dev libjansson-dev libunistring-dev libzfp-dev \
 	libsqlite3-dev libcsv-dev libmicrohttpd-dev
+PACKAGES_deb := file
 PACKAGES_test := libotf2-trace-dev otf2-tools python3-venv graphviz eztrace openmpi-bin libopenmpi-dev otf-trace \
 	sqlite3 python3-dev git chromium fonts-liberation
+PACKAGES_test += $(PACKAGES_deb) man-db zsh
 PACKAGES_lint := $(PACKAGES_test) clang-format clang-tidy libeztrace-dev
 # A Node.js from elsewhere brings its own npm, with which Debian's conflicts.
 PACKAGES_lint += $(if $(shell command -v npm),,nodejs npm)
 PACKAGES_fuzz := $(PACKAGES_test) clang libclang-rt-dev llvm
 PACKAGES_bench := libotf2-trace-dev python3-otf2 time otf-trace sqlite3 python3-dev python3-venv
+PACKAGES_aarch64 := gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-user
+PACKAGES_dev := $(PACKAGES_lint) $(PACKAGES_bench) $(PACKAGES_fuzz)
 
 # The sanitizers exit with 1 by default, which a test would take for a refused input.
 SANITIZER_ENV := TRACEMILL_SANITIZED=1 ASAN_OPTIONS=exitcode=99 \
 	UBSAN_OPTIONS=exitcode=99:halt_on_error=1:print_stacktrace=1
 
+DEPS := $(addprefix deps-,test lint bench fuzz deb aarch64 dev)
+
 MAKEFLAGS += --no-print-directory
-.PHONY: all configure deps demo test sanitize lint bench fuzz install clean
-.PHONY: deps-test deps-lint deps-bench deps-fuzz
+.PHONY: all configure deps venv demo test sanitize lint bench fuzz install deb test-aarch64 clean
+.PHONY: $(DEPS)
 
 # Prerequisites run in order, so packages come before the build. CMake's own build is parallel.
 .NOTPARALLEL:
@@ -55,13 +64,15 @@ configure:
 deps:
 	@scripts/install-packages $(PACKAGES_build)
 
-deps-test deps-lint deps-bench deps-fuzz: deps-%:
+$(DEPS): deps-%:
 	@scripts/install-packages $(PACKAGES_build) $(PACKAGES_$*)
 
+# It goes by content and not by time, so that a read-only environment serves any clone.
 $(VENV)/installed: tests/requirements.txt
-	$(SYSTEM_PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet --requirement $<
-	touch $@
+	@cmp -s $< $@ || { echo "Installing the Python packages of $< in $(VENV)."; $(SYSTEM_PYTHON) -m venv $(VENV) && \
+		$(VENV)/bin/python -m pip install --quiet --requirement $< && cp $< $@; }
+
+venv: $(VENV)/installed
 
 node_modules/installed: package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund
@@ -106,5 +117,12 @@ fuzz: deps-fuzz $(VENV)/installed
 install: all
 	cmake --install "$(BUILD)"
 
+deb: override PREFIX = /usr
+deb: deps-deb all
+	cd "$(BUILD)" && cpack
+
+test-aarch64: deps-aarch64 all
+	LIBRARIES="$(filter %-dev,$(PACKAGES_build))" scripts/test-aarch64 "$(BUILD)/tracemill" "$(BUILD)-aarch64" $(TRACES)
+
 clean:
-	rm -rf "$(BUILD)" "$(BUILD)-sanitize" "$(BUILD)-fuzz"
+	rm -rf "$(BUILD)" "$(BUILD)-sanitize" "$(BUILD)-fuzz" "$(BUILD)-aarch64"
