@@ -1,5 +1,5 @@
 /* All tables in one SQLite database. SQLite takes rows from one thread at a time, and the others decode ahead. */
-#include "tables/extract.h"
+#include "tables/relay.h"
 #include "tables/sqlite_rows.h"
 #include "tables/tables.h"
 
@@ -28,73 +28,17 @@ typedef struct {
     sqlite3_stmt *inserts[TMILL_TABLES];
 } conversion;
 
-typedef struct {
-    conversion *all;
-    tmill__extractor extractor;
-} writer;
-
-static bool start(void *worker, void *context) {
-    writer *self = worker;
-    self->all = context;
-    tmill__extractor_init(&self->extractor, self->all->database.run->selection, self->all->options->with_ids);
-    return true;
-}
-
-static void stop(void *worker) { tmill__extractor_free(&((writer *)worker)->extractor); }
-static void free_pending(void *pending) { tmill__pending_free(pending); }
-
-static tmill_status load(writer *self, tmill_error *err) {
+static tmill_status load(void *context, void *own, tmill__extractor *extractor, const tmill__task *task,
+                         tmill_error *err) {
+    conversion *all = context;
+    tmill_status status = task ? tmill__task_wait_turn(task) : TMILL_OK;
+    if (status != TMILL_OK) return status;
     for (unsigned table = 0; table < TMILL_TABLES; table++) {
-        tmill__rows *rows = &self->extractor.rows[table];
-        if (rows->count) tmill__load(&self->all->loader, self->all->inserts[table], rows, &self->extractor.texts.pool);
+        tmill__rows *rows = &extractor->rows[table];
+        if (rows->count) tmill__load(&all->loader, all->inserts[table], rows, &extractor->texts.pool);
         tmill__rows_clear(rows);
     }
-    return tmill__database_status(&self->all->database, err);
-}
-
-static tmill_status flush(void *worker, const tmill__task *task) {
-    tmill_status status = tmill__task_wait_turn(task);
-    return status == TMILL_OK ? load(worker, task->err) : status;
-}
-
-static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
-    writer *self = worker;
-    tmill_status status = tmill__extract(&self->extractor, walk, walk->state, batch, task->err);
-    size_t held = 0;
-    for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++) held += self->extractor.rows[table].count;
-    return status == TMILL_OK && held >= MOST_ROWS ? flush(self, task) : status;
-}
-
-static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
-    return tmill__extract_end(&((writer *)worker)->extractor, walk, walk->state, task->err);
-}
-
-static tmill_status load_events(conversion *all, tmill_error *err) {
-    static const tmill__job job = {.worker_size = sizeof(writer),
-                                   .state_size = sizeof(tmill__pending),
-                                   .start = start,
-                                   .stop = stop,
-                                   .free_state = free_pending,
-                                   .feed = feed,
-                                   .finish = finish,
-                                   .flush = flush};
-    tmill__run run = *all->database.run;
-    tmill__plan plan = {0};
-    run.threads = TMILL_MIN(run.threads, MOST_THREADS);
-    tmill_status status = tmill__plan_groups(&plan, &run.selection->locations, UINT64_MAX)
-                              ? tmill__scan(&run, &plan, &job, all, err)
-                              : tmill__no_memory(err);
-    tmill__plan_free(&plan);
-    return status;
-}
-
-static tmill_status load_definitions(conversion *all, tmill_error *err) {
-    writer self;
-    start(&self, all);
-    tmill_status status = tmill__extract_definitions(&self.extractor, err);
-    if (status == TMILL_OK) status = load(&self, err);
-    stop(&self);
-    return status;
+    return tmill__database_status(&all->database, err);
 }
 
 static void create_index(conversion *all, const char *table, const char *columns) {
@@ -125,8 +69,14 @@ tmill_status tmill__write_sqlite(const tmill__run *run, const tmill__table_optio
             all.inserts[table] = tmill__loader_create(&all.loader, &schema);
     }
     tmill_status status = tmill__database_status(&all.database, err);
-    if (status == TMILL_OK) status = load_events(&all, err);
-    if (status == TMILL_OK) status = load_definitions(&all, err);
+    const tmill__relay relay = {.run = run,
+                                .with_ids = options->with_ids,
+                                .tables = (1 << TMILL_TABLES) - 1,
+                                .most_threads = MOST_THREADS,
+                                .most_rows = MOST_ROWS,
+                                .take = load,
+                                .context = &all};
+    if (status == TMILL_OK) status = tmill__relay_rows(&relay, err);
     if (status == TMILL_OK) status = create_indexes(&all, err);
     tmill__note_nans(&run->selection->trace->notes, all.loader.nans);
     return tmill__database_finish(&all.database, status, err);

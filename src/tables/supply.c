@@ -1,15 +1,9 @@
 #include "tables/supply.h"
 
-#include "tables/extract.h"
 #include "tables/matches.h"
+#include "tables/relay.h"
 
-enum { MOST_THREADS = 4 }; /* more would only wait for the one that takes the batches */
-
-typedef struct {
-    const tmill__supply *supply;
-    tmill__extractor extractor;
-    tmill__arrow_encoder encoder;
-} supplier;
+enum { MOST_THREADS = 4 };
 
 /* Hands over the rows, if there are any, and clears them. With a task, it does so in that task's turn. */
 static tmill_status supply_rows(const tmill__supply *supply, tmill__arrow_encoder *encoder, tmill__rows *rows,
@@ -24,68 +18,25 @@ static tmill_status supply_rows(const tmill__supply *supply, tmill__arrow_encode
     return status;
 }
 
-static bool start(void *worker, void *context) {
-    supplier *self = worker;
-    *self = (supplier){.supply = context};
-    tmill__extractor_init(&self->extractor, self->supply->run->selection, self->supply->with_ids);
-    return true;
+static tmill_status take(void *context, void *encoder, tmill__extractor *rows, const tmill__task *task,
+                         tmill_error *err) {
+    const tmill__supply *supply = context;
+    return supply_rows(supply, encoder, &rows->rows[supply->table], &rows->texts.pool, task, err);
 }
 
-static void stop(void *worker) {
-    supplier *self = worker;
-    tmill__extractor_free(&self->extractor);
-    tmill__arrow_encoder_free(&self->encoder);
-}
-
-static void free_pending(void *pending) { tmill__pending_free(pending); }
-
-static tmill_status hand_over(supplier *self, const tmill__task *task, tmill_error *err) {
-    return supply_rows(self->supply, &self->encoder, &self->extractor.rows[self->supply->table],
-                       &self->extractor.texts.pool, task, err);
-}
-
-static tmill_status flush(void *worker, const tmill__task *task) { return hand_over(worker, task, task->err); }
-
-static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
-    supplier *self = worker;
-    tmill_status status = tmill__extract(&self->extractor, walk, walk->state, batch, task->err);
-    for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++)
-        if (table != self->supply->table) tmill__rows_clear(&self->extractor.rows[table]);
-    bool full = self->extractor.rows[self->supply->table].count >= TMILL_BATCH_ROWS;
-    return status == TMILL_OK && full ? flush(self, task) : status;
-}
-
-static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
-    return tmill__extract_end(&((supplier *)worker)->extractor, walk, walk->state, task->err);
-}
-
-static tmill_status supply_events(const tmill__supply *supply, tmill_error *err) {
-    static const tmill__job job = {.worker_size = sizeof(supplier),
-                                   .state_size = sizeof(tmill__pending),
-                                   .start = start,
-                                   .stop = stop,
-                                   .free_state = free_pending,
-                                   .feed = feed,
-                                   .finish = finish,
-                                   .flush = flush};
-    tmill__run run = *supply->run;
-    tmill__plan plan = {0};
-    run.threads = TMILL_MIN(run.threads, MOST_THREADS);
-    tmill_status status = tmill__plan_groups(&plan, &run.selection->locations, UINT64_MAX)
-                              ? tmill__scan(&run, &plan, &job, (void *)supply, err)
-                              : tmill__no_memory(err);
-    tmill__plan_free(&plan);
-    return status;
-}
+static void free_encoder(void *encoder) { tmill__arrow_encoder_free(encoder); }
 
 tmill_status tmill__supply_table(const tmill__supply *supply, tmill_error *err) {
-    if ((unsigned)supply->table < TMILL_EVENT_TABLES) return supply_events(supply, err);
-    supplier self;
-    start(&self, (void *)supply);
-    tmill_status status = tmill__extract_definitions(&self.extractor, err);
-    if (status == TMILL_OK) status = hand_over(&self, NULL, err);
-    stop(&self);
-    return status;
+    const tmill__relay relay = {.run = supply->run,
+                                .with_ids = supply->with_ids,
+                                .tables = 1U << supply->table,
+                                .most_threads = MOST_THREADS,
+                                .most_rows = TMILL_BATCH_ROWS,
+                                .take = take,
+                                .context = (void *)supply,
+                                .own_size = sizeof(tmill__arrow_encoder),
+                                .free_own = free_encoder};
+    return tmill__relay_rows(&relay, err);
 }
 
 static tmill_status hand_over_all(tmill__lone_table *self, tmill_error *err) {
