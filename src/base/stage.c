@@ -134,10 +134,16 @@ tmill_status tmill__stage_scratch(const tmill__stage *stage, int *fd, tmill_erro
     return TMILL_OK;
 }
 
-bool tmill__stage_rename(const tmill__stage *stage, const char *from, const char *to) {
+tmill_status tmill__stage_rename(const tmill__stage *stage, const char *from, const char *to, size_t *renamed,
+                                 tmill_error *err) {
     tmill__path old_path, new_path;
-    return tmill__make_path(old_path, NULL, "%s/new/%s", stage->hidden, from) == TMILL_OK &&
-           tmill__make_path(new_path, NULL, "%s/new/%s", stage->hidden, to) == TMILL_OK && !rename(old_path, new_path);
+    tmill_status status = tmill__make_path(old_path, err, "%s/new/%s", stage->hidden, from);
+    if (status == TMILL_OK) status = tmill__make_path(new_path, err, "%s/new/%s", stage->hidden, to);
+    if (status != TMILL_OK) return status;
+    if (rename(old_path, new_path))
+        return errno == ENOENT ? TMILL_OK : tmill__fail_system(err, stage->folder, "cannot write there");
+    ++*renamed;
+    return TMILL_OK;
 }
 
 /* Lists what has to move: each staged entry under `prefix`, or its contents where its folder exists already. */

@@ -46,8 +46,9 @@ tmill_status tmill__stage_write(const tmill__stage *stage, const char *name, tmi
 /* A nameless file for reading and writing, on the output's file system. */
 tmill_status tmill__stage_scratch(const tmill__stage *stage, int *fd, tmill_error *err);
 
-/* Renames a staged file, and says whether there was one. */
-bool tmill__stage_rename(const tmill__stage *stage, const char *from, const char *to);
+/* Renames a staged file, if there is one, and then adds 1 to *renamed. */
+tmill_status tmill__stage_rename(const tmill__stage *stage, const char *from, const char *to, size_t *renamed,
+                                 tmill_error *err);
 
 /* Moves everything into place. On failure the folder is as it was. */
 tmill_status tmill__stage_commit(tmill__stage *stage, tmill_error *err);

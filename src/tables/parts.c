@@ -78,16 +78,16 @@ static tmill_status flush(void *worker, const tmill__task *task) {
 
 static void free_pending(void *pending) { tmill__pending_free(pending); }
 
-/* Chains without rows left no part. Numbers the others from 0, and returns how many there are. */
-static size_t renumber(const conversion *all, unsigned table) {
-    size_t parts = 0;
-    for (size_t chain = 0; chain < all->plan.chains.count; chain++) {
+/* Chains without rows left no part. Numbers the others from 0, and counts them. */
+static tmill_status renumber(const conversion *all, unsigned table, size_t *parts, tmill_error *err) {
+    tmill_status status = TMILL_OK;
+    for (size_t chain = 0; status == TMILL_OK && chain < all->plan.chains.count; chain++) {
         part_name from, to;
         name_part(from, table, chain, tmill__table_extension(all->options));
-        name_part(to, table, parts, tmill__table_extension(all->options));
-        parts += tmill__stage_rename(&all->stage, from, to);
+        name_part(to, table, *parts, tmill__table_extension(all->options));
+        status = tmill__stage_rename(&all->stage, from, to, parts, err);
     }
-    return parts;
+    return status;
 }
 
 /* Writes the definitions, and an empty part for each table that has no other. */
@@ -98,7 +98,9 @@ static tmill_status write_the_rest(conversion *all, tmill_error *err) {
     tmill_status status = tmill__extract_definitions(&self->extractor, err);
     for (unsigned table = 0; status == TMILL_OK && table < TMILL_TABLES; table++) {
         if (table == TMILL_TABLE_ATTRIBUTES && !all->options->with_ids) continue;
-        if (table < TMILL_EVENT_TABLES && renumber(all, table)) continue;
+        size_t parts = 0;
+        if (table < TMILL_EVENT_TABLES) status = renumber(all, table, &parts, err);
+        if (status != TMILL_OK || parts) continue;
         tmill__table_file file = {0};
         tmill__delivery *delivery = &self->deliveries[table];
         name_part(self->names[table], table, 0, "");
