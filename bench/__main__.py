@@ -21,7 +21,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--build", type=Path, default="build", help="holds tracemill, make-trace and otf2-read")
     parser.add_argument("--traces", type=Path, default="build/bench", help="keeps the generated and unpacked traces")
     parser.add_argument("--archives", type=Path, default="../shared/traces/otf2", help="real traces, as NAME.tar.xz")
-    parser.add_argument("--scratch", type=Path, default="/dev/shm", help="a tmpfs with 4 GB free, for the output")
+    parser.add_argument("--scratch", type=Path, default="/dev/shm", help="a tmpfs with 14 GB free, for the output")
     parser.add_argument("--runs", type=int, default=5, help="timed runs of each command; the best one counts")
     options = parser.parse_args()
     if options.runs < 1:

@@ -1,8 +1,12 @@
 """The groups of targets. Each module names its sections in SECTIONS, and has one row here."""
 
-from bench.groups import analysis, otf1, perfetto, profile, python, record, sqlite, tables, tmill, view
+from collections.abc import Callable, Iterator, Mapping
 
-GROUPS = {
+from bench.context import Bench
+from bench.groups import analysis, otf1, perfetto, profile, python, record, sqlite, tables, tmill, view
+from bench.report import Row
+
+GROUPS: dict[str, Mapping[str, Callable[[Bench], Iterator[Row]]]] = {
     "tables": tables.SECTIONS,
     "profile": profile.SECTIONS,
     "tmill": tmill.SECTIONS,
