@@ -81,7 +81,9 @@ tmill_status tmill__job_begin(tmill_job *job, const char *const *options, const 
 
 static void *do_work(void *argument) {
     tmill_job *job = argument;
+    job->reader->trace->cancel = &job->cancel;
     tmill_status status = job->work(job, job->context, &job->err);
+    job->reader->trace->cancel = NULL;
     pthread_mutex_lock(&job->lock);
     job->status = status;
     job->ended = true;

@@ -1,28 +1,23 @@
 #include "cli/command.h"
+#include "engine/place.h"
 #include "view/viewer.h"
-
-#include <libgen.h>
 
 enum { OUTPUT };
 
 static const cli_option options[] = {[OUTPUT] = {"output", 'o', "FILE", "the page to write, such as report.html"}};
 
 static tmill_status write_report(cli_session *session, tmill__viewer *viewer, tmill__stage *stage) {
-    const char *path = session->given[OUTPUT], *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *path = session->given[OUTPUT];
     tmill_error *err = &session->err;
     tmill__buffer page = {0};
     tmill__tally notes[TMILL_NOTE_KINDS];
-    tmill__path folder;
-    tmill_status status = tmill__refuse_input(session->trace, path, err);
-    if (status == TMILL_OK) status = tmill__make_path(folder, err, "%s", path);
-    if (status == TMILL_OK) status = tmill__stage_open(stage, dirname(folder), session->force, err);
-    if (status == TMILL_OK) status = tmill__stage_claim(stage, name, err);
+    tmill_status status = tmill__claim_place(stage, session->trace, path, NULL, session->force, err);
     if (status == TMILL_OK) status = tmill__viewer_load(viewer, err);
     memcpy(notes, session->trace->notes.tallies, sizeof notes); /* the later passes note the same again */
     if (status == TMILL_OK) status = tmill__viewer_analyze(viewer, err);
     if (status == TMILL_OK) status = tmill__viewer_report(viewer, &page, err);
     memcpy(session->trace->notes.tallies, notes, sizeof notes);
-    if (status == TMILL_OK) status = tmill__stage_write(stage, name, &page, err);
+    if (status == TMILL_OK) status = tmill__stage_write(stage, basename(path), &page, err);
     free(page.at);
     return tmill__run_commit(&session->run, stage, status, err);
 }
