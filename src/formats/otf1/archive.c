@@ -88,8 +88,8 @@ static tmill_status find_files(otf1_archive *archive, const tmill__id_map *place
         if (stream->present[file] != OTF1_PLAIN) stream->present[file] = (uint8_t)form;
         if (stream->present[file] != form) continue;
         uint64_t size = 0;
-        tmill__stamp stamp = tmill__stamp_at(dirfd(listing), entry->d_name, &size);
-        if (file == OTF1_EVENTS) stream->stamps[file] = stamp, stream->size = size;
+        stream->stamps[file] = tmill__stamp_at(dirfd(listing), entry->d_name, &size);
+        if (file == OTF1_EVENTS) stream->size = size;
         stored += size;
     }
     archive->trace->defs.most_bytes = tmill__most_held(stored);
