@@ -133,7 +133,11 @@ static tmill_status visit_earlier(cli_session *session, const char *folder, bool
 /* No rank makes its file before all are past MPI_Init, so whatever is there now is from an earlier run. */
 static tmill_status clear_earlier(cli_session *session, const char *folder) {
     tmill_status status = visit_earlier(session, folder, false);
-    return status == TMILL_OK && !cli_find_launch().rank ? visit_earlier(session, folder, true) : status;
+    if (status != TMILL_OK || cli_find_launch().rank) return status;
+    tmill__stage trial; /* a folder that takes no files would otherwise show only once the program runs */
+    status = tmill__stage_open(&trial, folder, false, &session->err);
+    tmill__stage_close(&trial);
+    return status == TMILL_OK ? visit_earlier(session, folder, true) : status;
 }
 
 static tmill_status set_variables(cli_session *session, const char *folder) {

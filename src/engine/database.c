@@ -2,6 +2,7 @@
 
 #include "engine/place.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
 enum { WAIT_MS = 20, MOST_WAITS = 60 * 1000 / WAIT_MS, STEPS_BETWEEN_CHECKS = 1 << 16 };
@@ -19,11 +20,15 @@ bool tmill__database_check(tmill__database *self, int code) {
     if (self->status != TMILL_OK || code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
         return self->status == TMILL_OK;
     int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(self->handle) : 0;
+    /* SQLite tries to read a journal that it could not create, and keeps only that second cause. */
+    const char *why = code == SQLITE_CANTOPEN && cause == ENOENT
+                          ? "its journal cannot be created, as when the disk is full"
+                      : cause ? strerror(cause)
+                              : sqlite3_errmsg(self->handle);
     self->status = code == SQLITE_NOMEM ? tmill__no_memory(&self->err) : tmill__run_check(self->run, &self->err);
     if (self->status == TMILL_OK)
-        self->status =
-            tmill__fail(&self->err, TMILL_ERR_IO, self->path, TMILL_NO_OFFSET, "cannot %s: %s",
-                        self->existed ? "add to it" : "write", cause ? strerror(cause) : sqlite3_errmsg(self->handle));
+        self->status = tmill__fail(&self->err, TMILL_ERR_IO, self->path, TMILL_NO_OFFSET, "cannot %s: %s",
+                                   self->existed ? "add to it" : "write", why);
     return false;
 }
 
@@ -79,17 +84,18 @@ static tmill_status find_place(tmill__database *self, bool force, tmill__path pl
         status = tmill__make_path(place, err, "%s%s", name, endings[i]);
         if (status == TMILL_OK) status = tmill__stage_claim(&self->stage, place, err);
     }
+    if (status == TMILL_OK) status = tmill__stage_create(&self->stage, name, &self->file, err);
     return status == TMILL_OK ? tmill__make_path(place, err, "%s%s/new/%s", start, self->stage.hidden, name) : status;
 }
 
 bool tmill__database_open(tmill__database *self, const tmill__run *run, const char *path, tmill__database_mode mode) {
     tmill__path place;
     struct stat about;
-    *self = (tmill__database){.run = run, .path = path};
+    *self = (tmill__database){.run = run, .path = path, .file.fd = -1};
     self->existed = mode == TMILL_DATABASE_APPEND && !stat(path, &about) && S_ISREG(about.st_mode);
     self->status = find_place(self, mode == TMILL_DATABASE_REPLACE, place);
     if (self->status != TMILL_OK) return false;
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (self->existed ? 0 : SQLITE_OPEN_CREATE);
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
     /* No other process sees a staged file, and some cluster file systems have no locks. */
     if (!tmill__database_check(self, sqlite3_open_v2(place, &self->handle, flags, self->existed ? NULL : "unix-none")))
         return false;
@@ -111,6 +117,8 @@ tmill_status tmill__database_finish(tmill__database *self, tmill_status status, 
         sqlite3_busy_handler(self->handle, NULL, NULL);
         sqlite3_exec(self->handle, "PRAGMA schema_version", NULL, NULL, NULL);
     }
+    tmill_status closed = tmill__output_close(&self->file, status == TMILL_OK ? err : NULL);
+    if (status == TMILL_OK) status = closed;
     sqlite3_close(self->handle);
     if (!self->existed) status = tmill__run_commit(self->run, &self->stage, status, err);
     tmill__stage_close(&self->stage);

@@ -16,6 +16,7 @@ typedef struct tmill__database {
     const char *path;
     bool existed;       /* so it is written in place */
     tmill__stage stage; /* beside it, also for scratch files */
+    tmill__output file; /* the staged one, held to hear the errors of closing it, which SQLite ignores */
     tmill_status status;
     tmill_error err;
 } tmill__database;

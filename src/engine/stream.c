@@ -14,7 +14,7 @@ typedef struct {
 } source;
 
 struct tmill__stream {
-    const tmill__format *format;
+    const tmill__trace *trace;
     source *sources;
     void **heap;
     size_t count, live;
@@ -28,7 +28,7 @@ static bool comes_first(const void *left, const void *right) {
 }
 
 static void release(const tmill__stream *stream, source *from) {
-    if (from->cursor) stream->format->close_cursor(from->cursor);
+    if (from->cursor) stream->trace->format->close_cursor(from->cursor);
     tmill__walk_free(&from->walk);
     tmill__batch_free(&from->read);
     memset(from, 0, sizeof *from);
@@ -40,7 +40,9 @@ static tmill_status fill(tmill__stream *stream, source *from, tmill_error *err) 
         from->batch = &from->read;
         from->list = from->next = 0;
         if (!tmill__batch_reset(&from->read, stream->batch_events)) return tmill__no_memory(err);
-        tmill_status status = from->walk.over ? TMILL_OK : stream->format->next(from->cursor, &from->read, err);
+        tmill_status status = tmill__check_cancel(stream->trace->cancel, err);
+        if (status == TMILL_OK && !from->walk.over)
+            status = stream->trace->format->next(from->cursor, &from->read, err);
         if (status == TMILL_OK && !from->read.count) {
             tmill__walk_finish(&from->walk);
             release(stream, from);
@@ -59,7 +61,7 @@ tmill_status tmill__stream_open(const tmill__selection *selection, const tmill__
     tmill__stream *stream = calloc(1, sizeof *stream);
     *out = NULL;
     if (!stream) return tmill__no_memory(err);
-    stream->format = selection->trace->format;
+    stream->trace = selection->trace;
     stream->batch_events = count > FEW_SOURCES ? LEAN_EVENTS : TMILL_BATCH_EVENTS;
     stream->sources = calloc(count + 1, sizeof *stream->sources);
     stream->heap = calloc(count + 1, sizeof *stream->heap);
@@ -69,7 +71,7 @@ tmill_status tmill__stream_open(const tmill__selection *selection, const tmill__
         source *from = &stream->sources[stream->count++];
         tmill__range range = {location, location->first_piece, location->pieces, count > FEW_SOURCES};
         if (!tmill__walk_start(&from->walk, selection, location, as_stored)) status = tmill__no_memory(err);
-        if (status == TMILL_OK) status = stream->format->seek(selection->trace, &range, &from->cursor, err);
+        if (status == TMILL_OK) status = stream->trace->format->seek(selection->trace, &range, &from->cursor, err);
         if (status == TMILL_OK) status = tmill__walk_resume(&from->walk, from->cursor, err);
         if (status == TMILL_OK) status = fill(stream, from, err);
         if (from->batch) stream->heap[stream->live++] = from;
