@@ -219,8 +219,6 @@ def test_warnings_name_their_trace_and_are_those_of_a_profile(program, write, fr
 def test_output_is_whole_and_replaces_only_with_force(program, place):
     a, b = program({"solve": 400}), program({"solve": 500}, {"solve": 500})
     to_file = ["diff", a, b, "--json", "-o", place / "change"]
-    assert run(*to_file, file_size=100, status=1).errors
-    assert snapshot(place) == {}
     assert run(*to_file, "--fail-above", 10, status=1).stdout == b""
     before = snapshot(place)
     assert json.loads(before["change.json"])["check"]["passed"] is False

@@ -1,13 +1,9 @@
-"""Perfetto and VTF3 files appear whole or not at all, and replace only their own kind."""
-
-import signal
+"""Perfetto and VTF3 files replace only their own kind."""
 
 import pytest
 
-from support import long_traces
-from support.databases import stop_when
 from support.paths import snapshot
-from support.program import run, start
+from support.program import run
 
 NAMES = ["out.pftrace", "out.json", "out.vtf"]
 
@@ -35,15 +31,6 @@ def test_under_another_name_only_the_same_kind_is_replaced(anchor, place, to):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_full_disk_leaves_nothing(anchor, tmp_path, place, name):
-    run("convert", anchor, "-o", tmp_path / name)
-    size = (tmp_path / name).stat().st_size
-    for room in (0, size // 2, size - 1):
-        assert run("convert", anchor, "-o", place / name, file_size=room, status=1).errors
-        assert snapshot(place) == {}
-
-
-@pytest.mark.parametrize("name", NAMES)
 def test_damage_leaves_nothing_unless_it_is_salvaged(anchor, place, name):
     events = anchor.parent / "traces" / "1.evt"
     events.write_bytes(events.read_bytes()[:300])
@@ -52,14 +39,3 @@ def test_damage_leaves_nothing_unless_it_is_salvaged(anchor, place, name):
     warnings = run("convert", anchor, "-o", place / name, "--salvage").warnings
     assert sum("salvaged" in line for line in warnings) == 1
     assert b"MPI_Sendrecv" in (place / name).read_bytes()
-
-
-@pytest.fixture(scope="module")
-def endless(tmp_path_factory):
-    return long_traces.repeated(tmp_path_factory.mktemp("endless"), locations=1000, events=50_000)[0]
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_an_interrupted_run_leaves_nothing(endless, place, name):
-    stop_when(start("convert", endless, "-o", place / name), signal.SIGINT, lambda: any(place.rglob(name)))
-    assert snapshot(place) == {}

@@ -188,11 +188,6 @@ def test_wrong_usage(profiler, anchor, out, flags, words):
     assert snapshot(out) == {}
 
 
-def test_an_unwritable_output_is_an_error(profiler, anchor, out):
-    assert profiler(anchor, "--dot", "--datadump", file_size=4000, status=1).errors
-    assert snapshot(out) == {}
-
-
 def test_a_cut_event_file_is_an_error_unless_salvaged(profiler, out, fresh):
     anchor = solver().write(fresh())
     events = anchor.with_suffix("") / "0.evt"

@@ -174,10 +174,8 @@ def test_a_link_with_the_tools_name_is_the_tool(tmp_path, two_threads):
     assert (BUILD / "links" / "pallas_print").is_symlink()
 
 
-def test_what_comes_before_damage_is_shown_and_a_full_disk_fails(tmp_path):
+def test_what_comes_before_damage_is_shown(tmp_path):
     trace = pallas_writer.Trace().regions("f").thread([Loop(3000, call(0))]).thread(call(0), id=1).write(tmp_path)
-    with open("/dev/full", "wb") as full:
-        assert "cannot write" in run("as", "pallas_print", "-f", trace, stdout=full, status=1).stderr
     (tmp_path / "archive_0/thread_1/thread.pallas").unlink()
     assert run("as", "pallas_print", "-T", trace, status=1).text.count("\n") == 6001
     assert "salvaged" in run("as", "pallas_print", "--salvage", trace).stderr

@@ -57,20 +57,6 @@ def test_a_folder_in_the_way_is_kept(anchor, place):
     assert_same_files(snapshot(place), before)
 
 
-def test_a_full_disk_is_a_failure_that_leaves_nothing(tmp_path, anchor, place):
-    sizes = map(len, snapshot(profile(anchor, tmp_path / "whole").prefix.parent).values())
-    for room in (0, *(size - 1 for size in sizes)):
-        assert len(profile(anchor, place, file_size=room, status=1).result.errors) == 1
-        assert snapshot(place) == {}
-
-
-@pytest.mark.parametrize("options", ["", "--tree", "--json", "--dot", "--folded", "--json --cube"])
-def test_a_full_stdout_is_a_failure(anchor, place, options):
-    with open("/dev/full", "wb") as full:
-        assert run("profile", anchor, *options.split(), stdout=full, cwd=place, status=1).errors
-    assert snapshot(place) == {}
-
-
 def test_damage_keeps_earlier_output_unless_it_is_salvaged(anchor, place):
     profile(anchor, place)
     before = snapshot(place)

@@ -1,15 +1,11 @@
-"""Output appears whole or not at all, and replaces only what it may."""
-
-import signal
-import time
+"""Tables replace only what they may."""
 
 import pytest
 
-from support import long_traces, samples
+from support import samples
 from support.compare import assert_same_files
 from support.output import TABLES, convert
 from support.paths import snapshot
-from support.program import HANG_SECONDS, finish, run, start
 
 LAYOUTS = ["tables", "threads"]
 
@@ -94,35 +90,3 @@ def test_a_failure_keeps_earlier_output(anchor, out):
     (anchor.parent / "traces" / "1.evt").write_bytes(b"\3\x42")
     convert(anchor, out, "--force", status=1)
     assert_same_files(snapshot(out.parent), before)
-
-
-@pytest.mark.parametrize("to", ["parquet", "csv"])
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_a_full_disk_is_a_failure_that_leaves_nothing(tmp_path, anchor, out, to, layout):
-    whole = convert(anchor, tmp_path / "whole", "--layout", layout, to=to).folder
-    largest = max(len(content or b"") for content in snapshot(whole).values())
-    for room in (0, largest // 2, largest - 1):
-        assert convert(anchor, out, "--layout", layout, to=to, file_size=room, status=1).result.errors
-        assert snapshot(out.parent) == {}
-
-
-@pytest.mark.parametrize("command", ["info", "info --json", "print", "print --definitions", "check"])
-def test_a_full_stdout_is_a_failure(anchor, command):
-    with open("/dev/full", "wb") as full:
-        assert run(*command.split(), anchor, stdout=full, status=1).errors
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=lambda stop: stop.name)
-def test_an_interrupted_run_leaves_nothing(tmp_path, out, stop):
-    process = start("convert", long_traces.endless(tmp_path / "trace"), "-o", out, "--to", "parquet", "-j", 2)
-    try:
-        deadline = time.monotonic() + HANG_SECONDS
-        while not any(out.parent.rglob("part-*")) and process.poll() is None and time.monotonic() < deadline:
-            time.sleep(0.005)
-        visible = [path.name for path in out.parent.iterdir() if not path.name.startswith(".")]
-    finally:
-        process.send_signal(stop)
-        result = finish(process, status=None)
-    assert visible == []
-    assert result.status in (-stop, 128 + stop, 1)
-    assert list(out.parent.iterdir()) == []

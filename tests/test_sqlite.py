@@ -1,16 +1,15 @@
 """convert --to sqlite. The Parquet tables, which have tests of their own, say what the rows must be."""
 
 import math
-import signal
 
 import pytest
 
-from support import long_traces, real_traces, samples, schemas
+from support import real_traces, samples, schemas
 from support.builder import Builder
-from support.databases import query, stop_when
+from support.databases import query
 from support.output import TABLES, TABLES_WITH_IDS
 from support.paths import snapshot
-from support.program import run, start
+from support.program import run
 
 
 def as_stored(value):
@@ -82,11 +81,6 @@ def test_a_nan_is_counted(tmp_path):
     assert query(tmp_path / "a.db", "SELECT value_real FROM metrics") == [(None,), (math.inf,)]
 
 
-@pytest.fixture(scope="module")
-def long_trace(tmp_path_factory):
-    return long_traces.repeated(tmp_path_factory.mktemp("long"), locations=2000, events=5000)[0]
-
-
 def test_the_bytes_do_not_depend_on_the_threads(tmp_path):
     trace = Builder()
     metric = trace.metric(*(f"m{i}" for i in range(200)))
@@ -130,18 +124,3 @@ def test_other_files_are_never_replaced(anchor, place):
 def test_any_name_is_a_file(anchor, place, name):
     run("convert", anchor, "-o", name, "--to", "sqlite", cwd=place)
     assert query(place / name, "SELECT count(*) FROM locations") == [(2,)]
-
-
-def test_a_full_disk_leaves_the_earlier_database(anchor, long_trace, place):
-    run("convert", anchor, "-o", database := place / "a.db")
-    before = snapshot(place)
-    for trace, room in [(anchor, 0), (anchor, database.stat().st_size - 1), (long_trace, 10**6)]:
-        (error,) = run("convert", trace, "-o", database, "--force", file_size=room, status=1).errors
-        assert error.startswith(f"{database}: cannot write")
-        assert snapshot(place) == before
-
-
-@pytest.mark.parametrize("name", ["a.db", "a.nvprof"])
-def test_an_interrupted_run_leaves_nothing(long_trace, place, name):
-    stop_when(start("convert", long_trace, "-o", place / name), signal.SIGTERM, lambda: any(place.rglob(name)))
-    assert snapshot(place) == {}

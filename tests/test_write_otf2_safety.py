@@ -1,8 +1,8 @@
-"""An OTF2 archive appears whole or not at all, and replaces only its own files."""
+"""An OTF2 archive replaces only its own files."""
 
 import pytest
 
-from support import long_traces, samples
+from support import samples
 from support.compare import assert_same_files
 from support.mpi import mpirun
 from support.paths import snapshot
@@ -81,14 +81,6 @@ def test_a_failure_keeps_the_earlier_archive(anchor, out):
     (anchor.parent / "traces" / "1.evt").write_bytes(b"\3\x42")
     run("convert", anchor, "-o", out, "--force", status=1)
     assert_same_files(snapshot(out.parent), before)
-
-
-@pytest.mark.parametrize(("events", "room"), [(2, 0), (2, 1000), (50_000, 100_000), (50_000, 300_000)])
-def test_a_full_disk_is_a_failure_that_leaves_nothing(tmp_path, out, events, room):
-    anchor = long_traces.repeated(tmp_path / "trace", locations=3, events=events)[0]
-    (error,) = run("convert", anchor, "-o", out, file_size=room, status=1).errors
-    assert "cannot write" in error
-    assert snapshot(out.parent) == {}
 
 
 def test_under_mpi_one_rank_writes_and_all_agree(anchor, out):

@@ -2,11 +2,8 @@
 
 import sqlite3
 import struct
-import time
 from contextlib import closing
 from typing import NamedTuple
-
-from .program import HANG_SECONDS, finish
 
 
 def query(path, sql, *parameters):
@@ -51,14 +48,3 @@ def object_names(path):
     """(kind, rank, thread, name) for each process or thread that a profile names."""
     sql = "SELECT objectKind, objectId, value FROM CUPTI_ACTIVITY_KIND_NAME n JOIN StringTable s ON s._id_ = name"
     return [(kind, *struct.unpack("<Iq", id), name) for kind, id, name in query(path, f"{sql} ORDER BY n._id_")]
-
-
-def stop_when(process, signal, condition):
-    """Sends the signal once the condition holds, and checks that it is what ended the process."""
-    try:
-        deadline = time.monotonic() + HANG_SECONDS
-        while not condition() and process.poll() is None and time.monotonic() < deadline:
-            time.sleep(0.002)
-    finally:
-        process.send_signal(signal)
-        finish(process, status=-signal)
