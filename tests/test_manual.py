@@ -1,0 +1,198 @@
+"""The manual's commands run as they are written, its links lead somewhere, and it has every option."""
+
+import functools
+import os
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import manual, mpi, otf2_library, pallas_writer, samples, task_lists, tools
+from support.paths import BUILD, REPOSITORY
+from support.program import PROGRAM, SANITIZED, run
+
+# By how they start. Their flags for tracemill and their targets for make are still checked.
+NOT_RUN = {
+    r"make|cmake": "builds the project, or runs these tests",
+    r"sudo apt-get|pip|spack": "installs from the network",
+    r"srun": "needs Slurm",
+    r"podman|docker|apptainer": "needs a container engine",
+    r"source PREFIX|fpath": "belongs in a shell's start-up file",
+    r"build-fuzz/|build/fuzz-replay": "needs an input on which a fuzzer has failed",
+}
+
+# The viewer runs until it is stopped, so it is stopped once it has given its address.
+VIEW = "exec 3< <(exec {}\n); read -u 3 address; kill $!; wait $! || [ $? = 143 ]; [[ $address = http://* ]]"
+WRITER = """#define main calls
+#include "{}/tests/programs/otf2_calls.c"
+#undef main
+int main(void) {{ return calls(3, (char *[]){{"writer", ".", "plain", 0}}); }}
+"""
+
+
+def why_not_run(command):
+    return next((why for start, why in NOT_RUN.items() if re.match(start, command)), None)
+
+
+def is_complete(span):
+    """Not a synopsis, nor only a command's name."""
+    return re.match(r"tracemill .*\b(TRACE|CSV|run\.tmill)\b", span) and not re.search(r"\[|\.\.\.|FORMAT", span)
+
+
+BLOCKS = [block for page in manual.PAGES for block in manual.blocks(page)]
+SPANS = [manual.Block(page.name, "sh", span) for page in manual.PAGES for span in manual.spans(page)]
+SHELL = [block for block in BLOCKS if block.language == "sh"]
+SCRIPTS = [block for block in SHELL if not all(map(why_not_run, block.commands))]
+SCRIPTS += [span for span in SPANS if is_complete(span.code)]
+LEFT_OUT = [command for block in SHELL for command in block.commands if why_not_run(command)]
+
+
+def place_of(block):
+    return block.place
+
+
+@functools.cache
+def commands():
+    return re.findall(r"^  ((?:as )?\S+)", run("--help").text, re.MULTILINE)
+
+
+@functools.cache
+def options(command):
+    """The spellings of each option that the command's help lists."""
+    lines = re.findall(r"^ +(-\S+(?: -\S+)?)", run(*command.split(), "--help").text, re.MULTILINE)
+    return [re.findall(r"(?<!\S)--?\w[\w-]*", line) for line in lines]
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """Small traces, under the names that the pages use."""
+    folder = tmp_path_factory.mktemp("manual")
+    anchor = samples.application().write(folder)
+    for name in "run", "before", "after", "TRACE":
+        samples.application().write(folder / name)
+    counted = samples.application()
+    counted.streams[0].sample(9000, counted.metric("PAPI_FP_OPS"), 7)
+    run("convert", counted.write(tmp_path_factory.mktemp("counted")), "-o", folder / "wrf.otf")
+    for name, *flags in ["trace.otf"], ["run.tmill"], ["out", "--to", "parquet"]:
+        run("convert", anchor, "-o", folder / name, *flags)
+    call = [pallas_writer.enter(0), pallas_writer.leave(0)]
+    pallas_writer.Trace().regions("f").thread(call).write(folder).rename(folder / "eztrace_log.pallas")
+    for name in "tasks.csv", "CSV":
+        task_lists.write(folder / name)
+    (folder / "writer.c").write_text(WRITER.format(REPOSITORY))
+    (folder / "program").symlink_to(shutil.which("echo"))
+    (folder / "build").symlink_to(BUILD)
+    return folder
+
+
+@pytest.fixture
+def here(files, tmp_path, block):
+    """A folder with those files, less any that the block writes."""
+    folder = shutil.copytree(files, tmp_path / "here", symlinks=True)
+    for name in {"out", "run.tmill"} & set(re.findall(r"(?:-o |--outputDir=)(\S+)", block.code)):
+        shutil.rmtree(folder / name) if name == "out" else (folder / name).unlink()
+    return folder
+
+
+def provide_programs(script, folder):
+    if re.search(r"tracemill record|LD_PRELOAD", script) and SANITIZED:
+        pytest.skip("libraries are preloaded ahead of the sanitizer's runtime")
+    for name in re.findall(r"^(mpirun|sqlite3) ", script, re.MULTILINE):
+        tools.required(name)
+    if "tracemill record" in script:
+        tools.required("eztrace")
+    for name in re.findall(r"\./(app|mpi-program)\b", script):
+        program = otf2_library.built("tests/programs/recorded_mpi.c", compiler=tools.required("mpicc"))
+        shutil.copy(program, folder / name)
+    if "./writer" in script:
+        run("writer.c", "-lotf2", "-o", "writer", program="cc", cwd=folder)
+
+
+@pytest.mark.parametrize("block", SCRIPTS, ids=place_of)
+def test_shell_commands_run(block, here):
+    lines = [
+        VIEW.format(line) if "tracemill view" in line else line for line in block.commands if not why_not_run(line)
+    ]
+    script = "\n".join(lines).replace("/usr/local/lib/tracemill/", f"{BUILD}/")
+    provide_programs(script, here)
+    path = os.pathsep.join([str(PROGRAM.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
+    launcher = {"OMPI_MCA_rmaps_base_oversubscribe": 1, "OMPI_MCA_hwloc_base_binding_policy": "none"}
+    env = mpi.environment(PATH=path, SSH_CONNECTION="so that no browser opens", **launcher)
+    run("-e", "-x", "-c", script, program="bash", cwd=here, env=env)
+
+
+@pytest.mark.parametrize("block", [block for block in BLOCKS if block.language == "python"], ids=place_of)
+def test_python_code_runs(block, here, monkeypatch):
+    monkeypatch.chdir(here)
+    exec(compile(block.code, block.place, "exec"), {})
+
+
+def check_words(line):
+    """What a line tells tracemill or make, which may stand after a launcher or be the name of an image."""
+    if target := re.search(r"(?:^| )make ([a-z][\w-]*)", line):
+        assert re.search(rf"^([\w-]+ )*{target[1]}( [\w-]+)*:", (REPOSITORY / "Makefile").read_text(), re.MULTILINE), (
+            line
+        )
+    found = re.search(r"(?:^|[ /])tracemill(?:\.sif)? +((?:as )?\S+)(.*)", line)
+    if (
+        not found
+        or re.search(r"\b(build|install) ", line[: found.start() + 1])
+        or re.match(r"-|COMMAND|as( TOOL)?$", found[1])
+    ):
+        return
+    command = "as FastOTF2Converter" if found[1].startswith("/data/") else found[1]
+    assert command in commands(), line
+    words = shlex.split(re.sub(r"[][|]", " ", found[2].split(" -- ")[0]), comments=True)
+    flags = {word.split("=")[0] for word in words if word.startswith("-")}
+    assert flags <= {spelling for option in options(command) for spelling in option}, line
+
+
+@pytest.mark.parametrize("command", LEFT_OUT, ids=lambda command: f"{command.split('  ')[0]}: {why_not_run(command)}")
+def test_a_command_that_cannot_run_here_has_the_right_words(command):
+    check_words(command)
+
+
+def test_commands_within_sentences_have_the_right_words():
+    assert len(SPANS) > 100
+    for span in SPANS:
+        check_words(span.code)
+
+
+def test_the_check_of_words_finds_faults():
+    for line in (
+        "srun tracemill convert T --too csv",
+        "podman run tracemill /data/t --out=o",
+        "tracemill shrink",
+        "make tea",
+    ):
+        with pytest.raises(AssertionError):
+            check_words(line)
+
+
+@pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
+def test_links_resolve(page):
+    for link in manual.links(page):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert "://" in link or (target.exists() and (not anchor or anchor in manual.anchors(target))), link
+
+
+def test_links_lead_from_the_readme_to_every_page():
+    reached = manual.PAGES[:1]
+    for page in reached:
+        targets = {(page.parent / link.partition("#")[0]).resolve() for link in manual.links(page)}
+        reached += targets.intersection(manual.PAGES).difference(reached)
+    assert set(reached) == set(manual.PAGES)
+
+
+def test_every_option_is_on_a_page_about_its_command():
+    texts, missing = {page.name: page.read_text() for page in manual.PAGES}, []
+    for command in commands():
+        about = [text for name, text in texts.items() if name == "commands.md" or f"tracemill {command}" in text]
+        shown = set(re.findall(r"(?<![\w-])--?\w[\w-]*", "\n".join(about)))
+        assert options(command)
+        missing += [f"{command} {option[-1]}" for option in options(command) if shown.isdisjoint(option)]
+    assert missing == []
