@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import manual, mpi, otf2_library, pallas_writer, samples, task_lists, tools
+from support import manual, mpi, otf2_library, package, pallas_writer, samples, task_lists, tools
 from support.paths import BUILD, REPOSITORY
 from support.program import PROGRAM, SANITIZED, run
 
@@ -63,6 +63,8 @@ def commands():
 def options(command):
     """The spellings of each option that the command's help lists."""
     lines = re.findall(r"^ +(-\S+(?: -\S+)?)", run(*command.split(), "--help").text, re.MULTILINE)
+    if command.startswith("as "):  # a tool takes a long option with one dash or two
+        lines = [re.sub(r"--?(\w[\w-]+)", r"-\1 --\1", line) for line in lines]
     return [re.findall(r"(?<!\S)--?\w[\w-]*", line) for line in lines]
 
 
@@ -83,7 +85,7 @@ def files(tmp_path_factory):
     for name in "tasks.csv", "CSV":
         task_lists.write(folder / name)
     (folder / "writer.c").write_text(WRITER.format(REPOSITORY))
-    (folder / "program").symlink_to(shutil.which("echo"))
+    shutil.copy(shutil.which("echo"), folder / "program")
     (folder / "build").symlink_to(BUILD)
     return folder
 
@@ -126,6 +128,8 @@ def test_shell_commands_run(block, here):
 
 @pytest.mark.parametrize("block", [block for block in BLOCKS if block.language == "python"], ids=place_of)
 def test_python_code_runs(block, here, monkeypatch):
+    if "import tracemill" in block.code:
+        package.load()
     monkeypatch.chdir(here)
     exec(compile(block.code, block.place, "exec"), {})
 

@@ -27,6 +27,8 @@ otf2    analyze {}
 otf2    analyze {} --force --json --cube -o a/run
 tmill   diff {} {otf2}
 otf2    diff {tmill} {} --force --json -o a/change
+otf2    report {} --force -o a/run.html
+pallas  report {} --force -o a/run.html
 otf2    config
 otf2    convert {} --force --to parquet -o a/tables --with-matches
 otf2    convert {} --force --to parquet -o a/tables --layout threads
@@ -56,7 +58,7 @@ otf2    as otf2sqlite --otf {} --db a/run.db --counter cycles
 tasks   as prof.py {} -o a/run.nvprof
 """.strip().splitlines()
 INPUTS = ["otf2", "tmill", "parts", "pallas", "otf", "shared", "tasks"]
-OWN_TESTS = {"record"}
+OWN_TESTS = {"record", "view"}
 
 
 @pytest.fixture(scope="module")
@@ -235,3 +237,13 @@ def test_record_starts_no_program_that_it_cannot_record(place, earlier):
         result = scene.run(before=unprivileged)
     assert (result.status, result.stdout, scene.is_untouched()) == (1, b"", True)
     assert result.errors == [f"{place.resolve()}/out: cannot write there: Permission denied"]
+
+
+def test_view_leaves_no_copy_of_the_trace(inputs, place):
+    """It converts this format in TMPDIR, as report does, whose steps up to there are the same."""
+    rehearsal = stage("pallas report {} -o ../run.html", inputs, place).rehearse()
+    scene = stage("pallas view {} --port 0 --no-open", inputs, place)
+    scene.environment["TMPDIR"] = str(place)
+    copied = next(step for step in rehearsal.of_kind("close") if step.path.name == "trace.tmill")
+    for step in spread(rehearsal.steps[rehearsal.input_steps()[-1].number // 2 : copied.number], 4):
+        assert (scene.run_with_signal(step, signal.SIGINT).status, scene.is_untouched()) == (-signal.SIGINT, True), step

@@ -118,11 +118,10 @@ static tmill_status visit_earlier(cli_session *session, const char *folder, bool
     for (const struct dirent *entry = NULL; status == TMILL_OK && (entry = readdir(listing));) {
         if (entry->d_name[0] == '.') continue;
         if (!tmill__ends_with(entry->d_name, TMILL_PART_EXTENSION))
-            status = tmill__fail(err, TMILL_ERR_EXISTS, folder, TMILL_NO_OFFSET,
+            status = tmill__fail(err, TMILL_ERR_ARGUMENT, folder, TMILL_NO_OFFSET,
                                  "holds %s, which is not part of a recording", entry->d_name);
         else if (!session->force)
-            status = tmill__fail(err, TMILL_ERR_EXISTS, folder, TMILL_NO_OFFSET,
-                                 "holds an earlier recording; --force replaces it");
+            status = tmill__fail(err, TMILL_ERR_EXISTS, folder, TMILL_NO_OFFSET, "holds an earlier recording");
         else if (removing && unlinkat(dirfd(listing), entry->d_name, 0))
             status = tmill__fail_system(err, folder, "cannot remove the earlier recording");
     }

@@ -6,7 +6,7 @@
  *   MISHAP_FULL=N     the disk is full from step N on
  *
  * The program sees one core, so the steps are the same in each run unless it is told to use more threads. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): for RTLD_NEXT */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>

@@ -66,6 +66,9 @@ class Scene:
     def input_steps(self):
         """The openings and reads of input files that the program has looked at before."""
         first = {step.path: step.number for step in reversed(self.of_kind("look")) if self.inputs in step.path.parents}
+        for path in first.keys() & set(map(Path, map(str, self.arguments))):  # reading its head only picks a reader
+            opened = [step.number for step in self.of_kind("open") if step.path == path]
+            first[path] = opened[1] - 1 if opened[1:] else first[path]
         return [step for step in self.of_kind("open", "read") if step.number > first.get(step.path, step.number)]
 
     def state(self):
