@@ -136,6 +136,7 @@ def test_python_code_runs(block, here, monkeypatch):
 
 def check_words(line):
     """What a line tells tracemill or make, which may stand after a launcher or be the name of an image."""
+    line = line.split(" #")[0].strip()
     if target := re.search(r"(?:^| )make ([a-z][\w-]*)", line):
         assert re.search(rf"^([\w-]+ )*{target[1]}( [\w-]+)*:", (REPOSITORY / "Makefile").read_text(), re.MULTILINE), (
             line
@@ -149,7 +150,7 @@ def check_words(line):
         return
     command = "as FastOTF2Converter" if found[1].startswith("/data/") else found[1]
     assert command in commands(), line
-    words = shlex.split(re.sub(r"[][|]", " ", found[2].split(" -- ")[0]), comments=True)
+    words = shlex.split(re.sub(r"[][|]", " ", found[2].split(" -- ")[0]))
     flags = {word.split("=")[0] for word in words if word.startswith("-")}
     assert flags <= {spelling for option in options(command) for spelling in option}, line
 

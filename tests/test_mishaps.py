@@ -10,6 +10,7 @@ import pytest
 from support import long_traces, pallas_writer, recording, samples, task_lists, tools
 from support.enums import Mapping
 from support.mishaps import CHANGES, Scene, Step, changing, read_only, restore, spread
+from support.paths import snapshot
 from support.program import run
 
 # The first column is the input. Each command runs in a folder of its own, where it writes.
@@ -225,6 +226,14 @@ def test_a_signal_stops_the_split_of_a_shared_stream(tmp_path, place):
     result = scene.run_with_signal(reads[1], signal.SIGINT)
     assert (result.status, scene.is_untouched(), len(reads) > 10) == (-signal.SIGINT, True, True)
     assert [step for step in scene.steps_taken() if step in reads] == reads[:2]
+
+
+def test_timings_come_after_the_tables_and_whole(inputs, place):
+    scene = stage("otf2 as FastOTF2Converter {} --timings-csv=timings", inputs, place).rehearse()
+    tables = {name: content for name, content in scene.whole.items() if not name.startswith("timings")}
+    assert len(scene.whole) - len(tables) == 4
+    assert scene.run_until_full(scene.of_kind("write")[-1]).status == 1
+    assert snapshot(place) == tables
 
 
 @pytest.mark.parametrize("earlier", [{}, {"out": None, "out/0.tmill-part": b"earlier"}])
