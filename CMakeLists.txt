@@ -28,7 +28,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 TMILL_VERSION="${PROJECT_VERSION}")
 # Without contraction, doubles come out the same on every processor.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter
-                    -fno-math-errno -ffp-contract=off $<$<BOOL:${TRACEMILL_WERROR}>:-Werror>)
+                    -Wno-psabi -fno-math-errno -ffp-contract=off $<$<BOOL:${TRACEMILL_WERROR}>:-Werror>)
 if(TRACEMILL_SANITIZE)
   add_compile_options(-fsanitize=${TRACEMILL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TRACEMILL_SANITIZE})

@@ -1,8 +1,8 @@
 # A thin front for CMake, and the set-up around it.
 #
 #   make            build $(BUILD)/tracemill
-#   make deps       install the missing Debian or Ubuntu packages that the build needs
-#   make demo       deps, build, then convert the bundled trace and show the result
+#   make deps       install the missing Debian or Ubuntu packages that the build needs (deps-python: for pip too)
+#   make demo       deps, build, then run the main commands on the bundled trace
 #   make test       install the judges, build, and run the C and Python tests (PYTEST_FLAGS="-k csv" picks some)
 #   make sanitize   the same under ASan and UBSan, in $(BUILD)-sanitize
 #   make lint       check the format and run the static checks
@@ -30,14 +30,14 @@ VENV := $(or $(TRACEMILL_VENV),.venv)
 PACKAGES_build := build-essential cmake pkg-config libzstd-dev zlib1g-dev libjansson-dev libunistring-dev libzfp-dev \
 	libsqlite3-dev libcsv-dev libmicrohttpd-dev
 PACKAGES_deb := file
-PACKAGES_test := libotf2-trace-dev otf2-tools python3-venv graphviz eztrace openmpi-bin libopenmpi-dev otf-trace \
-	sqlite3 python3-dev git chromium fonts-liberation
-PACKAGES_test += $(PACKAGES_deb) man-db zsh
+PACKAGES_python := python3-dev python3-venv
+PACKAGES_test := libotf2-trace-dev otf2-tools graphviz eztrace openmpi-bin libopenmpi-dev otf-trace \
+	sqlite3 git chromium fonts-liberation man-db zsh $(PACKAGES_deb) $(PACKAGES_python)
 PACKAGES_lint := $(PACKAGES_test) clang-format clang-tidy libeztrace-dev
 # A Node.js from elsewhere brings its own npm, with which Debian's conflicts.
 PACKAGES_lint += $(if $(shell command -v npm),,nodejs npm)
 PACKAGES_fuzz := $(PACKAGES_test) clang libclang-rt-dev llvm
-PACKAGES_bench := libotf2-trace-dev python3-otf2 time otf-trace sqlite3 python3-dev python3-venv
+PACKAGES_bench := libotf2-trace-dev python3-otf2 time otf-trace sqlite3 $(PACKAGES_python)
 PACKAGES_aarch64 := gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-user
 PACKAGES_dev := $(PACKAGES_lint) $(PACKAGES_bench) $(PACKAGES_fuzz)
 
@@ -45,7 +45,7 @@ PACKAGES_dev := $(PACKAGES_lint) $(PACKAGES_bench) $(PACKAGES_fuzz)
 SANITIZER_ENV := TRACEMILL_SANITIZED=1 ASAN_OPTIONS=exitcode=99 \
 	UBSAN_OPTIONS=exitcode=99:halt_on_error=1:print_stacktrace=1
 
-DEPS := $(addprefix deps-,test lint bench fuzz deb aarch64 dev)
+DEPS := $(addprefix deps-,test lint bench fuzz deb python aarch64 dev)
 
 MAKEFLAGS += --no-print-directory
 .PHONY: all configure deps venv demo test sanitize lint bench fuzz install deb test-aarch64 clean
