@@ -75,6 +75,21 @@ def test_a_late_start_is_not_blamed_on_a_function(fresh):
     assert analyze(trace.save(fresh()))["findings"][0]["text"].endswith("rank 1 is late, outside any recorded call")
 
 
+@pytest.mark.parametrize(
+    ("slow", "ending"),
+    [(900, "rank 1 is late, in assemble (inferred from its extra work)"), (110, "rank 2 is late, in MPI_Sendrecv")],
+)
+def test_a_wait_that_the_trace_hides_is_blamed_on_extra_work_if_there_is_enough(fresh, slow, ending):
+    """EZTrace records no partners for MPI_Sendrecv, in which rank 2 is held up."""
+    trace = Run(4)
+    for rank, (worked, exchanged) in enumerate([(100, 110), (slow, slow + 10), (100, 920), (100, 110)]):
+        trace.rank[rank].call(0, worked, "assemble").call(worked, exchanged, "MPI_Sendrecv")
+        collective(trace.rank[rank], exchanged, 1000, Collective.BARRIER)
+    first = analyze(trace.save(fresh()))["findings"][0]
+    assert first["text"].endswith(ending)
+    assert first["cause"]["inferred"] == ("inferred" in ending)
+
+
 def test_findings_that_end_alike_are_told_apart(fresh):
     trace = Run(2)
     for start, caller in ((0, "read"), (100, "write")):

@@ -49,10 +49,12 @@ typedef struct tmill__finding {
     tmill__span worst; /* single wait */
     uint32_t worst_location;
     tmill__place culprit; /* who was late first, where it spent the extra time, and how much waiting came of it */
+    bool is_inferred;     /* the culprit, since the way back to it led through waits that were not recorded */
 } tmill__finding;
 
 typedef struct tmill__path_times {
     uint64_t critical, total; /* exclusive; the total is over all threads */
+    tmill__place most;        /* of one thread; only where the trace hides waits */
 } tmill__path_times;
 
 typedef struct tmill__function_activity {

@@ -156,6 +156,8 @@ static void free_lane(void *state) {
     tmill__attributed_lane *lane = state;
     free(lane->calls.at);
     free(lane->called.at);
+    free(lane->spent.at);
+    free(lane->spent_in.at);
 }
 
 static int by_place(const void *left, const void *right) {

@@ -28,6 +28,8 @@ typedef struct tmill__attributed_lane {
     uint32_t root; /* the path that the outermost calls go under: on a worker, where its team was forked */
     TMILL_ARRAY(tmill__call_totals) calls; /* by function */
     TMILL_ARRAY(uint32_t) called;
+    tmill__words spent; /* exclusive time by node, where the trace hides waits */
+    TMILL_ARRAY(uint32_t) spent_in;
 } tmill__attributed_lane;
 
 typedef struct tmill__attributor {

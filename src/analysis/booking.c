@@ -44,6 +44,17 @@ static void book_calls(tmill__attributor *self, uint32_t function, const tmill__
     own->sum += calls->sum;
 }
 
+static void book_spent(tmill__attributor *self, uint32_t node, uint64_t time) {
+    tmill__attributed_lane *lane = self->lane;
+    self->failed |=
+        !TMILL_EXTEND(lane->spent, (size_t)node + 1) || (!lane->spent.at[node] && !TMILL_PUSH(lane->spent_in, node));
+    if (!self->failed) lane->spent.at[node] += time;
+}
+
+static void keep_most(tmill__place *most, tmill__place place) {
+    if (place.time > most->time || (place.time == most->time && place.location < most->location)) *most = place;
+}
+
 /* A process's first thread works even where no call is recorded. The others work only in calls, and in teams. */
 static tmill__use use_outside_calls(const tmill__attributor *self, bool *idle) {
     const tmill__traffic *traffic = &self->analysis->traffic;
@@ -59,6 +70,7 @@ void tmill__book(tmill__attributor *self) {
     const bool in_window = is_watching(lane, TMILL_WATCH_WINDOW), shown = in_window && thread->selected;
     const bool counts = in_window && thread->counts, critical = is_watching(lane, TMILL_WATCH_CRITICAL);
     const uint32_t findings = (uint32_t)lane->watching;
+    const bool compares = counts && tmill__hides_waits(self->analysis);
     uint64_t used[TMILL_USES] = {0};
     bool idle = false;
     const tmill__use outside = use_outside_calls(self, &idle);
@@ -68,6 +80,8 @@ void tmill__book(tmill__attributor *self) {
         tmill__path_times *times = &self->times.at[path->facts.shown];
         used[node ? path->facts.use : outside] += path->pending;
         if (counts) times->total = tmill__add_ticks(times->total, path->pending);
+        if (compares && path->pending && path->facts.use == TMILL_USEFUL)
+            book_spent(self, path->facts.shown, path->pending);
         if (critical) times->critical += path->pending;
         if (shown) self->functions.at[path->facts.function]->bins[lane->bin] += path->pending;
         if (shown && path->calls.count && path->facts.shown == node)
@@ -127,8 +141,12 @@ void tmill__start_lane(tmill__attributor *self) {
         else
             high = middle;
     }
-    *lane =
-        (tmill__attributed_lane){.now = lane->now, .next_switch = low, .calls = lane->calls, .called = lane->called};
+    *lane = (tmill__attributed_lane){.now = lane->now,
+                                     .next_switch = low,
+                                     .calls = lane->calls,
+                                     .called = lane->called,
+                                     .spent = lane->spent,
+                                     .spent_in = lane->spent_in};
     switch_watches(self);
     lane->started = true;
 }
@@ -163,7 +181,12 @@ void tmill__end_lane(tmill__attributor *self) {
             note_contention(self->functions.at[lane->called.at[i]], (double)excess / (double)length, self->location);
         *calls = (tmill__call_totals){0};
     }
-    lane->called.count = 0;
+    for (size_t i = 0; i < lane->spent_in.count && !self->failed; i++) {
+        const uint32_t node = lane->spent_in.at[i];
+        keep_most(&self->times.at[node].most, (tmill__place){self->location, node, lane->spent.at[node]});
+        lane->spent.at[node] = 0;
+    }
+    lane->called.count = lane->spent_in.count = 0;
     lane->started = false;
 }
 
@@ -192,6 +215,7 @@ void tmill__attributor_end(void *worker) {
     for (size_t i = 0; i < self->functions.count; i++)
         ok && self->functions.at[i] ? merge_activity(analysis, i, self->functions.at[i]) : free(self->functions.at[i]);
     for (size_t node = 0; ok && node < self->times.count; node++) {
+        keep_most(&analysis->path_times.at[node].most, self->times.at[node].most);
         analysis->path_times.at[node].critical += self->times.at[node].critical;
         analysis->path_times.at[node].total =
             tmill__add_ticks(analysis->path_times.at[node].total, self->times.at[node].total);

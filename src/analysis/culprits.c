@@ -100,12 +100,39 @@ static uint32_t path_of_excess(const tmill__analysis *self, const tmill__watches
     return best == TMILL_NONE32 ? 0 : best;
 }
 
+/* The thread and the useful call path in which it is furthest above the mean; `time` is by how much. */
+static tmill__place greatest_excess(const tmill__analysis *self) {
+    tmill__place best = {0};
+    for (uint32_t node = 0; node < self->path_times.count; node++) {
+        tmill__place own = self->path_times.at[node].most;
+        own.time -= TMILL_MIN(own.time, self->path_times.at[node].total / TMILL_MAX(self->thread_count, 1));
+        if (own.time > best.time || (own.time && own.time == best.time && tmill__path_order(self, node, best.node) < 0))
+            best = own;
+    }
+    return best;
+}
+
+/* A rank that is late in an MPI call whose waits the trace hides is a victim. The work that it waited for shows as an
+ * imbalance, which takes the blame if it is at least half of what each waiting thread lost. */
+static void look_past_hidden_waits(tmill__analysis *self) {
+    const tmill__place excess = greatest_excess(self);
+    for (size_t i = 0; excess.time && i < self->findings.count; i++) {
+        tmill__finding *finding = &self->findings.at[i];
+        if (self->paths.facts.at[finding->culprit.node].use != TMILL_USED_BY_MPI ||
+            excess.time < finding->time / finding->locations / 2)
+            continue;
+        finding->culprit = (tmill__place){excess.location, excess.node, finding->time};
+        finding->is_inferred = true;
+    }
+}
+
 bool tmill__find_culprits_paths(tmill__analysis *self, const tmill__watches *watches) {
     int64_t *excess = calloc(self->paths.regions.count, sizeof *excess);
     uint64_t *times = calloc(self->paths.facts.count, sizeof *times);
     bool ok = excess && times;
     for (uint32_t i = 0; ok && i < self->findings.count; i++)
         self->findings.at[i].culprit.node = path_of_excess(self, watches, 2 * i, excess, times);
+    if (ok) look_past_hidden_waits(self);
     free(excess);
     free(times);
     return ok;

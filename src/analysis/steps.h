@@ -41,6 +41,13 @@ static inline uint32_t tmill__shown_node(const tmill__analysis *analysis, const 
     return analysis->paths.facts.at[contact->node].shown;
 }
 
+/* Whether ranks can have waited in MPI calls without the trace's saying for whom. */
+static inline bool tmill__hides_waits(const tmill__analysis *analysis) {
+    const uint64_t *gaps = analysis->traffic.gaps;
+    return gaps[TMILL_GAP_SILENT_CALLS] || gaps[TMILL_GAP_UNSEEN_RECEIVES] || gaps[TMILL_GAP_UNSEEN_SENDS] ||
+           gaps[TMILL_GAP_UNSEEN_COLLECTIVES];
+}
+
 /* Orders call paths by what they are, which does not depend on the threads. */
 int tmill__path_order(const tmill__analysis *analysis, uint32_t a, uint32_t b);
 

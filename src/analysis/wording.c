@@ -76,6 +76,7 @@ void tmill__add_finding(tmill__buffer *out, const tmill__analysis *analysis, con
     if (finding->culprit.time < finding->time - finding->time / 2) tmill__buffer_text(out, " more than any other");
     tmill__buffer_text(out, finding->culprit.node ? ", in " : ", outside any recorded call");
     if (finding->culprit.node) tmill__add_short_name(out, tmill__node_name(analysis, finding->culprit.node, spare));
+    if (finding->is_inferred) tmill__buffer_text(out, " (inferred from its extra work)");
 }
 
 const char *tmill__why_no_findings(const tmill__analysis *analysis) {
