@@ -114,3 +114,13 @@ void fuzz_settings(const char *main, unsigned number, unsigned options) {
     setenv("PALLAS_CONFIG_PATH", options & 3 ? main : "", 1);
     run_job(&jobs[number], main, "");
 }
+
+/* A profile that otf-profiler's --datadump wrote. */
+void fuzz_dump(const char *main, unsigned number, unsigned options) {
+    static const job jobs[FUZZ_DUMP_JOBS] = {
+        {&cli_otf_profiler, "-i @ --json --dot --cube -o " OUT "/p", NULL},
+        {&cli_otf_profiler, "-i @ --datadump -o " OUT "/p", NULL},
+        {&cli_diff, "@ @", NULL},
+    };
+    run_job(&jobs[number], main, "");
+}

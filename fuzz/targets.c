@@ -12,6 +12,7 @@ static const fuzz_target targets[] = {
     {"otf2", "traces.otf2", FUZZ_TRACE_JOBS, fuzz_trace}, {"otf1", "t.otf", FUZZ_TRACE_JOBS, fuzz_trace},
     {"tmill", "t.tmill", FUZZ_TRACE_JOBS, fuzz_trace},    {"pallas", "trace.pallas", FUZZ_TRACE_JOBS, fuzz_trace},
     {"tasks", "tasks.csv", FUZZ_TRACE_JOBS, fuzz_trace},  {"settings", "config", FUZZ_SETTINGS_JOBS, fuzz_settings},
+    {"dump", "dump.json", FUZZ_DUMP_JOBS, fuzz_dump},     {"viewer", "requests", FUZZ_VIEWER_JOBS, fuzz_viewer},
 };
 
 static tmill__path folder;

@@ -24,8 +24,13 @@ void fuzz_one(const fuzz_target *target, const uint8_t *bytes, size_t size);
 void fuzz_require(int holds, const char *expected);
 
 /* commands.c. Each works in the current folder, and writes only under `out`. */
-enum { FUZZ_TRACE_JOBS = 40, FUZZ_SETTINGS_JOBS = 6 };
+enum { FUZZ_TRACE_JOBS = 40, FUZZ_SETTINGS_JOBS = 6, FUZZ_DUMP_JOBS = 3 };
 void fuzz_trace(const char *main, unsigned job, unsigned options);
 void fuzz_settings(const char *main, unsigned job, unsigned options);
+void fuzz_dump(const char *main, unsigned job, unsigned options);
+
+/* viewer.c */
+enum { FUZZ_VIEWER_JOBS = 4 };
+void fuzz_viewer(const char *main, unsigned job, unsigned options);
 
 #endif

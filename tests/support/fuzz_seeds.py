@@ -1,6 +1,7 @@
 """Small inputs for the fuzz targets, as fuzz/bundle.h has them. `python -m support.fuzz_seeds FOLDER` writes all."""
 
 import ctypes.util
+import json
 import random
 import sys
 import tempfile
@@ -76,6 +77,8 @@ def _tmill(scratch):
     for name, trace in (_traces() | {"steps": tmill_traces.every_step(110), "other": other}).items():
         run("convert", byte_writer.write(trace, scratch / name), "-o", scratch / f"{name}.tmill", *flags.get(name, []))
         found[name] = tmill_sections.split((scratch / f"{name}.tmill").read_bytes())
+    run("convert", otf1.write(scratch / "otf1", otf1.EVERY_RECORD), "-o", scratch / "otf1.tmill")
+    found["otf1"] = tmill_sections.split((scratch / "otf1.tmill").read_bytes())
     seeds = {name: _sections(sections[name != "untidy" :]) for name, sections in found.items()}
 
     def part(number, name, *about, more=()):
@@ -92,6 +95,8 @@ def _otf1(scratch):
     files = {f"t.{ending}": text.replace("|", "\n").encode() + b"\n" for ending, text in otf1.EVERY_RECORD.items()}
     packed = {f"{name}.z": data for name, data in files.items() if name != "t.otf"}
     seeds = {"records": bundle(files), "compressed": bundle({"t.otf": files["t.otf"]}) + bundle(packed, "Z")}
+    own = {"t.2.def": b'DF1G1NM"other"\nDFG1NM"Application"\n', "t.b.def": b'DP1NM"again"\nDCNT1G1NM"x"P0U""\n'}
+    seeds["local-definitions"] = bundle(files | own)
     run("as", "otfmerge", otf1.write(scratch / "in", otf1.EVERY_RECORD), "-l", "-o", scratch / "long" / "t")
     run("convert", byte_writer.write(_traces()["run-1"], scratch / "otf2"), "-o", scratch / "run" / "t.otf")
     return seeds | {name: _folder(scratch / name / "t.otf") for name in ("long", "run")}
@@ -133,7 +138,36 @@ def _settings(scratch):
     return {"ours": ours.encode() + tasks, "pallas": theirs.encode() + tasks}
 
 
-TARGETS = {"otf2": _otf2, "otf1": _otf1, "tmill": _tmill, "pallas": _pallas, "tasks": _tasks, "settings": _settings}
+def _dump(scratch):
+    anchor = byte_writer.write(samples.application(steps=1), scratch)
+    run("as", "otf-profiler", "-i", anchor, "--datadump", "-o", scratch / "dump")
+    return {"application": json.dumps(json.loads((scratch / "dump.json").read_text()), separators=",:").encode()}
+
+
+def _viewer(scratch):
+    queries = {
+        "timeline": "info? rows? timeline?width=40&rows=0-1&expand=0&hide=1 timeline?from=5&until=1900&width=300",
+        "calls": "call?row=0&time=1200&depth=1&slack=9 call?row=1&time=40&function=0&hide=1 overview?width=9&hide=0",
+        "search": "search?text=%73+o search?text=s&go=next&time=5&row=0&depth=1 search?function=1&go=previous&time=999",
+        "panels": "profile?from=-3&until=2500&rows=0,1 counters?width=20&rows=0&counters=0 findings?from=0",
+        "messages": "messages?from=0&until=99999&rows=0-1 matrix?size=2&senders=0-1&receivers=1",
+    }
+    asked = {
+        name: "".join(f"GET localhost:80 /api/{query}&token=t\n" for query in text.split()) + "HEAD [::1] /index.html"
+        for name, text in queries.items()
+    }
+    traces = {name: _traces()[name] for name in ("application", "run-1")}
+    files = {name: snapshot(byte_writer.write(trace, scratch / name).parent) for name, trace in traces.items()}
+    files["tasks"] = {"t.csv": task_lists.text().encode()}
+    files["otf1"] = snapshot(otf1.write(scratch / "otf1", otf1.EVERY_RECORD).parent)
+    return {
+        f"{name}-{kind}": requests.encode() + bundle({f"trace/{path}": data for path, data in sorted(trace.items())})
+        for name, trace in files.items()
+        for kind, requests in asked.items()
+    }
+
+
+TARGETS = {make.__name__[1:]: make for make in (_otf2, _otf1, _tmill, _pallas, _tasks, _settings, _dump, _viewer)}
 
 
 def write(target, folder, jobs=(0,), options=(0,)):
