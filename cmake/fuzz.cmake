@@ -9,6 +9,9 @@ list(FILTER fuzz_sources EXCLUDE REGEX "/(libfuzzer|replay)\\.c$")
 add_library(fuzzing STATIC ${fuzz_sources} src/mpi/hand_over.c "$<FILTER:$<TARGET_OBJECTS:cli>,EXCLUDE,/main\\.c\\.o$>")
 target_link_libraries(fuzzing PUBLIC core $<TARGET_PROPERTY:cli,LINK_LIBRARIES>)
 
+add_executable(fuzz-replay fuzz/replay.c)
+target_link_libraries(fuzz-replay PRIVATE fuzzing)
+
 if(TRACEMILL_FUZZ)
   # UBSan still stops at its first report, unless UBSAN_OPTIONS=halt_on_error=0 asks for all of them.
   target_compile_options(core PRIVATE -fsanitize=fuzzer-no-link -fsanitize-recover=undefined)
@@ -16,7 +19,4 @@ if(TRACEMILL_FUZZ)
   add_executable(tracemill-fuzz fuzz/libfuzzer.c)
   target_link_libraries(tracemill-fuzz PRIVATE fuzzing)
   target_link_options(tracemill-fuzz PRIVATE -fsanitize=fuzzer)
-else()
-  add_executable(fuzz-replay fuzz/replay.c)
-  target_link_libraries(fuzz-replay PRIVATE fuzzing)
 endif()
