@@ -68,6 +68,13 @@ def options(command):
     return [re.findall(r"(?<!\S)--?\w[\w-]*", line) for line in lines]
 
 
+@functools.cache
+def make_targets():
+    """From make's own data, as it gives them while it runs nothing."""
+    data = run("--print-data-base", "--question", "Makefile", program="make", cwd=REPOSITORY).text
+    return set(re.findall(r"^([\w-]+):", data, re.MULTILINE))
+
+
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     """Small traces, under the names that the pages use."""
@@ -138,9 +145,7 @@ def check_words(line):
     """What a line tells tracemill or make, which may stand after a launcher or be the name of an image."""
     line = line.split(" #")[0].strip()
     if target := re.search(r"(?:^| )make ([a-z][\w-]*)", line):
-        assert re.search(rf"^([\w-]+ )*{target[1]}( [\w-]+)*:", (REPOSITORY / "Makefile").read_text(), re.MULTILINE), (
-            line
-        )
+        assert target[1] in make_targets(), line
     found = re.search(r"(?:^|[ /])tracemill(?:\.sif)? +((?:as )?\S+)(.*)", line)
     if (
         not found
