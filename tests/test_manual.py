@@ -17,7 +17,7 @@ from support.program import PROGRAM, SANITIZED, run
 # By how they start. Their flags for tracemill and their targets for make are still checked.
 NOT_RUN = {
     r"make|cmake": "builds the project, or runs these tests",
-    r"sudo apt-get|pip|spack": "installs from the network",
+    r"sudo apt-get|(\S*/)?pip |spack": "installs from the network",
     r"srun": "needs Slurm",
     r"podman|docker|apptainer": "needs a container engine",
     r"source PREFIX|fpath": "belongs in a shell's start-up file",
@@ -129,7 +129,7 @@ def test_shell_commands_run(block, here):
     provide_programs(script, here)
     path = os.pathsep.join([str(PROGRAM.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
     launcher = {"OMPI_MCA_rmaps_base_oversubscribe": 1, "OMPI_MCA_hwloc_base_binding_policy": "none"}
-    env = mpi.environment(PATH=path, SSH_CONNECTION="so that no browser opens", **launcher)
+    env = mpi.environment(PATH=path, HOME=here, SSH_CONNECTION="so that no browser opens", **launcher)
     run("-e", "-x", "-c", script, program="bash", cwd=here, env=env)
 
 
