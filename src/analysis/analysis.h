@@ -16,8 +16,6 @@ enum {
     TMILL_BUCKETS = 65  /* of a histogram: 0, and then each power of two */
 };
 
-static inline unsigned tmill__bucket(uint64_t value) { return value ? 64 - (unsigned)__builtin_clzll(value) : 0; }
-
 typedef struct tmill__span {
     int64_t from, until;
 } tmill__span;

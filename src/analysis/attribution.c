@@ -71,7 +71,7 @@ TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_
     path->calls.count++;
     path->calls.sum += duration;
     path->calls.least = TMILL_MIN(path->calls.least, duration);
-    path->durations[tmill__bucket(duration)] += loop->counting;
+    path->durations[tmill__bit_width(duration)] += loop->counting;
     loop->guess = &path->next_guess;
 }
 

@@ -21,7 +21,7 @@ static bool count_contact(tmill__analysis *self, const tmill__contact *contact, 
     *sum = tmill__add_ticks(*sum, bytes);
     if (contact->kind == TMILL_COLLECTIVE) return true;
     self->traffic_bins[TMILL_SERIES_MESSAGES][bin]++;
-    self->message_sizes[tmill__bucket(bytes)]++;
+    self->message_sizes[tmill__bit_width(bytes)]++;
 
     const tmill__channel *channel = &self->traffic.channels.at[contact->channel];
     const tmill__matrix_cell fresh = {channel->from, channel->to, 0, 0};
