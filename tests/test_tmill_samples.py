@@ -57,6 +57,12 @@ def test_a_sample_opens_whole(fresh, name):
     assert_same_results(file, saved(without_summaries(file.read_bytes()), fresh()), fresh, SUMMARIES)
 
 
+@pytest.mark.parametrize("name", [tmill_samples.FROM_OTF1, tmill_samples.RECORDED])
+def test_a_sample_of_other_origin_opens_whole(name):
+    assert_same(tmill_samples.printed(tmill_samples.path(name)), tmill_samples.expected(name))
+    assert "The trace is sound" in run("check", tmill_samples.path(name)).text
+
+
 @every_sample
 def test_the_page_is_enough_to_read_a_sample(name):
     content = decoded(name)

@@ -1,10 +1,11 @@
 """The files of tests/samples, which every release must read. `python -m support.tmill_samples` adds missing ones."""
 
 import lzma
+import subprocess
 import tempfile
 from pathlib import Path
 
-from . import byte_writer, samples, tmill_traces
+from . import byte_writer, otf1, recording, samples, tmill_traces
 from .paths import REPOSITORY
 from .program import run
 
@@ -17,6 +18,7 @@ RECIPES = {
     "every-step": (tmill_traces.every_step, []),
     "two-blocks": (tmill_traces.two_blocks, []),
 }
+FROM_OTF1, RECORDED = "from-otf1", "recorded"  # the second is a folder of two processes
 
 
 def path(name):
@@ -32,17 +34,29 @@ def expected(name):
     return lzma.decompress(path(name).with_suffix(".txt.xz").read_bytes())
 
 
+def _store(name, folder):
+    """Makes a sample. Gives the trace that its text comes from: the original, unless it is lossy or has none."""
+    if name == RECORDED:
+        script = recording.build("tests/programs/record_script.c", folder)
+        subprocess.run([script, path(name)], input=recording.TWO_PROCESSES.replace(";", "\n"), text=True, check=True)
+        return path(name)
+    if name == FROM_OTF1:
+        original, arguments = otf1.write(folder, otf1.EVERY_RECORD), []
+    else:
+        make, arguments = RECIPES[name]
+        original = byte_writer.write(make(), folder / "otf2")
+    run("convert", original, "-o", path(name), *arguments)
+    return path(name) if "--max-error" in arguments else original
+
+
 def _make(name, folder):
-    """The text comes from the OTF2 original, unless the sample is lossy."""
-    make, arguments = RECIPES[name]
-    anchor = byte_writer.write(make(), folder)
-    run("convert", anchor, "-o", path(name), *arguments)
-    text = printed(path(name) if "--max-error" in arguments else anchor)
+    folder.mkdir()
+    text = printed(_store(name, folder))
     path(name).with_suffix(".txt.xz").write_bytes(lzma.compress(text))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for name in RECIPES:
+        for name in (*RECIPES, FROM_OTF1, RECORDED):
             if not path(name).exists():
                 _make(name, Path(scratch, name))
