@@ -48,7 +48,9 @@ def test_search_steps_through_the_matches_and_finds_the_longest(run):
     viewer.page.keyboard.type("SOLV")
     assert viewer.settle().text("#search-status") == "4 calls"
     assert viewer.texts("#legend .entry:not(.kind) .name") == ["solve"]
-    assert [viewer.pixels(viewer.point(row, 15 * MS))[0][3] > 128 for row in (0, 1)] == [False, True]
+    # A single pixel may lie on a letter of the call's name, depending on the font.
+    around = [viewer.pixels(viewer.point(row, 15 * MS), 3) for row in (0, 1)]
+    assert [min(pixel[3] for pixel in pixels) > 128 for pixels in around] == [False, True]
 
     def start():
         return viewer.texts("#call dd")[1]
