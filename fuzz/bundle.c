@@ -21,7 +21,7 @@ typedef struct {
 } file;
 
 static void end_section(file *self) {
-    if (!self->section) return;
+    if (!self->section || !self->bytes.at) return;
     tmill__unpack in = tmill__unpack_of(self->bytes.at + self->section, self->bytes.count - self->section);
     const uint8_t *start = in.at;
     tmill__segment segment = {0};
