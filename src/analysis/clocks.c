@@ -15,8 +15,6 @@ static bool is_eztrace(const tmill__defs *defs) {
     return false;
 }
 
-static int by_value(const void *a, const void *b) { return TMILL_ORDER(*(const int64_t *)a, *(const int64_t *)b); }
-
 /* When the first rank left each meeting, by its channel << 32 | ordinal. */
 typedef struct {
     tmill__map places;
@@ -41,7 +39,7 @@ static bool shift_by_meetings(const tmill__traffic *traffic, const tmill__proces
             samples[count++] = known->ends.at[at] - contact->leave;
         }
     }
-    qsort(samples, count, sizeof *samples, by_value);
+    qsort(samples, count, sizeof *samples, tmill__by_signed);
     *shift = count ? samples[count / 2] : 0;
     return true;
 }

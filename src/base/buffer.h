@@ -16,6 +16,14 @@
 #define TMILL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define TMILL_INLINE static inline __attribute__((always_inline))
 
+/* For qsort(). */
+static inline int tmill__by_unsigned(const void *a, const void *b) {
+    return TMILL_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+static inline int tmill__by_signed(const void *a, const void *b) {
+    return TMILL_ORDER(*(const int64_t *)a, *(const int64_t *)b);
+}
+
 /* A typed array that starts as all zeros and is released with free(array.at). */
 #define TMILL_ARRAY(type)                                                                                              \
     struct {                                                                                                           \

@@ -12,4 +12,9 @@ json_t *tmill__json_string(const char *text);
 /* Appends `value`, and releases it. NULL counts as memory having run out. */
 void tmill__json_add(tmill__buffer *out, json_t *value, size_t flags);
 
+/* Appends a trace's bytes as a JSON string. */
+static inline void tmill__json_add_text(tmill__buffer *out, const char *text) {
+    tmill__json_add(out, tmill__json_string(text), JSON_ENCODE_ANY);
+}
+
 #endif

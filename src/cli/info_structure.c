@@ -77,7 +77,7 @@ static void add_sequence_json(report *self, uint32_t number) {
     const tmill__entry *entry = &self->catalog.entries.at[number];
     tmill__buffer *out = &self->out;
     tmill__buffer_format(out, "{\"id\": %u, \"name\": ", self->ids[number]);
-    tmill__json_add(out, tmill__json_string(name_of(self, entry)), JSON_ENCODE_ANY);
+    tmill__json_add_text(out, name_of(self, entry));
     tmill__buffer_format(out,
                          ", \"is_call\": %s, \"events\": %u, \"count\": %" PRIu64 ", \"total_ns\": %" PRId64
                          ", \"min_ns\": %" PRId64 ", \"mean_ns\": %" PRId64 ", \"max_ns\": %" PRId64 ", \"content\": [",

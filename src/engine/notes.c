@@ -80,15 +80,13 @@ void tmill__notes_pack_tallies(const tmill__notes *notes, unsigned kinds, tmill_
     tmill__buffer_varint(out, 0);
 }
 
-static int by_id(const void *a, const void *b) { return TMILL_ORDER(*(const uint64_t *)a, *(const uint64_t *)b); }
-
 void tmill__notes_pack_undefined(const tmill__notes *notes, tmill__buffer *out) {
     tmill__words ids = {0};
     for (unsigned space = 0; space < TMILL_SPACE_COUNT; space++, ids.count = 0) {
         const tmill__map *map = &notes->undefined[space];
         for (size_t i = 0; map->slots && i <= map->mask; i++)
             if (map->slots[i].value != TMILL_ABSENT) out->failed |= !TMILL_PUSH(ids, map->slots[i].key);
-        if (ids.count) qsort(ids.at, ids.count, sizeof *ids.at, by_id);
+        if (ids.count) qsort(ids.at, ids.count, sizeof *ids.at, tmill__by_unsigned);
         for (size_t i = 0; i < ids.count; i++)
             tmill__buffer_varint(out, space + 1), tmill__buffer_varint(out, ids.at[i]);
     }

@@ -7,10 +7,6 @@
 
 enum { DEEPEST_INDENT = 64 }; /* further levels line up with this one, so that the size follows the content */
 
-static void add_string(tmill__buffer *out, const char *text) {
-    tmill__json_add(out, tmill__json_string(text), JSON_ENCODE_ANY);
-}
-
 static void new_line(const tmill__json *json) {
     size_t indent = 4 * TMILL_MIN(json->depth, DEEPEST_INDENT);
     char *room = tmill__buffer_room(&json->sink->text, indent + 1);
@@ -26,7 +22,7 @@ static char *start_value(tmill__json *json, const char *key) {
     tmill__sink_pass(json->sink);
     if (json->has_items) tmill__buffer_byte(out, ',');
     if (json->depth) new_line(json);
-    if (key) add_string(out, key), tmill__buffer_text(out, ": ");
+    if (key) tmill__json_add_text(out, key), tmill__buffer_text(out, ": ");
     json->has_items = true;
     return tmill__buffer_room(out, TMILL_REAL_ROOM);
 }
@@ -46,7 +42,7 @@ void tmill__json_close(tmill__json *json, char bracket) {
 
 void tmill__json_text(tmill__json *json, const char *key, const char *text) {
     start_value(json, key);
-    add_string(&json->sink->text, text);
+    tmill__json_add_text(&json->sink->text, text);
 }
 
 void tmill__json_unsigned(tmill__json *json, const char *key, uint64_t value) {

@@ -3,7 +3,7 @@
 #define TMILL_TABLES_CALLS_H
 
 #include "engine/pairing.h"
-#include "tables/texts.h"
+#include "tables/rows.h"
 
 typedef TMILL_ARRAY(uint32_t) tmill__places;
 

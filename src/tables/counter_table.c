@@ -2,7 +2,7 @@
 
 #include "engine/database.h"
 #include "engine/stream.h"
-#include "tables/texts.h"
+#include "engine/texts.h"
 
 #include <inttypes.h>
 #include <math.h>

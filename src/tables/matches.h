@@ -3,8 +3,8 @@
 #define TMILL_TABLES_MATCHES_H
 
 #include "base/stage.h"
+#include "engine/texts.h"
 #include "tables/tables.h"
-#include "tables/texts.h"
 
 #define TMILL_MATCHES "matches"
 

@@ -2,7 +2,7 @@
 #ifndef TMILL_TABLES_ROWS_H
 #define TMILL_TABLES_ROWS_H
 
-#include "base/buffer.h"
+#include "engine/texts.h"
 
 typedef enum {
     TMILL_COLUMN_INT,
@@ -76,6 +76,11 @@ typedef struct tmill__cell {
 static inline tmill__cell tmill__cell_of(uint64_t value) { return (tmill__cell){value, false}; }
 static inline tmill__cell tmill__cell_if(bool present, uint64_t value) { return (tmill__cell){value, !present}; }
 #define TMILL_NULL ((tmill__cell){0, true})
+
+/* The name of a definition, or null for "none". */
+static inline tmill__cell tmill__name_cell(tmill__texts *texts, tmill__meaning space, uint64_t id) {
+    return id == tmill__no_id(space) ? TMILL_NULL : tmill__cell_of(tmill__name_text(texts, space, id));
+}
 
 /* Appends a row from the cells of the columns after the leading ones; any more are ignored. */
 void tmill__rows_add(tmill__rows *rows, const tmill__cell *cells);

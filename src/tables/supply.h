@@ -3,9 +3,9 @@
 #define TMILL_TABLES_SUPPLY_H
 
 #include "engine/scan.h"
+#include "engine/texts.h"
 #include "tables/arrow.h"
 #include "tables/schema.h"
-#include "tables/texts.h"
 
 enum { TMILL_BATCH_ROWS = 1 << 14 }; /* about the most in a batch of events, which then stays in the cache */
 

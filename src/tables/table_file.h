@@ -3,10 +3,10 @@
 #define TMILL_TABLES_TABLE_FILE_H
 
 #include "base/stage.h"
+#include "engine/texts.h"
 #include "tables/csv.h"
 #include "tables/parquet/parquet.h"
 #include "tables/tables.h"
-#include "tables/texts.h"
 
 /* All zeros is a file that has not been created; the first rows create it. */
 typedef struct tmill__table_file {

@@ -158,14 +158,12 @@ static void add_counterpart(otf1_model *model, const otf1_record *record) {
     defs->failed |= !tmill__otf1_learn(&model->codes, record);
 }
 
-static int by_value(const void *a, const void *b) { return TMILL_ORDER(*(const uint64_t *)a, *(const uint64_t *)b); }
-
 static bool add_function_groups(otf1_model *model, tmill__words *pairs, tmill__words *words) {
     otf1_record record;
     for (size_t line = 0; tmill__otf1_next_defining(model->archive, OTF1_DEF_FUNCTION, &line, &record);)
         if (!TMILL_PUSH(*pairs, record.value[1] << 32 | record.value[0])) return false;
     if (!pairs->count) return true;
-    qsort(pairs->at, pairs->count, sizeof *pairs->at, by_value);
+    qsort(pairs->at, pairs->count, sizeof *pairs->at, tmill__by_unsigned);
     words->count = tmill__definitions[TMILL_DEF_GROUP].plain;
     for (size_t i = 0; i < pairs->count; i++) {
         if (!TMILL_PUSH(*words, (uint32_t)pairs->at[i])) return false;

@@ -15,10 +15,6 @@ enum { LINE_ROOM = 192 }; /* for a line without its texts */
 
 #define PUT(at, literal) ((char *)mempcpy(at, literal, sizeof(literal) - 1))
 
-static void add_string(tmill__buffer *out, const char *text) {
-    tmill__json_add(out, tmill__json_string(text), JSON_ENCODE_ANY);
-}
-
 /* Each text is escaped once. */
 static void add_text(tmill__painter *self, tmill__buffer *out, uint32_t text) {
     uint32_t number = tmill__map_get(&self->known, text);
@@ -26,7 +22,7 @@ static void add_text(tmill__painter *self, tmill__buffer *out, uint32_t text) {
         tmill__buffer_add(out, tmill__pool_text(&self->quoted, number), tmill__pool_size(&self->quoted, number));
     } else if (!self->texts.failed) {
         size_t start = out->count;
-        add_string(out, tmill__pool_text(&self->texts.pool, text));
+        tmill__json_add_text(out, tmill__pool_text(&self->texts.pool, text));
         if (!out->failed) number = tmill__pool_add(&self->quoted, out->at + start, out->count - start);
         self->failed |= number == TMILL_ABSENT || !tmill__map_put(&self->known, text, number);
     }
@@ -64,7 +60,7 @@ static void add_track(tmill__painter *self, const char *kind, const char *name) 
     uint32_t pid = self->all->pids[self->location->index], tid = tmill__tid(self->location);
     tmill__buffer_format(&self->out, NEXT "\"M\",\"pid\":%u,\"tid\":%u,\"name\":\"%s_name\",\"args\":{\"name\":", pid,
                          tid, kind);
-    add_string(&self->out, name);
+    tmill__json_add_text(&self->out, name);
     tmill__buffer_format(
         &self->out, "}}" NEXT "\"M\",\"pid\":%u,\"tid\":%u,\"name\":\"%s_sort_index\",\"args\":{\"sort_index\":%u}}",
         pid, tid, kind, tid);
@@ -83,9 +79,9 @@ static void add_counter(tmill__painter *self, tmill__counter *counter, const cha
                          tmill__name(&self->trace->defs, TMILL_IS_LOCATION, self->location->id, spare),
                          tmill__tid(self->location));
     tmill__buffer_text(out, ",\"name\":");
-    add_string(out, tmill__buffer_string(&self->scratch));
+    tmill__json_add_text(out, tmill__buffer_string(&self->scratch));
     tmill__buffer_text(out, ",\"args\":{");
-    add_string(out, *unit ? unit : "value");
+    tmill__json_add_text(out, *unit ? unit : "value");
     tmill__buffer_byte(out, ':');
     self->scratch.count = 0;
 }
@@ -119,7 +115,7 @@ static void close_with_arguments(tmill__painter *self, tmill__buffer *out) {
         if (argument->holds == TMILL_ARGUMENT_TEXT)
             add_text(self, out, (uint32_t)argument->bits);
         else if (argument->holds == TMILL_ARGUMENT_LINE)
-            add_string(out, tmill__buffer_string(&self->line));
+            tmill__json_add_text(out, tmill__buffer_string(&self->line));
         else
             add_number(out, argument->holds, argument->bits);
     }

@@ -5,8 +5,8 @@
 
 #include "engine/flows.h"
 #include "engine/sorter.h"
+#include "engine/texts.h"
 #include "formats/lone_file.h"
-#include "tables/texts.h"
 
 typedef struct tmill__timeline {
     const tmill__run *run;

@@ -94,8 +94,6 @@ static bool write_minus(tmill__column_writer *writer, const uint64_t *values, si
     return true;
 }
 
-static int by_value(const void *a, const void *b) { return TMILL_ORDER(*(const int64_t *)a, *(const int64_t *)b); }
-
 /* Whether a sample has the repeats that it would have if there were at most `most` distinct numbers. */
 static bool repeats(const uint64_t *values, size_t count, size_t most) {
     enum { SLOTS = 2048 };
@@ -121,7 +119,7 @@ static bool write_dictionary(tmill__column_writer *writer, const uint64_t *value
         if ((!seen || values[seen] != values[seen - 1]) && tmill__map_get(&known, values[seen]) == TMILL_ABSENT)
             writer->steps.failed |= !tmill__map_put(&known, entries[distinct++] = values[seen], 0);
     if (entries && seen == count && distinct <= most && distinct > 2 && !writer->steps.failed) {
-        qsort(entries, distinct, sizeof *entries, by_value);
+        qsort(entries, distinct, sizeof *entries, tmill__by_signed);
         uint64_t factor = tmill__common_factor(entries, distinct, entries[0]);
         if (factor && (entries[distinct - 1] - entries[0]) / factor > 3 * distinct) places = take_array(writer, count);
     }

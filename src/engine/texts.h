@@ -1,10 +1,9 @@
-/* One thread's pool of the texts that its rows hold, each valid UTF-8 and looked up in the trace only once. */
-#ifndef TMILL_TABLES_TEXTS_H
-#define TMILL_TABLES_TEXTS_H
+/* One thread's pool of the texts that its output holds, each valid UTF-8 and looked up in the trace only once. */
+#ifndef TMILL_ENGINE_TEXTS_H
+#define TMILL_ENGINE_TEXTS_H
 
 #include "engine/selection.h"
 #include "model/names.h"
-#include "tables/rows.h"
 
 /* All zeros, with `selection` filled in, is empty. */
 typedef struct tmill__texts {
@@ -29,11 +28,6 @@ uint32_t tmill__look_up_text(tmill__texts *texts, tmill__meaning space, uint64_t
 static inline uint32_t tmill__name_text(tmill__texts *texts, tmill__meaning space, uint64_t id) {
     uint32_t number = tmill__id_map_get(&texts->known[space], id);
     return TMILL_LIKELY(number != TMILL_ABSENT) ? number : tmill__look_up_text(texts, space, id);
-}
-
-/* The same, or null for "none". */
-static inline tmill__cell tmill__name_cell(tmill__texts *texts, tmill__meaning space, uint64_t id) {
-    return id == tmill__no_id(space) ? TMILL_NULL : tmill__cell_of(tmill__name_text(texts, space, id));
 }
 
 static inline uint32_t tmill__group_text(tmill__texts *texts, const tmill__location *location) {

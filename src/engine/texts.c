@@ -1,4 +1,4 @@
-#include "tables/texts.h"
+#include "engine/texts.h"
 
 #include "base/text.h"
 
