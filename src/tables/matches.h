@@ -3,7 +3,7 @@
 #define TMILL_TABLES_MATCHES_H
 
 #include "base/stage.h"
-#include "engine/texts.h"
+#include "tables/rows.h"
 #include "tables/tables.h"
 
 #define TMILL_MATCHES "matches"
