@@ -33,10 +33,9 @@ static tmill_status analyze(cli_session *session, cli_profile_job *job, tmill__p
     analyzing *self = job->context;
     tmill_status status = TMILL_OK;
     if (session->given[CUBE]) {
-        tmill__tally before[TMILL_NOTE_KINDS]; /* the analysis will note the same again */
-        memcpy(before, session->trace->notes.tallies, sizeof before);
+        const tmill__notes_mark before = tmill__mark_notes(&session->trace->notes);
         status = tmill__profile_fill(&session->run, (tmill__profile_options){0}, profile, &session->err);
-        memcpy(session->trace->notes.tallies, before, sizeof before);
+        tmill__rewind_notes(&session->trace->notes, &before);
     }
     if (status == TMILL_OK)
         status = tmill__analyze_with(&session->run, (unsigned)self->bins, self->clocks, &self->analysis, &session->err);

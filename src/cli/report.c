@@ -10,13 +10,12 @@ static tmill_status write_report(cli_session *session, tmill__viewer *viewer, tm
     const char *path = session->given[OUTPUT];
     tmill_error *err = &session->err;
     tmill__buffer page = {0};
-    tmill__tally notes[TMILL_NOTE_KINDS];
     tmill_status status = tmill__claim_place(stage, session->trace, path, NULL, session->force, err);
     if (status == TMILL_OK) status = tmill__viewer_load(viewer, err);
-    memcpy(notes, session->trace->notes.tallies, sizeof notes); /* the later passes note the same again */
+    const tmill__notes_mark before = tmill__mark_notes(&session->trace->notes);
     if (status == TMILL_OK) status = tmill__viewer_analyze(viewer, err);
     if (status == TMILL_OK) status = tmill__viewer_report(viewer, &page, err);
-    memcpy(session->trace->notes.tallies, notes, sizeof notes);
+    tmill__rewind_notes(&session->trace->notes, &before);
     if (status == TMILL_OK) status = tmill__stage_write(stage, basename(path), &page, err);
     free(page.at);
     return tmill__run_commit(&session->run, stage, status, err);

@@ -153,3 +153,13 @@ tmill_status tmill__notes_read(tmill__notes *notes, tmill__note_reader *say, voi
     }
     return TMILL_OK;
 }
+
+tmill__notes_mark tmill__mark_notes(const tmill__notes *notes) {
+    tmill__notes_mark mark;
+    memcpy(mark.tallies, notes->tallies, sizeof mark.tallies);
+    return mark;
+}
+
+void tmill__rewind_notes(tmill__notes *notes, const tmill__notes_mark *mark) {
+    memcpy(notes->tallies, mark->tallies, sizeof notes->tallies);
+}

@@ -49,6 +49,13 @@ typedef struct tmill__notes {
 void tmill__notes_init(tmill__notes *notes);
 void tmill__notes_free(tmill__notes *notes);
 
+/* The counts at one moment. Going back to them drops what a pass noted, where another pass notes the same again. */
+typedef struct tmill__notes_mark {
+    tmill__tally tallies[TMILL_NOTE_KINDS];
+} tmill__notes_mark;
+tmill__notes_mark tmill__mark_notes(const tmill__notes *notes);
+void tmill__rewind_notes(tmill__notes *notes, const tmill__notes_mark *mark);
+
 /* Adds `count` cases, which may be 0; the format says where the first of them is. */
 void tmill__note(tmill__notes *notes, tmill__note_kind kind, uint64_t count, uint64_t location, uint64_t position,
                  const char *format, ...) TMILL_PRINTF(6, 7);

@@ -107,16 +107,15 @@ tmill_status tmill__traffic_read(const tmill__run *run, bool all_processes, tmil
                                    .finish = finish};
     tmill__trace *trace = run->selection->trace;
     tmill__locations chosen = {0};
-    tmill__tally before[TMILL_NOTE_KINDS];
     reading all = {.traffic = traffic, .unread = calloc(trace->locations.count + 1, sizeof *all.unread)};
     pthread_mutex_init(&all.lock, NULL);
     traffic->selection = run->selection;
     traffic->lanes = calloc(trace->locations.count + 1, sizeof *traffic->lanes);
     bool ok = all.unread && traffic->lanes && tmill__processes_find(&traffic->processes, trace) &&
               find_known_calls(&all.calls, &trace->defs) && choose_locations(&all, all_processes, &chosen);
-    memcpy(before, trace->notes.tallies, sizeof before);
+    const tmill__notes_mark before = tmill__mark_notes(&trace->notes);
     tmill_status status = ok ? tmill__scan_unfiltered(run, &chosen, &job, &all, err) : tmill__no_memory(err);
-    memcpy(trace->notes.tallies, before, sizeof before);
+    tmill__rewind_notes(&trace->notes, &before);
     if (status == TMILL_OK &&
         (!count_silent_calls(traffic, &all.calls) || (traffic->paths && traffic->paths->tree.failed)))
         status = tmill__no_memory(err);

@@ -114,10 +114,9 @@ static tmill_status choose_threads(cli_session *session, const uint64_t *only, t
 static tmill_status find_span(cli_pallas *print) {
     tmill__trace *trace = print->session->trace;
     tmill__census census = {0};
-    tmill__tally tallies[TMILL_NOTE_KINDS];
-    memcpy(tallies, trace->notes.tallies, sizeof tallies);
+    const tmill__notes_mark before = tmill__mark_notes(&trace->notes);
     tmill_status status = tmill__count_events(&print->session->run, false, &census, &print->session->err);
-    memcpy(trace->notes.tallies, tallies, sizeof tallies);
+    tmill__rewind_notes(&trace->notes, &before);
     print->first = tmill__time_ns(&trace->clock, census.first);
     print->last = tmill__time_ns(&trace->clock, census.last);
     if (status == TMILL_OK)

@@ -106,20 +106,20 @@ static tmill_status write_until_all_fits(tmill__timeline *all, const tmill__plan
                                          const tmill__write_options *options, tmill_error *err) {
     static const char *const marks[] = {".pftrace", ".perfetto-trace", ".json", TMILL_PERFETTO_START, NULL};
     tmill__trace *trace = all->run->selection->trace;
-    tmill__tally *tallies = trace->notes.tallies, before[TMILL_NOTE_KINDS];
+    tmill__notes *notes = &trace->notes;
     for (;;) {
         all->ends = (tmill__sorter){.stage = &all->file.stage, .keys = 3};
         all->losses = (tmill__losses){0};
         tmill_status status = tmill__lone_file_begin(&all->file, trace, options, marks, err);
         if (status == TMILL_OK && !all->shift) status = tmill__find_flows(all->run, &all->flows, err);
-        memcpy(before, tallies, sizeof before);
+        tmill__notes_mark before = tmill__mark_notes(notes);
         if (status == TMILL_OK) status = write_file(all, plan, err);
         if (status != TMILL_OK || all->earliest + all->shift >= 0)
             return tmill__lone_file_end(&all->file, all->run, status, err);
         (void)tmill__lone_file_end(&all->file, all->run, TMILL_ERR_CANCELLED, err);
         all->shift = -all->earliest;
-        before[TMILL_NOTE_UNDEFINED] = tallies[TMILL_NOTE_UNDEFINED]; /* the only ones that are never counted twice */
-        memcpy(tallies, before, sizeof before);
+        before.tallies[TMILL_NOTE_UNDEFINED] = notes->tallies[TMILL_NOTE_UNDEFINED]; /* never counted twice */
+        tmill__rewind_notes(notes, &before);
     }
 }
 
