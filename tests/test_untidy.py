@@ -127,3 +127,11 @@ def test_definitions_that_refer_to_themselves(tmp_path, convert):
     anchor = trace.write(tmp_path / "trace")
     assert convert(anchor).rows("calls", "group name") == [("loop", "work")]
     assert len(run("print", anchor).text.splitlines()) == 3
+
+
+def test_undefined_references_are_reported_by_commands_that_read_twice(tmp_path):
+    trace = Builder()
+    trace.location().add(1, "calling_context_enter", calling_context=7, unwind_distance=1)
+    anchor = trace.write(tmp_path / "trace")
+    for command in (["analyze"], ["analyze", "--cube", "-o", tmp_path / "out"]):
+        assert any("undefined references" in line for line in run(*command, anchor).warnings)

@@ -104,8 +104,8 @@ static bool rank_results(tmill__analysis *self) {
     return true;
 }
 
-tmill_status tmill__analyze_with(const tmill__run *run, unsigned bins, tmill__clocks clocks, tmill__analysis *self,
-                                 tmill_error *err) {
+tmill_status tmill__analyze(const tmill__run *run, unsigned bins, tmill__clocks clocks, tmill__analysis *self,
+                            tmill_error *err) {
     tmill__watches watches = {0};
     *self = (tmill__analysis){.trace = run->selection->trace, .traffic.paths = &self->paths};
     self->threads = calloc(self->trace->locations.count + 1, sizeof *self->threads);
@@ -131,10 +131,6 @@ tmill_status tmill__analyze_with(const tmill__run *run, unsigned bins, tmill__cl
     for (size_t i = 0; watches.critical && i < self->trace->locations.count; i++) free(watches.critical[i].at);
     free(watches.critical);
     return status;
-}
-
-tmill_status tmill__analyze(const tmill__run *run, unsigned bins, tmill__analysis *analysis, tmill_error *err) {
-    return tmill__analyze_with(run, bins, TMILL_USUAL_CLOCKS, analysis, err);
 }
 
 uint64_t tmill__imbalance(const tmill__analysis *analysis, uint32_t node) {

@@ -119,14 +119,13 @@ typedef struct tmill__analysis {
     uint64_t traffic_bins[TMILL_SERIES][TMILL_MAX_BINS];
 } tmill__analysis;
 
+/* Whether the ranks' clocks are shifted to agree. Usually only EZTrace's are. */
+typedef enum { TMILL_RECORDED_CLOCKS, TMILL_ALIGNED_CLOCKS, TMILL_USUAL_CLOCKS } tmill__clocks;
+
 /* Analyses the whole trace, and reports on the selection, which must outlive the result. `bins` is how many parts the
  * window has in the series over time. Free the analysis even if this fails. */
-tmill_status tmill__analyze(const tmill__run *run, unsigned bins, tmill__analysis *analysis, tmill_error *err);
-
-/* The same, with a choice of whether the ranks' clocks are shifted to agree. Usually only EZTrace's are. */
-typedef enum { TMILL_RECORDED_CLOCKS, TMILL_ALIGNED_CLOCKS, TMILL_USUAL_CLOCKS } tmill__clocks;
-tmill_status tmill__analyze_with(const tmill__run *run, unsigned bins, tmill__clocks clocks, tmill__analysis *analysis,
-                                 tmill_error *err);
+tmill_status tmill__analyze(const tmill__run *run, unsigned bins, tmill__clocks clocks, tmill__analysis *analysis,
+                            tmill_error *err);
 void tmill__analysis_free(tmill__analysis *analysis); /* accepts all zeros */
 
 /* Waiting time as a share of the window, on the threads that call MPI or, for a state of threads, on all. */

@@ -19,7 +19,7 @@ tmill_status tmill_job_open(const char *path, const char *const *options, tmill_
     tmill_status status = tmill__opening_options(options, &opening, err);
     if (status == TMILL_OK) status = tmill__reader_open(path, &opening, &job->reader, err ? err : &job->err);
     if (status != TMILL_OK) return tmill_job_close(job), status;
-    memcpy(job->opening, job->reader->trace->notes.tallies, sizeof job->opening);
+    job->opening = tmill__mark_notes(&job->reader->trace->notes);
     *out = job;
     return TMILL_OK;
 }
@@ -74,8 +74,7 @@ tmill_status tmill__job_begin(tmill_job *job, const char *const *options, const 
     pthread_mutex_unlock(&job->lock);
     if (busy) return tmill__refuse_job(err, "the job's stream has not been released");
     forget_work(job);
-    for (unsigned kind = 0; kind < TMILL_NOTE_KINDS; kind++) /* an undefined reference is noted only once */
-        if (kind != TMILL_NOTE_UNDEFINED) job->reader->trace->notes.tallies[kind] = job->opening[kind];
+    tmill__rewind_notes(&job->reader->trace->notes, &job->opening);
     return tmill__job_options(job, options, names, count, given, err);
 }
 

@@ -11,7 +11,7 @@ typedef tmill_status tmill__work(tmill_job *job, void *context, tmill_error *err
 
 struct tmill_job {
     tmill_reader *reader;
-    tmill__tally opening[TMILL_NOTE_KINDS]; /* what was noted before any work */
+    tmill__notes_mark opening; /* what was noted before any work */
     bool (*stop)(void *context);
     void *stop_context;
 

@@ -42,7 +42,7 @@ static tmill_status make_analysis(tmill_job *job, void *context, tmill_error *er
     if (self->option && !tmill__parse_number(self->option, 1, TMILL_MAX_BINS, &bins))
         return tmill__refuse_job(err, "bins takes a whole number from 1 to %d, not \"%s\"", TMILL_MAX_BINS,
                                  self->option);
-    tmill_status status = tmill__analyze(&job->run, (unsigned)bins, &analysis, err);
+    tmill_status status = tmill__analyze(&job->run, (unsigned)bins, TMILL_USUAL_CLOCKS, &analysis, err);
     if (status == TMILL_OK) {
         tmill__write_analysis_text(&analysis, &self->text);
         tmill__write_analysis_json(&analysis, &self->json);

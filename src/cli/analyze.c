@@ -38,7 +38,7 @@ static tmill_status analyze(cli_session *session, cli_profile_job *job, tmill__p
         tmill__rewind_notes(&session->trace->notes, &before);
     }
     if (status == TMILL_OK)
-        status = tmill__analyze_with(&session->run, (unsigned)self->bins, self->clocks, &self->analysis, &session->err);
+        status = tmill__analyze(&session->run, (unsigned)self->bins, self->clocks, &self->analysis, &session->err);
     if (status != TMILL_OK || !session->given[CUBE]) return status;
     return tmill__add_waits_to_profile(&self->analysis, profile) ? tmill__profile_finish(profile, &session->err)
                                                                  : tmill__no_memory(&session->err);

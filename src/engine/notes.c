@@ -161,5 +161,6 @@ tmill__notes_mark tmill__mark_notes(const tmill__notes *notes) {
 }
 
 void tmill__rewind_notes(tmill__notes *notes, const tmill__notes_mark *mark) {
-    memcpy(notes->tallies, mark->tallies, sizeof notes->tallies);
+    for (unsigned kind = 0; kind < TMILL_NOTE_KINDS; kind++)
+        if (kind != TMILL_NOTE_UNDEFINED) notes->tallies[kind] = mark->tallies[kind];
 }

@@ -49,7 +49,8 @@ typedef struct tmill__notes {
 void tmill__notes_init(tmill__notes *notes);
 void tmill__notes_free(tmill__notes *notes);
 
-/* The counts at one moment. Going back to them drops what a pass noted, where another pass notes the same again. */
+/* The counts at one moment. Going back to them drops what a pass noted, where another pass notes the same again.
+ * Undefined references stay, since each is noted only once. */
 typedef struct tmill__notes_mark {
     tmill__tally tallies[TMILL_NOTE_KINDS];
 } tmill__notes_mark;

@@ -58,7 +58,7 @@ static bool add_notes(tmill__insights *self, const tmill__analysis *analysis) {
 tmill_status tmill__find_findings(const tmill__run *run, const tmill__index *index, tmill__insights *self,
                                   tmill_error *err) {
     tmill__analysis analysis;
-    tmill_status status = tmill__analyze(run, 1, &analysis, err);
+    tmill_status status = tmill__analyze(run, 1, TMILL_USUAL_CLOCKS, &analysis, err);
     bool ok = status == TMILL_OK && add_findings(self, &analysis, index) && add_notes(self, &analysis);
     for (size_t i = 0; ok && i < analysis.trace->locations.count; i++)
         ok = add_waits(self, &analysis, &analysis.waits[i], index->row_of[i]);

@@ -8,7 +8,7 @@
 static tmill_status write_until_all_fits(tmill__otf2_writing *writing, const tmill__write_options *options,
                                          tmill_error *err) {
     tmill__notes *notes = &writing->run->selection->trace->notes;
-    tmill__notes_mark before = tmill__mark_notes(notes);
+    const tmill__notes_mark before = tmill__mark_notes(notes);
     for (;;) {
         size_t tried = writing->event_chunk;
         tmill_status status = tmill__otf2_claim_place(writing, options, err);
@@ -16,7 +16,6 @@ static tmill_status write_until_all_fits(tmill__otf2_writing *writing, const tmi
         if (writing->event_chunk == tried) return status;
         tmill__stage_close(&writing->stage);
         memset(writing->lost_events, 0, sizeof writing->lost_events);
-        before.tallies[TMILL_NOTE_UNDEFINED] = notes->tallies[TMILL_NOTE_UNDEFINED]; /* never counted twice */
         tmill__rewind_notes(notes, &before);
     }
 }

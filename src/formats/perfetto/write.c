@@ -112,13 +112,12 @@ static tmill_status write_until_all_fits(tmill__timeline *all, const tmill__plan
         all->losses = (tmill__losses){0};
         tmill_status status = tmill__lone_file_begin(&all->file, trace, options, marks, err);
         if (status == TMILL_OK && !all->shift) status = tmill__find_flows(all->run, &all->flows, err);
-        tmill__notes_mark before = tmill__mark_notes(notes);
+        const tmill__notes_mark before = tmill__mark_notes(notes);
         if (status == TMILL_OK) status = write_file(all, plan, err);
         if (status != TMILL_OK || all->earliest + all->shift >= 0)
             return tmill__lone_file_end(&all->file, all->run, status, err);
         (void)tmill__lone_file_end(&all->file, all->run, TMILL_ERR_CANCELLED, err);
         all->shift = -all->earliest;
-        before.tallies[TMILL_NOTE_UNDEFINED] = notes->tallies[TMILL_NOTE_UNDEFINED]; /* never counted twice */
         tmill__rewind_notes(notes, &before);
     }
 }
