@@ -1,90 +1,18 @@
 #include "cli/command.h"
-#include "view/server.h"
-
-#include <fcntl.h>
-#include <malloc.h>
-#include <pwd.h>
-#include <spawn.h>
-#include <stdio.h>
-#include <sys/resource.h>
-#include <unistd.h>
+#include "cli/serve.h"
 
 enum { PORT, NO_OPEN };
-enum { USUAL_PORT = 8645, NICENESS = 10, NAP_MICROSECONDS = 100000, NAPS_AFTER_FAILURE = 50 };
 
 static const cli_option options[] = {
     [PORT] = {"port", 0, "N", "listen here; 0 picks a free port, as does the default when 8645 is taken"},
     [NO_OPEN] = {"no-open", 0, NULL, "do not open a browser"},
 };
 
-/* Only on the user's own desktop. The address is printed anyway, so a failure is not reported. */
-static void open_browser(char *address) {
-    posix_spawn_file_actions_t quiet;
-    posix_spawnattr_t apart; /* so that Ctrl-C here does not close the browser */
-    pid_t child = 0;
-    if (getenv("SSH_CONNECTION") || (!getenv("DISPLAY") && !getenv("WAYLAND_DISPLAY"))) return;
-    posix_spawn_file_actions_init(&quiet);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        posix_spawn_file_actions_addopen(&quiet, fd, "/dev/null", O_RDWR, 0);
-    posix_spawnattr_init(&apart);
-    posix_spawnattr_setflags(&apart, POSIX_SPAWN_SETSID);
-    posix_spawnp(&child, "xdg-open", &quiet, &apart, (char *[]){"xdg-open", address, NULL}, environ);
-    posix_spawnattr_destroy(&apart);
-    posix_spawn_file_actions_destroy(&quiet);
-}
-
-static tmill_status announce(cli_session *session, const tmill__server *server) {
-    const struct passwd *user = getpwuid(getuid());
-    char address[128], host[HOST_NAME_MAX + 1] = "HOST";
-    tmill__buffer text = {0};
-    gethostname(host, sizeof host - 1);
-    snprintf(address, sizeof address, "http://127.0.0.1:%u/?token=%s", server->port, server->token);
-    tmill__buffer_format(&text,
-                         "%s\nFrom another computer, run this there first:\n  ssh -L %u:127.0.0.1:%u %s%s%s\n"
-                         "Ctrl-C stops the viewer.\n",
-                         address, server->port, server->port, user ? user->pw_name : "", user ? "@" : "", host);
-    tmill_status status = cli_write_stdout(session, &text);
-    free(text.at);
-    if (status == TMILL_OK && !session->given[NO_OPEN]) open_browser(address);
-    return status;
-}
-
-static bool is_stopped(const cli_session *session) { return tmill__run_check(&session->run, NULL) != TMILL_OK; }
-
-/* Returns the exit status, once the user stops it. */
-static int serve(cli_session *session, tmill__viewer *viewer) {
-    const int exit_status = cli_finish(session, tmill__viewer_load(viewer, &session->err));
-    if (exit_status != CLI_OK) { /* a page gets a moment to learn why */
-        for (int i = 0; i < NAPS_AFTER_FAILURE && !is_stopped(session) && !viewer->told_failure; i++)
-            usleep(NAP_MICROSECONDS);
-        if (viewer->told_failure) usleep(NAP_MICROSECONDS);
-        return exit_status;
-    }
-    /* On Linux this holds for one thread and those that it starts, so requests go before the analysis. */
-    setpriority(PRIO_PROCESS, 0, TMILL_MAX(getpriority(PRIO_PROCESS, 0), NICENESS));
-    if (tmill__viewer_analyze(viewer, &session->err) != TMILL_OK && !is_stopped(session))
-        cli_log(session, CLI_WARN, "the analysis failed: %s", viewer->error);
-    malloc_trim(0);
-    while (!is_stopped(session)) usleep(NAP_MICROSECONDS);
-    return CLI_OK;
-}
-
 static int run(cli_session *session) {
     const char *const *given = session->given;
-    uint64_t port = USUAL_PORT;
+    uint64_t port = 0;
     if (given[PORT] && !cli_number(session, "--port", given[PORT], 0, UINT16_MAX, &port)) return CLI_USAGE;
-    tmill_status status = cli_open(session, session->operands[0]);
-    if (status != TMILL_OK) return cli_finish(session, status);
-    tmill__viewer viewer = {.run = &session->run, .path = session->operands[0]};
-    tmill__server server;
-    cli_catch_signals(session);
-    status = tmill__server_start(&server, &viewer, (uint16_t)port, &session->err);
-    if (status != TMILL_OK && !given[PORT]) status = tmill__server_start(&server, &viewer, 0, &session->err);
-    if (status == TMILL_OK) status = announce(session, &server);
-    const int exit_status = status == TMILL_OK ? serve(session, &viewer) : cli_finish(session, status);
-    tmill__server_stop(&server);
-    tmill__viewer_free(&viewer);
-    return exit_status;
+    return cli_serve(session, given[PORT] ? (int)port : CLI_USUAL_PORT, !given[NO_OPEN]);
 }
 
 const cli_command cli_view = {.name = "view",

@@ -8,9 +8,6 @@
 
 enum { NUMBER, LIST, TEXT };
 
-#define AS_NAME(NAME, name, form, least, most) #name,
-const char *const tmill__parameter_names[] = {TMILL_PARAMETERS(AS_NAME)};
-
 #define AS_FORM(NAME, name, form, least, most) {form, least, most},
 static const struct {
     int form;
@@ -25,15 +22,13 @@ static const struct {
 
 #define REFUSE(status, ...) tmill__fail(err, (unsigned)MHD_HTTP_##status, NULL, TMILL_NO_OFFSET, __VA_ARGS__)
 
-static const char digits[] = "0123456789";
-
 /* With any port, since a tunnel may have another. */
 static bool is_loopback(const char *host) {
     static const char *const names[] = {"127.0.0.1", "localhost", "[::1]"};
     for (size_t i = 0; host && i < TMILL_COUNT(names); i++) {
         if (strncasecmp(host, names[i], strlen(names[i])) != 0) continue;
         const char *port = host + strlen(names[i]);
-        return !*port || (*port == ':' && !port[1 + strspn(port + 1, digits)]);
+        return !*port || (*port == ':' && !port[1 + strspn(port + 1, "0123456789")]);
     }
     return false;
 }
@@ -49,23 +44,6 @@ static bool has_token(const char *query, const char *token) {
         return !different;
     }
     return false;
-}
-
-static bool take_index(const char **at, uint32_t *index) {
-    const size_t size = strspn(*at, digits);
-    if (!size || size > 9) return false;
-    *index = (uint32_t)strtoul(*at, NULL, 10);
-    *at += size;
-    return true;
-}
-
-bool tmill__next_range(const char **list, uint32_t *first, uint32_t *last) {
-    const char *at = *list;
-    if (!at || !take_index(&at, first)) return false;
-    *last = *first;
-    if (*at == '-' && (at++, !take_index(&at, last) || *last < *first)) return false;
-    *list = at + (*at == ',' && at[1]);
-    return true;
 }
 
 static unsigned read_value(tmill__request *request, size_t at, const char *text, tmill_error *err) {
