@@ -1,7 +1,6 @@
 #include "formats/otf1/write.h"
 
 #include "formats/otf1/otf1.h"
-#include "formats/writing.h"
 
 #include <inttypes.h>
 
@@ -17,37 +16,21 @@ uint32_t tmill__otf1_process(const otf1_writing *writing, uint64_t location) {
 
 uint32_t tmill__otf1_file(const otf1_writing *writing, uint64_t handle) {
     const tmill__def_io_handle *about = tmill__defs_find(&writing->trace->defs, TMILL_DEF_IO_HANDLE, handle);
-    if (writing->native) return (uint32_t)handle;
+    if (writing->origin.native) return (uint32_t)handle;
     return about && about->file != TMILL_NONE32 ? otf1_id(writing, about->file)
                                                 : writing->after_files + otf1_id(writing, handle);
 }
 
 /* A line that the model keeps, if it is sound and of a kind for this file. */
 static bool parse_kept(const otf1_writing *writing, uint64_t text, bool timed, otf1_record *record) {
-    otf1_why why;
-    return tmill__otf1_parse(tmill__defs_text(&writing->trace->defs, text), record, why) &&
+    return tmill__otf1_parse_kept(&writing->trace->defs, text, record) &&
            (timed ? record->kind <= OTF1_KEY_BYTES : record->kind >= OTF1_KEY);
 }
 
 static bool prepare(otf1_writing *writing) {
     const tmill__trace *trace = writing->trace;
     const tmill__defs *defs = &trace->defs;
-    const tmill__def_otf1_definition *line = NULL;
-    const tmill__def_attribute *attribute = NULL;
-    otf1_record record;
-    for (size_t next = 0; (line = tmill__defs_next(defs, TMILL_DEF_OTF1_DEFINITION, &next));) {
-        writing->native = true;
-        if (parse_kept(writing, line->text, false, &record) &&
-            (!tmill__otf1_learn(&writing->codes, &record) ||
-             (record.kind == OTF1_DEF_GROUP && !tmill__map_put(&writing->groups, record.value[0], 0))))
-            return false;
-    }
-    memset(writing->extras, 0xff, sizeof writing->extras);
-    for (size_t next = 0; writing->native && (attribute = tmill__defs_next(defs, TMILL_DEF_ATTRIBUTE, &next));) {
-        const char *name = tmill__defs_string(defs, attribute->name);
-        for (unsigned i = 0; name && i < OTF1_EXTRAS; i++)
-            if (!strcmp(name, tmill__otf1_extra_names[i])) writing->extras[i] = attribute->self;
-    }
+    if (!tmill__otf1_find_origin(&writing->origin, defs)) return false;
     for (size_t i = 0; i < defs->list.count; i++) {
         const uint64_t *words = tmill__defs_at(defs, i);
         unsigned kind = defs->list.at[i].kind;
@@ -55,8 +38,8 @@ static bool prepare(otf1_writing *writing) {
             writing->after_files = TMILL_MAX(writing->after_files, otf1_id(writing, words[0]));
     }
     size_t count = trace->locations.count;
-    writing->keeps_locations =
-        count && (writing->native || trace->locations.at[0].id) && trace->locations.at[count - 1].id <= UINT32_MAX;
+    writing->keeps_locations = count && (writing->origin.native || trace->locations.at[0].id) &&
+                               trace->locations.at[count - 1].id <= UINT32_MAX;
     return true;
 }
 
@@ -159,17 +142,16 @@ tmill_status tmill__write_otf1(const tmill__run *run, const tmill__write_options
     tmill__trace *trace = run->selection->trace;
     if (trace->format == &tmill__otf1 && tmill__selects_all(run->selection) && !trace->options.clock_resolution)
         return tmill__otf1_copy(run, options, NULL, err);
-    otf1_writing writing = {.run = run, .trace = trace, .earliest = UINT64_MAX, .first_loser = UINT64_MAX};
+    otf1_writing writing = {.run = run, .trace = trace, .earliest = UINT64_MAX};
     tmill_status status = tmill__otf1_claim_place(&writing.place, trace, options, err);
     if (status == TMILL_OK && !prepare(&writing)) status = tmill__no_memory(err);
     if (status == TMILL_OK) status = tmill__otf1_write_events(&writing, err);
-    if (status == TMILL_OK) status = (writing.native ? write_kept : tmill__otf1_describe)(&writing, err);
+    if (status == TMILL_OK) status = (writing.origin.native ? write_kept : tmill__otf1_describe)(&writing, err);
     if (status == TMILL_OK) status = write_master(&writing, err);
     if (status == TMILL_OK)
-        tmill__note_lost_records(trace, writing.lost_definitions, writing.lost_events, writing.first_loser);
+        tmill__note_lost_records(trace, writing.lost_definitions, writing.losses.events, writing.losses.location);
     status = tmill__run_commit(run, &writing.place.stage, status, err);
     tmill__stage_close(&writing.place.stage);
-    tmill__otf1_free_codes(&writing.codes);
-    tmill__map_free(&writing.groups);
+    tmill__otf1_free_origin(&writing.origin);
     return status;
 }

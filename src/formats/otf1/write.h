@@ -3,27 +3,26 @@
 #define TMILL_FORMATS_OTF1_WRITE_H
 
 #include "engine/pending.h"
-#include "formats/otf1/codes.h"
 #include "formats/otf1/output.h"
+#include "formats/writing.h"
+#include "model/otf1_kept.h"
 
 typedef struct otf1_writing {
     const tmill__run *run;
     tmill__trace *trace;
     otf1_place place;
 
-    /* A trace that came from OTF 1 has its own lines of definitions, and keeps its ids. Others count from 1. */
-    bool native, keeps_locations;
-    otf1_codes codes;
-    tmill__map groups;            /* that a native trace defines */
-    uint64_t extras[OTF1_EXTRAS]; /* a native trace's attributes */
-    uint32_t after_files;         /* the ids of files end here, and those of handles without one follow */
+    otf1_origin origin; /* a native trace keeps its lines of definitions and its ids; others count from 1 */
+    bool keeps_locations;
+    uint32_t after_files; /* the ids of files end here, and those of handles without one follow */
 
     uint64_t earliest, latest, collectives_used; /* ticks; a bit for each code */
-    uint64_t lost_events[TMILL_KINDS], lost_definitions[TMILL_KINDS], first_loser;
+    uint64_t lost_definitions[TMILL_KINDS];
+    tmill__losses losses;
 } otf1_writing;
 
 static inline uint32_t otf1_id(const otf1_writing *writing, uint64_t id) {
-    return id == TMILL_NONE32 ? 0 : (uint32_t)id + !writing->native;
+    return id == TMILL_NONE32 ? 0 : (uint32_t)id + !writing->origin.native;
 }
 
 /* write.c. A location's process and stream, or 0. */
@@ -57,7 +56,8 @@ typedef struct otf1_encoder {
     otf1_event_file *file;
     uint64_t extras[OTF1_EXTRAS]; /* of the event in hand */
     tmill__buffer spare;
-    uint64_t earliest, latest, collectives_used, lost[TMILL_KINDS], first_loser;
+    uint64_t earliest, latest, collectives_used;
+    tmill__losses losses;
 } otf1_encoder;
 
 /* write_operations.c. Adds the lines of an event that is no call or sample. False if OTF 1 cannot hold it. */

@@ -4,17 +4,16 @@
 enum { MOST_WAITING = 8 << 20 };
 
 static bool start(void *worker, void *context) {
-    *(otf1_encoder *)worker = (otf1_encoder){.writing = context, .earliest = UINT64_MAX, .first_loser = UINT64_MAX};
+    *(otf1_encoder *)worker = (otf1_encoder){.writing = context, .earliest = UINT64_MAX};
     return true;
 }
 
 static void stop(void *worker) {
     otf1_encoder *self = worker;
     otf1_writing *writing = self->writing;
-    for (unsigned kind = 0; kind < TMILL_KINDS; kind++) writing->lost_events[kind] += self->lost[kind];
+    tmill__losses_merge(&writing->losses, &self->losses);
     writing->earliest = TMILL_MIN(writing->earliest, self->earliest);
     writing->latest = TMILL_MAX(writing->latest, self->latest);
-    writing->first_loser = TMILL_MIN(writing->first_loser, self->first_loser);
     writing->collectives_used |= self->collectives_used;
     free(self->spare.at);
 }
@@ -27,10 +26,7 @@ static void free_file(void *state) {
     free(file->holes.at);
 }
 
-static void lose(otf1_encoder *self, unsigned kind) {
-    self->lost[kind]++;
-    self->first_loser = TMILL_MIN(self->first_loser, self->file->location);
-}
+static void lose(otf1_encoder *self, unsigned kind) { tmill__lose(&self->losses, kind, self->file->location); }
 
 /* Text goes as bytes, with its NUL. Each line says how many are left. */
 static void add_text_key(otf1_lines *lines, uint64_t key, const char *text) {
@@ -47,7 +43,7 @@ static void add_key(otf1_encoder *self, const tmill__attribute *attribute) {
     const otf1_writing *writing = self->writing;
     uint64_t key = otf1_id(writing, attribute->attribute), type = tmill__otf1_key_type(attribute->type);
     for (unsigned i = 0; i < OTF1_EXTRAS; i++) {
-        if (attribute->attribute != writing->extras[i]) continue;
+        if (attribute->attribute != writing->origin.extras[i]) continue;
         self->extras[i] = i == OTF1_EXTRA_HANDLE ? attribute->value : (uint32_t)attribute->value;
         return;
     }
@@ -114,7 +110,8 @@ static void add_samples(otf1_encoder *self, const tmill__event *event) {
             continue;
         uint64_t id = members ? members->items[i] : sample->metric;
         const tmill__def_metric_member *member = tmill__defs_find(defs, TMILL_DEF_METRIC_MEMBER, id);
-        uint32_t properties = writing->native ? tmill__id_map_get(&writing->codes.counters, id) : TMILL_ABSENT;
+        uint32_t properties =
+            writing->origin.native ? tmill__id_map_get(&writing->origin.codes.counters, id) : TMILL_ABSENT;
         if (properties == TMILL_ABSENT) properties = member ? tmill__otf1_counter_properties(member) : 0;
         record.kind = OTF1_COUNTER;
         record.value[0] = otf1_id(writing, id);

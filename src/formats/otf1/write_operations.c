@@ -20,7 +20,7 @@ static uint64_t peer(const otf1_encoder *self, uint64_t comm, uint64_t rank) {
 
 static uint64_t group(const otf1_encoder *self, uint64_t comm) {
     const otf1_writing *writing = self->writing;
-    bool made_up = writing->native && tmill__map_get(&writing->groups, comm) == TMILL_ABSENT;
+    bool made_up = writing->origin.native && tmill__map_get(&writing->origin.groups, comm) == TMILL_ABSENT;
     return made_up ? self->extras[OTF1_EXTRA_GROUP] : otf1_id(writing, comm);
 }
 
@@ -93,7 +93,9 @@ static bool end_collective(otf1_encoder *self, const tmill__event *event, unsign
     self->collectives_used |= (uint64_t)1 << code;
     self->extras[OTF1_EXTRA_GROUP] = hole->group;
     hole->record.kind = OTF1_COLLECTIVE_BEGIN;
-    value[0] = !writing->native ? code + 1 : hole->collective ? hole->collective : writing->codes.usual[code].id;
+    value[0] = !writing->origin.native ? code + 1
+               : hole->collective      ? hole->collective
+                                       : writing->origin.codes.usual[code].id;
     value[2] = group(self, comm);
     value[3] = peer(self, comm, fields[1]);
     value[4] = known(fields[2]);
@@ -109,7 +111,7 @@ static bool add_transfer(otf1_encoder *self, const tmill__event *event, unsigned
 }
 
 static uint64_t handle_of(const otf1_encoder *self, uint64_t handle) {
-    return self->writing->native ? self->extras[OTF1_EXTRA_HANDLE] : otf1_id(self->writing, handle);
+    return self->writing->origin.native ? self->extras[OTF1_EXTRA_HANDLE] : otf1_id(self->writing, handle);
 }
 
 static bool add_instant(otf1_encoder *self, const tmill__event *event, uint64_t handle, uint64_t operation,
@@ -124,7 +126,7 @@ static uint64_t status_flags(uint64_t status) {
 
 static bool begin_io(otf1_encoder *self, const tmill__event *event) {
     const tmill__ev_io_operation_begin *begin = (const void *)event->words;
-    uint64_t id = self->writing->native ? begin->matching_id : ++self->file->made_up_ids;
+    uint64_t id = self->writing->origin.native ? begin->matching_id : ++self->file->made_up_ids;
     uint64_t operation = (begin->mode <= TMILL_IO_MODE_WRITE ? OTF1_READ + begin->mode : OTF1_SYNC) |
                          (begin->operation_flags & TMILL_OPERATION_FLAG_NON_BLOCKING ? OTF1_ASYNCHRONOUS : 0U) |
                          (begin->operation_flags & TMILL_OPERATION_FLAG_COLLECTIVE ? OTF1_TOGETHER : 0U);
@@ -143,12 +145,8 @@ static bool end_io(otf1_encoder *self, const tmill__event *event, uint64_t id, u
 }
 
 static bool add_kept_line(otf1_encoder *self, const tmill__event *event) {
-    const tmill__ev_otf1_record *line = (const void *)event->words;
     otf1_record record;
-    otf1_why why;
-    self->spare.count = 0;
-    for (uint64_t i = 0; i < line->count; i++) tmill__buffer_byte(&self->spare, (unsigned)line->items[i]);
-    if (!tmill__otf1_parse(tmill__buffer_string(&self->spare), &record, why) || record.kind > OTF1_KEY_BYTES)
+    if (!tmill__otf1_parse_event((const void *)event->words, &self->spare, &record) || record.kind > OTF1_KEY_BYTES)
         return false;
     tmill__otf1_begin_record(self, event);
     otf1_add_line(&self->file->out.lines, &record);

@@ -114,11 +114,10 @@ static tmill_status read_chunks(reading *self, int fd, tmill__stamp stamp, uint6
 tmill_status tmill__read_task_list(tmill__trace *trace, tmill__task_list *list, tmill_error *err) {
     int fd = -1;
     tmill__stamp stamp = 0;
-    tmill_error fault;
     tmill_status status = tmill__open_input(trace->path, &stamp, &fd, &trace->bytes, err);
     if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? TMILL_ERR_IO : status;
     char *chunk = malloc(CHUNK);
-    reading self = {.trace = trace, .list = list, .err = err ? err : &fault};
+    reading self = {.trace = trace, .list = list, .err = err};
     status = chunk ? read_chunks(&self, fd, stamp, trace->bytes, chunk) : tmill__no_memory(err);
     free(chunk);
     close(fd);

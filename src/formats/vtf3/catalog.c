@@ -14,14 +14,9 @@ static int32_t token_of(tmill__vtf_catalog *catalog, tmill__pool *names, const c
     return (int32_t)add_to(catalog, names, name, strlen(name)) + 1;
 }
 
-uint32_t tmill__vtf_text(tmill__vtf_catalog *catalog, const char *text, size_t size) {
-    return add_to(catalog, &catalog->texts, text, size);
-}
-
-int32_t tmill__vtf_name_token(tmill__vtf_catalog *catalog, unsigned type, uint32_t token, const char *text,
-                              size_t size) {
+static int32_t name_token(tmill__vtf_catalog *catalog, unsigned type, uint32_t token, const char *text, size_t size) {
     if (tmill__map_get(&catalog->named, (uint64_t)type << 32 | token) == TMILL_ABSENT) {
-        tmill__vtf_name name = {type, (int32_t)token, tmill__vtf_text(catalog, text, size)};
+        tmill__vtf_name name = {type, (int32_t)token, add_to(catalog, &catalog->texts, text, size)};
         catalog->failed |=
             !tmill__map_put(&catalog->named, (uint64_t)type << 32 | token, 0) || !TMILL_PUSH(catalog->names, name);
     }
@@ -29,7 +24,7 @@ int32_t tmill__vtf_name_token(tmill__vtf_catalog *catalog, unsigned type, uint32
 }
 
 static int32_t add_name(tmill__vtf_catalog *catalog, unsigned type, uint32_t token, const char *text) {
-    return tmill__vtf_name_token(catalog, type, token, text, strlen(text));
+    return name_token(catalog, type, token, text, strlen(text));
 }
 
 /* The name of the region's group, or else of what it counts as. */
@@ -72,14 +67,14 @@ int32_t tmill__vtf_operation(tmill__vtf_catalog *catalog, const tmill__event *en
     tmill__spare name;
     unsigned code = (unsigned)end->words[0] % OTF1_NON_BLOCKING +
                     (end->kind == TMILL_EV_MPI_COLLECTIVE_END ? 0U : OTF1_NON_BLOCKING);
-    uint32_t token = catalog->otf1.is_source ? catalog->otf1.codes.usual[code].id : code + 1;
+    uint32_t token = catalog->otf1.native ? catalog->otf1.codes.usual[code].id : code + 1;
     tmill__otf1_name_collective(code, name);
     return add_name(catalog, VTF_OPERATION_NAME, otf1_id == TMILL_NONE64 ? token : (uint32_t)otf1_id, name);
 }
 
 static int32_t add_file(tmill__vtf_catalog *catalog, uint64_t file) {
     tmill__spare spare;
-    uint32_t token = (uint32_t)file - catalog->otf1.is_source; /* OTF 1 counts files from 1 */
+    uint32_t token = (uint32_t)file - catalog->otf1.native; /* OTF 1 counts files from 1 */
     catalog->free_file = TMILL_MAX(catalog->free_file, token + 1);
     return add_name(catalog, VTF_IO_FILE, token, tmill__trace_name(catalog->trace, TMILL_IS_IO_FILE, file, spare));
 }
@@ -97,11 +92,30 @@ int32_t tmill__vtf_io_file(tmill__vtf_catalog *catalog, uint64_t handle) {
     return add_name(catalog, VTF_IO_FILE, token, tmill__trace_name(catalog->trace, TMILL_IS_IO_HANDLE, handle, spare));
 }
 
+/* What OTF 1 says and the model does not: parents, and the ids and names of collectives. */
+static void learn_otf1(tmill__vtf_catalog *catalog) {
+    const tmill__defs *defs = &catalog->trace->defs;
+    const tmill__def_otf1_definition *kept = NULL;
+    otf1_record line;
+    bool ok = tmill__otf1_find_origin(&catalog->otf1, defs);
+    for (size_t next = 0; ok && (kept = tmill__defs_next(defs, TMILL_DEF_OTF1_DEFINITION, &next));) {
+        if (!tmill__otf1_parse_kept(defs, kept->text, &line)) continue;
+        uint32_t id = (uint32_t)line.value[0];
+        if (line.kind == OTF1_DEF_COLLECTIVE) name_token(catalog, VTF_OPERATION_NAME, id, line.text[1], line.value[1]);
+        if (line.kind != OTF1_DEF_PROCESS) continue;
+        ok = TMILL_PUSH(catalog->processes, (tmill__vtf_process){id, (uint32_t)line.value[2]});
+        if (ok && line.value[1] && tmill__map_get(&catalog->process_names, id) == TMILL_ABSENT)
+            ok = tmill__map_put(&catalog->process_names, id,
+                                add_to(catalog, &catalog->texts, line.text[1], line.value[1]));
+    }
+    catalog->failed |= !ok;
+}
+
 void tmill__vtf_catalog_start(tmill__vtf_catalog *catalog, tmill__trace *trace) {
     const tmill__defs *defs = &trace->defs;
     const tmill__def_group *group = NULL;
     catalog->trace = trace;
-    tmill__vtf_learn_otf1(catalog);
+    learn_otf1(catalog);
     tmill__vtf_number_cpus(catalog);
     for (size_t next = 0; (group = tmill__defs_next_distinct(defs, TMILL_DEF_GROUP, &next));)
         for (uint64_t i = 0; group->group_type == TMILL_GROUP_TYPE_REGIONS && i < group->count; i++)
@@ -130,10 +144,9 @@ void tmill__vtf_catalog_free(tmill__vtf_catalog *catalog) {
     tmill__pool_free(&catalog->files);
     tmill__pool_free(&catalog->texts);
     free(catalog->communicator_records.at);
-    tmill__map_free(&catalog->otf1.names);
-    tmill__map_free(&catalog->otf1.groups);
-    tmill__otf1_free_codes(&catalog->otf1.codes);
-    free(catalog->otf1.processes.at);
+    tmill__otf1_free_origin(&catalog->otf1);
+    tmill__map_free(&catalog->process_names);
+    free(catalog->processes.at);
     free(catalog->cpus);
     free(catalog->by_cpu.at);
     free(catalog->symbols.at);

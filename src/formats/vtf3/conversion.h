@@ -5,8 +5,8 @@
 
 #include "base/sink.h"
 #include "formats/lone_file.h"
-#include "formats/otf1/codes.h"
 #include "formats/vtf3/records.h"
+#include "model/otf1_kept.h"
 
 typedef TMILL_ARRAY(int32_t) tmill__vtf_numbers;
 
@@ -26,16 +26,6 @@ typedef struct tmill__vtf_process {
     uint32_t id, parent; /* 0 for none */
 } tmill__vtf_process;
 
-/* What only the lines say that a trace keeps from OTF 1. */
-typedef struct tmill__vtf_otf1 {
-    bool is_source;
-    TMILL_ARRAY(tmill__vtf_process) processes; /* as they were defined */
-    tmill__map names;                          /* process -> text */
-    tmill__map groups;
-    otf1_codes codes;
-    uint64_t extras[OTF1_EXTRAS]; /* attributes, or TMILL_NONE64 */
-} tmill__vtf_otf1;
-
 /* The format's numbers for what the trace defines. All zeros, then tmill__vtf_catalog_start(). */
 typedef struct tmill__vtf_catalog {
     tmill__trace *trace;
@@ -52,8 +42,12 @@ typedef struct tmill__vtf_catalog {
     tmill__map unfiled; /* handle -> token, for the handles of no file */
     uint32_t free_file; /* the next such token */
     tmill__pool texts;
-    tmill__vtf_otf1 otf1;
     bool failed; /* memory ran out */
+
+    /* What only the lines say that a trace keeps from OTF 1. */
+    otf1_origin otf1;
+    TMILL_ARRAY(tmill__vtf_process) processes; /* as they were defined */
+    tmill__map process_names;                  /* process -> text */
 } tmill__vtf_catalog;
 
 void tmill__vtf_catalog_start(tmill__vtf_catalog *catalog, tmill__trace *trace);
@@ -64,12 +58,6 @@ tmill__vtf_symbol tmill__vtf_symbol_of(tmill__vtf_catalog *catalog, uint32_t reg
 size_t tmill__vtf_source(tmill__vtf_catalog *catalog, uint64_t file_name, uint64_t line, int32_t source[2]);
 int32_t tmill__vtf_operation(tmill__vtf_catalog *catalog, const tmill__event *end, uint64_t otf1_id);
 int32_t tmill__vtf_io_file(tmill__vtf_catalog *catalog, uint64_t handle);
-uint32_t tmill__vtf_text(tmill__vtf_catalog *catalog, const char *text, size_t size);
-int32_t tmill__vtf_name_token(tmill__vtf_catalog *catalog, unsigned type, uint32_t token, const char *text,
-                              size_t size);
-
-/* from_otf1.c */
-void tmill__vtf_learn_otf1(tmill__vtf_catalog *catalog);
 
 /* cpus.c */
 void tmill__vtf_number_cpus(tmill__vtf_catalog *catalog);

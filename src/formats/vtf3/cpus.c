@@ -29,8 +29,8 @@ static bool grow_tree(const tmill__vtf_catalog *catalog, node *nodes) {
     const tmill__def_location *def = NULL;
     tmill__map first_of = {0};
     bool ok = true;
-    for (size_t i = 0; i < catalog->otf1.processes.count; i++) {
-        const tmill__vtf_process *process = &catalog->otf1.processes.at[i];
+    for (size_t i = 0; i < catalog->processes.count; i++) {
+        const tmill__vtf_process *process = &catalog->processes.at[i];
         add_child(nodes, process->parent ? place_of(trace, process->parent) : 0, place_of(trace, process->id));
     }
     for (size_t next = 0; ok && (def = tmill__defs_next_distinct(&trace->defs, TMILL_DEF_LOCATION, &next));) {
@@ -71,8 +71,8 @@ void tmill__vtf_number_cpus(tmill__vtf_catalog *catalog) {
 
 void tmill__vtf_cpu_name(const tmill__vtf_catalog *catalog, const tmill__location *location, tmill__buffer *out) {
     const tmill__defs *defs = &catalog->trace->defs;
-    if (catalog->otf1.is_source) {
-        uint32_t name = tmill__map_get(&catalog->otf1.names, location->id);
+    if (catalog->otf1.native) {
+        uint32_t name = tmill__map_get(&catalog->process_names, location->id);
         if (name != TMILL_ABSENT) tmill__buffer_text(out, tmill__pool_text(&catalog->texts, name));
         return;
     }
@@ -109,7 +109,7 @@ void tmill__vtf_add_communicator(tmill__vtf_catalog *catalog, uint64_t comm) {
     tmill__vtf_numbers *numbers = &catalog->communicator_records;
     size_t start = numbers->count;
     if (tmill__vtf_communicator(catalog, comm) != VTF_NO_COMMUNICATOR) return;
-    if (catalog->otf1.is_source && tmill__map_get(&catalog->otf1.groups, comm) == TMILL_ABSENT) return; /* made up */
+    if (catalog->otf1.native && tmill__map_get(&catalog->otf1.groups, comm) == TMILL_ABSENT) return; /* made up */
     add_three(catalog, (int32_t)comm, 0, 0);
     if (plain) add_members(catalog, plain->group);
     if (inter) add_members(catalog, inter->group_a), add_members(catalog, inter->group_b);

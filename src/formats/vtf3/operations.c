@@ -118,12 +118,9 @@ static void end_io(vtf_gathering *self, uint64_t id, uint64_t bytes) {
 }
 
 static void add_otf1_line(vtf_gathering *self) {
-    const tmill__ev_otf1_record *line = (const void *)self->event.words;
     tmill__buffer bytes = {0};
     otf1_record record;
-    otf1_why why;
-    for (uint64_t i = 0; i < line->count; i++) tmill__buffer_byte(&bytes, (unsigned)line->items[i]);
-    if (tmill__otf1_parse(tmill__buffer_string(&bytes), &record, why) && record.kind == OTF1_COMMENT) {
+    if (tmill__otf1_parse_event((const void *)self->event.words, &bytes, &record) && record.kind == OTF1_COMMENT) {
         size_t size = TMILL_MIN(record.value[0], UINT16_MAX);
         tmill__vtf_add_entry(self, &(tmill__vtf_entry){self->event.time, 0, VTF_COMMENT, 1, {(int32_t)size + 1}});
         tmill__buffer_add(&self->sink.text, record.text[0], size);

@@ -1,4 +1,4 @@
-#include "formats/otf1/syntax.h"
+#include "model/otf1_syntax.h"
 
 #include <stdio.h>
 

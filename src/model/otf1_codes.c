@@ -1,4 +1,4 @@
-#include "formats/otf1/codes.h"
+#include "model/otf1_codes.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 /* OTF 1's codes and names, and what they are in the model. */
-#ifndef TMILL_FORMATS_OTF1_CODES_H
-#define TMILL_FORMATS_OTF1_CODES_H
+#ifndef TMILL_MODEL_OTF1_CODES_H
+#define TMILL_MODEL_OTF1_CODES_H
 
-#include "formats/otf1/syntax.h"
 #include "model/names.h"
+#include "model/otf1_syntax.h"
 
 /* clang-format off */
 enum {
