@@ -63,16 +63,20 @@ target_include_directories(tracemill PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_D
 target_link_libraries(tracemill PRIVATE core)
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.c)
+list(FILTER command_sources EXCLUDE REGEX "/serve(_hand_over)?\\.c$")
+file(RELATIVE_PATH libraries_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/tracemill)
 file(RELATIVE_PATH data_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/tracemill)
 add_library(cli OBJECT ${command_sources})
-target_compile_definitions(cli PRIVATE TMILL_DATA_FROM_BIN="${data_from_bin}")
+target_compile_definitions(cli PUBLIC TMILL_DATA_FROM_BIN="${data_from_bin}"
+                                      TMILL_LIBRARIES_FROM_BIN="${libraries_from_bin}")
 target_link_libraries(cli PUBLIC core)
 
 include(cmake/view.cmake)
 
-add_executable(command src/mpi/hand_over.c)
+add_executable(command src/mpi/hand_over.c src/cli/serve_hand_over.c)
 set_target_properties(command PROPERTIES OUTPUT_NAME tracemill)
 target_link_libraries(command PRIVATE cli)
+add_dependencies(command tracemill-view)
 if(TRACEMILL_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
   # The tests start it ten thousand times, and this nearly halves what each start costs.
   target_link_options(command PRIVATE -static-libasan -static-libubsan -no-pie)
@@ -82,7 +86,7 @@ if(TRACEMILL_MPI)
   find_package(MPI COMPONENTS C)
 endif()
 if(MPI_C_FOUND)
-  add_executable(tracemill-mpi src/mpi/team.c)
+  add_executable(tracemill-mpi src/mpi/team.c src/cli/serve_hand_over.c)
   target_link_libraries(tracemill-mpi PRIVATE cli MPI::MPI_C)
 endif()
 

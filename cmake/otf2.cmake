@@ -46,5 +46,3 @@ configure_file(cmake/otf2-config.in otf2/otf2-config @ONLY)
 
 install(TARGETS tracemill-otf2 DESTINATION ${CMAKE_INSTALL_LIBDIR}/tracemill/otf2)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/otf2/otf2-config DESTINATION ${CMAKE_INSTALL_LIBDIR}/tracemill/otf2)
-file(RELATIVE_PATH libraries_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/tracemill)
-set_property(SOURCE src/cli/record.c PROPERTY COMPILE_DEFINITIONS TMILL_LIBRARIES_FROM_BIN="${libraries_from_bin}")

@@ -37,6 +37,7 @@ install(TARGETS extension DESTINATION tracemill ${in_wheel})
 install(PROGRAMS $<TARGET_FILE:tracemill> DESTINATION tracemill RENAME libtracemill.so.0 ${in_wheel})
 install(DIRECTORY examples/imbalance/trace/ DESTINATION tracemill/example-trace ${in_wheel})
 install(TARGETS command DESTINATION ${SKBUILD_SCRIPTS_DIR} ${in_wheel})
+install(TARGETS tracemill-view DESTINATION ${SKBUILD_DATA_DIR}/${CMAKE_INSTALL_LIBDIR}/tracemill ${in_wheel})
 install(DIRECTORY examples/imbalance/trace/
         DESTINATION ${SKBUILD_DATA_DIR}/${CMAKE_INSTALL_DATADIR}/tracemill/example-trace ${in_wheel})
 install(PROGRAMS $<TARGET_FILE:tracemill-otf2> ${PROJECT_BINARY_DIR}/otf2/otf2-config

@@ -47,6 +47,7 @@ def check_contents(package):
         "include/tracemill/reader.h",
         "lib/libtracemill.so.0",
         "lib/pkgconfig/tracemill.pc",
+        "lib/tracemill/tracemill-view",
         "lib/tracemill/otf2/libtracemill-otf2.so",
         "libexec/tracemill/otf-profiler",
         "share/bash-completion/completions/tracemill",
@@ -58,9 +59,14 @@ def check_contents(package):
     assert "bin/tracemill-mpi" not in names
 
 
+def libraries_of(program):
+    return set(re.findall(r"NEEDED +(lib\S+)", output_of("objdump", "--private-headers", program)))
+
+
 def check_dependencies(packages, root):
     main = needs(packages["tracemill"])
-    linked = re.findall(r"NEEDED +(lib\S+)", output_of("objdump", "--private-headers", root / "usr/bin/tracemill"))
+    linked = libraries_of(next(root.rglob("tracemill-view")))
+    assert [name.split(".")[0] for name in linked - libraries_of(root / "usr/bin/tracemill")] == ["libmicrohttpd"]
     owners = output_of("dpkg-query", "--search", *(f"*-linux-gnu/{name}" for name in linked))
     assert main >= {line.split(":")[0] for line in owners.splitlines() if "-cross" not in line}
     assert not any("mpi" in name for name in main)
@@ -84,6 +90,9 @@ def test_the_packages_hold_and_need_the_right_things_and_run_unpacked(packages, 
     run("convert", trace, "--to", "parquet", "-o", theirs, program=root / "usr/bin/tracemill", cwd=root, env={})
     run("convert", BUNDLED, "--to", "parquet", "-o", ours)
     assert_same_files(paths.snapshot(theirs), paths.snapshot(ours))
+    assert "absent.otf2" in run("view", "absent.otf2", program=root / "usr/bin/tracemill", status=1).stderr
+    next(root.rglob("tracemill-view")).unlink()
+    assert "tracemill-view is missing" in run("view", trace, program=root / "usr/bin/tracemill", status=1).stderr
 
 
 def enter(*arguments, **options):

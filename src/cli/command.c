@@ -143,8 +143,9 @@ int cli_run_command(const cli_command *command, char **argv, int skipped) {
     if (!words) return perror("tracemill"), CLI_FAILURE;
     memcpy(words, argv + skipped, (size_t)count * sizeof *words);
     cli_session_start(&session, command->is_tool ? "tracemill as " : "tracemill ", command->name);
+    session.argv = argv;
     int status = read_options(&session, command, count, words);
-    if (status < 0 && command->shares_work && !cli_join(&session, argv)) status = CLI_OK;
+    if (status < 0 && command->shares_work && !cli_join(&session)) status = CLI_OK;
     if (status < 0) status = command->run(&session);
     if (status == CLI_USAGE && command->usage_fails) status = CLI_FAILURE;
     cli_leave(&session);

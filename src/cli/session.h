@@ -16,6 +16,7 @@ typedef struct cli_thread_work {
 typedef struct cli_session {
     char command[64];                   /* as the user would type it */
     const char *given[CLI_MAX_OPTIONS]; /* the command's own options: NULL if absent, empty for a flag */
+    char **argv;                        /* the program's, as it was started */
     char **operands;
     unsigned operand_count;
 

@@ -4,11 +4,11 @@
 
 #include <unistd.h>
 
-bool cli_join(cli_session *session, char **argv) {
+bool cli_join(cli_session *session) {
     cli_launch launch = cli_find_launch();
     tmill__path program;
     if (launch.size < 2) return true;
-    if (cli_find_installed(".", "tracemill-mpi", program)) execv(program, argv);
+    if (cli_find_installed(".", "tracemill-mpi", program)) execv(program, session->argv);
     return cli_work_alone(session, launch, "tracemill-mpi is not installed");
 }
 

@@ -87,7 +87,7 @@ static void share_cores(cli_session *session) {
     if (!session->threads_given) session->run.threads = TMILL_MIN(session->run.threads, share);
 }
 
-bool cli_join(cli_session *session, char **argv) {
+bool cli_join(cli_session *session) {
     cli_launch launch = cli_find_launch();
     int provided = 0, rank = 0, size = 0;
     if (launch.size < 2) return true;
@@ -101,7 +101,7 @@ bool cli_join(cli_session *session, char **argv) {
     if (provided < MPI_THREAD_SERIALIZED) session->run.threads = 1;
     world.rank = (unsigned)rank;
     world.size = (unsigned)size;
-    if (all_have_the_same_job(argv)) session->run.team = &world;
+    if (all_have_the_same_job(session->argv)) session->run.team = &world;
     return true;
 }
 
