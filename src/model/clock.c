@@ -28,13 +28,20 @@ bool tmill__surely_in_order(const uint64_t *times, size_t count) {
     return !(signs >> 63);
 }
 
+TMILL_INLINE void subtract(uint64_t *times, size_t count, uint64_t offset) {
+    for (size_t i = 0; i < count; i++) times[i] -= offset;
+}
+TMILL_TWINS(shift, subtract, (uint64_t * times, size_t count, uint64_t offset), (times, count, offset))
+
 bool tmill__times_to_ns(const tmill__clock *clock, uint64_t *times, size_t count) {
     const tmill__clock local = *clock; /* which the stores below cannot alias */
     if (!count) return true;
     bool in_range =
         tmill__time_ns(&local, times[0]) > -TMILL_MAX_NS && tmill__time_ns(&local, times[count - 1]) < TMILL_MAX_NS;
     if (in_range && local.resolution == TMILL_NS_PER_SECOND)
-        for (size_t i = 0; i < count; i++) times[i] -= local.offset;
+        shift(tmill__has_avx2(), times, count, local.offset);
+    else if (in_range && times[0] >= local.offset && !(local.resolution >> 62))
+        for (size_t i = 0; i < count; i++) times[i] = tmill__usual_span_ns(&local, times[i] - local.offset);
     else
         for (size_t i = 0; i < count; i++) times[i] = (uint64_t)tmill__time_ns(&local, times[i]);
     return in_range;

@@ -21,15 +21,20 @@ typedef struct tmill__clock {
 /* `resolution` is not 0. */
 tmill__clock tmill__clock_make(uint64_t resolution, uint64_t offset);
 
+/* For tmill__span_ns() and its twin for many. The estimate is the floor or one less; the remainder settles both that
+ * and the rounding. */
+static inline uint64_t tmill__usual_span_ns(const tmill__clock *clock, uint64_t ticks) {
+    uint64_t ns = ticks * clock->whole + (uint64_t)((tmill__u128)ticks * clock->fraction >> 64);
+    uint64_t twice_rest = 2 * (ticks * TMILL_NS_PER_SECOND - ns * clock->resolution);
+    return ns + (twice_rest >= clock->resolution) + (twice_rest >= 3 * clock->resolution);
+}
+
 /* A span of ticks, rounded to the nearest nanosecond, ties upwards. */
 static inline int64_t tmill__span_ns(const tmill__clock *clock, uint64_t ticks) {
     if (ticks > clock->max_ticks) return TMILL_MAX_NS;
-    if (clock->resolution >> 62) /* the remainder below would overflow */
+    if (clock->resolution >> 62) /* the usual way would overflow */
         return (int64_t)(((tmill__u128)ticks * TMILL_NS_PER_SECOND + clock->resolution / 2) / clock->resolution);
-    /* The estimate is the floor or one less; the remainder settles both that and the rounding. */
-    uint64_t ns = ticks * clock->whole + (uint64_t)((tmill__u128)ticks * clock->fraction >> 64);
-    uint64_t twice_rest = 2 * (ticks * TMILL_NS_PER_SECOND - ns * clock->resolution);
-    return (int64_t)(ns + (twice_rest >= clock->resolution) + (twice_rest >= 3 * clock->resolution));
+    return (int64_t)tmill__usual_span_ns(clock, ticks);
 }
 
 static inline int64_t tmill__time_ns(const tmill__clock *clock, uint64_t time) {

@@ -84,6 +84,7 @@ static uint64_t peer_group(const tmill__ranks *ranks, uint64_t comm, uint64_t ow
 
 uint64_t tmill__rank_location(const tmill__ranks *ranks, uint64_t comm, uint64_t rank, uint64_t own) {
     if (rank == TMILL_ROOT_SELF) return own;
+    if (rank == TMILL_NONE32) return TMILL_NONE64; /* the root of most collectives */
     const tmill__def_group *group = tmill__defs_find(ranks->defs, TMILL_DEF_GROUP, peer_group(ranks, comm, own));
     if (!group) return TMILL_NONE64;
     if (group->group_type == TMILL_GROUP_TYPE_COMM_SELF) {

@@ -1,6 +1,7 @@
 /* Decodes a location's event file into batches. */
 #include "formats/otf2/archive.h"
 
+#include "formats/otf2/quick.h"
 #include "formats/otf2/wire.h"
 
 #include <inttypes.h>
@@ -9,7 +10,7 @@
 enum {
     WINDOW = 64 << 10, /* read at a time; it stays in the second-level cache */
     LEAN_WINDOW = 4 << 10,
-    SLACK = 32, /* the fast loop may look this far past where a record starts */
+    PEEK = 32, /* holds the head of any record, and enough padding to know it by */
 };
 
 typedef struct {
@@ -96,7 +97,7 @@ static tmill_status fill(cursor *self, size_t wanted, tmill_error *err) {
     size_t more = (size_t)TMILL_MIN(TMILL_MAX(wanted - held, window), self->chunk_end - self->offset);
     if (held) memmove(self->window.at, self->at, held);
     self->window.count = held;
-    char *room = tmill__buffer_room(&self->window, more + SLACK);
+    char *room = tmill__buffer_room(&self->window, more + OTF2_QUICK_SLACK);
     if (!room) return tmill__no_memory(err);
     self->at = (const uint8_t *)self->window.at;
     self->end = self->at + held;
@@ -104,7 +105,7 @@ static tmill_status fill(cursor *self, size_t wanted, tmill_error *err) {
     if (status == TMILL_OK)
         status = tmill__read_input(self->fd, self->path, self->stamp, room, more, self->offset, err);
     if (status != TMILL_OK) return status;
-    memset(room + more, 0, SLACK);
+    memset(room + more, 0, OTF2_QUICK_SLACK);
     self->end += more;
     self->offset += more;
     return TMILL_OK;
@@ -153,61 +154,12 @@ static tmill_status start_chunk(cursor *self, const tmill__batch *batch, tmill_e
 static tmill_status end_chunk(cursor *self, const tmill__batch *batch, tmill_error *err) {
     size_t after = (size_t)(self->end - self->at) - 1;
     bool ends_file = *self->at == OTF2_END_OF_FILE, padded = !ends_file;
-    for (size_t i = 1; i <= after && i < SLACK; i++) padded &= self->at[i] == OTF2_END_OF_CHUNK;
+    for (size_t i = 1; i <= after && i < PEEK; i++) padded &= self->at[i] == OTF2_END_OF_CHUNK;
     if (events_missing(self, batch) && after > 1 && !padded)
         return damaged(self, batch, "an end mark stands among the events", err);
     if (!ends_file && in_last_chunk(self)) return damaged(self, batch, "the file is cut short after this chunk", err);
     self->in_chunk = false;
     return TMILL_OK;
-}
-
-/* The tuned path: timestamps, enters, leaves and short metric records in little-endian order. It stops at any other
- * record, near the end of the window, or when the batch is full. */
-static void decode_common(cursor *self, tmill__batch *batch) {
-    static const uint64_t masks[] = {
-        0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX};
-    if (self->end - self->at <= SLACK) return;
-    const uint8_t *at = self->at, *const end = self->end, *const last = end - SLACK;
-    uint8_t *const kinds = batch->kind;
-    uint64_t *const times = batch->time, *const words = batch->words.at, time = self->time;
-    uint32_t *const refs = batch->ref;
-    const size_t capacity = batch->capacity, word_capacity = TMILL_MIN(batch->words.capacity, TMILL_BATCH_WORDS);
-    size_t count = batch->count, word = batch->words.count;
-    for (; count < capacity && at < last; count++) {
-        if (TMILL_LIKELY(at[0] == OTF2_TIMESTAMP)) {
-            time = tmill__load_le64(at + 1);
-            at += 9;
-        }
-        size_t kind = at[0], size = at[1];
-        kinds[count] = (uint8_t)kind;
-        times[count] = time;
-        if (TMILL_LIKELY(tmill__is_call_edge((unsigned)kind) && size <= 4)) {
-            refs[count] = tmill__load_le32(at + 2) & (uint32_t)masks[size];
-            at += 2 + size;
-            continue;
-        }
-        const uint8_t *field = at + 2, *record_end = field + size;
-        if (kind != TMILL_EV_METRIC || size == OTF2_ALL_ONES || record_end > end || field[0] > 4) break;
-        uint64_t metric = tmill__load_le32(field + 1) & masks[field[0]];
-        field += 1 + field[0];
-        size_t values = *field++, left = values;
-        if (word + 2 + 2 * values > word_capacity) break;
-        uint64_t *out = words + word;
-        *out++ = metric;
-        *out++ = values;
-        for (; left && field < record_end && field[1] <= 8; left--, field += 2 + field[1]) {
-            *out++ = field[0];
-            *out++ = tmill__load_le64(field + 2) & masks[field[1]];
-        }
-        if (left || field > record_end) break;
-        refs[count] = (uint32_t)word;
-        word += 2 + 2 * values;
-        at = record_end;
-    }
-    self->at = at;
-    self->time = time;
-    batch->count = (uint32_t)count;
-    batch->words.count = word;
 }
 
 static bool has_attributes(const tmill__batch *batch) {
@@ -246,7 +198,7 @@ static void add_event(const cursor *self, tmill__batch *batch, unsigned kind, tm
 
 /* Any one record, with every check. */
 static tmill_status decode_record(cursor *self, tmill__batch *batch, tmill_error *err) {
-    tmill_status status = fill(self, (size_t)2 * SLACK, err);
+    tmill_status status = fill(self, (size_t)2 * PEEK, err);
     if (status != TMILL_OK) return status;
     if (self->at == self->end) return ran_out(self, batch, err);
     unsigned id = *self->at;
@@ -306,7 +258,8 @@ tmill_status tmill__otf2_next(void *opaque, tmill__batch *batch, tmill_error *er
         if (!self->in_chunk) {
             status = start_chunk(self, batch, err);
         } else {
-            if (self->has_time && !self->big_endian) decode_common(self, batch);
+            if (self->has_time && !self->big_endian)
+                self->at = tmill__otf2_decode_quickly(self->at, self->end, &self->time, batch);
             if (has_room(batch)) status = decode_record(self, batch, err);
         }
         if (status != TMILL_OK) {
