@@ -75,16 +75,15 @@ enum { TMILL_READ = 1, TMILL_SEARCH = 2, TMILL_WRITE = 4, TMILL_EXECUTE = 8, TMI
 typedef struct tmill__profile {
     tmill__trace *trace;
     TMILL_ARRAY(tmill__node) nodes;          /* when finished, in pre-order with siblings by region id */
-    tmill__location_profile *locations;      /* by index */
+    tmill__location_profile *locations;      /* by index, and an empty one after the last */
     TMILL_ARRAY(tmill__counter) counters;    /* in the order of their members' definitions */
     tmill__io_totals io[TMILL_IO_PARADIGMS]; /* by paradigm id */
     tmill__map access;                       /* I/O handle -> the TMILL_READ ... bits that events showed */
     bool has_wall_times;
     uint64_t one_active, several_active; /* wall time with that many locations inside a call */
 
-    /* When finished: node n has visits[first_visits[n]] to before visits[first_visits[n + 1]], by location. Likewise
-     * its measures, by location and then measure. */
-    const tmill__visits **visits;
+    /* When finished: node n has measures[first_measure[n]] to before measures[first_measure[n + 1]], by location and
+     * then measure. `first_visits` says where its visits would stand in such a list. */
     const tmill__measure **measures;
     size_t *first_visits, *first_measure;
 

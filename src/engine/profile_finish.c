@@ -53,57 +53,59 @@ static void order_measures(const tmill__profile *profile, tmill__location_profil
     own->measures.count = kept;
 }
 
-/* `latest` holds each node's last entry so far. */
+/* A node's last entry so far. */
+typedef struct {
+    uint32_t location, place; /* the first is one more than its index */
+} latest_entry;
+
 static void renumber_visits(tmill__location_profile *own, uint32_t location, const uint32_t *numbers,
-                            tmill__visits **latest) {
-    size_t kept = 0;
-    for (size_t i = 0; i < own->visits.count; i++) {
-        tmill__visits visits = own->visits.at[i];
-        visits.node = numbers[visits.node];
-        visits.location = location;
-        tmill__visits *twin = latest[visits.node];
-        if (twin && twin->location == location) {
-            twin->count += visits.count;
-            twin->inclusive += visits.inclusive;
-            twin->exclusive += visits.exclusive;
-            twin->min = TMILL_MIN(twin->min, visits.min);
-            twin->max = TMILL_MAX(twin->max, visits.max);
-        } else if (visits.node) {
-            *(latest[visits.node] = &own->visits.at[kept++]) = visits;
+                            latest_entry *latest) {
+    tmill__visits *const all = own->visits.at;
+    uint32_t kept = 0;
+    for (size_t i = 0, count = own->visits.count; i < count; i++) {
+        uint32_t node = numbers[all[i].node];
+        if (latest[node].location == location + 1) {
+            tmill__visits *twin = &all[latest[node].place];
+            twin->count += all[i].count;
+            twin->inclusive += all[i].inclusive;
+            twin->exclusive += all[i].exclusive;
+            twin->min = TMILL_MIN(twin->min, all[i].min);
+            twin->max = TMILL_MAX(twin->max, all[i].max);
+        } else if (node) {
+            if (kept < i) all[kept] = all[i];
+            all[kept].node = node;
+            all[kept].location = location;
+            latest[node] = (latest_entry){location + 1, kept++};
         }
     }
     own->visits.count = kept;
 }
 
-/* A counting sort by node. Each `first` holds its counts two places on, and ends up holding the starts. */
+/* A counting sort by node. `first_measure` holds its counts two places on, and ends up holding the starts. */
 static bool build_index(tmill__profile *profile) {
     size_t nodes = profile->nodes.count, locations = profile->trace->locations.count;
-    for (size_t node = 2; node < nodes + 2; node++) {
-        profile->first_visits[node] += profile->first_visits[node - 1];
-        profile->first_measure[node] += profile->first_measure[node - 1];
+    for (size_t node = 0; node < nodes; node++) {
+        profile->first_visits[node + 1] += profile->first_visits[node];
+        profile->first_measure[node + 2] += profile->first_measure[node + 1];
     }
-    profile->visits =
-        tmill__arena_take(&profile->arena, profile->first_visits[nodes + 1] * sizeof(const tmill__visits *));
     profile->measures =
         tmill__arena_take(&profile->arena, profile->first_measure[nodes + 1] * sizeof(const tmill__measure *));
-    for (size_t at = 0; profile->visits && profile->measures && at < locations; at++) {
+    for (size_t at = 0; profile->measures && at < locations; at++) {
         tmill__location_profile *own = &profile->locations[at];
-        for (size_t i = 0; i < own->visits.count; i++)
-            profile->visits[profile->first_visits[own->visits.at[i].node + 1]++] = &own->visits.at[i];
         for (size_t i = 0; i < own->measures.count; i++) {
             own->measures.at[i].location = (uint32_t)at;
             profile->measures[profile->first_measure[own->measures.at[i].node + 1]++] = &own->measures.at[i];
         }
     }
-    return profile->visits && profile->measures;
+    return profile->measures;
 }
 
 tmill_status tmill__profile_order(tmill__profile *profile, tmill_error *err) {
     size_t nodes = profile->nodes.count;
     uint32_t *numbers = calloc(nodes, sizeof *numbers);
-    tmill__visits **latest = calloc(nodes, sizeof(tmill__visits *));
+    latest_entry *latest = calloc(nodes, sizeof *latest);
     tmill__map_free(&profile->children);
-    profile->first_visits = calloc(nodes + 2, sizeof *profile->first_visits);
+    profile->first_visits = calloc(nodes + 1, sizeof *profile->first_visits);
     profile->first_measure = calloc(nodes + 2, sizeof *profile->first_measure);
     bool ok = !profile->failed && numbers && latest && profile->first_visits && profile->first_measure &&
               order_nodes(profile, numbers);
@@ -111,7 +113,7 @@ tmill_status tmill__profile_order(tmill__profile *profile, tmill_error *err) {
         tmill__location_profile *own = &profile->locations[at];
         renumber_visits(own, (uint32_t)at, numbers, latest);
         order_measures(profile, own, numbers);
-        for (size_t i = 0; i < own->visits.count; i++) profile->first_visits[own->visits.at[i].node + 2]++;
+        for (size_t i = 0; i < own->visits.count; i++) profile->first_visits[own->visits.at[i].node + 1]++;
         for (size_t i = 0; i < own->measures.count; i++) profile->first_measure[own->measures.at[i].node + 2]++;
     }
     free(numbers);

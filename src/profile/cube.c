@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { TAR_BLOCK = 512, AHEAD = 32 /* a row lies scattered over the locations, so it is fetched early */ };
+enum { TAR_BLOCK = 512 };
 
 static void add_zeros(tmill__buffer *out, size_t count) {
     char *room = tmill__buffer_room(out, count);
@@ -37,45 +37,9 @@ static void start_member(tmill__buffer *out, size_t id, const char *ending, uint
 
 static void end_member(tmill__buffer *out, uint64_t size) { add_zeros(out, -size % TAR_BLOCK); }
 
-static bool counts_for(const tmill__cube_metric *metric, const tmill__measure *measure) {
-    if (metric->measure != TMILL_CUBE_COLLECTIVES) return measure->measure == metric->measure;
-    return measure->measure == TMILL_COLLECTIVE_SENDS || measure->measure == TMILL_COLLECTIVE_RECEIVES;
-}
-
-static bool is_of_visits(const tmill__cube_metric *metric) {
-    return metric->measure == TMILL_CUBE_VISITS || metric->measure == TMILL_CUBE_TIME;
-}
-
-static bool has_row(const tmill__cube *cube, const tmill__cube_metric *metric, size_t node) {
-    const tmill__profile *profile = cube->view->profile;
-    if (is_of_visits(metric))
-        return node && (metric->paradigm == TMILL_ABSENT || metric->paradigm == cube->paradigm_of[node]);
-    for (size_t i = profile->first_measure[node]; i < profile->first_measure[node + 1]; i++)
-        if (counts_for(metric, profile->measures[i])) return true;
-    return false;
-}
-
 static void add_row(const tmill__cube *cube, const tmill__cube_metric *metric, size_t node, tmill__buffer *out) {
-    const tmill__profile *profile = cube->view->profile;
-    const double resolution = (double)profile->trace->clock.resolution;
-    const size_t all = profile->first_visits[profile->nodes.count];
     add_zeros(out, 8 * cube->columns);
-    if (out->failed) return;
-    char *row = out->at + out->count - 8 * cube->columns;
-    for (size_t i = profile->first_visits[node]; is_of_visits(metric) && i < profile->first_visits[node + 1]; i++) {
-        const tmill__visits *visits = profile->visits[i];
-        if (i + AHEAD < all)
-            __builtin_prefetch(profile->visits[i + AHEAD]), __builtin_prefetch(&profile->visits[i + AHEAD]->exclusive);
-        tmill__store_le64(row + (size_t)8 * cube->column_of[visits->location],
-                          metric->measure == TMILL_CUBE_VISITS
-                              ? visits->count
-                              : tmill__real_bits((double)visits->exclusive / resolution));
-    }
-    for (size_t i = profile->first_measure[node]; !is_of_visits(metric) && i < profile->first_measure[node + 1]; i++) {
-        char *cell = row + (size_t)8 * cube->column_of[profile->measures[i]->location];
-        if (counts_for(metric, profile->measures[i]))
-            tmill__store_le64(cell, tmill__load_le64(cell) + profile->measures[i]->value);
-    }
+    if (!out->failed) tmill__cube_fill_row(cube, metric, node, out->at + out->count - 8 * cube->columns);
 }
 
 /* A row's number is its place in pre-order. */
@@ -88,7 +52,7 @@ static void add_metric(const tmill__cube *cube, size_t id, tmill__sink *sink) {
     for (size_t node = 0; node < nodes; node++) {
         uint8_t number[4];
         tmill__store_le32(number, (uint32_t)node - !cube->has_root);
-        if (has_row(cube, metric, node)) tmill__buffer_add(&index, number, sizeof number);
+        if (tmill__cube_has_row(cube, metric, node)) tmill__buffer_add(&index, number, sizeof number);
     }
     sink->text.failed |= index.failed;
     size_t rows = index.failed ? 0 : (index.count - (sizeof index_head - 1)) / 4;
@@ -97,7 +61,7 @@ static void add_metric(const tmill__cube *cube, size_t id, tmill__sink *sink) {
         start_member(&sink->text, id, ".data", size);
         tmill__buffer_text(&sink->text, data_magic);
         for (size_t node = 0; node < nodes && tmill__sink_pass(sink); node++)
-            if (has_row(cube, metric, node)) add_row(cube, metric, node, &sink->text);
+            if (tmill__cube_has_row(cube, metric, node)) add_row(cube, metric, node, &sink->text);
         end_member(&sink->text, size);
         tmill__store_le32(index.at + sizeof index_head - 5, (uint32_t)rows);
         start_member(&sink->text, id, ".index", index.count);
@@ -120,6 +84,7 @@ void tmill__write_cube(const tmill__profile_view *view, tmill__sink *sink) {
     cube.failed = !cube.paradigm_of || !cube.column_of;
     if (!cube.failed) tmill__cube_list_metrics(&cube);
     if (!cube.failed) tmill__cube_anchor(&cube, &anchor);
+    if (!cube.failed) tmill__cube_gather(&cube);
     sink->text.failed |= cube.failed || anchor.failed;
     for (size_t id = 0; cube.columns && id < cube.metrics.count && tmill__sink_pass(sink); id++)
         add_metric(&cube, id, sink);
@@ -128,6 +93,7 @@ void tmill__write_cube(const tmill__profile_view *view, tmill__sink *sink) {
     end_member(&sink->text, anchor.count);
     add_zeros(&sink->text, (size_t)2 * TAR_BLOCK);
     free(anchor.at);
+    tmill__arena_free(&cube.arena);
     free(cube.metrics.at);
     free(cube.paradigm_of);
     free(cube.column_of);

@@ -14,6 +14,11 @@ typedef struct tmill__cube_metric {
     const char *type, *unit, *description;
 } tmill__cube_metric;
 
+typedef struct __attribute__((packed, aligned(4))) tmill__cube_cell {
+    uint32_t column;
+    uint64_t count, seconds; /* the second as a double's bits */
+} tmill__cube_cell;
+
 typedef struct tmill__cube {
     const tmill__profile_view *view;
     tmill__pool texts, unique_names, paradigms;
@@ -21,6 +26,8 @@ typedef struct tmill__cube {
     uint32_t *paradigm_of;                   /* by node */
     uint32_t *column_of;                     /* by the location's index */
     size_t columns;
+    const tmill__cube_cell *cells; /* of the visits, by node */
+    tmill__arena arena;
     bool has_root; /* node 0 is a call path, above the trace's roots */
     bool failed;
 } tmill__cube;
@@ -29,6 +36,11 @@ void tmill__cube_list_metrics(tmill__cube *cube);
 
 /* Also gives the locations their columns. */
 void tmill__cube_anchor(tmill__cube *cube, tmill__buffer *out);
+
+/* The first comes once, when the locations have their columns. A row starts as zeros. */
+void tmill__cube_gather(tmill__cube *cube);
+bool tmill__cube_has_row(const tmill__cube *cube, const tmill__cube_metric *metric, size_t node);
+void tmill__cube_fill_row(const tmill__cube *cube, const tmill__cube_metric *metric, size_t node, char *row);
 
 typedef struct tmill__cube_xml {
     tmill__cube *cube;

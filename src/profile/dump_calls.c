@@ -27,6 +27,20 @@ static const char *const measure_names[MEASURE_NAMES] = {
     [TMILL_FIRST_COUNTER + TMILL_GREATEST] = "greatest",
 };
 
+/* All visits, by node and then location, for the caller to free. NULL without memory. */
+static const tmill__visits **visits_by_node(const tmill__profile *profile) {
+    const tmill__visits **all = calloc(profile->first_visits[profile->nodes.count] + 1, sizeof(void *));
+    size_t *placed = all ? calloc(profile->nodes.count, sizeof *placed) : NULL;
+    if (!placed) return free(all), NULL;
+    for (size_t at = 0; at < profile->trace->locations.count; at++)
+        for (size_t i = 0; i < profile->locations[at].visits.count; i++) {
+            const tmill__visits *visits = &profile->locations[at].visits.at[i];
+            all[profile->first_visits[visits->node] + placed[visits->node]++] = visits;
+        }
+    free(placed);
+    return all;
+}
+
 static int visits_order(const void *location, const void *entry) {
     return TMILL_ORDER(*(const uint32_t *)location, (*(const tmill__visits *const *)entry)->location);
 }
@@ -37,9 +51,10 @@ static int measure_order(const void *key, const void *entry) {
 }
 
 /* Each is NULL if there is none. */
-static const tmill__visits **find_visits(const tmill__profile *profile, uint32_t node, uint32_t location) {
+static const tmill__visits **find_visits(const tmill__profile *profile, const tmill__visits **all, uint32_t node,
+                                         uint32_t location) {
     size_t first = profile->first_visits[node], count = profile->first_visits[node + 1] - first;
-    return count ? bsearch(&location, profile->visits + first, count, sizeof(void *), visits_order) : NULL;
+    return count ? bsearch(&location, all + first, count, sizeof(void *), visits_order) : NULL;
 }
 
 static const tmill__measure *find_measure(const tmill__profile *profile, const tmill__visits *visits,
@@ -52,19 +67,19 @@ static const tmill__measure *find_measure(const tmill__profile *profile, const t
 }
 
 /* The counters' totals with the children's included: a row for each of the profile's visits. NULL without memory. */
-static uint64_t *inclusive_totals(const tmill__profile *profile) {
+static uint64_t *inclusive_totals(const tmill__profile *profile, const tmill__visits **all) {
     size_t rows = profile->first_visits[profile->nodes.count], width = profile->counters.count;
     uint64_t *totals = calloc(rows * width + 1, sizeof *totals);
     for (size_t row = totals && width ? rows : 0; row--;) {
-        const tmill__visits *visits = profile->visits[row];
-        const tmill__visits **parent = find_visits(profile, profile->nodes.at[visits->node].parent, visits->location);
+        const tmill__visits *visits = all[row];
+        const tmill__visits **parent =
+            find_visits(profile, all, profile->nodes.at[visits->node].parent, visits->location);
         for (size_t i = 0; i < width; i++) {
             uint32_t measure = tmill__counter_measure(i, TMILL_TOTAL);
             const tmill__measure *own = find_measure(profile, visits, measure);
             uint64_t *total = &totals[row * width + i];
             if (own) tmill__measure_add(profile, measure, total, own->value);
-            if (parent)
-                tmill__measure_add(profile, measure, &totals[(size_t)(parent - profile->visits) * width + i], *total);
+            if (parent) tmill__measure_add(profile, measure, &totals[(size_t)(parent - all) * width + i], *total);
         }
     }
     return totals;
@@ -119,7 +134,8 @@ static void write_node_data(tmill__json *json, const tmill__profile *profile, co
     tmill__json_close(json, '}');
 }
 
-static void open_node(tmill__json *json, const tmill__profile *profile, uint32_t node, const uint64_t *inclusive) {
+static void open_node(tmill__json *json, const tmill__profile *profile, const tmill__visits **all, uint32_t node,
+                      const uint64_t *inclusive) {
     uint32_t parent = profile->nodes.at[node].parent;
     tmill__json_open(json, NULL, '{');
     tmill__json_unsigned(json, "region_id", profile->nodes.at[node].region);
@@ -130,7 +146,7 @@ static void open_node(tmill__json *json, const tmill__profile *profile, uint32_t
     tmill__json_open(json, "node_data", '[');
     for (size_t i = profile->first_visits[node]; i < profile->first_visits[node + 1] && tmill__sink_pass(json->sink);
          i++)
-        write_node_data(json, profile, profile->visits[i], inclusive + i * profile->counters.count);
+        write_node_data(json, profile, all[i], inclusive + i * profile->counters.count);
     tmill__json_close(json, ']');
     tmill__json_open(json, "children", '[');
 }
@@ -147,18 +163,20 @@ static void close_node(tmill__json *json, const tmill__profile *profile, uint32_
 
 void tmill__dump_write_calls(tmill__json *json, const tmill__profile *profile) {
     const tmill__node *nodes = profile->nodes.at;
-    uint64_t *inclusive = inclusive_totals(profile);
+    const tmill__visits **all = visits_by_node(profile);
+    uint64_t *inclusive = all ? inclusive_totals(profile, all) : NULL;
     json->sink->text.failed |= !inclusive;
     tmill__json_open(json, "call_tree", '{');
     tmill__json_open(json, "root_nodes", '[');
     for (uint32_t node = 1; inclusive && node < profile->nodes.count && tmill__sink_pass(json->sink); node++) {
-        open_node(json, profile, node, inclusive);
+        open_node(json, profile, all, node, inclusive);
         for (uint32_t at = node; at && nodes[at].end == node + 1 && tmill__sink_pass(json->sink); at = nodes[at].parent)
             close_node(json, profile, at);
     }
     tmill__json_close(json, ']');
     tmill__json_close(json, '}');
     free(inclusive);
+    free(all);
 }
 
 /* NULL for a measure that is no counter's. */
@@ -168,10 +186,10 @@ static const tmill__counter *counter_of(const tmill__profile *profile, uint32_t 
 }
 
 /* In the call tree, 0 means that there is no such measure. */
-static bool is_in_call_tree(const tmill__profile *profile, const tmill__measure *measure) {
+static bool is_in_call_tree(const tmill__profile *profile, const tmill__visits **all, const tmill__measure *measure) {
     const tmill__counter *counter = counter_of(profile, measure->measure);
     return measure->value && (counter ? !counter->absolute : measure->measure < TMILL_IO_OPERATIONS) &&
-           find_visits(profile, measure->node, measure->location);
+           find_visits(profile, all, measure->node, measure->location);
 }
 
 static void open_detail(tmill__json *json, const tmill__profile *profile, uint32_t node, uint32_t location) {
@@ -181,9 +199,12 @@ static void open_detail(tmill__json *json, const tmill__profile *profile, uint32
 }
 
 void tmill__dump_write_call_details(tmill__json *json, const tmill__profile *profile) {
+    const tmill__visits **all = visits_by_node(profile);
+    json->sink->text.failed |= !all;
+    if (!all) return;
     tmill__json_open(json, "visits", '[');
     for (size_t i = 0; i < profile->first_visits[profile->nodes.count] && tmill__sink_pass(json->sink); i++) {
-        const tmill__visits *visits = profile->visits[i];
+        const tmill__visits *visits = all[i];
         open_detail(json, profile, visits->node, visits->location);
         tmill__json_unsigned(json, "min_time", visits->min);
         tmill__json_unsigned(json, "max_time", visits->max);
@@ -196,7 +217,7 @@ void tmill__dump_write_call_details(tmill__json *json, const tmill__profile *pro
         const tmill__counter *counter = counter_of(profile, measure->measure);
         size_t name =
             measure->measure - (counter ? (size_t)(counter - profile->counters.at) * TMILL_COUNTER_MEASURES : 0);
-        if (is_in_call_tree(profile, measure)) continue;
+        if (is_in_call_tree(profile, all, measure)) continue;
         open_detail(json, profile, measure->node, measure->location);
         if (counter) tmill__json_unsigned(json, "metric_id", counter->member->self);
         tmill__json_text(json, "measure", measure_names[name]);
@@ -204,6 +225,7 @@ void tmill__dump_write_call_details(tmill__json *json, const tmill__profile *pro
         tmill__json_close(json, '}');
     }
     tmill__json_close(json, ']');
+    free(all);
 }
 
 typedef struct {

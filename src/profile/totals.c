@@ -84,6 +84,7 @@ static void flatten_location(const tmill__location_profile *own, const path_role
     for (size_t i = 0; i < own->visits.count; i++) {
         uint32_t place = roles[own->visits.at[i].node].function;
         tmill__function *function = &flat->functions.at[place];
+        if (i < own[1].visits.count) __builtin_prefetch(&own[1].visits.at[i]); /* memory is idle in this loop */
         if (!sums[place].node) continue;
         if (!function->totals.locations || sums[place].exclusive > function->totals.exclusive.max)
             function->heaviest = own->visits.at[i].location;
