@@ -98,7 +98,8 @@ tmill_status tmill__read_stamped_file(const char *path, tmill__stamp *stamp, siz
     if (status != TMILL_OK) return status;
     size = TMILL_MIN(size, most);
     char *room = tmill__buffer_room(out, size);
-    status = room ? tmill__read_input(fd, path, *stamp, room, size, 0, err) : tmill__no_memory(err);
+    const tmill__stamp known = __atomic_load_n(stamp, __ATOMIC_RELAXED);
+    status = room ? tmill__read_input(fd, path, known, room, size, 0, err) : tmill__no_memory(err);
     if (status == TMILL_OK) out->count = size;
     close(fd);
     return status;

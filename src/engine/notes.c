@@ -154,13 +154,17 @@ tmill_status tmill__notes_read(tmill__notes *notes, tmill__note_reader *say, voi
     return TMILL_OK;
 }
 
-tmill__notes_mark tmill__mark_notes(const tmill__notes *notes) {
+tmill__notes_mark tmill__mark_notes(tmill__notes *notes) {
     tmill__notes_mark mark;
+    pthread_mutex_lock(&notes->lock);
     memcpy(mark.tallies, notes->tallies, sizeof mark.tallies);
+    pthread_mutex_unlock(&notes->lock);
     return mark;
 }
 
 void tmill__rewind_notes(tmill__notes *notes, const tmill__notes_mark *mark) {
+    pthread_mutex_lock(&notes->lock);
     for (unsigned kind = 0; kind < TMILL_NOTE_KINDS; kind++)
         if (kind != TMILL_NOTE_UNDEFINED) notes->tallies[kind] = mark->tallies[kind];
+    pthread_mutex_unlock(&notes->lock);
 }

@@ -54,7 +54,7 @@ void tmill__notes_free(tmill__notes *notes);
 typedef struct tmill__notes_mark {
     tmill__tally tallies[TMILL_NOTE_KINDS];
 } tmill__notes_mark;
-tmill__notes_mark tmill__mark_notes(const tmill__notes *notes);
+tmill__notes_mark tmill__mark_notes(tmill__notes *notes);
 void tmill__rewind_notes(tmill__notes *notes, const tmill__notes_mark *mark);
 
 /* Adds `count` cases, which may be 0; the format says where the first of them is. */
