@@ -3,6 +3,7 @@
 import gc
 import itertools
 import os
+import signal
 
 import pytest
 
@@ -13,6 +14,9 @@ from support.builder import Builder  # noqa: E402
 
 # The judges make millions of small objects, which the usual threshold has the collector visit over and over.
 gc.set_threshold(200_000, 50, 100)
+
+# A script's background job ignores Ctrl-C. The program would inherit that, and each test that stops it would hang.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
