@@ -10,6 +10,7 @@ import pytest
 
 from support import byte_writer, judge, long_traces, pairing, real_traces, samples
 from support.builder import Builder
+from support.model import Record
 from support.paths import REPOSITORY
 from support.program import HANG_SECONDS, finish, run
 from support.viewer import Server, pixels
@@ -167,6 +168,18 @@ def test_filters_apply(anchor):
         assert server.rows["processes"] == ["rank 1"]
         assert server.calls(0) == [(1, 3000, 3500, "main"), (2, 3101, 3201, "MPI_Sendrecv")]
         assert server.when_ready("findings")["error"] is None
+
+
+@pytest.mark.parametrize("flags", [("--metrics", "power")])
+def test_a_trace_that_is_copied_keeps_its_warnings(flags, tmp_path):
+    trace = Builder()
+    timeline = trace.location().sample(0, trace.metric("power"), 1).leave(5, "stray").enter(10, "open")
+    timeline.extend([(20, Record("enter", {"region": 99})), (15, Record("leave", {"region": 99}))])
+    anchor = byte_writer.write(trace, tmp_path / "trace")
+    expected = run("profile", anchor, *flags).warnings
+    with Server(anchor, *flags) as server:
+        assert (len(expected), server.info["warnings"]) == (4, expected)
+    assert server.result.warnings == expected
 
 
 def test_ids_and_times_beyond_javascript_stay_exact(tmp_path):

@@ -46,10 +46,13 @@ static tmill_status announce(cli_session *session, const tmill__server *server, 
 
 static bool is_stopped(const cli_session *session) { return tmill__run_check(&session->run, NULL) != TMILL_OK; }
 
+static void warn_of_notes(void *session) { cli_finish(session, TMILL_OK); }
+
 /* Returns the exit status, once the user stops it. */
 static int serve(cli_session *session, tmill__viewer *viewer) {
-    const int exit_status = cli_finish(session, tmill__viewer_load(viewer, &session->err));
-    if (exit_status != CLI_OK) { /* a page gets a moment to learn why */
+    const tmill_status status = tmill__viewer_load(viewer, &session->err);
+    if (status != TMILL_OK) { /* a page gets a moment to learn why */
+        const int exit_status = cli_finish(session, status);
         for (int i = 0; i < NAPS_AFTER_FAILURE && !is_stopped(session) && !viewer->told_failure; i++)
             usleep(NAP_MICROSECONDS);
         if (viewer->told_failure) usleep(NAP_MICROSECONDS);
@@ -68,7 +71,8 @@ int cli_serve(cli_session *session, int port, bool browse) {
     const bool usual = port == CLI_USUAL_PORT;
     tmill_status status = cli_open(session, session->operands[0]);
     if (status != TMILL_OK) return cli_finish(session, status);
-    tmill__viewer viewer = {.run = &session->run, .path = session->operands[0]};
+    tmill__viewer viewer = {
+        .run = &session->run, .path = session->operands[0], .loaded = warn_of_notes, .context = session};
     tmill__server server;
     cli_catch_signals(session);
     status = tmill__server_start(&server, &viewer, usual ? USUAL_PORT : (uint16_t)port, &session->err);

@@ -50,6 +50,17 @@ static tmill_status make_copy(tmill__viewer *self, tmill_error *err) {
     return tmill__trace_open_as(&tmill__tmill, path, &run.selection->trace->options, &self->copy, err);
 }
 
+/* What is untidy in the events shows when the copy is read, except what filtering them has already tidied. */
+static tmill_status take_over_notes(tmill__viewer *self, tmill_error *err) {
+    tmill__notes *notes = &self->run->selection->trace->notes;
+    tmill__buffer packed = {0};
+    tmill__notes_forget(notes, 1U << TMILL_NOTE_NEVER_LEFT);
+    tmill__notes_pack(&self->copy->notes, &packed);
+    const bool ok = !packed.failed && tmill__notes_merge(notes, &packed);
+    free(packed.at);
+    return ok ? TMILL_OK : tmill__no_memory(err);
+}
+
 /* The copy has all locations of the input, under the same indexes. */
 static tmill_status index_copy(tmill__viewer *self, tmill_error *err) {
     const tmill__filter filter = {.processes = self->run->selection->filter->processes};
@@ -61,7 +72,7 @@ static tmill_status index_copy(tmill__viewer *self, tmill_error *err) {
     if (status == TMILL_OK) status = tmill__select(&selection, self->copy, &filter, err);
     if (status == TMILL_OK) status = tmill__index_build(&run, &self->index, err);
     tmill__selection_free(&selection);
-    return status;
+    return status == TMILL_OK ? take_over_notes(self, err) : status;
 }
 
 static void keep_warning(void *context, bool damage, const char *line) {
@@ -87,6 +98,7 @@ tmill_status tmill__viewer_load(tmill__viewer *self, tmill_error *err) {
     if (status == TMILL_OK && (self->warnings.bytes.failed || !tmill__tally_update(&self->tally, &self->index.tree) ||
                                !tmill__replay_start(&self->replay, &self->index, run.threads)))
         status = tmill__no_memory(err);
+    if (status == TMILL_OK && self->loaded) self->loaded(self->context);
     self->state = readiness(self, status, err);
     return status;
 }

@@ -14,6 +14,10 @@ typedef struct tmill__viewer {
     const tmill__run *run;
     const char *path; /* as the user gave it */
 
+    /* May be NULL. The last moment to read the trace's notes: from then on, requests note the same again. */
+    void (*loaded)(void *context);
+    void *context;
+
     _Atomic(tmill__readiness) state, messages_state, findings_state;
     atomic_uint progress;     /* in thousandths */
     atomic_bool told_failure; /* to a page */
