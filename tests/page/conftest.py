@@ -45,8 +45,8 @@ def serve(browser):
     """Starts a server for a trace, and gives its address."""
     with contextlib.ExitStack() as servers:
 
-        def serve(anchor):
-            server = servers.enter_context(Server(anchor))
+        def serve(anchor, *arguments):
+            server = servers.enter_context(Server(anchor, *arguments))
             return f"http://127.0.0.1:{server.port}/?token={server.token}"
 
         yield serve

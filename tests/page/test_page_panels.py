@@ -14,6 +14,11 @@ def test_a_finding_leads_to_its_worst_wait(run):
     assert viewer.text(".finding .share") == "30.0 ms" and "1 wait in this window" in viewer.text(".finding")
 
 
+def test_a_finding_outside_any_call_leads_there_too(viewer, serve, run_anchor):
+    viewer.open(serve(run_anchor, "--exclude", "MPI_*", "--exclude", "main"), (MS, 100 * MS))
+    assert viewer.click(".finding").window == (25 * MS, 85 * MS)
+
+
 def test_the_function_table_follows_the_window_sorts_and_jumps(run):
     viewer = run(panel="functions")
     assert "solve 19.7% 65.0 ms 69.0 ms 4 17.3 ms" in viewer.texts("#functions tr")

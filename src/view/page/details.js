@@ -42,7 +42,7 @@ function show({row, stack, file, line, attributes, events}) {
 
 export function startDetails() {
   const load = (/** @type {Call} */ call) =>
-    ask("call", {row: call.row, time: middleOf(call), depth: call.depth, function: call.function, slack: 0});
+    ask("call", {row: call.row, time: middleOf(call), depth: call.depth, function: call.function});
   const want = feed(load, show);
   byId("zoom-to-call").onclick = revealSelected;
   byId("deselect").onclick = () => change({selected: null});

@@ -11,7 +11,7 @@ import {rowName} from "./trace.js";
 
 /** @param {Finding} finding */
 async function goToWorst({worst, function: index}) {
-  const query = {row: worst.row, time: middleOf(worst), function: index, slack: 0};
+  const query = {row: worst.row, time: middleOf(worst), function: index < 0 ? undefined : index};
   reveal(worst, report ? {...worst, depth: 1, function: index} : await findCall(query));
 }
 

@@ -127,7 +127,7 @@ function show() {
 const want = feed(
   (/** @type {Query} */ query) => ask("matrix", query),
   (answer) => {
-    matrix = {...matrix, ...answer};
+    matrix = answer;
     show();
   },
 );
