@@ -1,4 +1,5 @@
-/* The JSON of answers. */
+/* The JSON of answers. They are mostly long lists of numbers under a limit in bytes, so profile/json_writer.h, which
+ * indents each value on a line of its own, does not suit. */
 #include "view/answer.h"
 
 #include "base/json.h"

@@ -30,13 +30,8 @@ static void end_exchange(void *context, struct MHD_Connection *connection, void 
 }
 
 static const char *type_of(const char *name) {
-    static const char *const types[][2] = {{".html", "text/html; charset=utf-8"},
-                                           {".js", "text/javascript; charset=utf-8"},
-                                           {".css", "text/css; charset=utf-8"},
-                                           {".svg", "image/svg+xml"}};
-    for (size_t i = 0; i < TMILL_COUNT(types); i++)
-        if (tmill__ends_with(name, types[i][0])) return types[i][1];
-    return "application/octet-stream";
+    if (tmill__ends_with(name, ".js")) return "text/javascript; charset=utf-8";
+    return tmill__ends_with(name, ".css") ? "text/css; charset=utf-8" : "text/html; charset=utf-8";
 }
 
 /* Takes over the body. */

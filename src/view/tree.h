@@ -1,5 +1,7 @@
 /* The viewer's call paths, in which a function is a name. Node 0 is "outside any call", and a parent's number is lower
- * than its children's. Nothing may depend on the numbers beyond that, since they follow the threads' timing. */
+ * than its children's. Nothing may depend on the numbers beyond that, since they follow the threads' timing.
+ * It is not a profile's tree (engine/paths.h), which is renumbered when finished: millions of bins hold these numbers.
+ */
 #ifndef TMILL_VIEW_TREE_H
 #define TMILL_VIEW_TREE_H
 
