@@ -11,7 +11,7 @@ from support import byte_writer, pairing, samples
 from support.builder import Builder
 from support.model import Record
 from support.program import run
-from support.viewer import Server, edges, grouped, pixels, write_in_pieces
+from support.viewer import Server, edges, eighths, grouped, pixels, write_in_pieces
 
 NAMES = ["MPI_Send", "MPI_Wait", "assemble", "fwrite", "solve", "update"]  # in order, so an id is also an index
 KINDS = ["mpi", "mpi", "user", "io", "user", "user"]
@@ -204,17 +204,13 @@ def test_search_goes_through_the_matches_in_order(server, truth):
                 "search", text="mpi_", go=go, **dict(zip(("time", "row", "depth"), places[at], strict=True))
             )
             found = tuple(answer["match"][key] for key in ("start", "row", "depth", "end"))
-            assert (answer["count"], answer["functions"]) == (len(calls), [0, 1])
-            assert (found[:3], answer["wrapped"]) == (
-                places[(at + step) % len(places)],
-                not 0 <= at + step < len(places),
-            )
+            assert (answer["count"], found[:3]) == (len(calls), places[(at + step) % len(places)])
             assert found in calls
     for function in range(len(NAMES)):
         match = server.get("search", function=function, go="longest")["match"]
         longest = max(c.end - c.start for row in truth for c in row.list if c.region == function)
         assert (match["function"], match["end"] - match["start"]) == (function, longest)
-    assert server.get("search", text="absent") == {"functions": [], "count": 0, "wrapped": False, "match": None}
+    assert server.get("search", text="absent") == {"count": 0, "match": None}
 
 
 def test_answers_do_not_depend_on_the_threads(written):
@@ -253,6 +249,23 @@ def test_a_rare_long_call_never_disappears(tmp_path):
         hidden = server.get("timeline", (612_000, 615_000), hide=usual)["rows"][0]["lanes"][0]["spans"]
         assert grouped(hidden, 3) == [(612_000, 612_300, main), (612_300, 614_300, rare), (614_300, 615_000, main)]
         assert [call["function"] for call in server.get("call", row=0, time=50, hide=usual)["stack"]] == [main]
+
+
+def test_a_pixel_says_how_much_of_it_is_idle(tmp_path):
+    """Each quarter of the run is busier than the one before; from bins, from steps, and beside exact calls."""
+    trace = Builder()
+    enter, leave = (Record(kind, {"region": trace.region("kernel")}) for kind in ("enter", "leave"))
+    timeline = trace.location()
+    for start in range(0, 400_000, 200):
+        timeline.extend([(start, enter), (start + [1, 50, 125, 200][start // 100_000], leave)])
+    with Server(write_in_pieces(trace, tmp_path, 10_000)) as server:
+        for width, expand in [(8, ""), (8, 0), (400, ""), (400, 0)]:
+            (row,) = server.get("timeline", width=width, expand=expand)["rows"]
+            assert pixels(row["lanes"][0]) == [0] * width
+            assert eighths(row, width)[width // 8 :: width // 4] == [1, 2, 5, 8]
+        (row,) = server.get("timeline", (100_000, 100_400), width=5)["rows"]
+        assert (len(row["lanes"][0]["spans"]), eighths(row, 5)[0]) == (6, 5)
+        assert server.get("timeline", (300_000, 400_000), width=50)["rows"][0]["busy"] == []
 
 
 def test_a_tmill_of_several_blocks_is_entered_in_the_middle(tmp_path):

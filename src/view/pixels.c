@@ -4,24 +4,36 @@
 
 enum { PIXELS_PER_OUTLIER = 32, FULL_SHARE = 255 };
 
-static void close_pixel(tmill__painter *self) {
-    const tmill__dominant found = tmill__tally_close(&self->answer->viewer->tally, NULL);
-    self->pixels[self->x++] = self->expanded ? found.stack : found.innermost;
+static inline void set_pixel(tmill__painter *self, uint32_t node, double busy) {
+    const unsigned sixteenths = (unsigned)(busy * 2 * TMILL_ALL_BUSY);
+    self->busy[self->x] = (uint8_t)TMILL_MAX((sixteenths + 1) / 2, 1);
+    self->pixels[self->x++] = node;
 }
 
-/* Spans come in order. The path counts for a share of its span, as in a bin. */
-TMILL_INLINE void paint(tmill__painter *self, tmill__span span, uint32_t node, unsigned share) {
+static void close_pixel(tmill__painter *self) {
+    const tmill__dominant found = tmill__tally_close(&self->answer->viewer->tally, NULL);
+    set_pixel(self, self->expanded ? found.stack : found.innermost,
+              (double)self->busy_time / (double)(self->edges[self->x + 1] - self->edges[self->x]));
+    self->busy_time = 0;
+}
+
+static inline uint64_t part_of(int64_t time, unsigned share) {
+    return (uint64_t)(((tmill__u128)(uint64_t)time * (share + 1) + FULL_SHARE) >> 8);
+}
+
+/* Spans come in order. The path, and all calls together, count for a share of the span, as in a bin. */
+TMILL_INLINE void paint(tmill__painter *self, tmill__span span, uint32_t node, unsigned share, unsigned busy_share) {
     const int64_t until = TMILL_MIN(span.until, self->answer->window.until);
     if (!self->expanded) node = self->shown[node];
     for (int64_t now = TMILL_MAX(span.from, self->edges[0]), end = 0; now < until; now = end) {
         while (now >= self->edges[self->x + 1]) close_pixel(self);
         for (; now == self->edges[self->x] && self->x < self->answer->width && until >= self->edges[self->x + 1];
              now = self->edges[self->x])
-            self->pixels[self->x++] = node; /* it has the pixel to itself */
+            set_pixel(self, node, (busy_share + 1) / 256.0); /* it has the pixel to itself */
         if (now == until) return;
         end = TMILL_MIN(until, self->edges[self->x + 1]);
-        tmill__tally_add(&self->answer->viewer->tally, node,
-                         (uint64_t)(((tmill__u128)(uint64_t)(end - now) * (share + 1) + FULL_SHARE) >> 8));
+        tmill__tally_add(&self->answer->viewer->tally, node, part_of(end - now, share));
+        self->busy_time += node ? part_of(end - now, busy_share) : 0;
     }
 }
 
@@ -32,7 +44,7 @@ static void paint_bins(tmill__painter *self, const tmill__row_section *section) 
     for (size_t at = tmill__bin_at(&level, TMILL_MAX(window.from, section->span.from)); at <= last; at++) {
         const tmill__bin bin = section->bins[level.offset + at];
         paint(self, tmill__bin_span(&level, at), self->expanded ? bin.stack : bin.innermost,
-              self->expanded ? bin.busy_share : bin.innermost_share);
+              self->expanded ? bin.busy_share : bin.innermost_share, bin.busy_share);
     }
 }
 
@@ -45,7 +57,7 @@ static tmill_status paint_steps(tmill__painter *self, const tmill__row_section *
     int64_t now = tmill__time_before(section, steps, i);
     for (uint32_t node = tmill__node_before(section, steps, i); i < steps->times.count && now < answer->window.until;
          now = steps->times.at[i], node = steps->nodes.at[i++])
-        paint(self, (tmill__span){now, steps->times.at[i]}, node, FULL_SHARE);
+        paint(self, (tmill__span){now, steps->times.at[i]}, node, FULL_SHARE, FULL_SHARE);
     return TMILL_OK;
 }
 

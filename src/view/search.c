@@ -1,8 +1,6 @@
 /* The route search. Calls are ordered by start, row and depth. */
 #include "view/answer.h"
 
-enum { MOST_FUNCTIONS = 1000 };
-
 typedef struct {
     int64_t start, row, depth;
 } position;
@@ -99,19 +97,6 @@ static uint64_t count_calls(const searching *self, const tmill__row_section **be
     return count;
 }
 
-/* `matching` is by function. */
-static void say_functions(tmill__answer *self, bool *matching) {
-    const tmill__call_tree *tree = &self->index->tree;
-    const char *text = self->request->given[TMILL_ASK_TEXT];
-    tmill__say_open(self, "functions", '[');
-    for (uint32_t i = 0, listed = 0; i < tree->functions.count; i++) {
-        matching[i] = text ? strcasestr(tmill__function_name(tree, i), text) != NULL
-                           : i == self->request->numbers[TMILL_ASK_FUNCTION];
-        if (matching[i] && listed++ < MOST_FUNCTIONS) tmill__say_function(self, NULL, i);
-    }
-    tmill__say_close(self, ']');
-}
-
 static tmill_status say_match(searching *self) {
     tmill__answer *answer = self->answer;
     const tmill__row_section *longest = NULL;
@@ -124,7 +109,6 @@ static tmill_status say_match(searching *self) {
     if (status == TMILL_OK && self->section)
         status = tmill__replay_calls(&answer->viewer->replay, self->section, true, take, self, answer->err);
     tmill__say_sum(answer, "count", count);
-    tmill__say_flag(answer, "wrapped", wraps);
     if (!self->section || !self->found.node) return tmill__say_word(answer, "match", "null"), status;
     tmill__say_open(answer, "match", '{');
     tmill__say_number(answer, "row", self->section->row);
@@ -147,9 +131,11 @@ tmill_status tmill__answer_search(tmill__answer *self) {
                                  given[TMILL_ASK_ROW] ? numbers[TMILL_ASK_ROW] : -1, numbers[TMILL_ASK_DEPTH]}};
     if (!search.matches) return tmill__no_memory(self->err);
     bool *matching = search.matches + tree->nodes.count;
-    tmill__say_open(self, NULL, '{');
-    say_functions(self, matching);
+    for (uint32_t i = 0; i < tree->functions.count; i++)
+        matching[i] = given[TMILL_ASK_TEXT] ? strcasestr(tmill__function_name(tree, i), given[TMILL_ASK_TEXT]) != NULL
+                                            : i == numbers[TMILL_ASK_FUNCTION];
     for (size_t i = 1; i < tree->nodes.count; i++) search.matches[i] = matching[tree->nodes.at[i].function];
+    tmill__say_open(self, NULL, '{');
     tmill_status status = say_match(&search);
     tmill__say_close(self, '}');
     free(search.matches);

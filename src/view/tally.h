@@ -1,4 +1,5 @@
-/* Adds up the time of call paths in one bin or pixel, and says what dominated it. Any call wins over no call. */
+/* Adds up the time of call paths in one bin or pixel, and says what dominated it. Any call wins over no call,
+ * since the picture shows idle time by height. */
 #ifndef TMILL_VIEW_TALLY_H
 #define TMILL_VIEW_TALLY_H
 

@@ -1,4 +1,4 @@
-/* The route timeline: each row as exact spans if they are few, and otherwise as runs of pixels. */
+/* The route timeline: each row as exact spans if they are few, and otherwise as runs of pixels; and how busy it is. */
 #include "view/pixels.h"
 
 #include "view/levels.h"
@@ -45,6 +45,21 @@ static void say_runs(tmill__answer *self, const uint32_t *pixels, uint32_t depth
         start = x;
     }
     close_lane(self);
+}
+
+/* A blank pixel goes on with the run before it. */
+static void say_busy(tmill__answer *self, const tmill__painter *painter) {
+    uint32_t level = TMILL_ALL_BUSY, start = 0;
+    tmill__say_open(self, "busy", '[');
+    for (uint32_t x = 0; x < self->width; x++) {
+        if (!painter->pixels[x] || painter->busy[x] == level) continue;
+        if (x) tmill__say_number(self, NULL, level), tmill__say_number(self, NULL, x - start);
+        level = painter->busy[x];
+        start = x;
+    }
+    if (level < TMILL_ALL_BUSY)
+        tmill__say_number(self, NULL, level), tmill__say_number(self, NULL, self->width - start);
+    tmill__say_close(self, ']');
 }
 
 static void say_span(tmill__answer *self, const tmill__shown_call *call) {
@@ -134,10 +149,12 @@ static tmill_status say_row(tmill__answer *self, tmill__painter *painter, uint32
     tmill__say_open(self, NULL, '{');
     tmill__say_row(self, "row", row);
     tmill__say_open(self, "lanes", '[');
-    if (status == TMILL_OK) status = few ? say_spans(self, painter->shown, row) : tmill__paint_row(painter, row);
+    if (status == TMILL_OK) status = tmill__paint_row(painter, row);
+    if (status == TMILL_OK && few) status = say_spans(self, painter->shown, row);
     for (uint32_t lane = 0; status == TMILL_OK && !few && lane < lanes_of(self, row); lane++)
         say_runs(self, painter->pixels, self->expanded[row] ? lane + 1 : 0);
     tmill__say_close(self, ']');
+    say_busy(self, painter);
     tmill__say_close(self, '}');
     return status;
 }
@@ -192,15 +209,17 @@ tmill_status tmill__answer_timeline(tmill__answer *self) {
     tmill__painter painter = {.answer = self,
                               .edges = calloc(self->width + 1, sizeof *painter.edges),
                               .shown = calloc(tree->nodes.count, sizeof *painter.shown),
-                              .pixels = calloc(self->width, sizeof *painter.pixels)};
+                              .pixels = calloc(self->width, sizeof *painter.pixels),
+                              .busy = calloc(self->width, sizeof *painter.busy)};
     for (uint32_t i = 1; painter.shown && i < tree->nodes.count; i++)
         painter.shown[i] = self->hidden[tree->nodes.at[i].function] ? painter.shown[tree->nodes.at[i].parent] : i;
-    tmill_status status = painter.edges && painter.shown && painter.pixels
+    tmill_status status = painter.edges && painter.shown && painter.pixels && painter.busy
                               ? say_within_limit(self, &painter, TMILL_MIN((uint64_t)asked, MOST_ROW_PIXELS / 4 / rows))
                               : tmill__no_memory(self->err);
     free(painter.edges);
     free(painter.shown);
     free(painter.pixels);
+    free(painter.busy);
     free(painter.outliers.at);
     return status;
 }

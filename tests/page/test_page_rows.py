@@ -2,7 +2,7 @@
 
 import colorsys
 
-from support.page_samples import MARKUP, MS, WHOLE, sensors
+from support.page_samples import MARKUP, MS, WHOLE, mostly_idle, sensors
 
 
 def hue(pixel):
@@ -84,6 +84,13 @@ def test_mpi_has_a_hue_of_its_own_in_both_themes(run):
     assert viewer.page.locator("body").evaluate(background) == "rgb(255, 255, 255)"
     assert viewer.press("t").page.locator("body").evaluate(background) == "rgb(20, 24, 31)"
     assert colours() == light
+
+
+def test_a_bar_is_as_tall_as_its_row_is_busy(viewer, serve, tmp_path):
+    viewer.open(serve(mostly_idle().write(tmp_path / "trace")), WHOLE, height=38)
+    for row, time, height in [(0, 25 * MS, 8), (0, 75 * MS, 32), (1, 75 * MS, 32)]:
+        column = viewer.pixels(viewer.point(row, time + MS), reach=17)[17::35]
+        assert [alpha > 0 for *_, alpha in column].count(True) == height
 
 
 def test_a_message_is_an_arrow_with_details(run):

@@ -55,6 +55,17 @@ def sensors():
     return trace
 
 
+def mostly_idle():
+    """Row 0 is busy for a quarter of the run's first half, and then all the time. Row 1 has one exact call."""
+    trace = Builder()
+    stream, other = trace.ranks([0, 1])
+    for start in range(0, 50 * MS, 20_000):
+        stream.call(start, start + 5000, "kernel")
+    stream.call(50 * MS, 100 * MS, "kernel")
+    other.call(50 * MS, 100 * MS, "kernel")
+    return trace
+
+
 def many_rows(count):
     """A ring of ranks, of which only the last calls `last`."""
     trace = Builder()

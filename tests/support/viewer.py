@@ -97,6 +97,11 @@ def pixels(lane):
     return [function for function, length in grouped(lane["runs"], 2) for _ in range(length)]
 
 
+def eighths(row, width):
+    """How busy each pixel is."""
+    return (pixels({"runs": row["busy"]}) + [8] * width)[:width]
+
+
 def edges(answer):
     """Where each pixel starts, and where the last ends."""
     length = answer["until"] - answer["from"]

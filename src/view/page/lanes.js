@@ -1,5 +1,5 @@
 /** The calls of the rows in sight. The last answer is drawn, stretched to the window, until the next one arrives. */
-/** @import {CodedLane, Query, Timeline} from "./types.js" */
+/** @import {CodedRow, Query, Timeline} from "./types.js" */
 /** @import {Band} from "./layout.js" */
 import {feed} from "./feed.js";
 import {isExpanded} from "./layout.js";
@@ -15,27 +15,33 @@ export const MOST_PIXELS = 8192;
  * @typedef {object} Lane
  * @property {number[]} spans the start, end and function of each, in order
  * @property {number} grain the nanoseconds that were summed up in a pixel, or 0 if the spans are exact
+ * @property {number[]} busy the start and end of stretches, and the eighths of each in which the row was in any call
  */
 
 /** @type {Map<number, {expanded: boolean, lanes: Lane[]}>} Replaced by each answer. */
 export let loaded = new Map();
 
-/** @param {CodedLane} lane @param {Timeline} answer @returns {Lane} */
-function decode(lane, {from, until, width}) {
-  if ("spans" in lane) return {spans: lane.spans, grain: 0};
+/** @param {CodedRow} row @param {Timeline} answer @returns {Lane[]} */
+function decode(row, {from, until, width}) {
   const grain = (until - from) / width;
-  const spans = [];
-  for (let at = 0, x = 0; at < lane.runs.length; x += lane.runs[at + 1], at += 2)
-    if (lane.runs[at] >= 0) spans.push(from + x * grain, from + (x + lane.runs[at + 1]) * grain, lane.runs[at]);
-  return {spans, grain};
+  const spansOf = (/** @type {number[]} */ runs) => {
+    const spans = [];
+    for (let at = 0, x = 0; at < runs.length; x += runs[at + 1], at += 2)
+      if (runs[at] >= 0) spans.push(from + x * grain, from + (x + runs[at + 1]) * grain, runs[at]);
+    return spans;
+  };
+  const busy = spansOf(row.busy);
+  return row.lanes.map((lane) =>
+    "spans" in lane ? {...lane, grain: 0, busy} : {spans: spansOf(lane.runs), grain, busy},
+  );
 }
 
 const want = feed(
   (/** @type {{query: Query, expanded: number[]}} */ {query}) => ask("timeline", query),
   (answer, {expanded}) => {
     loaded = new Map();
-    for (const {row, lanes} of answer.rows)
-      loaded.set(row, {expanded: expanded.includes(row), lanes: lanes.map((lane) => decode(lane, answer))});
+    for (const coded of answer.rows)
+      loaded.set(coded.row, {expanded: expanded.includes(coded.row), lanes: decode(coded, answer)});
     refresh();
   },
 );

@@ -36,7 +36,8 @@
  * @property {number} [omitted] the rows that a report has no room for
  *
  * @typedef {{runs: number[]} | {spans: number[]}} CodedLane
- * @typedef {Window & {width: number, rows: {row: number, lanes: CodedLane[]}[]}} Timeline
+ * @typedef {{row: number, lanes: CodedLane[], busy: number[]}} CodedRow `busy` is runs of eighths; past them, 8
+ * @typedef {Window & {width: number, rows: CodedRow[]}} Timeline
  * @typedef {Window & {width: number, kinds: Partial<Record<Kind, number[]>>}} Overview
  *
  * @typedef {object} Stack
@@ -47,7 +48,7 @@
  * @property {{name: string, value: string}[]} attributes
  * @property {{time: number, text: string}[]} events
  *
- * @typedef {{count: number, wrapped: boolean, match: Call | null}} Search
+ * @typedef {{count: number, match: Call | null}} Search
  * @typedef {{state: State, total: number, messages: number[]}} Messages
  * @typedef {(number | null)[]} Values
  * @typedef {{row: number, counter: number, low: number, high: number, min: Values, max: Values}} Track
