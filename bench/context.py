@@ -12,6 +12,9 @@ from bench.traces import Traces
 
 THREADS = {1: "1 thread", 2: "2 threads"}
 
+# Gives the command for a trace and a number of threads.
+Work = Callable[["Bench", Path, int], Command]
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -33,13 +36,19 @@ class Bench:
             raise BenchError(f"{trace}: tracemill reads {ours} events, and libotf2 {theirs}")
         return ours
 
-    def real_rows(self, work: str, command: Callable[["Bench", Path, int], Command]) -> Iterator[Row]:
-        """A command beside otf2-read on each real trace."""
+    def speed_rows(
+        self, work: str, command: Work, trace: Path, least: float | None = None, aim: float | None = None
+    ) -> Iterator[Row]:
+        """A command beside otf2-read, with each number of threads."""
+        self.agreed_events(trace)
+        for threads, label in THREADS.items():
+            read, ours = self.meter.race(self.otf2_read(trace, threads), command(self, trace, threads))
+            yield speed_row(f"{work}, {label}, over `otf2-read`", ours, read, least, aim)
+
+    def real_rows(self, work: str, command: Work) -> Iterator[Row]:
+        """The same on each real trace."""
         traces = list(self.traces.real())
         if not traces:
             print(f"There are no real traces in {self.traces.archives}", file=sys.stderr)
         for name, trace in traces:
-            events = self.agreed_events(trace)
-            for threads, label in THREADS.items():
-                read, ours = self.meter.race(self.otf2_read(trace, threads), command(self, trace, threads))
-                yield speed_row(f"{name} ({events:,} events), {work}, {label}, over `otf2-read`", ours, read)
+            yield from self.speed_rows(f"{name} ({self.agreed_events(trace):,} events), {work}", command, trace)

@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.context import THREADS, Bench
+from bench.context import Bench
 from bench.measure import OUTPUT, Command, run
-from bench.report import Row, memory_row, speed_row
+from bench.report import Row, memory_row
 
 MOST_BYTES = 100
 WIDE_MOST_MIB = 512
@@ -39,10 +39,7 @@ def speed(bench: Bench) -> Iterator[Row]:
     """The whole analysis beside otf2-read."""
     for name, least, aim in (("standard", 1, 3), ("wide", None, None)):
         trace = bench.traces.synthetic(name)
-        bench.agreed_events(trace)
-        for threads, label in THREADS.items():
-            read, ours = bench.meter.race(bench.otf2_read(trace, threads), analyze(bench, trace, threads))
-            yield speed_row(f"`analyze --json`, {name} trace, {label}, over `otf2-read`", ours, read, least, aim)
+        yield from bench.speed_rows(f"`analyze --json`, {name} trace", analyze, trace, least, aim)
 
 
 def memory(bench: Bench) -> Iterator[Row]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.context import THREADS, Bench
+from bench.context import Bench
 from bench.measure import OUTPUT, Command
-from bench.report import Row, speed_row
+from bench.report import Row
 
 # What may be added to the standard trace's peak. Matching keeps a few bytes for each message.
 FLAT_MIB = 16
@@ -17,11 +17,7 @@ def convert(bench: Bench, trace: Path, threads: int) -> Command:
 
 def standard(bench: Bench) -> Iterator[Row]:
     """Protobuf beside otf2-read."""
-    trace = bench.traces.synthetic("standard")
-    bench.agreed_events(trace)
-    for threads, label in THREADS.items():
-        read, ours = bench.meter.race(bench.otf2_read(trace, threads), convert(bench, trace, threads))
-        yield speed_row(f"Perfetto, {label}, over `otf2-read`", ours, read, least=0.5)
+    return bench.speed_rows("Perfetto", convert, bench.traces.synthetic("standard"), least=0.5)
 
 
 def memory(bench: Bench) -> Iterator[Row]:

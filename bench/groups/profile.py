@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bench.context import THREADS, Bench
 from bench.measure import OUTPUT, Command
-from bench.report import Row, memory_row, speed_row
+from bench.report import Row, memory_row
 
 WIDE_MOST_MIB = 512
 WIDE_MOST_SLOWDOWN = 2
@@ -17,11 +17,7 @@ def profile(bench: Bench, trace: Path, threads: int) -> Command:
 
 def standard(bench: Bench) -> Iterator[Row]:
     """A profile beside otf2-read."""
-    trace = bench.traces.synthetic("standard")
-    bench.agreed_events(trace)
-    for threads, label in THREADS.items():
-        read, ours = bench.meter.race(bench.otf2_read(trace, threads), profile(bench, trace, threads))
-        yield speed_row(f"`--json --cube`, {label}, over `otf2-read`", ours, read, least=4, aim=7)
+    return bench.speed_rows("`--json --cube`", profile, bench.traces.synthetic("standard"), least=4, aim=7)
 
 
 def wide(bench: Bench) -> Iterator[Row]:

@@ -63,9 +63,7 @@ def write(bench: Bench) -> Iterator[Row]:
     """Converting beside otf2-read, and peak memory."""
     for name in ("standard", "long", "wide"):
         trace = bench.traces.synthetic(name)
-        for threads, label in THREADS.items():
-            theirs, ours = bench.meter.race(bench.otf2_read(trace, threads), convert(bench, trace, threads))
-            yield speed_row(f"OTF2 to `.tmill`, {name} trace, {label}, over `otf2-read`", ours, theirs, least=1)
+        yield from bench.speed_rows(f"OTF2 to `.tmill`, {name} trace", convert, trace, least=1)
         peak = bench.meter.peak_mib(convert(bench, trace, 2))
         yield memory_row(f"OTF2 to `.tmill`, {name} trace, 2 threads", peak, MOST_MIB)
 
@@ -80,9 +78,8 @@ def read(bench: Bench) -> Iterator[Row]:
     with converted(bench, trace) as file:
         if json.loads(run(decode(bench, file, 2)))["events"] != bench.agreed_events(trace):
             raise BenchError(f"{trace}: its .tmill file holds another number of events")
-        for threads, label in THREADS.items():
-            theirs, ours = bench.meter.race(bench.otf2_read(trace, threads), decode(bench, file, threads))
-            yield speed_row(f"Decoding all, standard trace, {label}, over `otf2-read`", ours, theirs, least=3)
+        work = "Decoding all, standard trace"
+        yield from bench.speed_rows(work, lambda _, __, threads: decode(bench, file, threads), trace, least=3)
 
 
 def query(bench: Bench) -> Iterator[Row]:
