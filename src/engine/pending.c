@@ -40,7 +40,8 @@ const tmill__operation *tmill__pending_drain(tmill__pending *pending, size_t *co
     return pending->slots.at;
 }
 
-void tmill__pending_free(tmill__pending *pending) {
+void tmill__pending_free(void *state) {
+    tmill__pending *pending = state;
     free(pending->slots.at);
     tmill__map_free(&pending->latest);
 }

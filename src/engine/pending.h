@@ -37,6 +37,6 @@ const tmill__operation *tmill__pending_take(tmill__pending *pending, uint64_t ke
 
 /* Removes all, and returns them in the order they began; valid until the next addition. */
 const tmill__operation *tmill__pending_drain(tmill__pending *pending, size_t *count);
-void tmill__pending_free(tmill__pending *pending);
+void tmill__pending_free(void *pending);
 
 #endif

@@ -25,8 +25,8 @@ tmill_status tmill__extractor_status(const tmill__extractor *self, tmill_error *
     return failed ? tmill__no_memory(err) : TMILL_OK;
 }
 
-static void enter_location(tmill__extractor *self, const tmill__walk *walk, tmill__pending *pending) {
-    self->pending = pending;
+static void enter_location(tmill__extractor *self, const tmill__walk *walk) {
+    self->pending = walk->state;
     if (self->location == walk->location) return;
     self->location = walk->location;
     const uint64_t leading[] = {walk->location->id, tmill__group_text(&self->texts, walk->location),
@@ -189,9 +189,8 @@ static void on_other(void *job, tmill__frame *frame, uint32_t i) {
     on_event(job, frame, i);
 }
 
-tmill_status tmill__extract(tmill__extractor *self, tmill__walk *walk, tmill__pending *pending, tmill__batch *batch,
-                            tmill_error *err) {
-    enter_location(self, walk, pending);
+tmill_status tmill__extract(tmill__extractor *self, tmill__walk *walk, tmill__batch *batch, tmill_error *err) {
+    enter_location(self, walk);
     tmill__walk_to_ns(walk, batch);
     tmill_status status = self->with_ids ? tmill__pair(&walk->pairer, batch, 0, batch->count,
                                                        &(joining){self, batch, 0}, on_event, on_leave, on_other, err)
@@ -202,10 +201,11 @@ tmill_status tmill__extract(tmill__extractor *self, tmill__walk *walk, tmill__pe
     return status == TMILL_OK ? tmill__extractor_status(self, err) : status;
 }
 
-tmill_status tmill__extract_end(tmill__extractor *self, tmill__walk *walk, tmill__pending *pending, tmill_error *err) {
-    enter_location(self, walk, pending);
+tmill_status tmill__extract_end(void *extractor, const tmill__task *task, tmill__walk *walk) {
+    tmill__extractor *self = extractor;
+    enter_location(self, walk);
     for (size_t depth = 1; depth < walk->pairer.frames.count; depth++)
         add_call(self, &walk->pairer.frames.at[depth], depth, false, 0);
     tmill__extract_unfinished(self);
-    return tmill__extractor_status(self, err);
+    return tmill__extractor_status(self, task->err);
 }

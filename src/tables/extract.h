@@ -3,7 +3,7 @@
 #define TMILL_TABLES_EXTRACT_H
 
 #include "engine/pending.h"
-#include "engine/walk.h"
+#include "engine/scan.h"
 #include "tables/calls.h"
 #include "tables/schema.h"
 
@@ -25,12 +25,11 @@ typedef struct tmill__extractor {
 void tmill__extractor_init(tmill__extractor *self, const tmill__selection *selection, bool with_ids);
 void tmill__extractor_free(tmill__extractor *self);
 
-/* Adds the rows of a selected batch, whose times become nanoseconds. `pending` goes with the location. */
-tmill_status tmill__extract(tmill__extractor *self, tmill__walk *walk, tmill__pending *pending, tmill__batch *batch,
-                            tmill_error *err);
+/* Adds the rows of a selected batch, whose times become nanoseconds. The walk's state is a tmill__pending. */
+tmill_status tmill__extract(tmill__extractor *self, tmill__walk *walk, tmill__batch *batch, tmill_error *err);
 
-/* Adds the rows of what is still open at the location's end. */
-tmill_status tmill__extract_end(tmill__extractor *self, tmill__walk *walk, tmill__pending *pending, tmill_error *err);
+/* A job's `finish`, for a worker that starts with its extractor: adds the rows of what is still open. */
+tmill_status tmill__extract_end(void *extractor, const tmill__task *task, tmill__walk *walk);
 
 /* Fills the tables of definitions. */
 tmill_status tmill__extract_definitions(tmill__extractor *self, tmill_error *err);

@@ -16,8 +16,8 @@ typedef struct {
 } conversion;
 
 typedef struct {
+    tmill__extractor extractor; /* first, for tmill__extract_end() */
     conversion *all;
-    tmill__extractor extractor;
     tmill__encoder encoder;
     tmill__delivery deliveries[TMILL_TABLES];
     part_name names[TMILL_TABLES];
@@ -57,14 +57,10 @@ static void aim(writer *self, const tmill__task *task) {
 static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
     writer *self = worker;
     aim(self, task);
-    tmill_status status = tmill__extract(&self->extractor, walk, walk->state, batch, task->err);
+    tmill_status status = tmill__extract(&self->extractor, walk, batch, task->err);
     for (unsigned table = 0; status == TMILL_OK && table < TMILL_EVENT_TABLES; table++)
         status = tmill__offer_rows(&self->encoder, &self->deliveries[table], task, task->err);
     return status;
-}
-
-static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
-    return tmill__extract_end(&((writer *)worker)->extractor, walk, walk->state, task->err);
 }
 
 static tmill_status flush(void *worker, const tmill__task *task) {
@@ -75,8 +71,6 @@ static tmill_status flush(void *worker, const tmill__task *task) {
         status = tmill__table_file_close(&self->encoder, &self->deliveries[table], task->err);
     return status;
 }
-
-static void free_pending(void *pending) { tmill__pending_free(pending); }
 
 /* Chains without rows left no part. Numbers the others from 0, and counts them. */
 static tmill_status renumber(const conversion *all, unsigned table, size_t *parts, tmill_error *err) {
@@ -126,9 +120,9 @@ tmill_status tmill__write_tables(const tmill__run *run, const tmill__table_optio
                                    .state_size = sizeof(tmill__pending),
                                    .start = start,
                                    .stop = stop,
-                                   .free_state = free_pending,
+                                   .free_state = tmill__pending_free,
                                    .feed = feed,
-                                   .finish = finish,
+                                   .finish = tmill__extract_end,
                                    .flush = flush};
     conversion all = {.run = run, .options = options};
     bool leads = tmill__is_leader(run->team);

@@ -3,8 +3,8 @@
 enum { OF_EVENTS = (1 << TMILL_EVENT_TABLES) - 1 };
 
 typedef struct {
+    tmill__extractor extractor; /* first, for tmill__extract_end() */
     const tmill__relay *relay;
-    tmill__extractor extractor;
     void *own;
 } runner;
 
@@ -23,8 +23,6 @@ static void stop(void *worker) {
     tmill__extractor_free(&self->extractor);
 }
 
-static void free_pending(void *pending) { tmill__pending_free(pending); }
-
 static tmill_status hand_over(runner *self, const tmill__task *task, tmill_error *err) {
     return self->relay->take(self->relay->context, self->own, &self->extractor, task, err);
 }
@@ -33,7 +31,7 @@ static tmill_status flush(void *worker, const tmill__task *task) { return hand_o
 
 static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
     runner *self = worker;
-    tmill_status status = tmill__extract(&self->extractor, walk, walk->state, batch, task->err);
+    tmill_status status = tmill__extract(&self->extractor, walk, batch, task->err);
     size_t held = 0;
     for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++) {
         if (!(self->relay->tables >> table & 1)) tmill__rows_clear(&self->extractor.rows[table]);
@@ -42,18 +40,14 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *wal
     return status == TMILL_OK && held >= self->relay->most_rows ? flush(self, task) : status;
 }
 
-static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
-    return tmill__extract_end(&((runner *)worker)->extractor, walk, walk->state, task->err);
-}
-
 static tmill_status relay_events(const tmill__relay *relay, tmill_error *err) {
     static const tmill__job job = {.worker_size = sizeof(runner),
                                    .state_size = sizeof(tmill__pending),
                                    .start = start,
                                    .stop = stop,
-                                   .free_state = free_pending,
+                                   .free_state = tmill__pending_free,
                                    .feed = feed,
-                                   .finish = finish,
+                                   .finish = tmill__extract_end,
                                    .flush = flush};
     tmill__run run = *relay->run;
     tmill__plan plan = {0};
