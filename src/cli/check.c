@@ -1,7 +1,7 @@
 #include "cli/command.h"
 
 #include "base/text.h"
-#include "engine/census.h"
+#include "engine/check.h"
 
 #include <inttypes.h>
 

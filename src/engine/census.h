@@ -1,4 +1,4 @@
-/* Counting what a trace holds, and looking for what is wrong with it. */
+/* Counting what a trace holds. */
 #ifndef TMILL_ENGINE_CENSUS_H
 #define TMILL_ENGINE_CENSUS_H
 
@@ -15,8 +15,5 @@ void tmill__census_merge(tmill__census *census, const tmill__census *other);
 
 /* From a stored census, if the trace has one, nothing is filtered and `recount` is false. */
 tmill_status tmill__count_events(const tmill__run *run, bool recount, tmill__census *census, tmill_error *err);
-
-/* Pairs all calls and follows all references, leaving the findings in the trace's notes. */
-tmill_status tmill__check_trace(const tmill__run *run, uint64_t *events, tmill_error *err);
 
 #endif
