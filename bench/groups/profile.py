@@ -25,7 +25,9 @@ def wide(bench: Bench) -> Iterator[Row]:
     traces = [bench.traces.synthetic(name) for name in ("wide", "standard")]
     events = [bench.agreed_events(trace) for trace in traces]
     for threads, label in THREADS.items():
-        timings = bench.meter.race(*(profile(bench, trace, threads) for trace in traces))
+        *timings, counting = bench.meter.race(
+            *(profile(bench, trace, threads) for trace in traces), bench.tracemill("info", traces[0], threads)
+        )
         wide_ns, standard_ns = (timing.seconds * 1e9 / count for timing, count in zip(timings, events, strict=True))
         yield Row(
             f"`--json --cube`, {label}, time per event of the wide trace over the standard one",
@@ -34,6 +36,8 @@ def wide(bench: Bench) -> Iterator[Row]:
             f"at most {WIDE_MOST_SLOWDOWN}×",
             wide_ns <= WIDE_MOST_SLOWDOWN * standard_ns,
         )
+        floor_ns = counting.seconds * 1e9 / events[0]
+        yield Row("Of that, opening and decoding (`info`)", f"{floor_ns:.1f} ns", f"{floor_ns / standard_ns:.2f}×")
     peak = bench.meter.peak_mib(profile(bench, traces[0], 2))
     yield memory_row("`--json --cube`, wide trace, 2 threads", peak, WIDE_MOST_MIB)
 
