@@ -154,6 +154,23 @@ def test_files_as_people_save_them(every, tmp_path, change):
     assert events(otf1.write(tmp_path / "saved", saved)) == events(every)
 
 
+@pytest.mark.parametrize("text", [b"1:1,2,3,4,5,6\r\n", "7:1,2,3,4,5,6"])
+def test_a_master_with_six_processes_is_no_task_list(tmp_path, text):
+    stream = "7" if isinstance(text, str) else "1"
+    summary = info(otf1.write(tmp_path, {"otf": text, f"{stream}.events": "1|*1|E1|2|*1|L"}))
+    assert (summary["format"], summary["locations"]) == ("otf", 6)
+
+
+@pytest.mark.parametrize("form", ["events", "events.z"])
+def test_the_longest_line(fresh, form):
+    def trace(size):
+        data = b"1\n*1\n" + b"E1".ljust(size) + b"\n2\n*1\nL\n"
+        return otf1.write(fresh(), {"otf": "1:1", f"1.{form}": packed(data) if form.endswith("z") else data})
+
+    assert info(trace(2**24))["calls"] == 1
+    assert "line 3: the line is longer than 16 MiB" in run("info", trace(2**24 + 1), status=1).errors[0]
+
+
 def test_streams_that_disagree_on_an_id(tmp_path, convert):
     files = {
         "otf": "1:1|2:2|3:3",

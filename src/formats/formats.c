@@ -21,11 +21,13 @@ static const tmill__format *by_extension(const char *name) {
     return NULL;
 }
 
-/* Failing the content, by the extension, since that format's reader can say what is wrong with the file. */
+/* Failing the content, by the extension, since that format's reader can say what is wrong with the file. A task list
+ * has no signature, and the line of an OTF 1 master can pass for a task, so there the extension comes first. */
 static const tmill__format *format_of(const char *path, const tmill__buffer *head) {
+    const tmill__format *named = by_extension(path);
     for (size_t i = 0; i < TMILL_COUNT(formats); i++)
-        if (formats[i]->recognises(head->at, head->count)) return formats[i];
-    return by_extension(path);
+        if ((formats[i] != &tmill__tasks || !named) && formats[i]->recognises(head->at, head->count)) return formats[i];
+    return named;
 }
 
 static bool is_trace(const char *folder, const char *name, bool tasks) {
@@ -71,14 +73,13 @@ tmill_status tmill__trace_open(const char *path, const tmill__open_options *opti
     struct stat about;
     *out = NULL;
     if (stat(path, &about)) return tmill__fail_system(err, path, "cannot open");
-    bool recording = tmill__is_recording(path);
-    if (S_ISDIR(about.st_mode) && !recording) {
+    if (S_ISDIR(about.st_mode) && !tmill__is_recording(path)) {
         tmill_status status = find_main_file(path, found, err);
         if (status != TMILL_OK) return status;
         path = found;
-        recording = tmill__is_recording(path);
+        if (stat(path, &about)) return tmill__fail_system(err, path, "cannot open");
     }
-    if (recording) return tmill__trace_open_as(&tmill__tmill, path, options, out, err);
+    if (S_ISDIR(about.st_mode)) return tmill__trace_open_as(&tmill__tmill, path, options, out, err);
     tmill_status status = tmill__read_file(path, HEAD, &head, err);
     const tmill__format *format = NULL;
     if (status == TMILL_OK) format = format_of(path, &head);
