@@ -111,6 +111,7 @@ def test_compression(anchor, out):
         ["--nosuch"],
         ["--format"],
         ["-nl", "x"],
+        ["--numLocales=x"],
     ],
     ids=" ".join,
 )

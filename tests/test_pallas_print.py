@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from support import pallas_samples, pallas_writer
+from support import otf1, pallas_samples, pallas_writer
 from support.builder import Builder
 from support.pallas_writer import Event, Loop, call, pack
 from support.paths import BUILD
@@ -179,3 +179,8 @@ def test_what_comes_before_damage_is_shown(tmp_path):
     (tmp_path / "archive_0/thread_1/thread.pallas").unlink()
     assert run("as", "pallas_print", "-T", trace, status=1).text.count("\n") == 6001
     assert "salvaged" in run("as", "pallas_print", "--salvage", trace).stderr
+
+
+def test_a_leave_whose_enter_was_lost_ends_no_other_call(tmp_path):
+    trace = otf1.write(tmp_path, {"otf": "1:1", "0.def": 'DF1G0NM"f"', "1.events": "1|*1|E1|2|*1|?2|3|*1|L2|9|*1|L1"})
+    assert lines(trace, "-cb", "--salvage") == [COLUMNS, "Process 1,f,1000,9000,8000"]

@@ -110,14 +110,14 @@ static tmill_status report_timings(cli_session *session, double opened) {
 static bool read_flags(cli_session *session, tmill__table_options *tables) {
     const char *const *given = session->given;
     unsigned parquet = 0, parallel = 1, level = CLI_INFO;
-    uint64_t locales = 0;
+    const char *locales = given[LOCALES] ? given[LOCALES] : given[NUM_LOCALES];
     if (given[LOG] && strpbrk(given[LOG], "abcdefghijklmnopqrstuvwxyz"))
         return cli_usage(session, "--log takes its level in upper case"), false;
     bool ok = cli_choice(session, "--log", given[LOG], "NONE|ERROR|WARN|INFO|DEBUG|TRACE", &level) &&
               cli_choice(session, "--format", given[FORMAT], "CSV|PARQUET", &parquet) &&
               cli_choice(session, "--strategy", given[STRATEGY], "serial|locgroup_block|loc_block|locgroup_dist_block",
                          &parallel) &&
-              (!given[LOCALES] || cli_number(session, "-nl", given[LOCALES], 1, UINT32_MAX, &locales)) &&
+              (!locales || cli_number(session, "-nl", locales, 1, UINT32_MAX, &(uint64_t){0})) &&
               cli_list(session, given[METRICS], &session->filter.metrics) &&
               cli_list(session, given[PROCESSES], &session->filter.processes) &&
               (!given[EXCLUDE_MPI] || cli_exclude(session, TMILL_MPI_PATTERN)) &&

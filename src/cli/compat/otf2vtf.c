@@ -1,6 +1,6 @@
 /* otf2vtf's flags. */
 #include "cli/command.h"
-#include "formats/writers.h"
+#include "formats/otf1/otf1.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -28,7 +28,7 @@ static int run(cli_session *session) {
     uint64_t buffer = 0;
     tmill__path master;
     if (!has_arguments(session)) return cli_run_command(&cli_otf2vtf, (char *[]){"otf2vtf", "--help", NULL}, 0);
-    if (given[VERSION]) return puts("1.12.5 \"salmon\""), CLI_OK;
+    if (given[VERSION]) return puts(TMILL_OTF1_VERSION), CLI_OK;
     if (!input || !*input) return puts(" no input file specified"), CLI_FAILURE;
     if (!given[OUTPUT] || !*given[OUTPUT]) return puts(" no output file specified"), CLI_FAILURE;
     if (given[INPUT] && session->operand_count) return cli_usage(session, "there are two inputs");

@@ -49,15 +49,15 @@ bool cli_pallas_pass(cli_pallas *print) {
 static void add_heading(cli_pallas *print, const tmill__location *location) {
     if (print->form == PRINT_INTERVALS) cli_pallas_thread_heading(print, location);
     if (print->form != PRINT_EVENTS) return;
-    if (print->times) tmill__buffer_format(&print->out, "%21s", "Timestamp");
-    if (print->durations) tmill__buffer_format(&print->out, "%21s", "Duration");
+    if (print->times) tmill__buffer_format(&print->out, "%*s", CLI_PALLAS_TIME_COLUMNS, "Timestamp");
+    if (print->durations) tmill__buffer_format(&print->out, "%*s", CLI_PALLAS_TIME_COLUMNS, "Duration");
     tmill__buffer_byte(&print->out, '\n');
 }
 
 static void add_event(cli_pallas *print, const cli_pallas_thread *thread, const tmill__event *event) {
     if (print->times) cli_pallas_time(print, tmill__time_ns(&print->session->trace->clock, event->time));
     if (print->durations && thread->duration >= 0) cli_pallas_time(print, thread->duration);
-    if (print->durations && thread->duration < 0) cli_pallas_blank(print, 21);
+    if (print->durations && thread->duration < 0) cli_pallas_blank(print, CLI_PALLAS_TIME_COLUMNS);
     cli_pallas_event(print, thread->pairer.location, event);
 }
 
@@ -79,6 +79,7 @@ static tmill_status print_threads(cli_pallas *print, const tmill__location *cons
         tmill__event event;
         status = tmill__stream_next(stream, &location, &event, &session->err);
         if (!location) break;
+        threads[location->index].pairer.after_gap |= tmill__stream_after_gap(stream);
         if (pairs) status = cli_pallas_follow(&threads[location->index], &event);
         if (as_stored) add_event(print, &threads[location->index], &event);
     }

@@ -4,6 +4,8 @@
 
 #include "cli/session.h"
 
+enum { CLI_PALLAS_TIME_COLUMNS = 21 };
+
 typedef enum { PRINT_EVENTS, PRINT_FOLDED, PRINT_STRETCHES, PRINT_CALLS, PRINT_INTERVALS, PRINT_TREE } cli_pallas_form;
 
 typedef struct cli_pallas {

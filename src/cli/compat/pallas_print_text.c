@@ -39,7 +39,7 @@ static const char *const texts[TMILL_KINDS] = {
     [TMILL_EV_THREAD_END] = "THREAD_END()",
 };
 
-enum { TIME_COLUMNS = 21, PALLAS_EVENT_HEADER = 5 };
+enum { PALLAS_EVENT_HEADER = 5 };
 
 void cli_pallas_blank(cli_pallas *print, size_t columns) {
     char *room = tmill__buffer_room(&print->out, columns);
@@ -51,7 +51,7 @@ void cli_pallas_blank(cli_pallas *print, size_t columns) {
 void cli_pallas_time(cli_pallas *print, int64_t time) {
     char text[TMILL_INTEGER_ROOM];
     size_t size = (size_t)(tmill__put_seconds(text, time) - text);
-    cli_pallas_blank(print, TIME_COLUMNS - TMILL_MIN(size, TIME_COLUMNS));
+    cli_pallas_blank(print, CLI_PALLAS_TIME_COLUMNS - TMILL_MIN(size, CLI_PALLAS_TIME_COLUMNS));
     tmill__buffer_add(&print->out, text, size);
 }
 

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { TOKEN_COLUMNS = 15, TIME_COLUMNS = 21, LEVELS_DRAWN = 128 };
+enum { TOKEN_COLUMNS = 15, LEVELS_DRAWN = 128 };
 
 typedef struct {
     cli_pallas *print;
@@ -62,7 +62,7 @@ static tmill_status add_node(drawing *self, tmill_error *err) {
     if (!(node->count > 1 ? print->folds_loops : print->folds_sequences)) tmill__tree_enter(tree);
     add_token(self, tree->entered);
     if (print->times) cli_pallas_time(print, tmill__time_ns(clock, first.time));
-    if (print->durations && is_event) cli_pallas_blank(print, TIME_COLUMNS);
+    if (print->durations && is_event) cli_pallas_blank(print, CLI_PALLAS_TIME_COLUMNS);
     if (print->durations && !is_event)
         cli_pallas_time(print, tmill__span_ns(clock, last.time - TMILL_MIN(first.time, last.time)));
     if (is_event)
