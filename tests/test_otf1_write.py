@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import otf1, real_traces, samples
+from support import byte_writer, otf1, real_traces, samples
 from support.builder import Builder
 from support.enums import Type
 from support.otf1 import EVERY_RECORD
@@ -106,6 +106,14 @@ def test_a_location_without_events_does_not_hide_the_others(tmp_path):
     run("convert", trace.write(tmp_path / "trace"), "-o", tmp_path / "t.otf")
     merge("-n", 0, "-o", tmp_path / "m", tmp_path / "t")
     assert [len(otf1.printed(tmp_path / name)["events"]) for name in ("t.otf", "m.otf")] == [2, 2]
+
+
+def test_plain_probes_do_not_crowd_out_an_operation_in_flight(tmp_path):
+    trace = Builder()
+    timeline = trace.location().add(1, "io_operation_begin").add(2, "mpi_probe", message_id=-1)
+    timeline.extend(timeline.events[-1:] * 2**16).add(3, "io_operation_complete", bytes_result=8)
+    run("convert", byte_writer.write(trace, tmp_path / "trace"), "-o", tmp_path / "t.otf")
+    assert [line[:2] for _, line in otf1.by_process(tmp_path / "t.otf")[1]] == ["FA", "FF"]
 
 
 def test_text_stays_text(tmp_path):

@@ -47,8 +47,9 @@ static const tmill__operation *take(otf1_encoder *self, unsigned kind, uint64_t 
 static bool add_matched(otf1_encoder *self, const tmill__event *event) {
     const uint64_t *words = event->words;
     if (event->kind == TMILL_EV_MPI_PROBE) {
-        hold(self, &self->file->operations, tmill__pending_key(TMILL_EV_MPI_MRECV, 0, words[3]),
-             &(tmill__operation){.words = {words[0], words[1], words[2]}});
+        if (words[3] != TMILL_NONE64)
+            hold(self, &self->file->operations, tmill__pending_key(TMILL_EV_MPI_MRECV, 0, words[3]),
+                 &(tmill__operation){.words = {words[0], words[1], words[2]}});
         return false;
     }
     bool request = event->kind == TMILL_EV_MPI_IMRECV_REQUEST;
