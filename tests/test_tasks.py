@@ -53,6 +53,14 @@ def test_no_task_is_lost_or_shortened(tmp_path, fresh, through):
         assert len({lane for lane, task in zip(lanes, tasks, strict=True) if task[2] == thread}) == at_once
 
 
+def test_otf1_keeps_what_the_manual_says(tmp_path):
+    run("convert", write(tmp_path / "a.csv", [("a", "g", 5, 10, 6, 50)]), "-o", tmp_path / "a.otf")
+    group, enter, _ = run("print", tmp_path / "a.otf").text.splitlines()
+    assert group.endswith('otf1_record text="K1YbV6700L2"')
+    assert enter.endswith('@"task_end_thread"<2>=int64:6 @"task_order"<3>=uint64:1')
+    assert "1 otf1_record" in run("convert", tmp_path / "a.otf", "-o", tmp_path / "a.nvprof").warnings[0]
+
+
 def test_a_long_list_is_read_in_chunks_and_slices(tmp_path, fresh):
     tasks = [("a rather long name", "g", 0, 10 * i, 0, 10 * i + i % 10) for i in range(60_000)]
     run("convert", write(tmp_path / "a.csv", text(tasks, ending="\r\n")), "-o", out := tmp_path / "a.db", "-j", 2)
