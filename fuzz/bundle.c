@@ -1,6 +1,7 @@
 #include "bundle.h"
 
 #include "base/file.h"
+#include "formats/otf2/wire.h"
 #include "formats/tmill/block.h"
 #include "formats/tmill/section.h"
 
@@ -12,12 +13,14 @@
 #include <zlib.h>
 
 enum { MARK_SIZE = sizeof FUZZ_MARK - 1, LONGEST_NAME = 80 };
+enum { REPEATED_SIZE = 66 << 10, MOST_PADDINGS = 12, MOST_REPEATS = 2 };
 
 typedef struct {
     char name[LONGEST_NAME + 1];
     tmill__buffer bytes, index;
     size_t section; /* where the open one's payload starts; 0 if there is none */
     uint32_t tag;
+    size_t piece; /* where the last one starts */
 } file;
 
 static void end_section(file *self) {
@@ -65,6 +68,26 @@ static void add_deflated(file *self, const uint8_t *bytes, size_t size) {
     if (room && compress2((Bytef *)room, &stored, bytes, size, 1) == Z_OK) self->bytes.count += stored;
 }
 
+static void add_flushed(file *self, const uint8_t *bytes, size_t size) {
+    uint8_t head[5] = {0};
+    size = TMILL_MIN(size, UINT16_MAX);
+    tmill__store_le32(head + 1, (uint32_t)(size | ~size << 16));
+    tmill__buffer_add(&self->bytes, head, sizeof head);
+    tmill__buffer_add(&self->bytes, bytes, size);
+    tmill__buffer_add(&self->bytes, "\0\0\0\xff\xff", 5);
+}
+
+static void pad(file *self) {
+    size_t end = (self->bytes.count / OTF2_MIN_CHUNK + 1) * OTF2_MIN_CHUNK;
+    if (!TMILL_EXTEND(self->bytes, end)) abort();
+}
+
+static void repeat(file *self) {
+    size_t size = self->bytes.count - self->piece;
+    while (size && self->bytes.count - self->piece < REPEATED_SIZE && tmill__buffer_room(&self->bytes, size))
+        tmill__buffer_add(&self->bytes, self->bytes.at + self->piece, size);
+}
+
 /* A name cannot leave the folder: no part of it is empty or starts with a dot. */
 static void begin_file(file *self, const uint8_t *name, size_t size) {
     *self = (file){0};
@@ -92,9 +115,11 @@ static void end_file(file *self) {
 }
 
 static void add_piece(file *self, int kind, const uint8_t *bytes, size_t size) {
+    self->piece = self->bytes.count;
     switch (kind) {
     case FUZZ_FILE: end_file(self), begin_file(self, bytes, size); break;
     case FUZZ_DEFLATED: add_deflated(self, bytes, size); break;
+    case FUZZ_FLUSHED: add_flushed(self, bytes, size); break;
     case FUZZ_SECTION: begin_section(self, size >= 4 ? tmill__load_le32(bytes) : TMILL_TAG_BLOCK); break;
     case FUZZ_SIZED: tmill__buffer_sized(&self->bytes, bytes, size); break;
     case FUZZ_PACKED:
@@ -104,12 +129,15 @@ static void add_piece(file *self, int kind, const uint8_t *bytes, size_t size) {
     }
 }
 
-void fuzz_unbundle(const uint8_t *bytes, size_t size, const char *main) {
+void fuzz_unbundle(const uint8_t *bytes, size_t size, const char *main, bool grows) {
     const uint8_t *start = bytes, *end = bytes + size;
+    unsigned paddings = 0, repeats = 0;
     file self;
     begin_file(&self, (const uint8_t *)main, strlen(main));
     for (int kind = FUZZ_RAW;; kind = bytes[-1]) {
         const uint8_t *mark = memmem(bytes, (size_t)(end - bytes), FUZZ_MARK, MARK_SIZE);
+        if (grows && kind == FUZZ_PADDED && paddings++ < MOST_PADDINGS) pad(&self);
+        if (grows && kind == FUZZ_REPEATED && repeats++ < MOST_REPEATS) repeat(&self);
         if (mark != start) add_piece(&self, kind, bytes, (size_t)((mark ? mark : end) - bytes));
         if (!mark || mark + MARK_SIZE == end) break;
         bytes = mark + MARK_SIZE + 1;

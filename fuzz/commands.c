@@ -92,12 +92,30 @@ static void run_job(const job *chosen, const char *input, const char *more) {
         fuzz_require(run(&cli_check, chosen->written, "@", "") == CLI_OK, "what was written to be sound");
 }
 
-void fuzz_trace(const char *main, unsigned number, unsigned options) {
-    const job *chosen = &trace_jobs[number];
+static void run_on_trace(const job *chosen, const char *main, unsigned options) {
     char more[64];
     snprintf(more, sizeof more, "%s %s", (options & 1) && (chosen->command->shared & CLI_SALVAGE) ? "--salvage" : "",
              chosen->command->shared & CLI_FILTERS ? filters[options >> 1 & 7] : "");
     run_job(chosen, main, more);
+}
+
+void fuzz_trace(const char *main, unsigned number, unsigned options) {
+    run_on_trace(&trace_jobs[number], main, options);
+}
+
+/* Only jobs whose output grows no faster than the events, as folded stacks do under deep calls. */
+void fuzz_long(const char *main, unsigned number, unsigned options) {
+    static const job jobs[FUZZ_LONG_JOBS] = {
+        {&cli_check, "@", NULL},
+        {&cli_print, "@ --raw", NULL},
+        {&cli_convert, "@ --to parquet --with-ids -o " OUT, NULL},
+        {&cli_convert, "@ -o " OUT "/t.tmill", OUT "/t.tmill"},
+        {&cli_convert, "@ --zlib-level 1 -o " OUT "/t.otf", OUT "/t.otf"},
+        {&cli_convert, "@ --binary -o " OUT "/t.vtf", NULL},
+        {&cli_convert, "@ -o " OUT "/t.pftrace", NULL},
+        {&cli_otfmerge, "trace/t -n 2 -f 1 -o " OUT "/t", NULL},
+    };
+    run_on_trace(&jobs[number], main, options);
 }
 
 /* The file is our own, or Pallas's, or both. The bundle has a list of tasks to convert with what it says. */

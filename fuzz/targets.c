@@ -13,6 +13,7 @@ static const fuzz_target targets[] = {
     {"tmill", "t.tmill", FUZZ_TRACE_JOBS, fuzz_trace},    {"pallas", "trace.pallas", FUZZ_TRACE_JOBS, fuzz_trace},
     {"tasks", "tasks.csv", FUZZ_TRACE_JOBS, fuzz_trace},  {"settings", "config", FUZZ_SETTINGS_JOBS, fuzz_settings},
     {"dump", "dump.json", FUZZ_DUMP_JOBS, fuzz_dump},     {"viewer", "requests", FUZZ_VIEWER_JOBS, fuzz_viewer},
+    {"long", "trace", FUZZ_LONG_JOBS, fuzz_long},
 };
 
 static tmill__path folder;
@@ -57,7 +58,7 @@ void fuzz_one(const fuzz_target *target, const uint8_t *bytes, size_t size) {
     int home = open(".", O_PATH | O_CLOEXEC);
     unsigned files = open_files(home);
     fuzz_require(home >= 0 && !chdir(folder), "to enter the folder");
-    fuzz_unbundle(bytes + FUZZ_HEAD, size - FUZZ_HEAD, target->main);
+    fuzz_unbundle(bytes + FUZZ_HEAD, size - FUZZ_HEAD, target->main, target->run == fuzz_long);
     target->run(target->main, bytes[0] % target->jobs, bytes[1]);
     fuzz_require(open_files(home) == files, "every file to be closed");
     fuzz_require(!nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) && !fchdir(home) && !close(home), "to tidy up");

@@ -23,9 +23,10 @@ void fuzz_one(const fuzz_target *target, const uint8_t *bytes, size_t size);
 /* Aborts, saying what was expected, unless it holds. */
 void fuzz_require(int holds, const char *expected);
 
-/* commands.c. Each works in the current folder, and writes only under `out`. */
-enum { FUZZ_TRACE_JOBS = 40, FUZZ_SETTINGS_JOBS = 6, FUZZ_DUMP_JOBS = 3 };
+/* commands.c. Each works in the current folder, and writes only under names that start with `out+`. */
+enum { FUZZ_TRACE_JOBS = 40, FUZZ_LONG_JOBS = 8, FUZZ_SETTINGS_JOBS = 6, FUZZ_DUMP_JOBS = 3 };
 void fuzz_trace(const char *main, unsigned job, unsigned options);
+void fuzz_long(const char *main, unsigned job, unsigned options);
 void fuzz_settings(const char *main, unsigned job, unsigned options);
 void fuzz_dump(const char *main, unsigned job, unsigned options);
 

@@ -7,7 +7,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import byte_writer, otf1, parallel_runs, samples, task_lists, tmill_sections, tmill_traces, tmill_writer
+from . import (
+    byte_writer,
+    otf1,
+    parallel_runs,
+    samples,
+    task_lists,
+    tmill_reader,
+    tmill_sections,
+    tmill_traces,
+    tmill_writer,
+)
 from . import pallas_writer as pallas
 from .builder import Builder
 from .enums import Mapping
@@ -16,7 +26,8 @@ from .program import run
 
 MARK = b"\n@@@"
 OPTIONS = [0, 1, 9, 12]  # none; salvage; that and a window; an exclusion
-JOBS = 40  # the most that a target has
+JOBS = {"settings": 6, "dump": 3, "viewer": 4, "long": 8}  # as in fuzz/targets.h
+TRACE_JOBS, LONGEST = 40, 8192  # the rest have these jobs; fuzz/run cuts an input that is longer
 
 
 def piece(kind, data=b""):
@@ -88,13 +99,28 @@ def _tmill(scratch):
 
     mapping = tmill_writer.mappings(0, [(3, 0, 1)], [(0, 5), (9000, -5)])
     own = part(0, "application", 1, 0, 2) + part(1, "other", 1, 1, 2)
+    blocks = Builder()
+    blocks.location().play("+main" + " +a -a" * 6 + " -main", step=300)
+    run("convert", byte_writer.write(blocks, scratch / "blocks"), "-o", scratch / "blocks.tmill")
+    whole = (scratch / "blocks.tmill").read_bytes()
+    events, in_main = tmill_reader.read(whole).events[0], tmill_sections.v(1, blocks.region("main") << 1)
+    cuts = [(events[:3], b"\0"), (events[3:9], in_main), (events[9:], in_main)]
+    cut = [tmill_writer.block(0, some, 1, opening) for some, opening in cuts]
+    seeds["blocks"] = _sections(tmill_sections.split(whole)[1:2] + cut)
     return seeds | {"own-ids": own, "mapped": part(0, "application", 0, 0, 1, more=[mapping])}
+
+
+def _flushed(*blocks):
+    """A compressed file as the OTF library writes it."""
+    return piece("R", b"\x78\1") + b"".join(piece("Y", block) for block in blocks)
 
 
 def _otf1(scratch):
     files = {f"t.{ending}": text.replace("|", "\n").encode() + b"\n" for ending, text in otf1.EVERY_RECORD.items()}
     packed = {f"{name}.z": data for name, data in files.items() if name != "t.otf"}
     seeds = {"records": bundle(files), "compressed": bundle({"t.otf": files["t.otf"]}) + bundle(packed, "Z")}
+    flushed = (piece("F", name.encode()) + _flushed(data[:40], data[40:]) for name, data in packed.items())
+    seeds["flushed"] = bundle({"t.otf": files["t.otf"]}) + b"".join(flushed)
     own = {"t.2.def": b'DF1G1NM"other"\nDFG1NM"Application"\n', "t.b.def": b'DP1NM"again"\nDCNT1G1NM"x"P0U""\n'}
     seeds["local-definitions"] = bundle(files | own)
     run("as", "otfmerge", otf1.write(scratch / "in", otf1.EVERY_RECORD), "-l", "-o", scratch / "long" / "t")
@@ -167,7 +193,36 @@ def _viewer(scratch):
     }
 
 
-TARGETS = {make.__name__[1:]: make for make in (_otf2, _otf1, _tmill, _pallas, _tasks, _settings, _dump, _viewer)}
+def _long(scratch):
+    """Files of several chunks, and files that outgrow a reader's window and a batch."""
+
+    def folder(files):
+        return b"".join(piece("F", f"trace/{name}".encode()) + pieces for name, pieces in files.items())
+
+    def chunks(data, size):
+        cut = [data[at : at + size].rstrip(b"\0") for at in range(0, len(data), size)]
+        return b"".join(piece("K" if number else "R", chunk) for number, chunk in enumerate(cut))
+
+    trace = Builder()
+    trace.location().play("+main" + " +a +b -b -a" * 12 + " -main", step=70)
+    whole = snapshot(byte_writer.write(trace, scratch / "whole").parent)
+    small = snapshot(byte_writer.write(trace, scratch / "small", chunk_size=96).parent)
+    otf2, events = {name: piece("R", data) for name, data in whole.items() if data}, whole["traces/0.evt"]
+    calls = piece("R", events[:29]) + piece("R", events[29:77]) + piece("N", events[77:])  # +a to -a, many times
+    seeds = {
+        "chunks": otf2 | {name: chunks(small[name], 96) for name in ("traces/0.evt", "traces.def")},
+        "windows": otf2 | {"traces/0.evt": calls},
+    }
+    step = b"9\n*1\nE1\nCNT1V7\nFA1\nS2L4T1C0\nFF1MI1H1OP2B4\nCOP1C0RT0S0R0D5\nL\n*2\nK1Y8V1\nE2\nR1L4T1C0\nL2\n"
+    shared, lone = {"t.otf": piece("R", b"1:1,2\n")}, {"t.otf": piece("R", b"1:1\n")}
+    seeds["shared"] = shared | {"t.1.events": piece("R", step) + piece("N")}
+    seeds["flushed"] = lone | {"t.1.events.z": _flushed(step.replace(b"*2\n", b"")) + piece("N")}
+    return {name: folder(files) for name, files in seeds.items()}
+
+
+TARGETS = {
+    make.__name__[1:]: make for make in (_otf2, _otf1, _tmill, _pallas, _tasks, _settings, _dump, _viewer, _long)
+}
 
 
 def write(target, folder, jobs=(0,), options=(0,)):
@@ -177,10 +232,11 @@ def write(target, folder, jobs=(0,), options=(0,)):
         seeds = TARGETS[target](Path(scratch))
     files = {f"{name}-{j}-{o}": bytes([j, o]) + data for name, data in seeds.items() for j in jobs for o in options}
     for name, data in files.items():
+        assert len(data) <= LONGEST, name
         (folder / name).write_bytes(data)
     return [folder / name for name in files]
 
 
 if __name__ == "__main__":
     for name in TARGETS:
-        write(name, Path(sys.argv[1], name), range(JOBS), OPTIONS)
+        write(name, Path(sys.argv[1], name), range(JOBS.get(name, TRACE_JOBS)), OPTIONS)
