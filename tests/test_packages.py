@@ -51,6 +51,7 @@ def check_contents(package):
         "lib/tracemill/otf2/libtracemill-otf2.so",
         "libexec/tracemill/otf-profiler",
         "share/bash-completion/completions/tracemill",
+        "share/doc/tracemill/changelog.gz",
         "share/doc/tracemill/copyright",
         "share/doc/tracemill/docs/installing.md",
         "share/man/man1/tracemill-convert.1.gz",
