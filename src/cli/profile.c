@@ -42,7 +42,7 @@ static tmill_status name_file(const cli_profile_job *job, size_t file, tmill__pa
     return tmill__make_path(name, err, "%s%s", basename(job->prefix), job->files[file].ending);
 }
 
-/* Opens the stage if there are files to write, and finds earlier output before any work is done. */
+/* The leader opens the stage if there are files to write, and finds earlier output before any work is done. */
 static tmill_status claim_files(cli_session *session, const cli_profile_job *job, tmill__stage *stage) {
     tmill_status status = TMILL_OK;
     for (size_t i = 0; status == TMILL_OK && i < job->file_count; i++) {
@@ -50,7 +50,7 @@ static tmill_status claim_files(cli_session *session, const cli_profile_job *job
         if (!job->files[i].ending) continue;
         status = tmill__make_path(path, &session->err, "%s%s", job->prefix, job->files[i].ending);
         cli_catch_signals(session);
-        if (status == TMILL_OK)
+        if (status == TMILL_OK && cli_is_leader(session))
             status = tmill__claim_place(stage, session->trace, path, NULL, session->force, &session->err);
     }
     return status;
@@ -83,7 +83,7 @@ tmill_status cli_write_profile(cli_session *session, cli_profile_job *job) {
     if (job->has_rank && !(job->view.only = tmill__trace_location(session->trace, job->rank)))
         status = tmill__fail(&session->err, TMILL_ERR_ARGUMENT, session->trace->path, TMILL_NO_OFFSET,
                              "no location has the id %" PRIu64, job->rank);
-    if (status == TMILL_OK && tmill__is_leader(team)) status = claim_files(session, job, &stage);
+    if (status == TMILL_OK) status = claim_files(session, job, &stage);
     status = tmill__team_agree(team, status, &session->err);
     if (status == TMILL_OK)
         status = job->make ? job->make(session, job, &profile)

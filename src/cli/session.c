@@ -185,6 +185,7 @@ int cli_finish(cli_session *session, tmill_status status) {
     const char *advice = "";
     if (status == TMILL_ERR_DAMAGED && !session->opening.salvage) advice = "; --salvage reads all that is sound";
     if (status == TMILL_ERR_EXISTS) advice = "; --force replaces it";
+    if (status == TMILL_ERR_NOMEM) tmill__run_check(&session->run, &session->err); /* as a lost rank looks to a team */
     tmill__error_text(&session->err, text);
     cli_log(session, CLI_ERROR, "%s%s", text, advice);
     return CLI_FAILURE;

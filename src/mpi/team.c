@@ -9,17 +9,57 @@ enum { DATA, ALARM, PIECE = 1 << 20 };
 
 #define FAILED UINT64_MAX /* in place of a size */
 
-static bool started;
+static bool started, abandoned;
 static int alarms_raised;
+static const tmill__run *job;
+
+/* Alarms are only looked at until the team breaks up, and received then. */
+static void raise_alarm(tmill__team *team) {
+    if (alarms_raised || abandoned) return;
+    alarms_raised = 1;
+    for (unsigned rank = 0; rank < team->size; rank++) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Send_init(NULL, 0, MPI_BYTE, (int)rank, ALARM, MPI_COMM_WORLD, &request);
+        MPI_Start(&request);
+        MPI_Request_free(&request); /* the send still completes */
+    }
+}
+
+static bool hears_alarm(tmill__team *team) {
+    int heard = 0;
+    if (abandoned) return true;
+    MPI_Iprobe(MPI_ANY_SOURCE, ALARM, MPI_COMM_WORLD, &heard, MPI_STATUS_IGNORE);
+    return heard;
+}
+
+static bool is_signalled(void) { return tmill__run_check(job, NULL) != TMILL_OK; }
+
+/* When a rank dies, the launcher signals the others and kills them a second later, or once another has ended. So after
+ * a signal a wait is soon given up, first by the leader, which has output to remove. MPI is then used no more. */
+static bool await(MPI_Request *request) {
+    double deadline = 0;
+    for (int done = 0; !abandoned;) {
+        MPI_Test(request, &done, MPI_STATUS_IGNORE);
+        if (done) break;
+        if (!is_signalled()) continue;
+        if (deadline == 0) deadline = cli_seconds() + (tmill__is_leader(job->team) ? 0.25 : 5);
+        abandoned = cli_seconds() > deadline;
+    }
+    return !abandoned;
+}
 
 /* One piece from or to a rank, or from the leader to all if `peer` is negative. */
-static void move(void *bytes, size_t size, int peer, bool sending) {
+static bool move(void *bytes, size_t size, int peer, bool sending) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (abandoned) return false;
+    if (is_signalled()) raise_alarm(job->team);
     if (peer < 0)
-        MPI_Bcast(bytes, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD);
+        MPI_Ibcast(bytes, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD, &request);
     else if (sending)
-        MPI_Send(bytes, (int)size, MPI_BYTE, peer, DATA, MPI_COMM_WORLD);
+        MPI_Isend(bytes, (int)size, MPI_BYTE, peer, DATA, MPI_COMM_WORLD, &request);
     else
-        MPI_Recv(bytes, (int)size, MPI_BYTE, peer, DATA, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Irecv(bytes, (int)size, MPI_BYTE, peer, DATA, MPI_COMM_WORLD, &request);
+    return await(&request);
 }
 
 static void give(const tmill__buffer *bytes, int peer) {
@@ -35,10 +75,10 @@ static void take(tmill__buffer *bytes, int peer) {
     move(&size, sizeof size, peer, false);
     bytes->count = 0;
     bytes->failed = size == FAILED;
-    for (size_t done = 0; size != FAILED && done < size; done += PIECE) {
-        move(piece, TMILL_MIN(size - done, PIECE), peer, false);
-        tmill__buffer_add(bytes, piece, TMILL_MIN(size - done, PIECE));
-    }
+    for (size_t done = 0; size != FAILED && done < size; done += PIECE)
+        if (move(piece, TMILL_MIN(size - done, PIECE), peer, false))
+            tmill__buffer_add(bytes, piece, TMILL_MIN(size - done, PIECE));
+    bytes->failed |= abandoned;
 }
 
 static void send_to(tmill__team *team, unsigned to, const tmill__buffer *bytes) { give(bytes, (int)to); }
@@ -46,24 +86,6 @@ static void send_to(tmill__team *team, unsigned to, const tmill__buffer *bytes) 
 static void receive_from(tmill__team *team, unsigned from, tmill__buffer *bytes) { take(bytes, (int)from); }
 
 static void broadcast(tmill__team *team, tmill__buffer *bytes) { team->rank ? take(bytes, -1) : give(bytes, -1); }
-
-/* Alarms are only looked at until the team breaks up, and received then. */
-static void raise_alarm(tmill__team *team) {
-    if (alarms_raised) return;
-    alarms_raised = 1;
-    for (unsigned rank = 0; rank < team->size; rank++) {
-        MPI_Request request = MPI_REQUEST_NULL;
-        MPI_Send_init(NULL, 0, MPI_BYTE, (int)rank, ALARM, MPI_COMM_WORLD, &request);
-        MPI_Start(&request);
-        MPI_Request_free(&request); /* the send still completes */
-    }
-}
-
-static bool hears_alarm(tmill__team *team) {
-    int heard = 0;
-    MPI_Iprobe(MPI_ANY_SOURCE, ALARM, MPI_COMM_WORLD, &heard, MPI_STATUS_IGNORE);
-    return heard;
-}
 
 static tmill__team world = {0, 1, send_to, receive_from, broadcast, raise_alarm, hears_alarm};
 
@@ -95,6 +117,7 @@ bool cli_join(cli_session *session) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     started = true;
+    job = &session->run;
     if (size == 1)
         return cli_work_alone(session, launch, "tracemill-mpi was built for another MPI than this launcher's");
     share_cores(session);
@@ -106,11 +129,13 @@ bool cli_join(cli_session *session) {
 }
 
 void cli_leave(cli_session *session) {
-    if (!started) return;
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (!started || abandoned) return;
     fflush(stdout);
-    MPI_Allreduce(MPI_IN_PLACE, &alarms_raised, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    /* No rank gets past this before all have tidied up, since a launcher ends the others once one has failed. */
+    MPI_Iallreduce(MPI_IN_PLACE, &alarms_raised, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    if (!await(&request)) return;
     for (; alarms_raised; alarms_raised--)
         MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, ALARM, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    MPI_Barrier(MPI_COMM_WORLD); /* a launcher ends all ranks once one has failed, so all tidy up first */
     MPI_Finalize();
 }

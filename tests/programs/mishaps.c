@@ -1,6 +1,7 @@
 /* Preloaded, it numbers the steps that a program takes with its files, so that a test can step in at any of them.
  *
  *   MISHAP_LOG=FILE   gets a line for each step: its kind and its path
+ *   MISHAP_ONLY=TEXT  counts only the steps whose line has this in it
  *   MISHAP_AT=N       before step N, the process gets
  *   MISHAP_SIGNAL=S   this signal
  *   MISHAP_FULL=N     the disk is full from step N on
@@ -17,6 +18,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -37,6 +39,8 @@ static long step(const char *kind, int fd, const char *name) {
     snprintf(link, sizeof link, fd == AT_FDCWD ? "/proc/self/cwd" : "/proc/self/fd/%d", fd);
     if (*name != '/' && readlink(link, path, sizeof path - 1) < 0) *path = '\0';
     int size = snprintf(line, sizeof line, "%s %s%s%s\n", kind, path, *path && *name ? "/" : "", name);
+    const char *only = getenv("MISHAP_ONLY");
+    if (only && !strstr(line, only)) return -1;
     pthread_mutex_lock(&lock);
     long number = steps++;
     if (!number) log = syscall(SYS_openat, AT_FDCWD, getenv("MISHAP_LOG"), O_WRONLY | O_CREAT | O_TRUNC, 0666);
@@ -62,7 +66,11 @@ static bool cannot_grow(int fd, off64_t end) {
            no_room(step("write", fd, "") >= 0);
 }
 
-int sched_getaffinity(pid_t process, size_t size, cpu_set_t *cores) { return -1; }
+int sched_getaffinity(pid_t process, size_t size, cpu_set_t *cores) {
+    CPU_ZERO_S(size, cores);
+    CPU_SET_S(0, size, cores);
+    return 0;
+}
 
 int openat64(int folder, const char *name, int flags, ...) {
     step("open", folder, name);
