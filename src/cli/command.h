@@ -40,6 +40,8 @@ int cli_run_command(const cli_command *command, char **argv, int skipped);
 bool cli_number(cli_session *session, const char *option, const char *text, uint64_t least, uint64_t most,
                 uint64_t *out);
 bool cli_duration(cli_session *session, const char *option, const char *text, int64_t *ns);
+bool cli_percent(cli_session *session, const char *option, const char *text, double most, double *out);
+bool cli_check_prefix(cli_session *session, const char *prefix);
 
 /* `choices` is like "a|b|c", matched in any letter case. *out stays as it is if `text` is NULL. */
 bool cli_choice(cli_session *session, const char *option, const char *text, const char *choices, unsigned *out);

@@ -28,11 +28,9 @@ typedef struct {
 
 static bool read_rule(cli_session *session, tmill__diff_rule *rule) {
     const char *percent = session->given[FAIL_ABOVE], *noise = session->given[NOISE];
-    char *end = NULL;
     if (!percent) return !noise || (cli_usage(session, "--noise needs --fail-above"), false);
-    *rule = (tmill__diff_rule){.checks = true, .has_noise = noise != NULL, .percent = strtod(percent, &end)};
-    if (end == percent || (*end && strcmp(end, "%") != 0) || !isfinite(rule->percent) || rule->percent < 0)
-        return cli_usage(session, "--fail-above takes a percentage from 0 up, not \"%s\"", percent), false;
+    *rule = (tmill__diff_rule){.checks = true, .has_noise = noise != NULL};
+    if (!cli_percent(session, "--fail-above", percent, INFINITY, &rule->percent)) return false;
     if (noise && !cli_duration(session, "--noise", noise, &rule->noise)) return false;
     return rule->noise >= 0 || (cli_usage(session, "--noise cannot be negative"), false);
 }
@@ -113,8 +111,7 @@ static int run(cli_session *session) {
     if (!read_rule(session, &self.diff.rule)) return CLI_USAGE;
     if (given[TOP] && !cli_number(session, "--top", given[TOP], 1, UINT64_MAX, &self.top)) return CLI_USAGE;
     if (given[OUTPUT] && !given[JSON]) return cli_usage(session, "-o needs --json");
-    if (given[OUTPUT] && (!*given[OUTPUT] || tmill__ends_with(given[OUTPUT], "/")))
-        return cli_usage(session, "-o takes the start of a file name, such as out/run");
+    if (given[OUTPUT] && !cli_check_prefix(session, given[OUTPUT])) return CLI_USAGE;
     for (unsigned side = 0; side < TMILL_SIDES; side++)
         cli_branch_start(&self.sides[side], session, session->operands[side]);
     int status = cli_finish(session, compare(&self, &session->err));

@@ -23,19 +23,10 @@ static const cli_option options[] = {
 
 bool cli_profile_options(cli_session *session, const char *filter, const char *top, const char *rank,
                          cli_profile_job *job) {
-    char *end = NULL;
-    job->view.filter = filter ? strtod(filter, &end) : 0;
-    if (filter &&
-        (end == filter || (*end && strcmp(end, "%") != 0) || !(job->view.filter >= 0 && job->view.filter <= 100)))
-        return cli_usage(session, "--filter takes a percentage from 0 to 100, not \"%s\"", filter), false;
+    if (filter && !cli_percent(session, "--filter", filter, 100, &job->view.filter)) return false;
     job->has_rank = rank != NULL;
     return (!top || cli_number(session, "--top", top, 0, UINT64_MAX, &job->view.top)) &&
            (!rank || cli_number(session, "--rank", rank, 0, UINT64_MAX, &job->rank));
-}
-
-bool cli_check_prefix(cli_session *session, const char *prefix) {
-    if (*prefix && !tmill__ends_with(prefix, "/")) return true;
-    return cli_usage(session, "-o takes the start of a file name, such as out/run"), false;
 }
 
 static tmill_status name_file(const cli_profile_job *job, size_t file, tmill__path name, tmill_error *err) {

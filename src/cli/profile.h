@@ -27,9 +27,6 @@ typedef struct cli_profile_job {
 bool cli_profile_options(cli_session *session, const char *filter, const char *top, const char *rank,
                          cli_profile_job *job);
 
-/* Reports wrong usage. */
-bool cli_check_prefix(cli_session *session, const char *prefix);
-
 /* Profiles the session's open trace and writes the files, all or none. Under MPI, only the first rank writes. */
 tmill_status cli_write_profile(cli_session *session, cli_profile_job *job);
 

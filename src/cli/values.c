@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 
 bool cli_number(cli_session *session, const char *option, const char *text, uint64_t least, uint64_t most,
                 uint64_t *out) {
@@ -18,6 +19,19 @@ bool cli_duration(cli_session *session, const char *option, const char *text, in
     if (tmill__parse_duration(text, ns)) return true;
     cli_usage(session, "%s takes " TMILL_DURATION_FORM ", such as 1.5s, not \"%s\"", option, text);
     return false;
+}
+
+bool cli_percent(cli_session *session, const char *option, const char *text, double most, double *out) {
+    char *end = NULL;
+    *out = strtod(text, &end);
+    if (end != text && (!*end || !strcmp(end, "%")) && isfinite(*out) && *out >= 0 && *out <= most) return true;
+    if (isinf(most)) return cli_usage(session, "%s takes a percentage from 0 up, not \"%s\"", option, text), false;
+    return cli_usage(session, "%s takes a percentage from 0 to %g, not \"%s\"", option, most, text), false;
+}
+
+bool cli_check_prefix(cli_session *session, const char *prefix) {
+    if (*prefix && !tmill__ends_with(prefix, "/")) return true;
+    return cli_usage(session, "-o takes the start of a file name, such as out/run"), false;
 }
 
 bool cli_choice(cli_session *session, const char *option, const char *text, const char *choices, unsigned *out) {
