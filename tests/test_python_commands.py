@@ -24,6 +24,8 @@ BUNDLED = paths.REPOSITORY / "examples/imbalance/trace/eztrace_log.otf2"
         ("profile", "--exclude-mpi", {"exclude_mpi": True}),
         ("analyze", "", {}),
         ("analyze", "--bins 7 --processes P#1", {"bins": 7, "processes": "P#1"}),
+        ("analyze", "--clocks recorded --exclude-mpi", {"clocks": "recorded", "exclude_mpi": 1}),
+        ("info", "--processes P#0,P#1", {"location": [536870911, 0]}),
     ],
 )
 def test_reports_are_the_commands(command, flags, options):
@@ -99,6 +101,7 @@ def test_only_force_replaces_output_and_never_the_input(anchor, place):
         (lambda trace: trace.calls(exclude="a\0b"), ValueError, "null"),
         (lambda trace: trace.calls(location=77), ValueError, "id 77"),
         (lambda trace: trace.profile(jobs=0), ValueError, "from 1 to"),
+        (lambda trace: trace.analyze(clocks="fast"), ValueError, "aligned"),
         (lambda trace: trace.analyze(bins=0), ValueError, "from 1 to"),
         (lambda trace: trace.convert("out"), ValueError, "parquet|csv"),
         (lambda trace: trace.convert("out.csv", binary=True), ValueError, "does not apply"),
@@ -189,6 +192,10 @@ trace = tracemill.open_trace(tracemill.example_trace())
 print(len(trace.calls().to_dicts()), len(trace.archives), trace.analyze()["processes"])
 """
     assert package.script(text).split() == ["1408", "4", "4"]
+
+
+def test_the_package_shows_only_its_own_names():
+    assert {name for name in dir(tracemill) if not name.startswith("_")} - {"structure"} == set(tracemill.__all__)
 
 
 def test_help_tells_the_filters_and_every_method():

@@ -15,7 +15,7 @@ static tmill_status print_bytes_sent(tmill_reader *reader, tmill_error *err) {
     while (status == TMILL_OK && (status = tmill_events_next(events, &event, err)) == TMILL_OK && event) {
         if (strcmp(event->kind, "mpi_send") != 0 && strcmp(event->kind, "mpi_isend") != 0) continue;
         for (size_t i = 0; i < event->value_count; i++) {
-            const tmill_value *value = tmill_events_value(events, i);
+            const tmill_value *value = tmill_event_value(event, i);
             if (!value->is_attribute && !strcmp(value->name, "msg_length")) bytes += value->number.as_unsigned;
         }
     }
@@ -45,7 +45,7 @@ int main(int argc, char **argv) {
     if (argc != 2) return fputs("usage: longest-call TRACE\n", stderr), 2;
     tmill_reader *reader = NULL;
     tmill_error err;
-    tmill_status status = tmill_reader_open(argv[1], 0, &reader, &err);
+    tmill_status status = tmill_reader_open(argv[1], NULL, &reader, &err);
     if (status == TMILL_OK) status = print_bytes_sent(reader, &err);
     for (size_t i = 0; status == TMILL_OK && i < tmill_reader_location_count(reader); i++)
         status = print_longest_call(reader, i, &err);

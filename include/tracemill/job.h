@@ -1,8 +1,8 @@
 /* tracemill/job.h: what the commands do, for programs: tables as Arrow streams, reports, and conversion.
  *
  * A job is an open trace that does one piece of work at a time, on threads of its own. Use it from one thread at a
- * time. `options` is NULL, or a list that ends with NULL and is not kept. Each is "NAME=VALUE" or a flag's "NAME", as
- * on the command line without the dashes. docs/library.md lists the options, tables and reports. */
+ * time. `options` is NULL, or a list that ends with NULL and is not kept. Each is "NAME=VALUE" or a flag's "NAME".
+ * docs/library.md lists the options, tables and reports. */
 #ifndef TRACEMILL_JOB_H
 #define TRACEMILL_JOB_H
 
@@ -15,7 +15,7 @@ extern "C" {
 
 typedef struct tmill_job tmill_job;
 
-/* Opens the trace at `path`. The options are "salvage" and "clock-resolution". On failure *out is NULL. */
+/* Opens a trace as tmill_reader_open() does, with its options. */
 TMILL_API tmill_status tmill_job_open(const char *path, const char *const *options, tmill_job **out, tmill_error *err);
 TMILL_API void tmill_job_close(tmill_job *job); /* accepts NULL */
 

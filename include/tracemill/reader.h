@@ -20,12 +20,14 @@ TMILL_API const char *tmill_version(void);
 
 typedef struct tmill_reader tmill_reader;
 
-/* Read all that is sound in a damaged trace, and report the rest as warnings. */
-#define TMILL_SALVAGE 1U
-
-/* Opens the trace at `path`, its main file or its folder, which is not kept. `flags` is 0 or TMILL_SALVAGE. On success
- * the caller ends *out with tmill_reader_close(), after its cursors. On failure *out is NULL. */
-TMILL_API tmill_status tmill_reader_open(const char *path, unsigned flags, tmill_reader **out, tmill_error *err);
+/* Opens the trace at `path`, its main file or its folder. On success the caller ends *out with tmill_reader_close(),
+ * after its cursors. On failure *out is NULL. Neither argument is kept. `options` is NULL, or a list that ends with
+ * NULL:
+ *
+ *   "salvage"              read all that is sound in a damaged trace, and report the rest as warnings
+ *   "clock-resolution=N"   ticks per second, in place of the trace's own */
+TMILL_API tmill_status tmill_reader_open(const char *path, const char *const *options, tmill_reader **out,
+                                         tmill_error *err);
 TMILL_API void tmill_reader_close(tmill_reader *reader); /* accepts NULL */
 
 /* The format's name, such as "otf2". */
@@ -36,7 +38,8 @@ TMILL_API const char *tmill_reader_format(const tmill_reader *reader);
 TMILL_API tmill_status tmill_reader_warnings(tmill_reader *reader, void (*say)(void *context, const char *line),
                                              void *context, tmill_error *err);
 
-/* The structs below belong to the library, and later releases may add members at their ends. */
+/* The structs below belong to the library, and later releases may add members at their ends, and values to
+ * their enums. */
 
 typedef struct tmill_location {
     uint64_t id;        /* the trace's own */
@@ -74,6 +77,10 @@ typedef struct tmill_event {
     size_t value_count;
 } tmill_event;
 
+/* A value of an event that a cursor gave, and not of a copy: its fields, then its attributes. NULL past the end. Valid
+ * until another value is asked for, and no longer than the event. */
+TMILL_API const tmill_value *tmill_event_value(const tmill_event *event, size_t number);
+
 typedef struct tmill_call {
     const tmill_location *location;
     const char *name;
@@ -90,10 +97,6 @@ TMILL_API tmill_status tmill_events_open(tmill_reader *reader, size_t location, 
 
 /* *event is NULL after the last one, and after a failure. It is valid until the next call on this cursor. */
 TMILL_API tmill_status tmill_events_next(tmill_events *events, const tmill_event **event, tmill_error *err);
-
-/* A value of the latest event: its fields, then its attributes. NULL past the end. Valid until the next call on this
- * cursor. */
-TMILL_API const tmill_value *tmill_events_value(tmill_events *events, size_t number);
 TMILL_API void tmill_events_close(tmill_events *events); /* accepts NULL */
 
 /* The calls of one location, or of all, one location after another. They come in the order they end. */

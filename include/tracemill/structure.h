@@ -49,9 +49,6 @@ TMILL_API void tmill_structure_enter(tmill_structure *structure);
  * each block. *event is NULL after a failure. It is valid until the next event or item is asked for. */
 TMILL_API tmill_status tmill_structure_event(tmill_structure *structure, uint64_t number, const tmill_event **event,
                                              tmill_error *err);
-
-/* A value of that event, as from tmill_events_value(). */
-TMILL_API const tmill_value *tmill_structure_value(tmill_structure *structure, size_t number);
 TMILL_API void tmill_structure_close(tmill_structure *structure); /* accepts NULL */
 
 #ifdef __cplusplus

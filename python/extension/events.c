@@ -19,10 +19,10 @@ static PyObject *object_of(const tmill_value *value) {
                                              : PyLong_FromUnsignedLongLong(value->number.as_unsigned);
 }
 
-static PyObject *values_of(tmill_events *events, const tmill_event *event) {
+static PyObject *values_of(const tmill_event *event) {
     PyObject *values = PyTuple_New((Py_ssize_t)event->value_count);
     for (size_t i = 0; values && i < event->value_count; i++) {
-        const tmill_value *value = tmill_events_value(events, i);
+        const tmill_value *value = tmill_event_value(event, i);
         PyObject *item =
             Py_BuildValue("NNO", core_text(value->name), object_of(value), value->is_attribute ? Py_True : Py_False);
         if (!item || PyTuple_SetItem(values, (Py_ssize_t)i, item) < 0) Py_CLEAR(values);
@@ -37,7 +37,7 @@ PyObject *core_next_event(core_job *self, PyObject *unused) {
     if (status != TMILL_OK) return core_raise(status, &err);
     if (event)
         return Py_BuildValue("KLsN", (unsigned long long)event->location->id, (long long)event->time, event->kind,
-                             values_of(self->events, event));
+                             values_of(event));
     tmill_events_close(self->events);
     self->events = NULL;
     return Py_NewRef(Py_None);

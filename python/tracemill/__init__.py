@@ -7,9 +7,6 @@
 help(tracemill.Trace) lists what a trace offers.
 """
 
-import os
-from pathlib import Path
-
 from . import _core
 from ._errors import (
     DamagedTraceError,
@@ -32,7 +29,7 @@ from ._statistics import (
     get_sequences_statistics,
 )
 from ._table import Table
-from ._trace import Trace
+from ._trace import Trace, example_trace, open_trace
 
 __version__ = _core.version
 __all__ = [
@@ -61,17 +58,3 @@ __all__ = [
     "get_sequences_statistics",
     "open_trace",
 ]
-
-
-def open_trace(path: str | os.PathLike[str], *, salvage: bool = False, clock_resolution: int | None = None) -> Trace:
-    """Opens a trace of any supported format: its main file, or the folder that holds it.
-
-    With `salvage`, all that is sound in a damaged trace is read, and the loss is a warning. `clock_resolution` is the
-    ticks per second, in place of the trace's own.
-    """
-    return Trace(path, salvage=salvage, clock_resolution=clock_resolution)
-
-
-def example_trace() -> Path:
-    """The bundled trace: a real run on four MPI ranks, of which one is slow."""
-    return Path(__file__).with_name("example-trace")

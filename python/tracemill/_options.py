@@ -14,7 +14,7 @@ class Filters(TypedDict, total=False):
 
     start, end: a window. Each is a text with a unit ("1.5s"), whole nanoseconds or a timedelta.
     processes, metrics: only those of this name, or of these names.
-    location: only the location (thread) with this id.
+    location: only the location (thread) with this id, or with one of these.
     exclude: drop the calls whose name matches this shell pattern, or one of these.
     exclude_mpi, exclude_hip: drop the calls whose name starts with mpi, or with hip.
     jobs: threads; by default one for each core.
@@ -24,7 +24,7 @@ class Filters(TypedDict, total=False):
     end: Time | None
     processes: str | Iterable[str] | None
     metrics: str | Iterable[str] | None
-    location: SupportsIndex | None
+    location: SupportsIndex | Iterable[SupportsIndex] | None
     exclude: str | Iterable[str] | None
     exclude_mpi: bool
     exclude_hip: bool
@@ -32,7 +32,7 @@ class Filters(TypedDict, total=False):
 
 
 _TIMES = {"start": "from", "end": "until"}
-_LISTS = {"processes": "process", "metrics": "metric", "exclude": "exclude"}
+_LISTS = {"processes": "process", "metrics": "metric", "location": "location", "exclude": "exclude"}
 
 
 def time_text(keyword: str, time: object) -> str:
@@ -60,6 +60,6 @@ def encode(filters: Mapping[str, object], **own: object) -> Options:
                 raise ValueError(f"{keyword} is empty; None stands for all")
             pairs += [(_LISTS[keyword], name) for name in names]
         else:
-            pairs.append((keyword.replace("_", "-"), value))
+            pairs.append((keyword.replace("_", "-"), bool(value) if keyword.startswith("exclude_") else value))
     given = ((name, value) for name, value in pairs if value is not None and value is not False)
     return tuple(os.fsencode(name if value is True else f"{name}={value}") for name, value in given)

@@ -39,7 +39,7 @@ class Trace:
 
         start, end                a window: "1.5s", whole nanoseconds or a timedelta. Calls are cut to it
         processes, metrics        a name, or a list of names
-        location                  the id of one location
+        location                  the id of a location, or a list of ids
         exclude                   a shell pattern, or a list of them, for the calls to drop
         exclude_mpi, exclude_hip  True drops the calls whose name starts so
         jobs                      threads; by default one for each core
@@ -143,9 +143,12 @@ class Trace:
         """Where the time went, as `tracemill profile`. With `tree`, its text is the call tree."""
         return Profile(*self._source.report("profile", encode(filters, tree=bool(tree))))
 
-    def analyze(self, *, bins: int | None = None, **filters: Unpack[Filters]) -> Analysis:
-        """Where time was lost and why, as `tracemill analyze`. Its series over time have `bins` parts, or 50."""
-        return Analysis(*self._source.report("analyze", encode(filters, bins=bins)))
+    def analyze(self, *, bins: int | None = None, clocks: str | None = None, **filters: Unpack[Filters]) -> Analysis:
+        """Where time was lost and why, as `tracemill analyze`. Its series over time have `bins` parts, or 50.
+
+        `clocks` is "aligned" to shift the ranks' clocks until they agree, or "recorded". By default only EZTrace's are.
+        """
+        return Analysis(*self._source.report("analyze", encode(filters, bins=bins, clocks=clocks)))
 
     def diff(self, other: Trace | str | os.PathLike[str], **filters: Unpack[Filters]) -> Diff:
         """What got slower or faster from this run to the other, as `tracemill diff`. The filters apply to both."""
@@ -285,3 +288,17 @@ class Trace:
             ("Metrics", listed(list(self.metric_definitions()._collect()["metric_name"].texts))),
         ]
         return _html.table(f"Trace {self.path}", (), rows, "info(), profile() and analyze() read its events.")
+
+
+def open_trace(path: str | os.PathLike[str], *, salvage: bool = False, clock_resolution: int | None = None) -> Trace:
+    """Opens a trace of any supported format: its main file, or the folder that holds it.
+
+    With `salvage`, all that is sound in a damaged trace is read, and the loss is a warning. `clock_resolution` is the
+    ticks per second, in place of the trace's own.
+    """
+    return Trace(path, salvage=salvage, clock_resolution=clock_resolution)
+
+
+def example_trace() -> Path:
+    """The bundled trace: a real run on four MPI ranks, of which one is slow."""
+    return Path(__file__).with_name("example-trace")

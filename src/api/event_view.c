@@ -33,7 +33,8 @@ static void set_text(tmill__event_view *view, tmill__meaning meaning) {
         view->value.text = tmill__enum_name(meaning, number, view->text);
 }
 
-const tmill_value *tmill__view_value(tmill__event_view *view, size_t number) {
+const tmill_value *tmill_event_value(const tmill_event *event, size_t number) {
+    tmill__event_view *view = (tmill__event_view *)event;
     tmill__trace *trace = view->reader->trace;
     tmill_value *value = &view->value;
     if (number >= view->event.value_count) return NULL;

@@ -34,10 +34,6 @@ tmill_status tmill_events_next(tmill_events *events, const tmill_event **event, 
     return status;
 }
 
-const tmill_value *tmill_events_value(tmill_events *events, size_t number) {
-    return tmill__view_value(&events->view, number);
-}
-
 void tmill_events_close(tmill_events *events) {
     if (events) tmill__stream_close(events->stream);
     free(events);

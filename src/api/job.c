@@ -6,7 +6,6 @@
 enum { LOOK_NS = 50 * 1000 * 1000 };
 
 tmill_status tmill_job_open(const char *path, const char *const *options, tmill_job **out, tmill_error *err) {
-    tmill__open_options opening = {0};
     tmill_job *job = calloc(1, sizeof *job);
     *out = NULL;
     if (!job) return tmill__no_memory(err);
@@ -16,8 +15,7 @@ tmill_status tmill_job_open(const char *path, const char *const *options, tmill_
     pthread_cond_init(&job->changed, &steady);
     pthread_condattr_destroy(&steady);
     pthread_mutex_init(&job->lock, NULL);
-    tmill_status status = tmill__opening_options(options, &opening, err);
-    if (status == TMILL_OK) status = tmill__reader_open(path, &opening, &job->reader, err ? err : &job->err);
+    tmill_status status = tmill_reader_open(path, options, &job->reader, err);
     if (status != TMILL_OK) return tmill_job_close(job), status;
     job->opening = tmill__mark_notes(&job->reader->trace->notes);
     *out = job;
@@ -72,7 +70,7 @@ tmill_status tmill__job_begin(tmill_job *job, const char *const *options, const 
     pthread_mutex_lock(&job->lock);
     bool busy = job->streaming;
     pthread_mutex_unlock(&job->lock);
-    if (busy) return tmill__refuse_job(err, "the job's stream has not been released");
+    if (busy) return tmill__refuse(err, "the job's stream has not been released");
     forget_work(job);
     tmill__rewind_notes(&job->reader->trace->notes, &job->opening);
     return tmill__job_options(job, options, names, count, given, err);

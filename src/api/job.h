@@ -34,17 +34,14 @@ struct tmill_job {
     tmill_error err;
 };
 
-#define tmill__refuse_job(err, ...) tmill__fail(err, TMILL_ERR_ARGUMENT, NULL, TMILL_NO_OFFSET, __VA_ARGS__)
-
 /* Forgets the work before, and applies the filters among `options`. The others must be among the `count` `names`, in
  * which one with a value ends with "=". Their values go to `given`, where a flag's is empty. */
 tmill_status tmill__job_begin(tmill_job *job, const char *const *options, const char *const *names, size_t count,
                               const char **given, tmill_error *err);
 
-/* Between the parts: the reading of those options, and of those for opening. */
+/* Between the parts: the reading of those options. */
 tmill_status tmill__job_options(tmill_job *job, const char *const *options, const char *const *names, size_t count,
                                 const char **given, tmill_error *err);
-tmill_status tmill__opening_options(const char *const *options, tmill__open_options *out, tmill_error *err);
 
 /* Work that was started is waited for, and joined once it has ended. Waiting is true when a batch is offered, which
  * it moves to *batch. */

@@ -6,26 +6,29 @@
 #include "convert/conversion.h"
 #include "engine/profiler.h"
 #include "engine/settings_values.h"
-
 #include "profile/info.h"
 #include "profile/outputs.h"
 
+enum { OWN_OPTIONS = 2 };
+
 typedef struct {
     tmill_job *other;
-    const char *option; /* the value of the report's own */
+    const char *given[OWN_OPTIONS];
     tmill__sink text, json;
 } report;
 
 static tmill_status make_info(tmill_job *job, void *context, tmill_error *err) {
     report *self = context;
-    return tmill__write_info(&job->run, self->option != NULL, &self->text.text, &self->json.text, err);
+    return tmill__write_info(&job->run, self->given[0] != NULL, &self->text.text, &self->json.text, err);
 }
 
 static tmill_status make_profile(tmill_job *job, void *context, tmill_error *err) {
     report *self = context;
     tmill__profile profile = {0};
-    const tmill__profile_view view = {
-        .profile = &profile, .selection = &job->selection, .file_name = job->reader->trace->path, .tree = self->option};
+    const tmill__profile_view view = {.profile = &profile,
+                                      .selection = &job->selection,
+                                      .file_name = job->reader->trace->path,
+                                      .tree = self->given[0]};
     tmill_status status = tmill__profile_trace(&job->run, (tmill__profile_options){.wall_times = true}, &profile, err);
     if (status == TMILL_OK) {
         tmill__write_profile_text(&view, &self->text);
@@ -39,10 +42,12 @@ static tmill_status make_analysis(tmill_job *job, void *context, tmill_error *er
     report *self = context;
     tmill__analysis analysis = {0};
     uint64_t bins = TMILL_USUAL_BINS;
-    if (self->option && !tmill__parse_number(self->option, 1, TMILL_MAX_BINS, &bins))
-        return tmill__refuse_job(err, "bins takes a whole number from 1 to %d, not \"%s\"", TMILL_MAX_BINS,
-                                 self->option);
-    tmill_status status = tmill__analyze(&job->run, (unsigned)bins, TMILL_USUAL_CLOCKS, &analysis, err);
+    unsigned clocks = TMILL_USUAL_CLOCKS;
+    if (self->given[0] && !tmill__parse_number(self->given[0], 1, TMILL_MAX_BINS, &bins))
+        return tmill__refuse(err, "bins takes a whole number from 1 to %d, not \"%s\"", TMILL_MAX_BINS, self->given[0]);
+    if (self->given[1] && !tmill__parse_choice(self->given[1], "recorded|aligned", &clocks))
+        return tmill__refuse(err, "clocks takes recorded|aligned, not \"%s\"", self->given[1]);
+    tmill_status status = tmill__analyze(&job->run, (unsigned)bins, clocks, &analysis, err);
     if (status == TMILL_OK) {
         tmill__write_analysis_text(&analysis, &self->text);
         tmill__write_analysis_json(&analysis, &self->json);
@@ -67,12 +72,12 @@ static tmill_status make_diff(tmill_job *job, void *context, tmill_error *err) {
 }
 
 static const struct {
-    const char *name, *option;
+    const char *name, *options[OWN_OPTIONS];
     tmill__work *make;
-} reports[] = {{"info", "recount", make_info},
-               {"profile", "tree", make_profile},
-               {"analyze", "bins=", make_analysis},
-               {"diff", NULL, make_diff}};
+} reports[] = {{"info", {"recount"}, make_info},
+               {"profile", {"tree"}, make_profile},
+               {"analyze", {"bins=", "clocks="}, make_analysis},
+               {"diff", {NULL}, make_diff}};
 
 /* Gives the job a sink's text. */
 static tmill_status keep(tmill__buffer *kept, const tmill__sink *sink, tmill_status status, tmill_error *err) {
@@ -88,10 +93,10 @@ tmill_status tmill_job_report(tmill_job *job, const char *name, tmill_job *other
     size_t which = 0;
     *text = *json = NULL;
     while (which < TMILL_COUNT(reports) && strcmp(reports[which].name, name) != 0) which++;
-    if (which == TMILL_COUNT(reports)) return tmill__refuse_job(err, "there is no report \"%s\"", name);
+    if (which == TMILL_COUNT(reports)) return tmill__refuse(err, "there is no report \"%s\"", name);
     if ((reports[which].make == make_diff) != (other != NULL) || other == job)
-        return tmill__refuse_job(err, "a diff needs a second job, and other reports take none");
-    tmill_status status = tmill__job_begin(job, options, &reports[which].option, 1, &self.option, err);
+        return tmill__refuse(err, "a diff needs a second job, and other reports take none");
+    tmill_status status = tmill__job_begin(job, options, reports[which].options, OWN_OPTIONS, self.given, err);
     if (status == TMILL_OK && other) status = tmill__job_begin(other, options, NULL, 0, NULL, err);
     if (status != TMILL_OK) return status;
     status = tmill__job_do(job, reports[which].make, &self, err);

@@ -88,7 +88,7 @@ tmill_status tmill_job_table(tmill_job *job, const char *name, const char *const
     if (!self) return tmill__no_memory(err);
     self->job = job;
     self->supply = (tmill__supply){.run = &job->run, .with_ids = with_ids, .take = tmill__job_offer, .context = job};
-    if (!find_table(self, name)) return free(self), tmill__refuse_job(err, "there is no table \"%s\"", name);
+    if (!find_table(self, name)) return free(self), tmill__refuse(err, "there is no table \"%s\"", name);
     self->supply.with_ids |= self->supply.table == TMILL_TABLE_ATTRIBUTES;
     tmill__job_set_streaming(job, true);
     *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, self};

@@ -25,11 +25,28 @@ static bool describe_locations(tmill_reader *reader) {
     return true;
 }
 
-tmill_status tmill__reader_open(const char *path, const tmill__open_options *options, tmill_reader **out,
-                                tmill_error *err) {
+static tmill_status read_options(const char *const *options, tmill__open_options *out, tmill_error *err) {
+    static const char *const names[] = {"salvage", "clock-resolution="};
+    tmill_status status = TMILL_OK;
+    for (const char *value = NULL; status == TMILL_OK && options && *options; options++) {
+        switch (tmill__find_option(*options, names, TMILL_COUNT(names), &value)) {
+        case 0: out->salvage = true; break;
+        case 1: status = tmill__option_number(*options, 1, UINT64_MAX, &out->clock_resolution, err); break;
+        default: status = tmill__refuse_option(*options, err);
+        }
+    }
+    return status;
+}
+
+tmill_status tmill_reader_open(const char *path, const char *const *options, tmill_reader **out, tmill_error *err) {
+    tmill__open_options opening = {0};
+    tmill_error unseen;
+    if (!err) err = &unseen;
+    *out = NULL;
     tmill_reader *reader = calloc(1, sizeof *reader);
     if (!reader) return tmill__no_memory(err);
-    tmill_status status = tmill__trace_open(path, options, &reader->trace, err);
+    tmill_status status = read_options(options, &opening, err);
+    if (status == TMILL_OK) status = tmill__trace_open(path, &opening, &reader->trace, err);
     if (status == TMILL_OK) status = tmill__select(&reader->selection, reader->trace, &reader->everything, err);
     if (status == TMILL_OK && !describe_locations(reader)) status = tmill__no_memory(err);
     if (status == TMILL_OK)
@@ -37,13 +54,6 @@ tmill_status tmill__reader_open(const char *path, const tmill__open_options *opt
     else
         tmill_reader_close(reader);
     return status;
-}
-
-tmill_status tmill_reader_open(const char *path, unsigned flags, tmill_reader **out, tmill_error *err) {
-    tmill_error unseen;
-    *out = NULL;
-    if (flags & ~TMILL_SALVAGE) return tmill__fail(err, TMILL_ERR_ARGUMENT, NULL, TMILL_NO_OFFSET, "unknown flags");
-    return tmill__reader_open(path, &(tmill__open_options){.salvage = flags}, out, err ? err : &unseen);
 }
 
 void tmill_reader_close(tmill_reader *reader) {
@@ -84,6 +94,5 @@ tmill_status tmill__reader_range(const tmill_reader *reader, size_t location, si
     *first = location == TMILL_ALL_LOCATIONS ? 0 : location;
     *count = location == TMILL_ALL_LOCATIONS ? all : 1;
     if (location == TMILL_ALL_LOCATIONS || location < all) return TMILL_OK;
-    return tmill__fail(err, TMILL_ERR_ARGUMENT, NULL, TMILL_NO_OFFSET, "there is no location number %zu among %zu",
-                       location, all);
+    return tmill__refuse(err, "there is no location number %zu among %zu", location, all);
 }

@@ -2,6 +2,7 @@
 #ifndef TMILL_API_READER_H
 #define TMILL_API_READER_H
 
+#include "api/options.h"
 #include "engine/selection.h"
 
 #include <tracemill/reader.h>
@@ -13,10 +14,6 @@ struct tmill_reader {
     tmill_location *locations;
     tmill__pool names;
 };
-
-/* `err` is not NULL. Only success changes *out. */
-tmill_status tmill__reader_open(const char *path, const tmill__open_options *options, tmill_reader **out,
-                                tmill_error *err);
 
 /* The range of locations that a cursor's argument stands for. */
 tmill_status tmill__reader_range(const tmill_reader *reader, size_t location, size_t *first, size_t *count,

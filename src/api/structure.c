@@ -79,16 +79,12 @@ tmill_status tmill_structure_event(tmill_structure *structure, uint64_t number, 
     *event = NULL;
     structure->view.event.value_count = 0;
     if (number >= tree->node.events)
-        return tmill__fail(err, TMILL_ERR_ARGUMENT, NULL, TMILL_NO_OFFSET,
-                           "there is no event number %" PRIu64 " among the item's %u", number, tree->node.events);
+        return tmill__refuse(err, "there is no event number %" PRIu64 " among the item's %u", number,
+                             tree->node.events);
     tmill_status status = tmill__structure_event(&tree->blocks, tree->node.first_event + (uint32_t)number,
                                                  &structure->view.inner, err ? err : &structure->unseen);
     if (status == TMILL_OK) *event = tmill__view_event(&structure->view, tree->blocks.location);
     return status;
-}
-
-const tmill_value *tmill_structure_value(tmill_structure *structure, size_t number) {
-    return tmill__view_value(&structure->view, number);
 }
 
 void tmill_structure_close(tmill_structure *structure) {

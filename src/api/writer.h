@@ -4,6 +4,7 @@
 
 #include <tracemill/writer.h>
 
+#include "api/options.h"
 #include "formats/tmill/unify.h"
 #include "record/recorder.h"
 
@@ -33,7 +34,5 @@ static inline bool tmill__fit_field(const tmill__field *field, uint64_t *value) 
     if (*value == UINT64_MAX) *value = most;
     return *value <= most;
 }
-
-#define tmill__refuse(err, ...) tmill__fail(err, TMILL_ERR_ARGUMENT, NULL, TMILL_NO_OFFSET, __VA_ARGS__)
 
 #endif

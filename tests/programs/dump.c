@@ -1,9 +1,8 @@
-/* Prints all that the public reading API gives: dump TRACE FLAGS. The exit status is the library's. */
+/* Prints all that the public reading API gives: dump TRACE SALVAGE. The exit status is the library's. */
 #include <tracemill/reader.h>
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 static void print_value(const tmill_value *value) {
     printf(" %s%s=", value->is_attribute ? "@" : "", value->name);
@@ -23,11 +22,12 @@ int main(int argc, char **argv) {
     const tmill_call *call = NULL;
     tmill_error err;
     if (argc != 3) return 100;
-    tmill_status status = tmill_reader_open(argv[1], (unsigned)strtoul(argv[2], NULL, 10), &reader, &err);
+    tmill_status status =
+        tmill_reader_open(argv[1], (const char *[]){*argv[2] == '1' ? "salvage" : NULL, NULL}, &reader, &err);
     if (!status) status = tmill_events_open(reader, TMILL_ALL_LOCATIONS, &events, &err);
     while (!status && !(status = tmill_events_next(events, &event, &err)) && event) {
         printf("%" PRId64 " %" PRIu64 " %s", event->time, event->location->id, event->kind);
-        for (size_t i = 0; i < event->value_count; i++) print_value(tmill_events_value(events, i));
+        for (size_t i = 0; i < event->value_count; i++) print_value(tmill_event_value(event, i));
         putchar('\n');
     }
     if (!status) status = tmill_calls_open(reader, TMILL_ALL_LOCATIONS, &calls, NULL);

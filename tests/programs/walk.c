@@ -1,4 +1,4 @@
-/* Prints the items that the structure API gives: walk TRACE FLAGS DEPTH EVENTS. It enters items to that depth, and if
+/* Prints the items that the structure API gives: walk TRACE SALVAGE DEPTH EVENTS. It enters items to that depth, and if
  * EVENTS is 1 it adds the last event of each that it does not enter. The exit status is the library's. */
 #include <tracemill/structure.h>
 
@@ -22,7 +22,7 @@ static tmill_status print_last_event(tmill_structure *structure, const tmill_ite
     if (status) return status;
     printf("%" PRId64 " %s", event->time, event->kind);
     const tmill_value *value = NULL;
-    for (size_t i = 0; (value = tmill_structure_value(structure, i)); i++)
+    for (size_t i = 0; (value = tmill_event_value(event, i)); i++)
         printf(" %s%" PRIu64, value->is_attribute ? "@" : "", value->number.as_unsigned);
     return TMILL_OK;
 }
@@ -34,7 +34,8 @@ int main(int argc, char **argv) {
     tmill_error err;
     if (argc != 5) return 100;
     uint64_t depth = strtoull(argv[3], NULL, 10);
-    tmill_status status = tmill_reader_open(argv[1], (unsigned)strtoul(argv[2], NULL, 10), &reader, &err);
+    tmill_status status =
+        tmill_reader_open(argv[1], (const char *[]){*argv[2] == '1' ? "salvage" : NULL, NULL}, &reader, &err);
     if (!status) status = tmill_structure_open(reader, TMILL_ALL_LOCATIONS, &structure, &err);
     while (!status && !(status = tmill_structure_next(structure, &item, &err)) && item) {
         print_item(item);
