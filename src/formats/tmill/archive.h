@@ -51,7 +51,7 @@ typedef struct tmill__loaded {
 } tmill__loaded;
 
 typedef struct tmill__block_place {
-    uint32_t file, section;
+    uint32_t file, section, segments;
     tmill__loaded *loaded;
     bool corrupt; /* so that it is not decoded again for each of its locations */
 } tmill__block_place;
@@ -103,8 +103,9 @@ void tmill__release_block(tmill__archive *archive, tmill__loaded *loaded); /* ac
 void tmill__free_loaded(tmill__loaded *loaded);
 void tmill__loader_free(tmill__loader *loader);
 
-/* Reads a block and its recipes into memory of the caller's own: the structure alone, or the events too. */
-tmill_status tmill__load_block(const tmill__archive *archive, tmill__loader *loader, uint32_t block, bool events,
+/* Reads a block and its recipes into memory of the caller's own. The columns stay in the loader. */
+typedef enum { TMILL_TO_STRUCTURE, TMILL_TO_COLUMNS, TMILL_TO_EVENTS } tmill__depth;
+tmill_status tmill__load_block(const tmill__archive *archive, tmill__loader *loader, uint32_t block, tmill__depth depth,
                                tmill__loaded *into, tmill_error *err);
 
 /* cursor.c */

@@ -21,17 +21,17 @@ typedef struct tmill__column_cursor {
 /* All zeros to start with; it can serve one block after another. */
 typedef struct tmill__arrangement {
     TMILL_ARRAY(tmill__context) contexts; /* 0 is the shared column; the others are in order of appearance */
-    TMILL_ARRAY(uint32_t) context_of;     /* by event; nothing for the first of a segment */
+    TMILL_ARRAY(uint32_t) context_of;     /* by event; for the first of a segment, its shape */
     TMILL_ARRAY(tmill__column_cursor) times, shapes;
     size_t time_count, value_count;
     tmill__words numbers; /* all columns of times, then each shape's columns of values */
 } tmill__arrangement;
 
-/* For a block with its tokens and its grammar. False if memory runs out or the block is past the limits. */
+/* For a block with its grammar. False if memory runs out or the block is past the limits. */
 bool tmill__arrange(tmill__arrangement *self, const tmill__block *block);
 void tmill__arrangement_free(tmill__arrangement *self);
 
-/* From the block's times and values to `numbers`, and back. `first_times` has one for each segment. */
+/* From the block's times and values to `numbers`, and back, with the tokens. `first_times` has one for each segment. */
 void tmill__scatter(tmill__arrangement *self, const tmill__block *block);
 bool tmill__gather(tmill__arrangement *self, tmill__block *block, const uint64_t *first_times);
 

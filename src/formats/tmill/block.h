@@ -72,6 +72,11 @@ void tmill__block_add_batch(tmill__block *block, const tmill__batch *batch);
 /* Works out the segments' sizes and time ranges, once all events are in. */
 void tmill__block_close_segments(tmill__block *block);
 
+static inline size_t tmill__block_events(const tmill__block *block) {
+    const tmill__segment *last = &block->segments.at[block->segments.count - 1];
+    return (size_t)last->first_event + last->events;
+}
+
 /* The list of segments, which opens a block and is repeated in the index. */
 void tmill__add_segments(const tmill__segment *segments, size_t count, tmill__buffer *out);
 

@@ -39,7 +39,7 @@ static tmill_status refuse_block(const tmill__archive *archive, uint32_t block, 
                        "the block that starts here is corrupt, or memory ran out");
 }
 
-tmill_status tmill__load_block(const tmill__archive *archive, tmill__loader *loader, uint32_t block, bool events,
+tmill_status tmill__load_block(const tmill__archive *archive, tmill__loader *loader, uint32_t block, tmill__depth depth,
                                tmill__loaded *into, tmill_error *err) {
     const tmill__file *file = &archive->files.at[archive->blocks.at[block].file];
     const tmill__section *section = &file->sections.at[archive->blocks.at[block].section];
@@ -51,8 +51,10 @@ tmill_status tmill__load_block(const tmill__archive *archive, tmill__loader *loa
     bool sound = tmill__decode_structure(&loader->decoder, &in, &into->block);
     for (size_t i = 0; sound && i < into->block.shapes.count; i++)
         sound = add_recipe(into, file->layouts, &into->block.shapes.at[i]);
-    if (sound && (!events || tmill__decode_events(&loader->decoder, &in, &into->block))) return TMILL_OK;
-    return refuse_block(archive, block, err);
+    if (sound && depth >= TMILL_TO_COLUMNS) sound = tmill__decode_columns(&loader->decoder, &in, &into->block);
+    if (sound && depth == TMILL_TO_EVENTS)
+        sound = tmill__gather(&loader->decoder.arrangement, &into->block, loader->decoder.first_times.at);
+    return sound ? TMILL_OK : refuse_block(archive, block, err);
 }
 
 void tmill__loader_free(tmill__loader *loader) {
@@ -107,7 +109,7 @@ tmill_status tmill__acquire_block(tmill__archive *archive, tmill__loader *loader
         tmill__loaded *loaded = place->loaded;
         loaded->ready = false;
         pthread_mutex_unlock(&archive->lock);
-        status = tmill__load_block(archive, loader, block, true, loaded, err);
+        status = tmill__load_block(archive, loader, block, TMILL_TO_EVENTS, loaded, err);
         pthread_mutex_lock(&archive->lock);
         loaded->ready = true;
         place->corrupt = status == TMILL_ERR_DAMAGED;

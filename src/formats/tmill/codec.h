@@ -24,9 +24,9 @@ typedef struct tmill__block_decoder {
 } tmill__block_decoder;
 
 /* The first reads the segments, shapes, sequences and loops, which is quick. The second goes on from there to the
- * tokens, times and values. Each is false if the bytes are not sound or memory runs out. */
+ * numbers of the arrangement. Each is false if the bytes are not sound or memory runs out. */
 bool tmill__decode_structure(tmill__block_decoder *decoder, tmill__unpack *in, tmill__block *block);
-bool tmill__decode_events(tmill__block_decoder *decoder, tmill__unpack *in, tmill__block *block);
+bool tmill__decode_columns(tmill__block_decoder *decoder, tmill__unpack *in, const tmill__block *block);
 void tmill__block_decoder_free(tmill__block_decoder *decoder);
 
 #endif

@@ -1,6 +1,6 @@
 #include "formats/tmill/column.h"
 
-enum { RUN = 8 }; /* slots that are filled at a time */
+enum { RUN = 16, SLOTS = (1 << TMILL_MOST_PRECISION) + RUN }; /* slots are filled a run at a time */
 
 void tmill__column_reader_start(tmill__column_reader *reader, tmill__unpack *steps, tmill__unpack *in, size_t total) {
     tmill__unpack bits = tmill__take_sized(in), words = tmill__take_sized(in);
@@ -40,39 +40,37 @@ TMILL_INLINE uint64_t take_bits(const uint8_t *bits, uint64_t *bit, uint64_t end
 }
 
 typedef struct {
-    uint16_t frequency, place; /* of the bin, and of the slot within it */
-} bin_slot;
-
-typedef struct {
-    bin_slot slots[(1 << TMILL_MOST_PRECISION) + RUN];
-    uint8_t bins[(1 << TMILL_MOST_PRECISION) + RUN]; /* among those used */
+    uint16_t frequencies[SLOTS], places[SLOTS]; /* of each slot's bin, and of the slot within it */
+    uint8_t bins[SLOTS];                        /* among those used */
     uint64_t bases[TMILL_MOST_USED_BINS];
     uint8_t extra_bits[TMILL_MOST_USED_BINS];
     unsigned precision, most_bits;
 } bin_table;
 
-TMILL_INLINE bool take_table(tmill__unpack *steps, unsigned mantissa, size_t count, bin_table *table) {
-    uint8_t weights[TMILL_MOST_USED_BINS];
-    uint16_t frequencies[TMILL_MOST_USED_BINS];
+TMILL_INLINE bool take_table(tmill__unpack *steps, unsigned mantissa, uint64_t base, size_t count, bin_table *table) {
+    typedef uint16_t run __attribute__((vector_size(2 * RUN)));
+    uint8_t weights[TMILL_MOST_BINS];
+    uint16_t numbers[TMILL_MOST_BINS], frequencies[TMILL_MOST_USED_BINS];
     tmill__unpack all = tmill__take_sized(steps);
     size_t bins = tmill__unpack_left(&all), used = 0;
     if (steps->bad || mantissa > TMILL_MOST_MANTISSA || bins > (65U - mantissa) << mantissa) return false;
-    for (unsigned bin = 0; bin < bins; bin++) {
-        if (!all.at[bin]) continue;
-        if (used == TMILL_MOST_USED_BINS) return false;
-        unsigned extra_bits = TMILL_MAX(bin >> mantissa, 1) - 1;
-        table->extra_bits[used] = (uint8_t)(table->most_bits = extra_bits);
-        table->bases[used] = (uint64_t)(bin - (extra_bits << mantissa)) << extra_bits;
-        weights[used++] = all.at[bin];
+    for (size_t bin = 0; bin < bins; bin++) {
+        numbers[used] = (uint16_t)bin;
+        weights[used] = all.at[bin];
+        used += all.at[bin] != 0;
     }
-    if (!used) return false;
+    if (!used || used > TMILL_MOST_USED_BINS) return false;
     table->precision = tmill__frequencies(weights, used, count, frequencies);
     for (size_t bin = 0, start = 0; bin < used; start += frequencies[bin++]) {
-        for (size_t place = 0; place < frequencies[bin]; place += RUN) {
-            bin_slot run[RUN];
-            for (size_t i = 0; i < RUN; i++) run[i] = (bin_slot){frequencies[bin], (uint16_t)(place + i)};
-            memcpy(table->slots + start + place, run, sizeof run);
-            memset(table->bins + start + place, (int)bin, RUN);
+        const unsigned extra_bits = TMILL_MAX((unsigned)numbers[bin] >> mantissa, 1) - 1;
+        const run same = (run){0} + frequencies[bin];
+        run places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+        table->extra_bits[bin] = (uint8_t)(table->most_bits = extra_bits);
+        table->bases[bin] = base + ((uint64_t)(numbers[bin] - (extra_bits << mantissa)) << extra_bits);
+        for (size_t slot = start; slot < start + frequencies[bin]; slot += RUN, places += RUN) {
+            memcpy(table->frequencies + slot, &same, sizeof same);
+            memcpy(table->places + slot, &places, sizeof places);
+            memset(table->bins + slot, (int)bin, RUN);
         }
     }
     return true;
@@ -88,7 +86,7 @@ typedef struct {
 /* Without `checked`, the streams are known to hold the most that the numbers can take. */
 TMILL_INLINE uint64_t take_number(symbol_source *from, uint32_t *state, bool checked) {
     size_t slot = *state & ((1U << from->precision) - 1), bin = from->table->bins[slot];
-    uint32_t next = from->table->slots[slot].frequency * (*state >> from->precision) + from->table->slots[slot].place;
+    uint32_t next = from->table->frequencies[slot] * (*state >> from->precision) + from->table->places[slot];
     uint32_t refilled = next << 16 | (uint16_t)tmill__load_le32(from->word), refills = next < TMILL_RANS_FLOOR;
     __asm__("" : "+r"(refilled), "+r"(refills)); /* which keeps the compiler from making an unpredictable branch */
     *state = refills ? refilled : next;
@@ -122,10 +120,17 @@ TMILL_INLINE void take_symbols(tmill__column_reader *reader, const bin_table *ta
     reader->bit = from.bit;
 }
 
-TMILL_INLINE void take_binned(tmill__column_reader *reader, uint64_t *values, size_t count) {
+TMILL_INLINE void scale(uint64_t *values, size_t count, uint64_t base, uint64_t factor) {
+    for (size_t i = 0; factor != 1 && i < count; i++) values[i] *= factor;
+    for (size_t i = 0; i < count; i++) values[i] += base;
+}
+
+TMILL_INLINE void take_binned(tmill__column_reader *reader, uint64_t *values, size_t count, uint64_t base,
+                              uint64_t factor) {
     bin_table table;
     unsigned mode = (unsigned)tmill__take_at_most(reader->steps, 2 * TMILL_CENTRED - 1);
-    reader->steps->bad |= !take_table(reader->steps, mode % TMILL_CENTRED, count, &table);
+    const bool direct = factor == 1 && mode < TMILL_CENTRED; /* then the table adds the base */
+    reader->steps->bad |= !take_table(reader->steps, mode % TMILL_CENTRED, direct ? base : 0, count, &table);
     if (reader->steps->bad) return;
     if (table.most_bits <= 56 && reader->bit + count * table.most_bits <= reader->bit_end &&
         reader->word + 2 * count <= reader->word_end)
@@ -133,30 +138,30 @@ TMILL_INLINE void take_binned(tmill__column_reader *reader, uint64_t *values, si
     else
         take_symbols(reader, &table, values, count, true);
     for (size_t i = 0; mode & TMILL_CENTRED && i < count; i++) values[i] = (uint64_t)tmill__unzigzag(values[i]);
+    if (!direct) scale(values, count, base, factor);
 }
-TMILL_TWINS(read_binned, take_binned, (tmill__column_reader * reader, uint64_t *values, size_t count),
-            (reader, values, count))
+TMILL_TWINS(read_binned, take_binned,
+            (tmill__column_reader * reader, uint64_t *values, size_t count, uint64_t base, uint64_t factor),
+            (reader, values, count, base, factor))
 
 static void read_leaf(tmill__column_reader *reader, unsigned step, uint64_t *values, size_t count) {
     tmill__unpack *steps = reader->steps;
     const uint64_t base = (uint64_t)tmill__unzigzag(tmill__take_varint(steps)),
                    factor = step == TMILL_STEP_CONSTANT ? 1 : tmill__take_varint(steps);
     if (step == TMILL_STEP_CONSTANT) {
-        memset(values, 0, count * sizeof *values);
+        for (size_t i = 0; i < count; i++) values[i] = base;
     } else if (step == TMILL_STEP_PACKED) {
         unsigned width = (unsigned)tmill__take_at_most(steps, 64);
         for (size_t i = 0; i < count; i++) values[i] = take_bits(reader->bits, &reader->bit, reader->bit_end, width);
+        scale(values, count, base, factor);
     } else if (step == TMILL_STEP_BINNED) {
-        read_binned(reader->avx2, reader, values, count);
+        read_binned(reader->avx2, reader, values, count, base, factor);
     } else {
         tmill__unpack ahead = *steps;
         steps->bad |= tmill__take_varint(&ahead) != count;
         tmill__unpack bytes = steps->bad ? ahead : tmill__take_packed(steps, &reader->scratch);
-        for (size_t i = 0; !steps->bad && i < count; i++) values[i] = bytes.at[i];
+        for (size_t i = 0; !steps->bad && i < count; i++) values[i] = base + factor * bytes.at[i];
     }
-    if (steps->bad) return;
-    for (size_t i = 0; factor != 1 && i < count; i++) values[i] *= factor;
-    for (size_t i = 0; i < count; i++) values[i] += base;
 }
 
 static void read_steps(tmill__column_reader *reader, uint64_t *values, size_t count, unsigned depth);

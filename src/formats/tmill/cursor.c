@@ -1,9 +1,18 @@
-/* From a location's pieces to batches. */
+/* From a location's pieces to batches. A block of one segment is the cursor's own, and its numbers go from their
+ * columns straight to the batches. Others are shared, and come whole from the cache. */
 #include "formats/tmill/archive.h"
 
 #include <inttypes.h>
 
 enum { PATTERN_SLACK = 4 }; /* words are copied this many at a time; recipes have that much room after them */
+
+/* All that the events of one context need. */
+typedef struct {
+    const uint64_t *gap; /* the next */
+    uint32_t ref;
+    uint8_t kind;
+    bool plain, rare;
+} lane;
 
 typedef struct {
     tmill__trace *trace;
@@ -12,13 +21,15 @@ typedef struct {
     const tmill__mapping *mapping;
     const tmill__piece *pieces, *next, *end;
     bool lean, after_gap;
-    tmill__loaded *loaded;
+    tmill__loaded *loaded, *own;
+    TMILL_ARRAY(lane) lanes; /* of its own block */
+    uint64_t time;
     const tmill__segment *segment;
     uint32_t event, last_event, value; /* the next ones, in the block */
 } cursor;
 
 static void let_go(cursor *self) {
-    tmill__release_block(self->archive, self->loaded);
+    if (self->loaded != self->own) tmill__release_block(self->archive, self->loaded);
     self->loaded = NULL;
     self->event = self->last_event = 0;
 }
@@ -27,6 +38,8 @@ void tmill__tmill_close_cursor(void *opaque) {
     cursor *self = opaque;
     let_go(self);
     tmill__loader_free(&self->loader);
+    tmill__free_loaded(self->own);
+    free(self->lanes.at);
     free(self);
 }
 
@@ -48,10 +61,38 @@ tmill_status tmill__tmill_seek(tmill__trace *trace, const tmill__range *range, v
     return TMILL_OK;
 }
 
+/* The first event gets a context of its own, whose one gap is its time. */
+static bool open_lanes(cursor *self) {
+    tmill__arrangement *columns = &self->loader.decoder.arrangement;
+    if (!TMILL_PUSH(columns->contexts, (tmill__context){.after = columns->context_of.at[0], .count = 1}) ||
+        !TMILL_RESERVE(self->lanes, columns->contexts.count))
+        return false;
+    const size_t first = columns->contexts.count - 1;
+    for (size_t i = 0; i <= first; i++) {
+        const tmill__recipe *recipe = &self->own->recipes.at[columns->contexts.at[i].after];
+        const bool rare = i < first && columns->times.at[i].count;
+        self->lanes.at[i] = (lane){i < first ? columns->times.at[i].next : self->loader.decoder.first_times.at,
+                                   recipe->first_word, recipe->kind, recipe->plain && !rare, rare};
+    }
+    columns->context_of.at[0] = (uint32_t)first;
+    self->time = 0;
+    return true;
+}
+
+static tmill_status load(cursor *self, uint32_t block, tmill_error *err) {
+    if (self->lean || self->archive->blocks.at[block].segments > 1)
+        return tmill__acquire_block(self->archive, &self->loader, block, &self->loaded, err);
+    if (!self->own && !(self->own = calloc(1, sizeof *self->own))) return tmill__no_memory(err);
+    tmill_status status = tmill__load_block(self->archive, &self->loader, block, TMILL_TO_COLUMNS, self->own, err);
+    if (status == TMILL_OK && !open_lanes(self)) return tmill__no_memory(err);
+    if (status == TMILL_OK) self->loaded = self->own;
+    return status;
+}
+
 static tmill_status open_piece(cursor *self, tmill_error *err) {
     const tmill__piece *piece = self->next++;
     let_go(self);
-    tmill_status status = tmill__acquire_block(self->archive, &self->loader, piece->block, &self->loaded, err);
+    tmill_status status = load(self, piece->block, err);
     if (self->lean) tmill__loader_free(&self->loader);
     const tmill__block *block = self->loaded ? &self->loaded->block : NULL;
     self->segment = block && piece->segment < block->segments.count ? &block->segments.at[piece->segment] : NULL;
@@ -73,20 +114,18 @@ static tmill_status open_piece(cursor *self, tmill_error *err) {
     return tmill__salvage(self->trace, status, err);
 }
 
-/* Spells out the words of the event at place `at` in the batch. */
-static __attribute__((noinline)) bool add_words(cursor *self, const tmill__recipe *recipe, uint32_t at,
+/* Spells out the words of the event at place `at` in the batch. Its values lie `stride` apart. */
+static __attribute__((noinline)) bool add_words(const tmill__loaded *loaded, const tmill__recipe *recipe,
+                                                const uint64_t *values, size_t stride, uint32_t at,
                                                 tmill__batch *batch) {
-    const tmill__loaded *loaded = self->loaded;
-    const uint64_t *values = loaded->block.values.at + self->value;
     size_t count = recipe->fields + (size_t)3 * recipe->attributes, first = batch->words.count;
-    self->value += recipe->values;
     if (!recipe->kind) return true;
     if (!TMILL_RESERVE(batch->words, count + PATTERN_SLACK)) return false;
     uint64_t *words = batch->words.at + first;
     const uint64_t *pattern = loaded->words.at + recipe->first_word;
     const tmill__slot *slots = loaded->slots.at + recipe->first_slot;
     for (size_t i = 0; i < count; i += PATTERN_SLACK) memcpy(words + i, pattern + i, PATTERN_SLACK * sizeof *words);
-    for (size_t i = 0, end = recipe->values; i < end; i++) words[slots[i].word] = values[i] & slots[i].mask;
+    for (size_t i = 0, end = recipe->values; i < end; i++) words[slots[i].word] = values[i * stride] & slots[i].mask;
     batch->ref[at] = (uint32_t)(tmill__is_call_edge(recipe->kind) ? words[0] : first);
     batch->words.count = first + count;
     return !recipe->attributes ||
@@ -108,27 +147,65 @@ static void drop_unknown(cursor *self, tmill__batch *batch) {
     batch->count = kept;
 }
 
-/* Fills an empty batch. */
-static bool fill(cursor *self, tmill__batch *batch) {
+/* These two fill a batch with at most `count` events. They return how many, or 0 when memory runs out. */
+static uint32_t fill_from_block(cursor *self, tmill__batch *batch, uint32_t count, bool *unknown) {
+    const tmill__block *const block = &self->loaded->block;
     const tmill__recipe *const recipes = self->loaded->recipes.at;
-    const uint32_t *const tokens = self->loaded->block.tokens.at + self->event;
+    const uint32_t *const tokens = block->tokens.at + self->event;
     uint8_t *const kinds = batch->kind;
-    uint32_t *const refs = batch->ref, count = TMILL_MIN(self->last_event - self->event, batch->capacity);
-    bool unknown = false;
+    uint32_t *const refs = batch->ref;
     for (size_t i = 0; i < count; i++) {
         const tmill__recipe *recipe = &recipes[tokens[i]];
         refs[i] = recipe->first_word;
         kinds[i] = recipe->kind;
         if (TMILL_LIKELY(recipe->plain)) continue;
-        if (!add_words(self, recipe, (uint32_t)i, batch)) return false;
-        unknown |= !recipe->kind;
+        if (!add_words(self->loaded, recipe, block->values.at + self->value, 1, (uint32_t)i, batch)) return 0;
+        self->value += recipe->values;
+        *unknown |= !recipe->kind;
         if (batch->words.count >= TMILL_BATCH_WORDS) count = (uint32_t)i + 1;
     }
-    memcpy(batch->time, self->loaded->block.times.at + self->event, count * sizeof *batch->time);
+    memcpy(batch->time, block->times.at + self->event, count * sizeof *batch->time);
+    return count;
+}
+
+static uint32_t fill_from_columns(cursor *self, tmill__batch *batch, uint32_t count, bool *unknown) {
+    const tmill__arrangement *const columns = &self->loader.decoder.arrangement;
+    const uint32_t *const contexts = columns->context_of.at + self->event;
+    lane *const lanes = self->lanes.at;
+    uint8_t *const kinds = batch->kind;
+    uint32_t *const refs = batch->ref;
+    uint64_t *const times = batch->time, time = self->time;
+    for (size_t i = 0; i < count; i++) {
+        lane *from = &lanes[contexts[i]];
+        refs[i] = from->ref;
+        kinds[i] = from->kind;
+        if (TMILL_UNLIKELY(!from->plain)) {
+            const uint32_t shape = columns->contexts.at[contexts[i]].after;
+            const tmill__recipe *recipe = &self->own->recipes.at[shape];
+            tmill__column_cursor *values = &columns->shapes.at[shape];
+            if (!recipe->plain && !add_words(self->own, recipe, values->next, values->count, (uint32_t)i, batch))
+                return 0;
+            values->next += recipe->values > 0;
+            *unknown |= !recipe->kind;
+            if (batch->words.count >= TMILL_BATCH_WORDS) count = (uint32_t)i + 1;
+            if (from->rare) from = lanes;
+        }
+        const uint64_t *gap = from->gap++;
+        times[i] = time += *gap;
+    }
+    self->time = time;
+    return count;
+}
+
+/* Fills an empty batch. */
+static bool fill(cursor *self, tmill__batch *batch) {
+    bool unknown = false;
+    uint32_t count = TMILL_MIN(self->last_event - self->event, batch->capacity);
+    count = (self->loaded == self->own ? fill_from_columns : fill_from_block)(self, batch, count, &unknown);
     batch->count = count;
     self->event += count;
     if (unknown) drop_unknown(self, batch);
-    return true;
+    return count;
 }
 
 tmill_status tmill__tmill_next(void *opaque, tmill__batch *batch, tmill_error *err) {

@@ -88,11 +88,11 @@ bool tmill__decode_structure(tmill__block_decoder *decoder, tmill__unpack *in, t
     return !structure.bad && structure.at == structure.end && !block->openings.failed;
 }
 
-bool tmill__decode_events(tmill__block_decoder *decoder, tmill__unpack *in, tmill__block *block) {
+bool tmill__decode_columns(tmill__block_decoder *decoder, tmill__unpack *in, const tmill__block *block) {
     tmill__arrangement *arrangement = &decoder->arrangement;
     tmill__column_reader reader;
     tmill__unpack steps = tmill__take_packed(in, &decoder->scratch);
-    if (in->bad || !tmill__expand_grammar(block) || !tmill__arrange(arrangement, block)) return false;
+    if (in->bad || !tmill__arrange(arrangement, block)) return false;
     uint64_t *numbers = arrangement->numbers.at;
     tmill__column_reader_start(&reader, &steps, in, arrangement->time_count + arrangement->value_count);
     for (size_t i = 0; i < arrangement->contexts.count; i++) {
@@ -104,7 +104,7 @@ bool tmill__decode_events(tmill__block_decoder *decoder, tmill__unpack *in, tmil
     for (size_t i = 0; i < block->shapes.count; i++)
         for (size_t k = 0; k < block->shapes.at[i].values; k++, numbers += arrangement->shapes.at[i].count)
             tmill__read_column(&reader, numbers, arrangement->shapes.at[i].count);
-    return tmill__column_reader_end(&reader) && tmill__gather(arrangement, block, decoder->first_times.at);
+    return tmill__column_reader_end(&reader);
 }
 
 void tmill__block_decoder_free(tmill__block_decoder *decoder) {

@@ -1,4 +1,4 @@
-/* Finding a block's sequences and loops, and expanding them again. */
+/* Finding a block's sequences and loops. */
 #ifndef TMILL_FORMATS_TMILL_GRAMMAR_H
 #define TMILL_FORMATS_TMILL_GRAMMAR_H
 
@@ -11,8 +11,5 @@ bool tmill__find_grammar(tmill__block *block, uint32_t max_loop_length);
 static inline uint32_t tmill__symbol_events(const tmill__block *block, uint32_t symbol) {
     return symbol < block->shapes.count ? 1 : block->sequences.at[symbol - block->shapes.count].events;
 }
-
-/* Fills in the tokens from a grammar whose sizes have been checked. False when memory runs out. */
-bool tmill__expand_grammar(tmill__block *block);
 
 #endif

@@ -45,7 +45,8 @@ typedef struct {
 /* For a block, `segments` is at its list of them. */
 static void add_section(indexing *self, const tmill__section *section, tmill__unpack *segments) {
     tmill__archive *archive = self->archive;
-    tmill__block_place place = {(uint32_t)archive->files.count - 1, (uint32_t)self->file->sections.count, NULL, false};
+    tmill__block_place place = {.file = (uint32_t)archive->files.count - 1,
+                                .section = (uint32_t)self->file->sections.count};
     tmill__segment segment = {0};
     size_t before = archive->pieces.count;
     self->failed |= !TMILL_PUSH(self->file->sections, *section);
@@ -58,6 +59,7 @@ static void add_section(indexing *self, const tmill__section *section, tmill__un
                                                    segment.events, segment.entry, (uint32_t)archive->blocks.count, i});
     }
     if (segments->bad) archive->pieces.count = before;
+    place.segments = (uint32_t)(archive->pieces.count - before);
     self->failed |= !TMILL_PUSH(archive->blocks, place);
 }
 

@@ -79,9 +79,9 @@ static tmill_status take_piece(tmill__structure *self, tmill_error *err) {
     if (tmill__map_get(&self->given, piece->block) != TMILL_ABSENT) return TMILL_OK;
     if (!self->loaded || self->loaded->number != piece->block) {
         if (!self->loaded && !(self->loaded = calloc(1, sizeof *self->loaded))) return tmill__no_memory(err);
-        self->loaded_holds =
-            tmill__load_block(archive, &self->loader, piece->block, false, self->loaded, err) == TMILL_OK &&
-            holds(archive, self->loaded);
+        self->loaded_holds = tmill__load_block(archive, &self->loader, piece->block, TMILL_TO_STRUCTURE, self->loaded,
+                                               err) == TMILL_OK &&
+                             holds(archive, self->loaded);
         self->loaded->number = piece->block;
     }
     const tmill__block *block = &self->loaded->block;
