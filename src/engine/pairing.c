@@ -86,6 +86,38 @@ size_t tmill__pairer_mismatch(tmill__pairer *pairer, uint32_t region, uint64_t r
     return !ignored;
 }
 
+/* The loop has no branch, since the kinds follow no pattern that a processor learns. */
+bool tmill__pair_if_tidy(tmill__pairer *pairer, const tmill__batch *batch) {
+    static const int8_t changes[TMILL_KINDS] = {[TMILL_EV_ENTER] = 1, [TMILL_EV_LEAVE] = -1};
+    const size_t count = batch->count, known = TMILL_MIN(tmill__pairer_depth(pairer), count);
+    const uint8_t *const kinds = batch->kind;
+    uint8_t contexts = 0;
+    for (size_t i = 0; i < count; i++) contexts |= (kinds[i] | 1) == TMILL_EV_CALLING_CONTEXT_LEAVE;
+    if (contexts || pairer->contexts.count || batch->after_gap || count > TMILL_BATCH_EVENTS ||
+        pairer->frames.count + count > TMILL_MAX_DEPTH || !TMILL_RESERVE(pairer->frames, count))
+        return false;
+    /* Below the known calls lies what no region matches, as far down as the leaves can go. */
+    uint64_t stack[2 * TMILL_BATCH_EVENTS + 2], *top = stack + count, *const first = top + 1 - known, wrong = 0;
+    tmill__frame *const frames = pairer->frames.at + pairer->frames.count - known;
+    memset(stack, 0xff, (count + 1) * sizeof *stack);
+    for (size_t i = 0; i < known; i++) first[i] = frames[i].region;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        const int64_t change = changes[kinds[i]];
+        top[1] = batch->ref[i];
+        wrong |= (top[0] ^ top[1]) & (uint64_t)(change >> 1);
+        top += change;
+    }
+    if (wrong) return false;
+    size_t depth = 0, open = (size_t)(top + 1 - first);
+    while (depth < known && depth < open && frames[depth].region == first[depth]) depth++;
+    for (; depth < open; depth++)
+        frames[depth] = (tmill__frame){.ordinal = pairer->entered++, .region = (uint32_t)first[depth]};
+    pairer->frames.count += open - known;
+    pairer->records += count;
+    return true;
+}
+
 uint32_t tmill__pairer_context_region(tmill__pairer *pairer, uint64_t context) {
     const tmill__def_calling_context *def = tmill__defs_find(&pairer->trace->defs, TMILL_DEF_CALLING_CONTEXT, context);
     if (!def) tmill__note_undefined(&pairer->trace->notes, TMILL_IS_CALLING_CONTEXT, context);

@@ -126,6 +126,10 @@ TMILL_INLINE tmill_status tmill__pair(tmill__pairer *pairer, const tmill__batch 
     return pairer->failed || top - base > TMILL_MAX_DEPTH ? tmill__pairer_failure(pairer, err) : TMILL_OK;
 }
 
+/* Takes a whole batch at once, for a caller that needs only the regions of the open calls. False, with nothing changed,
+ * unless each leave names the innermost call and there are no calling contexts. */
+bool tmill__pair_if_tidy(tmill__pairer *pairer, const tmill__batch *batch);
+
 /* Steps that do nothing. */
 static inline void tmill__skip_event(void *job, tmill__frame *frame, uint32_t i) {}
 static inline void tmill__skip_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i,

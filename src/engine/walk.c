@@ -143,6 +143,16 @@ static tmill_status cut_calls(cutting *cut, tmill_error *err) {
     return status;
 }
 
+/* Most batches lie wholly before a window or wholly in it, and need no cutting. */
+static bool passes_whole(tmill__walk *walk, const tmill__batch *batch) {
+    const tmill__selection *selection = walk->selection;
+    const uint64_t last = batch->time[batch->count - 1];
+    bool alike = walk->in_window ? last <= selection->until && !tmill__pool_count(&selection->filter->exclusions) &&
+                                       !tmill__filters_metrics(selection)
+                                 : last < selection->from;
+    return alike && tmill__pair_if_tidy(&walk->cutter, batch);
+}
+
 tmill_status tmill__walk_step(tmill__walk *walk, tmill__batch **batch, tmill_error *err) {
     tmill__batch *in = *batch;
     if (walk->over) in->count = 0;
@@ -150,6 +160,10 @@ tmill_status tmill__walk_step(tmill__walk *walk, tmill__batch **batch, tmill_err
     if (!walk->as_stored) clamp_times(walk, in, walk->records);
     walk->records += in->count;
     if (!walk->selection->cuts_calls && !tmill__filters_metrics(walk->selection)) return TMILL_OK;
+    if (walk->selection->cuts_calls && passes_whole(walk, in)) {
+        if (!walk->in_window) in->count = 0;
+        return TMILL_OK;
+    }
     cutting cut = {.walk = walk, .batch = in, .failed = !tmill__batch_reset(&walk->kept, in->count)};
     tmill_status status = TMILL_OK;
     if (walk->selection->cuts_calls) {
