@@ -24,10 +24,10 @@ static const tmill__format *by_extension(const char *name) {
 /* Failing the content, by the extension, since that format's reader can say what is wrong with the file. A task list
  * has no signature, and the line of an OTF 1 master can pass for a task, so there the extension comes first. */
 static const tmill__format *format_of(const char *path, const tmill__buffer *head) {
-    const tmill__format *named = by_extension(path);
     for (size_t i = 0; i < TMILL_COUNT(formats); i++)
-        if ((formats[i] != &tmill__tasks || !named) && formats[i]->recognises(head->at, head->count)) return formats[i];
-    return named;
+        if (formats[i] != &tmill__tasks && formats[i]->recognises(head->at, head->count)) return formats[i];
+    const tmill__format *named = by_extension(path);
+    return !named && tmill__tasks.recognises(head->at, head->count) ? &tmill__tasks : named;
 }
 
 static bool is_trace(const char *folder, const char *name, bool tasks) {
