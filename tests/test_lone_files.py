@@ -30,6 +30,12 @@ def test_under_another_name_only_the_same_kind_is_replaced(anchor, place, to):
     assert snapshot(anchor.parent) == before
 
 
+def test_other_json_is_never_replaced(anchor, place):
+    (place / "colours.json").write_text('{"main": "red"}')
+    assert "never replaced" in run("convert", anchor, "-o", place / "colours.json", "--force", status=1).errors[0]
+    assert (place / "colours.json").read_text() == '{"main": "red"}'
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_damage_leaves_nothing_unless_it_is_salvaged(anchor, place, name):
     events = anchor.parent / "traces" / "1.evt"

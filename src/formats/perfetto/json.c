@@ -8,7 +8,6 @@
 
 #include <math.h>
 
-#define START "{\"displayTimeUnit\":\"ns\",\"traceEvents\":["
 #define NEXT ",\n{\"ph\":"
 
 enum { LINE_ROOM = 192 }; /* for a line without its texts */
@@ -50,11 +49,11 @@ static void keep(tmill__buffer *out, const char *end) { out->count = (size_t)(en
 
 /* The list's first event has no comma before it. */
 static void mend_start(tmill__painter *self) {
-    size_t first = sizeof START - 1;
+    size_t first = sizeof TMILL_CHROME_START - 1;
     if (!self->all->file.output.size && self->out.count > first) self->out.at[first] = ' ';
 }
 
-static void start_file(tmill__painter *self) { tmill__buffer_text(&self->out, START); }
+static void start_file(tmill__painter *self) { tmill__buffer_text(&self->out, TMILL_CHROME_START); }
 
 static void add_track(tmill__painter *self, const char *kind, const char *name) {
     uint32_t pid = self->all->pids[self->location->index], tid = tmill__tid(self->location);

@@ -96,6 +96,7 @@ typedef struct tmill__encoding {
 
 /* How every protobuf file of ours starts: the packet that orders processes and threads. */
 #define TMILL_PERFETTO_START "\x0a\x0d\x50\x01\xe2\x03\x08\x98\x01\x01\xa0\x01\x01"
+#define TMILL_CHROME_START "{\"displayTimeUnit\":\"ns\",\"traceEvents\":["
 
 extern const tmill__encoding tmill__perfetto_protobuf, tmill__perfetto_json;
 

@@ -104,7 +104,7 @@ static tmill_status write_file(tmill__timeline *all, const tmill__plan *plan, tm
 /* Perfetto drops negative times. They are rare and show only on the way, so such a trace is written a second time. */
 static tmill_status write_until_all_fits(tmill__timeline *all, const tmill__plan *plan,
                                          const tmill__write_options *options, tmill_error *err) {
-    static const char *const marks[] = {".pftrace", ".perfetto-trace", ".json", TMILL_PERFETTO_START, NULL};
+    static const char *const marks[] = {".pftrace", ".perfetto-trace", TMILL_PERFETTO_START, TMILL_CHROME_START, NULL};
     tmill__trace *trace = all->run->selection->trace;
     tmill__notes *notes = &trace->notes;
     for (;;) {
