@@ -109,6 +109,27 @@ def test_windows_with_one_end_or_without_events(convert):
     assert convert(trace, "--from", "1s").rows("calls") == []
 
 
+@pytest.mark.parametrize("suffix", [".otf2", ".tmill"])
+@pytest.mark.parametrize(
+    ("window", "hint"),
+    [
+        ("--from 9s", "the last event is at 8 s"),
+        ("--until 0.5s", "the next event is at 1 s"),
+        ("--from 4.2s --until 4.8s", "the next event is at 5 s"),
+        ("--from 7.2s --until 7.8s", None),
+    ],
+)
+def test_a_window_in_which_nothing_happens_is_warned_about(tmp_path, suffix, window, hint):
+    trace = Builder(resolution=10)
+    trace.location("early").call(10, 20, "a").call(70, 80, "b")
+    trace.location("late").call(30, 40, "a").call(50, 60, "b")
+    stored = (tmp_path / "stored").with_suffix(suffix)
+    run("convert", trace.write(tmp_path / "trace"), "-o", stored)
+    for command in (["print"], ["profile"], ["convert", "-o", tmp_path / "out.tmill"]):
+        warnings = run(*command, stored, *window.split()).warnings
+        assert warnings == ([f"nothing happens between --from and --until: {hint}"] if hint else [])
+
+
 @pytest.mark.parametrize("time", ["5400000000000ns", "5400000000us", "5400000ms", "5400s", "90min", "1.5h"])
 def test_time_units_of_a_window(convert, time):
     trace = Builder(resolution=1000)

@@ -5,7 +5,7 @@ import re
 from support import byte_writer, expected, judge, samples
 from support.builder import Builder
 from support.compare import assert_reads_like_libotf2, assert_same, assert_same_files
-from support.enums import GroupType, Paradigm
+from support.enums import GroupType, Mapping, Paradigm
 from support.paths import snapshot
 from support.program import info, run
 
@@ -135,3 +135,14 @@ def test_undefined_references_are_reported_by_commands_that_read_twice(tmp_path)
     anchor = trace.write(tmp_path / "trace")
     for command in (["analyze"], ["analyze", "--cube", "-o", tmp_path / "out"]):
         assert any("undefined references" in line for line in run(*command, anchor).warnings)
+
+
+def test_local_definitions_that_only_one_location_lacks_are_warned_about(tmp_path):
+    trace = Builder()
+    for name in "abc":
+        trace.location(name).call(1, 2, "main").mappings[Mapping.REGION] = [0, 0]
+    anchor = trace.write(tmp_path / "trace")
+    (anchor.parent / "traces" / "1.def").unlink()
+    for command in ("profile", "analyze"):
+        (warning,) = run(command, anchor).warnings
+        assert warning.endswith("may be wrong: 1 (first: 1.def)")

@@ -147,8 +147,12 @@ tmill_status tmill__notes_read(tmill__notes *notes, tmill__note_reader *say, voi
     for (unsigned kind = 0; kind < TMILL_NOTE_KINDS; kind++) {
         const tmill__tally *tally = &notes->tallies[kind];
         char line[sizeof tally->where + 160];
-        if (!tally->count) continue;
-        snprintf(line, sizeof line, "%s: %" PRIu64 " (first: %s)", texts[kind], tally->count, tally->where);
+        if (!tally->count || (kind >= TMILL_NOTE_WINDOW_MISSED && notes->tallies[TMILL_NOTE_WINDOW_MET].count))
+            continue;
+        if (kind == TMILL_NOTE_WINDOW_MISSED)
+            snprintf(line, sizeof line, "%s: %s", texts[kind], tally->where);
+        else
+            snprintf(line, sizeof line, "%s: %" PRIu64 " (first: %s)", texts[kind], tally->count, tally->where);
         say(context, false, kind == TMILL_NOTE_NO_CLOCK ? texts[kind] : line);
     }
     return TMILL_OK;

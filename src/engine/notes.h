@@ -26,7 +26,10 @@
     X(HUGE_VALUE, "unsigned values from 2^63 up, written to value_real") \
     X(NOT_HELD, "records that the output cannot hold, left out") \
     X(IN_FLIGHT, "operations left without an end, since too many were in flight") \
-    X(MOVED, "changes of the origin of time, since the output cannot hold the times as they are")
+    X(MOVED, "changes of the origin of time, since the output cannot hold the times as they are") \
+    X(NO_MAPPING, "locations that lack the local definitions which others have, so names and times may be wrong") \
+    X(WINDOW_MISSED, "nothing happens between --from and --until") \
+    X(WINDOW_MET, "") /* by some location, which silences the one before */
 #define TMILL_AS_NOTE(kind, text) TMILL_NOTE_##kind,
 typedef enum { TMILL_NOTES(TMILL_AS_NOTE) TMILL_NOTE_KINDS } tmill__note_kind;
 /* clang-format on */

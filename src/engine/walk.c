@@ -24,12 +24,32 @@ void tmill__walk_free(tmill__walk *walk) {
     tmill__batch_free(&walk->kept);
 }
 
+/* The nearest of the next events is named, or else the latest of the last ones. */
+void tmill__note_missed_window(tmill__notes *notes, bool is_next, int64_t ns) {
+    tmill__note(notes, TMILL_NOTE_WINDOW_MISSED, 1, !is_next, (uint64_t)(TMILL_MAX_NS + (is_next ? ns : -ns)),
+                "the %s event is at %.9g s", is_next ? "next" : "last", (double)ns / TMILL_NS_PER_SECOND);
+}
+
+static void note_window(const tmill__walk *walk) {
+    const tmill__selection *selection = walk->selection;
+    tmill__trace *trace = selection->trace;
+    if (!walk->records || selection->from > selection->until ||
+        !(selection->filter->has_from || selection->filter->has_until))
+        return;
+    if (walk->window_met)
+        tmill__note(&trace->notes, TMILL_NOTE_WINDOW_MET, 1, 0, 0, "%s", "");
+    else
+        tmill__note_missed_window(&trace->notes, walk->over,
+                                  tmill__time_ns(&trace->clock, walk->over ? walk->next_event : walk->latest));
+}
+
 void tmill__walk_finish(tmill__walk *walk) {
     tmill__notes *notes = &walk->selection->trace->notes;
     uint64_t id = walk->location->id;
     tmill__note(notes, TMILL_NOTE_BACKWARDS, walk->backwards.count, id, 0, "location %" PRIu64 ", record %" PRIu64, id,
                 walk->backwards.record);
     tmill__note(notes, TMILL_NOTE_OUT_OF_RANGE, walk->out_of_range, id, 0, "location %" PRIu64, id);
+    note_window(walk);
     walk->cutter.frames.count = 1; /* what stays open shows in the job's own pairing */
     tmill__pairer_finish(&walk->cutter);
     tmill__pairer_finish(&walk->pairer);
@@ -133,11 +153,13 @@ static tmill_status cut_calls(cutting *cut, tmill_error *err) {
     if (status != TMILL_OK || begin == batch->count) return status;
     if (!walk->in_window) {
         walk->in_window = true;
+        walk->window_met = begin < end || tmill__pairer_depth(&walk->cutter);
         for (size_t depth = 1; depth < walk->cutter.frames.count; depth++)
             keep_edge(cut, &walk->cutter.frames.at[depth], true, (tmill__event){.time = selection->from});
     }
     status = cut_events(cut, begin, end, err);
     walk->over = end < batch->count;
+    if (walk->over) walk->next_event = batch->time[end];
     for (size_t depth = tmill__pairer_depth(&walk->cutter); walk->over && depth; depth--)
         keep_edge(cut, &walk->cutter.frames.at[depth], false, (tmill__event){.time = selection->until});
     return status;

@@ -18,6 +18,8 @@ typedef struct tmill__walk {
     tmill__pairer cutter;
     tmill__batch kept;
     bool in_window;
+    bool window_met;     /* by an event or an open call */
+    uint64_t next_event; /* after the window, once that is over */
 
     tmill__pairer pairer; /* for the job */
     void *state;          /* the job's own */
@@ -43,6 +45,9 @@ void tmill__walk_clamp(tmill__walk *walk, tmill__batch *batch);
 static inline void tmill__walk_to_ns(tmill__walk *walk, tmill__batch *batch) {
     walk->out_of_range |= !tmill__times_to_ns(&walk->selection->trace->clock, batch->time, batch->count);
 }
+
+/* Notes that a window holds nothing of a location. `ns` is the time of its next event, or else of its last. */
+void tmill__note_missed_window(tmill__notes *notes, bool is_next, int64_t ns);
 
 /* Notes what was untidy. */
 void tmill__walk_finish(tmill__walk *walk);

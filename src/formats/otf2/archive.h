@@ -8,6 +8,7 @@
 
 typedef struct tmill__otf2_stamps {
     tmill__stamp events, definitions; /* the second is TMILL_NO_FILE also if it is found to hold no mapping */
+    atomic_bool lacks_definitions;
 } tmill__otf2_stamps;
 
 typedef struct tmill__otf2_archive {
@@ -15,6 +16,7 @@ typedef struct tmill__otf2_archive {
     int folder;       /* of that name, or -1; with many locations, finding it each time would show */
     uint64_t event_chunk, definition_chunk;
     tmill__otf2_stamps *stamps; /* by a location's index */
+    atomic_int maps;            /* whether some location's definitions are not empty: 1, -1, or 0 until that is asked */
 } tmill__otf2_archive;
 
 /* The name of a location's file in the folder. `extension` has its dot and three letters. */

@@ -8,6 +8,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+enum { EMPTY_FILE = OTF2_HEADER_SIZE + 2 }; /* its size, with the end marks */
+
 typedef struct reading reading;
 
 /* Takes the fields of one record, and sets `bad` if they are not sound. False when memory runs out. */
@@ -142,15 +144,26 @@ tmill_status tmill__otf2_read_markers(tmill__trace *trace, tmill__buffer *file, 
 }
 
 /* Absent, or a header and the end mark, as with most tracers. That takes the fewest system calls to find out. */
-static bool has_no_mapping(const tmill__otf2_archive *archive, uint64_t location) {
+static bool has_no_mapping(const tmill__otf2_archive *archive, const tmill__location *location) {
     tmill__otf2_name name;
-    uint8_t bytes[OTF2_HEADER_SIZE + 3];
-    int fd = tmill__open_quickly(archive->folder, tmill__otf2_file(name, location, ".def"));
-    if (fd < 0) return errno == ENOENT;
+    uint8_t bytes[EMPTY_FILE + 1];
+    int fd = tmill__open_quickly(archive->folder, tmill__otf2_file(name, location->id, ".def"));
+    if (fd < 0) return archive->stamps[location->index].lacks_definitions = errno == ENOENT;
     ssize_t size = pread(fd, bytes, sizeof bytes, 0);
     close(fd);
-    return size == OTF2_HEADER_SIZE + 2 && bytes[0] == OTF2_CHUNK_HEADER && bytes[1] == OTF2_LITTLE_ENDIAN &&
+    return size == EMPTY_FILE && bytes[0] == OTF2_CHUNK_HEADER && bytes[1] == OTF2_LITTLE_ENDIAN &&
            bytes[OTF2_HEADER_SIZE] == OTF2_END_OF_FILE && bytes[OTF2_HEADER_SIZE + 1] == OTF2_END_OF_BUFFER;
+}
+
+/* A tracer that maps ids does so on every location, so one without the file has lost it. */
+static void note_lack(tmill__trace *trace, uint64_t location) {
+    tmill__otf2_archive *archive = trace->state;
+    tmill__otf2_name name;
+    uint64_t size = 0;
+    for (size_t i = 0; !archive->maps && size <= EMPTY_FILE && i < trace->locations.count; i++)
+        tmill__stamp_at(archive->folder, tmill__otf2_file(name, trace->locations.at[i].id, ".def"), &size);
+    if (!archive->maps) archive->maps = size > EMPTY_FILE ? 1 : -1;
+    tmill__note(&trace->notes, TMILL_NOTE_NO_MAPPING, archive->maps > 0, location, 0, "%" PRIu64 ".def", location);
 }
 
 tmill_status tmill__otf2_read_mapping(tmill__trace *trace, const tmill__range *range, tmill__mapping *mapping,
@@ -158,9 +171,12 @@ tmill_status tmill__otf2_read_mapping(tmill__trace *trace, const tmill__range *r
     const tmill__otf2_archive *archive = trace->state;
     tmill__stamp *stamp = &archive->stamps[range->location->index].definitions;
     tmill__stamp known = __atomic_load_n(stamp, __ATOMIC_RELAXED);
-    if (known == TMILL_NO_FILE || (!known && has_no_mapping(archive, range->location->id) &&
-                                   tmill__check_stamp(stamp, TMILL_NO_FILE, NULL, NULL) == TMILL_OK))
+    if (known == TMILL_NO_FILE || (!known && has_no_mapping(archive, range->location) &&
+                                   tmill__check_stamp(stamp, TMILL_NO_FILE, NULL, NULL) == TMILL_OK)) {
+        if (!range->first && archive->stamps[range->location->index].lacks_definitions)
+            note_lack(trace, range->location->id);
         return TMILL_OK;
+    }
     reading self = {.trace = trace, .take = take_local, .mapping = mapping, .location = range->location->id};
     tmill__buffer file = {0};
     self.quiet = range->first > 0;
