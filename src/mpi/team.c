@@ -59,7 +59,7 @@ static bool move(void *bytes, size_t size, int peer, bool sending) {
         MPI_Isend(bytes, (int)size, MPI_BYTE, peer, DATA, MPI_COMM_WORLD, &request);
     else
         MPI_Irecv(bytes, (int)size, MPI_BYTE, peer, DATA, MPI_COMM_WORLD, &request);
-    return await(&request);
+    return await(&request); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): MPI_Wait() could not be given up */
 }
 
 static void give(const tmill__buffer *bytes, int peer) {
@@ -134,7 +134,8 @@ void cli_leave(cli_session *session) {
     fflush(stdout);
     /* No rank gets past this before all have tidied up, since a launcher ends the others once one has failed. */
     MPI_Iallreduce(MPI_IN_PLACE, &alarms_raised, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
-    if (!await(&request)) return;
+    const bool all_came = await(&request); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): as in move() */
+    if (!all_came) return;
     for (; alarms_raised; alarms_raised--)
         MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, ALARM, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Finalize();
