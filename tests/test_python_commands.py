@@ -3,7 +3,9 @@
 import json
 import pickle
 import pydoc
+import sqlite3
 import warnings
+from contextlib import closing
 
 import duckdb
 import pyarrow as pa
@@ -53,6 +55,16 @@ def test_reports_give_tables():
     assert analysis.findings[0]["text"] in repr(analysis)
 
 
+def sqlite_release(path):
+    """Of the library that wrote a database. A Python may bring its own, which lays out the pages differently."""
+    return path.read_bytes()[96:100] if path.suffix in (".db", ".nvprof") else None
+
+
+def statements(path):
+    with closing(sqlite3.connect(path)) as database:
+        return list(database.iterdump())
+
+
 @pytest.mark.parametrize(
     ("name", "flags", "options"),
     [
@@ -75,7 +87,10 @@ def test_conversion_writes_the_commands_bytes(anchor, fresh, name, flags, option
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always")
         assert tracemill.open_trace(anchor).convert(ours / name, **options) == ours / name
-    assert paths.snapshot(ours) == paths.snapshot(theirs) != {}
+    if sqlite_release(ours / name) == sqlite_release(theirs / name):
+        assert paths.snapshot(ours) == paths.snapshot(theirs) != {}
+    else:
+        assert statements(ours / name) == statements(theirs / name)
     assert [str(warning.message) for warning in said] == expected
 
 

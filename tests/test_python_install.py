@@ -47,6 +47,8 @@ def check(environment):
     assert file.startswith(str(environment)) and (calls, cause) == ("1408", "assemble")
     output_of("bin/tracemill", "as", "FastOTF2Converter", cwd=environment)  # which falls back on the bundled trace
     assert any(environment.glob("*_callgraph.*"))
+    viewer = subprocess.run(["bin/tracemill", "view", "absent.otf2"], cwd=environment, capture_output=True, text=True)
+    assert "absent.otf2" in viewer.stderr  # and not that its program is missing
     (library,) = environment.glob("lib/tracemill/otf2/*.so")
     assert str(library) in output_of("lib/tracemill/otf2/otf2-config", "--preload", cwd=environment)
     record = ["bin/tracemill", "record", "-o", "run.tmill", "--", "printenv", "LD_PRELOAD"]
