@@ -1,6 +1,7 @@
 """The writing API in running programs: the examples, threads, crashes, full disks and forks."""
 
 import hashlib
+import json
 import signal
 import subprocess
 import time
@@ -9,7 +10,9 @@ from collections import Counter
 import pytest
 
 from support import mpi, paths, recording, tools
+from support.mishaps import Scene
 from support.program import SANITIZED, info, run
+from support.tmill_sections import Section, blocks
 
 CALLS = 150_000
 BLOCK = 112 << 10  # events
@@ -84,6 +87,27 @@ def test_finished_blocks_survive_a_kill(load, folder, convert):
     run(folder, 2, CALLS, "kill", program=load, status=-signal.SIGKILL)
     assert "writer did not finish" in run("info", folder, status=1).stderr
     assert_calls(convert(folder, "--salvage"), [BLOCK, CALLS])  # the second thread was closed
+
+
+def test_a_part_that_is_still_growing_is_salvaged_as_it_was_opened(load, folder, tmp_path):
+    run(folder, 1, CALLS // 2, "close", program=load)
+    (part,), place = folder.resolve().iterdir(), tmp_path / "place"
+    whole = part.read_bytes()
+    first, second = blocks(whole)
+    part.write_bytes(whole[: second.offset + 30])
+    place.mkdir()
+    scene = Scene(["info", folder.resolve(), "--json", "--salvage"], part.parent, place).rehearse()
+    assert json.loads(scene.result.stdout)["events"] == BLOCK
+
+    for step in scene.input_steps():
+        part.write_bytes(whole[: second.offset + 30])
+        result = scene.run_with_pause(step, lambda _: part.write_bytes(whole))
+        assert (result.status, result.stdout) == (0, scene.result.stdout), step
+
+    part.write_bytes(whole[: second.offset])
+    other = whole[: first.offset] + Section(b"BLCK", first.payload[:-1] + b"?").encoded()
+    result = scene.run_with_pause(scene.rehearse().input_steps()[-1], lambda _: part.write_bytes(other))
+    assert result.status == 1 and "the file has changed" in result.errors[0]
 
 
 def test_a_full_disk_stops_the_recording_with_one_message_and_not_the_program(load, folder, fresh, convert):

@@ -1,5 +1,6 @@
 """Files as a recorder or another release would write them."""
 
+import pyarrow as pa
 import pytest
 
 from support import byte_writer, samples, tmill_reader, tmill_samples, tmill_writer
@@ -8,7 +9,7 @@ from support.enums import Mapping
 from support.program import info, run
 from support.tmill_commands import NONE, PRINT, SUMMARIES, TABLES, assert_same_results, saved, to_tmill, window
 from support.tmill_reader import ITEM, TEXT, Layout
-from support.tmill_sections import Section, blocks, join, packed, split, spoiled, v
+from support.tmill_sections import Section, blocks, join, packed, sized, split, spoiled, v
 
 SAMPLE = tmill_samples.path("application")
 COMMANDS = [*PRINT, *SUMMARIES, TABLES, "check"]
@@ -127,19 +128,20 @@ def test_unknown_kinds_are_skipped_and_counted(fresh, content):
     assert "newer format version, skipped: 4 " in run("check", file).text
 
 
-def test_the_census_of_a_newer_release_does_not_count_unknown_events(fresh, content, sections):
+def test_the_summaries_of_a_newer_release_do_not_count_unknown_events(fresh, content, sections):
     put = kind_of(content.event_layouts, "rma_put")
     content.event_layouts[250] = content.event_layouts[put]
     content.events[0].append((9000, 250, [0, 0, 0, 0], []))
     census = Section(b"cens", packed(sections[-2].plain + v(250, 1)))
-    file = saved(join([*rewritten(content), census]), fresh())
+    file = saved(join([*rewritten(content), census, sections[-1]]), fresh())
+    assert any("skipped" in line for line in run("profile", file).warnings)
     assert info(file) == info(file, "--recount")
     assert info(file)["events"] == 81
 
 
-def test_a_kind_with_other_widths_is_skipped(fresh, content):
+def test_a_kind_with_other_widths_is_skipped(fresh, content, sections):
     content.event_layouts[kind_of(content.event_layouts, "rma_put")].fields[0] = (3, "win")
-    file = saved(join(rewritten(content)), fresh())
+    file = saved(join(rewritten(content) + sections[-2:]), fresh())
     assert "rma_put" not in info(file)["event_kinds"]
     assert "skipped: 6 " in run("check", file).text
 
@@ -155,6 +157,16 @@ def test_summaries_of_other_pairing_rules_are_made_again(fresh, sections):
     assert info(stale)["events"] < info(SAMPLE)["events"]
     other = [Section(each.tag, packed(v(2) + each.plain[1:])) for each in (census, profile)]
     assert_same_results(saved(join(sections[:-2] + other), fresh()), SAMPLE, fresh, SUMMARIES)
+
+
+def test_a_summary_that_is_too_large_for_its_file_is_made_again(fresh, sections):
+    def with_profile_of(size):
+        plain = v(1) + b"\xff" * size
+        squeezed = v(len(plain)) + sized(pa.compress(plain, "zstd", asbytes=True))
+        return saved(join([*sections[:-1], Section(b"prof", squeezed)]), fresh())
+
+    assert "summary that starts here is corrupt" in run("profile", with_profile_of(2**21), status=1).errors[0]
+    assert_same_results(with_profile_of(2**23), SAMPLE, fresh, ["profile"])
 
 
 def test_an_opening_of_other_pairing_rules_is_not_used(fresh):

@@ -230,7 +230,7 @@ static tmill_status open_archive(tmill__trace *trace, tmill_error *err) {
     /* When salvaging, a block may turn out to be lost, and the summaries would still count it. */
     archive->summaries_hold = archive->files.count == 1 && !trace->options.salvage && !archive->mappings.count &&
                               !trace->notes.tallies[TMILL_NOTE_UNKNOWN_RECORD].count;
-    return status == TMILL_OK ? tmill__read_weights(trace, &archive->weights, err) : status;
+    return status == TMILL_OK ? tmill__open_summaries(trace, err) : status;
 }
 
 static void close_archive(void *state) {
@@ -240,6 +240,7 @@ static void close_archive(void *state) {
         free(archive->files.at[i].layouts);
         free(archive->files.at[i].sections.at);
     }
+    for (size_t i = 0; i < archive->blocks.count; i++) tmill__separated_free(archive->blocks.at[i].separated);
     for (size_t i = 0; i < archive->idle.count; i++) tmill__free_loaded(archive->idle.at[i]);
     for (size_t i = 0; i < archive->mappings.count; i++) tmill__mapping_free(&archive->mappings.at[i]);
     void *arrays[] = {archive->files.at,    archive->blocks.at,  archive->pieces.at,

@@ -12,6 +12,7 @@ typedef struct tmill__file {
     char *path;
     uint64_t size;
     tmill__stamp stamp;
+    bool growing; /* an unfinished part that is being salvaged: checksums stand in for the stamp */
     tmill__layouts *layouts;
     TMILL_ARRAY(tmill__section) sections;
     bool is_part;
@@ -52,8 +53,10 @@ typedef struct tmill__loaded {
 
 typedef struct tmill__block_place {
     uint32_t file, section, segments;
+    uint64_t loads, uses;
     tmill__loaded *loaded;
-    bool corrupt; /* so that it is not decoded again for each of its locations */
+    _Atomic(tmill__separated *) separated; /* once it has been loaded too often for what was used of it */
+    bool corrupt;                          /* so that it is not decoded again for each of its locations */
 } tmill__block_place;
 
 typedef struct tmill__archive {
@@ -69,6 +72,7 @@ typedef struct tmill__archive {
 
     pthread_mutex_t lock;
     pthread_cond_t loaded;
+    uint64_t separated_bytes;
     TMILL_ARRAY(tmill__loaded *) idle; /* the longest unused first */
 } tmill__archive;
 
@@ -91,22 +95,25 @@ tmill_status tmill__list_parts(const char *folder, tmill__buffer *paths, tmill_e
 /* Once the pieces are listed: fails unless the files are one whole run, and gives the trace a clock if it has none. */
 tmill_status tmill__check_run(tmill__trace *trace, tmill_error *err);
 
-/* cache.c. Threads share a decoded block, and a few that nobody uses are kept. */
+/* load.c */
 typedef struct tmill__loader {
     tmill__block_decoder decoder;
     tmill__buffer bytes;
 } tmill__loader;
+typedef enum { TMILL_TO_STRUCTURE, TMILL_TO_COLUMNS, TMILL_TO_EVENTS } tmill__depth;
 
-tmill_status tmill__acquire_block(tmill__archive *archive, tmill__loader *loader, uint32_t block, tmill__loaded **out,
-                                  tmill_error *err);
-void tmill__release_block(tmill__archive *archive, tmill__loaded *loaded); /* accepts NULL */
+/* Reads a piece's block and its recipes; or with `apart` just the piece, from the block's separated form. The columns
+ * stay in the loader. */
+tmill_status tmill__load_block(const tmill__archive *archive, tmill__loader *loader, const tmill__piece *piece,
+                               bool apart, tmill__depth depth, tmill__loaded *into, tmill_error *err);
+tmill_status tmill__refuse_block(const tmill__archive *archive, const tmill__piece *piece, tmill_error *err);
 void tmill__free_loaded(tmill__loaded *loaded);
 void tmill__loader_free(tmill__loader *loader);
 
-/* Reads a block and its recipes into memory of the caller's own. The columns stay in the loader. */
-typedef enum { TMILL_TO_STRUCTURE, TMILL_TO_COLUMNS, TMILL_TO_EVENTS } tmill__depth;
-tmill_status tmill__load_block(const tmill__archive *archive, tmill__loader *loader, uint32_t block, tmill__depth depth,
-                               tmill__loaded *into, tmill_error *err);
+/* cache.c. Threads share a decoded block of several segments, and a few that nobody uses are kept. */
+tmill_status tmill__acquire_block(tmill__trace *trace, tmill__loader *loader, const tmill__piece *piece,
+                                  tmill__loaded **out, tmill_error *err);
+void tmill__release_block(tmill__archive *archive, tmill__loaded *loaded); /* accepts NULL */
 
 /* cursor.c */
 tmill_status tmill__tmill_seek(tmill__trace *trace, const tmill__range *range, void **cursor, tmill_error *err);

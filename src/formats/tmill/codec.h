@@ -29,4 +29,14 @@ bool tmill__decode_structure(tmill__block_decoder *decoder, tmill__unpack *in, t
 bool tmill__decode_columns(tmill__block_decoder *decoder, tmill__unpack *in, const tmill__block *block);
 void tmill__block_decoder_free(tmill__block_decoder *decoder);
 
+/* A section for each segment of a block. */
+typedef struct tmill__separated {
+    tmill__buffer bytes;
+    tmill__words starts; /* of each, and then the end of the last */
+} tmill__separated;
+
+/* For a block with its events. NULL when memory runs out. */
+tmill__separated *tmill__separate(const tmill__block *block);
+void tmill__separated_free(tmill__separated *separated); /* accepts NULL */
+
 #endif

@@ -101,7 +101,7 @@ typedef struct tmill__column_reader {
     tmill__arena arena;
 } tmill__column_reader;
 
-/* `in` holds the bits and words, with 16 readable bytes after it. The columns will have `total` numbers. */
+/* `in` holds the bits and words, with TMILL_PAYLOAD_SLACK bytes after it. The columns will have `total` numbers. */
 void tmill__column_reader_start(tmill__column_reader *reader, tmill__unpack *steps, tmill__unpack *in, size_t total);
 void tmill__read_column(tmill__column_reader *reader, uint64_t *values, size_t count);
 

@@ -30,6 +30,7 @@ typedef struct {
 
 static void let_go(cursor *self) {
     if (self->loaded != self->own) tmill__release_block(self->archive, self->loaded);
+    if (self->lean) tmill__free_loaded(self->own), self->own = NULL;
     self->loaded = NULL;
     self->event = self->last_event = 0;
 }
@@ -79,35 +80,33 @@ static bool open_lanes(cursor *self) {
     return true;
 }
 
-static tmill_status load(cursor *self, uint32_t block, tmill_error *err) {
-    if (self->lean || self->archive->blocks.at[block].segments > 1)
-        return tmill__acquire_block(self->archive, &self->loader, block, &self->loaded, err);
+/* A lean cursor keeps no loader, and so no columns. */
+static tmill_status load_own(cursor *self, const tmill__piece *piece, bool apart, tmill_error *err) {
     if (!self->own && !(self->own = calloc(1, sizeof *self->own))) return tmill__no_memory(err);
-    tmill_status status = tmill__load_block(self->archive, &self->loader, block, TMILL_TO_COLUMNS, self->own, err);
-    if (status == TMILL_OK && !open_lanes(self)) return tmill__no_memory(err);
+    tmill_status status = tmill__load_block(self->archive, &self->loader, piece, apart,
+                                            self->lean ? TMILL_TO_EVENTS : TMILL_TO_COLUMNS, self->own, err);
+    if (status == TMILL_OK && !self->lean && !open_lanes(self)) return tmill__no_memory(err);
     if (status == TMILL_OK) self->loaded = self->own;
     return status;
 }
 
 static tmill_status open_piece(cursor *self, tmill_error *err) {
     const tmill__piece *piece = self->next++;
+    const tmill__block_place *place = &self->archive->blocks.at[piece->block];
+    const bool apart = place->separated;
     let_go(self);
-    tmill_status status = load(self, piece->block, err);
+    tmill_status status = apart || place->segments == 1
+                              ? load_own(self, piece, apart, err)
+                              : tmill__acquire_block(self->trace, &self->loader, piece, &self->loaded, err);
     if (self->lean) tmill__loader_free(&self->loader);
-    const tmill__block *block = self->loaded ? &self->loaded->block : NULL;
-    self->segment = block && piece->segment < block->segments.count ? &block->segments.at[piece->segment] : NULL;
+    self->segment = self->loaded ? &self->loaded->block.segments.at[apart ? 0 : piece->segment] : NULL;
     if (self->segment && self->segment->location == piece->location && self->segment->events == piece->events) {
         self->event = self->segment->first_event;
         self->last_event = self->event + self->segment->events;
         self->value = self->segment->first_value;
         return TMILL_OK;
     }
-    const tmill__block_place *place = &self->archive->blocks.at[piece->block];
-    const tmill__file *file = &self->archive->files.at[place->file];
-    if (status == TMILL_OK || status == TMILL_ERR_DAMAGED)
-        status = tmill__fail(err, TMILL_ERR_DAMAGED, file->path, file->sections.at[place->section].offset,
-                             "the block that starts here is corrupt; %u events of location %" PRIu64 " are lost",
-                             piece->events, piece->location);
+    if (status == TMILL_OK) status = tmill__refuse_block(self->archive, piece, err);
     self->segment = NULL;
     self->after_gap = true;
     tmill__note_skips(&self->trace->notes, piece->location);
@@ -201,7 +200,8 @@ static uint32_t fill_from_columns(cursor *self, tmill__batch *batch, uint32_t co
 static bool fill(cursor *self, tmill__batch *batch) {
     bool unknown = false;
     uint32_t count = TMILL_MIN(self->last_event - self->event, batch->capacity);
-    count = (self->loaded == self->own ? fill_from_columns : fill_from_block)(self, batch, count, &unknown);
+    count =
+        (self->loaded == self->own && !self->lean ? fill_from_columns : fill_from_block)(self, batch, count, &unknown);
     batch->count = count;
     self->event += count;
     if (unknown) drop_unknown(self, batch);

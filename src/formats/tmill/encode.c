@@ -60,7 +60,7 @@ static void add_columns(tmill__block_encoder *encoder, const tmill__block *block
         for (size_t k = 0; k < shape->fields + (size_t)3 * shape->attributes; k++) {
             if (words[k] != TMILL_VARIES) continue;
             bool real =
-                (shape->kind == TMILL_EV_METRIC || k >= shape->fields) && words[k - 1] == TMILL_VALUE_TYPE_DOUBLE;
+                k && (shape->kind == TMILL_EV_METRIC || k >= shape->fields) && words[k - 1] == TMILL_VALUE_TYPE_DOUBLE;
             tmill__write_column(&encoder->columns, numbers, arrangement->shapes.at[i].count,
                                 real ? TMILL_REAL_COLUMN : TMILL_RICH_COLUMN);
             numbers += arrangement->shapes.at[i].count;

@@ -1,19 +1,25 @@
 /* Finding a file's sections: from its index, or one by one when that is lost. */
 #include "formats/tmill/archive.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 enum { SEARCHED = 1 << 16 }; /* bytes at a time, for the next sound header */
 enum { LEAST_SEGMENT = 5 };  /* bytes in a list of segments */
 
+static tmill__stamp checked_stamp(const tmill__file *file) { return file->growing ? 0 : file->stamp; }
+
 tmill_status tmill__read_file_section(const tmill__file *file, const tmill__section *section, tmill__buffer *bytes,
                                       tmill__unpack *payload, tmill_error *err) {
     int fd = -1;
     tmill_status status = tmill__open_input(file->path, &(tmill__stamp){file->stamp}, &fd, NULL, err);
     if (status != TMILL_OK) return status;
-    status = tmill__read_section(fd, file->path, file->stamp, section, bytes, payload, err);
+    status = tmill__read_section(fd, file->path, checked_stamp(file), section, bytes, payload, err);
     close(fd);
+    if (status == TMILL_ERR_DAMAGED && file->growing) /* it was sound at the opening */
+        return tmill__fail(err, TMILL_ERR_IO, file->path, TMILL_NO_OFFSET,
+                           "the file has changed since the trace was opened");
     return status;
 }
 
@@ -68,12 +74,24 @@ static tmill_status read_header(const indexing *self, uint64_t offset, tmill__se
     uint8_t bytes[TMILL_SECTION_HEADER];
     uint64_t size = self->file->size;
     *sound = offset >= TMILL_FILE_HEADER && offset <= size && size - offset >= sizeof bytes;
-    tmill_status status =
-        *sound ? tmill__read_input(self->fd, self->file->path, self->file->stamp, bytes, sizeof bytes, offset, err)
-               : TMILL_OK;
+    tmill_status status = *sound ? tmill__read_input(self->fd, self->file->path, checked_stamp(self->file), bytes,
+                                                     sizeof bytes, offset, err)
+                                 : TMILL_OK;
     *sound = *sound && status == TMILL_OK && tmill__parse_section_header(bytes, offset, section) &&
              section->size <= size - offset - sizeof bytes;
     return status;
+}
+
+/* A part with no tail may still be recorded into, which only ever appends. What it held at the opening is read. */
+static void allow_growth(indexing *self) {
+    tmill__file *file = self->file;
+    tmill__section tail;
+    uint64_t size = 0;
+    bool sound = false;
+    file->growing = true;
+    read_header(self, file->size - TMILL_TAIL_SIZE, &tail, &sound, NULL);
+    file->growing = !(sound && tail.tag == TMILL_TAG_TAIL) &&
+                    (tmill__stamp_at(AT_FDCWD, file->path, &size) == file->stamp || size > file->size);
 }
 
 static tmill_status use_index(indexing *self, tmill_error *err) {
@@ -87,7 +105,7 @@ static tmill_status use_index(indexing *self, tmill_error *err) {
     if (!sound || tail.tag != TMILL_TAG_TAIL || tail.size != 8)
         return tmill__fail(err, TMILL_ERR_DAMAGED, path, self->file->size,
                            "the file ends without its index: it is cut short, or its writer did not finish");
-    status = tmill__read_section(self->fd, path, self->file->stamp, &tail, &self->bytes, &in, err);
+    status = tmill__read_section(self->fd, path, checked_stamp(self->file), &tail, &self->bytes, &in, err);
     if (status == TMILL_OK) status = read_header(self, tmill__load_le64(in.at), &index, &sound, err);
     if (status != TMILL_OK) return status;
     if (!sound || index.tag != TMILL_TAG_INDEX || index.offset + TMILL_SECTION_HEADER + index.size != tail_at)
@@ -113,7 +131,7 @@ static tmill_status find_header(indexing *self, uint64_t *offset, tmill_error *e
     for (++*offset; *offset + TMILL_SECTION_HEADER <= self->file->size;) {
         size_t size = (size_t)TMILL_MIN(self->file->size - *offset, SEARCHED);
         tmill_status status =
-            tmill__read_input(self->fd, self->file->path, self->file->stamp, bytes, size, *offset, err);
+            tmill__read_input(self->fd, self->file->path, checked_stamp(self->file), bytes, size, *offset, err);
         for (size_t at = 0; at + TMILL_SECTION_HEADER <= size; at++, ++*offset)
             if (status != TMILL_OK || tmill__parse_section_header(bytes + at, *offset, &section)) return status;
     }
@@ -135,7 +153,7 @@ static tmill_status walk_sections(indexing *self, tmill_error *err) {
                                  "%" PRIu64 " bytes hold no whole section, and are lost", offset - start);
         if (status == TMILL_OK) {
             offset += TMILL_SECTION_HEADER + section.size;
-            status = tmill__read_section(self->fd, self->file->path, self->file->stamp, &section, &self->bytes,
+            status = tmill__read_section(self->fd, self->file->path, checked_stamp(self->file), &section, &self->bytes,
                                          &payload, err);
             if (status == TMILL_OK) add_section(self, &section, &payload);
         }
@@ -147,7 +165,7 @@ static tmill_status walk_sections(indexing *self, tmill_error *err) {
 static tmill_status check_header(indexing *self, tmill_error *err) {
     const char *path = self->file->path;
     uint8_t header[TMILL_FILE_HEADER];
-    tmill_status status = tmill__read_input(self->fd, path, self->file->stamp, header, sizeof header, 0, err);
+    tmill_status status = tmill__read_input(self->fd, path, checked_stamp(self->file), header, sizeof header, 0, err);
     if (status != TMILL_OK) return status;
     if (memcmp(header, TMILL_MAGIC, TMILL_MAGIC_SIZE) != 0 ||
         tmill__load_le32(header + 12) != tmill__checksum(header, 12))
@@ -165,6 +183,7 @@ tmill_status tmill__read_index(tmill__trace *trace, tmill_error *err) {
     size_t blocks = archive->blocks.count, pieces = archive->pieces.count;
     tmill_status status = tmill__open_input(self.file->path, &self.file->stamp, &self.fd, &self.file->size, err);
     if (status != TMILL_OK) return status;
+    if (trace->options.salvage && tmill__ends_with(self.file->path, TMILL_PART_EXTENSION)) allow_growth(&self);
     status = tmill__salvage(trace, check_header(&self, err), err);
     if (status == TMILL_OK) status = use_index(&self, err);
     if (status == TMILL_ERR_DAMAGED && tmill__salvage(trace, status, err) == TMILL_OK) {

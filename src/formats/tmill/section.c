@@ -5,7 +5,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-enum { SIZE_AT = 4, PAYLOAD_SUM_AT = 12, HEADER_SUM_AT = 16, SLACK = 16 };
+enum { SIZE_AT = 4, PAYLOAD_SUM_AT = 12, HEADER_SUM_AT = 16 };
 
 static uint64_t most_plain(uint64_t stored) { return (64 << 20) + TMILL_MOST_EXPANSION * stored; }
 
@@ -34,7 +34,8 @@ void tmill__end_section(tmill__buffer *out, size_t start, uint32_t tag) {
 }
 
 bool tmill__parse_section_header(const uint8_t *bytes, uint64_t offset, tmill__section *section) {
-    *section = (tmill__section){tmill__load_le32(bytes), offset, tmill__load_le64(bytes + SIZE_AT)};
+    *section = (tmill__section){tmill__load_le32(bytes), tmill__load_le32(bytes + PAYLOAD_SUM_AT), offset,
+                                tmill__load_le64(bytes + SIZE_AT)};
     return section->size <= TMILL_MAX_SECTION &&
            tmill__load_le32(bytes + HEADER_SUM_AT) == tmill__checksum(bytes, HEADER_SUM_AT);
 }
@@ -43,16 +44,16 @@ tmill_status tmill__read_section(int fd, const char *path, tmill__stamp stamp, c
                                  tmill__buffer *bytes, tmill__unpack *payload, tmill_error *err) {
     tmill__section found;
     bytes->count = 0;
-    uint8_t *room = (uint8_t *)tmill__buffer_room(bytes, TMILL_SECTION_HEADER + section->size + SLACK);
+    uint8_t *room = (uint8_t *)tmill__buffer_room(bytes, TMILL_SECTION_HEADER + section->size + TMILL_PAYLOAD_SLACK);
     if (!room) return tmill__no_memory(err);
     tmill_status status =
         tmill__read_input(fd, path, stamp, room, TMILL_SECTION_HEADER + section->size, section->offset, err);
     if (status != TMILL_OK) return status;
-    memset(room + TMILL_SECTION_HEADER + section->size, 0, SLACK);
+    memset(room + TMILL_SECTION_HEADER + section->size, 0, TMILL_PAYLOAD_SLACK);
     *payload = tmill__unpack_of(room + TMILL_SECTION_HEADER, section->size);
     if (tmill__parse_section_header(room, section->offset, &found) && found.tag == section->tag &&
-        found.size == section->size &&
-        tmill__load_le32(room + PAYLOAD_SUM_AT) == tmill__checksum(room + TMILL_SECTION_HEADER, section->size))
+        found.size == section->size && (stamp || found.sum == section->sum) &&
+        found.sum == tmill__checksum(room + TMILL_SECTION_HEADER, section->size))
         return TMILL_OK;
     return tmill__fail(err, TMILL_ERR_DAMAGED, path, section->offset,
                        "the section that starts here fails its checksum");

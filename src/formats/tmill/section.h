@@ -8,7 +8,7 @@
 
 #define TMILL_MAGIC "\x89TMILL\r\n"
 enum { TMILL_FORMAT_VERSION = 1, TMILL_MAGIC_SIZE = 8, TMILL_FILE_HEADER = 16, TMILL_SECTION_HEADER = 20 };
-enum { TMILL_TAIL_SIZE = TMILL_SECTION_HEADER + 8 };
+enum { TMILL_TAIL_SIZE = TMILL_SECTION_HEADER + 8, TMILL_PAYLOAD_SLACK = 16 };
 #define TMILL_MAX_SECTION ((uint64_t)1 << 31) /* bytes, packed or not */
 
 /* A reader may skip a section whose tag starts with a small letter. */
@@ -29,7 +29,7 @@ enum {
 static inline bool tmill__is_optional(uint32_t tag) { return tag & 0x20; }
 
 typedef struct tmill__section {
-    uint32_t tag;
+    uint32_t tag, sum;     /* the checksum of its payload, if its header was read */
     uint64_t offset, size; /* of its header; of its payload */
 } tmill__section;
 
@@ -44,7 +44,8 @@ void tmill__end_section(tmill__buffer *out, size_t start, uint32_t tag);
 /* False if the bytes are no sound header. */
 bool tmill__parse_section_header(const uint8_t *bytes, uint64_t offset, tmill__section *section);
 
-/* Reads and checks a section. *payload then points into `bytes`, and has at least 16 readable bytes after it. */
+/* Reads and checks a section. *payload then points into `bytes`, and has TMILL_PAYLOAD_SLACK bytes after it.
+ * With a stamp of 0 the file may have changed, and the section must have the checksum that is given. */
 tmill_status tmill__read_section(int fd, const char *path, tmill__stamp stamp, const tmill__section *section,
                                  tmill__buffer *bytes, tmill__unpack *payload, tmill_error *err);
 

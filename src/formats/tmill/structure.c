@@ -6,6 +6,9 @@
 
 #include <inttypes.h>
 
+/* How often a block whose locations are not neighbours is loaded; and the count of one whose statistics were given. */
+enum { MOST_LOADS = 4, GIVEN = INT32_MAX };
+
 static tmill_status open_range(tmill__structure *self, uint64_t first, uint64_t end, tmill_error *err) {
     tmill__trace *trace = self->selection->trace;
     if (!tmill__walk_start(&self->walk, self->selection, self->location, true)) return tmill__no_memory(err);
@@ -76,20 +79,23 @@ static bool holds(const tmill__archive *archive, const tmill__loaded *loaded) {
 static tmill_status take_piece(tmill__structure *self, tmill_error *err) {
     const tmill__archive *archive = self->selection->trace->state;
     const tmill__piece *piece = &self->pieces[self->next_piece++];
-    if (tmill__map_get(&self->given, piece->block) != TMILL_ABSENT) return TMILL_OK;
+    const uint32_t loads = tmill__map_get(&self->loads, piece->block) + 1;
+    if (loads == GIVEN) return TMILL_OK;
     if (!self->loaded || self->loaded->number != piece->block) {
-        if (!self->loaded && !(self->loaded = calloc(1, sizeof *self->loaded))) return tmill__no_memory(err);
-        self->loaded_holds = tmill__load_block(archive, &self->loader, piece->block, TMILL_TO_STRUCTURE, self->loaded,
+        if ((!self->loaded && !(self->loaded = calloc(1, sizeof *self->loaded))) ||
+            !tmill__map_put(&self->loads, piece->block, loads))
+            return tmill__no_memory(err);
+        self->loaded_holds = loads < MOST_LOADS &&
+                             tmill__load_block(archive, &self->loader, piece, false, TMILL_TO_STRUCTURE, self->loaded,
                                                err) == TMILL_OK &&
                              holds(archive, self->loaded);
         self->loaded->number = piece->block;
     }
     const tmill__block *block = &self->loaded->block;
-    const tmill__segment *segment =
-        self->loaded_holds && piece->segment < block->segments.count ? &block->segments.at[piece->segment] : NULL;
+    const tmill__segment *segment = self->loaded_holds ? &block->segments.at[piece->segment] : NULL;
     self->building = !segment || segment->location != piece->location || segment->events != piece->events;
     if (self->building) return open_range(self, self->next_piece - 1, self->next_piece, err);
-    if (self->only_statistics && !tmill__map_put(&self->given, piece->block, 0)) return tmill__no_memory(err);
+    if (self->only_statistics && !tmill__map_put(&self->loads, piece->block, GIVEN - 1)) return tmill__no_memory(err);
     self->block = block;
     self->segment = segment;
     self->serial = 2 * (uint64_t)piece->block;
@@ -160,7 +166,7 @@ void tmill__structure_free(tmill__structure *self) {
     if (self->cursor) self->selection->trace->format->close_cursor(self->cursor);
     tmill__loader_free(&self->loader);
     tmill__free_loaded(self->loaded);
-    tmill__map_free(&self->given);
+    tmill__map_free(&self->loads);
     tmill__walk_free(&self->walk);
     tmill__batch_free(&self->read);
     tmill__block_free(&self->built);

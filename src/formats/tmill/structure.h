@@ -23,7 +23,7 @@ typedef struct tmill__structure {
     tmill__loader loader;
     tmill__loaded *loaded;
     bool loaded_holds;
-    tmill__map given; /* blocks */
+    tmill__map loads; /* by block, less one, so that absent is 0 */
 
     void *cursor;
     bool building;

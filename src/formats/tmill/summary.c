@@ -37,8 +37,7 @@ typedef struct {
     bool found;
 } summary;
 
-/* A summary that is absent, of other rules, too large, or may not match the events is not found, and so is made afresh.
- */
+/* One that is absent, of other rules, too large, or may not match the events is not found, and so is made afresh. */
 static tmill_status read_summary(tmill__trace *trace, uint32_t tag, summary *self, tmill_error *err) {
     const tmill__archive *archive = trace->state;
     const tmill__section *section = tag == TMILL_TAG_CENSUS ? &archive->census : &archive->profile;
@@ -61,12 +60,26 @@ static tmill_status end_summary(tmill__trace *trace, summary *self, bool with_no
     return tmill__fail(err, TMILL_ERR_DAMAGED, trace->path, section->offset, "the summary that starts here is corrupt");
 }
 
-tmill_status tmill__read_weights(tmill__trace *trace, tmill__words *weights, tmill_error *err) {
+static void take_counts(tmill__unpack *in, tmill__census *census) {
+    *census = (tmill__census){.first = tmill__take_varint(in)};
+    census->last = tmill__take_varint(in);
+    while (!in->bad && in->at < in->end) {
+        uint64_t kind = tmill__take_at_most(in, TMILL_KINDS - 1);
+        census->events += census->kinds[kind] = tmill__take_varint(in);
+    }
+}
+
+tmill_status tmill__open_summaries(tmill__trace *trace, tmill_error *err) {
+    tmill__archive *archive = trace->state;
+    tmill__census census;
     summary self = {0};
     tmill_status status = read_summary(trace, TMILL_TAG_CENSUS, &self, err);
     for (size_t left = self.found ? tmill__take_count(&self.rest) : 0; left; left--)
-        if (!TMILL_PUSH(*weights, tmill__take_at_most(&self.rest, 1ULL << 50))) status = tmill__no_memory(err);
-    return end_summary(trace, &self, false, &((const tmill__archive *)trace->state)->census, status, err);
+        if (!TMILL_PUSH(archive->weights, tmill__take_at_most(&self.rest, 1ULL << 50))) status = tmill__no_memory(err);
+    if (self.found) take_counts(&self.rest, &census);
+    for (unsigned kind = 0; self.found && kind < TMILL_KINDS; kind++)
+        archive->summaries_hold &= !census.kinds[kind] || archive->files.at[0].layouts->events[kind].known;
+    return end_summary(trace, &self, false, &archive->census, status, err);
 }
 
 tmill_status tmill__stored_census(tmill__trace *trace, tmill__census *census, bool *found, tmill_error *err) {
@@ -74,15 +87,9 @@ tmill_status tmill__stored_census(tmill__trace *trace, tmill__census *census, bo
     tmill_status status = read_summary(trace, TMILL_TAG_CENSUS, &self, err);
     if ((*found = self.found)) {
         for (size_t left = tmill__take_count(&self.rest); left; left--) tmill__take_varint(&self.rest);
-        *census = (tmill__census){.first = tmill__take_varint(&self.rest)};
-        census->last = tmill__take_varint(&self.rest);
-        while (!self.rest.bad && self.rest.at < self.rest.end) {
-            uint64_t kind = tmill__take_at_most(&self.rest, TMILL_KINDS - 1);
-            census->events += census->kinds[kind] = tmill__take_varint(&self.rest);
-            *found &= tmill__events[kind].name != NULL;
-        }
+        take_counts(&self.rest, census);
     }
-    return end_summary(trace, &self, *found, &((const tmill__archive *)trace->state)->census, status, err);
+    return end_summary(trace, &self, true, &((const tmill__archive *)trace->state)->census, status, err);
 }
 
 tmill_status tmill__stored_profile(tmill__trace *trace, tmill__profile *profile, bool *found, tmill_error *err) {

@@ -15,7 +15,8 @@ void tmill__add_profile(const tmill__profile *profile, tmill__buffer *out);
 tmill_status tmill__stored_census(tmill__trace *trace, tmill__census *census, bool *found, tmill_error *err);
 tmill_status tmill__stored_profile(tmill__trace *trace, tmill__profile *profile, bool *found, tmill_error *err);
 
-/* Gives the locations the weights that they had in the source, so that tables fall into the same parts. */
-tmill_status tmill__read_weights(tmill__trace *trace, tmill__words *weights, tmill_error *err);
+/* Reads the weights that the locations had in the source, so that tables fall into the same parts, and sets the
+ * summaries aside if they count events that we skip. */
+tmill_status tmill__open_summaries(tmill__trace *trace, tmill_error *err);
 
 #endif

@@ -2,6 +2,10 @@
 
 enum { WORLD_GROUP = 0 }; /* the id of the group that lists the location of each rank */
 
+static bool is_numbered(tmill__meaning space) {
+    return space != (tmill__meaning)TMILL_SPACE_COUNT && !tmill__has_chosen_ids(space);
+}
+
 static bool lists_ranks(const tmill__def_group *group) {
     return group->group_type == TMILL_GROUP_TYPE_COMM_GROUP && group->paradigm == TMILL_PARADIGM_MPI;
 }
@@ -17,7 +21,7 @@ bool tmill__catalogue_add(tmill__catalogue *catalogue, unsigned kind, uint64_t *
                           bool *is_new) {
     const tmill__record *record = &tmill__definitions[kind];
     tmill__meaning space = tmill__record_space(record);
-    bool numbered = space != (tmill__meaning)TMILL_SPACE_COUNT && !tmill__has_chosen_ids(space);
+    bool numbered = is_numbered(space);
     *is_new = true;
     if (is_never_shared(kind, words)) {
         words[0] = catalogue->next_id[space]++;
@@ -76,10 +80,6 @@ typedef struct {
     tmill__id_map ids[TMILL_SPACE_COUNT]; /* own to unified */
     tmill__words words;
 } joining;
-
-static bool is_numbered(tmill__meaning space) {
-    return space != (tmill__meaning)TMILL_SPACE_COUNT && !tmill__has_chosen_ids(space);
-}
 
 static void add_new(joining *self, unsigned kind, uint64_t *words, const char *const *texts) {
     for (tmill__fields at = tmill__fields_of(&tmill__definitions[kind], words); tmill__next_field(&at);)
