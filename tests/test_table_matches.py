@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from support import mpi
+from support.databases import query
 from support.expected_waits import Expected
 from support.parallel_runs import RandomRun, Run, receive, send
 from support.paths import snapshot
@@ -26,6 +27,11 @@ def test_rows(convert, anchor):
     output = convert(anchor, "--with-matches")
     assert output.table("matches").column_names == COLUMNS
     assert output.rows("matches") == [(1, 0, "world", 4, 8, 70, 90, 60, 0), (0, 2, "world", 0, 2**33, 100, 155, 0, 30)]
+
+
+def test_sqlite(convert, anchor, tmp_path):
+    run("convert", anchor, "-o", tmp_path / "out.db", "--with-matches")
+    assert query(tmp_path / "out.db", "SELECT * FROM matches") == convert(anchor, "--with-matches").rows("matches")
 
 
 def test_csv(convert, anchor):
@@ -77,7 +83,7 @@ def test_an_earlier_table_does_not_outlive_its_conversion(convert, anchor):
     assert not list(folder.glob("matches/*"))
 
 
-@pytest.mark.parametrize("flags", ["--to sqlite", "--to tmill", "--to csv --layout threads"])
+@pytest.mark.parametrize("flags", ["--to tmill", "--to csv --layout threads"])
 def test_other_outputs_refuse_it(anchor, place, flags):
     assert (
         "--with-matches"

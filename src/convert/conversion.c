@@ -25,8 +25,8 @@ const char *const tmill__conversion_options[TMILL_CONVERT_OPTIONS] = {
 enum { PARQUET, CSV, SQLITE, TMILL, OTF2, OTF1, VTF3, PERFETTO, NVPROF, UNKNOWN };
 enum {
     FOR_ALL = OPTION(OUTPUT) | OPTION(TO),
-    FOR_TABLES = FOR_ALL | OPTION(LAYOUT) | 1 << TMILL_SET_COMPRESSION | OPTION(TIME_UNIT) | OPTION(WITH_IDS) |
-                 OPTION(WITH_MATCHES),
+    FOR_TABLES = FOR_ALL | OPTION(TIME_UNIT) | OPTION(WITH_IDS) | OPTION(WITH_MATCHES),
+    FOR_FOLDERS = FOR_TABLES | OPTION(LAYOUT) | 1 << TMILL_SET_COMPRESSION,
     FOR_TMILL = FOR_ALL | (OPTION(OUTPUT) - 1)
 };
 
@@ -35,9 +35,9 @@ static const struct {
     unsigned options;           /* a bit for each that applies */
     tmill__trace_writer *write; /* NULL for tables */
 } formats[UNKNOWN] = {
-    [PARQUET] = {"parquet", {".parquet"}, FOR_TABLES, NULL},
-    [CSV] = {"csv", {".csv"}, FOR_TABLES, NULL},
-    [SQLITE] = {"sqlite", {".sqlite", ".sqlite3", ".db"}, FOR_ALL | OPTION(TIME_UNIT) | OPTION(WITH_IDS), NULL},
+    [PARQUET] = {"parquet", {".parquet"}, FOR_FOLDERS, NULL},
+    [CSV] = {"csv", {".csv"}, FOR_FOLDERS, NULL},
+    [SQLITE] = {"sqlite", {".sqlite", ".sqlite3", ".db"}, FOR_TABLES, NULL},
     [TMILL] = {"tmill", {".tmill"}, FOR_TMILL, tmill__write_tmill},
     [OTF2] = {"otf2", {".otf2"}, FOR_ALL, tmill__write_otf2},
     [OTF1] = {"otf", {".otf"}, FOR_ALL | OPTION(LONG_FORM) | OPTION(ZLIB_LEVEL), tmill__write_otf1},

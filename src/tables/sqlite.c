@@ -1,9 +1,11 @@
 /* All tables in one SQLite database. SQLite takes rows from one thread at a time, and the others decode ahead. */
+#include "tables/matches.h"
 #include "tables/relay.h"
 #include "tables/sqlite_rows.h"
 #include "tables/tables.h"
 
 enum { MOST_THREADS = 3, MOST_ROWS = 1 << 18 /* that a thread holds, where a location cannot be sliced */ };
+enum { MOST_MATCHES = 1 << 12 };
 
 /* Each is named after its table and its first column. */
 static const struct {
@@ -41,6 +43,34 @@ static tmill_status load(void *context, void *own, tmill__extractor *extractor, 
     return tmill__database_status(&all->database, err);
 }
 
+typedef struct {
+    conversion *all;
+    sqlite3_stmt *insert;
+    tmill__rows rows;
+    tmill__texts texts;
+} matches;
+
+static tmill_status load_matches(matches *self, tmill_error *err) {
+    if (self->rows.failed || self->texts.failed) return tmill__no_memory(err);
+    if (self->rows.count) tmill__load(&self->all->loader, self->insert, &self->rows, &self->texts.pool);
+    tmill__rows_clear(&self->rows);
+    return tmill__database_status(&self->all->database, err);
+}
+
+static tmill_status pass_matches(void *self, tmill_error *err) {
+    return ((matches *)self)->rows.count < MOST_MATCHES ? TMILL_OK : load_matches(self, err);
+}
+
+static tmill_status add_matches(conversion *all, const tmill__run *run, tmill_error *err) {
+    matches self = {all, tmill__loader_create(&all->loader, &tmill__matches_schema),
+                    .rows.schema = tmill__matches_schema, .texts.selection = run->selection};
+    tmill_status status = tmill__list_matches(run, &self.rows, &self.texts, pass_matches, &self, err);
+    if (status == TMILL_OK) status = load_matches(&self, err);
+    tmill__rows_free(&self.rows);
+    tmill__texts_free(&self.texts);
+    return status;
+}
+
 static void create_index(conversion *all, const char *table, const char *columns) {
     if (columns)
         tmill__database_run(&all->database, "CREATE INDEX %s_by_%.*s ON %s (%s)", table, (int)strcspn(columns, ","),
@@ -54,6 +84,7 @@ static tmill_status create_indexes(conversion *all, tmill_error *err) {
         for (unsigned i = 0; i < 2; i++) create_index(all, name, indexes[table].columns[i]);
         for (unsigned i = 0; i < 2 && all->options->with_ids; i++) create_index(all, name, indexes[table].for_joins[i]);
     }
+    if (all->options->with_matches) create_index(all, TMILL_MATCHES, "receiver, receive_time");
     if (all->database.status != TMILL_ERR_IO) return tmill__database_status(&all->database, err);
     return tmill__fail(err, TMILL_ERR_IO, all->database.path, TMILL_NO_OFFSET,
                        "%s; indexing also needs room in the folder that TMPDIR names", all->database.err.message);
@@ -77,6 +108,7 @@ tmill_status tmill__write_sqlite(const tmill__run *run, const tmill__table_optio
                                 .take = load,
                                 .context = &all};
     if (status == TMILL_OK) status = tmill__relay_rows(&relay, err);
+    if (status == TMILL_OK && options->with_matches) status = add_matches(&all, run, err);
     if (status == TMILL_OK) status = create_indexes(&all, err);
     tmill__note_nans(&run->selection->trace->notes, all.loader.nans);
     return tmill__database_finish(&all.database, status, err);
