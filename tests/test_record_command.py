@@ -141,3 +141,16 @@ def test_what_is_missing_is_named(tmp_path, app):
     assert "not linked with an MPI" in record(tmp_path, "-t", "mpi", app, status=2).stderr
     assert "-o OUT" in run("record", app, status=2).stderr
     assert not os.listdir(tmp_path)
+
+
+def test_a_slip_is_refused_before_the_run_and_the_earlier_recording_stays(tmp_path, app):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/0.tmill-part").write_text("earlier")
+    (tmp_path / "settings").write_text("max_eror = 1us")
+    before = snapshot(tmp_path)
+    misspelt = os.environ | {"TRACEMILL_CONFIG": "settings"}
+    assert "there are max-error, " in record(tmp_path, "--force", app, env=misspelt, status=1).errors[0]
+    assert 'no module "posixo"' in record(tmp_path, "--force", "-t", "memory,posixo", app, status=2).errors[0]
+    assert "put it first" in record(tmp_path, "--force", "--", "mpirun", "-n", 2, app, status=2).errors[0]
+    assert "not executable" in record(tmp_path, "--force", "./settings", status=127).errors[0]
+    assert snapshot(tmp_path) == before

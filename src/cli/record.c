@@ -2,21 +2,19 @@
 #include "cli/command.h"
 #include "cli/installed.h"
 #include "cli/launch.h"
+#include "cli/record_modules.h"
+#include "engine/settings_load.h"
 #include "formats/tmill/part.h"
 #include "record/otf2/variable.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define LIBRARY "otf2/libtracemill-otf2.so"
-#define SEPARATORS ", "
 
 enum { OUTPUT, MODULES };
 enum { NOT_FOUND = 127 };
@@ -44,69 +42,6 @@ static bool find_program(const char *name, tmill__path found) {
         at += size;
         if (!*at) return false;
     }
-}
-
-/* Appends what ldd says of the program; nothing if it cannot be asked. */
-static void list_libraries(char *program, tmill__buffer *out) {
-    int ends[2];
-    pid_t child = 0;
-    posix_spawn_file_actions_t actions;
-    if (pipe2(ends, O_CLOEXEC)) return;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    bool spawned = !posix_spawnp(&child, "ldd", &actions, NULL, (char *[]){"ldd", program, NULL}, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    char piece[4096];
-    for (ssize_t size = 0; (size = read(ends[0], piece, sizeof piece)) > 0;)
-        tmill__buffer_add(out, piece, (size_t)size);
-    close(ends[0]);
-    if (spawned) waitpid(child, NULL, 0);
-}
-
-/* EZTrace's module for the MPI that the program is linked with, or NULL. */
-static const char *mpi_module(char *program) {
-    tmill__buffer listing = {0};
-    list_libraries(program, &listing);
-    const char *text = tmill__buffer_string(&listing), *module = NULL;
-    if (strstr(text, "\tlibmpich") || strstr(text, "\tlibmpi.so.12 "))
-        module = "mpich";
-    else if (strstr(text, "\tlibmpi.so"))
-        module = "openmpi";
-    free(listing.at);
-    return module;
-}
-
-static bool is_word(const char *at, const char *word) {
-    return strcspn(at, SEPARATORS) == strlen(word) && !strncmp(at, word, strlen(word));
-}
-
-static const char *next_word(const char *at) {
-    at += strcspn(at, SEPARATORS);
-    return at + strspn(at, SEPARATORS);
-}
-
-/* Writes the list as EZTrace wants it, with a blank before it. Without the MPI module every rank would take itself for
- * the first. */
-static int choose_modules(cli_session *session, char *program, tmill__buffer *out) {
-    const char *given = session->given[MODULES] ? session->given[MODULES] : "", *mpi = mpi_module(program);
-    bool wants_mpi = false;
-    for (const char *at = given + strspn(given, SEPARATORS); *at; at = next_word(at)) {
-        if (is_word(at, "mpi"))
-            wants_mpi = true;
-        else if (is_word(at, "openmpi"))
-            mpi = "openmpi";
-        else if (is_word(at, "mpich"))
-            mpi = "mpich";
-        else
-            tmill__buffer_format(out, " %.*s", (int)strcspn(at, SEPARATORS), at);
-    }
-    if (mpi || !out->count) tmill__buffer_format(out, " %s", mpi ? mpi : "pthread");
-    if (strstr(given, "pthread") && strstr(given, "posixio") && !cli_find_launch().rank)
-        cli_log(session, CLI_WARN, "EZTrace 2.0 hangs with both pthread and posixio");
-    if (mpi || (!wants_mpi && cli_find_launch().size < 2)) return CLI_OK;
-    return cli_usage(session, "%s is not linked with an MPI; if it loads one, say -t openmpi or -t mpich", program);
 }
 
 /* Goes through the folder's files, and fails at one that may not be replaced. */
@@ -155,6 +90,21 @@ static tmill_status set_variables(cli_session *session, const char *folder) {
     return failed ? tmill__no_memory(err) : TMILL_OK;
 }
 
+/* The library reads them when the program runs, and with wrong ones it can only let it run unrecorded. */
+static tmill_status check_settings(cli_session *session) {
+    tmill__configuration found;
+    tmill_status status = tmill__configuration_load(&found, (const char *[TMILL_SETTINGS]){0}, NULL, &session->err);
+    tmill__configuration_free(&found);
+    return status;
+}
+
+static bool is_launcher(const char *name) {
+    static const char *const launchers[] = {"mpirun", "mpiexec", "srun", "aprun", "jsrun"};
+    for (size_t i = 0, size = strcspn(name, "."); i < TMILL_COUNT(launchers); i++) /* as in mpirun.openmpi */
+        if (size == strlen(launchers[i]) && !strncmp(name, launchers[i], size)) return true;
+    return false;
+}
+
 /* Returns only if it fails. EZTrace's own folder is put within ours, so that it touches no OTF2 trace of the user's. */
 static tmill_status become_eztrace(cli_session *session, char *eztrace, char *program, tmill__buffer *modules) {
     tmill_error *err = &session->err;
@@ -162,6 +112,7 @@ static tmill_status become_eztrace(cli_session *session, char *eztrace, char *pr
     tmill__path here = "", folder;
     if (*given != '/' && !getcwd(here, sizeof here)) return tmill__fail_system(err, given, "cannot find its place");
     tmill_status status = tmill__make_path(folder, err, "%s%s%s", here, *here ? "/" : "", given);
+    if (status == TMILL_OK) status = check_settings(session);
     if (status == TMILL_OK) status = set_variables(session, folder);
     if (status == TMILL_OK) status = clear_earlier(session, folder);
     if (status != TMILL_OK) return status;
@@ -180,16 +131,23 @@ static tmill_status become_eztrace(cli_session *session, char *eztrace, char *pr
 static int run(cli_session *session) {
     tmill__path eztrace, program;
     if (!session->given[OUTPUT] || !*session->given[OUTPUT]) return cli_usage(session, "-o OUT is needed");
+    if (is_launcher(basename(session->operands[0])))
+        return cli_usage(session,
+                         "that would record the launcher; put it first: %s ... tracemill record -o OUT -- PROGRAM",
+                         session->operands[0]);
     if (!find_program("eztrace", eztrace)) {
         cli_log(session, CLI_ERROR, "eztrace is not in PATH; on Debian or Ubuntu: sudo apt-get install eztrace");
         return CLI_FAILURE;
     }
     if (!find_program(session->operands[0], program)) {
-        cli_log(session, CLI_ERROR, "%s: no such program", session->operands[0]);
+        cli_log(session, CLI_ERROR, "%s: %s", session->operands[0],
+                strchr(session->operands[0], '/') && !access(session->operands[0], F_OK) ? "not executable"
+                                                                                         : "no such program");
         return NOT_FOUND;
     }
     tmill__buffer modules = {0};
-    int exit_status = choose_modules(session, program, &modules);
+    int exit_status =
+        cli_choose_modules(session, session->given[MODULES] ? session->given[MODULES] : "", program, &modules);
     if (exit_status == CLI_OK) exit_status = cli_finish(session, become_eztrace(session, eztrace, program, &modules));
     free(modules.at);
     return exit_status;

@@ -115,7 +115,8 @@ static tmill_status take_line(void *context, unsigned line, const char *key, con
         if (is_key(key, names[i].key)) return take(self, &names[i], names[i].key, line, value);
     if (self->source == TMILL_FROM_FILE)
         return tmill__fail(self->err, TMILL_ERR_FORMAT, self->out->file, TMILL_NO_OFFSET,
-                           "line %u: unknown setting \"%.80s\"; \"tracemill config\" lists them", line, key);
+                           "line %u: unknown setting \"%.80s\"; there are %s, %s, %s, %s and %s", line, key,
+                           names[0].key, names[1].key, names[2].key, names[3].key, names[4].key);
     tmill__buffer text = {0}; /* a later Pallas may know it */
     tmill__buffer_format(&text, "%s: line %u: unknown setting \"%.80s\", ignored", self->out->pallas_file, line, key);
     return warn(self, &text);
@@ -195,6 +196,8 @@ static tmill_status conclude(const loader *self) {
     tmill_status status = TMILL_OK;
     if (error->is_pallas)
         status = warn_about(self, error, "this choice is lossy, so times may be off by 1us; max-error sets the bound");
+    else if (error->source == TMILL_FROM_FILE && out->settings.max_error_ns) /* where it is easily forgotten */
+        status = warn_about(self, error, "this makes the output lossy");
     if (status == TMILL_OK && !out->settings.zstd_level &&
         strength(level) > strength(&out->origins[TMILL_SET_COMPRESSION]))
         status = warn_about(self, level, "the level has no effect, since compression is none");

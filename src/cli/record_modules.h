@@ -1,0 +1,11 @@
+/* Which of EZTrace's modules `record` asks for. */
+#ifndef TMILL_CLI_RECORD_MODULES_H
+#define TMILL_CLI_RECORD_MODULES_H
+
+#include "cli/session.h"
+
+/* Writes the list as EZTrace wants it, with a blank before it. `given` is what the user typed. Returns the exit
+ * status. */
+int cli_choose_modules(cli_session *session, const char *given, char *program, tmill__buffer *out);
+
+#endif
