@@ -155,13 +155,16 @@ static bool has_no_mapping(const tmill__otf2_archive *archive, const tmill__loca
            bytes[OTF2_HEADER_SIZE] == OTF2_END_OF_FILE && bytes[OTF2_HEADER_SIZE + 1] == OTF2_END_OF_BUFFER;
 }
 
-/* A tracer that maps ids does so on every location, so one without the file has lost it. */
+/* A tracer that maps ids does so on every location, so a few tell, and one without the file has lost it. */
 static void note_lack(tmill__trace *trace, uint64_t location) {
+    enum { SAMPLES = 8 };
     tmill__otf2_archive *archive = trace->state;
     tmill__otf2_name name;
     uint64_t size = 0;
-    for (size_t i = 0; !archive->maps && size <= EMPTY_FILE && i < trace->locations.count; i++)
-        tmill__stamp_at(archive->folder, tmill__otf2_file(name, trace->locations.at[i].id, ".def"), &size);
+    for (size_t i = 0; !archive->maps && size <= EMPTY_FILE && i < SAMPLES; i++) {
+        const tmill__location *other = &trace->locations.at[i * (trace->locations.count - 1) / (SAMPLES - 1)];
+        tmill__stamp_at(archive->folder, tmill__otf2_file(name, other->id, ".def"), &size);
+    }
     if (!archive->maps) archive->maps = size > EMPTY_FILE ? 1 : -1;
     tmill__note(&trace->notes, TMILL_NOTE_NO_MAPPING, archive->maps > 0, location, 0, "%" PRIu64 ".def", location);
 }
