@@ -9,6 +9,7 @@ from support.builder import Builder
 from support.call_tree import CallTree
 from support.profile_samples import cluster, solver
 from support.profiles import assert_agrees, profile
+from support.program import run
 
 
 def test_excluded_calls_go_and_their_children_and_messages_move_up(tmp_path):
@@ -70,3 +71,12 @@ def test_adjoining_windows_add_up_to_the_whole(fresh, untidiness):
 def test_another_clock_resolution(tmp_path):
     found = profile(solver(), tmp_path, "--clock-resolution", 10**6)
     assert (found.json["TimerResolution"], found.summary["cpu_time_ns"]["total"]) == (10**6, 1_000_000)
+
+
+def test_a_rank_that_is_no_location_id_is_taken_for_an_mpi_rank(tmp_path):
+    trace = Builder()
+    for timeline, name in zip(trace.ranks([900, 700]), ("first", "second"), strict=True):
+        timeline.call(0, 10, name)
+    anchor = trace.write(tmp_path / "trace")
+    assert run("profile", anchor, "--folded", "--rank", 1).text == "second 10\n"
+    assert "MPI rank" in run("profile", anchor, "--rank", 2, status=1).errors[0]

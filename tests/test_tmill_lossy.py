@@ -78,3 +78,12 @@ def test_recompression_gives_what_the_original_would(fresh):
     plain, direct = to_tmill(old, fresh(), "--compression", "none"), to_tmill(old, fresh())
     assert plain.stat().st_size > direct.stat().st_size
     assert to_tmill(plain, fresh()).read_bytes() == direct.read_bytes()
+
+
+def test_lossiness_is_said_where_it_could_mislead(tmp_path, anchor):
+    (tmp_path / "settings").write_text("max-error = 2us")
+    lossy = tmp_path / "lossy.tmill"
+    (warning,) = run("convert", anchor, "-o", lossy, "--config", tmp_path / "settings").warnings
+    assert "line 1: this makes the output lossy" in warning
+    for words in (["analyze"], ["diff", anchor]):
+        assert sum("off by 2000 ns" in line for line in run(*words, lossy).warnings) == 1

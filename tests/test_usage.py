@@ -104,3 +104,22 @@ def test_log_levels(anchor, convert):
     assert results[0].stderr == results[1].stderr == ""
     assert results[2].stderr == convert(anchor).result.stderr
     assert all(result.stdout == b"" for result in results)
+
+
+@pytest.mark.parametrize("command", ["info", "info --structure", "profile", "analyze", "diff TRACE"])
+@pytest.mark.parametrize("name", ["run", "run.json"])
+def test_json_goes_to_the_file_that_is_named(anchor, place, command, name):
+    words = [anchor if word == "TRACE" else word for word in f"{command} TRACE --json".split()]
+    assert not run(*words, "-o", place / name).stdout
+    assert [(path.name, path.read_bytes()) for path in place.iterdir()] == [("run.json", run(*words).stdout)]
+    assert "--force" in run(*words, "-o", place / name, status=1).errors[0]
+
+
+@pytest.mark.parametrize(("output", "hint"), [("-", "stdout"), ("~/out", "$HOME")])
+def test_an_output_that_nobody_means_is_refused(anchor, place, output, hint):
+    assert hint in run("profile", anchor, "--json", f"--output={output}", cwd=place, status=2).errors[0]
+    assert not list(place.iterdir())
+
+
+def test_the_folder_of_the_events_stands_for_its_archive(anchor):
+    assert run("info", f"{anchor.with_suffix('')}/").text == run("info", anchor).text

@@ -4,7 +4,6 @@
 #include "engine/settings_values.h"
 
 #include <inttypes.h>
-#include <sched.h>
 
 enum { JOBS, PROCESS, METRIC, EXCLUDE, EXCLUDE_MPI, EXCLUDE_HIP, FROM, UNTIL, LOCATION, SHARED };
 static const char *const shared[SHARED] = {"jobs=",       "process=", "metric=", "exclude=", "exclude-mpi",
@@ -60,8 +59,7 @@ static void keep_only(tmill__locations *locations, const tmill__map *ids) {
 
 tmill_status tmill__job_options(tmill_job *job, const char *const *options, const char *const *names, size_t count,
                                 const char **given, tmill_error *err) {
-    cpu_set_t cores;
-    choices self = {job, sched_getaffinity(0, sizeof cores, &cores) ? 1 : (uint64_t)CPU_COUNT(&cores), {0}};
+    choices self = {job, tmill__usual_threads(), {0}};
     const tmill__filter *filter = &job->filter;
     tmill_status status = TMILL_OK;
     for (const char *value = NULL; status == TMILL_OK && options && *options; options++) {

@@ -47,18 +47,17 @@ static tmill_status analyze(cli_session *session, cli_profile_job *job, tmill__p
 static int run(cli_session *session) {
     const char *const *given = session->given;
     analyzing self = {.bins = TMILL_USUAL_BINS, .clocks = TMILL_USUAL_CLOCKS};
-    cli_profile_job job = {.view.file_name = session->operands[0],
-                           .prefix = given[OUTPUT] ? given[OUTPUT] : "result",
-                           .context = &self,
-                           .make = analyze};
+    tmill__path prefix;
+    cli_profile_job job = {.view.file_name = session->operands[0], .prefix = prefix, .context = &self, .make = analyze};
     if (given[BINS] && !cli_number(session, "--bins", given[BINS], 1, TMILL_MAX_BINS, &self.bins)) return CLI_USAGE;
     if (!cli_choice(session, "--clocks", given[CLOCKS], "recorded|aligned", &self.clocks)) return CLI_USAGE;
     if (given[OUTPUT] && !given[JSON] && !given[CUBE]) return cli_usage(session, "-o needs --json or --cube");
-    if (!cli_check_prefix(session, job.prefix)) return CLI_USAGE;
+    if (!cli_prefix(session, given[OUTPUT] ? given[OUTPUT] : "result", prefix)) return CLI_USAGE;
     if (!given[JSON]) job.files[job.file_count++] = (cli_profile_file){NULL, write_text};
     if (given[JSON]) job.files[job.file_count++] = (cli_profile_file){given[OUTPUT] ? ".json" : NULL, write_json};
     if (given[CUBE]) job.files[job.file_count++] = (cli_profile_file){".cubex", tmill__write_cube};
     tmill_status status = cli_open(session, session->operands[0]);
+    if (status == TMILL_OK) cli_warn_if_lossy(session);
     if (status == TMILL_OK) status = cli_write_profile(session, &job);
     tmill__analysis_free(&self.analysis);
     return cli_finish(session, status);

@@ -96,6 +96,14 @@ static bool is_spelled_out(const char *argument, const char *name) {
     return strcspn(argument, "=") == strlen(name);
 }
 
+/* Nobody means a file of such a name. */
+static bool check_output(cli_session *session, const char *path) {
+    if (!strcmp(path, "-"))
+        return cli_usage(session, "-o takes a file; what can go to stdout does so without it"), false;
+    if (strncmp(path, "~/", 2) != 0) return true;
+    return cli_usage(session, "the shell did not expand the ~ in %s; write $HOME", path), false;
+}
+
 /* Returns the exit status, or -1 to go on. */
 static int read_options(cli_session *session, const cli_command *command, int argc, char **argv) {
     struct option names[ALL + 1] = {{0}}, *next_name = names;
@@ -119,6 +127,8 @@ static int read_options(cli_session *session, const cli_command *command, int ar
         if (code == '?' || (code >= FIRST_CODE && !is_spelled_out(argv[place], option_at(command, at)->name)))
             return cli_usage(session, "unknown option %s", argv[place]);
         if (at == CLI_MAX_OPTIONS + HELP) return show_help(session, command), CLI_OK;
+        if (!command->is_tool && option_at(command, at)->letter == 'o' && !check_output(session, optarg))
+            return CLI_USAGE;
         if (at < CLI_MAX_OPTIONS)
             session->given[at] = optarg ? optarg : "";
         else if (!take_shared(session, at - CLI_MAX_OPTIONS, optarg))

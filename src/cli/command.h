@@ -41,7 +41,7 @@ bool cli_number(cli_session *session, const char *option, const char *text, uint
                 uint64_t *out);
 bool cli_duration(cli_session *session, const char *option, const char *text, int64_t *ns);
 bool cli_percent(cli_session *session, const char *option, const char *text, double most, double *out);
-bool cli_check_prefix(cli_session *session, const char *prefix);
+bool cli_prefix(cli_session *session, const char *text, tmill__path out); /* drops an ending such as .json */
 
 /* `choices` is like "a|b|c", matched in any letter case. *out stays as it is if `text` is NULL. */
 bool cli_choice(cli_session *session, const char *option, const char *text, const char *choices, unsigned *out);

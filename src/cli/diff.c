@@ -1,10 +1,8 @@
-#include "cli/command.h"
+#include "cli/result.h"
 
 #include "analysis/diff.h"
-#include "engine/place.h"
 
 #include <math.h>
-#include <unistd.h>
 
 enum { JSON, OUTPUT, TOP, FAIL_ABOVE, NOISE };
 enum { REGRESSIONS_SHOWN = 10 };
@@ -22,8 +20,7 @@ typedef struct {
     cli_session sides[TMILL_SIDES];
     tmill__diff diff;
     uint64_t top;
-    tmill__stage stage;
-    tmill__path name; /* of the file in the stage; empty for stdout */
+    cli_result result;
 } comparison;
 
 static bool read_rule(cli_session *session, tmill__diff_rule *rule) {
@@ -35,30 +32,15 @@ static bool read_rule(cli_session *session, tmill__diff_rule *rule) {
     return rule->noise >= 0 || (cli_usage(session, "--noise cannot be negative"), false);
 }
 
-/* Finds earlier output before any work is done. */
-static tmill_status claim_file(comparison *self, const char *prefix, tmill_error *err) {
+static tmill_status open_result(comparison *self, tmill_error *err) {
     tmill__path path;
-    tmill_status status = tmill__make_path(path, err, "%s.json", prefix);
-    if (status == TMILL_OK) status = tmill__make_path(self->name, err, "%s", basename(path));
-    if (status == TMILL_OK) status = tmill__refuse_input(self->sides[TMILL_B].trace, path, err);
-    if (status != TMILL_OK) return status;
-    for (unsigned side = 0; side < TMILL_SIDES; side++) cli_catch_signals(&self->sides[side]);
-    cli_catch_signals(self->session);
-    return tmill__claim_place(&self->stage, self->sides[TMILL_A].trace, path, NULL, self->session->force, err);
-}
-
-static tmill_status write_result(comparison *self, tmill_error *err) {
-    tmill__output output = {STDOUT_FILENO, 0, "standard output"};
-    tmill__sink sink = {.output = &output, .err = err};
-    tmill_status status = *self->name ? tmill__stage_create(&self->stage, self->name, &output, err) : TMILL_OK;
-    if (status != TMILL_OK) return status;
-    if (self->session->given[JSON])
-        tmill__write_diff_json(&self->diff, &sink);
-    else
-        tmill__write_diff_text(&self->diff, self->top, &sink);
-    status = tmill__sink_end(&sink);
-    tmill_status closed = *self->name ? tmill__output_close(&output, status == TMILL_OK ? err : NULL) : TMILL_OK;
-    return tmill__run_commit(&self->session->run, &self->stage, status == TMILL_OK ? closed : status, err);
+    if (*self->result.prefix) {
+        tmill_status status = tmill__make_path(path, err, "%s.json", self->result.prefix);
+        if (status == TMILL_OK) status = tmill__refuse_input(self->sides[TMILL_B].trace, path, err);
+        if (status != TMILL_OK) return status;
+        for (unsigned side = 0; side < TMILL_SIDES; side++) cli_catch_signals(&self->sides[side]);
+    }
+    return cli_result_open(&self->result, self->session, self->sides[TMILL_A].trace);
 }
 
 static tmill_status compare(comparison *self, tmill_error *err) {
@@ -66,16 +48,20 @@ static tmill_status compare(comparison *self, tmill_error *err) {
     for (unsigned side = 0; status == TMILL_OK && side < TMILL_SIDES; side++) {
         status = cli_open(&self->sides[side], self->session->operands[side]);
         if (status != TMILL_OK) *err = self->sides[side].err;
+        if (status == TMILL_OK) cli_warn_if_lossy(&self->sides[side]);
     }
-    if (status == TMILL_OK && self->session->given[OUTPUT])
-        status = claim_file(self, self->session->given[OUTPUT], err);
+    if (status == TMILL_OK) status = open_result(self, err);
     for (unsigned side = 0; status == TMILL_OK && side < TMILL_SIDES; side++) {
         cli_progress_start(&self->sides[side].progress);
         status = tmill__diff_add(&self->diff, side, &self->sides[side].run, err);
         cli_progress_clear(&self->sides[side].progress);
     }
     if (status == TMILL_OK) status = tmill__diff_finish(&self->diff, err);
-    if (status == TMILL_OK) status = write_result(self, err);
+    if (status == TMILL_OK && self->session->given[JSON])
+        tmill__write_diff_json(&self->diff, &self->result.sink);
+    else if (status == TMILL_OK)
+        tmill__write_diff_text(&self->diff, self->top, &self->result.sink);
+    status = cli_result_end(&self->result, self->session, status);
     for (unsigned side = 0; status == TMILL_OK && side < TMILL_SIDES; side++)
         status = cli_warn_of_notes(&self->sides[side], err);
     return status;
@@ -110,13 +96,11 @@ static int run(cli_session *session) {
     comparison self = {.session = session};
     if (!read_rule(session, &self.diff.rule)) return CLI_USAGE;
     if (given[TOP] && !cli_number(session, "--top", given[TOP], 1, UINT64_MAX, &self.top)) return CLI_USAGE;
-    if (given[OUTPUT] && !given[JSON]) return cli_usage(session, "-o needs --json");
-    if (given[OUTPUT] && !cli_check_prefix(session, given[OUTPUT])) return CLI_USAGE;
+    if (!cli_result_options(&self.result, session, given[JSON], given[OUTPUT])) return CLI_USAGE;
     for (unsigned side = 0; side < TMILL_SIDES; side++)
         cli_branch_start(&self.sides[side], session, session->operands[side]);
     int status = cli_finish(session, compare(&self, &session->err));
     if (status == CLI_OK) status = judge(&self);
-    tmill__stage_close(&self.stage);
     tmill__diff_free(&self.diff);
     for (unsigned side = 0; side < TMILL_SIDES; side++) cli_branch_end(&self.sides[side]);
     return status;

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { SEQUENCES_SHOWN = 12, LOOPS_SHOWN = 8, NAME_BYTES = 40, CONTENT_BYTES = 60, PIECE = 64 << 10 };
+enum { SEQUENCES_SHOWN = 12, LOOPS_SHOWN = 8, NAME_BYTES = 40, CONTENT_BYTES = 60 };
 
 typedef TMILL_ARRAY(uint32_t) entry_list;
 
@@ -15,7 +15,8 @@ typedef struct {
     tmill__catalog catalog;
     entry_list sequences, loops; /* heaviest first */
     uint32_t *ids;               /* by entry: a sequence's place in that order, from 1 */
-    tmill__buffer out;
+    tmill__sink *sink;
+    tmill__buffer *out; /* its text */
 } report;
 
 static int by_total(const void *left, const void *right, void *entries) {
@@ -75,7 +76,7 @@ static json_t *item_as_json(const report *self, tmill__item item) {
 
 static void add_sequence_json(report *self, uint32_t number) {
     const tmill__entry *entry = &self->catalog.entries.at[number];
-    tmill__buffer *out = &self->out;
+    tmill__buffer *out = self->out;
     tmill__buffer_format(out, "{\"id\": %u, \"name\": ", self->ids[number]);
     tmill__json_add_text(out, name_of(self, entry));
     tmill__buffer_format(out,
@@ -92,34 +93,30 @@ static void add_sequence_json(report *self, uint32_t number) {
 
 static void add_loop_json(report *self, uint32_t number) {
     const tmill__entry *entry = &self->catalog.entries.at[number];
-    tmill__buffer_text(&self->out, "{\"body\": ");
-    tmill__json_add(&self->out, item_as_json(self, (tmill__item){number, 1}), 0);
-    tmill__buffer_format(&self->out,
+    tmill__buffer_text(self->out, "{\"body\": ");
+    tmill__json_add(self->out, item_as_json(self, (tmill__item){number, 1}), 0);
+    tmill__buffer_format(self->out,
                          ", \"occurrences\": %" PRIu64 ", \"iterations\": %" PRIu64 ", \"min_iterations\": %u"
                          ", \"max_iterations\": %u, \"time_ns\": %" PRId64 ", \"time_is_exact\": %s}",
                          entry->loops, entry->iterations, entry->fewest, entry->most, ns(self, entry->loop_time),
                          entry->estimated ? "false" : "true");
 }
 
-static tmill_status write_list(report *self, const char *key, const entry_list *list, void (*add)(report *, uint32_t)) {
-    tmill_status status = TMILL_OK;
-    tmill__buffer_format(&self->out, ",\n  \"%s\": [", key);
-    for (size_t i = 0; status == TMILL_OK && i < list->count; i++) {
-        tmill__buffer_text(&self->out, i ? ",\n    " : "\n    ");
+static void write_list(report *self, const char *key, const entry_list *list, void (*add)(report *, uint32_t)) {
+    tmill__buffer_format(self->out, ",\n  \"%s\": [", key);
+    for (size_t i = 0; i < list->count && tmill__sink_pass(self->sink); i++) {
+        tmill__buffer_text(self->out, i ? ",\n    " : "\n    ");
         add(self, list->at[i]);
-        if (self->out.count >= PIECE) status = cli_write_stdout(self->session, &self->out);
     }
-    tmill__buffer_text(&self->out, list->count ? "\n  ]" : "]");
-    return status;
+    tmill__buffer_text(self->out, list->count ? "\n  ]" : "]");
 }
 
-static tmill_status write_json(report *self) {
-    tmill__buffer_format(&self->out, "{\n  \"schema_version\": 1,\n  \"events\": %" PRIu64 ",\n  \"blocks\": %" PRIu64,
+static void write_json(report *self) {
+    tmill__buffer_format(self->out, "{\n  \"schema_version\": 1,\n  \"events\": %" PRIu64 ",\n  \"blocks\": %" PRIu64,
                          self->catalog.events, self->catalog.blocks);
-    tmill_status status = write_list(self, "sequences", &self->sequences, add_sequence_json);
-    if (status == TMILL_OK) status = write_list(self, "loops", &self->loops, add_loop_json);
-    tmill__buffer_text(&self->out, "\n}\n");
-    return status == TMILL_OK ? cli_write_stdout(self->session, &self->out) : status;
+    write_list(self, "sequences", &self->sequences, add_sequence_json);
+    write_list(self, "loops", &self->loops, add_loop_json);
+    tmill__buffer_text(self->out, "\n}\n");
 }
 
 static void add_time(report *self, int64_t time) {
@@ -127,7 +124,7 @@ static void add_time(report *self, int64_t time) {
     double value = (double)time;
     size_t unit = 0;
     for (; value >= 999.95 && unit + 1 < TMILL_COUNT(units); unit++) value /= 1000;
-    tmill__buffer_format(&self->out, " %6.*f %-2s", unit ? 1 + (value < 99.995) : 0, value, units[unit]);
+    tmill__buffer_format(self->out, " %6.*f %-2s", unit ? 1 + (value < 99.995) : 0, value, units[unit]);
 }
 
 static void add_name(report *self, const char *name) {
@@ -135,20 +132,20 @@ static void add_name(report *self, const char *name) {
     size_t size = strnlen(name, NAME_BYTES);
     while (size && (name[size] & 0xc0) == 0x80) size--; /* not within a character */
     memcpy(start, name, size);
-    tmill__add_printable(&self->out, start);
-    if (name[size]) tmill__buffer_text(&self->out, "...");
+    tmill__add_printable(self->out, start);
+    if (name[size]) tmill__buffer_text(self->out, "...");
 }
 
 static void add_item(report *self, tmill__item item) {
     const tmill__entry *entry = &self->catalog.entries.at[item.symbol];
     const char *region = region_of(self, entry);
-    if (item.count > 1) tmill__buffer_format(&self->out, "%u x ", item.count);
+    if (item.count > 1) tmill__buffer_format(self->out, "%u x ", item.count);
     if (entry->length)
-        tmill__buffer_format(&self->out, "S%u", self->ids[item.symbol]);
+        tmill__buffer_format(self->out, "S%u", self->ids[item.symbol]);
     else
-        tmill__buffer_text(&self->out, tmill__events[entry->kind].name);
+        tmill__buffer_text(self->out, tmill__events[entry->kind].name);
     if (!region) return;
-    tmill__buffer_byte(&self->out, ' ');
+    tmill__buffer_byte(self->out, ' ');
     add_name(self, region);
 }
 
@@ -156,27 +153,27 @@ static void add_item(report *self, tmill__item item) {
 static void add_description(report *self, uint32_t number) {
     const tmill__entry *entry = &self->catalog.entries.at[number];
     const uint32_t edge = entry->region != TMILL_ABSENT;
-    tmill__buffer_text(&self->out, "  ");
+    tmill__buffer_text(self->out, "  ");
     add_item(self, (tmill__item){number, 1});
-    if (entry->length && !edge) tmill__buffer_format(&self->out, " %s", name_of(self, entry));
-    const size_t start = self->out.count;
+    if (entry->length && !edge) tmill__buffer_format(self->out, " %s", name_of(self, entry));
+    const size_t start = self->out->count;
     for (uint32_t i = edge; i + edge < entry->length; i++) {
-        tmill__buffer_text(&self->out, i > edge ? ", " : ": ");
-        if (self->out.count - start > CONTENT_BYTES) {
-            tmill__buffer_format(&self->out, "and %u more", entry->length - edge - i);
+        tmill__buffer_text(self->out, i > edge ? ", " : ": ");
+        if (self->out->count - start > CONTENT_BYTES) {
+            tmill__buffer_format(self->out, "and %u more", entry->length - edge - i);
             break;
         }
         add_item(self, tmill__catalog_item(&self->catalog, number, i));
     }
-    tmill__buffer_byte(&self->out, '\n');
+    tmill__buffer_byte(self->out, '\n');
 }
 
 static void add_rest(report *self, size_t count, size_t shown) {
-    if (count > shown) tmill__buffer_format(&self->out, "and %zu more; --json has all\n", count - shown);
+    if (count > shown) tmill__buffer_format(self->out, "and %zu more; --json has all\n", count - shown);
 }
 
-static tmill_status write_text(report *self) {
-    tmill__buffer *out = &self->out;
+static void write_text(report *self) {
+    tmill__buffer *out = self->out;
     tmill__buffer_format(out, "Events      %" PRIu64 "\nBlocks      %" PRIu64 "\nSequences   %zu\nLoops       %zu\n",
                          self->catalog.events, self->catalog.blocks, self->sequences.count, self->loops.count);
     if (self->sequences.count)
@@ -200,18 +197,16 @@ static tmill_status write_text(report *self) {
         add_description(self, self->loops.at[i]);
     }
     add_rest(self, self->loops.count, LOOPS_SHOWN);
-    return cli_write_stdout(self->session, out);
 }
 
-tmill_status cli_show_structure(cli_session *session, bool json) {
-    report self = {.session = session};
+tmill_status cli_show_structure(cli_session *session, bool json, tmill__sink *sink) {
+    report self = {.session = session, .sink = sink, .out = &sink->text};
     tmill_status status = tmill__catalog_fill(&self.catalog, &session->selection, &session->err);
-    if (status == TMILL_OK)
-        status = put_in_order(&self) ? (json ? write_json : write_text)(&self) : tmill__no_memory(&session->err);
+    if (status == TMILL_OK && !put_in_order(&self)) status = tmill__no_memory(&session->err);
+    if (status == TMILL_OK) (json ? write_json : write_text)(&self);
     tmill__catalog_free(&self.catalog);
     free(self.sequences.at);
     free(self.loops.at);
     free(self.ids);
-    free(self.out.at);
     return status;
 }

@@ -2,9 +2,10 @@
 #ifndef TMILL_CLI_INFO_STRUCTURE_H
 #define TMILL_CLI_INFO_STRUCTURE_H
 
+#include "base/sink.h"
 #include "cli/session.h"
 
-/* Of the session's open trace, to stdout. */
-tmill_status cli_show_structure(cli_session *session, bool json);
+/* Of the session's open trace. */
+tmill_status cli_show_structure(cli_session *session, bool json, tmill__sink *sink);
 
 #endif

@@ -1,6 +1,7 @@
 #include "cli/profile.h"
 
 #include "engine/place.h"
+#include "engine/processes.h"
 #include "engine/profiler.h"
 
 #include <inttypes.h>
@@ -18,7 +19,7 @@ static const cli_option options[] = {
     [TREE] = {"tree", 0, NULL, "show the call tree in place of the functions"},
     [FILTER] = {"filter", 0, "PERCENT", "only what has more than this share of the time"},
     [TOP] = {"top", 0, "N", "only the N heaviest"},
-    [RANK] = {"rank", 0, "ID", "only the numbers of this location"},
+    [RANK] = {"rank", 0, "ID", "only the numbers of this location, or else of this MPI rank's main thread"},
 };
 
 bool cli_profile_options(cli_session *session, const char *filter, const char *top, const char *rank,
@@ -64,6 +65,20 @@ static tmill_status write_file(cli_session *session, const cli_profile_job *job,
     return status == TMILL_OK ? closed : status;
 }
 
+/* Score-P gives a rank's main thread the rank as its id. Other tracers do not, and the rank is what users know. */
+static tmill_status find_rank(const tmill__trace *trace, uint64_t rank, const tmill__location **out, tmill_error *err) {
+    tmill__processes all;
+    if ((*out = tmill__trace_location(trace, rank))) return TMILL_OK;
+    bool ok = tmill__processes_find(&all, trace);
+    for (uint32_t i = 0; ok && rank < TMILL_NONE32 && i < all.list.count; i++)
+        if (all.list.at[i].rank == rank) *out = tmill__main_thread(&all, i);
+    tmill__processes_free(&all);
+    if (!ok) return tmill__no_memory(err);
+    return *out ? TMILL_OK
+                : tmill__fail(err, TMILL_ERR_ARGUMENT, trace->path, TMILL_NO_OFFSET,
+                              "no location has the id %" PRIu64 ", and no process that MPI rank", rank);
+}
+
 tmill_status cli_write_profile(cli_session *session, cli_profile_job *job) {
     tmill__team *team = session->run.team;
     tmill__stage stage = {0};
@@ -71,9 +86,7 @@ tmill_status cli_write_profile(cli_session *session, cli_profile_job *job) {
     tmill_status status = TMILL_OK;
     job->view.profile = &profile;
     job->view.selection = &session->selection;
-    if (job->has_rank && !(job->view.only = tmill__trace_location(session->trace, job->rank)))
-        status = tmill__fail(&session->err, TMILL_ERR_ARGUMENT, session->trace->path, TMILL_NO_OFFSET,
-                             "no location has the id %" PRIu64, job->rank);
+    if (job->has_rank) status = find_rank(session->trace, job->rank, &job->view.only, &session->err);
     if (status == TMILL_OK) status = claim_files(session, job, &stage);
     status = tmill__team_agree(team, status, &session->err);
     if (status == TMILL_OK)
@@ -98,13 +111,14 @@ static int run(cli_session *session) {
                                              [FOLDED] = {".folded", tmill__write_folded},
                                              [CUBE] = {".cubex", tmill__write_cube}};
     const char *const *given = session->given;
+    tmill__path prefix;
     cli_profile_job job = {.view = {.file_name = session->operands[0], .tree = given[TREE] != NULL},
-                           .prefix = given[OUTPUT] ? given[OUTPUT] : "result",
+                           .prefix = prefix,
                            .wall_times = given[JSON] != NULL};
     if (!cli_profile_options(session, given[FILTER], given[TOP], given[RANK], &job)) return CLI_USAGE;
     bool has_format = given[JSON] || given[DOT] || given[FOLDED] || given[CUBE];
     if (given[OUTPUT] && !has_format) return cli_usage(session, "-o needs one of --json, --dot, --cube and --folded");
-    if (!cli_check_prefix(session, job.prefix)) return CLI_USAGE;
+    if (!cli_prefix(session, given[OUTPUT] ? given[OUTPUT] : "result", prefix)) return CLI_USAGE;
     if (given[TREE] || !has_format) job.files[job.file_count++] = (cli_profile_file){NULL, tmill__write_profile_text};
     for (size_t i = 0; i < TMILL_COUNT(files); i++) {
         if (!given[i]) continue;

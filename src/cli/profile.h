@@ -17,7 +17,7 @@ typedef struct cli_profile_job {
     size_t file_count;
     bool no_counters, wall_times;
     bool has_rank;
-    uint64_t rank; /* a location id */
+    uint64_t rank; /* a location id, or else an MPI rank */
     void *context; /* the command's own */
     /* NULL, or what to do in place of profiling. It may leave the profile all zeros if no writer needs it. */
     tmill_status (*make)(cli_session *session, struct cli_profile_job *job, tmill__profile *profile);

@@ -4,7 +4,6 @@
 #include "formats/formats.h"
 
 #include <inttypes.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -41,12 +40,11 @@ static void on_share_chosen(void *context, const tmill__locations *share) {
 }
 
 void cli_session_start(cli_session *session, const char *prefix, const char *name) {
-    cpu_set_t cores;
     *session = (cli_session){.level = CLI_WARN, .started = cli_seconds()};
     snprintf(session->command, sizeof session->command, "%s%s", prefix, name);
     session->run = (tmill__run){
         .selection = &session->selection,
-        .threads = sched_getaffinity(0, sizeof cores, &cores) ? 1 : (unsigned)CPU_COUNT(&cores),
+        .threads = tmill__usual_threads(),
         .progress = on_progress,
         .thread_done = on_thread_done,
         .share_chosen = on_share_chosen,
@@ -168,6 +166,11 @@ static void warn(void *context, bool damage, const char *line) {
     else if (self->damaged == places)
         cli_log(self->session, CLI_WARN, "salvaged: %u more damaged places, which \"tracemill check\" lists",
                 places - DAMAGE_SHOWN);
+}
+
+void cli_warn_if_lossy(cli_session *session) {
+    int64_t error = session->trace->max_error_ns;
+    if (error) cli_log(session, CLI_WARN, "the trace is lossy: each time may be off by %" PRId64 " ns", error);
 }
 
 tmill_status cli_warn_of_notes(cli_session *session, tmill_error *err) {

@@ -56,6 +56,9 @@ void cli_catch_signals(cli_session *session);
 /* Ends the program by the signal that was caught, if one was. */
 void cli_pass_on_signal(void);
 
+/* For a command whose verdicts turn on short times. */
+void cli_warn_if_lossy(cli_session *session);
+
 /* Warns of what was untidy in the open trace. */
 tmill_status cli_warn_of_notes(cli_session *session, tmill_error *err);
 

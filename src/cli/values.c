@@ -29,8 +29,13 @@ bool cli_percent(cli_session *session, const char *option, const char *text, dou
     return cli_usage(session, "%s takes a percentage from 0 to %g, not \"%s\"", option, most, text), false;
 }
 
-bool cli_check_prefix(cli_session *session, const char *prefix) {
-    if (*prefix && !tmill__ends_with(prefix, "/")) return true;
+bool cli_prefix(cli_session *session, const char *text, tmill__path out) {
+    static const char *const endings[] = {".json", ".dot", ".folded", ".cubex"};
+    if (tmill__make_path(out, &session->err, "%s", text) != TMILL_OK)
+        return cli_usage(session, "-o: %s", session->err.message), false;
+    for (size_t i = 0; i < TMILL_COUNT(endings); i++)
+        if (tmill__ends_with(text, endings[i])) *strrchr(out, '.') = '\0';
+    if (*out && !tmill__ends_with(out, "/")) return true;
     return cli_usage(session, "-o takes the start of a file name, such as out/run"), false;
 }
 

@@ -42,6 +42,11 @@ typedef struct tmill__scan {
     tmill_error *err;
 } scan;
 
+unsigned tmill__usual_threads(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) ? 1 : (unsigned)CPU_COUNT(&cores);
+}
+
 tmill_status tmill__run_check(const tmill__run *run, tmill_error *err) { return tmill__check_cancel(run->cancel, err); }
 
 tmill_status tmill__run_commit(const tmill__run *run, tmill__stage *stage, tmill_status status, tmill_error *err) {

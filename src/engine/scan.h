@@ -14,6 +14,9 @@
 
 enum { TMILL_MAX_THREADS = 1024 };
 
+/* One for each core that this process may use. */
+unsigned tmill__usual_threads(void);
+
 /* How a job is run, which never changes its result. */
 typedef struct tmill__run {
     const tmill__selection *selection;

@@ -8,6 +8,7 @@
 
 #include <dirent.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { HEAD = 256 };
 
@@ -63,6 +64,9 @@ static tmill_status find_main_file(const char *folder, tmill__path found, tmill_
     tmill_status status = list_main_files(folder, false, found, err);
     if (status == TMILL_OK && !found[0]) status = list_main_files(folder, true, found, err);
     if (status != TMILL_OK || found[0]) return status;
+    /* Completing a name in the shell often gives the folder of an archive's events, which lies beside its anchor. */
+    int stem = (int)strlen(folder) - tmill__ends_with(folder, "/");
+    if (tmill__make_path(found, NULL, "%.*s.otf2", stem, folder) == TMILL_OK && !access(found, F_OK)) return TMILL_OK;
     return tmill__fail(err, TMILL_ERR_FORMAT, folder, TMILL_NO_OFFSET, "the folder holds no trace (no " MAIN_FILES ")");
 }
 
