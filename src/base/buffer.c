@@ -6,7 +6,9 @@
 #include <stdio.h>
 
 bool tmill__grow(void *items, size_t *capacity, size_t needed, size_t item_size) {
-    size_t wanted = TMILL_MAX(needed, *capacity + *capacity / 2 + 8);
+    /* A large array is often wanted a little larger next. Spare room costs nothing until it is touched; a move does. */
+    size_t spare = needed < (64 << 10) / item_size || needed > (16 << 20) / item_size ? 0 : needed / 4;
+    size_t wanted = TMILL_MAX(needed + spare, *capacity + *capacity / 2 + 8);
     void *old = NULL;
     memcpy(&old, items, sizeof old);
     void *grown = reallocarray(old, wanted, item_size);

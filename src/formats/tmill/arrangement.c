@@ -90,9 +90,6 @@ static void walk_segment(walker *walk, const tmill__segment *segment) {
     }
 }
 
-/* Blocks differ a little in size. Room to spare costs nothing until it is touched, and saves moving to fresh pages. */
-#define MAKE_ROOM(array, size) ((size) <= (array).capacity || TMILL_RESERVE(array, (size) + (size) / 4))
-
 static void list_symbols(const tmill__block *block, symbol_facts *symbols) {
     for (uint32_t i = 0; i < block->shapes.count; i++) symbols[i] = (symbol_facts){i, i, 0};
     for (size_t i = 0; i < block->sequences.count; i++) {
@@ -110,7 +107,7 @@ static bool find_contexts(tmill__arrangement *self, const tmill__block *block) {
                    .stack = malloc(sequences * sizeof *walk.stack)};
     self->contexts.count = 0;
     walk.failed = !walk.symbols || !walk.stack ||
-                  !MAKE_ROOM(self->context_of, tmill__block_events(block) + SHORT + 1) ||
+                  !TMILL_RESERVE(self->context_of, tmill__block_events(block) + SHORT + 1) ||
                   !TMILL_PUSH(self->contexts, (tmill__context){0});
     if (!walk.failed) list_symbols(block, walk.symbols);
     for (size_t i = 0; !walk.failed && i < block->segments.count; i++) walk_segment(&walk, &block->segments.at[i]);
@@ -141,7 +138,8 @@ bool tmill__arrange(tmill__arrangement *self, const tmill__block *block) {
         self->value_count += (uint64_t)shapes[i].count * shapes[i].values;
         words += shapes[i].count * (block->shapes.at[i].fields + (uint64_t)3 * block->shapes.at[i].attributes);
     }
-    if (words > TMILL_MAX_BLOCK_WORDS || !MAKE_ROOM(self->numbers, self->time_count + self->value_count)) return false;
+    if (words > TMILL_MAX_BLOCK_WORDS || !TMILL_RESERVE(self->numbers, self->time_count + self->value_count))
+        return false;
     uint64_t *next = self->numbers.at;
     for (size_t i = 0; i < self->contexts.count; i++) {
         bool rare = i && contexts[i].count < TMILL_LEAST_CONTEXT;
