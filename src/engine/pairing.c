@@ -88,7 +88,7 @@ size_t tmill__pairer_mismatch(tmill__pairer *pairer, uint32_t region, uint64_t r
 
 /* The loop has no branch, since the kinds follow no pattern that a processor learns. */
 bool tmill__pair_if_tidy(tmill__pairer *pairer, const tmill__batch *batch) {
-    static const int8_t changes[TMILL_KINDS] = {[TMILL_EV_ENTER] = 1, [TMILL_EV_LEAVE] = -1};
+    static const int16_t changes[TMILL_KINDS] = {[TMILL_EV_ENTER] = 1, [TMILL_EV_LEAVE] = -1};
     const size_t count = batch->count, known = TMILL_MIN(tmill__pairer_depth(pairer), count);
     const uint8_t *const kinds = batch->kind;
     uint8_t contexts = 0;
