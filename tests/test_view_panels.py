@@ -238,7 +238,8 @@ def test_a_report_replaces_only_with_force_and_never_the_trace(anchor, tmp_path)
     assert "--force" in run("report", anchor, "-o", path, status=1).errors[0]
     run("report", anchor, "-o", path, "--force", file_size=10_000, status=1)
     assert path.read_text() == "mine"
-    run("report", anchor, "-o", anchor, "--force", status=1)
+    for part in (anchor, anchor.with_suffix(".def")):
+        assert "never replaced" in run("report", anchor, "-o", part, "--force", status=1).errors[0]
     run("report", anchor, status=2)
     assert run("report", anchor, "-o", path, "--force").warnings == ["calls never left: 1 (first: location 1)"]
     assert sorted(entry.name for entry in tmp_path.iterdir()) == ["report.html", "trace"]

@@ -10,7 +10,8 @@ static tmill_status write_report(cli_session *session, tmill__viewer *viewer, tm
     const char *path = session->given[OUTPUT];
     tmill_error *err = &session->err;
     tmill__buffer page = {0};
-    tmill_status status = tmill__claim_place(stage, session->trace, path, NULL, session->force, err);
+    const tmill__file_kind kind = {"a web page", (const char *[]){".html", ".htm", "<!doctype html>", NULL}};
+    tmill_status status = tmill__claim_place(stage, session->trace, path, &kind, session->force, err);
     if (status == TMILL_OK) status = tmill__viewer_load(viewer, err);
     const tmill__notes_mark before = tmill__mark_notes(&session->trace->notes);
     if (status == TMILL_OK) status = tmill__viewer_analyze(viewer, err);
