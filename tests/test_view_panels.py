@@ -87,6 +87,7 @@ def test_findings_and_arrows_keep_recorded_times_where_the_analysis_shifts_clock
     trace.region("EZTrace finalize")
     sender, receiver = trace.ranks([0, 1])
     world = trace.communicator("world", [0, 1])
+    sender.call(8000, 9000, "assemble")
     sender.enter(9000, "MPI_Send").add(9001, "mpi_send", receiver=1, communicator=world).leave(9002, "MPI_Send")
     receiver.enter(100, "MPI_Recv").add(900, "mpi_recv", sender=0, communicator=world).leave(901, "MPI_Recv")
     anchor = byte_writer.write(trace, tmp_path)
