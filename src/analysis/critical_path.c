@@ -28,9 +28,9 @@ bool tmill__trace_critical_path(tmill__analysis *self, tmill__watches *watches) 
          ok && now > self->window.from;) {
         const tmill__waits *waits = &self->waits[location];
         size_t at = waits->count - 1 - passed[location];
-        while (at && tmill__wait_end(&waits->at[at]) > now) at--;
+        while (at && waits->at[at].end > now) at--;
         uint32_t next = at ? waits->at[at].contact->awaited->location : starter_of(self, location);
-        int64_t since = at                 ? tmill__wait_end(&waits->at[at])
+        int64_t since = at                 ? waits->at[at].end
                         : next != location ? TMILL_MIN(self->traffic.lanes[location].first, now)
                                            : self->window.from;
         const tmill__span span = {TMILL_MAX(since, self->window.from), TMILL_MIN(now, self->window.until)};

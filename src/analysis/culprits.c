@@ -12,7 +12,7 @@ static tmill__place heaviest(const tmill__analysis *self, const tmill__wait *con
     tmill__place most = {0};
     memset(weights, 0, self->trace->locations.count * sizeof *weights);
     for (size_t i = 0; i < count; i++) {
-        const tmill__contact *first = waits[i]->source->contact;
+        const tmill__contact *first = waits[i]->contact->source;
         if (late != TMILL_NONE32 && first->awaited->location != late) continue;
         uint64_t *weight = &weights[late == TMILL_NONE32 ? first->awaited->location : first->location];
         *weight = tmill__add_ticks(*weight, (uint64_t)tmill__overlap(tmill__wait_span(waits[i]), self->window));
@@ -26,17 +26,17 @@ typedef struct {
     const tmill__lane *lanes;
     tmill__watches *watches;
     uint32_t watch;
-    const tmill__wait *base;
-    bool *chosen; /* by place among the witness's waits */
+    const tmill__contact *base;
+    bool *chosen; /* by place among the witness's contacts */
     size_t seen, stride;
     int64_t covered;
 } watching;
 
-static bool watch_wait(void *context, tmill__wait *wait, int64_t in_step) {
+static bool watch_wait(void *context, const tmill__wait *wait, int64_t in_step) {
     watching *self = context;
-    if (!self->chosen[wait - self->base] || self->seen++ % self->stride) return true;
+    if (!self->chosen[wait->contact - self->base] || self->seen++ % self->stride) return true;
     const int64_t from = TMILL_MAX(in_step, self->covered);
-    self->covered = tmill__wait_end(wait);
+    self->covered = wait->end;
     /* A rank that had not started was in no call, and the second pass sees only what follows its first event. */
     const tmill__span unborn = {from, TMILL_MAX(from, self->lanes[wait->contact->awaited->location].first)};
     const int64_t absent = (unsigned)tmill__state_of(wait) >= TMILL_FIRST_THREAD_STATE
@@ -57,18 +57,17 @@ bool tmill__find_culprit(tmill__analysis *self, size_t finding, const tmill__wai
         heaviest(self, waits, count, TMILL_NONE32, weights);
     const uint32_t witness = heaviest(self, waits, count, culprit.location, weights).location;
     free(weights);
-    watching watch = {self->traffic.lanes,
-                      watches,
-                      (uint32_t)(2 * finding),
-                      self->waits[witness].at,
-                      calloc(self->waits[witness].count, sizeof(bool)),
-                      0,
-                      1,
-                      INT64_MIN};
+    const tmill__lane *lane = &self->traffic.lanes[witness];
+    watching watch = {.lanes = self->traffic.lanes,
+                      .watches = watches,
+                      .watch = (uint32_t)(2 * finding),
+                      .base = lane->contacts.at,
+                      .chosen = calloc(lane->contacts.count, sizeof(bool)),
+                      .covered = INT64_MIN};
     size_t chosen = 0;
     for (size_t i = 0; watch.chosen && i < count; i++) {
-        const tmill__wait *first = waits[i]->source;
-        if (first->contact->location != witness || first->contact->awaited->location != culprit.location) continue;
+        const tmill__contact *first = waits[i]->contact->source;
+        if (first->location != witness || first->awaited->location != culprit.location) continue;
         chosen += !watch.chosen[first - watch.base];
         watch.chosen[first - watch.base] = true;
     }

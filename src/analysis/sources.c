@@ -22,7 +22,7 @@ bool tmill__visit_waits(const tmill__analysis *self, uint32_t location, tmill__w
         const tmill__contact *contact = &lane->contacts.at[i];
         const uint64_t bond = bond_of(contact);
         if (contact == waits->at[next].contact) {
-            tmill__wait *wait = &waits->at[next++];
+            const tmill__wait *wait = &waits->at[next++];
             const uint32_t before = tmill__map_get(&latest, bond);
             int64_t in_step = contact->begins < TMILL_FIRST_THREAD_STATE ? with_ranks : with_threads;
             if (before != TMILL_ABSENT) in_step = TMILL_MAX(in_step, lane->contacts.at[before].leave);
@@ -51,14 +51,14 @@ static int64_t waited_until(const tmill__waits *waits, int64_t time, size_t *nea
 }
 
 /* If half of a wait or more is matched by extra waiting of the late one, it follows from that one's longest wait. */
-static bool find_cause(void *context, tmill__wait *wait, int64_t in_step) {
+static bool find_cause(void *context, const tmill__wait *wait, int64_t in_step) {
     const searching *self = context;
     const tmill__waits *own = &self->waits[wait->contact->location],
                        *late = &self->waits[wait->contact->awaited->location];
     size_t own_place = (size_t)(wait - own->at) - 1, *near = &self->near[wait->contact->awaited->location];
-    const int64_t end = tmill__wait_end(wait), own_waiting = wait[-1].total - waited_until(own, in_step, &own_place);
+    const int64_t end = wait->end, own_waiting = wait[-1].total - waited_until(own, in_step, &own_place);
     const int64_t waited_before = waited_until(late, in_step, near);
-    wait->source = wait;
+    wait->contact->source = wait->contact;
     if (waited_until(late, end, near) - waited_before - own_waiting <
         tmill__wait_length(wait) - tmill__wait_length(wait) / 2)
         return true;
@@ -67,7 +67,7 @@ static bool find_cause(void *context, tmill__wait *wait, int64_t in_step) {
         int64_t length = tmill__overlap(tmill__wait_span(&late->at[at]), (tmill__span){in_step, end});
         if (!length) break;
         if (length > longest && tmill__state_of(&late->at[at]) != TMILL_IDLE)
-            longest = length, wait->source = &late->at[at];
+            longest = length, wait->contact->source = late->at[at].contact;
     }
     return true;
 }
@@ -82,13 +82,12 @@ bool tmill__find_sources(tmill__analysis *self) {
     /* A cause ends before its effect, so every chain has a first wait. */
     for (size_t location = 0; location < self->trace->locations.count; location++) {
         for (size_t i = 1; i < self->waits[location].count; i++) {
-            tmill__wait *wait = &self->waits[location].at[i];
-            const tmill__wait *first = wait;
+            tmill__contact *own = self->waits[location].at[i].contact, *first = own;
             while (first->source != first) first = first->source;
-            while (wait != first) {
-                tmill__wait *next = (tmill__wait *)wait->source;
-                wait->source = first;
-                wait = next;
+            while (own != first) {
+                tmill__contact *next = own->source;
+                own->source = first;
+                own = next;
             }
         }
     }

@@ -34,7 +34,7 @@ static inline bool tmill__watch(tmill__watches *watches, uint32_t watch, uint32_
 }
 
 static inline tmill__span tmill__wait_span(const tmill__wait *wait) {
-    return (tmill__span){tmill__wait_start(wait), tmill__wait_end(wait)};
+    return (tmill__span){tmill__wait_start(wait), wait->end};
 }
 
 static inline uint32_t tmill__shown_node(const tmill__analysis *analysis, const tmill__contact *contact) {
@@ -52,7 +52,7 @@ static inline bool tmill__hides_waits(const tmill__analysis *analysis) {
 int tmill__path_order(const tmill__analysis *analysis, uint32_t a, uint32_t b);
 
 /* Calls `visit` for each of a location's waits, with the time when it was last in step with the one it waits for. */
-typedef bool tmill__wait_visitor(void *context, tmill__wait *wait, int64_t in_step);
+typedef bool tmill__wait_visitor(void *context, const tmill__wait *wait, int64_t in_step);
 bool tmill__visit_waits(const tmill__analysis *analysis, uint32_t location, tmill__wait_visitor *visit, void *context);
 
 bool tmill__align_clocks(tmill__analysis *analysis, tmill__clocks clocks);

@@ -19,31 +19,46 @@ static uint32_t node_of(reader *self, tmill__frame *frame) {
     return frame->user;
 }
 
-/* With `until_leave`, the contact lasts as long as its call. */
-static void add(reader *self, tmill__frame *frame, tmill__contact contact, bool until_leave) {
-    tmill__known_call *call = known_call(self, frame);
-    contact.node = node_of(self, frame);
-    contact.location = (uint32_t)self->location->index;
-    if (until_leave) contact.enter = call ? (int64_t)frame->start : contact.time;
-    contact.leave = until_leave && call ? frame - self->base : contact.time;
-    if (until_leave && !call) contact.flags |= TMILL_NOT_IN_CALL;
-    if (call && call->role != TMILL_CALL_POLLS && call->role != TMILL_CALL_POSTS) contact.flags |= TMILL_CAN_WAIT;
-    /* Older tracers write a plain receive in the wait call. */
-    if (contact.kind == TMILL_RECEIVE && call && call->role != TMILL_CALL_TRANSFERS &&
-        !(contact.flags & (TMILL_BY_REQUEST | TMILL_BY_MESSAGE)))
-        contact.flags |= TMILL_POSTED_EARLIER;
-    self->heard_in = frame->ordinal + 1;
-    self->failed |= !TMILL_PUSH(self->lane.contacts, contact) ||
-                    (until_leave && call && !TMILL_PUSH(self->open, self->lane.contacts.count - 1));
+/* The place of the next contact, which is filled in there and counts once it is added. NULL when memory runs out. */
+static tmill__contact *draft(reader *self, int64_t time, int64_t enter) {
+    self->failed |= !TMILL_RESERVE(self->lane.contacts, 1);
+    if (self->failed) return NULL;
+    tmill__contact *contact = &self->lane.contacts.at[self->lane.contacts.count];
+    *contact = (tmill__contact){
+        .time = time, .enter = enter, .peer = TMILL_NONE32, .record = TMILL_NONE32, .channel = TMILL_NONE32};
+    return contact;
 }
 
-static uint32_t process_of(const reader *self, uint64_t comm, uint64_t rank) {
-    return tmill__rank_process(&self->traffic->processes, self->traffic->selection->trace, comm, rank,
-                               self->location->id);
+/* With `until_leave`, the contact lasts as long as its call. */
+static void add(reader *self, tmill__frame *frame, tmill__contact *contact, bool until_leave) {
+    tmill__known_call *call = known_call(self, frame);
+    contact->node = node_of(self, frame);
+    contact->location = (uint32_t)self->location->index;
+    if (until_leave) contact->enter = call ? (int64_t)frame->start : contact->time;
+    contact->leave = until_leave && call ? frame - self->base : contact->time;
+    if (until_leave && !call) contact->flags |= TMILL_NOT_IN_CALL;
+    if (call && call->role != TMILL_CALL_POLLS && call->role != TMILL_CALL_POSTS) contact->flags |= TMILL_CAN_WAIT;
+    /* Older tracers write a plain receive in the wait call. */
+    if (contact->kind == TMILL_RECEIVE && call && call->role != TMILL_CALL_TRANSFERS &&
+        !(contact->flags & (TMILL_BY_REQUEST | TMILL_BY_MESSAGE)))
+        contact->flags |= TMILL_POSTED_EARLIER;
+    self->heard_in = frame->ordinal + 1;
+    self->failed |= until_leave && call && !TMILL_PUSH(self->open, self->lane.contacts.count);
+    self->lane.contacts.count++;
+}
+
+static uint32_t process_of(reader *self, uint64_t comm, uint64_t rank) {
+    const tmill__traffic *traffic = self->traffic;
+    tmill__recent_peer *peer = &self->peers[tmill__hash(comm << 32 | rank) % TMILL_COUNT(self->peers)];
+    if (!peer->is_set || peer->comm != comm || peer->rank != rank)
+        *peer = (tmill__recent_peer){
+            (uint32_t)comm, (uint32_t)rank,
+            tmill__rank_process(&traffic->processes, traffic->selection->trace, comm, rank, self->location->id), true};
+    return peer->process;
 }
 
 /* `words` starts with the peer, the communicator and the tag. */
-static void address(const reader *self, tmill__contact *contact, unsigned kind, const uint64_t *words) {
+static void address(reader *self, tmill__contact *contact, unsigned kind, const uint64_t *words) {
     contact->kind = (uint8_t)kind;
     contact->peer = process_of(self, words[1], words[0]);
     contact->channel = (uint32_t)words[1];
@@ -58,7 +73,7 @@ static void follow(tmill__contact *contact, unsigned kind, unsigned by, uint64_t
 }
 
 /* The blocking and the non-blocking record start with the same fields. */
-static void describe_collective(const reader *self, tmill__contact *contact, const tmill__ev_mpi_collective_end *end) {
+static void describe_collective(reader *self, tmill__contact *contact, const tmill__ev_mpi_collective_end *end) {
     uint32_t own = self->traffic->processes.of[self->location->index];
     contact->kind = TMILL_COLLECTIVE;
     contact->operation = (uint8_t)end->collective_op;
@@ -117,7 +132,7 @@ static bool read_mpi(reader *self, tmill__frame *frame, unsigned kind, const uin
         self->in_collective = false;
         contact->enter = self->collective_begin;
         contact->flags |= TMILL_CAN_WAIT;
-        add(self, frame, *contact, false);
+        add(self, frame, contact, false);
         return false;
     default: return false;
     }
@@ -125,44 +140,44 @@ static bool read_mpi(reader *self, tmill__frame *frame, unsigned kind, const uin
 }
 
 static void read_threading(reader *self, tmill__frame *frame, unsigned kind, const uint64_t *words,
-                           tmill__contact contact) {
+                           tmill__contact *contact) {
     bool has_model = kind == TMILL_EV_THREAD_ACQUIRE_LOCK || kind == TMILL_EV_THREAD_RELEASE_LOCK;
     bool acquires = kind == TMILL_EV_THREAD_ACQUIRE_LOCK || kind == TMILL_EV_OMP_ACQUIRE_LOCK;
     switch (kind) {
     case TMILL_EV_OMP_FORK:
-    case TMILL_EV_THREAD_FORK: self->forks = true, self->fork = contact.time; return;
+    case TMILL_EV_THREAD_FORK: self->forks = true, self->fork = contact->time; return;
     case TMILL_EV_THREAD_TEAM_BEGIN:
-        contact.kind = TMILL_TEAM_BEGIN;
-        contact.channel = (uint32_t)words[0];
-        contact.flags = self->forks ? TMILL_IS_ROOT : TMILL_CAN_WAIT;
-        contact.enter = self->forks ? self->fork : self->lane.has_teams ? self->idle_since : self->lane.first;
+        contact->kind = TMILL_TEAM_BEGIN;
+        contact->channel = (uint32_t)words[0];
+        contact->flags = self->forks ? TMILL_IS_ROOT : TMILL_CAN_WAIT;
+        contact->enter = self->forks ? self->fork : self->lane.has_teams ? self->idle_since : self->lane.first;
         if (!self->lane.has_teams) self->lane.is_worker = !self->forks;
         self->forks = false;
         self->lane.has_teams = true;
-        self->idle_since = contact.time;
-        self->failed |= !TMILL_PUSH(self->teams, contact.channel);
+        self->idle_since = contact->time;
+        self->failed |= !TMILL_PUSH(self->teams, contact->channel);
         break;
     case TMILL_EV_THREAD_TEAM_END:
         self->teams.count -= self->teams.count > 0;
-        self->idle_since = contact.time;
+        self->idle_since = contact->time;
         return;
     case TMILL_EV_OMP_ACQUIRE_LOCK:
     case TMILL_EV_OMP_RELEASE_LOCK:
     case TMILL_EV_THREAD_ACQUIRE_LOCK:
     case TMILL_EV_THREAD_RELEASE_LOCK:
-        contact.kind = acquires ? TMILL_ACQUIRE : TMILL_RELEASE;
-        contact.peer = has_model ? (uint32_t)words[0] : TMILL_PARADIGM_OPENMP;
-        contact.channel = (uint32_t)words[has_model];
-        contact.ordinal = (uint32_t)words[has_model + 1];
-        if (acquires && known_call(self, frame)) contact.enter = (int64_t)frame->start;
+        contact->kind = acquires ? TMILL_ACQUIRE : TMILL_RELEASE;
+        contact->peer = has_model ? (uint32_t)words[0] : TMILL_PARADIGM_OPENMP;
+        contact->channel = (uint32_t)words[has_model];
+        contact->ordinal = (uint32_t)words[has_model + 1];
+        if (acquires && known_call(self, frame)) contact->enter = (int64_t)frame->start;
         break;
     case TMILL_EV_THREAD_END:
     case TMILL_EV_THREAD_WAIT:
         if (words[1] == TMILL_NONE64) return; /* detached */
-        contact.kind = kind == TMILL_EV_THREAD_END ? TMILL_THREAD_END : TMILL_THREAD_WAIT;
-        contact.channel = (uint32_t)words[0];
-        contact.peer = (uint32_t)words[1];
-        if (kind == TMILL_EV_THREAD_WAIT && known_call(self, frame)) contact.enter = (int64_t)frame->start;
+        contact->kind = kind == TMILL_EV_THREAD_END ? TMILL_THREAD_END : TMILL_THREAD_WAIT;
+        contact->channel = (uint32_t)words[0];
+        contact->peer = (uint32_t)words[1];
+        if (kind == TMILL_EV_THREAD_WAIT && known_call(self, frame)) contact->enter = (int64_t)frame->start;
         break;
     default: return;
     }
@@ -173,11 +188,11 @@ static __attribute__((noinline)) void read_record(reader *self, tmill__frame *fr
     const unsigned kind = self->batch->kind[i];
     const uint64_t *words = self->batch->words.at + self->batch->ref[i];
     const int64_t time = (int64_t)self->batch->time[i];
-    tmill__contact contact = {
-        .time = time, .enter = time, .peer = TMILL_NONE32, .record = TMILL_NONE32, .channel = TMILL_NONE32};
+    tmill__contact *contact = draft(self, time, time);
+    if (!contact) return;
     if ((tmill__is_send(kind) || tmill__is_receive(kind)) && i >= self->first_selected && i < self->end_selected)
-        contact.record = self->records++;
-    if (read_mpi(self, frame, kind, words, &contact))
+        contact->record = self->records++;
+    if (read_mpi(self, frame, kind, words, contact))
         add(self, frame, contact, true);
     else
         read_threading(self, frame, kind, words, contact);
@@ -197,7 +212,7 @@ static bool is_barrier(const tmill__known_call *call) {
 
 static __attribute__((noinline)) void leave_known(reader *self, tmill__frame *frame, size_t depth, int64_t time) {
     tmill__known_call *call = known_call(self, frame);
-    tmill__contact contact = {.time = time, .enter = (int64_t)frame->start, .record = TMILL_NONE32};
+    tmill__contact *contact = NULL;
     close_contacts(self, depth, time);
     self->lane.calls_mpi |= call->is_mpi;
     if ((call->role == TMILL_CALL_TRANSFERS || call->role == TMILL_CALL_POSTS) && !call->heard) {
@@ -206,16 +221,16 @@ static __attribute__((noinline)) void leave_known(reader *self, tmill__frame *fr
     } else if (call->role == TMILL_CALL_INIT && !self->lane.has_init) {
         self->lane.has_init = true;
         self->lane.init_end = time;
-    } else if (call->role == TMILL_CALL_FINALIZE) {
-        contact.kind = TMILL_FINALIZE;
+    } else if (call->role == TMILL_CALL_FINALIZE && (contact = draft(self, time, (int64_t)frame->start))) {
+        contact->kind = TMILL_FINALIZE;
         add(self, frame, contact, false);
     } else if (is_barrier(call) && is_barrier(known_call(self, frame - 1))) { /* OMPT's wait inside its barrier */
-        self->barrier_inside += time - contact.enter - (int64_t)frame->children;
-    } else if (is_barrier(call)) {
-        contact.kind = TMILL_BARRIER;
-        contact.flags = call->role == TMILL_CALL_IMPLICIT_BARRIER ? TMILL_IS_IMPLICIT : 0;
-        contact.channel = self->teams.count ? self->teams.at[self->teams.count - 1] : TMILL_NONE32;
-        contact.bytes = (uint64_t)TMILL_MAX((int64_t)frame->children - self->barrier_inside, 0);
+        self->barrier_inside += time - (int64_t)(frame->start + frame->children);
+    } else if (is_barrier(call) && (contact = draft(self, time, (int64_t)frame->start))) {
+        contact->kind = TMILL_BARRIER;
+        contact->flags = call->role == TMILL_CALL_IMPLICIT_BARRIER ? TMILL_IS_IMPLICIT : 0;
+        contact->channel = self->teams.count ? self->teams.at[self->teams.count - 1] : TMILL_NONE32;
+        contact->bytes = (uint64_t)TMILL_MAX((int64_t)frame->children - self->barrier_inside, 0);
         self->barrier_inside = 0;
         add(self, frame, contact, false);
     }

@@ -19,6 +19,11 @@ typedef struct tmill__known_calls {
     tmill__id_map places;
 } tmill__known_calls;
 
+typedef struct tmill__recent_peer {
+    uint32_t comm, rank, process;
+    bool is_set;
+} tmill__recent_peer;
+
 /* The state of a walk: all zeros, with the first two filled in. */
 typedef struct tmill__contact_reader {
     tmill__traffic *traffic;
@@ -33,6 +38,7 @@ typedef struct tmill__contact_reader {
     int64_t collective_begin, fork, idle_since, barrier_inside;
     uint32_t records;
     bool in_collective, forks, failed;
+    tmill__recent_peer peers[16];
 
     /* During a batch. */
     const tmill__batch *batch;

@@ -201,7 +201,10 @@ static bool meet(void *context, const tmill__channel *channel, tmill__contact **
     matching *self = context;
     bool ok = true;
     self->violation = 0;
-    if (channel->kind > TMILL_FINALIZE) qsort(members, count, sizeof(tmill__contact *), by_arrival);
+    if (channel->kind > TMILL_FINALIZE) {
+        if (members[0]->location == members[count - 1]->location) return true; /* a thread on its own */
+        qsort(members, count, sizeof(tmill__contact *), by_arrival);
+    }
     switch (channel->kind) {
     case TMILL_SEND: meet_message(self, members, count); break;
     case TMILL_COLLECTIVE: ok = meet_collective(self, channel->comm, members, count); break;

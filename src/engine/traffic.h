@@ -48,8 +48,9 @@ typedef struct tmill__contact {
     int64_t enter, leave; /* of its call; a blocking collective's own begin and end */
     uint64_t bytes;       /* of a barrier: the time of the tasks in it; of a team's begin: the analysis's own */
     union {
-        uint64_t request;            /* as read */
-        struct tmill__contact *done; /* once numbered: what completes it, which may be itself; NULL if nothing does */
+        uint64_t request;              /* as read */
+        struct tmill__contact *done;   /* once numbered: what completes it, which may be itself; NULL if nothing does */
+        struct tmill__contact *source; /* for the analysis, at last: where the wait is that its own follows from */
     };
     union {
         struct {

@@ -1,5 +1,7 @@
-/* Contacts to channels, and channels to meetings. */
+/* Contacts to channels. */
 #include "engine/traffic.h"
+
+#include "engine/heap.h"
 
 #include <stddef.h>
 
@@ -168,76 +170,48 @@ static bool follow_request(requests *self, uint32_t at) {
     return true;
 }
 
-static int by_time(const void *left, const void *right) {
-    const tmill__contact *a = *(const tmill__contact *const *)left, *b = *(const tmill__contact *const *)right;
-    if (a->time != b->time) return TMILL_ORDER(a->time, b->time);
-    return a->location != b->location ? TMILL_ORDER(a->location, b->location) : TMILL_ORDER(a, b);
+typedef struct {
+    tmill__contact *next, *end;
+} unmerged;
+
+static bool comes_first(const void *left, const void *right) {
+    const tmill__contact *a = ((const unmerged *)left)->next, *b = ((const unmerged *)right)->next;
+    return a->time != b->time ? a->time < b->time : a->location < b->location;
+}
+
+/* A process's contacts by time, for the caller to free. NULL when memory runs out. */
+static tmill__contact **merge_threads(const tmill__traffic *traffic, const tmill__process *process, size_t *count) {
+    unmerged *threads = calloc(process->count, sizeof *threads);
+    void **heap = calloc(process->count, sizeof *heap);
+    size_t live = 0;
+    for (uint32_t i = 0; threads && heap && i < process->count; i++) {
+        const tmill__lane *lane = &traffic->lanes[traffic->processes.members[process->first + i]->index];
+        if (!lane->contacts.count) continue;
+        threads[i] = (unmerged){lane->contacts.at, lane->contacts.at + lane->contacts.count};
+        heap[live++] = &threads[i];
+        *count += lane->contacts.count;
+    }
+    tmill__contact **merged = threads && heap && *count < TMILL_ABSENT ? calloc(*count + 1, sizeof(void *)) : NULL;
+    tmill__heap_build(heap, live, comes_first);
+    for (size_t i = 0; merged && live; tmill__heap_sink(heap, live, 0, comes_first)) {
+        unmerged *first = heap[0];
+        merged[i++] = first->next++;
+        if (first->next == first->end) heap[0] = heap[--live];
+    }
+    free(threads);
+    free(heap);
+    return merged;
 }
 
 bool tmill__traffic_number(tmill__traffic *traffic, uint32_t own) {
-    const tmill__process *process = &traffic->processes.list.at[own];
-    TMILL_ARRAY(tmill__contact *) contacts = {0};
-    size_t threads = 0;
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < process->count; i++) {
-        tmill__lane *lane = &traffic->lanes[traffic->processes.members[process->first + i]->index];
-        threads += lane->contacts.count > 0;
-        ok = TMILL_RESERVE(contacts, lane->contacts.count) && contacts.count + lane->contacts.count < TMILL_ABSENT;
-        for (size_t k = 0; ok && k < lane->contacts.count; k++) contacts.at[contacts.count++] = &lane->contacts.at[k];
-    }
-    if (ok && threads > 1) qsort(contacts.at, contacts.count, sizeof(tmill__contact *), by_time);
-    requests open = {.traffic = traffic, .contacts = contacts.at};
-    for (uint32_t i = 0; ok && i < contacts.count; i++) ok = follow_request(&open, i);
-    for (size_t i = 0; ok && i < contacts.count; i++) ok = number(traffic, contacts.at[i], own);
+    size_t count = 0;
+    requests open = {.traffic = traffic, .contacts = merge_threads(traffic, &traffic->processes.list.at[own], &count)};
+    bool ok = open.contacts;
+    for (uint32_t i = 0; ok && i < count; i++) ok = follow_request(&open, i);
+    for (size_t i = 0; ok && i < count; i++) ok = number(traffic, open.contacts[i], own);
     tmill__map_free(&open.by_request);
     tmill__map_free(&open.by_message);
     tmill__map_free(&open.displaced);
-    free(contacts.at);
-    return ok;
-}
-
-static size_t meeting_of(const tmill__traffic *traffic, const tmill__contact *contact) {
-    return traffic->channels.at[contact->channel].size +
-           (size_t)(contact->kind > TMILL_FINALIZE ? 0 : contact->ordinal);
-}
-
-/* Chains the contacts of each meeting. `size` is then the number of a channel's first meeting. */
-static void chain_contacts(tmill__traffic *traffic, tmill__contact **heads) {
-    for (size_t at = traffic->selection->trace->locations.count; at--;) {
-        for (size_t i = traffic->lanes[at].contacts.count; i--;) {
-            tmill__contact *contact = &traffic->lanes[at].contacts.at[i];
-            tmill__contact **head = contact->channel == TMILL_NONE32 ? NULL : &heads[meeting_of(traffic, contact)];
-            contact->next = head ? *head : NULL;
-            if (head) *head = contact;
-        }
-    }
-}
-
-bool tmill__traffic_meet(tmill__traffic *traffic, tmill__meeting *meet, void *context) {
-    tmill__channel *channels = traffic->channels.at;
-    TMILL_ARRAY(tmill__contact *) members = {0};
-    size_t meetings = 0;
-    free(traffic->slots);
-    traffic->slots = NULL;
-    for (size_t i = 0; i < traffic->channels.count; i++) {
-        meetings += channels[i].size;
-        channels[i].size = (uint32_t)(meetings - channels[i].size);
-    }
-    tmill__contact **heads = meetings < UINT32_MAX ? calloc(meetings + 1, sizeof(tmill__contact *)) : NULL;
-    bool ok = heads;
-    if (ok) chain_contacts(traffic, heads);
-    for (size_t i = 0; ok && i < traffic->channels.count; i++) {
-        const size_t first = channels[i].size, end = i + 1 < traffic->channels.count ? channels[i + 1].size : meetings;
-        channels[i].size = (uint32_t)(end - first);
-        for (size_t meeting = first; ok && meeting < end; meeting++) {
-            members.count = 0;
-            for (tmill__contact *member = heads[meeting]; ok && member; member = member->next)
-                ok = TMILL_PUSH(members, member);
-            for (size_t k = 0; k < members.count; k++) members.at[k]->awaited = NULL;
-            ok = ok && (!members.count || meet(context, &channels[i], members.at, members.count));
-        }
-    }
-    free(heads);
-    free(members.at);
+    free(open.contacts);
     return ok;
 }

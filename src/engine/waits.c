@@ -18,11 +18,11 @@ static bool outweighs(const tmill__contact *a, const tmill__contact *b) {
 }
 
 static bool list_lane(const tmill__lane *lane, tmill__waits *waits) {
-    const tmill__contact *contacts = lane->contacts.at;
+    tmill__contact *contacts = lane->contacts.at;
     int64_t free_since = lane->first;
     if (!TMILL_PUSH(*waits, (tmill__wait){0})) return false;
     for (size_t first = 0, end = 0; first < lane->contacts.count; first = end) {
-        const tmill__contact *chosen = NULL;
+        tmill__contact *chosen = NULL;
         for (; end < lane->contacts.count && contacts[end].enter == contacts[first].enter &&
                contacts[end].leave == contacts[first].leave;
              end++)
@@ -33,7 +33,7 @@ static bool list_lane(const tmill__lane *lane, tmill__waits *waits) {
                 length = TMILL_MIN(length_of(chosen), until - free_since);
         if (length <= 0) continue;
         int64_t total = waits->at[waits->count - 1].total + length;
-        if (!TMILL_PUSH(*waits, (tmill__wait){chosen, total, NULL})) return false;
+        if (!TMILL_PUSH(*waits, (tmill__wait){chosen, until, total})) return false;
         free_since = until;
     }
     TMILL_FIT(*waits);
@@ -55,13 +55,12 @@ void tmill__waits_free(tmill__waits *waits, size_t locations) {
 
 size_t tmill__wait_before(const tmill__waits *waits, int64_t time, size_t near) {
     size_t low = near, high = near + 1;
-    for (size_t step = 1; low && tmill__wait_end(&waits->at[low]) > time; step *= 2)
-        high = low, low -= TMILL_MIN(step, low);
-    for (size_t step = 1; high < waits->count && tmill__wait_end(&waits->at[high]) <= time; step *= 2)
+    for (size_t step = 1; low && waits->at[low].end > time; step *= 2) high = low, low -= TMILL_MIN(step, low);
+    for (size_t step = 1; high < waits->count && waits->at[high].end <= time; step *= 2)
         low = high, high = TMILL_MIN(high + step, waits->count);
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
-        *(tmill__wait_end(&waits->at[middle]) <= time ? &low : &high) = middle;
+        *(waits->at[middle].end <= time ? &low : &high) = middle;
     }
     return low;
 }

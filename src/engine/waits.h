@@ -31,9 +31,9 @@ enum { TMILL_WAIT_STATES = TMILL_IDLE, TMILL_FIRST_THREAD_STATE = TMILL_OMP_BARR
 bool tmill__match(tmill__traffic *traffic);
 
 typedef struct tmill__wait {
-    const tmill__contact *contact;
-    int64_t total;                    /* of this wait and all before it on the location */
-    const struct tmill__wait *source; /* for the analysis: the wait that this one follows from, or itself */
+    tmill__contact *contact;
+    int64_t end;
+    int64_t total; /* of this wait and all before it on the location */
 } tmill__wait;
 
 /* A location's waits, in order and apart, at most one for each call. at[0] is none, with a total of 0. */
@@ -45,12 +45,7 @@ void tmill__waits_free(tmill__waits *waits, size_t locations); /* accepts NULL *
 
 static inline tmill__wait_state tmill__state_of(const tmill__wait *wait) { return wait->contact->begins; }
 static inline int64_t tmill__wait_length(const tmill__wait *wait) { return wait->total - wait[-1].total; }
-static inline int64_t tmill__wait_end(const tmill__wait *wait) {
-    return TMILL_MIN(wait->contact->awaited->enter, wait->contact->leave);
-}
-static inline int64_t tmill__wait_start(const tmill__wait *wait) {
-    return tmill__wait_end(wait) - tmill__wait_length(wait);
-}
+static inline int64_t tmill__wait_start(const tmill__wait *wait) { return wait->end - tmill__wait_length(wait); }
 
 /* The place of the last wait that ends by `time`, or 0. The search spreads out from the place `near`. */
 size_t tmill__wait_before(const tmill__waits *waits, int64_t time, size_t near);
