@@ -31,6 +31,14 @@ def test_json(tmp_path):
     }
 
 
+def test_processes_that_share_a_name_count_apart(tmp_path):
+    trace = Builder()
+    for _ in range(2):
+        process = trace.define("location_group", name="python", location_group_type=1)
+        trace.location(process=process), trace.location(process=process)
+    assert "Processes   2: python, python\n" in run("info", trace.write(tmp_path)).text
+
+
 def test_json_is_valid_whatever_the_creator(tmp_path):
     trace = Builder(creator=b'a "b"\\\n\x01\xff ' + "ü".encode())
     trace.location()

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/census.h"
+#include "engine/processes.h"
 #include "model/names.h"
 
 #include <inttypes.h>
@@ -11,16 +12,36 @@
 enum { PROCESSES_SHOWN = 8 };
 
 typedef struct {
-    const tmill__trace *trace;
+    tmill__trace *trace;
     tmill__census census;
     uint64_t definitions[TMILL_KINDS], calls;
-    tmill__pool processes;
+    size_t processes;
+    tmill__buffer process_names; /* the first few */
     const tmill__locations *chosen;
     const char *creator;
     int64_t start, end;
 } facts;
 
 static bool is_otf1(const tmill__trace *trace) { return !strcmp(trace->format->name, "otf"); }
+
+static bool list_processes(facts *found) {
+    tmill__processes all;
+    bool *seen = tmill__processes_find(&all, found->trace) ? calloc(all.list.count + 1, sizeof *seen) : NULL, ok = seen;
+    for (size_t i = 0; ok && i < found->chosen->count; i++) {
+        const tmill__location *location = found->chosen->at[i];
+        if (seen[all.of[location->index]]) continue;
+        seen[all.of[location->index]] = true;
+        tmill__spare spare;
+        const char *name = tmill__group_name(found->trace, location, spare);
+        if (found->processes++ < PROCESSES_SHOWN) {
+            tmill__buffer_text(&found->process_names, found->processes > 1 ? ", " : ": ");
+            tmill__add_printable(&found->process_names, name);
+        }
+    }
+    tmill__processes_free(&all);
+    free(seen);
+    return ok && !found->process_names.failed;
+}
 
 static bool gather(const tmill__selection *selection, facts *found) {
     const tmill__defs *defs = &selection->trace->defs;
@@ -34,12 +55,7 @@ static bool gather(const tmill__selection *selection, facts *found) {
     found->chosen = &selection->locations;
     for (size_t i = 0; i < defs->list.count; i++) found->definitions[defs->list.at[i].kind]++;
     found->definitions[TMILL_DEF_ARCHIVE] = 0;
-    for (size_t i = 0; i < found->chosen->count; i++) {
-        tmill__spare spare;
-        const char *name = tmill__group_name(selection->trace, selection->locations.at[i], spare);
-        if (tmill__pool_add_text(&found->processes, name) == TMILL_ABSENT) return false;
-    }
-    return true;
+    return list_processes(found);
 }
 
 static json_t *kinds_as_json(const tmill__record *records, const uint64_t *counts) {
@@ -99,7 +115,7 @@ static void add_json(const facts *found, tmill__buffer *out) {
         "format_version", trace->version,
         "creator", tmill__json_string(found->creator),
         "bytes", (json_int_t)trace->bytes,
-        "processes", (json_int_t)tmill__pool_count(&found->processes),
+        "processes", (json_int_t)found->processes,
         "locations", (json_int_t)found->chosen->count,
         "events", (json_int_t)found->census.events,
         "calls", (json_int_t)found->calls,
@@ -123,19 +139,15 @@ static void add_kinds(const char *title, const tmill__record *records, const uin
 
 static void add_text(const facts *found, tmill__buffer *out) {
     const tmill__trace *trace = found->trace;
-    uint32_t processes = tmill__pool_count(&found->processes);
     tmill__buffer_format(out, "Format      %s %s%s", trace->format->name, trace->version,
                          *found->creator ? ", written by " : "");
     tmill__add_printable(out, found->creator);
-    tmill__buffer_format(out, "\nDuration    %.9f s, at %" PRIu64 " ticks per second\nProcesses   %u",
-                         (double)(found->end - found->start) / 1e9, trace->clock.resolution, processes);
-    for (uint32_t i = 0; i < TMILL_MIN(processes, PROCESSES_SHOWN); i++) {
-        tmill__buffer_text(out, i ? ", " : ": ");
-        tmill__add_printable(out, tmill__pool_text(&found->processes, i));
-    }
+    tmill__buffer_format(out, "\nDuration    %.9f s, at %" PRIu64 " ticks per second\nProcesses   %zu",
+                         (double)(found->end - found->start) / 1e9, trace->clock.resolution, found->processes);
+    tmill__buffer_add(out, found->process_names.at, found->process_names.count);
     tmill__buffer_format(
         out, "%s\nLocations   %zu\nEvents      %" PRIu64 "\nCalls       %" PRIu64 "\nBytes       %" PRIu64 "\n",
-        processes > PROCESSES_SHOWN ? ", ..." : "", found->chosen->count, found->census.events, found->calls,
+        found->processes > PROCESSES_SHOWN ? ", ..." : "", found->chosen->count, found->census.events, found->calls,
         trace->bytes);
     if (trace->max_error_ns)
         tmill__buffer_format(out, "Lossy       times are within %" PRId64 " ns\n", trace->max_error_ns);
@@ -151,6 +163,6 @@ tmill_status tmill__write_info(const tmill__run *run, bool recount, tmill__buffe
     if (status == TMILL_OK && !gather(run->selection, &found)) status = tmill__no_memory(err);
     if (status == TMILL_OK && text) add_text(&found, text);
     if (status == TMILL_OK && json) add_json(&found, json);
-    tmill__pool_free(&found.processes);
+    free(found.process_names.at);
     return status;
 }
