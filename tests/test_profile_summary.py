@@ -9,7 +9,7 @@ from support.profiles import profile
 
 PTHREAD, GASPI, UPC, SHMEM = 7, 11, 12, 13
 FUNCTION, WRAPPER, LOOP, PARALLEL, CRITICAL, CRITICAL_BODY, BARRIER, IMPLICIT_BARRIER = 1, 2, 3, 5, 12, 13, 15, 16
-TASK, TASK_WAIT, FILE_IO = 20, 22, 27
+TASK, TASK_WAIT, FILE_IO, ARTIFICIAL = 20, 22, 27, 31
 
 KINDS = {
     "computation": [
@@ -19,6 +19,7 @@ KINDS = {
         ("H5", Paradigm.USER, FUNCTION),
         ("H5pack", Paradigm.USER, FUNCTION),
         ("MPIish", Paradigm.USER, FUNCTION),
+        ("PARALLEL", Paradigm.MPI, ARTIFICIAL),
         ("kernel", Paradigm.CUDA, FUNCTION),
         ("!$omp parallel", Paradigm.OPENMP, PARALLEL),
         ("!$omp for", Paradigm.OPENMP, LOOP),
@@ -62,7 +63,8 @@ def test_cpu_time_is_split_by_the_kind_of_function(tmp_path):
             wanted[family] = nanoseconds - start
     found = profile(trace, tmp_path)
     labels = [{found.functions[name]["kind"] for name, *_ in functions} for functions in KINDS.values()]
-    assert [len(label) for label in labels] == [1] * len(KINDS)
+    names = {"communication.other": "other_communication", "io.other": "other_io"}
+    assert labels == [{names.get(kind, kind.split(".")[-1])} for kind in KINDS]
     assert found.summary["cpu_time_ns"] == wanted
 
 

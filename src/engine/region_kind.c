@@ -47,7 +47,8 @@ static bool is_openmp_runtime(const tmill__def_region *region, const char *name)
 tmill__region_kind tmill__kind_of_region(const tmill__defs *defs, uint64_t id) {
     const tmill__def_region *region = tmill__defs_find(defs, TMILL_DEF_REGION, id);
     const char *name = tmill__stored_name(defs, TMILL_IS_REGION, id);
-    if (!region) return TMILL_COMPUTATION;
+    /* Score-P puts a program whose own functions it does not record in "PARALLEL", which has MPI's paradigm. */
+    if (!region || region->region_role == TMILL_ROLE_ARTIFICIAL) return TMILL_COMPUTATION;
     if (!name) name = "";
     uint64_t paradigm = region->paradigm;
     bool file_role = region->region_role == TMILL_ROLE_FILE_IO || region->region_role == TMILL_ROLE_FILE_IO_METADATA;

@@ -32,7 +32,10 @@ static void add_function(tmill__json *json, const tmill__profile *profile, const
     tmill__json_text(json, "name", tmill__trace_name(profile->trace, TMILL_IS_REGION, function->region, spare));
     tmill__json_text(json, "paradigm",
                      tmill__paradigm_label(&profile->trace->defs, region ? region->paradigm : TMILL_PARADIGM_UNKNOWN));
-    tmill__json_text(json, "kind", kind_keys[function->kind]);
+    tmill__json_text(json, "kind",
+                     function->kind == TMILL_IN_OTHER_COMMUNICATION ? "other_communication"
+                     : function->kind == TMILL_IN_OTHER_IO          ? "other_io"
+                                                                    : kind_keys[function->kind]);
     tmill__json_unsigned(json, "calls", function->totals.calls);
     add_time(json, profile, "inclusive_ns", function->totals.inclusive.sum);
     add_time(json, profile, "exclusive_ns", function->totals.exclusive.sum);
