@@ -6,10 +6,6 @@
 
 static const char *const side_keys[TMILL_SIDES] = {"a", "b"};
 
-static void add_flag(tmill__json *json, const char *key, bool value) {
-    tmill__json_word(json, key, value ? "true" : "false");
-}
-
 static void add_change(tmill__json *json, int64_t before, int64_t after) {
     tmill__json_signed(json, "change_ns", after - before);
     tmill__json_real(json, "change_percent", before ? 100 * (double)(after - before) / (double)before : (double)NAN);
@@ -70,8 +66,8 @@ static void add_check(tmill__json *json, const tmill__diff *diff) {
     tmill__json_open(json, "check", '{');
     tmill__json_real(json, "fail_above_percent", diff->rule.percent);
     tmill__json_signed(json, "noise_ns", tmill__diff_noise(diff));
-    add_flag(json, "passed", !tmill__count_regressions(diff));
-    add_flag(json, "run_time_regressed", tmill__run_time_regressed(diff));
+    tmill__json_flag(json, "passed", !tmill__count_regressions(diff));
+    tmill__json_flag(json, "run_time_regressed", tmill__run_time_regressed(diff));
     tmill__json_open(json, "regressed_functions", '[');
     for (size_t i = 0; i < diff->functions.count; i++)
         if (tmill__function_regressed(diff, &diff->functions.at[i]))

@@ -122,9 +122,10 @@ void tmill__write_diff_text(const tmill__diff *diff, uint64_t top, tmill__sink *
         const tmill__diff_run *run = &diff->runs[side];
         tmill__buffer_format(out, "%c: ", "AB"[side]);
         tmill__add_printable(out, run->trace->path);
-        tmill__buffer_format(out, ", %" PRIu64 " call%s on %" PRIu64 " location%s of %" PRIu64 " process%s\n",
-                             run->calls, run->calls == 1 ? "" : "s", run->locations, run->locations == 1 ? "" : "s",
-                             run->processes, run->processes == 1 ? "" : "es");
+        tmill__buffer_text(out, ", ");
+        tmill__add_count(out, run->calls, "call on ", "calls on ");
+        tmill__add_count(out, run->locations, "location of ", "locations of ");
+        tmill__add_count(out, run->processes, "process\n", "processes\n");
     }
     tmill__buffer_text(out, "Run time: ");
     tmill__add_change(out, diff->runs[TMILL_A].duration, diff->runs[TMILL_B].duration);

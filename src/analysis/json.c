@@ -60,7 +60,7 @@ static void add_findings(writer *self) {
         tmill__json_unsigned(json, "count", finding->count);
         tmill__json_unsigned(json, "locations", finding->locations);
         open_place(self, "cause", &finding->culprit);
-        tmill__json_word(json, "inferred", finding->is_inferred ? "true" : "false");
+        tmill__json_flag(json, "inferred", finding->is_inferred);
         tmill__json_close(json, '}');
         tmill__json_open(json, "worst", '{');
         add_location(self, finding->worst_location);

@@ -5,7 +5,6 @@
 #include "model/names.h"
 #include "profile/times.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 enum { FINDINGS_SHOWN = 4, PATHS_SHOWN = 4 };
@@ -13,18 +12,14 @@ static const double least_share = 0.001; /* of a finding after the first */
 static const double notable_share = 0.01;
 static const double least_contention = 0.05;
 
-static void add_count(tmill__buffer *out, uint64_t count, const char *one, const char *several) {
-    tmill__buffer_format(out, "%" PRIu64 " %s", count, count == 1 ? one : several);
-}
-
 static void add_heading(tmill__buffer *out, const tmill__analysis *self) {
-    add_count(out, self->selected_processes, "process", "processes");
+    tmill__add_count(out, self->selected_processes, "process", "processes");
     if (self->selected_threads != self->selected_processes)
         tmill__buffer_format(out, " with %zu threads", self->selected_threads);
     tmill__buffer_text(out, ", ");
     tmill__add_duration(out, (double)(self->window.until - self->window.from), false);
     tmill__buffer_text(out, ", ");
-    add_count(out, self->traffic.matched, "matched message", "matched messages");
+    tmill__add_count(out, self->traffic.matched, "matched message", "matched messages");
     tmill__buffer_text(out, ".\n\n");
 }
 
@@ -57,7 +52,7 @@ static void add_findings(tmill__buffer *out, const tmill__analysis *self) {
         tmill__buffer_format(out, ".\n   %s: ", tmill__state_names[finding->state]);
         tmill__add_duration(out, (double)finding->time, false);
         tmill__buffer_text(out, " in ");
-        add_count(out, finding->count, "call", "calls");
+        tmill__add_count(out, finding->count, "call", "calls");
         add_distinction(out, self, i);
         tmill__buffer_text(out, ". The worst is ");
         tmill__add_duration(out, (double)(finding->worst.until - finding->worst.from), false);

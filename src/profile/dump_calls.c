@@ -27,7 +27,7 @@ static const char *const measure_names[MEASURE_NAMES] = {
     [TMILL_FIRST_COUNTER + TMILL_GREATEST] = "greatest",
 };
 
-/* All visits, by node and then location, for the caller to free. NULL without memory. */
+/* All visits, by node and then location, and NULL after them; for the caller to free. NULL without memory. */
 static const tmill__visits **visits_by_node(const tmill__profile *profile) {
     const tmill__visits **all = calloc(profile->first_visits[profile->nodes.count] + 1, sizeof(void *));
     size_t *placed = all ? calloc(profile->nodes.count, sizeof *placed) : NULL;
@@ -86,12 +86,10 @@ static uint64_t *inclusive_totals(const tmill__profile *profile, const tmill__vi
 }
 
 static void write_bits(tmill__json *json, const char *key, uint64_t bits) {
-    double real = 0;
-    memcpy(&real, &bits, sizeof real);
     tmill__json_open(json, key, '{');
     tmill__json_unsigned(json, "u", bits);
     tmill__json_signed(json, "s", (int64_t)bits);
-    tmill__json_real(json, "d", real);
+    tmill__json_real(json, "d", tmill__real(bits));
     tmill__json_close(json, '}');
 }
 
@@ -156,8 +154,8 @@ static void close_node(tmill__json *json, const tmill__profile *profile, uint32_
     for (size_t i = profile->first_measure[node]; i < profile->first_measure[node + 1]; i++)
         if (profile->measures[i]->measure < TMILL_IO_OPERATIONS) has[profile->measures[i]->measure / GROUP_SIZE] = true;
     tmill__json_close(json, ']');
-    tmill__dump_flag(json, "has_p2p", has[0]);
-    tmill__dump_flag(json, "has_collop", has[1]);
+    tmill__json_flag(json, "has_p2p", has[0]);
+    tmill__json_flag(json, "has_collop", has[1]);
     tmill__json_close(json, '}');
 }
 
@@ -203,7 +201,7 @@ void tmill__dump_write_call_details(tmill__json *json, const tmill__profile *pro
     json->sink->text.failed |= !all;
     if (!all) return;
     tmill__json_open(json, "visits", '[');
-    for (size_t i = 0; i < profile->first_visits[profile->nodes.count] && tmill__sink_pass(json->sink); i++) {
+    for (size_t i = 0; all[i] && tmill__sink_pass(json->sink); i++) {
         const tmill__visits *visits = all[i];
         open_detail(json, profile, visits->node, visits->location);
         tmill__json_unsigned(json, "min_time", visits->min);

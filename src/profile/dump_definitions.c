@@ -117,7 +117,7 @@ static void write_metric(tmill__json *json, const tmill__profile *profile, const
     tmill__json_unsigned(json, "base", member->base);
     tmill__json_signed(json, "exponent", (int64_t)member->exponent);
     write_string(json, "unit", defs, member->unit);
-    tmill__dump_flag(json, "allowed", is_counter);
+    tmill__json_flag(json, "allowed", is_counter);
     tmill__json_close(json, '}');
 }
 

@@ -40,12 +40,12 @@ static void write_params(tmill__json *json, const char *input, const tmill__dump
     tmill__json_unsigned(json, "max_file_handles", params->file_handles);
     tmill__json_unsigned(json, "buffer_size", params->buffer_size);
     tmill__json_unsigned(json, "verbose_level", params->verbosity);
-    tmill__dump_flag(json, "read_metrics", params->metrics);
-    tmill__dump_flag(json, "output_type_set", true);
-    tmill__dump_flag(json, "create_cube", params->cube);
-    tmill__dump_flag(json, "create_json", params->json);
-    tmill__dump_flag(json, "data_dump", true);
-    tmill__dump_flag(json, "summarize_it", params->summarize);
+    tmill__json_flag(json, "read_metrics", params->metrics);
+    tmill__json_flag(json, "output_type_set", true);
+    tmill__json_flag(json, "create_cube", params->cube);
+    tmill__json_flag(json, "create_json", params->json);
+    tmill__json_flag(json, "data_dump", true);
+    tmill__json_flag(json, "summarize_it", params->summarize);
     tmill__json_text(json, "input_file_name", input);
     tmill__json_text(json, "input_file_prefix", tmill__buffer_string(&stem));
     tmill__json_text(json, "output_file_prefix", params->prefix);

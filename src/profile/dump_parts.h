@@ -33,8 +33,4 @@ static inline uint64_t tmill__dump_type(uint64_t type) {
     return type == TMILL_VALUE_TYPE_DOUBLE ? 2 : type == TMILL_VALUE_TYPE_INT64;
 }
 
-static inline void tmill__dump_flag(tmill__json *json, const char *key, bool flag) {
-    tmill__json_word(json, key, flag ? "true" : "false");
-}
-
 #endif

@@ -66,3 +66,7 @@ void tmill__json_word(tmill__json *json, const char *key, const char *word) {
     start_value(json, key);
     tmill__buffer_text(&json->sink->text, word);
 }
+
+void tmill__json_flag(tmill__json *json, const char *key, bool value) {
+    tmill__json_word(json, key, value ? "true" : "false");
+}

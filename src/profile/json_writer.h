@@ -19,7 +19,8 @@ void tmill__json_close(tmill__json *json, char bracket);
 void tmill__json_text(tmill__json *json, const char *key, const char *text);
 void tmill__json_unsigned(tmill__json *json, const char *key, uint64_t value);
 void tmill__json_signed(tmill__json *json, const char *key, int64_t value);
-void tmill__json_real(tmill__json *json, const char *key, double value);     /* null if it is not finite */
-void tmill__json_word(tmill__json *json, const char *key, const char *word); /* null, true or false */
+void tmill__json_real(tmill__json *json, const char *key, double value); /* null if it is not finite */
+void tmill__json_flag(tmill__json *json, const char *key, bool value);
+void tmill__json_word(tmill__json *json, const char *key, const char *word); /* as it stands, such as null */
 
 #endif

@@ -129,8 +129,10 @@ void tmill__write_profile_text(const tmill__profile_view *view, tmill__sink *sin
     if (!flat.functions.count) {
         tmill__buffer_text(out, "There are no calls to profile.\n");
     } else {
-        tmill__buffer_format(out, "%" PRIu64 " calls of %zu functions on %zu location%s. Time over all locations:\n",
-                             calls, flat.functions.count, flat.locations, flat.locations == 1 ? "" : "s");
+        tmill__add_count(out, calls, "call of ", "calls of ");
+        tmill__add_count(out, flat.functions.count, "function on ", "functions on ");
+        tmill__add_count(out, flat.locations, "location", "locations");
+        tmill__buffer_text(out, ". Time over all locations:\n");
         add_split(out, profile, &flat, "Computation", TMILL_COMPUTATION, TMILL_FIRST_COMMUNICATION);
         add_split(out, profile, &flat, "Communication", TMILL_FIRST_COMMUNICATION, TMILL_FIRST_IO);
         add_split(out, profile, &flat, "I/O", TMILL_FIRST_IO, TMILL_REGION_KINDS);
