@@ -84,8 +84,7 @@ def test_a_planted_imbalance_recorded_with_eztrace(tmp_path, pattern, slow, call
     app = built("tests/programs/imbalanced.c", "-lotf2", compiler=tools.required("mpicc"))
     mpi.launch((4, tools.required("eztrace"), "-t", "openmpi", app, pattern, slow), cwd=tmp_path)
     text, report = run("analyze", tmp_path / "app_trace").text, analyze(tmp_path / "app_trace")
-    # On a busy machine, the wait for the tracer to start can be the longest.
-    first = next(finding["text"] for finding in report["findings"] if finding["function"] != "MPI_Barrier")
+    first = report["findings"][0]["text"]
     assert first.endswith(f"waiting in {call} under Working; rank {slow} is late, in assemble"), text
     assert first in text
     assert_sound(report)

@@ -10,8 +10,9 @@ from pytest import approx
 
 from support import samples
 from support.cube import Cube
-from support.enums import Collective
+from support.enums import Collective, Paradigm
 from support.parallel_runs import RandomRun, Run, analyze, call, collective, message, receive, send, waits_of
+from support.paths import REPOSITORY
 from support.program import run
 from support.samples import readable
 
@@ -59,6 +60,14 @@ def test_the_screen(anchor):
     ]
     assert "   Parallel  73.1% = load balance  75.8% x communication  96.5%" in lines
     assert len(lines) <= 24
+
+
+@pytest.mark.parametrize(("command", "page"), [("analyze", "analysis"), ("diff", "diff"), ("profile", "profiles")])
+def test_the_manual_names_every_key(anchor, command, page):
+    arguments = (anchor, "--fail-above", 1) if command == "diff" else ()
+    found = json.loads(run(command, anchor, *arguments, "--json").stdout)
+    keys = set(re.findall(r'"(\w+)":', json.dumps(found.get("Summary", found))))
+    assert keys - set(re.findall(r"`(\w+)", (REPOSITORY / "docs" / f"{page}.md").read_text())) == set()
 
 
 def test_a_wait_names_its_partner_and_a_finding_the_first_cause(report):
@@ -124,6 +133,14 @@ def test_efficiency_of_a_run_that_never_finalizes(fresh):
         collective(timeline.call(0, 1000, "MPI_Init").call(1000, ends, "work"), ends, 1100, Collective.BARRIER)
     found = analyze(trace.save(fresh()))["efficiency"]
     assert (found["window"], factors(found)) == ("after MPI_Init", [0.75, 0.75, 1])
+
+
+def test_score_p_s_root_for_an_uninstrumented_program_is_useful(fresh):
+    trace = Run(2)
+    trace.region("PARALLEL", paradigm=Paradigm.MPI, region_role=31)
+    for rank, worked in zip(trace.rank, (400, 800), strict=True):
+        collective(rank.enter(0, "PARALLEL"), worked, 1000, Collective.BARRIER).leave(1000, "PARALLEL")
+    assert factors(analyze(trace.save(fresh()))["efficiency"]) == approx([0.6, 0.75, 0.8])
 
 
 def test_the_split_between_mpi_and_openmp(fresh):

@@ -227,3 +227,29 @@ def test_eztrace_s_clocks_are_aligned_unless_declined(report):
     trace.region("EZTrace finalize")
     assert report(trace)["matching"]["largest_clock_shift_ns"] == 500
     assert report(trace, "--clocks", "recorded")["matching"]["largest_clock_shift_ns"] == 0
+
+
+def test_waiting_for_eztrace_to_start_is_left_out(report):
+    """Rank 0 starts to record 5000 after rank 1, and comes to the barrier 10 later."""
+    trace = Run(2)
+    collective(trace.rank[0].call(0, 10, "assemble"), 10, 20, Collective.BARRIER).call(20, 120, "assemble")
+    collective(trace.rank[1], 0, 5020, Collective.BARRIER).call(5020, 5420, "assemble")
+    collective(trace.rank[0], 120, 430, Collective.ALLREDUCE)
+    collective(trace.rank[1], 5420, 5430, Collective.ALLREDUCE)
+    assert report(trace, "--clocks", "aligned")["waits"]["wait_barrier"]["total_ns"] == 5010
+    trace.region("EZTrace finalize")
+    found = report(trace)
+    assert waits_of(found) == {("wait_nxn", 0, "MPI_Allreduce"): 300, ("wait_barrier", 1, "MPI_Barrier"): 10}
+    assert found["findings"][0]["text"].endswith("rank 1 is late, in assemble")
+    assert (
+        "waits while the tracer was starting: 1, until 0.000005 s; that time is left out" in found["matching"]["notes"]
+    )
+    assert (found["efficiency"]["start_ns"], found["critical_path"]["total_ns"]) == (5000, 5430)
+
+
+def test_a_buffered_send_waits_for_no_receiver(report):
+    trace = Run(2)
+    call(trace.rank[0].call(0, 1, "MPI_Bsend_init"), 10, 100, "MPI_Bsend", message("mpi_send", 1))
+    receive(trace.rank[1], 60, 110, 0)
+    found = report(trace)
+    assert (waits_of(found), gaps(found)) == ({}, {"matched_messages": 1})

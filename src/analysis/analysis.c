@@ -47,6 +47,7 @@ static void find_mpi_window(tmill__analysis *self) {
             if (lane->contacts.at[i].kind == TMILL_FINALIZE)
                 found.until = TMILL_MAX(found.until, lane->contacts.at[i].enter);
     }
+    if (self->traffic.has_start_up) found.from = self->traffic.started;
     self->between_mpi_calls = found.from < found.until;
     if (!self->between_mpi_calls) found.until = self->window.until; /* the run or its recording was cut short */
     self->after_init = found.from < found.until;

@@ -71,6 +71,16 @@ static void shift_lane(tmill__lane *lane, int64_t shift) {
     }
 }
 
+/* EZTrace starts to record at the end of MPI_Init, but rank 0 first makes the trace's files, and the others run on. */
+static void find_start_up(tmill__traffic *traffic) {
+    for (uint32_t i = 0; i < traffic->processes.list.count; i++) {
+        const tmill__lane *lane = &traffic->lanes[tmill__main_thread(&traffic->processes, i)->index];
+        if (!lane->calls_mpi || (traffic->has_start_up && lane->first < traffic->started)) continue;
+        traffic->has_start_up = true;
+        traffic->started = lane->first;
+    }
+}
+
 bool tmill__align_clocks(tmill__analysis *self, tmill__clocks clocks) {
     tmill__traffic *traffic = &self->traffic;
     const size_t count = traffic->processes.list.count;
@@ -101,5 +111,6 @@ bool tmill__align_clocks(tmill__analysis *self, tmill__clocks clocks) {
     ok = tmill__match(traffic);
     self->violation_left = traffic->worst_violation;
     *traffic = recorded;
+    if (is_eztrace(&self->trace->defs)) find_start_up(traffic);
     return ok;
 }

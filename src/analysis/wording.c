@@ -40,7 +40,8 @@ void tmill__add_who(tmill__buffer *out, const tmill__analysis *analysis, uint32_
     tmill__spare spare;
     if (!is_main || processes->list.count == 1) {
         const char *name = tmill__stored_name(&analysis->trace->defs, TMILL_IS_LOCATION, location->id);
-        name &&*name ? tmill__add_short_name(out, name) : tmill__buffer_format(out, "location %" PRIu64, location->id);
+        (name && *name) ? tmill__add_short_name(out, name)
+                        : tmill__buffer_format(out, "location %" PRIu64, location->id);
         if (processes->list.count == 1) return;
         tmill__buffer_text(out, " of ");
     }
@@ -110,6 +111,8 @@ void tmill__add_gap(tmill__buffer *out, const tmill__analysis *analysis, unsigne
         tmill__add_short_name(
             out, tmill__trace_name(analysis->trace, TMILL_IS_REGION, analysis->traffic.silent_region, spare));
     }
+    if (gap == TMILL_GAP_START_UP_WAITS)
+        tmill__buffer_format(out, ", until %.6f s", (double)analysis->traffic.started / 1e9);
     if (gap == TMILL_GAP_CLOCK_VIOLATIONS) {
         tmill__buffer_text(out, ", by up to ");
         tmill__add_duration(out, (double)analysis->traffic.worst_violation, false);

@@ -21,7 +21,7 @@ static tmill__call_role mpi_role(const char *name) {
         {"request_", true, TMILL_CALL_POLLS},
         {"send", true, TMILL_CALL_TRANSFERS},
         {"ssend", true, TMILL_CALL_TRANSFERS},
-        {"bsend", true, TMILL_CALL_TRANSFERS},
+        {"bsend", true, TMILL_CALL_POSTS},
         {"rsend", true, TMILL_CALL_TRANSFERS},
         {"isend", true, TMILL_CALL_POSTS},
         {"recv", true, TMILL_CALL_TRANSFERS},
@@ -48,7 +48,7 @@ static tmill__call_role mpi_role(const char *name) {
         if (strncasecmp(name, known[i].name, size) != 0) continue;
         if (!known[i].is_prefix && name[size + strspn(name + size, "_")]) continue;
         /* A persistent request is only made here. */
-        return known[i].role == TMILL_CALL_TRANSFERS && strcasestr(name, "_init") ? TMILL_CALL_BLOCKS : known[i].role;
+        return strcasestr(name, "_init") ? TMILL_CALL_BLOCKS : known[i].role;
     }
     return TMILL_CALL_BLOCKS;
 }

@@ -8,7 +8,7 @@ typedef enum {
     TMILL_CALL_PLAIN,     /* none: a record inside it says nothing of when a wait began */
     TMILL_CALL_BLOCKS,    /* of a parallel runtime */
     TMILL_CALL_TRANSFERS, /* the same, and it should hold a record of whom it deals with */
-    TMILL_CALL_POSTS,     /* should hold one too, but never waits, as MPI_Isend */
+    TMILL_CALL_POSTS,     /* should hold one too, but never waits, as MPI_Isend and MPI_Bsend */
     TMILL_CALL_POLLS,     /* never waits, as MPI_Test */
     TMILL_CALL_INIT,
     TMILL_CALL_FINALIZE,

@@ -96,6 +96,7 @@ typedef struct tmill__lane {
       "they cannot be matched") \
     X(CLOCK_VIOLATIONS, clock_violations, "clock violations", \
       "the ranks' clocks disagree, so waits are approximate; --clocks aligned shifts them") \
+    X(START_UP_WAITS, startup_waits, "waits while the tracer was starting", "that time is left out") \
     X(INCOMPLETE_COLLECTIVES, incomplete_collectives, "collectives whose members are missing or disagree", "") \
     X(UNSEEN_RECEIVES, uncompleted_receives, "non-blocking receives without a completion", \
       "late senders in wait calls could not be seen") \
@@ -126,6 +127,8 @@ typedef struct tmill__traffic {
     uint64_t gaps[TMILL_GAP_KINDS], matched;
     int64_t worst_violation; /* of the clocks */
     uint32_t silent_region;  /* one of those functions */
+    bool has_start_up;       /* set after matching: until `started`, waiting is the tracer's doing and does not count */
+    int64_t started;
 } tmill__traffic;
 
 /* Reads and numbers the contacts of the selected processes, or of all, whatever the window. It leaves no notes, since

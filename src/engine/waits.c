@@ -17,9 +17,9 @@ static bool outweighs(const tmill__contact *a, const tmill__contact *b) {
     return a_yields != b_yields ? b_yields : length_of(a) > length_of(b);
 }
 
-static bool list_lane(const tmill__lane *lane, tmill__waits *waits) {
+static bool list_lane(tmill__traffic *traffic, const tmill__lane *lane, tmill__waits *waits) {
     tmill__contact *contacts = lane->contacts.at;
-    int64_t free_since = lane->first;
+    int64_t free_since = traffic->has_start_up ? TMILL_MAX(lane->first, traffic->started) : lane->first;
     if (!TMILL_PUSH(*waits, (tmill__wait){0})) return false;
     for (size_t first = 0, end = 0; first < lane->contacts.count; first = end) {
         tmill__contact *chosen = NULL;
@@ -31,6 +31,8 @@ static bool list_lane(const tmill__lane *lane, tmill__waits *waits) {
         if (!chosen) continue;
         int64_t until = TMILL_MIN(chosen->awaited->enter, chosen->leave),
                 length = TMILL_MIN(length_of(chosen), until - free_since);
+        traffic->gaps[TMILL_GAP_START_UP_WAITS] +=
+            traffic->has_start_up && chosen->begins != TMILL_IDLE && until - length_of(chosen) < traffic->started;
         if (length <= 0) continue;
         int64_t total = waits->at[waits->count - 1].total + length;
         if (!TMILL_PUSH(*waits, (tmill__wait){chosen, until, total})) return false;
@@ -40,11 +42,11 @@ static bool list_lane(const tmill__lane *lane, tmill__waits *waits) {
     return true;
 }
 
-tmill__waits *tmill__list_waits(const tmill__traffic *traffic) {
+tmill__waits *tmill__list_waits(tmill__traffic *traffic) {
     size_t locations = traffic->selection->trace->locations.count;
     tmill__waits *waits = calloc(locations + 1, sizeof *waits);
     for (size_t i = 0; waits && i < locations; i++)
-        if (!list_lane(&traffic->lanes[i], &waits[i])) return tmill__waits_free(waits, locations), NULL;
+        if (!list_lane(traffic, &traffic->lanes[i], &waits[i])) return tmill__waits_free(waits, locations), NULL;
     return waits;
 }
 

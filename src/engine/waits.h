@@ -40,7 +40,7 @@ typedef struct tmill__wait {
 typedef TMILL_ARRAY(tmill__wait) tmill__waits;
 
 /* The waits of each location, after matching. NULL when memory runs out. */
-tmill__waits *tmill__list_waits(const tmill__traffic *traffic);
+tmill__waits *tmill__list_waits(tmill__traffic *traffic);
 void tmill__waits_free(tmill__waits *waits, size_t locations); /* accepts NULL */
 
 static inline tmill__wait_state tmill__state_of(const tmill__wait *wait) { return wait->contact->begins; }
