@@ -30,18 +30,19 @@ static tmill_status load(tmill__trace *trace, tmill__loader *loader, const tmill
     tmill__block_place *place = &archive->blocks.at[piece->block];
     tmill__loaded *loaded = place->loaded = find_room(archive);
     if (!loaded) return tmill__no_memory(err);
-    const bool wasteful = ++place->loads > FREE_LOADS + 2 * place->uses / place->segments && !place->separated;
+    const bool wasteful =
+        ++place->loads > FREE_LOADS + 2 * place->uses / place->segments && !atomic_load(&place->separated);
     loaded->ready = false;
     pthread_mutex_unlock(&archive->lock);
     tmill_status status = tmill__load_block(archive, loader, piece, false, TMILL_TO_EVENTS, loaded, err);
-    if (status == TMILL_OK && wasteful && !(place->separated = tmill__separate(&loaded->block)))
-        status = tmill__no_memory(err);
+    tmill__separated *separated = status == TMILL_OK && wasteful ? tmill__separate(&loaded->block) : NULL;
+    if (status == TMILL_OK && wasteful && !separated) status = tmill__no_memory(err);
     pthread_mutex_lock(&archive->lock);
-    if (status == TMILL_OK && wasteful &&
-        (archive->separated_bytes += place->separated->bytes.count) > trace->defs.most_bytes)
-        status =
-            tmill__fail(err, TMILL_ERR_LIMIT, trace->path, TMILL_NO_OFFSET,
-                        "its scattered locations take more than 256 MiB plus 1024 times its size, which is the limit");
+    if (separated) place->separated = separated;
+    if (separated && (archive->separated_bytes += separated->bytes.count) > trace->defs.most_bytes)
+        status = tmill__fail(err, TMILL_ERR_LIMIT, trace->path, TMILL_NO_OFFSET,
+                             "its scattered locations take more than 256 MiB plus 1024 times its size, "
+                             "which is the limit");
     loaded->ready = true;
     place->corrupt = status == TMILL_ERR_DAMAGED;
     if (status != TMILL_OK) tmill__free_loaded(loaded), place->loaded = NULL;
