@@ -170,7 +170,7 @@ def test_filters_apply(anchor):
         assert server.when_ready("findings")["error"] is None
 
 
-@pytest.mark.parametrize("flags", [("--metrics", "power")])
+@pytest.mark.parametrize("flags", [("--metrics", "power"), ("--from", "1ns")])
 def test_a_trace_that_is_copied_keeps_its_warnings(flags, tmp_path):
     trace = Builder()
     timeline = trace.location().sample(0, trace.metric("power"), 1).leave(5, "stray").enter(10, "open")

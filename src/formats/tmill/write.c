@@ -179,7 +179,8 @@ static tmill_status write_file(conversion *all, const char *name, tmill_error *e
     tmill__file_add_packed(&file, TMILL_TAG_CENSUS);
     tmill__add_profile(&all->profile, &file.plain);
     tmill__file_add_packed(&file, TMILL_TAG_PROFILE);
-    tmill__notes_forget(&trace->notes, TMILL_WALK_NOTES); /* the events were kept as they are */
+    /* Uncut, the events were kept as they are. */
+    if (!all->run->selection->cuts_calls) tmill__notes_forget(&trace->notes, TMILL_WALK_NOTES);
     status = tmill__file_end(&file, true);
     tmill_status closed = tmill__output_close(&output, status == TMILL_OK ? err : NULL);
     return status == TMILL_OK ? closed : status;
