@@ -83,6 +83,9 @@ def test_mpi_gives_the_same_events_as_eztrace_alone(tmp_path, mpi_app):
     mpi.launch((3, "eztrace", "-t", "openmpi", mpi_app), cwd=tmp_path)
     assert info(tmp_path / "out")["event_kinds"]["mpi_send"] == 24
     assert timelines(tmp_path / "out") == timelines(tmp_path / "app_trace")
+    next((tmp_path / "out").iterdir()).unlink()
+    assert "1 of 3 processes have no file" in run("profile", tmp_path / "out", status=1).errors[0]
+    assert info(tmp_path / "out", "--salvage")["event_kinds"]["mpi_send"] == 16
 
 
 @pytest.mark.parametrize("late_rank", [0, 1])

@@ -52,30 +52,37 @@ static tmill_status check_locations(const tmill__trace *trace, tmill_error *err)
     return TMILL_OK;
 }
 
+/* With global ids, a process may begin its file before it knows which it is. */
+static bool is_numbered(const tmill__file *file) { return file->part.own_ids || file->part.processes; }
+
 /* `first` is the first part. A single one that was named is read without the others. */
 static tmill_status check_processes(tmill__trace *trace, const tmill__file *first, tmill_error *err) {
     const tmill__archive *archive = trace->state;
     tmill__map seen = {0};
+    size_t parts = 0;
     tmill_status status = TMILL_OK;
     for (uint32_t i = 0; status == TMILL_OK && i < archive->files.count; i++) {
         const tmill__file *file = &archive->files.at[i];
         if (!file->is_part) continue;
-        uint32_t twin = tmill__map_get(&seen, file->part.process);
+        parts++;
         if (file->part.own_ids != first->part.own_ids)
             status = refuse_mixture(trace, first, file, "were written through different libraries", err);
-        else if (file->part.processes != first->part.processes)
+        if (status != TMILL_OK || !is_numbered(file)) continue;
+        if (!is_numbered(first)) first = file;
+        uint32_t twin = tmill__map_get(&seen, file->part.process);
+        if (file->part.processes != first->part.processes)
             status = refuse_mixture(trace, first, file, "differ in the number of processes", err);
-        else if (file->part.own_ids && twin != TMILL_ABSENT)
+        else if (twin != TMILL_ABSENT)
             status = refuse_mixture(trace, &archive->files.at[twin], file, "hold the same process", err);
         else if (!tmill__map_put(&seen, file->part.process, i))
             status = tmill__no_memory(err);
     }
-    if (status == TMILL_OK && seen.count < first->part.processes && strcmp(first->path, trace->path) != 0) {
+    if (status == TMILL_OK && parts < first->part.processes && strcmp(first->path, trace->path) != 0) {
         uint32_t missing = 0;
         while (tmill__map_get(&seen, missing) != TMILL_ABSENT) missing++;
         status = tmill__fail(err, TMILL_ERR_DAMAGED, trace->path, TMILL_NO_OFFSET,
                              "%zu of %" PRIu32 " processes have no file (first: process %" PRIu32 ")",
-                             first->part.processes - seen.count, first->part.processes, missing);
+                             first->part.processes - parts, first->part.processes, missing);
     }
     tmill__map_free(&seen);
     return tmill__salvage(trace, status, err);

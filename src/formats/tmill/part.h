@@ -9,7 +9,7 @@
 /* The payload of the section that says so. */
 typedef struct tmill__part {
     bool own_ids;
-    uint32_t process, processes; /* with own ids; `processes` is 0 if it was not known */
+    uint32_t process, processes; /* `processes` is 0 if it was not known */
 } tmill__part;
 
 static inline void tmill__add_part(const tmill__part *part, tmill__buffer *out) {

@@ -102,7 +102,7 @@ typedef struct otf2_id_map {
 /* Callbacks return 0 for success. Those that are never called have no signature here. */
 typedef struct otf2_collectives {
     void (*release)(void *data, void *global, void *local);
-    void (*get_size)(void);
+    int (*get_size)(void *data, void *context, uint32_t *size);
     int (*get_rank)(void *data, void *context, uint32_t *rank);
     void (*create_local)(void), (*free_local)(void), (*barrier)(void);
     int (*broadcast)(void *data, void *context, void *items, uint32_t count, uint8_t type, uint32_t root);

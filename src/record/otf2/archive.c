@@ -28,8 +28,12 @@ static void report_warning(void *context, const char *line) {
 
 static void start(otf2_archive *archive) {
     static _Thread_local bool starting; /* a tracer may call back from within the opening */
-    tmill__recorder_options options = {
-        .folder = archive->folder, .on_failure = report_failure, .on_warning = report_warning, .context = archive};
+    tmill__recorder_options options = {.folder = archive->folder,
+                                       .process = archive->rank,
+                                       .processes = archive->rank < archive->ranks ? archive->ranks : 0,
+                                       .on_failure = report_failure,
+                                       .on_warning = report_warning,
+                                       .context = archive};
     tmill__recorder *recorder = NULL;
     tmill_error err;
     int saved = errno;
@@ -125,6 +129,8 @@ OTF2_API otf2_code OTF2_Archive_SetCollectiveCallbacks(otf2_archive *archive, co
     if (!archive || !callbacks || !callbacks->get_rank || !callbacks->broadcast) return OTF2_REFUSE(INVALID_ARGUMENT);
     if (archive->has_collectives) return OTF2_REFUSE(INVALID_CALL);
     if (callbacks->get_rank(data, global_context, &archive->rank)) return OTF2_REFUSE(COLLECTIVE_CALLBACK);
+    if (callbacks->get_size && callbacks->get_size(data, global_context, &archive->ranks))
+        return OTF2_REFUSE(COLLECTIVE_CALLBACK);
     archive->collectives = callbacks;
     archive->collective_data = data;
     archive->global_context = global_context;

@@ -33,7 +33,7 @@ struct otf2_archive {
     otf2_archive *next; /* of the open ones */
     tmill__path folder;
     pid_t process;
-    uint32_t rank;
+    uint32_t rank, ranks;
 
     atomic_bool started;                 /* the recorder was opened, or never will be */
     _Atomic(tmill__recorder *) recorder; /* NULL if nothing is recorded */
