@@ -128,6 +128,8 @@ def test_a_window_in_which_nothing_happens_is_warned_about(tmp_path, suffix, win
     for command in (["print"], ["profile"], ["convert", "-o", tmp_path / "out.tmill"]):
         warnings = run(*command, stored, *window.split()).warnings
         assert warnings == ([f"nothing happens between --from and --until: {hint}"] if hint else [])
+    if "--from" not in window or "--until" not in window:
+        assert run("analyze", stored, *window.split()).warnings == warnings
 
 
 @pytest.mark.parametrize("time", ["5400000000000ns", "5400000000us", "5400000ms", "5400s", "90min", "1.5h"])

@@ -56,6 +56,9 @@ static void find_mpi_window(tmill__analysis *self) {
 
 static void find_windows(tmill__analysis *self, const tmill__filter *filter, unsigned bins) {
     tmill__span *window = &self->window;
+    const bool early = filter->has_until && filter->until_ns < window->from;
+    if (self->thread_count && (early || (filter->has_from && filter->from_ns > window->until)))
+        tmill__note_missed_window(&self->trace->notes, early, early ? window->from : window->until);
     if (filter->has_from) window->from = TMILL_MIN(TMILL_MAX(window->from, filter->from_ns), window->until);
     if (filter->has_until) window->until = TMILL_MAX(TMILL_MIN(window->until, filter->until_ns), window->from);
     self->measured = *window;
