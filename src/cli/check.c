@@ -20,7 +20,9 @@ static int run(cli_session *session) {
     if (status == TMILL_OK) status = tmill__check_trace(&session->run, &events, &session->err);
     if (status == TMILL_OK) status = tmill__notes_read(&session->trace->notes, add_line, &out, &session->err);
     uint32_t damaged = status == TMILL_OK ? tmill__pool_count(&session->trace->notes.damage) : 0;
-    if (damaged)
+    if (damaged && !events)
+        tmill__buffer_text(&out, "The trace is damaged, and none of its events can be read.\n");
+    else if (damaged)
         tmill__buffer_format(&out,
                              "The trace is damaged in %u place%s; --salvage reads its %" PRIu64 " sound events.\n",
                              damaged, damaged == 1 ? "" : "s", events);

@@ -2,6 +2,11 @@
 
 #include <inttypes.h>
 
+typedef struct {
+    atomic_uint_least64_t events;
+    bool opened_damaged; /* so any location may have lost events */
+} checking;
+
 static void check_reference(tmill__trace *trace, tmill__meaning space, uint64_t id) {
     if (space != (tmill__meaning)TMILL_SPACE_COUNT && id != tmill__no_id(space) &&
         tmill__defs_place(&trace->defs, space, id) == TMILL_ABSENT)
@@ -27,7 +32,7 @@ static tmill_status check_batch(void *worker, const tmill__task *task, tmill__wa
             check_reference(trace, tmill__value_space(event.attributes[k].type), event.attributes[k].value);
         }
     }
-    atomic_fetch_add(*(atomic_uint_least64_t **)worker, batch->count);
+    (*(checking **)worker)->events += batch->count;
     tmill__walk_to_ns(walk, batch);
     return tmill__pair(&walk->pairer, batch, 0, batch->count, NULL, tmill__skip_event, tmill__skip_leave,
                        tmill__skip_event, task->err);
@@ -35,15 +40,16 @@ static tmill_status check_batch(void *worker, const tmill__task *task, tmill__wa
 
 static tmill_status check_count(void *worker, const tmill__task *task, tmill__walk *walk) {
     uint64_t id = walk->location->id, declared = walk->location->def->number_of_events;
-    bool wrong = !walk->selection->cuts_calls && !tmill__notes_has_skips(&walk->selection->trace->notes, id) &&
-                 declared != walk->records && declared != TMILL_NONE64;
+    bool wrong = !(*(checking **)worker)->opened_damaged && !walk->selection->cuts_calls &&
+                 !tmill__notes_has_skips(&walk->selection->trace->notes, id) && declared != walk->records &&
+                 declared != TMILL_NONE64;
     tmill__note(&walk->selection->trace->notes, TMILL_NOTE_WRONG_COUNT, wrong, id, 0,
                 "location %" PRIu64 " declares %" PRIu64 " and has %" PRIu64, id, declared, walk->records);
     return TMILL_OK;
 }
 
-static bool start(void *worker, void *seen) {
-    *(void **)worker = seen;
+static bool start(void *worker, void *all) {
+    *(checking **)worker = all;
     return true;
 }
 
@@ -51,10 +57,10 @@ tmill_status tmill__check_trace(const tmill__run *run, uint64_t *events, tmill_e
     static const tmill__job job = {
         .worker_size = sizeof(void *), .start = start, .feed = check_batch, .finish = check_count};
     tmill__trace *trace = run->selection->trace;
-    atomic_uint_least64_t seen = 0;
+    checking all = {.opened_damaged = tmill__pool_count(&trace->notes.damage) > 0};
     for (size_t i = 0; i < trace->defs.list.count; i++)
         check_record(trace, &tmill__definitions[trace->defs.list.at[i].kind], tmill__defs_at(&trace->defs, i));
-    tmill_status status = tmill__scan_all(run, &job, &seen, err);
-    *events = seen;
+    tmill_status status = tmill__scan_all(run, &job, &all, err);
+    *events = all.events;
     return status;
 }
