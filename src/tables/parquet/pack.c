@@ -1,7 +1,5 @@
 #include "tables/parquet/pack.h"
 
-#include "base/buffer.h"
-
 typedef struct {
     uint8_t *out;
     uint64_t bits;
@@ -27,31 +25,14 @@ static uint8_t *pack(uint8_t *out, const uint32_t *values, size_t count, unsigne
     return writer.out + writer.held / 8;
 }
 
-/* A block of 1 to TMILL_DELTA_BLOCK values. Differences wrap round, as the format says. */
-static uint8_t *delta_some(uint8_t *out, const uint64_t *values, size_t count, tmill__extremes *extremes) {
-    uint64_t deltas[TMILL_DELTA_BLOCK];
-    int64_t least = INT64_MAX, min = extremes->min, max = extremes->max;
-    for (size_t i = 0; i < count; i++) {
-        deltas[i] = values[i] - (values - 1)[i];
-        least = TMILL_MIN(least, (int64_t)deltas[i]);
-        min = TMILL_MIN(min, (int64_t)values[i]);
-        max = TMILL_MAX(max, (int64_t)values[i]);
-    }
-    *extremes = (tmill__extremes){min, max};
-    for (size_t i = count; i < TMILL_DELTA_BLOCK; i++) deltas[i] = (uint64_t)least;
-    uint8_t *widths = tmill__put_varint(out, tmill__zigzag(least));
-    bit_writer writer = {widths + TMILL_MINIBLOCKS, 0, 0}; /* a miniblock fills whole words */
-    for (size_t k = 0; k < TMILL_MINIBLOCKS; k++) {
-        uint64_t *mini = deltas + k * TMILL_MINIBLOCK, any = 0;
-        for (size_t i = 0; i < TMILL_MINIBLOCK; i++) any |= mini[i] -= (uint64_t)least;
-        unsigned width = widths[k] = (uint8_t)tmill__pack_width(any);
-        for (size_t i = 0; width && i < TMILL_MINIBLOCK; i++) put_bits(&writer, mini[i], width);
-    }
+uint8_t *tmill__pack_wide(uint8_t *out, const uint64_t *values, unsigned width) {
+    bit_writer writer = {out, 0, 0}; /* a miniblock fills whole words */
+    for (size_t i = 0; i < TMILL_MINIBLOCK; i++) put_bits(&writer, values[i], width);
     return writer.out;
 }
 
-static uint8_t *delta_block(uint8_t *out, const uint64_t *values, tmill__extremes *extremes) {
-    return delta_some(out, values, TMILL_DELTA_BLOCK, extremes);
+static uint8_t *delta_block(uint8_t *out, const uint64_t *values, size_t count, tmill__extremes *extremes) {
+    return tmill__delta_block(out, values, count, extremes, pack);
 }
 
 const tmill__packer tmill__portable_packer = {pack, delta_block};
@@ -63,8 +44,7 @@ uint8_t *tmill__delta_encode(const tmill__packer *packer, uint8_t *out, const ui
     out = tmill__put_varint(out, TMILL_MINIBLOCKS);
     out = tmill__put_varint(out, count);
     out = tmill__put_varint(out, tmill__zigzag((int64_t)values[0]));
-    size_t at = 1;
-    for (; at + TMILL_DELTA_BLOCK <= count; at += TMILL_DELTA_BLOCK)
-        out = packer->delta_block(out, values + at, extremes);
-    return at < count ? delta_some(out, values + at, count - at, extremes) : out;
+    for (size_t at = 1; at < count; at += TMILL_DELTA_BLOCK)
+        out = packer->delta_block(out, values + at, TMILL_MIN(count - at, TMILL_DELTA_BLOCK), extremes);
+    return out;
 }

@@ -3,9 +3,8 @@
 #ifndef TMILL_TABLES_PARQUET_PACK_H
 #define TMILL_TABLES_PARQUET_PACK_H
 
+#include "base/buffer.h"
 #include "base/bytes.h"
-
-#include <stddef.h>
 
 enum { TMILL_DELTA_BLOCK = 256, TMILL_MINIBLOCKS = 4, TMILL_MINIBLOCK = 64, TMILL_PACK_SLACK = 32 };
 
@@ -13,12 +12,14 @@ typedef struct tmill__extremes {
     int64_t min, max;
 } tmill__extremes;
 
-typedef struct tmill__packer {
-    /* Packs a multiple of 8 values, lowest bit first. `width` is from tmill__pack_width(), and at most 32. */
-    uint8_t *(*pack)(uint8_t *out, const uint32_t *values, size_t count, unsigned width);
+/* Packs a multiple of 8 values, lowest bit first. `width` is from tmill__pack_width(), and at most 32. */
+typedef uint8_t *tmill__pack(uint8_t *out, const uint32_t *values, size_t count, unsigned width);
 
-    /* One whole block of DELTA_BINARY_PACKED, following values[-1]. Widens *extremes to hold the values. */
-    uint8_t *(*delta_block)(uint8_t *out, const uint64_t *values, tmill__extremes *extremes);
+typedef struct tmill__packer {
+    tmill__pack *pack;
+
+    /* One block of DELTA_BINARY_PACKED with at least one value, following values[-1]. Widens *extremes to hold them. */
+    uint8_t *(*delta_block)(uint8_t *out, const uint64_t *values, size_t count, tmill__extremes *extremes);
 } tmill__packer;
 
 extern const tmill__packer tmill__portable_packer;
@@ -30,6 +31,37 @@ const tmill__packer *tmill__best_packer(void);
 static inline unsigned tmill__pack_width(uint64_t largest) {
     unsigned width = tmill__bit_width(largest);
     return width > 16 ? width + (width & 1) : width;
+}
+
+/* A miniblock of more than 32 bits for each value. */
+uint8_t *tmill__pack_wide(uint8_t *out, const uint64_t *values, unsigned width);
+
+/* Any block, for each packer to compile for its processor. Differences wrap round, as the format says. */
+TMILL_INLINE uint8_t *tmill__delta_block(uint8_t *out, const uint64_t *values, size_t count, tmill__extremes *extremes,
+                                         tmill__pack *pack) {
+    uint64_t deltas[TMILL_DELTA_BLOCK];
+    uint32_t narrow[TMILL_MINIBLOCK];
+    int64_t least = INT64_MAX, min = extremes->min, max = extremes->max;
+    for (size_t i = 0; i < count; i++) {
+        deltas[i] = values[i] - (values - 1)[i];
+        least = TMILL_MIN(least, (int64_t)deltas[i]);
+        min = TMILL_MIN(min, (int64_t)values[i]);
+        max = TMILL_MAX(max, (int64_t)values[i]);
+    }
+    *extremes = (tmill__extremes){min, max};
+    for (size_t i = count; i < TMILL_DELTA_BLOCK; i++) deltas[i] = (uint64_t)least;
+    uint8_t *widths = tmill__put_varint(out, tmill__zigzag(least));
+    out = widths + TMILL_MINIBLOCKS;
+    for (size_t k = 0; k < TMILL_MINIBLOCKS; k++) {
+        uint64_t *mini = deltas + k * TMILL_MINIBLOCK, any = 0;
+        for (size_t i = 0; i < TMILL_MINIBLOCK; i++) {
+            any |= mini[i] -= (uint64_t)least;
+            narrow[i] = (uint32_t)mini[i];
+        }
+        unsigned width = widths[k] = (uint8_t)tmill__pack_width(any);
+        out = width > 32 ? tmill__pack_wide(out, mini, width) : pack(out, narrow, TMILL_MINIBLOCK, width);
+    }
+    return out;
 }
 
 static inline size_t tmill__delta_bound(size_t count) { return (count / TMILL_DELTA_BLOCK + 1) * 2080 + 64; }

@@ -1,6 +1,5 @@
 #include "tables/parquet/pack.h"
 
-#include "base/buffer.h"
 #include "base/cpu.h"
 
 #if defined(__x86_64__)
@@ -45,11 +44,17 @@ TMILL_AVX2 TMILL_INLINE int32_t smallest(__m256i all) {
     return ~greatest(_mm256_xor_si256(all, _mm256_set1_epi32(-1)));
 }
 
+TMILL_AVX2 static __attribute__((noinline)) uint8_t *any_block(uint8_t *out, const uint64_t *values, size_t count,
+                                                               tmill__extremes *extremes) {
+    return tmill__delta_block(out, values, count, extremes, pack);
+}
+
 /* AVX2 has no 64-bit minimum, so this works on 32-bit distances from the value before the block, where they fit. */
-TMILL_AVX2 static uint8_t *delta_block(uint8_t *out, const uint64_t *values, tmill__extremes *extremes) {
+TMILL_AVX2 static uint8_t *delta_block(uint8_t *out, const uint64_t *values, size_t count, tmill__extremes *extremes) {
     const int64_t reach = 1 << 30, before = (int64_t)values[-1];
-    if (before < INT64_MIN + reach || before > INT64_MAX - reach)
-        return tmill__portable_packer.delta_block(out, values, extremes);
+    if (count < TMILL_DELTA_BLOCK || before < INT64_MIN + reach || before > INT64_MAX - reach ||
+        values[count - 1] - (uint64_t)(before - reach) >= (uint64_t)(2 * reach))
+        return any_block(out, values, count, extremes);
     _Alignas(32) uint32_t deltas[TMILL_DELTA_BLOCK];
     int32_t largest[TMILL_MINIBLOCKS];
     const __m256i base = _mm256_set1_epi64x(before - reach), rotate = _mm256_setr_epi32(7, 0, 1, 2, 3, 4, 5, 6);
@@ -73,8 +78,7 @@ TMILL_AVX2 static uint8_t *delta_block(uint8_t *out, const uint64_t *values, tmi
         }
         largest[k] = greatest(most);
     }
-    if (!_mm256_testz_si256(any, _mm256_set1_epi64x(-2 * reach)))
-        return tmill__portable_packer.delta_block(out, values, extremes);
+    if (!_mm256_testz_si256(any, _mm256_set1_epi64x(-2 * reach))) return any_block(out, values, count, extremes);
     extremes->min = TMILL_MIN(extremes->min, before - reach + smallest(min));
     extremes->max = TMILL_MAX(extremes->max, before - reach + greatest(max));
     int32_t floor = smallest(least);
