@@ -72,21 +72,25 @@ def test_mapping_tables_leave_large_and_undefined_ids_alone(tmp_path):
     ],
     ids=["single", "constant", "extrapolated", "ties", "several"],
 )
-def test_clock_offsets(tmp_path, offsets):
+@pytest.mark.parametrize("flushes", [True, False])  # a batch with none takes the vector code
+def test_clock_offsets(tmp_path, offsets, flushes):
     trace = Builder()
     for timeline in (trace.location(), trace.location()):
         for time in sorted({*range(1000, 5000, 7), 1500, 2500, 2501, 3300}):
-            timeline.call(time, time, "work").add(time, "buffer_flush", stop_time=time + 1)
+            timeline.call(time, time, "work")
+            if flushes:
+                timeline.add(time, "buffer_flush", stop_time=time + 1)
     trace.streams[0].clock_offsets = offsets
     assert_reads_like_libotf2(trace.write(tmp_path))
 
 
-def test_clock_offsets_at_large_times(tmp_path):
+@pytest.mark.parametrize(("points", "unit"), [(4, 10**12), (2, 10**12), (2, 10**16)])
+def test_clock_offsets_at_large_times(tmp_path, points, unit):
     rng, epoch = random.Random(2), 7_397_466_976_977_800_123
     trace = Builder(offset=epoch)
     timeline = trace.location()
-    timeline.clock_offsets = [(epoch + i * 10**12, rng.randrange(-(10**7), 10**7)) for i in range(1, 5)]
-    for time in sorted(rng.randrange(6 * 10**12) for _ in range(500)):
+    timeline.clock_offsets = [(epoch + i * unit, rng.randrange(-(10**7), 10**7)) for i in range(1, points + 1)]
+    for time in sorted(rng.randrange(6 * unit) for _ in range(500)):
         timeline.call(epoch + time, epoch + time, "work")
     assert_reads_like_libotf2(trace.write(tmp_path))
 

@@ -1,5 +1,8 @@
 #include "model/mapping.h"
 
+#include "base/bytes.h"
+#include "base/cpu.h"
+
 #include <math.h>
 
 bool tmill__mapping_add(tmill__mapping *mapping, tmill__meaning space, uint64_t local, uint64_t global) {
@@ -25,29 +28,37 @@ static inline uint64_t global_id(const tmill__mapping *mapping, unsigned space, 
     return place == TMILL_ABSENT ? id : mapping->tables[space].global.at[place];
 }
 
-static void map_fields(const tmill__mapping *mapping, const tmill__record *record, uint64_t *words) {
-    if (record->plain == record->field_count) {
-        for (unsigned i = 0; i < record->plain; i++)
-            if (record->fields[i].meaning < TMILL_MAPPED_SPACES)
-                words[i] = global_id(mapping, record->fields[i].meaning, words[i]);
-        return;
+/* Each kind of record gets straight code of its own, but for its list. */
+#define MAP_FIELD(name, width, meaning)                                                                                \
+    if ((unsigned)TMILL_IS_##meaning < TMILL_MAPPED_SPACES) *word = global_id(mapping, TMILL_IS_##meaning, *word);     \
+    word++;
+#define MAP_ITEM(name, width, meaning) listed |= (unsigned)TMILL_IS_##meaning < TMILL_MAPPED_SPACES;
+#define MAP_RECORD(KIND, kind, number, fields)                                                                         \
+    case number: fields break;
+TMILL_INLINE void map_fields(const tmill__mapping *mapping, unsigned kind, uint64_t *words) {
+    uint64_t *word = words;
+    bool listed = false;
+    switch (kind) {
+        TMILL_ALL_EVENTS(MAP_RECORD, MAP_FIELD, MAP_ITEM) /* NOLINT(bugprone-branch-clone) */
+    default: break;
     }
-    for (tmill__fields at = tmill__fields_of(record, words); tmill__next_field(&at);)
-        words[at.word] = global_id(mapping, tmill__field_space(&at), words[at.word]);
+    if (!listed) return;
+    for (tmill__fields at = tmill__fields_of(&tmill__events[kind], words); tmill__next_field(&at);)
+        if (at.field->item) words[at.word] = global_id(mapping, tmill__field_space(&at), words[at.word]);
 }
 
 static void map_ids(const tmill__mapping *mapping, tmill__batch *batch) {
-    for (uint32_t i = 0; i < batch->count; i++) {
-        unsigned kind = batch->kind[i];
-        if (tmill__is_call_edge(kind)) {
-            batch->ref[i] = (uint32_t)global_id(mapping, TMILL_IS_REGION, batch->ref[i]);
+    const tmill__id_map regions = mapping->tables[TMILL_IS_REGION].places; /* a copy, which the stores cannot alias */
+    const uint64_t *const global = mapping->tables[TMILL_IS_REGION].global.at;
+    const uint8_t *const kinds = batch->kind;
+    uint32_t *const refs = batch->ref;
+    for (size_t i = 0, count = batch->count; i < count; i++) {
+        if (!tmill__is_call_edge(kinds[i])) {
+            map_fields(mapping, kinds[i], batch->words.at + refs[i]);
             continue;
         }
-        uint64_t *words = batch->words.at + batch->ref[i];
-        if (kind == TMILL_EV_METRIC)
-            words[0] = global_id(mapping, TMILL_IS_METRIC, words[0]);
-        else
-            map_fields(mapping, &tmill__events[kind], words);
+        const uint32_t place = tmill__id_map_get(&regions, refs[i]);
+        if (place != TMILL_ABSENT) refs[i] = (uint32_t)global[place];
     }
     for (size_t i = 0; i < batch->lists.count; i++) {
         tmill__attribute *attribute = (tmill__attribute *)(batch->words.at + batch->lists.at[i].word);
@@ -90,9 +101,29 @@ static inline uint64_t corrected(const tmill__mapping *mapping, interval *line, 
     return time + line->offset + (uint64_t)llrint(line->slope * since);
 }
 
+/* The same for many times, if all take this line and are near its beginning. Adding 1.5 * 2^52 converts between a
+ * double and a small integer exactly as the casts above do, in a way that becomes vector code. */
+TMILL_INLINE void correct_on_line(interval line, uint64_t *times, size_t count, bool *done) {
+    const double magic = 0x1.8p52;
+    const uint64_t reach = 1ULL << 50, least = TMILL_MAX(line.first, line.begin - TMILL_MIN(line.begin, reach)),
+                   most = TMILL_MIN(line.last, line.begin + TMILL_MIN(~line.begin, reach));
+    uint64_t outside = fabs(line.slope) > 1;
+    for (size_t i = 0; i < count; i++) outside |= times[i] - least > most - least;
+    *done = !outside;
+    for (size_t i = 0; !outside && i < count; i++) {
+        double since = tmill__real(times[i] - line.begin + tmill__real_bits(magic)) - magic;
+        times[i] += line.offset + tmill__real_bits(line.slope * since + magic) - tmill__real_bits(magic);
+    }
+}
+TMILL_TWINS(correct_quickly, correct_on_line, (interval line, uint64_t *times, size_t count, bool *done),
+            (line, times, count, done))
+
 static void correct_times(const tmill__mapping *mapping, tmill__batch *batch) {
-    interval line = interval_at(mapping, 0);
-    for (uint32_t i = 0; i < batch->count; i++) {
+    interval line = interval_at(mapping, batch->time[0]);
+    bool done = false;
+    if (!memchr(batch->kind, TMILL_EV_BUFFER_FLUSH, batch->count))
+        correct_quickly(tmill__has_avx2(), line, batch->time, batch->count, &done);
+    for (uint32_t i = 0; !done && i < batch->count; i++) {
         batch->time[i] = corrected(mapping, &line, batch->time[i]);
         if (TMILL_UNLIKELY(batch->kind[i] == TMILL_EV_BUFFER_FLUSH))
             batch->words.at[batch->ref[i]] = corrected(mapping, &line, batch->words.at[batch->ref[i]]);
@@ -101,7 +132,7 @@ static void correct_times(const tmill__mapping *mapping, tmill__batch *batch) {
 
 void tmill__mapping_apply(const tmill__mapping *mapping, tmill__batch *batch) {
     if (mapping->mapped_spaces) map_ids(mapping, batch);
-    if (mapping->offsets.count > 1) correct_times(mapping, batch);
+    if (mapping->offsets.count > 1 && batch->count) correct_times(mapping, batch);
 }
 
 uint64_t tmill__mapping_id(const tmill__mapping *mapping, tmill__meaning space, uint64_t id) {
