@@ -17,6 +17,8 @@ gc.set_threshold(200_000, 50, 100)
 
 # A script's background job ignores Ctrl-C. The program would inherit that, and each test that stops it would hang.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # likewise under nohup; a handler is not inherited
+    signal.signal(signal.SIGHUP, lambda number, frame: None)
 
 
 @pytest.fixture(scope="session", autouse=True)
