@@ -148,7 +148,9 @@ static bool has_no_mapping(const tmill__otf2_archive *archive, const tmill__loca
     tmill__otf2_name name;
     uint8_t bytes[EMPTY_FILE + 1];
     int fd = tmill__open_quickly(archive->folder, tmill__otf2_file(name, location->id, ".def"));
-    if (fd < 0) return archive->stamps[location->index].lacks_definitions = errno == ENOENT;
+    const bool absent = fd < 0 && errno == ENOENT;
+    if (absent) archive->stamps[location->index].lacks_definitions = true;
+    if (fd < 0) return absent;
     ssize_t size = pread(fd, bytes, sizeof bytes, 0);
     close(fd);
     return size == EMPTY_FILE && bytes[0] == OTF2_CHUNK_HEADER && bytes[1] == OTF2_LITTLE_ENDIAN &&
