@@ -33,8 +33,10 @@ static inline uint64_t global_id(const tmill__mapping *mapping, unsigned space, 
     if ((unsigned)TMILL_IS_##meaning < TMILL_MAPPED_SPACES) *word = global_id(mapping, TMILL_IS_##meaning, *word);     \
     word++;
 #define MAP_ITEM(name, width, meaning) listed |= (unsigned)TMILL_IS_##meaning < TMILL_MAPPED_SPACES;
+/* NOLINTBEGIN(bugprone-macro-parentheses): `fields` is a list of statements */
 #define MAP_RECORD(KIND, kind, number, fields)                                                                         \
     case number: fields break;
+/* NOLINTEND(bugprone-macro-parentheses) */
 TMILL_INLINE void map_fields(const tmill__mapping *mapping, unsigned kind, uint64_t *words) {
     uint64_t *word = words;
     bool listed = false;

@@ -29,8 +29,10 @@ TMILL_INLINE const uint8_t *take_samples(const uint8_t *at, uint64_t **out, cons
 /* Each kind of record gets straight code of its own. Other lists are left to the careful path. */
 #define TAKE_FIELD(name, width, meaning) at = take(at, out, TMILL_##width);
 #define TAKE_ITEM(name, width, meaning) at = NULL;
+/* NOLINTBEGIN(bugprone-macro-parentheses): `fields` is a list of statements */
 #define TAKE_RECORD(KIND, kind, number, fields)                                                                        \
     case number: at += tmill__otf2_has_length(number); fields return at;
+/* NOLINTEND(bugprone-macro-parentheses) */
 TMILL_INLINE const uint8_t *take_fields(unsigned kind, const uint8_t *at, uint64_t **out) {
     switch (kind) {
         TMILL_EVENTS(TAKE_RECORD, TAKE_FIELD, TAKE_ITEM) /* NOLINT(bugprone-branch-clone) */
