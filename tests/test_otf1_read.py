@@ -197,6 +197,19 @@ def test_parents_in_a_cycle(tmp_path, convert):
     assert found.column("locations", "group") == ["Process 1"] * 2
 
 
+@pytest.mark.parametrize("depth", [1, 300])
+def test_a_leave_without_a_function_after_calls_that_were_cut_short(tmp_path, convert, depth):
+    """main calls x, x calls a, and a is left before the calls of b inside it."""
+    lines = ["E1", "E2", "E3", *["E4"] * depth, "L3", *["L4"] * depth, "L", "L"]
+    files = {
+        "otf": "1:1",
+        "0.def": 'DTR3b9aca00|DF1G0NM"main"|DF2G0NM"x"|DF3G0NM"a"|DF4G0NM"b"',
+        "1.events": "|".join(f"{time:x}|*1|{line}" for time, line in enumerate(lines)),
+    }
+    calls = convert(otf1.write(tmp_path, files)).rows("calls", "name end_time")
+    assert calls[depth:] == [("a", depth + 3), ("x", len(lines) - 2), ("main", len(lines) - 1)]
+
+
 def test_times_of_every_length(tmp_path):
     times = [int("fedcba9876543210"[:digits], 16) for digits in range(1, 17)]
     master = otf1.write(tmp_path, {"otf": "1:1", "1.events": "|".join(f"{time:x}|*1|E1" for time in times) + "|N" * 9})

@@ -151,7 +151,7 @@ bool tmill__pairer_restore(tmill__pairer *pairer, tmill__unpack *in, const tmill
                  id = tmill__mapping_id(mapping, code & 1 ? TMILL_IS_CALLING_CONTEXT : TMILL_IS_REGION, code >> 1);
         if (code & 1) tmill__pairer_enter_context(pairer, pairer->frames.count, pairer->entered, id);
         uint32_t region = code & 1 ? tmill__pairer_context_region(pairer, id) : (uint32_t)id;
-        pairer->failed |= !TMILL_PUSH(pairer->frames, (tmill__frame){.ordinal = pairer->entered++, .region = region});
+        tmill__pairer_push(pairer, region);
     }
     while (!in->bad && in->at < in->end && !pairer->failed) {
         uint64_t region = tmill__mapping_id(mapping, TMILL_IS_REGION, tmill__take_at_most(in, TMILL_NONE32));

@@ -69,11 +69,16 @@ bool tmill__pairer_restore(tmill__pairer *pairer, tmill__unpack *in, const tmill
 typedef void tmill__on_event(void *job, tmill__frame *frame, uint32_t i);
 typedef void tmill__on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last);
 
-/* For tmill__pair() alone. */
+/* For the inline functions below. */
 size_t tmill__pairer_mismatch(tmill__pairer *pairer, uint32_t region, uint64_t record);
 uint32_t tmill__pairer_context_region(tmill__pairer *pairer, uint64_t context);
 void tmill__pairer_enter_context(tmill__pairer *pairer, size_t depth, uint64_t ordinal, uint64_t context);
 tmill_status tmill__pairer_failure(const tmill__pairer *pairer, tmill_error *err);
+
+static inline tmill_status tmill__pairer_status(const tmill__pairer *pairer, tmill_error *err) {
+    return pairer->failed || tmill__pairer_depth(pairer) > TMILL_MAX_DEPTH ? tmill__pairer_failure(pairer, err)
+                                                                           : TMILL_OK;
+}
 
 /* Runs the events from `begin` to before `end`, whose times never decrease. They end at most `end - begin` calls
  * more than were open before. `other` gets the innermost frame. */
@@ -123,7 +128,21 @@ TMILL_INLINE tmill_status tmill__pair(tmill__pairer *pairer, const tmill__batch 
     pairer->frames.count = (size_t)(top - base) + 1;
     pairer->entered = entered;
     pairer->records += end - begin;
-    return pairer->failed || top - base > TMILL_MAX_DEPTH ? tmill__pairer_failure(pairer, err) : TMILL_OK;
+    return tmill__pairer_status(pairer, err);
+}
+
+/* One event at a time, for a reader that must itself know the open calls. It then looks at tmill__pairer_status(). */
+static inline uint32_t tmill__pairer_innermost(const tmill__pairer *pairer) {
+    return pairer->frames.at[pairer->frames.count - 1].region;
+}
+
+static inline void tmill__pairer_push(tmill__pairer *pairer, uint32_t region) {
+    pairer->failed |= !TMILL_PUSH(pairer->frames, (tmill__frame){.ordinal = pairer->entered++, .region = region});
+}
+
+static inline void tmill__pairer_pop(tmill__pairer *pairer, uint32_t region) {
+    const bool tidy = tmill__pairer_innermost(pairer) == region && tmill__pairer_depth(pairer);
+    pairer->frames.count -= TMILL_LIKELY(tidy) ? 1 : tmill__pairer_mismatch(pairer, region, 0);
 }
 
 /* Takes a whole batch at once, for a caller that needs only the regions of the open calls. False, with nothing changed,

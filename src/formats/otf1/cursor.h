@@ -2,6 +2,7 @@
 #ifndef TMILL_FORMATS_OTF1_CURSOR_H
 #define TMILL_FORMATS_OTF1_CURSOR_H
 
+#include "engine/pairing.h"
 #include "engine/pending.h"
 #include "formats/otf1/input.h"
 #include "formats/otf1/model.h"
@@ -21,7 +22,7 @@ typedef struct otf1_cursor {
     bool has_record, failed;
     bool in_collective; /* a blocking one, so that any other overlaps it */
     uint64_t made_up_ids;
-    TMILL_ARRAY(uint32_t) stack;
+    tmill__pairer calls;                      /* to know what a leave without a function ends */
     TMILL_ARRAY(tmill__attribute) attributes; /* for the next event */
     TMILL_ARRAY(otf1_ending) endings;         /* the latest first */
     tmill__pending collectives;

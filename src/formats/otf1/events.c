@@ -1,7 +1,7 @@
 /* Fills batches with one process's events. */
 #include "formats/otf1/cursor.h"
 
-enum { SAMPLES_ROOM = 64, MOST_HELD = 1 << 16, MOST_HELD_WORDS = 1 << 22, DEEPEST_SEARCH = 256 };
+enum { SAMPLES_ROOM = 64, MOST_HELD = 1 << 16, MOST_HELD_WORDS = 1 << 22 };
 
 void tmill__otf1_close_cursor(void *opaque) {
     otf1_cursor *self = opaque;
@@ -9,7 +9,7 @@ void tmill__otf1_close_cursor(void *opaque) {
     tmill__pending_free(&self->collectives);
     tmill__pending_free(&self->file_operations);
     tmill__batch_free(&self->held);
-    free(self->stack.at);
+    tmill__pairer_free(&self->calls);
     free(self->attributes.at);
     free(self->endings.at);
     free(self->line.at);
@@ -20,7 +20,7 @@ tmill_status tmill__otf1_seek(tmill__trace *trace, const tmill__range *range, vo
     otf1_archive *archive = trace->state;
     if (*opaque) tmill__otf1_close_cursor(*opaque);
     otf1_cursor *self = *opaque = calloc(1, sizeof *self);
-    if (!self) return tmill__no_memory(err);
+    if (!self || !tmill__pairer_start(&self->calls, trace, range->location)) return tmill__no_memory(err);
     self->model = archive->model;
     uint32_t member = tmill__id_map_get(&archive->member_of, range->location->id);
     self->has_record = member == TMILL_ABSENT; /* the one after the last */
@@ -30,24 +30,16 @@ tmill_status tmill__otf1_seek(tmill__trace *trace, const tmill__range *range, vo
 }
 
 /* A leave of function 0 is one of the innermost call. */
-TMILL_INLINE uint32_t leave(otf1_cursor *self, uint32_t function) {
-    size_t depth = self->stack.count;
-    if (!depth) return function ? function : TMILL_NONE32;
-    uint32_t innermost = self->stack.at[--self->stack.count];
-    if (TMILL_LIKELY(!function || function == innermost)) return innermost;
-    for (size_t at = depth - 1; at && depth - at < DEEPEST_SEARCH; at--)
-        if (self->stack.at[at - 1] == function) return self->stack.count = at - 1, function;
-    return function;
-}
-
 TMILL_INLINE void add_edge(otf1_cursor *self, tmill__batch *batch) {
     const otf1_record *record = &self->in.record;
     uint32_t region = (uint32_t)record->value[0];
     uint8_t kind = record->kind == OTF1_ENTER ? TMILL_EV_ENTER : TMILL_EV_LEAVE;
-    if (kind == TMILL_EV_LEAVE)
-        region = leave(self, region);
-    else if (!TMILL_PUSH(self->stack, region))
-        self->failed = true;
+    if (kind == TMILL_EV_ENTER) {
+        tmill__pairer_push(&self->calls, region);
+    } else {
+        if (!region) region = tmill__pairer_innermost(&self->calls);
+        tmill__pairer_pop(&self->calls, region);
+    }
     if (TMILL_UNLIKELY(record->value[1] || self->attributes.count || batch->count == batch->capacity)) {
         tmill__otf1_add_extra(self, OTF1_EXTRA_SOURCE, record->value[1]);
         tmill__otf1_emit(self, batch, kind, (uint64_t[]){region});
@@ -100,7 +92,7 @@ static bool add_ending(otf1_cursor *self, tmill__batch *batch) {
     size_t count = self->endings.count, due = count - 1;
     if (in->record.kind && self->endings.at[due].time > in->time && count < OTF1_MOST_ENDINGS) {
         if (in->record.kind != OTF1_LEAVE) return false;
-        while (due < count && self->endings.at[due].depth < self->stack.count) due--;
+        while (due < count && self->endings.at[due].depth < tmill__pairer_depth(&self->calls)) due--;
         if (due >= count) return false;
     }
     otf1_ending ending = self->endings.at[due];
@@ -130,7 +122,7 @@ static tmill_status fill(otf1_cursor *self, tmill__batch *batch, uint32_t capaci
         self->has_record = true;
         if (TMILL_UNLIKELY(in->gap)) {
             if (batch->count) break;
-            batch->after_gap = true;
+            batch->after_gap = self->calls.after_gap = true;
             in->gap = false;
             self->attributes.count = 0;
         }
@@ -150,7 +142,7 @@ static tmill_status fill(otf1_cursor *self, tmill__batch *batch, uint32_t capaci
             tmill__otf1_translate(self, batch);
         self->has_record = false;
     }
-    return self->failed ? tmill__no_memory(err) : TMILL_OK;
+    return self->failed ? tmill__no_memory(err) : tmill__pairer_status(&self->calls, err);
 }
 
 static tmill_status hold(otf1_cursor *self, uint32_t capacity, tmill_error *err) {

@@ -90,7 +90,7 @@ static uint64_t make_up_id(otf1_cursor *self) { return (uint64_t)1 << 48 | self-
 
 static void end_after(otf1_cursor *self, uint64_t duration, otf1_ending ending) {
     ending.time = tmill__add_ticks(self->in.time, duration);
-    ending.depth = self->stack.count;
+    ending.depth = tmill__pairer_depth(&self->calls);
     if (!TMILL_PUSH(self->endings, ending)) {
         self->failed = true;
         return;
