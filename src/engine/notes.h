@@ -28,6 +28,7 @@
     X(IN_FLIGHT, "operations left without an end, since too many were in flight") \
     X(MOVED, "changes of the origin of time, since the output cannot hold the times as they are") \
     X(NO_MAPPING, "locations that lack the local definitions which others have, so names and times may be wrong") \
+    X(CUT_TASKS, "tasks that were already running at --from, written without their group and end thread") \
     X(WINDOW_MISSED, "nothing happens between --from and --until") \
     X(WINDOW_MET, "") /* by some location, which silences the one before */
 #define TMILL_AS_NOTE(kind, text) TMILL_NOTE_##kind,

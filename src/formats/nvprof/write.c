@@ -6,6 +6,8 @@
 #include "formats/nvprof/layout.h"
 #include "model/names.h"
 
+#include <inttypes.h>
+
 /* What a task is, apart from its times and order. It has no padding, so that equal ones are equal bytes. */
 typedef struct {
     uint64_t region, group, rank;
@@ -51,6 +53,9 @@ static void on_enter(void *job, tmill__frame *frame, uint32_t i) {
         if (given->attribute == self->layout.attributes[TMILL_TASK_GROUP] && given->type == TMILL_VALUE_TYPE_STRING)
             task->kind.group = given->value;
     }
+    const uint64_t id = self->walk->location->id;
+    if (task->order == UINT64_MAX && self->walk->selection->filter->has_from)
+        tmill__note(&self->trace->notes, TMILL_NOTE_CUT_TASKS, 1, id, 0, "location %" PRIu64, id);
 }
 
 static void keep_task(writer *self, const open_task *task, uint64_t start, uint64_t end) {
