@@ -1,5 +1,6 @@
 """Past each limit of docs/limits.md comes a refusal that names it, in bounded memory. At the limit, all is read."""
 
+import random
 import struct
 import zlib
 
@@ -59,6 +60,12 @@ def test_call_depth(tmp_path):
     trace = tmill(tmp_path, loop(2**21), loop(2**21), loop(2))
     (error,) = run("check", trace, "-j", 1, status=1, memory=512 * MIB).errors
     assert "more than 4194304 calls open at once" in error
+
+
+def test_call_depth_in_otf1(tmp_path):
+    enters = deflated(b"1\n*1\n" + b"E1\n" * 2**18, 400)
+    trace = otf1.write(tmp_path, {"otf": "1:1", "0.def": "DTR1", "1.events.z": enters})
+    assert "more than 4194304 calls open at once" in refusal(trace, memory=768 * MIB)
 
 
 def with_string(format, folder, size):
@@ -195,6 +202,17 @@ def test_a_long_name_that_very_many_definitions_use(fresh):
 def test_mappings_that_expand_in_tmill(tmp_path):
     tables = [tmill_writer.mappings(id, [(space, 2**16 - 1, 0) for space in range(12)]) for id in range(2000)]
     assert "expand past 256 MiB" in refusal(tmill(tmp_path, *tables), memory=768 * MIB)
+
+
+def test_scattered_locations_that_expand_in_tmill(tmp_path):
+    """Thousands of locations share one long shape in each block, and each has a copy once the block is separated."""
+    blocks, sharers, attributes, numbers = 17, 4000, 2400, random.Random(1)
+    shape = v(ENTER, 1, attributes, 1) + b"".join(v(1, 5, 1 + numbers.getrandbits(63)) for _ in range(attributes))
+    structure = v(1) + shape + v(0) + (v(1, 0, 0) + sized(b"")) * sharers
+    rest = squeezed(structure) + packed(b"") + sized(b"") + sized(struct.pack("<I", 2**16) * 4)
+    lists = ([Segment(first + blocks * i, 1, 0, 0, 0) for i in range(sharers)] for first in range(blocks))
+    trace = tmill(tmp_path, *(Section(b"BLCK", segment_list(segments) + rest) for segments in lists))
+    assert "scattered locations take more than 256 MiB" in refusal(trace, memory=1536 * MIB)
 
 
 def test_a_corrupt_block_is_decoded_once_for_all_its_locations(tmp_path):
