@@ -78,7 +78,7 @@ set_target_properties(command PROPERTIES OUTPUT_NAME tracemill)
 target_link_libraries(command PRIVATE cli)
 add_dependencies(command tracemill-view)
 if(TRACEMILL_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
-  # The tests start it ten thousand times, and this nearly halves what each start costs.
+  # The tests start it thousands of times, and this nearly halves what each start costs.
   target_link_options(command PRIVATE -static-libasan -static-libubsan -no-pie)
 endif()
 

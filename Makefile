@@ -88,8 +88,8 @@ test: deps-test $(VENV)/installed all
 	TRACEMILL_BUILD="$(abspath $(BUILD))" $(VENV)/bin/python -m pytest -n auto -rs $(PYTEST_FLAGS)
 
 sanitize:
-	$(SANITIZER_ENV) $(MAKE) test BUILD="$(BUILD)-sanitize" BUILD_TYPE=RelWithDebInfo \
-		CMAKE_FLAGS="$(CMAKE_FLAGS) -DTRACEMILL_SANITIZE=address,undefined"
+	$(SANITIZER_ENV) $(MAKE) test BUILD="$(BUILD)-sanitize" BUILD_TYPE=None \
+		CMAKE_FLAGS="$(CMAKE_FLAGS) -DCMAKE_C_FLAGS='-O1 -g1' -DTRACEMILL_SANITIZE=address,undefined"
 
 lint: deps-lint $(VENV)/installed node_modules/installed configure
 	git ls-files -z '*.c' '*.h' | xargs -0 clang-format --dry-run -Werror
@@ -127,4 +127,4 @@ test-aarch64: deps-aarch64 all
 	LIBRARIES="$(filter %-dev,$(PACKAGES_build))" scripts/test-aarch64 "$(BUILD)/tracemill" "$(BUILD)-aarch64" $(TRACES)
 
 clean:
-	rm -rf "$(BUILD)" "$(BUILD)-sanitize" "$(BUILD)-fuzz" "$(BUILD)-aarch64"
+	rm -rf "$(BUILD)" "$(BUILD)-lint" "$(BUILD)-sanitize" "$(BUILD)-fuzz" "$(BUILD)-aarch64"

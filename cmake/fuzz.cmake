@@ -12,6 +12,10 @@ target_link_libraries(fuzzing PUBLIC server)
 add_executable(fuzz-replay fuzz/replay.c)
 target_link_libraries(fuzz-replay PRIVATE fuzzing)
 
+# It too runs whole commands in one process, for the tests of a sanitized build.
+add_executable(many-commands tests/programs/many_commands.c)
+target_link_libraries(many-commands PRIVATE fuzzing)
+
 if(TRACEMILL_FUZZ)
   # UBSan still stops at its first report, unless UBSAN_OPTIONS=halt_on_error=0 asks for all of them.
   foreach(target core cli server)

@@ -9,7 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import output, samples  # noqa: E402
+from support import output, program, samples  # noqa: E402
 from support.builder import Builder  # noqa: E402
 
 # The judges make millions of small objects, which the usual threshold has the collector visit over and over.
@@ -28,6 +28,12 @@ def no_personal_settings(tmp_path_factory):
         if name.startswith(("PALLAS_", "TRACEMILL_")) and name not in ("TRACEMILL_BUILD", "TRACEMILL_SANITIZED"):
             del os.environ[name]
     os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
+
+
+@pytest.fixture(autouse=True)
+def no_leaks():
+    yield
+    program.end_residents()
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 
 from support import byte_writer, otf1, pallas_writer, tmill_reader, tmill_samples, tmill_writer
 from support.builder import Builder
-from support.program import info, run
+from support.program import SANITIZED, info, run
 from support.tmill_commands import saved
 from support.tmill_sections import Section, Segment, join, packed, segment_list, sized, v
 
@@ -204,6 +204,7 @@ def test_mappings_that_expand_in_tmill(tmp_path):
     assert "expand past 256 MiB" in refusal(tmill(tmp_path, *tables), memory=768 * MIB)
 
 
+@pytest.mark.skipif(SANITIZED, reason="it fills a gigabyte, and the memory cap needs the plain build")
 def test_scattered_locations_that_expand_in_tmill(tmp_path):
     """Thousands of locations share one long shape in each block, and each has a copy once the block is separated."""
     blocks, sharers, attributes, numbers = 17, 4000, 2400, random.Random(1)

@@ -36,6 +36,9 @@ typedef struct cli_command {
 /* Reads the program's arguments after argv[skipped], runs the command and returns the exit status. */
 int cli_run_command(const cli_command *command, char **argv, int skipped);
 
+/* The same for the command that the arguments name. There is at least one. */
+int cli_dispatch(int argc, char **argv);
+
 /* Each reports wrong usage and returns false if the text is not right. */
 bool cli_number(cli_session *session, const char *option, const char *text, uint64_t least, uint64_t most,
                 uint64_t *out);

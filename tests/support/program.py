@@ -4,9 +4,12 @@ import json
 import os
 import re
 import subprocess
+import threading
 from dataclasses import dataclass
+from functools import partial
 
 from .paths import BUILD
+from .resident import Resident
 
 PROGRAM = BUILD / "tracemill"
 SANITIZED = os.environ.get("TRACEMILL_SANITIZED") == "1"
@@ -52,15 +55,37 @@ def finish(process, status=0):
         process.kill()
         process.communicate()
         raise
-    result = Result(process.returncode, stdout or b"", (stderr or b"").decode(errors="replace"))
-    context = f"{' '.join(map(str, process.args))}\n{result.stderr}"
+    return checked(process.args, status, process.returncode, stdout, stderr)
+
+
+def checked(arguments, status, returned, stdout, stderr):
+    result = Result(returned, stdout or b"", (stderr or b"").decode(errors="replace"))
+    context = f"{' '.join(map(str, arguments))}\n{result.stderr}"
     assert not _SANITIZER_REPORT.search(result.stderr), context
     assert status in (None, result.status), f"exit {result.status} in place of {status}: {context}"
     return result
 
 
+_residents = {}
+
+
 def run(*arguments, status=0, **options):
-    return finish(start(*arguments, **options), status)
+    """Under the sanitizers, starting and ending a process costs far more than most commands do. So there the plain
+    commands of one test share a process, which end_residents() ends."""
+    plain = options.keys() <= {"cwd", "memory", "file_size"} and not {"record", "view"} & set(map(str, arguments[:1]))
+    if not (SANITIZED and plain):
+        return finish(start(*arguments, **options), status)
+    key = options.get("file_size"), frozenset(os.environ.items()), threading.get_ident()
+    if key not in _residents:
+        _residents[key] = Resident(partial(start, program=BUILD / "many-commands", file_size=key[0]))
+    outcome = _residents[key].run(options.get("cwd", "."), [PROGRAM, *arguments], HANG_SECONDS)
+    return checked(arguments, status, *outcome)
+
+
+def end_residents():
+    """Fails if any of the commands leaked."""
+    while _residents:
+        finish(_residents.popitem()[1].release())
 
 
 def info(trace, *arguments, **options):
