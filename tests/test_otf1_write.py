@@ -21,6 +21,15 @@ def merge(*arguments, **options):
     return run("as", "otfmerge", *arguments, **options)
 
 
+@pytest.mark.parametrize("resolution", ["DTR3e8|", ""])
+@pytest.mark.parametrize("between", ["t.tmill", "t.otf2"])
+def test_a_corrected_clock_outlasts_another_format(fresh, resolution, between):
+    trace = otf1.write(fresh(), {"otf": "1:1", "0.def": f'{resolution}DP1NM"a"|DF1G0NM"f"', "1.events": "9|*1|E1"})
+    run("convert", trace, "-o", (stored := fresh() / between), "--clock-resolution", 10)
+    run("convert", stored, "-o", (back := fresh() / "t.otf"))
+    assert run("print", back).text.startswith("0.900000000 ")
+
+
 def test_a_copy_has_the_same_bytes(every, place):
     every.with_suffix(".thumb").write_bytes(b"a preview")
     every.with_name("t.2.def").write_text('DF1G1NM"local"\n')

@@ -43,14 +43,14 @@ static bool prepare(otf1_writing *writing) {
     return true;
 }
 
-/* Key-values go to the file of the record after them. */
+/* Key-values go to the file of the record after them. The clock is the model's, whatever the lines say. */
 static tmill_status write_kept_lines(otf1_writing *writing, otf1_file file, tmill_error *err) {
     const tmill__def_otf1_definition *line = NULL;
     tmill_status status = TMILL_OK;
     otf1_output out;
     otf1_record record;
     bool has_resolution = false;
-    uint64_t resolution = file == OTF1_DEFINITIONS ? writing->trace->options.clock_resolution : 0;
+    const uint64_t resolution = writing->trace->clock.resolution;
     tmill__otf1_start_output(&out, &writing->place, 0, file);
     for (size_t next = 0, keys = 0;
          status == TMILL_OK && (line = tmill__defs_next(&writing->trace->defs, TMILL_DEF_OTF1_DEFINITION, &next));) {
@@ -59,14 +59,14 @@ static tmill_status write_kept_lines(otf1_writing *writing, otf1_file file, tmil
             continue;
         }
         has_resolution |= record.kind == OTF1_DEF_RESOLUTION;
-        if (record.kind == OTF1_DEF_RESOLUTION && resolution) record.value[0] = resolution;
+        if (record.kind == OTF1_DEF_RESOLUTION) record.value[0] = resolution;
         otf1_add_line(&out.lines, &record);
         if (otf1_is_key(record.kind)) continue;
         if ((record.kind >= OTF1_DEF_MARKER) != (file == OTF1_MARKERS)) out.lines.text.count = keys;
         status = otf1_pass(&out, err);
         keys = out.lines.text.count;
     }
-    if (resolution && !has_resolution)
+    if (file == OTF1_DEFINITIONS && !has_resolution && resolution != OTF1_DEFAULT_RESOLUTION)
         otf1_add_line(&out.lines, &(otf1_record){.kind = OTF1_DEF_RESOLUTION, .value = {resolution}});
     return tmill__otf1_end_output(&out, status, err);
 }
