@@ -1,6 +1,7 @@
 """The targets for the Python package. It runs from the build folder, with the libraries of the tests' environment."""
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,11 @@ from bench.measure import BenchError, Command, run
 from bench.report import Row, memory_row, ratio_row
 
 REPOSITORY = Path(__file__).parents[2]
+VENV = REPOSITORY / (os.environ.get("TRACEMILL_VENV") or ".venv")
 
 
 def command(bench: Bench, way: str, trace: Path, threads: int) -> Command:
-    python, script = REPOSITORY / ".venv/bin/python", REPOSITORY / "bench/calls_to_pandas.py"
+    python, script = VENV / "bin/python", REPOSITORY / "bench/calls_to_pandas.py"
     return ["env", f"PYTHONPATH={bench.build.resolve() / 'python'}", python, script, way, trace, str(threads)]
 
 
