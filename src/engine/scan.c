@@ -3,6 +3,7 @@
 #include <sched.h>
 
 enum { MOST_AHEAD = 128 }; /* batches that a thread decodes while it waits for a walk */
+enum { YIELDS = 2000 };    /* before a wait sleeps. Most waits are shorter than a core takes to wake */
 
 typedef struct {
     _Atomic(tmill__walk *) walk; /* handed over by the slice before */
@@ -66,6 +67,7 @@ static bool has_walk(const tmill__task *task) { return task->scan->steps[task->s
 
 static tmill_status wait_for(const tmill__task *task, bool (*ready)(const tmill__task *)) {
     scan *all = task->scan;
+    for (unsigned i = 0; i < YIELDS && !ready(task); i++) sched_yield();
     if (ready(task)) return TMILL_OK;
     pthread_mutex_lock(&all->lock);
     while (all->status == TMILL_OK && !ready(task)) pthread_cond_wait(&all->changed, &all->lock);
