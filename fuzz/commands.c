@@ -3,7 +3,6 @@
 
 #include "cli/command.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -76,7 +75,6 @@ static int run(const cli_command *command, const char *input, const char *words,
     for (char *word; (word = strsep(&rest, " "));)
         if (*word) *next++ = *word == '@' ? (char *)input : word;
     *next = NULL;
-    optind = 0; /* starts getopt afresh */
     int status = cli_run_command(command, argv, 0);
     fflush(stdout);
     cli_pass_on_signal();

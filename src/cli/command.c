@@ -118,6 +118,7 @@ static int read_options(cli_session *session, const cli_command *command, int ar
         *next_letter++ = option->letter;
         if (option->value) *next_letter++ = ':';
     }
+    optind = 0; /* starts getopt afresh, since a process may run several commands */
     for (int code = 0, place = 1; code >= 0; place = optind) {
         code = (command->is_tool ? getopt_long_only : getopt_long)(argc, argv, letters, names, NULL);
         if (code == 1) argv[++session->operand_count] = optarg;

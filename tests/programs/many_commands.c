@@ -2,7 +2,6 @@
  * message for each: its folder and its arguments, each ended by a zero byte. The answer is the status, as one byte. */
 #include "cli/command.h"
 
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -19,7 +18,6 @@ int main(int argc, char **argv) {
         for (char *word = message; word < message + size; word += strlen(word) + 1)
             if (!TMILL_PUSH(words, word)) abort();
         if (words.count < 2 || !TMILL_PUSH(words, NULL) || chdir(message)) abort();
-        optind = 0; /* starts getopt afresh */
         const char status = (char)cli_dispatch((int)words.count - 2, words.at + 1);
         free(words.at);
         if (fflush(stdout) || write(socket, &status, 1) != 1) abort();

@@ -3,7 +3,6 @@
 
 #include "formats/otf1/otf1.h"
 
-#include <getopt.h>
 #include <stdio.h>
 
 enum {
@@ -62,7 +61,6 @@ static tmill_status master_of(const char *name, tmill__path path, tmill_error *e
 static int without_input(cli_session *session) {
     for (size_t i = 0; i < TMILL_COUNT(options); i++)
         if (session->given[i]) return cli_usage(session, "name the input trace");
-    optind = 0;
     return cli_run_command(&cli_otfmerge, (char *[]){(char[]){"otfmerge"}, (char[]){"--help"}, NULL}, 0);
 }
 
