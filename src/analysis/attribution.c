@@ -116,7 +116,7 @@ static bool take_up(looping *loop, tmill__walk *walk, size_t events) {
         tmill__start_lane(self);
     }
     load(loop);
-    guess_first(loop, walk->pairer.frames.at[tmill__pairer_depth(&walk->pairer)].user);
+    guess_first(loop, tmill__pairer_top(&walk->pairer)->user);
     loop->follows_teams = self->analysis->traffic.lanes[self->location].is_worker;
     return true;
 }

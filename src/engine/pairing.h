@@ -50,6 +50,11 @@ void tmill__pairer_finish(tmill__pairer *pairer);
 
 static inline size_t tmill__pairer_depth(const tmill__pairer *pairer) { return pairer->frames.count - 1; }
 
+/* The innermost open call, or the frame that stands for none. */
+static inline const tmill__frame *tmill__pairer_top(const tmill__pairer *pairer) {
+    return &pairer->frames.at[tmill__pairer_depth(pairer)];
+}
+
 /* The calling context that the call at `depth` was entered with, or TMILL_NONE32. */
 static inline uint32_t tmill__pairer_context(const tmill__pairer *pairer, size_t depth) {
     bool has = depth < pairer->contexts.count && pairer->contexts.at[depth].ordinal == pairer->frames.at[depth].ordinal;
@@ -132,16 +137,12 @@ TMILL_INLINE tmill_status tmill__pair(tmill__pairer *pairer, const tmill__batch 
 }
 
 /* One event at a time, for a reader that must itself know the open calls. It then looks at tmill__pairer_status(). */
-static inline uint32_t tmill__pairer_innermost(const tmill__pairer *pairer) {
-    return pairer->frames.at[pairer->frames.count - 1].region;
-}
-
 static inline void tmill__pairer_push(tmill__pairer *pairer, uint32_t region) {
     pairer->failed |= !TMILL_PUSH(pairer->frames, (tmill__frame){.ordinal = pairer->entered++, .region = region});
 }
 
 static inline void tmill__pairer_pop(tmill__pairer *pairer, uint32_t region) {
-    const bool tidy = tmill__pairer_innermost(pairer) == region && tmill__pairer_depth(pairer);
+    const bool tidy = tmill__pairer_top(pairer)->region == region && tmill__pairer_depth(pairer);
     pairer->frames.count -= TMILL_LIKELY(tidy) ? 1 : tmill__pairer_mismatch(pairer, region, 0);
 }
 

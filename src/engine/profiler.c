@@ -111,7 +111,7 @@ tmill_status tmill__profiler_feed(tmill__profiler *profiler, tmill__local_profil
                                   const tmill__batch *batch, tmill_error *err) {
     if (!make_room(profiler, local, batch->count)) return tmill__no_memory(err);
     tmill__local_node *nodes = local->nodes.at;
-    uint32_t *guess = &nodes[pairer->frames.at[tmill__pairer_depth(pairer)].user].first_guess;
+    uint32_t *guess = &nodes[tmill__pairer_top(pairer)->user].first_guess;
     local->last_time = batch->time[batch->count - 1];
     tmill_status status = TMILL_OK;
     if (profiler->counter_of.small_count || profiler->counter_of.large.count)

@@ -81,7 +81,7 @@ static tmill_status finish(void *opaque, const tmill__task *task, tmill__walk *w
     tmill__row *row = &self->index->rows.at[section->row];
     if (!begin_section(self, section, walk) || !tmill__end_steps(&self->steps, &walk->pairer, row->span.until))
         return tmill__no_memory(task->err);
-    row->unfinished = walk->pairer.frames.at[tmill__pairer_depth(&walk->pairer)].user;
+    row->unfinished = tmill__pairer_top(&walk->pairer)->user;
     row->samples = state->sampled.samples;
     state->sampled.samples = (tmill__latests){0};
     return TMILL_OK;

@@ -37,7 +37,7 @@ TMILL_INLINE void add_edge(otf1_cursor *self, tmill__batch *batch) {
     if (kind == TMILL_EV_ENTER) {
         tmill__pairer_push(&self->calls, region);
     } else {
-        if (!region) region = tmill__pairer_innermost(&self->calls);
+        if (!region) region = tmill__pairer_top(&self->calls)->region;
         tmill__pairer_pop(&self->calls, region);
     }
     if (TMILL_UNLIKELY(record->value[1] || self->attributes.count || batch->count == batch->capacity)) {
