@@ -43,6 +43,7 @@ PACKAGES_bench := libotf2-trace-dev python3-otf2 time otf-trace sqlite3 $(PACKAG
 PACKAGES_aarch64 := gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-user
 PACKAGES_dev := $(PACKAGES_lint) $(PACKAGES_bench) $(PACKAGES_fuzz)
 
+SANITIZER_FLAGS := -DCMAKE_C_FLAGS='-O1 -g1' -DTRACEMILL_SANITIZE=address,undefined
 # The sanitizers exit with 1 by default, which a test would take for a refused input.
 SANITIZER_ENV := TRACEMILL_SANITIZED=1 ASAN_OPTIONS=exitcode=99 \
 	UBSAN_OPTIONS=exitcode=99:halt_on_error=1:print_stacktrace=1
@@ -89,7 +90,7 @@ test: deps-test $(VENV)/installed all
 
 sanitize:
 	$(SANITIZER_ENV) $(MAKE) test BUILD="$(BUILD)-sanitize" BUILD_TYPE=None \
-		CMAKE_FLAGS="$(CMAKE_FLAGS) -DCMAKE_C_FLAGS='-O1 -g1' -DTRACEMILL_SANITIZE=address,undefined"
+		CMAKE_FLAGS="$(CMAKE_FLAGS) $(SANITIZER_FLAGS)"
 
 lint: deps-lint $(VENV)/installed node_modules/installed configure
 	git ls-files -z '*.c' '*.h' | xargs -0 clang-format --dry-run -Werror
@@ -113,7 +114,7 @@ bench: deps-bench $(VENV)/installed all $(BUILD)/make-trace $(BUILD)/make-messag
 
 fuzz: deps-fuzz $(VENV)/installed
 	$(MAKE) all BUILD="$(BUILD)-fuzz" BUILD_TYPE=None CMAKE_FLAGS="$(CMAKE_FLAGS) -DCMAKE_C_COMPILER=clang \
-		-DCMAKE_C_FLAGS='-O1 -g1' -DTRACEMILL_FUZZ=ON -DTRACEMILL_MPI=OFF -DTRACEMILL_SANITIZE=address,undefined"
+		-DTRACEMILL_FUZZ=ON -DTRACEMILL_MPI=OFF $(SANITIZER_FLAGS)"
 	fuzz/run "$(BUILD)-fuzz" $(FUZZ_SECONDS) $(ONLY)
 
 install: all
