@@ -3,7 +3,7 @@
 #include <sched.h>
 
 enum { MOST_AHEAD = 128 }; /* batches that a thread decodes while it waits for a walk */
-enum { YIELDS = 2000 };    /* before a wait sleeps. Most waits are shorter than a core takes to wake */
+enum { YIELDS = 2000 };    /* before a wait sleeps, since waking again is slow */
 
 typedef struct {
     _Atomic(tmill__walk *) walk; /* handed over by the slice before */
