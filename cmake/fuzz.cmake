@@ -18,7 +18,8 @@ target_link_libraries(many-commands PRIVATE fuzzing)
 
 if(TRACEMILL_FUZZ)
   # UBSan still stops at its first report, unless UBSAN_OPTIONS=halt_on_error=0 asks for all of them.
-  foreach(target core cli server)
+  get_property(layers GLOBAL PROPERTY TRACEMILL_LAYERS)
+  foreach(target ${layers} cli server)
     target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link -fsanitize-recover=undefined)
   endforeach()
   add_executable(tracemill-fuzz fuzz/libfuzzer.c)

@@ -41,7 +41,7 @@ target_include_directories(tracemill-otf2 PRIVATE ${PROJECT_BINARY_DIR}/generate
 target_compile_options(tracemill-otf2 PRIVATE -Wno-missing-prototypes)
 target_link_options(tracemill-otf2 PRIVATE LINKER:--version-script=${otf2_exports} LINKER:-z,nodelete
                     LINKER:-Bsymbolic-functions LINKER:--as-needed)
-target_link_libraries(tracemill-otf2 PRIVATE core)
+target_link_libraries(tracemill-otf2 PRIVATE layer-record layer-formats-otf2)
 configure_file(cmake/otf2-config.in otf2/otf2-config @ONLY)
 
 install(TARGETS tracemill-otf2 DESTINATION ${CMAKE_INSTALL_LIBDIR}/tracemill/otf2)

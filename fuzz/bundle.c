@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "formats/otf2/wire.h"
-#include "formats/tmill/block.h"
-#include "formats/tmill/section.h"
+#include "formats/tmill/codec/block.h"
+#include "formats/tmill/container/section.h"
 
 #include <ctype.h>
 #include <fcntl.h>

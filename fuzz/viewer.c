@@ -2,8 +2,8 @@
  */
 #include "targets.h"
 
-#include "formats/formats.h"
-#include "view/answer.h"
+#include "formats/registry/formats.h"
+#include "view/routes/answer.h"
 #include "view/page.h"
 
 #include <jansson.h>

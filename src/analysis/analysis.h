@@ -6,7 +6,7 @@
 #define TMILL_ANALYSIS_ANALYSIS_H
 
 #include "base/sink.h"
-#include "engine/waits.h"
+#include "match/waits.h"
 
 enum {
     TMILL_USUAL_BINS = 50,

@@ -3,7 +3,7 @@
 #define TMILL_ANALYSIS_JSON_STATISTICS_H
 
 #include "analysis/analysis.h"
-#include "profile/json_writer.h"
+#include "base/json_writer.h"
 
 void tmill__add_statistics_json(const tmill__analysis *analysis, tmill__json *json);
 

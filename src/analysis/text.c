@@ -1,9 +1,9 @@
 /* The report for a person at a terminal: one screen, the worst first. */
 #include "analysis/wording.h"
 
-#include "engine/region_kind.h"
+#include "model/region_kind.h"
 #include "model/names.h"
-#include "profile/times.h"
+#include "base/durations.h"
 
 #include <math.h>
 

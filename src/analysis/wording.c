@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "model/names.h"
-#include "profile/times.h"
+#include "base/durations.h"
 
 #include <inttypes.h>
 

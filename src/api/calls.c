@@ -1,6 +1,6 @@
 #include "api/reader.h"
 
-#include "engine/walk.h"
+#include "engine/location_state.h"
 #include "model/names.h"
 
 typedef struct {

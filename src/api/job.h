@@ -3,7 +3,7 @@
 #define TMILL_API_JOB_H
 
 #include "api/reader.h"
-#include "tables/supply.h"
+#include "tables/arrow_producer.h"
 
 #include <tracemill/job.h>
 

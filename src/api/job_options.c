@@ -1,7 +1,7 @@
 /* The options that all of a job's work takes: its filters and threads. */
 #include "api/job.h"
 
-#include "engine/settings_values.h"
+#include "settings/values.h"
 
 #include <inttypes.h>
 

@@ -2,10 +2,10 @@
 #include "api/job.h"
 
 #include "analysis/analysis.h"
-#include "analysis/diff.h"
-#include "convert/conversion.h"
-#include "engine/profiler.h"
-#include "engine/settings_values.h"
+#include "diff/diff.h"
+#include "commands/conversion.h"
+#include "calltree/profiler.h"
+#include "settings/values.h"
 #include "profile/info.h"
 #include "profile/outputs.h"
 

@@ -1,8 +1,8 @@
 /* The table of each occurrence of an event, a sequence or a loop, in the order they end. */
 #include "api/job.h"
 
-#include "formats/tmill/structure_catalog.h"
-#include "formats/tmill/structure_tree.h"
+#include "formats/tmill/structure/catalog.h"
+#include "formats/tmill/structure/tree.h"
 
 static const tmill__column columns[] = {
     {.name = "location", .type = TMILL_COLUMN_UINT},

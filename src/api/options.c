@@ -1,6 +1,6 @@
 #include "api/options.h"
 
-#include "engine/settings_values.h"
+#include "settings/values.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "api/reader.h"
 
-#include "formats/formats.h"
+#include "formats/registry/formats.h"
 #include "model/names.h"
 
 const char *tmill_version(void) { return TMILL_VERSION; }

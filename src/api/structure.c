@@ -1,6 +1,6 @@
 #include "api/event_view.h"
 
-#include "formats/tmill/structure_tree.h"
+#include "formats/tmill/structure/tree.h"
 
 #include <tracemill/structure.h>
 

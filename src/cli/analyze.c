@@ -1,6 +1,6 @@
 #include "analysis/analysis.h"
 #include "cli/profile.h"
-#include "engine/profiler.h"
+#include "calltree/profiler.h"
 
 enum { JSON, CUBE, OUTPUT, BINS, CLOCKS };
 

@@ -1,6 +1,6 @@
 #include "cli/result.h"
 
-#include "analysis/diff.h"
+#include "diff/diff.h"
 
 #include <math.h>
 

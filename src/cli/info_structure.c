@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "formats/tmill/structure_catalog.h"
+#include "formats/tmill/structure/catalog.h"
 
 #include <inttypes.h>
 

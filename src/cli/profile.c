@@ -1,8 +1,8 @@
 #include "cli/profile.h"
 
-#include "engine/place.h"
+#include "formats/common/place.h"
 #include "engine/processes.h"
-#include "engine/profiler.h"
+#include "calltree/profiler.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,8 +3,8 @@
 #include "cli/installed.h"
 #include "cli/launch.h"
 #include "cli/record_modules.h"
-#include "engine/settings_load.h"
-#include "formats/tmill/part.h"
+#include "settings/load.h"
+#include "formats/tmill/container/part.h"
 #include "record/otf2/variable.h"
 
 #include <dirent.h>

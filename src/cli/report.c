@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "engine/place.h"
+#include "formats/common/place.h"
 #include "view/viewer.h"
 
 enum { OUTPUT };

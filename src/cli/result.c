@@ -1,6 +1,6 @@
 #include "cli/result.h"
 
-#include "engine/place.h"
+#include "formats/common/place.h"
 
 #include <unistd.h>
 

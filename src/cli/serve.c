@@ -1,6 +1,6 @@
 #include "cli/serve.h"
 
-#include "view/server.h"
+#include "view/http/server.h"
 
 #include <fcntl.h>
 #include <malloc.h>

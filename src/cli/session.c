@@ -1,7 +1,7 @@
 #include "cli/session.h"
 
 #include "base/text.h"
-#include "formats/formats.h"
+#include "formats/registry/formats.h"
 
 #include <inttypes.h>
 #include <signal.h>

@@ -3,7 +3,7 @@
 #define TMILL_CLI_SETTINGS_H
 
 #include "cli/command.h"
-#include "engine/settings_load.h"
+#include "settings/load.h"
 
 /* They come first among a command's options: one for each setting, and then the file. */
 enum { CLI_CONFIG = TMILL_SETTINGS, CLI_SETTING_FLAGS };

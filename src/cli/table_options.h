@@ -3,7 +3,7 @@
 #define TMILL_CLI_TABLE_OPTIONS_H
 
 #include "cli/command.h"
-#include "convert/conversion.h"
+#include "commands/conversion.h"
 
 #define CLI_COMPRESSION_OPTION                                                                                         \
     { "compression", 0, "none|zstd", "for Parquet; none by default" }

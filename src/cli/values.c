@@ -1,7 +1,7 @@
 /* The values of options. */
 #include "cli/command.h"
 
-#include "engine/settings_values.h"
+#include "settings/values.h"
 
 #include <ctype.h>
 #include <inttypes.h>

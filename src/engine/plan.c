@@ -1,6 +1,6 @@
 #include "engine/plan.h"
 
-#include "engine/heap.h"
+#include "base/heap.h"
 
 /* A task's rows stay in the last-level cache, and still make a fair Parquet row group. */
 static const uint64_t usual_task = 2 << 20, least_part = 16 << 20, most_part = 256 << 20, usual_parts = 8;

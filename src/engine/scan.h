@@ -7,8 +7,8 @@
 #define TMILL_ENGINE_SCAN_H
 
 #include "engine/plan.h"
-#include "engine/team.h"
-#include "engine/walk.h"
+#include "engine/rank_group.h"
+#include "engine/location_state.h"
 
 #include <stdatomic.h>
 

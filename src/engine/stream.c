@@ -1,6 +1,6 @@
 #include "engine/stream.h"
 
-#include "engine/heap.h"
+#include "base/heap.h"
 
 enum { FEW_SOURCES = 32, LEAN_EVENTS = 128 };
 

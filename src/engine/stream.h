@@ -2,7 +2,7 @@
 #ifndef TMILL_ENGINE_STREAM_H
 #define TMILL_ENGINE_STREAM_H
 
-#include "engine/walk.h"
+#include "engine/location_state.h"
 
 typedef struct tmill__stream tmill__stream;
 

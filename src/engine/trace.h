@@ -3,7 +3,7 @@
 #define TMILL_ENGINE_TRACE_H
 
 #include "base/file.h"
-#include "engine/notes.h"
+#include "engine/diagnostics.h"
 #include "model/batch.h"
 #include "model/clock.h"
 #include "model/ranks.h"

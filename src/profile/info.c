@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "engine/census.h"
+#include "engine/event_counts.h"
 #include "engine/processes.h"
 #include "model/names.h"
 

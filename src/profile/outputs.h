@@ -3,7 +3,7 @@
 #define TMILL_PROFILE_OUTPUTS_H
 
 #include "base/sink.h"
-#include "engine/profile.h"
+#include "calltree/profile.h"
 #include "engine/selection.h"
 
 typedef struct tmill__profile_view {

@@ -2,7 +2,7 @@
 #ifndef TMILL_PROFILE_TOTALS_H
 #define TMILL_PROFILE_TOTALS_H
 
-#include "engine/region_kind.h"
+#include "model/region_kind.h"
 #include "profile/outputs.h"
 
 /* Over the totals of the locations that have any. The sum stops at the largest number. */

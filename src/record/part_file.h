@@ -2,8 +2,8 @@
 #ifndef TMILL_RECORD_PART_FILE_H
 #define TMILL_RECORD_PART_FILE_H
 
-#include "formats/tmill/file_writer.h"
-#include "formats/tmill/part.h"
+#include "formats/tmill/container/file_writer.h"
+#include "formats/tmill/container/part.h"
 
 #include <signal.h>
 #include <sys/types.h>

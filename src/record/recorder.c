@@ -1,7 +1,7 @@
 #include "record/recorder_state.h"
 
-#include "engine/settings_load.h"
-#include "formats/tmill/definitions.h"
+#include "settings/load.h"
+#include "formats/tmill/container/definitions.h"
 
 #include <errno.h>
 #include <unistd.h>

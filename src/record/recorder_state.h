@@ -2,8 +2,8 @@
 #ifndef TMILL_RECORD_RECORDER_STATE_H
 #define TMILL_RECORD_RECORDER_STATE_H
 
-#include "engine/settings.h"
-#include "formats/tmill/rounding.h"
+#include "settings/settings.h"
+#include "formats/tmill/codec/rounding.h"
 #include "model/defs.h"
 #include "record/part_file.h"
 #include "record/recorder.h"

@@ -2,7 +2,7 @@
 #include "record/recorder_state.h"
 
 #include "engine/pairing.h"
-#include "formats/tmill/codec.h"
+#include "formats/tmill/codec/codec.h"
 
 #include <errno.h>
 #include <inttypes.h>

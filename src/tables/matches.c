@@ -1,6 +1,6 @@
 #include "tables/matches.h"
 
-#include "engine/waits.h"
+#include "match/waits.h"
 #include "tables/extract.h"
 #include "tables/table_file.h"
 

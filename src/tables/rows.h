@@ -2,7 +2,7 @@
 #ifndef TMILL_TABLES_ROWS_H
 #define TMILL_TABLES_ROWS_H
 
-#include "engine/texts.h"
+#include "formats/common/texts.h"
 
 typedef enum {
     TMILL_COLUMN_INT,

@@ -3,7 +3,7 @@
 #define TMILL_TABLES_TABLE_FILE_H
 
 #include "base/stage.h"
-#include "engine/texts.h"
+#include "formats/common/texts.h"
 #include "tables/csv.h"
 #include "tables/parquet/parquet.h"
 #include "tables/tables.h"

@@ -1,5 +1,5 @@
 /* The report: the page with the answers for the whole trace. Rows, pixels and names shrink until it fits. */
-#include "view/answer.h"
+#include "view/routes/answer.h"
 #include "view/page.h"
 
 enum { MOST_BYTES = 5000000, MOST_ROWS = 2000, WIDEST = 4096, NARROWEST = 64, MOST_PIXELS = 1 << 20 };

@@ -3,7 +3,7 @@
 #include "formats/otf2/otf2.h"
 #include "formats/tasks/tasks.h"
 #include "formats/tmill/tmill.h"
-#include "formats/writers.h"
+#include "formats/common/writers.h"
 
 #include <unistd.h>
 

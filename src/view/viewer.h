@@ -2,10 +2,10 @@
 #ifndef TMILL_VIEW_VIEWER_H
 #define TMILL_VIEW_VIEWER_H
 
-#include "view/insights.h"
-#include "view/replay.h"
-#include "view/request.h"
-#include "view/tally.h"
+#include "view/index/insights.h"
+#include "view/index/replay.h"
+#include "view/http/request.h"
+#include "view/index/accumulator.h"
 
 typedef enum { TMILL_LOADING, TMILL_READY, TMILL_FAILED } tmill__readiness;
 

@@ -3,7 +3,7 @@
 #define TMILL_FORMATS_NVPROF_LAYOUT_H
 
 #include "formats/nvprof/markers.h"
-#include "model/task_marks.h"
+#include "formats/tasks/marks.h"
 
 typedef struct tmill__nvprof_place {
     uint32_t rank;

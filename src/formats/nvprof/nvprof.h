@@ -1,8 +1,8 @@
 /* Writing calls as the ranges of an nvprof profile, with the choices that prof.py offers. */
-#ifndef TMILL_FORMATS_NVPROF_H
-#define TMILL_FORMATS_NVPROF_H
+#ifndef TMILL_FORMATS_NVPROF_NVPROF_H
+#define TMILL_FORMATS_NVPROF_NVPROF_H
 
-#include "engine/database.h"
+#include "formats/common/database.h"
 
 typedef struct tmill__colour_rule {
     const char *prefix;

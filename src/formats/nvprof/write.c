@@ -1,8 +1,8 @@
 /* Calls to ranges. A trace that was a task list gets back its order, threads, groups and times. */
-#include "formats/writers.h"
+#include "formats/common/writers.h"
 
-#include "engine/sorter.h"
-#include "formats/lone_file.h"
+#include "base/sorter.h"
+#include "formats/common/lone_file.h"
 #include "formats/nvprof/layout.h"
 #include "model/names.h"
 

@@ -4,7 +4,7 @@
 #define TMILL_FORMATS_OTF1_MODEL_H
 
 #include "formats/otf1/archive.h"
-#include "model/otf1_codes.h"
+#include "formats/otf1/codes.h"
 
 typedef struct otf1_process {
     uint32_t id, parent, name;

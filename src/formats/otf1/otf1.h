@@ -1,8 +1,8 @@
 /* OTF 1: lines of text in a master file, and in the files of each stream. */
-#ifndef TMILL_FORMATS_OTF1_H
-#define TMILL_FORMATS_OTF1_H
+#ifndef TMILL_FORMATS_OTF1_OTF1_H
+#define TMILL_FORMATS_OTF1_OTF1_H
 
-#include "formats/writers.h"
+#include "formats/common/writers.h"
 
 extern const tmill__format tmill__otf1;
 

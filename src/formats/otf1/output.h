@@ -4,7 +4,7 @@
 
 #include "formats/otf1/archive.h"
 #include "formats/otf1/lines.h"
-#include "formats/writers.h"
+#include "formats/common/writers.h"
 
 enum { OTF1_WRITE_SIZE = 256 << 10 };
 

@@ -4,8 +4,8 @@
 
 #include "engine/pending.h"
 #include "formats/otf1/output.h"
-#include "formats/writing.h"
-#include "model/otf1_kept.h"
+#include "formats/common/writing.h"
+#include "formats/otf1/kept.h"
 
 typedef struct otf1_writing {
     const tmill__run *run;

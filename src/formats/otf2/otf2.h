@@ -1,6 +1,6 @@
 /* OTF2, the Open Trace Format 2, from version 1.0 to 3.2. */
-#ifndef TMILL_FORMATS_OTF2_H
-#define TMILL_FORMATS_OTF2_H
+#ifndef TMILL_FORMATS_OTF2_OTF2_H
+#define TMILL_FORMATS_OTF2_OTF2_H
 
 #include "engine/trace.h"
 

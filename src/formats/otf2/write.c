@@ -1,7 +1,7 @@
 #include "formats/otf2/write.h"
 
 #include "formats/otf2/wire.h"
-#include "formats/writing.h"
+#include "formats/common/writing.h"
 
 /* One chunk size serves the whole archive, and readers hold a chunk for each location. So it starts at the least, and
  * the rare trace with a larger event is written again. */

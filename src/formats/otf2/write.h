@@ -2,7 +2,7 @@
 #ifndef TMILL_FORMATS_OTF2_WRITE_H
 #define TMILL_FORMATS_OTF2_WRITE_H
 
-#include "formats/writers.h"
+#include "formats/common/writers.h"
 #include "model/mapping.h"
 
 /* What became of one location's events. */

@@ -3,7 +3,7 @@
 
 #include "formats/otf2/archive.h"
 #include "formats/otf2/otf2.h"
-#include "formats/writing.h"
+#include "formats/common/writing.h"
 
 #include <fcntl.h>
 #include <libgen.h>

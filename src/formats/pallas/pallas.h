@@ -1,6 +1,6 @@
 /* Pallas, from ABI 19 to 21. */
-#ifndef TMILL_FORMATS_PALLAS_H
-#define TMILL_FORMATS_PALLAS_H
+#ifndef TMILL_FORMATS_PALLAS_PALLAS_H
+#define TMILL_FORMATS_PALLAS_PALLAS_H
 
 #include "engine/trace.h"
 

@@ -3,10 +3,10 @@
 #ifndef TMILL_FORMATS_PERFETTO_TIMELINE_H
 #define TMILL_FORMATS_PERFETTO_TIMELINE_H
 
-#include "engine/flows.h"
-#include "engine/sorter.h"
-#include "engine/texts.h"
-#include "formats/lone_file.h"
+#include "match/flows.h"
+#include "base/sorter.h"
+#include "formats/common/texts.h"
+#include "formats/common/lone_file.h"
 
 typedef struct tmill__timeline {
     const tmill__run *run;

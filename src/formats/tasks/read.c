@@ -3,7 +3,7 @@
 #include "formats/tasks/tasks.h"
 
 #include "formats/tasks/list.h"
-#include "model/task_marks.h"
+#include "formats/tasks/marks.h"
 
 #include <inttypes.h>
 #include <stdio.h>

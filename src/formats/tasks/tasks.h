@@ -1,6 +1,6 @@
 /* Task CSV. */
-#ifndef TMILL_FORMATS_TASKS_H
-#define TMILL_FORMATS_TASKS_H
+#ifndef TMILL_FORMATS_TASKS_TASKS_H
+#define TMILL_FORMATS_TASKS_TASKS_H
 
 #include "engine/trace.h"
 

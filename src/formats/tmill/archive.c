@@ -1,8 +1,8 @@
 /* Opening a .tmill trace. */
 #include "formats/tmill/archive.h"
 
-#include "formats/tmill/definitions.h"
-#include "formats/tmill/summary.h"
+#include "formats/tmill/container/definitions.h"
+#include "formats/tmill/container/summary.h"
 #include "formats/tmill/tmill.h"
 #include "formats/tmill/unify.h"
 

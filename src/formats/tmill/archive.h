@@ -2,10 +2,10 @@
 #ifndef TMILL_FORMATS_TMILL_ARCHIVE_H
 #define TMILL_FORMATS_TMILL_ARCHIVE_H
 
-#include "engine/walk.h"
-#include "formats/tmill/codec.h"
-#include "formats/tmill/layout.h"
-#include "formats/tmill/part.h"
+#include "engine/location_state.h"
+#include "formats/tmill/codec/codec.h"
+#include "formats/tmill/container/layout.h"
+#include "formats/tmill/container/part.h"
 #include "model/mapping.h"
 
 typedef struct tmill__file {

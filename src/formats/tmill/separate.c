@@ -1,5 +1,5 @@
 /* Coding each segment of a shared block as a block of its own, so that it can be had without the others. */
-#include "formats/tmill/codec.h"
+#include "formats/tmill/codec/codec.h"
 
 /* `local` has each shape's number in `alone`, plus 1, or 0. */
 static bool copy_shape(const tmill__block *block, uint32_t token, uint32_t *local, tmill__block *alone) {

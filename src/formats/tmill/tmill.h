@@ -1,6 +1,6 @@
 /* .tmill, our own format. docs/format.md specifies it. */
-#ifndef TMILL_FORMATS_TMILL_H
-#define TMILL_FORMATS_TMILL_H
+#ifndef TMILL_FORMATS_TMILL_TMILL_H
+#define TMILL_FORMATS_TMILL_TMILL_H
 
 #include "engine/trace.h"
 

@@ -1,13 +1,13 @@
 /* Converting to .tmill. Tasks put their blocks in a scratch file as they come; the file is made from that in order. */
-#include "formats/writers.h"
+#include "formats/common/writers.h"
 
-#include "engine/place.h"
-#include "engine/profiler.h"
-#include "formats/tmill/codec.h"
-#include "formats/tmill/definitions.h"
-#include "formats/tmill/file_writer.h"
-#include "formats/tmill/rounding.h"
-#include "formats/tmill/summary.h"
+#include "formats/common/place.h"
+#include "calltree/profiler.h"
+#include "formats/tmill/codec/codec.h"
+#include "formats/tmill/container/definitions.h"
+#include "formats/tmill/container/file_writer.h"
+#include "formats/tmill/codec/rounding.h"
+#include "formats/tmill/container/summary.h"
 #include "formats/tmill/tmill.h"
 
 #include <unistd.h>

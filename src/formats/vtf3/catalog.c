@@ -1,7 +1,7 @@
 /* Numbering activities, files and operations. Functions keep their ids. */
 #include "formats/vtf3/conversion.h"
 
-#include "engine/region_kind.h"
+#include "model/region_kind.h"
 #include "model/names.h"
 
 static uint32_t add_to(tmill__vtf_catalog *catalog, tmill__pool *pool, const char *text, size_t size) {

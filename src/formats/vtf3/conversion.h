@@ -4,9 +4,9 @@
 #define TMILL_FORMATS_VTF3_CONVERSION_H
 
 #include "base/sink.h"
-#include "formats/lone_file.h"
+#include "formats/common/lone_file.h"
 #include "formats/vtf3/records.h"
-#include "model/otf1_kept.h"
+#include "formats/otf1/kept.h"
 
 typedef TMILL_ARRAY(int32_t) tmill__vtf_numbers;
 

@@ -1,6 +1,6 @@
 /* Writing Parquet. Each set of rows gives one page in every column of a row group. */
-#ifndef TMILL_TABLES_PARQUET_H
-#define TMILL_TABLES_PARQUET_H
+#ifndef TMILL_TABLES_PARQUET_PARQUET_H
+#define TMILL_TABLES_PARQUET_PARQUET_H
 
 #include "base/pool.h"
 #include "tables/rows.h"

@@ -1,0 +1,130 @@
+/* A call-tree profile: one tree of call paths for all locations, and each location's numbers for the paths it entered.
+ * Times are ticks. It is filled from events (profiler.h) or from a stored copy, and then finished. */
+#ifndef TMILL_CALLTREE_PROFILE_H
+#define TMILL_CALLTREE_PROFILE_H
+
+#include "base/arena.h"
+#include "engine/trace.h"
+
+/* A call path. Node 0 is "outside any call": it has no visits, and the trace's roots are its children. */
+typedef struct tmill__node {
+    uint32_t parent, region, depth;
+    uint32_t end; /* one past its last descendant, once the profile is finished */
+} tmill__node;
+
+typedef struct tmill__visits {
+    uint32_t node, location; /* the location's index in the trace */
+    uint64_t count, inclusive, exclusive;
+    uint64_t min, max; /* inclusive, of one call; both 0 if that is not known */
+} tmill__visits;
+
+/* What happened directly in a call path, and not in its children. */
+enum {
+    TMILL_SENDS,
+    TMILL_RECEIVES,
+    TMILL_BYTES_SENT,
+    TMILL_BYTES_RECEIVED,
+    TMILL_COLLECTIVE_SENDS, /* operations that sent more than 0 bytes */
+    TMILL_COLLECTIVE_RECEIVES,
+    TMILL_COLLECTIVE_BYTES_SENT,
+    TMILL_COLLECTIVE_BYTES_RECEIVED,
+    TMILL_IO_OPERATIONS,
+    TMILL_IO_BYTES_READ,
+    TMILL_IO_BYTES_WRITTEN,
+    TMILL_FIRST_COUNTER
+};
+
+/* Each counter has these measures. One that adds up has only the total, in the counter's own type. An absolute one has
+ * all four, and all but the number of samples are doubles; its total serves only to give the mean. */
+enum { TMILL_TOTAL, TMILL_SAMPLES, TMILL_LEAST, TMILL_GREATEST, TMILL_COUNTER_MEASURES };
+
+static inline uint32_t tmill__counter_measure(size_t counter, unsigned which) {
+    return (uint32_t)(TMILL_FIRST_COUNTER + counter * TMILL_COUNTER_MEASURES + which);
+}
+
+typedef struct tmill__measure {
+    uint32_t node, location, measure;
+    uint64_t value;
+} tmill__measure;
+
+/* Seconds that an analysis adds to a profile. */
+typedef struct tmill__derived_time {
+    const char *name, *unique_name, *description;
+} tmill__derived_time;
+
+/* A member of a strictly synchronous metric class that is not abstract. */
+typedef struct tmill__counter {
+    const tmill__def_metric_member *member;
+    uint64_t type;                             /* TMILL_VALUE_TYPE_UINT64, _INT64 or _DOUBLE */
+    bool absolute, relative;                   /* otherwise it is accumulated */
+    const struct tmill__derived_time *derived; /* in place of a member */
+} tmill__counter;
+
+typedef struct tmill__location_profile {
+    TMILL_ARRAY(tmill__visits) visits; /* with a capacity of 0, in the profile's arena and complete */
+    TMILL_ARRAY(tmill__measure) measures;
+    tmill__buffer busy; /* its outermost calls, as varints: the gap before each, and its length */
+} tmill__location_profile;
+
+typedef struct tmill__io_totals {
+    uint64_t count, bytes, transfer_time, meta_time;
+} tmill__io_totals;
+
+enum { TMILL_READ = 1, TMILL_SEARCH = 2, TMILL_WRITE = 4, TMILL_EXECUTE = 8, TMILL_IO_PARADIGMS = 256 };
+
+typedef struct tmill__profile {
+    tmill__trace *trace;
+    TMILL_ARRAY(tmill__node) nodes;          /* when finished, in pre-order with siblings by region id */
+    tmill__location_profile *locations;      /* by index, and an empty one after the last */
+    TMILL_ARRAY(tmill__counter) counters;    /* in the order of their members' definitions */
+    tmill__io_totals io[TMILL_IO_PARADIGMS]; /* by paradigm id */
+    tmill__map access;                       /* I/O handle -> the TMILL_READ ... bits that events showed */
+    bool has_wall_times;
+    uint64_t one_active, several_active; /* wall time with that many locations inside a call */
+
+    /* When finished: node n has measures[first_measure[n]] to before measures[first_measure[n + 1]], by location and
+     * then measure. `first_visits` says where its visits would stand in such a list. */
+    const tmill__measure **measures;
+    size_t *first_visits, *first_measure;
+
+    tmill__map children;   /* parent << 32 | region -> node, until it is finished */
+    tmill__id_map same_as; /* region -> the lowest id with its name, file and line, where that is another */
+    tmill__arena arena;
+    bool failed; /* memory ran out */
+} tmill__profile;
+
+/* Whether a profile reads this location. */
+static inline bool tmill__has_calls(const tmill__location *location) {
+    return location->def->location_type != TMILL_LOCATION_TYPE_METRIC;
+}
+
+bool tmill__is_counter_class(const tmill__def_metric_class *members);
+
+/* Starts an empty profile. Free it even if this is false, which means that memory ran out. */
+bool tmill__profile_init(tmill__profile *profile, tmill__trace *trace);
+void tmill__profile_free(tmill__profile *profile);
+
+/* The id that stands for a region in profiles. */
+static inline uint32_t tmill__profile_region(const tmill__profile *profile, uint32_t region) {
+    uint32_t same = tmill__id_map_get(&profile->same_as, region);
+    return same == TMILL_ABSENT ? region : same;
+}
+
+/* Finds or adds a node. Then append to a location's arrays; entries for the same node and measure are combined. */
+uint32_t tmill__profile_child(tmill__profile *profile, uint32_t parent, uint32_t region);
+void tmill__profile_add_access(tmill__profile *profile, uint64_t handle, unsigned bits);
+
+/* The TMILL_READ ... bits of a TMILL_ACCESS_ mode. */
+unsigned tmill__access_bits(uint64_t mode);
+
+/* Adds `value` to *total as its measure demands. */
+void tmill__measure_add(const tmill__profile *profile, uint32_t measure, uint64_t *total, uint64_t value);
+
+/* Merges the locations' busy intervals, and drops them. False when memory runs out. */
+bool tmill__profile_find_wall_times(tmill__profile *profile);
+
+/* The first orders it, so that it no longer depends on how it was filled. The second does that, and indexes it too. */
+tmill_status tmill__profile_order(tmill__profile *profile, tmill_error *err);
+tmill_status tmill__profile_finish(tmill__profile *profile, tmill_error *err);
+
+#endif

@@ -1,0 +1,167 @@
+/* Ordering and indexing a profile, and working out its wall times. */
+#include "calltree/profile.h"
+
+#include "base/unpack.h"
+#include "base/heap.h"
+
+static int by_parent(const void *left, const void *right, void *nodes) {
+    const tmill__node *a = (const tmill__node *)nodes + *(const uint32_t *)left,
+                      *b = (const tmill__node *)nodes + *(const uint32_t *)right;
+    return a->parent != b->parent ? TMILL_ORDER(a->parent, b->parent) : TMILL_ORDER(a->region, b->region);
+}
+
+/* Puts the nodes in tree order, and gives each one's new number. A parent always comes before its children. */
+static bool order_nodes(tmill__profile *profile, uint32_t *numbers) {
+    size_t count = profile->nodes.count;
+    tmill__node *old = profile->nodes.at, *ordered = calloc(count, sizeof *ordered);
+    uint32_t *sorted = calloc(count, sizeof *sorted);
+    if (ordered && sorted) {
+        for (size_t i = 0; i < count; i++) sorted[i] = (uint32_t)i, old[i].end = 1;
+        for (size_t i = count; --i;) old[old[i].parent].end += old[i].end; /* for now, the size of its subtree */
+        qsort_r(sorted + 1, count - 1, sizeof *sorted, by_parent, old);
+        ordered[0] = old[0];
+        for (uint32_t i = 1, next = 1; i < count; i++) {
+            tmill__node node = old[sorted[i]];
+            if (node.parent != old[sorted[i - 1]].parent) next = numbers[node.parent] + 1;
+            numbers[sorted[i]] = next;
+            ordered[next] = (tmill__node){numbers[node.parent], node.region, node.depth, next + node.end};
+            next += node.end;
+        }
+        profile->nodes.at = ordered;
+        profile->nodes.capacity = count;
+    }
+    free(sorted);
+    free(profile->nodes.at == ordered ? old : ordered);
+    return profile->nodes.at != old;
+}
+
+static int by_measure(const void *left, const void *right) {
+    const tmill__measure *a = left, *b = right;
+    return a->node != b->node ? TMILL_ORDER(a->node, b->node) : TMILL_ORDER(a->measure, b->measure);
+}
+
+static void order_measures(const tmill__profile *profile, tmill__location_profile *own, const uint32_t *numbers) {
+    tmill__measure *all = own->measures.at;
+    size_t kept = 0;
+    for (size_t i = 0; i < own->measures.count; i++) all[i].node = numbers[all[i].node];
+    if (own->measures.count) qsort(all, own->measures.count, sizeof *all, by_measure);
+    for (size_t i = 0; i < own->measures.count; i++)
+        if (kept && !by_measure(&all[kept - 1], &all[i]))
+            tmill__measure_add(profile, all[i].measure, &all[kept - 1].value, all[i].value);
+        else
+            all[kept++] = all[i];
+    own->measures.count = kept;
+}
+
+/* A node's last entry so far. */
+typedef struct {
+    uint32_t location, place; /* the first is one more than its index */
+} latest_entry;
+
+static void renumber_visits(tmill__location_profile *own, uint32_t location, const uint32_t *numbers,
+                            latest_entry *latest) {
+    tmill__visits *const all = own->visits.at;
+    uint32_t kept = 0;
+    for (size_t i = 0, count = own->visits.count; i < count; i++) {
+        uint32_t node = numbers[all[i].node];
+        if (latest[node].location == location + 1) {
+            tmill__visits *twin = &all[latest[node].place];
+            twin->count += all[i].count;
+            twin->inclusive += all[i].inclusive;
+            twin->exclusive += all[i].exclusive;
+            twin->min = TMILL_MIN(twin->min, all[i].min);
+            twin->max = TMILL_MAX(twin->max, all[i].max);
+        } else if (node) {
+            if (kept < i) all[kept] = all[i];
+            all[kept].node = node;
+            all[kept].location = location;
+            latest[node] = (latest_entry){location + 1, kept++};
+        }
+    }
+    own->visits.count = kept;
+}
+
+/* A counting sort by node. `first_measure` holds its counts two places on, and ends up holding the starts. */
+static bool build_index(tmill__profile *profile) {
+    size_t nodes = profile->nodes.count, locations = profile->trace->locations.count;
+    for (size_t node = 0; node < nodes; node++) {
+        profile->first_visits[node + 1] += profile->first_visits[node];
+        profile->first_measure[node + 2] += profile->first_measure[node + 1];
+    }
+    profile->measures =
+        tmill__arena_take(&profile->arena, profile->first_measure[nodes + 1] * sizeof(const tmill__measure *));
+    for (size_t at = 0; profile->measures && at < locations; at++) {
+        tmill__location_profile *own = &profile->locations[at];
+        for (size_t i = 0; i < own->measures.count; i++) {
+            own->measures.at[i].location = (uint32_t)at;
+            profile->measures[profile->first_measure[own->measures.at[i].node + 1]++] = &own->measures.at[i];
+        }
+    }
+    return profile->measures;
+}
+
+tmill_status tmill__profile_order(tmill__profile *profile, tmill_error *err) {
+    size_t nodes = profile->nodes.count;
+    uint32_t *numbers = calloc(nodes, sizeof *numbers);
+    latest_entry *latest = calloc(nodes, sizeof *latest);
+    tmill__map_free(&profile->children);
+    profile->first_visits = calloc(nodes + 1, sizeof *profile->first_visits);
+    profile->first_measure = calloc(nodes + 2, sizeof *profile->first_measure);
+    bool ok = !profile->failed && numbers && latest && profile->first_visits && profile->first_measure &&
+              order_nodes(profile, numbers);
+    for (size_t at = 0; ok && at < profile->trace->locations.count; at++) {
+        tmill__location_profile *own = &profile->locations[at];
+        renumber_visits(own, (uint32_t)at, numbers, latest);
+        order_measures(profile, own, numbers);
+        for (size_t i = 0; i < own->visits.count; i++) profile->first_visits[own->visits.at[i].node + 1]++;
+        for (size_t i = 0; i < own->measures.count; i++) profile->first_measure[own->measures.at[i].node + 2]++;
+    }
+    free(numbers);
+    free(latest);
+    return ok ? TMILL_OK : tmill__no_memory(err);
+}
+
+tmill_status tmill__profile_finish(tmill__profile *profile, tmill_error *err) {
+    tmill_status status = tmill__profile_order(profile, err);
+    return status == TMILL_OK && !build_index(profile) ? tmill__no_memory(err) : status;
+}
+
+typedef struct {
+    tmill__unpack steps;
+    uint64_t time; /* of its next change */
+    bool active;
+} activity;
+
+static bool changes_first(const void *a, const void *b) {
+    return ((const activity *)a)->time < ((const activity *)b)->time;
+}
+
+bool tmill__profile_find_wall_times(tmill__profile *profile) {
+    size_t locations = profile->trace->locations.count, live = 0, active = 0;
+    activity *all = calloc(locations + 1, sizeof *all);
+    void **heap = calloc(locations + 1, sizeof *heap);
+    profile->has_wall_times = all && heap;
+    for (size_t i = 0; profile->has_wall_times && i < locations; i++) {
+        const tmill__buffer *busy = &profile->locations[i].busy;
+        all[i].steps = tmill__unpack_of(busy->at, busy->count);
+        all[i].time = tmill__take_varint(&all[i].steps);
+        if (busy->count) heap[live++] = &all[i];
+    }
+    tmill__heap_build(heap, live, changes_first);
+    for (uint64_t before = 0; live; tmill__heap_sink(heap, live, 0, changes_first)) {
+        activity *next = heap[0];
+        if (active) *(active == 1 ? &profile->one_active : &profile->several_active) += next->time - before;
+        before = next->time;
+        next->active = !next->active;
+        active = next->active ? active + 1 : active - 1;
+        next->time += tmill__take_varint(&next->steps);
+        if (next->steps.bad) heap[0] = heap[--live];
+    }
+    for (size_t i = 0; i < locations; i++) {
+        free(profile->locations[i].busy.at);
+        profile->locations[i].busy = (tmill__buffer){0};
+    }
+    free(all);
+    free(heap);
+    return profile->has_wall_times;
+}

@@ -1,0 +1,277 @@
+/* Calls to visits. */
+#include "calltree/profiler.h"
+
+#include "calltree/profile_pack.h"
+#include "model/names.h"
+
+bool tmill__profiler_init(tmill__profiler *profiler, tmill__profile *profile, const tmill__selection *selection,
+                          tmill__profile_options options) {
+    *profiler = (tmill__profiler){.profile = profile, .options = options};
+    pthread_mutex_init(&profiler->lock, NULL);
+    for (size_t i = 0; i < profile->counters.count && !options.no_counters; i++) {
+        tmill__spare spare;
+        uint64_t member = profile->counters.at[i].member->self;
+        if (tmill__metric_is_chosen(selection,
+                                    tmill__name(&profile->trace->defs, TMILL_IS_METRIC_MEMBER, member, spare)) &&
+            !tmill__id_map_put(&profiler->counter_of, member, (uint32_t)i))
+            return false;
+    }
+    return true;
+}
+
+void tmill__profiler_free(tmill__profiler *profiler) {
+    tmill__id_map_free(&profiler->counter_of);
+    pthread_mutex_destroy(&profiler->lock);
+}
+
+void tmill__local_profile_free(void *state) {
+    tmill__local_profile *local = state;
+    free(local->nodes.at);
+    free(local->entered.at);
+    free(local->measures.at);
+    free(local->counters);
+    free(local->held.at);
+    free(local->busy.at);
+    tmill__map_free(&local->children);
+    tmill__map_free(&local->measure_places);
+    tmill__pending_free(&local->io);
+}
+
+/* There is room for a new node. */
+static __attribute__((noinline)) uint32_t find_child(const tmill__profile *profile, tmill__local_profile *local,
+                                                     uint32_t parent, uint32_t region) {
+    region = tmill__profile_region(profile, region);
+    uint64_t key = (uint64_t)parent << 32 | region;
+    uint32_t node = tmill__map_get(&local->children, key);
+    if (node != TMILL_ABSENT) return node;
+    node = (uint32_t)local->nodes.count++;
+    local->nodes.at[node] = (tmill__local_node){.min = UINT64_MAX, .parent = parent, .region = region};
+    local->failed |= !tmill__map_put(&local->children, key, node);
+    return node;
+}
+
+typedef struct {
+    tmill__profiler *profiler;
+    tmill__local_profile *local;
+    const tmill__batch *batch;
+    tmill__local_node *nodes;
+    uint32_t *guess; /* the child that came next the last time we were here */
+    bool has_counters;
+} visiting;
+
+/* Programs repeat themselves, so the guess mostly saves the search. A node keeps the id it was last entered by. */
+TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
+    visiting *self = job;
+    uint32_t number = *self->guess;
+    if (TMILL_UNLIKELY(!number || self->nodes[number].region != frame->region)) {
+        number = *self->guess = find_child(self->profiler->profile, self->local, frame[-1].user, frame->region);
+        self->nodes[number].region = frame->region;
+    }
+    tmill__local_node *node = &self->nodes[number];
+    frame->user = number;
+    self->guess = &node->first_guess;
+    if (TMILL_UNLIKELY(!node->count++)) self->local->entered.at[self->local->entered.count++] = number;
+    if (self->has_counters && self->local->held.count) tmill__profile_held_samples(self->profiler, self->local, number);
+}
+
+static __attribute__((noinline)) void add_busy(tmill__local_profile *local, uint64_t start, uint64_t end) {
+    tmill__buffer_varint(&local->busy, start - local->busy_until);
+    tmill__buffer_varint(&local->busy, end - start);
+    local->busy_until = end;
+}
+
+TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
+    visiting *self = job;
+    tmill__local_node *node = &self->nodes[frame->user];
+    uint64_t duration = time - frame->start;
+    node->inclusive += duration;
+    node->exclusive += duration - frame->children;
+    node->min = TMILL_MIN(node->min, duration);
+    node->max = TMILL_MAX(node->max, duration);
+    self->guess = &node->next_guess;
+    if (self->has_counters && self->local->held.count)
+        tmill__profile_held_samples(self->profiler, self->local, frame->user);
+    if (TMILL_UNLIKELY(depth == 1) && duration && self->profiler->options.wall_times)
+        add_busy(self->local, frame->start, time);
+}
+
+TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
+    visiting *self = job;
+    if (self->has_counters || self->batch->kind[i] != TMILL_EV_METRIC)
+        tmill__profile_event(self->profiler, self->local, frame->user, self->batch, i);
+}
+
+static bool make_room(const tmill__profiler *profiler, tmill__local_profile *local, size_t events) {
+    if (!local->counters) local->counters = calloc(profiler->profile->counters.count + 1, sizeof *local->counters);
+    return local->counters && (local->nodes.count || TMILL_PUSH(local->nodes, (tmill__local_node){0})) &&
+           TMILL_RESERVE(local->nodes, events) && TMILL_RESERVE(local->entered, events);
+}
+
+tmill_status tmill__profiler_feed(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,
+                                  const tmill__batch *batch, tmill_error *err) {
+    if (!make_room(profiler, local, batch->count)) return tmill__no_memory(err);
+    tmill__local_node *nodes = local->nodes.at;
+    uint32_t *guess = &nodes[tmill__pairer_top(pairer)->user].first_guess;
+    local->last_time = batch->time[batch->count - 1];
+    tmill_status status = TMILL_OK;
+    if (profiler->counter_of.small_count || profiler->counter_of.large.count)
+        status = tmill__pair(pairer, batch, 0, batch->count, &(visiting){profiler, local, batch, nodes, guess, true},
+                             on_enter, on_leave, on_other, err);
+    else
+        status = tmill__pair(pairer, batch, 0, batch->count, &(visiting){profiler, local, batch, nodes, guess, false},
+                             on_enter, on_leave, on_other, err);
+    return local->failed ? tmill__no_memory(err) : status;
+}
+
+/* Moves the location's numbers to the profile, and leaves the tree empty for the next. */
+static bool hand_over(tmill__profiler *profiler, tmill__local_profile *local, uint32_t location) {
+    tmill__location_profile *own = &profiler->profile->locations[location];
+    tmill__local_node *nodes = local->nodes.at;
+    pthread_mutex_lock(&profiler->lock);
+    own->visits.at = tmill__arena_take(&profiler->profile->arena, local->entered.count * sizeof *own->visits.at);
+    for (size_t i = 0; i < local->entered.count; i++) {
+        tmill__local_node *node = &nodes[local->entered.at[i]];
+        if (!node->shared)
+            node->shared = tmill__profile_child(profiler->profile, nodes[node->parent].shared, node->region);
+    }
+    pthread_mutex_unlock(&profiler->lock);
+    bool ok = own->visits.at && TMILL_RESERVE(own->measures, local->measures.count);
+    for (size_t i = 0; ok && i < local->entered.count; i++) {
+        tmill__local_node *node = &nodes[local->entered.at[i]];
+        own->visits.at[own->visits.count++] = (tmill__visits){node->shared,    location,  node->count, node->inclusive,
+                                                              node->exclusive, node->min, node->max};
+        node->count = node->inclusive = node->exclusive = node->max = 0;
+        node->min = UINT64_MAX;
+    }
+    for (size_t i = 0; ok && i < local->measures.count; i++) {
+        const tmill__measure *measure = &local->measures.at[i];
+        own->measures.at[own->measures.count++] =
+            (tmill__measure){nodes[measure->node].shared, location, measure->measure, measure->value};
+        tmill__map_remove(&local->measure_places, (uint64_t)measure->node << 32 | measure->measure);
+    }
+    own->busy = local->busy;
+    local->busy = (tmill__buffer){0};
+    return ok && !own->busy.failed;
+}
+
+tmill_status tmill__profiler_end(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,
+                                 tmill_error *err) {
+    size_t unfinished = 0;
+    if (!make_room(profiler, local, 0)) return tmill__no_memory(err);
+    visiting self = {profiler, local, NULL, local->nodes.at, NULL, true};
+    for (size_t depth = tmill__pairer_depth(pairer); depth; depth--) {
+        tmill__frame *frame = &pairer->frames.at[depth];
+        frame[-1].children += local->last_time - frame->start;
+        on_leave(&self, frame, depth, local->last_time, 0, true);
+    }
+    bool ok = !local->failed && hand_over(profiler, local, (uint32_t)pairer->location->index);
+    local->entered.count = local->measures.count = local->held.count = local->busy_until = 0;
+    memset(local->counters, 0, profiler->profile->counters.count * sizeof *local->counters);
+    tmill__pending_drain(&local->io, &unfinished);
+    return ok ? TMILL_OK : tmill__no_memory(err);
+}
+
+typedef struct {
+    tmill__profiler *profiler;
+    tmill__census census;
+} reader;
+
+static bool start(void *worker, void *profiler) {
+    *(reader *)worker = (reader){profiler, {.first = UINT64_MAX}};
+    return true;
+}
+
+static void stop(void *worker) {
+    const reader *self = worker;
+    if (self->profiler->options.census) tmill__census_merge(self->profiler->options.census, &self->census);
+}
+
+static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+    reader *self = worker;
+    if (self->profiler->options.census) tmill__census_add(&self->census, batch);
+    if (!tmill__has_calls(walk->location)) return TMILL_OK;
+    return tmill__profiler_feed(self->profiler, walk->state, &walk->pairer, batch, task->err);
+}
+
+static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
+    if (!tmill__has_calls(walk->location)) return TMILL_OK;
+    ((tmill__local_profile *)walk->state)->last_time =
+        TMILL_MIN(walk->latest, walk->selection->until); /* filtered or not */
+    return tmill__profiler_end(((reader *)worker)->profiler, walk->state, &walk->pairer, task->err);
+}
+
+static void pack(void *profile, tmill__buffer *out) { tmill__profile_pack(profile, out); }
+
+static bool merge(void *profile, const tmill__buffer *packed) {
+    return tmill__profile_merge(profile, packed->at, packed->count);
+}
+
+static tmill_status read_events(const tmill__run *run, tmill__profile_options options, tmill__profile *profile,
+                                tmill_error *err) {
+    static const tmill__job job = {.keeps_state = true,
+                                   .worker_size = sizeof(reader),
+                                   .state_size = sizeof(tmill__local_profile),
+                                   .start = start,
+                                   .stop = stop,
+                                   .free_state = tmill__local_profile_free,
+                                   .feed = feed,
+                                   .finish = finish};
+    const tmill__locations *chosen = &run->selection->locations;
+    tmill__locations locations = {0};
+    tmill__profiler profiler;
+    tmill__plan plan = {0};
+    if (options.census) *options.census = (tmill__census){.first = UINT64_MAX};
+    bool ok = tmill__profiler_init(&profiler, profile, run->selection, options);
+    for (size_t i = 0; ok && i < chosen->count; i++)
+        if (tmill__has_calls(chosen->at[i]) || options.census) ok = TMILL_PUSH(locations, chosen->at[i]);
+    ok = ok && tmill__plan_shares(&plan, &locations, run->team ? run->team->size : 1);
+    free(locations.at);
+    tmill_status status = tmill__team_agree(run->team, ok ? TMILL_OK : tmill__no_memory(err), err);
+    if (status == TMILL_OK) status = tmill__scan(run, &plan, &job, &profiler, err);
+    if (status == TMILL_OK)
+        status = tmill__team_agree(run->team, tmill__team_reduce(run->team, profile, pack, merge, err), err);
+    if (status == TMILL_OK && options.wall_times && tmill__is_leader(run->team) &&
+        !tmill__profile_find_wall_times(profile))
+        status = tmill__no_memory(err);
+    tmill__plan_free(&plan);
+    tmill__profiler_free(&profiler);
+    return status;
+}
+
+static tmill_status read_stored(const tmill__run *run, tmill__census *census, tmill__profile *profile, bool *found,
+                                tmill_error *err) {
+    tmill__trace *trace = profile->trace;
+    tmill_status status = census ? tmill__count_events(run, false, census, err) : TMILL_OK;
+    if (census) tmill__notes_forget(&trace->notes, TMILL_WALK_NOTES); /* the profile brings them again */
+    return status == TMILL_OK ? trace->format->stored_profile(trace, profile, found, err) : status;
+}
+
+static void drop_counters(tmill__profile *profile) {
+    for (size_t at = 0; at < profile->trace->locations.count; at++) {
+        tmill__location_profile *own = &profile->locations[at];
+        size_t kept = 0;
+        for (size_t i = 0; i < own->measures.count; i++)
+            if (own->measures.at[i].measure < TMILL_FIRST_COUNTER) own->measures.at[kept++] = own->measures.at[i];
+        own->measures.count = kept;
+    }
+    profile->counters.count = 0;
+}
+
+tmill_status tmill__profile_fill(const tmill__run *run, tmill__profile_options options, tmill__profile *profile,
+                                 tmill_error *err) {
+    tmill__trace *trace = run->selection->trace;
+    bool stored = false;
+    tmill_status status = tmill__profile_init(profile, trace) ? TMILL_OK : tmill__no_memory(err);
+    if (status == TMILL_OK && trace->format->stored_profile && tmill__selects_all(run->selection))
+        status = read_stored(run, options.census, profile, &stored, err);
+    status = tmill__team_agree(run->team, status, err);
+    if (status == TMILL_OK && !stored) status = read_events(run, options, profile, err);
+    if (status == TMILL_OK && options.no_counters) drop_counters(profile);
+    return status;
+}
+
+tmill_status tmill__profile_trace(const tmill__run *run, tmill__profile_options options, tmill__profile *profile,
+                                  tmill_error *err) {
+    tmill_status status = tmill__profile_fill(run, options, profile, err);
+    return status == TMILL_OK && tmill__is_leader(run->team) ? tmill__profile_finish(profile, err) : status;
+}

@@ -1,0 +1,82 @@
+/* Filling a profile from events. */
+#ifndef TMILL_CALLTREE_PROFILER_H
+#define TMILL_CALLTREE_PROFILER_H
+
+#include "engine/event_counts.h"
+#include "engine/pending.h"
+#include "calltree/profile.h"
+#include "engine/scan.h"
+
+typedef struct tmill__profile_options {
+    bool no_counters, wall_times;
+    tmill__census *census; /* to take along the way, by a process on its own; or NULL */
+} tmill__profile_options;
+
+/* Gives the finished profile of the selection, from a stored one if the trace has that and nothing is filtered. In a
+ * team only the leader's is whole. Free the profile even if this fails. */
+tmill_status tmill__profile_trace(const tmill__run *run, tmill__profile_options options, tmill__profile *profile,
+                                  tmill_error *err);
+
+/* The same without finishing it, for a caller that has more to add. */
+tmill_status tmill__profile_fill(const tmill__run *run, tmill__profile_options options, tmill__profile *profile,
+                                 tmill_error *err);
+
+/* The rest is for jobs that make a profile along the way. */
+
+typedef struct tmill__profiler {
+    tmill__profile *profile;
+    tmill__profile_options options;
+    tmill__id_map counter_of; /* metric member -> a chosen counter */
+    pthread_mutex_t lock;
+} tmill__profiler;
+
+typedef struct tmill__local_node {
+    uint64_t count, inclusive, exclusive, min, max;
+    uint32_t parent, region;
+    uint32_t shared;      /* its number in the profile; 0 until that is known */
+    uint32_t first_guess; /* the child that was entered first last time */
+    uint32_t next_guess;  /* the sibling that was entered after it last time */
+} tmill__local_node;
+
+typedef struct tmill__counter_state {
+    uint64_t last;
+    bool seen;
+} tmill__counter_state;
+
+typedef struct tmill__held_sample {
+    uint32_t counter;
+    double value;
+} tmill__held_sample;
+
+/* One location at a time; all zeros to start with. Its tree is kept for the next, which mostly has the same paths. */
+typedef struct tmill__local_profile {
+    TMILL_ARRAY(tmill__local_node) nodes;
+    tmill__map children;
+    TMILL_ARRAY(uint32_t) entered; /* the nodes with visits, parents first */
+    TMILL_ARRAY(tmill__measure) measures;
+    tmill__map measure_places;
+    tmill__counter_state *counters;
+    TMILL_ARRAY(tmill__held_sample) held; /* absolute ones, until the next enter or leave */
+    tmill__pending io;
+    tmill__buffer busy;
+    uint64_t busy_until, last_time;
+    bool failed;
+} tmill__local_profile;
+
+bool tmill__profiler_init(tmill__profiler *profiler, tmill__profile *profile, const tmill__selection *selection,
+                          tmill__profile_options options);
+void tmill__profiler_free(tmill__profiler *profiler);
+void tmill__local_profile_free(void *local);
+
+/* A location's batches, whose times never decrease, and then its end. */
+tmill_status tmill__profiler_feed(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,
+                                  const tmill__batch *batch, tmill_error *err);
+tmill_status tmill__profiler_end(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,
+                                 tmill_error *err);
+
+/* Between the parts of the profiler: an event that is no enter or leave, in `node`; and the samples held. */
+void tmill__profile_event(tmill__profiler *profiler, tmill__local_profile *local, uint32_t node,
+                          const tmill__batch *batch, uint32_t i);
+void tmill__profile_held_samples(tmill__profiler *profiler, tmill__local_profile *local, uint32_t node);
+
+#endif

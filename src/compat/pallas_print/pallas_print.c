@@ -1,0 +1,183 @@
+/* pallas_print's flags, and the order of its threads and events. */
+#include "compat/pallas_print/pallas_print.h"
+
+#include "cli/command.h"
+#include "engine/event_counts.h"
+#include "engine/stream.h"
+
+#include <inttypes.h>
+
+enum {
+    BY_THREAD,
+    THREAD,
+    NO_TIMES,
+    DURATIONS,
+    TREE,
+    FOLD_SEQUENCES,
+    FOLD_LOOPS,
+    FOLDED,
+    STRETCHES,
+    CALLS,
+    INTERVALS,
+    VERBOSE
+};
+enum { PIECE = 64 << 10, MAX_INTERVALS = 1000000 };
+
+static const cli_option options[] = {
+    [BY_THREAD] = {NULL, 'T', NULL, "one thread after another, not merged by time"},
+    [THREAD] = {"thread", 0, "ID", "only this thread"},
+    [NO_TIMES] = {NULL, 't', NULL, "leave out the times"},
+    [DURATIONS] = {NULL, 'd', NULL, "add a column of durations"},
+    [TREE] = {NULL, 'S', NULL, "each thread's tree of sequences and loops"},
+    [FOLD_SEQUENCES] = {NULL, 's', NULL, "in the tree, keep sequences folded"},
+    [FOLD_LOOPS] = {NULL, 'l', NULL, "in the tree, keep loops folded"},
+    [FOLDED] = {NULL, 'f', NULL, "folded stacks, for a flame graph"},
+    [STRETCHES] = {NULL, 'c', NULL, "CSV with a row for each stretch of time in one function"},
+    [CALLS] = {"cb", 0, NULL, "CSV with a row for each call"},
+    [INTERVALS] = {NULL, 'i', "N", "each thread's profile in each of N intervals"},
+    [VERBOSE] = {NULL, 'v', NULL, "say on stderr what is being done"},
+};
+
+bool cli_pallas_pass(cli_pallas *print) {
+    if (print->status != TMILL_OK)
+        print->out.count = 0;
+    else if (print->out.count >= PIECE || print->out.failed)
+        print->status = cli_write_stdout(print->session, &print->out);
+    return print->status == TMILL_OK;
+}
+
+static void add_heading(cli_pallas *print, const tmill__location *location) {
+    if (print->form == PRINT_INTERVALS) cli_pallas_thread_heading(print, location);
+    if (print->form != PRINT_EVENTS) return;
+    if (print->times) tmill__buffer_format(&print->out, "%*s", CLI_PALLAS_TIME_COLUMNS, "Timestamp");
+    if (print->durations) tmill__buffer_format(&print->out, "%*s", CLI_PALLAS_TIME_COLUMNS, "Duration");
+    tmill__buffer_byte(&print->out, '\n');
+}
+
+static void add_event(cli_pallas *print, const cli_pallas_thread *thread, const tmill__event *event) {
+    if (print->times) cli_pallas_time(print, tmill__time_ns(&print->session->trace->clock, event->time));
+    if (print->durations && thread->duration >= 0) cli_pallas_time(print, thread->duration);
+    if (print->durations && thread->duration < 0) cli_pallas_blank(print, CLI_PALLAS_TIME_COLUMNS);
+    cli_pallas_event(print, thread->pairer.location, event);
+}
+
+/* Merges the locations. `threads` has an entry of all zeros for each of the trace's. */
+static tmill_status print_threads(cli_pallas *print, const tmill__location *const *locations, size_t count,
+                                  cli_pallas_thread *threads) {
+    cli_session *session = print->session;
+    const bool as_stored = print->form == PRINT_EVENTS, pairs = !as_stored || print->durations;
+    tmill__stream *stream = NULL;
+    tmill_status status = tmill__stream_open(&session->selection, locations, count, as_stored, &stream, &session->err);
+    for (size_t i = 0; status == TMILL_OK && i < count; i++) {
+        threads[locations[i]->index].print = print;
+        if (!tmill__pairer_start(&threads[locations[i]->index].pairer, session->trace, locations[i]))
+            status = tmill__no_memory(&session->err);
+    }
+    if (status == TMILL_OK) add_heading(print, count ? locations[0] : NULL);
+    while (status == TMILL_OK && cli_pallas_pass(print)) {
+        const tmill__location *location = NULL;
+        tmill__event event;
+        status = tmill__stream_next(stream, &location, &event, &session->err);
+        if (!location) break;
+        threads[location->index].pairer.after_gap |= tmill__stream_after_gap(stream);
+        if (pairs) status = cli_pallas_follow(&threads[location->index], &event);
+        if (as_stored) add_event(print, &threads[location->index], &event);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (status == TMILL_OK) cli_pallas_finish(&threads[locations[i]->index]);
+        cli_pallas_thread_free(&threads[locations[i]->index]);
+    }
+    tmill__stream_close(stream);
+    return status == TMILL_OK ? print->status : status;
+}
+
+/* Pallas goes through the processes, and the threads of each, as they are defined. */
+static int as_defined(const void *left, const void *right, void *defs) {
+    const tmill__def_location *a = (*(const tmill__location *const *)left)->def;
+    const tmill__def_location *b = (*(const tmill__location *const *)right)->def;
+    uint32_t first = tmill__defs_place(defs, TMILL_IS_LOCATION_GROUP, a->location_group);
+    uint32_t second = tmill__defs_place(defs, TMILL_IS_LOCATION_GROUP, b->location_group);
+    return first != second ? TMILL_ORDER(first, second) : TMILL_ORDER(a, b);
+}
+
+static tmill_status choose_threads(cli_session *session, const uint64_t *only, tmill__locations *chosen) {
+    const tmill__locations *all = &session->selection.locations;
+    if (!TMILL_RESERVE(*chosen, all->count)) return tmill__no_memory(&session->err);
+    for (size_t i = 0; i < all->count; i++)
+        if (!only || all->at[i]->id == *only) chosen->at[chosen->count++] = all->at[i];
+    qsort_r(chosen->at, chosen->count, sizeof(const tmill__location *), as_defined, &session->trace->defs);
+    if (!only || chosen->count) return TMILL_OK;
+    return tmill__fail(&session->err, TMILL_ERR_ARGUMENT, session->trace->path, TMILL_NO_OFFSET,
+                       "there is no thread %" PRIu64 "; \"tracemill print --definitions\" lists the locations", *only);
+}
+
+/* Takes a pass over the events of its own, whose notes the next pass makes again. */
+static tmill_status find_span(cli_pallas *print) {
+    tmill__trace *trace = print->session->trace;
+    tmill__census census = {0};
+    const tmill__notes_mark before = tmill__mark_notes(&trace->notes);
+    tmill_status status = tmill__count_events(&print->session->run, false, &census, &print->session->err);
+    tmill__rewind_notes(&trace->notes, &before);
+    print->first = tmill__time_ns(&trace->clock, census.first);
+    print->last = tmill__time_ns(&trace->clock, census.last);
+    if (status == TMILL_OK)
+        tmill__buffer_format(&print->out, "PrintInterval(nb_intervals=%" PRIu64 ")\n", print->intervals);
+    return status;
+}
+
+static tmill_status print_trace(cli_pallas *print, const tmill__locations *chosen) {
+    cli_pallas_thread *threads = calloc(print->session->trace->locations.count + 1, sizeof *threads);
+    if (!threads) return tmill__no_memory(&print->session->err);
+    tmill_status status = print->form == PRINT_INTERVALS ? find_span(print) : TMILL_OK;
+    if (print->form == PRINT_STRETCHES || print->form == PRINT_CALLS)
+        tmill__buffer_text(&print->out, "Thread,Function,Start,Finish,Duration\n");
+    if (!print->by_thread) status = print_threads(print, chosen->at, chosen->count, threads);
+    for (size_t i = 0; print->by_thread && status == TMILL_OK && i < chosen->count; i++)
+        status = print_threads(print, chosen->at + i, 1, threads);
+    free(threads);
+    return status;
+}
+
+/* Of several forms, the one that Pallas would take. */
+static bool read_flags(cli_session *session, cli_pallas *print, uint64_t *thread) {
+    const char *const *given = session->given;
+    if (given[VERBOSE]) session->level = CLI_DEBUG;
+    if (given[STRETCHES]) print->form = PRINT_STRETCHES;
+    if (given[FOLDED]) print->form = PRINT_FOLDED;
+    if (given[CALLS]) print->form = PRINT_CALLS;
+    if (given[TREE]) print->form = PRINT_TREE;
+    if (given[INTERVALS]) print->form = PRINT_INTERVALS;
+    print->times = !given[NO_TIMES];
+    print->durations = given[DURATIONS] != NULL;
+    print->folds_sequences = given[FOLD_SEQUENCES] != NULL;
+    print->folds_loops = given[FOLD_LOOPS] != NULL;
+    print->by_thread = given[BY_THREAD] || given[THREAD] || given[TREE] || given[CALLS] || given[INTERVALS];
+    return (!given[THREAD] || cli_number(session, "--thread", given[THREAD], 0, UINT64_MAX, thread)) &&
+           (!given[INTERVALS] || cli_number(session, "-i", given[INTERVALS], 1, MAX_INTERVALS, &print->intervals));
+}
+
+static int run(cli_session *session) {
+    cli_pallas print = {.session = session};
+    tmill__locations chosen = {0};
+    uint64_t thread = 0;
+    if (!read_flags(session, &print, &thread)) return CLI_USAGE;
+    tmill_status status = cli_open(session, session->operands[0]);
+    if (status == TMILL_OK) status = choose_threads(session, session->given[THREAD] ? &thread : NULL, &chosen);
+    if (status == TMILL_OK) status = (print.form == PRINT_TREE ? cli_pallas_trees : print_trace)(&print, &chosen);
+    /* What came before any damage is shown too. */
+    if (print.status == TMILL_OK) print.status = cli_write_stdout(session, &print.out);
+    free(print.out.at);
+    free(chosen.at);
+    return cli_finish(session, print.status == TMILL_OK ? status : print.status);
+}
+
+const cli_command cli_pallas_print = {.name = "pallas_print",
+                                      .usage = "[OPTIONS] TRACE",
+                                      .summary = "Show the events of any trace in Pallas's words",
+                                      .options = options,
+                                      .option_count = TMILL_COUNT(options),
+                                      .shared = CLI_SALVAGE,
+                                      .least_operands = 1,
+                                      .most_operands = 1,
+                                      .is_tool = true,
+                                      .run = run};

@@ -1,0 +1,73 @@
+#include "engine/rank_group.h"
+
+tmill_status tmill__team_reduce(tmill__team *team, void *state, tmill__pack_state *pack, tmill__merge_state *merge,
+                                tmill_error *err) {
+    tmill__buffer bytes = {0};
+    bool ok = true;
+    for (unsigned step = 1; team && step < team->size; step *= 2) {
+        if (team->rank & step) {
+            bytes.count = 0;
+            bytes.failed = !ok;
+            pack(state, &bytes);
+            team->send(team, team->rank - step, &bytes);
+            break;
+        }
+        if (team->rank + step >= team->size) continue;
+        team->receive(team, team->rank + step, &bytes);
+        ok = ok && !bytes.failed && merge(state, &bytes);
+    }
+    free(bytes.at);
+    return ok ? TMILL_OK : tmill__no_memory(err);
+}
+
+typedef struct {
+    tmill_status status;
+    tmill_error err;
+} outcome;
+
+static void pack_outcome(void *state, tmill__buffer *out) {
+    if (((const outcome *)state)->status != TMILL_OK) tmill__buffer_add(out, state, sizeof(outcome));
+}
+
+/* A member that was only told to stop has nothing to report. */
+static bool merge_outcome(void *state, const tmill__buffer *packed) {
+    outcome *own = state;
+    if (packed->count == sizeof *own && (own->status == TMILL_OK || own->status == TMILL_ERR_CANCELLED))
+        memcpy(own, packed->at, sizeof *own);
+    return true;
+}
+
+tmill_status tmill__team_agree(tmill__team *team, tmill_status status, tmill_error *err) {
+    if (!team) return status;
+    outcome all = {.status = status};
+    tmill__buffer bytes = {0};
+    if (status != TMILL_OK) all.err = *err;
+    if (tmill__team_reduce(team, &all, pack_outcome, merge_outcome, NULL) != TMILL_OK)
+        all.status = tmill__no_memory(&all.err);
+    if (tmill__is_leader(team)) pack_outcome(&all, &bytes);
+    team->broadcast(team, &bytes);
+    all.status = TMILL_OK;
+    merge_outcome(&all, &bytes);
+    free(bytes.at);
+    if (bytes.failed) return tmill__no_memory(err);
+    if (all.status != TMILL_OK) *err = all.err;
+    return all.status;
+}
+
+tmill_status tmill__team_share_stage(tmill__team *team, tmill__stage *stage, tmill_status status, tmill_error *err) {
+    status = tmill__team_agree(team, status, err);
+    if (!team || status != TMILL_OK) return status;
+    tmill__buffer paths = {0};
+    if (tmill__is_leader(team)) {
+        tmill__buffer_add(&paths, stage->folder, sizeof stage->folder);
+        tmill__buffer_add(&paths, stage->hidden, sizeof stage->hidden);
+    }
+    team->broadcast(team, &paths);
+    if (!tmill__is_leader(team) && !paths.failed) {
+        memcpy(stage->folder, paths.at, sizeof stage->folder);
+        memcpy(stage->hidden, paths.at + sizeof stage->folder, sizeof stage->hidden);
+        stage->borrowed = true;
+    }
+    free(paths.at);
+    return tmill__team_agree(team, paths.failed ? tmill__no_memory(err) : TMILL_OK, err);
+}

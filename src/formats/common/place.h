@@ -1,0 +1,20 @@
+/* Where an output file goes, and what it may replace there. */
+#ifndef TMILL_FORMATS_COMMON_PLACE_H
+#define TMILL_FORMATS_COMMON_PLACE_H
+
+#include "base/stage.h"
+#include "engine/trace.h"
+
+/* An existing file is of this kind if it is empty, or its name ends with a mark that starts with a dot, or its content
+ * starts with another. So it is never a part of the input. */
+typedef struct tmill__file_kind {
+    const char *name;         /* such as "an SQLite database" */
+    const char *const *marks; /* ends with NULL */
+} tmill__file_kind;
+
+/* Claims `path`, whose name in the stage is basename(path). It refuses the input, and a file of another kind unless
+ * `kind` is NULL. A stage that is not open yet is opened on the file's folder; close it even if this fails. */
+tmill_status tmill__claim_place(tmill__stage *stage, const tmill__trace *trace, const char *path,
+                                const tmill__file_kind *kind, bool force, tmill_error *err);
+
+#endif

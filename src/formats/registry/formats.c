@@ -1,0 +1,94 @@
+#include "formats/registry/formats.h"
+
+#include "formats/otf1/otf1.h"
+#include "formats/otf2/otf2.h"
+#include "formats/pallas/pallas.h"
+#include "formats/tasks/tasks.h"
+#include "formats/tmill/tmill.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { HEAD = 256 };
+
+static const tmill__format *const formats[] = {&tmill__otf2, &tmill__tmill, &tmill__pallas, &tmill__otf1,
+                                               &tmill__tasks};
+#define MAIN_FILES ".otf2, .tmill, .pallas, .otf or task .csv file"
+
+static const tmill__format *by_extension(const char *name) {
+    for (size_t i = 0; i < TMILL_COUNT(formats); i++)
+        if (tmill__ends_with(name, formats[i]->extension)) return formats[i];
+    return NULL;
+}
+
+/* Failing the content, by the extension, since that format's reader can say what is wrong with the file. A task list
+ * has no signature, and the line of an OTF 1 master can pass for a task, so there the extension comes first. */
+static const tmill__format *format_of(const char *path, const tmill__buffer *head) {
+    for (size_t i = 0; i < TMILL_COUNT(formats); i++)
+        if (formats[i] != &tmill__tasks && formats[i]->recognises(head->at, head->count)) return formats[i];
+    const tmill__format *named = by_extension(path);
+    return !named && tmill__tasks.recognises(head->at, head->count) ? &tmill__tasks : named;
+}
+
+static bool is_trace(const char *folder, const char *name, bool tasks) {
+    tmill__path path;
+    struct stat about;
+    /* Hidden files include the "._" companions that macOS leaves in archives. */
+    if (name[0] == '.' || !by_extension(name) || (by_extension(name) == &tmill__tasks) != tasks) return false;
+    return tmill__make_path(path, NULL, "%s/%s", folder, name) != TMILL_OK || stat(path, &about) ||
+           !S_ISDIR(about.st_mode) || tmill__is_recording(path);
+}
+
+static tmill_status list_main_files(const char *folder, bool tasks, tmill__path found, tmill_error *err) {
+    DIR *listing = opendir(folder);
+    if (!listing) return tmill__fail_system(err, folder, "cannot open");
+    tmill_status status = TMILL_OK;
+    found[0] = '\0';
+    for (struct dirent *entry; status == TMILL_OK && (entry = readdir(listing));) {
+        if (!is_trace(folder, entry->d_name, tasks)) continue;
+        if (found[0])
+            status = tmill__fail(err, TMILL_ERR_FORMAT, folder, TMILL_NO_OFFSET,
+                                 "the folder holds several traces, such as %s and %s; name one",
+                                 strrchr(found, '/') + 1, entry->d_name);
+        else
+            status =
+                tmill__make_path(found, err, "%s%s%s", folder, tmill__ends_with(folder, "/") ? "" : "/", entry->d_name);
+    }
+    closedir(listing);
+    return status;
+}
+
+/* CSV files of all kinds lie beside traces, so one counts only where there is nothing else. */
+static tmill_status find_main_file(const char *folder, tmill__path found, tmill_error *err) {
+    tmill_status status = list_main_files(folder, false, found, err);
+    if (status == TMILL_OK && !found[0]) status = list_main_files(folder, true, found, err);
+    if (status != TMILL_OK || found[0]) return status;
+    /* Completing a name in the shell often gives the folder of an archive's events, which lies beside its anchor. */
+    int stem = (int)strlen(folder) - tmill__ends_with(folder, "/");
+    if (tmill__make_path(found, NULL, "%.*s.otf2", stem, folder) == TMILL_OK && !access(found, F_OK)) return TMILL_OK;
+    return tmill__fail(err, TMILL_ERR_FORMAT, folder, TMILL_NO_OFFSET, "the folder holds no trace (no " MAIN_FILES ")");
+}
+
+tmill_status tmill__trace_open(const char *path, const tmill__open_options *options, tmill__trace **out,
+                               tmill_error *err) {
+    tmill__path found;
+    tmill__buffer head = {0};
+    struct stat about;
+    *out = NULL;
+    if (stat(path, &about)) return tmill__fail_system(err, path, "cannot open");
+    if (S_ISDIR(about.st_mode) && !tmill__is_recording(path)) {
+        tmill_status status = find_main_file(path, found, err);
+        if (status != TMILL_OK) return status;
+        path = found;
+        if (stat(path, &about)) return tmill__fail_system(err, path, "cannot open");
+    }
+    if (S_ISDIR(about.st_mode)) return tmill__trace_open_as(&tmill__tmill, path, options, out, err);
+    tmill_status status = tmill__read_file(path, HEAD, &head, err);
+    const tmill__format *format = NULL;
+    if (status == TMILL_OK) format = format_of(path, &head);
+    free(head.at);
+    if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? TMILL_ERR_FORMAT : status;
+    if (format) return tmill__trace_open_as(format, path, options, out, err);
+    return tmill__fail(err, TMILL_ERR_FORMAT, path, 0, "not a trace in a known format; name the " MAIN_FILES);
+}

@@ -1,0 +1,11 @@
+/* Opening a trace of any format. */
+#ifndef TMILL_FORMATS_REGISTRY_FORMATS_H
+#define TMILL_FORMATS_REGISTRY_FORMATS_H
+
+#include "engine/trace.h"
+
+/* `path` is the main file, recognised by its content, or a folder that holds exactly one. `err` is not NULL. */
+tmill_status tmill__trace_open(const char *path, const tmill__open_options *options, tmill__trace **out,
+                               tmill_error *err);
+
+#endif

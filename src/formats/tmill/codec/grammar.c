@@ -1,0 +1,243 @@
+/* One pass over the events keeps a list of items, and tidies its tail after each one: a call that ends becomes a
+ * sequence, a tail that repeats the loop before it joins that loop, and two equal runs become a new loop. */
+#include "formats/tmill/codec/grammar.h"
+
+enum {
+    CANDIDATES = 4,           /* earlier places of the newest symbol that are tried as the end of an equal run */
+    STEPS_FOR_EACH_EVENT = 16 /* of failed comparisons, which keeps the time linear on any input */
+};
+
+typedef struct {
+    uint32_t first_event;
+    uint32_t earlier; /* place of the same symbol, plus 1 */
+    uint32_t loop;    /* place of a loop whose next iteration would end here, plus 1; checked before use */
+} item_facts;
+
+typedef struct {
+    uint32_t latest;                              /* place, plus 1 */
+    uint32_t call;                                /* for an enter: the symbol of the last call that it began, or 0 */
+    uint32_t first_event, first_found, end_found; /* of that call, and the occurrences in and of it */
+} symbol_facts;
+
+typedef struct {
+    uint32_t symbol, first_event, last_event;
+} occurrence;
+
+typedef struct {
+    uint32_t floor, first_found;
+} open_call;
+
+typedef struct {
+    tmill__block *block;
+    const uint64_t *times;
+    uint32_t shapes, longest;
+    tmill__item *list;
+    item_facts *facts;
+    uint32_t count, floor; /* of the list; where the innermost open call's items start */
+    TMILL_ARRAY(symbol_facts) symbols;
+    occurrence *found;             /* of sequences; fewer than the events, since each joins at least two items */
+    uint32_t found_count, cleared; /* the second is how many of the facts have their `loop` set */
+    tmill__map by_hash;
+    int64_t steps;
+    bool failed;
+} finder;
+
+static inline bool same_items(const tmill__item *a, const tmill__item *b, uint32_t length, int64_t *steps) {
+    uint32_t left = length;
+    while (left && a[left - 1].symbol == b[left - 1].symbol && a[left - 1].count == b[left - 1].count) left--;
+    if (left) *steps -= length - left;
+    return !left;
+}
+
+static inline tmill__sequence *sequence_of(const finder *self, uint32_t symbol) {
+    return &self->block->sequences.at[symbol - self->shapes];
+}
+
+static inline bool tail_is(finder *self, uint32_t symbol, uint32_t length) {
+    const tmill__sequence *sequence = sequence_of(self, symbol);
+    return sequence->length == length && same_items(self->block->items.at + sequence->first_item,
+                                                    self->list + self->count - length, length, &self->steps);
+}
+
+/* The symbol of the sequence that the last `length` items are; 0 after a failure. */
+static uint32_t intern_tail(finder *self, uint32_t length, uint32_t events) {
+    tmill__block *block = self->block;
+    const tmill__item *tail = self->list + self->count - length;
+    uint64_t hash = tmill__hash_bytes(tail, length * sizeof *tail);
+    for (uint32_t known; (known = tmill__map_get(&self->by_hash, hash)) != TMILL_ABSENT; hash++)
+        if (tail_is(self, known, length)) return known;
+    uint32_t symbol = (uint32_t)self->symbols.count;
+    self->failed = !TMILL_RESERVE(block->items, length) || !TMILL_PUSH(self->symbols, (symbol_facts){0}) ||
+                   !tmill__map_put(&self->by_hash, hash, symbol) ||
+                   !TMILL_PUSH(block->sequences,
+                               (tmill__sequence){(uint32_t)block->items.count, length, events, 0, 0, UINT64_MAX, 0});
+    if (self->failed) return 0;
+    memcpy(block->items.at + block->items.count, tail, length * sizeof *tail);
+    block->items.count += length;
+    return symbol;
+}
+
+static inline void add_occurrence(finder *self, uint32_t symbol, uint32_t first_event, uint32_t last_event) {
+    tmill__sequence *sequence = sequence_of(self, symbol);
+    uint64_t from = self->times[first_event], to = self->times[last_event], duration = to > from ? to - from : 0;
+    self->found[self->found_count++] = (occurrence){symbol, first_event, last_event};
+    sequence->count++;
+    sequence->total += duration;
+    sequence->min = TMILL_MIN(sequence->min, duration);
+    sequence->max = TMILL_MAX(sequence->max, duration);
+}
+
+static inline void drop(finder *self, uint32_t count) {
+    for (; count; count--) {
+        self->count--;
+        self->symbols.at[self->list[self->count].symbol].latest = self->facts[self->count].earlier;
+    }
+}
+
+static inline void clear_facts(finder *self, uint32_t count) {
+    while (TMILL_UNLIKELY(self->cleared < count)) self->facts[self->cleared++].loop = 0;
+}
+
+static inline void append(finder *self, uint32_t symbol, uint32_t count, uint32_t first_event) {
+    if (self->longest && self->count > self->floor && self->list[self->count - 1].symbol == symbol) {
+        self->list[self->count - 1].count += count;
+        return;
+    }
+    clear_facts(self, self->count + 1);
+    self->list[self->count] = (tmill__item){symbol, count};
+    self->facts[self->count].first_event = first_event;
+    self->facts[self->count].earlier = self->symbols.at[symbol].latest;
+    self->symbols.at[symbol].latest = ++self->count;
+}
+
+static inline bool extend_loop(finder *self, uint32_t event) {
+    uint32_t after = self->facts[self->count - 1].loop, length = self->count - after;
+    if (after <= self->floor || after >= self->count) return false;
+    uint32_t body = self->list[after - 1].symbol;
+    if (body < self->shapes || !tail_is(self, body, length)) return false;
+    add_occurrence(self, body, self->facts[after].first_event, event);
+    drop(self, length);
+    self->list[after - 1].count++;
+    return true;
+}
+
+static inline bool start_loop(finder *self, uint32_t event) {
+    uint32_t earlier = self->facts[self->count - 1].earlier;
+    for (unsigned tries = CANDIDATES; tries && earlier > self->floor;
+         tries--, earlier = self->facts[earlier - 1].earlier) {
+        uint32_t length = self->count - earlier;
+        if (length > self->longest || length > earlier - self->floor || self->steps < 0) return false;
+        if (!same_items(self->list + earlier - length, self->list + earlier, length, &self->steps)) continue;
+        uint32_t first = self->facts[earlier - length].first_event, second = self->facts[earlier].first_event;
+        uint32_t body = intern_tail(self, length, second - first);
+        if (self->failed) return false;
+        add_occurrence(self, body, first, second - 1);
+        add_occurrence(self, body, second, event);
+        drop(self, 2 * length);
+        append(self, body, 2, first);
+        clear_facts(self, self->count + length);
+        self->facts[self->count + length - 1].loop = self->count;
+        return true;
+    }
+    return false;
+}
+
+/* Adds an item that ends with `event`. */
+static inline void add_item(finder *self, uint32_t symbol, uint32_t first_event, uint32_t event) {
+    append(self, symbol, 1, first_event);
+    while (self->longest > 1 && (extend_loop(self, event) || start_loop(self, event))) continue;
+}
+
+/* Most calls go as the last one of their function did. Then what was found in that one is found again. Returns its
+ * events, or 0. */
+static inline uint32_t repeat_call(finder *self, const symbol_facts *last, uint32_t event, uint32_t end) {
+    const uint32_t *tokens = self->block->tokens.at,
+                   events = last->call && self->steps > 0 ? sequence_of(self, last->call)->events : 0;
+    if (!events || events > end - event) return 0;
+    const uint32_t shift = event - last->first_event;
+    if (tokens[event + events - 1] != tokens[last->first_event + events - 1]) return 0;
+    if (events > 2 && memcmp(tokens + event, tokens + last->first_event, events * sizeof *tokens) != 0) {
+        self->steps -= events / 8;
+        return 0;
+    }
+    for (const occurrence *next = self->found + last->first_found, *stop = self->found + last->end_found; next < stop;
+         next++)
+        add_occurrence(self, next->symbol, next->first_event + shift, next->last_event + shift);
+    return events;
+}
+
+/* `open` is room for the open calls. */
+static void find_in_segment(finder *self, tmill__segment *segment, const uint8_t *edges, open_call *open) {
+    enum { ENTER = 1, LEAVE = 2 };
+    tmill__block *block = self->block;
+    const uint32_t *const tokens = block->tokens.at, end = segment->first_event + segment->events;
+    size_t depth = 0;
+    for (uint32_t event = segment->first_event; event < end && !self->failed; event++) {
+        uint32_t token = tokens[event], first = event, symbol = token;
+        if (edges[token] == ENTER) {
+            uint32_t events = repeat_call(self, &self->symbols.at[token], event, end);
+            if (!events) {
+                open[depth++] = (open_call){self->floor, self->found_count};
+                self->floor = self->count;
+                append(self, token, 1, event);
+                self->floor = self->count;
+                continue;
+            }
+            symbol = self->symbols.at[token].call;
+            event += events - 1;
+        } else if (edges[token] == LEAVE && depth) {
+            uint32_t start = self->floor - 1, enter = self->list[start].symbol;
+            append(self, token, 1, event);
+            first = self->facts[start].first_event;
+            symbol = intern_tail(self, self->count - start, event + 1 - first);
+            if (self->failed) return;
+            add_occurrence(self, symbol, first, event);
+            drop(self, self->count - start);
+            self->floor = open[--depth].floor;
+            self->symbols.at[enter] = (symbol_facts){self->symbols.at[enter].latest, symbol, first,
+                                                     open[depth].first_found, self->found_count};
+        }
+        add_item(self, symbol, first, event);
+    }
+    self->failed |= !TMILL_RESERVE(block->items, self->count);
+    if (self->failed) return;
+    segment->first_item = (uint32_t)block->items.count;
+    segment->length = self->count;
+    memcpy(block->items.at + block->items.count, self->list, self->count * sizeof *self->list);
+    block->items.count += self->count;
+    drop(self, self->count);
+    self->floor = 0;
+}
+
+bool tmill__find_grammar(tmill__block *block, uint32_t max_loop_length) {
+    size_t longest = 0, shapes = block->shapes.count;
+    for (size_t i = 0; i < block->segments.count; i++) longest = TMILL_MAX(longest, block->segments.at[i].events);
+    /* Mostly only the start of these is touched. */
+    finder self = {.block = block,
+                   .times = block->times.at,
+                   .shapes = (uint32_t)shapes,
+                   .longest = max_loop_length,
+                   .list = malloc((longest + 1) * sizeof *self.list),
+                   .facts = malloc((2 * longest + 1) * sizeof *self.facts),
+                   .found = malloc((block->tokens.count + 1) * sizeof *self.found),
+                   .steps = (int64_t)block->tokens.count * STEPS_FOR_EACH_EVENT};
+    open_call *open = malloc((longest + 1) * sizeof *open);
+    uint8_t *edges = calloc(shapes + 1, 1);
+    self.failed = !self.list || !self.facts || !self.found || !open || !edges || !TMILL_RESERVE(self.symbols, shapes);
+    for (size_t i = 0; !self.failed && i < shapes; i++) {
+        unsigned kind = block->shapes.at[i].kind;
+        if (tmill__is_call_edge(kind) || (kind | 1) == TMILL_EV_CALLING_CONTEXT_LEAVE)
+            edges[i] = (uint8_t)(1 + (kind & 1));
+        self.symbols.at[self.symbols.count++] = (symbol_facts){0};
+    }
+    for (size_t i = 0; !self.failed && i < block->segments.count; i++)
+        find_in_segment(&self, &block->segments.at[i], edges, open);
+    free(self.list);
+    free(self.facts);
+    free(self.symbols.at);
+    tmill__map_free(&self.by_hash);
+    free(self.found);
+    free(open);
+    free(edges);
+    return !self.failed;
+}

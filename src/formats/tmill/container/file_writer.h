@@ -1,0 +1,29 @@
+/* Putting a .tmill file together from its sections, with the index at the end. */
+#ifndef TMILL_FORMATS_TMILL_CONTAINER_FILE_WRITER_H
+#define TMILL_FORMATS_TMILL_CONTAINER_FILE_WRITER_H
+
+#include "base/sink.h"
+#include "formats/tmill/container/section.h"
+
+/* All zeros, with the sink's output and error, and the level, filled in. A failure shows in the sink. */
+typedef struct tmill__file_writer {
+    tmill__sink sink;
+    int level;
+    tmill__buffer plain; /* the caller fills this for tmill__file_add_packed() */
+    tmill__buffer index;
+    struct ZSTD_CCtx_s *zstd;
+} tmill__file_writer;
+
+/* The header and the layouts; and the bound on times, if there is one. */
+void tmill__file_begin(tmill__file_writer *file, uint64_t max_error_ns);
+
+/* A section that holds `plain`, which is then emptied. */
+void tmill__file_add_packed(tmill__file_writer *file, uint32_t tag);
+
+/* Whole sections of blocks, as tmill__encode_block() made them. */
+void tmill__file_add_blocks(tmill__file_writer *file, const tmill__buffer *sections);
+
+/* Adds the index and the tail if `whole`, writes what is left, and releases the writer. */
+tmill_status tmill__file_end(tmill__file_writer *file, bool whole);
+
+#endif

@@ -1,0 +1,31 @@
+/* The record layouts that a file was written with. A later release may append fields to a record, or add kinds. */
+#ifndef TMILL_FORMATS_TMILL_CONTAINER_LAYOUT_H
+#define TMILL_FORMATS_TMILL_CONTAINER_LAYOUT_H
+
+#include "base/unpack.h"
+#include "model/records.h"
+
+typedef struct tmill__layout {
+    bool listed, known;  /* in the file; and to us, with fields that agree */
+    uint8_t plain, item; /* words before the list, and in each item */
+    uint64_t texts;      /* a bit for each plain word that is text */
+} tmill__layout;
+
+typedef struct tmill__layouts {
+    tmill__layout events[TMILL_KINDS], definitions[TMILL_KINDS];
+} tmill__layouts;
+
+void tmill__add_layouts(tmill__buffer *out);
+bool tmill__take_layouts(tmill__unpack *in, tmill__layouts *layouts);
+
+/* Our own, for a file whose layouts are lost. */
+bool tmill__own_layouts(tmill__layouts *layouts);
+
+/* Makes `out` our form of a stored record of `count` words, with every field undefined. Returns its size, or SIZE_MAX
+ * if `count` does not fit the layout. `out` has room for TMILL_MAX_FIELDS more than three times `count`. */
+size_t tmill__blank_record(const tmill__layout *layout, const tmill__record *ours, size_t count, uint64_t *out);
+
+/* Where a stored word goes in our form, and the bits it may have; SIZE_MAX if we have no such field. */
+size_t tmill__place_word(const tmill__layout *layout, const tmill__record *ours, size_t word, uint64_t *mask);
+
+#endif

@@ -1,0 +1,101 @@
+#include "formats/tmill/container/summary.h"
+
+#include "calltree/profile_pack.h"
+#include "formats/tmill/archive.h"
+
+enum { MOST_GROWTH = 64 }; /* about what a byte of a summary can come to in memory */
+
+static void add_head(const tmill__trace *trace, unsigned note_kinds, tmill__buffer *out) {
+    tmill__buffer notes = {0};
+    tmill__notes_pack_tallies(&trace->notes, note_kinds, &notes);
+    if (note_kinds == TMILL_WALK_NOTES) tmill__notes_pack_undefined(&trace->notes, &notes);
+    tmill__buffer_varint(out, TMILL_PAIRING_VERSION);
+    tmill__buffer_sized(out, notes.at, notes.count);
+    out->failed |= notes.failed;
+    free(notes.at);
+}
+
+void tmill__add_census(const tmill__trace *trace, const tmill__census *census, const uint64_t *weights,
+                       tmill__buffer *out) {
+    add_head(trace, 1U << TMILL_NOTE_BACKWARDS, out);
+    tmill__buffer_varint(out, trace->locations.count);
+    for (size_t i = 0; i < trace->locations.count; i++) tmill__buffer_varint(out, weights[i]);
+    tmill__buffer_varint(out, census->first);
+    tmill__buffer_varint(out, census->last);
+    for (unsigned kind = 0; kind < TMILL_KINDS; kind++)
+        if (census->kinds[kind]) tmill__buffer_varint(out, kind), tmill__buffer_varint(out, census->kinds[kind]);
+}
+
+void tmill__add_profile(const tmill__profile *profile, tmill__buffer *out) {
+    add_head(profile->trace, TMILL_WALK_NOTES, out);
+    tmill__profile_pack(profile, out);
+}
+
+typedef struct {
+    tmill__buffer bytes, scratch;
+    tmill__unpack notes, rest;
+    bool found;
+} summary;
+
+/* One that is absent, of other rules, too large, or may not match the events is not found, and so is made afresh. */
+static tmill_status read_summary(tmill__trace *trace, uint32_t tag, summary *self, tmill_error *err) {
+    const tmill__archive *archive = trace->state;
+    const tmill__section *section = tag == TMILL_TAG_CENSUS ? &archive->census : &archive->profile;
+    if (!section->tag || !archive->summaries_hold) return TMILL_OK;
+    tmill_status status =
+        tmill__read_packed_section(&archive->files.at[0], section, &self->bytes, &self->scratch, &self->rest, err);
+    self->found = status == TMILL_OK && tmill__unpack_left(&self->rest) <= trace->defs.most_bytes / MOST_GROWTH &&
+                  tmill__take_varint(&self->rest) == TMILL_PAIRING_VERSION;
+    if (self->found) self->notes = tmill__take_sized(&self->rest);
+    return tmill__salvage(trace, status, err);
+}
+
+static tmill_status end_summary(tmill__trace *trace, summary *self, bool with_notes, const tmill__section *section,
+                                tmill_status status, tmill_error *err) {
+    if (self->found && with_notes) tmill__notes_merge_tallies(&trace->notes, &self->notes);
+    if (self->found && with_notes) tmill__notes_merge_undefined(&trace->notes, &self->notes);
+    free(self->bytes.at);
+    free(self->scratch.at);
+    if (!self->found || (!self->rest.bad && !self->notes.bad)) return status;
+    return tmill__fail(err, TMILL_ERR_DAMAGED, trace->path, section->offset, "the summary that starts here is corrupt");
+}
+
+static void take_counts(tmill__unpack *in, tmill__census *census) {
+    *census = (tmill__census){.first = tmill__take_varint(in)};
+    census->last = tmill__take_varint(in);
+    while (!in->bad && in->at < in->end) {
+        uint64_t kind = tmill__take_at_most(in, TMILL_KINDS - 1);
+        census->events += census->kinds[kind] = tmill__take_varint(in);
+    }
+}
+
+tmill_status tmill__open_summaries(tmill__trace *trace, tmill_error *err) {
+    tmill__archive *archive = trace->state;
+    tmill__census census;
+    summary self = {0};
+    tmill_status status = read_summary(trace, TMILL_TAG_CENSUS, &self, err);
+    for (size_t left = self.found ? tmill__take_count(&self.rest) : 0; left; left--)
+        if (!TMILL_PUSH(archive->weights, tmill__take_at_most(&self.rest, 1ULL << 50))) status = tmill__no_memory(err);
+    if (self.found) take_counts(&self.rest, &census);
+    for (unsigned kind = 0; self.found && kind < TMILL_KINDS; kind++)
+        archive->summaries_hold &= !census.kinds[kind] || archive->files.at[0].layouts->events[kind].known;
+    return end_summary(trace, &self, false, &archive->census, status, err);
+}
+
+tmill_status tmill__stored_census(tmill__trace *trace, tmill__census *census, bool *found, tmill_error *err) {
+    summary self = {0};
+    tmill_status status = read_summary(trace, TMILL_TAG_CENSUS, &self, err);
+    if ((*found = self.found)) {
+        for (size_t left = tmill__take_count(&self.rest); left; left--) tmill__take_varint(&self.rest);
+        take_counts(&self.rest, census);
+    }
+    return end_summary(trace, &self, true, &((const tmill__archive *)trace->state)->census, status, err);
+}
+
+tmill_status tmill__stored_profile(tmill__trace *trace, tmill__profile *profile, bool *found, tmill_error *err) {
+    summary self = {0};
+    tmill_status status = read_summary(trace, TMILL_TAG_PROFILE, &self, err);
+    if ((*found = self.found))
+        self.rest.bad |= !tmill__profile_merge(profile, self.rest.at, tmill__unpack_left(&self.rest));
+    return end_summary(trace, &self, true, &((const tmill__archive *)trace->state)->profile, status, err);
+}

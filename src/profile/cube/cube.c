@@ -1,0 +1,103 @@
+/* The .cubex container: a tar archive with the rows of each metric, and anchor.xml last. */
+#include "profile/cube/cube.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { TAR_BLOCK = 512 };
+
+static void add_zeros(tmill__buffer *out, size_t count) {
+    char *room = tmill__buffer_room(out, count);
+    if (room) memset(room, 0, count), out->count += count;
+}
+
+static void start_member(tmill__buffer *out, size_t id, const char *ending, uint64_t size) {
+    enum { MODE = 100, OWNER = 108, GROUP = 116, SIZE = 124, TIME = 136, CHECKSUM = 148, TYPE = 156, MAGIC = 257 };
+    char header[TAR_BLOCK] = "";
+    unsigned checksum = 0;
+    snprintf(header, MODE, "%zu%s", id, ending);
+    if (*ending != '.') snprintf(header, MODE, "%s", ending);
+    memcpy(header + MODE, "0000644", 8);
+    memcpy(header + OWNER, "0000000", 8);
+    memcpy(header + GROUP, "0000000", 8);
+    memcpy(header + TIME, "00000000000", 12);
+    if (size >> 33) { /* too large for eleven octal digits, so in binary */
+        header[SIZE] = (char)0x80;
+        tmill__store_le64(header + SIZE + 4, __builtin_bswap64(size));
+    } else {
+        snprintf(header + SIZE, 12, "%011" PRIo64, size);
+    }
+    memset(header + CHECKSUM, ' ', 8);
+    header[TYPE] = '0';
+    memcpy(header + MAGIC, "ustar\00000", 9);
+    for (size_t i = 0; i < sizeof header; i++) checksum += (unsigned char)header[i];
+    snprintf(header + CHECKSUM, 7, "%06o", checksum & 0777777);
+    tmill__buffer_add(out, header, sizeof header);
+}
+
+static void end_member(tmill__buffer *out, uint64_t size) { add_zeros(out, -size % TAR_BLOCK); }
+
+static void add_row(const tmill__cube *cube, const tmill__cube_metric *metric, size_t node, tmill__buffer *out) {
+    add_zeros(out, 8 * cube->columns);
+    if (!out->failed) tmill__cube_fill_row(cube, metric, node, out->at + out->count - 8 * cube->columns);
+}
+
+/* A row's number is its place in pre-order. */
+static void add_metric(const tmill__cube *cube, size_t id, tmill__sink *sink) {
+    static const char data_magic[] = "CUBEX.DATA", index_head[] = "CUBEX.INDEX\1\0\0\0\0\0\1\0\0\0\0";
+    const tmill__cube_metric *metric = &cube->metrics.at[id];
+    size_t nodes = cube->view->profile->nodes.count;
+    tmill__buffer index = {0};
+    tmill__buffer_add(&index, index_head, sizeof index_head - 1);
+    for (size_t node = 0; node < nodes; node++) {
+        uint8_t number[4];
+        tmill__store_le32(number, (uint32_t)node - !cube->has_root);
+        if (tmill__cube_has_row(cube, metric, node)) tmill__buffer_add(&index, number, sizeof number);
+    }
+    sink->text.failed |= index.failed;
+    size_t rows = index.failed ? 0 : (index.count - (sizeof index_head - 1)) / 4;
+    uint64_t size = sizeof data_magic - 1 + (uint64_t)rows * cube->columns * 8;
+    if (rows) {
+        start_member(&sink->text, id, ".data", size);
+        tmill__buffer_text(&sink->text, data_magic);
+        for (size_t node = 0; node < nodes && tmill__sink_pass(sink); node++)
+            if (tmill__cube_has_row(cube, metric, node)) add_row(cube, metric, node, &sink->text);
+        end_member(&sink->text, size);
+        tmill__store_le32(index.at + sizeof index_head - 5, (uint32_t)rows);
+        start_member(&sink->text, id, ".index", index.count);
+        tmill__buffer_add(&sink->text, index.at, index.count);
+        end_member(&sink->text, index.count);
+    }
+    free(index.at);
+}
+
+void tmill__write_cube(const tmill__profile_view *view, tmill__sink *sink) {
+    const tmill__profile *profile = view->profile;
+    size_t nodes = profile->nodes.count;
+    tmill__buffer anchor = {0};
+    tmill__cube cube = {
+        .view = view,
+        .paradigm_of = calloc(nodes, sizeof *cube.paradigm_of),
+        .column_of = calloc(profile->trace->locations.count + 1, sizeof *cube.column_of),
+        .has_root = nodes == 1 || profile->nodes.at[1].end < nodes || profile->first_measure[1] > 0,
+    };
+    cube.failed = !cube.paradigm_of || !cube.column_of;
+    if (!cube.failed) tmill__cube_list_metrics(&cube);
+    if (!cube.failed) tmill__cube_anchor(&cube, &anchor);
+    if (!cube.failed) tmill__cube_gather(&cube);
+    sink->text.failed |= cube.failed || anchor.failed;
+    for (size_t id = 0; cube.columns && id < cube.metrics.count && tmill__sink_pass(sink); id++)
+        add_metric(&cube, id, sink);
+    start_member(&sink->text, 0, "anchor.xml", anchor.count);
+    tmill__buffer_add(&sink->text, anchor.at, anchor.count);
+    end_member(&sink->text, anchor.count);
+    add_zeros(&sink->text, (size_t)2 * TAR_BLOCK);
+    free(anchor.at);
+    tmill__arena_free(&cube.arena);
+    free(cube.metrics.at);
+    free(cube.paradigm_of);
+    free(cube.column_of);
+    tmill__pool_free(&cube.texts);
+    tmill__pool_free(&cube.unique_names);
+    tmill__pool_free(&cube.paradigms);
+}

@@ -1,0 +1,31 @@
+/* Numbers added up under names, and written as JSON in the order of the names. */
+#ifndef TMILL_PROFILE_JSON_ACCUMULATORS_H
+#define TMILL_PROFILE_JSON_ACCUMULATORS_H
+
+#include "base/json_writer.h"
+
+typedef struct tmill__tally_values {
+    uint32_t name;
+    uint64_t values[6];
+} tmill__tally_values;
+
+/* All zeros is empty. */
+typedef struct tmill__named_tallies {
+    tmill__pool names;
+    TMILL_ARRAY(tmill__tally_values) rows;
+    tmill__tally_values lost; /* takes the numbers once memory has run out */
+    tmill__buffer scratch;
+} tmill__named_tallies;
+
+/* The values under a name, until the next call. Not after sorting. */
+uint64_t *tmill__tally_row(tmill__named_tallies *tallies, const char *name);
+void tmill__tallies_sort(tmill__named_tallies *tallies);
+
+/* An object for each name, if there are any, with the values from `first` on under `names`, which ends with NULL. */
+void tmill__add_tallies(tmill__json *json, const char *key, const tmill__named_tallies *tallies, size_t first,
+                        const char *const *names, bool zeros);
+
+/* Releases them, and passes any failure on to the JSON. */
+void tmill__tallies_end(tmill__named_tallies *tallies, tmill__json *json);
+
+#endif

@@ -1,0 +1,42 @@
+/* One table as Arrow batches, handed in order to whoever takes them. */
+#ifndef TMILL_TABLES_ARROW_PRODUCER_H
+#define TMILL_TABLES_ARROW_PRODUCER_H
+
+#include "engine/scan.h"
+#include "formats/common/texts.h"
+#include "tables/arrow.h"
+#include "tables/schema.h"
+
+enum { TMILL_BATCH_ROWS = 1 << 14 }; /* about the most in a batch of events, which then stays in the cache */
+
+typedef struct tmill__supply {
+    const tmill__run *run; /* of a process on its own */
+    tmill__table_kind table;
+    bool with_ids;
+    /* Called by one thread at a time. It owns the batch, even if it fails. */
+    tmill_status (*take)(void *context, struct ArrowArray *batch, tmill_error *err);
+    void *context;
+} tmill__supply;
+
+tmill_status tmill__supply_table(const tmill__supply *supply, tmill_error *err);
+tmill_status tmill__supply_matches(const tmill__supply *supply, tmill_error *err); /* whatever `table` says */
+
+/* A table that one thread fills. */
+typedef struct tmill__lone_table {
+    const tmill__supply *supply;
+    tmill__rows rows;
+    tmill__texts texts;
+    tmill__arrow_encoder encoder;
+} tmill__lone_table;
+
+static inline tmill__lone_table tmill__lone_table_make(const tmill__supply *supply, tmill__schema schema) {
+    return (tmill__lone_table){.supply = supply, .rows.schema = schema, .texts.selection = supply->run->selection};
+}
+
+/* Call it now and then while adding rows: it hands over a full batch. */
+tmill_status tmill__lone_table_pass(void *table, tmill_error *err);
+
+/* Hands over the rest unless `status` is a failure, and frees the table. */
+tmill_status tmill__lone_table_end(tmill__lone_table *table, tmill_status status, tmill_error *err);
+
+#endif

@@ -1,0 +1,65 @@
+/* Adds up the time of call paths in one bin or pixel, and says what dominated it. Any call wins over no call,
+ * since the picture shows idle time by height. */
+#ifndef TMILL_VIEW_INDEX_ACCUMULATOR_H
+#define TMILL_VIEW_INDEX_ACCUMULATOR_H
+
+#include "view/index/index.h"
+
+typedef struct tmill__tally_node {
+    uint64_t time, below; /* its own, and that of its descendants */
+    uint32_t up;          /* its parent; beyond the last lane, its ancestor in that lane */
+    uint32_t heaviest;    /* child */
+    uint32_t function;
+    uint8_t depth; /* at most one more than the last lane */
+    uint8_t kind;  /* TMILL_FUNCTION_KINDS for node 0 */
+    bool touched;
+} tmill__tally_node;
+
+/* All zeros is empty. It has a copy of the tree, which other threads may go on adding to. */
+typedef struct tmill__path_tally {
+    TMILL_ARRAY(tmill__tally_node) nodes;
+    TMILL_ARRAY(uint32_t) touched; /* each comes after its `up` */
+    TMILL_ARRAY(uint64_t) by_function;
+} tmill__path_tally;
+
+/* Catches up with the tree. False when memory runs out. */
+bool tmill__tally_update(tmill__path_tally *tally, tmill__call_tree *tree);
+void tmill__tally_free(tmill__path_tally *tally);
+
+/* For a node whose `up` is touched. Node 0 always counts as that. */
+static inline void tmill__tally_add_next(tmill__path_tally *tally, uint32_t node, uint64_t time) {
+    tmill__tally_node *own = &tally->nodes.at[node];
+    tally->touched.at[tally->touched.count] = node;
+    tally->touched.count += !own->touched;
+    own->touched = true;
+    own->time += time;
+}
+
+void tmill__tally_touch(tmill__path_tally *tally, uint32_t node);
+
+static inline void tmill__tally_add(tmill__path_tally *tally, uint32_t node, uint64_t time) {
+    if (!tally->nodes.at[tally->nodes.at[node].up].touched) tmill__tally_touch(tally, tally->nodes.at[node].up);
+    tmill__tally_add_next(tally, node, time);
+}
+
+typedef struct tmill__dominant {
+    uint32_t innermost; /* a path of the function that was innermost for longest */
+    uint32_t stack;     /* the path that goes to the heaviest child at each depth */
+    uint64_t innermost_time, busy_time;
+} tmill__dominant;
+
+typedef struct tmill__path_time {
+    uint32_t node;
+    uint64_t time;
+} tmill__path_time;
+
+/* Empties the tally. What it held is listed in `held`, in order, unless that is NULL. */
+tmill__dominant tmill__tally_close(tmill__path_tally *tally, tmill__path_time *held);
+
+/* The ancestor in a lane, or the node itself if it is not that deep. */
+static inline uint32_t tmill__tally_ancestor(const tmill__path_tally *tally, uint32_t node, uint32_t depth) {
+    while (tally->nodes.at[node].depth > depth) node = tally->nodes.at[node].up;
+    return node;
+}
+
+#endif

@@ -1,0 +1,153 @@
+/* What comes before and after the pass. */
+#include "view/index/index.h"
+
+#include <math.h>
+
+/* The finest bins hold this many events each, or more where the trace would otherwise have too many bins. */
+enum { LEAST_GRAIN = 32, MOST_BINS = 8 << 20, CHAIN_WEIGHT = 12 << 20 };
+
+#define EXACT_IN_JAVASCRIPT ((int64_t)1 << 53)
+
+static bool list_rows(tmill__index *index, const tmill__selection *selection, tmill__locations *in_order) {
+    const size_t count = index->trace->locations.count;
+    tmill__processes processes;
+    uint64_t weight = 0;
+    bool ok =
+        tmill__processes_find(&processes, index->trace) && (index->row_of = calloc(count + 1, sizeof *index->row_of));
+    for (size_t i = 0; ok && i < count; i++) index->row_of[i] = TMILL_ABSENT;
+    for (size_t i = 0; ok && i < selection->locations.count; i++) index->row_of[selection->locations.at[i]->index] = 0;
+    for (size_t i = 0, last = SIZE_MAX; ok && i < count; i++) {
+        const tmill__location *location = processes.members[i];
+        if (index->row_of[location->index] == TMILL_ABSENT) continue;
+        index->row_of[location->index] = (uint32_t)index->rows.count;
+        if (processes.of[location->index] != last) ok = TMILL_PUSH(index->first_rows, (uint32_t)index->rows.count);
+        last = processes.of[location->index];
+        weight += location->weight;
+        ok = ok && TMILL_PUSH(*in_order, location) &&
+             TMILL_PUSH(index->rows,
+                        (tmill__row){.location = location, .process = (uint32_t)index->first_rows.count - 1});
+    }
+    index->grain = TMILL_MAX(LEAST_GRAIN, weight / TMILL_EVENT_WEIGHT / MOST_BINS);
+    tmill__processes_free(&processes);
+    return ok;
+}
+
+static bool list_sections(tmill__index *index, const tmill__plan *plan) {
+    if (!TMILL_EXTEND(index->sections, plan->steps.count)) return false;
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const tmill__step *step = &plan->steps.at[i];
+        tmill__row *row = &index->rows.at[step->first];
+        index->sections.at[i] =
+            (tmill__row_section){.row = (uint32_t)step->first,
+                                 .first_piece = step->first_piece,
+                                 .end_piece = step->end_piece ? step->end_piece : row->location->pieces};
+        if (!row->first) row->first = &index->sections.at[i];
+        row->end = &index->sections.at[i + 1];
+    }
+    return true;
+}
+
+/* Each metric's counters are followed by one without a member. */
+static bool list_counters(tmill__index *index) {
+    const tmill__defs *defs = &index->trace->defs;
+    static const tmill__def_metric_member undefined = {.self = TMILL_NONE32, .unit = TMILL_NONE32, .metric_mode = 1};
+    for (size_t place = 0; place < defs->list.count; place++) {
+        if (tmill__record_space(&tmill__definitions[defs->list.at[place].kind]) != TMILL_IS_METRIC) continue;
+        const uint64_t metric = *(const uint64_t *)tmill__defs_at(defs, place);
+        const tmill__def_metric_class *members = tmill__defs_metric_class(defs, metric);
+        if (!members) continue;
+        if (!tmill__id_map_put(&index->first_counter, metric, (uint32_t)index->counters.count)) return false;
+        for (uint64_t i = 0; i < members->count; i++) {
+            const tmill__def_metric_member *member = tmill__defs_find(defs, TMILL_DEF_METRIC_MEMBER, members->items[i]);
+            if (!member) member = &undefined;
+            const double scale = pow(member->base == TMILL_BASE_BINARY ? 2 : 10, (double)(int64_t)member->exponent);
+            if (!TMILL_PUSH(index->counters, (tmill__shown_counter){member, scale, !(member->metric_mode & 0xf), 0}))
+                return false;
+        }
+        if (!TMILL_PUSH(index->counters, (tmill__shown_counter){0})) return false;
+    }
+    return true;
+}
+
+/* Drops the sections that hold nothing, and gives each call that stays open through a section its end. */
+static void link_sections(tmill__row *row) {
+    tmill__row_section *kept = row->first;
+    for (tmill__row_section *at = row->first; at < row->end; at++) {
+        if (!at->events && !at->steps) continue;
+        const tmill__row_section section = *at;
+        *at = *kept;
+        *kept++ = section;
+    }
+    row->end = kept;
+    for (tmill__row_section *at = row->end; at > row->first + 1; at--)
+        for (size_t i = 0; i < at[-2].floor; i++) at[-2].open.at[i].until = at[-1].open.at[i].until;
+}
+
+static void add_up(tmill__index *index, tmill__row *row) {
+    if (row->first == row->end) return;
+    index->span.from = index->events ? TMILL_MIN(index->span.from, row->span.from) : row->span.from;
+    index->span.until = index->events ? TMILL_MAX(index->span.until, row->span.until) : row->span.until;
+    for (size_t i = 0; i < row->samples.count; i++) index->counters.at[row->samples.at[i].counter].number = 1;
+    for (const tmill__row_section *section = row->first; section < row->end; section++) {
+        index->events += section->events;
+        row->depth = TMILL_MAX(row->depth, section->deepest);
+        for (size_t i = 0; i < section->entries.count; i++) {
+            const tmill__entry *entry = &section->entries.at[i];
+            tmill__function *function = &index->tree.functions.at[index->tree.nodes.at[entry->node].function];
+            function->time = tmill__add_ticks(function->time, entry->exclusive);
+            index->calls += entry->calls;
+        }
+    }
+}
+
+static void finish(tmill__index *index) {
+    for (size_t i = 0; i < index->rows.count; i++) link_sections(&index->rows.at[i]), add_up(index, &index->rows.at[i]);
+    for (size_t i = 0; i < index->counters.count; i++)
+        index->counters.at[i].number = index->counters.at[i].number ? index->sampled_counters++ : TMILL_ABSENT;
+    if (index->span.until == TMILL_MAX_NS) index->span.from = TMILL_MIN(index->span.from, TMILL_MAX_NS - 1);
+    index->span.until = TMILL_MAX(index->span.until, index->span.from + 1);
+    if (index->span.from < -EXACT_IN_JAVASCRIPT / 2 || index->span.until > EXACT_IN_JAVASCRIPT / 2)
+        index->origin = index->span.from;
+}
+
+tmill_status tmill__index_build(const tmill__run *run, tmill__index *index, tmill_error *err) {
+    tmill__locations in_order = {0};
+    tmill__plan plan = {.task_weight = 1}; /* so that a step is one piece of one location */
+    index->trace = run->selection->trace;
+    bool ok = tmill__call_tree_init(&index->tree, index->trace) && list_rows(index, run->selection, &in_order) &&
+              tmill__plan_groups(&plan, &in_order, CHAIN_WEIGHT) && list_sections(index, &plan) && list_counters(index);
+    tmill_status status = ok ? tmill__index_fill(run, &plan, index, err) : tmill__no_memory(err);
+    if (status == TMILL_OK && !tmill__call_tree_finish(&index->tree)) status = tmill__no_memory(err);
+    if (status == TMILL_OK) finish(index);
+    tmill__plan_free(&plan);
+    free(in_order.at);
+    return status;
+}
+
+void tmill__index_free(tmill__index *index) {
+    for (size_t at = 0; at < index->sections.count; at++) {
+        tmill__row_section *section = &index->sections.at[at];
+        for (size_t i = 0; i < section->series.count; i++) free(section->series.at[i].bins);
+        void *const arrays[] = {section->open.at,    section->pairing.at,  section->samples.at, section->bins,
+                                section->entries.at, section->outliers.at, section->series.at};
+        for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
+    }
+    for (size_t i = 0; i < index->rows.count; i++) free(index->rows.at[i].samples.at);
+    void *const arrays[] = {index->rows.at, index->first_rows.at, index->row_of, index->sections.at,
+                            index->counters.at};
+    for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
+    tmill__id_map_free(&index->first_counter);
+    tmill__call_tree_free(&index->tree);
+}
+
+const tmill__row_section *tmill__section_at(const tmill__row *row, int64_t time) {
+    const tmill__row_section *low = row->first, *high = row->end;
+    while (low < high) {
+        const tmill__row_section *middle = low + (high - low) / 2;
+        if (middle->span.until < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -1,0 +1,129 @@
+/* What the viewer keeps of a trace, built in one pass. Times are nanoseconds.
+ *
+ * A row is a location, and a section is one of its pieces. A section has summaries at several resolutions, and all that
+ * is needed to read it again on its own (reread.h) when they are too coarse. */
+#ifndef TMILL_VIEW_INDEX_INDEX_H
+#define TMILL_VIEW_INDEX_INDEX_H
+
+#include "analysis/analysis.h"
+#include "view/index/tree.h"
+
+enum { TMILL_MAX_LANES = 64, TMILL_MAX_VIEW_DEPTH = 1 << 16, TMILL_OVERVIEW_CELLS = 2048 };
+
+typedef struct tmill__shown_call {
+    int64_t start, end;
+    uint32_t node;
+} tmill__shown_call;
+
+/* What dominated a bin, as tally.h picks it, and for how long, in 256ths of the bin less one. */
+typedef struct tmill__bin {
+    uint32_t innermost : 24, innermost_share : 8;
+    uint32_t stack : 24, busy_share : 8;
+} tmill__bin;
+
+/* A call path in one section. `calls` begin in it, and the `longest` ends in it. */
+typedef struct tmill__entry {
+    uint32_t node, calls;
+    uint64_t exclusive, longest;
+    int64_t first, last; /* starts, if there are calls */
+} tmill__entry;
+
+/* A row's latest sample of a counter. */
+typedef struct tmill__latest {
+    uint32_t counter, type;
+    int64_t time;
+    uint64_t bits;
+} tmill__latest;
+typedef TMILL_ARRAY(tmill__latest) tmill__latests;
+
+typedef struct tmill__extremes {
+    float least, most; /* the wrong way round if there is no value */
+} tmill__extremes;
+
+/* One counter in one section. */
+typedef struct tmill__series_bins {
+    tmill__span span;
+    unsigned shift;
+    double least, most;
+    tmill__extremes *bins; /* all levels; NULL if it has no value here */
+} tmill__series_bins;
+
+typedef struct tmill__row_section {
+    uint32_t row;
+    uint64_t first_piece, end_piece;
+    uint64_t events, steps; /* a step is the start or the end of a call */
+    tmill__span span;       /* from the last step before it to its own last */
+
+    /* How it begins. */
+    uint32_t node;
+    TMILL_ARRAY(tmill__span) open; /* the calls, by depth less one */
+    tmill__buffer pairing;
+    uint64_t latest_tick;
+    bool after_gap;
+    tmill__latests samples;
+
+    unsigned shift;
+    tmill__bin *bins; /* all levels */
+    TMILL_ARRAY(tmill__entry) entries;
+    TMILL_ARRAY(tmill__shown_call) outliers; /* calls far longer than nearly all others of the section */
+    TMILL_ARRAY(tmill__series_bins) series;  /* by place in the row's `samples` */
+    uint32_t floor, deepest;                 /* of its depths */
+} tmill__row_section;
+
+typedef struct tmill__row {
+    const tmill__location *location;
+    uint32_t process, depth;
+    tmill__row_section *first, *end;
+    tmill__span span;       /* of its events, if it has any */
+    uint32_t unfinished;    /* the path of the innermost call that is never left */
+    tmill__latests samples; /* at its end */
+} tmill__row;
+
+typedef struct tmill__shown_counter {
+    const tmill__def_metric_member *member;
+    double scale;
+    bool is_rate;
+    uint32_t number; /* in requests and answers, or TMILL_ABSENT if it has no samples */
+} tmill__shown_counter;
+
+/* The time of all rows in each kind of function. Time t is in cell (t >> shift) - (span.from >> shift). */
+typedef struct tmill__overview {
+    tmill__span span;
+    unsigned shift;
+    bool used;
+    tmill__u128 cells[TMILL_OVERVIEW_CELLS][TMILL_FUNCTION_KINDS];
+} tmill__overview;
+
+typedef struct tmill__index {
+    tmill__trace *trace;
+    tmill__call_tree tree;
+    TMILL_ARRAY(tmill__row) rows;             /* by process */
+    TMILL_ARRAY(uint32_t) first_rows;         /* of the processes that have any */
+    uint32_t *row_of;                         /* by a location's index; TMILL_ABSENT if it is not selected */
+    TMILL_ARRAY(tmill__row_section) sections; /* by row and time */
+    TMILL_ARRAY(tmill__shown_counter) counters;
+    tmill__id_map first_counter; /* metric -> that of its first member */
+    uint32_t sampled_counters;
+    tmill__overview overview;
+    tmill__span span;
+    int64_t origin; /* of the times in requests and answers */
+    uint64_t events, calls;
+    atomic_bool has_messages;
+    uint64_t grain; /* about how many events share one of the finest bins */
+} tmill__index;
+
+/* The selection may choose locations, but cuts no calls. *index starts as all zeros; free it even if this fails. */
+tmill_status tmill__index_build(const tmill__run *run, tmill__index *index, tmill_error *err);
+void tmill__index_free(tmill__index *index);
+
+/* Reads all sections of the rows, by a plan with one step for each. For tmill__index_build() alone. */
+tmill_status tmill__index_fill(const tmill__run *run, const tmill__plan *plan, tmill__index *index, tmill_error *err);
+
+/* The row's first section that reaches `time`, or row->end. */
+const tmill__row_section *tmill__section_at(const tmill__row *row, int64_t time);
+
+/* Widens the overview to hold a span. */
+void tmill__overview_cover(tmill__overview *overview, tmill__span span);
+void tmill__overview_merge(tmill__overview *overview, const tmill__overview *other);
+
+#endif

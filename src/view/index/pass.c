@@ -1,0 +1,118 @@
+/* The one pass over the trace. A task is a section: its steps are made in turn, and summed up side by side. */
+#include "view/index/summary.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    tmill__sampled sampled;
+    int64_t last_step;
+    uint64_t latest_tick;
+    bool begun;
+} row_state;
+
+typedef struct {
+    tmill__index *index;
+    tmill__map known;
+    tmill__steps steps;
+    tmill__summariser summariser;
+    bool in_section;
+} worker;
+
+static bool start(void *opaque, void *index) {
+    ((worker *)opaque)->index = index;
+    return true;
+}
+
+static void stop(void *opaque) {
+    worker *self = opaque;
+    if (self->index) tmill__overview_merge(&self->index->overview, &self->summariser.overview);
+    tmill__map_free(&self->known);
+    tmill__steps_free(&self->steps);
+    tmill__summariser_free(&self->summariser);
+}
+
+static void free_state(void *state) { tmill__sampled_free(&((row_state *)state)->sampled); }
+
+/* Notes how the section begins, unless that is done. */
+static bool begin_section(worker *self, tmill__row_section *section, const tmill__walk *walk) {
+    const row_state *state = walk->state;
+    const tmill__pairer *pairer = &walk->pairer;
+    const size_t depth = tmill__pairer_depth(pairer);
+    if (self->in_section) return true;
+    self->in_section = true;
+    section->span = (tmill__span){state->last_step, state->last_step};
+    section->node = pairer->frames.at[depth].user;
+    section->floor = section->deepest = (uint32_t)depth;
+    section->latest_tick = state->latest_tick;
+    section->after_gap = pairer->after_gap;
+    if (depth || pairer->cut.count) tmill__pairer_save(pairer, &section->pairing);
+    for (size_t i = 1; i <= depth; i++)
+        if (!TMILL_PUSH(section->open, (tmill__span){(int64_t)pairer->frames.at[i].start, 0})) return false;
+    for (size_t i = 0; i < state->sampled.samples.count; i++)
+        if (!TMILL_PUSH(section->samples, state->sampled.samples.at[i])) return false;
+    return !section->pairing.failed;
+}
+
+static tmill_status feed(void *opaque, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+    worker *self = opaque;
+    row_state *state = walk->state;
+    tmill__row_section *section = &self->index->sections.at[task->step];
+    tmill__row *row = &self->index->rows.at[section->row];
+    tmill__walk_to_ns(walk, batch);
+    if (!state->begun) row->span.from = state->last_step = (int64_t)batch->time[0];
+    state->begun = true;
+    if (!begin_section(self, section, walk)) return tmill__no_memory(task->err);
+    state->latest_tick = walk->latest;
+    section->events += batch->count;
+    row->span.until = (int64_t)batch->time[batch->count - 1];
+    tmill_status status = tmill__add_steps(&(tmill__stepper){self->index, &self->known, &state->sampled, &self->steps},
+                                           &walk->pairer, batch, task->err);
+    if (self->steps.times.count) state->last_step = self->steps.times.at[self->steps.times.count - 1];
+    if (status != TMILL_OK || tmill__pairer_depth(&walk->pairer) <= TMILL_MAX_VIEW_DEPTH) return status;
+    return tmill__fail(task->err, TMILL_ERR_LIMIT, self->index->trace->path, TMILL_NO_OFFSET,
+                       "location %" PRIu64 " has more than %d calls open at once, which is the viewer's limit",
+                       walk->location->id, TMILL_MAX_VIEW_DEPTH);
+}
+
+static tmill_status finish(void *opaque, const tmill__task *task, tmill__walk *walk) {
+    worker *self = opaque;
+    row_state *state = walk->state;
+    tmill__row_section *section = &self->index->sections.at[task->step];
+    tmill__row *row = &self->index->rows.at[section->row];
+    if (!begin_section(self, section, walk) || !tmill__end_steps(&self->steps, &walk->pairer, row->span.until))
+        return tmill__no_memory(task->err);
+    row->unfinished = tmill__pairer_top(&walk->pairer)->user;
+    row->samples = state->sampled.samples;
+    state->sampled.samples = (tmill__latests){0};
+    return TMILL_OK;
+}
+
+static tmill_status flush(void *opaque, const tmill__task *task) {
+    worker *self = opaque;
+    tmill__row_section *section = &self->index->sections.at[task->step];
+    const uint64_t bins = section->events / self->index->grain;
+    bool ok =
+        tmill__bin_counters(section, &self->steps, TMILL_MAX(bins, self->steps.values.count / self->index->grain));
+    section->steps = self->steps.times.count;
+    if (section->steps) {
+        section->span.until = self->steps.times.at[section->steps - 1];
+        ok = ok && tmill__tally_update(&self->summariser.tally, &self->index->tree) &&
+             tmill__sum_calls(&self->summariser, section, &self->steps) &&
+             tmill__bin_calls(&self->summariser, section, &self->steps, bins);
+    }
+    tmill__steps_clear(&self->steps);
+    self->in_section = false;
+    return ok ? TMILL_OK : tmill__no_memory(task->err);
+}
+
+tmill_status tmill__index_fill(const tmill__run *run, const tmill__plan *plan, tmill__index *index, tmill_error *err) {
+    static const tmill__job job = {.worker_size = sizeof(worker),
+                                   .state_size = sizeof(row_state),
+                                   .start = start,
+                                   .stop = stop,
+                                   .free_state = free_state,
+                                   .feed = feed,
+                                   .finish = finish,
+                                   .flush = flush};
+    return tmill__scan(run, plan, &job, index, err);
+}

@@ -1,0 +1,82 @@
+#include "view/index/reread.h"
+
+void tmill__rereader_free(tmill__rereader *self) {
+    if (self->cursor) self->index->trace->format->close_cursor(self->cursor);
+    tmill__steps_free(&self->steps);
+    tmill__walk_free(&self->walk);
+    tmill__batch_free(&self->batch);
+}
+
+static bool resume(tmill__rereader *self, const tmill__selection *whole, const tmill__row_section *section) {
+    const tmill__index *index = self->index;
+    tmill__pairer *pairer = &self->walk.pairer;
+    tmill__unpack saved = tmill__unpack_of(section->pairing.at, section->pairing.count);
+    if (!tmill__walk_start(&self->walk, whole, index->rows.at[section->row].location, false) ||
+        (section->pairing.count && !tmill__pairer_restore(pairer, &saved, NULL)))
+        return false;
+    self->walk.latest = section->latest_tick;
+    pairer->after_gap = section->after_gap;
+    for (uint32_t node = section->node; node; node = index->tree.nodes.at[node].parent) {
+        const uint32_t depth = index->tree.nodes.at[node].depth;
+        pairer->frames.at[depth].user = node;
+        pairer->frames.at[depth].start = (uint64_t)section->open.at[depth - 1].from;
+    }
+    return true;
+}
+
+tmill_status tmill__reread_events(tmill__rereader *self, const tmill__row_section *section, tmill__batch_taker *take,
+                                  void *context, tmill_error *err) {
+    static const tmill__filter none;
+    tmill__trace *trace = self->index->trace;
+    const tmill__selection whole = {.trace = trace, .filter = &none, .until = UINT64_MAX};
+    const tmill__range range = {self->index->rows.at[section->row].location, section->first_piece, section->end_piece,
+                                false};
+    tmill__batch *batch = &self->batch;
+    tmill_status status =
+        resume(self, &whole, section) ? trace->format->seek(trace, &range, &self->cursor, err) : tmill__no_memory(err);
+    while (status == TMILL_OK) {
+        status = tmill__batch_reset(batch, TMILL_BATCH_EVENTS) ? trace->format->next(self->cursor, batch, err)
+                                                               : tmill__no_memory(err);
+        if (status == TMILL_OK) status = tmill__walk_step(&self->walk, &batch, err);
+        if (status != TMILL_OK || !batch->count) break;
+        tmill__walk_to_ns(&self->walk, batch);
+        status = take(context, &self->walk.pairer, batch, err);
+    }
+    self->walk.selection = NULL;
+    if (status != TMILL_OK && self->cursor) trace->format->close_cursor(self->cursor), self->cursor = NULL;
+    return status;
+}
+
+static tmill_status take_steps(void *stepper, tmill__pairer *pairer, const tmill__batch *batch, tmill_error *err) {
+    return tmill__add_steps(stepper, pairer, batch, err);
+}
+
+/* Callers rely on the steps fitting the index, so those of a file that was replaced must not pass. */
+static bool is_unchanged(const tmill__row *row, const tmill__row_section *section, const tmill__steps *steps) {
+    const size_t count = steps->times.count;
+    return count == section->steps && tmill__time_before(section, steps, count) == section->span.until &&
+           (!count || steps->times.at[0] >= section->span.from) &&
+           tmill__node_before(section, steps, count) == (section + 1 < row->end ? section[1].node : 0);
+}
+
+tmill_status tmill__reread_steps(tmill__rereader *self, const tmill__row_section *section, bool with_values,
+                                 tmill_error *err) {
+    tmill__steps *steps = &self->steps;
+    tmill__index *index = self->index;
+    const tmill__row *row = &index->rows.at[section->row];
+    tmill__sampled sampled = {0};
+    bool ok = true;
+    tmill__steps_clear(steps);
+    for (uint32_t i = 0; ok && with_values && i < section->samples.count; i++)
+        ok = TMILL_PUSH(sampled.samples, section->samples.at[i]) &&
+             tmill__map_put(&sampled.places, section->samples.at[i].counter, i);
+    tmill__stepper stepper = {index, &index->tree.by_region, with_values ? &sampled : NULL, steps};
+    tmill_status status = ok ? tmill__reread_events(self, section, take_steps, &stepper, err) : tmill__no_memory(err);
+    tmill__sampled_free(&sampled);
+    if (status != TMILL_OK) return status;
+    if (section + 1 == row->end && !tmill__end_steps(steps, &self->walk.pairer, row->span.until))
+        return tmill__no_memory(err);
+    if (is_unchanged(row, section, steps)) return TMILL_OK;
+    return tmill__fail(err, TMILL_ERR_IO, index->trace->path, TMILL_NO_OFFSET,
+                       "the trace has changed since it was opened");
+}

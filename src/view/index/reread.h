@@ -1,0 +1,36 @@
+/* Reads one section again, apart from the rest of its row. */
+#ifndef TMILL_VIEW_INDEX_REREAD_H
+#define TMILL_VIEW_INDEX_REREAD_H
+
+#include "view/index/steps.h"
+
+/* One thread's own: all zeros, with the index filled in. */
+typedef struct tmill__rereader {
+    tmill__index *index;
+    tmill__steps steps;
+    void *cursor;
+    tmill__walk walk;
+    tmill__batch batch;
+} tmill__rereader;
+
+void tmill__rereader_free(tmill__rereader *self);
+
+/* Gives `take` the section's batches in nanoseconds, with a pairer that is where the section begins. */
+typedef tmill_status tmill__batch_taker(void *context, tmill__pairer *pairer, const tmill__batch *batch,
+                                        tmill_error *err);
+tmill_status tmill__reread_events(tmill__rereader *self, const tmill__row_section *section, tmill__batch_taker *take,
+                                  void *context, tmill_error *err);
+
+/* Replaces self->steps. */
+tmill_status tmill__reread_steps(tmill__rereader *self, const tmill__row_section *section, bool with_values,
+                                 tmill_error *err);
+
+static inline uint32_t tmill__node_before(const tmill__row_section *section, const tmill__steps *steps, size_t step) {
+    return step ? steps->nodes.at[step - 1] : section->node;
+}
+
+static inline int64_t tmill__time_before(const tmill__row_section *section, const tmill__steps *steps, size_t step) {
+    return step ? steps->times.at[step - 1] : section->span.from;
+}
+
+#endif

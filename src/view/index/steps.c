@@ -1,0 +1,150 @@
+#include "view/index/steps.h"
+
+#include "match/flows.h"
+
+#include <math.h>
+
+enum { COVERS_LAST = 2, COVERS_NEXT = 3 }; /* in the upper half of a metric's mode */
+
+typedef struct {
+    const tmill__stepper *stepper;
+    const tmill__batch *batch;
+    const tmill__map *known;
+    int64_t *time;
+    uint32_t *node;
+    bool failed;
+} stepping;
+
+static __attribute__((noinline)) uint32_t learn_path(const tmill__stepper *stepper, uint32_t parent, uint32_t region) {
+    if (stepper->known == &stepper->index->tree.by_region) return 0;
+    uint32_t node = tmill__call_tree_child(&stepper->index->tree, parent, region);
+    return node && tmill__map_put(stepper->known, (uint64_t)parent << 32 | region, node) ? node : 0;
+}
+
+TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
+    stepping *self = job;
+    uint32_t node = tmill__map_get(self->known, (uint64_t)frame[-1].user << 32 | frame->region);
+    if (TMILL_UNLIKELY(node == TMILL_ABSENT)) {
+        node = learn_path(self->stepper, frame[-1].user, frame->region);
+        self->failed |= !node;
+    }
+    *self->time++ = (int64_t)frame->start;
+    *self->node++ = frame->user = node;
+}
+
+TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
+    stepping *self = job;
+    *self->time++ = (int64_t)time;
+    *self->node++ = frame[-1].user;
+}
+
+static double number_of(const tmill__latest *sample) {
+    int64_t integer = 0;
+    double real = 0;
+    if (sample->type == TMILL_VALUE_TYPE_UINT64) return (double)sample->bits;
+    return tmill__value_number(sample->type, sample->bits, &integer, &real) == TMILL_NUMBER_REAL ? real
+                                                                                                 : (double)integer;
+}
+
+/* The value between two samples. */
+static double value_between(const tmill__shown_counter *counter, const tmill__latest *before,
+                            const tmill__latest *now) {
+    const uint64_t covers = counter->member->metric_mode >> 4;
+    double value = 0;
+    if (covers == COVERS_LAST)
+        value = number_of(now);
+    else if (covers == COVERS_NEXT || !counter->is_rate)
+        value = number_of(before);
+    else if (now->type == TMILL_VALUE_TYPE_UINT64 && before->type == now->type)
+        value = (double)(int64_t)(now->bits - before->bits);
+    else
+        value = number_of(now) - number_of(before);
+    return counter->is_rate ? value * TMILL_NS_PER_SECOND / (double)(now->time - before->time) : value;
+}
+
+static bool add_value(tmill__steps *out, tmill__span span, double value, uint32_t place) {
+    return !isfinite(value) || TMILL_PUSH(out->values, (tmill__counter_value){span, value, place});
+}
+
+static bool add_sample(const tmill__stepper *stepper, const tmill__latest *now) {
+    const tmill__shown_counter *counter = &stepper->index->counters.at[now->counter];
+    tmill__sampled *sampled = stepper->sampled;
+    uint32_t place = tmill__map_get(&sampled->places, now->counter);
+    if (place == TMILL_ABSENT) {
+        place = (uint32_t)sampled->samples.count;
+        if (!TMILL_PUSH(sampled->samples, *now) || !tmill__map_put(&sampled->places, now->counter, place)) return false;
+    }
+    tmill__latest *before = &sampled->samples.at[place];
+    if (now->time > before->time && !add_value(stepper->out, (tmill__span){before->time, now->time},
+                                               value_between(counter, before, now) * counter->scale, place))
+        return false;
+    if (now->time > before->time || !counter->is_rate) *before = *now; /* a change in no time counts to the next */
+    return counter->is_rate ||
+           add_value(stepper->out, (tmill__span){now->time, now->time}, number_of(now) * counter->scale, place);
+}
+
+static __attribute__((noinline)) bool add_samples(const tmill__stepper *stepper, const tmill__batch *batch,
+                                                  uint32_t i) {
+    const tmill__ev_metric *event = (const tmill__ev_metric *)(batch->words.at + batch->ref[i]);
+    const uint32_t first = tmill__id_map_get(&stepper->index->first_counter, event->metric);
+    for (uint32_t k = 0; first != TMILL_ABSENT && k < event->count && stepper->index->counters.at[first + k].member;
+         k++) {
+        const uint64_t *item = event->items + (size_t)2 * k;
+        if (!add_sample(stepper, &(tmill__latest){first + k, (uint32_t)item[0], (int64_t)batch->time[i], item[1]}))
+            return false;
+    }
+    return true;
+}
+
+TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
+    stepping *self = job;
+    const unsigned kind = self->batch->kind[i];
+    if (kind == TMILL_EV_METRIC && self->stepper->sampled)
+        self->failed |= !add_samples(self->stepper, self->batch, i);
+    else if ((tmill__is_send(kind) || tmill__is_receive(kind)) && !self->stepper->index->has_messages)
+        self->stepper->index->has_messages = true;
+}
+
+static tmill_status failure(const tmill__stepper *stepper, tmill_error *err) {
+    tmill__call_tree *tree = &stepper->index->tree;
+    if (stepper->known == &tree->by_region)
+        return tmill__fail(err, TMILL_ERR_IO, tree->trace->path, TMILL_NO_OFFSET,
+                           "the trace has changed since it was opened, or memory ran out");
+    pthread_mutex_lock(&tree->lock);
+    const bool full = tree->nodes.count == TMILL_MAX_PATHS;
+    pthread_mutex_unlock(&tree->lock);
+    if (!full) return tmill__no_memory(err);
+    return tmill__fail(err, TMILL_ERR_LIMIT, tree->trace->path, TMILL_NO_OFFSET,
+                       "there are more than %d call paths, which is the viewer's limit", TMILL_MAX_PATHS);
+}
+
+tmill_status tmill__add_steps(const tmill__stepper *stepper, tmill__pairer *pairer, const tmill__batch *batch,
+                              tmill_error *err) {
+    tmill__steps *out = stepper->out;
+    const size_t most = (size_t)2 * batch->count + pairer->frames.count;
+    if (!TMILL_RESERVE(out->times, most) || !TMILL_RESERVE(out->nodes, most)) return tmill__no_memory(err);
+    stepping self = {stepper, batch, stepper->known, out->times.at + out->times.count, out->nodes.at + out->nodes.count,
+                     false};
+    tmill_status status = tmill__pair(pairer, batch, 0, batch->count, &self, on_enter, on_leave, on_other, err);
+    out->times.count = out->nodes.count = (size_t)(self.node - out->nodes.at);
+    return self.failed ? failure(stepper, err) : status;
+}
+
+bool tmill__end_steps(tmill__steps *steps, const tmill__pairer *pairer, int64_t time) {
+    for (size_t depth = tmill__pairer_depth(pairer); depth; depth--)
+        if (!TMILL_PUSH(steps->times, time) || !TMILL_PUSH(steps->nodes, pairer->frames.at[depth - 1].user))
+            return false;
+    return true;
+}
+
+void tmill__steps_free(tmill__steps *steps) {
+    free(steps->times.at);
+    free(steps->nodes.at);
+    free(steps->values.at);
+    *steps = (tmill__steps){0};
+}
+
+void tmill__sampled_free(tmill__sampled *sampled) {
+    free(sampled->samples.at);
+    tmill__map_free(&sampled->places);
+}

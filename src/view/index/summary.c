@@ -1,0 +1,113 @@
+#include "view/index/summary.h"
+
+#include "view/index/levels.h"
+
+/* A call is an outlier if it is this many times as long as all but a few, and at most one in so many, of its lane. */
+enum { OUTLIER_FACTOR = 8, RARITY = 16 };
+
+void tmill__summariser_free(tmill__summariser *self) {
+    tmill__tally_free(&self->tally);
+    free(self->parts.at);
+    free(self->ends.at);
+    free(self->used.at);
+    free(self->entries.at);
+    free(self->starts.at);
+}
+
+static int64_t length_of(const tmill__shown_call *call) { return call->end - call->start; }
+
+static __attribute__((noinline)) void list_call(tmill__longest *lane, tmill__shown_call call) {
+    size_t at = TMILL_MAX_OUTLIERS;
+    for (; at && length_of(&lane->calls[at - 1]) < length_of(&call); at--) lane->calls[at] = lane->calls[at - 1];
+    lane->calls[at] = call;
+    lane->bar = length_of(&lane->calls[TMILL_MAX_OUTLIERS]);
+}
+
+static inline void rank_call(tmill__longest *lane, int64_t start, int64_t end, uint32_t node) {
+    lane->seen++;
+    if (TMILL_UNLIKELY(end - start > lane->bar) && node) list_call(lane, (tmill__shown_call){start, end, node});
+}
+
+static bool keep_outliers(tmill__summariser *self, tmill__row_section *section) {
+    bool ok = true;
+    for (tmill__longest *lane = self->lanes; lane <= self->lanes + TMILL_MIN(section->deepest, TMILL_MAX_LANES);
+         lane++) {
+        const size_t few = (size_t)TMILL_MIN(lane->seen / RARITY, TMILL_MAX_OUTLIERS);
+        const int64_t usual = TMILL_MAX(length_of(&lane->calls[few]), 1);
+        for (size_t i = 0; ok && i < few && length_of(&lane->calls[i]) / OUTLIER_FACTOR >= usual; i++)
+            ok = TMILL_PUSH(section->outliers, lane->calls[i]);
+        *lane = (tmill__longest){0};
+    }
+    TMILL_FIT(section->outliers);
+    return ok;
+}
+
+/* A path is listed as `used` when its entry is first asked for. */
+static inline tmill__entry *entry_of(tmill__summariser *self, uint32_t node) {
+    tmill__entry *entry = &self->entries.at[node];
+    if (TMILL_UNLIKELY(entry->node != node)) self->used.at[self->used.count++] = entry->node = node;
+    return entry;
+}
+
+static bool keep_entries(tmill__summariser *self, tmill__row_section *section) {
+    if (!TMILL_RESERVE(section->entries, self->used.count + 1)) return false;
+    for (; self->used.count; self->used.count--) {
+        tmill__entry *entry = &self->entries.at[self->used.at[self->used.count - 1]];
+        section->entries.at[section->entries.count++] = *entry;
+        *entry = (tmill__entry){0};
+    }
+    return true;
+}
+
+static void add_to_cells(tmill__overview *overview, tmill__span span, uint8_t kind) {
+    const tmill__level level = {.span = overview->span, .shift = overview->shift};
+    for (size_t cell = tmill__bin_at(&level, span.from); span.from < span.until; cell++) {
+        const int64_t end = TMILL_MIN(tmill__bin_span(&level, cell).until, span.until);
+        overview->cells[cell][kind] += (uint64_t)(end - span.from);
+        span.from = end;
+    }
+}
+
+static void add_to_overview(tmill__summariser *self, const tmill__row_section *section, const tmill__steps *steps) {
+    const tmill__tally_node *nodes = self->tally.nodes.at;
+    int64_t since = section->span.from;
+    uint8_t kind = nodes[section->node].kind;
+    tmill__overview_cover(&self->overview, section->span);
+    for (size_t i = 0, last = steps->nodes.count - 1; i <= last; i++) {
+        if (nodes[steps->nodes.at[i]].kind == kind && i < last) continue;
+        if (kind < TMILL_FUNCTION_KINDS) add_to_cells(&self->overview, (tmill__span){since, steps->times.at[i]}, kind);
+        since = steps->times.at[i];
+        kind = nodes[steps->nodes.at[i]].kind;
+    }
+}
+
+bool tmill__sum_calls(tmill__summariser *self, tmill__row_section *section, const tmill__steps *steps) {
+    uint32_t node = section->node, depth = (uint32_t)section->open.count, deepest = depth;
+    if (!TMILL_EXTEND(self->entries, self->tally.nodes.count) || !TMILL_RESERVE(self->used, self->entries.count) ||
+        !TMILL_RESERVE(self->starts, depth + steps->times.count + 1))
+        return false;
+    const int64_t *const times = steps->times.at;
+    const uint32_t *const nodes = steps->nodes.at;
+    int64_t *const starts = self->starts.at, now = section->span.from;
+    tmill__entry *entry = entry_of(self, node);
+    for (size_t i = 0; i < depth; i++) starts[i + 1] = section->open.at[i].from;
+    for (size_t i = 0, count = steps->times.count; i < count; now = times[i], node = nodes[i++]) {
+        const int64_t time = times[i];
+        tmill__entry *next = entry_of(self, nodes[i]);
+        entry->exclusive += (uint64_t)(time - now);
+        rank_call(&self->lanes[0], now, time, node);
+        if (nodes[i] > node) {
+            if (!next->calls++) next->first = time;
+            next->last = starts[++depth] = time;
+            deepest = TMILL_MAX(deepest, depth);
+        } else {
+            entry->longest = TMILL_MAX(entry->longest, (uint64_t)(time - starts[depth]));
+            if (depth <= TMILL_MAX_LANES) rank_call(&self->lanes[depth], starts[depth], time, node);
+            if (TMILL_UNLIKELY(--depth < section->floor)) section->open.at[section->floor = depth].until = time;
+        }
+        entry = next;
+    }
+    section->deepest = deepest;
+    add_to_overview(self, section, steps);
+    return keep_entries(self, section) && keep_outliers(self, section);
+}

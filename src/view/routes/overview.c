@@ -1,0 +1,78 @@
+/* The time of all rows by kind of function, and its route. */
+#include "view/routes/answer.h"
+
+#include "view/index/levels.h"
+
+#include <math.h>
+
+/* Adds `other` to an overview that covers it with cells at least as long. */
+static void add_cells(tmill__overview *overview, const tmill__overview *other) {
+    const tmill__level from = tmill__finest_level(other->span, other->shift),
+                       to = tmill__finest_level(overview->span, overview->shift);
+    for (size_t cell = 0; cell < from.count; cell++)
+        for (size_t kind = 0; kind < TMILL_FUNCTION_KINDS; kind++)
+            overview->cells[tmill__bin_at(&to, tmill__bin_span(&from, cell).from)][kind] += other->cells[cell][kind];
+}
+
+static void move_cell(tmill__overview *overview, size_t from, size_t to) {
+    for (size_t kind = 0; from != to && kind < TMILL_FUNCTION_KINDS; kind++) {
+        overview->cells[to][kind] += overview->cells[from][kind];
+        overview->cells[from][kind] = 0;
+    }
+}
+
+void tmill__overview_cover(tmill__overview *overview, tmill__span span) {
+    if (!overview->used) overview->span = span;
+    overview->used = true;
+    span = (tmill__span){TMILL_MIN(span.from, overview->span.from), TMILL_MAX(span.until, overview->span.until)};
+    const tmill__level old = tmill__finest_level(overview->span, overview->shift);
+    while (tmill__finest_level(span, overview->shift).count > TMILL_OVERVIEW_CELLS) overview->shift++;
+    const tmill__level merged = tmill__finest_level(overview->span, overview->shift),
+                       wider = tmill__finest_level(span, overview->shift);
+    const size_t before = tmill__bin_at(&wider, merged.span.from);
+    for (size_t cell = 0; merged.shift > old.shift && cell < TMILL_MIN(old.count, TMILL_OVERVIEW_CELLS); cell++)
+        move_cell(overview, cell, tmill__bin_at(&merged, tmill__bin_span(&old, cell).from));
+    for (size_t cell = merged.count; before && cell--;) move_cell(overview, cell, cell + before);
+    overview->span = span;
+}
+
+void tmill__overview_merge(tmill__overview *overview, const tmill__overview *other) {
+    if (!other->used) return;
+    tmill__overview_cover(overview, other->span);
+    add_cells(overview, other);
+}
+
+/* The time of a kind in a pixel, taking it to be even within each cell. */
+static double time_in(const tmill__overview *overview, size_t kind, tmill__span pixel) {
+    const tmill__level level = tmill__finest_level(overview->span, overview->shift);
+    double time = 0;
+    if (!tmill__overlap(pixel, level.span)) return 0;
+    const size_t last = tmill__bin_at(&level, TMILL_MIN(pixel.until, level.span.until) - 1);
+    for (size_t cell = tmill__bin_at(&level, TMILL_MAX(pixel.from, level.span.from)); cell <= last; cell++) {
+        const tmill__span span = tmill__bin_span(&level, cell);
+        time += (double)overview->cells[cell][kind] * (double)tmill__overlap(span, pixel) /
+                (double)(span.until - span.from);
+    }
+    return time;
+}
+
+tmill_status tmill__answer_overview(tmill__answer *self) {
+    const tmill__index *index = self->index;
+    double rows = 0;
+    for (size_t i = 0; i < index->rows.count; i++) rows += index->rows.at[i].depth > 0;
+    tmill__say_window(self, true);
+    tmill__say_open(self, "kinds", '{');
+    for (size_t kind = 0; kind < TMILL_FUNCTION_KINDS; kind++) {
+        if (time_in(&index->overview, kind, index->span) == 0) continue;
+        tmill__say_open(self, tmill__function_kinds[kind], '[');
+        for (uint32_t x = 0; x < self->width; x++) {
+            const tmill__span pixel = {tmill__pixel_start(self, x), tmill__pixel_start(self, x + 1)};
+            const double share = time_in(&index->overview, kind, pixel) / rows / (double)(pixel.until - pixel.from);
+            tmill__say_number(self, NULL, llround(share * 1000));
+        }
+        tmill__say_close(self, ']');
+    }
+    tmill__say_close(self, '}');
+    tmill__say_close(self, '}');
+    return TMILL_OK;
+}

@@ -1,0 +1,176 @@
+/* The routes messages, matrix and findings. Until their data is ready they list nothing. */
+#include "view/routes/answer.h"
+
+#include "analysis/wording.h"
+
+enum { MOST_ARROWS = 2000, USUAL_SIDE = 128 };
+
+static const tmill__insights *open_answer(tmill__answer *self, tmill__readiness state) {
+    static tmill__shown_message none;
+    static const tmill__insights nothing = {.messages.at = &none,
+                                            .efficiency = {__builtin_nan(""), __builtin_nan(""), __builtin_nan("")}};
+    return tmill__say_state(self, state) ? &self->viewer->insights : &nothing;
+}
+
+/* The first message that was sent at `time` or later; or that, or one before it, lasts until then. */
+static size_t first_message(const tmill__insights *insights, int64_t time, bool lasting) {
+    size_t low = 0, high = insights->messages.count;
+    while (low < high) {
+        const tmill__shown_message *middle = &insights->messages.at[(low + high) / 2];
+        if ((lasting ? middle->reach : middle->sent) < time)
+            low = (low + high) / 2 + 1;
+        else
+            high = (low + high) / 2;
+    }
+    return low;
+}
+
+static bool is_arrow(const tmill__answer *self, const tmill__shown_message *message) {
+    return message->matched && TMILL_MAX(message->sent, message->received) >= self->window.from &&
+           (self->has_row[message->from] || self->has_row[message->to]);
+}
+
+tmill_status tmill__answer_messages(tmill__answer *self) {
+    const tmill__insights *insights = open_answer(self, self->viewer->messages_state);
+    const size_t first = first_message(insights, self->window.from, true),
+                 end = first_message(insights, self->window.until + 1, false);
+    uint64_t total = 0, due = 0;
+    for (size_t i = first; i < end; i++) total += is_arrow(self, &insights->messages.at[i]);
+    tmill__say_sum(self, "total", total);
+    tmill__say_open(self, "messages", '[');
+    /* One from each of equal groups, at a scattered place in it: a fixed stride could pick one rank's alone. */
+    for (uint64_t i = first, seen = 0, said = 0, most = TMILL_MIN(total, MOST_ARROWS); i < end && said < most; i++) {
+        const tmill__shown_message *message = &insights->messages.at[i];
+        if (!is_arrow(self, message) || seen++ < due) continue;
+        tmill__say_row(self, NULL, message->from);
+        tmill__say_time(self, NULL, message->sent);
+        tmill__say_row(self, NULL, message->to);
+        tmill__say_time(self, NULL, message->received);
+        tmill__say_sum(self, NULL, message->bytes);
+        said++;
+        due = total * said / most + tmill__hash(said) % (total / most);
+    }
+    tmill__say_close(self, ']');
+    tmill__say_close(self, '}');
+    return TMILL_OK;
+}
+
+typedef struct {
+    uint32_t first, count;
+} axis;
+
+typedef struct {
+    uint64_t messages, bytes;
+} cell;
+
+static tmill_status read_axis(tmill__answer *self, tmill__parameter parameter, axis *out) {
+    const char *list = self->request->given[parameter];
+    uint32_t last = 0;
+    *out = (axis){0, (uint32_t)self->index->first_rows.count};
+    if (!tmill__next_range(&list, &out->first, &last)) return TMILL_OK;
+    if (*list || last >= out->count)
+        return TMILL_REFUSE(self, "%s takes one range below %u", tmill__parameter_names[parameter], out->count);
+    out->count = last + 1 - out->first;
+    return TMILL_OK;
+}
+
+static void say_axis(tmill__answer *self, const char *key, axis range) {
+    tmill__say_open(self, key, '[');
+    tmill__say_number(self, NULL, range.first);
+    tmill__say_number(self, NULL, (int64_t)range.first + range.count - 1);
+    tmill__say_close(self, ']');
+}
+
+static void say_cells(tmill__answer *self, const tmill__insights *insights, axis senders, axis receivers, uint32_t side,
+                      cell *cells) {
+    const tmill__row *rows = self->index->rows.at;
+    const uint32_t step = TMILL_MAX((TMILL_MAX(senders.count, receivers.count) + side - 1) / side, 1);
+    const size_t end = first_message(insights, self->window.until + 1, false);
+    memset(cells, 0, (size_t)side * side * sizeof *cells);
+    for (size_t i = first_message(insights, self->window.from, false); i < end; i++) {
+        const tmill__shown_message *message = &insights->messages.at[i];
+        const uint32_t from = rows[message->from].process - senders.first,
+                       to = rows[message->to].process - receivers.first;
+        if (from >= senders.count || to >= receivers.count) continue;
+        cell *sum = &cells[from / step * side + to / step];
+        *sum = (cell){sum->messages + 1, tmill__add_ticks(sum->bytes, message->bytes)};
+    }
+    tmill__say_number(self, "step", step);
+    tmill__say_open(self, "cells", '[');
+    for (uint32_t i = 0; i < side * side; i++) {
+        if (!cells[i].messages) continue;
+        tmill__say_number(self, NULL, i / side);
+        tmill__say_number(self, NULL, i % side);
+        tmill__say_sum(self, NULL, cells[i].messages);
+        tmill__say_sum(self, NULL, cells[i].bytes);
+    }
+    tmill__say_close(self, ']');
+}
+
+tmill_status tmill__answer_matrix(tmill__answer *self) {
+    uint32_t side =
+        self->request->given[TMILL_ASK_SIZE] ? (uint32_t)self->request->numbers[TMILL_ASK_SIZE] : USUAL_SIDE;
+    axis senders, receivers;
+    tmill_status status = read_axis(self, TMILL_ASK_SENDERS, &senders);
+    if (status == TMILL_OK) status = read_axis(self, TMILL_ASK_RECEIVERS, &receivers);
+    if (status != TMILL_OK) return status;
+    cell *cells = calloc((size_t)side * side, sizeof *cells);
+    if (!cells) return tmill__no_memory(self->err);
+    const size_t start = self->out->count;
+    do {
+        self->out->count = start;
+        const tmill__insights *insights = open_answer(self, self->viewer->messages_state);
+        say_axis(self, "senders", senders);
+        say_axis(self, "receivers", receivers);
+        say_cells(self, insights, senders, receivers, side, cells);
+        tmill__say_close(self, '}');
+        side = (side + 1) / 2;
+    } while (self->out->count - start >= TMILL_MAX_ANSWER);
+    free(cells);
+    return TMILL_OK;
+}
+
+static void say_finding(tmill__answer *self, const tmill__shown_finding *shown) {
+    const tmill__finding *finding = &shown->finding;
+    tmill__shown_wait worst = {finding->worst, self->index->row_of[finding->worst_location]};
+    uint64_t time = 0, count = 0;
+    for (size_t i = 0; i < shown->waits.count; i++) {
+        const int64_t inside = tmill__overlap(shown->waits.at[i].span, self->window);
+        if (inside > tmill__overlap(worst.span, self->window)) worst = shown->waits.at[i];
+        time = tmill__add_ticks(time, (uint64_t)inside);
+        count += inside > 0;
+    }
+    tmill__say_open(self, NULL, '{');
+    tmill__say_text(self, "text", shown->text.at);
+    tmill__say_text(self, "state", tmill__state_names[finding->state]);
+    tmill__say_function(self, "function", shown->function);
+    tmill__say_real(self, "share", finding->share);
+    tmill__say_sum(self, "time", finding->time);
+    tmill__say_sum(self, "count", finding->count);
+    tmill__say_open(self, "window", '{');
+    tmill__say_sum(self, "time", time);
+    tmill__say_sum(self, "count", count);
+    tmill__say_close(self, '}');
+    tmill__say_open(self, "worst", '{');
+    tmill__say_row(self, "row", worst.row);
+    tmill__say_time(self, "start", worst.span.from);
+    tmill__say_time(self, "end", worst.span.until);
+    tmill__say_close(self, '}');
+    tmill__say_close(self, '}');
+}
+
+tmill_status tmill__answer_findings(tmill__answer *self) {
+    const tmill__insights *insights = open_answer(self, self->viewer->findings_state);
+    tmill__say_text(self, "none", insights->why_none);
+    tmill__say_texts(self, "notes", &insights->notes);
+    tmill__say_open(self, "efficiency", '{');
+    tmill__say_real(self, "parallel", insights->efficiency.parallel);
+    tmill__say_real(self, "load_balance", insights->efficiency.load_balance);
+    tmill__say_real(self, "communication", insights->efficiency.communication);
+    tmill__say_close(self, '}');
+    tmill__say_open(self, "findings", '[');
+    for (size_t i = 0; i < insights->findings.count; i++) say_finding(self, &insights->findings.at[i]);
+    tmill__say_close(self, ']');
+    tmill__say_close(self, '}');
+    return TMILL_OK;
+}

@@ -1,0 +1,188 @@
+/* The route profile: the function table and the flame graph of a window.
+ *
+ * Sections inside the window are added up from their entries, and those across its edges are read again. If that would
+ * take too long, an even sample of them stands for all. */
+#include "view/routes/answer.h"
+
+#include <math.h>
+
+enum { MOST_FUNCTIONS = 2000, MOST_NODES = 8000 };
+enum { MOST_EVENTS_READ = 3500000, OPENING_COST = 3000 }; /* the second is of a section, in events */
+
+typedef struct {
+    double calls;
+    uint64_t inclusive, exclusive;
+    uint32_t function;
+} sums;
+
+typedef struct {
+    tmill__answer *answer;
+    sums *paths, *sampled; /* by node */
+    TMILL_ARRAY(const tmill__row_section *) edges;
+} profiling;
+
+static void add_time(uint64_t *sum, uint64_t time) { *sum = tmill__add_ticks(*sum, time); }
+
+static bool add_row(profiling *self, const tmill__row *row) {
+    const tmill__span window = self->answer->window;
+    const bool to_the_end = window.until >= self->answer->index->span.until;
+    for (const tmill__row_section *section = tmill__section_at(row, window.from);
+         section < row->end && section->span.from < window.until + to_the_end; section++) {
+        if (!section->steps) continue;
+        /* Calls that are open at the window's start are counted by the one section that is across it. */
+        if ((section->span.from <= window.from && (section->node || section->span.from < window.from)) ||
+            section->span.until >= window.until + to_the_end) {
+            if (!TMILL_PUSH(self->edges, section)) return false;
+            continue;
+        }
+        for (const tmill__entry *entry = section->entries.at; entry < section->entries.at + section->entries.count;
+             entry++) {
+            self->paths[entry->node].calls += entry->calls;
+            add_time(&self->paths[entry->node].exclusive, entry->exclusive);
+        }
+    }
+    return true;
+}
+
+static tmill_status add_edge(profiling *self, const tmill__row_section *section) {
+    tmill__answer *answer = self->answer;
+    const tmill__span window = answer->window;
+    const int64_t end = window.until + (window.until >= answer->index->span.until);
+    const tmill__steps *steps = NULL;
+    tmill_status status = tmill__replay_steps(&answer->viewer->replay, section, &steps, answer->err);
+    if (status != TMILL_OK) return status;
+    size_t i = tmill__steps_until(steps, window.from - 1);
+    uint32_t node = tmill__node_before(section, steps, i), open = node;
+    /* Of the calls open before the window, those that end just as it starts are not in it. */
+    for (size_t k = i, last = tmill__steps_until(steps, window.from); k < last; k++)
+        open = TMILL_MIN(open, steps->nodes.at[k]);
+    for (; open && section->span.from < window.from; open = answer->index->tree.nodes.at[open].parent)
+        self->sampled[open].calls++;
+    for (int64_t now = TMILL_MAX(section->span.from, window.from); i < steps->times.count;
+         node = steps->nodes.at[i++]) {
+        const int64_t time = steps->times.at[i];
+        add_time(&self->sampled[node].exclusive, (uint64_t)(TMILL_MIN(time, window.until) - now));
+        if (time >= end) break;
+        self->sampled[steps->nodes.at[i]].calls += steps->nodes.at[i] > node;
+        now = time;
+    }
+    return TMILL_OK;
+}
+
+/* The sample goes by the golden ratio, so that it keeps in step with no pattern of threads and ranks. */
+static bool is_chosen(size_t edge, double cost) {
+    return fmod((double)edge * 0.6180339887498949, 1) * cost < MOST_EVENTS_READ;
+}
+
+static tmill_status add_edges(profiling *self, bool *exact) {
+    const tmill__answer *answer = self->answer;
+    double cost = 0, all = 0, read = 0;
+    for (size_t i = 0; i < self->edges.count; i++) cost += (double)(self->edges.at[i]->events + OPENING_COST);
+    for (size_t i = 0; i < self->edges.count; i++)
+        if (is_chosen(i, cost)) tmill__replay_want(&answer->viewer->replay, self->edges.at[i]);
+    tmill__replay_fetch(&answer->viewer->replay);
+    *exact = true;
+    for (size_t i = 0; i < self->edges.count; i++) {
+        const double length = (double)tmill__overlap(self->edges.at[i]->span, answer->window);
+        const bool chosen = is_chosen(i, cost);
+        tmill_status status = chosen ? add_edge(self, self->edges.at[i]) : TMILL_OK;
+        if (status != TMILL_OK) return status;
+        all += length;
+        read += chosen ? length : 0;
+        *exact &= chosen;
+    }
+    const double scale = read > 0 ? all / read : 1;
+    for (size_t node = 1; node < answer->index->tree.nodes.count; node++) {
+        const uint64_t time = self->sampled[node].exclusive;
+        self->paths[node].calls += ceil(self->sampled[node].calls * scale);
+        add_time(&self->paths[node].exclusive, *exact ? time : (uint64_t)TMILL_MIN((double)time * scale, 1.8e19));
+    }
+    return TMILL_OK;
+}
+
+static int by_exclusive(const void *left, const void *right) {
+    const sums *a = left, *b = right;
+    return a->exclusive != b->exclusive ? TMILL_ORDER(b->exclusive, a->exclusive)
+                                        : TMILL_ORDER(a->function, b->function);
+}
+
+static int by_inclusive(const void *left, const void *right) {
+    return TMILL_ORDER(((const sums *)right)->inclusive, ((const sums *)left)->inclusive);
+}
+
+/* `functions` has a zero for each node, which is enough. */
+static void say_functions(tmill__answer *self, const sums *paths, sums *functions) {
+    const tmill__call_tree *tree = &self->index->tree;
+    size_t count = 0;
+    for (size_t node = 1; node < tree->nodes.count; node++) {
+        sums *sum = &functions[tree->nodes.at[node].function];
+        sum->function = tree->nodes.at[node].function;
+        sum->calls += paths[node].calls;
+        add_time(&sum->exclusive, paths[node].exclusive);
+        add_time(&sum->inclusive, tree->nodes.at[node].recursive ? 0 : paths[node].inclusive);
+    }
+    for (size_t i = 0; i < tree->functions.count; i++)
+        if (functions[i].calls > 0 || functions[i].inclusive) functions[count++] = functions[i];
+    qsort(functions, count, sizeof *functions, by_exclusive);
+    tmill__say_open(self, "functions", '[');
+    for (size_t i = 0; i < TMILL_MIN(count, MOST_FUNCTIONS); i++) {
+        tmill__say_open(self, NULL, '{');
+        tmill__say_function(self, "function", functions[i].function);
+        tmill__say_number(self, "calls", llround(functions[i].calls));
+        tmill__say_sum(self, "inclusive", functions[i].inclusive);
+        tmill__say_sum(self, "exclusive", functions[i].exclusive);
+        tmill__say_close(self, '}');
+    }
+    tmill__say_close(self, ']');
+}
+
+/* Of the paths that tie for the last places, the first in preorder are taken, so that none lacks its parent. */
+static void say_flame(tmill__answer *self, const sums *paths, sums *sorted) {
+    const tmill__call_tree *tree = &self->index->tree;
+    size_t count = 0, ties = 0;
+    for (size_t node = 1; node < tree->nodes.count; node++)
+        if (paths[node].inclusive) sorted[count++] = paths[node];
+    if (count > MOST_NODES) qsort(sorted, count, sizeof *sorted, by_inclusive);
+    const uint64_t bar = count > MOST_NODES ? sorted[MOST_NODES].inclusive : 0;
+    for (size_t i = 0; bar && i < MOST_NODES; i++) ties += sorted[i].inclusive == bar;
+    tmill__say_open(self, "flame", '[');
+    for (size_t place = 1; place < tree->nodes.count; place++) {
+        const uint32_t node = tree->preorder[place];
+        if (paths[node].inclusive < bar || (paths[node].inclusive == bar && !ties)) continue;
+        ties -= paths[node].inclusive == bar;
+        tmill__say_number(self, NULL, tree->nodes.at[node].depth);
+        tmill__say_function(self, NULL, tree->nodes.at[node].function);
+        tmill__say_sum(self, NULL, paths[node].inclusive);
+        tmill__say_sum(self, NULL, paths[node].exclusive);
+    }
+    tmill__say_close(self, ']');
+}
+
+static void say_profile(profiling *self, bool exact) {
+    tmill__answer *answer = self->answer;
+    const tmill__call_tree *tree = &answer->index->tree;
+    for (size_t node = tree->nodes.count - 1; node; node--) {
+        add_time(&self->paths[node].inclusive, self->paths[node].exclusive);
+        add_time(&self->paths[tree->nodes.at[node].parent].inclusive, self->paths[node].inclusive);
+    }
+    tmill__say_window(answer, false);
+    tmill__say_flag(answer, "exact", exact);
+    tmill__say_sum(answer, "total", self->paths[0].inclusive);
+    memset(self->sampled, 0, tree->nodes.count * sizeof *self->sampled);
+    say_functions(answer, self->paths, self->sampled);
+    say_flame(answer, self->paths, self->sampled);
+    tmill__say_close(answer, '}');
+}
+
+tmill_status tmill__answer_profile(tmill__answer *self) {
+    const size_t nodes = self->index->tree.nodes.count;
+    profiling work = {.answer = self, .paths = calloc(nodes, sizeof(sums)), .sampled = calloc(nodes, sizeof(sums))};
+    bool ok = work.paths && work.sampled, exact = true;
+    for (size_t i = 0; ok && i < self->rows.count; i++) ok = add_row(&work, &self->index->rows.at[self->rows.at[i]]);
+    tmill_status status = ok ? add_edges(&work, &exact) : tmill__no_memory(self->err);
+    if (status == TMILL_OK) say_profile(&work, exact);
+    free(work.paths);
+    free(work.sampled);
+    free(work.edges.at);
+    return status;
+}

@@ -1,0 +1,54 @@
+/* Our number formatting and clock against the C library and plain wide arithmetic. */
+#include "support/check.h"
+
+#include "base/digits.h"
+#include "model/clock.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static char ours[TMILL_REAL_ROOM], theirs[TMILL_REAL_ROOM];
+
+static void check_integer(uint64_t value) {
+    *tmill__put_unsigned(ours, value) = '\0';
+    snprintf(theirs, sizeof theirs, "%" PRIu64, value);
+    CHECK(!strcmp(ours, theirs));
+    *tmill__put_signed(ours, (int64_t)value) = '\0';
+    snprintf(theirs, sizeof theirs, "%" PRId64, (int64_t)value);
+    CHECK(!strcmp(ours, theirs));
+    uint64_t size = (int64_t)value < 0 ? -value : value;
+    *tmill__put_seconds(ours, (int64_t)value) = '\0';
+    snprintf(theirs, sizeof theirs, "%s%" PRIu64 ".%09" PRIu64, (int64_t)value < 0 ? "-" : "", size / 1000000000,
+             size % 1000000000);
+    CHECK(!strcmp(ours, theirs));
+}
+
+static void check_real(double value) {
+    *tmill__put_fixed(ours, value) = '\0';
+    snprintf(theirs, sizeof theirs, "%.15f", value);
+    CHECK(!strcmp(ours, theirs));
+    *tmill__put_real(ours, value) = '\0';
+    CHECK(isnan(value) ? !strcmp(ours, "nan") : tmill__real_bits(strtod(ours, NULL)) == tmill__real_bits(value));
+    CHECK(!isfinite(value) || strpbrk(ours, ".e"));
+}
+
+static void check_clock(uint64_t resolution, uint64_t ticks) {
+    tmill__clock clock = tmill__clock_make(resolution, 0);
+    tmill__u128 exact = ((tmill__u128)ticks * 2 * TMILL_NS_PER_SECOND + resolution) / (2 * (tmill__u128)resolution);
+    CHECK(tmill__span_ns(&clock, ticks) == (exact > TMILL_MAX_NS ? TMILL_MAX_NS : (int64_t)exact));
+}
+
+int main(void) {
+    static const double edges[] = {0,     -0.0, 0.9999999999999999, 0x1p-16, 0x3p-16, 0x1p-1074, 0x1p53,
+                                   1e308, 1e16, INFINITY,           NAN};
+    for (size_t i = 0; i < TMILL_COUNT(edges); i++) check_real(edges[i]), check_real(-edges[i]);
+    for (uint64_t power = 1, i = 0; i < 20; i++, power *= 10) check_integer(power), check_integer(power - 1);
+    for (unsigned round = 0; round < 100000; round++) {
+        check_integer(draw_sized(64));
+        check_real((double)draw_sized(64) / (double)(1 + draw_sized(60)));
+        check_real((double)draw_sized(40) / pow(10, round % 10));
+        if (round % 16 == 0) check_real(tmill__real(draw()));
+        check_clock(draw_sized(64) | 1 << round % 2, draw_sized(64));
+    }
+    return 0;
+}
