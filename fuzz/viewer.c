@@ -3,8 +3,8 @@
 #include "targets.h"
 
 #include "formats/registry/formats.h"
-#include "view/routes/answer.h"
 #include "view/page.h"
+#include "view/routes/answer.h"
 
 #include <jansson.h>
 

@@ -3,7 +3,7 @@
 
 static void count_threads(tmill__analysis *self, bool accelerators) {
     for (size_t i = 0; i < self->trace->locations.count; i++) {
-        const tmill__lane *lane = &self->traffic.lanes[i];
+        const tmill__location_ops *lane = &self->traffic.lanes[i];
         if ((self->trace->locations.at[i].def->location_type == TMILL_LOCATION_TYPE_ACCELERATOR_STREAM) !=
                 accelerators ||
             (!lane->has_calls && !lane->contacts.count))
@@ -41,7 +41,7 @@ static void count_selected(tmill__analysis *self, const tmill__selection *select
 static void find_mpi_window(tmill__analysis *self) {
     tmill__span found = {INT64_MAX, INT64_MIN};
     for (size_t at = 0; at < self->trace->locations.count; at++) {
-        const tmill__lane *lane = &self->traffic.lanes[at];
+        const tmill__location_ops *lane = &self->traffic.lanes[at];
         if (lane->has_init) found.from = TMILL_MIN(found.from, lane->init_end);
         for (size_t i = 0; i < lane->contacts.count; i++)
             if (lane->contacts.at[i].kind == TMILL_FINALIZE)
@@ -58,7 +58,7 @@ static void find_windows(tmill__analysis *self, const tmill__filter *filter, uns
     tmill__span *window = &self->window;
     const bool early = filter->has_until && filter->until_ns < window->from;
     if (self->thread_count && (early || (filter->has_from && filter->from_ns > window->until)))
-        tmill__note_missed_window(&self->trace->notes, early, early ? window->from : window->until);
+        tmill__warn_missed_window(&self->trace->diagnostics, early, early ? window->from : window->until);
     if (filter->has_from) window->from = TMILL_MIN(TMILL_MAX(window->from, filter->from_ns), window->until);
     if (filter->has_until) window->until = TMILL_MAX(TMILL_MIN(window->until, filter->until_ns), window->from);
     self->measured = *window;
@@ -71,7 +71,8 @@ static void find_windows(tmill__analysis *self, const tmill__filter *filter, uns
 int tmill__path_order(const tmill__analysis *analysis, uint32_t a, uint32_t b) {
     const tmill__node *nodes = analysis->paths.tree.nodes.at;
     if (nodes[a].depth != nodes[b].depth) return TMILL_ORDER(nodes[a].depth, nodes[b].depth);
-    const uint64_t *hashes = analysis->paths.hashes.at; /* which spare a walk up two deep paths that end alike */
+    const uint64_t *hashes =
+        analysis->paths.hashes.at; /* which spare a location state up two deep paths that end alike */
     if (nodes[a].region == nodes[b].region && hashes[a] != hashes[b]) return TMILL_ORDER(hashes[a], hashes[b]);
     while (a != b && nodes[a].region == nodes[b].region) a = nodes[a].parent, b = nodes[b].parent;
     return TMILL_ORDER(nodes[a].region, nodes[b].region);

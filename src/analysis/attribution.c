@@ -77,7 +77,7 @@ TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_
 
 static void follow_team(tmill__attributor *self, bool begins, bool outside_calls) {
     tmill__attributed_lane *lane = self->lane;
-    const tmill__lane *read = &self->analysis->traffic.lanes[self->location];
+    const tmill__location_ops *read = &self->analysis->traffic.lanes[self->location];
     tmill__book(self);
     lane->teams = begins ? lane->teams + 1 : lane->teams - (lane->teams > 0);
     while (begins && lane->next_contact < read->contacts.count) {
@@ -104,43 +104,45 @@ TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
     guess_first(loop, frame->user);
 }
 
-/* Makes ready for `events` more events of the walk. False when memory runs out. */
-static bool take_up(looping *loop, tmill__walk *walk, size_t events) {
+/* Makes ready for `events` more events of the location state. False when memory runs out. */
+static bool take_up(looping *loop, tmill__location_state *location_state, size_t events) {
     tmill__attributor *self = loop->self;
-    self->lane = walk->state;
-    self->location = (uint32_t)walk->location->index;
+    self->lane = location_state->job_state;
+    self->location = (uint32_t)location_state->location->index;
     tmill__learn_paths(self);
-    if (self->failed || !TMILL_RESERVE(self->touched, 2 * events + walk->pairer.frames.count + 2)) return false;
+    if (self->failed || !TMILL_RESERVE(self->touched, 2 * events + location_state->pairer.frames.count + 2))
+        return false;
     if (!self->lane->started) {
         self->lane->now = self->analysis->traffic.lanes[self->location].first;
         tmill__start_lane(self);
     }
     load(loop);
-    guess_first(loop, tmill__pairer_top(&walk->pairer)->user);
+    guess_first(loop, tmill__pairer_top(&location_state->pairer)->user);
     loop->follows_teams = self->analysis->traffic.lanes[self->location].is_worker;
     return true;
 }
 
-static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
+                         tmill__batch *batch) {
     looping loop = {.self = worker, .batch = batch};
-    if (!take_up(&loop, walk, batch->count)) return tmill__no_memory(task->err);
-    tmill__walk_to_ns(walk, batch);
+    if (!take_up(&loop, location_state, batch->count)) return tmill__no_memory(task->err);
+    tmill__location_to_ns(location_state, batch);
     const int64_t shift = loop.self->analysis->traffic.lanes[loop.self->location].shift;
     for (uint32_t i = 0; shift && i < batch->count; i++) batch->time[i] += (uint64_t)shift;
     looping own = loop; /* whose address stays in this function */
     tmill_status status =
-        tmill__pair(&walk->pairer, batch, 0, batch->count, &own, on_enter, on_leave, on_other, task->err);
+        tmill__pair(&location_state->pairer, batch, 0, batch->count, &own, on_enter, on_leave, on_other, task->err);
     store(&own);
     tmill__book(worker);
     return loop.self->failed ? tmill__no_memory(task->err) : status;
 }
 
-static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
+static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
     looping loop = {.self = worker};
-    if (!take_up(&loop, walk, 0)) return tmill__no_memory(task->err);
+    if (!take_up(&loop, location_state, 0)) return tmill__no_memory(task->err);
     const int64_t last = TMILL_MAX(loop.self->analysis->traffic.lanes[loop.self->location].last, loop.now);
-    for (size_t depth = tmill__pairer_depth(&walk->pairer); depth; depth--)
-        on_leave(&loop, &walk->pairer.frames.at[depth], depth, (uint64_t)last, 0, true);
+    for (size_t depth = tmill__pairer_depth(&location_state->pairer); depth; depth--)
+        on_leave(&loop, &location_state->pairer.frames.at[depth], depth, (uint64_t)last, 0, true);
     advance(&loop, 0, last);
     store(&loop);
     tmill__end_lane(worker);

@@ -18,7 +18,7 @@ typedef struct tmill__open_path {
     tmill__path_facts facts;
 } tmill__open_path;
 
-/* The state of a walk. */
+/* The state of a location state. */
 typedef struct tmill__attributed_lane {
     bool started;
     int64_t now, next_cut;

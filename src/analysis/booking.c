@@ -171,7 +171,7 @@ static void note_contention(tmill__function_activity *activity, double score, ui
 /* Pallas's score is the share of a thread's time that it would save if every call were as quick as the quickest. */
 void tmill__end_lane(tmill__attributor *self) {
     tmill__attributed_lane *lane = self->lane;
-    const tmill__lane *events = &self->analysis->traffic.lanes[self->location];
+    const tmill__location_ops *events = &self->analysis->traffic.lanes[self->location];
     const int64_t length = tmill__overlap((tmill__span){events->first, events->last}, self->analysis->window);
     tmill__book(self);
     for (size_t i = 0; i < lane->called.count && !self->failed; i++) {

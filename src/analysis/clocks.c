@@ -27,7 +27,7 @@ static bool shift_by_meetings(const tmill__traffic *traffic, const tmill__proces
     int64_t samples[MOST_SAMPLES];
     size_t count = 0;
     for (uint32_t thread = 0; thread < process->count; thread++) {
-        const tmill__lane *lane = &traffic->lanes[traffic->processes.members[process->first + thread]->index];
+        const tmill__location_ops *lane = &traffic->lanes[traffic->processes.members[process->first + thread]->index];
         for (size_t i = 0; i < lane->contacts.count && count < MOST_SAMPLES; i++) {
             const tmill__contact *contact = &lane->contacts.at[i];
             if (contact->kind != TMILL_COLLECTIVE || !(contact->flags & TMILL_JOINS_ALL)) continue;
@@ -49,7 +49,7 @@ static bool put_off_receivers(const tmill__analysis *self, int64_t *shifts) {
     const uint32_t *process_of = self->traffic.processes.of;
     bool moved = false;
     for (size_t at = 0; at < self->trace->locations.count; at++) {
-        const tmill__lane *lane = &self->traffic.lanes[at];
+        const tmill__location_ops *lane = &self->traffic.lanes[at];
         for (size_t i = 0; i < lane->contacts.count; i++) {
             const tmill__contact *contact = &lane->contacts.at[i], *sent = contact->awaited;
             if (!sent || contact->begins != TMILL_LATE_SENDER || process_of[sent->location] == process_of[at]) continue;
@@ -62,7 +62,7 @@ static bool put_off_receivers(const tmill__analysis *self, int64_t *shifts) {
     return moved;
 }
 
-static void shift_lane(tmill__lane *lane, int64_t shift) {
+static void shift_lane(tmill__location_ops *lane, int64_t shift) {
     lane->shift = shift;
     lane->first += shift, lane->last += shift, lane->init_end += shift;
     for (size_t i = 0; i < lane->contacts.count; i++) {
@@ -74,7 +74,7 @@ static void shift_lane(tmill__lane *lane, int64_t shift) {
 /* EZTrace starts to record at the end of MPI_Init, but rank 0 first makes the trace's files, and the others run on. */
 static void find_start_up(tmill__traffic *traffic) {
     for (uint32_t i = 0; i < traffic->processes.list.count; i++) {
-        const tmill__lane *lane = &traffic->lanes[tmill__main_thread(&traffic->processes, i)->index];
+        const tmill__location_ops *lane = &traffic->lanes[tmill__main_thread(&traffic->processes, i)->index];
         if (!lane->calls_mpi || (traffic->has_start_up && lane->first < traffic->started)) continue;
         traffic->has_start_up = true;
         traffic->started = lane->first;

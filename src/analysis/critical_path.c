@@ -2,7 +2,7 @@
 #include "analysis/steps.h"
 
 static uint32_t last_to_finish(const tmill__analysis *self) {
-    const tmill__lane *lanes = self->traffic.lanes;
+    const tmill__location_ops *lanes = self->traffic.lanes;
     uint32_t last = TMILL_NONE32;
     for (uint32_t i = 0; i < self->trace->locations.count; i++)
         if (self->threads[i].counts && (last == TMILL_NONE32 || lanes[i].last > lanes[last].last)) last = i;

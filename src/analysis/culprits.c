@@ -23,7 +23,7 @@ static tmill__place heaviest(const tmill__analysis *self, const tmill__wait *con
 }
 
 typedef struct {
-    const tmill__lane *lanes;
+    const tmill__location_ops *lanes;
     tmill__watches *watches;
     uint32_t watch;
     const tmill__contact *base;
@@ -57,7 +57,7 @@ bool tmill__find_culprit(tmill__analysis *self, size_t finding, const tmill__wai
         heaviest(self, waits, count, TMILL_NONE32, weights);
     const uint32_t witness = heaviest(self, waits, count, culprit.location, weights).location;
     free(weights);
-    const tmill__lane *lane = &self->traffic.lanes[witness];
+    const tmill__location_ops *lane = &self->traffic.lanes[witness];
     watching watch = {.lanes = self->traffic.lanes,
                       .watches = watches,
                       .watch = (uint32_t)(2 * finding),

@@ -7,13 +7,13 @@ enum { MOST_LOOKED_AT = 32 }; /* of the late location's latest waits */
 static uint64_t bond_of(const tmill__contact *contact) {
     const tmill__contact *other = contact->awaited;
     if (other && contact->begins <= TMILL_LATE_RECEIVER) return (uint64_t)(contact->begins + 1) << 32 | other->location;
-    return other                                                                 ? other->channel
-           : contact->kind >= TMILL_COLLECTIVE && contact->kind <= TMILL_BARRIER ? contact->channel
-                                                                                 : TMILL_NONE32;
+    return other                                                                        ? other->channel
+           : contact->kind >= TMILL_COLLECTIVE && contact->kind <= TMILL_THREAD_BARRIER ? contact->channel
+                                                                                        : TMILL_NONE32;
 }
 
 bool tmill__visit_waits(const tmill__analysis *self, uint32_t location, tmill__wait_visitor *visit, void *context) {
-    const tmill__lane *lane = &self->traffic.lanes[location];
+    const tmill__location_ops *lane = &self->traffic.lanes[location];
     const tmill__waits *waits = &self->waits[location];
     tmill__map latest = {0}; /* bond -> the place of a contact */
     int64_t with_ranks = lane->has_init ? lane->init_end : lane->first, with_threads = lane->first;

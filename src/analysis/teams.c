@@ -31,7 +31,7 @@ bool tmill__graft_teams(tmill__analysis *analysis) {
     grafting self = {.analysis = analysis};
     bool ok = true;
     for (size_t at = 0; at < analysis->trace->locations.count; at++) {
-        const tmill__lane *lane = &analysis->traffic.lanes[at];
+        const tmill__location_ops *lane = &analysis->traffic.lanes[at];
         uint32_t root = 0;
         for (size_t i = 0; ok && lane->is_worker && i < lane->contacts.count; i++) {
             tmill__contact *contact = &lane->contacts.at[i];

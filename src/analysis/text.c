@@ -1,9 +1,9 @@
 /* The report for a person at a terminal: one screen, the worst first. */
 #include "analysis/wording.h"
 
-#include "model/region_kind.h"
-#include "model/names.h"
 #include "base/durations.h"
+#include "model/names.h"
+#include "model/region_kind.h"
 
 #include <math.h>
 

@@ -41,7 +41,7 @@ bool tmill__count_volume(tmill__analysis *self) {
     bool ok = latest && TMILL_RESERVE(self->matrix, 1);
     for (size_t at = 0; ok && at < self->trace->locations.count; at++) {
         size_t location = self->traffic.processes.members[at]->index;
-        const tmill__lane *lane = &self->traffic.lanes[location];
+        const tmill__location_ops *lane = &self->traffic.lanes[location];
         for (size_t i = 0; ok && self->threads[location].selected && i < lane->contacts.count; i++)
             ok = count_contact(self, &lane->contacts.at[i], latest);
     }

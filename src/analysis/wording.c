@@ -1,8 +1,8 @@
 #include "analysis/wording.h"
 
+#include "base/durations.h"
 #include "base/text.h"
 #include "model/names.h"
-#include "base/durations.h"
 
 #include <inttypes.h>
 

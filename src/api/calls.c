@@ -13,7 +13,7 @@ struct tmill_calls {
     size_t next_location, end_location;
     bool reading;
     void *cursor;
-    tmill__walk walk;
+    tmill__location_state location_state;
     tmill__batch batch;
     TMILL_ARRAY(ended_call) ended;
     size_t next;
@@ -35,7 +35,7 @@ tmill_status tmill_calls_open(tmill_reader *reader, size_t location, tmill_calls
 
 static void add_call(tmill_calls *calls, const tmill__frame *frame, size_t depth, uint64_t end, uint64_t children,
                      bool left) {
-    tmill_call call = {&calls->reader->locations[calls->walk.location->index],
+    tmill_call call = {&calls->reader->locations[calls->location_state.location->index],
                        NULL,
                        depth,
                        (int64_t)frame->start,
@@ -50,8 +50,8 @@ static void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time
 }
 
 static void add_open_calls(tmill_calls *calls) {
-    const tmill__pairer *pairer = &calls->walk.pairer;
-    uint64_t end = (uint64_t)tmill__time_ns(&calls->reader->trace->clock, calls->walk.latest);
+    const tmill__pairer *pairer = &calls->location_state.pairer;
+    uint64_t end = (uint64_t)tmill__time_ns(&calls->reader->trace->clock, calls->location_state.latest);
     for (size_t depth = 1; depth < pairer->frames.count; depth++) {
         const tmill__frame *frame = &pairer->frames.at[depth];
         uint64_t open_child = depth + 1 < pairer->frames.count ? end - frame[1].start : 0;
@@ -66,22 +66,23 @@ static tmill_status read_more(tmill_calls *calls, tmill_error *err) {
     if (!calls->reading) {
         const tmill__location *location = &trace->locations.at[calls->next_location++];
         calls->reading = true;
-        if (!tmill__walk_start(&calls->walk, &calls->reader->selection, location, false)) return tmill__no_memory(err);
-        return trace->format->seek(trace, &(tmill__range){location, 0, location->pieces, false}, &calls->cursor, err);
+        if (!tmill__location_start(&calls->location_state, &calls->reader->selection, location, false))
+            return tmill__no_memory(err);
+        return trace->format->seek(trace, &(tmill__range){location, 0, location->chunks, false}, &calls->cursor, err);
     }
     if (!tmill__batch_reset(batch, TMILL_BATCH_EVENTS) ||
-        !TMILL_RESERVE(calls->ended, batch->capacity + calls->walk.pairer.frames.count))
+        !TMILL_RESERVE(calls->ended, batch->capacity + calls->location_state.pairer.frames.count))
         return tmill__no_memory(err);
     tmill_status status = trace->format->next(calls->cursor, batch, err);
     if (status == TMILL_OK && !batch->count) {
         add_open_calls(calls);
-        tmill__walk_finish(&calls->walk);
+        tmill__location_finish(&calls->location_state);
         calls->reading = false;
     }
-    if (status == TMILL_OK) status = tmill__walk_step(&calls->walk, &batch, err);
+    if (status == TMILL_OK) status = tmill__location_select(&calls->location_state, &batch, err);
     if (status != TMILL_OK) return status;
-    tmill__walk_to_ns(&calls->walk, batch);
-    return tmill__pair(&calls->walk.pairer, batch, 0, batch->count, calls, tmill__skip_event, on_leave,
+    tmill__location_to_ns(&calls->location_state, batch);
+    return tmill__pair(&calls->location_state.pairer, batch, 0, batch->count, calls, tmill__skip_event, on_leave,
                        tmill__skip_event, err);
 }
 
@@ -105,7 +106,7 @@ tmill_status tmill_calls_next(tmill_calls *calls, const tmill_call **call, tmill
 void tmill_calls_close(tmill_calls *calls) {
     if (!calls) return;
     if (calls->cursor) calls->reader->trace->format->close_cursor(calls->cursor);
-    tmill__walk_free(&calls->walk);
+    tmill__location_state_free(&calls->location_state);
     tmill__batch_free(&calls->batch);
     free(calls->ended.at);
     free(calls);

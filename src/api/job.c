@@ -17,7 +17,7 @@ tmill_status tmill_job_open(const char *path, const char *const *options, tmill_
     pthread_mutex_init(&job->lock, NULL);
     tmill_status status = tmill_reader_open(path, options, &job->reader, err);
     if (status != TMILL_OK) return tmill_job_close(job), status;
-    job->opening = tmill__mark_notes(&job->reader->trace->notes);
+    job->opening = tmill__mark_diagnostics(&job->reader->trace->diagnostics);
     *out = job;
     return TMILL_OK;
 }
@@ -72,7 +72,7 @@ tmill_status tmill__job_begin(tmill_job *job, const char *const *options, const 
     pthread_mutex_unlock(&job->lock);
     if (busy) return tmill__refuse(err, "the job's stream has not been released");
     forget_work(job);
-    tmill__rewind_notes(&job->reader->trace->notes, &job->opening);
+    tmill__rewind_diagnostics(&job->reader->trace->diagnostics, &job->opening);
     return tmill__job_options(job, options, names, count, given, err);
 }
 

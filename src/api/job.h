@@ -11,7 +11,7 @@ typedef tmill_status tmill__work(tmill_job *job, void *context, tmill_error *err
 
 struct tmill_job {
     tmill_reader *reader;
-    tmill__notes_mark opening; /* what was noted before any work */
+    tmill__diagnostics_mark opening; /* what was noted before any work */
     bool (*stop)(void *context);
     void *stop_context;
 
@@ -53,7 +53,7 @@ tmill_status tmill__job_join(tmill_job *job, tmill_error *err);
 /* All of that, for work without batches. */
 tmill_status tmill__job_do(tmill_job *job, tmill__work *work, void *context, tmill_error *err);
 
-/* For a supply whose context is the job. */
+/* For a producer whose context is the job. */
 tmill_status tmill__job_offer(void *context, struct ArrowArray *batch, tmill_error *err);
 
 /* A stream keeps its job until it ends here. */
@@ -62,7 +62,7 @@ void tmill__job_set_streaming(tmill_job *job, bool streaming);
 /* A table, and those that only the API has. */
 typedef struct tmill__api_table {
     tmill__schema schema;
-    tmill_status (*supply)(const tmill__supply *supply, tmill_error *err);
+    tmill_status (*producer)(const tmill__arrow_producer *producer, tmill_error *err);
 } tmill__api_table;
 extern const tmill__api_table tmill__definitions_table, tmill__processes_table, tmill__structure_table;
 

@@ -38,9 +38,9 @@ static void describe_field(tmill__texts *texts, const tmill__fields *at, tmill__
     cells[!whole] = tmill__cell_of(whole ? (uint64_t)integer : tmill__real_bits(real));
 }
 
-static tmill_status supply_definitions(const tmill__supply *supply, tmill_error *err) {
-    const tmill__defs *defs = &supply->run->selection->trace->defs;
-    tmill__lone_table table = tmill__lone_table_make(supply, tmill__definitions_table.schema);
+static tmill_status produce_definitions(const tmill__arrow_producer *producer, tmill_error *err) {
+    const tmill__defs *defs = &producer->run->selection->trace->defs;
+    tmill__lone_table table = tmill__lone_table_make(producer, tmill__definitions_table.schema);
     for (size_t place = 0; place < defs->list.count; place++) {
         const tmill__record *record = &tmill__definitions[defs->list.at[place].kind];
         for (tmill__fields at = tmill__fields_of(record, tmill__defs_at(defs, place)); tmill__next_field(&at);) {
@@ -58,9 +58,9 @@ static tmill_status supply_definitions(const tmill__supply *supply, tmill_error 
     return tmill__lone_table_end(&table, TMILL_OK, err);
 }
 
-static tmill_status supply_processes(const tmill__supply *supply, tmill_error *err) {
-    const tmill__selection *selection = supply->run->selection;
-    tmill__lone_table table = tmill__lone_table_make(supply, tmill__processes_table.schema);
+static tmill_status produce_processes(const tmill__arrow_producer *producer, tmill_error *err) {
+    const tmill__selection *selection = producer->run->selection;
+    tmill__lone_table table = tmill__lone_table_make(producer, tmill__processes_table.schema);
     tmill__processes processes = {0};
     table.rows.failed = !tmill__processes_find(&processes, selection->trace);
     for (size_t i = 0; !table.rows.failed && i < selection->locations.count; i++) {
@@ -75,6 +75,6 @@ static tmill_status supply_processes(const tmill__supply *supply, tmill_error *e
 }
 
 const tmill__api_table tmill__definitions_table = {
-    {"definitions", definition_columns, TMILL_COUNT(definition_columns), 0}, supply_definitions};
+    {"definitions", definition_columns, TMILL_COUNT(definition_columns), 0}, produce_definitions};
 const tmill__api_table tmill__processes_table = {{"processes", process_columns, TMILL_COUNT(process_columns), 0},
-                                                 supply_processes};
+                                                 produce_processes};

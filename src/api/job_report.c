@@ -2,12 +2,12 @@
 #include "api/job.h"
 
 #include "analysis/analysis.h"
-#include "diff/diff.h"
-#include "commands/conversion.h"
 #include "calltree/profiler.h"
-#include "settings/values.h"
+#include "commands/conversion.h"
+#include "diff/diff.h"
 #include "profile/info.h"
 #include "profile/outputs.h"
+#include "settings/values.h"
 
 enum { OWN_OPTIONS = 2 };
 

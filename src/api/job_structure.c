@@ -18,7 +18,7 @@ static const tmill__column columns[] = {
 };
 
 typedef struct {
-    tmill__node node;
+    tmill__structure_node node;
     uint32_t entry;
     uint64_t first_row;
     int64_t start, in_calls;
@@ -47,7 +47,7 @@ static bool name_symbols(lister *self) {
 static void end_items(lister *self, size_t depth) {
     for (; self->open.count >= depth; self->open.count--) {
         const open_item *item = &self->open.at[self->open.count - 1];
-        const tmill__entry *entry = &self->catalog.entries.at[item->entry];
+        const tmill__catalog_entry *entry = &self->catalog.entries.at[item->entry];
         const bool is_loop = item->node.count > 1, named = entry->region != TMILL_ABSENT;
         const int64_t duration = TMILL_MAX(self->now - item->start, 0), in_calls = TMILL_MIN(item->in_calls, duration);
         const tmill__cell cells[] = {
@@ -71,7 +71,7 @@ static void end_items(lister *self, size_t depth) {
 }
 
 static tmill_status begin_item(lister *self, tmill_error *err) {
-    const tmill__node *node = &self->tree.node;
+    const tmill__structure_node *node = &self->tree.node;
     tmill__event first;
     end_items(self, node->depth);
     if (node->depth == 1 && !node->first_event && !name_symbols(self)) return tmill__no_memory(err);
@@ -94,9 +94,9 @@ static tmill_status list_location(lister *self, const tmill__location *location,
     return status;
 }
 
-static tmill_status supply_structure(const tmill__supply *supply, tmill_error *err) {
-    const tmill__selection *selection = supply->run->selection;
-    lister self = {.table = tmill__lone_table_make(supply, tmill__structure_table.schema),
+static tmill_status produce_structure(const tmill__arrow_producer *producer, tmill_error *err) {
+    const tmill__selection *selection = producer->run->selection;
+    lister self = {.table = tmill__lone_table_make(producer, tmill__structure_table.schema),
                    .tree.blocks.selection = selection};
     tmill_status status = TMILL_OK;
     for (size_t i = 0; status == TMILL_OK && i < selection->locations.count; i++)
@@ -109,4 +109,4 @@ static tmill_status supply_structure(const tmill__supply *supply, tmill_error *e
     return tmill__lone_table_end(&self.table, status, err);
 }
 
-const tmill__api_table tmill__structure_table = {{"structure", columns, TMILL_COUNT(columns), 1}, supply_structure};
+const tmill__api_table tmill__structure_table = {{"structure", columns, TMILL_COUNT(columns), 1}, produce_structure};

@@ -8,7 +8,7 @@
 typedef struct {
     tmill_job *job;
     tmill__api_table table;
-    tmill__supply supply;
+    tmill__arrow_producer producer;
     enum { NEW, RUNNING, OVER } state;
     tmill_status status;
     char error[TMILL_ERROR_TEXT];
@@ -27,9 +27,9 @@ static int get_schema(struct ArrowArrayStream *outer, struct ArrowSchema *out) {
     return report(self, tmill__arrow_schema(&self->table.schema, out) ? TMILL_OK : tmill__no_memory(&err), &err);
 }
 
-static tmill_status supply(tmill_job *job, void *context, tmill_error *err) {
+static tmill_status producer(tmill_job *job, void *context, tmill_error *err) {
     stream *self = context;
-    return self->table.supply(&self->supply, err);
+    return self->table.producer(&self->producer, err);
 }
 
 static int get_next(struct ArrowArrayStream *outer, struct ArrowArray *out) {
@@ -37,7 +37,7 @@ static int get_next(struct ArrowArrayStream *outer, struct ArrowArray *out) {
     tmill_error err;
     out->release = NULL;
     if (self->state == OVER) return report(self, self->status, NULL);
-    if (self->state == NEW) self->status = tmill__job_start(self->job, supply, self, &err);
+    if (self->state == NEW) self->status = tmill__job_start(self->job, producer, self, &err);
     self->state = RUNNING;
     if (self->status == TMILL_OK && tmill__job_wait(self->job, out)) return 0;
     if (self->status == TMILL_OK) self->status = tmill__job_join(self->job, &err);
@@ -62,7 +62,7 @@ static void release(struct ArrowArrayStream *outer) {
 }
 
 static bool find_table(stream *self, const char *name) {
-    const tmill__api_table others[] = {{tmill__matches_schema, tmill__supply_matches},
+    const tmill__api_table others[] = {{tmill__matches_schema, tmill__produce_matches},
                                        tmill__definitions_table,
                                        tmill__processes_table,
                                        tmill__structure_table};
@@ -71,8 +71,8 @@ static bool find_table(stream *self, const char *name) {
         if (!strcmp(self->table.schema.name, name)) return true;
     }
     for (unsigned table = 0; table < TMILL_TABLES; table++) {
-        self->supply.table = table;
-        self->table = (tmill__api_table){tmill__table_schema(table, self->supply.with_ids), tmill__supply_table};
+        self->producer.table = table;
+        self->table = (tmill__api_table){tmill__table_schema(table, self->producer.with_ids), tmill__produce_table};
         if (!strcmp(self->table.schema.name, name)) return true;
     }
     return false;
@@ -87,9 +87,10 @@ tmill_status tmill_job_table(tmill_job *job, const char *name, const char *const
     stream *self = calloc(1, sizeof *self);
     if (!self) return tmill__no_memory(err);
     self->job = job;
-    self->supply = (tmill__supply){.run = &job->run, .with_ids = with_ids, .take = tmill__job_offer, .context = job};
+    self->producer =
+        (tmill__arrow_producer){.run = &job->run, .with_ids = with_ids, .take = tmill__job_offer, .context = job};
     if (!find_table(self, name)) return free(self), tmill__refuse(err, "there is no table \"%s\"", name);
-    self->supply.with_ids |= self->supply.table == TMILL_TABLE_ATTRIBUTES;
+    self->producer.with_ids |= self->producer.table == TMILL_TABLE_ATTRIBUTES;
     tmill__job_set_streaming(job, true);
     *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, self};
     return TMILL_OK;

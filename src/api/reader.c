@@ -85,7 +85,7 @@ static void pass_on(void *context, bool damage, const char *line) {
 
 tmill_status tmill_reader_warnings(tmill_reader *reader, void (*say)(void *context, const char *line), void *context,
                                    tmill_error *err) {
-    return tmill__notes_read(&reader->trace->notes, pass_on, &(listener){say, context}, err);
+    return tmill__diagnostics_read(&reader->trace->diagnostics, pass_on, &(listener){say, context}, err);
 }
 
 tmill_status tmill__reader_range(const tmill_reader *reader, size_t location, size_t *first, size_t *count,

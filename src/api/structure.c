@@ -31,7 +31,7 @@ tmill_status tmill_structure_open(tmill_reader *reader, size_t location, tmill_s
 
 static void describe_node(tmill_structure *self) {
     const tmill__structure *blocks = &self->tree.blocks;
-    const tmill__node *node = &self->tree.node;
+    const tmill__structure_node *node = &self->tree.node;
     const tmill__sequence *sequence = tmill__symbol_sequence(blocks->block, node->symbol);
     const tmill__clock *clock = &self->view.reader->trace->clock;
     tmill_item *item = &self->item;

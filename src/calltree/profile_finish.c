@@ -1,8 +1,8 @@
 /* Ordering and indexing a profile, and working out its wall times. */
 #include "calltree/profile.h"
 
-#include "base/unpack.h"
 #include "base/heap.h"
+#include "base/unpack.h"
 
 static int by_parent(const void *left, const void *right, void *nodes) {
     const tmill__node *a = (const tmill__node *)nodes + *(const uint32_t *)left,

@@ -173,7 +173,7 @@ tmill_status tmill__profiler_end(tmill__profiler *profiler, tmill__local_profile
 
 typedef struct {
     tmill__profiler *profiler;
-    tmill__census census;
+    tmill__event_counts event_counts;
 } reader;
 
 static bool start(void *worker, void *profiler) {
@@ -183,21 +183,24 @@ static bool start(void *worker, void *profiler) {
 
 static void stop(void *worker) {
     const reader *self = worker;
-    if (self->profiler->options.census) tmill__census_merge(self->profiler->options.census, &self->census);
+    if (self->profiler->options.event_counts)
+        tmill__event_counts_merge(self->profiler->options.event_counts, &self->event_counts);
 }
 
-static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
+                         tmill__batch *batch) {
     reader *self = worker;
-    if (self->profiler->options.census) tmill__census_add(&self->census, batch);
-    if (!tmill__has_calls(walk->location)) return TMILL_OK;
-    return tmill__profiler_feed(self->profiler, walk->state, &walk->pairer, batch, task->err);
+    if (self->profiler->options.event_counts) tmill__event_counts_add(&self->event_counts, batch);
+    if (!tmill__has_calls(location_state->location)) return TMILL_OK;
+    return tmill__profiler_feed(self->profiler, location_state->job_state, &location_state->pairer, batch, task->err);
 }
 
-static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
-    if (!tmill__has_calls(walk->location)) return TMILL_OK;
-    ((tmill__local_profile *)walk->state)->last_time =
-        TMILL_MIN(walk->latest, walk->selection->until); /* filtered or not */
-    return tmill__profiler_end(((reader *)worker)->profiler, walk->state, &walk->pairer, task->err);
+static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
+    if (!tmill__has_calls(location_state->location)) return TMILL_OK;
+    ((tmill__local_profile *)location_state->job_state)->last_time =
+        TMILL_MIN(location_state->latest, location_state->selection->until); /* filtered or not */
+    return tmill__profiler_end(((reader *)worker)->profiler, location_state->job_state, &location_state->pairer,
+                               task->err);
 }
 
 static void pack(void *profile, tmill__buffer *out) { tmill__profile_pack(profile, out); }
@@ -220,17 +223,18 @@ static tmill_status read_events(const tmill__run *run, tmill__profile_options op
     tmill__locations locations = {0};
     tmill__profiler profiler;
     tmill__plan plan = {0};
-    if (options.census) *options.census = (tmill__census){.first = UINT64_MAX};
+    if (options.event_counts) *options.event_counts = (tmill__event_counts){.first = UINT64_MAX};
     bool ok = tmill__profiler_init(&profiler, profile, run->selection, options);
     for (size_t i = 0; ok && i < chosen->count; i++)
-        if (tmill__has_calls(chosen->at[i]) || options.census) ok = TMILL_PUSH(locations, chosen->at[i]);
-    ok = ok && tmill__plan_shares(&plan, &locations, run->team ? run->team->size : 1);
+        if (tmill__has_calls(chosen->at[i]) || options.event_counts) ok = TMILL_PUSH(locations, chosen->at[i]);
+    ok = ok && tmill__plan_shares(&plan, &locations, run->rank_group ? run->rank_group->size : 1);
     free(locations.at);
-    tmill_status status = tmill__team_agree(run->team, ok ? TMILL_OK : tmill__no_memory(err), err);
+    tmill_status status = tmill__ranks_agree(run->rank_group, ok ? TMILL_OK : tmill__no_memory(err), err);
     if (status == TMILL_OK) status = tmill__scan(run, &plan, &job, &profiler, err);
     if (status == TMILL_OK)
-        status = tmill__team_agree(run->team, tmill__team_reduce(run->team, profile, pack, merge, err), err);
-    if (status == TMILL_OK && options.wall_times && tmill__is_leader(run->team) &&
+        status =
+            tmill__ranks_agree(run->rank_group, tmill__ranks_reduce(run->rank_group, profile, pack, merge, err), err);
+    if (status == TMILL_OK && options.wall_times && tmill__is_leader(run->rank_group) &&
         !tmill__profile_find_wall_times(profile))
         status = tmill__no_memory(err);
     tmill__plan_free(&plan);
@@ -238,11 +242,12 @@ static tmill_status read_events(const tmill__run *run, tmill__profile_options op
     return status;
 }
 
-static tmill_status read_stored(const tmill__run *run, tmill__census *census, tmill__profile *profile, bool *found,
-                                tmill_error *err) {
+static tmill_status read_stored(const tmill__run *run, tmill__event_counts *event_counts, tmill__profile *profile,
+                                bool *found, tmill_error *err) {
     tmill__trace *trace = profile->trace;
-    tmill_status status = census ? tmill__count_events(run, false, census, err) : TMILL_OK;
-    if (census) tmill__notes_forget(&trace->notes, TMILL_WALK_NOTES); /* the profile brings them again */
+    tmill_status status = event_counts ? tmill__count_events(run, false, event_counts, err) : TMILL_OK;
+    if (event_counts)
+        tmill__diagnostics_forget(&trace->diagnostics, TMILL_PAIRING_WARNINGS); /* the profile brings them again */
     return status == TMILL_OK ? trace->format->stored_profile(trace, profile, found, err) : status;
 }
 
@@ -263,8 +268,8 @@ tmill_status tmill__profile_fill(const tmill__run *run, tmill__profile_options o
     bool stored = false;
     tmill_status status = tmill__profile_init(profile, trace) ? TMILL_OK : tmill__no_memory(err);
     if (status == TMILL_OK && trace->format->stored_profile && tmill__selects_all(run->selection))
-        status = read_stored(run, options.census, profile, &stored, err);
-    status = tmill__team_agree(run->team, status, err);
+        status = read_stored(run, options.event_counts, profile, &stored, err);
+    status = tmill__ranks_agree(run->rank_group, status, err);
     if (status == TMILL_OK && !stored) status = read_events(run, options, profile, err);
     if (status == TMILL_OK && options.no_counters) drop_counters(profile);
     return status;
@@ -273,5 +278,5 @@ tmill_status tmill__profile_fill(const tmill__run *run, tmill__profile_options o
 tmill_status tmill__profile_trace(const tmill__run *run, tmill__profile_options options, tmill__profile *profile,
                                   tmill_error *err) {
     tmill_status status = tmill__profile_fill(run, options, profile, err);
-    return status == TMILL_OK && tmill__is_leader(run->team) ? tmill__profile_finish(profile, err) : status;
+    return status == TMILL_OK && tmill__is_leader(run->rank_group) ? tmill__profile_finish(profile, err) : status;
 }

@@ -2,18 +2,18 @@
 #ifndef TMILL_CALLTREE_PROFILER_H
 #define TMILL_CALLTREE_PROFILER_H
 
+#include "calltree/profile.h"
 #include "engine/event_counts.h"
 #include "engine/pending.h"
-#include "calltree/profile.h"
 #include "engine/scan.h"
 
 typedef struct tmill__profile_options {
     bool no_counters, wall_times;
-    tmill__census *census; /* to take along the way, by a process on its own; or NULL */
+    tmill__event_counts *event_counts; /* to take along the way, by a process on its own; or NULL */
 } tmill__profile_options;
 
 /* Gives the finished profile of the selection, from a stored one if the trace has that and nothing is filtered. In a
- * team only the leader's is whole. Free the profile even if this fails. */
+ * rank group only the leader's is whole. Free the profile even if this fails. */
 tmill_status tmill__profile_trace(const tmill__run *run, tmill__profile_options options, tmill__profile *profile,
                                   tmill_error *err);
 

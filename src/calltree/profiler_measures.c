@@ -74,7 +74,7 @@ static void begin_io(tmill__profiler *profiler, tmill__local_profile *local, uin
                      const tmill__ev_io_operation_begin *begin) {
     size_t forgotten = 0;
     if (local->io.count == TMILL_MAX_PENDING) tmill__pending_drain(&local->io, &forgotten);
-    tmill__note(&profiler->profile->trace->notes, TMILL_NOTE_IN_FLIGHT, forgotten, 0, 0, "I/O");
+    tmill__warn(&profiler->profile->trace->diagnostics, TMILL_WARN_IN_FLIGHT, forgotten, 0, 0, "I/O");
     local->failed |= !tmill__pending_add(&local->io, tmill__pending_key(0, begin->handle, begin->matching_id),
                                          &(tmill__operation){.start = time, .words = {begin->mode}});
     if (begin->mode <= TMILL_IO_MODE_WRITE)

@@ -1,6 +1,6 @@
 #include "analysis/analysis.h"
-#include "cli/profile.h"
 #include "calltree/profiler.h"
+#include "cli/profile.h"
 
 enum { JSON, CUBE, OUTPUT, BINS, CLOCKS };
 
@@ -33,9 +33,9 @@ static tmill_status analyze(cli_session *session, cli_profile_job *job, tmill__p
     analyzing *self = job->context;
     tmill_status status = TMILL_OK;
     if (session->given[CUBE]) {
-        const tmill__notes_mark before = tmill__mark_notes(&session->trace->notes);
+        const tmill__diagnostics_mark before = tmill__mark_diagnostics(&session->trace->diagnostics);
         status = tmill__profile_fill(&session->run, (tmill__profile_options){0}, profile, &session->err);
-        tmill__rewind_notes(&session->trace->notes, &before);
+        tmill__rewind_diagnostics(&session->trace->diagnostics, &before);
     }
     if (status == TMILL_OK)
         status = tmill__analyze(&session->run, (unsigned)self->bins, self->clocks, &self->analysis, &session->err);

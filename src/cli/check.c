@@ -18,8 +18,9 @@ static int run(cli_session *session) {
     session->opening.salvage = session->opening.thorough = true;
     tmill_status status = cli_open(session, session->operands[0]);
     if (status == TMILL_OK) status = tmill__check_trace(&session->run, &events, &session->err);
-    if (status == TMILL_OK) status = tmill__notes_read(&session->trace->notes, add_line, &out, &session->err);
-    uint32_t damaged = status == TMILL_OK ? tmill__pool_count(&session->trace->notes.damage) : 0;
+    if (status == TMILL_OK)
+        status = tmill__diagnostics_read(&session->trace->diagnostics, add_line, &out, &session->err);
+    uint32_t damaged = status == TMILL_OK ? tmill__pool_count(&session->trace->diagnostics.damage) : 0;
     if (damaged && !events)
         tmill__buffer_text(&out, "The trace is damaged, and none of its events can be read.\n");
     else if (damaged)

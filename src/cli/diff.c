@@ -63,7 +63,7 @@ static tmill_status compare(comparison *self, tmill_error *err) {
         tmill__write_diff_text(&self->diff, self->top, &self->result.sink);
     status = cli_result_end(&self->result, self->session, status);
     for (unsigned side = 0; status == TMILL_OK && side < TMILL_SIDES; side++)
-        status = cli_warn_of_notes(&self->sides[side], err);
+        status = cli_print_warnings(&self->sides[side], err);
     return status;
 }
 

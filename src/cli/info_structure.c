@@ -20,20 +20,20 @@ typedef struct {
 } report;
 
 static int by_total(const void *left, const void *right, void *entries) {
-    const tmill__entry *a = (tmill__entry *)entries + *(const uint32_t *)left;
-    const tmill__entry *b = (tmill__entry *)entries + *(const uint32_t *)right;
+    const tmill__catalog_entry *a = (tmill__catalog_entry *)entries + *(const uint32_t *)left;
+    const tmill__catalog_entry *b = (tmill__catalog_entry *)entries + *(const uint32_t *)right;
     return a->total != b->total ? TMILL_ORDER(b->total, a->total) : TMILL_ORDER(a, b);
 }
 
 static int by_loop_time(const void *left, const void *right, void *entries) {
-    const tmill__entry *a = (tmill__entry *)entries + *(const uint32_t *)left;
-    const tmill__entry *b = (tmill__entry *)entries + *(const uint32_t *)right;
+    const tmill__catalog_entry *a = (tmill__catalog_entry *)entries + *(const uint32_t *)left;
+    const tmill__catalog_entry *b = (tmill__catalog_entry *)entries + *(const uint32_t *)right;
     if (a->loop_time != b->loop_time) return TMILL_ORDER(b->loop_time, a->loop_time);
     return a->iterations != b->iterations ? TMILL_ORDER(b->iterations, a->iterations) : TMILL_ORDER(a, b);
 }
 
 static bool put_in_order(report *self) {
-    tmill__entry *entries = self->catalog.entries.at;
+    tmill__catalog_entry *entries = self->catalog.entries.at;
     size_t count = self->catalog.entries.count;
     self->ids = calloc(count + 1, sizeof *self->ids);
     if (!self->ids || !TMILL_RESERVE(self->sequences, count + 1) || !TMILL_RESERVE(self->loops, count + 1))
@@ -50,20 +50,20 @@ static bool put_in_order(report *self) {
 
 static int64_t ns(const report *self, uint64_t ticks) { return tmill__span_ns(&self->session->trace->clock, ticks); }
 
-static int64_t mean_ns(const report *self, const tmill__entry *entry) {
+static int64_t mean_ns(const report *self, const tmill__catalog_entry *entry) {
     return (int64_t)(((uint64_t)ns(self, entry->total) + entry->count / 2) / entry->count);
 }
 
-static const char *region_of(const report *self, const tmill__entry *entry) {
+static const char *region_of(const report *self, const tmill__catalog_entry *entry) {
     return entry->region == TMILL_ABSENT ? NULL : tmill__pool_text(&self->catalog.names, entry->region);
 }
 
-static const char *name_of(const report *self, const tmill__entry *sequence) {
+static const char *name_of(const report *self, const tmill__catalog_entry *sequence) {
     return sequence->region == TMILL_ABSENT ? "loop body" : region_of(self, sequence);
 }
 
-static json_t *item_as_json(const report *self, tmill__item item) {
-    const tmill__entry *entry = &self->catalog.entries.at[item.symbol];
+static json_t *item_as_json(const report *self, tmill__grammar_item item) {
+    const tmill__catalog_entry *entry = &self->catalog.entries.at[item.symbol];
     const char *region = entry->length ? NULL : region_of(self, entry);
     json_t *object = entry->length ? json_pack("{sI}", "sequence", (json_int_t)self->ids[item.symbol])
                                    : json_pack("{ss}", "event", tmill__events[entry->kind].name);
@@ -75,7 +75,7 @@ static json_t *item_as_json(const report *self, tmill__item item) {
 }
 
 static void add_sequence_json(report *self, uint32_t number) {
-    const tmill__entry *entry = &self->catalog.entries.at[number];
+    const tmill__catalog_entry *entry = &self->catalog.entries.at[number];
     tmill__buffer *out = self->out;
     tmill__buffer_format(out, "{\"id\": %u, \"name\": ", self->ids[number]);
     tmill__json_add_text(out, name_of(self, entry));
@@ -92,9 +92,9 @@ static void add_sequence_json(report *self, uint32_t number) {
 }
 
 static void add_loop_json(report *self, uint32_t number) {
-    const tmill__entry *entry = &self->catalog.entries.at[number];
+    const tmill__catalog_entry *entry = &self->catalog.entries.at[number];
     tmill__buffer_text(self->out, "{\"body\": ");
-    tmill__json_add(self->out, item_as_json(self, (tmill__item){number, 1}), 0);
+    tmill__json_add(self->out, item_as_json(self, (tmill__grammar_item){number, 1}), 0);
     tmill__buffer_format(self->out,
                          ", \"occurrences\": %" PRIu64 ", \"iterations\": %" PRIu64 ", \"min_iterations\": %u"
                          ", \"max_iterations\": %u, \"time_ns\": %" PRId64 ", \"time_is_exact\": %s}",
@@ -136,8 +136,8 @@ static void add_name(report *self, const char *name) {
     if (name[size]) tmill__buffer_text(self->out, "...");
 }
 
-static void add_item(report *self, tmill__item item) {
-    const tmill__entry *entry = &self->catalog.entries.at[item.symbol];
+static void add_item(report *self, tmill__grammar_item item) {
+    const tmill__catalog_entry *entry = &self->catalog.entries.at[item.symbol];
     const char *region = region_of(self, entry);
     if (item.count > 1) tmill__buffer_format(self->out, "%u x ", item.count);
     if (entry->length)
@@ -151,10 +151,10 @@ static void add_item(report *self, tmill__item item) {
 
 /* Its name and the start of its content, in which a call's own enter and leave go without saying. */
 static void add_description(report *self, uint32_t number) {
-    const tmill__entry *entry = &self->catalog.entries.at[number];
+    const tmill__catalog_entry *entry = &self->catalog.entries.at[number];
     const uint32_t edge = entry->region != TMILL_ABSENT;
     tmill__buffer_text(self->out, "  ");
-    add_item(self, (tmill__item){number, 1});
+    add_item(self, (tmill__grammar_item){number, 1});
     if (entry->length && !edge) tmill__buffer_format(self->out, " %s", name_of(self, entry));
     const size_t start = self->out->count;
     for (uint32_t i = edge; i + edge < entry->length; i++) {
@@ -179,7 +179,7 @@ static void write_text(report *self) {
     if (self->sequences.count)
         tmill__buffer_format(out, "\n%11s%10s%10s%10s%10s  Sequence\n", "Count", "Total", "Min", "Mean", "Max");
     for (size_t i = 0; i < TMILL_MIN(self->sequences.count, SEQUENCES_SHOWN); i++) {
-        const tmill__entry *entry = &self->catalog.entries.at[self->sequences.at[i]];
+        const tmill__catalog_entry *entry = &self->catalog.entries.at[self->sequences.at[i]];
         tmill__buffer_format(out, "%11" PRIu64, entry->count);
         add_time(self, ns(self, entry->total));
         add_time(self, ns(self, entry->min));
@@ -190,7 +190,7 @@ static void write_text(report *self) {
     add_rest(self, self->sequences.count, SEQUENCES_SHOWN);
     if (self->loops.count) tmill__buffer_format(out, "\n%11s%12s%12s  Loop of\n", "Occurrences", "Iterations", "Time");
     for (size_t i = 0; i < TMILL_MIN(self->loops.count, LOOPS_SHOWN); i++) {
-        const tmill__entry *entry = &self->catalog.entries.at[self->loops.at[i]];
+        const tmill__catalog_entry *entry = &self->catalog.entries.at[self->loops.at[i]];
         tmill__buffer_format(out, "%11" PRIu64 "%12" PRIu64 " %c", entry->loops, entry->iterations,
                              entry->estimated ? '~' : ' ');
         add_time(self, ns(self, entry->loop_time));

@@ -13,7 +13,7 @@ cli_launch cli_find_launch(void);
 /* For a rank that has no way to reach the others: the first does all the work. Returns whether this is that one. */
 bool cli_work_alone(cli_session *session, cli_launch launch, const char *why);
 
-/* Sets session->run.team if the work is shared. False if this process has nothing to do. */
+/* Sets session->run.rank group if the work is shared. False if this process has nothing to do. */
 bool cli_join(cli_session *session);
 void cli_leave(cli_session *session);
 

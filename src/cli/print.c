@@ -4,7 +4,7 @@
 #include "model/describe.h"
 
 enum { BY_LOCATION, DEFINITIONS, RAW };
-enum { PIECE = 64 << 10 };
+enum { CHUNK = 64 << 10 };
 
 static const cli_option options[] = {
     [BY_LOCATION] = {"by-location", 0, NULL, "one location after another, not merged by time"},
@@ -22,7 +22,7 @@ static tmill_status print_events(cli_session *session, const tmill__describer *h
         status = tmill__stream_next(stream, &location, &event, &session->err);
         if (!location) break;
         tmill__describe_event(how, location->id, &event, out);
-        if (out->count >= PIECE) status = cli_write_stdout(session, out);
+        if (out->count >= CHUNK) status = cli_write_stdout(session, out);
     }
     tmill__stream_close(stream);
     return status;

@@ -1,8 +1,8 @@
 #include "cli/profile.h"
 
-#include "formats/common/place.h"
-#include "engine/processes.h"
 #include "calltree/profiler.h"
+#include "engine/processes.h"
+#include "formats/common/place.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -80,7 +80,7 @@ static tmill_status find_rank(const tmill__trace *trace, uint64_t rank, const tm
 }
 
 tmill_status cli_write_profile(cli_session *session, cli_profile_job *job) {
-    tmill__team *team = session->run.team;
+    tmill__rank_group *rank_group = session->run.rank_group;
     tmill__stage stage = {0};
     tmill__profile profile = {0};
     tmill_status status = TMILL_OK;
@@ -88,7 +88,7 @@ tmill_status cli_write_profile(cli_session *session, cli_profile_job *job) {
     job->view.selection = &session->selection;
     if (job->has_rank) status = find_rank(session->trace, job->rank, &job->view.only, &session->err);
     if (status == TMILL_OK) status = claim_files(session, job, &stage);
-    status = tmill__team_agree(team, status, &session->err);
+    status = tmill__ranks_agree(rank_group, status, &session->err);
     if (status == TMILL_OK)
         status = job->make ? job->make(session, job, &profile)
                            : tmill__profile_trace(&session->run,
@@ -96,7 +96,7 @@ tmill_status cli_write_profile(cli_session *session, cli_profile_job *job) {
                                                   &profile, &session->err);
     cli_progress_clear(&session->progress);
     fflush(stdout);
-    for (size_t i = job->file_count; status == TMILL_OK && tmill__is_leader(team) && i--;)
+    for (size_t i = job->file_count; status == TMILL_OK && tmill__is_leader(rank_group) && i--;)
         status = write_file(session, job, i, &stage);
     status = tmill__run_commit(&session->run, &stage, status, &session->err);
     tmill__stage_close(&stage);

@@ -3,9 +3,9 @@
 #include "cli/installed.h"
 #include "cli/launch.h"
 #include "cli/record_modules.h"
-#include "settings/load.h"
 #include "formats/tmill/container/part.h"
 #include "record/otf2/variable.h"
+#include "settings/load.h"
 
 #include <dirent.h>
 #include <errno.h>

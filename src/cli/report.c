@@ -13,10 +13,10 @@ static tmill_status write_report(cli_session *session, tmill__viewer *viewer, tm
     const tmill__file_kind kind = {"a web page", (const char *[]){".html", ".htm", "<!doctype html>", NULL}};
     tmill_status status = tmill__claim_place(stage, session->trace, path, &kind, session->force, err);
     if (status == TMILL_OK) status = tmill__viewer_load(viewer, err);
-    const tmill__notes_mark before = tmill__mark_notes(&session->trace->notes);
+    const tmill__diagnostics_mark before = tmill__mark_diagnostics(&session->trace->diagnostics);
     if (status == TMILL_OK) status = tmill__viewer_analyze(viewer, err);
     if (status == TMILL_OK) status = tmill__viewer_report(viewer, &page, err);
-    tmill__rewind_notes(&session->trace->notes, &before);
+    tmill__rewind_diagnostics(&session->trace->diagnostics, &before);
     if (status == TMILL_OK) status = tmill__stage_write(stage, basename(path), &page, err);
     free(page.at);
     return tmill__run_commit(&session->run, stage, status, err);

@@ -46,7 +46,7 @@ static tmill_status announce(cli_session *session, const tmill__server *server, 
 
 static bool is_stopped(const cli_session *session) { return tmill__run_check(&session->run, NULL) != TMILL_OK; }
 
-static void warn_of_notes(void *session) { cli_finish(session, TMILL_OK); }
+static void print_warnings(void *session) { cli_finish(session, TMILL_OK); }
 
 /* Returns the exit status, once the user stops it. */
 static int serve(cli_session *session, tmill__viewer *viewer) {
@@ -72,7 +72,7 @@ int cli_serve(cli_session *session, int port, bool browse) {
     tmill_status status = cli_open(session, session->operands[0]);
     if (status != TMILL_OK) return cli_finish(session, status);
     tmill__viewer viewer = {
-        .run = &session->run, .path = session->operands[0], .loaded = warn_of_notes, .context = session};
+        .run = &session->run, .path = session->operands[0], .loaded = print_warnings, .context = session};
     tmill__server server;
     cli_catch_signals(session);
     status = tmill__server_start(&server, &viewer, usual ? USUAL_PORT : (uint16_t)port, &session->err);

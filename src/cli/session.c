@@ -30,12 +30,12 @@ static void on_share_chosen(void *context, const tmill__locations *share) {
     tmill__buffer ids = {0};
     uint64_t bytes = 0;
     for (size_t i = 0; session->level >= CLI_DEBUG && i < share->count; i++) {
-        bytes += share->at[i]->weight;
+        bytes += share->at[i]->estimated_bytes;
         tmill__buffer_format(&ids, " %" PRIu64, share->at[i]->id);
     }
     cli_log(session, CLI_DEBUG, "rank %u of %u reads %zu of %zu locations, %" PRIu64 " bytes:%s",
-            session->run.team->rank, session->run.team->size, share->count, session->selection.locations.count, bytes,
-            tmill__buffer_string(&ids));
+            session->run.rank_group->rank, session->run.rank_group->size, share->count,
+            session->selection.locations.count, bytes, tmill__buffer_string(&ids));
     free(ids.at);
 }
 
@@ -77,7 +77,7 @@ tmill_status cli_open(cli_session *session, const char *path) {
                         : tmill__trace_open(path, &session->opening, &session->trace, &session->err);
     if (status == TMILL_OK)
         status = tmill__select(&session->selection, session->trace, &session->filter, &session->err);
-    status = tmill__team_agree(session->run.team, status, &session->err);
+    status = tmill__ranks_agree(session->run.rank_group, status, &session->err);
     if (status != TMILL_OK) return status;
     cli_log(session, CLI_INFO, "reading %zu locations of %s", session->selection.locations.count, session->trace->path);
     for (uint32_t i = 0; i < tmill__pool_count(warnings); i++)
@@ -160,7 +160,7 @@ typedef struct {
 
 static void warn(void *context, bool damage, const char *line) {
     warning *self = context;
-    uint32_t places = tmill__pool_count(&self->session->trace->notes.damage);
+    uint32_t places = tmill__pool_count(&self->session->trace->diagnostics.damage);
     if (!damage || ++self->damaged <= DAMAGE_SHOWN)
         cli_log(self->session, CLI_WARN, "%s%s", damage ? "salvaged: " : "", line);
     else if (self->damaged == places)
@@ -173,13 +173,13 @@ void cli_warn_if_lossy(cli_session *session) {
     if (error) cli_log(session, CLI_WARN, "the trace is lossy: each time may be off by %" PRId64 " ns", error);
 }
 
-tmill_status cli_warn_of_notes(cli_session *session, tmill_error *err) {
-    return tmill__notes_read(&session->trace->notes, warn, &(warning){session, 0}, err);
+tmill_status cli_print_warnings(cli_session *session, tmill_error *err) {
+    return tmill__diagnostics_read(&session->trace->diagnostics, warn, &(warning){session, 0}, err);
 }
 
 int cli_finish(cli_session *session, tmill_status status) {
     cli_progress_clear(&session->progress);
-    if (status == TMILL_OK && session->trace) status = cli_warn_of_notes(session, &session->err);
+    if (status == TMILL_OK && session->trace) status = cli_print_warnings(session, &session->err);
     if (status == TMILL_OK) {
         cli_log(session, CLI_INFO, "done in %.3f s", cli_seconds() - session->started);
         return CLI_OK;
@@ -188,7 +188,8 @@ int cli_finish(cli_session *session, tmill_status status) {
     const char *advice = "";
     if (status == TMILL_ERR_DAMAGED && !session->opening.salvage) advice = "; --salvage reads all that is sound";
     if (status == TMILL_ERR_EXISTS) advice = "; --force replaces it";
-    if (status == TMILL_ERR_NOMEM) tmill__run_check(&session->run, &session->err); /* as a lost rank looks to a team */
+    if (status == TMILL_ERR_NOMEM)
+        tmill__run_check(&session->run, &session->err); /* as a lost rank looks to a rank group */
     tmill__error_text(&session->err, text);
     cli_log(session, CLI_ERROR, "%s%s", text, advice);
     return CLI_FAILURE;

@@ -45,7 +45,7 @@ void cli_branch_start(cli_session *branch, const cli_session *parent, const char
 void cli_branch_end(cli_session *branch);
 
 /* Whether this process is alone or the first rank, which speaks for all. */
-static inline bool cli_is_leader(const cli_session *session) { return tmill__is_leader(session->run.team); }
+static inline bool cli_is_leader(const cli_session *session) { return tmill__is_leader(session->run.rank_group); }
 
 /* Opens the trace and applies the filters. */
 tmill_status cli_open(cli_session *session, const char *path);
@@ -60,7 +60,7 @@ void cli_pass_on_signal(void);
 void cli_warn_if_lossy(cli_session *session);
 
 /* Warns of what was untidy in the open trace. */
-tmill_status cli_warn_of_notes(cli_session *session, tmill_error *err);
+tmill_status cli_print_warnings(cli_session *session, tmill_error *err);
 
 /* Reports the failure in session->err, or else what was untidy in the trace. Returns the exit status. */
 int cli_finish(cli_session *session, tmill_status status);

@@ -9,7 +9,7 @@ int cli_load_settings(cli_session *session, tmill__configuration *out) {
     for (uint32_t i = 0; i < tmill__pool_count(&out->warnings); i++)
         cli_log(session, CLI_WARN, "%s", tmill__pool_text(&out->warnings, i));
     tmill__configuration_free(out);
-    status = tmill__team_agree(session->run.team, status, &session->err);
+    status = tmill__ranks_agree(session->run.rank_group, status, &session->err);
     if (status == TMILL_ERR_ARGUMENT) return cli_usage(session, "%s", session->err.message);
     return status == TMILL_OK ? CLI_OK : cli_finish(session, status);
 }

@@ -133,9 +133,9 @@ tmill_status tmill__convert(const tmill__run *run, const tmill__conversion *conv
                                                                                           err);
     tmill__run alone = *run; /* the first rank writes a file or an archive */
     tmill_status status = TMILL_OK;
-    alone.team = NULL;
-    if (tmill__is_leader(run->team))
+    alone.rank_group = NULL;
+    if (tmill__is_leader(run->rank_group))
         status = conversion->format == SQLITE ? tmill__write_sqlite(&alone, &conversion->tables, err)
                                               : formats[conversion->format].write(&alone, &conversion->writing, err);
-    return tmill__team_agree(run->team, status, err);
+    return tmill__ranks_agree(run->rank_group, status, err);
 }

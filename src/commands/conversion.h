@@ -2,8 +2,8 @@
 #ifndef TMILL_COMMANDS_CONVERSION_H
 #define TMILL_COMMANDS_CONVERSION_H
 
-#include "settings/load.h"
 #include "formats/common/writers.h"
+#include "settings/load.h"
 #include "tables/tables.h"
 
 #define TMILL_CONVERT_FORMATS "parquet|csv|sqlite|tmill|otf2|otf|vtf3|perfetto|nvprof"

@@ -1,8 +1,8 @@
 /* One run's profile, by name and per process. */
 #include "diff/diff.h"
 
-#include "engine/processes.h"
 #include "calltree/profiler.h"
+#include "engine/processes.h"
 #include "model/names.h"
 
 typedef struct {
@@ -127,12 +127,12 @@ static bool add_up(tmill__diff *diff, unsigned side, const tmill__profile *profi
 
 tmill_status tmill__diff_add(tmill__diff *diff, unsigned side, const tmill__run *run, tmill_error *err) {
     tmill__profile profile = {0};
-    tmill__census census = {0};
+    tmill__event_counts event_counts = {0};
     diff->runs[side].trace = run->selection->trace;
-    tmill_status status =
-        tmill__profile_trace(run, (tmill__profile_options){.no_counters = true, .census = &census}, &profile, err);
+    tmill_status status = tmill__profile_trace(
+        run, (tmill__profile_options){.no_counters = true, .event_counts = &event_counts}, &profile, err);
     diff->runs[side].duration =
-        census.events ? tmill__span_ns(&run->selection->trace->clock, census.last - census.first) : 0;
+        event_counts.events ? tmill__span_ns(&run->selection->trace->clock, event_counts.last - event_counts.first) : 0;
     node_role *roles = status == TMILL_OK ? calloc(profile.nodes.count, sizeof *roles) : NULL;
     if (status == TMILL_OK && !(roles && match_nodes(diff, &profile, roles) && add_up(diff, side, &profile, roles)))
         status = tmill__no_memory(err);

@@ -1,8 +1,8 @@
 /* The differences for a person at a terminal. */
 #include "diff/diff.h"
 
-#include "base/text.h"
 #include "base/durations.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

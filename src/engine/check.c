@@ -10,7 +10,7 @@ typedef struct {
 static void check_reference(tmill__trace *trace, tmill__meaning space, uint64_t id) {
     if (space != (tmill__meaning)TMILL_SPACE_COUNT && id != tmill__no_id(space) &&
         tmill__defs_place(&trace->defs, space, id) == TMILL_ABSENT)
-        tmill__note_undefined(&trace->notes, space, id);
+        tmill__warn_undefined(&trace->diagnostics, space, id);
 }
 
 static void check_record(tmill__trace *trace, const tmill__record *record, const uint64_t *words) {
@@ -18,8 +18,9 @@ static void check_record(tmill__trace *trace, const tmill__record *record, const
         check_reference(trace, tmill__field_space(&at), words[at.word]);
 }
 
-static tmill_status check_batch(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
-    tmill__trace *trace = walk->selection->trace;
+static tmill_status check_batch(void *worker, const tmill__task *task, tmill__location_state *location_state,
+                                tmill__batch *batch) {
+    tmill__trace *trace = location_state->selection->trace;
     size_t list = 0;
     for (uint32_t i = 0; i < batch->count; i++) {
         tmill__event event = tmill__batch_event(batch, i, &list);
@@ -33,18 +34,18 @@ static tmill_status check_batch(void *worker, const tmill__task *task, tmill__wa
         }
     }
     (*(checking **)worker)->events += batch->count;
-    tmill__walk_to_ns(walk, batch);
-    return tmill__pair(&walk->pairer, batch, 0, batch->count, NULL, tmill__skip_event, tmill__skip_leave,
+    tmill__location_to_ns(location_state, batch);
+    return tmill__pair(&location_state->pairer, batch, 0, batch->count, NULL, tmill__skip_event, tmill__skip_leave,
                        tmill__skip_event, task->err);
 }
 
-static tmill_status check_count(void *worker, const tmill__task *task, tmill__walk *walk) {
-    uint64_t id = walk->location->id, declared = walk->location->def->number_of_events;
-    bool wrong = !(*(checking **)worker)->opened_damaged && !walk->selection->cuts_calls &&
-                 !tmill__notes_has_skips(&walk->selection->trace->notes, id) && declared != walk->records &&
-                 declared != TMILL_NONE64;
-    tmill__note(&walk->selection->trace->notes, TMILL_NOTE_WRONG_COUNT, wrong, id, 0,
-                "location %" PRIu64 " declares %" PRIu64 " and has %" PRIu64, id, declared, walk->records);
+static tmill_status check_count(void *worker, const tmill__task *task, tmill__location_state *location_state) {
+    uint64_t id = location_state->location->id, declared = location_state->location->def->number_of_events;
+    bool wrong = !(*(checking **)worker)->opened_damaged && !location_state->selection->cuts_calls &&
+                 !tmill__diagnostics_has_skips(&location_state->selection->trace->diagnostics, id) &&
+                 declared != location_state->records && declared != TMILL_NONE64;
+    tmill__warn(&location_state->selection->trace->diagnostics, TMILL_WARN_WRONG_COUNT, wrong, id, 0,
+                "location %" PRIu64 " declares %" PRIu64 " and has %" PRIu64, id, declared, location_state->records);
     return TMILL_OK;
 }
 
@@ -57,7 +58,7 @@ tmill_status tmill__check_trace(const tmill__run *run, uint64_t *events, tmill_e
     static const tmill__job job = {
         .worker_size = sizeof(void *), .start = start, .feed = check_batch, .finish = check_count};
     tmill__trace *trace = run->selection->trace;
-    checking all = {.opened_damaged = tmill__pool_count(&trace->notes.damage) > 0};
+    checking all = {.opened_damaged = tmill__pool_count(&trace->diagnostics.damage) > 0};
     for (size_t i = 0; i < trace->defs.list.count; i++)
         check_record(trace, &tmill__definitions[trace->defs.list.at[i].kind], tmill__defs_at(&trace->defs, i));
     tmill_status status = tmill__scan_all(run, &job, &all, err);

@@ -4,7 +4,7 @@
 
 #include "engine/scan.h"
 
-/* Pairs all calls and follows all references, leaving the findings in the trace's notes. */
+/* Pairs all calls and follows all references, leaving the findings in the trace's diagnostics. */
 tmill_status tmill__check_trace(const tmill__run *run, uint64_t *events, tmill_error *err);
 
 #endif

@@ -11,7 +11,7 @@
 
 /* X(KIND, what was counted and what became of it) */
 /* clang-format off */
-#define TMILL_NOTES(X) \
+#define TMILL_WARNINGS(X) \
     X(NO_CLOCK, "the trace has no usable clock, so ticks are taken as nanoseconds") \
     X(BACKWARDS, "events whose time runs backwards, clamped to the time before") \
     X(OUT_OF_RANGE, "locations with times more than 146 years from the clock's offset, clamped") \
@@ -31,66 +31,67 @@
     X(CUT_TASKS, "tasks that were already running at --from, written without their group and end thread") \
     X(WINDOW_MISSED, "nothing happens between --from and --until") \
     X(WINDOW_MET, "") /* by some location, which silences the one before */
-#define TMILL_AS_NOTE(kind, text) TMILL_NOTE_##kind,
-typedef enum { TMILL_NOTES(TMILL_AS_NOTE) TMILL_NOTE_KINDS } tmill__note_kind;
+#define TMILL_AS_WARNING(kind, text) TMILL_WARN_##kind,
+typedef enum { TMILL_WARNINGS(TMILL_AS_WARNING) TMILL_WARN_KINDS } tmill__warning_kind;
 /* clang-format on */
 
 /* A count, and the first case: the least by location and then position. */
-typedef struct tmill__tally {
+typedef struct tmill__warning_count {
     uint64_t count, location, position;
     char where[160];
-} tmill__tally;
+} tmill__warning_count;
 
-typedef struct tmill__notes {
+typedef struct tmill__diagnostics {
     pthread_mutex_t lock;
-    tmill__tally tallies[TMILL_NOTE_KINDS];
+    tmill__warning_count counts[TMILL_WARN_KINDS];
     tmill__map undefined[TMILL_SPACE_COUNT];
     tmill__map skipping; /* locations of which some events could not be read */
     tmill__pool damage;  /* one line for each place */
     bool failed;         /* memory ran out */
-} tmill__notes;
+} tmill__diagnostics;
 
-void tmill__notes_init(tmill__notes *notes);
-void tmill__notes_free(tmill__notes *notes);
+void tmill__diagnostics_init(tmill__diagnostics *diagnostics);
+void tmill__diagnostics_free(tmill__diagnostics *diagnostics);
 
 /* The counts at one moment. Going back to them drops what a pass noted, where another pass notes the same again.
  * Undefined references stay, since each is noted only once. */
-typedef struct tmill__notes_mark {
-    tmill__tally tallies[TMILL_NOTE_KINDS];
-} tmill__notes_mark;
-tmill__notes_mark tmill__mark_notes(tmill__notes *notes);
-void tmill__rewind_notes(tmill__notes *notes, const tmill__notes_mark *mark);
+typedef struct tmill__diagnostics_mark {
+    tmill__warning_count counts[TMILL_WARN_KINDS];
+} tmill__diagnostics_mark;
+tmill__diagnostics_mark tmill__mark_diagnostics(tmill__diagnostics *diagnostics);
+void tmill__rewind_diagnostics(tmill__diagnostics *diagnostics, const tmill__diagnostics_mark *mark);
 
 /* Adds `count` cases, which may be 0; the format says where the first of them is. */
-void tmill__note(tmill__notes *notes, tmill__note_kind kind, uint64_t count, uint64_t location, uint64_t position,
-                 const char *format, ...) TMILL_PRINTF(6, 7);
+void tmill__warn(tmill__diagnostics *diagnostics, tmill__warning_kind kind, uint64_t count, uint64_t location,
+                 uint64_t position, const char *format, ...) TMILL_PRINTF(6, 7);
 
 /* Whether a reader had to skip events of a location, so that they cannot be counted. */
-void tmill__note_skips(tmill__notes *notes, uint64_t location);
-bool tmill__notes_has_skips(tmill__notes *notes, uint64_t location);
+void tmill__warn_skips(tmill__diagnostics *diagnostics, uint64_t location);
+bool tmill__diagnostics_has_skips(tmill__diagnostics *diagnostics, uint64_t location);
 
 /* Counts each distinct reference once. */
-void tmill__note_undefined(tmill__notes *notes, tmill__meaning space, uint64_t id);
-void tmill__note_damage(tmill__notes *notes, const tmill_error *damage);
+void tmill__warn_undefined(tmill__diagnostics *diagnostics, tmill__meaning space, uint64_t id);
+void tmill__warn_damage(tmill__diagnostics *diagnostics, const tmill_error *damage);
 
 /* The notes as bytes, and adding those to others. Merging is false if the bytes are not sound. */
-void tmill__notes_pack(void *notes, tmill__buffer *out);
-bool tmill__notes_merge(void *notes, const tmill__buffer *packed);
+void tmill__diagnostics_pack(void *diagnostics, tmill__buffer *out);
+bool tmill__diagnostics_merge(void *diagnostics, const tmill__buffer *packed);
 
 /* The same for the counts alone, of the kinds whose bits are set. Stored files hold the numbers of the kinds that a
- * walk notes, so those never change. */
-enum { TMILL_WALK_NOTES = (1 << (TMILL_NOTE_NEVER_LEFT + 1)) - (1 << TMILL_NOTE_BACKWARDS) };
-_Static_assert(TMILL_NOTE_BACKWARDS == 1 && TMILL_NOTE_NEVER_LEFT == 6, "add new kinds after these");
-void tmill__notes_pack_tallies(const tmill__notes *notes, unsigned kinds, tmill__buffer *out);
-void tmill__notes_merge_tallies(tmill__notes *notes, tmill__unpack *in);
-void tmill__notes_forget(tmill__notes *notes, unsigned kinds);
+ * location state notes, so those never change. */
+enum { TMILL_PAIRING_WARNINGS = (1 << (TMILL_WARN_NEVER_LEFT + 1)) - (1 << TMILL_WARN_BACKWARDS) };
+_Static_assert(TMILL_WARN_BACKWARDS == 1 && TMILL_WARN_NEVER_LEFT == 6, "add new kinds after these");
+void tmill__diagnostics_pack_counts(const tmill__diagnostics *diagnostics, unsigned kinds, tmill__buffer *out);
+void tmill__diagnostics_merge_counts(tmill__diagnostics *diagnostics, tmill__unpack *in);
+void tmill__diagnostics_forget(tmill__diagnostics *diagnostics, unsigned kinds);
 
 /* And for the undefined references, which end with the bytes or at a 0. */
-void tmill__notes_pack_undefined(const tmill__notes *notes, tmill__buffer *out);
-void tmill__notes_merge_undefined(tmill__notes *notes, tmill__unpack *in);
+void tmill__diagnostics_pack_undefined(const tmill__diagnostics *diagnostics, tmill__buffer *out);
+void tmill__diagnostics_merge_undefined(tmill__diagnostics *diagnostics, tmill__unpack *in);
 
-/* Calls `say` with a line for each damaged place, sorted, and then for each kind that was noted. */
-typedef void tmill__note_reader(void *context, bool damage, const char *line);
-tmill_status tmill__notes_read(tmill__notes *notes, tmill__note_reader *say, void *context, tmill_error *err);
+/* Calls `callback` with a line for each damaged place, sorted, and then for each kind that was noted. */
+typedef void tmill__warning_callback(void *context, bool damage, const char *line);
+tmill_status tmill__diagnostics_read(tmill__diagnostics *diagnostics, tmill__warning_callback *callback, void *context,
+                                     tmill_error *err);
 
 #endif

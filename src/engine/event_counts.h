@@ -4,16 +4,17 @@
 
 #include "engine/scan.h"
 
-typedef struct tmill__census {
+typedef struct tmill__event_counts {
     uint64_t events, kinds[TMILL_KINDS];
     uint64_t first, last; /* ticks; both the clock's offset if there is no event */
-} tmill__census;
+} tmill__event_counts;
 
-/* A census starts as zeros with `first` at UINT64_MAX. A batch has events, and its times never decrease. */
-void tmill__census_add(tmill__census *census, const tmill__batch *batch);
-void tmill__census_merge(tmill__census *census, const tmill__census *other);
+/* A event counts starts as zeros with `first` at UINT64_MAX. A batch has events, and its times never decrease. */
+void tmill__event_counts_add(tmill__event_counts *event_counts, const tmill__batch *batch);
+void tmill__event_counts_merge(tmill__event_counts *event_counts, const tmill__event_counts *other);
 
-/* From a stored census, if the trace has one, nothing is filtered and `recount` is false. */
-tmill_status tmill__count_events(const tmill__run *run, bool recount, tmill__census *census, tmill_error *err);
+/* From a stored event counts, if the trace has one, nothing is filtered and `recount` is false. */
+tmill_status tmill__count_events(const tmill__run *run, bool recount, tmill__event_counts *event_counts,
+                                 tmill_error *err);
 
 #endif

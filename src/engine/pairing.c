@@ -20,19 +20,19 @@ void tmill__pairer_free(tmill__pairer *pairer) {
     tmill__map_free(&pairer->cut);
 }
 
-static void note(tmill__pairer *pairer, tmill__note_kind kind, const tmill__first_case *cases) {
+static void note(tmill__pairer *pairer, tmill__warning_kind kind, const tmill__first_case *cases) {
     uint64_t id = pairer->location->id;
-    tmill__note(&pairer->trace->notes, kind, cases->count, id, cases->record, "location %" PRIu64 ", record %" PRIu64,
-                id, cases->record);
+    tmill__warn(&pairer->trace->diagnostics, kind, cases->count, id, cases->record,
+                "location %" PRIu64 ", record %" PRIu64, id, cases->record);
 }
 
 void tmill__pairer_finish(tmill__pairer *pairer) {
     uint64_t id = pairer->location->id;
-    note(pairer, TMILL_NOTE_CUT_SHORT, &pairer->cut_short);
-    note(pairer, TMILL_NOTE_MISNAMED_LEAVE, &pairer->misnamed);
-    note(pairer, TMILL_NOTE_STRAY_LEAVE, &pairer->stray);
-    tmill__note(&pairer->trace->notes, TMILL_NOTE_NEVER_LEFT, tmill__pairer_depth(pairer), id, 0, "location %" PRIu64,
-                id);
+    note(pairer, TMILL_WARN_CUT_SHORT, &pairer->cut_short);
+    note(pairer, TMILL_WARN_MISNAMED_LEAVE, &pairer->misnamed);
+    note(pairer, TMILL_WARN_STRAY_LEAVE, &pairer->stray);
+    tmill__warn(&pairer->trace->diagnostics, TMILL_WARN_NEVER_LEFT, tmill__pairer_depth(pairer), id, 0,
+                "location %" PRIu64, id);
 }
 
 static uint32_t count_of(const tmill__map *counts, uint32_t region) {
@@ -120,7 +120,7 @@ bool tmill__pair_if_tidy(tmill__pairer *pairer, const tmill__batch *batch) {
 
 uint32_t tmill__pairer_context_region(tmill__pairer *pairer, uint64_t context) {
     const tmill__def_calling_context *def = tmill__defs_find(&pairer->trace->defs, TMILL_DEF_CALLING_CONTEXT, context);
-    if (!def) tmill__note_undefined(&pairer->trace->notes, TMILL_IS_CALLING_CONTEXT, context);
+    if (!def) tmill__warn_undefined(&pairer->trace->diagnostics, TMILL_IS_CALLING_CONTEXT, context);
     return def ? (uint32_t)def->region : TMILL_NONE32;
 }
 

@@ -6,7 +6,7 @@
 static const uint64_t usual_task = 2 << 20, least_part = 16 << 20, most_part = 256 << 20, usual_parts = 8;
 
 /* Opening a location costs about as much as reading this much of it. */
-static uint64_t cost(const tmill__location *location) { return location->weight + 1024; }
+static uint64_t cost(const tmill__location *location) { return location->estimated_bytes + 1024; }
 
 static uint64_t total_cost(const tmill__locations *locations) {
     uint64_t total = 0;
@@ -14,52 +14,55 @@ static uint64_t total_cost(const tmill__locations *locations) {
     return total;
 }
 
-static uint64_t task_weight(const tmill__plan *plan) { return plan->task_weight ? plan->task_weight : usual_task; }
+static uint64_t task_bytes(const tmill__plan *plan) { return plan->task_bytes ? plan->task_bytes : usual_task; }
 
 static bool add_slices(tmill__plan *plan, size_t at) {
     const tmill__location *location = plan->locations.at[at];
-    uint64_t pieces = location->pieces - location->first_piece;
-    uint64_t slices = TMILL_MIN(pieces, (location->weight + task_weight(plan) - 1) / task_weight(plan));
+    uint64_t chunks = location->chunks - location->first_chunk;
+    uint64_t slices = TMILL_MIN(chunks, (location->estimated_bytes + task_bytes(plan) - 1) / task_bytes(plan));
     for (uint64_t i = 0; i < slices; i++) {
-        uint64_t first = location->first_piece + (uint64_t)((tmill__u128)pieces * i / slices);
-        uint64_t end = location->first_piece + (uint64_t)((tmill__u128)pieces * (i + 1) / slices);
-        if (!TMILL_PUSH(plan->steps, (tmill__step){plan->chains.count, at, 1, first, end, cost(location) / slices}))
+        uint64_t first = location->first_chunk + (uint64_t)((tmill__u128)chunks * i / slices);
+        uint64_t end = location->first_chunk + (uint64_t)((tmill__u128)chunks * (i + 1) / slices);
+        if (!TMILL_PUSH(plan->tasks,
+                        (tmill__planned_task){plan->partitions.count, at, 1, first, end, cost(location) / slices}))
             return false;
     }
     return true;
 }
 
-bool tmill__plan_add_chain(tmill__plan *plan, const tmill__location *const *locations, size_t count, bool apart) {
-    tmill__chain chain = {.first = plan->steps.count};
+bool tmill__plan_add_partition(tmill__plan *plan, const tmill__location *const *locations, size_t count, bool apart) {
+    tmill__partition partition = {.first = plan->tasks.count};
     bool can_join = false;
     for (size_t i = 0; i < count; i++) {
         size_t at = plan->locations.count;
-        uint64_t weight = cost(locations[i]);
+        uint64_t estimated_bytes = cost(locations[i]);
         if (!TMILL_PUSH(plan->locations, locations[i])) return false;
-        chain.weight += weight;
-        if (locations[i]->weight > task_weight(plan) && locations[i]->pieces > locations[i]->first_piece + 1) {
+        partition.estimated_bytes += estimated_bytes;
+        if (locations[i]->estimated_bytes > task_bytes(plan) && locations[i]->chunks > locations[i]->first_chunk + 1) {
             if (!add_slices(plan, at)) return false;
             can_join = false;
-        } else if (can_join && plan->steps.at[plan->steps.count - 1].weight + weight <= task_weight(plan)) {
-            plan->steps.at[plan->steps.count - 1].count++;
-            plan->steps.at[plan->steps.count - 1].weight += weight;
+        } else if (can_join &&
+                   plan->tasks.at[plan->tasks.count - 1].estimated_bytes + estimated_bytes <= task_bytes(plan)) {
+            plan->tasks.at[plan->tasks.count - 1].count++;
+            plan->tasks.at[plan->tasks.count - 1].estimated_bytes += estimated_bytes;
         } else {
-            if (!TMILL_PUSH(plan->steps, (tmill__step){plan->chains.count, at, 1, 0, 0, weight})) return false;
+            if (!TMILL_PUSH(plan->tasks, (tmill__planned_task){plan->partitions.count, at, 1, 0, 0, estimated_bytes}))
+                return false;
             can_join = !apart;
         }
     }
-    chain.end = plan->steps.count;
-    return !count || TMILL_PUSH(plan->chains, chain);
+    partition.end = plan->tasks.count;
+    return !count || TMILL_PUSH(plan->partitions, partition);
 }
 
 bool tmill__plan_groups(tmill__plan *plan, const tmill__locations *locations, uint64_t target) {
-    uint64_t weight = 0;
+    uint64_t estimated_bytes = 0;
     for (size_t first = 0, end = 1; end <= locations->count; end++) {
-        weight += cost(locations->at[end - 1]);
-        if (end < locations->count && weight + cost(locations->at[end]) / 2 <= target) continue;
-        if (!tmill__plan_add_chain(plan, locations->at + first, end - first, false)) return false;
+        estimated_bytes += cost(locations->at[end - 1]);
+        if (end < locations->count && estimated_bytes + cost(locations->at[end]) / 2 <= target) continue;
+        if (!tmill__plan_add_partition(plan, locations->at + first, end - first, false)) return false;
         first = end;
-        weight = 0;
+        estimated_bytes = 0;
     }
     return true;
 }
@@ -74,17 +77,18 @@ bool tmill__plan_parts(tmill__plan *plan, const tmill__locations *locations) {
                               TMILL_MIN(TMILL_MAX(total_cost(locations) / usual_parts, least_part), most_part));
 }
 
-/* Light chains stay in order, since neighbours may share a block of the input. */
-static int by_weight_if_heavy(const void *left, const void *right, void *chains) {
+/* Light partitions stay in order, since neighbours may share a block of the input. */
+static int by_weight_if_heavy(const void *left, const void *right, void *partitions) {
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    uint64_t first = ((const tmill__chain *)chains)[a].weight / least_part,
-             second = ((const tmill__chain *)chains)[b].weight / least_part;
+    uint64_t first = ((const tmill__partition *)partitions)[a].estimated_bytes / least_part,
+             second = ((const tmill__partition *)partitions)[b].estimated_bytes / least_part;
     return first != second ? TMILL_ORDER(second, first) : TMILL_ORDER(a, b);
 }
 
-static int by_weight(const void *left, const void *right, void *chains) {
+static int by_weight(const void *left, const void *right, void *partitions) {
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    int order = TMILL_ORDER(((const tmill__chain *)chains)[b].weight, ((const tmill__chain *)chains)[a].weight);
+    int order = TMILL_ORDER(((const tmill__partition *)partitions)[b].estimated_bytes,
+                            ((const tmill__partition *)partitions)[a].estimated_bytes);
     return order ? order : TMILL_ORDER(a, b);
 }
 
@@ -92,19 +96,19 @@ static bool has_less(const void *a, const void *b) {
     return *(const uint64_t *)a < *(const uint64_t *)b || (*(const uint64_t *)a == *(const uint64_t *)b && a < b);
 }
 
-size_t tmill__plan_share(const tmill__plan *plan, unsigned rank, unsigned size, size_t *chains) {
+size_t tmill__plan_share(const tmill__plan *plan, unsigned rank, unsigned size, size_t *partitions) {
     uint64_t *loads = calloc(size, sizeof *loads);
     void **heap = calloc(size, sizeof *heap);
     size_t taken = loads && heap ? 0 : SIZE_MAX;
-    for (size_t i = 0; i < plan->chains.count; i++) chains[i] = i;
-    qsort_r(chains, plan->chains.count, sizeof *chains, by_weight, plan->chains.at);
+    for (size_t i = 0; i < plan->partitions.count; i++) partitions[i] = i;
+    qsort_r(partitions, plan->partitions.count, sizeof *partitions, by_weight, plan->partitions.at);
     for (size_t i = 0; loads && heap && i < size; i++) heap[i] = &loads[i];
-    for (size_t i = 0; loads && heap && i < plan->chains.count; i++) {
-        *(uint64_t *)heap[0] += plan->chains.at[chains[i]].weight;
-        if (heap[0] == &loads[rank]) chains[taken++] = chains[i];
+    for (size_t i = 0; loads && heap && i < plan->partitions.count; i++) {
+        *(uint64_t *)heap[0] += plan->partitions.at[partitions[i]].estimated_bytes;
+        if (heap[0] == &loads[rank]) partitions[taken++] = partitions[i];
         tmill__heap_sink(heap, size, 0, has_less);
     }
-    if (taken != SIZE_MAX) qsort_r(chains, taken, sizeof *chains, by_weight_if_heavy, plan->chains.at);
+    if (taken != SIZE_MAX) qsort_r(partitions, taken, sizeof *partitions, by_weight_if_heavy, plan->partitions.at);
     free(loads);
     free(heap);
     return taken;
@@ -112,7 +116,7 @@ size_t tmill__plan_share(const tmill__plan *plan, unsigned rank, unsigned size, 
 
 void tmill__plan_free(tmill__plan *plan) {
     free(plan->locations.at);
-    free(plan->steps.at);
-    free(plan->chains.at);
+    free(plan->tasks.at);
+    free(plan->partitions.at);
     *plan = (tmill__plan){0};
 }

@@ -1,19 +1,19 @@
 #include "engine/rank_group.h"
 
-tmill_status tmill__team_reduce(tmill__team *team, void *state, tmill__pack_state *pack, tmill__merge_state *merge,
-                                tmill_error *err) {
+tmill_status tmill__ranks_reduce(tmill__rank_group *rank_group, void *state, tmill__pack_state *pack,
+                                 tmill__merge_state *merge, tmill_error *err) {
     tmill__buffer bytes = {0};
     bool ok = true;
-    for (unsigned step = 1; team && step < team->size; step *= 2) {
-        if (team->rank & step) {
+    for (unsigned step = 1; rank_group && step < rank_group->size; step *= 2) {
+        if (rank_group->rank & step) {
             bytes.count = 0;
             bytes.failed = !ok;
             pack(state, &bytes);
-            team->send(team, team->rank - step, &bytes);
+            rank_group->send(rank_group, rank_group->rank - step, &bytes);
             break;
         }
-        if (team->rank + step >= team->size) continue;
-        team->receive(team, team->rank + step, &bytes);
+        if (rank_group->rank + step >= rank_group->size) continue;
+        rank_group->receive(rank_group, rank_group->rank + step, &bytes);
         ok = ok && !bytes.failed && merge(state, &bytes);
     }
     free(bytes.at);
@@ -37,15 +37,15 @@ static bool merge_outcome(void *state, const tmill__buffer *packed) {
     return true;
 }
 
-tmill_status tmill__team_agree(tmill__team *team, tmill_status status, tmill_error *err) {
-    if (!team) return status;
+tmill_status tmill__ranks_agree(tmill__rank_group *rank_group, tmill_status status, tmill_error *err) {
+    if (!rank_group) return status;
     outcome all = {.status = status};
     tmill__buffer bytes = {0};
     if (status != TMILL_OK) all.err = *err;
-    if (tmill__team_reduce(team, &all, pack_outcome, merge_outcome, NULL) != TMILL_OK)
+    if (tmill__ranks_reduce(rank_group, &all, pack_outcome, merge_outcome, NULL) != TMILL_OK)
         all.status = tmill__no_memory(&all.err);
-    if (tmill__is_leader(team)) pack_outcome(&all, &bytes);
-    team->broadcast(team, &bytes);
+    if (tmill__is_leader(rank_group)) pack_outcome(&all, &bytes);
+    rank_group->broadcast(rank_group, &bytes);
     all.status = TMILL_OK;
     merge_outcome(&all, &bytes);
     free(bytes.at);
@@ -54,20 +54,21 @@ tmill_status tmill__team_agree(tmill__team *team, tmill_status status, tmill_err
     return all.status;
 }
 
-tmill_status tmill__team_share_stage(tmill__team *team, tmill__stage *stage, tmill_status status, tmill_error *err) {
-    status = tmill__team_agree(team, status, err);
-    if (!team || status != TMILL_OK) return status;
+tmill_status tmill__ranks_share_stage(tmill__rank_group *rank_group, tmill__stage *stage, tmill_status status,
+                                      tmill_error *err) {
+    status = tmill__ranks_agree(rank_group, status, err);
+    if (!rank_group || status != TMILL_OK) return status;
     tmill__buffer paths = {0};
-    if (tmill__is_leader(team)) {
+    if (tmill__is_leader(rank_group)) {
         tmill__buffer_add(&paths, stage->folder, sizeof stage->folder);
         tmill__buffer_add(&paths, stage->hidden, sizeof stage->hidden);
     }
-    team->broadcast(team, &paths);
-    if (!tmill__is_leader(team) && !paths.failed) {
+    rank_group->broadcast(rank_group, &paths);
+    if (!tmill__is_leader(rank_group) && !paths.failed) {
         memcpy(stage->folder, paths.at, sizeof stage->folder);
         memcpy(stage->hidden, paths.at + sizeof stage->folder, sizeof stage->hidden);
         stage->borrowed = true;
     }
     free(paths.at);
-    return tmill__team_agree(team, paths.failed ? tmill__no_memory(err) : TMILL_OK, err);
+    return tmill__ranks_agree(rank_group, paths.failed ? tmill__no_memory(err) : TMILL_OK, err);
 }

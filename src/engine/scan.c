@@ -2,26 +2,26 @@
 
 #include <sched.h>
 
-enum { MOST_AHEAD = 128 }; /* batches that a thread decodes while it waits for a walk */
+enum { MOST_AHEAD = 128 }; /* batches that a thread decodes while it waits for a location state */
 enum { YIELDS = 2000 };    /* before a wait sleeps, since waking again is slow */
 
 typedef struct {
-    _Atomic(tmill__walk *) walk; /* handed over by the slice before */
+    _Atomic(tmill__location_state *) location_state; /* handed over by the slice before */
     bool done;
-} step_state;
+} task_state;
 
 typedef struct {
-    atomic_size_t next; /* the step to be taken */
+    atomic_size_t next; /* the task to be taken */
     atomic_size_t turn; /* the first that is not done */
-} chain_state;
+} partition_state;
 
 typedef struct {
     struct tmill__scan *scan;
     pthread_t thread;
     void *state, *cursor;
-    tmill__walk *walk;
+    tmill__location_state *location_state;
     tmill__batch batches[MOST_AHEAD];
-    size_t chain; /* SIZE_MAX before the first */
+    size_t partition; /* SIZE_MAX before the first */
     uint64_t locations, events;
     tmill_error err;
 } worker;
@@ -33,9 +33,9 @@ typedef struct tmill__scan {
     tmill__trace *trace;
     worker *workers;
     unsigned worker_count;
-    step_state *steps;
-    chain_state *chains;
-    size_t *order, share, started; /* the chains that this process takes, the heaviest first */
+    task_state *tasks;
+    partition_state *partitions;
+    size_t *order, share, started; /* the partitions that this process takes, the heaviest first */
     uint64_t done, total;
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -51,19 +51,23 @@ unsigned tmill__usual_threads(void) {
 tmill_status tmill__run_check(const tmill__run *run, tmill_error *err) { return tmill__check_cancel(run->cancel, err); }
 
 tmill_status tmill__run_commit(const tmill__run *run, tmill__stage *stage, tmill_status status, tmill_error *err) {
-    bool commits = tmill__is_leader(run->team) && stage->hidden[0];
+    bool commits = tmill__is_leader(run->rank_group) && stage->hidden[0];
     if (status == TMILL_OK && commits) status = tmill__run_check(run, err);
     if (status == TMILL_OK && commits) status = tmill__stage_commit(stage, err);
-    return tmill__team_agree(run->team, status, err);
+    return tmill__ranks_agree(run->rank_group, status, err);
 }
 
-bool tmill__task_has_turn(const tmill__task *task) { return task->scan->chains[task->chain].turn == task->step; }
+bool tmill__task_has_turn(const tmill__task *task) {
+    return task->scan->partitions[task->partition].turn == task->planned;
+}
 
 bool tmill__task_is_awaited(const tmill__task *task) {
-    return !task->ends_location && task->scan->chains[task->chain].next > task->step + 1;
+    return !task->ends_location && task->scan->partitions[task->partition].next > task->planned + 1;
 }
 
-static bool has_walk(const tmill__task *task) { return task->scan->steps[task->step].walk != NULL; }
+static bool has_location_state(const tmill__task *task) {
+    return task->scan->tasks[task->planned].location_state != NULL;
+}
 
 static tmill_status wait_for(const tmill__task *task, bool (*ready)(const tmill__task *)) {
     scan *all = task->scan;
@@ -77,24 +81,25 @@ static tmill_status wait_for(const tmill__task *task, bool (*ready)(const tmill_
 
 tmill_status tmill__task_wait_turn(const tmill__task *task) { return wait_for(task, tmill__task_has_turn); }
 
-static void clear_state(const tmill__job *job, tmill__walk *walk) {
-    if (job->free_state) job->free_state(walk->state);
-    memset(walk->state, 0, job->state_size);
+static void clear_state(const tmill__job *job, tmill__location_state *location_state) {
+    if (job->free_state) job->free_state(location_state->job_state);
+    memset(location_state->job_state, 0, job->state_size);
 }
 
-static void free_walk(const tmill__job *job, tmill__walk *walk) {
-    if (!walk) return;
-    if (walk->state) clear_state(job, walk);
-    free(walk->state);
-    tmill__walk_free(walk);
-    free(walk);
+static void free_location_state(const tmill__job *job, tmill__location_state *location_state) {
+    if (!location_state) return;
+    if (location_state->job_state) clear_state(job, location_state);
+    free(location_state->job_state);
+    tmill__location_state_free(location_state);
+    free(location_state);
 }
 
-static bool start_walk(worker *self, const tmill__location *location) {
+static bool start_location_state(worker *self, const tmill__location *location) {
     const tmill__job *job = self->scan->job;
-    if (!self->walk && (self->walk = calloc(1, sizeof *self->walk))) self->walk->state = calloc(1, job->state_size + 1);
-    return self->walk && self->walk->state &&
-           tmill__walk_start(self->walk, self->scan->run->selection, location, job->as_stored);
+    if (!self->location_state && (self->location_state = calloc(1, sizeof *self->location_state)))
+        self->location_state->job_state = calloc(1, job->state_size + 1);
+    return self->location_state && self->location_state->job_state &&
+           tmill__location_start(self->location_state, self->scan->run->selection, location, job->as_stored);
 }
 
 static tmill_status decode(worker *self, tmill__batch *batch) {
@@ -106,25 +111,25 @@ static tmill_status decode(worker *self, tmill__batch *batch) {
 }
 
 static tmill_status feed(worker *self, const tmill__task *task, tmill__batch *batch) {
-    tmill_status status = tmill__walk_step(self->walk, &batch, &self->err);
+    tmill_status status = tmill__location_select(self->location_state, &batch, &self->err);
     if (status != TMILL_OK || !batch->count) return status;
     self->events += batch->count;
-    return self->scan->job->feed(self->state, task, self->walk, batch);
+    return self->scan->job->feed(self->state, task, self->location_state, batch);
 }
 
-/* Takes over the walk from the slice before, and decodes ahead until it comes. */
+/* Takes over the location state from the slice before, and decodes ahead until it comes. */
 static tmill_status catch_up(worker *self, const tmill__task *task) {
     tmill_status status = TMILL_OK;
     size_t ahead = 0;
-    while (ahead < MOST_AHEAD && !has_walk(task)) {
+    while (ahead < MOST_AHEAD && !has_location_state(task)) {
         status = decode(self, &self->batches[ahead]);
         if (status != TMILL_OK || !self->batches[ahead].count) break;
         ahead++;
     }
-    if (status == TMILL_OK) status = wait_for(task, has_walk);
+    if (status == TMILL_OK) status = wait_for(task, has_location_state);
     if (status != TMILL_OK) return status;
-    free_walk(self->scan->job, self->walk);
-    self->walk = atomic_exchange(&self->scan->steps[task->step].walk, NULL);
+    free_location_state(self->scan->job, self->location_state);
+    self->location_state = atomic_exchange(&self->scan->tasks[task->planned].location_state, NULL);
     for (size_t i = 0; status == TMILL_OK && i < ahead; i++) status = feed(self, task, &self->batches[i]);
     return status;
 }
@@ -136,24 +141,25 @@ static tmill_status read_range(worker *self, const tmill__task *task, const tmil
     if (!task->starts_location)
         status = catch_up(self, task);
     else
-        status = start_walk(self, range->location) ? tmill__walk_resume(self->walk, self->cursor, &self->err)
-                                                   : tmill__no_memory(&self->err);
-    while (status == TMILL_OK && !self->walk->over) {
+        status = start_location_state(self, range->location)
+                     ? tmill__location_resume(self->location_state, self->cursor, &self->err)
+                     : tmill__no_memory(&self->err);
+    while (status == TMILL_OK && !self->location_state->over) {
         status = decode(self, &self->batches[0]);
         if (status != TMILL_OK || !self->batches[0].count) break;
         status = feed(self, task, &self->batches[0]);
     }
     if (status != TMILL_OK) return status;
     if (task->ends_location) {
-        if (all->job->finish) status = all->job->finish(self->state, task, self->walk);
-        tmill__walk_finish(self->walk);
-        if (!all->job->keeps_state) clear_state(all->job, self->walk);
+        if (all->job->finish) status = all->job->finish(self->state, task, self->location_state);
+        tmill__location_finish(self->location_state);
+        if (!all->job->keeps_state) clear_state(all->job, self->location_state);
         self->locations++;
         return status;
     }
     pthread_mutex_lock(&all->lock);
-    all->steps[task->step + 1].walk = self->walk;
-    self->walk = NULL;
+    all->tasks[task->planned + 1].location_state = self->location_state;
+    self->location_state = NULL;
     pthread_cond_broadcast(&all->changed);
     pthread_mutex_unlock(&all->lock);
     return TMILL_OK;
@@ -161,60 +167,61 @@ static tmill_status read_range(worker *self, const tmill__task *task, const tmil
 
 static tmill_status run_step(worker *self, size_t at) {
     scan *all = self->scan;
-    const tmill__step *step = &all->plan->steps.at[at];
-    const tmill__location *const *locations = all->plan->locations.at + step->first;
+    const tmill__planned_task *planned = &all->plan->tasks.at[at];
+    const tmill__location *const *locations = all->plan->locations.at + planned->first;
     tmill__task task = {
-        .chain = step->chain,
-        .location = locations[step->count - 1],
-        .starts_location = step->end_piece == 0 || step->first_piece == locations[0]->first_piece,
-        .ends_location = step->end_piece == 0 || step->end_piece == locations[0]->pieces,
-        .ends_chain = at + 1 == all->plan->chains.at[step->chain].end,
+        .partition = planned->partition,
+        .location = locations[planned->count - 1],
+        .starts_location = planned->end_chunk == 0 || planned->first_chunk == locations[0]->first_chunk,
+        .ends_location = planned->end_chunk == 0 || planned->end_chunk == locations[0]->chunks,
+        .ends_partition = at + 1 == all->plan->partitions.at[planned->partition].end,
         .err = &self->err,
         .scan = all,
-        .step = at,
+        .planned = at,
     };
     tmill_status status = TMILL_OK;
-    for (size_t i = 0; status == TMILL_OK && i < step->count; i++) {
-        uint64_t end = step->end_piece ? step->end_piece : locations[i]->pieces;
-        uint64_t first = step->end_piece ? step->first_piece : locations[i]->first_piece;
+    for (size_t i = 0; status == TMILL_OK && i < planned->count; i++) {
+        uint64_t end = planned->end_chunk ? planned->end_chunk : locations[i]->chunks;
+        uint64_t first = planned->end_chunk ? planned->first_chunk : locations[i]->first_chunk;
         status = read_range(self, &task, &(tmill__range){locations[i], first, end, false});
     }
     if (status == TMILL_OK && all->job->flush) status = all->job->flush(self->state, &task);
-    /* Of several faults in a chain, the earliest is the one to report, whichever thread meets its own first. */
+    /* Of several faults in a partition, the earliest is the one to report, whichever thread meets its own first. */
     if (status != TMILL_OK) (void)tmill__task_wait_turn(&task);
     return status;
 }
 
-static size_t steps_left(const scan *all, size_t chain) {
-    return chain == SIZE_MAX ? 0 : all->plan->chains.at[chain].end - all->chains[chain].next;
+static size_t tasks_left(const scan *all, size_t partition) {
+    return partition == SIZE_MAX ? 0 : all->plan->partitions.at[partition].end - all->partitions[partition].next;
 }
 
 /* Under the lock. False when no work is left. */
-static bool choose_chain(worker *self) {
+static bool choose_partition(worker *self) {
     scan *all = self->scan;
-    if (steps_left(all, self->chain)) return true;
-    if (all->started < all->share) self->chain = all->order[all->started++];
-    for (unsigned i = 0, joining = !steps_left(all, self->chain); joining && i < all->worker_count; i++)
-        if (steps_left(all, all->workers[i].chain) > steps_left(all, self->chain)) self->chain = all->workers[i].chain;
-    return steps_left(all, self->chain) > 0;
+    if (tasks_left(all, self->partition)) return true;
+    if (all->started < all->share) self->partition = all->order[all->started++];
+    for (unsigned i = 0, joining = !tasks_left(all, self->partition); joining && i < all->worker_count; i++)
+        if (tasks_left(all, all->workers[i].partition) > tasks_left(all, self->partition))
+            self->partition = all->workers[i].partition;
+    return tasks_left(all, self->partition) > 0;
 }
 
 static void *work(void *argument) {
     worker *self = argument;
     scan *all = self->scan;
     pthread_mutex_lock(&all->lock);
-    while (all->status == TMILL_OK && choose_chain(self)) {
-        chain_state *chain = &all->chains[self->chain];
-        size_t at = chain->next++;
+    while (all->status == TMILL_OK && choose_partition(self)) {
+        partition_state *partition = &all->partitions[self->partition];
+        size_t at = partition->next++;
         pthread_mutex_unlock(&all->lock);
         tmill_status status = run_step(self, at);
         pthread_mutex_lock(&all->lock);
-        if (status == TMILL_OK && all->run->team && all->run->team->hears_alarm(all->run->team))
+        if (status == TMILL_OK && all->run->rank_group && all->run->rank_group->hears_alarm(all->run->rank_group))
             status = tmill__fail(&self->err, TMILL_ERR_CANCELLED, NULL, TMILL_NO_OFFSET, "interrupted");
         if (status == TMILL_OK) {
-            all->steps[at].done = true;
-            while (chain->turn < chain->next && all->steps[chain->turn].done) chain->turn++;
-            all->done += all->plan->steps.at[at].weight;
+            all->tasks[at].done = true;
+            while (partition->turn < partition->next && all->tasks[partition->turn].done) partition->turn++;
+            all->done += all->plan->tasks.at[at].estimated_bytes;
             if (all->run->progress) all->run->progress(all->run->context, all->done, all->total);
         } else if (all->status == TMILL_OK) {
             all->status = status;
@@ -244,9 +251,9 @@ static bool tell_share(const scan *all) {
     tmill__locations share = {0};
     bool ok = true;
     for (size_t i = 0; i < all->share; i++) {
-        const tmill__chain *chain = &plan->chains.at[all->order[i]];
-        const tmill__step *last = &plan->steps.at[chain->end - 1];
-        for (size_t at = plan->steps.at[chain->first].first; ok && at < last->first + last->count; at++)
+        const tmill__partition *partition = &plan->partitions.at[all->order[i]];
+        const tmill__planned_task *last = &plan->tasks.at[partition->end - 1];
+        for (size_t at = plan->tasks.at[partition->first].first; ok && at < last->first + last->count; at++)
             ok = TMILL_PUSH(share, plan->locations.at[at]);
     }
     if (ok) all->run->share_chosen(all->run->context, &share);
@@ -256,25 +263,27 @@ static bool tell_share(const scan *all) {
 
 static bool prepare(scan *all, void *context) {
     const tmill__plan *plan = all->plan;
-    unsigned threads = (unsigned)TMILL_MIN(all->run->threads, plan->steps.count);
-    all->steps = calloc(plan->steps.count + 1, sizeof *all->steps);
-    all->chains = calloc(plan->chains.count + 1, sizeof *all->chains);
-    all->order = calloc(plan->chains.count + 1, sizeof *all->order);
+    unsigned threads = (unsigned)TMILL_MIN(all->run->threads, plan->tasks.count);
+    all->tasks = calloc(plan->tasks.count + 1, sizeof *all->tasks);
+    all->partitions = calloc(plan->partitions.count + 1, sizeof *all->partitions);
+    all->order = calloc(plan->partitions.count + 1, sizeof *all->order);
     all->workers = calloc((size_t)threads + 1, sizeof *all->workers);
-    if (!all->steps || !all->chains || !all->order || !all->workers) return false;
-    const tmill__team *team = all->run->team;
-    all->share = tmill__plan_share(plan, team ? team->rank : 0, team ? team->size : 1, all->order);
-    if (all->share == SIZE_MAX || (team && all->run->share_chosen && !tell_share(all))) return false;
+    if (!all->tasks || !all->partitions || !all->order || !all->workers) return false;
+    const tmill__rank_group *rank_group = all->run->rank_group;
+    all->share =
+        tmill__plan_share(plan, rank_group ? rank_group->rank : 0, rank_group ? rank_group->size : 1, all->order);
+    if (all->share == SIZE_MAX || (rank_group && all->run->share_chosen && !tell_share(all))) return false;
     for (size_t i = 0; i < all->share; i++) {
-        const tmill__chain *chain = &plan->chains.at[all->order[i]];
-        all->chains[all->order[i]].next = chain->first;
-        all->chains[all->order[i]].turn = chain->first;
-        for (size_t step = chain->first; step < chain->end; step++) all->total += plan->steps.at[step].weight;
+        const tmill__partition *partition = &plan->partitions.at[all->order[i]];
+        all->partitions[all->order[i]].next = partition->first;
+        all->partitions[all->order[i]].turn = partition->first;
+        for (size_t planned = partition->first; planned < partition->end; planned++)
+            all->total += plan->tasks.at[planned].estimated_bytes;
     }
     do {
         worker *self = &all->workers[all->worker_count];
         self->scan = all;
-        self->chain = SIZE_MAX;
+        self->partition = SIZE_MAX;
         self->state = calloc(1, all->job->worker_size + 1);
         if (!self->state) return false;
         all->worker_count++;
@@ -288,7 +297,7 @@ static tmill_status try_weightless(scan *all, worker *self) {
     tmill_status status = TMILL_OK;
     for (size_t i = 0; status == TMILL_OK && !all->trace->options.salvage && i < all->plan->locations.count; i++) {
         const tmill__location *location = all->plan->locations.at[i];
-        if (location->weight) continue;
+        if (location->estimated_bytes) continue;
         status =
             all->trace->format->seek(all->trace, &(tmill__range){location, 0, 1, false}, &self->cursor, &self->err);
     }
@@ -303,12 +312,13 @@ static void clean_up(scan *all) {
         if (all->job->stop) all->job->stop(self->state);
         if (self->cursor) all->trace->format->close_cursor(self->cursor);
         for (size_t k = 0; k < MOST_AHEAD; k++) tmill__batch_free(&self->batches[k]);
-        free_walk(all->job, self->walk);
+        free_location_state(all->job, self->location_state);
         free(self->state);
     }
-    for (size_t i = 0; all->steps && i < all->plan->steps.count; i++) free_walk(all->job, all->steps[i].walk);
-    free(all->steps);
-    free(all->chains);
+    for (size_t i = 0; all->tasks && i < all->plan->tasks.count; i++)
+        free_location_state(all->job, all->tasks[i].location_state);
+    free(all->tasks);
+    free(all->partitions);
     free(all->order);
     free(all->workers);
     pthread_cond_destroy(&all->changed);
@@ -321,8 +331,8 @@ tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const t
     pthread_mutex_init(&all.lock, NULL);
     pthread_cond_init(&all.changed, NULL);
     tmill_status status = prepare(&all, context) ? TMILL_OK : tmill__no_memory(err);
-    if (status == TMILL_OK && tmill__is_leader(run->team)) status = try_weightless(&all, &all.workers[0]);
-    if (!tmill__is_leader(run->team)) tmill__notes_forget(&all.trace->notes, ~0U);
+    if (status == TMILL_OK && tmill__is_leader(run->rank_group)) status = try_weightless(&all, &all.workers[0]);
+    if (!tmill__is_leader(run->rank_group)) tmill__diagnostics_forget(&all.trace->diagnostics, ~0U);
     if (status == TMILL_OK) {
         unsigned running = 1; /* the result is the same if the system grants fewer threads */
         while (running < all.worker_count && start(&all.workers[running])) running++;
@@ -331,16 +341,19 @@ tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const t
         status = all.status;
     }
     clean_up(&all);
-    if (run->team && status != TMILL_OK && status != TMILL_ERR_CANCELLED) run->team->raise_alarm(run->team);
-    status = tmill__team_agree(run->team, status, err);
+    if (run->rank_group && status != TMILL_OK && status != TMILL_ERR_CANCELLED)
+        run->rank_group->raise_alarm(run->rank_group);
+    status = tmill__ranks_agree(run->rank_group, status, err);
     if (status != TMILL_OK) return status;
-    return tmill__team_agree(
-        run->team, tmill__team_reduce(run->team, &all.trace->notes, tmill__notes_pack, tmill__notes_merge, err), err);
+    return tmill__ranks_agree(run->rank_group,
+                              tmill__ranks_reduce(run->rank_group, &all.trace->diagnostics, tmill__diagnostics_pack,
+                                                  tmill__diagnostics_merge, err),
+                              err);
 }
 
 tmill_status tmill__scan_all(const tmill__run *run, const tmill__job *job, void *context, tmill_error *err) {
     tmill__plan plan = {0};
-    bool planned = tmill__plan_shares(&plan, &run->selection->locations, run->team ? run->team->size : 1);
+    bool planned = tmill__plan_shares(&plan, &run->selection->locations, run->rank_group ? run->rank_group->size : 1);
     tmill_status status = planned ? tmill__scan(run, &plan, job, context, err) : tmill__no_memory(err);
     tmill__plan_free(&plan);
     return status;
@@ -353,6 +366,6 @@ tmill_status tmill__scan_unfiltered(const tmill__run *run, const tmill__location
         .trace = run->selection->trace, .filter = &none, .locations = *locations, .until = UINT64_MAX};
     tmill__run alone = *run;
     alone.selection = &whole;
-    alone.team = NULL;
+    alone.rank_group = NULL;
     return tmill__scan_all(&alone, job, context, err);
 }

@@ -1,14 +1,14 @@
 /* Runs a job over a plan on a pool of threads.
  *
- * A thread keeps to one chain while there are others to start, and then joins the one with most work left. Threads on
- * one chain form a pipeline: they decode side by side, pass a location's walk along to be fed in order, encode side by
- * side, and write in turn. */
+ * A thread keeps to one partition while there are others to start, and then joins the one with most work left. Threads
+ * on one partition form a pipeline: they decode side by side, pass a location's location state along to be fed in
+ * order, encode side by side, and write in turn. */
 #ifndef TMILL_ENGINE_SCAN_H
 #define TMILL_ENGINE_SCAN_H
 
+#include "engine/location_state.h"
 #include "engine/plan.h"
 #include "engine/rank_group.h"
-#include "engine/location_state.h"
 
 #include <stdatomic.h>
 
@@ -21,13 +21,13 @@ unsigned tmill__usual_threads(void);
 typedef struct tmill__run {
     const tmill__selection *selection;
     unsigned threads;
-    tmill__team *team;        /* with which chains are shared; NULL for a process on its own */
-    const atomic_int *cancel; /* stops the job once it is not 0; may be NULL */
+    tmill__rank_group *rank_group; /* with which partitions are shared; NULL for a process on its own */
+    const atomic_int *cancel;      /* stops the job once it is not 0; may be NULL */
     /* Called by one thread at a time; may be NULL. */
     void (*progress)(void *context, uint64_t done, uint64_t total);
     /* Called for each thread at the end; may be NULL. */
     void (*thread_done)(void *context, unsigned thread, uint64_t locations, uint64_t events);
-    /* Told which locations this member of a team reads; may be NULL. */
+    /* Told which locations this member of a rank group reads; may be NULL. */
     void (*share_chosen)(void *context, const tmill__locations *share);
     void *context;
 } tmill__run;
@@ -40,15 +40,15 @@ tmill_status tmill__run_check(const tmill__run *run, tmill_error *err);
 tmill_status tmill__run_commit(const tmill__run *run, tmill__stage *stage, tmill_status status, tmill_error *err);
 
 typedef struct tmill__task {
-    size_t chain;
+    size_t partition;
     const tmill__location *location; /* the last of the task */
-    bool starts_location, ends_location, ends_chain;
+    bool starts_location, ends_location, ends_partition;
     tmill_error *err;
     struct tmill__scan *scan;
-    size_t step;
+    size_t planned;
 } tmill__task;
 
-/* Whether all earlier tasks of the chain are done, so that this one may write to what they share. */
+/* Whether all earlier tasks of the partition are done, so that this one may write to what they share. */
 bool tmill__task_has_turn(const tmill__task *task);
 tmill_status tmill__task_wait_turn(const tmill__task *task);
 
@@ -58,21 +58,24 @@ bool tmill__task_is_awaited(const tmill__task *task);
 /* Only `feed` is required. `worker` is one thread's own state. */
 typedef struct tmill__job {
     bool as_stored;
-    bool keeps_state;               /* from one location to a later one */
-    size_t worker_size, state_size; /* each starts as zeros; `state` is walk->state, zeroed for each location */
+    bool keeps_state; /* from one location to a later one */
+    size_t worker_size,
+        state_size; /* each starts as zeros; `state` is location state->job_state, zeroed for each location */
     bool (*start)(void *worker, void *context); /* false when memory runs out */
     void (*stop)(void *worker);                 /* one at a time, after all have ended; also after a failure */
     void (*free_state)(void *state);
 
     /* A location's selected batches, in order; then its end. */
-    tmill_status (*feed)(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch);
-    tmill_status (*finish)(void *worker, const tmill__task *task, tmill__walk *walk);
+    tmill_status (*feed)(void *worker, const tmill__task *task, tmill__location_state *location_state,
+                         tmill__batch *batch);
+    tmill_status (*finish)(void *worker, const tmill__task *task, tmill__location_state *location_state);
 
     /* The end of a task, when the next may already be feeding. */
     tmill_status (*flush)(void *worker, const tmill__task *task);
 } tmill__job;
 
-/* In a team, each member runs its share. All return the same status, and the leader has the notes of all. */
+/* In a rank group, each member runs its share. All return the same status, and the leader has the diagnostics of all.
+ */
 tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const tmill__job *job, void *context,
                          tmill_error *err);
 

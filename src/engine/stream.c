@@ -6,7 +6,7 @@ enum { FEW_SOURCES = 32, LEAN_EVENTS = 128 };
 
 typedef struct {
     void *cursor;
-    tmill__walk walk;
+    tmill__location_state location_state;
     tmill__batch read, *batch;
     uint32_t next;
     size_t list;
@@ -29,7 +29,7 @@ static bool comes_first(const void *left, const void *right) {
 
 static void release(const tmill__stream *stream, source *from) {
     if (from->cursor) stream->trace->format->close_cursor(from->cursor);
-    tmill__walk_free(&from->walk);
+    tmill__location_state_free(&from->location_state);
     tmill__batch_free(&from->read);
     memset(from, 0, sizeof *from);
 }
@@ -41,14 +41,14 @@ static tmill_status fill(tmill__stream *stream, source *from, tmill_error *err) 
         from->list = from->next = 0;
         if (!tmill__batch_reset(&from->read, stream->batch_events)) return tmill__no_memory(err);
         tmill_status status = tmill__check_cancel(stream->trace->cancel, err);
-        if (status == TMILL_OK && !from->walk.over)
+        if (status == TMILL_OK && !from->location_state.over)
             status = stream->trace->format->next(from->cursor, &from->read, err);
         if (status == TMILL_OK && !from->read.count) {
-            tmill__walk_finish(&from->walk);
+            tmill__location_finish(&from->location_state);
             release(stream, from);
             return TMILL_OK;
         }
-        if (status == TMILL_OK) status = tmill__walk_step(&from->walk, &from->batch, err);
+        if (status == TMILL_OK) status = tmill__location_select(&from->location_state, &from->batch, err);
         if (status != TMILL_OK) return status;
     }
     from->key = TMILL_MAX(from->key, from->batch->time[from->next]);
@@ -69,10 +69,11 @@ tmill_status tmill__stream_open(const tmill__selection *selection, const tmill__
     while (status == TMILL_OK && stream->count < count) {
         const tmill__location *location = locations[stream->count];
         source *from = &stream->sources[stream->count++];
-        tmill__range range = {location, location->first_piece, location->pieces, count > FEW_SOURCES};
-        if (!tmill__walk_start(&from->walk, selection, location, as_stored)) status = tmill__no_memory(err);
+        tmill__range range = {location, location->first_chunk, location->chunks, count > FEW_SOURCES};
+        if (!tmill__location_start(&from->location_state, selection, location, as_stored))
+            status = tmill__no_memory(err);
         if (status == TMILL_OK) status = stream->trace->format->seek(selection->trace, &range, &from->cursor, err);
-        if (status == TMILL_OK) status = tmill__walk_resume(&from->walk, from->cursor, err);
+        if (status == TMILL_OK) status = tmill__location_resume(&from->location_state, from->cursor, err);
         if (status == TMILL_OK) status = fill(stream, from, err);
         if (from->batch) stream->heap[stream->live++] = from;
     }
@@ -101,7 +102,7 @@ tmill_status tmill__stream_next(tmill__stream *stream, const tmill__location **l
     stream->started = true;
     if (!stream->live) return TMILL_OK;
     source *from = stream->heap[0];
-    *location = from->walk.location;
+    *location = from->location_state.location;
     *event = tmill__batch_event(from->batch, from->next++, &from->list);
     return TMILL_OK;
 }

@@ -15,7 +15,7 @@ static bool list_locations(tmill__trace *trace) {
     const tmill__def_location *def = NULL;
     if (!TMILL_RESERVE(trace->locations, 1)) return false;
     for (size_t next = 0; (def = tmill__defs_next_distinct(&trace->defs, TMILL_DEF_LOCATION, &next));)
-        if (!TMILL_PUSH(trace->locations, (tmill__location){.id = def->self, .def = def, .pieces = 1})) return false;
+        if (!TMILL_PUSH(trace->locations, (tmill__location){.id = def->self, .def = def, .chunks = 1})) return false;
     qsort(trace->locations.at, trace->locations.count, sizeof *trace->locations.at, by_id);
     for (size_t i = 0; i < trace->locations.count; i++) {
         trace->locations.at[i].index = i;
@@ -48,7 +48,7 @@ static void set_clock(tmill__trace *trace) {
     uint64_t resolution = trace->options.clock_resolution;
     if (!resolution && clock) resolution = clock->timer_resolution;
     if (!resolution) {
-        tmill__note(&trace->notes, TMILL_NOTE_NO_CLOCK, 1, 0, 0, "%s", "");
+        tmill__warn(&trace->diagnostics, TMILL_WARN_NO_CLOCK, 1, 0, 0, "%s", "");
         resolution = TMILL_NS_PER_SECOND;
     }
     trace->clock =
@@ -60,7 +60,7 @@ tmill_status tmill__trace_open_as(const tmill__format *format, const char *path,
     tmill__trace *trace = calloc(1, sizeof *trace);
     *out = NULL;
     if (!trace) return tmill__no_memory(err);
-    tmill__notes_init(&trace->notes);
+    tmill__diagnostics_init(&trace->diagnostics);
     trace->format = format;
     trace->options = *options;
     tmill__stamp stamp = tmill__stamp_at(AT_FDCWD, path, NULL);
@@ -88,7 +88,7 @@ void tmill__trace_close(tmill__trace *trace) {
     if (trace->state) trace->format->close(trace->state);
     tmill__ranks_free(&trace->ranks);
     tmill__defs_free(&trace->defs);
-    tmill__notes_free(&trace->notes);
+    tmill__diagnostics_free(&trace->diagnostics);
     free(trace->locations.at);
     free(trace);
 }
@@ -117,13 +117,13 @@ const tmill__location *tmill__trace_location(const tmill__trace *trace, uint64_t
 
 tmill_status tmill__salvage(tmill__trace *trace, tmill_status status, const tmill_error *err) {
     if (status != TMILL_ERR_DAMAGED || !trace->options.salvage) return status;
-    tmill__note_damage(&trace->notes, err);
+    tmill__warn_damage(&trace->diagnostics, err);
     return TMILL_OK;
 }
 
 const char *tmill__trace_name(tmill__trace *trace, tmill__meaning space, uint64_t id, char *spare) {
     if (id != tmill__no_id(space) && !tmill__stored_name(&trace->defs, space, id))
-        tmill__note_undefined(&trace->notes, space, id);
+        tmill__warn_undefined(&trace->diagnostics, space, id);
     return tmill__name(&trace->defs, space, id, spare);
 }
 
@@ -131,7 +131,7 @@ const char *tmill__trace_sample_name(tmill__trace *trace, uint64_t metric, uint6
     const tmill__def_metric_class *members = tmill__defs_metric_class(&trace->defs, metric);
     if (members && position < members->count)
         return tmill__trace_name(trace, TMILL_IS_METRIC_MEMBER, members->items[position], spare);
-    tmill__note_undefined(&trace->notes, TMILL_IS_METRIC, metric);
+    tmill__warn_undefined(&trace->diagnostics, TMILL_IS_METRIC, metric);
     return tmill__sample_name(&trace->defs, metric, position, spare);
 }
 

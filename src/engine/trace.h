@@ -9,22 +9,22 @@
 #include "model/ranks.h"
 
 typedef struct tmill__trace tmill__trace;
-struct tmill__census;
+struct tmill__event_counts;
 struct tmill__profile;
-struct tmill__walk;
+struct tmill__location_state;
 
-enum { TMILL_EVENT_WEIGHT = 12 }; /* about what an event takes in OTF2 */
+enum { TMILL_BYTES_PER_EVENT = 12 }; /* about what an event takes in OTF2 */
 
 typedef struct tmill__location {
     uint64_t id;
     const tmill__def_location *def;
-    size_t index;         /* among the trace's locations */
-    uint64_t weight;      /* about the size of its events as OTF2, in bytes */
-    uint64_t pieces;      /* that can be decoded apart; at least 1 */
-    uint64_t first_piece; /* 0, but a selection may narrow its own copy to the pieces from here to before `pieces` */
+    size_t index;             /* among the trace's locations */
+    uint64_t estimated_bytes; /* about the size of its events as OTF2, in bytes */
+    uint64_t chunks;          /* that can be decoded apart; at least 1 */
+    uint64_t first_chunk; /* 0, but a selection may narrow its own copy to the chunks from here to before `chunks` */
 } tmill__location;
 
-/* The events of some consecutive pieces of a location. */
+/* The events of some consecutive chunks of a location. */
 typedef struct tmill__range {
     const tmill__location *location;
     uint64_t first, end;
@@ -40,7 +40,7 @@ typedef struct tmill__format {
     tmill_status (*open)(tmill__trace *trace, tmill_error *err);
     void (*close)(void *state);
 
-    /* Fills in `weight` and `pieces`, and adds to the trace's `bytes`. */
+    /* Fills in `estimated_bytes` and `chunks`, and adds to the trace's `bytes`. */
     void (*measure)(tmill__trace *trace, tmill__location *location);
 
     /* Points a cursor at a range. *cursor is NULL or one used before, and is the caller's to close even on failure. */
@@ -50,14 +50,15 @@ typedef struct tmill__format {
     tmill_status (*next)(void *cursor, tmill__batch *batch, tmill_error *err);
     void (*close_cursor)(void *cursor);
 
-    /* Both or neither. The first narrows a location to the pieces that a window of ticks needs. The second gives a walk
-     * the state in which it would have reached the first of them, after a seek to there. */
+    /* Both or neither. The first narrows a location to the chunks that a window of ticks needs. The second gives a
+     * location state the state in which it would have reached the first of them, after a seek to there. */
     void (*narrow)(const tmill__trace *trace, uint64_t from, uint64_t until, tmill__location *location);
-    tmill_status (*resume)(void *cursor, struct tmill__walk *walk, tmill_error *err);
+    tmill_status (*resume)(void *cursor, struct tmill__location_state *location_state, tmill_error *err);
 
     /* Each may be NULL. They answer for the whole trace from what is stored, and say whether there was anything. The
      * profile starts empty. */
-    tmill_status (*stored_census)(tmill__trace *trace, struct tmill__census *census, bool *found, tmill_error *err);
+    tmill_status (*stored_event_counts)(tmill__trace *trace, struct tmill__event_counts *event_counts, bool *found,
+                                        tmill_error *err);
     tmill_status (*stored_profile)(tmill__trace *trace, struct tmill__profile *profile, bool *found, tmill_error *err);
 } tmill__format;
 
@@ -79,7 +80,7 @@ struct tmill__trace {
     tmill__ranks ranks;
     tmill__clock clock;
     TMILL_ARRAY(tmill__location) locations; /* by id */
-    tmill__notes notes;
+    tmill__diagnostics diagnostics;
     const atomic_int *cancel; /* as a run's, for a reader that works long before it has a batch; its owner sets it */
 };
 

@@ -227,7 +227,7 @@ static __attribute__((noinline)) void leave_known(reader *self, tmill__frame *fr
     } else if (is_barrier(call) && is_barrier(known_call(self, frame - 1))) { /* OMPT's wait inside its barrier */
         self->barrier_inside += time - (int64_t)(frame->start + frame->children);
     } else if (is_barrier(call) && (contact = draft(self, time, (int64_t)frame->start))) {
-        contact->kind = TMILL_BARRIER;
+        contact->kind = TMILL_THREAD_BARRIER;
         contact->flags = call->role == TMILL_CALL_IMPLICIT_BARRIER ? TMILL_IS_IMPLICIT : 0;
         contact->channel = self->teams.count ? self->teams.at[self->teams.count - 1] : TMILL_NONE32;
         contact->bytes = (uint64_t)TMILL_MAX((int64_t)frame->children - self->barrier_inside, 0);
@@ -250,35 +250,38 @@ TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
     if (self->batch->kind[i] != TMILL_EV_METRIC) read_record(self, frame, i);
 }
 
-tmill_status tmill__contacts_feed(reader *self, tmill__walk *walk, tmill__batch *batch, tmill_error *err) {
+tmill_status tmill__contacts_feed(reader *self, tmill__location_state *location_state, tmill__batch *batch,
+                                  tmill_error *err) {
     const tmill__selection *chosen = self->traffic->selection;
-    if (!TMILL_RESERVE(walk->pairer.frames, batch->count)) return tmill__no_memory(err); /* so they stay in place */
-    self->base = walk->pairer.frames.at;
+    if (!TMILL_RESERVE(location_state->pairer.frames, batch->count))
+        return tmill__no_memory(err); /* so they stay in place */
+    self->base = location_state->pairer.frames.at;
     self->batch = batch;
-    self->location = walk->location;
+    self->location = location_state->location;
     self->first_selected = 0;
     self->end_selected = batch->count;
     while (self->first_selected < batch->count && batch->time[self->first_selected] < chosen->from)
         self->first_selected++;
     while (self->end_selected && batch->time[self->end_selected - 1] > chosen->until) self->end_selected--;
-    tmill__walk_to_ns(walk, batch);
+    tmill__location_to_ns(location_state, batch);
     if (!self->lane.has_events) self->lane.first = (int64_t)batch->time[0];
     self->lane.has_events = true;
     self->lane.last = (int64_t)batch->time[batch->count - 1];
-    tmill_status status = tmill__pair(&walk->pairer, batch, 0, batch->count, self, on_enter, on_leave, on_other, err);
+    tmill_status status =
+        tmill__pair(&location_state->pairer, batch, 0, batch->count, self, on_enter, on_leave, on_other, err);
     return self->failed ? tmill__no_memory(err) : status;
 }
 
-void tmill__contacts_end(reader *self, tmill__walk *walk) {
-    tmill__lane *lane = &self->lane;
-    tmill__frame *frames = walk->pairer.frames.at;
+void tmill__contacts_end(reader *self, tmill__location_state *location_state) {
+    tmill__location_ops *lane = &self->lane;
+    tmill__frame *frames = location_state->pairer.frames.at;
     self->base = frames;
-    self->location = walk->location;
-    for (size_t depth = tmill__pairer_depth(&walk->pairer); depth; depth--)
+    self->location = location_state->location;
+    for (size_t depth = tmill__pairer_depth(&location_state->pairer); depth; depth--)
         if (known_call(self, &frames[depth])) leave_known(self, &frames[depth], depth, lane->last);
-    lane->has_calls = walk->pairer.entered > 0;
+    lane->has_calls = location_state->pairer.entered > 0;
     TMILL_FIT(lane->contacts);
-    self->traffic->lanes[walk->location->index] = *lane;
+    self->traffic->lanes[location_state->location->index] = *lane;
     self->open.count = self->teams.count = 0;
     *self = (reader){.traffic = self->traffic,
                      .calls = self->calls,

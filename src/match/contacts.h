@@ -2,8 +2,8 @@
 #ifndef TMILL_MATCH_CONTACTS_H
 #define TMILL_MATCH_CONTACTS_H
 
-#include "model/call_role.h"
 #include "match/traffic.h"
+#include "model/call_role.h"
 
 typedef struct tmill__known_call {
     uint32_t region;
@@ -24,13 +24,13 @@ typedef struct tmill__recent_peer {
     bool is_set;
 } tmill__recent_peer;
 
-/* The state of a walk: all zeros, with the first two filled in. */
+/* The state of a location state: all zeros, with the first two filled in. */
 typedef struct tmill__contact_reader {
     tmill__traffic *traffic;
     tmill__known_calls *calls;
     tmill__map known_paths;
 
-    tmill__lane lane;
+    tmill__location_ops lane;
     TMILL_ARRAY(size_t) open;    /* contacts whose call has not ended; meanwhile `leave` is its depth */
     TMILL_ARRAY(uint32_t) teams; /* that the thread is in */
     uint64_t heard_in;           /* the ordinal, plus 1, of the last call that held a record */
@@ -47,11 +47,11 @@ typedef struct tmill__contact_reader {
     uint32_t first_selected, end_selected;
 } tmill__contact_reader;
 
-tmill_status tmill__contacts_feed(tmill__contact_reader *self, tmill__walk *walk, tmill__batch *batch,
-                                  tmill_error *err);
+tmill_status tmill__contacts_feed(tmill__contact_reader *self, tmill__location_state *location_state,
+                                  tmill__batch *batch, tmill_error *err);
 
 /* Moves the location's contacts to its lane in the traffic, and makes the reader ready for the next. */
-void tmill__contacts_end(tmill__contact_reader *self, tmill__walk *walk);
+void tmill__contacts_end(tmill__contact_reader *self, tmill__location_state *location_state);
 void tmill__contact_reader_free(void *state);
 
 #endif

@@ -18,7 +18,7 @@ struct tmill__flows {
     uint64_t *first; /* by channel */
 };
 
-static bool make_room(lane_ends *own, const tmill__lane *lane) {
+static bool make_room(lane_ends *own, const tmill__location_ops *lane) {
     for (size_t i = 0; i < lane->contacts.count; i++) own->count += lane->contacts.at[i].record != TMILL_NONE32;
     return !own->count || (own->ends = calloc(own->count, sizeof *own->ends));
 }
@@ -30,7 +30,7 @@ static bool keep_ends(tmill__traffic *traffic, const tmill__process *process) {
     for (uint32_t i = 0; i < process->count; i++)
         if (!make_room(&flows->lanes[members[i]->index], &traffic->lanes[members[i]->index])) return false;
     for (uint32_t i = 0; i < process->count; i++) {
-        const tmill__lane *lane = &traffic->lanes[members[i]->index];
+        const tmill__location_ops *lane = &traffic->lanes[members[i]->index];
         for (size_t k = 0; k < lane->contacts.count; k++) {
             const tmill__contact *contact = &lane->contacts.at[k];
             const tmill__contact *drawn = contact->kind == TMILL_SEND      ? contact
@@ -43,7 +43,7 @@ static bool keep_ends(tmill__traffic *traffic, const tmill__process *process) {
     }
     for (uint32_t i = 0; i < process->count; i++) {
         free(traffic->lanes[members[i]->index].contacts.at);
-        traffic->lanes[members[i]->index] = (tmill__lane){0};
+        traffic->lanes[members[i]->index] = (tmill__location_ops){0};
     }
     return true;
 }

@@ -159,8 +159,8 @@ static bool meet_collective(matching *self, uint32_t id, tmill__contact **member
 static int by_arrival(const void *left, const void *right) {
     const tmill__contact *a = *(tmill__contact *const *)left, *b = *(tmill__contact *const *)right;
     const bool is_lock = a->kind == TMILL_ACQUIRE || a->kind == TMILL_RELEASE;
-    const bool a_leads = a->kind == TMILL_BARRIER || a->flags & TMILL_IS_ROOT,
-               b_leads = b->kind == TMILL_BARRIER || b->flags & TMILL_IS_ROOT;
+    const bool a_leads = a->kind == TMILL_THREAD_BARRIER || a->flags & TMILL_IS_ROOT,
+               b_leads = b->kind == TMILL_THREAD_BARRIER || b->flags & TMILL_IS_ROOT;
     int order = is_lock ? TMILL_ORDER(a->ordinal, b->ordinal) : 0;
     if (!order) order = TMILL_ORDER(a_leads ? a->enter : a->time, b_leads ? b->enter : b->time);
     if (!order) order = TMILL_ORDER(b_leads, a_leads);
@@ -211,7 +211,7 @@ static bool meet(void *context, const tmill__channel *channel, tmill__contact **
     case TMILL_FINALIZE:
         await_latest(self, 0, members, count, 0, 0, TMILL_WAIT_FINALIZE);
         return true; /* which need not hold the ranks together, so leaving early violates nothing */
-    case TMILL_BARRIER: meet_barriers(self, members, count); break;
+    case TMILL_THREAD_BARRIER: meet_barriers(self, members, count); break;
     default: meet_in_turn(members, count);
     }
     self->traffic->gaps[TMILL_GAP_CLOCK_VIOLATIONS] += self->violation > 0;

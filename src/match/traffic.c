@@ -1,8 +1,8 @@
 /* The pass that reads contacts, and hands each process on as soon as it is whole. */
 #include "match/contacts.h"
 
-#include "model/region_kind.h"
 #include "model/names.h"
+#include "model/region_kind.h"
 
 typedef struct {
     tmill__traffic *traffic;
@@ -16,23 +16,24 @@ static bool start(void *worker, void *context) {
     return true;
 }
 
-static tmill__contact_reader *reader_of(const reading *all, const tmill__walk *walk) {
-    tmill__contact_reader *reader = walk->state;
+static tmill__contact_reader *reader_of(const reading *all, const tmill__location_state *location_state) {
+    tmill__contact_reader *reader = location_state->job_state;
     reader->traffic = all->traffic;
     reader->calls = (tmill__known_calls *)&all->calls;
     return reader;
 }
 
-static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
-    return tmill__contacts_feed(reader_of(*(void **)worker, walk), walk, batch, task->err);
+static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
+                         tmill__batch *batch) {
+    return tmill__contacts_feed(reader_of(*(void **)worker, location_state), location_state, batch, task->err);
 }
 
-static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
+static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
     reading *all = *(void **)worker;
     tmill__traffic *traffic = all->traffic;
-    tmill__contact_reader *reader = reader_of(all, walk);
-    uint32_t process = traffic->processes.of[walk->location->index];
-    tmill__contacts_end(reader, walk);
+    tmill__contact_reader *reader = reader_of(all, location_state);
+    uint32_t process = traffic->processes.of[location_state->location->index];
+    tmill__contacts_end(reader, location_state);
     bool ok = !reader->failed;
     pthread_mutex_lock(&all->lock);
     traffic->gaps[TMILL_GAP_UNSEEN_COLLECTIVES] += reader->unseen_collectives;
@@ -113,9 +114,9 @@ tmill_status tmill__traffic_read(const tmill__run *run, bool all_processes, tmil
     traffic->lanes = calloc(trace->locations.count + 1, sizeof *traffic->lanes);
     bool ok = all.unread && traffic->lanes && tmill__processes_find(&traffic->processes, trace) &&
               find_known_calls(&all.calls, &trace->defs) && choose_locations(&all, all_processes, &chosen);
-    const tmill__notes_mark before = tmill__mark_notes(&trace->notes);
+    const tmill__diagnostics_mark before = tmill__mark_diagnostics(&trace->diagnostics);
     tmill_status status = ok ? tmill__scan_unfiltered(run, &chosen, &job, &all, err) : tmill__no_memory(err);
-    tmill__rewind_notes(&trace->notes, &before);
+    tmill__rewind_diagnostics(&trace->diagnostics, &before);
     if (status == TMILL_OK &&
         (!count_silent_calls(traffic, &all.calls) || (traffic->paths && traffic->paths->tree.failed)))
         status = tmill__no_memory(err);

@@ -17,7 +17,7 @@ typedef enum {
     TMILL_PROBE, /* that leaves the message for a later receive */
     TMILL_COLLECTIVE,
     TMILL_FINALIZE,
-    TMILL_BARRIER,
+    TMILL_THREAD_BARRIER,
     TMILL_TEAM_BEGIN,
     TMILL_ACQUIRE,
     TMILL_RELEASE,
@@ -77,14 +77,14 @@ typedef struct tmill__channel {
     uint32_t size;           /* the meetings in it */
 } tmill__channel;
 
-typedef struct tmill__lane {
+typedef struct tmill__location_ops {
     TMILL_ARRAY(tmill__contact) contacts; /* in the order of their records */
     int64_t first, last;                  /* event */
     int64_t init_end;                     /* of MPI_Init, if `has_init` */
     int64_t shift;                        /* that the caller has added to all its times */
     bool has_events, has_calls, has_init, has_teams, calls_mpi;
     bool is_worker; /* its first team was forked by another thread */
-} tmill__lane;
+} tmill__location_ops;
 
 /* What the trace does not show: X(KIND, key, what is counted, what follows from it) */
 /* clang-format off */
@@ -120,7 +120,7 @@ typedef struct tmill__traffic {
 
     const tmill__selection *selection;
     tmill__processes processes;
-    tmill__lane *lanes; /* by a location's index */
+    tmill__location_ops *lanes; /* by a location's index */
     TMILL_ARRAY(tmill__channel) channels;
     uint32_t *slots; /* a hash table of channel numbers plus 1 */
     size_t slot_count;

@@ -185,7 +185,7 @@ static tmill__contact **merge_threads(const tmill__traffic *traffic, const tmill
     void **heap = calloc(process->count, sizeof *heap);
     size_t live = 0;
     for (uint32_t i = 0; threads && heap && i < process->count; i++) {
-        const tmill__lane *lane = &traffic->lanes[traffic->processes.members[process->first + i]->index];
+        const tmill__location_ops *lane = &traffic->lanes[traffic->processes.members[process->first + i]->index];
         if (!lane->contacts.count) continue;
         threads[i] = (unmerged){lane->contacts.at, lane->contacts.at + lane->contacts.count};
         heap[live++] = &threads[i];

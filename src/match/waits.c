@@ -8,7 +8,7 @@ static int64_t length_of(const tmill__contact *contact) {
         (contact->awaited->enter >= contact->leave || contact->awaited->flags & TMILL_POSTED_EARLIER))
         return 0;
     int64_t length = TMILL_MIN(contact->awaited->enter, contact->leave) - contact->enter;
-    return contact->kind == TMILL_BARRIER && length > 0 ? length - (int64_t)contact->bytes : length;
+    return contact->kind == TMILL_THREAD_BARRIER && length > 0 ? length - (int64_t)contact->bytes : length;
 }
 
 /* A call that completes several requests waits for the latest, and for no receiver if a sender is late. */
@@ -17,7 +17,7 @@ static bool outweighs(const tmill__contact *a, const tmill__contact *b) {
     return a_yields != b_yields ? b_yields : length_of(a) > length_of(b);
 }
 
-static bool list_lane(tmill__traffic *traffic, const tmill__lane *lane, tmill__waits *waits) {
+static bool list_lane(tmill__traffic *traffic, const tmill__location_ops *lane, tmill__waits *waits) {
     tmill__contact *contacts = lane->contacts.at;
     int64_t free_since = traffic->has_start_up ? TMILL_MAX(lane->first, traffic->started) : lane->first;
     if (!TMILL_PUSH(*waits, (tmill__wait){0})) return false;

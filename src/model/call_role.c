@@ -1,7 +1,7 @@
 #include "model/call_role.h"
 
-#include "model/region_kind.h"
 #include "model/names.h"
+#include "model/region_kind.h"
 
 #include <strings.h>
 

@@ -1,4 +1,4 @@
-/* tracemill-mpi: the ranks of MPI_COMM_WORLD as a team. MPI's own failures end the run, as they do by default. */
+/* tracemill-mpi: the ranks of MPI_COMM_WORLD as a rank group. MPI's own failures end the run, as they do by default. */
 #include "cli/launch.h"
 
 #include <mpi.h>
@@ -13,11 +13,11 @@ static bool started, abandoned;
 static int alarms_raised;
 static const tmill__run *job;
 
-/* Alarms are only looked at until the team breaks up, and received then. */
-static void raise_alarm(tmill__team *team) {
+/* Alarms are only looked at until the rank group breaks up, and received then. */
+static void raise_alarm(tmill__rank_group *rank_group) {
     if (alarms_raised || abandoned) return;
     alarms_raised = 1;
-    for (unsigned rank = 0; rank < team->size; rank++) {
+    for (unsigned rank = 0; rank < rank_group->size; rank++) {
         MPI_Request request = MPI_REQUEST_NULL;
         MPI_Send_init(NULL, 0, MPI_BYTE, (int)rank, ALARM, MPI_COMM_WORLD, &request);
         MPI_Start(&request);
@@ -25,7 +25,7 @@ static void raise_alarm(tmill__team *team) {
     }
 }
 
-static bool hears_alarm(tmill__team *team) {
+static bool hears_alarm(tmill__rank_group *rank_group) {
     int heard = 0;
     if (abandoned) return true;
     MPI_Iprobe(MPI_ANY_SOURCE, ALARM, MPI_COMM_WORLD, &heard, MPI_STATUS_IGNORE);
@@ -42,7 +42,7 @@ static bool await(MPI_Request *request) {
         MPI_Test(request, &done, MPI_STATUS_IGNORE);
         if (done) break;
         if (!is_signalled()) continue;
-        if (deadline == 0) deadline = cli_seconds() + (tmill__is_leader(job->team) ? 0.25 : 5);
+        if (deadline == 0) deadline = cli_seconds() + (tmill__is_leader(job->rank_group) ? 0.25 : 5);
         abandoned = cli_seconds() > deadline;
     }
     return !abandoned;
@@ -52,7 +52,7 @@ static bool await(MPI_Request *request) {
 static bool move(void *bytes, size_t size, int peer, bool sending) {
     MPI_Request request = MPI_REQUEST_NULL;
     if (abandoned) return false;
-    if (is_signalled()) raise_alarm(job->team);
+    if (is_signalled()) raise_alarm(job->rank_group);
     if (peer < 0)
         MPI_Ibcast(bytes, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD, &request);
     else if (sending)
@@ -81,13 +81,15 @@ static void take(tmill__buffer *bytes, int peer) {
     bytes->failed |= abandoned;
 }
 
-static void send_to(tmill__team *team, unsigned to, const tmill__buffer *bytes) { give(bytes, (int)to); }
+static void send_to(tmill__rank_group *rank_group, unsigned to, const tmill__buffer *bytes) { give(bytes, (int)to); }
 
-static void receive_from(tmill__team *team, unsigned from, tmill__buffer *bytes) { take(bytes, (int)from); }
+static void receive_from(tmill__rank_group *rank_group, unsigned from, tmill__buffer *bytes) { take(bytes, (int)from); }
 
-static void broadcast(tmill__team *team, tmill__buffer *bytes) { team->rank ? take(bytes, -1) : give(bytes, -1); }
+static void broadcast(tmill__rank_group *rank_group, tmill__buffer *bytes) {
+    rank_group->rank ? take(bytes, -1) : give(bytes, -1);
+}
 
-static tmill__team world = {0, 1, send_to, receive_from, broadcast, raise_alarm, hears_alarm};
+static tmill__rank_group world = {0, 1, send_to, receive_from, broadcast, raise_alarm, hears_alarm};
 
 static bool all_have_the_same_job(char **argv) {
     char folder[PATH_MAX] = "";
@@ -124,7 +126,7 @@ bool cli_join(cli_session *session) {
     if (provided < MPI_THREAD_SERIALIZED) session->run.threads = 1;
     world.rank = (unsigned)rank;
     world.size = (unsigned)size;
-    if (all_have_the_same_job(session->argv)) session->run.team = &world;
+    if (all_have_the_same_job(session->argv)) session->run.rank_group = &world;
     return true;
 }
 

@@ -13,7 +13,7 @@ enum { PROCESSES_SHOWN = 8 };
 
 typedef struct {
     tmill__trace *trace;
-    tmill__census census;
+    tmill__event_counts event_counts;
     uint64_t definitions[TMILL_KINDS], calls;
     size_t processes;
     tmill__buffer process_names; /* the first few */
@@ -49,9 +49,10 @@ static bool gather(const tmill__selection *selection, facts *found) {
     const tmill__def_archive *archive = tmill__defs_next(defs, TMILL_DEF_ARCHIVE, &next);
     found->trace = selection->trace;
     found->creator = archive ? tmill__defs_text(defs, archive->creator) : "";
-    found->calls = found->census.kinds[TMILL_EV_ENTER] + found->census.kinds[TMILL_EV_CALLING_CONTEXT_ENTER];
-    found->start = tmill__time_ns(&selection->trace->clock, found->census.first);
-    found->end = tmill__time_ns(&selection->trace->clock, found->census.last);
+    found->calls =
+        found->event_counts.kinds[TMILL_EV_ENTER] + found->event_counts.kinds[TMILL_EV_CALLING_CONTEXT_ENTER];
+    found->start = tmill__time_ns(&selection->trace->clock, found->event_counts.first);
+    found->end = tmill__time_ns(&selection->trace->clock, found->event_counts.last);
     found->chosen = &selection->locations;
     for (size_t i = 0; i < defs->list.count; i++) found->definitions[defs->list.at[i].kind]++;
     found->definitions[TMILL_DEF_ARCHIVE] = 0;
@@ -117,14 +118,14 @@ static void add_json(const facts *found, tmill__buffer *out) {
         "bytes", (json_int_t)trace->bytes,
         "processes", (json_int_t)found->processes,
         "locations", (json_int_t)found->chosen->count,
-        "events", (json_int_t)found->census.events,
+        "events", (json_int_t)found->event_counts.events,
         "calls", (json_int_t)found->calls,
         "start_ns", (json_int_t)found->start,
         "end_ns", (json_int_t)found->end,
         "duration_ns", (json_int_t)(found->end - found->start),
         "ticks_per_second", (json_int_t)TMILL_MIN(trace->clock.resolution, INT64_MAX),
         "max_error_ns", (json_int_t)trace->max_error_ns,
-        "event_kinds", kinds_as_json(tmill__events, found->census.kinds),
+        "event_kinds", kinds_as_json(tmill__events, found->event_counts.kinds),
         "definition_kinds", kinds_as_json(tmill__definitions, found->definitions),
         "process_list", process_list(found, &out->failed)), JSON_INDENT(2));
     /* clang-format on */
@@ -147,19 +148,19 @@ static void add_text(const facts *found, tmill__buffer *out) {
     tmill__buffer_add(out, found->process_names.at, found->process_names.count);
     tmill__buffer_format(
         out, "%s\nLocations   %zu\nEvents      %" PRIu64 "\nCalls       %" PRIu64 "\nBytes       %" PRIu64 "\n",
-        found->processes > PROCESSES_SHOWN ? ", ..." : "", found->chosen->count, found->census.events, found->calls,
-        trace->bytes);
+        found->processes > PROCESSES_SHOWN ? ", ..." : "", found->chosen->count, found->event_counts.events,
+        found->calls, trace->bytes);
     if (trace->max_error_ns)
         tmill__buffer_format(out, "Lossy       times are within %" PRId64 " ns\n", trace->max_error_ns);
     if (is_otf1(trace)) add_process_runs(found, out);
-    add_kinds("Events by kind", tmill__events, found->census.kinds, out);
+    add_kinds("Events by kind", tmill__events, found->event_counts.kinds, out);
     add_kinds("Definitions by kind", tmill__definitions, found->definitions, out);
 }
 
 tmill_status tmill__write_info(const tmill__run *run, bool recount, tmill__buffer *text, tmill__buffer *json,
                                tmill_error *err) {
     facts found = {0};
-    tmill_status status = tmill__count_events(run, recount, &found.census, err);
+    tmill_status status = tmill__count_events(run, recount, &found.event_counts, err);
     if (status == TMILL_OK && !gather(run->selection, &found)) status = tmill__no_memory(err);
     if (status == TMILL_OK && text) add_text(&found, text);
     if (status == TMILL_OK && json) add_json(&found, json);

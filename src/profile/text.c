@@ -1,9 +1,9 @@
 /* The profile for a person at a terminal. */
 #include "profile/totals.h"
 
+#include "base/durations.h"
 #include "base/text.h"
 #include "model/names.h"
-#include "base/durations.h"
 
 #include <inttypes.h>
 
@@ -62,7 +62,7 @@ static void add_functions(const tmill__profile_view *view, const tmill__flat_pro
     add_heading(&sink->text, "Max in        Function");
     for (; shown < flat->functions.count && shown < (view->top ? view->top : USUAL_TOP) && tmill__sink_pass(sink);
          shown++) {
-        const tmill__function *function = &flat->functions.at[shown];
+        const tmill__function_totals *function = &flat->functions.at[shown];
         if (!tmill__passes_filter(view, function->totals.exclusive.sum, flat->total)) break;
         add_numbers(&sink->text, profile, &function->totals, flat->total);
         tmill__spare spare;

@@ -55,8 +55,8 @@ static bool list_functions(const tmill__profile *profile, tmill__flat_profile *f
         uint32_t place = tmill__id_map_get(&places, node->region);
         if (place >= open_until.count) {
             place = (uint32_t)open_until.count;
-            tmill__function function = {.region = node->region,
-                                        .kind = tmill__kind_of_region(&profile->trace->defs, node->region)};
+            tmill__function_totals function = {.region = node->region,
+                                               .kind = tmill__kind_of_region(&profile->trace->defs, node->region)};
             ok = TMILL_PUSH(flat->functions, function) && TMILL_PUSH(open_until, 0) &&
                  tmill__id_map_put(&places, node->region, place);
         }
@@ -83,7 +83,7 @@ static void flatten_location(const tmill__location_profile *own, const path_role
     }
     for (size_t i = 0; i < own->visits.count; i++) {
         uint32_t place = roles[own->visits.at[i].node].function;
-        tmill__function *function = &flat->functions.at[place];
+        tmill__function_totals *function = &flat->functions.at[place];
         if (i < own[1].visits.count) __builtin_prefetch(&own[1].visits.at[i]); /* memory is idle in this loop */
         if (!sums[place].node) continue;
         if (!function->totals.locations || sums[place].exclusive > function->totals.exclusive.max)
@@ -95,7 +95,7 @@ static void flatten_location(const tmill__location_profile *own, const path_role
 }
 
 static int by_exclusive(const void *left, const void *right) {
-    const tmill__function *a = left, *b = right;
+    const tmill__function_totals *a = left, *b = right;
     int order = TMILL_ORDER(b->totals.exclusive.sum, a->totals.exclusive.sum);
     return order ? order : TMILL_ORDER(a->region, b->region);
 }
@@ -108,7 +108,7 @@ bool tmill__flatten(const tmill__profile *profile, const tmill__location *only, 
     for (size_t i = 0; sums && i < profile->trace->locations.count; i++)
         if (!only || only->index == i) flatten_location(&profile->locations[i], roles, sums, flat);
     for (size_t i = 0; sums && i < flat->functions.count; i++) {
-        tmill__function function = flat->functions.at[i];
+        tmill__function_totals function = flat->functions.at[i];
         flat->total = tmill__add_ticks(flat->total, function.totals.exclusive.sum);
         flat->by_kind[function.kind] = tmill__add_ticks(flat->by_kind[function.kind], function.totals.exclusive.sum);
         if (function.totals.locations) flat->functions.at[kept++] = function;

@@ -28,16 +28,16 @@ typedef struct tmill__counter_totals {
 /* Likewise for each counter. */
 tmill__counter_totals *tmill__total_counters(const tmill__profile *profile, const tmill__location *only);
 
-typedef struct tmill__function {
+typedef struct tmill__function_totals {
     uint32_t region;
     tmill__region_kind kind;
     tmill__totals totals; /* inclusive time counts only the outermost of recursive calls */
     uint32_t heaviest;    /* the location with most exclusive time */
-} tmill__function;
+} tmill__function_totals;
 
 /* All zeros to start with; release with free(functions.at). */
 typedef struct tmill__flat_profile {
-    TMILL_ARRAY(tmill__function) functions; /* by falling exclusive time */
+    TMILL_ARRAY(tmill__function_totals) functions; /* by falling exclusive time */
     uint64_t total, by_kind[TMILL_REGION_KINDS];
     size_t locations; /* with calls */
 } tmill__flat_profile;

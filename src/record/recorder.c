@@ -1,7 +1,7 @@
 #include "record/recorder_state.h"
 
-#include "settings/load.h"
 #include "formats/tmill/container/definitions.h"
+#include "settings/load.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -2,11 +2,11 @@
 #ifndef TMILL_RECORD_RECORDER_STATE_H
 #define TMILL_RECORD_RECORDER_STATE_H
 
-#include "settings/settings.h"
 #include "formats/tmill/codec/rounding.h"
 #include "model/defs.h"
 #include "record/part_file.h"
 #include "record/recorder.h"
+#include "settings/settings.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -9,28 +9,30 @@
 
 enum { TMILL_BATCH_ROWS = 1 << 14 }; /* about the most in a batch of events, which then stays in the cache */
 
-typedef struct tmill__supply {
+typedef struct tmill__arrow_producer {
     const tmill__run *run; /* of a process on its own */
     tmill__table_kind table;
     bool with_ids;
     /* Called by one thread at a time. It owns the batch, even if it fails. */
     tmill_status (*take)(void *context, struct ArrowArray *batch, tmill_error *err);
     void *context;
-} tmill__supply;
+} tmill__arrow_producer;
 
-tmill_status tmill__supply_table(const tmill__supply *supply, tmill_error *err);
-tmill_status tmill__supply_matches(const tmill__supply *supply, tmill_error *err); /* whatever `table` says */
+tmill_status tmill__produce_table(const tmill__arrow_producer *producer, tmill_error *err);
+tmill_status tmill__produce_matches(const tmill__arrow_producer *producer,
+                                    tmill_error *err); /* whatever `table` says */
 
 /* A table that one thread fills. */
 typedef struct tmill__lone_table {
-    const tmill__supply *supply;
+    const tmill__arrow_producer *producer;
     tmill__rows rows;
     tmill__texts texts;
     tmill__arrow_encoder encoder;
 } tmill__lone_table;
 
-static inline tmill__lone_table tmill__lone_table_make(const tmill__supply *supply, tmill__schema schema) {
-    return (tmill__lone_table){.supply = supply, .rows.schema = schema, .texts.selection = supply->run->selection};
+static inline tmill__lone_table tmill__lone_table_make(const tmill__arrow_producer *producer, tmill__schema schema) {
+    return (tmill__lone_table){
+        .producer = producer, .rows.schema = schema, .texts.selection = producer->run->selection};
 }
 
 /* Call it now and then while adding rows: it hands over a full batch. */

@@ -25,12 +25,12 @@ tmill_status tmill__extractor_status(const tmill__extractor *self, tmill_error *
     return failed ? tmill__no_memory(err) : TMILL_OK;
 }
 
-static void enter_location(tmill__extractor *self, const tmill__walk *walk) {
-    self->pending = walk->state;
-    if (self->location == walk->location) return;
-    self->location = walk->location;
-    const uint64_t leading[] = {walk->location->id, tmill__group_text(&self->texts, walk->location),
-                                tmill__name_text(&self->texts, TMILL_IS_LOCATION, walk->location->id)};
+static void enter_location(tmill__extractor *self, const tmill__location_state *location_state) {
+    self->pending = location_state->job_state;
+    if (self->location == location_state->location) return;
+    self->location = location_state->location;
+    const uint64_t leading[] = {location_state->location->id, tmill__group_text(&self->texts, location_state->location),
+                                tmill__name_text(&self->texts, TMILL_IS_LOCATION, location_state->location->id)};
     for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++) tmill__rows_lead(&self->rows[table], leading);
 }
 
@@ -138,11 +138,12 @@ static const uint32_t *add_plain_samples(tmill__extractor *self, const tmill__ba
     return next;
 }
 
-static tmill_status fill_plain_rows(tmill__extractor *self, tmill__walk *walk, const tmill__batch *batch,
-                                    tmill_error *err) {
+static tmill_status fill_plain_rows(tmill__extractor *self, tmill__location_state *location_state,
+                                    const tmill__batch *batch, tmill_error *err) {
     tmill__rows *calls = &self->rows[TMILL_TABLE_CALLS];
     self->others.count = 0;
-    tmill_status status = tmill__add_calls(calls, DEPTH, &self->texts, &walk->pairer, batch, &self->others, err);
+    tmill_status status =
+        tmill__add_calls(calls, DEPTH, &self->texts, &location_state->pairer, batch, &self->others, err);
     if (status != TMILL_OK) return status;
     if (!tmill__rows_reserve(&self->rows[TMILL_TABLE_METRICS], batch->words.count / 2 + 1))
         return tmill__no_memory(err);
@@ -189,23 +190,24 @@ static void on_other(void *job, tmill__frame *frame, uint32_t i) {
     on_event(job, frame, i);
 }
 
-tmill_status tmill__extract(tmill__extractor *self, tmill__walk *walk, tmill__batch *batch, tmill_error *err) {
-    enter_location(self, walk);
-    tmill__walk_to_ns(walk, batch);
-    tmill_status status = self->with_ids ? tmill__pair(&walk->pairer, batch, 0, batch->count,
+tmill_status tmill__extract(tmill__extractor *self, tmill__location_state *location_state, tmill__batch *batch,
+                            tmill_error *err) {
+    enter_location(self, location_state);
+    tmill__location_to_ns(location_state, batch);
+    tmill_status status = self->with_ids ? tmill__pair(&location_state->pairer, batch, 0, batch->count,
                                                        &(joining){self, batch, 0}, on_event, on_leave, on_other, err)
-                                         : fill_plain_rows(self, walk, batch, err);
-    uint64_t id = walk->location->id;
-    tmill__note(&self->trace->notes, TMILL_NOTE_HUGE_VALUE, self->huge_values, id, 0, "location %" PRIu64, id);
+                                         : fill_plain_rows(self, location_state, batch, err);
+    uint64_t id = location_state->location->id;
+    tmill__warn(&self->trace->diagnostics, TMILL_WARN_HUGE_VALUE, self->huge_values, id, 0, "location %" PRIu64, id);
     self->huge_values = 0;
     return status == TMILL_OK ? tmill__extractor_status(self, err) : status;
 }
 
-tmill_status tmill__extract_end(void *extractor, const tmill__task *task, tmill__walk *walk) {
+tmill_status tmill__extract_end(void *extractor, const tmill__task *task, tmill__location_state *location_state) {
     tmill__extractor *self = extractor;
-    enter_location(self, walk);
-    for (size_t depth = 1; depth < walk->pairer.frames.count; depth++)
-        add_call(self, &walk->pairer.frames.at[depth], depth, false, 0);
+    enter_location(self, location_state);
+    for (size_t depth = 1; depth < location_state->pairer.frames.count; depth++)
+        add_call(self, &location_state->pairer.frames.at[depth], depth, false, 0);
     tmill__extract_unfinished(self);
     return tmill__extractor_status(self, task->err);
 }

@@ -25,11 +25,12 @@ typedef struct tmill__extractor {
 void tmill__extractor_init(tmill__extractor *self, const tmill__selection *selection, bool with_ids);
 void tmill__extractor_free(tmill__extractor *self);
 
-/* Adds the rows of a selected batch, whose times become nanoseconds. The walk's state is a tmill__pending. */
-tmill_status tmill__extract(tmill__extractor *self, tmill__walk *walk, tmill__batch *batch, tmill_error *err);
+/* Adds the rows of a selected batch, whose times become nanoseconds. The location state's state is a tmill__pending. */
+tmill_status tmill__extract(tmill__extractor *self, tmill__location_state *location_state, tmill__batch *batch,
+                            tmill_error *err);
 
 /* A job's `finish`, for a worker that starts with its extractor: adds the rows of what is still open. */
-tmill_status tmill__extract_end(void *extractor, const tmill__task *task, tmill__walk *walk);
+tmill_status tmill__extract_end(void *extractor, const tmill__task *task, tmill__location_state *location_state);
 
 /* Fills the tables of definitions. */
 tmill_status tmill__extract_definitions(tmill__extractor *self, tmill_error *err);

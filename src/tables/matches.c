@@ -38,7 +38,7 @@ static int64_t waited(matching *self, const tmill__contact *contact) {
 }
 
 /* Time spent in a probe belongs to the message that it found. */
-static bool add_up_probes(matching *self, const tmill__lane *lane) {
+static bool add_up_probes(matching *self, const tmill__location_ops *lane) {
     for (size_t i = 0; i < lane->contacts.count; i++) {
         const tmill__contact *probe = &lane->contacts.at[i];
         if (probe->kind != TMILL_PROBE || !waited(self, probe)) continue;
@@ -94,11 +94,11 @@ tmill_status tmill__list_matches(const tmill__run *run, tmill__rows *rows, tmill
     const size_t count = run->selection->trace->locations.count;
     matching self = {.texts = texts, .rows = rows};
     tmill__run alone = *run;
-    alone.team = NULL;
+    alone.rank_group = NULL;
     tmill_status status = tmill__traffic_read(&alone, true, &self.traffic, err);
     if (status == TMILL_OK && !match(&self, run->selection)) status = tmill__no_memory(err);
     for (size_t at = 0; status == TMILL_OK && at < count; at++) {
-        const tmill__lane *lane = &self.traffic.lanes[at];
+        const tmill__location_ops *lane = &self.traffic.lanes[at];
         for (size_t i = 0; status == TMILL_OK && i < lane->contacts.count; i++) {
             if (lane->contacts.at[i].kind != TMILL_RECEIVE) continue;
             add_row(&self, &lane->contacts.at[i]);
@@ -115,12 +115,12 @@ tmill_status tmill__list_matches(const tmill__run *run, tmill__rows *rows, tmill
 
 typedef struct {
     tmill__encoder encoder;
-    tmill__delivery delivery;
+    tmill__pending_pages pending_pages;
 } writer;
 
 static tmill_status offer(void *context, tmill_error *err) {
     writer *self = context;
-    return tmill__offer_rows(&self->encoder, &self->delivery, NULL, err);
+    return tmill__offer_rows(&self->encoder, &self->pending_pages, NULL, err);
 }
 
 tmill_status tmill__write_matches(const tmill__run *run, const tmill__table_options *options, const tmill__stage *stage,
@@ -129,12 +129,12 @@ tmill_status tmill__write_matches(const tmill__run *run, const tmill__table_opti
     tmill__rows rows = {.schema = tmill__matches_schema};
     tmill__table_file file = {0};
     writer self = {tmill__encoder_make(stage, options, &texts), {.rows = &rows, .file = &file, .name = name}};
-    tmill_status status = tmill__table_file_open(&self.encoder, &self.delivery, err);
+    tmill_status status = tmill__table_file_open(&self.encoder, &self.pending_pages, err);
     if (status == TMILL_OK) status = tmill__list_matches(run, &rows, &texts, offer, &self, err);
-    if (status == TMILL_OK) status = tmill__deliver(&self.encoder, &self.delivery, 1, NULL, err);
-    if (status == TMILL_OK) status = tmill__table_file_close(&self.encoder, &self.delivery, err);
+    if (status == TMILL_OK) status = tmill__write_pending_pages(&self.encoder, &self.pending_pages, 1, NULL, err);
+    if (status == TMILL_OK) status = tmill__table_file_close(&self.encoder, &self.pending_pages, err);
     tmill__table_file_abandon(&file);
-    tmill__delivery_free(&self.delivery);
+    tmill__pending_pages_free(&self.pending_pages);
     tmill__encoder_free(&self.encoder);
     tmill__rows_free(&rows);
     tmill__texts_free(&texts);

@@ -131,7 +131,7 @@ void tmill__extract_unfinished(tmill__extractor *self) {
 static void hold(tmill__extractor *self, const tmill__operation *operation, unsigned kind, uint64_t scope,
                  uint64_t id) {
     if (self->pending->count == TMILL_MAX_PENDING) {
-        tmill__note(&self->trace->notes, TMILL_NOTE_IN_FLIGHT, TMILL_MAX_PENDING, self->location->id, 0,
+        tmill__warn(&self->trace->diagnostics, TMILL_WARN_IN_FLIGHT, TMILL_MAX_PENDING, self->location->id, 0,
                     "location %" PRIu64, self->location->id);
         tmill__extract_unfinished(self);
     }

@@ -5,7 +5,7 @@
 #include "engine/scan.h"
 #include "tables/extract.h"
 
-typedef struct tmill__relay {
+typedef struct tmill__ordered_sink {
     const tmill__run *run; /* of a process on its own */
     bool with_ids;
     unsigned tables;       /* a bit for each that is wanted */
@@ -18,9 +18,9 @@ typedef struct tmill__relay {
     void *context;
     size_t own_size;
     void (*free_own)(void *own); /* may be NULL */
-} tmill__relay;
+} tmill__ordered_sink;
 
 /* The tables of events, and then those of definitions. */
-tmill_status tmill__relay_rows(const tmill__relay *relay, tmill_error *err);
+tmill_status tmill__feed_ordered_sink(const tmill__ordered_sink *sink, tmill_error *err);
 
 #endif

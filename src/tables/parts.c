@@ -1,4 +1,4 @@
-/* The layout with a folder for each table, and a part in it for each chain of the plan. */
+/* The layout with a folder for each table, and a part in it for each partition of the plan. */
 #include "tables/extract.h"
 #include "tables/matches.h"
 #include "tables/table_file.h"
@@ -12,14 +12,14 @@ typedef struct {
     const tmill__table_options *options;
     tmill__stage stage;
     tmill__plan plan;
-    tmill__table_file (*files)[TMILL_EVENT_TABLES]; /* by chain */
+    tmill__table_file (*files)[TMILL_EVENT_TABLES]; /* by partition */
 } conversion;
 
 typedef struct {
     tmill__extractor extractor; /* first, for tmill__extract_end() */
     conversion *all;
     tmill__encoder encoder;
-    tmill__delivery deliveries[TMILL_TABLES];
+    tmill__pending_pages pending_pages[TMILL_TABLES];
     part_name names[TMILL_TABLES];
 } writer;
 
@@ -29,8 +29,8 @@ static bool start(void *worker, void *context) {
     tmill__extractor_init(&self->extractor, self->all->run->selection, self->all->options->with_ids);
     self->encoder = tmill__encoder_make(&self->all->stage, self->all->options, &self->extractor.texts);
     for (unsigned table = 0; table < TMILL_TABLES; table++) {
-        self->deliveries[table].rows = &self->extractor.rows[table];
-        self->deliveries[table].name = self->names[table];
+        self->pending_pages[table].rows = &self->extractor.rows[table];
+        self->pending_pages[table].name = self->names[table];
     }
     return true;
 }
@@ -39,7 +39,7 @@ static void stop(void *worker) {
     writer *self = worker;
     tmill__extractor_free(&self->extractor);
     tmill__encoder_free(&self->encoder);
-    for (unsigned table = 0; table < TMILL_TABLES; table++) tmill__delivery_free(&self->deliveries[table]);
+    for (unsigned table = 0; table < TMILL_TABLES; table++) tmill__pending_pages_free(&self->pending_pages[table]);
 }
 
 static void name_part(part_name out, unsigned table, size_t part, const char *extension) {
@@ -48,36 +48,38 @@ static void name_part(part_name out, unsigned table, size_t part, const char *ex
 
 static void aim(writer *self, const tmill__task *task) {
     for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++) {
-        if (self->deliveries[table].file == &self->all->files[task->chain][table]) return;
-        name_part(self->names[table], table, task->chain, "");
-        self->deliveries[table].file = &self->all->files[task->chain][table];
+        if (self->pending_pages[table].file == &self->all->files[task->partition][table]) return;
+        name_part(self->names[table], table, task->partition, "");
+        self->pending_pages[table].file = &self->all->files[task->partition][table];
     }
 }
 
-static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
+                         tmill__batch *batch) {
     writer *self = worker;
     aim(self, task);
-    tmill_status status = tmill__extract(&self->extractor, walk, batch, task->err);
+    tmill_status status = tmill__extract(&self->extractor, location_state, batch, task->err);
     for (unsigned table = 0; status == TMILL_OK && table < TMILL_EVENT_TABLES; table++)
-        status = tmill__offer_rows(&self->encoder, &self->deliveries[table], task, task->err);
+        status = tmill__offer_rows(&self->encoder, &self->pending_pages[table], task, task->err);
     return status;
 }
 
 static tmill_status flush(void *worker, const tmill__task *task) {
     writer *self = worker;
     aim(self, task);
-    tmill_status status = tmill__deliver(&self->encoder, self->deliveries, TMILL_EVENT_TABLES, task, task->err);
-    for (unsigned table = 0; status == TMILL_OK && task->ends_chain && table < TMILL_EVENT_TABLES; table++)
-        status = tmill__table_file_close(&self->encoder, &self->deliveries[table], task->err);
+    tmill_status status =
+        tmill__write_pending_pages(&self->encoder, self->pending_pages, TMILL_EVENT_TABLES, task, task->err);
+    for (unsigned table = 0; status == TMILL_OK && task->ends_partition && table < TMILL_EVENT_TABLES; table++)
+        status = tmill__table_file_close(&self->encoder, &self->pending_pages[table], task->err);
     return status;
 }
 
-/* Chains without rows left no part. Numbers the others from 0, and counts them. */
+/* Partitions without rows left no part. Numbers the others from 0, and counts them. */
 static tmill_status renumber(const conversion *all, unsigned table, size_t *parts, tmill_error *err) {
     tmill_status status = TMILL_OK;
-    for (size_t chain = 0; status == TMILL_OK && chain < all->plan.chains.count; chain++) {
+    for (size_t partition = 0; status == TMILL_OK && partition < all->plan.partitions.count; partition++) {
         part_name from, to;
-        name_part(from, table, chain, tmill__table_extension(all->options));
+        name_part(from, table, partition, tmill__table_extension(all->options));
         name_part(to, table, *parts, tmill__table_extension(all->options));
         status = tmill__stage_rename(&all->stage, from, to, parts, err);
     }
@@ -96,12 +98,12 @@ static tmill_status write_the_rest(conversion *all, tmill_error *err) {
         if (table < TMILL_EVENT_TABLES) status = renumber(all, table, &parts, err);
         if (status != TMILL_OK || parts) continue;
         tmill__table_file file = {0};
-        tmill__delivery *delivery = &self->deliveries[table];
+        tmill__pending_pages *pending_pages = &self->pending_pages[table];
         name_part(self->names[table], table, 0, "");
-        delivery->file = &file;
-        status = tmill__table_file_open(&self->encoder, delivery, err);
-        if (status == TMILL_OK) status = tmill__deliver(&self->encoder, delivery, 1, NULL, err);
-        if (status == TMILL_OK) status = tmill__table_file_close(&self->encoder, delivery, err);
+        pending_pages->file = &file;
+        status = tmill__table_file_open(&self->encoder, pending_pages, err);
+        if (status == TMILL_OK) status = tmill__write_pending_pages(&self->encoder, pending_pages, 1, NULL, err);
+        if (status == TMILL_OK) status = tmill__table_file_close(&self->encoder, pending_pages, err);
         tmill__table_file_abandon(&file);
     }
     stop(self);
@@ -125,23 +127,23 @@ tmill_status tmill__write_tables(const tmill__run *run, const tmill__table_optio
                                    .finish = tmill__extract_end,
                                    .flush = flush};
     conversion all = {.run = run, .options = options};
-    bool leads = tmill__is_leader(run->team);
+    bool leads = tmill__is_leader(run->rank_group);
     tmill_status status = leads ? tmill__stage_open(&all.stage, options->folder, options->force, err) : TMILL_OK;
     for (unsigned table = 0; leads && status == TMILL_OK && table < TMILL_TABLES; table++)
         status = tmill__stage_claim_all(&all.stage, tmill__table_schema(table, false).name, is_part, err);
     if (leads && status == TMILL_OK) status = tmill__stage_claim_all(&all.stage, TMILL_MATCHES, is_part, err);
     if (tmill__plan_parts(&all.plan, &run->selection->locations))
-        all.files = calloc(all.plan.chains.count + 1, sizeof *all.files);
-    status = tmill__team_share_stage(run->team, &all.stage,
-                                     status == TMILL_OK && !all.files ? tmill__no_memory(err) : status, err);
+        all.files = calloc(all.plan.partitions.count + 1, sizeof *all.files);
+    status = tmill__ranks_share_stage(run->rank_group, &all.stage,
+                                      status == TMILL_OK && !all.files ? tmill__no_memory(err) : status, err);
     if (status == TMILL_OK) status = tmill__scan(run, &all.plan, &job, &all, err);
     if (status == TMILL_OK && leads) status = write_the_rest(&all, err);
     if (status == TMILL_OK && leads && options->with_matches)
         status = tmill__write_matches(run, options, &all.stage, TMILL_MATCHES "/part-00000", err);
     status = tmill__run_commit(run, &all.stage, status, err);
-    for (size_t chain = 0; all.files && chain < all.plan.chains.count; chain++)
+    for (size_t partition = 0; all.files && partition < all.plan.partitions.count; partition++)
         for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++)
-            tmill__table_file_abandon(&all.files[chain][table]);
+            tmill__table_file_abandon(&all.files[partition][table]);
     free(all.files);
     tmill__plan_free(&all.plan);
     tmill__stage_close(&all.stage);

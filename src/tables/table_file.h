@@ -1,4 +1,4 @@
-/* A Parquet or CSV file that the tasks of one chain append to. They encode side by side, and write in turn. */
+/* A Parquet or CSV file that the tasks of one partition append to. They encode side by side, and write in turn. */
 #ifndef TMILL_TABLES_TABLE_FILE_H
 #define TMILL_TABLES_TABLE_FILE_H
 
@@ -27,7 +27,7 @@ tmill__encoder tmill__encoder_make(const tmill__stage *stage, const tmill__table
                                    const tmill__texts *texts);
 
 /* One table's rows on their way to a file; all zeros, with the first three filled in for each task. */
-typedef struct tmill__delivery {
+typedef struct tmill__pending_pages {
     tmill__rows *rows;
     tmill__table_file *file;
     const char *name;               /* of the file, without its extension */
@@ -35,25 +35,25 @@ typedef struct tmill__delivery {
     size_t waiting, unwritten_rows;
     tmill__buffer text;
     tmill__row_group group;
-} tmill__delivery;
+} tmill__pending_pages;
 
 /* With these two, `task` is NULL if the file is the caller's alone.
  *
  * Takes the rows if they fill a page, which is small enough to be encoded while it is in the cache. */
 enum { TMILL_PAGE_ROWS = 6144 };
-tmill_status tmill__offer_rows(tmill__encoder *encoder, tmill__delivery *delivery, const tmill__task *task,
+tmill_status tmill__offer_rows(tmill__encoder *encoder, tmill__pending_pages *pending_pages, const tmill__task *task,
                                tmill_error *err);
 
-/* Writes all that is left of each delivery, and returns with the task's turn. */
-tmill_status tmill__deliver(tmill__encoder *encoder, tmill__delivery *deliveries, size_t count, const tmill__task *task,
-                            tmill_error *err);
-void tmill__delivery_free(tmill__delivery *delivery);
+/* Writes all that is left of each pending pages, and returns with the task's turn. */
+tmill_status tmill__write_pending_pages(tmill__encoder *encoder, tmill__pending_pages *pending_pages, size_t count,
+                                        const tmill__task *task, tmill_error *err);
+void tmill__pending_pages_free(tmill__pending_pages *pending_pages);
 
 /* Creates the file if no rows have. */
-tmill_status tmill__table_file_open(tmill__encoder *encoder, tmill__delivery *delivery, tmill_error *err);
+tmill_status tmill__table_file_open(tmill__encoder *encoder, tmill__pending_pages *pending_pages, tmill_error *err);
 
 /* Ends the file if it was created. It is then all zeros again. */
-tmill_status tmill__table_file_close(tmill__encoder *encoder, tmill__delivery *delivery, tmill_error *err);
+tmill_status tmill__table_file_close(tmill__encoder *encoder, tmill__pending_pages *pending_pages, tmill_error *err);
 void tmill__table_file_abandon(tmill__table_file *file);
 void tmill__encoder_free(tmill__encoder *encoder);
 

@@ -1,6 +1,6 @@
 /* The report: the page with the answers for the whole trace. Rows, pixels and names shrink until it fits. */
-#include "view/routes/answer.h"
 #include "view/page.h"
+#include "view/routes/answer.h"
 
 enum { MOST_BYTES = 5000000, MOST_ROWS = 2000, WIDEST = 4096, NARROWEST = 64, MOST_PIXELS = 1 << 20 };
 enum { LONGEST_NAME = 1024, SHORTEST_NAME = 16, LONGEST_SENTENCE = 1024 };

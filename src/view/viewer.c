@@ -1,9 +1,9 @@
 #include "view/viewer.h"
 
+#include "formats/common/writers.h"
 #include "formats/otf2/otf2.h"
 #include "formats/tasks/tasks.h"
 #include "formats/tmill/tmill.h"
-#include "formats/common/writers.h"
 
 #include <unistd.h>
 
@@ -52,11 +52,11 @@ static tmill_status make_copy(tmill__viewer *self, tmill_error *err) {
 
 /* What is untidy in the events shows when the copy is read, except what filtering them has already tidied. */
 static tmill_status take_over_notes(tmill__viewer *self, tmill_error *err) {
-    tmill__notes *notes = &self->run->selection->trace->notes;
+    tmill__diagnostics *diagnostics = &self->run->selection->trace->diagnostics;
     tmill__buffer packed = {0};
-    tmill__notes_forget(notes, 1U << TMILL_NOTE_NEVER_LEFT);
-    tmill__notes_pack(&self->copy->notes, &packed);
-    const bool ok = !packed.failed && tmill__notes_merge(notes, &packed);
+    tmill__diagnostics_forget(diagnostics, 1U << TMILL_WARN_NEVER_LEFT);
+    tmill__diagnostics_pack(&self->copy->diagnostics, &packed);
+    const bool ok = !packed.failed && tmill__diagnostics_merge(diagnostics, &packed);
     free(packed.at);
     return ok ? TMILL_OK : tmill__no_memory(err);
 }
@@ -94,9 +94,10 @@ tmill_status tmill__viewer_load(tmill__viewer *self, tmill_error *err) {
     tmill_status status = needs_copy(selection) ? index_copy(self, err) : tmill__index_build(&run, &self->index, err);
     for (uint32_t i = 0; i < tmill__pool_count(&selection->warnings); i++)
         keep_warning(self, false, tmill__pool_text(&selection->warnings, i));
-    if (status == TMILL_OK) status = tmill__notes_read(&selection->trace->notes, keep_warning, self, err);
-    if (status == TMILL_OK && (self->warnings.bytes.failed || !tmill__tally_update(&self->tally, &self->index.tree) ||
-                               !tmill__replay_start(&self->replay, &self->index, run.threads)))
+    if (status == TMILL_OK) status = tmill__diagnostics_read(&selection->trace->diagnostics, keep_warning, self, err);
+    if (status == TMILL_OK &&
+        (self->warnings.bytes.failed || !tmill__accumulator_update(&self->accumulator, &self->index.tree) ||
+         !tmill__replay_start(&self->replay, &self->index, run.threads)))
         status = tmill__no_memory(err);
     if (status == TMILL_OK && self->loaded) self->loaded(self->context);
     self->state = readiness(self, status, err);
@@ -115,7 +116,7 @@ tmill_status tmill__viewer_analyze(tmill__viewer *self, tmill_error *err) {
 
 void tmill__viewer_free(tmill__viewer *self) {
     tmill__path path;
-    tmill__tally_free(&self->tally);
+    tmill__accumulator_free(&self->accumulator);
     tmill__replay_free(&self->replay);
     tmill__insights_free(&self->insights);
     tmill__pool_free(&self->warnings);

@@ -2,10 +2,10 @@
 #ifndef TMILL_VIEW_VIEWER_H
 #define TMILL_VIEW_VIEWER_H
 
-#include "view/index/insights.h"
-#include "view/index/replay.h"
 #include "view/http/request.h"
 #include "view/index/accumulator.h"
+#include "view/index/insights.h"
+#include "view/index/replay.h"
 
 typedef enum { TMILL_LOADING, TMILL_READY, TMILL_FAILED } tmill__readiness;
 
@@ -14,7 +14,7 @@ typedef struct tmill__viewer {
     const tmill__run *run;
     const char *path; /* as the user gave it */
 
-    /* May be NULL. The last moment to read the trace's notes: from then on, requests note the same again. */
+    /* May be NULL. The last moment to read the trace's diagnostics: from then on, requests note the same again. */
     void (*loaded)(void *context);
     void *context;
 
@@ -34,7 +34,7 @@ typedef struct tmill__viewer {
 
     /* The answering thread's. */
     tmill__replay replay;
-    tmill__path_tally tally;
+    tmill__path_accumulator accumulator;
 } tmill__viewer;
 
 /* In this order. The first gives the timeline, and the second the messages and findings. */

@@ -31,7 +31,7 @@ static void check_deltas(const tmill__packer *best) {
             values[i] = base + (round % 2 ? draw_sized(bits) : draw() >> (64 - bits));
             if (round % 4 > 1) base = values[i];
         }
-        tmill__extremes portable, vector;
+        tmill__delta_range portable, vector;
         size_t size =
             (size_t)(tmill__delta_encode(&tmill__portable_packer, expected, values, count, &portable) - expected);
         CHECK(size + TMILL_PACK_SLACK <= tmill__delta_bound(count));

@@ -1,7 +1,7 @@
 #include "compat/otf2sqlite/counter_table.h"
 
-#include "formats/common/database.h"
 #include "engine/stream.h"
+#include "formats/common/database.h"
 #include "formats/common/texts.h"
 
 #include <inttypes.h>
@@ -48,7 +48,7 @@ static void prepare(writer *self) {
 }
 
 static void add_sample(writer *self, uint64_t location, uint64_t time, uint32_t name, const uint64_t *item) {
-    tmill__notes *notes = &self->texts.selection->trace->notes;
+    tmill__diagnostics *diagnostics = &self->texts.selection->trace->diagnostics;
     int64_t integer = 0;
     double real = 0;
     tmill__number_kind kind = tmill__value_number(item[0], item[1], &integer, &real);
@@ -63,9 +63,9 @@ static void add_sample(writer *self, uint64_t location, uint64_t time, uint32_t 
     tmill__database_step(&self->database, self->insert);
     self->added += (uint64_t)sqlite3_changes(self->database.handle);
     if (kind == TMILL_NUMBER_HUGE)
-        tmill__note(notes, TMILL_NOTE_HUGE_VALUE, 1, location, 0, "location %" PRIu64 ", here in DOUBLE_VALUE",
+        tmill__warn(diagnostics, TMILL_WARN_HUGE_VALUE, 1, location, 0, "location %" PRIu64 ", here in DOUBLE_VALUE",
                     location);
-    if (kind == TMILL_NUMBER_REAL && isnan(real)) tmill__note_nans(notes, 1);
+    if (kind == TMILL_NUMBER_REAL && isnan(real)) tmill__warn_nans(diagnostics, 1);
 }
 
 static void add_event(writer *self, uint64_t location, const tmill__event *event) {

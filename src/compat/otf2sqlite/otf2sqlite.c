@@ -1,8 +1,8 @@
 /* otf2sqlite's flags and its log. */
 #include "cli/command.h"
 
-#include "model/names.h"
 #include "compat/otf2sqlite/counter_table.h"
+#include "model/names.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -233,7 +233,7 @@ typedef struct {
     tmill__map visits;           /* call path << 32 | location -> the place in that location's visits */
 } reader;
 
-static bool read_location(const reader *self, const tmill__item *item, uint32_t *index) {
+static bool read_location(const reader *self, const tmill__dump_value *item, uint32_t *index) {
     uint64_t id = tmill__item_unsigned(item, "location_id", UINT64_MAX);
     const tmill__location *location = tmill__trace_location(self->dump->trace, id);
     if (location)
@@ -244,7 +244,7 @@ static bool read_location(const reader *self, const tmill__item *item, uint32_t 
 }
 
 /* TMILL_ABSENT for a metric that is not one of the profile's counters. */
-static uint32_t counter_total(const reader *self, const tmill__item *item, uint64_t id) {
+static uint32_t counter_total(const reader *self, const tmill__dump_value *item, uint64_t id) {
     for (size_t i = 0; i < self->profile->counters.count; i++)
         if (self->profile->counters.at[i].member->self == id) return tmill__counter_measure(i, TMILL_TOTAL);
     if (!tmill__defs_find(&self->dump->trace->defs, TMILL_DEF_METRIC_MEMBER, id))
@@ -256,11 +256,12 @@ static void add_measure(reader *self, tmill__measure measure) {
     tmill__dump_allocated(self->dump, TMILL_PUSH(self->profile->locations[measure.location].measures, measure));
 }
 
-static void read_counters(reader *self, const tmill__item *item, const tmill__visits *visits) {
-    tmill__item list = tmill__item_member(item, "metrics");
-    for (tmill__item each = {0}; tmill__item_next(&list, &each);) {
+static void read_counters(reader *self, const tmill__dump_value *item, const tmill__visits *visits) {
+    tmill__dump_value list = tmill__item_member(item, "metrics");
+    for (tmill__dump_value each = {0}; tmill__item_next(&list, &each);) {
         uint64_t id = 0;
-        tmill__item values = tmill__item_by_id(&each, UINT32_MAX, &id), own = tmill__item_member(&values, "data_excl");
+        tmill__dump_value values = tmill__item_by_id(&each, UINT32_MAX, &id),
+                          own = tmill__item_member(&values, "data_excl");
         uint64_t bits = tmill__item_unsigned(&own, "u", UINT64_MAX);
         uint32_t measure = counter_total(self, &values, id);
         /* The original differences even an absolute counter, which leaves nothing of use. */
@@ -269,11 +270,11 @@ static void read_counters(reader *self, const tmill__item *item, const tmill__vi
     }
 }
 
-static void read_node_data(reader *self, const tmill__item *item, uint64_t path) {
+static void read_node_data(reader *self, const tmill__dump_value *item, uint64_t path) {
     tmill__visits visits = {.node = self->nodes.at[path]};
     if (!read_location(self, item, &visits.location)) return;
     tmill__location_profile *location = &self->profile->locations[visits.location];
-    tmill__item times = tmill__item_member(item, "f_data");
+    tmill__dump_value times = tmill__item_member(item, "f_data");
     visits.count = tmill__item_unsigned(&times, "count", UINT64_MAX);
     visits.inclusive = tmill__item_unsigned(&times, "incl_time", UINT64_MAX);
     visits.exclusive = tmill__item_unsigned(&times, "excl_time", UINT64_MAX);
@@ -281,7 +282,7 @@ static void read_node_data(reader *self, const tmill__item *item, uint64_t path)
         self->dump, tmill__map_put(&self->visits, path << 32 | visits.location, (uint32_t)location->visits.count) &&
                         TMILL_PUSH(location->visits, visits));
     for (uint32_t group = 0; group < TMILL_COUNT(traffic_groups); group++) {
-        tmill__item traffic = tmill__item_member(item, traffic_groups[group]);
+        tmill__dump_value traffic = tmill__item_member(item, traffic_groups[group]);
         for (uint32_t i = 0; i < GROUP_SIZE; i++) {
             uint64_t value = tmill__item_unsigned(&traffic, traffic_keys[i], UINT64_MAX);
             if (value) add_measure(self, (tmill__measure){visits.node, visits.location, group * GROUP_SIZE + i, value});
@@ -291,19 +292,20 @@ static void read_node_data(reader *self, const tmill__item *item, uint64_t path)
 }
 
 /* The parser's limit on nesting bounds the recursion. */
-static void read_nodes(reader *self, const tmill__item *list, uint32_t parent) {
-    for (tmill__item each = {0}; tmill__item_next(list, &each);) {
+static void read_nodes(reader *self, const tmill__dump_value *list, uint32_t parent) {
+    for (tmill__dump_value each = {0}; tmill__item_next(list, &each);) {
         uint32_t region = (uint32_t)tmill__item_unsigned(&each, "region_id", UINT32_MAX);
         uint32_t node = tmill__profile_child(self->profile, parent, tmill__profile_region(self->profile, region));
         if (!tmill__dump_allocated(self->dump, !self->profile->failed && TMILL_PUSH(self->nodes, node))) return;
-        tmill__item data = tmill__item_member(&each, "node_data"), children = tmill__item_member(&each, "children");
-        for (tmill__item entry = {0}; tmill__item_next(&data, &entry);)
+        tmill__dump_value data = tmill__item_member(&each, "node_data"),
+                          children = tmill__item_member(&each, "children");
+        for (tmill__dump_value entry = {0}; tmill__item_next(&data, &entry);)
             read_node_data(self, &entry, self->nodes.count - 1);
         read_nodes(self, &children, node);
     }
 }
 
-static void read_extremes(reader *self, const tmill__item *item) {
+static void read_extremes(reader *self, const tmill__dump_value *item) {
     uint64_t path = tmill__item_unsigned(item, "call_path", self->nodes.count - 1);
     uint32_t location = 0;
     if (!read_location(self, item, &location)) return;
@@ -317,7 +319,7 @@ static void read_extremes(reader *self, const tmill__item *item) {
     visits->max = tmill__item_unsigned(item, "max_time", UINT64_MAX);
 }
 
-static void read_measure(reader *self, const tmill__item *item) {
+static void read_measure(reader *self, const tmill__dump_value *item) {
     tmill__measure measure = {.node = self->nodes.at[tmill__item_unsigned(item, "call_path", self->nodes.count - 1)]};
     const char *name = tmill__item_text(item, "measure");
     while (measure.measure < MEASURE_NAMES && strcmp(name, measure_names[measure.measure]) != 0) measure.measure++;
@@ -332,15 +334,15 @@ static void read_measure(reader *self, const tmill__item *item) {
     add_measure(self, measure);
 }
 
-void tmill__dump_read_calls(const tmill__item *top, const tmill__item *own, tmill__profile *profile) {
+void tmill__dump_read_calls(const tmill__dump_value *top, const tmill__dump_value *own, tmill__profile *profile) {
     reader self = {.dump = top->dump, .profile = profile};
-    tmill__item tree = tmill__item_member(top, "call_tree"), roots = tmill__item_member(&tree, "root_nodes");
+    tmill__dump_value tree = tmill__item_member(top, "call_tree"), roots = tmill__item_member(&tree, "root_nodes");
     if (!tmill__dump_allocated(self.dump, TMILL_PUSH(self.nodes, 0))) return;
     read_nodes(&self, &roots, 0);
     if (own) {
-        tmill__item visits = tmill__item_member(own, "visits"), measures = tmill__item_member(own, "measures");
-        for (tmill__item each = {0}; tmill__item_next(&visits, &each);) read_extremes(&self, &each);
-        for (tmill__item each = {0}; tmill__item_next(&measures, &each);) read_measure(&self, &each);
+        tmill__dump_value visits = tmill__item_member(own, "visits"), measures = tmill__item_member(own, "measures");
+        for (tmill__dump_value each = {0}; tmill__item_next(&visits, &each);) read_extremes(&self, &each);
+        for (tmill__dump_value each = {0}; tmill__item_next(&measures, &each);) read_measure(&self, &each);
     }
     free(self.nodes.at);
     tmill__map_free(&self.visits);

@@ -49,9 +49,9 @@ static void write_communicators(tmill__json *json, const tmill__defs *defs) {
     tmill__json_close(json, '}');
 }
 
-static void read_communicator(const tmill__item *item) {
+static void read_communicator(const tmill__dump_value *item) {
     tmill__def_comm comm = {.name = TMILL_NONE32, .parent = TMILL_NONE32};
-    tmill__item group = tmill__item_by_id(item, UINT32_MAX, &comm.self);
+    tmill__dump_value group = tmill__item_by_id(item, UINT32_MAX, &comm.self);
     comm.group = tmill__item_unsigned(&group, NULL, UINT32_MAX);
     tmill__item_define(item, TMILL_DEF_COMM, &comm);
 }
@@ -71,9 +71,9 @@ static void write_paradigms(tmill__json *json, const tmill__defs *defs) {
     tmill__json_close(json, ']');
 }
 
-static void read_paradigm(const tmill__item *item) {
+static void read_paradigm(const tmill__dump_value *item) {
     tmill__def_paradigm paradigm = {0};
-    tmill__item name = tmill__item_by_id(item, UINT8_MAX, &paradigm.paradigm);
+    tmill__dump_value name = tmill__item_by_id(item, UINT8_MAX, &paradigm.paradigm);
     paradigm.name = tmill__item_string(&name, NULL);
     tmill__item_define(item, TMILL_DEF_PARADIGM, &paradigm);
 }
@@ -90,7 +90,7 @@ static void write_region(tmill__json *json, const tmill__profile *profile, const
     tmill__json_close(json, '}');
 }
 
-static void read_region(const tmill__item *item) {
+static void read_region(const tmill__dump_value *item) {
     tmill__def_region region = {.description = TMILL_NONE32};
     region.self = tmill__item_unsigned(item, "region_id", UINT32_MAX);
     region.name = region.canonical_name = tmill__item_string(item, "name");
@@ -121,7 +121,7 @@ static void write_metric(tmill__json *json, const tmill__profile *profile, const
     tmill__json_close(json, '}');
 }
 
-static void read_metric(const tmill__item *item) {
+static void read_metric(const tmill__dump_value *item) {
     tmill__def_metric_member member = {.self = tmill__item_unsigned(item, "metric_id", UINT32_MAX)};
     member.name = tmill__item_string(item, "name");
     member.description = tmill__item_string(item, "description");
@@ -157,20 +157,20 @@ static void write_metric_class(tmill__json *json, const tmill__profile *profile,
 }
 
 /* Zeroed room for a record of `size` bytes with an item for each in the list; or NULL. */
-static void *new_record(const tmill__item *list, size_t size) {
+static void *new_record(const tmill__dump_value *list, size_t size) {
     void *record = calloc(1, size + json_array_size(list->value) * sizeof(uint64_t));
     tmill__dump_allocated(list->dump, record != NULL);
     return record;
 }
 
-static void read_metric_class(const tmill__item *item) {
-    tmill__item list = tmill__item_member(item, "metric_member");
+static void read_metric_class(const tmill__dump_value *item) {
+    tmill__dump_value list = tmill__item_member(item, "metric_member");
     tmill__def_metric_class *members = new_record(&list, sizeof *members);
     if (!members) return;
     members->self = tmill__item_unsigned(item, "metric_class_id", UINT32_MAX);
-    for (tmill__item each = {0}; tmill__item_next(&list, &each);) {
+    for (tmill__dump_value each = {0}; tmill__item_next(&list, &each);) {
         uint64_t position = 0;
-        tmill__item member = tmill__item_by_id(&each, UINT8_MAX, &position);
+        tmill__dump_value member = tmill__item_by_id(&each, UINT8_MAX, &position);
         members->items[members->count++] = tmill__item_unsigned(&member, NULL, UINT32_MAX);
     }
     members->metric_occurrence = tmill__item_unsigned(item, "metric_occurrence", UINT8_MAX);
@@ -186,9 +186,9 @@ static void write_io_paradigm(tmill__json *json, const tmill__profile *profile, 
     tmill__json_close(json, '}');
 }
 
-static void read_io_paradigm(const tmill__item *item) {
+static void read_io_paradigm(const tmill__dump_value *item) {
     tmill__def_io_paradigm paradigm = {0};
-    tmill__item name = tmill__item_by_id(item, UINT8_MAX, &paradigm.self);
+    tmill__dump_value name = tmill__item_by_id(item, UINT8_MAX, &paradigm.self);
     paradigm.name = paradigm.identification = tmill__item_string(&name, NULL);
     tmill__item_define(item, TMILL_DEF_IO_PARADIGM, &paradigm);
 }
@@ -207,9 +207,9 @@ static void write_handle(tmill__json *json, const tmill__profile *profile, const
     tmill__json_close(json, '}');
 }
 
-static void read_handle(const tmill__item *item) {
+static void read_handle(const tmill__dump_value *item) {
     tmill__def_io_handle handle = {.comm = TMILL_NONE32};
-    tmill__item fields = tmill__item_by_id(item, UINT32_MAX, &handle.self);
+    tmill__dump_value fields = tmill__item_by_id(item, UINT32_MAX, &handle.self);
     handle.name = tmill__item_string(&fields, "name");
     handle.io_paradigm = tmill__item_unsigned(&fields, "io_paradigm", UINT8_MAX);
     handle.file = tmill__item_unsigned(&fields, "file", UINT32_MAX);
@@ -233,15 +233,15 @@ static void write_group(tmill__json *json, const tmill__profile *profile, const 
     tmill__json_close(json, '}');
 }
 
-static void read_group(const tmill__item *item) {
-    tmill__item list = tmill__item_member(item, "members");
+static void read_group(const tmill__dump_value *item) {
+    tmill__dump_value list = tmill__item_member(item, "members");
     tmill__def_group *group = new_record(&list, sizeof *group);
     if (!group) return;
     group->self = tmill__item_unsigned(item, "group_id", UINT32_MAX);
     group->name = tmill__item_string(item, "name");
     group->group_type = tmill__item_unsigned(item, "type", UINT8_MAX);
     group->paradigm = tmill__item_unsigned(item, "paradigm_id", UINT8_MAX);
-    for (tmill__item each = {0}; tmill__item_next(&list, &each);)
+    for (tmill__dump_value each = {0}; tmill__item_next(&list, &each);)
         group->items[group->count++] = tmill__item_unsigned(&each, NULL, UINT64_MAX);
     tmill__item_define(item, TMILL_DEF_GROUP, group);
     free(group);
@@ -251,7 +251,7 @@ static const struct {
     const char *key;
     unsigned kind;
     void (*write)(tmill__json *json, const tmill__profile *profile, const void *record);
-    void (*read)(const tmill__item *item);
+    void (*read)(const tmill__dump_value *item);
 } lists[] = {
     {"regions", TMILL_DEF_REGION, write_region, read_region},
     {"metrics", TMILL_DEF_METRIC_MEMBER, write_metric, read_metric},
@@ -279,14 +279,14 @@ void tmill__dump_write_definitions(tmill__json *json, const tmill__profile *prof
     tmill__json_close(json, '}');
 }
 
-static void read_list(const tmill__item *object, const char *key, void (*read)(const tmill__item *item)) {
-    tmill__item list = tmill__item_member(object, key);
-    for (tmill__item each = {0}; tmill__item_next(&list, &each);) read(&each);
+static void read_list(const tmill__dump_value *object, const char *key, void (*read)(const tmill__dump_value *item)) {
+    tmill__dump_value list = tmill__item_member(object, key);
+    for (tmill__dump_value each = {0}; tmill__item_next(&list, &each);) read(&each);
 }
 
-void tmill__dump_read_definitions(const tmill__item *top) {
-    tmill__item profiler = tmill__item_member(top, "meta_data_profiler");
-    tmill__item definitions = tmill__item_member(top, "Definitions");
+void tmill__dump_read_definitions(const tmill__dump_value *top) {
+    tmill__dump_value profiler = tmill__item_member(top, "meta_data_profiler");
+    tmill__dump_value definitions = tmill__item_member(top, "Definitions");
     read_list(&definitions, "paradigms", read_paradigm);
     read_list(&profiler, "communicators", read_communicator);
     for (size_t i = 0; i < TMILL_COUNT(lists); i++) read_list(&definitions, lists[i].key, lists[i].read);

@@ -19,10 +19,10 @@ static void write_meta_data(tmill__json *json, const tmill__profile_view *view) 
     tmill__json_close(json, '}');
 }
 
-static void read_meta_data(const tmill__item *top) {
+static void read_meta_data(const tmill__dump_value *top) {
     if (!json_object_get(top->value, "meta_data"))
         tmill__item_fail(top, NULL, "not a dump: it has no meta_data. Only what --datadump writes can be read back");
-    tmill__item meta = tmill__item_member(top, "meta_data"), item = tmill__item_member(&meta, "timerResolution");
+    tmill__dump_value meta = tmill__item_member(top, "meta_data"), item = tmill__item_member(&meta, "timerResolution");
     double resolution = json_number_value(item.value);
     tmill__def_clock_properties clock = {.realtime_timestamp = TMILL_NONE64};
     if (resolution >= 1 && resolution <= 0x1p64)
@@ -65,8 +65,8 @@ static void write_wall_times(tmill__json *json, const tmill__profile *profile) {
     tmill__json_close(json, '}');
 }
 
-static void read_wall_times(const tmill__item *own, tmill__profile *profile) {
-    tmill__item times = tmill__item_member(own, "wall_time");
+static void read_wall_times(const tmill__dump_value *own, tmill__profile *profile) {
+    tmill__dump_value times = tmill__item_member(own, "wall_time");
     profile->has_wall_times = !json_is_null(times.value);
     if (!profile->has_wall_times) return;
     profile->one_active = tmill__item_unsigned(&times, "one_thread_active", UINT64_MAX);
@@ -99,18 +99,19 @@ static void write_io(tmill__json *json, const tmill__profile *profile) {
     tmill__json_close(json, ']');
 }
 
-static void read_io(const tmill__item *own, tmill__profile *profile) {
-    tmill__item paradigms = tmill__item_member(own, "io_totals"), handles = tmill__item_member(own, "access_modes");
+static void read_io(const tmill__dump_value *own, tmill__profile *profile) {
+    tmill__dump_value paradigms = tmill__item_member(own, "io_totals"),
+                      handles = tmill__item_member(own, "access_modes");
     uint64_t id = 0;
-    for (tmill__item each = {0}; tmill__item_next(&paradigms, &each);) {
-        tmill__item totals = tmill__item_by_id(&each, TMILL_IO_PARADIGMS - 1, &id);
+    for (tmill__dump_value each = {0}; tmill__item_next(&paradigms, &each);) {
+        tmill__dump_value totals = tmill__item_by_id(&each, TMILL_IO_PARADIGMS - 1, &id);
         profile->io[id].count += tmill__item_unsigned(&totals, "count", UINT64_MAX);
         profile->io[id].bytes += tmill__item_unsigned(&totals, "bytes", UINT64_MAX);
         profile->io[id].transfer_time += tmill__item_unsigned(&totals, "transfer_time", UINT64_MAX);
         profile->io[id].meta_time += tmill__item_unsigned(&totals, "meta_time", UINT64_MAX);
     }
-    for (tmill__item each = {0}; tmill__item_next(&handles, &each);) {
-        tmill__item bits = tmill__item_by_id(&each, UINT32_MAX, &id);
+    for (tmill__dump_value each = {0}; tmill__item_next(&handles, &each);) {
+        tmill__dump_value bits = tmill__item_by_id(&each, UINT32_MAX, &id);
         tmill__profile_add_access(profile, id, (unsigned)tmill__item_unsigned(&bits, NULL, ALL_ACCESS));
     }
 }
@@ -139,11 +140,11 @@ static tmill_status open_dump(tmill__trace *trace, tmill_error *err) {
     if (!dump) return tmill__no_memory(err);
     *dump = (tmill__dump){.trace = trace, .err = err};
     dump->status = tmill__dump_parse(dump);
-    tmill__item top = {.dump = dump, .value = dump->root};
+    tmill__dump_value top = {.dump = dump, .value = dump->root};
     read_meta_data(&top);
     tmill__dump_read_definitions(&top);
     if (json_object_get(dump->root, OWN_KEY)) {
-        tmill__item own = tmill__item_member(&top, OWN_KEY);
+        tmill__dump_value own = tmill__item_member(&top, OWN_KEY);
         if (tmill__item_unsigned(&own, "schema_version", UINT64_MAX) != SCHEMA_VERSION)
             tmill__item_fail(&own, "schema_version", "this release reads only version %d", SCHEMA_VERSION);
         tmill__dump_read_records(&own);
@@ -156,11 +157,11 @@ static tmill_status open_dump(tmill__trace *trace, tmill_error *err) {
 
 static tmill_status stored_profile(tmill__trace *trace, tmill__profile *profile, bool *found, tmill_error *err) {
     tmill__dump *dump = trace->state;
-    tmill__item top = {.dump = dump, .value = dump->root};
+    tmill__dump_value top = {.dump = dump, .value = dump->root};
     dump->err = err;
     *found = true;
     if (json_object_get(dump->root, OWN_KEY)) {
-        tmill__item own = tmill__item_member(&top, OWN_KEY);
+        tmill__dump_value own = tmill__item_member(&top, OWN_KEY);
         tmill__dump_read_calls(&top, &own, profile);
         read_wall_times(&own, profile);
         read_io(&own, profile);

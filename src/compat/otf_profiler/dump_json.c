@@ -68,7 +68,7 @@ tmill_status tmill__dump_parse(tmill__dump *dump) {
     return status == TMILL_ERR_DAMAGED ? TMILL_ERR_FORMAT : status; /* there is nothing to salvage */
 }
 
-static void add_path(tmill__buffer *out, const tmill__item *item) {
+static void add_path(tmill__buffer *out, const tmill__dump_value *item) {
     if (!item->parent) return;
     add_path(out, item->parent);
     if (item->key)
@@ -77,7 +77,7 @@ static void add_path(tmill__buffer *out, const tmill__item *item) {
         tmill__buffer_format(out, "[%zu]", item->index);
 }
 
-void tmill__item_fail(const tmill__item *item, const char *key, const char *format, ...) {
+void tmill__item_fail(const tmill__dump_value *item, const char *key, const char *format, ...) {
     tmill__dump *dump = item->dump;
     if (dump->status != TMILL_OK) return;
     char fault[sizeof dump->err->message];
@@ -86,7 +86,7 @@ void tmill__item_fail(const tmill__item *item, const char *key, const char *form
     va_start(arguments, format);
     vsnprintf(fault, sizeof fault, format, arguments);
     va_end(arguments);
-    add_path(&path, key ? &(tmill__item){.parent = item, .key = key} : item);
+    add_path(&path, key ? &(tmill__dump_value){.parent = item, .key = key} : item);
     const char *text = tmill__buffer_string(&path);
     size_t size = strlen(text), cut = size - TMILL_MIN(size, PATH_SHOWN);
     dump->status = tmill__fail(dump->err, TMILL_ERR_FORMAT, dump->trace->path, TMILL_NO_OFFSET, "%s%s%s%s",
@@ -99,26 +99,26 @@ bool tmill__dump_allocated(tmill__dump *dump, bool allocated) {
     return allocated;
 }
 
-static bool expect(const tmill__item *item, bool is_right, const char *wanted) {
+static bool expect(const tmill__dump_value *item, bool is_right, const char *wanted) {
     if (!is_right) tmill__item_fail(item, NULL, "expected %s", wanted);
     return is_right && item->dump->status == TMILL_OK;
 }
 
-tmill__item tmill__item_member(const tmill__item *object, const char *key) {
+tmill__dump_value tmill__item_member(const tmill__dump_value *object, const char *key) {
     if (!key) return *object;
-    tmill__item member = {object->dump, json_object_get(object->value, key), object, key, 0};
+    tmill__dump_value member = {object->dump, json_object_get(object->value, key), object, key, 0};
     if (expect(object, json_is_object(object->value), "an object") && !member.value)
         tmill__item_fail(&member, NULL, "the key is missing");
     return member;
 }
 
-bool tmill__item_next(const tmill__item *list, tmill__item *each) {
+bool tmill__item_next(const tmill__dump_value *list, tmill__dump_value *each) {
     size_t index = each->parent ? each->index + 1 : 0;
-    *each = (tmill__item){list->dump, json_array_get(list->value, index), list, NULL, index};
+    *each = (tmill__dump_value){list->dump, json_array_get(list->value, index), list, NULL, index};
     return expect(list, json_is_array(list->value), "a list") && each->value;
 }
 
-tmill__item tmill__item_by_id(const tmill__item *object, uint64_t most, uint64_t *id) {
+tmill__dump_value tmill__item_by_id(const tmill__dump_value *object, uint64_t most, uint64_t *id) {
     const char *key = json_object_size(object->value) == 1 ? json_object_iter_key(json_object_iter(object->value)) : "";
     if (!read_digits(key, strlen(key), id) || *id > most) {
         tmill__item_fail(object, NULL, "expected an object whose one key is an id from 0 to %" PRIu64, most);
@@ -127,8 +127,8 @@ tmill__item tmill__item_by_id(const tmill__item *object, uint64_t most, uint64_t
     return tmill__item_member(object, key);
 }
 
-uint64_t tmill__item_unsigned(const tmill__item *object, const char *key, uint64_t most) {
-    tmill__item item = tmill__item_member(object, key);
+uint64_t tmill__item_unsigned(const tmill__dump_value *object, const char *key, uint64_t most) {
+    tmill__dump_value item = tmill__item_member(object, key);
     bool huge = is_huge(item.value);
     uint64_t value =
         huge ? strtoull(json_string_value(item.value) + 1, NULL, 16) : (uint64_t)json_integer_value(item.value);
@@ -137,13 +137,13 @@ uint64_t tmill__item_unsigned(const tmill__item *object, const char *key, uint64
     return item.dump->status == TMILL_OK ? value : 0;
 }
 
-int64_t tmill__item_signed(const tmill__item *object, const char *key) {
-    tmill__item item = tmill__item_member(object, key);
+int64_t tmill__item_signed(const tmill__dump_value *object, const char *key) {
+    tmill__dump_value item = tmill__item_member(object, key);
     return expect(&item, json_is_integer(item.value), "a signed 64-bit number") ? json_integer_value(item.value) : 0;
 }
 
-const char *tmill__item_text(const tmill__item *object, const char *key) {
-    tmill__item item = tmill__item_member(object, key);
+const char *tmill__item_text(const tmill__dump_value *object, const char *key) {
+    tmill__dump_value item = tmill__item_member(object, key);
     return expect(&item, json_is_string(item.value) && !is_huge(item.value), "text") ? json_string_value(item.value)
                                                                                      : "";
 }
@@ -157,12 +157,12 @@ uint64_t tmill__dump_string(tmill__dump *dump, const char *text, size_t size) {
     return id;
 }
 
-uint64_t tmill__item_string(const tmill__item *object, const char *key) {
+uint64_t tmill__item_string(const tmill__dump_value *object, const char *key) {
     const char *text = tmill__item_text(object, key);
     return tmill__dump_string(object->dump, text, strlen(text));
 }
 
-void tmill__item_define(const tmill__item *item, unsigned kind, const void *record) {
+void tmill__item_define(const tmill__dump_value *item, unsigned kind, const void *record) {
     tmill__defs *defs = &item->dump->trace->defs;
     tmill__meaning space = tmill__record_space(&tmill__definitions[kind]);
     uint64_t id = *(const uint64_t *)record;

@@ -43,8 +43,8 @@ static void write_field(tmill__json *json, const tmill__defs *defs, const tmill_
         tmill__json_word(json, key, word == TMILL_NONE32 ? "null" : "false");
 }
 
-static uint64_t read_field(const tmill__item *object, const tmill__fields *fields) {
-    tmill__item item = tmill__item_member(object, fields->field->name);
+static uint64_t read_field(const tmill__dump_value *object, const tmill__fields *fields) {
+    tmill__dump_value item = tmill__item_member(object, fields->field->name);
     unsigned width = fields->field->width;
     if (width == TMILL_TEXT) {
         const char *text = tmill__item_text(&item, NULL);
@@ -80,7 +80,7 @@ void tmill__dump_write_records(tmill__json *json, const tmill__defs *defs, bool 
     tmill__json_close(json, '}');
 }
 
-static void read_record(const tmill__item *item, const kept_record *record) {
+static void read_record(const tmill__dump_value *item, const kept_record *record) {
     tmill__defs *defs = &item->dump->trace->defs;
     const tmill__record *layout = &tmill__definitions[record->kind];
     uint64_t words[TMILL_MAX_FIELDS] = {0};
@@ -102,10 +102,10 @@ static void read_record(const tmill__item *item, const kept_record *record) {
         memcpy(defs->words.at + defs->list.at[place].word, words, layout->plain * sizeof *words);
 }
 
-void tmill__dump_read_records(const tmill__item *own) {
-    tmill__item definitions = tmill__item_member(own, "definitions");
+void tmill__dump_read_records(const tmill__dump_value *own) {
+    tmill__dump_value definitions = tmill__item_member(own, "definitions");
     for (const kept_record *record = kept; record < kept + TMILL_COUNT(kept); record++) {
-        tmill__item list = tmill__item_member(&definitions, tmill__definitions[record->kind].name);
-        for (tmill__item each = {0}; tmill__item_next(&list, &each);) read_record(&each, record);
+        tmill__dump_value list = tmill__item_member(&definitions, tmill__definitions[record->kind].name);
+        for (tmill__dump_value each = {0}; tmill__item_next(&list, &each);) read_record(&each, record);
     }
 }

@@ -167,9 +167,9 @@ static size_t find_class(tmill__dump *dump, const tmill__map *seen, const char *
 }
 
 /* The parser's limit on nesting bounds the recursion. */
-static void read_branch(const tmill__item *item, tmill__map *seen, uint64_t node, uint64_t group) {
+static void read_branch(const tmill__dump_value *item, tmill__map *seen, uint64_t node, uint64_t group) {
     tmill__dump *dump = item->dump;
-    tmill__item data = tmill__item_member(item, "data"), children = tmill__item_member(item, "children");
+    tmill__dump_value data = tmill__item_member(item, "data"), children = tmill__item_member(item, "children");
     uint64_t class_id = tmill__item_unsigned(&data, "class_id", MACHINE);
     uint64_t id = tmill__item_unsigned(&data, "location_id", class_id == LOCATION ? UINT64_MAX : UINT32_MAX);
     if (class_id == LOCATION) {
@@ -191,11 +191,12 @@ static void read_branch(const tmill__item *item, tmill__map *seen, uint64_t node
                 dump, tmill__map_put(seen, tmill__hash_bytes(name, strlen(name)), (uint32_t)def.class_name));
         node = id;
     }
-    for (tmill__item each = {0}; tmill__item_next(&children, &each);) read_branch(&each, seen, node, group);
+    for (tmill__dump_value each = {0}; tmill__item_next(&children, &each);) read_branch(&each, seen, node, group);
 }
 
-void tmill__dump_read_system(const tmill__item *top) {
-    tmill__item system = tmill__item_member(top, "system_tree"), root = tmill__item_member(&system, "system_nodes");
+void tmill__dump_read_system(const tmill__dump_value *top) {
+    tmill__dump_value system = tmill__item_member(top, "system_tree"),
+                      root = tmill__item_member(&system, "system_nodes");
     tmill__map seen = {0};
     read_branch(&root, &seen, TMILL_NONE32, TMILL_NONE32);
     tmill__map_free(&seen);

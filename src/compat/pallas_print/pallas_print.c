@@ -21,7 +21,7 @@ enum {
     INTERVALS,
     VERBOSE
 };
-enum { PIECE = 64 << 10, MAX_INTERVALS = 1000000 };
+enum { CHUNK = 64 << 10, MAX_INTERVALS = 1000000 };
 
 static const cli_option options[] = {
     [BY_THREAD] = {NULL, 'T', NULL, "one thread after another, not merged by time"},
@@ -41,7 +41,7 @@ static const cli_option options[] = {
 bool cli_pallas_pass(cli_pallas *print) {
     if (print->status != TMILL_OK)
         print->out.count = 0;
-    else if (print->out.count >= PIECE || print->out.failed)
+    else if (print->out.count >= CHUNK || print->out.failed)
         print->status = cli_write_stdout(print->session, &print->out);
     return print->status == TMILL_OK;
 }
@@ -114,12 +114,12 @@ static tmill_status choose_threads(cli_session *session, const uint64_t *only, t
 /* Takes a pass over the events of its own, whose notes the next pass makes again. */
 static tmill_status find_span(cli_pallas *print) {
     tmill__trace *trace = print->session->trace;
-    tmill__census census = {0};
-    const tmill__notes_mark before = tmill__mark_notes(&trace->notes);
-    tmill_status status = tmill__count_events(&print->session->run, false, &census, &print->session->err);
-    tmill__rewind_notes(&trace->notes, &before);
-    print->first = tmill__time_ns(&trace->clock, census.first);
-    print->last = tmill__time_ns(&trace->clock, census.last);
+    tmill__event_counts event_counts = {0};
+    const tmill__diagnostics_mark before = tmill__mark_diagnostics(&trace->diagnostics);
+    tmill_status status = tmill__count_events(&print->session->run, false, &event_counts, &print->session->err);
+    tmill__rewind_diagnostics(&trace->diagnostics, &before);
+    print->first = tmill__time_ns(&trace->clock, event_counts.first);
+    print->last = tmill__time_ns(&trace->clock, event_counts.last);
     if (status == TMILL_OK)
         tmill__buffer_format(&print->out, "PrintInterval(nb_intervals=%" PRIu64 ")\n", print->intervals);
     return status;

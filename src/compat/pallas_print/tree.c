@@ -15,7 +15,7 @@ typedef struct {
 } drawing;
 
 static void add_token(drawing *self, bool opens) {
-    const tmill__node *node = &self->tree.node;
+    const tmill__structure_node *node = &self->tree.node;
     const uint32_t shapes = (uint32_t)self->tree.blocks.block->shapes.count;
     const size_t depth = TMILL_MIN(node->depth, LEVELS_DRAWN), columns = depth > 1 ? depth : 0;
     tmill__buffer *out = &self->print->out;
@@ -33,7 +33,7 @@ static void add_token(drawing *self, bool opens) {
 }
 
 static void add_label(drawing *self) {
-    const tmill__node *node = &self->tree.node;
+    const tmill__structure_node *node = &self->tree.node;
     tmill__buffer *out = &self->print->out;
     tmill__spare spare;
     const char *region = tmill__structure_region(&self->tree.blocks, node->symbol, spare);
@@ -49,7 +49,7 @@ static void add_label(drawing *self) {
 static tmill_status add_node(drawing *self, tmill_error *err) {
     cli_pallas *print = self->print;
     tmill__tree *tree = &self->tree;
-    const tmill__node *node = &tree->node;
+    const tmill__structure_node *node = &tree->node;
     const tmill__clock *clock = &print->session->trace->clock;
     const bool is_event = node->events == 1;
     tmill__event first = {0}, last = {0};

@@ -42,8 +42,9 @@ int64_t tmill__database_step(tmill__database *database, sqlite3_stmt *statement)
 tmill_status tmill__database_status(const tmill__database *database, tmill_error *err);
 
 /* Counts values that SQLite turns into null. */
-static inline void tmill__note_nans(tmill__notes *notes, uint64_t count) {
-    tmill__note(notes, TMILL_NOTE_NOT_HELD, count, 0, 0, "%s", "a value that is NaN, whose row has null in its place");
+static inline void tmill__warn_nans(tmill__diagnostics *diagnostics, uint64_t count) {
+    tmill__warn(diagnostics, TMILL_WARN_NOT_HELD, count, 0, 0, "%s",
+                "a value that is NaN, whose row has null in its place");
 }
 
 #endif

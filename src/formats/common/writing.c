@@ -53,7 +53,7 @@ static uint64_t list_losses(tmill__buffer *list, const tmill__record *records, c
     return total;
 }
 
-void tmill__note_lost_records(tmill__trace *trace, const uint64_t *definitions, const uint64_t *events,
+void tmill__warn_lost_records(tmill__trace *trace, const uint64_t *definitions, const uint64_t *events,
                               uint64_t location) {
     tmill__buffer list = {0};
     uint64_t of_definitions = list_losses(&list, tmill__definitions, definitions);
@@ -64,11 +64,11 @@ void tmill__note_lost_records(tmill__trace *trace, const uint64_t *definitions, 
         list_losses(&list, tmill__definitions, definitions);
     }
     if (of_definitions)
-        tmill__note(&trace->notes, TMILL_NOTE_NOT_HELD, of_definitions + of_events, 0, 0, "a definition; by kind: %s",
-                    tmill__buffer_string(&list));
+        tmill__warn(&trace->diagnostics, TMILL_WARN_NOT_HELD, of_definitions + of_events, 0, 0,
+                    "a definition; by kind: %s", tmill__buffer_string(&list));
     else
-        tmill__note(&trace->notes, TMILL_NOTE_NOT_HELD, of_events, 0, 0, "location %" PRIu64 "; by kind: %s", location,
-                    tmill__buffer_string(&list));
+        tmill__warn(&trace->diagnostics, TMILL_WARN_NOT_HELD, of_events, 0, 0, "location %" PRIu64 "; by kind: %s",
+                    location, tmill__buffer_string(&list));
     free(list.at);
 }
 
@@ -78,7 +78,7 @@ void tmill__losses_merge(tmill__losses *losses, const tmill__losses *more) {
     for (unsigned kind = 0; kind < TMILL_KINDS; kind++) losses->events[kind] += more->events[kind];
 }
 
-void tmill__note_losses(tmill__trace *trace, const tmill__losses *losses) {
+void tmill__warn_losses(tmill__trace *trace, const tmill__losses *losses) {
     static const uint64_t no_definitions[TMILL_KINDS];
-    tmill__note_lost_records(trace, no_definitions, losses->events, losses->location);
+    tmill__warn_lost_records(trace, no_definitions, losses->events, losses->location);
 }

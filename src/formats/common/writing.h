@@ -15,7 +15,7 @@ tmill_status tmill__refuse_shared_files(const tmill__stage *stage, const tmill__
                                         tmill__input_lister *list_input, tmill_error *err);
 
 /* Notes the records that an output cannot hold, counted by kind. `location` is the first that lost an event. */
-void tmill__note_lost_records(tmill__trace *trace, const uint64_t *definitions, const uint64_t *events,
+void tmill__warn_lost_records(tmill__trace *trace, const uint64_t *definitions, const uint64_t *events,
                               uint64_t location);
 
 /* All zeros is none. */
@@ -30,6 +30,6 @@ static inline void tmill__lose(tmill__losses *losses, unsigned kind, uint64_t lo
 }
 
 void tmill__losses_merge(tmill__losses *losses, const tmill__losses *more);
-void tmill__note_losses(tmill__trace *trace, const tmill__losses *losses);
+void tmill__warn_losses(tmill__trace *trace, const tmill__losses *losses);
 
 #endif

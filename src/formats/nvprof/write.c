@@ -31,7 +31,7 @@ typedef struct {
     tmill__sorter sorter; /* order, start, end, kind */
 
     /* During a batch. */
-    tmill__walk *walk;
+    tmill__location_state *location_state;
     const tmill__batch *batch;
     size_t list;
     tmill_status status;
@@ -41,8 +41,8 @@ typedef struct {
 static void on_enter(void *job, tmill__frame *frame, uint32_t i) {
     writer *self = job;
     if (!self->layout.has_tasks) return;
-    tmill__nvprof_place at = self->layout.places[self->walk->location->index];
-    open_task *task = &self->open.at[frame - self->walk->pairer.frames.at];
+    tmill__nvprof_place at = self->layout.places[self->location_state->location->index];
+    open_task *task = &self->open.at[frame - self->location_state->pairer.frames.at];
     *task = (open_task){{frame->region, TMILL_NONE32, at.rank, at.thread, at.thread}, UINT64_MAX};
     tmill__event event = tmill__batch_event(self->batch, i, &self->list);
     for (uint32_t k = 0; k < event.attribute_count; k++) {
@@ -53,9 +53,9 @@ static void on_enter(void *job, tmill__frame *frame, uint32_t i) {
         if (given->attribute == self->layout.attributes[TMILL_TASK_GROUP] && given->type == TMILL_VALUE_TYPE_STRING)
             task->kind.group = given->value;
     }
-    const uint64_t id = self->walk->location->id;
-    if (task->order == UINT64_MAX && self->walk->selection->filter->has_from)
-        tmill__note(&self->trace->notes, TMILL_NOTE_CUT_TASKS, 1, id, 0, "location %" PRIu64, id);
+    const uint64_t id = self->location_state->location->id;
+    if (task->order == UINT64_MAX && self->location_state->selection->filter->has_from)
+        tmill__warn(&self->trace->diagnostics, TMILL_WARN_CUT_TASKS, 1, id, 0, "location %" PRIu64, id);
 }
 
 static void keep_task(writer *self, const open_task *task, uint64_t start, uint64_t end) {
@@ -70,7 +70,7 @@ static void add_call(writer *self, const tmill__frame *frame, uint64_t end) {
     tmill__trace *trace = self->trace;
     tmill__spare name, group;
     const tmill__def_region *region = tmill__defs_find(&trace->defs, TMILL_DEF_REGION, frame->region);
-    tmill__nvprof_place at = self->layout.places[self->walk->location->index];
+    tmill__nvprof_place at = self->layout.places[self->location_state->location->index];
     const tmill__nvprof_range range = {
         .name = tmill__trace_name(trace, TMILL_IS_REGION, frame->region, name),
         .group = tmill__enum_name(TMILL_IS_PARADIGM, region ? region->paradigm : TMILL_PARADIGM_UNKNOWN, group),
@@ -79,7 +79,7 @@ static void add_call(writer *self, const tmill__frame *frame, uint64_t end) {
         .end_thread = at.thread,
         .start = tmill__time_ns(&trace->clock, frame->start),
         .end = tmill__time_ns(&trace->clock, end)};
-    self->walk->out_of_range |= range.start == -TMILL_MAX_NS || range.end == TMILL_MAX_NS;
+    self->location_state->out_of_range |= range.start == -TMILL_MAX_NS || range.end == TMILL_MAX_NS;
     tmill__markers_add(&self->markers, &range);
 }
 
@@ -93,7 +93,7 @@ static void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time
 
 static void on_other(void *job, tmill__frame *frame, uint32_t i) {
     writer *self = job;
-    tmill__lose(&self->losses, self->batch->kind[i], self->walk->location->id);
+    tmill__lose(&self->losses, self->batch->kind[i], self->location_state->location->id);
 }
 
 static bool start(void *worker, void *context) {
@@ -101,23 +101,25 @@ static bool start(void *worker, void *context) {
     return true;
 }
 
-static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
+                         tmill__batch *batch) {
     writer *self = *(writer **)worker;
-    self->walk = walk, self->batch = batch, self->list = 0, self->err = task->err;
-    if (!TMILL_RESERVE(self->open, walk->pairer.frames.count + batch->count)) return tmill__no_memory(task->err);
+    self->location_state = location_state, self->batch = batch, self->list = 0, self->err = task->err;
+    if (!TMILL_RESERVE(self->open, location_state->pairer.frames.count + batch->count))
+        return tmill__no_memory(task->err);
     tmill_status status =
-        tmill__pair(&walk->pairer, batch, 0, batch->count, self, on_enter, on_leave, on_other, task->err);
+        tmill__pair(&location_state->pairer, batch, 0, batch->count, self, on_enter, on_leave, on_other, task->err);
     if (status == TMILL_OK) status = self->status;
     return status == TMILL_OK ? tmill__database_status(&self->markers.database, task->err) : status;
 }
 
-static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
+static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
     writer *self = *(writer **)worker;
-    uint64_t end = TMILL_MIN(walk->latest, walk->selection->until);
-    self->walk = walk, self->err = task->err;
-    for (size_t depth = tmill__pairer_depth(&walk->pairer); depth; depth--)
-        on_leave(self, &walk->pairer.frames.at[depth], depth, TMILL_MAX(end, walk->pairer.frames.at[depth].start), 0,
-                 true);
+    uint64_t end = TMILL_MIN(location_state->latest, location_state->selection->until);
+    self->location_state = location_state, self->err = task->err;
+    for (size_t depth = tmill__pairer_depth(&location_state->pairer); depth; depth--)
+        on_leave(self, &location_state->pairer.frames.at[depth], depth,
+                 TMILL_MAX(end, location_state->pairer.frames.at[depth].start), 0, true);
     return self->status;
 }
 
@@ -156,7 +158,7 @@ static tmill_status add_calls(writer *self, const tmill__run *run, tmill_error *
                               : tmill__no_memory(err);
     tmill__plan_free(&plan);
     self->err = err;
-    tmill__note_losses(self->trace, &self->losses);
+    tmill__warn_losses(self->trace, &self->losses);
     return status == TMILL_OK && self->layout.has_tasks ? tmill__sorter_drain(&self->sorter, add_tasks, self, err)
                                                         : status;
 }

@@ -144,7 +144,7 @@ static void close_trace(void *state) {
     free(archive);
 }
 
-/* A location is one piece, since a leave need not name its function. */
+/* A location is one chunk, since a leave need not name its function. */
 static void measure(tmill__trace *trace, tmill__location *location) {
     enum { USUAL_PACKING = 4 };
     const otf1_archive *archive = trace->state;
@@ -152,7 +152,7 @@ static void measure(tmill__trace *trace, tmill__location *location) {
     if (member == TMILL_ABSENT) return;
     const otf1_stream *stream = &archive->streams.at[archive->members.at[member].stream];
     uint64_t text = stream->size * (stream->present[OTF1_EVENTS] == OTF1_PACKED ? USUAL_PACKING : 1);
-    location->weight = (text + stream->count - 1) / stream->count;
+    location->estimated_bytes = (text + stream->count - 1) / stream->count;
     if (member == stream->first) trace->bytes += stream->size;
 }
 

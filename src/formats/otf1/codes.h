@@ -2,8 +2,8 @@
 #ifndef TMILL_FORMATS_OTF1_CODES_H
 #define TMILL_FORMATS_OTF1_CODES_H
 
-#include "model/names.h"
 #include "formats/otf1/syntax.h"
+#include "model/names.h"
 
 /* clang-format off */
 enum {

@@ -65,7 +65,7 @@ TMILL_INLINE tmill_status copy_moment(copier *self, source *from) {
     tmill_status status = TMILL_OK;
     do {
         if (TMILL_UNLIKELY(in->time < from->key))
-            tmill__note(&self->archive->trace->notes, TMILL_NOTE_BACKWARDS, 1, in->process, in->line,
+            tmill__warn(&self->archive->trace->diagnostics, TMILL_WARN_BACKWARDS, 1, in->process, in->line,
                         "location %" PRIu32 ", at tick %" PRIu64, in->process, in->time);
         otf1_copy_record(&self->out.lines, in, from->key);
         if (TMILL_UNLIKELY(self->out.lines.text.count >= OTF1_WRITE_SIZE)) {

@@ -123,7 +123,7 @@ static void hold_collective(otf1_cursor *self, tmill__batch *batch) {
     const uint64_t *value = self->in.record.value;
     size_t count = 0;
     if (self->collectives.count == TMILL_MAX_PENDING) tmill__pending_drain(&self->collectives, &count);
-    tmill__note(&self->in.archive->trace->notes, TMILL_NOTE_IN_FLIGHT, count, self->in.process, 0, "location %u",
+    tmill__warn(&self->in.archive->trace->diagnostics, TMILL_WARN_IN_FLIGHT, count, self->in.process, 0, "location %u",
                 self->in.process);
     otf1_ending ending = begin_collective(self, batch, value + 2, value[1]);
     tmill__operation operation = {.kind = ending.kind};

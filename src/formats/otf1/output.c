@@ -1,7 +1,7 @@
 #include "formats/otf1/output.h"
 
-#include "formats/otf1/otf1.h"
 #include "formats/common/writing.h"
+#include "formats/otf1/otf1.h"
 
 #include <dirent.h>
 #include <fcntl.h>

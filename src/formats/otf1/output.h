@@ -2,9 +2,9 @@
 #ifndef TMILL_FORMATS_OTF1_OUTPUT_H
 #define TMILL_FORMATS_OTF1_OUTPUT_H
 
+#include "formats/common/writers.h"
 #include "formats/otf1/archive.h"
 #include "formats/otf1/lines.h"
-#include "formats/common/writers.h"
 
 enum { OTF1_WRITE_SIZE = 256 << 10 };
 

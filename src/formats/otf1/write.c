@@ -149,7 +149,7 @@ tmill_status tmill__write_otf1(const tmill__run *run, const tmill__write_options
     if (status == TMILL_OK) status = (writing.origin.native ? write_kept : tmill__otf1_describe)(&writing, err);
     if (status == TMILL_OK) status = write_master(&writing, err);
     if (status == TMILL_OK)
-        tmill__note_lost_records(trace, writing.lost_definitions, writing.losses.events, writing.losses.location);
+        tmill__warn_lost_records(trace, writing.lost_definitions, writing.losses.events, writing.losses.location);
     status = tmill__run_commit(run, &writing.place.stage, status, err);
     tmill__stage_close(&writing.place.stage);
     tmill__otf1_free_origin(&writing.origin);

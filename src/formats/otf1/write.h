@@ -3,9 +3,9 @@
 #define TMILL_FORMATS_OTF1_WRITE_H
 
 #include "engine/pending.h"
-#include "formats/otf1/output.h"
 #include "formats/common/writing.h"
 #include "formats/otf1/kept.h"
+#include "formats/otf1/output.h"
 
 typedef struct otf1_writing {
     const tmill__run *run;
@@ -41,7 +41,7 @@ typedef struct otf1_hole {
     otf1_record record; /* its kind is OTF1_NONE until the end comes */
 } otf1_hole;
 
-/* One location's file, which travels with its walk. */
+/* One location's file, which travels with its location state. */
 typedef struct otf1_event_file {
     otf1_output out;
     uint64_t location, made_up_ids;

@@ -1,6 +1,6 @@
 /* The model's definitions and markers as OTF 1's, for a trace that has no lines of its own. */
-#include "model/region_kind.h"
 #include "formats/otf1/write.h"
+#include "model/region_kind.h"
 
 #include <inttypes.h>
 

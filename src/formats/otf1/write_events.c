@@ -152,19 +152,21 @@ static tmill_status pass(otf1_encoder *self, tmill_error *err) {
     return tmill__otf1_flush(&file->out, err);
 }
 
-static void take_up(otf1_encoder *self, const tmill__walk *walk) {
-    otf1_event_file *file = self->file = walk->state;
+static void take_up(otf1_encoder *self, const tmill__location_state *location_state) {
+    otf1_event_file *file = self->file = location_state->job_state;
     if (file->out.place) return;
-    file->location = walk->location->id;
+    file->location = location_state->location->id;
     file->process = tmill__otf1_process(self->writing, file->location);
-    tmill__otf1_start_output(&file->out, &self->writing->place, (uint32_t)walk->location->index + 1, OTF1_EVENTS);
+    tmill__otf1_start_output(&file->out, &self->writing->place, (uint32_t)location_state->location->index + 1,
+                             OTF1_EVENTS);
 }
 
-static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
+                         tmill__batch *batch) {
     otf1_encoder *self = worker;
     tmill_status status = TMILL_OK;
     size_t list = 0;
-    take_up(self, walk);
+    take_up(self, location_state);
     self->earliest = TMILL_MIN(self->earliest, batch->time[0]);
     self->latest = TMILL_MAX(self->latest, batch->time[batch->count - 1]);
     for (uint32_t i = 0; status == TMILL_OK && i < batch->count; i++) {
@@ -185,9 +187,9 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *wal
     return status;
 }
 
-static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
+static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
     otf1_encoder *self = worker;
-    take_up(self, walk);
+    take_up(self, location_state);
     if (self->file->holes.count) fill_holes(self);
     otf1_never_empty(&self->file->out.lines, self->file->process);
     return tmill__otf1_end_output(&self->file->out, TMILL_OK, task->err);

@@ -104,9 +104,9 @@ static tmill_status open_archive(tmill__trace *trace, tmill_error *err) {
     if (dot && !strchr(dot, '/')) *dot = '\0';
     archive->folder = open(archive->stem, O_PATH | O_DIRECTORY | O_CLOEXEC);
     tmill_status status = read_anchor(trace, &file, err);
-    uint32_t damaged = tmill__pool_count(&trace->notes.damage);
+    uint32_t damaged = tmill__pool_count(&trace->diagnostics.damage);
     if (status == TMILL_OK) status = tmill__otf2_read_definitions(trace, &file, err);
-    if (status == TMILL_OK && tmill__pool_count(&trace->notes.damage) > damaged) recover_locations(trace);
+    if (status == TMILL_OK && tmill__pool_count(&trace->diagnostics.damage) > damaged) recover_locations(trace);
     if (status == TMILL_OK) status = tmill__otf2_read_markers(trace, &file, err);
     free(file.at);
     archive->stamps = calloc(trace->defs.list.count + 1, sizeof *archive->stamps); /* the locations are among them */
@@ -124,10 +124,10 @@ static void measure(tmill__trace *trace, tmill__location *location) {
     const tmill__otf2_archive *archive = trace->state;
     tmill__otf2_name name;
     archive->stamps[location->index].events =
-        tmill__stamp_at(archive->folder, tmill__otf2_file(name, location->id, ".evt"), &location->weight);
-    if (!location->weight) return; /* reading it will say why */
-    location->pieces = (location->weight + archive->event_chunk - 1) / archive->event_chunk;
-    trace->bytes += location->weight;
+        tmill__stamp_at(archive->folder, tmill__otf2_file(name, location->id, ".evt"), &location->estimated_bytes);
+    if (!location->estimated_bytes) return; /* reading it will say why */
+    location->chunks = (location->estimated_bytes + archive->event_chunk - 1) / archive->event_chunk;
+    trace->bytes += location->estimated_bytes;
 }
 
 const tmill__format tmill__otf2 = {

@@ -26,9 +26,9 @@ struct reading {
     bool quiet; /* another reading of this file does the counting */
 };
 
-static void note_skipped(reading *self, tmill__note_kind kind, unsigned id) {
-    tmill__note(&self->trace->notes, kind, !self->quiet, self->location, self->offset, "id %u in %s, byte %" PRIu64, id,
-                basename(self->path), self->offset);
+static void note_skipped(reading *self, tmill__warning_kind kind, unsigned id) {
+    tmill__warn(&self->trace->diagnostics, kind, !self->quiet, self->location, self->offset,
+                "id %u in %s, byte %" PRIu64, id, basename(self->path), self->offset);
 }
 
 static bool all_zeros(const uint8_t *at, const uint8_t *end) {
@@ -92,14 +92,14 @@ static bool add_definition(reading *self, unsigned kind, tmill__wire *fields) {
 
 static bool take_global(reading *self, unsigned id, tmill__wire *fields) {
     if (id <= OTF2_LAST_DEFINITION && tmill__definitions[id].name) return add_definition(self, id, fields);
-    note_skipped(self, TMILL_NOTE_UNKNOWN_RECORD, id);
+    note_skipped(self, TMILL_WARN_UNKNOWN_RECORD, id);
     return true;
 }
 
 static bool take_marker(reading *self, unsigned id, tmill__wire *fields) {
     if (id == OTF2_MARKER_DEFINITION) return add_definition(self, TMILL_DEF_MARKER_DEFINITION, fields);
     if (id == OTF2_MARKER) return add_definition(self, TMILL_DEF_MARKER, fields);
-    note_skipped(self, TMILL_NOTE_UNKNOWN_RECORD, id);
+    note_skipped(self, TMILL_WARN_UNKNOWN_RECORD, id);
     return true;
 }
 
@@ -125,7 +125,7 @@ static bool take_offset(tmill__mapping *mapping, tmill__wire *fields) {
 static bool take_local(reading *self, unsigned id, tmill__wire *fields) {
     if (id == OTF2_MAPPING_TABLE) return take_table(self->mapping, fields);
     if (id == OTF2_CLOCK_OFFSET) return take_offset(self->mapping, fields);
-    if (self->trace->options.thorough) note_skipped(self, TMILL_NOTE_LOCAL_DEFINITION, id);
+    if (self->trace->options.thorough) note_skipped(self, TMILL_WARN_LOCAL_DEFINITION, id);
     return true;
 }
 
@@ -168,7 +168,8 @@ static void note_lack(tmill__trace *trace, uint64_t location) {
         tmill__stamp_at(archive->folder, tmill__otf2_file(name, other->id, ".def"), &size);
     }
     if (!archive->maps) archive->maps = size > EMPTY_FILE ? 1 : -1;
-    tmill__note(&trace->notes, TMILL_NOTE_NO_MAPPING, archive->maps > 0, location, 0, "%" PRIu64 ".def", location);
+    tmill__warn(&trace->diagnostics, TMILL_WARN_NO_MAPPING, archive->maps > 0, location, 0, "%" PRIu64 ".def",
+                location);
 }
 
 tmill_status tmill__otf2_read_mapping(tmill__trace *trace, const tmill__range *range, tmill__mapping *mapping,

@@ -73,17 +73,17 @@ tmill_status tmill__otf2_seek(tmill__trace *trace, const tmill__range *range, vo
     tmill_status status = tmill__make_path(path, err, "%s/%" PRIu64 ".evt", archive->stem, range->location->id);
     if (status != TMILL_OK) return status;
     if (!(self->path = strdup(path))) return tmill__no_memory(err);
-    if (range->location->weight) self->fd = tmill__open_quickly(archive->folder, basename(path));
+    if (range->location->estimated_bytes) self->fd = tmill__open_quickly(archive->folder, basename(path));
     if (self->fd < 0) status = tmill__open_input(path, &self->stamp, &self->fd, &(uint64_t){0}, err);
-    if (status == TMILL_OK && range->location->weight)
+    if (status == TMILL_OK && range->location->estimated_bytes)
         return tmill__otf2_read_mapping(trace, range, &self->mapping, err);
     self->end_chunk = 0;
     if (status != TMILL_OK && status != TMILL_ERR_DAMAGED) return status;
-    if (!declared && !range->location->weight) return TMILL_OK;
+    if (!declared && !range->location->estimated_bytes) return TMILL_OK;
     status =
         tmill__fail(err, TMILL_ERR_DAMAGED, path, 0, "the file is %s; the %" PRIu64 " events it should hold are lost",
                     status == TMILL_OK ? "empty" : "missing", declared == TMILL_NONE64 ? 0 : declared);
-    tmill__note_skips(&trace->notes, range->location->id);
+    tmill__warn_skips(&trace->diagnostics, range->location->id);
     return tmill__salvage(trace, status, err);
 }
 
@@ -123,7 +123,7 @@ static tmill_status damaged(const cursor *self, const tmill__batch *batch, const
                        "%s; %" PRIu64 " events of its chunk are lost", fault, missing);
 }
 
-static bool in_last_chunk(const cursor *self) { return self->chunk_end == self->location->weight; }
+static bool in_last_chunk(const cursor *self) { return self->chunk_end == self->location->estimated_bytes; }
 
 static tmill_status ran_out(const cursor *self, const tmill__batch *batch, tmill_error *err) {
     return damaged(self, batch, in_last_chunk(self) ? "the file is cut short" : "a record runs past its chunk", err);
@@ -131,7 +131,7 @@ static tmill_status ran_out(const cursor *self, const tmill__batch *batch, tmill
 
 static tmill_status start_chunk(cursor *self, const tmill__batch *batch, tmill_error *err) {
     self->offset = self->next_chunk++ * self->chunk_size;
-    self->chunk_end = TMILL_MIN(self->offset + self->chunk_size, self->location->weight);
+    self->chunk_end = TMILL_MIN(self->offset + self->chunk_size, self->location->estimated_bytes);
     self->at = self->end = (const uint8_t *)"";
     self->has_time = false;
     self->promised = 0;
@@ -232,9 +232,9 @@ static tmill_status decode_record(cursor *self, tmill__batch *batch, tmill_error
         add_event(self, batch, id, &fields);
     } else {
         uint64_t location = self->location->id;
-        tmill__note(&self->trace->notes, TMILL_NOTE_UNKNOWN_RECORD, 1, location, position(self),
+        tmill__warn(&self->trace->diagnostics, TMILL_WARN_UNKNOWN_RECORD, 1, location, position(self),
                     "id %u in %" PRIu64 ".evt, byte %" PRIu64, id, location, position(self));
-        tmill__note_skips(&self->trace->notes, location);
+        tmill__warn_skips(&self->trace->diagnostics, location);
         drop_attributes(batch);
         self->promised--;
     }
@@ -265,7 +265,7 @@ tmill_status tmill__otf2_next(void *opaque, tmill__batch *batch, tmill_error *er
         if (status != TMILL_OK) {
             self->in_chunk = false;
             self->after_gap = true;
-            tmill__note_skips(&self->trace->notes, self->location->id);
+            tmill__warn_skips(&self->trace->diagnostics, self->location->id);
             status = tmill__salvage(self->trace, status, err);
         }
         if (!self->in_chunk) drop_attributes(batch);

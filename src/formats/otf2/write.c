@@ -1,14 +1,14 @@
 #include "formats/otf2/write.h"
 
-#include "formats/otf2/wire.h"
 #include "formats/common/writing.h"
+#include "formats/otf2/wire.h"
 
 /* One chunk size serves the whole archive, and readers hold a chunk for each location. So it starts at the least, and
  * the rare trace with a larger event is written again. */
 static tmill_status write_until_all_fits(tmill__otf2_writing *writing, const tmill__write_options *options,
                                          tmill_error *err) {
-    tmill__notes *notes = &writing->run->selection->trace->notes;
-    const tmill__notes_mark before = tmill__mark_notes(notes);
+    tmill__diagnostics *diagnostics = &writing->run->selection->trace->diagnostics;
+    const tmill__diagnostics_mark before = tmill__mark_diagnostics(diagnostics);
     for (;;) {
         size_t tried = writing->event_chunk;
         tmill_status status = tmill__otf2_claim_place(writing, options, err);
@@ -16,7 +16,7 @@ static tmill_status write_until_all_fits(tmill__otf2_writing *writing, const tmi
         if (writing->event_chunk == tried) return status;
         tmill__stage_close(&writing->stage);
         memset(writing->lost_events, 0, sizeof writing->lost_events);
-        tmill__rewind_notes(notes, &before);
+        tmill__rewind_diagnostics(diagnostics, &before);
     }
 }
 
@@ -24,7 +24,7 @@ static void note_losses(const tmill__otf2_writing *writing) {
     tmill__trace *trace = writing->run->selection->trace;
     size_t first = 0;
     while (first < trace->locations.count && !writing->locations[first].has_losses) first++;
-    tmill__note_lost_records(trace, writing->lost_definitions, writing->lost_events,
+    tmill__warn_lost_records(trace, writing->lost_definitions, writing->lost_events,
                              first < trace->locations.count ? trace->locations.at[first].id : 0);
 }
 

@@ -1,5 +1,5 @@
-/* Encodes each location's events into its file. The file travels with the location's walk, so that where chunks end
- * does not depend on the slices; other threads decode the slices that follow meanwhile. */
+/* Encodes each location's events into its file. The file travels with the location's location state, so that where
+ * chunks end does not depend on the slices; other threads decode the slices that follow meanwhile. */
 #include "formats/otf2/write.h"
 
 #include "formats/otf2/write_chunks.h"
@@ -117,12 +117,13 @@ static tmill_status encode(encoder *self, event_file *file, const tmill__event *
     return TMILL_OK;
 }
 
-static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
+                         tmill__batch *batch) {
     encoder *self = worker;
-    event_file *file = walk->state;
+    event_file *file = location_state->job_state;
     size_t list = 0;
     if (self->writing->from_otf1) tmill__mapping_apply(&self->writing->ids, batch);
-    tmill_status status = open_file(self->writing, &file->chunks, walk->location->id, ".evt", task->err);
+    tmill_status status = open_file(self->writing, &file->chunks, location_state->location->id, ".evt", task->err);
     for (uint32_t i = 0; status == TMILL_OK && i < batch->count; i++) {
         i = encode_common(file, batch, i, list < batch->lists.count ? batch->lists.at[list].event : batch->count);
         if (i == batch->count) break;
@@ -146,8 +147,8 @@ static tmill_status close_location(tmill__otf2_writing *writing, event_file *fil
     return status == TMILL_OK ? tmill__chunks_close(&file->chunks, err) : status;
 }
 
-static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
-    return close_location(((encoder *)worker)->writing, walk->state, walk->location, task->err);
+static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
+    return close_location(((encoder *)worker)->writing, location_state->job_state, location_state->location, task->err);
 }
 
 static tmill_status write_unselected(tmill__otf2_writing *writing, tmill_error *err) {

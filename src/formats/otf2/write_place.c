@@ -1,9 +1,9 @@
 /* Which files a new archive replaces, and that none of them is part of the input. */
 #include "formats/otf2/write.h"
 
+#include "formats/common/writing.h"
 #include "formats/otf2/archive.h"
 #include "formats/otf2/otf2.h"
-#include "formats/common/writing.h"
 
 #include <fcntl.h>
 #include <libgen.h>

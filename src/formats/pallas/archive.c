@@ -148,7 +148,7 @@ static void list_threads(opening *self, bool own) {
     }
 }
 
-static bool has_losses(const opening *self) { return tmill__pool_count(&self->trace->notes.damage) > 0; }
+static bool has_losses(const opening *self) { return tmill__pool_count(&self->trace->diagnostics.damage) > 0; }
 
 static tmill_status read_archives(opening *self, tmill_error *err) {
     tmill_status status = TMILL_OK;
@@ -213,7 +213,7 @@ static void close_trace(void *state) {
 static void measure(tmill__trace *trace, tmill__location *location) {
     const tmill__pallas_trace *pallas = trace->state;
     const tmill__pallas_thread *thread = &pallas->threads.at[tmill__map_get(&pallas->thread_of, location->id)];
-    location->weight = thread->weight;
+    location->estimated_bytes = thread->estimated_bytes;
     trace->bytes += thread->bytes;
 }
 

@@ -17,7 +17,7 @@ typedef struct tmill__pallas_thread {
     uint32_t scope, archive, id, name; /* as stored */
     uint32_t name_scope;
     uint64_t events; /* TMILL_NONE64 if they cannot be counted */
-    uint64_t weight, bytes, last_time;
+    uint64_t estimated_bytes, bytes, last_time;
     tmill__stamp grammar_stamp, times_stamp;
 } tmill__pallas_thread;
 

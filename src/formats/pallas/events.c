@@ -77,7 +77,7 @@ void tmill__pallas_close_cursor(void *opaque) {
 
 static tmill_status lose_events(cursor *self, tmill_status status, const tmill_error *err) {
     self->after_gap = true;
-    tmill__note_skips(&self->trace->notes, self->location);
+    tmill__warn_skips(&self->trace->diagnostics, self->location);
     return tmill__salvage(self->trace, status, err);
 }
 

@@ -158,7 +158,7 @@ void tmill__pallas_survey(const tmill__pallas_trace *pallas, tmill__pallas_threa
             thread->events += grammar.blocks.at[i].count;
             thread->last_time = TMILL_MAX(thread->last_time, grammar.blocks.at[i].last);
         }
-        thread->weight = EVENT_AS_OTF2 * thread->events + grammar.file.size;
+        thread->estimated_bytes = EVENT_AS_OTF2 * thread->events + grammar.file.size;
     }
     thread->grammar_stamp = grammar.file.stamp;
     thread->times_stamp = grammar.times.stamp;

@@ -4,17 +4,17 @@
 #include "base/digits.h"
 #include "base/text.h"
 
-static void add(tmill__painter *self, uint32_t name, tmill__holds holds, uint64_t bits) {
+static void add(tmill__timeline_encoder *self, uint32_t name, tmill__holds holds, uint64_t bits) {
     self->failed |= !TMILL_PUSH(self->arguments, (tmill__argument){name, holds, bits});
 }
 
-static uint32_t scratch_text(tmill__painter *self) {
+static uint32_t scratch_text(tmill__timeline_encoder *self) {
     uint32_t text = tmill__text(&self->texts, tmill__buffer_string(&self->scratch));
     self->scratch.count = 0;
     return text;
 }
 
-static void add_reference(tmill__painter *self, uint32_t name, tmill__meaning space, uint64_t id) {
+static void add_reference(tmill__timeline_encoder *self, uint32_t name, tmill__meaning space, uint64_t id) {
     if (id == tmill__no_id(space)) return;
     const tmill__def_source_code_location *source =
         space == TMILL_IS_SOURCE ? tmill__defs_find(&self->trace->defs, TMILL_DEF_SOURCE_CODE_LOCATION, id) : NULL;
@@ -28,7 +28,7 @@ static void add_reference(tmill__painter *self, uint32_t name, tmill__meaning sp
     add(self, name, TMILL_ARGUMENT_TEXT, text);
 }
 
-static void add_value(tmill__painter *self, uint32_t name, uint64_t type, uint64_t bits) {
+static void add_value(tmill__timeline_encoder *self, uint32_t name, uint64_t type, uint64_t bits) {
     int64_t integer = 0;
     double real = 0;
     tmill__number_kind kind = tmill__value_number(type, bits, &integer, &real);
@@ -42,12 +42,12 @@ static void add_value(tmill__painter *self, uint32_t name, uint64_t type, uint64
         add(self, name, TMILL_ARGUMENT_UNSIGNED, bits);
 }
 
-void tmill__argue_attributes(tmill__painter *self, const tmill__attribute *attributes, size_t count) {
+void tmill__argue_attributes(tmill__timeline_encoder *self, const tmill__attribute *attributes, size_t count) {
     for (const tmill__attribute *at = attributes; count--; at++)
         add_value(self, tmill__name_text(&self->texts, TMILL_IS_ATTRIBUTE, at->attribute), at->type, at->value);
 }
 
-static void add_flags(tmill__painter *self, uint32_t name, tmill__meaning meaning, uint64_t flags) {
+static void add_flags(tmill__timeline_encoder *self, uint32_t name, tmill__meaning meaning, uint64_t flags) {
     tmill__spare spare;
     if (!flags) return;
     for (; flags; flags &= flags - 1) {
@@ -58,7 +58,7 @@ static void add_flags(tmill__painter *self, uint32_t name, tmill__meaning meanin
 }
 
 /* The line of an OTF 1 record that the model has no event for. Such lines mostly differ, so they are not kept. */
-static void add_line(tmill__painter *self, const tmill__ev_otf1_record *line) {
+static void add_line(tmill__timeline_encoder *self, const tmill__ev_otf1_record *line) {
     for (uint64_t i = 0; i < line->count; i++) tmill__buffer_byte(&self->scratch, (unsigned)line->items[i]);
     self->line.count = 0;
     tmill__add_utf8(&self->line, tmill__buffer_string(&self->scratch));
@@ -66,7 +66,7 @@ static void add_line(tmill__painter *self, const tmill__ev_otf1_record *line) {
     add(self, tmill__word_text(&self->texts, "text"), TMILL_ARGUMENT_LINE, 0);
 }
 
-void tmill__argue_fields(tmill__painter *self, const tmill__record *record, const uint64_t *words) {
+void tmill__argue_fields(tmill__timeline_encoder *self, const tmill__record *record, const uint64_t *words) {
     if (record == &tmill__events[TMILL_EV_OTF1_RECORD]) {
         add_line(self, (const tmill__ev_otf1_record *)words);
         return;
@@ -98,13 +98,13 @@ void tmill__argue_fields(tmill__painter *self, const tmill__record *record, cons
 }
 
 /* Counts a use of a name, and returns how many there have been. */
-static uint32_t use(tmill__painter *self, uint32_t name) {
+static uint32_t use(tmill__timeline_encoder *self, uint32_t name) {
     uint32_t before = tmill__id_map_get(&self->name_uses, name), uses = before == TMILL_ABSENT ? 1 : before + 1;
     self->failed |= !tmill__id_map_put(&self->name_uses, name, uses);
     return uses;
 }
 
-void tmill__number_arguments(tmill__painter *self) {
+void tmill__number_arguments(tmill__timeline_encoder *self) {
     tmill__argument *const arguments = self->arguments.at;
     if (self->arguments.count < 2 || self->texts.failed) return;
     for (size_t i = 0; i < self->arguments.count; i++) {

@@ -2,14 +2,14 @@
 #include "formats/perfetto/timeline.h"
 
 typedef struct {
-    tmill__painter *self;
+    tmill__timeline_encoder *self;
     const tmill__encoding *encoding;
     const tmill__batch *batch;
     size_t list;
 } painting;
 
 static void enter_with_attributes(painting *job, tmill__frame *frame, uint32_t i) {
-    tmill__painter *self = job->self;
+    tmill__timeline_encoder *self = job->self;
     tmill__event event = tmill__batch_event(job->batch, i, &job->list);
     for (; frame->user < event.attribute_count && TMILL_RESERVE(self->track->attributes, 1); frame->user++)
         self->track->attributes.at[self->track->attributes.count++] = event.attributes[frame->user];
@@ -30,7 +30,7 @@ TMILL_INLINE void on_enter(void *context, tmill__frame *frame, uint32_t i) {
         job->encoding->enter(job->self, frame);
 }
 
-static void leave_with_attributes(tmill__painter *self, const tmill__frame *frame, size_t depth,
+static void leave_with_attributes(tmill__timeline_encoder *self, const tmill__frame *frame, size_t depth,
                                   const tmill__event *leave) {
     self->track->attributes.count -= frame->user;
     if (frame->user)
@@ -52,7 +52,7 @@ TMILL_INLINE void on_leave(void *context, tmill__frame *frame, size_t depth, uin
     }
 }
 
-static void add_instant(tmill__painter *self, const tmill__event *event) {
+static void add_instant(tmill__timeline_encoder *self, const tmill__event *event) {
     const tmill__record *record = &tmill__events[event->kind];
     bool receives = tmill__is_receive(event->kind);
     uint64_t flow = receives || tmill__is_send(event->kind)
@@ -74,19 +74,21 @@ TMILL_INLINE void on_other(void *context, tmill__frame *frame, uint32_t i) {
         add_instant(job->self, &event);
 }
 
-tmill_status tmill__paint_batch(tmill__painter *self, tmill__walk *walk, tmill__batch *batch, tmill_error *err) {
+tmill_status tmill__paint_batch(tmill__timeline_encoder *self, tmill__location_state *location_state,
+                                tmill__batch *batch, tmill_error *err) {
     uint64_t shift = (uint64_t)self->all->shift;
-    tmill__walk_to_ns(walk, batch);
+    tmill__location_to_ns(location_state, batch);
     self->earliest = TMILL_MIN(self->earliest, (int64_t)batch->time[0]);
     for (uint32_t i = 0; shift && i < batch->count; i++) batch->time[i] += shift;
-    return tmill__pair(&walk->pairer, batch, 0, batch->count, &(painting){self, self->all->encoding, batch, 0},
-                       on_enter, on_leave, on_other, err);
+    return tmill__pair(&location_state->pairer, batch, 0, batch->count,
+                       &(painting){self, self->all->encoding, batch, 0}, on_enter, on_leave, on_other, err);
 }
 
-void tmill__paint_open_calls(tmill__painter *self, const tmill__walk *walk) {
-    for (size_t depth = tmill__pairer_depth(&walk->pairer); depth; depth--) {
-        uint64_t last = TMILL_MAX(TMILL_MIN(walk->latest, walk->selection->until), walk->selection->from);
-        leave_with_attributes(self, &walk->pairer.frames.at[depth], depth,
+void tmill__paint_open_calls(tmill__timeline_encoder *self, const tmill__location_state *location_state) {
+    for (size_t depth = tmill__pairer_depth(&location_state->pairer); depth; depth--) {
+        uint64_t last = TMILL_MAX(TMILL_MIN(location_state->latest, location_state->selection->until),
+                                  location_state->selection->from);
+        leave_with_attributes(self, &location_state->pairer.frames.at[depth], depth,
                               &(tmill__event){.time = tmill__paint_time(self, last)});
     }
 }

@@ -15,7 +15,7 @@ enum { LINE_ROOM = 192 }; /* for a line without its texts */
 #define PUT(at, literal) ((char *)mempcpy(at, literal, sizeof(literal) - 1))
 
 /* Each text is escaped once. */
-static void add_text(tmill__painter *self, tmill__buffer *out, uint32_t text) {
+static void add_text(tmill__timeline_encoder *self, tmill__buffer *out, uint32_t text) {
     uint32_t number = tmill__map_get(&self->known, text);
     if (number != TMILL_ABSENT) {
         tmill__buffer_add(out, tmill__pool_text(&self->quoted, number), tmill__pool_size(&self->quoted, number));
@@ -36,7 +36,8 @@ TMILL_INLINE char *put_microseconds(char *at, uint64_t nanoseconds) {
 }
 
 /* Starts an event on the painter's thread, and returns where to go on; NULL when memory runs out. */
-TMILL_INLINE char *open_event(const tmill__painter *self, tmill__buffer *out, char phase, uint64_t time, size_t more) {
+TMILL_INLINE char *open_event(const tmill__timeline_encoder *self, tmill__buffer *out, char phase, uint64_t time,
+                              size_t more) {
     char *at = tmill__buffer_room(out, LINE_ROOM + more);
     if (!at) return NULL;
     at = PUT(at, NEXT "\"?\"");
@@ -48,14 +49,14 @@ TMILL_INLINE char *open_event(const tmill__painter *self, tmill__buffer *out, ch
 static void keep(tmill__buffer *out, const char *end) { out->count = (size_t)(end - out->at); }
 
 /* The list's first event has no comma before it. */
-static void mend_start(tmill__painter *self) {
+static void mend_start(tmill__timeline_encoder *self) {
     size_t first = sizeof TMILL_CHROME_START - 1;
     if (!self->all->file.output.size && self->out.count > first) self->out.at[first] = ' ';
 }
 
-static void start_file(tmill__painter *self) { tmill__buffer_text(&self->out, TMILL_CHROME_START); }
+static void start_file(tmill__timeline_encoder *self) { tmill__buffer_text(&self->out, TMILL_CHROME_START); }
 
-static void add_track(tmill__painter *self, const char *kind, const char *name) {
+static void add_track(tmill__timeline_encoder *self, const char *kind, const char *name) {
     uint32_t pid = self->all->pids[self->location->index], tid = tmill__tid(self->location);
     tmill__buffer_format(&self->out, NEXT "\"M\",\"pid\":%u,\"tid\":%u,\"name\":\"%s_name\",\"args\":{\"name\":", pid,
                          tid, kind);
@@ -66,12 +67,13 @@ static void add_track(tmill__painter *self, const char *kind, const char *name) 
     mend_start(self);
 }
 
-static void add_process(tmill__painter *self, const char *name) { add_track(self, "process", name); }
+static void add_process(tmill__timeline_encoder *self, const char *name) { add_track(self, "process", name); }
 
-static void add_thread(tmill__painter *self, const char *name) { add_track(self, "thread", name); }
+static void add_thread(tmill__timeline_encoder *self, const char *name) { add_track(self, "thread", name); }
 
 /* A counter belongs to a process and is known by its name, so that has to tell the threads apart. */
-static void add_counter(tmill__painter *self, tmill__counter *counter, const char *name, const char *unit) {
+static void add_counter(tmill__timeline_encoder *self, tmill__counter_track *counter, const char *name,
+                        const char *unit) {
     tmill__buffer *out = &self->track->openings;
     tmill__spare spare;
     tmill__buffer_format(&self->scratch, "%s [%s %u]", name,
@@ -85,7 +87,7 @@ static void add_counter(tmill__painter *self, tmill__counter *counter, const cha
     self->scratch.count = 0;
 }
 
-static void turn_to(tmill__painter *self) {
+static void turn_to(tmill__timeline_encoder *self) {
     const tmill__location *location = self->location;
     char *at = tmill__put_unsigned(PUT(self->thread, ",\"pid\":"), location ? self->all->pids[location->index] : 0);
     at = tmill__put_unsigned(PUT(at, ",\"tid\":"), location ? tmill__tid(location) : 0);
@@ -105,7 +107,7 @@ static void add_number(tmill__buffer *out, tmill__holds holds, uint64_t bits) {
     keep(out, at);
 }
 
-static void close_with_arguments(tmill__painter *self, tmill__buffer *out) {
+static void close_with_arguments(tmill__timeline_encoder *self, tmill__buffer *out) {
     for (size_t i = 0; i < self->arguments.count; i++) {
         const tmill__argument *argument = &self->arguments.at[i];
         tmill__buffer_text(out, i ? "," : ",\"args\":{");
@@ -122,7 +124,7 @@ static void close_with_arguments(tmill__painter *self, tmill__buffer *out) {
 }
 
 /* A region's name and category, as a number in `quoted`. */
-static uint32_t add_opening(tmill__painter *self, uint32_t region) {
+static uint32_t add_opening(tmill__timeline_encoder *self, uint32_t region) {
     tmill__buffer *out = &self->scratch;
     uint32_t category = tmill__region_category(self, region);
     tmill__buffer_text(out, ",\"name\":");
@@ -138,7 +140,7 @@ static uint32_t add_opening(tmill__painter *self, uint32_t region) {
 }
 
 /* Writes the held lines, the last first. */
-static void release(tmill__painter *self) {
+static void release(tmill__timeline_encoder *self) {
     tmill__buffer *held = &self->track->held;
     self->failed |= held->failed;
     while (held->count && !held->failed) {
@@ -150,7 +152,8 @@ static void release(tmill__painter *self) {
 
 /* Of two calls with the same start and end, the first in the file is taken as the caller. So a call that starts with
  * its caller is held until it is known whether they end together too. */
-static void leave(tmill__painter *self, const tmill__frame *frame, size_t depth, uint64_t time, size_t entered) {
+static void leave(tmill__timeline_encoder *self, const tmill__frame *frame, size_t depth, uint64_t time,
+                  size_t entered) {
     tmill__timeline_track *track = self->track;
     bool lasts = time > frame->start, is_held = lasts && depth > 1 && frame[-1].start == frame->start;
     tmill__buffer *out = is_held ? &track->held : &self->out;
@@ -170,7 +173,7 @@ static void leave(tmill__painter *self, const tmill__frame *frame, size_t depth,
     if (TMILL_UNLIKELY(track->held.count) && lasts && !is_held) release(self);
 }
 
-static void instant(tmill__painter *self, uint64_t time, uint32_t name, uint64_t flow, bool receives) {
+static void instant(tmill__timeline_encoder *self, uint64_t time, uint32_t name, uint64_t flow, bool receives) {
     char *at = open_event(self, &self->out, 'i', time, 0);
     if (!at) return;
     keep(&self->out, self->location ? PUT(at, ",\"s\":\"t\",\"name\":") : PUT(at, ",\"s\":\"g\",\"name\":"));
@@ -181,7 +184,8 @@ static void instant(tmill__painter *self, uint64_t time, uint32_t name, uint64_t
     if (!self->track) mend_start(self);
 }
 
-static void sample(tmill__painter *self, const tmill__counter *counter, uint64_t time, bool real, uint64_t bits) {
+static void sample(tmill__timeline_encoder *self, const tmill__counter_track *counter, uint64_t time, bool real,
+                   uint64_t bits) {
     if (real && !isfinite(tmill__real(bits))) {
         tmill__lose(&self->losses, TMILL_EV_METRIC, self->location->id);
         return;
@@ -194,7 +198,7 @@ static void sample(tmill__painter *self, const tmill__counter *counter, uint64_t
 }
 
 typedef struct {
-    tmill__painter *self;
+    tmill__timeline_encoder *self;
     tmill__sink sink;
     tmill__sortable last;
 } flowing;
@@ -219,7 +223,7 @@ static tmill_status add_flows(void *context, const tmill__sortable *ends, size_t
     return job->sink.status == TMILL_OK ? tmill__run_check(job->self->all->run, job->sink.err) : job->sink.status;
 }
 
-static tmill_status end_file(tmill__painter *self, tmill_error *err) {
+static tmill_status end_file(tmill__timeline_encoder *self, tmill_error *err) {
     flowing job = {.self = self, .sink = {.output = &self->all->file.output, .err = err}};
     job.sink.status = tmill__sorter_drain(&self->all->ends, add_flows, &job, err);
     tmill__buffer_text(&job.sink.text, "\n]}\n");

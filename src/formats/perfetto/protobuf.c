@@ -10,11 +10,11 @@ enum { THREAD_SLOT, PROCESS_SLOT, FIRST_COUNTER_SLOT };
 enum { OPENING = 24, PLAIN_ROOM = 64 };
 
 /* From 1, and small so that they take few bytes. The markers' track follows the threads'. */
-static uint64_t track_uuid(const tmill__painter *self, uint64_t slot, uint64_t tid) {
+static uint64_t track_uuid(const tmill__timeline_encoder *self, uint64_t slot, uint64_t tid) {
     return slot * (self->trace->locations.count + 1) + tid;
 }
 
-static uint64_t own_track(const tmill__painter *self) {
+static uint64_t own_track(const tmill__timeline_encoder *self) {
     return track_uuid(self, THREAD_SLOT,
                       self->location ? tmill__tid(self->location) : self->trace->locations.count + 1);
 }
@@ -42,7 +42,7 @@ static packet open_track(tmill__buffer *out, uint64_t uuid) {
     return track;
 }
 
-static void start_file(tmill__painter *self) {
+static void start_file(tmill__timeline_encoder *self) {
     packet root = open_packet(&self->out, PACKET_TRACK, 0);
     wire_number(&self->out, TRACK_PROCESS_ORDER, ORDER_EXPLICIT);
     wire_number(&self->out, TRACK_THREAD_ORDER, ORDER_EXPLICIT);
@@ -50,7 +50,7 @@ static void start_file(tmill__painter *self) {
     close_packet(&self->out, root);
 }
 
-static void add_process(tmill__painter *self, const char *name) {
+static void add_process(tmill__timeline_encoder *self, const char *name) {
     tmill__buffer *out = &self->out;
     uint32_t pid = tmill__tid(self->location);
     packet track = open_track(out, track_uuid(self, PROCESS_SLOT, pid));
@@ -62,7 +62,7 @@ static void add_process(tmill__painter *self, const char *name) {
     close_packet(out, track);
 }
 
-static void add_thread(tmill__painter *self, const char *name) {
+static void add_thread(tmill__timeline_encoder *self, const char *name) {
     tmill__buffer *out = &self->out;
     uint32_t pid = self->all->pids[self->location->index], tid = tmill__tid(self->location);
     packet track = open_track(out, own_track(self));
@@ -81,11 +81,12 @@ static void add_thread(tmill__painter *self, const char *name) {
     close_packet(out, track);
 }
 
-static uint64_t counter_track(const tmill__painter *self, const tmill__counter *counter) {
+static uint64_t counter_track(const tmill__timeline_encoder *self, const tmill__counter_track *counter) {
     return track_uuid(self, FIRST_COUNTER_SLOT + (uint64_t)counter->number, tmill__tid(self->location));
 }
 
-static void add_counter(tmill__painter *self, tmill__counter *counter, const char *name, const char *unit) {
+static void add_counter(tmill__timeline_encoder *self, tmill__counter_track *counter, const char *name,
+                        const char *unit) {
     tmill__buffer *out = &self->out;
     packet track = open_track(out, counter_track(self, counter));
     wire_number(out, TRACK_PARENT, own_track(self));
@@ -96,7 +97,7 @@ static void add_counter(tmill__painter *self, tmill__counter *counter, const cha
     close_packet(out, track);
 }
 
-static void turn_to(tmill__painter *self) {
+static void turn_to(tmill__timeline_encoder *self) {
     tmill__buffer *out = &self->out;
     if (!self->in_task) {
         tmill__id_map_free(&self->regions);
@@ -116,7 +117,8 @@ static void turn_to(tmill__painter *self) {
 }
 
 /* The id of an entry in one of the interned tables, which is written if it is new. `key` tells entries apart. */
-static uint32_t intern_entry(tmill__painter *self, unsigned table, uint32_t key, uint32_t text, uint64_t line) {
+static uint32_t intern_entry(tmill__timeline_encoder *self, unsigned table, uint32_t key, uint32_t text,
+                             uint64_t line) {
     tmill__buffer *out = &self->out;
     uint32_t id = tmill__map_get(&self->known, (uint64_t)table << 32 | key);
     if (id != TMILL_ABSENT || self->texts.failed) return id;
@@ -132,11 +134,11 @@ static uint32_t intern_entry(tmill__painter *self, unsigned table, uint32_t key,
     return id;
 }
 
-static uint32_t intern(tmill__painter *self, unsigned table, uint32_t text) {
+static uint32_t intern(tmill__timeline_encoder *self, unsigned table, uint32_t text) {
     return intern_entry(self, table, text, text, 0);
 }
 
-static const uint8_t *add_opening(tmill__painter *self, uint32_t region) {
+static const uint8_t *add_opening(tmill__timeline_encoder *self, uint32_t region) {
     const tmill__def_region *def = tmill__defs_find(&self->trace->defs, TMILL_DEF_REGION, region);
     const char *file = def ? tmill__defs_string(&self->trace->defs, def->source_file) : NULL;
     uint32_t name = tmill__name_text(&self->texts, TMILL_IS_REGION, region);
@@ -178,7 +180,7 @@ TMILL_INLINE void close_plain(tmill__buffer *out, plain_event event) {
 }
 
 /* Any event: the fields in `scratch`, and the arguments from `first` on. */
-static void add_event(tmill__painter *self, uint64_t time, unsigned type, size_t first) {
+static void add_event(tmill__timeline_encoder *self, uint64_t time, unsigned type, size_t first) {
     tmill__buffer *fields = &self->scratch, *out = &self->out;
     for (size_t i = first; i < self->arguments.count; i++) {
         const tmill__argument *argument = &self->arguments.at[i];
@@ -203,7 +205,7 @@ static void add_event(tmill__painter *self, uint64_t time, unsigned type, size_t
     fields->count = 0;
 }
 
-static void enter(tmill__painter *self, const tmill__frame *frame) {
+static void enter(tmill__timeline_encoder *self, const tmill__frame *frame) {
     uint32_t place = tmill__id_map_get(&self->regions, frame->region);
     const uint8_t *opening = TMILL_LIKELY(place != TMILL_ABSENT)
                                  ? (const uint8_t *)self->openings.at + (size_t)place * OPENING
@@ -221,7 +223,8 @@ static void enter(tmill__painter *self, const tmill__frame *frame) {
     close_plain(&self->out, event);
 }
 
-static void leave(tmill__painter *self, const tmill__frame *frame, size_t depth, uint64_t time, size_t entered) {
+static void leave(tmill__timeline_encoder *self, const tmill__frame *frame, size_t depth, uint64_t time,
+                  size_t entered) {
     if (TMILL_UNLIKELY(self->arguments.count > entered)) {
         add_event(self, time, TYPE_END, entered);
         return;
@@ -231,13 +234,14 @@ static void leave(tmill__painter *self, const tmill__frame *frame, size_t depth,
 }
 
 /* A receive does not terminate its flow: Perfetto would drop one that skewed clocks put before its send. */
-static void instant(tmill__painter *self, uint64_t time, uint32_t name, uint64_t flow, bool receives) {
+static void instant(tmill__timeline_encoder *self, uint64_t time, uint32_t name, uint64_t flow, bool receives) {
     wire_number(&self->scratch, EVENT_NAME, intern(self, INTERNED_NAME, name));
     if (flow) wire_fixed(&self->scratch, EVENT_FLOW, flow);
     add_event(self, time, TYPE_INSTANT, 0);
 }
 
-static void sample(tmill__painter *self, const tmill__counter *counter, uint64_t time, bool real, uint64_t bits) {
+static void sample(tmill__timeline_encoder *self, const tmill__counter_track *counter, uint64_t time, bool real,
+                   uint64_t bits) {
     plain_event event = open_plain(&self->out, time, TYPE_COUNTER);
     if (!event.at) return;
     event.at = wire_put_number(event.at, EVENT_TRACK, counter_track(self, counter));

@@ -3,10 +3,10 @@
 #ifndef TMILL_FORMATS_PERFETTO_TIMELINE_H
 #define TMILL_FORMATS_PERFETTO_TIMELINE_H
 
-#include "match/flows.h"
 #include "base/sorter.h"
-#include "formats/common/texts.h"
 #include "formats/common/lone_file.h"
+#include "formats/common/texts.h"
+#include "match/flows.h"
 
 typedef struct tmill__timeline {
     const tmill__run *run;
@@ -36,16 +36,16 @@ typedef struct tmill__argument {
     uint64_t bits;
 } tmill__argument;
 
-typedef struct tmill__counter {
+typedef struct tmill__counter_track {
     uint32_t number; /* within its location */
     double factor, divisor;
     size_t at, size; /* the encoding's own bytes, in the track's `openings` */
-} tmill__counter;
+} tmill__counter_track;
 
 /* What one location keeps from task to task, so from thread to thread. */
 typedef struct tmill__timeline_track {
     TMILL_ARRAY(tmill__attribute) attributes; /* of the open calls' enters; each frame's `user` says how many */
-    TMILL_ARRAY(tmill__counter) counters;
+    TMILL_ARRAY(tmill__counter_track) counters;
     tmill__map counter_of; /* metric << 8 | position */
     tmill__pool counter_names;
     tmill__buffer openings;
@@ -55,7 +55,7 @@ typedef struct tmill__timeline_track {
 } tmill__timeline_track;
 
 /* One thread's share of the work. */
-typedef struct tmill__painter {
+typedef struct tmill__timeline_encoder {
     tmill__timeline *all;
     tmill__trace *trace;
     const tmill__location *location; /* NULL for what belongs to the whole trace */
@@ -76,22 +76,25 @@ typedef struct tmill__painter {
     tmill__pool quoted;
     char thread[48];
     size_t thread_size;
-} tmill__painter;
+} tmill__timeline_encoder;
 
 /* Each writes to the painter's `out`, about its location and with its arguments. */
 typedef struct tmill__encoding {
-    void (*start_file)(tmill__painter *self);
-    void (*add_process)(tmill__painter *self, const char *name);
-    void (*add_thread)(tmill__painter *self, const char *name);
-    void (*add_counter)(tmill__painter *self, tmill__counter *counter, const char *name, const char *unit);
-    void (*turn_to)(tmill__painter *self); /* the location, or the task, is a new one */
+    void (*start_file)(tmill__timeline_encoder *self);
+    void (*add_process)(tmill__timeline_encoder *self, const char *name);
+    void (*add_thread)(tmill__timeline_encoder *self, const char *name);
+    void (*add_counter)(tmill__timeline_encoder *self, tmill__counter_track *counter, const char *name,
+                        const char *unit);
+    void (*turn_to)(tmill__timeline_encoder *self); /* the location, or the task, is a new one */
 
     /* `enter` may be NULL. The first `entered` arguments of a leave are those of the enter. */
-    void (*enter)(tmill__painter *self, const tmill__frame *frame);
-    void (*leave)(tmill__painter *self, const tmill__frame *frame, size_t depth, uint64_t time, size_t entered);
-    void (*instant)(tmill__painter *self, uint64_t time, uint32_t name, uint64_t flow, bool receives);
-    void (*sample)(tmill__painter *self, const tmill__counter *counter, uint64_t time, bool real, uint64_t bits);
-    tmill_status (*end_file)(tmill__painter *self, tmill_error *err); /* may be NULL */
+    void (*enter)(tmill__timeline_encoder *self, const tmill__frame *frame);
+    void (*leave)(tmill__timeline_encoder *self, const tmill__frame *frame, size_t depth, uint64_t time,
+                  size_t entered);
+    void (*instant)(tmill__timeline_encoder *self, uint64_t time, uint32_t name, uint64_t flow, bool receives);
+    void (*sample)(tmill__timeline_encoder *self, const tmill__counter_track *counter, uint64_t time, bool real,
+                   uint64_t bits);
+    tmill_status (*end_file)(tmill__timeline_encoder *self, tmill_error *err); /* may be NULL */
 } tmill__encoding;
 
 /* How every protobuf file of ours starts: the packet that orders processes and threads. */
@@ -101,23 +104,24 @@ typedef struct tmill__encoding {
 extern const tmill__encoding tmill__perfetto_protobuf, tmill__perfetto_json;
 
 /* The paradigm of a region, as a text; TMILL_ABSENT if it has none. */
-uint32_t tmill__region_category(tmill__painter *self, uint32_t region);
+uint32_t tmill__region_category(tmill__timeline_encoder *self, uint32_t region);
 
 /* arguments.c. A name that an event has twice gets a number. */
-void tmill__argue_attributes(tmill__painter *self, const tmill__attribute *attributes, size_t count);
-void tmill__argue_fields(tmill__painter *self, const tmill__record *record, const uint64_t *words);
-void tmill__number_arguments(tmill__painter *self);
+void tmill__argue_attributes(tmill__timeline_encoder *self, const tmill__attribute *attributes, size_t count);
+void tmill__argue_fields(tmill__timeline_encoder *self, const tmill__record *record, const uint64_t *words);
+void tmill__number_arguments(tmill__timeline_encoder *self);
 
 /* tracks.c */
-void tmill__paint_tracks(tmill__painter *self);
-void tmill__paint_markers(tmill__painter *self);
-void tmill__paint_samples(tmill__painter *self, const tmill__ev_metric *sample, uint64_t time);
+void tmill__paint_tracks(tmill__timeline_encoder *self);
+void tmill__paint_markers(tmill__timeline_encoder *self);
+void tmill__paint_samples(tmill__timeline_encoder *self, const tmill__ev_metric *sample, uint64_t time);
 
 /* events.c */
-tmill_status tmill__paint_batch(tmill__painter *self, tmill__walk *walk, tmill__batch *batch, tmill_error *err);
-void tmill__paint_open_calls(tmill__painter *self, const tmill__walk *walk);
+tmill_status tmill__paint_batch(tmill__timeline_encoder *self, tmill__location_state *location_state,
+                                tmill__batch *batch, tmill_error *err);
+void tmill__paint_open_calls(tmill__timeline_encoder *self, const tmill__location_state *location_state);
 
-static inline void tmill__paint_on(tmill__painter *self, const tmill__location *location) {
+static inline void tmill__paint_on(tmill__timeline_encoder *self, const tmill__location *location) {
     if (self->in_task && self->location == location) return;
     self->location = location;
     self->all->encoding->turn_to(self);
@@ -125,7 +129,7 @@ static inline void tmill__paint_on(tmill__painter *self, const tmill__location *
 }
 
 /* A time in ticks as it is written. The file is good only if none comes out negative. */
-static inline uint64_t tmill__paint_time(tmill__painter *self, uint64_t ticks) {
+static inline uint64_t tmill__paint_time(tmill__timeline_encoder *self, uint64_t ticks) {
     int64_t time = tmill__time_ns(&self->trace->clock, ticks);
     self->earliest = TMILL_MIN(self->earliest, time);
     return (uint64_t)(time + self->all->shift);

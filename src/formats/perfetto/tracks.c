@@ -6,18 +6,18 @@
 #include <inttypes.h>
 #include <math.h>
 
-uint32_t tmill__region_category(tmill__painter *self, uint32_t region) {
+uint32_t tmill__region_category(tmill__timeline_encoder *self, uint32_t region) {
     const tmill__def_region *def = tmill__defs_find(&self->trace->defs, TMILL_DEF_REGION, region);
     if (!def || def->paradigm == TMILL_PARADIGM_UNKNOWN || def->paradigm == TMILL_PARADIGM_NONE) return TMILL_ABSENT;
     return tmill__enum_text(&self->texts, TMILL_IS_PARADIGM, def->paradigm);
 }
 
-static void add_name(tmill__painter *self, tmill__buffer *out, tmill__meaning space, uint64_t id) {
+static void add_name(tmill__timeline_encoder *self, tmill__buffer *out, tmill__meaning space, uint64_t id) {
     tmill__spare spare;
     tmill__add_utf8(out, tmill__trace_name(self->trace, space, id, spare));
 }
 
-void tmill__paint_tracks(tmill__painter *self) {
+void tmill__paint_tracks(tmill__timeline_encoder *self) {
     const tmill__locations *locations = &self->all->run->selection->locations;
     tmill__map pid_of = {0};
     tmill__buffer name = {0};
@@ -45,12 +45,12 @@ void tmill__paint_tracks(tmill__painter *self) {
     free(name.at);
 }
 
-static void add_argument(tmill__painter *self, const char *name, tmill__holds holds, uint64_t bits) {
+static void add_argument(tmill__timeline_encoder *self, const char *name, tmill__holds holds, uint64_t bits) {
     tmill__argument argument = {tmill__word_text(&self->texts, name), holds, bits};
     self->failed |= !TMILL_PUSH(self->arguments, argument);
 }
 
-void tmill__paint_markers(tmill__painter *self) {
+void tmill__paint_markers(tmill__timeline_encoder *self) {
     const tmill__selection *selection = self->all->run->selection;
     const tmill__defs *defs = &self->trace->defs;
     const tmill__def_marker *marker = NULL;
@@ -80,7 +80,7 @@ void tmill__paint_markers(tmill__painter *self) {
 }
 
 /* The member's name, then what it measures if that is not its own location, then its id if the name is taken. */
-static void name_counter(tmill__painter *self, uint64_t metric, uint64_t position, tmill__buffer *name) {
+static void name_counter(tmill__timeline_encoder *self, uint64_t metric, uint64_t position, tmill__buffer *name) {
     static const tmill__meaning scopes[] = {TMILL_IS_LOCATION, TMILL_IS_LOCATION_GROUP, TMILL_IS_NODE, TMILL_IS_GROUP};
     const tmill__def_metric_instance *instance =
         tmill__defs_find(&self->trace->defs, TMILL_DEF_METRIC_INSTANCE, metric);
@@ -97,14 +97,14 @@ static void name_counter(tmill__painter *self, uint64_t metric, uint64_t positio
     self->failed |= name->failed || tmill__pool_add(taken, name->at, name->count) == TMILL_ABSENT;
 }
 
-static void find_scale(const tmill__def_metric_member *member, tmill__counter *counter) {
+static void find_scale(const tmill__def_metric_member *member, tmill__counter_track *counter) {
     double exponent = (double)(int64_t)member->exponent; /* a division gives 0.3 for 3 tenths, and a product does not */
     *(exponent < 0 ? &counter->divisor : &counter->factor) =
         pow(member->base == TMILL_BASE_BINARY ? 2 : 10, fabs(exponent));
 }
 
 /* Returns its number, or TMILL_NOT_CHOSEN. */
-static uint32_t add_counter(tmill__painter *self, uint64_t metric, uint64_t position) {
+static uint32_t add_counter(tmill__timeline_encoder *self, uint64_t metric, uint64_t position) {
     if (tmill__sample_text(&self->texts, metric, position) == TMILL_NOT_CHOSEN) return TMILL_NOT_CHOSEN;
     const tmill__defs *defs = &self->trace->defs;
     const tmill__def_metric_class *members = tmill__defs_metric_class(defs, metric);
@@ -113,7 +113,7 @@ static uint32_t add_counter(tmill__painter *self, uint64_t metric, uint64_t posi
                                              : NULL;
     const char *stored_unit = member ? tmill__defs_string(defs, member->unit) : NULL;
     tmill__timeline_track *track = self->track;
-    tmill__counter counter = {(uint32_t)track->counters.count, 1, 1, track->openings.count, 0};
+    tmill__counter_track counter = {(uint32_t)track->counters.count, 1, 1, track->openings.count, 0};
     tmill__buffer name = {0}, unit = {0};
     name_counter(self, metric, position, &name);
     if (stored_unit) tmill__add_utf8(&unit, stored_unit);
@@ -127,12 +127,12 @@ static uint32_t add_counter(tmill__painter *self, uint64_t metric, uint64_t posi
     return self->failed ? TMILL_NOT_CHOSEN : counter.number;
 }
 
-void tmill__paint_samples(tmill__painter *self, const tmill__ev_metric *sample, uint64_t time) {
+void tmill__paint_samples(tmill__timeline_encoder *self, const tmill__ev_metric *sample, uint64_t time) {
     for (uint64_t i = 0; i < sample->count; i++) {
         uint32_t number = tmill__map_get(&self->track->counter_of, sample->metric << 8 | i);
         if (TMILL_UNLIKELY(number == TMILL_ABSENT)) number = add_counter(self, sample->metric, i);
         if (number == TMILL_NOT_CHOSEN) continue;
-        const tmill__counter *counter = &self->track->counters.at[number];
+        const tmill__counter_track *counter = &self->track->counters.at[number];
         int64_t integer = 0;
         double value = 0;
         bool real = tmill__value_number(sample->items[2 * i], sample->items[2 * i + 1], &integer, &value) !=

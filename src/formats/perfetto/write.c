@@ -1,4 +1,5 @@
-/* Converting to Perfetto. All locations form one chain, whose tasks are encoded side by side and written in turn. */
+/* Converting to Perfetto. All locations form one partition, whose tasks are encoded side by side and written in turn.
+ */
 #include "formats/perfetto/timeline.h"
 
 #include <inttypes.h>
@@ -9,12 +10,13 @@ enum { PIECE = 256 << 10, MOST_HELD = 16 << 20 };
 static bool start(void *worker, void *context) {
     tmill__timeline *all = context;
     const tmill__selection *selection = all->run->selection;
-    *(tmill__painter *)worker = (tmill__painter){.all = all, .trace = selection->trace, .texts.selection = selection};
+    *(tmill__timeline_encoder *)worker =
+        (tmill__timeline_encoder){.all = all, .trace = selection->trace, .texts.selection = selection};
     return true;
 }
 
 static void stop(void *worker) {
-    tmill__painter *self = worker;
+    tmill__timeline_encoder *self = worker;
     self->all->earliest = TMILL_MIN(self->all->earliest, self->earliest);
     tmill__losses_merge(&self->all->losses, &self->losses);
     tmill__texts_free(&self->texts);
@@ -40,7 +42,7 @@ static void free_track(void *state) {
     free(track->held.at);
 }
 
-static tmill_status write_out(tmill__painter *self, tmill_error *err) {
+static tmill_status write_out(tmill__timeline_encoder *self, tmill_error *err) {
     if (self->failed || self->texts.failed || self->scratch.failed || self->line.failed || self->openings.failed)
         return tmill__no_memory(err);
     size_t ends = self->ends.count;
@@ -49,38 +51,39 @@ static tmill_status write_out(tmill__painter *self, tmill_error *err) {
     return status == TMILL_OK ? tmill__output_write(&self->all->file.output, &self->out, err) : status;
 }
 
-static tmill_status write_in_turn(tmill__painter *self, const tmill__task *task) {
+static tmill_status write_in_turn(tmill__timeline_encoder *self, const tmill__task *task) {
     tmill_status status = tmill__task_wait_turn(task);
     return status == TMILL_OK ? write_out(self, task->err) : status;
 }
 
-static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
-    tmill__painter *self = worker;
-    self->track = walk->state;
-    tmill__paint_on(self, walk->location);
-    tmill_status status = tmill__paint_batch(self, walk, batch, task->err);
+static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
+                         tmill__batch *batch) {
+    tmill__timeline_encoder *self = worker;
+    self->track = location_state->job_state;
+    tmill__paint_on(self, location_state->location);
+    tmill_status status = tmill__paint_batch(self, location_state, batch, task->err);
     bool writes = self->out.count >= MOST_HELD ||
                   (self->out.count >= PIECE && tmill__task_has_turn(task) && !tmill__task_is_awaited(task));
     return status == TMILL_OK && writes ? write_in_turn(self, task) : status;
 }
 
-static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
-    tmill__painter *self = worker;
-    if (!tmill__pairer_depth(&walk->pairer)) return TMILL_OK;
-    self->track = walk->state;
-    tmill__paint_on(self, walk->location);
-    tmill__paint_open_calls(self, walk);
+static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
+    tmill__timeline_encoder *self = worker;
+    if (!tmill__pairer_depth(&location_state->pairer)) return TMILL_OK;
+    self->track = location_state->job_state;
+    tmill__paint_on(self, location_state->location);
+    tmill__paint_open_calls(self, location_state);
     return TMILL_OK;
 }
 
 static tmill_status flush(void *worker, const tmill__task *task) {
-    tmill__painter *self = worker;
+    tmill__timeline_encoder *self = worker;
     self->in_task = false;
     return write_in_turn(self, task);
 }
 
 static tmill_status write_file(tmill__timeline *all, const tmill__plan *plan, tmill_error *err) {
-    static const tmill__job job = {.worker_size = sizeof(tmill__painter),
+    static const tmill__job job = {.worker_size = sizeof(tmill__timeline_encoder),
                                    .state_size = sizeof(tmill__timeline_track),
                                    .start = start,
                                    .stop = stop,
@@ -88,7 +91,7 @@ static tmill_status write_file(tmill__timeline *all, const tmill__plan *plan, tm
                                    .feed = feed,
                                    .finish = finish,
                                    .flush = flush};
-    tmill__painter own;
+    tmill__timeline_encoder own;
     start(&own, all);
     all->encoding->start_file(&own);
     tmill__paint_tracks(&own);
@@ -106,19 +109,19 @@ static tmill_status write_until_all_fits(tmill__timeline *all, const tmill__plan
                                          const tmill__write_options *options, tmill_error *err) {
     static const char *const marks[] = {".pftrace", ".perfetto-trace", TMILL_PERFETTO_START, TMILL_CHROME_START, NULL};
     tmill__trace *trace = all->run->selection->trace;
-    tmill__notes *notes = &trace->notes;
+    tmill__diagnostics *diagnostics = &trace->diagnostics;
     for (;;) {
         all->ends = (tmill__sorter){.stage = &all->file.stage, .keys = 3};
         all->losses = (tmill__losses){0};
         tmill_status status = tmill__lone_file_begin(&all->file, trace, options, marks, err);
         if (status == TMILL_OK && !all->shift) status = tmill__find_flows(all->run, &all->flows, err);
-        const tmill__notes_mark before = tmill__mark_notes(notes);
+        const tmill__diagnostics_mark before = tmill__mark_diagnostics(diagnostics);
         if (status == TMILL_OK) status = write_file(all, plan, err);
         if (status != TMILL_OK || all->earliest + all->shift >= 0)
             return tmill__lone_file_end(&all->file, all->run, status, err);
         (void)tmill__lone_file_end(&all->file, all->run, TMILL_ERR_CANCELLED, err);
         all->shift = -all->earliest;
-        tmill__rewind_notes(notes, &before);
+        tmill__rewind_diagnostics(diagnostics, &before);
     }
 }
 
@@ -131,11 +134,11 @@ tmill_status tmill__write_perfetto(const tmill__run *run, const tmill__write_opt
         .pids = calloc(trace->locations.count + 1, sizeof *all.pids),
     };
     tmill__plan plan = {0};
-    tmill_status status = all.pids && tmill__plan_add_chain(&plan, locations->at, locations->count, false)
+    tmill_status status = all.pids && tmill__plan_add_partition(&plan, locations->at, locations->count, false)
                               ? write_until_all_fits(&all, &plan, options, err)
                               : tmill__no_memory(err);
-    tmill__note_losses(trace, &all.losses);
-    tmill__note(&trace->notes, TMILL_NOTE_MOVED, all.shift != 0, 0, 0,
+    tmill__warn_losses(trace, &all.losses);
+    tmill__warn(&trace->diagnostics, TMILL_WARN_MOVED, all.shift != 0, 0, 0,
                 "an event before the clock's offset, so all times are %" PRId64 " ns later", all.shift);
     tmill__flows_free(all.flows);
     tmill__plan_free(&plan);

@@ -69,7 +69,7 @@ static tmill_status add_task(reading *self, const tmill__task_line *line, uint64
                                .group = tmill__pool_add_text(&list->groups, line->group),
                                .order = (uint32_t)list->tasks.count + 1};
     if (task.end != line->numbers[TASK_END])
-        tmill__note(&self->trace->notes, TMILL_NOTE_BACKWARDS, 1, 0, number,
+        tmill__warn(&self->trace->diagnostics, TMILL_WARN_BACKWARDS, 1, 0, number,
                     "line %" PRIu64 ", whose task ends before it starts", number);
     bool added = task.name != TMILL_ABSENT && task.group != TMILL_ABSENT && TMILL_PUSH(list->tasks, task);
     return added ? TMILL_OK : tmill__no_memory(self->err);

@@ -147,11 +147,11 @@ static void close_trace(void *state) {
     free(self);
 }
 
-enum { PIECE = 1 << 14 }; /* events */
+enum { CHUNK = 1 << 14 }; /* events */
 
 static void measure(tmill__trace *trace, tmill__location *location) {
-    location->weight = location->def->number_of_events * 2 * TMILL_EVENT_WEIGHT;
-    location->pieces = (location->def->number_of_events + PIECE - 1) / PIECE;
+    location->estimated_bytes = location->def->number_of_events * 2 * TMILL_BYTES_PER_EVENT;
+    location->chunks = (location->def->number_of_events + CHUNK - 1) / CHUNK;
 }
 
 /* Task i has the events 2i and 2i + 1. */
@@ -165,7 +165,7 @@ static tmill_status seek(tmill__trace *trace, const tmill__range *range, void **
     const size_t *lane = &self->lanes.at[range->location->id];
     if (!*out && !(*out = malloc(sizeof(cursor)))) return tmill__no_memory(err);
     *(cursor *)*out =
-        (cursor){self, 2 * lane[0] + range->first * PIECE, TMILL_MIN(2 * lane[0] + range->end * PIECE, 2 * lane[1])};
+        (cursor){self, 2 * lane[0] + range->first * CHUNK, TMILL_MIN(2 * lane[0] + range->end * CHUNK, 2 * lane[1])};
     return TMILL_OK;
 }
 

@@ -16,17 +16,17 @@ static bool recognises(const char *head, size_t size) {
     return size >= TMILL_MAGIC_SIZE && !memcmp(head, TMILL_MAGIC, TMILL_MAGIC_SIZE);
 }
 
-const tmill__piece *tmill__pieces_of(const tmill__archive *archive, uint64_t location, size_t *count) {
-    size_t first = tmill__map_get(&archive->first_piece, location), low = first, high = archive->pieces.count;
+const tmill__chunk *tmill__chunks_of(const tmill__archive *archive, uint64_t location, size_t *count) {
+    size_t first = tmill__map_get(&archive->first_chunk, location), low = first, high = archive->chunks.count;
     *count = 0;
     if (first == TMILL_ABSENT) return NULL;
     while (low < high)
-        if (archive->pieces.at[(low + high) / 2].location == location)
+        if (archive->chunks.at[(low + high) / 2].location == location)
             low = (low + high) / 2 + 1;
         else
             high = (low + high) / 2;
     *count = low - first;
-    return archive->pieces.at + first;
+    return archive->chunks.at + first;
 }
 
 const tmill__mapping *tmill__mapping_of(const tmill__archive *archive, uint64_t location) {
@@ -81,8 +81,8 @@ static bool take_section(tmill__trace *trace, tmill__file *file, const tmill__se
     case TMILL_TAG_LOSSY: return take_bound(trace, in);
     default: in->bad |= !tmill__take_definitions(in, file->layouts, file->part.own_ids ? own : &trace->defs, &skipped);
     }
-    tmill__note(&trace->notes, TMILL_NOTE_UNKNOWN_RECORD, skipped, 0, section->offset, "definitions at byte %" PRIu64,
-                section->offset);
+    tmill__warn(&trace->diagnostics, TMILL_WARN_UNKNOWN_RECORD, skipped, 0, section->offset,
+                "definitions at byte %" PRIu64, section->offset);
     return !in->bad;
 }
 
@@ -104,7 +104,7 @@ static tmill_status read_one(tmill__trace *trace, tmill__file *file, const tmill
         if (status != TMILL_OK || take_section(trace, file, section, &in, own)) return status;
         return tmill__fail(err, TMILL_ERR_DAMAGED, file->path, section->offset,
                            "the section that starts here is corrupt");
-    case TMILL_TAG_CENSUS: archive->census = *section; break;
+    case TMILL_TAG_EVENT_COUNTS: archive->event_counts = *section; break;
     case TMILL_TAG_PROFILE: archive->profile = *section; break;
     default:
         if (!tmill__is_optional(section->tag))
@@ -144,7 +144,7 @@ static tmill_status read_sections(tmill__trace *trace, tmill__file *file, bool i
 static tmill_status read_file(tmill__trace *trace, const char *path, bool in_folder, tmill__unifier *unifier,
                               tmill_error *err) {
     tmill__archive *archive = trace->state;
-    size_t pieces = archive->pieces.count;
+    size_t chunks = archive->chunks.count;
     if (!TMILL_PUSH(archive->files, (tmill__file){0})) return tmill__no_memory(err);
     tmill__file *file = &archive->files.at[archive->files.count - 1];
     if (!(file->path = strdup(path)) || !(file->layouts = calloc(1, sizeof *file->layouts)) ||
@@ -155,7 +155,7 @@ static tmill_status read_file(tmill__trace *trace, const char *path, bool in_fol
     trace->defs.most_bytes = tmill__most_held(trace->bytes);
     if (status == TMILL_OK) status = read_sections(trace, file, in_folder, unifier, err);
     if (status != TMILL_OK || !in_folder || file->is_part) return status;
-    archive->pieces.count = pieces; /* there is no telling what its ids mean */
+    archive->chunks.count = chunks; /* there is no telling what its ids mean */
     return tmill__fail(err, TMILL_ERR_DAMAGED, path, TMILL_NO_OFFSET,
                        "the file does not say which part of the run it is, and is lost");
 }
@@ -170,21 +170,21 @@ static tmill_status read_folder(tmill__trace *trace, tmill__unifier *unifier, tm
 }
 
 static int by_location(const void *left, const void *right) {
-    const tmill__piece *a = left, *b = right;
+    const tmill__chunk *a = left, *b = right;
     if (a->location != b->location) return TMILL_ORDER(a->location, b->location);
     return a->block != b->block ? TMILL_ORDER(a->block, b->block) : TMILL_ORDER(a->segment, b->segment);
 }
 
 /* A location that has events and no definition, as after a crash, gets one. */
-static bool list_pieces(tmill__trace *trace) {
+static bool list_chunks(tmill__trace *trace) {
     tmill__archive *archive = trace->state;
-    if (archive->pieces.count)
-        qsort(archive->pieces.at, archive->pieces.count, sizeof *archive->pieces.at, by_location);
-    for (size_t i = 0; i < archive->pieces.count; i++) {
-        uint64_t id = archive->pieces.at[i].location;
-        if (i && archive->pieces.at[i - 1].location == id) continue;
-        if (!tmill__map_put(&archive->first_piece, id, (uint32_t)i)) return false;
-        const tmill__file *file = &archive->files.at[archive->blocks.at[archive->pieces.at[i].block].file];
+    if (archive->chunks.count)
+        qsort(archive->chunks.at, archive->chunks.count, sizeof *archive->chunks.at, by_location);
+    for (size_t i = 0; i < archive->chunks.count; i++) {
+        uint64_t id = archive->chunks.at[i].location;
+        if (i && archive->chunks.at[i - 1].location == id) continue;
+        if (!tmill__map_put(&archive->first_chunk, id, (uint32_t)i)) return false;
+        const tmill__file *file = &archive->files.at[archive->blocks.at[archive->chunks.at[i].block].file];
         if (file->part.own_ids && !tmill__map_put(&archive->mapping_of, id, file->mapping)) return false;
         tmill__add_missing_location(&trace->defs, id);
     }
@@ -198,9 +198,9 @@ static void count_events(tmill__trace *trace) {
         if (trace->defs.list.at[place].kind != TMILL_DEF_LOCATION) continue;
         tmill__def_location *location = (tmill__def_location *)(trace->defs.words.at + trace->defs.list.at[place].word);
         size_t count = 0;
-        const tmill__piece *pieces = tmill__pieces_of(archive, location->self, &count);
+        const tmill__chunk *chunks = tmill__chunks_of(archive, location->self, &count);
         location->number_of_events = 0;
-        for (size_t i = 0; i < count; i++) location->number_of_events += pieces[i].events;
+        for (size_t i = 0; i < count; i++) location->number_of_events += chunks[i].events;
     }
 }
 
@@ -210,7 +210,7 @@ static tmill_status read_files(tmill__trace *trace, tmill_error *err) {
     tmill_status status = !stat(trace->path, &about) && S_ISDIR(about.st_mode)
                               ? read_folder(trace, &unifier, err)
                               : read_file(trace, trace->path, false, &unifier, err);
-    if (status == TMILL_OK && !list_pieces(trace)) status = tmill__no_memory(err);
+    if (status == TMILL_OK && !list_chunks(trace)) status = tmill__no_memory(err);
     if (status == TMILL_OK) status = tmill__check_run(trace, err);
     if (status == TMILL_OK && unifier.files) {
         count_events(trace);
@@ -229,7 +229,7 @@ static tmill_status open_archive(tmill__trace *trace, tmill_error *err) {
     tmill_status status = read_files(trace, err);
     /* When salvaging, a block may turn out to be lost, and the summaries would still count it. */
     archive->summaries_hold = archive->files.count == 1 && !trace->options.salvage && !archive->mappings.count &&
-                              !trace->notes.tallies[TMILL_NOTE_UNKNOWN_RECORD].count;
+                              !trace->diagnostics.counts[TMILL_WARN_UNKNOWN_RECORD].count;
     return status == TMILL_OK ? tmill__open_summaries(trace, err) : status;
 }
 
@@ -243,10 +243,10 @@ static void close_archive(void *state) {
     for (size_t i = 0; i < archive->blocks.count; i++) tmill__separated_free(archive->blocks.at[i].separated);
     for (size_t i = 0; i < archive->idle.count; i++) tmill__free_loaded(archive->idle.at[i]);
     for (size_t i = 0; i < archive->mappings.count; i++) tmill__mapping_free(&archive->mappings.at[i]);
-    void *arrays[] = {archive->files.at,    archive->blocks.at,  archive->pieces.at,
-                      archive->mappings.at, archive->weights.at, archive->idle.at};
+    void *arrays[] = {archive->files.at,    archive->blocks.at,          archive->chunks.at,
+                      archive->mappings.at, archive->estimated_bytes.at, archive->idle.at};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
-    tmill__map_free(&archive->first_piece);
+    tmill__map_free(&archive->first_chunk);
     tmill__map_free(&archive->mapping_of);
     pthread_cond_destroy(&archive->loaded);
     pthread_mutex_destroy(&archive->lock);
@@ -256,10 +256,11 @@ static void close_archive(void *state) {
 static void measure(tmill__trace *trace, tmill__location *location) {
     const tmill__archive *archive = trace->state;
     size_t count = 0;
-    const tmill__piece *pieces = tmill__pieces_of(archive, location->id, &count);
-    location->pieces = TMILL_MAX(count, 1);
-    for (size_t i = 0; i < count; i++) location->weight += (uint64_t)pieces[i].events * TMILL_EVENT_WEIGHT;
-    if (archive->weights.count == trace->locations.count) location->weight = archive->weights.at[location->index];
+    const tmill__chunk *chunks = tmill__chunks_of(archive, location->id, &count);
+    location->chunks = TMILL_MAX(count, 1);
+    for (size_t i = 0; i < count; i++) location->estimated_bytes += (uint64_t)chunks[i].events * TMILL_BYTES_PER_EVENT;
+    if (archive->estimated_bytes.count == trace->locations.count)
+        location->estimated_bytes = archive->estimated_bytes.at[location->index];
 }
 
 const tmill__format tmill__tmill = {
@@ -274,6 +275,6 @@ const tmill__format tmill__tmill = {
     .close_cursor = tmill__tmill_close_cursor,
     .narrow = tmill__tmill_narrow,
     .resume = tmill__tmill_resume,
-    .stored_census = tmill__stored_census,
+    .stored_event_counts = tmill__stored_event_counts,
     .stored_profile = tmill__stored_profile,
 };

@@ -21,11 +21,11 @@ typedef struct tmill__file {
 } tmill__file;
 
 /* A segment, as the index gives it. */
-typedef struct tmill__piece {
+typedef struct tmill__chunk {
     uint64_t location, least_time, greatest_time;
     uint32_t events, entry;
     uint32_t block, segment;
-} tmill__piece;
+} tmill__chunk;
 
 /* How to make an event of one shape. `words` is our form of its fields, and then its attributes. */
 typedef struct tmill__recipe {
@@ -62,13 +62,13 @@ typedef struct tmill__block_place {
 typedef struct tmill__archive {
     TMILL_ARRAY(tmill__file) files;
     TMILL_ARRAY(tmill__block_place) blocks;
-    TMILL_ARRAY(tmill__piece) pieces;   /* by location, and then in order */
-    tmill__map first_piece, mapping_of; /* by location */
+    TMILL_ARRAY(tmill__chunk) chunks;   /* by location, and then in order */
+    tmill__map first_chunk, mapping_of; /* by location */
     TMILL_ARRAY(tmill__mapping) mappings;
     uint64_t mapping_bytes;
-    tmill__section census, profile;
+    tmill__section event_counts, profile;
     bool summaries_hold;
-    tmill__words weights;
+    tmill__words estimated_bytes;
 
     pthread_mutex_t lock;
     pthread_cond_t loaded;
@@ -76,7 +76,7 @@ typedef struct tmill__archive {
     TMILL_ARRAY(tmill__loaded *) idle; /* the longest unused first */
 } tmill__archive;
 
-/* index.c. Lists the sections of the last file, and adds its blocks and pieces. */
+/* index.c. Lists the sections of the last file, and adds its blocks and chunks. */
 tmill_status tmill__read_index(tmill__trace *trace, tmill_error *err);
 
 /* Reads a section; the second also unpacks its payload. Each opens the file for just that long. */
@@ -85,33 +85,33 @@ tmill_status tmill__read_file_section(const tmill__file *file, const tmill__sect
 tmill_status tmill__read_packed_section(const tmill__file *file, const tmill__section *section, tmill__buffer *bytes,
                                         tmill__buffer *scratch, tmill__unpack *payload, tmill_error *err);
 
-/* archive.c. A location's pieces; and its mapping, or NULL. */
-const tmill__piece *tmill__pieces_of(const tmill__archive *archive, uint64_t location, size_t *count);
+/* archive.c. A location's chunks; and its mapping, or NULL. */
+const tmill__chunk *tmill__chunks_of(const tmill__archive *archive, uint64_t location, size_t *count);
 const tmill__mapping *tmill__mapping_of(const tmill__archive *archive, uint64_t location);
 
 /* folder.c. Appends the path of each part in a folder, and a NUL after it, in the order of their numbers. */
 tmill_status tmill__list_parts(const char *folder, tmill__buffer *paths, tmill_error *err);
 
-/* Once the pieces are listed: fails unless the files are one whole run, and gives the trace a clock if it has none. */
+/* Once the chunks are listed: fails unless the files are one whole run, and gives the trace a clock if it has none. */
 tmill_status tmill__check_run(tmill__trace *trace, tmill_error *err);
 
 /* load.c */
-typedef struct tmill__loader {
+typedef struct tmill__block_loader {
     tmill__block_decoder decoder;
     tmill__buffer bytes;
-} tmill__loader;
+} tmill__block_loader;
 typedef enum { TMILL_TO_STRUCTURE, TMILL_TO_COLUMNS, TMILL_TO_EVENTS } tmill__depth;
 
-/* Reads a piece's block and its recipes; or with `apart` just the piece, from the block's separated form. The columns
+/* Reads a chunk's block and its recipes; or with `apart` just the chunk, from the block's separated form. The columns
  * stay in the loader. */
-tmill_status tmill__load_block(const tmill__archive *archive, tmill__loader *loader, const tmill__piece *piece,
+tmill_status tmill__load_block(const tmill__archive *archive, tmill__block_loader *loader, const tmill__chunk *chunk,
                                bool apart, tmill__depth depth, tmill__loaded *into, tmill_error *err);
-tmill_status tmill__refuse_block(const tmill__archive *archive, const tmill__piece *piece, tmill_error *err);
+tmill_status tmill__refuse_block(const tmill__archive *archive, const tmill__chunk *chunk, tmill_error *err);
 void tmill__free_loaded(tmill__loaded *loaded);
-void tmill__loader_free(tmill__loader *loader);
+void tmill__loader_free(tmill__block_loader *loader);
 
 /* cache.c. Threads share a decoded block of several segments, and a few that nobody uses are kept. */
-tmill_status tmill__acquire_block(tmill__trace *trace, tmill__loader *loader, const tmill__piece *piece,
+tmill_status tmill__acquire_block(tmill__trace *trace, tmill__block_loader *loader, const tmill__chunk *chunk,
                                   tmill__loaded **out, tmill_error *err);
 void tmill__release_block(tmill__archive *archive, tmill__loaded *loaded); /* accepts NULL */
 
@@ -120,6 +120,6 @@ tmill_status tmill__tmill_seek(tmill__trace *trace, const tmill__range *range, v
 tmill_status tmill__tmill_next(void *cursor, tmill__batch *batch, tmill_error *err);
 void tmill__tmill_close_cursor(void *cursor);
 void tmill__tmill_narrow(const tmill__trace *trace, uint64_t from, uint64_t until, tmill__location *location);
-tmill_status tmill__tmill_resume(void *cursor, tmill__walk *walk, tmill_error *err);
+tmill_status tmill__tmill_resume(void *cursor, tmill__location_state *location_state, tmill_error *err);
 
 #endif

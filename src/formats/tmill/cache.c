@@ -25,16 +25,17 @@ static tmill__loaded *find_room(tmill__archive *archive) {
 
 /* Called with the lock, which it lets go of meanwhile. Locations may be read in another order than they are stored in,
  * such as by process. A block that keeps being loaded for a few of them is therefore separated. */
-static tmill_status load(tmill__trace *trace, tmill__loader *loader, const tmill__piece *piece, tmill_error *err) {
+static tmill_status load(tmill__trace *trace, tmill__block_loader *loader, const tmill__chunk *chunk,
+                         tmill_error *err) {
     tmill__archive *archive = trace->state;
-    tmill__block_place *place = &archive->blocks.at[piece->block];
+    tmill__block_place *place = &archive->blocks.at[chunk->block];
     tmill__loaded *loaded = place->loaded = find_room(archive);
     if (!loaded) return tmill__no_memory(err);
     const bool wasteful =
         ++place->loads > FREE_LOADS + 2 * place->uses / place->segments && !atomic_load(&place->separated);
     loaded->ready = false;
     pthread_mutex_unlock(&archive->lock);
-    tmill_status status = tmill__load_block(archive, loader, piece, false, TMILL_TO_EVENTS, loaded, err);
+    tmill_status status = tmill__load_block(archive, loader, chunk, false, TMILL_TO_EVENTS, loaded, err);
     tmill__separated *separated = status == TMILL_OK && wasteful ? tmill__separate(&loaded->block) : NULL;
     if (status == TMILL_OK && wasteful && !separated) status = tmill__no_memory(err);
     pthread_mutex_lock(&archive->lock);
@@ -50,17 +51,17 @@ static tmill_status load(tmill__trace *trace, tmill__loader *loader, const tmill
     return status;
 }
 
-tmill_status tmill__acquire_block(tmill__trace *trace, tmill__loader *loader, const tmill__piece *piece,
+tmill_status tmill__acquire_block(tmill__trace *trace, tmill__block_loader *loader, const tmill__chunk *chunk,
                                   tmill__loaded **out, tmill_error *err) {
     tmill__archive *archive = trace->state;
-    tmill__block_place *place = &archive->blocks.at[piece->block];
+    tmill__block_place *place = &archive->blocks.at[chunk->block];
     pthread_mutex_lock(&archive->lock);
     while (place->loaded && !place->loaded->ready) pthread_cond_wait(&archive->loaded, &archive->lock);
     for (size_t i = 0; place->loaded && !place->loaded->users && i < archive->idle.count; i++)
         if (archive->idle.at[i] == place->loaded) take_idle(archive, i);
-    tmill_status status = place->corrupt  ? tmill__refuse_block(archive, piece, err)
+    tmill_status status = place->corrupt  ? tmill__refuse_block(archive, chunk, err)
                           : place->loaded ? TMILL_OK
-                                          : load(trace, loader, piece, err);
+                                          : load(trace, loader, chunk, err);
     place->uses++;
     if ((*out = place->loaded)) place->loaded->users++;
     pthread_mutex_unlock(&archive->lock);

@@ -1,4 +1,4 @@
-/* Going through a location's pieces. */
+/* Going through a location's chunks. */
 #include "formats/tmill/cursor.h"
 
 static void let_go(tmill__cursor *self) {
@@ -13,12 +13,12 @@ void tmill__tmill_close_cursor(void *opaque) {
     let_go(self);
     tmill__loader_free(&self->loader);
     tmill__free_loaded(self->own);
-    free(self->lanes.at);
+    free(self->context_readers.at);
     free(self);
 }
 
 tmill_status tmill__tmill_seek(tmill__trace *trace, const tmill__range *range, void **opaque, tmill_error *err) {
-    static const tmill__piece none;
+    static const tmill__chunk none;
     size_t count = 0;
     if (!*opaque && !(*opaque = calloc(1, sizeof(tmill__cursor)))) return tmill__no_memory(err);
     tmill__cursor *self = *opaque;
@@ -26,45 +26,45 @@ tmill_status tmill__tmill_seek(tmill__trace *trace, const tmill__range *range, v
     self->archive = trace->state;
     let_go(self);
     self->mapping = tmill__mapping_of(self->archive, range->location->id);
-    self->pieces = tmill__pieces_of(self->archive, range->location->id, &count);
-    if (!count) self->pieces = &none;
-    self->next = self->pieces + TMILL_MIN(range->first, count);
-    self->end = self->pieces + TMILL_MIN(range->end, count);
+    self->chunks = tmill__chunks_of(self->archive, range->location->id, &count);
+    if (!count) self->chunks = &none;
+    self->next = self->chunks + TMILL_MIN(range->first, count);
+    self->end = self->chunks + TMILL_MIN(range->end, count);
     self->lean = range->lean;
     self->after_gap = false;
     return TMILL_OK;
 }
 
 /* A lean cursor keeps no loader, and so no columns. */
-static tmill_status load_own(tmill__cursor *self, const tmill__piece *piece, bool apart, tmill_error *err) {
+static tmill_status load_own(tmill__cursor *self, const tmill__chunk *chunk, bool apart, tmill_error *err) {
     if (!self->own && !(self->own = calloc(1, sizeof *self->own))) return tmill__no_memory(err);
-    tmill_status status = tmill__load_block(self->archive, &self->loader, piece, apart,
+    tmill_status status = tmill__load_block(self->archive, &self->loader, chunk, apart,
                                             self->lean ? TMILL_TO_EVENTS : TMILL_TO_COLUMNS, self->own, err);
-    if (status == TMILL_OK && !self->lean && !tmill__open_lanes(self)) return tmill__no_memory(err);
+    if (status == TMILL_OK && !self->lean && !tmill__open_context_readers(self)) return tmill__no_memory(err);
     if (status == TMILL_OK) self->loaded = self->own;
     return status;
 }
 
-static tmill_status open_piece(tmill__cursor *self, tmill_error *err) {
-    const tmill__piece *piece = self->next++;
-    const tmill__block_place *place = &self->archive->blocks.at[piece->block];
+static tmill_status open_chunk(tmill__cursor *self, tmill_error *err) {
+    const tmill__chunk *chunk = self->next++;
+    const tmill__block_place *place = &self->archive->blocks.at[chunk->block];
     const bool apart = place->separated;
     let_go(self);
     tmill_status status = apart || place->segments == 1
-                              ? load_own(self, piece, apart, err)
-                              : tmill__acquire_block(self->trace, &self->loader, piece, &self->loaded, err);
+                              ? load_own(self, chunk, apart, err)
+                              : tmill__acquire_block(self->trace, &self->loader, chunk, &self->loaded, err);
     if (self->lean) tmill__loader_free(&self->loader);
-    self->segment = self->loaded ? &self->loaded->block.segments.at[apart ? 0 : piece->segment] : NULL;
-    if (self->segment && self->segment->location == piece->location && self->segment->events == piece->events) {
+    self->segment = self->loaded ? &self->loaded->block.segments.at[apart ? 0 : chunk->segment] : NULL;
+    if (self->segment && self->segment->location == chunk->location && self->segment->events == chunk->events) {
         self->event = self->segment->first_event;
         self->last_event = self->event + self->segment->events;
         self->value = self->segment->first_value;
         return TMILL_OK;
     }
-    if (status == TMILL_OK) status = tmill__refuse_block(self->archive, piece, err);
+    if (status == TMILL_OK) status = tmill__refuse_block(self->archive, chunk, err);
     self->segment = NULL;
     self->after_gap = true;
-    tmill__note_skips(&self->trace->notes, piece->location);
+    tmill__warn_skips(&self->trace->diagnostics, chunk->location);
     return tmill__salvage(self->trace, status, err);
 }
 
@@ -73,7 +73,7 @@ tmill_status tmill__tmill_next(void *opaque, tmill__batch *batch, tmill_error *e
     tmill_status status = TMILL_OK;
     while (status == TMILL_OK && !batch->count && (self->event < self->last_event || self->next < self->end))
         if (self->event == self->last_event)
-            status = open_piece(self, err);
+            status = open_chunk(self, err);
         else if (!tmill__fill_batch(self, batch))
             status = tmill__no_memory(err);
     batch->after_gap = self->after_gap;
@@ -83,40 +83,40 @@ tmill_status tmill__tmill_next(void *opaque, tmill__batch *batch, tmill_error *e
     return status;
 }
 
-static uint64_t latest_time(const tmill__mapping *mapping, const tmill__piece *piece) {
-    return mapping ? tmill__mapping_time(mapping, piece->greatest_time) : piece->greatest_time;
+static uint64_t latest_time(const tmill__mapping *mapping, const tmill__chunk *chunk) {
+    return mapping ? tmill__mapping_time(mapping, chunk->greatest_time) : chunk->greatest_time;
 }
 
 void tmill__tmill_narrow(const tmill__trace *trace, uint64_t from, uint64_t until, tmill__location *location) {
     const tmill__mapping *mapping = tmill__mapping_of(trace->state, location->id);
     size_t count = 0, first = 0, last = 0;
-    const tmill__piece *pieces = tmill__pieces_of(trace->state, location->id, &count);
+    const tmill__chunk *chunks = tmill__chunks_of(trace->state, location->id, &count);
     if (!count) return;
-    while (first < count && latest_time(mapping, &pieces[first]) < from) first++;
+    while (first < count && latest_time(mapping, &chunks[first]) < from) first++;
     /* The first event after the window is needed too, since it closes the calls. */
-    for (last = first; last + 1 < count && latest_time(mapping, &pieces[last]) <= until;) last++;
-    while (first && first < count && pieces[first].entry != TMILL_PAIRING_VERSION) first--;
-    location->first_piece = first;
-    location->pieces = last + 1;
-    location->weight = location->weight / count * (last + 1 - first);
+    for (last = first; last + 1 < count && latest_time(mapping, &chunks[last]) <= until;) last++;
+    while (first && first < count && chunks[first].entry != TMILL_PAIRING_VERSION) first--;
+    location->first_chunk = first;
+    location->chunks = last + 1;
+    location->estimated_bytes = location->estimated_bytes / count * (last + 1 - first);
 }
 
-tmill_status tmill__tmill_resume(void *opaque, tmill__walk *walk, tmill_error *err) {
+tmill_status tmill__tmill_resume(void *opaque, tmill__location_state *location_state, tmill_error *err) {
     tmill__cursor *self = opaque;
-    for (const tmill__piece *piece = self->pieces; piece < self->next; piece++) {
-        walk->records += piece->events;
-        walk->latest = TMILL_MAX(walk->latest, latest_time(self->mapping, piece));
+    for (const tmill__chunk *chunk = self->chunks; chunk < self->next; chunk++) {
+        location_state->records += chunk->events;
+        location_state->latest = TMILL_MAX(location_state->latest, latest_time(self->mapping, chunk));
     }
-    walk->cutter.records = walk->records;
+    location_state->cutter.records = location_state->records;
     tmill_status status = TMILL_OK;
     while (status == TMILL_OK && self->event == self->last_event && self->next < self->end)
-        status = open_piece(self, err);
+        status = open_chunk(self, err);
     if (status != TMILL_OK || !self->loaded || !self->segment || self->segment->entry != TMILL_PAIRING_VERSION)
         return status;
     tmill__unpack opening =
         tmill__unpack_of(self->loaded->block.openings.at, self->segment->opening + self->segment->opening_size);
     opening.at += self->segment->opening;
-    if (tmill__pairer_restore(&walk->cutter, &opening, self->mapping)) return TMILL_OK;
+    if (tmill__pairer_restore(&location_state->cutter, &opening, self->mapping)) return TMILL_OK;
     return tmill__salvage(self->trace,
                           tmill__fail(err, TMILL_ERR_DAMAGED, self->trace->path, TMILL_NO_OFFSET,
                                       "the call stack that opens a block is corrupt"),

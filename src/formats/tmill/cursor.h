@@ -11,25 +11,25 @@ typedef struct {
     uint32_t ref;
     uint8_t kind;
     bool plain, rare;
-} tmill__lane;
+} tmill__context_reader;
 
 typedef struct {
     tmill__trace *trace;
     tmill__archive *archive;
-    tmill__loader loader;
+    tmill__block_loader loader;
     const tmill__mapping *mapping;
-    const tmill__piece *pieces, *next, *end;
+    const tmill__chunk *chunks, *next, *end;
     bool lean, after_gap;
     tmill__loaded *loaded, *own;
-    TMILL_ARRAY(tmill__lane) lanes; /* of its own block */
+    TMILL_ARRAY(tmill__context_reader) context_readers; /* of its own block */
     uint64_t time;
     const tmill__segment *segment;
     uint32_t event, last_event, value; /* the next ones, in the block */
 } tmill__cursor;
 
 /* fill.c. The first follows the loading of its own block's columns. The second fills an empty batch from the open
- * piece, which has events left. Each is false when memory runs out. */
-bool tmill__open_lanes(tmill__cursor *self);
+ * chunk, which has events left. Each is false when memory runs out. */
+bool tmill__open_context_readers(tmill__cursor *self);
 bool tmill__fill_batch(tmill__cursor *self, tmill__batch *batch);
 
 #endif

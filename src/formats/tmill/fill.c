@@ -6,17 +6,18 @@
 enum { PATTERN_SLACK = 4 }; /* words are copied this many at a time; recipes have that much room after them */
 
 /* The first event gets a context of its own, whose one gap is its time. */
-bool tmill__open_lanes(tmill__cursor *self) {
+bool tmill__open_context_readers(tmill__cursor *self) {
     tmill__arrangement *columns = &self->loader.decoder.arrangement;
     if (!TMILL_PUSH(columns->contexts, (tmill__context){.after = columns->context_of.at[0], .count = 1}) ||
-        !TMILL_RESERVE(self->lanes, columns->contexts.count))
+        !TMILL_RESERVE(self->context_readers, columns->contexts.count))
         return false;
     const size_t first = columns->contexts.count - 1;
     for (size_t i = 0; i <= first; i++) {
         const tmill__recipe *recipe = &self->own->recipes.at[columns->contexts.at[i].after];
         const bool rare = i < first && columns->times.at[i].count;
-        self->lanes.at[i] = (tmill__lane){i < first ? columns->times.at[i].next : self->loader.decoder.first_times.at,
-                                          recipe->first_word, recipe->kind, recipe->plain && !rare, rare};
+        self->context_readers.at[i] =
+            (tmill__context_reader){i < first ? columns->times.at[i].next : self->loader.decoder.first_times.at,
+                                    recipe->first_word, recipe->kind, recipe->plain && !rare, rare};
     }
     columns->context_of.at[0] = (uint32_t)first;
     self->time = 0;
@@ -50,9 +51,9 @@ static void drop_unknown(tmill__cursor *self, tmill__batch *batch) {
         batch->ref[kept] = batch->ref[i];
         kept += (batch->kind[kept] = batch->kind[i]) != 0;
     }
-    tmill__note(&self->trace->notes, TMILL_NOTE_UNKNOWN_RECORD, batch->count - kept, location, 0, "location %" PRIu64,
-                location);
-    tmill__note_skips(&self->trace->notes, location);
+    tmill__warn(&self->trace->diagnostics, TMILL_WARN_UNKNOWN_RECORD, batch->count - kept, location, 0,
+                "location %" PRIu64, location);
+    tmill__warn_skips(&self->trace->diagnostics, location);
     batch->count = kept;
 }
 
@@ -80,12 +81,12 @@ static uint32_t fill_from_block(tmill__cursor *self, tmill__batch *batch, uint32
 static uint32_t fill_from_columns(tmill__cursor *self, tmill__batch *batch, uint32_t count, bool *unknown) {
     const tmill__arrangement *const columns = &self->loader.decoder.arrangement;
     const uint32_t *const contexts = columns->context_of.at + self->event;
-    tmill__lane *const lanes = self->lanes.at;
+    tmill__context_reader *const context_readers = self->context_readers.at;
     uint8_t *const kinds = batch->kind;
     uint32_t *const refs = batch->ref;
     uint64_t *const times = batch->time, time = self->time;
     for (size_t i = 0; i < count; i++) {
-        tmill__lane *from = &lanes[contexts[i]];
+        tmill__context_reader *from = &context_readers[contexts[i]];
         refs[i] = from->ref;
         kinds[i] = from->kind;
         if (TMILL_UNLIKELY(!from->plain)) {
@@ -97,7 +98,7 @@ static uint32_t fill_from_columns(tmill__cursor *self, tmill__batch *batch, uint
             values->next += recipe->values > 0;
             *unknown |= !recipe->kind;
             if (batch->words.count >= TMILL_BATCH_WORDS) count = (uint32_t)i + 1;
-            if (from->rare) from = lanes;
+            if (from->rare) from = context_readers;
         }
         const uint64_t *gap = from->gap++;
         times[i] = time += *gap;

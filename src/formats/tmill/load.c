@@ -33,12 +33,12 @@ static bool add_recipe(tmill__loaded *self, const tmill__layouts *layouts, const
     return TMILL_PUSH(self->recipes, recipe);
 }
 
-tmill_status tmill__refuse_block(const tmill__archive *archive, const tmill__piece *piece, tmill_error *err) {
-    const tmill__block_place *place = &archive->blocks.at[piece->block];
+tmill_status tmill__refuse_block(const tmill__archive *archive, const tmill__chunk *chunk, tmill_error *err) {
+    const tmill__block_place *place = &archive->blocks.at[chunk->block];
     const tmill__file *file = &archive->files.at[place->file];
     return tmill__fail(err, TMILL_ERR_DAMAGED, file->path, file->sections.at[place->section].offset,
                        "the block that starts here is corrupt; %u events of location %" PRIu64 " are lost",
-                       piece->events, piece->location);
+                       chunk->events, chunk->location);
 }
 
 static tmill__unpack separate_payload(const tmill__separated *separated, uint32_t segment) {
@@ -46,15 +46,15 @@ static tmill__unpack separate_payload(const tmill__separated *separated, uint32_
     return tmill__unpack_of(separated->bytes.at + start, separated->starts.at[segment + 1] - start);
 }
 
-tmill_status tmill__load_block(const tmill__archive *archive, tmill__loader *loader, const tmill__piece *piece,
+tmill_status tmill__load_block(const tmill__archive *archive, tmill__block_loader *loader, const tmill__chunk *chunk,
                                bool apart, tmill__depth depth, tmill__loaded *into, tmill_error *err) {
-    const tmill__block_place *place = &archive->blocks.at[piece->block];
+    const tmill__block_place *place = &archive->blocks.at[chunk->block];
     const tmill__file *file = &archive->files.at[place->file];
-    tmill__unpack in = apart ? separate_payload(place->separated, piece->segment) : (tmill__unpack){0};
+    tmill__unpack in = apart ? separate_payload(place->separated, chunk->segment) : (tmill__unpack){0};
     tmill_status status =
         apart ? TMILL_OK : tmill__read_file_section(file, &file->sections.at[place->section], &loader->bytes, &in, err);
-    if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? tmill__refuse_block(archive, piece, err) : status;
-    into->number = piece->block;
+    if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? tmill__refuse_block(archive, chunk, err) : status;
+    into->number = chunk->block;
     into->recipes.count = into->words.count = into->slots.count = 0;
     bool sound = tmill__decode_structure(&loader->decoder, &in, &into->block) &&
                  into->block.segments.count == (apart ? 1 : place->segments);
@@ -63,10 +63,10 @@ tmill_status tmill__load_block(const tmill__archive *archive, tmill__loader *loa
     if (sound && depth >= TMILL_TO_COLUMNS) sound = tmill__decode_columns(&loader->decoder, &in, &into->block);
     if (sound && depth == TMILL_TO_EVENTS)
         sound = tmill__gather(&loader->decoder.arrangement, &into->block, loader->decoder.first_times.at);
-    return sound ? TMILL_OK : tmill__refuse_block(archive, piece, err);
+    return sound ? TMILL_OK : tmill__refuse_block(archive, chunk, err);
 }
 
-void tmill__loader_free(tmill__loader *loader) {
+void tmill__loader_free(tmill__block_loader *loader) {
     tmill__block_decoder_free(&loader->decoder);
     free(loader->bytes.at);
     memset(loader, 0, sizeof *loader);

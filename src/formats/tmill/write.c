@@ -1,19 +1,19 @@
 /* Converting to .tmill. Tasks put their blocks in a scratch file as they come; the file is made from that in order. */
 #include "formats/common/writers.h"
 
-#include "formats/common/place.h"
 #include "calltree/profiler.h"
+#include "formats/common/place.h"
 #include "formats/tmill/codec/codec.h"
+#include "formats/tmill/codec/rounding.h"
 #include "formats/tmill/container/definitions.h"
 #include "formats/tmill/container/file_writer.h"
-#include "formats/tmill/codec/rounding.h"
 #include "formats/tmill/container/summary.h"
 #include "formats/tmill/tmill.h"
 
 #include <unistd.h>
 
 /* Small locations share longer blocks. */
-enum { BLOCK_EVENTS = 1 << 20, TASK_WEIGHT = 12 << 20, MOST_PUT_OFF = 8 };
+enum { BLOCK_EVENTS = 1 << 20, TASK_BYTES = 12 << 20, MOST_PUT_OFF = 8 };
 
 typedef struct {
     size_t step;
@@ -27,8 +27,8 @@ typedef struct {
     tmill__grid grid;
     tmill__profile profile;
     tmill__profiler profiler;
-    tmill__census census;
-    uint64_t *events, *weights; /* by location */
+    tmill__event_counts event_counts;
+    uint64_t *events, *estimated_bytes; /* by location */
     pthread_mutex_t lock;
     int scratch;
     uint64_t scratch_size;
@@ -42,20 +42,20 @@ typedef struct {
     const tmill__location *location; /* of the open segment */
     tmill__block_encoder encoder;
     tmill__buffer bytes;
-    tmill__census census;
+    tmill__event_counts event_counts;
 } writer;
 
 static bool start(void *worker, void *context) {
     writer *self = worker;
     self->all = context;
     self->encoder.columns.settings = self->all->settings;
-    self->census.first = UINT64_MAX;
+    self->event_counts.first = UINT64_MAX;
     return true;
 }
 
 static void stop(void *worker) {
     writer *self = worker;
-    tmill__census_merge(&self->all->census, &self->census);
+    tmill__event_counts_merge(&self->all->event_counts, &self->event_counts);
     for (size_t i = 0; i < MOST_PUT_OFF; i++) tmill__block_free(&self->blocks[i]);
     tmill__block_encoder_free(&self->encoder);
     free(self->bytes.at);
@@ -68,7 +68,8 @@ static tmill_status store(writer *self, const tmill__task *task, tmill__block *b
     tmill__block_clear(block);
     pthread_mutex_lock(&all->lock);
     tmill_status status =
-        self->bytes.failed || !TMILL_PUSH(all->stored, (stored_block){task->step, all->scratch_size, self->bytes.count})
+        self->bytes.failed ||
+                !TMILL_PUSH(all->stored, (stored_block){task->planned, all->scratch_size, self->bytes.count})
             ? tmill__no_memory(task->err)
             : tmill__write_all(all->scratch, all->stage.folder, self->bytes.at, self->bytes.count, task->err);
     all->scratch_size += self->bytes.count;
@@ -86,14 +87,14 @@ static tmill_status flush(void *worker, const tmill__task *task) {
     return status;
 }
 
-static tmill_status add_events(writer *self, const tmill__task *task, const tmill__walk *walk,
+static tmill_status add_events(writer *self, const tmill__task *task, const tmill__location_state *location_state,
                                const tmill__batch *batch) {
     tmill__block *block = &self->blocks[self->open];
-    if (self->location != walk->location) {
-        bool has_entry = tmill__pairer_is_small(&walk->pairer);
-        tmill__block_start_segment(block, walk->location->id, has_entry ? TMILL_PAIRING_VERSION : 0);
-        if (has_entry) tmill__pairer_save(&walk->pairer, &block->openings);
-        self->location = walk->location;
+    if (self->location != location_state->location) {
+        bool has_entry = tmill__pairer_is_small(&location_state->pairer);
+        tmill__block_start_segment(block, location_state->location->id, has_entry ? TMILL_PAIRING_VERSION : 0);
+        if (has_entry) tmill__pairer_save(&location_state->pairer, &block->openings);
+        self->location = location_state->location;
     }
     tmill__block_add_batch(block, batch);
     if (block->failed) return tmill__no_memory(task->err);
@@ -104,28 +105,32 @@ static tmill_status add_events(writer *self, const tmill__task *task, const tmil
     return ++self->open < MOST_PUT_OFF && tmill__task_is_awaited(task) ? TMILL_OK : flush(self, task);
 }
 
-static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
+                         tmill__batch *batch) {
     writer *self = worker;
-    walk->pairer.after_gap = batch->after_gap = false; /* the file will not know of it */
+    location_state->pairer.after_gap = batch->after_gap = false; /* the file will not know of it */
     tmill__round_batch(&self->all->grid, batch);
-    tmill_status status = add_events(self, task, walk, batch);
+    tmill_status status = add_events(self, task, location_state, batch);
     if (status != TMILL_OK) return status;
-    tmill__walk_clamp(walk, batch);
-    tmill__census_add(&self->census, batch);
-    self->all->events[walk->location->index] += batch->count;
-    if (tmill__has_calls(walk->location))
-        return tmill__profiler_feed(&self->all->profiler, walk->state, &walk->pairer, batch, task->err);
-    return tmill__pair(&walk->pairer, batch, 0, batch->count, NULL, tmill__skip_event, tmill__skip_leave,
+    tmill__location_clamp(location_state, batch);
+    tmill__event_counts_add(&self->event_counts, batch);
+    self->all->events[location_state->location->index] += batch->count;
+    if (tmill__has_calls(location_state->location))
+        return tmill__profiler_feed(&self->all->profiler, location_state->job_state, &location_state->pairer, batch,
+                                    task->err);
+    return tmill__pair(&location_state->pairer, batch, 0, batch->count, NULL, tmill__skip_event, tmill__skip_leave,
                        tmill__skip_event, task->err);
 }
 
-static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
+static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
     conversion *all = ((writer *)worker)->all;
-    size_t index = walk->location->index;
-    all->weights[index] =
-        tmill__selects_all(walk->selection) ? walk->location->weight : all->events[index] * TMILL_EVENT_WEIGHT;
-    return tmill__has_calls(walk->location) ? tmill__profiler_end(&all->profiler, walk->state, &walk->pairer, task->err)
-                                            : TMILL_OK;
+    size_t index = location_state->location->index;
+    all->estimated_bytes[index] = tmill__selects_all(location_state->selection)
+                                      ? location_state->location->estimated_bytes
+                                      : all->events[index] * TMILL_BYTES_PER_EVENT;
+    return tmill__has_calls(location_state->location)
+               ? tmill__profiler_end(&all->profiler, location_state->job_state, &location_state->pairer, task->err)
+               : TMILL_OK;
 }
 
 static int by_step(const void *left, const void *right) {
@@ -169,18 +174,18 @@ static tmill_status write_file(conversion *all, const char *name, tmill_error *e
     if (status != TMILL_OK) return status;
     tmill__file_writer file = {.sink = {.output = &output, .err = err}, .level = all->settings->zstd_level};
     tmill__file_begin(&file, (uint64_t)TMILL_MIN(trace->max_error_ns + all->settings->max_error_ns, TMILL_MAX_NS));
-    bool partial = !tmill__selects_all(all->run->selection) || tmill__pool_count(&trace->notes.damage);
+    bool partial = !tmill__selects_all(all->run->selection) || tmill__pool_count(&trace->diagnostics.damage);
     if (partial) swap_counts(all);
     tmill__add_definitions(&trace->defs, 0, trace->options.clock_resolution, &file.plain);
     if (partial) swap_counts(all);
     tmill__file_add_packed(&file, TMILL_TAG_DEFINITIONS);
     add_stored_blocks(all, &file);
-    tmill__add_census(trace, &all->census, all->weights, &file.plain);
-    tmill__file_add_packed(&file, TMILL_TAG_CENSUS);
+    tmill__add_event_counts(trace, &all->event_counts, all->estimated_bytes, &file.plain);
+    tmill__file_add_packed(&file, TMILL_TAG_EVENT_COUNTS);
     tmill__add_profile(&all->profile, &file.plain);
     tmill__file_add_packed(&file, TMILL_TAG_PROFILE);
     /* Uncut, the events were kept as they are. */
-    if (!all->run->selection->cuts_calls) tmill__notes_forget(&trace->notes, TMILL_WALK_NOTES);
+    if (!all->run->selection->cuts_calls) tmill__diagnostics_forget(&trace->diagnostics, TMILL_PAIRING_WARNINGS);
     status = tmill__file_end(&file, true);
     tmill_status closed = tmill__output_close(&output, status == TMILL_OK ? err : NULL);
     return status == TMILL_OK ? closed : status;
@@ -198,11 +203,11 @@ static tmill_status convert(conversion *all, const tmill__write_options *options
                                    .finish = finish,
                                    .flush = flush};
     const tmill__file_kind kind = {"a .tmill file", (const char *[]){tmill__tmill.extension, TMILL_MAGIC, NULL}};
-    tmill__plan plan = {.task_weight = TASK_WEIGHT};
+    tmill__plan plan = {.task_bytes = TASK_BYTES};
     tmill_status status =
         tmill__claim_place(&all->stage, all->run->selection->trace, options->path, &kind, options->force, err);
     if (status == TMILL_OK) status = tmill__stage_scratch(&all->stage, &all->scratch, err);
-    if (status == TMILL_OK && !tmill__plan_groups(&plan, &all->run->selection->locations, TASK_WEIGHT))
+    if (status == TMILL_OK && !tmill__plan_groups(&plan, &all->run->selection->locations, TASK_BYTES))
         status = tmill__no_memory(err);
     if (status == TMILL_OK) status = tmill__scan(all->run, &plan, &job, all, err);
     tmill__plan_free(&plan);
@@ -216,16 +221,17 @@ tmill_status tmill__write_tmill(const tmill__run *run, const tmill__write_option
     conversion all = {.run = run,
                       .settings = &options->settings,
                       .grid = tmill__grid_make(&trace->clock, options->settings.max_error_ns),
-                      .census.first = UINT64_MAX,
+                      .event_counts.first = UINT64_MAX,
                       .events = calloc(trace->locations.count + 1, sizeof *all.events),
-                      .weights = calloc(trace->locations.count + 1, sizeof *all.weights),
+                      .estimated_bytes = calloc(trace->locations.count + 1, sizeof *all.estimated_bytes),
                       .scratch = -1};
     pthread_mutex_init(&all.lock, NULL);
     bool ready = tmill__profile_init(&all.profile, trace);
     ready &=
         tmill__profiler_init(&all.profiler, &all.profile, &(tmill__selection){.trace = trace, .filter = &everything},
                              (tmill__profile_options){.wall_times = true});
-    tmill_status status = ready && all.events && all.weights ? convert(&all, options, err) : tmill__no_memory(err);
+    tmill_status status =
+        ready && all.events && all.estimated_bytes ? convert(&all, options, err) : tmill__no_memory(err);
     if (all.scratch >= 0) close(all.scratch);
     tmill__stage_close(&all.stage);
     tmill__profiler_free(&all.profiler);
@@ -233,6 +239,6 @@ tmill_status tmill__write_tmill(const tmill__run *run, const tmill__write_option
     pthread_mutex_destroy(&all.lock);
     free(all.stored.at);
     free(all.events);
-    free(all.weights);
+    free(all.estimated_bytes);
     return status;
 }

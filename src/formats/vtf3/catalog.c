@@ -1,8 +1,8 @@
 /* Numbering activities, files and operations. Functions keep their ids. */
 #include "formats/vtf3/conversion.h"
 
-#include "model/region_kind.h"
 #include "model/names.h"
+#include "model/region_kind.h"
 
 static uint32_t add_to(tmill__vtf_catalog *catalog, tmill__pool *pool, const char *text, size_t size) {
     uint32_t number = tmill__pool_add(pool, text, size);

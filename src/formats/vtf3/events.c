@@ -69,9 +69,10 @@ static tmill_status take_event(vtf_gathering *self, tmill_error *err) {
     return tmill__pair(&self->own->pairer, &one, 0, 1, self, on_enter, on_leave, on_other, err);
 }
 
-static tmill_status check(vtf_gathering *self, uint64_t events, uint64_t weight, tmill_error *err) {
+static tmill_status check(vtf_gathering *self, uint64_t events, uint64_t estimated_bytes, tmill_error *err) {
     const tmill__run *run = self->all->run;
-    if (run->progress) run->progress(run->context, TMILL_MIN(events * TMILL_EVENT_WEIGHT, weight), weight);
+    if (run->progress)
+        run->progress(run->context, TMILL_MIN(events * TMILL_BYTES_PER_EVENT, estimated_bytes), estimated_bytes);
     if (!tmill__sink_pass(&self->sink)) tmill__sink_flush(&self->sink);
     if (self->sink.status != TMILL_OK) return self->sink.status;
     return self->catalog->failed ? tmill__no_memory(err) : tmill__run_check(run, err);
@@ -84,10 +85,10 @@ tmill_status tmill__vtf_gather_events(tmill__vtf_conversion *all, tmill_error *e
     vtf_processor *processors = calloc(selection->trace->locations.count + 1, sizeof *processors);
     if (!processors) return tmill__no_memory(err);
     tmill__stream *stream = NULL;
-    uint64_t weight = 1;
+    uint64_t estimated_bytes = 1;
     tmill_status status = tmill__stream_open(selection, locations->at, locations->count, false, &stream, err);
     for (size_t i = 0; status == TMILL_OK && i < locations->count; i++) {
-        weight += locations->at[i]->weight;
+        estimated_bytes += locations->at[i]->estimated_bytes;
         if (!tmill__pairer_start(&processors[locations->at[i]->index].pairer, selection->trace, locations->at[i]))
             status = tmill__no_memory(err);
     }
@@ -98,7 +99,7 @@ tmill_status tmill__vtf_gather_events(tmill__vtf_conversion *all, tmill_error *e
         self.cpu = all->catalog.cpus[self.location->index];
         self.own->pairer.after_gap |= tmill__stream_after_gap(stream);
         status = take_event(&self, err);
-        if (status == TMILL_OK && events % EVENTS_PER_CHECK == 0) status = check(&self, events, weight, err);
+        if (status == TMILL_OK && events % EVENTS_PER_CHECK == 0) status = check(&self, events, estimated_bytes, err);
     }
     for (size_t i = 0; i < locations->count; i++) {
         self.location = locations->at[i];

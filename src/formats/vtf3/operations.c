@@ -43,7 +43,7 @@ static void hold(vtf_gathering *self, unsigned kind, uint64_t scope, uint64_t id
     tmill__operation operation = {.kind = self->event.kind, .start = self->event.time, .call = offset};
     memcpy(operation.words, fields, 3 * sizeof *fields);
     if (self->own->pending.count == TMILL_MAX_PENDING) {
-        tmill__note(&self->catalog->trace->notes, TMILL_NOTE_IN_FLIGHT, TMILL_MAX_PENDING, self->location->id, 0,
+        tmill__warn(&self->catalog->trace->diagnostics, TMILL_WARN_IN_FLIGHT, TMILL_MAX_PENDING, self->location->id, 0,
                     "location %" PRIu64, self->location->id);
         tmill__vtf_give_up_pending(self);
     }

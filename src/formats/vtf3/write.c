@@ -26,7 +26,7 @@ static size_t add_entries(tmill__vtf_conversion *all, const char *bytes, size_t 
 
 static tmill_status add_events(tmill__vtf_conversion *all, tmill_error *err) {
     uint64_t origin = all->last > 1ULL << 53 ? all->first : 0; /* readers take a time as a double */
-    tmill__note(&all->catalog.trace->notes, TMILL_NOTE_MOVED, origin != 0, 0, 0,
+    tmill__warn(&all->catalog.trace->diagnostics, TMILL_WARN_MOVED, origin != 0, 0, 0,
                 "a time above 2^53 ticks, so all are %" PRIu64 " ticks earlier", origin);
     char *bytes = malloc(READ_SIZE);
     tmill_status status = bytes ? all->sink.status : tmill__no_memory(err);
@@ -60,7 +60,7 @@ tmill_status tmill__write_vtf3(const tmill__run *run, const tmill__write_options
     if (status == TMILL_OK) status = tmill__make_path(all.scratch.shown, err, "%s", options->path);
     if (status == TMILL_OK) status = tmill__stage_scratch(&file.stage, &all.scratch.fd, err);
     if (status == TMILL_OK) status = convert(&all, err);
-    tmill__note_losses(run->selection->trace, &all.losses);
+    tmill__warn_losses(run->selection->trace, &all.losses);
     if (all.scratch.fd >= 0) close(all.scratch.fd);
     tmill__vtf_catalog_free(&all.catalog);
     return tmill__lone_file_end(&file, run, status, err);

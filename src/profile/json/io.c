@@ -8,35 +8,35 @@ enum { DEEPEST_PARENT = 32 };
 
 static void add_operations(tmill__json *json, const tmill__profile *profile) {
     static const char *const names[] = {"Bytes", "Count", "MetaOperationTime", "TransferOperationTime", NULL};
-    tmill__named_tallies tallies = {0};
+    tmill__named_sums accumulators = {0};
     for (unsigned paradigm = 0; paradigm < TMILL_IO_PARADIGMS; paradigm++) {
         const tmill__io_totals *io = &profile->io[paradigm];
         tmill__spare spare;
         if (!io->count) continue;
-        uint64_t *row =
-            tmill__tally_row(&tallies, tmill__trace_name(profile->trace, TMILL_IS_IO_PARADIGM, paradigm, spare));
+        uint64_t *row = tmill__accumulator_row(
+            &accumulators, tmill__trace_name(profile->trace, TMILL_IS_IO_PARADIGM, paradigm, spare));
         row[0] += io->bytes;
         row[1] += io->count;
         row[2] += io->meta_time;
         row[3] += io->transfer_time;
     }
-    tmill__tallies_sort(&tallies);
-    tmill__add_tallies(json, "IOOperations", &tallies, 0, names, true);
-    tmill__tallies_end(&tallies, json);
+    tmill__accumulators_sort(&accumulators);
+    tmill__add_sums(json, "IOOperations", &accumulators, 0, names, true);
+    tmill__accumulators_end(&accumulators, json);
 }
 
-static uint64_t *file_row(tmill__named_tallies *files, tmill__trace *trace, const tmill__def_io_handle *handle) {
+static uint64_t *file_row(tmill__named_sums *files, tmill__trace *trace, const tmill__def_io_handle *handle) {
     tmill__spare spare;
     bool named = tmill__defs_place(&trace->defs, TMILL_IS_IO_FILE, handle->file) != TMILL_ABSENT;
-    return tmill__tally_row(files, tmill__trace_name(trace, named ? TMILL_IS_IO_FILE : TMILL_IS_IO_HANDLE,
-                                                     named ? handle->file : handle->self, spare));
+    return tmill__accumulator_row(files, tmill__trace_name(trace, named ? TMILL_IS_IO_FILE : TMILL_IS_IO_HANDLE,
+                                                           named ? handle->file : handle->self, spare));
 }
 
 static uint32_t row_number(const uint64_t *row) {
-    return ((const tmill__tally_values *)((const char *)row - offsetof(tmill__tally_values, values)))->name;
+    return ((const tmill__sums *)((const char *)row - offsetof(tmill__sums, values)))->name;
 }
 
-static void gather_files(tmill__named_tallies *files, const tmill__profile *profile) {
+static void gather_files(tmill__named_sums *files, const tmill__profile *profile) {
     const tmill__defs *defs = &profile->trace->defs;
     const tmill__def_io_handle *handle = NULL;
     const tmill__def_io_pre_created_handle_state *state = NULL;
@@ -56,15 +56,16 @@ static void gather_files(tmill__named_tallies *files, const tmill__profile *prof
 
 /* All of a file's keys but its parent. */
 static void add_file(tmill__json *json, const tmill__profile *profile, const tmill__pool *names,
-                     const tmill__tally_values *file) {
-    tmill__named_tallies paradigms = {0};
+                     const tmill__sums *file) {
+    tmill__named_sums paradigms = {0};
     char modes[5] = "", *next = modes;
     for (unsigned paradigm = 0; paradigm < TMILL_IO_PARADIGMS; paradigm++) {
         tmill__spare spare;
         if (file->values[PARADIGMS + paradigm / 64] >> paradigm % 64 & 1)
-            tmill__tally_row(&paradigms, tmill__trace_name(profile->trace, TMILL_IS_IO_PARADIGM, paradigm, spare));
+            tmill__accumulator_row(&paradigms,
+                                   tmill__trace_name(profile->trace, TMILL_IS_IO_PARADIGM, paradigm, spare));
     }
-    tmill__tallies_sort(&paradigms);
+    tmill__accumulators_sort(&paradigms);
     for (unsigned bit = 0; bit < 4; bit++)
         if (file->values[MODES] >> bit & 1) *next++ = "RSWX"[bit];
     tmill__json_text(json, "FileName", tmill__pool_text(names, file->name));
@@ -73,14 +74,14 @@ static void add_file(tmill__json *json, const tmill__profile *profile, const tmi
         tmill__json_text(json, NULL, tmill__pool_text(&paradigms.names, paradigms.rows.at[i].name));
     tmill__json_close(json, ']');
     tmill__json_text(json, "AccessModes", modes);
-    tmill__tallies_end(&paradigms, json);
+    tmill__accumulators_end(&paradigms, json);
 }
 
-static void add_lineage(tmill__json *json, const tmill__profile *profile, const tmill__named_tallies *files,
+static void add_lineage(tmill__json *json, const tmill__profile *profile, const tmill__named_sums *files,
                         const uint32_t *places, size_t place) {
     size_t chain[DEEPEST_PARENT + 1], depth = 0;
     for (bool more = true; more;) {
-        const tmill__tally_values *file = &files->rows.at[chain[depth++] = place];
+        const tmill__sums *file = &files->rows.at[chain[depth++] = place];
         tmill__json_open(json, depth > 1 ? "ParentFile" : NULL, '{');
         add_file(json, profile, &files->names, file);
         more = file->values[PARENT] && depth <= DEEPEST_PARENT;
@@ -92,10 +93,10 @@ static void add_lineage(tmill__json *json, const tmill__profile *profile, const 
 }
 
 void tmill__add_io_json(tmill__json *json, const tmill__profile *profile) {
-    tmill__named_tallies files = {0};
+    tmill__named_sums files = {0};
     add_operations(json, profile);
     gather_files(&files, profile);
-    tmill__tallies_sort(&files);
+    tmill__accumulators_sort(&files);
     uint32_t *places = files.scratch.failed ? NULL : calloc(files.rows.count + 1, sizeof *places);
     for (uint32_t i = 0; places && i < files.rows.count; i++) places[files.rows.at[i].name] = i;
     tmill__json_open(json, "Files", '[');
@@ -103,5 +104,5 @@ void tmill__add_io_json(tmill__json *json, const tmill__profile *profile) {
     tmill__json_close(json, ']');
     files.scratch.failed = !places;
     free(places);
-    tmill__tallies_end(&files, json);
+    tmill__accumulators_end(&files, json);
 }

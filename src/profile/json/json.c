@@ -63,22 +63,23 @@ static void add_system(tmill__json *json, const tmill__profile_view *view) {
 }
 
 static void add_counters(tmill__json *json, const tmill__profile *profile, const tmill__counter_totals *totals) {
-    tmill__named_tallies tallies = {0};
+    tmill__named_sums accumulators = {0};
     for (size_t i = 0; i < profile->counters.count; i++) {
         const tmill__counter *counter = &profile->counters.at[i];
         tmill__spare spare;
         if (totals[i].seen[TMILL_TOTAL] && !counter->absolute && counter->type == TMILL_VALUE_TYPE_UINT64)
-            *tmill__tally_row(&tallies, tmill__name(&profile->trace->defs, TMILL_IS_METRIC_MEMBER,
-                                                    counter->member->self, spare)) += totals[i].values[TMILL_TOTAL];
+            *tmill__accumulator_row(&accumulators, tmill__name(&profile->trace->defs, TMILL_IS_METRIC_MEMBER,
+                                                               counter->member->self, spare)) +=
+                totals[i].values[TMILL_TOTAL];
     }
-    tmill__tallies_sort(&tallies);
+    tmill__accumulators_sort(&accumulators);
     tmill__json_open(json, "HardwareCounters", '[');
-    for (size_t i = 0; i < tallies.rows.count; i++) {
-        tmill__json_text(json, NULL, tmill__pool_text(&tallies.names, tallies.rows.at[i].name));
-        tmill__json_unsigned(json, NULL, tallies.rows.at[i].values[0]);
+    for (size_t i = 0; i < accumulators.rows.count; i++) {
+        tmill__json_text(json, NULL, tmill__pool_text(&accumulators.names, accumulators.rows.at[i].name));
+        tmill__json_unsigned(json, NULL, accumulators.rows.at[i].values[0]);
     }
     tmill__json_close(json, ']');
-    tmill__tallies_end(&tallies, json);
+    tmill__accumulators_end(&accumulators, json);
 }
 
 typedef struct {
@@ -90,7 +91,7 @@ static region_times add_paradigms(tmill__json *json, const tmill__profile *profi
     static const uint8_t columns[] = {MESSAGES,    MESSAGES,    MESSAGE_BYTES,    MESSAGE_BYTES,
                                       COLLECTIVES, COLLECTIVES, COLLECTIVE_BYTES, COLLECTIVE_BYTES};
     static const char *const time_names[] = {"Count", "Time", NULL}, *const byte_names[] = {"Bytes", "Count", NULL};
-    tmill__named_tallies tallies = {0};
+    tmill__named_sums accumulators = {0};
     region_times times = {0};
     tmill__totals *all = tmill__total_nodes(profile, NULL);
     json->sink->text.failed |= !all;
@@ -99,7 +100,7 @@ static region_times add_paradigms(tmill__json *json, const tmill__profile *profi
         while (!node && first < end && profile->measures[first]->measure >= TMILL_COUNT(columns)) first++;
         if (!node && first == end) continue;
         tmill__totals totals = all[node];
-        uint64_t *row = tmill__tally_row(&tallies, tmill__node_paradigm(profile, node)),
+        uint64_t *row = tmill__accumulator_row(&accumulators, tmill__node_paradigm(profile, node)),
                  *time = totals.locations > 1 ? &times.parallel : &times.serial;
         row[VISITS] += totals.calls;
         row[TIME] = tmill__add_ticks(row[TIME], totals.exclusive.max);
@@ -109,11 +110,11 @@ static region_times add_paradigms(tmill__json *json, const tmill__profile *profi
             if (profile->measures[i]->measure < TMILL_COUNT(columns))
                 row[columns[profile->measures[i]->measure]] += profile->measures[i]->value;
     }
-    tmill__tallies_sort(&tallies);
-    tmill__add_tallies(json, "Functions", &tallies, VISITS, time_names, true);
-    tmill__add_tallies(json, "Messages", &tallies, MESSAGE_BYTES, byte_names, false);
-    tmill__add_tallies(json, "CollectiveOperations", &tallies, COLLECTIVE_BYTES, byte_names, false);
-    tmill__tallies_end(&tallies, json);
+    tmill__accumulators_sort(&accumulators);
+    tmill__add_sums(json, "Functions", &accumulators, VISITS, time_names, true);
+    tmill__add_sums(json, "Messages", &accumulators, MESSAGE_BYTES, byte_names, false);
+    tmill__add_sums(json, "CollectiveOperations", &accumulators, COLLECTIVE_BYTES, byte_names, false);
+    tmill__accumulators_end(&accumulators, json);
     free(all);
     return times;
 }

@@ -25,7 +25,7 @@ static void add_kinds(tmill__json *json, const tmill__profile *profile, const tm
     tmill__json_close(json, '}');
 }
 
-static void add_function(tmill__json *json, const tmill__profile *profile, const tmill__function *function) {
+static void add_function(tmill__json *json, const tmill__profile *profile, const tmill__function_totals *function) {
     const tmill__def_region *region = tmill__defs_find(&profile->trace->defs, TMILL_DEF_REGION, function->region);
     tmill__spare spare;
     tmill__json_open(json, NULL, '{');

@@ -195,7 +195,7 @@ static bool encode_texts(encoding *self, const uint64_t *values, size_t count) {
 }
 
 static bool encode_integers(encoding *self, const uint64_t *values, size_t count) {
-    tmill__extremes extremes;
+    tmill__delta_range extremes;
     uint8_t *room = (uint8_t *)tmill__buffer_room(self->page, tmill__delta_bound(count));
     if (!room) return false;
     self->page->count += (size_t)(tmill__delta_encode(self->encoder->packer, room, values, count, &extremes) - room);

@@ -31,15 +31,15 @@ uint8_t *tmill__pack_wide(uint8_t *out, const uint64_t *values, unsigned width) 
     return writer.out;
 }
 
-static uint8_t *delta_block(uint8_t *out, const uint64_t *values, size_t count, tmill__extremes *extremes) {
+static uint8_t *delta_block(uint8_t *out, const uint64_t *values, size_t count, tmill__delta_range *extremes) {
     return tmill__delta_block(out, values, count, extremes, pack);
 }
 
 const tmill__packer tmill__portable_packer = {pack, delta_block};
 
 uint8_t *tmill__delta_encode(const tmill__packer *packer, uint8_t *out, const uint64_t *values, size_t count,
-                             tmill__extremes *extremes) {
-    *extremes = (tmill__extremes){(int64_t)values[0], (int64_t)values[0]};
+                             tmill__delta_range *extremes) {
+    *extremes = (tmill__delta_range){(int64_t)values[0], (int64_t)values[0]};
     out = tmill__put_varint(out, TMILL_DELTA_BLOCK);
     out = tmill__put_varint(out, TMILL_MINIBLOCKS);
     out = tmill__put_varint(out, count);

@@ -8,9 +8,9 @@
 
 enum { TMILL_DELTA_BLOCK = 256, TMILL_MINIBLOCKS = 4, TMILL_MINIBLOCK = 64, TMILL_PACK_SLACK = 32 };
 
-typedef struct tmill__extremes {
+typedef struct tmill__delta_range {
     int64_t min, max;
-} tmill__extremes;
+} tmill__delta_range;
 
 /* Packs a multiple of 8 values, lowest bit first. `width` is from tmill__pack_width(), and at most 32. */
 typedef uint8_t *tmill__pack(uint8_t *out, const uint32_t *values, size_t count, unsigned width);
@@ -19,7 +19,7 @@ typedef struct tmill__packer {
     tmill__pack *pack;
 
     /* One block of DELTA_BINARY_PACKED with at least one value, following values[-1]. Widens *extremes to hold them. */
-    uint8_t *(*delta_block)(uint8_t *out, const uint64_t *values, size_t count, tmill__extremes *extremes);
+    uint8_t *(*delta_block)(uint8_t *out, const uint64_t *values, size_t count, tmill__delta_range *extremes);
 } tmill__packer;
 
 extern const tmill__packer tmill__portable_packer;
@@ -37,8 +37,8 @@ static inline unsigned tmill__pack_width(uint64_t largest) {
 uint8_t *tmill__pack_wide(uint8_t *out, const uint64_t *values, unsigned width);
 
 /* Any block, for each packer to compile for its processor. Differences wrap round, as the format says. */
-TMILL_INLINE uint8_t *tmill__delta_block(uint8_t *out, const uint64_t *values, size_t count, tmill__extremes *extremes,
-                                         tmill__pack *pack) {
+TMILL_INLINE uint8_t *tmill__delta_block(uint8_t *out, const uint64_t *values, size_t count,
+                                         tmill__delta_range *extremes, tmill__pack *pack) {
     uint64_t deltas[TMILL_DELTA_BLOCK];
     uint32_t narrow[TMILL_MINIBLOCK];
     int64_t least = INT64_MAX, min = extremes->min, max = extremes->max;
@@ -48,7 +48,7 @@ TMILL_INLINE uint8_t *tmill__delta_block(uint8_t *out, const uint64_t *values, s
         min = TMILL_MIN(min, (int64_t)values[i]);
         max = TMILL_MAX(max, (int64_t)values[i]);
     }
-    *extremes = (tmill__extremes){min, max};
+    *extremes = (tmill__delta_range){min, max};
     for (size_t i = count; i < TMILL_DELTA_BLOCK; i++) deltas[i] = (uint64_t)least;
     uint8_t *widths = tmill__put_varint(out, tmill__zigzag(least));
     out = widths + TMILL_MINIBLOCKS;
@@ -68,6 +68,6 @@ static inline size_t tmill__delta_bound(size_t count) { return (count / TMILL_DE
 
 /* A whole DELTA_BINARY_PACKED page of at least one value. Sets *extremes. */
 uint8_t *tmill__delta_encode(const tmill__packer *packer, uint8_t *out, const uint64_t *values, size_t count,
-                             tmill__extremes *extremes);
+                             tmill__delta_range *extremes);
 
 #endif

@@ -45,12 +45,13 @@ TMILL_AVX2 TMILL_INLINE int32_t smallest(__m256i all) {
 }
 
 TMILL_AVX2 static __attribute__((noinline)) uint8_t *any_block(uint8_t *out, const uint64_t *values, size_t count,
-                                                               tmill__extremes *extremes) {
+                                                               tmill__delta_range *extremes) {
     return tmill__delta_block(out, values, count, extremes, pack);
 }
 
 /* AVX2 has no 64-bit minimum, so this works on 32-bit distances from the value before the block, where they fit. */
-TMILL_AVX2 static uint8_t *delta_block(uint8_t *out, const uint64_t *values, size_t count, tmill__extremes *extremes) {
+TMILL_AVX2 static uint8_t *delta_block(uint8_t *out, const uint64_t *values, size_t count,
+                                       tmill__delta_range *extremes) {
     const int64_t reach = 1 << 30, before = (int64_t)values[-1];
     if (count < TMILL_DELTA_BLOCK || before < INT64_MIN + reach || before > INT64_MAX - reach ||
         values[count - 1] - (uint64_t)(before - reach) >= (uint64_t)(2 * reach))

@@ -4,7 +4,7 @@
 
 typedef struct {
     sqlite3_vtab base;
-    tmill__loader *loader;
+    tmill__sqlite_loader *loader;
 } source;
 
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     sqlite3_vtab_cursor base;
     size_t row, end;
-    tmill__loader *loader;
+    tmill__sqlite_loader *loader;
     column_view columns[TMILL_MAX_COLUMNS];
 } cursor;
 
@@ -98,12 +98,12 @@ static const sqlite3_module module = {.xConnect = connect_source,
                                       .xColumn = give_cell,
                                       .xRowid = give_rowid};
 
-static const char *type_name(const tmill__loader *loader, tmill__column_type type) {
+static const char *type_name(const tmill__sqlite_loader *loader, tmill__column_type type) {
     if (type == TMILL_COLUMN_TEXT) return "TEXT";
     return type == TMILL_COLUMN_REAL || (type == TMILL_COLUMN_TIME && loader->seconds) ? "REAL" : "INTEGER";
 }
 
-sqlite3_stmt *tmill__loader_create(tmill__loader *loader, const tmill__schema *schema) {
+sqlite3_stmt *tmill__loader_create(tmill__sqlite_loader *loader, const tmill__schema *schema) {
     tmill__database *database = loader->database;
     tmill__buffer columns = {0}, cells = {0};
     if (database->status != TMILL_OK) return NULL;
@@ -126,7 +126,8 @@ sqlite3_stmt *tmill__loader_create(tmill__loader *loader, const tmill__schema *s
     return insert;
 }
 
-void tmill__load(tmill__loader *loader, sqlite3_stmt *insert, const tmill__rows *rows, const tmill__pool *texts) {
+void tmill__load(tmill__sqlite_loader *loader, sqlite3_stmt *insert, const tmill__rows *rows,
+                 const tmill__pool *texts) {
     const tmill__schema *schema = &rows->schema;
     loader->rows = rows;
     loader->texts = texts;

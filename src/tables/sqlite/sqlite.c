@@ -26,7 +26,7 @@ static const struct {
 typedef struct {
     const tmill__table_options *options;
     tmill__database database;
-    tmill__loader loader;
+    tmill__sqlite_loader loader;
     sqlite3_stmt *inserts[TMILL_TABLES];
 } conversion;
 
@@ -100,16 +100,16 @@ tmill_status tmill__write_sqlite(const tmill__run *run, const tmill__table_optio
             all.inserts[table] = tmill__loader_create(&all.loader, &schema);
     }
     tmill_status status = tmill__database_status(&all.database, err);
-    const tmill__relay relay = {.run = run,
-                                .with_ids = options->with_ids,
-                                .tables = (1 << TMILL_TABLES) - 1,
-                                .most_threads = MOST_THREADS,
-                                .most_rows = MOST_ROWS,
-                                .take = load,
-                                .context = &all};
-    if (status == TMILL_OK) status = tmill__relay_rows(&relay, err);
+    const tmill__ordered_sink sink = {.run = run,
+                                      .with_ids = options->with_ids,
+                                      .tables = (1 << TMILL_TABLES) - 1,
+                                      .most_threads = MOST_THREADS,
+                                      .most_rows = MOST_ROWS,
+                                      .take = load,
+                                      .context = &all};
+    if (status == TMILL_OK) status = tmill__feed_ordered_sink(&sink, err);
     if (status == TMILL_OK && options->with_matches) status = add_matches(&all, run, err);
     if (status == TMILL_OK) status = create_indexes(&all, err);
-    tmill__note_nans(&run->selection->trace->notes, all.loader.nans);
+    tmill__warn_nans(&run->selection->trace->diagnostics, all.loader.nans);
     return tmill__database_finish(&all.database, status, err);
 }

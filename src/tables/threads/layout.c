@@ -1,4 +1,4 @@
-/* FastOTF2Converter's layout. A chain is a group, and a task never holds two locations. */
+/* FastOTF2Converter's layout. A partition is a group, and a task never holds two locations. */
 #include "tables/table_file.h"
 #include "tables/threads/names.h"
 #include "tables/threads/rows.h"
@@ -29,7 +29,7 @@ typedef struct {
     const tmill__location *location;
     tmill__thread_rows rows;
     tmill__encoder encoder;
-    tmill__delivery calls, metrics;
+    tmill__pending_pages calls, metrics;
 } writer;
 
 static bool start(void *worker, void *context) {
@@ -46,14 +46,14 @@ static void stop(void *worker) {
     writer *self = worker;
     tmill__thread_rows_free(&self->rows);
     tmill__encoder_free(&self->encoder);
-    tmill__delivery_free(&self->calls);
-    tmill__delivery_free(&self->metrics);
+    tmill__pending_pages_free(&self->calls);
+    tmill__pending_pages_free(&self->metrics);
 }
 
 /* Points the deliveries at the task's files. All rows that wait are of its one location. */
 static group_output *aim(writer *self, const tmill__task *task) {
     const tmill__thread_names *names = &self->all->names;
-    group_output *group = &self->all->groups[task->chain];
+    group_output *group = &self->all->groups[task->partition];
     self->task = task;
     if (self->location == task->location) return group;
     self->location = task->location;
@@ -68,13 +68,13 @@ static group_output *aim(writer *self, const tmill__task *task) {
     return group;
 }
 
-static tmill_status offer(writer *self, tmill__delivery *delivery) {
+static tmill_status offer(writer *self, tmill__pending_pages *pending_pages) {
     tmill_status status = tmill__run_check(self->all->run, self->task->err);
-    return status == TMILL_OK ? tmill__offer_rows(&self->encoder, delivery, self->task, self->task->err) : status;
+    return status == TMILL_OK ? tmill__offer_rows(&self->encoder, pending_pages, self->task, self->task->err) : status;
 }
 
-static tmill_status deliver(writer *self, tmill__delivery *delivery) {
-    return tmill__deliver(&self->encoder, delivery, 1, self->task, self->task->err);
+static tmill_status deliver(writer *self, tmill__pending_pages *pending_pages) {
+    return tmill__write_pending_pages(&self->encoder, pending_pages, 1, self->task, self->task->err);
 }
 
 static tmill_status hand_on(tmill__sortables *records, tmill__sorter *sorter, tmill_error *err) {
@@ -95,9 +95,9 @@ static tmill_status pass_all(writer *self, const tmill__task *task) {
 /* In a group of one location, the samples of the first name come in their final order, and need no sorter. */
 static void take_leading_samples(writer *self, const tmill__task *task, size_t first) {
     const tmill__plan *plan = &self->all->plan;
-    const tmill__chain *chain = &plan->chains.at[task->chain];
+    const tmill__partition *partition = &plan->partitions.at[task->partition];
     tmill__sortables *samples = &self->rows.samples;
-    if (plan->steps.at[chain->first].first != plan->steps.at[chain->end - 1].first) return;
+    if (plan->tasks.at[partition->first].first != plan->tasks.at[partition->end - 1].first) return;
     size_t kept = first;
     for (size_t end = first; first < samples->count; first = end + 1) {
         for (end = first; end < samples->count && !samples->at[end].key[0];) end++;
@@ -107,12 +107,13 @@ static void take_leading_samples(writer *self, const tmill__task *task, size_t f
     samples->count = kept;
 }
 
-static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
+                         tmill__batch *batch) {
     writer *self = worker;
     const tmill__thread_rows *rows = &self->rows;
     size_t earlier_samples = rows->samples.count;
     aim(self, task);
-    tmill_status status = tmill__thread_rows_feed(&self->rows, walk, batch, task->err);
+    tmill_status status = tmill__thread_rows_feed(&self->rows, location_state, batch, task->err);
     if (status != TMILL_OK) return status;
     take_leading_samples(self, task, earlier_samples);
     if (rows->unsorted_calls.count + rows->samples.count >= MOST_UNSORTED) return pass_all(self, task);
@@ -120,8 +121,8 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__walk *wal
     return status == TMILL_OK ? offer(self, &self->metrics) : status;
 }
 
-static tmill_status finish(void *worker, const tmill__task *task, tmill__walk *walk) {
-    return feed(worker, task, walk, NULL);
+static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
+    return feed(worker, task, location_state, NULL);
 }
 
 static tmill_status take_calls(void *worker, const tmill__sortable *records, size_t count) {
@@ -136,22 +137,23 @@ static tmill_status take_samples(void *worker, const tmill__sortable *records, s
     return offer(self, &self->metrics);
 }
 
-static tmill_status end_file(writer *self, tmill__sorter *sorter, tmill__take_sorted *take, tmill__delivery *delivery) {
+static tmill_status end_file(writer *self, tmill__sorter *sorter, tmill__take_sorted *take,
+                             tmill__pending_pages *pending_pages) {
     tmill_status status = tmill__sorter_drain(sorter, take, self, self->task->err);
     tmill__sorter_free(sorter);
-    if (status == TMILL_OK) status = deliver(self, delivery);
-    return status == TMILL_OK ? tmill__table_file_close(&self->encoder, delivery, self->task->err) : status;
+    if (status == TMILL_OK) status = deliver(self, pending_pages);
+    return status == TMILL_OK ? tmill__table_file_close(&self->encoder, pending_pages, self->task->err) : status;
 }
 
 static tmill_status flush(void *worker, const tmill__task *task) {
     writer *self = worker;
-    group_output *group = &self->all->groups[task->chain];
+    group_output *group = &self->all->groups[task->partition];
     tmill_status status = pass_all(self, task);
     if (status == TMILL_OK && task->ends_location)
         status = end_file(self, &group->call_sorter, take_calls, &self->calls);
-    if (status == TMILL_OK && task->ends_chain)
+    if (status == TMILL_OK && task->ends_partition)
         status = end_file(self, &group->sample_sorter, take_samples, &self->metrics);
-    tmill__note(&self->all->run->selection->trace->notes, TMILL_NOTE_HUGE_VALUE, self->rows.huge_values,
+    tmill__warn(&self->all->run->selection->trace->diagnostics, TMILL_WARN_HUGE_VALUE, self->rows.huge_values,
                 task->location->id, 0, "the group of location %" PRIu64, task->location->id);
     self->rows.huge_values = 0;
     return status;
@@ -183,17 +185,17 @@ tmill_status tmill__write_thread_tables(const tmill__run *run, const tmill__tabl
     conversion all = {.run = run, .options = options};
     if (tmill__name_threads(&all.names, run->selection, &all.plan) &&
         tmill__list_metric_names(&run->selection->trace->defs, &all.metric_names))
-        all.groups = calloc(all.plan.chains.count + 1, sizeof *all.groups);
-    for (size_t i = 0; all.groups && i < all.plan.chains.count; i++) {
+        all.groups = calloc(all.plan.partitions.count + 1, sizeof *all.groups);
+    for (size_t i = 0; all.groups && i < all.plan.partitions.count; i++) {
         all.groups[i].call_sorter = (tmill__sorter){.stage = &all.stage, .keys = 3};
         all.groups[i].sample_sorter = (tmill__sorter){.stage = &all.stage, .keys = 2};
     }
     tmill_status status = all.groups ? TMILL_OK : tmill__no_memory(err);
-    if (status == TMILL_OK && tmill__is_leader(run->team)) status = open_stage(&all, err);
-    status = tmill__team_share_stage(run->team, &all.stage, status, err);
+    if (status == TMILL_OK && tmill__is_leader(run->rank_group)) status = open_stage(&all, err);
+    status = tmill__ranks_share_stage(run->rank_group, &all.stage, status, err);
     if (status == TMILL_OK) status = tmill__scan(run, &all.plan, &job, &all, err);
     status = tmill__run_commit(run, &all.stage, status, err);
-    for (size_t i = 0; all.groups && i < all.plan.chains.count; i++) {
+    for (size_t i = 0; all.groups && i < all.plan.partitions.count; i++) {
         tmill__table_file_abandon(&all.groups[i].calls);
         tmill__table_file_abandon(&all.groups[i].metrics);
         tmill__sorter_free(&all.groups[i].call_sorter);

@@ -67,7 +67,7 @@ static bool plan_groups(tmill__thread_names *names, const tmill__locations *chos
     for (size_t first = 0, end = 1; ok && end <= chosen->count; end++) {
         if (end < chosen->count && names->of[sorted.at[end]->index].group == names->of[sorted.at[first]->index].group)
             continue;
-        ok = tmill__plan_add_chain(plan, sorted.at + first, end - first, true);
+        ok = tmill__plan_add_partition(plan, sorted.at + first, end - first, true);
         first = end;
     }
     free(sorted.at);

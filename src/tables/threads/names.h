@@ -12,7 +12,7 @@ typedef struct tmill__thread_names {
     } * of;                             /* by the location's index */
 } tmill__thread_names;
 
-/* Also adds a chain to the plan for each selected group. False when memory runs out. */
+/* Also adds a partition to the plan for each selected group. False when memory runs out. */
 bool tmill__name_threads(tmill__thread_names *names, const tmill__selection *selection, tmill__plan *plan);
 void tmill__thread_names_free(tmill__thread_names *names);
 

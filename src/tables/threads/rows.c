@@ -175,15 +175,15 @@ TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
     self->others.at[self->others.count++] = i;
 }
 
-tmill_status tmill__thread_rows_feed(tmill__thread_rows *self, tmill__walk *walk, tmill__batch *batch,
-                                     tmill_error *err) {
-    tmill__pairer *pairer = &walk->pairer;
+tmill_status tmill__thread_rows_feed(tmill__thread_rows *self, tmill__location_state *location_state,
+                                     tmill__batch *batch, tmill_error *err) {
+    tmill__pairer *pairer = &location_state->pairer;
     tmill_status status = TMILL_OK;
     size_t events = batch ? batch->count : 0;
     self->others.count = 0;
     if (!tmill__rows_reserve(&self->calls, events + pairer->frames.count) || !TMILL_RESERVE(self->others, events))
         return tmill__no_memory(err);
-    if (batch && !self->options->seconds) tmill__walk_to_ns(walk, batch);
+    if (batch && !self->options->seconds) tmill__location_to_ns(location_state, batch);
     if (!batch)
         for (size_t depth = 1; depth < pairer->frames.count; depth++)
             take_call(self, &pairer->frames.at[depth], depth, NEVER);
@@ -194,7 +194,8 @@ tmill_status tmill__thread_rows_feed(tmill__thread_rows *self, tmill__walk *walk
     for (size_t k = 0; batch && k < self->others.count; k++) {
         uint32_t i = self->others.at[k];
         if (batch->kind[i] == TMILL_EV_METRIC)
-            add_samples(self, walk->state, (const void *)(batch->words.at + batch->ref[i]), batch->time[i]);
+            add_samples(self, location_state->job_state, (const void *)(batch->words.at + batch->ref[i]),
+                        batch->time[i]);
     }
     return self->failed ? tmill__no_memory(err) : status;
 }

@@ -40,8 +40,8 @@ void tmill__thread_rows_free(tmill__thread_rows *self);
 void tmill__thread_state_free(void *state);
 
 /* Adds a batch's calls, to `calls` or `unsorted_calls`, and its samples. NULL is the location's end. */
-tmill_status tmill__thread_rows_feed(tmill__thread_rows *self, tmill__walk *walk, tmill__batch *batch,
-                                     tmill_error *err);
+tmill_status tmill__thread_rows_feed(tmill__thread_rows *self, tmill__location_state *location_state,
+                                     tmill__batch *batch, tmill_error *err);
 
 /* Each adds sorted records to its rows. */
 void tmill__add_sorted_calls(tmill__thread_rows *self, const tmill__sortable *calls, size_t count);

@@ -1,7 +1,7 @@
 #include "view/http/server.h"
 
-#include "view/routes/answer.h"
 #include "view/page.h"
+#include "view/routes/answer.h"
 
 #include <microhttpd.h>
 #include <netinet/in.h>

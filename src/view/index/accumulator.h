@@ -5,7 +5,7 @@
 
 #include "view/index/index.h"
 
-typedef struct tmill__tally_node {
+typedef struct tmill__accumulator_node {
     uint64_t time, below; /* its own, and that of its descendants */
     uint32_t up;          /* its parent; beyond the last lane, its ancestor in that lane */
     uint32_t heaviest;    /* child */
@@ -13,33 +13,34 @@ typedef struct tmill__tally_node {
     uint8_t depth; /* at most one more than the last lane */
     uint8_t kind;  /* TMILL_FUNCTION_KINDS for node 0 */
     bool touched;
-} tmill__tally_node;
+} tmill__accumulator_node;
 
 /* All zeros is empty. It has a copy of the tree, which other threads may go on adding to. */
-typedef struct tmill__path_tally {
-    TMILL_ARRAY(tmill__tally_node) nodes;
+typedef struct tmill__path_accumulator {
+    TMILL_ARRAY(tmill__accumulator_node) nodes;
     TMILL_ARRAY(uint32_t) touched; /* each comes after its `up` */
     TMILL_ARRAY(uint64_t) by_function;
-} tmill__path_tally;
+} tmill__path_accumulator;
 
 /* Catches up with the tree. False when memory runs out. */
-bool tmill__tally_update(tmill__path_tally *tally, tmill__call_tree *tree);
-void tmill__tally_free(tmill__path_tally *tally);
+bool tmill__accumulator_update(tmill__path_accumulator *accumulator, tmill__call_tree *tree);
+void tmill__accumulator_free(tmill__path_accumulator *accumulator);
 
 /* For a node whose `up` is touched. Node 0 always counts as that. */
-static inline void tmill__tally_add_next(tmill__path_tally *tally, uint32_t node, uint64_t time) {
-    tmill__tally_node *own = &tally->nodes.at[node];
-    tally->touched.at[tally->touched.count] = node;
-    tally->touched.count += !own->touched;
+static inline void tmill__accumulator_add_next(tmill__path_accumulator *accumulator, uint32_t node, uint64_t time) {
+    tmill__accumulator_node *own = &accumulator->nodes.at[node];
+    accumulator->touched.at[accumulator->touched.count] = node;
+    accumulator->touched.count += !own->touched;
     own->touched = true;
     own->time += time;
 }
 
-void tmill__tally_touch(tmill__path_tally *tally, uint32_t node);
+void tmill__accumulator_touch(tmill__path_accumulator *accumulator, uint32_t node);
 
-static inline void tmill__tally_add(tmill__path_tally *tally, uint32_t node, uint64_t time) {
-    if (!tally->nodes.at[tally->nodes.at[node].up].touched) tmill__tally_touch(tally, tally->nodes.at[node].up);
-    tmill__tally_add_next(tally, node, time);
+static inline void tmill__accumulator_add(tmill__path_accumulator *accumulator, uint32_t node, uint64_t time) {
+    if (!accumulator->nodes.at[accumulator->nodes.at[node].up].touched)
+        tmill__accumulator_touch(accumulator, accumulator->nodes.at[node].up);
+    tmill__accumulator_add_next(accumulator, node, time);
 }
 
 typedef struct tmill__dominant {
@@ -53,12 +54,13 @@ typedef struct tmill__path_time {
     uint64_t time;
 } tmill__path_time;
 
-/* Empties the tally. What it held is listed in `held`, in order, unless that is NULL. */
-tmill__dominant tmill__tally_close(tmill__path_tally *tally, tmill__path_time *held);
+/* Empties the accumulator. What it held is listed in `held`, in order, unless that is NULL. */
+tmill__dominant tmill__accumulator_close(tmill__path_accumulator *accumulator, tmill__path_time *held);
 
 /* The ancestor in a lane, or the node itself if it is not that deep. */
-static inline uint32_t tmill__tally_ancestor(const tmill__path_tally *tally, uint32_t node, uint32_t depth) {
-    while (tally->nodes.at[node].depth > depth) node = tally->nodes.at[node].up;
+static inline uint32_t tmill__accumulator_ancestor(const tmill__path_accumulator *accumulator, uint32_t node,
+                                                   uint32_t depth) {
+    while (accumulator->nodes.at[node].depth > depth) node = accumulator->nodes.at[node].up;
     return node;
 }
 

@@ -4,14 +4,14 @@
 #include <math.h>
 
 /* The finest bins hold this many events each, or more where the trace would otherwise have too many bins. */
-enum { LEAST_GRAIN = 32, MOST_BINS = 8 << 20, CHAIN_WEIGHT = 12 << 20 };
+enum { LEAST_GRAIN = 32, MOST_BINS = 8 << 20, PARTITION_BYTES = 12 << 20 };
 
 #define EXACT_IN_JAVASCRIPT ((int64_t)1 << 53)
 
 static bool list_rows(tmill__index *index, const tmill__selection *selection, tmill__locations *in_order) {
     const size_t count = index->trace->locations.count;
     tmill__processes processes;
-    uint64_t weight = 0;
+    uint64_t estimated_bytes = 0;
     bool ok =
         tmill__processes_find(&processes, index->trace) && (index->row_of = calloc(count + 1, sizeof *index->row_of));
     for (size_t i = 0; ok && i < count; i++) index->row_of[i] = TMILL_ABSENT;
@@ -22,25 +22,25 @@ static bool list_rows(tmill__index *index, const tmill__selection *selection, tm
         index->row_of[location->index] = (uint32_t)index->rows.count;
         if (processes.of[location->index] != last) ok = TMILL_PUSH(index->first_rows, (uint32_t)index->rows.count);
         last = processes.of[location->index];
-        weight += location->weight;
+        estimated_bytes += location->estimated_bytes;
         ok = ok && TMILL_PUSH(*in_order, location) &&
              TMILL_PUSH(index->rows,
                         (tmill__row){.location = location, .process = (uint32_t)index->first_rows.count - 1});
     }
-    index->grain = TMILL_MAX(LEAST_GRAIN, weight / TMILL_EVENT_WEIGHT / MOST_BINS);
+    index->grain = TMILL_MAX(LEAST_GRAIN, estimated_bytes / TMILL_BYTES_PER_EVENT / MOST_BINS);
     tmill__processes_free(&processes);
     return ok;
 }
 
 static bool list_sections(tmill__index *index, const tmill__plan *plan) {
-    if (!TMILL_EXTEND(index->sections, plan->steps.count)) return false;
-    for (size_t i = 0; i < plan->steps.count; i++) {
-        const tmill__step *step = &plan->steps.at[i];
+    if (!TMILL_EXTEND(index->sections, plan->tasks.count)) return false;
+    for (size_t i = 0; i < plan->tasks.count; i++) {
+        const tmill__planned_task *step = &plan->tasks.at[i];
         tmill__row *row = &index->rows.at[step->first];
         index->sections.at[i] =
             (tmill__row_section){.row = (uint32_t)step->first,
-                                 .first_piece = step->first_piece,
-                                 .end_piece = step->end_piece ? step->end_piece : row->location->pieces};
+                                 .first_chunk = step->first_chunk,
+                                 .end_chunk = step->end_chunk ? step->end_chunk : row->location->chunks};
         if (!row->first) row->first = &index->sections.at[i];
         row->end = &index->sections.at[i + 1];
     }
@@ -92,8 +92,8 @@ static void add_up(tmill__index *index, tmill__row *row) {
         index->events += section->events;
         row->depth = TMILL_MAX(row->depth, section->deepest);
         for (size_t i = 0; i < section->entries.count; i++) {
-            const tmill__entry *entry = &section->entries.at[i];
-            tmill__function *function = &index->tree.functions.at[index->tree.nodes.at[entry->node].function];
+            const tmill__bin_entry *entry = &section->entries.at[i];
+            tmill__view_function *function = &index->tree.functions.at[index->tree.nodes.at[entry->node].function];
             function->time = tmill__add_ticks(function->time, entry->exclusive);
             index->calls += entry->calls;
         }
@@ -112,10 +112,11 @@ static void finish(tmill__index *index) {
 
 tmill_status tmill__index_build(const tmill__run *run, tmill__index *index, tmill_error *err) {
     tmill__locations in_order = {0};
-    tmill__plan plan = {.task_weight = 1}; /* so that a step is one piece of one location */
+    tmill__plan plan = {.task_bytes = 1}; /* so that a step is one chunk of one location */
     index->trace = run->selection->trace;
     bool ok = tmill__call_tree_init(&index->tree, index->trace) && list_rows(index, run->selection, &in_order) &&
-              tmill__plan_groups(&plan, &in_order, CHAIN_WEIGHT) && list_sections(index, &plan) && list_counters(index);
+              tmill__plan_groups(&plan, &in_order, PARTITION_BYTES) && list_sections(index, &plan) &&
+              list_counters(index);
     tmill_status status = ok ? tmill__index_fill(run, &plan, index, err) : tmill__no_memory(err);
     if (status == TMILL_OK && !tmill__call_tree_finish(&index->tree)) status = tmill__no_memory(err);
     if (status == TMILL_OK) finish(index);

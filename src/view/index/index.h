@@ -1,6 +1,6 @@
 /* What the viewer keeps of a trace, built in one pass. Times are nanoseconds.
  *
- * A row is a location, and a section is one of its pieces. A section has summaries at several resolutions, and all that
+ * A row is a location, and a section is one of its chunks. A section has summaries at several resolutions, and all that
  * is needed to read it again on its own (reread.h) when they are too coarse. */
 #ifndef TMILL_VIEW_INDEX_INDEX_H
 #define TMILL_VIEW_INDEX_INDEX_H
@@ -15,18 +15,18 @@ typedef struct tmill__shown_call {
     uint32_t node;
 } tmill__shown_call;
 
-/* What dominated a bin, as tally.h picks it, and for how long, in 256ths of the bin less one. */
+/* What dominated a bin, as accumulator.h picks it, and for how long, in 256ths of the bin less one. */
 typedef struct tmill__bin {
     uint32_t innermost : 24, innermost_share : 8;
     uint32_t stack : 24, busy_share : 8;
 } tmill__bin;
 
 /* A call path in one section. `calls` begin in it, and the `longest` ends in it. */
-typedef struct tmill__entry {
+typedef struct tmill__bin_entry {
     uint32_t node, calls;
     uint64_t exclusive, longest;
     int64_t first, last; /* starts, if there are calls */
-} tmill__entry;
+} tmill__bin_entry;
 
 /* A row's latest sample of a counter. */
 typedef struct tmill__latest {
@@ -36,21 +36,21 @@ typedef struct tmill__latest {
 } tmill__latest;
 typedef TMILL_ARRAY(tmill__latest) tmill__latests;
 
-typedef struct tmill__extremes {
+typedef struct tmill__counter_range {
     float least, most; /* the wrong way round if there is no value */
-} tmill__extremes;
+} tmill__counter_range;
 
 /* One counter in one section. */
 typedef struct tmill__series_bins {
     tmill__span span;
     unsigned shift;
     double least, most;
-    tmill__extremes *bins; /* all levels; NULL if it has no value here */
+    tmill__counter_range *bins; /* all levels; NULL if it has no value here */
 } tmill__series_bins;
 
 typedef struct tmill__row_section {
     uint32_t row;
-    uint64_t first_piece, end_piece;
+    uint64_t first_chunk, end_chunk;
     uint64_t events, steps; /* a step is the start or the end of a call */
     tmill__span span;       /* from the last step before it to its own last */
 
@@ -64,7 +64,7 @@ typedef struct tmill__row_section {
 
     unsigned shift;
     tmill__bin *bins; /* all levels */
-    TMILL_ARRAY(tmill__entry) entries;
+    TMILL_ARRAY(tmill__bin_entry) entries;
     TMILL_ARRAY(tmill__shown_call) outliers; /* calls far longer than nearly all others of the section */
     TMILL_ARRAY(tmill__series_bins) series;  /* by place in the row's `samples` */
     uint32_t floor, deepest;                 /* of its depths */

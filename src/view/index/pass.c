@@ -34,9 +34,9 @@ static void stop(void *opaque) {
 static void free_state(void *state) { tmill__sampled_free(&((row_state *)state)->sampled); }
 
 /* Notes how the section begins, unless that is done. */
-static bool begin_section(worker *self, tmill__row_section *section, const tmill__walk *walk) {
-    const row_state *state = walk->state;
-    const tmill__pairer *pairer = &walk->pairer;
+static bool begin_section(worker *self, tmill__row_section *section, const tmill__location_state *location_state) {
+    const row_state *state = location_state->job_state;
+    const tmill__pairer *pairer = &location_state->pairer;
     const size_t depth = tmill__pairer_depth(pairer);
     if (self->in_section) return true;
     self->in_section = true;
@@ -53,35 +53,37 @@ static bool begin_section(worker *self, tmill__row_section *section, const tmill
     return !section->pairing.failed;
 }
 
-static tmill_status feed(void *opaque, const tmill__task *task, tmill__walk *walk, tmill__batch *batch) {
+static tmill_status feed(void *opaque, const tmill__task *task, tmill__location_state *location_state,
+                         tmill__batch *batch) {
     worker *self = opaque;
-    row_state *state = walk->state;
-    tmill__row_section *section = &self->index->sections.at[task->step];
+    row_state *state = location_state->job_state;
+    tmill__row_section *section = &self->index->sections.at[task->planned];
     tmill__row *row = &self->index->rows.at[section->row];
-    tmill__walk_to_ns(walk, batch);
+    tmill__location_to_ns(location_state, batch);
     if (!state->begun) row->span.from = state->last_step = (int64_t)batch->time[0];
     state->begun = true;
-    if (!begin_section(self, section, walk)) return tmill__no_memory(task->err);
-    state->latest_tick = walk->latest;
+    if (!begin_section(self, section, location_state)) return tmill__no_memory(task->err);
+    state->latest_tick = location_state->latest;
     section->events += batch->count;
     row->span.until = (int64_t)batch->time[batch->count - 1];
     tmill_status status = tmill__add_steps(&(tmill__stepper){self->index, &self->known, &state->sampled, &self->steps},
-                                           &walk->pairer, batch, task->err);
+                                           &location_state->pairer, batch, task->err);
     if (self->steps.times.count) state->last_step = self->steps.times.at[self->steps.times.count - 1];
-    if (status != TMILL_OK || tmill__pairer_depth(&walk->pairer) <= TMILL_MAX_VIEW_DEPTH) return status;
+    if (status != TMILL_OK || tmill__pairer_depth(&location_state->pairer) <= TMILL_MAX_VIEW_DEPTH) return status;
     return tmill__fail(task->err, TMILL_ERR_LIMIT, self->index->trace->path, TMILL_NO_OFFSET,
                        "location %" PRIu64 " has more than %d calls open at once, which is the viewer's limit",
-                       walk->location->id, TMILL_MAX_VIEW_DEPTH);
+                       location_state->location->id, TMILL_MAX_VIEW_DEPTH);
 }
 
-static tmill_status finish(void *opaque, const tmill__task *task, tmill__walk *walk) {
+static tmill_status finish(void *opaque, const tmill__task *task, tmill__location_state *location_state) {
     worker *self = opaque;
-    row_state *state = walk->state;
-    tmill__row_section *section = &self->index->sections.at[task->step];
+    row_state *state = location_state->job_state;
+    tmill__row_section *section = &self->index->sections.at[task->planned];
     tmill__row *row = &self->index->rows.at[section->row];
-    if (!begin_section(self, section, walk) || !tmill__end_steps(&self->steps, &walk->pairer, row->span.until))
+    if (!begin_section(self, section, location_state) ||
+        !tmill__end_steps(&self->steps, &location_state->pairer, row->span.until))
         return tmill__no_memory(task->err);
-    row->unfinished = tmill__pairer_top(&walk->pairer)->user;
+    row->unfinished = tmill__pairer_top(&location_state->pairer)->user;
     row->samples = state->sampled.samples;
     state->sampled.samples = (tmill__latests){0};
     return TMILL_OK;
@@ -89,14 +91,14 @@ static tmill_status finish(void *opaque, const tmill__task *task, tmill__walk *w
 
 static tmill_status flush(void *opaque, const tmill__task *task) {
     worker *self = opaque;
-    tmill__row_section *section = &self->index->sections.at[task->step];
+    tmill__row_section *section = &self->index->sections.at[task->planned];
     const uint64_t bins = section->events / self->index->grain;
     bool ok =
         tmill__bin_counters(section, &self->steps, TMILL_MAX(bins, self->steps.values.count / self->index->grain));
     section->steps = self->steps.times.count;
     if (section->steps) {
         section->span.until = self->steps.times.at[section->steps - 1];
-        ok = ok && tmill__tally_update(&self->summariser.tally, &self->index->tree) &&
+        ok = ok && tmill__accumulator_update(&self->summariser.accumulator, &self->index->tree) &&
              tmill__sum_calls(&self->summariser, section, &self->steps) &&
              tmill__bin_calls(&self->summariser, section, &self->steps, bins);
     }

@@ -3,18 +3,18 @@
 void tmill__rereader_free(tmill__rereader *self) {
     if (self->cursor) self->index->trace->format->close_cursor(self->cursor);
     tmill__steps_free(&self->steps);
-    tmill__walk_free(&self->walk);
+    tmill__location_state_free(&self->location_state);
     tmill__batch_free(&self->batch);
 }
 
 static bool resume(tmill__rereader *self, const tmill__selection *whole, const tmill__row_section *section) {
     const tmill__index *index = self->index;
-    tmill__pairer *pairer = &self->walk.pairer;
+    tmill__pairer *pairer = &self->location_state.pairer;
     tmill__unpack saved = tmill__unpack_of(section->pairing.at, section->pairing.count);
-    if (!tmill__walk_start(&self->walk, whole, index->rows.at[section->row].location, false) ||
+    if (!tmill__location_start(&self->location_state, whole, index->rows.at[section->row].location, false) ||
         (section->pairing.count && !tmill__pairer_restore(pairer, &saved, NULL)))
         return false;
-    self->walk.latest = section->latest_tick;
+    self->location_state.latest = section->latest_tick;
     pairer->after_gap = section->after_gap;
     for (uint32_t node = section->node; node; node = index->tree.nodes.at[node].parent) {
         const uint32_t depth = index->tree.nodes.at[node].depth;
@@ -29,7 +29,7 @@ tmill_status tmill__reread_events(tmill__rereader *self, const tmill__row_sectio
     static const tmill__filter none;
     tmill__trace *trace = self->index->trace;
     const tmill__selection whole = {.trace = trace, .filter = &none, .until = UINT64_MAX};
-    const tmill__range range = {self->index->rows.at[section->row].location, section->first_piece, section->end_piece,
+    const tmill__range range = {self->index->rows.at[section->row].location, section->first_chunk, section->end_chunk,
                                 false};
     tmill__batch *batch = &self->batch;
     tmill_status status =
@@ -37,12 +37,12 @@ tmill_status tmill__reread_events(tmill__rereader *self, const tmill__row_sectio
     while (status == TMILL_OK) {
         status = tmill__batch_reset(batch, TMILL_BATCH_EVENTS) ? trace->format->next(self->cursor, batch, err)
                                                                : tmill__no_memory(err);
-        if (status == TMILL_OK) status = tmill__walk_step(&self->walk, &batch, err);
+        if (status == TMILL_OK) status = tmill__location_select(&self->location_state, &batch, err);
         if (status != TMILL_OK || !batch->count) break;
-        tmill__walk_to_ns(&self->walk, batch);
-        status = take(context, &self->walk.pairer, batch, err);
+        tmill__location_to_ns(&self->location_state, batch);
+        status = take(context, &self->location_state.pairer, batch, err);
     }
-    self->walk.selection = NULL;
+    self->location_state.selection = NULL;
     if (status != TMILL_OK && self->cursor) trace->format->close_cursor(self->cursor), self->cursor = NULL;
     return status;
 }
@@ -74,7 +74,7 @@ tmill_status tmill__reread_steps(tmill__rereader *self, const tmill__row_section
     tmill_status status = ok ? tmill__reread_events(self, section, take_steps, &stepper, err) : tmill__no_memory(err);
     tmill__sampled_free(&sampled);
     if (status != TMILL_OK) return status;
-    if (section + 1 == row->end && !tmill__end_steps(steps, &self->walk.pairer, row->span.until))
+    if (section + 1 == row->end && !tmill__end_steps(steps, &self->location_state.pairer, row->span.until))
         return tmill__no_memory(err);
     if (is_unchanged(row, section, steps)) return TMILL_OK;
     return tmill__fail(err, TMILL_ERR_IO, index->trace->path, TMILL_NO_OFFSET,

@@ -9,7 +9,7 @@ typedef struct tmill__rereader {
     tmill__index *index;
     tmill__steps steps;
     void *cursor;
-    tmill__walk walk;
+    tmill__location_state location_state;
     tmill__batch batch;
 } tmill__rereader;
 

@@ -6,7 +6,7 @@
 enum { OUTLIER_FACTOR = 8, RARITY = 16 };
 
 void tmill__summariser_free(tmill__summariser *self) {
-    tmill__tally_free(&self->tally);
+    tmill__accumulator_free(&self->accumulator);
     free(self->parts.at);
     free(self->ends.at);
     free(self->used.at);
@@ -43,8 +43,8 @@ static bool keep_outliers(tmill__summariser *self, tmill__row_section *section) 
 }
 
 /* A path is listed as `used` when its entry is first asked for. */
-static inline tmill__entry *entry_of(tmill__summariser *self, uint32_t node) {
-    tmill__entry *entry = &self->entries.at[node];
+static inline tmill__bin_entry *entry_of(tmill__summariser *self, uint32_t node) {
+    tmill__bin_entry *entry = &self->entries.at[node];
     if (TMILL_UNLIKELY(entry->node != node)) self->used.at[self->used.count++] = entry->node = node;
     return entry;
 }
@@ -52,15 +52,15 @@ static inline tmill__entry *entry_of(tmill__summariser *self, uint32_t node) {
 static bool keep_entries(tmill__summariser *self, tmill__row_section *section) {
     if (!TMILL_RESERVE(section->entries, self->used.count + 1)) return false;
     for (; self->used.count; self->used.count--) {
-        tmill__entry *entry = &self->entries.at[self->used.at[self->used.count - 1]];
+        tmill__bin_entry *entry = &self->entries.at[self->used.at[self->used.count - 1]];
         section->entries.at[section->entries.count++] = *entry;
-        *entry = (tmill__entry){0};
+        *entry = (tmill__bin_entry){0};
     }
     return true;
 }
 
 static void add_to_cells(tmill__overview *overview, tmill__span span, uint8_t kind) {
-    const tmill__level level = {.span = overview->span, .shift = overview->shift};
+    const tmill__zoom_level level = {.span = overview->span, .shift = overview->shift};
     for (size_t cell = tmill__bin_at(&level, span.from); span.from < span.until; cell++) {
         const int64_t end = TMILL_MIN(tmill__bin_span(&level, cell).until, span.until);
         overview->cells[cell][kind] += (uint64_t)(end - span.from);
@@ -69,7 +69,7 @@ static void add_to_cells(tmill__overview *overview, tmill__span span, uint8_t ki
 }
 
 static void add_to_overview(tmill__summariser *self, const tmill__row_section *section, const tmill__steps *steps) {
-    const tmill__tally_node *nodes = self->tally.nodes.at;
+    const tmill__accumulator_node *nodes = self->accumulator.nodes.at;
     int64_t since = section->span.from;
     uint8_t kind = nodes[section->node].kind;
     tmill__overview_cover(&self->overview, section->span);
@@ -83,17 +83,17 @@ static void add_to_overview(tmill__summariser *self, const tmill__row_section *s
 
 bool tmill__sum_calls(tmill__summariser *self, tmill__row_section *section, const tmill__steps *steps) {
     uint32_t node = section->node, depth = (uint32_t)section->open.count, deepest = depth;
-    if (!TMILL_EXTEND(self->entries, self->tally.nodes.count) || !TMILL_RESERVE(self->used, self->entries.count) ||
-        !TMILL_RESERVE(self->starts, depth + steps->times.count + 1))
+    if (!TMILL_EXTEND(self->entries, self->accumulator.nodes.count) ||
+        !TMILL_RESERVE(self->used, self->entries.count) || !TMILL_RESERVE(self->starts, depth + steps->times.count + 1))
         return false;
     const int64_t *const times = steps->times.at;
     const uint32_t *const nodes = steps->nodes.at;
     int64_t *const starts = self->starts.at, now = section->span.from;
-    tmill__entry *entry = entry_of(self, node);
+    tmill__bin_entry *entry = entry_of(self, node);
     for (size_t i = 0; i < depth; i++) starts[i + 1] = section->open.at[i].from;
     for (size_t i = 0, count = steps->times.count; i < count; now = times[i], node = nodes[i++]) {
         const int64_t time = times[i];
-        tmill__entry *next = entry_of(self, nodes[i]);
+        tmill__bin_entry *next = entry_of(self, nodes[i]);
         entry->exclusive += (uint64_t)(time - now);
         rank_call(&self->lanes[0], now, time, node);
         if (nodes[i] > node) {

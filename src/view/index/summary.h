@@ -2,8 +2,8 @@
 #ifndef TMILL_VIEW_INDEX_SUMMARY_H
 #define TMILL_VIEW_INDEX_SUMMARY_H
 
-#include "view/index/steps.h"
 #include "view/index/accumulator.h"
+#include "view/index/steps.h"
 
 enum { TMILL_MAX_OUTLIERS = 16 }; /* of one lane in one section */
 
@@ -16,10 +16,10 @@ typedef struct tmill__longest {
 
 /* One thread's working memory; all zeros at first. */
 typedef struct tmill__summariser {
-    tmill__path_tally tally;
-    TMILL_ARRAY(tmill__path_time) parts; /* of the bins of one level, in order */
-    TMILL_ARRAY(size_t) ends;            /* of each bin's parts */
-    TMILL_ARRAY(tmill__entry) entries;   /* by node */
+    tmill__path_accumulator accumulator;
+    TMILL_ARRAY(tmill__path_time) parts;   /* of the bins of one level, in order */
+    TMILL_ARRAY(size_t) ends;              /* of each bin's parts */
+    TMILL_ARRAY(tmill__bin_entry) entries; /* by node */
     TMILL_ARRAY(uint32_t) used;
     TMILL_ARRAY(int64_t) starts; /* by depth */
     tmill__longest lanes[TMILL_MAX_LANES + 1];

@@ -1,7 +1,7 @@
 #include "view/index/tree.h"
 
-#include "model/region_kind.h"
 #include "model/names.h"
+#include "model/region_kind.h"
 
 enum { USER, MPI, OPENMP, THREADS, COMMUNICATION, IO, GPU };
 
@@ -30,7 +30,7 @@ static uint8_t kind_of(const tmill__defs *defs, const tmill__def_region *region)
 static uint32_t add_function(tmill__call_tree *tree, const char *text, uint8_t kind) {
     uint32_t name = tmill__pool_add_text(&tree->names, text);
     bool ok = name < tree->functions.count ||
-              (name == tree->functions.count && TMILL_PUSH(tree->functions, (tmill__function){name, kind, 0}));
+              (name == tree->functions.count && TMILL_PUSH(tree->functions, (tmill__view_function){name, kind, 0}));
     return ok ? name : TMILL_ABSENT;
 }
 
@@ -83,8 +83,8 @@ uint32_t tmill__call_tree_child(tmill__call_tree *tree, uint32_t parent, uint32_
 }
 
 static int by_name(const void *a, const void *b, void *names) {
-    return strcmp(tmill__pool_text(names, ((const tmill__function *)a)->name),
-                  tmill__pool_text(names, ((const tmill__function *)b)->name));
+    return strcmp(tmill__pool_text(names, ((const tmill__view_function *)a)->name),
+                  tmill__pool_text(names, ((const tmill__view_function *)b)->name));
 }
 
 /* `numbers` has a zero for each name. */

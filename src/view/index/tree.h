@@ -17,16 +17,16 @@ typedef struct tmill__call_path {
     bool recursive; /* its function is also further out; known once the tree is finished */
 } tmill__call_path;
 
-typedef struct tmill__function {
+typedef struct tmill__view_function {
     uint32_t name; /* in `names` */
     uint8_t kind;
     uint64_t time; /* exclusive */
-} tmill__function;
+} tmill__view_function;
 
 typedef struct tmill__call_tree {
     tmill__trace *trace;
     TMILL_ARRAY(tmill__call_path) nodes;
-    TMILL_ARRAY(tmill__function) functions; /* once finished, those that are called, by name */
+    TMILL_ARRAY(tmill__view_function) functions; /* once finished, those that are called, by name */
     tmill__pool names;
     tmill__map by_region, by_name; /* parent << 32 | region or name -> node */
     uint32_t *preorder;            /* the nodes, with siblings by name */

@@ -38,10 +38,10 @@ static tmill_status paint_section(track *self, const tmill__row_section *section
         }
         return status;
     }
-    const tmill__level level = tmill__level_for(series->span, series->shift, self->pixel);
+    const tmill__zoom_level level = tmill__level_for(series->span, series->shift, self->pixel);
     const size_t last = tmill__bin_at(&level, TMILL_MIN(answer->window.until, series->span.until));
     for (size_t at = tmill__bin_at(&level, TMILL_MAX(answer->window.from, series->span.from)); at <= last; at++) {
-        const tmill__extremes bin = series->bins[level.offset + at];
+        const tmill__counter_range bin = series->bins[level.offset + at];
         if (bin.least <= bin.most) paint(self, tmill__bin_span(&level, at), bin.least, bin.most);
     }
     return TMILL_OK;

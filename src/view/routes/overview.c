@@ -7,8 +7,8 @@
 
 /* Adds `other` to an overview that covers it with cells at least as long. */
 static void add_cells(tmill__overview *overview, const tmill__overview *other) {
-    const tmill__level from = tmill__finest_level(other->span, other->shift),
-                       to = tmill__finest_level(overview->span, overview->shift);
+    const tmill__zoom_level from = tmill__finest_level(other->span, other->shift),
+                            to = tmill__finest_level(overview->span, overview->shift);
     for (size_t cell = 0; cell < from.count; cell++)
         for (size_t kind = 0; kind < TMILL_FUNCTION_KINDS; kind++)
             overview->cells[tmill__bin_at(&to, tmill__bin_span(&from, cell).from)][kind] += other->cells[cell][kind];
@@ -25,10 +25,10 @@ void tmill__overview_cover(tmill__overview *overview, tmill__span span) {
     if (!overview->used) overview->span = span;
     overview->used = true;
     span = (tmill__span){TMILL_MIN(span.from, overview->span.from), TMILL_MAX(span.until, overview->span.until)};
-    const tmill__level old = tmill__finest_level(overview->span, overview->shift);
+    const tmill__zoom_level old = tmill__finest_level(overview->span, overview->shift);
     while (tmill__finest_level(span, overview->shift).count > TMILL_OVERVIEW_CELLS) overview->shift++;
-    const tmill__level merged = tmill__finest_level(overview->span, overview->shift),
-                       wider = tmill__finest_level(span, overview->shift);
+    const tmill__zoom_level merged = tmill__finest_level(overview->span, overview->shift),
+                            wider = tmill__finest_level(span, overview->shift);
     const size_t before = tmill__bin_at(&wider, merged.span.from);
     for (size_t cell = 0; merged.shift > old.shift && cell < TMILL_MIN(old.count, TMILL_OVERVIEW_CELLS); cell++)
         move_cell(overview, cell, tmill__bin_at(&merged, tmill__bin_span(&old, cell).from));
@@ -44,7 +44,7 @@ void tmill__overview_merge(tmill__overview *overview, const tmill__overview *oth
 
 /* The time of a kind in a pixel, taking it to be even within each cell. */
 static double time_in(const tmill__overview *overview, size_t kind, tmill__span pixel) {
-    const tmill__level level = tmill__finest_level(overview->span, overview->shift);
+    const tmill__zoom_level level = tmill__finest_level(overview->span, overview->shift);
     double time = 0;
     if (!tmill__overlap(pixel, level.span)) return 0;
     const size_t last = tmill__bin_at(&level, TMILL_MIN(pixel.until, level.span.until) - 1);

@@ -4,14 +4,14 @@
 
 enum { PIXELS_PER_OUTLIER = 32, FULL_SHARE = 255 };
 
-static inline void set_pixel(tmill__painter *self, uint32_t node, double busy) {
+static inline void set_pixel(tmill__pixel_row *self, uint32_t node, double busy) {
     const unsigned sixteenths = (unsigned)(busy * 2 * TMILL_ALL_BUSY);
     self->busy[self->x] = (uint8_t)TMILL_MAX((sixteenths + 1) / 2, 1);
     self->pixels[self->x++] = node;
 }
 
-static void close_pixel(tmill__painter *self) {
-    const tmill__dominant found = tmill__tally_close(&self->answer->viewer->tally, NULL);
+static void close_pixel(tmill__pixel_row *self) {
+    const tmill__dominant found = tmill__accumulator_close(&self->answer->viewer->accumulator, NULL);
     set_pixel(self, self->expanded ? found.stack : found.innermost,
               (double)self->busy_time / (double)(self->edges[self->x + 1] - self->edges[self->x]));
     self->busy_time = 0;
@@ -22,7 +22,7 @@ static inline uint64_t part_of(int64_t time, unsigned share) {
 }
 
 /* Spans come in order. The path, and all calls together, count for a share of the span, as in a bin. */
-TMILL_INLINE void paint(tmill__painter *self, tmill__span span, uint32_t node, unsigned share, unsigned busy_share) {
+TMILL_INLINE void paint(tmill__pixel_row *self, tmill__span span, uint32_t node, unsigned share, unsigned busy_share) {
     const int64_t until = TMILL_MIN(span.until, self->answer->window.until);
     if (!self->expanded) node = self->shown[node];
     for (int64_t now = TMILL_MAX(span.from, self->edges[0]), end = 0; now < until; now = end) {
@@ -32,14 +32,14 @@ TMILL_INLINE void paint(tmill__painter *self, tmill__span span, uint32_t node, u
             set_pixel(self, node, (busy_share + 1) / 256.0); /* it has the pixel to itself */
         if (now == until) return;
         end = TMILL_MIN(until, self->edges[self->x + 1]);
-        tmill__tally_add(&self->answer->viewer->tally, node, part_of(end - now, share));
+        tmill__accumulator_add(&self->answer->viewer->accumulator, node, part_of(end - now, share));
         self->busy_time += node ? part_of(end - now, busy_share) : 0;
     }
 }
 
-static void paint_bins(tmill__painter *self, const tmill__row_section *section) {
+static void paint_bins(tmill__pixel_row *self, const tmill__row_section *section) {
     const tmill__span window = self->answer->window;
-    const tmill__level level = tmill__level_for(section->span, section->shift, tmill__pixel_length(self->answer));
+    const tmill__zoom_level level = tmill__level_for(section->span, section->shift, tmill__pixel_length(self->answer));
     const size_t last = tmill__bin_at(&level, TMILL_MIN(window.until, section->span.until));
     for (size_t at = tmill__bin_at(&level, TMILL_MAX(window.from, section->span.from)); at <= last; at++) {
         const tmill__bin bin = section->bins[level.offset + at];
@@ -48,7 +48,7 @@ static void paint_bins(tmill__painter *self, const tmill__row_section *section) 
     }
 }
 
-static tmill_status paint_steps(tmill__painter *self, const tmill__row_section *section) {
+static tmill_status paint_steps(tmill__pixel_row *self, const tmill__row_section *section) {
     tmill__answer *answer = self->answer;
     const tmill__steps *steps = NULL;
     tmill_status status = tmill__replay_steps(&answer->viewer->replay, section, &steps, answer->err);
@@ -62,7 +62,7 @@ static tmill_status paint_steps(tmill__painter *self, const tmill__row_section *
 }
 
 /* A call of two pixels or more fills one, and needs no help. */
-static bool note_outliers(tmill__painter *self, const tmill__row_section *section) {
+static bool note_outliers(tmill__pixel_row *self, const tmill__row_section *section) {
     for (size_t i = 0; i < section->outliers.count; i++) {
         const tmill__shown_call *call = &section->outliers.at[i];
         if ((call->end - call->start) / 2 <= tmill__pixel_length(self->answer) &&
@@ -80,7 +80,7 @@ static int by_length(const void *left, const void *right) {
 }
 
 /* The longest take the pixel at their middle; too many would hide what is usual. */
-static void paint_outliers(tmill__painter *self) {
+static void paint_outliers(tmill__pixel_row *self) {
     const tmill__answer *answer = self->answer;
     const tmill__call_tree *tree = &answer->index->tree;
     const size_t count = self->outliers.count, most = 1 + answer->width / PIXELS_PER_OUTLIER;
@@ -95,7 +95,7 @@ static void paint_outliers(tmill__painter *self) {
     }
 }
 
-tmill_status tmill__paint_row(tmill__painter *self, uint32_t number) {
+tmill_status tmill__paint_row(tmill__pixel_row *self, uint32_t number) {
     tmill__answer *answer = self->answer;
     const tmill__row *row = &answer->index->rows.at[number];
     tmill_status status = TMILL_OK;

@@ -6,7 +6,7 @@
 
 enum { TMILL_ALL_BUSY = 8 };
 
-typedef struct tmill__painter {
+typedef struct tmill__pixel_row {
     tmill__answer *answer;
     int64_t *edges;   /* where each pixel starts, and where the last ends */
     uint32_t *shown;  /* by node: itself, or its nearest ancestor that is not hidden */
@@ -18,9 +18,9 @@ typedef struct tmill__painter {
     bool expanded;
     uint32_t x;
     uint64_t busy_time; /* in pixel x */
-} tmill__painter;
+} tmill__pixel_row;
 
 /* For a collapsed row the path of the dominant innermost function, and for an expanded one the dominant stack. */
-tmill_status tmill__paint_row(tmill__painter *painter, uint32_t row);
+tmill_status tmill__paint_row(tmill__pixel_row *painter, uint32_t row);
 
 #endif

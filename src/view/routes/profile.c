@@ -35,7 +35,7 @@ static bool add_row(profiling *self, const tmill__row *row) {
             if (!TMILL_PUSH(self->edges, section)) return false;
             continue;
         }
-        for (const tmill__entry *entry = section->entries.at; entry < section->entries.at + section->entries.count;
+        for (const tmill__bin_entry *entry = section->entries.at; entry < section->entries.at + section->entries.count;
              entry++) {
             self->paths[entry->node].calls += entry->calls;
             add_time(&self->paths[entry->node].exclusive, entry->exclusive);

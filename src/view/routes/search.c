@@ -38,7 +38,7 @@ static void consider(searching *self, const tmill__row_section *section, int64_t
 static tmill_status search_section(searching *self, const tmill__row_section *section) {
     const tmill__steps *steps = NULL;
     bool between = false;
-    for (const tmill__entry *entry = section->entries.at; entry < section->entries.at + section->entries.count;
+    for (const tmill__bin_entry *entry = section->entries.at; entry < section->entries.at + section->entries.count;
          entry++) {
         if (!self->matches[entry->node] || !entry->calls) continue;
         consider(self, section, entry->first, entry->node);
@@ -88,7 +88,7 @@ static uint64_t count_calls(const searching *self, const tmill__row_section **be
     for (size_t at = 0; at < index->sections.count; at++) {
         const tmill__row_section *section = &index->sections.at[at];
         for (size_t i = 0; i < section->entries.count; i++) {
-            const tmill__entry *entry = &section->entries.at[i];
+            const tmill__bin_entry *entry = &section->entries.at[i];
             if (!self->matches[entry->node]) continue;
             count += entry->calls;
             if (entry->longest >= longest) longest = entry->longest + 1, *best = section;

@@ -32,13 +32,15 @@ static void close_lane(tmill__answer *self) {
 
 /* A depth of 0 is the collapsed lane. */
 static void say_runs(tmill__answer *self, const uint32_t *pixels, uint32_t depth) {
-    const tmill__path_tally *tally = &self->viewer->tally;
+    const tmill__path_accumulator *accumulator = &self->viewer->accumulator;
     uint32_t function = TMILL_ABSENT, start = 0;
     open_lane(self, "runs");
     for (uint32_t x = 0; x <= self->width; x++) {
         if (x && x < self->width && pixels[x] == pixels[x - 1]) continue;
-        uint32_t node = x == self->width ? 0 : depth ? tmill__tally_ancestor(tally, pixels[x], depth) : pixels[x];
-        const uint32_t next = tally->nodes.at[node].depth < depth ? TMILL_ABSENT : visible_function(self, node);
+        uint32_t node = x == self->width ? 0
+                        : depth          ? tmill__accumulator_ancestor(accumulator, pixels[x], depth)
+                                         : pixels[x];
+        const uint32_t next = accumulator->nodes.at[node].depth < depth ? TMILL_ABSENT : visible_function(self, node);
         if (next == function && x < self->width) continue;
         if (x) tmill__say_function(self, NULL, function), tmill__say_number(self, NULL, x - start);
         function = next;
@@ -48,7 +50,7 @@ static void say_runs(tmill__answer *self, const uint32_t *pixels, uint32_t depth
 }
 
 /* A blank pixel goes on with the run before it. */
-static void say_busy(tmill__answer *self, const tmill__painter *painter) {
+static void say_busy(tmill__answer *self, const tmill__pixel_row *painter) {
     uint32_t level = TMILL_ALL_BUSY, start = 0;
     tmill__say_open(self, "busy", '[');
     for (uint32_t x = 0; x < self->width; x++) {
@@ -143,7 +145,7 @@ static tmill_status say_spans(tmill__answer *self, const uint32_t *shown, uint32
     return found.failed ? tmill__no_memory(self->err) : status;
 }
 
-static tmill_status say_row(tmill__answer *self, tmill__painter *painter, uint32_t row, uint64_t most_steps) {
+static tmill_status say_row(tmill__answer *self, tmill__pixel_row *painter, uint32_t row, uint64_t most_steps) {
     bool few = false;
     tmill_status status = self->excerpt ? TMILL_OK : has_few_steps(self, &self->index->rows.at[row], most_steps, &few);
     tmill__say_open(self, NULL, '{');
@@ -170,7 +172,7 @@ static void fetch_sections(tmill__answer *self) {
     tmill__replay_fetch(&self->viewer->replay);
 }
 
-static tmill_status say_rows(tmill__answer *self, tmill__painter *painter, uint64_t most_steps) {
+static tmill_status say_rows(tmill__answer *self, tmill__pixel_row *painter, uint64_t most_steps) {
     tmill_status status = TMILL_OK;
     tmill__find_edges(self, painter->edges);
     fetch_sections(self);
@@ -184,7 +186,7 @@ static tmill_status say_rows(tmill__answer *self, tmill__painter *painter, uint6
 }
 
 /* An answer that is too long is made again with fewer spans, and then with fewer pixels. */
-static tmill_status say_within_limit(tmill__answer *self, tmill__painter *painter, uint64_t most_steps) {
+static tmill_status say_within_limit(tmill__answer *self, tmill__pixel_row *painter, uint64_t most_steps) {
     for (const size_t start = self->out->count;; self->out->count = start) {
         tmill_status status = say_rows(self, painter, most_steps);
         const size_t size = self->out->count - start;
@@ -206,11 +208,11 @@ tmill_status tmill__answer_timeline(tmill__answer *self) {
     if (!self->excerpt)
         self->width =
             (uint32_t)TMILL_MIN(self->width, TMILL_MIN(MOST_ROW_PIXELS / rows, MOST_LANE_PIXELS / (lanes + 1)));
-    tmill__painter painter = {.answer = self,
-                              .edges = calloc(self->width + 1, sizeof *painter.edges),
-                              .shown = calloc(tree->nodes.count, sizeof *painter.shown),
-                              .pixels = calloc(self->width, sizeof *painter.pixels),
-                              .busy = calloc(self->width, sizeof *painter.busy)};
+    tmill__pixel_row painter = {.answer = self,
+                                .edges = calloc(self->width + 1, sizeof *painter.edges),
+                                .shown = calloc(tree->nodes.count, sizeof *painter.shown),
+                                .pixels = calloc(self->width, sizeof *painter.pixels),
+                                .busy = calloc(self->width, sizeof *painter.busy)};
     for (uint32_t i = 1; painter.shown && i < tree->nodes.count; i++)
         painter.shown[i] = self->hidden[tree->nodes.at[i].function] ? painter.shown[tree->nodes.at[i].parent] : i;
     tmill_status status = painter.edges && painter.shown && painter.pixels && painter.busy

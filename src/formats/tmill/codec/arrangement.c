@@ -6,7 +6,7 @@ enum { SHORT = 8 }; /* contexts that are copied at a fixed size */
 
 /* Only a sequence's first occurrence is walked, counting for all of them. The others copy its contexts. */
 typedef struct {
-    const tmill__item *next, *end;
+    const tmill__grammar_item *next, *end;
     uint32_t occurrences;
 } open_sequence;
 
@@ -48,7 +48,8 @@ static inline void copy_contexts(uint32_t *to, const uint32_t *from, size_t coun
 }
 
 /* Takes an item whose own context is set, and whose symbol's inner contexts stand after event `first`. */
-static void repeat(walker *walk, const tmill__item *item, uint32_t first, uint32_t occurrences, bool has_first) {
+static void repeat(walker *walk, const tmill__grammar_item *item, uint32_t first, uint32_t occurrences,
+                   bool has_first) {
     const uint32_t events = tmill__symbol_events(walk->block, item->symbol), count = item->count;
     const uint32_t between = count > 1 ? count_context(walk, item->symbol, item->symbol, occurrences * (count - 1)) : 0;
     uint32_t *const contexts = walk->self->context_of.at, *next = contexts + walk->event;
@@ -62,13 +63,13 @@ static void repeat(walker *walk, const tmill__item *item, uint32_t first, uint32
 
 static void walk_segment(walker *walk, const tmill__segment *segment) {
     const tmill__block *block = walk->block;
-    const tmill__item *root = block->items.at + segment->first_item;
+    const tmill__grammar_item *root = block->items.at + segment->first_item;
     open_sequence *top = walk->stack;
     bool has_context = true; /* a sequence's first event has that of the sequence, and a segment's has none */
     walk->self->context_of.at[walk->event] = walk->symbols[root->symbol].first;
     for (*top = (open_sequence){root, root + segment->length, 1}; top > walk->stack || top->next < top->end;) {
         bool resumes = top->next == top->end; /* the item above has had its first occurrence */
-        const tmill__item *item = (top -= resumes)->next;
+        const tmill__grammar_item *item = (top -= resumes)->next;
         uint32_t first = walk->event;
         if (!resumes && !has_context)
             walk->self->context_of.at[first] = count_context(walk, item[-1].symbol, item->symbol, top->occurrences);
@@ -76,7 +77,7 @@ static void walk_segment(walker *walk, const tmill__segment *segment) {
             uint32_t *walked = &walk->symbols[item->symbol].walked;
             if ((has_context = !*walked)) {
                 const tmill__sequence *sequence = &block->sequences.at[item->symbol - block->shapes.count];
-                const tmill__item *items = block->items.at + sequence->first_item;
+                const tmill__grammar_item *items = block->items.at + sequence->first_item;
                 *walked = first + 1;
                 *++top = (open_sequence){items, items + sequence->length, (uint32_t)sequence->count};
                 continue;
@@ -93,7 +94,7 @@ static void walk_segment(walker *walk, const tmill__segment *segment) {
 static void list_symbols(const tmill__block *block, symbol_facts *symbols) {
     for (uint32_t i = 0; i < block->shapes.count; i++) symbols[i] = (symbol_facts){i, i, 0};
     for (size_t i = 0; i < block->sequences.count; i++) {
-        const tmill__item *items = block->items.at + block->sequences.at[i].first_item;
+        const tmill__grammar_item *items = block->items.at + block->sequences.at[i].first_item;
         symbols[block->shapes.count + i] = (symbol_facts){
             symbols[items[0].symbol].first, symbols[items[block->sequences.at[i].length - 1].symbol].last, 0};
     }

@@ -24,9 +24,9 @@ typedef struct tmill__shape {
 } tmill__shape;
 
 /* A symbol is a shape or, after those, a sequence. With a count above 1 it is a loop. */
-typedef struct tmill__item {
+typedef struct tmill__grammar_item {
     uint32_t symbol, count;
-} tmill__item;
+} tmill__grammar_item;
 
 typedef struct tmill__sequence {
     uint32_t first_item, length;
@@ -53,7 +53,7 @@ typedef struct tmill__block {
     TMILL_ARRAY(uint32_t) tokens; /* each event's shape */
     tmill__words times, values;
     TMILL_ARRAY(tmill__sequence) sequences;
-    TMILL_ARRAY(tmill__item) items;
+    TMILL_ARRAY(tmill__grammar_item) items;
 
     /* To find the shapes while it is filled. */
     tmill__id_map edges; /* region << 1 | leave */

@@ -5,8 +5,8 @@
 
 #include "base/arena.h"
 #include "base/cpu.h"
-#include "settings/settings.h"
 #include "formats/tmill/container/section.h"
+#include "settings/settings.h"
 
 enum {
     TMILL_STEP_CONSTANT,

@@ -30,14 +30,14 @@ static uint32_t take_items(tmill__unpack *in, tmill__block *block, uint32_t *len
     for (uint32_t i = 0; i < *length; i++) {
         uint64_t code = tmill__take_varint(in), count = code & 1 ? tmill__take_at_most(in, TMILL_MAX_BLOCK_EVENTS) : 1;
         if (code >> 1 >= symbols || !count) return 0;
-        block->items.at[block->items.count++] = (tmill__item){(uint32_t)(code >> 1), (uint32_t)count};
+        block->items.at[block->items.count++] = (tmill__grammar_item){(uint32_t)(code >> 1), (uint32_t)count};
         events += count * tmill__symbol_events(block, (uint32_t)(code >> 1));
     }
     return in->bad || events > TMILL_MAX_BLOCK_EVENTS ? 0 : (uint32_t)events;
 }
 
 static void count_uses(tmill__block *block, uint32_t first, uint32_t length, uint64_t occurrences) {
-    for (const tmill__item *item = block->items.at + first; length; length--, item++)
+    for (const tmill__grammar_item *item = block->items.at + first; length; length--, item++)
         if (item->symbol >= block->shapes.count)
             block->sequences.at[item->symbol - block->shapes.count].count += occurrences * item->count;
 }

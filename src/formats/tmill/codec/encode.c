@@ -6,7 +6,7 @@ enum { LEAST_PERIODIC = 128 }; /* times between samples that are worth a search 
 
 static void add_items(const tmill__block *block, uint32_t first, uint32_t length, tmill__buffer *out) {
     tmill__buffer_varint(out, length);
-    for (const tmill__item *item = block->items.at + first; length; length--, item++) {
+    for (const tmill__grammar_item *item = block->items.at + first; length; length--, item++) {
         tmill__buffer_varint(out, (uint64_t)item->symbol << 1 | (item->count > 1));
         if (item->count > 1) tmill__buffer_varint(out, item->count);
     }

@@ -31,7 +31,7 @@ typedef struct {
     tmill__block *block;
     const uint64_t *times;
     uint32_t shapes, longest;
-    tmill__item *list;
+    tmill__grammar_item *list;
     item_facts *facts;
     uint32_t count, floor; /* of the list; where the innermost open call's items start */
     TMILL_ARRAY(symbol_facts) symbols;
@@ -42,7 +42,8 @@ typedef struct {
     bool failed;
 } finder;
 
-static inline bool same_items(const tmill__item *a, const tmill__item *b, uint32_t length, int64_t *steps) {
+static inline bool same_items(const tmill__grammar_item *a, const tmill__grammar_item *b, uint32_t length,
+                              int64_t *steps) {
     uint32_t left = length;
     while (left && a[left - 1].symbol == b[left - 1].symbol && a[left - 1].count == b[left - 1].count) left--;
     if (left) *steps -= length - left;
@@ -62,7 +63,7 @@ static inline bool tail_is(finder *self, uint32_t symbol, uint32_t length) {
 /* The symbol of the sequence that the last `length` items are; 0 after a failure. */
 static uint32_t intern_tail(finder *self, uint32_t length, uint32_t events) {
     tmill__block *block = self->block;
-    const tmill__item *tail = self->list + self->count - length;
+    const tmill__grammar_item *tail = self->list + self->count - length;
     uint64_t hash = tmill__hash_bytes(tail, length * sizeof *tail);
     for (uint32_t known; (known = tmill__map_get(&self->by_hash, hash)) != TMILL_ABSENT; hash++)
         if (tail_is(self, known, length)) return known;
@@ -104,7 +105,7 @@ static inline void append(finder *self, uint32_t symbol, uint32_t count, uint32_
         return;
     }
     clear_facts(self, self->count + 1);
-    self->list[self->count] = (tmill__item){symbol, count};
+    self->list[self->count] = (tmill__grammar_item){symbol, count};
     self->facts[self->count].first_event = first_event;
     self->facts[self->count].earlier = self->symbols.at[symbol].latest;
     self->symbols.at[symbol].latest = ++self->count;

@@ -42,10 +42,10 @@ static tmill_status refuse_mixture(const tmill__trace *trace, const tmill__file 
 
 static tmill_status check_locations(const tmill__trace *trace, tmill_error *err) {
     const tmill__archive *archive = trace->state;
-    for (size_t i = 1; i < archive->pieces.count; i++) {
-        const tmill__piece *piece = &archive->pieces.at[i];
-        uint32_t before = archive->blocks.at[piece[-1].block].file, file = archive->blocks.at[piece->block].file;
-        if (piece[-1].location == piece->location && before != file)
+    for (size_t i = 1; i < archive->chunks.count; i++) {
+        const tmill__chunk *chunk = &archive->chunks.at[i];
+        uint32_t before = archive->blocks.at[chunk[-1].block].file, file = archive->blocks.at[chunk->block].file;
+        if (chunk[-1].location == chunk->location && before != file)
             return refuse_mixture(trace, &archive->files.at[before], &archive->files.at[file], "hold the same location",
                                   err);
     }
@@ -94,19 +94,19 @@ static void complete_clock(tmill__trace *trace) {
     size_t next = 0;
     if (!tmill__defs_next(&trace->defs, TMILL_DEF_CLOCK_PROPERTIES, &next)) {
         const tmill__def_clock_properties assumed = {TMILL_NS_PER_SECOND, TMILL_NONE64, 0, TMILL_NONE64};
-        if (!trace->options.clock_resolution) tmill__note(&trace->notes, TMILL_NOTE_NO_CLOCK, 1, 0, 0, "%s", "");
+        if (!trace->options.clock_resolution) tmill__warn(&trace->diagnostics, TMILL_WARN_NO_CLOCK, 1, 0, 0, "%s", "");
         tmill__defs_add(&trace->defs, TMILL_DEF_CLOCK_PROPERTIES, &assumed);
         next = trace->defs.list.count;
     }
     if (trace->defs.failed) return;
     tmill__def_clock_properties *clock = (void *)(trace->defs.words.at + trace->defs.list.at[next - 1].word);
     if (clock->global_offset != TMILL_NONE64) return;
-    uint64_t first = archive->pieces.count ? UINT64_MAX : 0, last = 0;
-    for (size_t i = 0; i < archive->pieces.count; i++) {
-        const tmill__piece *piece = &archive->pieces.at[i];
-        const tmill__mapping *mapping = tmill__mapping_of(archive, piece->location);
-        uint64_t least = mapping ? tmill__mapping_time(mapping, piece->least_time) : piece->least_time;
-        uint64_t greatest = mapping ? tmill__mapping_time(mapping, piece->greatest_time) : piece->greatest_time;
+    uint64_t first = archive->chunks.count ? UINT64_MAX : 0, last = 0;
+    for (size_t i = 0; i < archive->chunks.count; i++) {
+        const tmill__chunk *chunk = &archive->chunks.at[i];
+        const tmill__mapping *mapping = tmill__mapping_of(archive, chunk->location);
+        uint64_t least = mapping ? tmill__mapping_time(mapping, chunk->least_time) : chunk->least_time;
+        uint64_t greatest = mapping ? tmill__mapping_time(mapping, chunk->greatest_time) : chunk->greatest_time;
         first = TMILL_MIN(first, least);
         last = TMILL_MAX(last, greatest);
     }

@@ -54,18 +54,18 @@ static void add_section(indexing *self, const tmill__section *section, tmill__un
     tmill__block_place place = {.file = (uint32_t)archive->files.count - 1,
                                 .section = (uint32_t)self->file->sections.count};
     tmill__segment segment = {0};
-    size_t before = archive->pieces.count;
+    size_t before = archive->chunks.count;
     self->failed |= !TMILL_PUSH(self->file->sections, *section);
     if (section->tag != TMILL_TAG_BLOCK) return;
     size_t count = tmill__take_at_most(segments, section->size / LEAST_SEGMENT); /* the block repeats the list */
     for (uint32_t i = 0; i < count && !segments->bad; i++) {
         tmill__take_segment(segments, &segment);
-        self->failed |= !TMILL_PUSH(archive->pieces,
-                                    (tmill__piece){segment.location, segment.least_time, segment.greatest_time,
+        self->failed |= !TMILL_PUSH(archive->chunks,
+                                    (tmill__chunk){segment.location, segment.least_time, segment.greatest_time,
                                                    segment.events, segment.entry, (uint32_t)archive->blocks.count, i});
     }
-    if (segments->bad) archive->pieces.count = before;
-    place.segments = (uint32_t)(archive->pieces.count - before);
+    if (segments->bad) archive->chunks.count = before;
+    place.segments = (uint32_t)(archive->chunks.count - before);
     self->failed |= !TMILL_PUSH(archive->blocks, place);
 }
 
@@ -180,7 +180,7 @@ static tmill_status check_header(indexing *self, tmill_error *err) {
 tmill_status tmill__read_index(tmill__trace *trace, tmill_error *err) {
     tmill__archive *archive = trace->state;
     indexing self = {.trace = trace, .archive = archive, .file = &archive->files.at[archive->files.count - 1]};
-    size_t blocks = archive->blocks.count, pieces = archive->pieces.count;
+    size_t blocks = archive->blocks.count, chunks = archive->chunks.count;
     tmill_status status = tmill__open_input(self.file->path, &self.file->stamp, &self.fd, &self.file->size, err);
     if (status != TMILL_OK) return status;
     if (trace->options.salvage && tmill__ends_with(self.file->path, TMILL_PART_EXTENSION)) allow_growth(&self);
@@ -189,7 +189,7 @@ tmill_status tmill__read_index(tmill__trace *trace, tmill_error *err) {
     if (status == TMILL_ERR_DAMAGED && tmill__salvage(trace, status, err) == TMILL_OK) {
         self.file->sections.count = 0;
         archive->blocks.count = blocks;
-        archive->pieces.count = pieces;
+        archive->chunks.count = chunks;
         status = walk_sections(&self, err);
     }
     close(self.fd);

@@ -22,7 +22,7 @@ enum {
     TMILL_TAG_PART = TMILL_TAG('P', 'A', 'R', 'T'),
     TMILL_TAG_INDEX = TMILL_TAG('I', 'N', 'D', 'X'),
     TMILL_TAG_TAIL = TMILL_TAG('T', 'A', 'I', 'L'),
-    TMILL_TAG_CENSUS = TMILL_TAG('c', 'e', 'n', 's'),
+    TMILL_TAG_EVENT_COUNTS = TMILL_TAG('c', 'e', 'n', 's'),
     TMILL_TAG_PROFILE = TMILL_TAG('p', 'r', 'o', 'f')
 };
 

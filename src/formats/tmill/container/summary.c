@@ -5,91 +5,94 @@
 
 enum { MOST_GROWTH = 64 }; /* about what a byte of a summary can come to in memory */
 
-static void add_head(const tmill__trace *trace, unsigned note_kinds, tmill__buffer *out) {
-    tmill__buffer notes = {0};
-    tmill__notes_pack_tallies(&trace->notes, note_kinds, &notes);
-    if (note_kinds == TMILL_WALK_NOTES) tmill__notes_pack_undefined(&trace->notes, &notes);
+static void add_head(const tmill__trace *trace, unsigned warning_kinds, tmill__buffer *out) {
+    tmill__buffer diagnostics = {0};
+    tmill__diagnostics_pack_counts(&trace->diagnostics, warning_kinds, &diagnostics);
+    if (warning_kinds == TMILL_PAIRING_WARNINGS) tmill__diagnostics_pack_undefined(&trace->diagnostics, &diagnostics);
     tmill__buffer_varint(out, TMILL_PAIRING_VERSION);
-    tmill__buffer_sized(out, notes.at, notes.count);
-    out->failed |= notes.failed;
-    free(notes.at);
+    tmill__buffer_sized(out, diagnostics.at, diagnostics.count);
+    out->failed |= diagnostics.failed;
+    free(diagnostics.at);
 }
 
-void tmill__add_census(const tmill__trace *trace, const tmill__census *census, const uint64_t *weights,
-                       tmill__buffer *out) {
-    add_head(trace, 1U << TMILL_NOTE_BACKWARDS, out);
+void tmill__add_event_counts(const tmill__trace *trace, const tmill__event_counts *event_counts,
+                             const uint64_t *estimated_bytes, tmill__buffer *out) {
+    add_head(trace, 1U << TMILL_WARN_BACKWARDS, out);
     tmill__buffer_varint(out, trace->locations.count);
-    for (size_t i = 0; i < trace->locations.count; i++) tmill__buffer_varint(out, weights[i]);
-    tmill__buffer_varint(out, census->first);
-    tmill__buffer_varint(out, census->last);
+    for (size_t i = 0; i < trace->locations.count; i++) tmill__buffer_varint(out, estimated_bytes[i]);
+    tmill__buffer_varint(out, event_counts->first);
+    tmill__buffer_varint(out, event_counts->last);
     for (unsigned kind = 0; kind < TMILL_KINDS; kind++)
-        if (census->kinds[kind]) tmill__buffer_varint(out, kind), tmill__buffer_varint(out, census->kinds[kind]);
+        if (event_counts->kinds[kind])
+            tmill__buffer_varint(out, kind), tmill__buffer_varint(out, event_counts->kinds[kind]);
 }
 
 void tmill__add_profile(const tmill__profile *profile, tmill__buffer *out) {
-    add_head(profile->trace, TMILL_WALK_NOTES, out);
+    add_head(profile->trace, TMILL_PAIRING_WARNINGS, out);
     tmill__profile_pack(profile, out);
 }
 
 typedef struct {
     tmill__buffer bytes, scratch;
-    tmill__unpack notes, rest;
+    tmill__unpack diagnostics, rest;
     bool found;
 } summary;
 
 /* One that is absent, of other rules, too large, or may not match the events is not found, and so is made afresh. */
 static tmill_status read_summary(tmill__trace *trace, uint32_t tag, summary *self, tmill_error *err) {
     const tmill__archive *archive = trace->state;
-    const tmill__section *section = tag == TMILL_TAG_CENSUS ? &archive->census : &archive->profile;
+    const tmill__section *section = tag == TMILL_TAG_EVENT_COUNTS ? &archive->event_counts : &archive->profile;
     if (!section->tag || !archive->summaries_hold) return TMILL_OK;
     tmill_status status =
         tmill__read_packed_section(&archive->files.at[0], section, &self->bytes, &self->scratch, &self->rest, err);
     self->found = status == TMILL_OK && tmill__unpack_left(&self->rest) <= trace->defs.most_bytes / MOST_GROWTH &&
                   tmill__take_varint(&self->rest) == TMILL_PAIRING_VERSION;
-    if (self->found) self->notes = tmill__take_sized(&self->rest);
+    if (self->found) self->diagnostics = tmill__take_sized(&self->rest);
     return tmill__salvage(trace, status, err);
 }
 
 static tmill_status end_summary(tmill__trace *trace, summary *self, bool with_notes, const tmill__section *section,
                                 tmill_status status, tmill_error *err) {
-    if (self->found && with_notes) tmill__notes_merge_tallies(&trace->notes, &self->notes);
-    if (self->found && with_notes) tmill__notes_merge_undefined(&trace->notes, &self->notes);
+    if (self->found && with_notes) tmill__diagnostics_merge_counts(&trace->diagnostics, &self->diagnostics);
+    if (self->found && with_notes) tmill__diagnostics_merge_undefined(&trace->diagnostics, &self->diagnostics);
     free(self->bytes.at);
     free(self->scratch.at);
-    if (!self->found || (!self->rest.bad && !self->notes.bad)) return status;
+    if (!self->found || (!self->rest.bad && !self->diagnostics.bad)) return status;
     return tmill__fail(err, TMILL_ERR_DAMAGED, trace->path, section->offset, "the summary that starts here is corrupt");
 }
 
-static void take_counts(tmill__unpack *in, tmill__census *census) {
-    *census = (tmill__census){.first = tmill__take_varint(in)};
-    census->last = tmill__take_varint(in);
+static void take_counts(tmill__unpack *in, tmill__event_counts *event_counts) {
+    *event_counts = (tmill__event_counts){.first = tmill__take_varint(in)};
+    event_counts->last = tmill__take_varint(in);
     while (!in->bad && in->at < in->end) {
         uint64_t kind = tmill__take_at_most(in, TMILL_KINDS - 1);
-        census->events += census->kinds[kind] = tmill__take_varint(in);
+        event_counts->events += event_counts->kinds[kind] = tmill__take_varint(in);
     }
 }
 
 tmill_status tmill__open_summaries(tmill__trace *trace, tmill_error *err) {
     tmill__archive *archive = trace->state;
-    tmill__census census;
+    tmill__event_counts event_counts;
     summary self = {0};
-    tmill_status status = read_summary(trace, TMILL_TAG_CENSUS, &self, err);
+    tmill_status status = read_summary(trace, TMILL_TAG_EVENT_COUNTS, &self, err);
     for (size_t left = self.found ? tmill__take_count(&self.rest) : 0; left; left--)
-        if (!TMILL_PUSH(archive->weights, tmill__take_at_most(&self.rest, 1ULL << 50))) status = tmill__no_memory(err);
-    if (self.found) take_counts(&self.rest, &census);
+        if (!TMILL_PUSH(archive->estimated_bytes, tmill__take_at_most(&self.rest, 1ULL << 50)))
+            status = tmill__no_memory(err);
+    if (self.found) take_counts(&self.rest, &event_counts);
     for (unsigned kind = 0; self.found && kind < TMILL_KINDS; kind++)
-        archive->summaries_hold &= !census.kinds[kind] || archive->files.at[0].layouts->events[kind].known;
-    return end_summary(trace, &self, false, &archive->census, status, err);
+        archive->summaries_hold &= !event_counts.kinds[kind] || archive->files.at[0].layouts->events[kind].known;
+    return end_summary(trace, &self, false, &archive->event_counts, status, err);
 }
 
-tmill_status tmill__stored_census(tmill__trace *trace, tmill__census *census, bool *found, tmill_error *err) {
+tmill_status tmill__stored_event_counts(tmill__trace *trace, tmill__event_counts *event_counts, bool *found,
+                                        tmill_error *err) {
     summary self = {0};
-    tmill_status status = read_summary(trace, TMILL_TAG_CENSUS, &self, err);
+    tmill_status status = read_summary(trace, TMILL_TAG_EVENT_COUNTS, &self, err);
     if ((*found = self.found)) {
         for (size_t left = tmill__take_count(&self.rest); left; left--) tmill__take_varint(&self.rest);
-        take_counts(&self.rest, census);
+        take_counts(&self.rest, event_counts);
     }
-    return end_summary(trace, &self, true, &((const tmill__archive *)trace->state)->census, status, err);
+    return end_summary(trace, &self, true, &((const tmill__archive *)trace->state)->event_counts, status, err);
 }
 
 tmill_status tmill__stored_profile(tmill__trace *trace, tmill__profile *profile, bool *found, tmill_error *err) {

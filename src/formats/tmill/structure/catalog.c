@@ -8,7 +8,7 @@ typedef struct {
     tmill__block_symbols symbols;
 } merger;
 
-typedef TMILL_ARRAY(tmill__item) item_list;
+typedef TMILL_ARRAY(tmill__grammar_item) item_list;
 
 /* Finds or adds the entry of the block's next symbol. An event's content is its kind and region, with counts of 0. */
 static bool add_symbol(tmill__catalog *catalog, const tmill__structure *blocks, tmill__block_symbols *symbols,
@@ -18,7 +18,7 @@ static bool add_symbol(tmill__catalog *catalog, const tmill__structure *blocks, 
     const tmill__sequence *sequence = tmill__symbol_sequence(block, symbol);
     tmill__spare spare;
     const char *region = tmill__structure_region(blocks, symbol, spare);
-    tmill__entry entry = {.region = TMILL_ABSENT, .events = 1, .min = UINT64_MAX, .fewest = UINT32_MAX};
+    tmill__catalog_entry entry = {.region = TMILL_ABSENT, .events = 1, .min = UINT64_MAX, .fewest = UINT32_MAX};
     if (region && (entry.region = tmill__pool_add_text(&catalog->names, region)) == TMILL_ABSENT) return false;
     size_t length = sequence ? sequence->length : 2;
     if (!TMILL_RESERVE(*content, length)) return false;
@@ -26,15 +26,15 @@ static bool add_symbol(tmill__catalog *catalog, const tmill__structure *blocks, 
         entry.length = sequence->length;
         entry.events = sequence->events;
         for (size_t i = 0; i < length; i++) {
-            const tmill__item *item = &block->items.at[sequence->first_item + i];
-            content->at[i] = (tmill__item){symbols->at[item->symbol].entry, item->count};
+            const tmill__grammar_item *item = &block->items.at[sequence->first_item + i];
+            content->at[i] = (tmill__grammar_item){symbols->at[item->symbol].entry, item->count};
         }
     } else {
         entry.kind = block->shapes.at[symbol].kind;
-        content->at[0] = (tmill__item){entry.kind, 0};
-        content->at[1] = (tmill__item){entry.region, 0};
+        content->at[0] = (tmill__grammar_item){entry.kind, 0};
+        content->at[1] = (tmill__grammar_item){entry.region, 0};
     }
-    uint32_t number = tmill__pool_add(&catalog->contents, content->at, length * sizeof(tmill__item));
+    uint32_t number = tmill__pool_add(&catalog->contents, content->at, length * sizeof(tmill__grammar_item));
     return number != TMILL_ABSENT && (number < catalog->entries.count || TMILL_PUSH(catalog->entries, entry)) &&
            TMILL_PUSH(*symbols, (tmill__block_symbol){number, 0});
 }
@@ -50,10 +50,10 @@ bool tmill__catalog_symbols(tmill__catalog *catalog, const tmill__structure *blo
 }
 
 static void count_loops(merger *self, uint32_t first_item, uint32_t length, uint64_t occurrences) {
-    for (const tmill__item *item = self->blocks.block->items.at + first_item; length; length--, item++) {
+    for (const tmill__grammar_item *item = self->blocks.block->items.at + first_item; length; length--, item++) {
         if (item->count < 2) continue;
         tmill__block_symbol *body = &self->symbols.at[item->symbol];
-        tmill__entry *entry = &self->catalog->entries.at[body->entry];
+        tmill__catalog_entry *entry = &self->catalog->entries.at[body->entry];
         body->iterations += occurrences * item->count;
         entry->iterations += occurrences * item->count;
         entry->loops += occurrences;
@@ -62,7 +62,7 @@ static void count_loops(merger *self, uint32_t first_item, uint32_t length, uint
     }
 }
 
-static void add_statistics(tmill__entry *entry, const tmill__sequence *sequence, uint64_t iterations) {
+static void add_statistics(tmill__catalog_entry *entry, const tmill__sequence *sequence, uint64_t iterations) {
     entry->count += sequence->count;
     entry->total = tmill__add_ticks(entry->total, sequence->total);
     entry->min = TMILL_MIN(entry->min, sequence->min);

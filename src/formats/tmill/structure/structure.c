@@ -1,8 +1,8 @@
 #include "formats/tmill/structure/structure.h"
 
-#include "settings/settings.h"
 #include "formats/tmill/codec/grammar.h"
 #include "formats/tmill/tmill.h"
+#include "settings/settings.h"
 
 #include <inttypes.h>
 
@@ -11,10 +11,11 @@ enum { MOST_LOADS = 4, GIVEN = INT32_MAX };
 
 static tmill_status open_range(tmill__structure *self, uint64_t first, uint64_t end, tmill_error *err) {
     tmill__trace *trace = self->selection->trace;
-    if (!tmill__walk_start(&self->walk, self->selection, self->location, true)) return tmill__no_memory(err);
+    if (!tmill__location_start(&self->location_state, self->selection, self->location, true))
+        return tmill__no_memory(err);
     tmill_status status =
         trace->format->seek(trace, &(tmill__range){self->location, first, end, false}, &self->cursor, err);
-    if (status == TMILL_OK) status = tmill__walk_resume(&self->walk, self->cursor, err);
+    if (status == TMILL_OK) status = tmill__location_resume(&self->location_state, self->cursor, err);
     return status;
 }
 
@@ -32,10 +33,10 @@ static tmill_status read_batch(tmill__structure *self, tmill__batch **batch, tmi
     *batch = NULL;
     if (!tmill__batch_reset(&self->read, TMILL_BATCH_EVENTS)) return tmill__no_memory(err);
     tmill_status status =
-        self->walk.over ? TMILL_OK : self->selection->trace->format->next(self->cursor, &self->read, err);
+        self->location_state.over ? TMILL_OK : self->selection->trace->format->next(self->cursor, &self->read, err);
     if (status != TMILL_OK || !self->read.count) return status;
     *batch = &self->read;
-    status = tmill__walk_step(&self->walk, batch, err);
+    status = tmill__location_select(&self->location_state, batch, err);
     if (status != TMILL_OK || self->only_statistics) return status;
     return keep_events(&self->events, *batch) ? TMILL_OK : tmill__no_memory(err);
 }
@@ -50,7 +51,7 @@ static tmill_status build_block(tmill__structure *self, tmill_error *err) {
         tmill_status status = read_batch(self, &batch, err);
         if (status != TMILL_OK) return status;
         if (batch && batch->count) tmill__block_add_batch(block, batch);
-        if (!batch) tmill__walk_finish(&self->walk);
+        if (!batch) tmill__location_finish(&self->location_state);
         self->building = batch != NULL;
     }
     if (block->failed) return tmill__no_memory(err);
@@ -75,30 +76,30 @@ static bool holds(const tmill__archive *archive, const tmill__loaded *loaded) {
     return true;
 }
 
-/* A piece whose stored structure will not do is read as events, which also reports or salvages any damage. */
-static tmill_status take_piece(tmill__structure *self, tmill_error *err) {
+/* A chunk whose stored structure will not do is read as events, which also reports or salvages any damage. */
+static tmill_status take_chunk(tmill__structure *self, tmill_error *err) {
     const tmill__archive *archive = self->selection->trace->state;
-    const tmill__piece *piece = &self->pieces[self->next_piece++];
-    const uint32_t loads = tmill__map_get(&self->loads, piece->block) + 1;
+    const tmill__chunk *chunk = &self->chunks[self->next_chunk++];
+    const uint32_t loads = tmill__map_get(&self->loads, chunk->block) + 1;
     if (loads == GIVEN) return TMILL_OK;
-    if (!self->loaded || self->loaded->number != piece->block) {
+    if (!self->loaded || self->loaded->number != chunk->block) {
         if ((!self->loaded && !(self->loaded = calloc(1, sizeof *self->loaded))) ||
-            !tmill__map_put(&self->loads, piece->block, loads))
+            !tmill__map_put(&self->loads, chunk->block, loads))
             return tmill__no_memory(err);
         self->loaded_holds = loads < MOST_LOADS &&
-                             tmill__load_block(archive, &self->loader, piece, false, TMILL_TO_STRUCTURE, self->loaded,
+                             tmill__load_block(archive, &self->loader, chunk, false, TMILL_TO_STRUCTURE, self->loaded,
                                                err) == TMILL_OK &&
                              holds(archive, self->loaded);
-        self->loaded->number = piece->block;
+        self->loaded->number = chunk->block;
     }
     const tmill__block *block = &self->loaded->block;
-    const tmill__segment *segment = self->loaded_holds ? &block->segments.at[piece->segment] : NULL;
-    self->building = !segment || segment->location != piece->location || segment->events != piece->events;
-    if (self->building) return open_range(self, self->next_piece - 1, self->next_piece, err);
-    if (self->only_statistics && !tmill__map_put(&self->loads, piece->block, GIVEN - 1)) return tmill__no_memory(err);
+    const tmill__segment *segment = self->loaded_holds ? &block->segments.at[chunk->segment] : NULL;
+    self->building = !segment || segment->location != chunk->location || segment->events != chunk->events;
+    if (self->building) return open_range(self, self->next_chunk - 1, self->next_chunk, err);
+    if (self->only_statistics && !tmill__map_put(&self->loads, chunk->block, GIVEN - 1)) return tmill__no_memory(err);
     self->block = block;
     self->segment = segment;
-    self->serial = 2 * (uint64_t)piece->block;
+    self->serial = 2 * (uint64_t)chunk->block;
     return TMILL_OK;
 }
 
@@ -106,25 +107,25 @@ tmill_status tmill__structure_seek(tmill__structure *self, const tmill__location
     const tmill__trace *trace = self->selection->trace;
     self->location = location;
     self->segment = NULL;
-    self->next_piece = self->piece_count = 0;
+    self->next_chunk = self->chunk_count = 0;
     self->building = trace->format != &tmill__tmill || !tmill__selects_all(self->selection);
-    if (self->building) return open_range(self, location->first_piece, location->pieces, err);
-    self->pieces = tmill__pieces_of(trace->state, location->id, &self->piece_count);
+    if (self->building) return open_range(self, location->first_chunk, location->chunks, err);
+    self->chunks = tmill__chunks_of(trace->state, location->id, &self->chunk_count);
     return TMILL_OK;
 }
 
 tmill_status tmill__structure_next(tmill__structure *self, tmill_error *err) {
     tmill_status status = tmill__batch_reset(&self->events, 0) ? TMILL_OK : tmill__no_memory(err);
     self->segment = NULL;
-    while (status == TMILL_OK && !self->segment && (self->building || self->next_piece < self->piece_count))
-        status = self->building ? build_block(self, err) : take_piece(self, err);
+    while (status == TMILL_OK && !self->segment && (self->building || self->next_chunk < self->chunk_count))
+        status = self->building ? build_block(self, err) : take_chunk(self, err);
     return status;
 }
 
-static tmill_status decode_piece(tmill__structure *self, tmill_error *err) {
+static tmill_status decode_chunk(tmill__structure *self, tmill_error *err) {
     tmill__batch *batch = &self->read;
     tmill_status status = tmill__batch_reset(&self->events, self->segment->events)
-                              ? open_range(self, self->next_piece - 1, self->next_piece, err)
+                              ? open_range(self, self->next_chunk - 1, self->next_chunk, err)
                               : tmill__no_memory(err);
     while (status == TMILL_OK && batch) status = read_batch(self, &batch, err);
     if (status != TMILL_OK || self->events.count == self->segment->events) return status;
@@ -133,7 +134,7 @@ static tmill_status decode_piece(tmill__structure *self, tmill_error *err) {
 }
 
 tmill_status tmill__structure_event(tmill__structure *self, uint32_t number, tmill__event *event, tmill_error *err) {
-    tmill_status status = self->events.count == self->segment->events ? TMILL_OK : decode_piece(self, err);
+    tmill_status status = self->events.count == self->segment->events ? TMILL_OK : decode_chunk(self, err);
     if (status != TMILL_OK) return status;
     size_t list = 0;
     for (size_t high = self->events.lists.count; list < high;)
@@ -167,7 +168,7 @@ void tmill__structure_free(tmill__structure *self) {
     tmill__loader_free(&self->loader);
     tmill__free_loaded(self->loaded);
     tmill__map_free(&self->loads);
-    tmill__walk_free(&self->walk);
+    tmill__location_state_free(&self->location_state);
     tmill__batch_free(&self->read);
     tmill__block_free(&self->built);
     tmill__batch_free(&self->events);

@@ -18,16 +18,16 @@ typedef struct tmill__structure {
     const tmill__segment *segment; /* the location's; NULL after the last */
     uint64_t serial;               /* the same only for the same block */
 
-    const tmill__piece *pieces;
-    size_t next_piece, piece_count;
-    tmill__loader loader;
+    const tmill__chunk *chunks;
+    size_t next_chunk, chunk_count;
+    tmill__block_loader loader;
     tmill__loaded *loaded;
     bool loaded_holds;
     tmill__map loads; /* by block, less one, so that absent is 0 */
 
     void *cursor;
     bool building;
-    tmill__walk walk;
+    tmill__location_state location_state;
     tmill__batch read;
     tmill__block built;
     uint64_t built_count;

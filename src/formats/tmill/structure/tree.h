@@ -5,24 +5,24 @@
 #include "formats/tmill/structure/structure.h"
 
 /* An event, a sequence, or with a count above 1 a loop of either. */
-typedef struct tmill__node {
+typedef struct tmill__structure_node {
     uint32_t symbol, count;
     uint32_t first_event, events; /* within the segment */
     size_t depth;                 /* from 1; 0 after the last node */
     bool last;                    /* in its sequence or loop */
-} tmill__node;
+} tmill__structure_node;
 
-typedef struct tmill__level {
-    const tmill__item *next; /* NULL in a loop, whose body is `symbol` */
+typedef struct tmill__structure_level {
+    const tmill__grammar_item *next; /* NULL in a loop, whose body is `symbol` */
     uint32_t left, symbol;
-} tmill__level;
+} tmill__structure_level;
 
 /* All zeros, with blocks.selection filled in. */
 typedef struct tmill__tree {
     tmill__structure blocks;
-    tmill__node node;
+    tmill__structure_node node;
     bool entered;
-    TMILL_ARRAY(tmill__level) levels;
+    TMILL_ARRAY(tmill__structure_level) levels;
 } tmill__tree;
 
 tmill_status tmill__tree_seek(tmill__tree *tree, const tmill__location *location, tmill_error *err);
