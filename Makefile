@@ -21,8 +21,6 @@ JOBS ?= $(shell nproc)
 BENCH_TRACES ?= $(BUILD)/bench
 TRACES ?= examples/imbalance/trace
 FUZZ_SECONDS ?= 300
-# How far the static analyzer explores each function; this is its own default.
-ANALYZER_NODES ?= 225000
 
 # The distribution's Python, which sees the distribution's python3-* packages.
 SYSTEM_PYTHON ?= /usr/bin/python3
@@ -98,7 +96,7 @@ lint: deps-lint $(VENV)/installed node_modules/installed configure
 	$(VENV)/bin/python -m ruff format --check
 	$(VENV)/bin/python -m mypy
 	npm run --silent lint
-	$(VENV)/bin/python scripts/tidy.py "$(BUILD)" --jobs $(JOBS) --nodes $(ANALYZER_NODES)
+	$(VENV)/bin/python scripts/tidy.py "$(BUILD)" --jobs $(JOBS)
 
 $(BUILD)/make-%: bench/make-%.c
 	$(CC) -O2 $< -o $@ -lotf2

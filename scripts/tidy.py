@@ -27,16 +27,13 @@ def standalone_flags() -> list[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder that holds compile_commands.json")
+    parser.add_argument("sources", nargs="*", help="check only these files")
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--nodes", type=int, required=True, help="states that the analyzer explores in one function")
     options = parser.parse_args()
 
     compiled = compiled_by_cmake(options.build)
     # CMake's commands are written for GCC, which has warnings that clang lacks.
     cmake_arguments = ["-p", str(options.build), "--extra-arg=-Wno-unknown-warning-option"]
-    budget = [
-        f"--extra-arg={word}" for word in ("-Xclang", "-analyzer-config", "-Xclang", f"max-nodes={options.nodes}")
-    ]
     standalone_arguments = ["--", *standalone_flags()]
 
     # The analyzer chases pointers through a large heap, which is quicker on huge pages.
@@ -44,10 +41,10 @@ def main() -> int:
 
     def tidy(source: str) -> subprocess.CompletedProcess[str]:
         arguments = cmake_arguments if Path(source).resolve() in compiled else standalone_arguments
-        command = ["clang-tidy", "--quiet", "--warnings-as-errors=*", *budget, source, *arguments]
+        command = ["clang-tidy", "--quiet", "--warnings-as-errors=*", source, *arguments]
         return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
-    sources = output_of("git", "ls-files", "*.c").splitlines()
+    sources = options.sources or output_of("git", "ls-files", "*.c").splitlines()
     with ThreadPoolExecutor(options.jobs) as pool:
         failures = [result for result in pool.map(tidy, sources) if result.returncode]
     for failure in failures:
