@@ -18,12 +18,8 @@ CALLS = 150_000
 BLOCK = 112 << 10  # events
 
 # What is compiled for ThreadSanitizer, and the headers of that. The rest comes from the build.
-WRITER_SOURCES = """api/writer* record/*.[ch] base/*.h model/*.h formats/tmill/*.h engine/settings*
-    base/arena.c base/buffer.c base/error.c base/file.c base/map.c base/pool.c base/stage.c base/text.c
-    model/batch.c model/clock.c model/defs.c model/mapping.c model/names.c model/records.c
-    formats/tmill/arrangement.c formats/tmill/block.c formats/tmill/column*.c formats/tmill/definitions.c
-    formats/tmill/encode.c formats/tmill/file_writer.c formats/tmill/grammar.c formats/tmill/layout.c
-    formats/tmill/section.c formats/tmill/unify.c"""
+WRITER_SOURCES = """api/writer* record/*.[ch] base/* model/* formats/tmill/codec/* formats/tmill/container/*
+    formats/tmill/unify.*"""
 
 
 @pytest.fixture(scope="module")
@@ -65,13 +61,17 @@ def test_a_window_starts_from_the_stack_that_opens_a_block(load, folder, convert
 @pytest.mark.skipif(SANITIZED, reason="the plain build runs it")
 def test_threads_have_no_race(folder):
     root = paths.REPOSITORY
-    files = sorted({file for pattern in WRITER_SOURCES.split() for file in (root / "src").glob(pattern)})
+    matches = [list((root / "src").glob(pattern)) for pattern in WRITER_SOURCES.split()]
+    assert all(matches)
+    files = sorted(file for match in matches for file in match)
     files.append(root / "tests/programs/record_load.c")
 
     def fill(cache):
         flags = ["-fsanitize=thread", "-g1", "-D_GNU_SOURCE", f"-I{root}/include", f"-I{root}/src"]
+        flags += ['-DTMILL_VERSION=""', "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
         sources = [file for file in files if file.suffix == ".c"]
-        libraries = [paths.BUILD / "libcore.a", "-lzstd", "-lz", "-lunistring", "-lm", "-pthread"]
+        layers = ["-Wl,--start-group", *sorted((paths.BUILD / "layers").glob("*.a")), "-Wl,--end-group"]
+        libraries = [*layers, "-lzstd", "-lz", "-lunistring", "-lm", "-pthread"]
         subprocess.run(["cc", *flags, *sources, *libraries, "-o", cache / "load"], check=True)
 
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
