@@ -18,10 +18,10 @@ const char *tmill__node_name(const tmill__analysis *analysis, uint32_t node, cha
 }
 
 void tmill__add_short_name(tmill__buffer *out, const char *name) {
-    const size_t end = out->count + LONGEST_NAME;
+    const size_t start = out->count;
     tmill__add_printable(out, name);
-    if (out->count <= end + 3) return;
-    for (out->count = end; (out->at[out->count] & 0xc0) == 0x80;) out->count--;
+    if (out->count <= start + LONGEST_NAME + 3) return;
+    out->count = start + tmill__utf8_prefix(out->at + start, LONGEST_NAME);
     tmill__buffer_text(out, "...");
 }
 

@@ -16,7 +16,7 @@
 #define TMILL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define TMILL_INLINE static inline __attribute__((always_inline))
 
-/* For qsort(). */
+/* Comparisons of uint64_t and of int64_t, for qsort(). */
 static inline int tmill__by_unsigned(const void *a, const void *b) {
     return TMILL_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
 }
@@ -54,7 +54,7 @@ void tmill__fit(void *items, size_t *capacity, size_t count, size_t item_size);
 
 typedef TMILL_ARRAY(uint64_t) tmill__words;
 
-/* Bytes. After memory runs out, `failed` stays set and additions are dropped, so one check at the end is enough. */
+/* A growing run of bytes. After memory runs out, `failed` stays set, so one check at the end is enough. */
 typedef struct tmill__buffer {
     char *at;
     size_t count, capacity;
@@ -89,7 +89,7 @@ void tmill__buffer_format(tmill__buffer *buffer, const char *format, ...) TMILL_
 /* The contents as a C string, valid until the next addition; empty after a failure. */
 const char *tmill__buffer_string(tmill__buffer *buffer);
 
-/* Unsigned LEB128. */
+/* Appends `value` as unsigned LEB128. */
 void tmill__buffer_varint(tmill__buffer *buffer, uint64_t value);
 
 #endif

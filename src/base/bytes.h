@@ -32,7 +32,7 @@ static inline void tmill__store_le32(void *at, uint32_t value) {
 
 enum { TMILL_VARINT_MAX = 10 };
 
-/* Unsigned LEB128. Returns the end. */
+/* Writes `value` as unsigned LEB128, and returns the end of what it wrote. */
 static inline uint8_t *tmill__put_varint(uint8_t *out, uint64_t value) {
     for (; value >= 0x80; value >>= 7) *out++ = (uint8_t)(value | 0x80);
     *out++ = (uint8_t)value;

@@ -1,4 +1,5 @@
-/* A binary heap of sources, for merging sorted runs. */
+/* A binary heap for merging sorted runs. Each item points to a run, and heap[0] is the run whose next record is first.
+ */
 #ifndef TMILL_BASE_HEAP_H
 #define TMILL_BASE_HEAP_H
 
@@ -6,7 +7,7 @@
 
 typedef bool tmill__comes_first(const void *a, const void *b);
 
-/* Restores the order below `at`, after the key of the source there has grown. */
+/* Restores the heap's order after the key of the run at `at` has grown. */
 TMILL_INLINE void tmill__heap_sink(void **heap, size_t count, size_t at, tmill__comes_first *first) {
     void *sinking = heap[at];
     for (size_t child; (child = 2 * at + 1) < count; at = child) {

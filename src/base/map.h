@@ -1,4 +1,4 @@
-/* A hash map from 64-bit keys to 32-bit values. All zeros is an empty map. */
+/* A hash map from 64-bit keys to 32-bit values. A zeroed struct is an empty map. */
 #ifndef TMILL_BASE_MAP_H
 #define TMILL_BASE_MAP_H
 
@@ -37,7 +37,7 @@ bool tmill__map_put(tmill__map *map, uint64_t key, uint32_t value);
 void tmill__map_remove(tmill__map *map, uint64_t key);
 void tmill__map_free(tmill__map *map); /* leaves it empty */
 
-/* The same for the ids of definitions, which are mostly small: those are looked up in a plain array. */
+/* A map whose keys are the ids of definitions. Most ids are small, and those are looked up in a plain array. */
 typedef struct tmill__id_map {
     uint32_t *small;
     size_t small_count;

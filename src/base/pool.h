@@ -1,4 +1,4 @@
-/* A set of byte strings, numbered from 0 in the order they were first added. All zeros is an empty pool. */
+/* A set of byte strings, numbered from 0 in the order they were first added. A zeroed struct is an empty pool. */
 #ifndef TMILL_BASE_POOL_H
 #define TMILL_BASE_POOL_H
 
@@ -22,7 +22,7 @@ static inline uint32_t tmill__pool_add_text(tmill__pool *pool, const char *text)
 
 static inline uint32_t tmill__pool_count(const tmill__pool *pool) { return (uint32_t)pool->ends.count; }
 
-/* Valid until the next addition. */
+/* The string with this number, which stays valid until the next addition. */
 static inline const char *tmill__pool_text(const tmill__pool *pool, uint32_t number) {
     return pool->bytes.at + (number ? pool->ends.at[number - 1] : 0);
 }

@@ -4,7 +4,7 @@
 
 #include "base/stage.h"
 
-/* All zeros, with the first two filled in. Without an output all text stays in `text`, and the sink is not ended. */
+/* Set `output` and `err`, and zero the rest. Without an output, all text stays in `text` for the caller to free. */
 typedef struct tmill__sink {
     tmill__output *output;
     tmill_error *err;
@@ -17,7 +17,7 @@ static inline void tmill__sink_flush(tmill__sink *sink) {
     sink->text.count = 0;
 }
 
-/* Call it now and then while adding text. False once there is no point in going on. */
+/* Writes the text out once enough has gathered; call it now and then. Returns false after a failure. */
 static inline bool tmill__sink_pass(tmill__sink *sink) {
     if (sink->output && sink->text.count >= 256 << 10) tmill__sink_flush(sink);
     return sink->status == TMILL_OK && !sink->text.failed;

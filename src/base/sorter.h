@@ -4,15 +4,15 @@
 
 #include "base/stage.h"
 
-/* Ordered by `key`, as unsigned numbers. */
+/* Records are ordered by key[0], then key[1], then key[2]. */
 typedef struct tmill__sortable {
     uint64_t key[3], payload;
 } tmill__sortable;
 
-/* All zeros, with `stage` and `keys` filled in, is an empty sorter. */
+/* Set `stage` and `keys`, and zero the rest. */
 typedef struct tmill__sorter {
     const tmill__stage *stage;
-    unsigned keys; /* how many count */
+    unsigned keys; /* how many words of each key are compared */
     TMILL_ARRAY(tmill__sortable) held;
     uint64_t spilled; /* records in the scratch file, which is open if there are any */
     int scratch;

@@ -1,9 +1,11 @@
 #include "base/stage.h"
 
+#include "base/scratch.h"
+
+#include <assert.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -26,10 +28,8 @@ tmill_status tmill__stage_open(tmill__stage *stage, const char *folder, bool for
     }
     if (!S_ISDIR(about.st_mode))
         return tmill__fail(err, TMILL_ERR_IO, home, TMILL_NO_OFFSET, "this is a file, and the output needs a folder");
-    status = tmill__make_path(path, err, "%s/.tracemill-XXXXXX", home);
-    if (status != TMILL_OK) return status;
-    if (!mkdtemp(path)) return tmill__fail_system(err, folder, "cannot write there");
-    memcpy(stage->hidden, path, sizeof path);
+    if (!tmill__make_scratch_folder(home, ".tracemill-", stage->hidden))
+        return tmill__fail_system(err, folder, "cannot write there");
     status = tmill__make_path(path, err, "%s/new", stage->hidden);
     if (status == TMILL_OK && mkdir(path, 0777)) status = tmill__fail_system(err, folder, "cannot write there");
     return status;
@@ -91,6 +91,7 @@ tmill_status tmill__stage_create(const tmill__stage *stage, const char *name, tm
 }
 
 tmill_status tmill__output_write_pieces(tmill__output *output, tmill__buffer *pieces, size_t count, tmill_error *err) {
+    assert(count <= TMILL_MAX_PIECES);
     struct iovec vectors[TMILL_MAX_PIECES];
     for (size_t i = 0; i < count; i++) {
         if (pieces[i].failed) return tmill__no_memory(err);
@@ -125,13 +126,8 @@ tmill_status tmill__stage_write(const tmill__stage *stage, const char *name, tmi
 }
 
 tmill_status tmill__stage_scratch(const tmill__stage *stage, int *fd, tmill_error *err) {
-    tmill__path path;
-    tmill_status status = tmill__make_path(path, err, "%s/scratch-XXXXXX", stage->hidden);
-    if (status != TMILL_OK) return status;
-    *fd = mkostemp(path, O_CLOEXEC);
-    if (*fd < 0) return tmill__fail_system(err, stage->folder, "cannot create a scratch file");
-    unlink(path);
-    return TMILL_OK;
+    *fd = tmill__open_scratch_file(stage->hidden);
+    return *fd < 0 ? tmill__fail_system(err, stage->folder, "cannot create a scratch file") : TMILL_OK;
 }
 
 tmill_status tmill__stage_rename(const tmill__stage *stage, const char *from, const char *to, size_t *renamed,
@@ -222,13 +218,8 @@ tmill_status tmill__stage_commit(tmill__stage *stage, tmill_error *err) {
     return status;
 }
 
-static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *walk) {
-    remove(path);
-    return 0;
-}
-
 void tmill__stage_close(tmill__stage *stage) {
-    if (stage->hidden[0] && !stage->borrowed) nftw(stage->hidden, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    if (!stage->borrowed) tmill__remove_scratch_folder(stage->hidden);
     stage->hidden[0] = '\0';
     tmill__pool_free(&stage->earlier);
 }

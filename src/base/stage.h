@@ -19,11 +19,11 @@ tmill_status tmill__stage_open(tmill__stage *stage, const char *folder, bool for
 /* Declares that `name`, if it exists, is earlier output: an error without force, otherwise replaced or removed. */
 tmill_status tmill__stage_claim(tmill__stage *stage, const char *name, tmill_error *err);
 
-/* The same for the files in `subfolder` whose names `is_ours` accepts. */
+/* Claims each of the files in `subfolder` whose names `is_ours` accepts. */
 tmill_status tmill__stage_claim_all(tmill__stage *stage, const char *subfolder, bool (*is_ours)(const char *name),
                                     tmill_error *err);
 
-/* A file being written. Errors name the place where it belongs. */
+/* A file being written. Errors name `shown`, the path that it will have after the commit. */
 typedef struct tmill__output {
     int fd; /* -1 when closed */
     uint64_t size;
@@ -33,17 +33,17 @@ typedef struct tmill__output {
 /* Creates `name`, which may be in one subfolder. Safe from any thread. */
 tmill_status tmill__stage_create(const tmill__stage *stage, const char *name, tmill__output *out, tmill_error *err);
 
-/* Appends and empties `bytes`; reports its `failed` flag too. */
+/* Appends `bytes` to the file and empties the buffer. A buffer that has `failed` is TMILL_ERR_NOMEM. */
 tmill_status tmill__output_write(tmill__output *output, tmill__buffer *bytes, tmill_error *err);
 /* The same for up to TMILL_MAX_PIECES buffers, in one system call. */
 enum { TMILL_MAX_PIECES = 32 };
 tmill_status tmill__output_write_pieces(tmill__output *output, tmill__buffer *pieces, size_t count, tmill_error *err);
 tmill_status tmill__output_close(tmill__output *output, tmill_error *err);
 
-/* Creates `name` with the contents of `bytes`, and empties those. */
+/* Creates `name` with the contents of `bytes`, and empties the buffer. */
 tmill_status tmill__stage_write(const tmill__stage *stage, const char *name, tmill__buffer *bytes, tmill_error *err);
 
-/* A nameless file for reading and writing, on the output's file system. */
+/* Opens a nameless file for reading and writing, on the output's file system. */
 tmill_status tmill__stage_scratch(const tmill__stage *stage, int *fd, tmill_error *err);
 
 /* Renames a staged file, if there is one, and then adds 1 to *renamed. */

@@ -13,6 +13,12 @@ void tmill__add_utf8(tmill__buffer *out, const char *text) {
     tmill__buffer_add(out, at, (size_t)(end - at));
 }
 
+size_t tmill__utf8_prefix(const char *text, size_t most) {
+    size_t size = strnlen(text, most);
+    while (size && !tmill__starts_character(text[size])) size--;
+    return size;
+}
+
 static void add_escaped(tmill__buffer *out, const char *text, bool quoted) {
     const uint8_t *at = (const uint8_t *)text, *end = at + strlen(text), *plain = at;
     while (at < end) {

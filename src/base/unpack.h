@@ -28,14 +28,14 @@ static inline uint64_t tmill__take_varint(tmill__unpack *in) {
     return 0;
 }
 
-/* A number that must not pass `most`. */
+/* Reads a number, and sets `bad` if it is above `most`. */
 static inline uint64_t tmill__take_at_most(tmill__unpack *in, uint64_t most) {
     uint64_t value = tmill__take_varint(in);
     in->bad |= value > most;
     return value > most ? 0 : value;
 }
 
-/* A number of items that take at least a byte each, so that it cannot ask for more memory than the input justifies. */
+/* Reads a count of items. Each takes at least a byte, so a damaged count cannot ask for much more memory than that. */
 static inline size_t tmill__take_count(tmill__unpack *in) {
     uint64_t count = tmill__take_varint(in);
     in->bad |= count > tmill__unpack_left(in);

@@ -129,8 +129,7 @@ static void add_time(report *self, int64_t time) {
 
 static void add_name(report *self, const char *name) {
     char start[NAME_BYTES + 1] = "";
-    size_t size = strnlen(name, NAME_BYTES);
-    while (size && (name[size] & 0xc0) == 0x80) size--; /* not within a character */
+    size_t size = tmill__utf8_prefix(name, NAME_BYTES);
     memcpy(start, name, size);
     tmill__add_printable(self->out, start);
     if (name[size]) tmill__buffer_text(self->out, "...");

@@ -20,7 +20,7 @@ uint64_t tmill__defs_add_text(tmill__defs *defs, const char *text, size_t size) 
     return field;
 }
 
-static bool gives_way(const tmill__defs *defs, uint32_t place) {
+static bool id_can_be_taken(const tmill__defs *defs, uint32_t place) {
     if (place == TMILL_ABSENT) return true;
     const tmill__def_group *group = tmill__defs_at(defs, place);
     return defs->list.at[place].kind == TMILL_DEF_GROUP && group->group_type == TMILL_GROUP_TYPE_COMM_LOCATIONS;
@@ -44,7 +44,7 @@ void tmill__defs_add(tmill__defs *defs, unsigned kind, const void *record) {
     if (kind == TMILL_DEF_PARADIGM && !defs->paradigm_names[paradigm->paradigm % 256])
         defs->paradigm_names[paradigm->paradigm % 256] = paradigm->name + 1;
     tmill__meaning space = tmill__record_space(&tmill__definitions[kind]);
-    if (space < (tmill__meaning)TMILL_SPACE_COUNT && gives_way(defs, tmill__defs_place(defs, space, words[0])))
+    if (space < (tmill__meaning)TMILL_SPACE_COUNT && id_can_be_taken(defs, tmill__defs_place(defs, space, words[0])))
         defs->failed |= !tmill__id_map_put(&defs->by_id[space], words[0], (uint32_t)place);
 }
 

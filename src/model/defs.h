@@ -1,5 +1,6 @@
-/* A trace's definitions and markers: kept in stored order, and found by id. All zeros is an empty set.
- * Once filled, any thread may read it. */
+/* A trace's definitions and markers: kept in stored order, and found by id. A zeroed struct is an empty set.
+ * Once it is filled, any thread may read it. Readers fill it through formats/common/builder.h, unless their format
+ * stores these very records. */
 #ifndef TMILL_MODEL_DEFS_H
 #define TMILL_MODEL_DEFS_H
 
@@ -10,29 +11,29 @@
 
 typedef struct tmill__definition {
     uint8_t kind;
-    size_t word;
+    size_t word; /* where its record starts in `words` */
 } tmill__definition;
 
 typedef struct tmill__defs {
     TMILL_ARRAY(tmill__definition) list;
     tmill__words words;
     tmill__buffer text;
-    tmill__id_map by_id[TMILL_SPACE_COUNT]; /* to the place in `list` */
-    uint64_t paradigm_names[256];           /* by paradigm: the string of its first definition plus 1, or 0 */
-    size_t locations;                       /* among `list` */
-    uint64_t most_bytes;                    /* for a reader of compressed files to set; 0 for no bound */
+    tmill__id_map by_id[TMILL_SPACE_COUNT]; /* from an id to its index in `list` */
+    uint64_t paradigm_names[256];           /* by paradigm: the id of its name plus 1, or 0 if undefined */
+    size_t locations;                       /* how many locations are in `list` */
+    uint64_t most_bytes;                    /* a limit that readers of compressed files set; 0 for none */
     bool failed;                            /* memory ran out during an addition, or it was refused */
     const char *refusal;                    /* the first limit that was passed, in words; or NULL */
 } tmill__defs;
 
-/* Makes the set fail for passing a limit. Opening the trace then reports that, whatever its reader returns. */
+/* Marks the set as past a limit. Opening the trace then fails with `refusal`, whatever its reader returns. */
 void tmill__defs_refuse(tmill__defs *defs, const char *refusal);
 
 /* Stores text for a TEXT field, and returns the field's value. */
 uint64_t tmill__defs_add_text(tmill__defs *defs, const char *text, size_t size);
 
-/* Appends a copy of a record. Of two with one id the first is found, except that a group of type COMM_LOCATIONS gives
- * way: EZTrace uses one id for that and for the world's group. */
+/* Appends a copy of a record. If two records have one id, lookups find the first. The exception is a group of type
+ * COMM_LOCATIONS, which a later group replaces, because EZTrace gives the same id to the group of MPI_COMM_WORLD. */
 void tmill__defs_add(tmill__defs *defs, unsigned kind, const void *record);
 void tmill__defs_free(tmill__defs *defs);
 
@@ -56,16 +57,16 @@ static inline const void *tmill__defs_find(const tmill__defs *defs, unsigned kin
 /* The next record of a kind at or after *place, which then moves past it; NULL after the last. */
 const void *tmill__defs_next(const tmill__defs *defs, unsigned kind, size_t *place);
 
-/* The same, passing over those whose id was defined before. */
+/* Like tmill__defs_next(), but it skips records that a lookup of their id would not find. */
 const void *tmill__defs_next_distinct(const tmill__defs *defs, unsigned kind, size_t *place);
 
-/* Defines a location that has events, unless it is defined. */
+/* Makes up a nameless thread for a location that has events but no definition. */
 void tmill__add_missing_location(tmill__defs *defs, uint64_t id);
 
-/* NULL if the string is not defined. */
+/* The text of a string, or NULL if it is not defined. */
 const char *tmill__defs_string(const tmill__defs *defs, uint64_t id);
 
-/* The class of a metric, which may be an instance; or NULL. */
+/* The class of `metric`, which is the id of a class or of an instance; NULL if it is not defined. */
 const tmill__def_metric_class *tmill__defs_metric_class(const tmill__defs *defs, uint64_t metric);
 
 #endif

@@ -7,9 +7,9 @@
 #include "model/ranks.h"
 
 typedef struct tmill__describer {
-    const tmill__ranks *ranks; /* and its definitions */
+    const tmill__ranks *ranks; /* the definitions are reached through it too */
     const tmill__clock *clock;
-    bool raw; /* ticks and stored numbers, with no names */
+    bool raw; /* prints ticks and stored numbers instead of seconds and names */
 } tmill__describer;
 
 /* Each appends a line with its newline. */

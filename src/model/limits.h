@@ -6,7 +6,7 @@
 
 enum { TMILL_MAX_LOCATIONS = 1 << 22, TMILL_LONGEST_TEXT = 16 << 20, TMILL_LONGEST_LIST = 1 << 24 };
 
-/* Compression lets a small file stand for any amount. What stays in memory is bounded by the size of the files. */
+/* A small compressed file can expand to any size, so what a reader keeps in memory is bounded by the stored size. */
 enum { TMILL_MOST_EXPANSION = 1 << 10, TMILL_ALWAYS_HELD = 256 << 20 };
 
 static inline uint64_t tmill__most_held(uint64_t stored) { return TMILL_ALWAYS_HELD + TMILL_MOST_EXPANSION * stored; }

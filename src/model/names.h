@@ -1,4 +1,4 @@
-/* The words for references and enumerated values. Text comes as the trace stores it, so it may not be UTF-8. */
+/* The names of references and enumerated values. Text comes as the trace stores it, so it may not be UTF-8. */
 #ifndef TMILL_MODEL_NAMES_H
 #define TMILL_MODEL_NAMES_H
 
@@ -22,7 +22,7 @@ const char *tmill__enum_name(tmill__meaning meaning, uint64_t value, tmill__spar
 bool tmill__is_enum(tmill__meaning meaning);
 bool tmill__is_flags(tmill__meaning meaning);
 
-/* The location group that stands for a location's process: its own, or the one that created that. */
+/* The location group of a location's process. For a GPU stream, it is the process that created the stream's group. */
 uint64_t tmill__process_of(const tmill__defs *defs, const tmill__def_location *location);
 
 #endif

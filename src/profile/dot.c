@@ -21,7 +21,7 @@ static void add_label(tmill__buffer *out, tmill__buffer *scratch, const char *na
     tmill__add_printable(scratch, name);
     size_t run = 0;
     for (const char *at = tmill__buffer_string(scratch); *at; at++, run++) {
-        if (run >= LONGEST_STRING && (*at & 0xc0) != 0x80) tmill__buffer_text(out, "\" + \""), run = 0;
+        if (run >= LONGEST_STRING && tmill__starts_character(*at)) tmill__buffer_text(out, "\" + \""), run = 0;
         if (strchr("\"\\<>|{}", *at)) tmill__buffer_byte(out, '\\');
         tmill__buffer_byte(out, (unsigned char)*at);
         if (starts_entity(at)) tmill__buffer_text(out, "amp;");

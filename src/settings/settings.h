@@ -6,11 +6,11 @@
 #include <stdint.h>
 
 typedef struct tmill__settings {
-    int zstd_level;           /* of definitions, structure and summaries; 0 stores them as they are */
-    bool entropy_coding;      /* of times and values; otherwise each column is packed at one width */
+    int zstd_level;           /* for definitions, structure and summaries; 0 is no compression */
+    bool entropy_coding;      /* for times and values; otherwise each column is packed at one width */
     bool masking;             /* that width is whole bytes; it implies no entropy coding */
-    uint32_t max_loop_length; /* of a loop's body, in events, sequences and loops; 0 finds no loops */
-    int64_t max_error_ns;     /* of a time; 0 is lossless */
+    uint32_t max_loop_length; /* the most events, sequences and loops in a loop's body; 0 finds no loops */
+    int64_t max_error_ns;     /* how far a stored time may be off; 0 is lossless */
 } tmill__settings;
 
 enum { TMILL_LONGEST_LOOP = 1 << 16 };

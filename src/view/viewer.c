@@ -1,11 +1,10 @@
 #include "view/viewer.h"
 
+#include "base/scratch.h"
 #include "formats/common/writers.h"
 #include "formats/otf2/otf2.h"
 #include "formats/tasks/tasks.h"
 #include "formats/tmill/tmill.h"
-
-#include <unistd.h>
 
 enum { MOST_WARNINGS = 32 };
 
@@ -30,21 +29,13 @@ static bool needs_copy(const tmill__selection *selection) {
            tmill__filters_metrics(selection);
 }
 
-static tmill_status name_copy(const tmill__viewer *self, tmill__path path, tmill_error *err) {
-    return tmill__make_path(path, err, "%s/trace.tmill", self->folder);
-}
-
 static tmill_status make_copy(tmill__viewer *self, tmill_error *err) {
     const tmill__run run = run_over(self, self->run->selection);
-    const char *temporary = getenv("TMPDIR");
     tmill__path path;
     tmill__write_options options = {.path = path, .settings = TMILL_DEFAULT_SETTINGS};
-    if (!temporary || !*temporary) temporary = "/tmp";
-    tmill_status status = tmill__make_path(path, err, "%s/tracemill-view-XXXXXX", temporary);
-    if (status != TMILL_OK) return status;
-    if (!mkdtemp(path)) return tmill__fail_system(err, temporary, "cannot make a temporary folder here (see TMPDIR)");
-    memcpy(self->folder, path, sizeof path);
-    status = name_copy(self, path, err);
+    if (!tmill__make_scratch_folder(tmill__tmpdir(), "tracemill-view-", self->folder))
+        return tmill__fail_system(err, tmill__tmpdir(), "cannot make a temporary folder here (see TMPDIR)");
+    tmill_status status = tmill__make_path(path, err, "%s/trace.tmill", self->folder);
     if (status == TMILL_OK) status = tmill__write_tmill(&run, &options, err);
     if (status != TMILL_OK) return status;
     return tmill__trace_open_as(&tmill__tmill, path, &run.selection->trace->options, &self->copy, err);
@@ -115,14 +106,11 @@ tmill_status tmill__viewer_analyze(tmill__viewer *self, tmill_error *err) {
 }
 
 void tmill__viewer_free(tmill__viewer *self) {
-    tmill__path path;
     tmill__accumulator_free(&self->accumulator);
     tmill__replay_free(&self->replay);
     tmill__insights_free(&self->insights);
     tmill__pool_free(&self->warnings);
     tmill__index_free(&self->index);
     tmill__trace_close(self->copy);
-    if (!*self->folder) return;
-    if (name_copy(self, path, NULL) == TMILL_OK) unlink(path);
-    rmdir(self->folder);
+    tmill__remove_scratch_folder(self->folder);
 }

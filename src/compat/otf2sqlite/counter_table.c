@@ -1,7 +1,7 @@
 #include "compat/otf2sqlite/counter_table.h"
 
+#include "database/database.h"
 #include "engine/stream.h"
-#include "formats/common/database.h"
 #include "formats/common/texts.h"
 
 #include <inttypes.h>

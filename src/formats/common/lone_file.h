@@ -10,7 +10,7 @@ typedef struct tmill__lone_file {
     tmill__output output;
 } tmill__lone_file;
 
-/* `marks` are those of a tmill__file_kind. End the file even if this fails. */
+/* Creates the staged file. place.h explains `marks`. End the file even if this fails. */
 tmill_status tmill__lone_file_begin(tmill__lone_file *file, const tmill__trace *trace,
                                     const tmill__write_options *options, const char *const *marks, tmill_error *err);
 

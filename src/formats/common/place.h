@@ -5,8 +5,8 @@
 #include "base/stage.h"
 #include "engine/trace.h"
 
-/* An existing file is of this kind if it is empty, or its name ends with a mark that starts with a dot, or its content
- * starts with another. So it is never a part of the input. */
+/* How to tell that an existing file is an earlier output, so that --force never replaces a file of another kind. A mark
+ * that starts with a dot is an ending of the name, and any other is the start of the content. An empty file matches. */
 typedef struct tmill__file_kind {
     const char *name;         /* such as "an SQLite database" */
     const char *const *marks; /* ends with NULL */

@@ -5,13 +5,13 @@
 #include "engine/selection.h"
 #include "model/names.h"
 
-/* All zeros, with `selection` filled in, is empty. */
+/* Set `selection`, and zero the rest. Each call below returns the number of a text in `pool`. */
 typedef struct tmill__texts {
     const tmill__selection *selection;
     tmill__pool pool;
     tmill__id_map known[TMILL_SPACE_COUNT];
-    tmill__map words;                /* addresses, and enumerated values with the top bit set */
-    tmill__map samples;              /* metric << 8 | position */
+    tmill__map words;                /* by a literal's address, or an enum value with the top bit set */
+    tmill__map samples;              /* by metric << 8 | position */
     tmill__pool names, shared_names; /* of communicators and windows, each after a byte for its space */
     tmill__buffer scratch;
     bool failed; /* memory ran out; the numbers given since are 0 */
@@ -20,11 +20,11 @@ typedef struct tmill__texts {
 void tmill__texts_free(tmill__texts *texts);
 
 uint32_t tmill__text(tmill__texts *texts, const char *text);
-uint32_t tmill__word_text(tmill__texts *texts, const char *literal); /* known by its address */
+uint32_t tmill__word_text(tmill__texts *texts, const char *literal); /* looked up by its address */
 uint32_t tmill__enum_text(tmill__texts *texts, tmill__meaning meaning, uint64_t value);
 uint32_t tmill__look_up_text(tmill__texts *texts, tmill__meaning space, uint64_t id);
 
-/* The name of a definition. */
+/* The name of a definition. Communicators and windows that share a name get their ids added, as in "name <3>". */
 static inline uint32_t tmill__name_text(tmill__texts *texts, tmill__meaning space, uint64_t id) {
     uint32_t number = tmill__id_map_get(&texts->known[space], id);
     return TMILL_LIKELY(number != TMILL_ABSENT) ? number : tmill__look_up_text(texts, space, id);

@@ -7,7 +7,7 @@
 #include "settings/settings.h"
 
 typedef struct tmill__write_options {
-    const char *path; /* of the main file */
+    const char *path; /* the output's main file */
     bool force;
     tmill__settings settings; /* for .tmill */
     bool long_form;           /* for OTF 1 */
@@ -15,7 +15,7 @@ typedef struct tmill__write_options {
     bool binary;              /* for VTF3 */
 } tmill__write_options;
 
-/* For a process on its own: run->rank group is NULL. */
+/* A writer runs in one process, so run->rank_group is NULL. */
 typedef tmill_status tmill__trace_writer(const tmill__run *run, const tmill__write_options *options, tmill_error *err);
 tmill__trace_writer tmill__write_otf2, tmill__write_tmill, tmill__write_otf1, tmill__write_vtf3, tmill__write_perfetto,
     tmill__write_nvprof;

@@ -38,7 +38,7 @@ tmill_status tmill__refuse_shared_files(const tmill__stage *stage, const tmill__
     return status;
 }
 
-/* As many kinds as a note has room for. */
+/* Lists as many kinds as a warning has room for, and returns the total of all kinds. */
 static uint64_t list_losses(tmill__buffer *list, const tmill__record *records, const uint64_t *counts) {
     enum { ROOM = 125 };
     uint64_t total = 0;
@@ -58,7 +58,7 @@ void tmill__warn_lost_records(tmill__trace *trace, const uint64_t *definitions, 
     tmill__buffer list = {0};
     uint64_t of_definitions = list_losses(&list, tmill__definitions, definitions);
     uint64_t of_events = list_losses(&list, tmill__events, events);
-    if (tmill__ends_with(tmill__buffer_string(&list), "...")) { /* then the events matter more */
+    if (tmill__ends_with(tmill__buffer_string(&list), "...")) { /* not all fit, so the events go first */
         list.count = 0;
         list_losses(&list, tmill__events, events);
         list_losses(&list, tmill__definitions, definitions);

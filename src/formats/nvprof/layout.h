@@ -2,8 +2,8 @@
 #ifndef TMILL_FORMATS_NVPROF_LAYOUT_H
 #define TMILL_FORMATS_NVPROF_LAYOUT_H
 
+#include "formats/common/task_attributes.h"
 #include "formats/nvprof/markers.h"
-#include "formats/tasks/marks.h"
 
 typedef struct tmill__nvprof_place {
     uint32_t rank;

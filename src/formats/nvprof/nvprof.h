@@ -2,7 +2,7 @@
 #ifndef TMILL_FORMATS_NVPROF_NVPROF_H
 #define TMILL_FORMATS_NVPROF_NVPROF_H
 
-#include "formats/common/database.h"
+#include "database/database.h"
 
 typedef struct tmill__colour_rule {
     const char *prefix;

@@ -3,7 +3,7 @@
 #define TMILL_FORMATS_OTF1_ARCHIVE_H
 
 #include "engine/trace.h"
-#include "formats/otf1/syntax.h"
+#include "formats/common/otf1_lines/syntax.h"
 
 /* A stream's files. Those before OTF1_TIMED_FILES have lines that set the time and the process. */
 typedef enum { OTF1_EVENTS, OTF1_SNAPSHOTS, OTF1_STATISTICS, OTF1_DEFINITIONS, OTF1_MARKERS, OTF1_FILES } otf1_file;

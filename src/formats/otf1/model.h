@@ -3,8 +3,8 @@
 #ifndef TMILL_FORMATS_OTF1_MODEL_H
 #define TMILL_FORMATS_OTF1_MODEL_H
 
+#include "formats/common/otf1_lines/codes.h"
 #include "formats/otf1/archive.h"
-#include "formats/otf1/codes.h"
 
 typedef struct otf1_process {
     uint32_t id, parent, name;

@@ -1,10 +1,10 @@
 /* The engine reads one process at a time, and a stream may interleave thousands. So such a file is read once, and its
  * lines are sorted by process into a scratch file. */
+#include "base/scratch.h"
 #include "formats/otf1/input.h"
 #include "formats/otf1/lines.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 enum { LEAST_HELD = 2 << 20, HELD_PER_MEMBER = 1 << 10 };
@@ -18,13 +18,9 @@ static tmill_status reserve_scratch(otf1_archive *archive, uint64_t size, uint64
     tmill_status status = TMILL_OK;
     pthread_mutex_lock(&archive->scratch_lock);
     if (archive->scratch < 0) {
-        tmill__path path;
-        const char *folder = getenv("TMPDIR");
-        status = tmill__make_path(archive->scratch_folder, err, "%s", folder && *folder ? folder : "/tmp");
-        if (status == TMILL_OK) status = tmill__make_path(path, err, "%s/tracemill-XXXXXX", archive->scratch_folder);
-        if (status == TMILL_OK && (archive->scratch = mkostemp(path, O_CLOEXEC)) < 0)
+        status = tmill__make_path(archive->scratch_folder, err, "%s", tmill__tmpdir());
+        if (status == TMILL_OK && (archive->scratch = tmill__open_scratch_file(archive->scratch_folder)) < 0)
             status = tmill__fail_system(err, archive->scratch_folder, "cannot create a scratch file in TMPDIR");
-        if (status == TMILL_OK) unlink(path);
     }
     *offset = archive->scratch_size;
     archive->scratch_size += size;

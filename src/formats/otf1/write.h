@@ -3,8 +3,8 @@
 #define TMILL_FORMATS_OTF1_WRITE_H
 
 #include "engine/pending.h"
+#include "formats/common/otf1_lines/kept.h"
 #include "formats/common/writing.h"
-#include "formats/otf1/kept.h"
 #include "formats/otf1/output.h"
 
 typedef struct otf1_writing {

@@ -2,8 +2,8 @@
  * location. Lines come in any order, so the list is held in memory. */
 #include "formats/tasks/tasks.h"
 
+#include "formats/common/task_attributes.h"
 #include "formats/tasks/list.h"
-#include "formats/tasks/marks.h"
 
 #include <inttypes.h>
 #include <stdio.h>

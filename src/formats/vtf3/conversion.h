@@ -5,7 +5,7 @@
 
 #include "base/sink.h"
 #include "formats/common/lone_file.h"
-#include "formats/otf1/kept.h"
+#include "formats/common/otf1_lines/kept.h"
 #include "formats/vtf3/records.h"
 
 typedef TMILL_ARRAY(int32_t) tmill__vtf_numbers;

@@ -3,7 +3,7 @@
 #ifndef TMILL_TABLES_SQLITE_ROWS_H
 #define TMILL_TABLES_SQLITE_ROWS_H
 
-#include "formats/common/database.h"
+#include "database/database.h"
 #include "tables/rows.h"
 
 /* All zeros, with the first two filled in. It stays in place until the database is finished. */

@@ -3,6 +3,7 @@
 #include "view/routes/answer.h"
 
 #include "base/json.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -35,8 +36,7 @@ void tmill__say_text(tmill__answer *self, const char *key, const char *text) {
     char cut[LONGEST_TEXT + sizeof "…"];
     size_t size = self->excerpt ? self->excerpt->longest_text : LONGEST_TEXT;
     if (text && strnlen(text, size + 1) > size) {
-        while (size && (text[size] & 0xc0) == 0x80) size--;
-        memcpy(mempcpy(cut, text, size), "…", sizeof "…");
+        memcpy(mempcpy(cut, text, tmill__utf8_prefix(text, size)), "…", sizeof "…");
         text = cut;
     }
     say_key(self, key);

@@ -1,8 +1,8 @@
 /* OTF 1's codes and names, and what they are in the model. */
-#ifndef TMILL_FORMATS_OTF1_CODES_H
-#define TMILL_FORMATS_OTF1_CODES_H
+#ifndef TMILL_FORMATS_COMMON_OTF1_LINES_CODES_H
+#define TMILL_FORMATS_COMMON_OTF1_LINES_CODES_H
 
-#include "formats/otf1/syntax.h"
+#include "formats/common/otf1_lines/syntax.h"
 #include "model/names.h"
 
 /* clang-format off */

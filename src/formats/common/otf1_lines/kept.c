@@ -1,4 +1,4 @@
-#include "formats/otf1/kept.h"
+#include "formats/common/otf1_lines/kept.h"
 
 bool tmill__otf1_parse_kept(const tmill__defs *defs, uint64_t field, otf1_record *record) {
     otf1_why why;

@@ -1,4 +1,4 @@
-#include "formats/common/database.h"
+#include "database/database.h"
 
 #include "formats/common/place.h"
 

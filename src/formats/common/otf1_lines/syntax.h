@@ -1,6 +1,6 @@
 /* The records of OTF 1, and their lines in the short and the long form. */
-#ifndef TMILL_FORMATS_OTF1_SYNTAX_H
-#define TMILL_FORMATS_OTF1_SYNTAX_H
+#ifndef TMILL_FORMATS_COMMON_OTF1_LINES_SYNTAX_H
+#define TMILL_FORMATS_COMMON_OTF1_LINES_SYNTAX_H
 
 #include "base/buffer.h"
 #include "base/bytes.h"

@@ -1,4 +1,4 @@
-#include "formats/otf1/syntax.h"
+#include "formats/common/otf1_lines/syntax.h"
 
 #include <stdio.h>
 

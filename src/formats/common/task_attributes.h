@@ -1,6 +1,6 @@
 /* What a call cannot say of a task in a task list is kept in these attributes, names and properties. */
-#ifndef TMILL_FORMATS_TASKS_MARKS_H
-#define TMILL_FORMATS_TASKS_MARKS_H
+#ifndef TMILL_FORMATS_COMMON_TASK_ATTRIBUTES_H
+#define TMILL_FORMATS_COMMON_TASK_ATTRIBUTES_H
 
 /* The attributes of a task's enter: a string, a signed number, and its place in the list from 1. */
 enum { TMILL_TASK_GROUP, TMILL_TASK_END_THREAD, TMILL_TASK_ORDER, TMILL_TASK_ATTRIBUTES };

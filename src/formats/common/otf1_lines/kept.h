@@ -1,8 +1,8 @@
 /* The lines that the model keeps of an OTF 1 trace, for the outputs that can use them. */
-#ifndef TMILL_FORMATS_OTF1_KEPT_H
-#define TMILL_FORMATS_OTF1_KEPT_H
+#ifndef TMILL_FORMATS_COMMON_OTF1_LINES_KEPT_H
+#define TMILL_FORMATS_COMMON_OTF1_LINES_KEPT_H
 
-#include "formats/otf1/codes.h"
+#include "formats/common/otf1_lines/codes.h"
 
 /* What those lines say about the trace's events. */
 typedef struct otf1_origin {

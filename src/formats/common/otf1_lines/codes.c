@@ -1,4 +1,4 @@
-#include "formats/otf1/codes.h"
+#include "formats/common/otf1_lines/codes.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* An SQLite database as an output. A new one is staged, and an existing one is added to in one transaction, so either
  * changes whole or not at all. A failure is kept and makes the later calls do nothing. */
-#ifndef TMILL_FORMATS_COMMON_DATABASE_H
-#define TMILL_FORMATS_COMMON_DATABASE_H
+#ifndef TMILL_DATABASE_DATABASE_H
+#define TMILL_DATABASE_DATABASE_H
 
 #include "engine/scan.h"
 
