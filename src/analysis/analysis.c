@@ -4,8 +4,7 @@
 static void count_threads(tmill__analysis *self, bool accelerators) {
     for (size_t i = 0; i < self->trace->locations.count; i++) {
         const tmill__location_ops *lane = &self->traffic.lanes[i];
-        if ((self->trace->locations.at[i].def->location_type == TMILL_LOCATION_TYPE_ACCELERATOR_STREAM) !=
-                accelerators ||
+        if ((tmill__kind_of_location(self->trace->locations.at[i].def) == TMILL_GPU_LOCATION) != accelerators ||
             (!lane->has_calls && !lane->contacts.count))
             continue;
         self->threads[i].counts = true;
@@ -71,8 +70,7 @@ static void find_windows(tmill__analysis *self, const tmill__filter *filter, uns
 int tmill__path_order(const tmill__analysis *analysis, uint32_t a, uint32_t b) {
     const tmill__node *nodes = analysis->paths.tree.nodes.at;
     if (nodes[a].depth != nodes[b].depth) return TMILL_ORDER(nodes[a].depth, nodes[b].depth);
-    const uint64_t *hashes =
-        analysis->paths.hashes.at; /* which spare a location state up two deep paths that end alike */
+    const uint64_t *hashes = analysis->paths.hashes.at; /* They save climbing two deep paths that end alike. */
     if (nodes[a].region == nodes[b].region && hashes[a] != hashes[b]) return TMILL_ORDER(hashes[a], hashes[b]);
     while (a != b && nodes[a].region == nodes[b].region) a = nodes[a].parent, b = nodes[b].parent;
     return TMILL_ORDER(nodes[a].region, nodes[b].region);

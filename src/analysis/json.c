@@ -70,7 +70,7 @@ static void add_findings(writer *self) {
     }
     tmill__json_close(json, ']');
     if (self->analysis->findings.count)
-        tmill__json_word(json, "why_no_findings", "null");
+        tmill__json_null(json, "why_no_findings");
     else
         tmill__json_text(json, "why_no_findings", tmill__why_no_findings(self->analysis));
 }

@@ -4,7 +4,7 @@
 
 void tmill__json_rank(tmill__json *json, const char *key, const tmill__analysis *analysis, uint32_t process) {
     uint32_t rank = analysis->traffic.processes.list.at[process].rank;
-    rank == TMILL_NONE32 ? tmill__json_word(json, key, "null") : tmill__json_unsigned(json, key, rank);
+    rank == TMILL_NONE32 ? tmill__json_null(json, key) : tmill__json_unsigned(json, key, rank);
 }
 
 static void add_matrix(const tmill__analysis *analysis, tmill__json *json) {
@@ -58,7 +58,7 @@ static void add_functions(const tmill__analysis *analysis, tmill__json *json) {
         if (activity->contention > 0)
             tmill__json_unsigned(json, "contention_location", analysis->trace->locations.at[activity->contended].id);
         else
-            tmill__json_word(json, "contention_location", "null");
+            tmill__json_null(json, "contention_location");
         add_histogram(json, "durations_ns", activity->durations);
         add_series(json, "over_time_ns", activity->bins, analysis->bins);
         tmill__json_close(json, '}');

@@ -2,8 +2,8 @@
 #include "analysis/wording.h"
 
 #include "base/durations.h"
+#include "model/classify.h"
 #include "model/names.h"
-#include "model/region_kind.h"
 
 #include <math.h>
 
@@ -70,7 +70,7 @@ static void add_contention(tmill__buffer *out, const tmill__analysis *self) {
         const uint32_t function = self->active.at[i];
         if (self->functions.at[function]->contention >=
                 (worst ? self->functions.at[worst]->contention : least_contention) &&
-            tmill__kind_of_region(&self->trace->defs, self->paths.regions.at[function]) != TMILL_COMPUTATION)
+            tmill__classify_region(&self->trace->defs, self->paths.regions.at[function]).kind != TMILL_COMPUTATION)
             worst = function;
     }
     if (!worst) return;

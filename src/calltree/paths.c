@@ -1,16 +1,17 @@
 #include "calltree/paths.h"
 
-#include "model/region_kind.h"
-
 bool tmill__paths_init(tmill__paths *paths, const tmill__selection *selection) {
     *paths = (tmill__paths){.selection = selection};
     pthread_mutex_init(&paths->lock, NULL);
-    return tmill__profile_init(&paths->tree, selection->trace) && TMILL_PUSH(paths->facts, (tmill__path_facts){0}) &&
-           TMILL_PUSH(paths->regions, TMILL_NONE32) && TMILL_PUSH(paths->hashes, 1);
+    return tmill__call_tree_init(&paths->tree) &&
+           tmill__find_region_aliases(&selection->trace->defs, &paths->aliases) &&
+           TMILL_PUSH(paths->facts, (tmill__path_facts){0}) && TMILL_PUSH(paths->regions, TMILL_NONE32) &&
+           TMILL_PUSH(paths->hashes, 1);
 }
 
 void tmill__paths_free(tmill__paths *paths) {
-    tmill__profile_free(&paths->tree);
+    tmill__call_tree_free(&paths->tree);
+    tmill__id_map_free(&paths->aliases);
     free(paths->facts.at);
     free(paths->hashes.at);
     free(paths->regions.at);
@@ -18,23 +19,14 @@ void tmill__paths_free(tmill__paths *paths) {
     pthread_mutex_destroy(&paths->lock);
 }
 
-static tmill__use use_of(const tmill__defs *defs, uint32_t region) {
-    switch (tmill__kind_of_region(defs, region)) {
-    case TMILL_IN_MPI:
-    case TMILL_IN_MPI_IO:
-    case TMILL_IN_OTHER_COMMUNICATION: return TMILL_USED_BY_MPI;
-    case TMILL_IN_OPENMP:
-    case TMILL_IN_THREADS: return TMILL_USED_BY_THREADING;
-    default: return TMILL_USEFUL;
-    }
-}
-
+/* Adds the facts and the hash of a new node. All that an MPI call calls is MPI's time. Otherwise the innermost call
+ * decides, so a task that runs inside a barrier is useful. */
 static bool describe(tmill__paths *paths, uint32_t node) {
     const uint32_t region = paths->tree.nodes.at[node].region;
     tmill__path_facts facts = paths->facts.at[paths->tree.nodes.at[node].parent];
     const uint64_t hash = tmill__hash(paths->hashes.at[paths->tree.nodes.at[node].parent]) + region;
     if (!TMILL_PUSH(paths->hashes, hash)) return false;
-    if (facts.use != TMILL_USED_BY_MPI) facts.use = use_of(&paths->tree.trace->defs, region);
+    if (facts.use != TMILL_USED_BY_MPI) facts.use = tmill__classify_region(&paths->selection->trace->defs, region).use;
     if (tmill__id_map_get(&paths->selection->excluded, region) != TMILL_ABSENT) return TMILL_PUSH(paths->facts, facts);
     facts.shown = node;
     facts.function = tmill__id_map_get(&paths->function_of, region);
@@ -47,12 +39,13 @@ static bool describe(tmill__paths *paths, uint32_t node) {
 }
 
 uint32_t tmill__path_child(tmill__paths *paths, tmill__map *known, uint32_t parent, uint32_t region) {
-    tmill__profile *tree = &paths->tree;
-    uint64_t key = (uint64_t)parent << 32 | tmill__profile_region(tree, region);
+    tmill__call_tree *tree = &paths->tree;
+    region = tmill__canonical_region(&paths->aliases, region);
+    const uint64_t key = tmill__child_key(parent, region);
     uint32_t node = tmill__map_get(known, key);
     if (node != TMILL_ABSENT) return node;
     pthread_mutex_lock(&paths->lock);
-    node = tmill__profile_child(tree, paths->facts.at[parent].shown, region);
+    node = tmill__call_tree_child(tree, paths->facts.at[parent].shown, region);
     tree->failed |= (node == paths->facts.count && !describe(paths, node)) || !tmill__map_put(known, key, node);
     if (tree->failed) node = 0;
     pthread_mutex_unlock(&paths->lock);

@@ -1,25 +1,23 @@
-/* One tree of call paths that several threads add to. Its numbers depend on their timing. */
+/* A call tree that several threads add to, with what matching and the analysis need to know of each path. */
 #ifndef TMILL_CALLTREE_PATHS_H
 #define TMILL_CALLTREE_PATHS_H
 
 #include "calltree/profile.h"
 #include "engine/selection.h"
 
-/* What time in a call path counts as. All that MPI calls is MPI's; a task that runs in a barrier is useful. */
-typedef enum { TMILL_USEFUL, TMILL_USED_BY_MPI, TMILL_USED_BY_THREADING, TMILL_UNUSED, TMILL_USES } tmill__use;
-
 typedef struct tmill__path_facts {
-    uint32_t function; /* in `regions` */
-    uint32_t use;
-    uint32_t shown; /* itself; or for an excluded call, whose `function` is then also that, its caller */
+    uint32_t function; /* the place in `regions` of the region that `shown` calls */
+    uint32_t use;      /* a tmill__use */
+    uint32_t shown;    /* the node itself, or for an excluded call its nearest caller that is not excluded */
 } tmill__path_facts;
 
 typedef struct tmill__paths {
     const tmill__selection *selection;
-    tmill__profile tree;                  /* only its nodes; `failed` says whether memory ran out */
+    tmill__call_tree tree;                /* of regions */
+    tmill__id_map aliases;                /* see tmill__find_region_aliases() */
     TMILL_ARRAY(tmill__path_facts) facts; /* by node */
-    tmill__words hashes;                  /* by node, of its regions; the same with any threads */
-    TMILL_ARRAY(uint32_t) regions;        /* of the functions that were met; function 0 is "outside any call" */
+    tmill__words hashes;           /* by node: a hash of the path's regions, which does not depend on the numbering */
+    TMILL_ARRAY(uint32_t) regions; /* of the functions that were met; function 0 is "outside any call" */
     tmill__id_map function_of;
     pthread_mutex_t lock;
 } tmill__paths;

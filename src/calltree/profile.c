@@ -1,35 +1,5 @@
 #include "calltree/profile.h"
 
-#include "model/names.h"
-
-static bool find_same_regions(tmill__profile *profile) {
-    const tmill__defs *defs = &profile->trace->defs;
-    const tmill__def_region *region = NULL;
-    tmill__pool keys = {0};
-    tmill__buffer key = {0};
-    TMILL_ARRAY(uint32_t) lowest = {0};
-    bool ok = true;
-    for (int pass = 0; pass < 2; pass++) {
-        for (size_t next = 0; ok && (region = tmill__defs_next_distinct(defs, TMILL_DEF_REGION, &next));) {
-            tmill__spare spare;
-            const char *file = tmill__defs_string(defs, region->source_file),
-                       *name = tmill__name(defs, TMILL_IS_REGION, region->self, spare);
-            key.count = 0;
-            tmill__buffer_add(&key, name, strlen(name) + 1);
-            tmill__buffer_add(&key, &region->begin_line_number, sizeof region->begin_line_number);
-            tmill__buffer_text(&key, file ? file : "");
-            uint32_t number = tmill__pool_add(&keys, key.at, key.count), id = (uint32_t)region->self;
-            ok = !key.failed && number != TMILL_ABSENT && (number < lowest.count || TMILL_PUSH(lowest, id));
-            if (ok && id < lowest.at[number]) lowest.at[number] = id;
-            if (ok && pass && id != lowest.at[number]) ok = tmill__id_map_put(&profile->same_as, id, lowest.at[number]);
-        }
-    }
-    tmill__pool_free(&keys);
-    free(key.at);
-    free(lowest.at);
-    return ok;
-}
-
 bool tmill__is_counter_class(const tmill__def_metric_class *members) {
     return members && members->metric_occurrence == TMILL_OCCURRENCE_SYNCHRONOUS_STRICT &&
            members->recorder_kind != TMILL_RECORDER_ABSTRACT;
@@ -59,8 +29,8 @@ static bool find_counters(tmill__profile *profile) {
 bool tmill__profile_init(tmill__profile *profile, tmill__trace *trace) {
     *profile = (tmill__profile){.trace = trace};
     profile->locations = calloc(trace->locations.count + 1, sizeof *profile->locations);
-    return profile->locations && TMILL_PUSH(profile->nodes, (tmill__node){.region = TMILL_NONE32}) &&
-           find_same_regions(profile) && find_counters(profile);
+    return profile->locations && tmill__call_tree_init(&profile->tree) &&
+           tmill__find_region_aliases(&trace->defs, &profile->aliases) && find_counters(profile);
 }
 
 void tmill__profile_free(tmill__profile *profile) {
@@ -70,26 +40,17 @@ void tmill__profile_free(tmill__profile *profile) {
         free(profile->locations[i].busy.at);
     }
     free(profile->locations);
-    free(profile->nodes.at);
+    tmill__call_tree_free(&profile->tree);
     free(profile->counters.at);
     tmill__arena_free(&profile->arena);
     free(profile->first_visits);
     free(profile->first_measure);
     tmill__map_free(&profile->access);
-    tmill__map_free(&profile->children);
-    tmill__id_map_free(&profile->same_as);
+    tmill__id_map_free(&profile->aliases);
 }
 
 uint32_t tmill__profile_child(tmill__profile *profile, uint32_t parent, uint32_t region) {
-    region = tmill__profile_region(profile, region);
-    uint64_t key = (uint64_t)parent << 32 | region;
-    uint32_t node = tmill__map_get(&profile->children, key);
-    if (node != TMILL_ABSENT) return node;
-    node = (uint32_t)profile->nodes.count;
-    uint32_t depth = profile->nodes.at[parent].depth + 1;
-    profile->failed |= node == TMILL_ABSENT || !TMILL_PUSH(profile->nodes, (tmill__node){parent, region, depth, 0}) ||
-                       !tmill__map_put(&profile->children, key, node);
-    return profile->failed ? 0 : node;
+    return tmill__call_tree_child(&profile->tree, parent, tmill__profile_region(profile, region));
 }
 
 void tmill__profile_add_access(tmill__profile *profile, uint64_t handle, unsigned bits) {

@@ -4,14 +4,11 @@
 #define TMILL_CALLTREE_PROFILE_H
 
 #include "base/arena.h"
+#include "calltree/tree.h"
 #include "engine/trace.h"
+#include "model/classify.h"
 
-/* A call path. Node 0 is "outside any call": it has no visits, and the trace's roots are its children. */
-typedef struct tmill__node {
-    uint32_t parent, region, depth;
-    uint32_t end; /* one past its last descendant, once the profile is finished */
-} tmill__node;
-
+/* One location's calls of one call path. Node 0 has no visits. */
 typedef struct tmill__visits {
     uint32_t node, location; /* the location's index in the trace */
     uint64_t count, inclusive, exclusive;
@@ -74,7 +71,7 @@ enum { TMILL_READ = 1, TMILL_SEARCH = 2, TMILL_WRITE = 4, TMILL_EXECUTE = 8, TMI
 
 typedef struct tmill__profile {
     tmill__trace *trace;
-    TMILL_ARRAY(tmill__node) nodes;          /* when finished, in pre-order with siblings by region id */
+    tmill__call_tree tree;                   /* of regions; when finished, numbered in preorder */
     tmill__location_profile *locations;      /* by index, and an empty one after the last */
     TMILL_ARRAY(tmill__counter) counters;    /* in the order of their members' definitions */
     tmill__io_totals io[TMILL_IO_PARADIGMS]; /* by paradigm id */
@@ -87,15 +84,14 @@ typedef struct tmill__profile {
     const tmill__measure **measures;
     size_t *first_visits, *first_measure;
 
-    tmill__map children;   /* parent << 32 | region -> node, until it is finished */
-    tmill__id_map same_as; /* region -> the lowest id with its name, file and line, where that is another */
+    tmill__id_map aliases; /* see tmill__find_region_aliases() */
     tmill__arena arena;
-    bool failed; /* memory ran out */
+    bool failed; /* memory ran out outside the tree */
 } tmill__profile;
 
 /* Whether a profile reads this location. */
 static inline bool tmill__has_calls(const tmill__location *location) {
-    return location->def->location_type != TMILL_LOCATION_TYPE_METRIC;
+    return tmill__kind_of_location(location->def) != TMILL_METRICS_LOCATION;
 }
 
 bool tmill__is_counter_class(const tmill__def_metric_class *members);
@@ -106,8 +102,7 @@ void tmill__profile_free(tmill__profile *profile);
 
 /* The id that stands for a region in profiles. */
 static inline uint32_t tmill__profile_region(const tmill__profile *profile, uint32_t region) {
-    uint32_t same = tmill__id_map_get(&profile->same_as, region);
-    return same == TMILL_ABSENT ? region : same;
+    return tmill__canonical_region(&profile->aliases, region);
 }
 
 /* Finds or adds a node. Then append to a location's arrays; entries for the same node and measure are combined. */
@@ -123,8 +118,10 @@ void tmill__measure_add(const tmill__profile *profile, uint32_t measure, uint64_
 /* Merges the locations' busy intervals, and drops them. False when memory runs out. */
 bool tmill__profile_find_wall_times(tmill__profile *profile);
 
-/* The first orders it, so that it no longer depends on how it was filled. The second does that, and indexes it too. */
+/* Renumbers the nodes and combines entries, so that the profile does not depend on the order in which it was filled. */
 tmill_status tmill__profile_order(tmill__profile *profile, tmill_error *err);
+
+/* Orders the profile, and indexes its measures by node. */
 tmill_status tmill__profile_finish(tmill__profile *profile, tmill_error *err);
 
 #endif

@@ -4,37 +4,6 @@
 #include "base/heap.h"
 #include "base/unpack.h"
 
-static int by_parent(const void *left, const void *right, void *nodes) {
-    const tmill__node *a = (const tmill__node *)nodes + *(const uint32_t *)left,
-                      *b = (const tmill__node *)nodes + *(const uint32_t *)right;
-    return a->parent != b->parent ? TMILL_ORDER(a->parent, b->parent) : TMILL_ORDER(a->region, b->region);
-}
-
-/* Puts the nodes in tree order, and gives each one's new number. A parent always comes before its children. */
-static bool order_nodes(tmill__profile *profile, uint32_t *numbers) {
-    size_t count = profile->nodes.count;
-    tmill__node *old = profile->nodes.at, *ordered = calloc(count, sizeof *ordered);
-    uint32_t *sorted = calloc(count, sizeof *sorted);
-    if (ordered && sorted) {
-        for (size_t i = 0; i < count; i++) sorted[i] = (uint32_t)i, old[i].end = 1;
-        for (size_t i = count; --i;) old[old[i].parent].end += old[i].end; /* for now, the size of its subtree */
-        qsort_r(sorted + 1, count - 1, sizeof *sorted, by_parent, old);
-        ordered[0] = old[0];
-        for (uint32_t i = 1, next = 1; i < count; i++) {
-            tmill__node node = old[sorted[i]];
-            if (node.parent != old[sorted[i - 1]].parent) next = numbers[node.parent] + 1;
-            numbers[sorted[i]] = next;
-            ordered[next] = (tmill__node){numbers[node.parent], node.region, node.depth, next + node.end};
-            next += node.end;
-        }
-        profile->nodes.at = ordered;
-        profile->nodes.capacity = count;
-    }
-    free(sorted);
-    free(profile->nodes.at == ordered ? old : ordered);
-    return profile->nodes.at != old;
-}
-
 static int by_measure(const void *left, const void *right) {
     const tmill__measure *a = left, *b = right;
     return a->node != b->node ? TMILL_ORDER(a->node, b->node) : TMILL_ORDER(a->measure, b->measure);
@@ -53,9 +22,10 @@ static void order_measures(const tmill__profile *profile, tmill__location_profil
     own->measures.count = kept;
 }
 
-/* A node's last entry so far. */
+/* Where a node's latest visits were kept, so that a location's repeated entries for it can be combined. */
 typedef struct {
-    uint32_t location, place; /* the first is one more than its index */
+    uint32_t location; /* its index plus 1 */
+    uint32_t place;
 } latest_entry;
 
 static void renumber_visits(tmill__location_profile *own, uint32_t location, const uint32_t *numbers,
@@ -65,12 +35,12 @@ static void renumber_visits(tmill__location_profile *own, uint32_t location, con
     for (size_t i = 0, count = own->visits.count; i < count; i++) {
         uint32_t node = numbers[all[i].node];
         if (latest[node].location == location + 1) {
-            tmill__visits *twin = &all[latest[node].place];
-            twin->count += all[i].count;
-            twin->inclusive += all[i].inclusive;
-            twin->exclusive += all[i].exclusive;
-            twin->min = TMILL_MIN(twin->min, all[i].min);
-            twin->max = TMILL_MAX(twin->max, all[i].max);
+            tmill__visits *earlier = &all[latest[node].place];
+            earlier->count += all[i].count;
+            earlier->inclusive += all[i].inclusive;
+            earlier->exclusive += all[i].exclusive;
+            earlier->min = TMILL_MIN(earlier->min, all[i].min);
+            earlier->max = TMILL_MAX(earlier->max, all[i].max);
         } else if (node) {
             if (kept < i) all[kept] = all[i];
             all[kept].node = node;
@@ -83,7 +53,7 @@ static void renumber_visits(tmill__location_profile *own, uint32_t location, con
 
 /* A counting sort by node. `first_measure` holds its counts two places on, and ends up holding the starts. */
 static bool build_index(tmill__profile *profile) {
-    size_t nodes = profile->nodes.count, locations = profile->trace->locations.count;
+    size_t nodes = profile->tree.nodes.count, locations = profile->trace->locations.count;
     for (size_t node = 0; node < nodes; node++) {
         profile->first_visits[node + 1] += profile->first_visits[node];
         profile->first_measure[node + 2] += profile->first_measure[node + 1];
@@ -101,14 +71,12 @@ static bool build_index(tmill__profile *profile) {
 }
 
 tmill_status tmill__profile_order(tmill__profile *profile, tmill_error *err) {
-    size_t nodes = profile->nodes.count;
-    uint32_t *numbers = calloc(nodes, sizeof *numbers);
+    size_t nodes = profile->tree.nodes.count;
+    uint32_t *numbers = tmill__call_tree_renumber(&profile->tree);
     latest_entry *latest = calloc(nodes, sizeof *latest);
-    tmill__map_free(&profile->children);
     profile->first_visits = calloc(nodes + 1, sizeof *profile->first_visits);
     profile->first_measure = calloc(nodes + 2, sizeof *profile->first_measure);
-    bool ok = !profile->failed && numbers && latest && profile->first_visits && profile->first_measure &&
-              order_nodes(profile, numbers);
+    bool ok = !profile->failed && numbers && latest && profile->first_visits && profile->first_measure;
     for (size_t at = 0; ok && at < profile->trace->locations.count; at++) {
         tmill__location_profile *own = &profile->locations[at];
         renumber_visits(own, (uint32_t)at, numbers, latest);
@@ -127,7 +95,7 @@ tmill_status tmill__profile_finish(tmill__profile *profile, tmill_error *err) {
 }
 
 typedef struct {
-    tmill__unpack steps;
+    tmill__unpack intervals;
     uint64_t time; /* of its next change */
     bool active;
 } activity;
@@ -136,6 +104,8 @@ static bool changes_first(const void *a, const void *b) {
     return ((const activity *)a)->time < ((const activity *)b)->time;
 }
 
+/* A sweep over time: a heap yields the location that next enters or leaves an outermost call, and the time since the
+ * last such change counts by the number of locations that were active. */
 bool tmill__profile_find_wall_times(tmill__profile *profile) {
     size_t locations = profile->trace->locations.count, live = 0, active = 0;
     activity *all = calloc(locations + 1, sizeof *all);
@@ -143,8 +113,8 @@ bool tmill__profile_find_wall_times(tmill__profile *profile) {
     profile->has_wall_times = all && heap;
     for (size_t i = 0; profile->has_wall_times && i < locations; i++) {
         const tmill__buffer *busy = &profile->locations[i].busy;
-        all[i].steps = tmill__unpack_of(busy->at, busy->count);
-        all[i].time = tmill__take_varint(&all[i].steps);
+        all[i].intervals = tmill__unpack_of(busy->at, busy->count);
+        all[i].time = tmill__take_varint(&all[i].intervals);
         if (busy->count) heap[live++] = &all[i];
     }
     tmill__heap_build(heap, live, changes_first);
@@ -154,8 +124,8 @@ bool tmill__profile_find_wall_times(tmill__profile *profile) {
         before = next->time;
         next->active = !next->active;
         active = next->active ? active + 1 : active - 1;
-        next->time += tmill__take_varint(&next->steps);
-        if (next->steps.bad) heap[0] = heap[--live];
+        next->time += tmill__take_varint(&next->intervals);
+        if (next->intervals.bad) heap[0] = heap[--live];
     }
     for (size_t i = 0; i < locations; i++) {
         free(profile->locations[i].busy.at);

@@ -32,7 +32,7 @@ void tmill__local_profile_free(void *state) {
     free(local->counters);
     free(local->held.at);
     free(local->busy.at);
-    tmill__map_free(&local->children);
+    tmill__call_tree_free(&local->tree);
     tmill__map_free(&local->measure_places);
     tmill__pending_free(&local->io);
 }
@@ -40,13 +40,9 @@ void tmill__local_profile_free(void *state) {
 /* There is room for a new node. */
 static __attribute__((noinline)) uint32_t find_child(const tmill__profile *profile, tmill__local_profile *local,
                                                      uint32_t parent, uint32_t region) {
-    region = tmill__profile_region(profile, region);
-    uint64_t key = (uint64_t)parent << 32 | region;
-    uint32_t node = tmill__map_get(&local->children, key);
-    if (node != TMILL_ABSENT) return node;
-    node = (uint32_t)local->nodes.count++;
-    local->nodes.at[node] = (tmill__local_node){.min = UINT64_MAX, .parent = parent, .region = region};
-    local->failed |= !tmill__map_put(&local->children, key, node);
+    uint32_t node = tmill__call_tree_child(&local->tree, parent, tmill__profile_region(profile, region));
+    if (node == local->nodes.count) local->nodes.at[local->nodes.count++] = (tmill__local_node){.min = UINT64_MAX};
+    local->failed |= !node;
     return node;
 }
 
@@ -103,7 +99,9 @@ TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
 
 static bool make_room(const tmill__profiler *profiler, tmill__local_profile *local, size_t events) {
     if (!local->counters) local->counters = calloc(profiler->profile->counters.count + 1, sizeof *local->counters);
-    return local->counters && (local->nodes.count || TMILL_PUSH(local->nodes, (tmill__local_node){0})) &&
+    return local->counters &&
+           (local->nodes.count ||
+            (tmill__call_tree_init(&local->tree) && TMILL_PUSH(local->nodes, (tmill__local_node){0}))) &&
            TMILL_RESERVE(local->nodes, events) && TMILL_RESERVE(local->entered, events);
 }
 
@@ -131,8 +129,9 @@ static bool hand_over(tmill__profiler *profiler, tmill__local_profile *local, ui
     own->visits.at = tmill__arena_take(&profiler->profile->arena, local->entered.count * sizeof *own->visits.at);
     for (size_t i = 0; i < local->entered.count; i++) {
         tmill__local_node *node = &nodes[local->entered.at[i]];
+        const tmill__node *path = &local->tree.nodes.at[local->entered.at[i]];
         if (!node->shared)
-            node->shared = tmill__profile_child(profiler->profile, nodes[node->parent].shared, node->region);
+            node->shared = tmill__profile_child(profiler->profile, nodes[path->parent].shared, path->region);
     }
     pthread_mutex_unlock(&profiler->lock);
     bool ok = own->visits.at && TMILL_RESERVE(own->measures, local->measures.count);

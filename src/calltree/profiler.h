@@ -32,7 +32,7 @@ typedef struct tmill__profiler {
 
 typedef struct tmill__local_node {
     uint64_t count, inclusive, exclusive, min, max;
-    uint32_t parent, region;
+    uint32_t region;      /* the id that it was last entered by */
     uint32_t shared;      /* its number in the profile; 0 until that is known */
     uint32_t first_guess; /* the child that was entered first last time */
     uint32_t next_guess;  /* the sibling that was entered after it last time */
@@ -50,9 +50,9 @@ typedef struct tmill__held_sample {
 
 /* One location at a time; all zeros to start with. Its tree is kept for the next, which mostly has the same paths. */
 typedef struct tmill__local_profile {
-    TMILL_ARRAY(tmill__local_node) nodes;
-    tmill__map children;
-    TMILL_ARRAY(uint32_t) entered; /* the nodes with visits, parents first */
+    tmill__call_tree tree;
+    TMILL_ARRAY(tmill__local_node) nodes; /* by node of that tree */
+    TMILL_ARRAY(uint32_t) entered;        /* the nodes with visits, parents first */
     TMILL_ARRAY(tmill__measure) measures;
     tmill__map measure_places;
     tmill__counter_state *counters;

@@ -1,14 +1,13 @@
-/* One run's profile, by name and per process. */
+/* Adds one run to a diff.
+ *
+ * The run's profile is merged into the diff's call tree by name, since region ids differ from run to run. Its visits
+ * are then added up for each function and each call path, one location after the other and process by process. A
+ * process counts with its slowest thread, and the mean and the maximum are over the processes. */
 #include "diff/diff.h"
 
 #include "calltree/profiler.h"
 #include "engine/processes.h"
 #include "model/names.h"
-
-typedef struct {
-    uint32_t function, path;
-    bool recursive; /* an ancestor has the same name */
-} node_role;
 
 static uint32_t function_named(tmill__diff *diff, const char *name) {
     uint32_t number = tmill__pool_add_text(&diff->names, name);
@@ -17,40 +16,37 @@ static uint32_t function_named(tmill__diff *diff, const char *name) {
     return TMILL_PUSH(diff->functions, function) ? number : TMILL_ABSENT;
 }
 
-static uint32_t path_under(tmill__diff *diff, uint32_t parent, uint32_t name) {
-    uint64_t key = (uint64_t)parent << 32 | name;
-    uint32_t path = tmill__map_get(&diff->children, key);
-    if (path != TMILL_ABSENT) return path;
-    path = (uint32_t)diff->paths.count;
-    tmill__diff_item item = {.name = name, .parent = parent};
-    return TMILL_PUSH(diff->paths, item) && tmill__map_put(&diff->children, key, path) ? path : TMILL_ABSENT;
+/* Finds or adds the node of the diff's tree for a call of a function. Returns 0 when memory runs out. */
+static uint32_t path_under(tmill__diff *diff, uint32_t parent, uint32_t function) {
+    const uint32_t node = tmill__call_tree_child(&diff->tree, parent, function);
+    const tmill__diff_item item = {.name = function, .parent = parent ? parent - 1 : TMILL_ABSENT};
+    return node <= diff->paths.count || TMILL_PUSH(diff->paths, item) ? node : 0;
 }
 
-static bool match_nodes(tmill__diff *diff, const tmill__profile *profile, node_role *roles) {
+/* Merges the profile's tree into the diff's by name, and fills in the diff's node for each of the profile's. */
+static bool match_nodes(tmill__diff *diff, const tmill__profile *profile, uint32_t *matches) {
     tmill__id_map function_of = {0};
-    uint32_t *open_until = calloc(diff->functions.count + profile->nodes.count, sizeof *open_until);
-    bool ok = open_until;
-    roles[0].path = TMILL_ABSENT;
-    for (uint32_t i = 1; ok && i < profile->nodes.count; i++) {
-        const tmill__node *node = &profile->nodes.at[i];
+    bool ok = diff->tree.nodes.count || tmill__call_tree_init(&diff->tree);
+    for (uint32_t i = 1; ok && i < profile->tree.nodes.count; i++) {
+        const tmill__node *node = &profile->tree.nodes.at[i];
         uint32_t function = tmill__id_map_get(&function_of, node->region);
         if (function == TMILL_ABSENT) {
             tmill__spare spare;
             function = function_named(diff, tmill__trace_name(profile->trace, TMILL_IS_REGION, node->region, spare));
             ok = function != TMILL_ABSENT && tmill__id_map_put(&function_of, node->region, function);
-            if (!ok) break;
         }
-        roles[i] =
-            (node_role){function, path_under(diff, roles[node->parent].path, function), i < open_until[function]};
-        if (!roles[i].recursive) open_until[function] = node->end;
-        ok = roles[i].path != TMILL_ABSENT;
+        if (ok) matches[i] = path_under(diff, matches[node->parent], function);
+        ok = matches[i] != 0;
     }
     tmill__id_map_free(&function_of);
-    free(open_until);
+    uint32_t *preorder = ok ? tmill__call_tree_order(&diff->tree) : NULL; /* to find the recursive calls */
+    ok = preorder != NULL;
+    free(preorder);
     return ok;
 }
 
-/* An item's time so far, in ticks. A thread's only grows, and with it the most of its process and of the run. */
+/* An item's time so far, in ticks: on the current thread, on the slowest thread of the current process, and on the
+ * slowest thread of the run. The first only grows, so the others can follow it as it does. */
 typedef struct {
     uint64_t thread, process, max;
     tmill__u128 sum; /* of `process` over the processes */
@@ -97,7 +93,7 @@ static void store(tmill__diff_items *items, unsigned side, const running_item *s
             sums[i].calls, sums[i].processes, time_of(&sums[i].exclusive, run), time_of(&sums[i].inclusive, run)};
 }
 
-static bool add_up(tmill__diff *diff, unsigned side, const tmill__profile *profile, const node_role *roles) {
+static bool add_up(tmill__diff *diff, unsigned side, const tmill__profile *profile, const uint32_t *matches) {
     tmill__diff_run *run = &diff->runs[side];
     tmill__processes processes = {0};
     running_item *sums = calloc(diff->functions.count + diff->paths.count + 1, sizeof *sums);
@@ -112,10 +108,11 @@ static bool add_up(tmill__diff *diff, unsigned side, const tmill__profile *profi
         last_process = processes.of[location];
         for (size_t i = 0; i < own->visits.count; i++) {
             const tmill__visits *visits = &own->visits.at[i];
-            const node_role *role = &roles[visits->node];
+            const uint32_t node = matches[visits->node];
+            const tmill__node *path = &diff->tree.nodes.at[node];
             run->calls += visits->count;
-            add_visits(&sums[role->function], run, visits, role->recursive);
-            add_visits(&sums[diff->functions.count + role->path], run, visits, false);
+            add_visits(&sums[path->function], run, visits, path->recursive);
+            add_visits(&sums[diff->functions.count + node - 1], run, visits, false);
         }
     }
     if (ok) store(&diff->functions, side, sums, run);
@@ -133,10 +130,11 @@ tmill_status tmill__diff_add(tmill__diff *diff, unsigned side, const tmill__run 
         run, (tmill__profile_options){.no_counters = true, .event_counts = &event_counts}, &profile, err);
     diff->runs[side].duration =
         event_counts.events ? tmill__span_ns(&run->selection->trace->clock, event_counts.last - event_counts.first) : 0;
-    node_role *roles = status == TMILL_OK ? calloc(profile.nodes.count, sizeof *roles) : NULL;
-    if (status == TMILL_OK && !(roles && match_nodes(diff, &profile, roles) && add_up(diff, side, &profile, roles)))
+    uint32_t *matches = status == TMILL_OK ? calloc(profile.tree.nodes.count, sizeof *matches) : NULL;
+    if (status == TMILL_OK &&
+        !(matches && match_nodes(diff, &profile, matches) && add_up(diff, side, &profile, matches)))
         status = tmill__no_memory(err);
-    free(roles);
+    free(matches);
     tmill__profile_free(&profile);
     return status;
 }

@@ -40,7 +40,6 @@ static bool rank(tmill__diff_items *items, const tmill__pool *names) {
 }
 
 tmill_status tmill__diff_finish(tmill__diff *diff, tmill_error *err) {
-    tmill__map_free(&diff->children);
     for (unsigned side = 0; diff->rule.checks && side < TMILL_SIDES; side++)
         if (!diff->runs[side].calls) /* it would pass or fail for the wrong reason */
             return tmill__fail(err, TMILL_ERR_ARGUMENT, diff->runs[side].trace->path, TMILL_NO_OFFSET,
@@ -50,7 +49,7 @@ tmill_status tmill__diff_finish(tmill__diff *diff, tmill_error *err) {
 
 void tmill__diff_free(tmill__diff *diff) {
     tmill__pool_free(&diff->names);
-    tmill__map_free(&diff->children);
+    tmill__call_tree_free(&diff->tree);
     free(diff->functions.at);
     free(diff->paths.at);
 }

@@ -8,7 +8,7 @@
 
 enum { TMILL_A, TMILL_B, TMILL_SIDES };
 
-/* A process counts with its thread that has most. The mean is over all of the run's processes. */
+/* A process counts with its slowest thread. The mean is over all of the run's processes. */
 typedef struct tmill__diff_time {
     int64_t mean, max;
 } tmill__diff_time;
@@ -48,7 +48,7 @@ typedef struct tmill__diff {
     tmill__diff_run runs[TMILL_SIDES];
     tmill__pool names;
     tmill__diff_items functions, paths; /* when finished, the largest change first */
-    tmill__map children;                /* parent << 32 | name -> path, until it is finished */
+    tmill__call_tree tree;              /* by name; until the diff is finished, node n is paths.at[n - 1] */
 } tmill__diff;
 
 /* Add each side once, and then finish. The traces must stay open until it is written. Free it even after a failure. */

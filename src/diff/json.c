@@ -23,7 +23,7 @@ static void add_run(tmill__json *json, const char *key, const tmill__diff_run *r
 
 static void add_numbers(tmill__json *json, const char *key, const tmill__diff_numbers *numbers) {
     if (!numbers->processes) {
-        tmill__json_word(json, key, "null");
+        tmill__json_null(json, key);
         return;
     }
     tmill__json_open(json, key, '{');
@@ -53,7 +53,7 @@ static void add_items(tmill__json *json, const char *key, const tmill__diff *dif
         if (item->parent != TMILL_ABSENT)
             tmill__json_unsigned(json, "parent", item->parent);
         else if (items == &diff->paths)
-            tmill__json_word(json, "parent", "null");
+            tmill__json_null(json, "parent");
         tmill__json_text(json, "status", status_of(item));
         add_change(json, item->in[TMILL_A].exclusive.mean, item->in[TMILL_B].exclusive.mean);
         for (unsigned side = 0; side < TMILL_SIDES; side++) add_numbers(json, side_keys[side], &item->in[side]);
@@ -86,7 +86,7 @@ void tmill__write_diff_json(const tmill__diff *diff, tmill__sink *sink) {
     tmill__json_signed(&json, "b_ns", diff->runs[TMILL_B].duration);
     add_change(&json, diff->runs[TMILL_A].duration, diff->runs[TMILL_B].duration);
     tmill__json_close(&json, '}');
-    diff->rule.checks ? add_check(&json, diff) : tmill__json_word(&json, "check", "null");
+    diff->rule.checks ? add_check(&json, diff) : tmill__json_null(&json, "check");
     add_items(&json, "functions", diff, &diff->functions);
     add_items(&json, "call_paths", diff, &diff->paths);
     tmill__json_close(&json, '}');

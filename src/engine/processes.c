@@ -1,10 +1,10 @@
 #include "engine/processes.h"
 
+#include "model/classify.h"
 #include "model/names.h"
 
 static bool is_thread(const tmill__location *location) {
-    return location->def->location_type != TMILL_LOCATION_TYPE_METRIC &&
-           location->def->location_type != TMILL_LOCATION_TYPE_ACCELERATOR_STREAM;
+    return tmill__kind_of_location(location->def) == TMILL_CPU_LOCATION;
 }
 
 static void find_ranks(tmill__processes *processes, const tmill__trace *trace) {

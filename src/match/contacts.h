@@ -3,7 +3,7 @@
 #define TMILL_MATCH_CONTACTS_H
 
 #include "match/traffic.h"
-#include "model/call_role.h"
+#include "model/classify.h"
 
 typedef struct tmill__known_call {
     uint32_t region;

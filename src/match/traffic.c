@@ -1,8 +1,8 @@
 /* The pass that reads contacts, and hands each process on as soon as it is whole. */
 #include "match/contacts.h"
 
+#include "model/classify.h"
 #include "model/names.h"
-#include "model/region_kind.h"
 
 typedef struct {
     tmill__traffic *traffic;
@@ -48,13 +48,12 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__locatio
 static bool find_known_calls(tmill__known_calls *calls, const tmill__defs *defs) {
     const tmill__def_region *region = NULL;
     for (size_t next = 0; (region = tmill__defs_next_distinct(defs, TMILL_DEF_REGION, &next));) {
-        tmill__call_role role = tmill__role_of_call(defs, region->self);
-        if (role == TMILL_CALL_PLAIN) continue;
+        const tmill__region_class class = tmill__classify_region(defs, region->self);
+        if (class.role == TMILL_CALL_PLAIN) continue;
         if (!tmill__id_map_put(&calls->places, region->self, (uint32_t)calls->list.count) ||
-            !TMILL_PUSH(calls->list,
-                        (tmill__known_call){.region = (uint32_t)region->self,
-                                            .role = role,
-                                            .is_mpi = tmill__kind_of_region(defs, region->self) == TMILL_IN_MPI}))
+            !TMILL_PUSH(calls->list, (tmill__known_call){.region = (uint32_t)region->self,
+                                                         .role = class.role,
+                                                         .is_mpi = class.kind == TMILL_IN_MPI}))
             return false;
     }
     return true;

@@ -55,7 +55,7 @@ void tmill__write_dot(const tmill__profile_view *view, tmill__sink *sink) {
     const double resolution = (double)profile->trace->clock.resolution;
     tmill__buffer *out = &sink->text, scratch = {0};
     tmill__chosen_paths chosen;
-    size_t count = tmill__choose_paths(view, &chosen) ? profile->nodes.count : 0;
+    size_t count = tmill__choose_paths(view, &chosen) ? profile->tree.nodes.count : 0;
     uint64_t lightest = UINT64_MAX, heaviest = 0;
     out->failed |= !count;
     for (size_t node = 1; node < count; node++) {
@@ -66,13 +66,13 @@ void tmill__write_dot(const tmill__profile_view *view, tmill__sink *sink) {
     tmill__buffer_text(out, "digraph call_tree {\ngraph [splines=ortho, ranksep=1.5];\n"
                             "node [shape = record, fontname = \"Courier New\", colorscheme=spectral9];\nedge [];\n\n");
     for (size_t i = 0; i + 1 < count && tmill__sink_pass(sink); i++) {
-        uint32_t node = chosen.by_weight[i], parent = profile->nodes.at[node].parent;
+        uint32_t node = chosen.by_time[i], parent = profile->tree.nodes.at[node].parent;
         const tmill__totals *totals = &chosen.totals[node];
         tmill__spare spare;
         if (chosen.shown[node] == TMILL_HIDDEN) continue;
         tmill__buffer_format(out, "\"%u\" [\n label = \"", node - 1);
         add_label(out, &scratch,
-                  tmill__trace_name(profile->trace, TMILL_IS_REGION, profile->nodes.at[node].region, spare));
+                  tmill__trace_name(profile->trace, TMILL_IS_REGION, profile->tree.nodes.at[node].region, spare));
         tmill__buffer_text(out, "\\l\n");
         if (chosen.shown[node] == TMILL_IN_FULL) {
             tmill__buffer_format(out, "invocations: %" PRIu64 "\\l\n", totals->calls);

@@ -12,8 +12,9 @@ void tmill__write_folded(const tmill__profile_view *view, tmill__sink *sink) {
     size_t ends[MOST_FRAMES + 1] = {0}; /* of the stack's text at each depth */
     tmill__totals *all = tmill__total_nodes(profile, view->only);
     tmill__buffer stack = {.failed = !all};
-    for (size_t i = 1, next; all && i < profile->nodes.count && !stack.failed && tmill__sink_pass(sink); i = next) {
-        const tmill__node *node = &profile->nodes.at[i];
+    for (size_t i = 1, next; all && i < profile->tree.nodes.count && !stack.failed && tmill__sink_pass(sink);
+         i = next) {
+        const tmill__node *node = &profile->tree.nodes.at[i];
         tmill__spare spare;
         stack.count = ends[node->depth - 1];
         if (node->depth > 1) tmill__buffer_byte(&stack, ';');

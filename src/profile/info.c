@@ -1,6 +1,6 @@
 #include "profile/info.h"
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "engine/event_counts.h"
 #include "engine/processes.h"
@@ -59,32 +59,8 @@ static bool gather(const tmill__selection *selection, facts *found) {
     return list_processes(found);
 }
 
-static json_t *kinds_as_json(const tmill__record *records, const uint64_t *counts) {
-    json_t *object = json_object();
-    for (unsigned kind = 0; kind < TMILL_KINDS; kind++) {
-        if (!counts[kind] || !json_object_set_new(object, records[kind].name, json_integer((json_int_t)counts[kind])))
-            continue;
-        json_decref(object);
-        return NULL;
-    }
-    return object;
-}
-
 static const char *name_at(const facts *found, size_t i, tmill__spare spare) {
     return tmill__name(&found->trace->defs, TMILL_IS_LOCATION, found->chosen->at[i]->id, spare);
-}
-
-/* OTF 1 calls each location a process, and its tools take their ids. NULL leaves the key out. */
-static json_t *process_list(const facts *found, bool *failed) {
-    if (!is_otf1(found->trace)) return NULL;
-    json_t *list = json_array();
-    *failed |= !list;
-    for (size_t i = 0; i < found->chosen->count; i++) {
-        tmill__spare spare;
-        *failed |= json_array_append_new(list, json_pack("{sI so}", "id", (json_int_t)found->chosen->at[i]->id, "name",
-                                                         tmill__json_string(name_at(found, i, spare)))) != 0;
-    }
-    return list;
 }
 
 /* A row for each run of consecutive ids, with its first two names. */
@@ -107,29 +83,50 @@ static void add_process_runs(const facts *found, tmill__buffer *out) {
     }
 }
 
+static void write_kinds(tmill__json *json, const char *key, const tmill__record *records, const uint64_t *counts) {
+    tmill__json_open(json, key, '{');
+    for (unsigned kind = 0; kind < TMILL_KINDS; kind++)
+        if (counts[kind]) tmill__json_unsigned(json, records[kind].name, counts[kind]);
+    tmill__json_close(json, '}');
+}
+
+/* OTF 1 calls each location a process, and its tools take their ids. */
+static void write_process_list(tmill__json *json, const facts *found) {
+    tmill__json_open(json, "process_list", '[');
+    for (size_t i = 0; i < found->chosen->count; i++) {
+        tmill__spare spare;
+        tmill__json_open(json, NULL, '{');
+        tmill__json_unsigned(json, "id", found->chosen->at[i]->id);
+        tmill__json_text(json, "name", name_at(found, i, spare));
+        tmill__json_close(json, '}');
+    }
+    tmill__json_close(json, ']');
+}
+
 static void add_json(const facts *found, tmill__buffer *out) {
     const tmill__trace *trace = found->trace;
-    /* clang-format off */
-    tmill__json_add(out, json_pack("{si ss ss so sI sI sI sI sI sI sI sI sI sI so so so*}",
-        "schema_version", 1,
-        "format", trace->format->name,
-        "format_version", trace->version,
-        "creator", tmill__json_string(found->creator),
-        "bytes", (json_int_t)trace->bytes,
-        "processes", (json_int_t)found->processes,
-        "locations", (json_int_t)found->chosen->count,
-        "events", (json_int_t)found->event_counts.events,
-        "calls", (json_int_t)found->calls,
-        "start_ns", (json_int_t)found->start,
-        "end_ns", (json_int_t)found->end,
-        "duration_ns", (json_int_t)(found->end - found->start),
-        "ticks_per_second", (json_int_t)TMILL_MIN(trace->clock.resolution, INT64_MAX),
-        "max_error_ns", (json_int_t)trace->max_error_ns,
-        "event_kinds", kinds_as_json(tmill__events, found->event_counts.kinds),
-        "definition_kinds", kinds_as_json(tmill__definitions, found->definitions),
-        "process_list", process_list(found, &out->failed)), JSON_INDENT(2));
-    /* clang-format on */
-    tmill__buffer_byte(out, '\n');
+    tmill__sink sink = {.text = *out};
+    tmill__json json = {.sink = &sink, .layout = TMILL_JSON_INDENT_2};
+    tmill__json_open(&json, NULL, '{');
+    tmill__json_unsigned(&json, "schema_version", 1);
+    tmill__json_text(&json, "format", trace->format->name);
+    tmill__json_text(&json, "format_version", trace->version);
+    tmill__json_text(&json, "creator", found->creator);
+    tmill__json_unsigned(&json, "bytes", trace->bytes);
+    tmill__json_unsigned(&json, "processes", found->processes);
+    tmill__json_unsigned(&json, "locations", found->chosen->count);
+    tmill__json_unsigned(&json, "events", found->event_counts.events);
+    tmill__json_unsigned(&json, "calls", found->calls);
+    tmill__json_signed(&json, "start_ns", found->start);
+    tmill__json_signed(&json, "end_ns", found->end);
+    tmill__json_signed(&json, "duration_ns", found->end - found->start);
+    tmill__json_unsigned(&json, "ticks_per_second", TMILL_MIN(trace->clock.resolution, INT64_MAX));
+    tmill__json_signed(&json, "max_error_ns", trace->max_error_ns);
+    write_kinds(&json, "event_kinds", tmill__events, found->event_counts.kinds);
+    write_kinds(&json, "definition_kinds", tmill__definitions, found->definitions);
+    if (is_otf1(trace)) write_process_list(&json, found);
+    tmill__json_close(&json, '}');
+    *out = sink.text;
 }
 
 static void add_kinds(const char *title, const tmill__record *records, const uint64_t *counts, tmill__buffer *out) {

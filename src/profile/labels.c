@@ -16,7 +16,7 @@ const char *tmill__paradigm_label(const tmill__defs *defs, uint64_t paradigm) {
 
 const char *tmill__node_paradigm(const tmill__profile *profile, size_t node) {
     const tmill__defs *defs = &profile->trace->defs;
-    const tmill__def_region *region = tmill__defs_find(defs, TMILL_DEF_REGION, profile->nodes.at[node].region);
+    const tmill__def_region *region = tmill__defs_find(defs, TMILL_DEF_REGION, profile->tree.nodes.at[node].region);
     return tmill__paradigm_label(defs, !node ? TMILL_PARADIGM_MPI : region ? region->paradigm : TMILL_PARADIGM_UNKNOWN);
 }
 

@@ -83,13 +83,13 @@ static void add_tree(const tmill__profile_view *view, tmill__sink *sink) {
     tmill__chosen_paths chosen;
     sink->text.failed |= !tmill__choose_paths(view, &chosen);
     add_heading(&sink->text, "Call path");
-    for (size_t i = 1; i < profile->nodes.count && tmill__sink_pass(sink); i++) {
-        uint32_t depth = profile->nodes.at[i].depth;
+    for (size_t i = 1; i < profile->tree.nodes.count && tmill__sink_pass(sink); i++) {
+        uint32_t depth = profile->tree.nodes.at[i].depth;
         if (chosen.shown[i] == TMILL_HIDDEN || !chosen.totals[i].locations) continue;
         add_numbers(&sink->text, profile, &chosen.totals[i], chosen.total);
         tmill__buffer_format(&sink->text, "%*s", 2 * (int)TMILL_MIN(depth, DEEPEST_INDENT), "");
         if (depth > DEEPEST_INDENT) tmill__buffer_format(&sink->text, "[%u] ", depth);
-        add_name(&sink->text, profile, profile->nodes.at[i].region);
+        add_name(&sink->text, profile, profile->tree.nodes.at[i].region);
     }
     tmill__chosen_paths_free(&chosen);
 }

@@ -2,7 +2,7 @@
 #ifndef TMILL_PROFILE_TOTALS_H
 #define TMILL_PROFILE_TOTALS_H
 
-#include "model/region_kind.h"
+#include "model/classify.h"
 #include "profile/outputs.h"
 
 /* Over the totals of the locations that have any. The sum stops at the largest number. */
@@ -50,7 +50,7 @@ enum { TMILL_HIDDEN, TMILL_NAME_ONLY, TMILL_IN_FULL };
 typedef struct tmill__chosen_paths {
     tmill__totals *totals; /* by node */
     uint8_t *shown;
-    uint32_t *by_weight; /* all nodes but 0: the heaviest first if there is a top, else in tree order */
+    uint32_t *by_time; /* all nodes but 0: the heaviest first if there is a top, else in tree order */
     uint64_t total;
 } tmill__chosen_paths;
 

@@ -24,7 +24,7 @@ static void choose_rows(const tmill__viewer *viewer, size_t most, uint32_t *numb
 }
 
 static tmill_status add_answers(tmill__viewer *viewer, const allowance *allowed, tmill__excerpt *excerpt,
-                                tmill__buffer *json, tmill_error *err) {
+                                tmill__sink *sink, tmill_error *err) {
     static const struct {
         const char *key;
         tmill__route route;
@@ -35,7 +35,8 @@ static tmill_status add_answers(tmill__viewer *viewer, const allowance *allowed,
     tmill__buffer rows = {0};
     tmill_status status = TMILL_OK;
     choose_rows(viewer, allowed->rows, excerpt->row_numbers, &rows);
-    tmill__buffer_byte(json, '{');
+    tmill__json json = tmill__answer_json(sink);
+    tmill__json_open(&json, NULL, '{');
     for (size_t i = 0; status == TMILL_OK && i < TMILL_COUNT(parts); i++) {
         tmill__request request = {.route = parts[i].route, .given[TMILL_ASK_WIDTH] = ""};
         request.numbers[TMILL_ASK_WIDTH] =
@@ -43,35 +44,34 @@ static tmill_status add_answers(tmill__viewer *viewer, const allowance *allowed,
         if (request.route == TMILL_ROUTE_ROWS || request.route == TMILL_ROUTE_TIMELINE)
             request.given[TMILL_ASK_ROWS] = tmill__buffer_string(&rows);
         excerpt->longest_text = request.route == TMILL_ROUTE_FINDINGS ? LONGEST_SENTENCE : allowed->longest_name;
-        tmill__buffer_format(json, "\"%s\":", parts[i].key);
+        tmill__json_raw(&json, parts[i].key, ""); /* the route appends the value */
         status = tmill__answer_request(&(tmill__answer){.viewer = viewer,
                                                         .index = &viewer->index,
                                                         .request = &request,
                                                         .excerpt = excerpt,
-                                                        .out = json,
+                                                        .json = tmill__answer_json(sink),
                                                         .err = err});
     }
-    tmill__say_close(&(tmill__answer){.out = json}, '}');
-    json->count -= !json->failed; /* its comma */
-    json->failed |= rows.failed;
+    tmill__json_close(&json, '}');
+    sink->text.failed |= rows.failed;
     free(rows.at);
     return status;
 }
 
 static tmill_status add_report(tmill__viewer *viewer, const allowance *allowed, tmill__buffer *out, tmill_error *err) {
-    const size_t functions = viewer->index.tree.functions.count + 1;
-    tmill__buffer json = {0};
+    const size_t functions = viewer->index.paths.functions.count + 1;
+    tmill__sink json = {0};
     tmill__excerpt excerpt = {.row_numbers = calloc(viewer->index.rows.count + 1, sizeof(uint32_t)),
                               .function_numbers = calloc(functions, sizeof(uint32_t))};
     tmill_status status = excerpt.row_numbers && excerpt.function_numbers && TMILL_RESERVE(excerpt.functions, functions)
                               ? add_answers(viewer, allowed, &excerpt, &json, err)
                               : tmill__no_memory(err);
-    if (status == TMILL_OK) tmill__add_whole_page(out, &json);
+    if (status == TMILL_OK) tmill__add_whole_page(out, &json.text);
     free(excerpt.row_numbers);
     free(excerpt.function_numbers);
     free(excerpt.functions.at);
-    free(json.at);
-    return status == TMILL_OK && (json.failed || out->failed) ? tmill__no_memory(err) : status;
+    free(json.text.at);
+    return status == TMILL_OK && (json.text.failed || out->failed) ? tmill__no_memory(err) : status;
 }
 
 tmill_status tmill__viewer_report(tmill__viewer *viewer, tmill__buffer *out, tmill_error *err) {

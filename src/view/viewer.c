@@ -87,7 +87,7 @@ tmill_status tmill__viewer_load(tmill__viewer *self, tmill_error *err) {
         keep_warning(self, false, tmill__pool_text(&selection->warnings, i));
     if (status == TMILL_OK) status = tmill__diagnostics_read(&selection->trace->diagnostics, keep_warning, self, err);
     if (status == TMILL_OK &&
-        (self->warnings.bytes.failed || !tmill__accumulator_update(&self->accumulator, &self->index.tree) ||
+        (self->warnings.bytes.failed || !tmill__accumulator_update(&self->accumulator, &self->index.paths) ||
          !tmill__replay_start(&self->replay, &self->index, run.threads)))
         status = tmill__no_memory(err);
     if (status == TMILL_OK && self->loaded) self->loaded(self->context);

@@ -29,8 +29,8 @@ static const char *const measure_names[MEASURE_NAMES] = {
 
 /* All visits, by node and then location, and NULL after them; for the caller to free. NULL without memory. */
 static const tmill__visits **visits_by_node(const tmill__profile *profile) {
-    const tmill__visits **all = calloc(profile->first_visits[profile->nodes.count] + 1, sizeof(void *));
-    size_t *placed = all ? calloc(profile->nodes.count, sizeof *placed) : NULL;
+    const tmill__visits **all = calloc(profile->first_visits[profile->tree.nodes.count] + 1, sizeof(void *));
+    size_t *placed = all ? calloc(profile->tree.nodes.count, sizeof *placed) : NULL;
     if (!placed) return free(all), NULL;
     for (size_t at = 0; at < profile->trace->locations.count; at++)
         for (size_t i = 0; i < profile->locations[at].visits.count; i++) {
@@ -68,12 +68,12 @@ static const tmill__measure *find_measure(const tmill__profile *profile, const t
 
 /* The counters' totals with the children's included: a row for each of the profile's visits. NULL without memory. */
 static uint64_t *inclusive_totals(const tmill__profile *profile, const tmill__visits **all) {
-    size_t rows = profile->first_visits[profile->nodes.count], width = profile->counters.count;
+    size_t rows = profile->first_visits[profile->tree.nodes.count], width = profile->counters.count;
     uint64_t *totals = calloc(rows * width + 1, sizeof *totals);
     for (size_t row = totals && width ? rows : 0; row--;) {
         const tmill__visits *visits = all[row];
         const tmill__visits **parent =
-            find_visits(profile, all, profile->nodes.at[visits->node].parent, visits->location);
+            find_visits(profile, all, profile->tree.nodes.at[visits->node].parent, visits->location);
         for (size_t i = 0; i < width; i++) {
             uint32_t measure = tmill__counter_measure(i, TMILL_TOTAL);
             const tmill__measure *own = find_measure(profile, visits, measure);
@@ -134,13 +134,13 @@ static void write_node_data(tmill__json *json, const tmill__profile *profile, co
 
 static void open_node(tmill__json *json, const tmill__profile *profile, const tmill__visits **all, uint32_t node,
                       const uint64_t *inclusive) {
-    uint32_t parent = profile->nodes.at[node].parent;
+    uint32_t parent = profile->tree.nodes.at[node].parent;
     tmill__json_open(json, NULL, '{');
-    tmill__json_unsigned(json, "region_id", profile->nodes.at[node].region);
+    tmill__json_unsigned(json, "region_id", profile->tree.nodes.at[node].region);
     if (parent)
-        tmill__json_unsigned(json, "parent", profile->nodes.at[parent].region);
+        tmill__json_unsigned(json, "parent", profile->tree.nodes.at[parent].region);
     else
-        tmill__json_word(json, "parent", "null");
+        tmill__json_null(json, "parent");
     tmill__json_open(json, "node_data", '[');
     for (size_t i = profile->first_visits[node]; i < profile->first_visits[node + 1] && tmill__sink_pass(json->sink);
          i++)
@@ -160,13 +160,13 @@ static void close_node(tmill__json *json, const tmill__profile *profile, uint32_
 }
 
 void tmill__dump_write_calls(tmill__json *json, const tmill__profile *profile) {
-    const tmill__node *nodes = profile->nodes.at;
+    const tmill__node *nodes = profile->tree.nodes.at;
     const tmill__visits **all = visits_by_node(profile);
     uint64_t *inclusive = all ? inclusive_totals(profile, all) : NULL;
     json->sink->text.failed |= !inclusive;
     tmill__json_open(json, "call_tree", '{');
     tmill__json_open(json, "root_nodes", '[');
-    for (uint32_t node = 1; inclusive && node < profile->nodes.count && tmill__sink_pass(json->sink); node++) {
+    for (uint32_t node = 1; inclusive && node < profile->tree.nodes.count && tmill__sink_pass(json->sink); node++) {
         open_node(json, profile, all, node, inclusive);
         for (uint32_t at = node; at && nodes[at].end == node + 1 && tmill__sink_pass(json->sink); at = nodes[at].parent)
             close_node(json, profile, at);
@@ -210,7 +210,7 @@ void tmill__dump_write_call_details(tmill__json *json, const tmill__profile *pro
     }
     tmill__json_close(json, ']');
     tmill__json_open(json, "measures", '[');
-    for (size_t i = 0; i < profile->first_measure[profile->nodes.count] && tmill__sink_pass(json->sink); i++) {
+    for (size_t i = 0; i < profile->first_measure[profile->tree.nodes.count] && tmill__sink_pass(json->sink); i++) {
         const tmill__measure *measure = profile->measures[i];
         const tmill__counter *counter = counter_of(profile, measure->measure);
         size_t name =

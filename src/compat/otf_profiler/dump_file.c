@@ -13,7 +13,7 @@ static void write_meta_data(tmill__json *json, const tmill__profile_view *view) 
     char resolution[32];
     snprintf(resolution, sizeof resolution, "%" PRIu64 ".0", view->profile->trace->clock.resolution);
     tmill__json_open(json, "meta_data", '{');
-    tmill__json_word(json, "timerResolution", resolution);
+    tmill__json_raw(json, "timerResolution", resolution);
     tmill__json_unsigned(json, "numRanks", 1);
     tmill__json_text(json, "input_file_name", view->file_name);
     tmill__json_close(json, '}');
@@ -56,7 +56,7 @@ static void write_params(tmill__json *json, const char *input, const tmill__dump
 
 static void write_wall_times(tmill__json *json, const tmill__profile *profile) {
     if (!profile->has_wall_times) {
-        tmill__json_word(json, "wall_time", "null");
+        tmill__json_null(json, "wall_time");
         return;
     }
     tmill__json_open(json, "wall_time", '{');

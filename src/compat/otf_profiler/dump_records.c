@@ -40,7 +40,7 @@ static void write_field(tmill__json *json, const tmill__defs *defs, const tmill_
     else if (tmill__defs_string(defs, word))
         tmill__json_text(json, key, tmill__defs_string(defs, word));
     else
-        tmill__json_word(json, key, word == TMILL_NONE32 ? "null" : "false");
+        tmill__json_raw(json, key, word == TMILL_NONE32 ? "null" : "false");
 }
 
 static uint64_t read_field(const tmill__dump_value *object, const tmill__fields *fields) {

@@ -76,7 +76,7 @@ static unsigned describe(const tmill__defs *defs, size_t place, tmill__buffer *n
         return tmill__buffer_text(name, tmill__name(defs, TMILL_IS_LOCATION_GROUP, id, spare)), GROUP;
     if (defs->list.at[place].kind == TMILL_DEF_LOCATION) {
         const char *stored = tmill__stored_name(defs, TMILL_IS_LOCATION, id);
-        bool is_gpu = ((const tmill__def_location *)record)->location_type == TMILL_LOCATION_TYPE_ACCELERATOR_STREAM;
+        bool is_gpu = tmill__kind_of_location(record) == TMILL_GPU_LOCATION;
         if (stored && *stored)
             tmill__buffer_text(name, stored);
         else

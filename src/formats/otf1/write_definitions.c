@@ -1,6 +1,6 @@
 /* The model's definitions and markers as OTF 1's, for a trace that has no lines of its own. */
 #include "formats/otf1/write.h"
-#include "model/region_kind.h"
+#include "model/classify.h"
 
 #include <inttypes.h>
 
@@ -86,7 +86,7 @@ static void add_processes(describer *self) {
         const char *name = first == i ? tmill__group_name(trace, location, spare)
                                       : tmill__name(self->defs, TMILL_IS_LOCATION, location->id, spare);
         add(self, (otf1_record){OTF1_DEF_PROCESS, {id, 0, parent}, {[1] = name}});
-        if (location->def->location_type != TMILL_LOCATION_TYPE_ACCELERATOR_STREAM) continue;
+        if (tmill__kind_of_location(location->def) != TMILL_GPU_LOCATION) continue;
         if (!self->has_gpu_hint) add(self, (otf1_record){OTF1_DEF_HINTS, {1}, {[1] = "8,"}});
         self->has_gpu_hint = true;
         add(self, (otf1_record){.kind = OTF1_DEF_HINTS_OF, .value = {id, 1}});
@@ -118,12 +118,11 @@ static void add_source(describer *self, uint64_t id, uint64_t file, uint64_t lin
 
 static void add_function(describer *self, const tmill__def_region *region) {
     tmill__spare spare;
-    tmill__region_kind kind = tmill__kind_of_region(self->defs, region->self);
+    tmill__category category = tmill__classify_region(self->defs, region->self).category;
     const char *group = text(self, tmill__map_get(&self->function_groups, region->self));
-    if (!*group && kind >= (tmill__region_kind)TMILL_FIRST_IO && kind != TMILL_IN_MPI_IO) group = "I/O";
+    if (!*group && category == TMILL_CATEGORY_IO) group = "I/O";
     if (!*group)
-        group = tmill__otf1_paradigm_group(kind == TMILL_IN_MPI || kind == TMILL_IN_MPI_IO ? TMILL_PARADIGM_MPI
-                                                                                           : region->paradigm);
+        group = tmill__otf1_paradigm_group(category == TMILL_CATEGORY_MPI ? TMILL_PARADIGM_MPI : region->paradigm);
     uint64_t source = *text(self, region->source_file) || region->begin_line_number ? ++self->last_source : 0;
     if (source) add_source(self, source, region->source_file, region->begin_line_number);
     add(self,

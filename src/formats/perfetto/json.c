@@ -3,8 +3,7 @@
 #include "formats/perfetto/timeline.h"
 
 #include "base/digits.h"
-#include "base/json.h"
-#include "base/sink.h"
+#include "base/json_writer.h"
 
 #include <math.h>
 
@@ -21,7 +20,7 @@ static void add_text(tmill__timeline_encoder *self, tmill__buffer *out, uint32_t
         tmill__buffer_add(out, tmill__pool_text(&self->quoted, number), tmill__pool_size(&self->quoted, number));
     } else if (!self->texts.failed) {
         size_t start = out->count;
-        tmill__json_add_text(out, tmill__pool_text(&self->texts.pool, text));
+        tmill__add_json_string(out, tmill__pool_text(&self->texts.pool, text));
         if (!out->failed) number = tmill__pool_add(&self->quoted, out->at + start, out->count - start);
         self->failed |= number == TMILL_ABSENT || !tmill__map_put(&self->known, text, number);
     }
@@ -35,7 +34,7 @@ TMILL_INLINE char *put_microseconds(char *at, uint64_t nanoseconds) {
     return at + 4;
 }
 
-/* Starts an event on the painter's thread, and returns where to go on; NULL when memory runs out. */
+/* Starts an event on the encoder's current thread, and returns where to go on; NULL when memory runs out. */
 TMILL_INLINE char *open_event(const tmill__timeline_encoder *self, tmill__buffer *out, char phase, uint64_t time,
                               size_t more) {
     char *at = tmill__buffer_room(out, LINE_ROOM + more);
@@ -60,7 +59,7 @@ static void add_track(tmill__timeline_encoder *self, const char *kind, const cha
     uint32_t pid = self->all->pids[self->location->index], tid = tmill__tid(self->location);
     tmill__buffer_format(&self->out, NEXT "\"M\",\"pid\":%u,\"tid\":%u,\"name\":\"%s_name\",\"args\":{\"name\":", pid,
                          tid, kind);
-    tmill__json_add_text(&self->out, name);
+    tmill__add_json_string(&self->out, name);
     tmill__buffer_format(
         &self->out, "}}" NEXT "\"M\",\"pid\":%u,\"tid\":%u,\"name\":\"%s_sort_index\",\"args\":{\"sort_index\":%u}}",
         pid, tid, kind, tid);
@@ -80,9 +79,9 @@ static void add_counter(tmill__timeline_encoder *self, tmill__counter_track *cou
                          tmill__name(&self->trace->defs, TMILL_IS_LOCATION, self->location->id, spare),
                          tmill__tid(self->location));
     tmill__buffer_text(out, ",\"name\":");
-    tmill__json_add_text(out, tmill__buffer_string(&self->scratch));
+    tmill__add_json_string(out, tmill__buffer_string(&self->scratch));
     tmill__buffer_text(out, ",\"args\":{");
-    tmill__json_add_text(out, *unit ? unit : "value");
+    tmill__add_json_string(out, *unit ? unit : "value");
     tmill__buffer_byte(out, ':');
     self->scratch.count = 0;
 }
@@ -116,7 +115,7 @@ static void close_with_arguments(tmill__timeline_encoder *self, tmill__buffer *o
         if (argument->holds == TMILL_ARGUMENT_TEXT)
             add_text(self, out, (uint32_t)argument->bits);
         else if (argument->holds == TMILL_ARGUMENT_LINE)
-            tmill__json_add_text(out, tmill__buffer_string(&self->line));
+            tmill__add_json_string(out, tmill__buffer_string(&self->line));
         else
             add_number(out, argument->holds, argument->bits);
     }

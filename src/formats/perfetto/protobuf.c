@@ -2,6 +2,7 @@
  * needs nothing from the tasks before. A location's track is the sequence's default. */
 #include "formats/perfetto/timeline.h"
 #include "formats/perfetto/wire.h"
+#include "model/classify.h"
 
 enum { SEQUENCE = 1 };
 enum { THREAD_SLOT, PROCESS_SLOT, FIRST_COUNTER_SLOT };
@@ -67,7 +68,7 @@ static void add_thread(tmill__timeline_encoder *self, const char *name) {
     uint32_t pid = self->all->pids[self->location->index], tid = tmill__tid(self->location);
     packet track = open_track(out, own_track(self));
     wire_number(out, TRACK_RANK, tid);
-    if (self->location->def->location_type == TMILL_LOCATION_TYPE_ACCELERATOR_STREAM) {
+    if (tmill__kind_of_location(self->location->def) == TMILL_GPU_LOCATION) {
         wire_number(out, TRACK_PARENT, track_uuid(self, PROCESS_SLOT, pid));
         wire_text(out, TRACK_NAME, name);
         wire_number(out, TRACK_MERGING, MERGING_NONE);

@@ -1,8 +1,8 @@
 /* Numbering activities, files and operations. Functions keep their ids. */
 #include "formats/vtf3/conversion.h"
 
+#include "model/classify.h"
 #include "model/names.h"
-#include "model/region_kind.h"
 
 static uint32_t add_to(tmill__vtf_catalog *catalog, tmill__pool *pool, const char *text, size_t size) {
     uint32_t number = tmill__pool_add(pool, text, size);
@@ -29,19 +29,13 @@ static int32_t add_name(tmill__vtf_catalog *catalog, unsigned type, uint32_t tok
 
 /* The name of the region's group, or else of what it counts as. */
 static const char *activity_name(const tmill__vtf_catalog *catalog, uint32_t region) {
+    static const char *const by_category[TMILL_CATEGORIES] = {"Application",   "MPI", "OpenMP",     "Threads",
+                                                              "Communication", "I/O", "Application"};
     const tmill__defs *defs = &catalog->trace->defs;
     uint32_t group = tmill__map_get(&catalog->group_of, region);
     const char *name = group == TMILL_ABSENT ? NULL : tmill__stored_name(defs, TMILL_IS_GROUP, group);
     if (name && *name && strcmp(name, "NOACT") != 0) return name;
-    switch (tmill__kind_of_region(defs, region)) {
-    case TMILL_COMPUTATION: return "Application";
-    case TMILL_IN_MPI:
-    case TMILL_IN_MPI_IO: return "MPI";
-    case TMILL_IN_OPENMP: return "OpenMP";
-    case TMILL_IN_THREADS: return "Threads";
-    case TMILL_IN_OTHER_COMMUNICATION: return "Communication";
-    default: return "I/O";
-    }
+    return by_category[tmill__classify_region(defs, region).category];
 }
 
 /* An id that is too large becomes a negative number. */

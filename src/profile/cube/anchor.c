@@ -53,17 +53,17 @@ static void add_program(tmill__cube_xml *self) {
         self->out->failed |= !tmill__id_map_put(&ids, region->self, count);
         add_region(self, count++, tmill__name(defs, TMILL_IS_REGION, region->self, spare), region);
     }
-    for (size_t node = 1; node < profile->nodes.count; node++) {
-        uint32_t undefined = profile->nodes.at[node].region;
+    for (size_t node = 1; node < profile->tree.nodes.count; node++) {
+        uint32_t undefined = profile->tree.nodes.at[node].region;
         if (tmill__id_map_get(&ids, undefined) != TMILL_ABSENT) continue;
         self->out->failed |= !tmill__id_map_put(&ids, undefined, count);
         add_region(self, count++, tmill__trace_name(self->trace, TMILL_IS_REGION, undefined, spare), NULL);
     }
-    for (size_t node = first; node < profile->nodes.count; node++) {
+    for (size_t node = first; node < profile->tree.nodes.count; node++) {
         tmill__xml_number(self, "<cnode id=\"", node - first, "\" calleeId=\"");
-        tmill__xml_number(self, "", node ? tmill__id_map_get(&ids, profile->nodes.at[node].region) : 0, "\">\n");
-        uint32_t next_depth = node + 1 < profile->nodes.count ? profile->nodes.at[node + 1].depth : first;
-        for (uint32_t open = profile->nodes.at[node].depth + 1; open > next_depth; open--)
+        tmill__xml_number(self, "", node ? tmill__id_map_get(&ids, profile->tree.nodes.at[node].region) : 0, "\">\n");
+        uint32_t next_depth = node + 1 < profile->tree.nodes.count ? profile->tree.nodes.at[node + 1].depth : first;
+        for (uint32_t open = profile->tree.nodes.at[node].depth + 1; open > next_depth; open--)
             tmill__buffer_text(self->out, "</cnode>\n");
     }
     tmill__buffer_text(self->out, "</program>\n");

@@ -46,7 +46,7 @@ static void add_row(const tmill__cube *cube, const tmill__cube_metric *metric, s
 static void add_metric(const tmill__cube *cube, size_t id, tmill__sink *sink) {
     static const char data_magic[] = "CUBEX.DATA", index_head[] = "CUBEX.INDEX\1\0\0\0\0\0\1\0\0\0\0";
     const tmill__cube_metric *metric = &cube->metrics.at[id];
-    size_t nodes = cube->view->profile->nodes.count;
+    size_t nodes = cube->view->profile->tree.nodes.count;
     tmill__buffer index = {0};
     tmill__buffer_add(&index, index_head, sizeof index_head - 1);
     for (size_t node = 0; node < nodes; node++) {
@@ -73,13 +73,13 @@ static void add_metric(const tmill__cube *cube, size_t id, tmill__sink *sink) {
 
 void tmill__write_cube(const tmill__profile_view *view, tmill__sink *sink) {
     const tmill__profile *profile = view->profile;
-    size_t nodes = profile->nodes.count;
+    size_t nodes = profile->tree.nodes.count;
     tmill__buffer anchor = {0};
     tmill__cube cube = {
         .view = view,
         .paradigm_of = calloc(nodes, sizeof *cube.paradigm_of),
         .column_of = calloc(profile->trace->locations.count + 1, sizeof *cube.column_of),
-        .has_root = nodes == 1 || profile->nodes.at[1].end < nodes || profile->first_measure[1] > 0,
+        .has_root = nodes == 1 || profile->tree.nodes.at[1].end < nodes || profile->first_measure[1] > 0,
     };
     cube.failed = !cube.paradigm_of || !cube.column_of;
     if (!cube.failed) tmill__cube_list_metrics(&cube);

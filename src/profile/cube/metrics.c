@@ -91,10 +91,10 @@ void tmill__cube_list_metrics(tmill__cube *cube) {
     bool *present = calloc(tmill__counter_measure(profile->counters.count, 0), sizeof *present);
     cube->failed |= !present;
     if (!present) return;
-    for (size_t i = 0; i < profile->first_measure[profile->nodes.count]; i++)
+    for (size_t i = 0; i < profile->first_measure[profile->tree.nodes.count]; i++)
         present[profile->measures[i]->measure] = true;
     cube->paradigm_of[0] = TMILL_ABSENT;
-    for (size_t node = 1; node < profile->nodes.count; node++)
+    for (size_t node = 1; node < profile->tree.nodes.count; node++)
         cube->failed |=
             (cube->paradigm_of[node] = tmill__pool_add_text(&cube->paradigms, tmill__node_paradigm(profile, node))) ==
             TMILL_ABSENT;

@@ -22,7 +22,7 @@ bool tmill__cube_has_row(const tmill__cube *cube, const tmill__cube_metric *metr
 /* Visits lie by location, so picking each row out of them would miss the cache for every cell. */
 void tmill__cube_gather(tmill__cube *cube) {
     const tmill__profile *profile = cube->view->profile;
-    const size_t nodes = profile->nodes.count;
+    const size_t nodes = profile->tree.nodes.count;
     const double resolution = (double)profile->trace->clock.resolution;
     size_t *const next = tmill__arena_take(&cube->arena, nodes * sizeof *next);
     tmill__cube_cell *const cells = tmill__arena_take(&cube->arena, profile->first_visits[nodes] * sizeof *cells);

@@ -88,9 +88,8 @@ static void add_group(tmill__cube_xml *self, const member *members, size_t count
         const tmill__location *location = members[i].location;
         const char *name = tmill__stored_name(defs, TMILL_IS_LOCATION, location->id);
         uint64_t type = location->def->location_type;
-        if (!name || !*name)
-            snprintf(spare, sizeof spare, "%sThread %" PRIu64,
-                     type == TMILL_LOCATION_TYPE_ACCELERATOR_STREAM ? "GPU_" : "", location->id);
+        const bool is_gpu = tmill__kind_of_location(location->def) == TMILL_GPU_LOCATION;
+        if (!name || !*name) snprintf(spare, sizeof spare, "%sThread %" PRIu64, is_gpu ? "GPU_" : "", location->id);
         self->cube->column_of[location->index] = (uint32_t)self->cube->columns;
         tmill__xml_number(self, "<location Id=\"", self->cube->columns++, "\">\n");
         tmill__xml_element(self, "name", name && *name ? name : spare);

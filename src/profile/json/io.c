@@ -88,7 +88,7 @@ static void add_lineage(tmill__json *json, const tmill__profile *profile, const 
         if (more) place = places[file->values[PARENT] - 1];
         for (size_t i = 0; i < depth; i++) more &= chain[i] != place; /* merging by name can close a loop */
     }
-    tmill__json_word(json, "ParentFile", "null");
+    tmill__json_null(json, "ParentFile");
     while (depth--) tmill__json_close(json, '}');
 }
 

@@ -95,7 +95,7 @@ static region_times add_paradigms(tmill__json *json, const tmill__profile *profi
     region_times times = {0};
     tmill__totals *all = tmill__total_nodes(profile, NULL);
     json->sink->text.failed |= !all;
-    for (size_t node = 0; all && node < profile->nodes.count; node++) {
+    for (size_t node = 0; all && node < profile->tree.nodes.count; node++) {
         size_t first = profile->first_measure[node], end = profile->first_measure[node + 1];
         while (!node && first < end && profile->measures[first]->measure >= TMILL_COUNT(columns)) first++;
         if (!node && first == end) continue;
@@ -132,7 +132,7 @@ void tmill__write_profile_json(const tmill__profile_view *view, tmill__sink *sin
     tmill__add_io_json(&json, profile);
     tmill__json_unsigned(&json, "ParallelRegionTime", times.parallel);
     tmill__json_unsigned(&json, "SerialRegionTime", times.serial);
-    tmill__json_unsigned(&json, "TotalFunctions", profile->nodes.count - 1);
+    tmill__json_unsigned(&json, "TotalFunctions", profile->tree.nodes.count - 1);
     tmill__json_unsigned(&json, "TotalCalls", times.calls);
     tmill__add_summary_json(&json, profile, counters);
     tmill__json_close(&json, '}');

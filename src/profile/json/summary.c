@@ -84,7 +84,7 @@ void tmill__add_summary_json(tmill__json *json, const tmill__profile *profile, c
         add_time(json, profile, "several_threads_active", profile->several_active);
         tmill__json_close(json, '}');
     } else {
-        tmill__json_word(json, "wall_time_ns", "null");
+        tmill__json_null(json, "wall_time_ns");
     }
     tmill__json_unsigned(json, "distinct_functions", flat.functions.count);
     tmill__json_open(json, "functions", '[');

@@ -1,6 +1,7 @@
 #include "tables/threads/names.h"
 
 #include "base/text.h"
+#include "model/classify.h"
 #include "model/names.h"
 
 #include <inttypes.h>
@@ -84,7 +85,7 @@ bool tmill__name_threads(tmill__thread_names *names, const tmill__selection *sel
     /* Locations that hold only samples come last, so that they take no thread's plain name. */
     for (int last = 0; last < 2; last++)
         for (size_t i = 0; ok && i < trace->locations.count; i++)
-            if ((trace->locations.at[i].def->location_type == TMILL_LOCATION_TYPE_METRIC) == last)
+            if ((tmill__kind_of_location(trace->locations.at[i].def) == TMILL_METRICS_LOCATION) == last)
                 ok = name_files(names, trace, &trace->locations.at[i], &groups, &metrics, &name);
     tmill__pool_free(&groups);
     tmill__map_free(&metrics);

@@ -57,12 +57,13 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
 
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const tmill_error *err) {
     char text[TMILL_ERROR_TEXT];
-    tmill__buffer body = {0};
+    tmill__sink body = {0};
+    tmill__answer answer = {.json = tmill__answer_json(&body)};
     tmill__error_text(err, text);
-    tmill__buffer_byte(&body, '{');
-    tmill__say_text(&(tmill__answer){.out = &body}, "error", text);
-    if (!body.failed) body.at[body.count - 1] = '}';
-    return respond(connection, status, "application/json", &body);
+    tmill__json_open(&answer.json, NULL, '{');
+    tmill__write_text(&answer, "error", text);
+    tmill__json_close(&answer.json, '}');
+    return respond(connection, status, "application/json", &body.text);
 }
 
 static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path, const char *method,

@@ -1,21 +1,21 @@
 #include "view/index/accumulator.h"
 
-bool tmill__accumulator_update(tmill__path_accumulator *accumulator, tmill__call_tree *tree) {
-    pthread_mutex_lock(&tree->lock);
+bool tmill__accumulator_update(tmill__path_accumulator *accumulator, tmill__view_paths *paths) {
+    pthread_mutex_lock(&paths->lock);
     size_t known = accumulator->nodes.count;
-    bool ok = TMILL_RESERVE(accumulator->touched, tree->nodes.count + 1) &&
-              TMILL_EXTEND(accumulator->by_function, tree->functions.count) &&
-              TMILL_EXTEND(accumulator->nodes, tree->nodes.count);
-    for (; ok && known < tree->nodes.count; known++) {
-        const tmill__call_path *path = &tree->nodes.at[known];
+    bool ok = TMILL_RESERVE(accumulator->touched, paths->tree.nodes.count + 1) &&
+              TMILL_EXTEND(accumulator->by_function, paths->functions.count) &&
+              TMILL_EXTEND(accumulator->nodes, paths->tree.nodes.count);
+    for (; ok && known < paths->tree.nodes.count; known++) {
+        const tmill__node *path = &paths->tree.nodes.at[known];
         accumulator->nodes.at[known] = (tmill__accumulator_node){
             .up = path->depth > TMILL_MAX_LANES + 1 ? accumulator->nodes.at[path->parent].up : path->parent,
             .function = path->function,
             .depth = (uint8_t)TMILL_MIN(path->depth, TMILL_MAX_LANES + 1),
-            .kind = known ? path->kind : TMILL_FUNCTION_KINDS,
+            .category = known ? paths->functions.at[path->function].category : TMILL_CATEGORIES,
             .touched = !known};
     }
-    pthread_mutex_unlock(&tree->lock);
+    pthread_mutex_unlock(&paths->lock);
     return ok;
 }
 

@@ -10,8 +10,8 @@ typedef struct tmill__accumulator_node {
     uint32_t up;          /* its parent; beyond the last lane, its ancestor in that lane */
     uint32_t heaviest;    /* child */
     uint32_t function;
-    uint8_t depth; /* at most one more than the last lane */
-    uint8_t kind;  /* TMILL_FUNCTION_KINDS for node 0 */
+    uint8_t depth;    /* at most one more than the last lane */
+    uint8_t category; /* TMILL_CATEGORIES for node 0 */
     bool touched;
 } tmill__accumulator_node;
 
@@ -23,7 +23,7 @@ typedef struct tmill__path_accumulator {
 } tmill__path_accumulator;
 
 /* Catches up with the tree. False when memory runs out. */
-bool tmill__accumulator_update(tmill__path_accumulator *accumulator, tmill__call_tree *tree);
+bool tmill__accumulator_update(tmill__path_accumulator *accumulator, tmill__view_paths *paths);
 void tmill__accumulator_free(tmill__path_accumulator *accumulator);
 
 /* For a node whose `up` is touched. Node 0 always counts as that. */

@@ -93,7 +93,8 @@ static void add_up(tmill__index *index, tmill__row *row) {
         row->depth = TMILL_MAX(row->depth, section->deepest);
         for (size_t i = 0; i < section->entries.count; i++) {
             const tmill__bin_entry *entry = &section->entries.at[i];
-            tmill__view_function *function = &index->tree.functions.at[index->tree.nodes.at[entry->node].function];
+            tmill__view_function *function =
+                &index->paths.functions.at[index->paths.tree.nodes.at[entry->node].function];
             function->time = tmill__add_ticks(function->time, entry->exclusive);
             index->calls += entry->calls;
         }
@@ -114,11 +115,11 @@ tmill_status tmill__index_build(const tmill__run *run, tmill__index *index, tmil
     tmill__locations in_order = {0};
     tmill__plan plan = {.task_bytes = 1}; /* so that a step is one chunk of one location */
     index->trace = run->selection->trace;
-    bool ok = tmill__call_tree_init(&index->tree, index->trace) && list_rows(index, run->selection, &in_order) &&
+    bool ok = tmill__view_paths_init(&index->paths, index->trace) && list_rows(index, run->selection, &in_order) &&
               tmill__plan_groups(&plan, &in_order, PARTITION_BYTES) && list_sections(index, &plan) &&
               list_counters(index);
     tmill_status status = ok ? tmill__index_fill(run, &plan, index, err) : tmill__no_memory(err);
-    if (status == TMILL_OK && !tmill__call_tree_finish(&index->tree)) status = tmill__no_memory(err);
+    if (status == TMILL_OK && !tmill__view_paths_finish(&index->paths)) status = tmill__no_memory(err);
     if (status == TMILL_OK) finish(index);
     tmill__plan_free(&plan);
     free(in_order.at);
@@ -138,7 +139,7 @@ void tmill__index_free(tmill__index *index) {
                             index->counters.at};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
     tmill__id_map_free(&index->first_counter);
-    tmill__call_tree_free(&index->tree);
+    tmill__view_paths_free(&index->paths);
 }
 
 const tmill__row_section *tmill__section_at(const tmill__row *row, int64_t time) {

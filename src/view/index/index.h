@@ -6,7 +6,7 @@
 #define TMILL_VIEW_INDEX_INDEX_H
 
 #include "analysis/analysis.h"
-#include "view/index/tree.h"
+#include "view/index/paths.h"
 
 enum { TMILL_MAX_LANES = 64, TMILL_MAX_VIEW_DEPTH = 1 << 16, TMILL_OVERVIEW_CELLS = 2048 };
 
@@ -91,12 +91,12 @@ typedef struct tmill__overview {
     tmill__span span;
     unsigned shift;
     bool used;
-    tmill__u128 cells[TMILL_OVERVIEW_CELLS][TMILL_FUNCTION_KINDS];
+    tmill__u128 cells[TMILL_OVERVIEW_CELLS][TMILL_CATEGORIES];
 } tmill__overview;
 
 typedef struct tmill__index {
     tmill__trace *trace;
-    tmill__call_tree tree;
+    tmill__view_paths paths;
     TMILL_ARRAY(tmill__row) rows;             /* by process */
     TMILL_ARRAY(uint32_t) first_rows;         /* of the processes that have any */
     uint32_t *row_of;                         /* by a location's index; TMILL_ABSENT if it is not selected */

@@ -17,7 +17,7 @@ static bool add_findings(tmill__insights *self, const tmill__analysis *analysis,
         tmill__spare spare;
         shown->finding = analysis->findings.at[i];
         shown->finding.worst = as_recorded(analysis, shown->finding.worst_location, shown->finding.worst);
-        shown->function = tmill__find_function(&index->tree, tmill__node_name(analysis, shown->finding.node, spare));
+        shown->function = tmill__find_function(&index->paths, tmill__node_name(analysis, shown->finding.node, spare));
         tmill__add_finding(&shown->text, analysis, &analysis->findings.at[i]);
         tmill__buffer_byte(&shown->text, 0);
         if (shown->text.failed) return false;

@@ -98,7 +98,7 @@ static tmill_status flush(void *opaque, const tmill__task *task) {
     section->steps = self->steps.times.count;
     if (section->steps) {
         section->span.until = self->steps.times.at[section->steps - 1];
-        ok = ok && tmill__accumulator_update(&self->summariser.accumulator, &self->index->tree) &&
+        ok = ok && tmill__accumulator_update(&self->summariser.accumulator, &self->index->paths) &&
              tmill__sum_calls(&self->summariser, section, &self->steps) &&
              tmill__bin_calls(&self->summariser, section, &self->steps, bins);
     }

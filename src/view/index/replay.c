@@ -135,7 +135,7 @@ tmill_status tmill__replay_values(tmill__replay *replay, const tmill__row_sectio
 
 tmill_status tmill__replay_calls(tmill__replay *replay, const tmill__row_section *section, bool open_too,
                                  tmill__call_visitor *visit, void *context, tmill_error *err) {
-    const tmill__call_path *nodes = replay->index->tree.nodes.at;
+    const tmill__node *nodes = replay->index->paths.tree.nodes.at;
     const tmill__steps *steps = NULL;
     tmill_status status = tmill__replay_steps(replay, section, &steps, err);
     if (status != TMILL_OK) return status;

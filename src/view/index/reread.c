@@ -16,8 +16,8 @@ static bool resume(tmill__rereader *self, const tmill__selection *whole, const t
         return false;
     self->location_state.latest = section->latest_tick;
     pairer->after_gap = section->after_gap;
-    for (uint32_t node = section->node; node; node = index->tree.nodes.at[node].parent) {
-        const uint32_t depth = index->tree.nodes.at[node].depth;
+    for (uint32_t node = section->node; node; node = index->paths.tree.nodes.at[node].parent) {
+        const uint32_t depth = index->paths.tree.nodes.at[node].depth;
         pairer->frames.at[depth].user = node;
         pairer->frames.at[depth].start = (uint64_t)section->open.at[depth - 1].from;
     }
@@ -70,7 +70,7 @@ tmill_status tmill__reread_steps(tmill__rereader *self, const tmill__row_section
     for (uint32_t i = 0; ok && with_values && i < section->samples.count; i++)
         ok = TMILL_PUSH(sampled.samples, section->samples.at[i]) &&
              tmill__map_put(&sampled.places, section->samples.at[i].counter, i);
-    tmill__stepper stepper = {index, &index->tree.by_region, with_values ? &sampled : NULL, steps};
+    tmill__stepper stepper = {index, &index->paths.by_region, with_values ? &sampled : NULL, steps};
     tmill_status status = ok ? tmill__reread_events(self, section, take_steps, &stepper, err) : tmill__no_memory(err);
     tmill__sampled_free(&sampled);
     if (status != TMILL_OK) return status;

@@ -16,14 +16,14 @@ typedef struct {
 } stepping;
 
 static __attribute__((noinline)) uint32_t learn_path(const tmill__stepper *stepper, uint32_t parent, uint32_t region) {
-    if (stepper->known == &stepper->index->tree.by_region) return 0;
-    uint32_t node = tmill__call_tree_child(&stepper->index->tree, parent, region);
-    return node && tmill__map_put(stepper->known, (uint64_t)parent << 32 | region, node) ? node : 0;
+    if (stepper->known == &stepper->index->paths.by_region) return 0;
+    uint32_t node = tmill__view_paths_child(&stepper->index->paths, parent, region);
+    return node && tmill__map_put(stepper->known, tmill__child_key(parent, region), node) ? node : 0;
 }
 
 TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
     stepping *self = job;
-    uint32_t node = tmill__map_get(self->known, (uint64_t)frame[-1].user << 32 | frame->region);
+    uint32_t node = tmill__map_get(self->known, tmill__child_key(frame[-1].user, frame->region));
     if (TMILL_UNLIKELY(node == TMILL_ABSENT)) {
         node = learn_path(self->stepper, frame[-1].user, frame->region);
         self->failed |= !node;
@@ -106,15 +106,15 @@ TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
 }
 
 static tmill_status failure(const tmill__stepper *stepper, tmill_error *err) {
-    tmill__call_tree *tree = &stepper->index->tree;
-    if (stepper->known == &tree->by_region)
-        return tmill__fail(err, TMILL_ERR_IO, tree->trace->path, TMILL_NO_OFFSET,
+    tmill__view_paths *paths = &stepper->index->paths;
+    if (stepper->known == &paths->by_region)
+        return tmill__fail(err, TMILL_ERR_IO, paths->trace->path, TMILL_NO_OFFSET,
                            "the trace has changed since it was opened, or memory ran out");
-    pthread_mutex_lock(&tree->lock);
-    const bool full = tree->nodes.count == TMILL_MAX_PATHS;
-    pthread_mutex_unlock(&tree->lock);
+    pthread_mutex_lock(&paths->lock);
+    const bool full = paths->tree.nodes.count > TMILL_MAX_PATHS;
+    pthread_mutex_unlock(&paths->lock);
     if (!full) return tmill__no_memory(err);
-    return tmill__fail(err, TMILL_ERR_LIMIT, tree->trace->path, TMILL_NO_OFFSET,
+    return tmill__fail(err, TMILL_ERR_LIMIT, paths->trace->path, TMILL_NO_OFFSET,
                        "there are more than %d call paths, which is the viewer's limit", TMILL_MAX_PATHS);
 }
 

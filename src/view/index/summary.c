@@ -59,11 +59,11 @@ static bool keep_entries(tmill__summariser *self, tmill__row_section *section) {
     return true;
 }
 
-static void add_to_cells(tmill__overview *overview, tmill__span span, uint8_t kind) {
+static void add_to_cells(tmill__overview *overview, tmill__span span, uint8_t category) {
     const tmill__zoom_level level = {.span = overview->span, .shift = overview->shift};
     for (size_t cell = tmill__bin_at(&level, span.from); span.from < span.until; cell++) {
         const int64_t end = TMILL_MIN(tmill__bin_span(&level, cell).until, span.until);
-        overview->cells[cell][kind] += (uint64_t)(end - span.from);
+        overview->cells[cell][category] += (uint64_t)(end - span.from);
         span.from = end;
     }
 }
@@ -71,13 +71,14 @@ static void add_to_cells(tmill__overview *overview, tmill__span span, uint8_t ki
 static void add_to_overview(tmill__summariser *self, const tmill__row_section *section, const tmill__steps *steps) {
     const tmill__accumulator_node *nodes = self->accumulator.nodes.at;
     int64_t since = section->span.from;
-    uint8_t kind = nodes[section->node].kind;
+    uint8_t category = nodes[section->node].category;
     tmill__overview_cover(&self->overview, section->span);
     for (size_t i = 0, last = steps->nodes.count - 1; i <= last; i++) {
-        if (nodes[steps->nodes.at[i]].kind == kind && i < last) continue;
-        if (kind < TMILL_FUNCTION_KINDS) add_to_cells(&self->overview, (tmill__span){since, steps->times.at[i]}, kind);
+        if (nodes[steps->nodes.at[i]].category == category && i < last) continue;
+        if (category < TMILL_CATEGORIES)
+            add_to_cells(&self->overview, (tmill__span){since, steps->times.at[i]}, category);
         since = steps->times.at[i];
-        kind = nodes[steps->nodes.at[i]].kind;
+        category = nodes[steps->nodes.at[i]].category;
     }
 }
 

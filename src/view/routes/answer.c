@@ -1,6 +1,7 @@
 /* Checks a request against the trace, and hands it to its route. */
 #include "view/routes/answer.h"
 
+#include <assert.h>
 #include <microhttpd.h>
 
 enum { USUAL_WIDTH = 1000 };
@@ -46,7 +47,7 @@ static tmill_status read_list(tmill__answer *self, tmill__parameter parameter, s
 
 static tmill_status read_lists(tmill__answer *self) {
     const tmill__request *request = self->request;
-    const size_t rows = self->index->rows.count, functions = self->index->tree.functions.count;
+    const size_t rows = self->index->rows.count, functions = self->index->paths.functions.count;
     if (request->given[TMILL_ASK_ROW] && (size_t)request->numbers[TMILL_ASK_ROW] >= rows)
         return refuse_index(self, TMILL_ASK_ROW, rows);
     if (request->given[TMILL_ASK_FUNCTION] && (size_t)request->numbers[TMILL_ASK_FUNCTION] >= functions)
@@ -69,18 +70,20 @@ tmill_status tmill__answer_request(tmill__answer *self) {
     tmill_status status = is_info ? TMILL_OK : read_window(self);
     if (status == TMILL_OK && !is_info) status = read_lists(self);
     if (status == TMILL_OK) status = routes[self->request->route](self);
+    assert(status != TMILL_OK || self->json.depth == 0);
     void *const arrays[] = {self->rows.at, self->has_row, self->expanded, self->hidden, self->has_counter};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
-    return status == TMILL_OK && self->out->failed ? tmill__no_memory(self->err) : status;
+    return status == TMILL_OK && self->json.sink->text.failed ? tmill__no_memory(self->err) : status;
 }
 
 unsigned tmill__viewer_answer(tmill__viewer *viewer, const tmill__request *request, tmill__buffer *out,
                               tmill_error *err) {
     if (request->route != TMILL_ROUTE_INFO && viewer->state != TMILL_READY)
         return tmill__fail(err, MHD_HTTP_SERVICE_UNAVAILABLE, NULL, TMILL_NO_OFFSET, "the trace is not loaded");
-    tmill_status status = tmill__answer_request(
-        &(tmill__answer){.viewer = viewer, .index = &viewer->index, .request = request, .out = out, .err = err});
+    tmill__sink sink = {.text = *out};
+    tmill_status status = tmill__answer_request(&(tmill__answer){
+        .viewer = viewer, .index = &viewer->index, .request = request, .json = tmill__answer_json(&sink), .err = err});
+    *out = sink.text;
     if (status != TMILL_OK) return status == TMILL_ERR_ARGUMENT ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_INTERNAL_SERVER_ERROR;
-    out->count--; /* its comma */
     return MHD_HTTP_OK;
 }

@@ -1,8 +1,8 @@
-/* What the routes share: a request's window and lists, checked against the trace, and compact JSON. */
+/* What the routes share: a request's window and lists, checked against the trace, and the values of answers. */
 #ifndef TMILL_VIEW_ROUTES_ANSWER_H
 #define TMILL_VIEW_ROUTES_ANSWER_H
 
-#include "base/digits.h"
+#include "base/json_writer.h"
 #include "view/viewer.h"
 
 enum { TMILL_MAX_ANSWER = 1000000 }; /* bytes */
@@ -20,9 +20,10 @@ typedef struct tmill__answer {
     const tmill__index *index;
     const tmill__request *request;
     tmill__excerpt *excerpt; /* NULL unless it is for a report */
-    tmill__buffer *out;
+    tmill__json json;        /* see tmill__answer_json() */
     tmill_error *err;
 
+    /* Read from the request by tmill__answer_request(). */
     tmill__span window;
     int64_t time;
     uint32_t width;
@@ -32,11 +33,17 @@ typedef struct tmill__answer {
     bool *has_counter;          /* by number */
 } tmill__answer;
 
+/* Answers are mostly long lists of numbers under a limit in bytes, so they have no white space. The sink has no output
+ * file, which lets a route take back an answer that came out too long. */
+static inline tmill__json tmill__answer_json(tmill__sink *sink) {
+    return (tmill__json){.sink = sink, .layout = TMILL_JSON_COMPACT};
+}
+
 /* Each appends one JSON object. A request that makes no sense for this trace is TMILL_ERR_ARGUMENT. */
 #define TMILL_AS_ANSWER(NAME, name, takes) tmill_status tmill__answer_##name(tmill__answer *self);
 TMILL_ROUTES(TMILL_AS_ANSWER)
 
-/* Fills in the second half from the first, and calls the request's route. */
+/* Reads the request's window, width and lists into *self, and calls its route. */
 tmill_status tmill__answer_request(tmill__answer *self);
 
 #define TMILL_REFUSE(self, ...) tmill__fail((self)->err, TMILL_ERR_ARGUMENT, NULL, TMILL_NO_OFFSET, __VA_ARGS__)
@@ -69,39 +76,29 @@ static inline bool tmill__is_in_window(const tmill__answer *self, int64_t start,
     return start < self->window.until && (end > self->window.from || start >= self->window.from);
 }
 
-/* Every value is written with a comma after it, which closing takes back. `key` is NULL in an array. */
-void tmill__say_word(tmill__answer *self, const char *key, const char *word);
-void tmill__say_open(tmill__answer *self, const char *key, char bracket);
-void tmill__say_close(tmill__answer *self, char bracket);
-void tmill__say_text(tmill__answer *self, const char *key, const char *text); /* null for NULL */
-void tmill__say_number(tmill__answer *self, const char *key, int64_t number);
-void tmill__say_sum(tmill__answer *self, const char *key, uint64_t sum);
-void tmill__say_real(tmill__answer *self, const char *key, double value); /* in at most 14 bytes; null if not finite */
-void tmill__say_function(tmill__answer *self, const char *key, uint32_t function); /* -1 for TMILL_ABSENT */
-void tmill__say_texts(tmill__answer *self, const char *key, const tmill__pool *texts);
+/* As in base/json_writer.h, `key` is NULL in an array. A long text is cut short, and NULL becomes null. */
+void tmill__write_text(tmill__answer *self, const char *key, const char *text);
+void tmill__write_texts(tmill__answer *self, const char *key, const tmill__pool *texts);
+void tmill__write_function(tmill__answer *self, const char *key, uint32_t function); /* -1 for TMILL_ABSENT */
 
-static inline void tmill__say_flag(tmill__answer *self, const char *key, bool flag) {
-    tmill__say_word(self, key, flag ? "true" : "false");
+static inline void tmill__write_time(tmill__answer *self, const char *key, int64_t time) {
+    tmill__json_signed(&self->json, key, time - self->index->origin);
 }
 
-static inline void tmill__say_time(tmill__answer *self, const char *key, int64_t time) {
-    tmill__say_number(self, key, time - self->index->origin);
-}
-
-static inline void tmill__say_row(tmill__answer *self, const char *key, uint32_t row) {
-    tmill__say_number(self, key, self->excerpt ? self->excerpt->row_numbers[row] : row);
+static inline void tmill__write_row(tmill__answer *self, const char *key, uint32_t row) {
+    tmill__json_signed(&self->json, key, self->excerpt ? self->excerpt->row_numbers[row] : row);
 }
 
 /* Opens the answer with the window, and with the width if `has_width`. */
-void tmill__say_window(tmill__answer *self, bool has_width);
+void tmill__write_window(tmill__answer *self, bool has_width);
 
-/* Opens the answer with a state and its error. True if that is ready. */
-bool tmill__say_state(tmill__answer *self, tmill__readiness state);
+/* Opens the answer with a state and its error. Returns whether the state is TMILL_READY. */
+bool tmill__write_state(tmill__answer *self, tmill__readiness state);
 
-/* The members of a call's object. */
-void tmill__say_call(tmill__answer *self, const tmill__shown_call *call);
+/* Writes the members of a call's object. */
+void tmill__write_call(tmill__answer *self, const tmill__shown_call *call);
 
-/* The source, attributes and inner events of a call, as members. */
-tmill_status tmill__say_details(tmill__answer *self, const tmill__row *row, const tmill__shown_call *call);
+/* Writes the source, attributes and inner events of a call, as members. */
+tmill_status tmill__write_details(tmill__answer *self, const tmill__row *row, const tmill__shown_call *call);
 
 #endif

@@ -17,7 +17,7 @@ static void take_deepest(void *context, const tmill__shown_call *call) {
     finding *self = context;
     const int64_t time = self->answer->time;
     if (call->start > time || call->end <= time || call->node < self->found.node) return;
-    const tmill__call_path *node = &self->tree->nodes.at[call->node];
+    const tmill__node *node = &self->tree->nodes.at[call->node];
     if (node->depth <= self->depth && !self->answer->hidden[node->function])
         self->found = *call, self->found_in = self->section;
 }
@@ -61,25 +61,25 @@ static tmill_status find_longest(finding *self, const tmill__row *row) {
     return status == TMILL_OK && last != first ? visit(self, last, take_longest) : status;
 }
 
-static tmill_status say_stack(finding *self, const tmill__row *row) {
+static tmill_status write_stack(finding *self, const tmill__row *row) {
     tmill__answer *answer = self->answer;
-    const tmill__call_path *nodes = self->tree->nodes.at;
+    const tmill__node *nodes = self->tree->nodes.at;
     size_t count = 0;
     for (uint32_t node = self->found.node; node && count < DEEPEST_STACK; node = nodes[node].parent)
         self->stack[count++] = (tmill__shown_call){self->found.start, self->found.end, node};
     tmill_status status = count ? visit(self, self->found_in, take_caller) : TMILL_OK;
     uint32_t unfinished = tmill__ancestor(self->tree, row->unfinished, nodes[self->found.node].depth);
-    tmill__say_open(answer, "stack", '[');
+    tmill__json_open(&answer->json, "stack", '[');
     while (count--) {
         const tmill__shown_call *call = &self->stack[count];
-        tmill__say_open(answer, NULL, '{');
-        tmill__say_call(answer, call);
-        tmill__say_flag(answer, "unfinished",
-                        call->end == row->span.until &&
-                            tmill__ancestor(self->tree, unfinished, nodes[call->node].depth) == call->node);
-        tmill__say_close(answer, '}');
+        tmill__json_open(&answer->json, NULL, '{');
+        tmill__write_call(answer, call);
+        tmill__json_flag(&answer->json, "unfinished",
+                         call->end == row->span.until &&
+                             tmill__ancestor(self->tree, unfinished, nodes[call->node].depth) == call->node);
+        tmill__json_close(&answer->json, '}');
     }
-    tmill__say_close(answer, ']');
+    tmill__json_close(&answer->json, ']');
     return status;
 }
 
@@ -90,16 +90,16 @@ tmill_status tmill__answer_call(tmill__answer *self) {
     const tmill__row *row = &self->index->rows.at[numbers[TMILL_ASK_ROW]];
     const tmill__row_section *section = tmill__section_at(row, self->time + 1);
     finding search = {.answer = self,
-                      .tree = &self->index->tree,
+                      .tree = &self->index->paths.tree,
                       .reach = {self->time - numbers[TMILL_ASK_SLACK], self->time + numbers[TMILL_ASK_SLACK]},
                       .function = (uint32_t)numbers[TMILL_ASK_FUNCTION],
                       .depth = given[TMILL_ASK_DEPTH] ? (uint32_t)numbers[TMILL_ASK_DEPTH] : TMILL_ABSENT};
     tmill_status status = given[TMILL_ASK_FUNCTION] ? find_longest(&search, row) : TMILL_OK;
     if (status == TMILL_OK && !search.found.node && section < row->end) status = visit(&search, section, take_deepest);
-    tmill__say_open(self, NULL, '{');
-    tmill__say_number(self, "row", numbers[TMILL_ASK_ROW]);
-    if (status == TMILL_OK) status = say_stack(&search, row);
-    if (status == TMILL_OK) status = tmill__say_details(self, row, &search.found);
-    tmill__say_close(self, '}');
+    tmill__json_open(&self->json, NULL, '{');
+    tmill__json_signed(&self->json, "row", numbers[TMILL_ASK_ROW]);
+    if (status == TMILL_OK) status = write_stack(&search, row);
+    if (status == TMILL_OK) status = tmill__write_details(self, row, &search.found);
+    tmill__json_close(&self->json, '}');
     return status;
 }

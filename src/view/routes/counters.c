@@ -47,13 +47,13 @@ static tmill_status paint_section(track *self, const tmill__row_section *section
     return TMILL_OK;
 }
 
-static void say_values(tmill__answer *self, const char *key, const double *values) {
-    tmill__say_open(self, key, '[');
-    for (uint32_t x = 0; x < self->width; x++) tmill__say_real(self, NULL, values[x]);
-    tmill__say_close(self, ']');
+static void write_values(tmill__answer *self, const char *key, const double *values) {
+    tmill__json_open(&self->json, key, '[');
+    for (uint32_t x = 0; x < self->width; x++) tmill__json_short_real(&self->json, NULL, values[x]);
+    tmill__json_close(&self->json, ']');
 }
 
-static tmill_status say_track(track *self, uint32_t number, uint32_t place) {
+static tmill_status write_track(track *self, uint32_t number, uint32_t place) {
     tmill__answer *answer = self->answer;
     const tmill__row *row = &answer->index->rows.at[number];
     tmill_status status = TMILL_OK;
@@ -65,14 +65,14 @@ static tmill_status say_track(track *self, uint32_t number, uint32_t place) {
         high = TMILL_MAX(high, section->series.at[place].most);
         status = paint_section(self, section, place);
     }
-    tmill__say_open(answer, NULL, '{');
-    tmill__say_row(answer, "row", number);
-    tmill__say_number(answer, "counter", answer->index->counters.at[row->samples.at[place].counter].number);
-    tmill__say_real(answer, "low", low <= high ? low : 0);
-    tmill__say_real(answer, "high", low <= high ? high : 0);
-    say_values(answer, "min", self->least);
-    say_values(answer, "max", self->most);
-    tmill__say_close(answer, '}');
+    tmill__json_open(&answer->json, NULL, '{');
+    tmill__write_row(answer, "row", number);
+    tmill__json_signed(&answer->json, "counter", answer->index->counters.at[row->samples.at[place].counter].number);
+    tmill__json_short_real(&answer->json, "low", low <= high ? low : 0);
+    tmill__json_short_real(&answer->json, "high", low <= high ? high : 0);
+    write_values(answer, "min", self->least);
+    write_values(answer, "max", self->most);
+    tmill__json_close(&answer->json, '}');
     return status;
 }
 
@@ -96,11 +96,11 @@ tmill_status tmill__answer_counters(tmill__answer *self) {
                   0};
     tmill_status status = work.least && work.most && work.edges ? TMILL_OK : tmill__no_memory(self->err);
     if (status == TMILL_OK) tmill__find_edges(self, work.edges);
-    tmill__say_window(self, true);
-    tmill__say_open(self, "tracks", '[');
-    for (uint32_t i = 0; status == TMILL_OK && i < count; i++) status = say_track(&work, rows[i], places[i]);
-    tmill__say_close(self, ']');
-    tmill__say_close(self, '}');
+    tmill__write_window(self, true);
+    tmill__json_open(&self->json, "tracks", '[');
+    for (uint32_t i = 0; status == TMILL_OK && i < count; i++) status = write_track(&work, rows[i], places[i]);
+    tmill__json_close(&self->json, ']');
+    tmill__json_close(&self->json, '}');
     free(work.least);
     free(work.most);
     free(work.edges);

@@ -1,13 +1,15 @@
-/* What only a call's own records say. They are looked for in the sections where it starts and ends. */
+/* A call's source, attributes and inner events. The index keeps none of these, so the sections in which the call starts
+ * and ends are read again. Attributes and events come mixed, so each list is written to a sink of its own first. */
 #include "view/routes/answer.h"
 
+#include "base/digits.h"
 #include "model/describe.h"
 #include "model/names.h"
 
 enum { MOST_ATTRIBUTES = 100, MOST_EVENTS = 20, LONGEST_DETAIL = 500 };
 
 typedef struct {
-    tmill__answer attributes, events; /* each writes to a buffer of its own */
+    tmill__answer attributes, events; /* only for writing the two lists */
     size_t attribute_count, event_count;
     tmill__trace *trace;
     const tmill__row *row;
@@ -36,9 +38,9 @@ static void add_attribute(reading *self, tmill__meaning names, uint64_t id, uint
     int64_t integer = 0;
     double real = 0;
     if (self->attribute_count++ >= MOST_ATTRIBUTES) return;
-    tmill__say_open(&self->attributes, NULL, '{');
+    tmill__json_open(&self->attributes.json, NULL, '{');
     tmill__buffer_text(&self->text, tmill__name(&self->trace->defs, names, id, spare));
-    tmill__say_text(&self->attributes, "name", take_text(self));
+    tmill__write_text(&self->attributes, "name", take_text(self));
     if (space == (tmill__meaning)TMILL_SPACE_COUNT || space == TMILL_IS_METRIC) {
         switch (space == TMILL_IS_METRIC ? TMILL_NUMBER_HUGE : tmill__value_number(type, bits, &integer, &real)) {
         case TMILL_NUMBER_INTEGER: end = tmill__put_signed(number, integer); break;
@@ -50,8 +52,8 @@ static void add_attribute(reading *self, tmill__meaning names, uint64_t id, uint
         tmill__buffer_text(&self->text,
                            bits == tmill__no_id(space) ? "none" : tmill__name(&self->trace->defs, space, bits, spare));
     }
-    tmill__say_text(&self->attributes, "value", take_text(self));
-    tmill__say_close(&self->attributes, '}');
+    tmill__write_text(&self->attributes, "value", take_text(self));
+    tmill__json_close(&self->attributes.json, '}');
 }
 
 static void add_attributes(reading *self, uint32_t i) {
@@ -68,25 +70,36 @@ static void add_event(reading *self, const tmill__event *event) {
     self->text.count--; /* its newline */
     const char *text = take_text(self);
     for (int word = 0; word < 2 && strchr(text, ' '); word++) text = strchr(text, ' ') + 1; /* its time and location */
-    tmill__say_open(&self->events, NULL, '{');
-    tmill__say_time(&self->events, "time", (int64_t)event->time);
-    tmill__say_text(&self->events, "text", text);
-    tmill__say_close(&self->events, '}');
+    tmill__json_open(&self->events.json, NULL, '{');
+    tmill__write_time(&self->events, "time", (int64_t)event->time);
+    tmill__write_text(&self->events, "text", text);
+    tmill__json_close(&self->events.json, '}');
 }
 
 static bool is_the_call(const reading *self, const tmill__frame *frame) {
+    const tmill__view_paths *paths = &self->events.index->paths;
+    const uint64_t key = tmill__child_key(paths->tree.nodes.at[self->call->node].parent, frame->region);
     return !self->done && (int64_t)frame->start == self->call->start &&
-           frame - self->pairer->frames.at == self->depth &&
-           tmill__map_get(&self->events.index->tree.by_region,
-                          (uint64_t)self->events.index->tree.nodes.at[self->call->node].parent << 32 | frame->region) ==
-               self->call->node;
+           frame - self->pairer->frames.at == self->depth && tmill__map_get(&paths->by_region, key) == self->call->node;
+}
+
+static void restart_list(tmill__json *list) {
+    list->sink->text.count = 0;
+    *list = tmill__answer_json(list->sink);
+    tmill__json_open(list, NULL, '[');
+}
+
+static void restart_lists(reading *self) {
+    restart_list(&self->attributes.json);
+    restart_list(&self->events.json);
+    self->attribute_count = self->event_count = 0;
 }
 
 static void on_enter(void *job, tmill__frame *frame, uint32_t i) {
     reading *self = job;
     if (!is_the_call(self, frame)) return;
-    self->attributes.out->count = self->events.out->count = self->attribute_count = self->event_count = 0;
-    self->region = frame->region; /* what came before was of a call that took no time */
+    restart_lists(self); /* Anything listed so far belongs to a call with the same start that took no time. */
+    self->region = frame->region;
     add_attributes(self, i);
 }
 
@@ -124,24 +137,24 @@ static tmill_status take_batch(void *context, tmill__pairer *pairer, const tmill
     return self->done ? TMILL_OK : tmill__pair(pairer, batch, 0, batch->count, self, on_enter, on_leave, on_other, err);
 }
 
-static void say_list(tmill__answer *self, const char *key, tmill__buffer *items) {
-    tmill__say_open(self, key, '[');
-    tmill__buffer_add(self->out, items->at, items->count);
-    tmill__say_close(self, ']');
-    self->out->failed |= items->failed;
-    free(items->at);
+static void write_list(tmill__answer *self, const char *key, tmill__json *list) {
+    tmill__json_close(list, ']');
+    tmill__json_raw(&self->json, key, tmill__buffer_string(&list->sink->text));
+    self->json.sink->text.failed |= list->sink->text.failed;
+    free(list->sink->text.at);
 }
 
-tmill_status tmill__say_details(tmill__answer *self, const tmill__row *row, const tmill__shown_call *call) {
-    tmill__buffer attributes = {0}, events = {0};
-    reading found = {.attributes = {.index = self->index, .out = &attributes},
-                     .events = {.index = self->index, .out = &events},
+tmill_status tmill__write_details(tmill__answer *self, const tmill__row *row, const tmill__shown_call *call) {
+    tmill__sink attributes = {0}, events = {0};
+    reading found = {.attributes = {.index = self->index, .json.sink = &attributes},
+                     .events = {.index = self->index, .json.sink = &events},
                      .trace = self->index->trace,
                      .row = row,
                      .call = call,
-                     .depth = self->index->tree.nodes.at[call->node].depth,
+                     .depth = self->index->paths.tree.nodes.at[call->node].depth,
                      .region = TMILL_NONE32};
     tmill_status status = TMILL_OK;
+    restart_lists(&found);
     for (const tmill__row_section *section = tmill__section_at(row, call->start);
          call->node && status == TMILL_OK && !found.done && section < row->end && section->span.from <= call->end;
          section++)
@@ -149,14 +162,14 @@ tmill_status tmill__say_details(tmill__answer *self, const tmill__row *row, cons
             status = tmill__reread_events(self->viewer->replay.readers, section, take_batch, &found, self->err);
     const tmill__def_region *region = tmill__defs_find(&found.trace->defs, TMILL_DEF_REGION, found.region);
     const char *file = region ? tmill__defs_string(&found.trace->defs, region->source_file) : NULL;
-    tmill__say_text(self, "file", file && *file ? file : NULL);
+    tmill__write_text(self, "file", file && *file ? file : NULL);
     if (region && region->begin_line_number && region->begin_line_number != TMILL_NONE32)
-        tmill__say_sum(self, "line", region->begin_line_number);
+        tmill__json_unsigned(&self->json, "line", region->begin_line_number);
     else
-        tmill__say_word(self, "line", "null");
-    say_list(self, "attributes", &attributes);
-    say_list(self, "events", &events);
-    self->out->failed |= found.text.failed;
+        tmill__json_null(&self->json, "line");
+    write_list(self, "attributes", &found.attributes.json);
+    write_list(self, "events", &found.events.json);
+    self->json.sink->text.failed |= found.text.failed;
     free(found.text.at);
     return status;
 }

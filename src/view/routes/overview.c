@@ -1,4 +1,4 @@
-/* The time of all rows by kind of function, and its route. */
+/* The time of all rows by category of function, and its route. */
 #include "view/routes/answer.h"
 
 #include "view/index/levels.h"
@@ -10,14 +10,15 @@ static void add_cells(tmill__overview *overview, const tmill__overview *other) {
     const tmill__zoom_level from = tmill__finest_level(other->span, other->shift),
                             to = tmill__finest_level(overview->span, overview->shift);
     for (size_t cell = 0; cell < from.count; cell++)
-        for (size_t kind = 0; kind < TMILL_FUNCTION_KINDS; kind++)
-            overview->cells[tmill__bin_at(&to, tmill__bin_span(&from, cell).from)][kind] += other->cells[cell][kind];
+        for (size_t category = 0; category < TMILL_CATEGORIES; category++)
+            overview->cells[tmill__bin_at(&to, tmill__bin_span(&from, cell).from)][category] +=
+                other->cells[cell][category];
 }
 
 static void move_cell(tmill__overview *overview, size_t from, size_t to) {
-    for (size_t kind = 0; from != to && kind < TMILL_FUNCTION_KINDS; kind++) {
-        overview->cells[to][kind] += overview->cells[from][kind];
-        overview->cells[from][kind] = 0;
+    for (size_t category = 0; from != to && category < TMILL_CATEGORIES; category++) {
+        overview->cells[to][category] += overview->cells[from][category];
+        overview->cells[from][category] = 0;
     }
 }
 
@@ -42,15 +43,15 @@ void tmill__overview_merge(tmill__overview *overview, const tmill__overview *oth
     add_cells(overview, other);
 }
 
-/* The time of a kind in a pixel, taking it to be even within each cell. */
-static double time_in(const tmill__overview *overview, size_t kind, tmill__span pixel) {
+/* The time of a category in a pixel, taking it to be even within each cell. */
+static double time_in(const tmill__overview *overview, size_t category, tmill__span pixel) {
     const tmill__zoom_level level = tmill__finest_level(overview->span, overview->shift);
     double time = 0;
     if (!tmill__overlap(pixel, level.span)) return 0;
     const size_t last = tmill__bin_at(&level, TMILL_MIN(pixel.until, level.span.until) - 1);
     for (size_t cell = tmill__bin_at(&level, TMILL_MAX(pixel.from, level.span.from)); cell <= last; cell++) {
         const tmill__span span = tmill__bin_span(&level, cell);
-        time += (double)overview->cells[cell][kind] * (double)tmill__overlap(span, pixel) /
+        time += (double)overview->cells[cell][category] * (double)tmill__overlap(span, pixel) /
                 (double)(span.until - span.from);
     }
     return time;
@@ -60,19 +61,19 @@ tmill_status tmill__answer_overview(tmill__answer *self) {
     const tmill__index *index = self->index;
     double rows = 0;
     for (size_t i = 0; i < index->rows.count; i++) rows += index->rows.at[i].depth > 0;
-    tmill__say_window(self, true);
-    tmill__say_open(self, "kinds", '{');
-    for (size_t kind = 0; kind < TMILL_FUNCTION_KINDS; kind++) {
-        if (time_in(&index->overview, kind, index->span) == 0) continue;
-        tmill__say_open(self, tmill__function_kinds[kind], '[');
+    tmill__write_window(self, true);
+    tmill__json_open(&self->json, "kinds", '{');
+    for (size_t category = 0; category < TMILL_CATEGORIES; category++) {
+        if (time_in(&index->overview, category, index->span) == 0) continue;
+        tmill__json_open(&self->json, tmill__category_keys[category], '[');
         for (uint32_t x = 0; x < self->width; x++) {
             const tmill__span pixel = {tmill__pixel_start(self, x), tmill__pixel_start(self, x + 1)};
-            const double share = time_in(&index->overview, kind, pixel) / rows / (double)(pixel.until - pixel.from);
-            tmill__say_number(self, NULL, llround(share * 1000));
+            const double share = time_in(&index->overview, category, pixel) / rows / (double)(pixel.until - pixel.from);
+            tmill__json_signed(&self->json, NULL, llround(share * 1000));
         }
-        tmill__say_close(self, ']');
+        tmill__json_close(&self->json, ']');
     }
-    tmill__say_close(self, '}');
-    tmill__say_close(self, '}');
+    tmill__json_close(&self->json, '}');
+    tmill__json_close(&self->json, '}');
     return TMILL_OK;
 }

@@ -9,7 +9,7 @@ static const tmill__insights *open_answer(tmill__answer *self, tmill__readiness 
     static tmill__shown_message none;
     static const tmill__insights nothing = {.messages.at = &none,
                                             .efficiency = {__builtin_nan(""), __builtin_nan(""), __builtin_nan("")}};
-    return tmill__say_state(self, state) ? &self->viewer->insights : &nothing;
+    return tmill__write_state(self, state) ? &self->viewer->insights : &nothing;
 }
 
 /* The first message that was sent at `time` or later; or that, or one before it, lasts until then. */
@@ -36,22 +36,23 @@ tmill_status tmill__answer_messages(tmill__answer *self) {
                  end = first_message(insights, self->window.until + 1, false);
     uint64_t total = 0, due = 0;
     for (size_t i = first; i < end; i++) total += is_arrow(self, &insights->messages.at[i]);
-    tmill__say_sum(self, "total", total);
-    tmill__say_open(self, "messages", '[');
+    tmill__json_unsigned(&self->json, "total", total);
+    tmill__json_open(&self->json, "messages", '[');
     /* One from each of equal groups, at a scattered place in it: a fixed stride could pick one rank's alone. */
-    for (uint64_t i = first, seen = 0, said = 0, most = TMILL_MIN(total, MOST_ARROWS); i < end && said < most; i++) {
+    for (uint64_t i = first, seen = 0, written = 0, most = TMILL_MIN(total, MOST_ARROWS); i < end && written < most;
+         i++) {
         const tmill__shown_message *message = &insights->messages.at[i];
         if (!is_arrow(self, message) || seen++ < due) continue;
-        tmill__say_row(self, NULL, message->from);
-        tmill__say_time(self, NULL, message->sent);
-        tmill__say_row(self, NULL, message->to);
-        tmill__say_time(self, NULL, message->received);
-        tmill__say_sum(self, NULL, message->bytes);
-        said++;
-        due = total * said / most + tmill__hash(said) % (total / most);
+        tmill__write_row(self, NULL, message->from);
+        tmill__write_time(self, NULL, message->sent);
+        tmill__write_row(self, NULL, message->to);
+        tmill__write_time(self, NULL, message->received);
+        tmill__json_unsigned(&self->json, NULL, message->bytes);
+        written++;
+        due = total * written / most + tmill__hash(written) % (total / most);
     }
-    tmill__say_close(self, ']');
-    tmill__say_close(self, '}');
+    tmill__json_close(&self->json, ']');
+    tmill__json_close(&self->json, '}');
     return TMILL_OK;
 }
 
@@ -74,15 +75,15 @@ static tmill_status read_axis(tmill__answer *self, tmill__parameter parameter, a
     return TMILL_OK;
 }
 
-static void say_axis(tmill__answer *self, const char *key, axis range) {
-    tmill__say_open(self, key, '[');
-    tmill__say_number(self, NULL, range.first);
-    tmill__say_number(self, NULL, (int64_t)range.first + range.count - 1);
-    tmill__say_close(self, ']');
+static void write_axis(tmill__answer *self, const char *key, axis range) {
+    tmill__json_open(&self->json, key, '[');
+    tmill__json_signed(&self->json, NULL, range.first);
+    tmill__json_signed(&self->json, NULL, (int64_t)range.first + range.count - 1);
+    tmill__json_close(&self->json, ']');
 }
 
-static void say_cells(tmill__answer *self, const tmill__insights *insights, axis senders, axis receivers, uint32_t side,
-                      cell *cells) {
+static void write_cells(tmill__answer *self, const tmill__insights *insights, axis senders, axis receivers,
+                        uint32_t side, cell *cells) {
     const tmill__row *rows = self->index->rows.at;
     const uint32_t step = TMILL_MAX((TMILL_MAX(senders.count, receivers.count) + side - 1) / side, 1);
     const size_t end = first_message(insights, self->window.until + 1, false);
@@ -95,16 +96,16 @@ static void say_cells(tmill__answer *self, const tmill__insights *insights, axis
         cell *sum = &cells[from / step * side + to / step];
         *sum = (cell){sum->messages + 1, tmill__add_ticks(sum->bytes, message->bytes)};
     }
-    tmill__say_number(self, "step", step);
-    tmill__say_open(self, "cells", '[');
+    tmill__json_signed(&self->json, "step", step);
+    tmill__json_open(&self->json, "cells", '[');
     for (uint32_t i = 0; i < side * side; i++) {
         if (!cells[i].messages) continue;
-        tmill__say_number(self, NULL, i / side);
-        tmill__say_number(self, NULL, i % side);
-        tmill__say_sum(self, NULL, cells[i].messages);
-        tmill__say_sum(self, NULL, cells[i].bytes);
+        tmill__json_signed(&self->json, NULL, i / side);
+        tmill__json_signed(&self->json, NULL, i % side);
+        tmill__json_unsigned(&self->json, NULL, cells[i].messages);
+        tmill__json_unsigned(&self->json, NULL, cells[i].bytes);
     }
-    tmill__say_close(self, ']');
+    tmill__json_close(&self->json, ']');
 }
 
 tmill_status tmill__answer_matrix(tmill__answer *self) {
@@ -116,21 +117,21 @@ tmill_status tmill__answer_matrix(tmill__answer *self) {
     if (status != TMILL_OK) return status;
     cell *cells = calloc((size_t)side * side, sizeof *cells);
     if (!cells) return tmill__no_memory(self->err);
-    const size_t start = self->out->count;
+    const size_t start = self->json.sink->text.count;
     do {
-        self->out->count = start;
+        self->json.sink->text.count = start;
         const tmill__insights *insights = open_answer(self, self->viewer->messages_state);
-        say_axis(self, "senders", senders);
-        say_axis(self, "receivers", receivers);
-        say_cells(self, insights, senders, receivers, side, cells);
-        tmill__say_close(self, '}');
+        write_axis(self, "senders", senders);
+        write_axis(self, "receivers", receivers);
+        write_cells(self, insights, senders, receivers, side, cells);
+        tmill__json_close(&self->json, '}');
         side = (side + 1) / 2;
-    } while (self->out->count - start >= TMILL_MAX_ANSWER);
+    } while (self->json.sink->text.count - start >= TMILL_MAX_ANSWER);
     free(cells);
     return TMILL_OK;
 }
 
-static void say_finding(tmill__answer *self, const tmill__shown_finding *shown) {
+static void write_finding(tmill__answer *self, const tmill__shown_finding *shown) {
     const tmill__finding *finding = &shown->finding;
     tmill__shown_wait worst = {finding->worst, self->index->row_of[finding->worst_location]};
     uint64_t time = 0, count = 0;
@@ -140,37 +141,37 @@ static void say_finding(tmill__answer *self, const tmill__shown_finding *shown) 
         time = tmill__add_ticks(time, (uint64_t)inside);
         count += inside > 0;
     }
-    tmill__say_open(self, NULL, '{');
-    tmill__say_text(self, "text", shown->text.at);
-    tmill__say_text(self, "state", tmill__state_names[finding->state]);
-    tmill__say_function(self, "function", shown->function);
-    tmill__say_real(self, "share", finding->share);
-    tmill__say_sum(self, "time", finding->time);
-    tmill__say_sum(self, "count", finding->count);
-    tmill__say_open(self, "window", '{');
-    tmill__say_sum(self, "time", time);
-    tmill__say_sum(self, "count", count);
-    tmill__say_close(self, '}');
-    tmill__say_open(self, "worst", '{');
-    tmill__say_row(self, "row", worst.row);
-    tmill__say_time(self, "start", worst.span.from);
-    tmill__say_time(self, "end", worst.span.until);
-    tmill__say_close(self, '}');
-    tmill__say_close(self, '}');
+    tmill__json_open(&self->json, NULL, '{');
+    tmill__write_text(self, "text", shown->text.at);
+    tmill__write_text(self, "state", tmill__state_names[finding->state]);
+    tmill__write_function(self, "function", shown->function);
+    tmill__json_short_real(&self->json, "share", finding->share);
+    tmill__json_unsigned(&self->json, "time", finding->time);
+    tmill__json_unsigned(&self->json, "count", finding->count);
+    tmill__json_open(&self->json, "window", '{');
+    tmill__json_unsigned(&self->json, "time", time);
+    tmill__json_unsigned(&self->json, "count", count);
+    tmill__json_close(&self->json, '}');
+    tmill__json_open(&self->json, "worst", '{');
+    tmill__write_row(self, "row", worst.row);
+    tmill__write_time(self, "start", worst.span.from);
+    tmill__write_time(self, "end", worst.span.until);
+    tmill__json_close(&self->json, '}');
+    tmill__json_close(&self->json, '}');
 }
 
 tmill_status tmill__answer_findings(tmill__answer *self) {
     const tmill__insights *insights = open_answer(self, self->viewer->findings_state);
-    tmill__say_text(self, "none", insights->why_none);
-    tmill__say_texts(self, "notes", &insights->notes);
-    tmill__say_open(self, "efficiency", '{');
-    tmill__say_real(self, "parallel", insights->efficiency.parallel);
-    tmill__say_real(self, "load_balance", insights->efficiency.load_balance);
-    tmill__say_real(self, "communication", insights->efficiency.communication);
-    tmill__say_close(self, '}');
-    tmill__say_open(self, "findings", '[');
-    for (size_t i = 0; i < insights->findings.count; i++) say_finding(self, &insights->findings.at[i]);
-    tmill__say_close(self, ']');
-    tmill__say_close(self, '}');
+    tmill__write_text(self, "none", insights->why_none);
+    tmill__write_texts(self, "notes", &insights->notes);
+    tmill__json_open(&self->json, "efficiency", '{');
+    tmill__json_short_real(&self->json, "parallel", insights->efficiency.parallel);
+    tmill__json_short_real(&self->json, "load_balance", insights->efficiency.load_balance);
+    tmill__json_short_real(&self->json, "communication", insights->efficiency.communication);
+    tmill__json_close(&self->json, '}');
+    tmill__json_open(&self->json, "findings", '[');
+    for (size_t i = 0; i < insights->findings.count; i++) write_finding(self, &insights->findings.at[i]);
+    tmill__json_close(&self->json, ']');
+    tmill__json_close(&self->json, '}');
     return TMILL_OK;
 }

@@ -82,7 +82,7 @@ static int by_length(const void *left, const void *right) {
 /* The longest take the pixel at their middle; too many would hide what is usual. */
 static void paint_outliers(tmill__pixel_row *self) {
     const tmill__answer *answer = self->answer;
-    const tmill__call_tree *tree = &answer->index->tree;
+    const tmill__call_tree *tree = &answer->index->paths.tree;
     const size_t count = self->outliers.count, most = 1 + answer->width / PIXELS_PER_OUTLIER;
     if (count) qsort(self->outliers.at, count, sizeof *self->outliers.at, by_length);
     for (size_t i = count > most ? count - most : 0; i < count; i++) {

@@ -56,7 +56,7 @@ static tmill_status add_edge(profiling *self, const tmill__row_section *section)
     /* Of the calls open before the window, those that end just as it starts are not in it. */
     for (size_t k = i, last = tmill__steps_until(steps, window.from); k < last; k++)
         open = TMILL_MIN(open, steps->nodes.at[k]);
-    for (; open && section->span.from < window.from; open = answer->index->tree.nodes.at[open].parent)
+    for (; open && section->span.from < window.from; open = answer->index->paths.tree.nodes.at[open].parent)
         self->sampled[open].calls++;
     for (int64_t now = TMILL_MAX(section->span.from, window.from); i < steps->times.count;
          node = steps->nodes.at[i++]) {
@@ -92,7 +92,7 @@ static tmill_status add_edges(profiling *self, bool *exact) {
         *exact &= chosen;
     }
     const double scale = read > 0 ? all / read : 1;
-    for (size_t node = 1; node < answer->index->tree.nodes.count; node++) {
+    for (size_t node = 1; node < answer->index->paths.tree.nodes.count; node++) {
         const uint64_t time = self->sampled[node].exclusive;
         self->paths[node].calls += ceil(self->sampled[node].calls * scale);
         add_time(&self->paths[node].exclusive, *exact ? time : (uint64_t)TMILL_MIN((double)time * scale, 1.8e19));
@@ -111,8 +111,8 @@ static int by_inclusive(const void *left, const void *right) {
 }
 
 /* `functions` has a zero for each node, which is enough. */
-static void say_functions(tmill__answer *self, const sums *paths, sums *functions) {
-    const tmill__call_tree *tree = &self->index->tree;
+static void write_functions(tmill__answer *self, const sums *paths, sums *functions) {
+    const tmill__call_tree *tree = &self->index->paths.tree;
     size_t count = 0;
     for (size_t node = 1; node < tree->nodes.count; node++) {
         sums *sum = &functions[tree->nodes.at[node].function];
@@ -121,66 +121,66 @@ static void say_functions(tmill__answer *self, const sums *paths, sums *function
         add_time(&sum->exclusive, paths[node].exclusive);
         add_time(&sum->inclusive, tree->nodes.at[node].recursive ? 0 : paths[node].inclusive);
     }
-    for (size_t i = 0; i < tree->functions.count; i++)
+    for (size_t i = 0; i < self->index->paths.functions.count; i++)
         if (functions[i].calls > 0 || functions[i].inclusive) functions[count++] = functions[i];
     qsort(functions, count, sizeof *functions, by_exclusive);
-    tmill__say_open(self, "functions", '[');
+    tmill__json_open(&self->json, "functions", '[');
     for (size_t i = 0; i < TMILL_MIN(count, MOST_FUNCTIONS); i++) {
-        tmill__say_open(self, NULL, '{');
-        tmill__say_function(self, "function", functions[i].function);
-        tmill__say_number(self, "calls", llround(functions[i].calls));
-        tmill__say_sum(self, "inclusive", functions[i].inclusive);
-        tmill__say_sum(self, "exclusive", functions[i].exclusive);
-        tmill__say_close(self, '}');
+        tmill__json_open(&self->json, NULL, '{');
+        tmill__write_function(self, "function", functions[i].function);
+        tmill__json_signed(&self->json, "calls", llround(functions[i].calls));
+        tmill__json_unsigned(&self->json, "inclusive", functions[i].inclusive);
+        tmill__json_unsigned(&self->json, "exclusive", functions[i].exclusive);
+        tmill__json_close(&self->json, '}');
     }
-    tmill__say_close(self, ']');
+    tmill__json_close(&self->json, ']');
 }
 
 /* Of the paths that tie for the last places, the first in preorder are taken, so that none lacks its parent. */
-static void say_flame(tmill__answer *self, const sums *paths, sums *sorted) {
-    const tmill__call_tree *tree = &self->index->tree;
+static void write_flame(tmill__answer *self, const sums *paths, sums *sorted) {
+    const tmill__call_tree *tree = &self->index->paths.tree;
     size_t count = 0, ties = 0;
     for (size_t node = 1; node < tree->nodes.count; node++)
         if (paths[node].inclusive) sorted[count++] = paths[node];
     if (count > MOST_NODES) qsort(sorted, count, sizeof *sorted, by_inclusive);
     const uint64_t bar = count > MOST_NODES ? sorted[MOST_NODES].inclusive : 0;
     for (size_t i = 0; bar && i < MOST_NODES; i++) ties += sorted[i].inclusive == bar;
-    tmill__say_open(self, "flame", '[');
+    tmill__json_open(&self->json, "flame", '[');
     for (size_t place = 1; place < tree->nodes.count; place++) {
-        const uint32_t node = tree->preorder[place];
+        const uint32_t node = self->index->paths.preorder[place];
         if (paths[node].inclusive < bar || (paths[node].inclusive == bar && !ties)) continue;
         ties -= paths[node].inclusive == bar;
-        tmill__say_number(self, NULL, tree->nodes.at[node].depth);
-        tmill__say_function(self, NULL, tree->nodes.at[node].function);
-        tmill__say_sum(self, NULL, paths[node].inclusive);
-        tmill__say_sum(self, NULL, paths[node].exclusive);
+        tmill__json_signed(&self->json, NULL, tree->nodes.at[node].depth);
+        tmill__write_function(self, NULL, tree->nodes.at[node].function);
+        tmill__json_unsigned(&self->json, NULL, paths[node].inclusive);
+        tmill__json_unsigned(&self->json, NULL, paths[node].exclusive);
     }
-    tmill__say_close(self, ']');
+    tmill__json_close(&self->json, ']');
 }
 
-static void say_profile(profiling *self, bool exact) {
+static void write_profile(profiling *self, bool exact) {
     tmill__answer *answer = self->answer;
-    const tmill__call_tree *tree = &answer->index->tree;
+    const tmill__call_tree *tree = &answer->index->paths.tree;
     for (size_t node = tree->nodes.count - 1; node; node--) {
         add_time(&self->paths[node].inclusive, self->paths[node].exclusive);
         add_time(&self->paths[tree->nodes.at[node].parent].inclusive, self->paths[node].inclusive);
     }
-    tmill__say_window(answer, false);
-    tmill__say_flag(answer, "exact", exact);
-    tmill__say_sum(answer, "total", self->paths[0].inclusive);
+    tmill__write_window(answer, false);
+    tmill__json_flag(&answer->json, "exact", exact);
+    tmill__json_unsigned(&answer->json, "total", self->paths[0].inclusive);
     memset(self->sampled, 0, tree->nodes.count * sizeof *self->sampled);
-    say_functions(answer, self->paths, self->sampled);
-    say_flame(answer, self->paths, self->sampled);
-    tmill__say_close(answer, '}');
+    write_functions(answer, self->paths, self->sampled);
+    write_flame(answer, self->paths, self->sampled);
+    tmill__json_close(&answer->json, '}');
 }
 
 tmill_status tmill__answer_profile(tmill__answer *self) {
-    const size_t nodes = self->index->tree.nodes.count;
+    const size_t nodes = self->index->paths.tree.nodes.count;
     profiling work = {.answer = self, .paths = calloc(nodes, sizeof(sums)), .sampled = calloc(nodes, sizeof(sums))};
     bool ok = work.paths && work.sampled, exact = true;
     for (size_t i = 0; ok && i < self->rows.count; i++) ok = add_row(&work, &self->index->rows.at[self->rows.at[i]]);
     tmill_status status = ok ? add_edges(&work, &exact) : tmill__no_memory(self->err);
-    if (status == TMILL_OK) say_profile(&work, exact);
+    if (status == TMILL_OK) write_profile(&work, exact);
     free(work.paths);
     free(work.sampled);
     free(work.edges.at);

@@ -20,7 +20,7 @@ static int order_of(position a, position b) {
 }
 
 static uint32_t depth_of(const searching *self, uint32_t node) {
-    return self->answer->index->tree.nodes.at[node].depth;
+    return self->answer->index->paths.tree.nodes.at[node].depth;
 }
 
 static bool is_past_best(const searching *self, int64_t time) {
@@ -97,7 +97,7 @@ static uint64_t count_calls(const searching *self, const tmill__row_section **be
     return count;
 }
 
-static tmill_status say_match(searching *self) {
+static tmill_status write_match(searching *self) {
     tmill__answer *answer = self->answer;
     const tmill__row_section *longest = NULL;
     const uint64_t count = count_calls(self, &longest);
@@ -108,36 +108,36 @@ static tmill_status say_match(searching *self) {
     if (wraps) status = find_neighbour(self);
     if (status == TMILL_OK && self->section)
         status = tmill__replay_calls(&answer->viewer->replay, self->section, true, take, self, answer->err);
-    tmill__say_sum(answer, "count", count);
-    if (!self->section || !self->found.node) return tmill__say_word(answer, "match", "null"), status;
-    tmill__say_open(answer, "match", '{');
-    tmill__say_number(answer, "row", self->section->row);
-    tmill__say_call(answer, &self->found);
-    tmill__say_close(answer, '}');
+    tmill__json_unsigned(&answer->json, "count", count);
+    if (!self->section || !self->found.node) return tmill__json_null(&answer->json, "match"), status;
+    tmill__json_open(&answer->json, "match", '{');
+    tmill__json_signed(&answer->json, "row", self->section->row);
+    tmill__write_call(answer, &self->found);
+    tmill__json_close(&answer->json, '}');
     return status;
 }
 
 tmill_status tmill__answer_search(tmill__answer *self) {
     const char *const *given = self->request->given, *go = given[TMILL_ASK_GO] ? given[TMILL_ASK_GO] : "next";
     const int64_t *numbers = self->request->numbers;
-    const tmill__call_tree *tree = &self->index->tree;
+    const tmill__view_paths *paths = &self->index->paths;
     const int direction = !strcmp(go, "next") - !strcmp(go, "previous");
     if (!direction && strcmp(go, "longest") != 0) return TMILL_REFUSE(self, "go takes next, previous or longest");
     if (!given[TMILL_ASK_TEXT] == !given[TMILL_ASK_FUNCTION]) return TMILL_REFUSE(self, "give either text or function");
     searching search = {.answer = self,
-                        .matches = calloc(tree->nodes.count + tree->functions.count, sizeof(bool)),
+                        .matches = calloc(paths->tree.nodes.count + paths->functions.count, sizeof(bool)),
                         .direction = direction,
                         .from = {given[TMILL_ASK_TIME] ? self->time : -direction * (TMILL_MAX_NS + 1),
                                  given[TMILL_ASK_ROW] ? numbers[TMILL_ASK_ROW] : -1, numbers[TMILL_ASK_DEPTH]}};
     if (!search.matches) return tmill__no_memory(self->err);
-    bool *matching = search.matches + tree->nodes.count;
-    for (uint32_t i = 0; i < tree->functions.count; i++)
-        matching[i] = given[TMILL_ASK_TEXT] ? strcasestr(tmill__function_name(tree, i), given[TMILL_ASK_TEXT]) != NULL
+    bool *matching = search.matches + paths->tree.nodes.count;
+    for (uint32_t i = 0; i < paths->functions.count; i++)
+        matching[i] = given[TMILL_ASK_TEXT] ? strcasestr(tmill__function_name(paths, i), given[TMILL_ASK_TEXT]) != NULL
                                             : i == numbers[TMILL_ASK_FUNCTION];
-    for (size_t i = 1; i < tree->nodes.count; i++) search.matches[i] = matching[tree->nodes.at[i].function];
-    tmill__say_open(self, NULL, '{');
-    tmill_status status = say_match(&search);
-    tmill__say_close(self, '}');
+    for (size_t i = 1; i < paths->tree.nodes.count; i++) search.matches[i] = matching[paths->tree.nodes.at[i].function];
+    tmill__json_open(&self->json, NULL, '{');
+    tmill_status status = write_match(&search);
+    tmill__json_close(&self->json, '}');
     free(search.matches);
     return status;
 }

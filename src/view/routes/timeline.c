@@ -16,22 +16,22 @@ static uint32_t lanes_of(const tmill__answer *self, uint32_t row) {
 }
 
 static uint32_t visible_function(const tmill__answer *self, uint32_t node) {
-    const uint32_t function = self->index->tree.nodes.at[node].function;
+    const uint32_t function = self->index->paths.tree.nodes.at[node].function;
     return node && !self->hidden[function] ? function : TMILL_ABSENT;
 }
 
 static void open_lane(tmill__answer *self, const char *form) {
-    tmill__say_open(self, NULL, '{');
-    tmill__say_open(self, form, '[');
+    tmill__json_open(&self->json, NULL, '{');
+    tmill__json_open(&self->json, form, '[');
 }
 
 static void close_lane(tmill__answer *self) {
-    tmill__say_close(self, ']');
-    tmill__say_close(self, '}');
+    tmill__json_close(&self->json, ']');
+    tmill__json_close(&self->json, '}');
 }
 
 /* A depth of 0 is the collapsed lane. */
-static void say_runs(tmill__answer *self, const uint32_t *pixels, uint32_t depth) {
+static void write_runs(tmill__answer *self, const uint32_t *pixels, uint32_t depth) {
     const tmill__path_accumulator *accumulator = &self->viewer->accumulator;
     uint32_t function = TMILL_ABSENT, start = 0;
     open_lane(self, "runs");
@@ -42,7 +42,7 @@ static void say_runs(tmill__answer *self, const uint32_t *pixels, uint32_t depth
                                          : pixels[x];
         const uint32_t next = accumulator->nodes.at[node].depth < depth ? TMILL_ABSENT : visible_function(self, node);
         if (next == function && x < self->width) continue;
-        if (x) tmill__say_function(self, NULL, function), tmill__say_number(self, NULL, x - start);
+        if (x) tmill__write_function(self, NULL, function), tmill__json_signed(&self->json, NULL, x - start);
         function = next;
         start = x;
     }
@@ -50,24 +50,24 @@ static void say_runs(tmill__answer *self, const uint32_t *pixels, uint32_t depth
 }
 
 /* A blank pixel goes on with the run before it. */
-static void say_busy(tmill__answer *self, const tmill__pixel_row *painter) {
+static void write_busy(tmill__answer *self, const tmill__pixel_row *painter) {
     uint32_t level = TMILL_ALL_BUSY, start = 0;
-    tmill__say_open(self, "busy", '[');
+    tmill__json_open(&self->json, "busy", '[');
     for (uint32_t x = 0; x < self->width; x++) {
         if (!painter->pixels[x] || painter->busy[x] == level) continue;
-        if (x) tmill__say_number(self, NULL, level), tmill__say_number(self, NULL, x - start);
+        if (x) tmill__json_signed(&self->json, NULL, level), tmill__json_signed(&self->json, NULL, x - start);
         level = painter->busy[x];
         start = x;
     }
     if (level < TMILL_ALL_BUSY)
-        tmill__say_number(self, NULL, level), tmill__say_number(self, NULL, self->width - start);
-    tmill__say_close(self, ']');
+        tmill__json_signed(&self->json, NULL, level), tmill__json_signed(&self->json, NULL, self->width - start);
+    tmill__json_close(&self->json, ']');
 }
 
-static void say_span(tmill__answer *self, const tmill__shown_call *call) {
-    tmill__say_time(self, NULL, call->start);
-    tmill__say_time(self, NULL, call->end);
-    tmill__say_function(self, NULL, self->index->tree.nodes.at[call->node].function);
+static void write_span(tmill__answer *self, const tmill__shown_call *call) {
+    tmill__write_time(self, NULL, call->start);
+    tmill__write_time(self, NULL, call->end);
+    tmill__write_function(self, NULL, self->index->paths.tree.nodes.at[call->node].function);
 }
 
 /* Whether the window has at most `most` steps. Summed-up sections count whole, so that few have to be read. */
@@ -121,7 +121,7 @@ static tmill_status gather_stretches(gathering *self, const uint32_t *shown, con
     return TMILL_OK;
 }
 
-static tmill_status say_spans(tmill__answer *self, const uint32_t *shown, uint32_t number) {
+static tmill_status write_spans(tmill__answer *self, const uint32_t *shown, uint32_t number) {
     const tmill__row *row = &self->index->rows.at[number];
     const bool expanded = self->expanded[number];
     gathering found = {.answer = self};
@@ -137,27 +137,27 @@ static tmill_status say_spans(tmill__answer *self, const uint32_t *shown, uint32
     for (uint32_t depth = 1; depth <= lanes_of(self, number); depth++) {
         open_lane(self, "spans");
         for (size_t i = 0; i < found.calls.count; i++)
-            if (!expanded || self->index->tree.nodes.at[found.calls.at[i].node].depth == depth)
-                say_span(self, &found.calls.at[i]);
+            if (!expanded || self->index->paths.tree.nodes.at[found.calls.at[i].node].depth == depth)
+                write_span(self, &found.calls.at[i]);
         close_lane(self);
     }
     free(found.calls.at);
     return found.failed ? tmill__no_memory(self->err) : status;
 }
 
-static tmill_status say_row(tmill__answer *self, tmill__pixel_row *painter, uint32_t row, uint64_t most_steps) {
+static tmill_status write_row(tmill__answer *self, tmill__pixel_row *painter, uint32_t row, uint64_t most_steps) {
     bool few = false;
     tmill_status status = self->excerpt ? TMILL_OK : has_few_steps(self, &self->index->rows.at[row], most_steps, &few);
-    tmill__say_open(self, NULL, '{');
-    tmill__say_row(self, "row", row);
-    tmill__say_open(self, "lanes", '[');
+    tmill__json_open(&self->json, NULL, '{');
+    tmill__write_row(self, "row", row);
+    tmill__json_open(&self->json, "lanes", '[');
     if (status == TMILL_OK) status = tmill__paint_row(painter, row);
-    if (status == TMILL_OK && few) status = say_spans(self, painter->shown, row);
+    if (status == TMILL_OK && few) status = write_spans(self, painter->shown, row);
     for (uint32_t lane = 0; status == TMILL_OK && !few && lane < lanes_of(self, row); lane++)
-        say_runs(self, painter->pixels, self->expanded[row] ? lane + 1 : 0);
-    tmill__say_close(self, ']');
-    say_busy(self, painter);
-    tmill__say_close(self, '}');
+        write_runs(self, painter->pixels, self->expanded[row] ? lane + 1 : 0);
+    tmill__json_close(&self->json, ']');
+    write_busy(self, painter);
+    tmill__json_close(&self->json, '}');
     return status;
 }
 
@@ -172,24 +172,24 @@ static void fetch_sections(tmill__answer *self) {
     tmill__replay_fetch(&self->viewer->replay);
 }
 
-static tmill_status say_rows(tmill__answer *self, tmill__pixel_row *painter, uint64_t most_steps) {
+static tmill_status write_rows(tmill__answer *self, tmill__pixel_row *painter, uint64_t most_steps) {
     tmill_status status = TMILL_OK;
     tmill__find_edges(self, painter->edges);
     fetch_sections(self);
-    tmill__say_window(self, true);
-    tmill__say_open(self, "rows", '[');
+    tmill__write_window(self, true);
+    tmill__json_open(&self->json, "rows", '[');
     for (size_t i = 0; status == TMILL_OK && i < self->rows.count; i++)
-        status = say_row(self, painter, self->rows.at[i], most_steps);
-    tmill__say_close(self, ']');
-    tmill__say_close(self, '}');
+        status = write_row(self, painter, self->rows.at[i], most_steps);
+    tmill__json_close(&self->json, ']');
+    tmill__json_close(&self->json, '}');
     return status;
 }
 
 /* An answer that is too long is made again with fewer spans, and then with fewer pixels. */
-static tmill_status say_within_limit(tmill__answer *self, tmill__pixel_row *painter, uint64_t most_steps) {
-    for (const size_t start = self->out->count;; self->out->count = start) {
-        tmill_status status = say_rows(self, painter, most_steps);
-        const size_t size = self->out->count - start;
+static tmill_status write_within_limit(tmill__answer *self, tmill__pixel_row *painter, uint64_t most_steps) {
+    for (const size_t start = self->json.sink->text.count;; self->json.sink->text.count = start) {
+        tmill_status status = write_rows(self, painter, most_steps);
+        const size_t size = self->json.sink->text.count - start;
         if (status != TMILL_OK || size < TMILL_MAX_ANSWER || self->excerpt || self->width == 1) return status;
         const uint64_t narrower = TMILL_MAX((uint64_t)self->width * (TMILL_MAX_ANSWER * 7 / 8) / size, 1);
         if (most_steps <= self->width / 4) self->width = (uint32_t)narrower;
@@ -198,7 +198,7 @@ static tmill_status say_within_limit(tmill__answer *self, tmill__pixel_row *pain
 }
 
 tmill_status tmill__answer_timeline(tmill__answer *self) {
-    const tmill__call_tree *tree = &self->index->tree;
+    const tmill__call_tree *tree = &self->index->paths.tree;
     const size_t rows = TMILL_MAX(self->rows.count, 1);
     size_t lanes = 0;
     for (size_t i = 0; i < self->rows.count; i++) lanes += lanes_of(self, self->rows.at[i]);
@@ -215,9 +215,10 @@ tmill_status tmill__answer_timeline(tmill__answer *self) {
                                 .busy = calloc(self->width, sizeof *painter.busy)};
     for (uint32_t i = 1; painter.shown && i < tree->nodes.count; i++)
         painter.shown[i] = self->hidden[tree->nodes.at[i].function] ? painter.shown[tree->nodes.at[i].parent] : i;
-    tmill_status status = painter.edges && painter.shown && painter.pixels && painter.busy
-                              ? say_within_limit(self, &painter, TMILL_MIN((uint64_t)asked, MOST_ROW_PIXELS / 4 / rows))
-                              : tmill__no_memory(self->err);
+    tmill_status status =
+        painter.edges && painter.shown && painter.pixels && painter.busy
+            ? write_within_limit(self, &painter, TMILL_MIN((uint64_t)asked, MOST_ROW_PIXELS / 4 / rows))
+            : tmill__no_memory(self->err);
     free(painter.edges);
     free(painter.shown);
     free(painter.pixels);
