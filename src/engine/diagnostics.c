@@ -71,45 +71,41 @@ void tmill__warn_damage(tmill__diagnostics *diagnostics, const tmill_error *dama
     pthread_mutex_unlock(&diagnostics->lock);
 }
 
-void tmill__diagnostics_pack_counts(const tmill__diagnostics *diagnostics, unsigned kinds, tmill__buffer *out) {
+static void pack_counts(const tmill__diagnostics *diagnostics, tmill__buffer *out) {
     for (unsigned kind = 0; kind < TMILL_WARN_KINDS; kind++) {
         const tmill__warning_count *counted = &diagnostics->counts[kind];
         const uint64_t values[] = {counted->count, kind, counted->location, counted->position};
-        if (!counted->count || !(kinds >> kind & 1)) continue;
+        if (!counted->count || kind == TMILL_WARN_UNDEFINED) continue;
         for (size_t i = 0; i < TMILL_COUNT(values); i++) tmill__buffer_varint(out, values[i]);
         tmill__buffer_sized(out, counted->where, strlen(counted->where));
     }
     tmill__buffer_varint(out, 0);
 }
 
-void tmill__diagnostics_pack_undefined(const tmill__diagnostics *diagnostics, tmill__buffer *out) {
-    tmill__words ids = {0};
-    for (unsigned space = 0; space < TMILL_SPACE_COUNT; space++, ids.count = 0) {
+static void pack_undefined(const tmill__diagnostics *diagnostics, tmill__buffer *out) {
+    for (unsigned space = 0; space < TMILL_SPACE_COUNT; space++) {
         const tmill__map *map = &diagnostics->undefined[space];
         for (size_t i = 0; map->slots && i <= map->mask; i++)
-            if (map->slots[i].value != TMILL_ABSENT) out->failed |= !TMILL_PUSH(ids, map->slots[i].key);
-        if (ids.count) qsort(ids.at, ids.count, sizeof *ids.at, tmill__by_unsigned);
-        for (size_t i = 0; i < ids.count; i++)
-            tmill__buffer_varint(out, space + 1), tmill__buffer_varint(out, ids.at[i]);
+            if (map->slots[i].value != TMILL_ABSENT)
+                tmill__buffer_varint(out, space + 1), tmill__buffer_varint(out, map->slots[i].key);
     }
-    free(ids.at);
 }
 
-void tmill__diagnostics_merge_undefined(tmill__diagnostics *diagnostics, tmill__unpack *in) {
+static void merge_undefined(tmill__diagnostics *diagnostics, tmill__unpack *in) {
     for (uint64_t space; in->at < in->end && (space = tmill__take_at_most(in, TMILL_SPACE_COUNT));)
         tmill__warn_undefined(diagnostics, (tmill__meaning)(space - 1), tmill__take_varint(in));
 }
 
 void tmill__diagnostics_pack(void *state, tmill__buffer *out) {
     const tmill__diagnostics *diagnostics = state;
-    tmill__diagnostics_pack_counts(diagnostics, ~(1U << TMILL_WARN_UNDEFINED), out);
-    tmill__diagnostics_pack_undefined(diagnostics, out);
+    pack_counts(diagnostics, out);
+    pack_undefined(diagnostics, out);
     tmill__buffer_varint(out, 0);
     for (uint32_t i = 0; i < tmill__pool_count(&diagnostics->damage); i++)
         tmill__buffer_sized(out, tmill__pool_text(&diagnostics->damage, i), tmill__pool_size(&diagnostics->damage, i));
 }
 
-void tmill__diagnostics_merge_counts(tmill__diagnostics *diagnostics, tmill__unpack *in) {
+static void merge_counts(tmill__diagnostics *diagnostics, tmill__unpack *in) {
     for (uint64_t count; (count = tmill__take_varint(in));) {
         uint64_t kind = tmill__take_at_most(in, TMILL_WARN_KINDS - 1), location = tmill__take_varint(in),
                  position = tmill__take_varint(in);
@@ -122,8 +118,8 @@ void tmill__diagnostics_merge_counts(tmill__diagnostics *diagnostics, tmill__unp
 bool tmill__diagnostics_merge(void *state, const tmill__buffer *packed) {
     tmill__diagnostics *diagnostics = state;
     tmill__unpack in = tmill__unpack_of(packed->at, packed->count);
-    tmill__diagnostics_merge_counts(diagnostics, &in);
-    tmill__diagnostics_merge_undefined(diagnostics, &in);
+    merge_counts(diagnostics, &in);
+    merge_undefined(diagnostics, &in);
     while (!in.bad && in.at < in.end) {
         tmill__unpack line = tmill__take_sized(&in);
         diagnostics->failed |=

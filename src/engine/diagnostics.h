@@ -73,21 +73,14 @@ bool tmill__diagnostics_has_skips(tmill__diagnostics *diagnostics, uint64_t loca
 void tmill__warn_undefined(tmill__diagnostics *diagnostics, tmill__meaning space, uint64_t id);
 void tmill__warn_damage(tmill__diagnostics *diagnostics, const tmill_error *damage);
 
-/* The notes as bytes, and adding those to others. Merging is false if the bytes are not sound. */
+/* The diagnostics as a message to another process of this build, and adding such a message to one's own. No file holds
+ * these bytes. Merging is false if the bytes are not sound. */
 void tmill__diagnostics_pack(void *diagnostics, tmill__buffer *out);
 bool tmill__diagnostics_merge(void *diagnostics, const tmill__buffer *packed);
 
-/* The same for the counts alone, of the kinds whose bits are set. Stored files hold the numbers of the kinds that a
- * location state notes, so those never change. */
+/* Drops the counts of the kinds whose bits are set, such as those that following a location's events gives. */
 enum { TMILL_PAIRING_WARNINGS = (1 << (TMILL_WARN_NEVER_LEFT + 1)) - (1 << TMILL_WARN_BACKWARDS) };
-_Static_assert(TMILL_WARN_BACKWARDS == 1 && TMILL_WARN_NEVER_LEFT == 6, "add new kinds after these");
-void tmill__diagnostics_pack_counts(const tmill__diagnostics *diagnostics, unsigned kinds, tmill__buffer *out);
-void tmill__diagnostics_merge_counts(tmill__diagnostics *diagnostics, tmill__unpack *in);
 void tmill__diagnostics_forget(tmill__diagnostics *diagnostics, unsigned kinds);
-
-/* And for the undefined references, which end with the bytes or at a 0. */
-void tmill__diagnostics_pack_undefined(const tmill__diagnostics *diagnostics, tmill__buffer *out);
-void tmill__diagnostics_merge_undefined(tmill__diagnostics *diagnostics, tmill__unpack *in);
 
 /* Calls `callback` with a line for each damaged place, sorted, and then for each kind that was noted. */
 typedef void tmill__warning_callback(void *context, bool damage, const char *line);

@@ -61,14 +61,6 @@ static inline uint32_t tmill__pairer_context(const tmill__pairer *pairer, size_t
     return has ? pairer->contexts.at[depth].region : TMILL_NONE32;
 }
 
-/* What the rules need to go on from here, as bytes, if that is little. Restoring a fresh pairer gives calls that start
- * at 0; it is false if the bytes are not sound. `mapping` may be NULL. */
-static inline bool tmill__pairer_is_small(const tmill__pairer *pairer) {
-    return pairer->frames.count + pairer->cut.count <= 1024;
-}
-void tmill__pairer_save(const tmill__pairer *pairer, tmill__buffer *out);
-bool tmill__pairer_restore(tmill__pairer *pairer, tmill__unpack *in, const tmill__mapping *mapping);
-
 /* A job's steps. `i` is the event's place in the batch, and the parent of a frame is frame[-1]. One leave may end
  * several calls, innermost first; `last` marks the final one. */
 typedef void tmill__on_event(void *job, tmill__frame *frame, uint32_t i);

@@ -1,8 +1,8 @@
 /* One location's events on their way to the file: into a batch, from there into a block, and out when that is full. */
 #include "record/recorder_state.h"
 
-#include "engine/pairing.h"
 #include "formats/tmill/codec/codec.h"
+#include "formats/tmill/container/opening.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -14,7 +14,6 @@ enum {
     BLOCK_WORDS = 192 << 10,
     BLOCK_SHAPES = 16 << 10,
     MOST_EVENT_WORDS = 1 << 20,
-    DEEPEST_OPENING = 1023,
     DEEPEST_FOLLOWED = 1 << 16
 };
 
@@ -22,7 +21,7 @@ typedef struct {
     tmill__track head;
     tmill__recorder *recorder;
     uint64_t location;
-    tmill__words stack; /* the open calls, as tmill__pairer_save() writes them */
+    tmill__words stack; /* the open calls, as tmill__add_opening() writes them */
     bool untidy;        /* so the stack is not known */
     tmill__block block;
     tmill__block_encoder encoder;
@@ -30,9 +29,9 @@ typedef struct {
 } whole_track;
 
 static void start_segment(whole_track *self) {
-    bool has_entry = !self->untidy && self->stack.count <= DEEPEST_OPENING;
-    tmill__block_start_segment(&self->block, self->location, has_entry ? TMILL_PAIRING_VERSION : 0);
-    if (!has_entry) return;
+    bool has_opening = !self->untidy && self->stack.count <= TMILL_LARGEST_OPENING;
+    tmill__block_start_segment(&self->block, self->location, has_opening ? TMILL_PAIRING_VERSION : 0);
+    if (!has_opening) return;
     tmill__buffer_varint(&self->block.openings, self->stack.count);
     for (size_t i = 0; i < self->stack.count; i++) tmill__buffer_varint(&self->block.openings, self->stack.at[i]);
 }

@@ -1,6 +1,8 @@
 /* Going through a location's chunks. */
 #include "formats/tmill/cursor.h"
 
+#include "formats/tmill/container/opening.h"
+
 static void let_go(tmill__cursor *self) {
     if (self->loaded != self->own) tmill__release_block(self->archive, self->loaded);
     if (self->lean) tmill__free_loaded(self->own), self->own = NULL;
@@ -116,7 +118,7 @@ tmill_status tmill__tmill_resume(void *opaque, tmill__location_state *location_s
     tmill__unpack opening =
         tmill__unpack_of(self->loaded->block.openings.at, self->segment->opening + self->segment->opening_size);
     opening.at += self->segment->opening;
-    if (tmill__pairer_restore(&location_state->cutter, &opening, self->mapping)) return TMILL_OK;
+    if (tmill__take_opening(&location_state->cutter, &opening, self->mapping)) return TMILL_OK;
     return tmill__salvage(self->trace,
                           tmill__fail(err, TMILL_ERR_DAMAGED, self->trace->path, TMILL_NO_OFFSET,
                                       "the call stack that opens a block is corrupt"),

@@ -7,6 +7,7 @@
 #include "formats/tmill/codec/rounding.h"
 #include "formats/tmill/container/definitions.h"
 #include "formats/tmill/container/file_writer.h"
+#include "formats/tmill/container/opening.h"
 #include "formats/tmill/container/summary.h"
 #include "formats/tmill/tmill.h"
 
@@ -91,9 +92,9 @@ static tmill_status add_events(writer *self, const tmill__task *task, const tmil
                                const tmill__batch *batch) {
     tmill__block *block = &self->blocks[self->open];
     if (self->location != location_state->location) {
-        bool has_entry = tmill__pairer_is_small(&location_state->pairer);
-        tmill__block_start_segment(block, location_state->location->id, has_entry ? TMILL_PAIRING_VERSION : 0);
-        if (has_entry) tmill__pairer_save(&location_state->pairer, &block->openings);
+        bool has_opening = tmill__opening_fits(&location_state->pairer);
+        tmill__block_start_segment(block, location_state->location->id, has_opening ? TMILL_PAIRING_VERSION : 0);
+        if (has_opening) tmill__add_opening(&location_state->pairer, &block->openings);
         self->location = location_state->location;
     }
     tmill__block_add_batch(block, batch);

@@ -1,6 +1,8 @@
 /* The one pass over the trace. A task is a section: its steps are made in turn, and summed up side by side. */
 #include "view/index/summary.h"
 
+#include "formats/tmill/container/opening.h"
+
 #include <inttypes.h>
 
 typedef struct {
@@ -45,7 +47,7 @@ static bool begin_section(worker *self, tmill__row_section *section, const tmill
     section->floor = section->deepest = (uint32_t)depth;
     section->latest_tick = state->latest_tick;
     section->after_gap = pairer->after_gap;
-    if (depth || pairer->cut.count) tmill__pairer_save(pairer, &section->pairing);
+    if (depth || pairer->cut.count) tmill__add_opening(pairer, &section->pairing);
     for (size_t i = 1; i <= depth; i++)
         if (!TMILL_PUSH(section->open, (tmill__span){(int64_t)pairer->frames.at[i].start, 0})) return false;
     for (size_t i = 0; i < state->sampled.samples.count; i++)

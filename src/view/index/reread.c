@@ -1,5 +1,7 @@
 #include "view/index/reread.h"
 
+#include "formats/tmill/container/opening.h"
+
 void tmill__rereader_free(tmill__rereader *self) {
     if (self->cursor) self->index->trace->format->close_cursor(self->cursor);
     tmill__steps_free(&self->steps);
@@ -12,7 +14,7 @@ static bool resume(tmill__rereader *self, const tmill__selection *whole, const t
     tmill__pairer *pairer = &self->location_state.pairer;
     tmill__unpack saved = tmill__unpack_of(section->pairing.at, section->pairing.count);
     if (!tmill__location_start(&self->location_state, whole, index->rows.at[section->row].location, false) ||
-        (section->pairing.count && !tmill__pairer_restore(pairer, &saved, NULL)))
+        (section->pairing.count && !tmill__take_opening(pairer, &saved, NULL)))
         return false;
     self->location_state.latest = section->latest_tick;
     pairer->after_gap = section->after_gap;

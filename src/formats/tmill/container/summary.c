@@ -1,14 +1,14 @@
 #include "formats/tmill/container/summary.h"
 
-#include "calltree/profile_pack.h"
 #include "formats/tmill/archive.h"
+#include "formats/tmill/container/stored_profile.h"
+#include "formats/tmill/container/stored_warnings.h"
 
 enum { MOST_GROWTH = 64 }; /* about what a byte of a summary can come to in memory */
 
-static void add_head(const tmill__trace *trace, unsigned warning_kinds, tmill__buffer *out) {
+static void add_head(const tmill__trace *trace, bool paired, tmill__buffer *out) {
     tmill__buffer diagnostics = {0};
-    tmill__diagnostics_pack_counts(&trace->diagnostics, warning_kinds, &diagnostics);
-    if (warning_kinds == TMILL_PAIRING_WARNINGS) tmill__diagnostics_pack_undefined(&trace->diagnostics, &diagnostics);
+    tmill__add_stored_warnings(&trace->diagnostics, paired, &diagnostics);
     tmill__buffer_varint(out, TMILL_PAIRING_VERSION);
     tmill__buffer_sized(out, diagnostics.at, diagnostics.count);
     out->failed |= diagnostics.failed;
@@ -17,7 +17,7 @@ static void add_head(const tmill__trace *trace, unsigned warning_kinds, tmill__b
 
 void tmill__add_event_counts(const tmill__trace *trace, const tmill__event_counts *event_counts,
                              const uint64_t *estimated_bytes, tmill__buffer *out) {
-    add_head(trace, 1U << TMILL_WARN_BACKWARDS, out);
+    add_head(trace, false, out);
     tmill__buffer_varint(out, trace->locations.count);
     for (size_t i = 0; i < trace->locations.count; i++) tmill__buffer_varint(out, estimated_bytes[i]);
     tmill__buffer_varint(out, event_counts->first);
@@ -28,8 +28,8 @@ void tmill__add_event_counts(const tmill__trace *trace, const tmill__event_count
 }
 
 void tmill__add_profile(const tmill__profile *profile, tmill__buffer *out) {
-    add_head(profile->trace, TMILL_PAIRING_WARNINGS, out);
-    tmill__profile_pack(profile, out);
+    add_head(profile->trace, true, out);
+    tmill__add_stored_profile(profile, out);
 }
 
 typedef struct {
@@ -51,10 +51,9 @@ static tmill_status read_summary(tmill__trace *trace, uint32_t tag, summary *sel
     return tmill__salvage(trace, status, err);
 }
 
-static tmill_status end_summary(tmill__trace *trace, summary *self, bool with_notes, const tmill__section *section,
+static tmill_status end_summary(tmill__trace *trace, summary *self, bool with_warnings, const tmill__section *section,
                                 tmill_status status, tmill_error *err) {
-    if (self->found && with_notes) tmill__diagnostics_merge_counts(&trace->diagnostics, &self->diagnostics);
-    if (self->found && with_notes) tmill__diagnostics_merge_undefined(&trace->diagnostics, &self->diagnostics);
+    if (self->found && with_warnings) tmill__take_stored_warnings(&self->diagnostics, &trace->diagnostics);
     free(self->bytes.at);
     free(self->scratch.at);
     if (!self->found || (!self->rest.bad && !self->diagnostics.bad)) return status;
@@ -98,7 +97,6 @@ tmill_status tmill__stored_event_counts(tmill__trace *trace, tmill__event_counts
 tmill_status tmill__stored_profile(tmill__trace *trace, tmill__profile *profile, bool *found, tmill_error *err) {
     summary self = {0};
     tmill_status status = read_summary(trace, TMILL_TAG_PROFILE, &self, err);
-    if ((*found = self.found))
-        self.rest.bad |= !tmill__profile_merge(profile, self.rest.at, tmill__unpack_left(&self.rest));
+    if ((*found = self.found)) self.rest.bad |= !tmill__take_stored_profile(self.rest, profile);
     return end_summary(trace, &self, true, &((const tmill__archive *)trace->state)->profile, status, err);
 }

@@ -5,7 +5,7 @@
 #include "calltree/profile.h"
 #include "engine/event_counts.h"
 
-/* The payloads of the two sections. Both start with the version of the pairing rules and the notes that a reading of
+/* The payloads of the two sections. Both start with the version of the pairing rules and the warnings that a reading of
  * the events would give. `estimated_bytes` has one for each location. */
 void tmill__add_event_counts(const tmill__trace *trace, const tmill__event_counts *event_counts,
                              const uint64_t *estimated_bytes, tmill__buffer *out);
