@@ -105,7 +105,8 @@ static inline uint32_t tmill__profile_region(const tmill__profile *profile, uint
     return tmill__canonical_region(&profile->aliases, region);
 }
 
-/* Finds or adds a node. Then append to a location's arrays; entries for the same node and measure are combined. */
+/* Finds or adds a node. The caller then appends visits and measures to a location's arrays. Entries for the same node
+ * and measure are combined when the profile is ordered. */
 uint32_t tmill__profile_child(tmill__profile *profile, uint32_t parent, uint32_t region);
 void tmill__profile_add_access(tmill__profile *profile, uint64_t handle, unsigned bits);
 

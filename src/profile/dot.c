@@ -29,6 +29,7 @@ static void add_label(tmill__buffer *out, tmill__buffer *scratch, const char *na
     out->failed |= scratch->failed;
 }
 
+/* The times keep otf-profiler's layout, since this file stands in for its own. */
 static void add_times(tmill__buffer *out, const char *title, const tmill__spread *spread, uint64_t locations,
                       double resolution) {
     static const char *const names[] = {"min", "max", "sum", "avg"};
@@ -44,10 +45,10 @@ static void add_times(tmill__buffer *out, const char *title, const tmill__spread
     }
 }
 
-static int colour(uint64_t weight, uint64_t lightest, uint64_t heaviest) {
-    int step = 8;
-    while (step && (double)weight < (double)(heaviest - lightest) / 9 * step + (double)lightest) step--;
-    return 9 - step;
+static int colour(uint64_t ticks, uint64_t shortest, uint64_t longest) {
+    int shade = 8;
+    while (shade && (double)ticks < (double)(longest - shortest) / 9 * shade + (double)shortest) shade--;
+    return 9 - shade;
 }
 
 void tmill__write_dot(const tmill__profile_view *view, tmill__sink *sink) {
@@ -56,12 +57,12 @@ void tmill__write_dot(const tmill__profile_view *view, tmill__sink *sink) {
     tmill__buffer *out = &sink->text, scratch = {0};
     tmill__chosen_paths chosen;
     size_t count = tmill__choose_paths(view, &chosen) ? profile->tree.nodes.count : 0;
-    uint64_t lightest = UINT64_MAX, heaviest = 0;
+    uint64_t shortest = UINT64_MAX, longest = 0;
     out->failed |= !count;
     for (size_t node = 1; node < count; node++) {
         if (chosen.shown[node] != TMILL_IN_FULL) continue;
-        lightest = TMILL_MIN(lightest, chosen.totals[node].exclusive.sum);
-        heaviest = TMILL_MAX(heaviest, chosen.totals[node].exclusive.sum);
+        shortest = TMILL_MIN(shortest, chosen.totals[node].exclusive.sum);
+        longest = TMILL_MAX(longest, chosen.totals[node].exclusive.sum);
     }
     tmill__buffer_text(out, "digraph call_tree {\ngraph [splines=ortho, ranksep=1.5];\n"
                             "node [shape = record, fontname = \"Courier New\", colorscheme=spectral9];\nedge [];\n\n");
@@ -79,7 +80,7 @@ void tmill__write_dot(const tmill__profile_view *view, tmill__sink *sink) {
             add_times(out, "include", &totals->inclusive, totals->locations, resolution);
             add_times(out, "exclude", &totals->exclusive, totals->locations, resolution);
             tmill__buffer_format(out, " \"\n fillcolor=%d,\n style=filled\n];\n",
-                                 colour(totals->exclusive.sum, lightest, heaviest));
+                                 colour(totals->exclusive.sum, shortest, longest));
         } else {
             tmill__buffer_text(out, " \"\n];\n");
         }

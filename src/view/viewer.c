@@ -41,8 +41,9 @@ static tmill_status make_copy(tmill__viewer *self, tmill_error *err) {
     return tmill__trace_open_as(&tmill__tmill, path, &run.selection->trace->options, &self->copy, err);
 }
 
-/* What is untidy in the events shows when the copy is read, except what filtering them has already tidied. */
-static tmill_status take_over_notes(tmill__viewer *self, tmill_error *err) {
+/* Adds the copy's diagnostics to the input's. Both have counted the calls that are never left, so the input's count is
+ * dropped. */
+static tmill_status take_over_diagnostics(tmill__viewer *self, tmill_error *err) {
     tmill__diagnostics *diagnostics = &self->run->selection->trace->diagnostics;
     tmill__buffer packed = {0};
     tmill__diagnostics_forget(diagnostics, 1U << TMILL_WARN_NEVER_LEFT);
@@ -63,7 +64,7 @@ static tmill_status index_copy(tmill__viewer *self, tmill_error *err) {
     if (status == TMILL_OK) status = tmill__select(&selection, self->copy, &filter, err);
     if (status == TMILL_OK) status = tmill__index_build(&run, &self->index, err);
     tmill__selection_free(&selection);
-    return status == TMILL_OK ? take_over_notes(self, err) : status;
+    return status == TMILL_OK ? take_over_diagnostics(self, err) : status;
 }
 
 static void keep_warning(void *context, bool damage, const char *line) {

@@ -9,18 +9,19 @@
 
 typedef enum { TMILL_LOADING, TMILL_READY, TMILL_FAILED } tmill__readiness;
 
-/* All zeros, with the first two filled in. */
+/* Fill in `run` and `path`. The rest starts as zeros. */
 typedef struct tmill__viewer {
     const tmill__run *run;
     const char *path; /* as the user gave it */
 
-    /* May be NULL. The last moment to read the trace's diagnostics: from then on, requests note the same again. */
+    /* Called when the index is built, unless it is NULL. Read the trace's diagnostics here: later requests read events
+     * again, and would count the same faults twice. */
     void (*loaded)(void *context);
     void *context;
 
     _Atomic(tmill__readiness) state, messages_state, findings_state;
     atomic_uint progress;     /* in thousandths */
-    atomic_bool told_failure; /* to a page */
+    atomic_bool told_failure; /* a page has been told that loading failed */
     unsigned pass, passes;
     char error[TMILL_ERROR_TEXT];
 
@@ -32,13 +33,15 @@ typedef struct tmill__viewer {
     tmill__pool warnings;
     tmill__insights insights;
 
-    /* The answering thread's. */
+    /* Only the thread that answers requests uses these. */
     tmill__replay replay;
     tmill__path_accumulator accumulator;
 } tmill__viewer;
 
-/* In this order. The first gives the timeline, and the second the messages and findings. */
+/* Builds the index, which is all that the timeline needs. */
 tmill_status tmill__viewer_load(tmill__viewer *viewer, tmill_error *err);
+
+/* Finds the messages and the findings of a trace that is loaded. */
 tmill_status tmill__viewer_analyze(tmill__viewer *viewer, tmill_error *err);
 void tmill__viewer_free(tmill__viewer *viewer);
 
@@ -46,7 +49,7 @@ void tmill__viewer_free(tmill__viewer *viewer);
 unsigned tmill__viewer_answer(tmill__viewer *viewer, const tmill__request *request, tmill__buffer *out,
                               tmill_error *err);
 
-/* Appends the page with its data, after both steps. */
+/* Appends the page with its data, once the trace is loaded and analyzed. */
 tmill_status tmill__viewer_report(tmill__viewer *viewer, tmill__buffer *out, tmill_error *err);
 
 #endif

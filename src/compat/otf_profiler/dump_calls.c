@@ -50,7 +50,7 @@ static int measure_order(const void *key, const void *entry) {
     return a->location != b->location ? TMILL_ORDER(a->location, b->location) : TMILL_ORDER(a->measure, b->measure);
 }
 
-/* Each is NULL if there is none. */
+/* Both searches return NULL if the location has no such entry. */
 static const tmill__visits **find_visits(const tmill__profile *profile, const tmill__visits **all, uint32_t node,
                                          uint32_t location) {
     size_t first = profile->first_visits[node], count = profile->first_visits[node + 1] - first;

@@ -7,16 +7,16 @@
 enum { TMILL_CUBE_VISITS = INT32_MAX - 2, TMILL_CUBE_TIME, TMILL_CUBE_COLLECTIVES };
 
 typedef struct tmill__cube_metric {
-    uint32_t measure;      /* or one of the above */
-    uint32_t paradigm;     /* the only one that counts, or TMILL_ABSENT */
-    bool is_child;         /* of the last metric that is not */
-    uint32_t name, unique; /* in the texts and the unique names */
+    uint32_t measure;      /* one of the profile's, or a TMILL_CUBE_ constant */
+    uint32_t paradigm;     /* only calls of this paradigm count; TMILL_ABSENT for all */
+    bool is_child;         /* it is nested under the last top-level metric before it */
+    uint32_t name, unique; /* in `texts` and in `unique_names` */
     const char *type, *unit, *description;
 } tmill__cube_metric;
 
 typedef struct __attribute__((packed, aligned(4))) tmill__cube_cell {
     uint32_t column;
-    uint64_t count, seconds; /* the second as a double's bits */
+    uint64_t count, seconds; /* `seconds` holds a double's bits */
 } tmill__cube_cell;
 
 typedef struct tmill__cube {
@@ -34,11 +34,13 @@ typedef struct tmill__cube {
 
 void tmill__cube_list_metrics(tmill__cube *cube);
 
-/* Also gives the locations their columns. */
+/* Appends anchor.xml, and gives the locations their columns. */
 void tmill__cube_anchor(tmill__cube *cube, tmill__buffer *out);
 
-/* The first comes once, when the locations have their columns. A row starts as zeros. */
+/* Sorts the visits into `cells`. Call it once, after the locations have their columns. */
 void tmill__cube_gather(tmill__cube *cube);
+
+/* A row is one metric of one call path. It must hold zeros before it is filled. */
 bool tmill__cube_has_row(const tmill__cube *cube, const tmill__cube_metric *metric, size_t node);
 void tmill__cube_fill_row(const tmill__cube *cube, const tmill__cube_metric *metric, size_t node, char *row);
 

@@ -11,7 +11,8 @@ static uint32_t add_text(tmill__cube *cube, tmill__pool *pool, tmill__buffer *te
     return cube->failed ? 0 : number;
 }
 
-/* The names are `name` and `prefix`, each with `ending` after it. The second gets a number if it is taken. */
+/* The displayed name is `name` and `ending`. The unique name is `prefix` and `ending`, with a number if that is taken.
+ */
 static void add_metric(tmill__cube *cube, tmill__cube_metric metric, const char *name, const char *prefix,
                        const char *ending) {
     tmill__buffer text = {0};
@@ -67,7 +68,7 @@ static void add_counter(tmill__cube *cube, size_t number) {
 void tmill__cube_list_metrics(tmill__cube *cube) {
     enum { P2P = TMILL_SENDS, COLLECTIVE = TMILL_COLLECTIVE_SENDS, IO = TMILL_IO_OPERATIONS };
     static const struct {
-        uint32_t measure, family; /* present with the measure `family`, or the one after it */
+        uint32_t measure, family; /* it is listed if the profile has the measure `family` or the next */
         bool is_child;
         const char *name, *unique, *unit;
     } fixed[] = {

@@ -79,14 +79,14 @@ static void add_file(tmill__json *json, const tmill__profile *profile, const tmi
 
 static void add_lineage(tmill__json *json, const tmill__profile *profile, const tmill__named_sums *files,
                         const uint32_t *places, size_t place) {
-    size_t chain[DEEPEST_PARENT + 1], depth = 0;
+    size_t ancestors[DEEPEST_PARENT + 1], depth = 0;
     for (bool more = true; more;) {
-        const tmill__sums *file = &files->rows.at[chain[depth++] = place];
+        const tmill__sums *file = &files->rows.at[ancestors[depth++] = place];
         tmill__json_open(json, depth > 1 ? "ParentFile" : NULL, '{');
         add_file(json, profile, &files->names, file);
         more = file->values[PARENT] && depth <= DEEPEST_PARENT;
         if (more) place = places[file->values[PARENT] - 1];
-        for (size_t i = 0; i < depth; i++) more &= chain[i] != place; /* merging by name can close a loop */
+        for (size_t i = 0; i < depth; i++) more &= ancestors[i] != place; /* merging by name can close a loop */
     }
     tmill__json_null(json, "ParentFile");
     while (depth--) tmill__json_close(json, '}');

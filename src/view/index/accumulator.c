@@ -1,4 +1,9 @@
+/* A bin usually holds a few of many paths, so only the paths that were touched are visited. They are listed with each
+ * ancestor before its descendants. One backward pass over that list then gives every path's inclusive time, every
+ * parent's heaviest child and every function's exclusive time. */
 #include "view/index/accumulator.h"
+
+#include <assert.h>
 
 bool tmill__accumulator_update(tmill__path_accumulator *accumulator, tmill__view_paths *paths) {
     pthread_mutex_lock(&paths->lock);
@@ -9,9 +14,9 @@ bool tmill__accumulator_update(tmill__path_accumulator *accumulator, tmill__view
     for (; ok && known < paths->tree.nodes.count; known++) {
         const tmill__node *path = &paths->tree.nodes.at[known];
         accumulator->nodes.at[known] = (tmill__accumulator_node){
-            .up = path->depth > TMILL_MAX_LANES + 1 ? accumulator->nodes.at[path->parent].up : path->parent,
+            .up = path->depth > TMILL_MAX_STACK_LEVELS + 1 ? accumulator->nodes.at[path->parent].up : path->parent,
             .function = path->function,
-            .depth = (uint8_t)TMILL_MIN(path->depth, TMILL_MAX_LANES + 1),
+            .depth = (uint8_t)TMILL_MIN(path->depth, TMILL_MAX_STACK_LEVELS + 1),
             .category = known ? paths->functions.at[path->function].category : TMILL_CATEGORIES,
             .touched = !known};
     }
@@ -26,9 +31,9 @@ void tmill__accumulator_free(tmill__path_accumulator *accumulator) {
 }
 
 void tmill__accumulator_touch(tmill__path_accumulator *accumulator, uint32_t node) {
-    uint32_t way[TMILL_MAX_LANES + 1], count = 0;
-    for (; !accumulator->nodes.at[node].touched; node = accumulator->nodes.at[node].up) way[count++] = node;
-    while (count) tmill__accumulator_add_next(accumulator, way[--count], 0);
+    uint32_t ancestors[TMILL_MAX_STACK_LEVELS + 1], count = 0;
+    for (; !accumulator->nodes.at[node].touched; node = accumulator->nodes.at[node].up) ancestors[count++] = node;
+    while (count) tmill__accumulator_add_next(accumulator, ancestors[--count], 0);
 }
 
 tmill__dominant tmill__accumulator_close(tmill__path_accumulator *accumulator, tmill__path_time *held) {
@@ -37,6 +42,7 @@ tmill__dominant tmill__accumulator_close(tmill__path_accumulator *accumulator, t
     const size_t count = accumulator->touched.count;
     uint64_t *const sums = accumulator->by_function.at, most = 0;
     uint32_t innermost = 0, stack = 0;
+    assert(nodes[0].touched);
     /* Children come before their parents here. Once a node is passed, its `below` holds its own time too. */
     for (size_t i = count; i--;) {
         tmill__accumulator_node *node = &nodes[touched[i]], *up = &nodes[node->up];

@@ -1,4 +1,4 @@
-/* Adds up the time of call paths in one bin or pixel, and says what dominated it. Any call wins over no call,
+/* Adds up the time of call paths in one bin or pixel, and finds what dominated it. Any call wins over no call,
  * since the picture shows idle time by height. */
 #ifndef TMILL_VIEW_INDEX_ACCUMULATOR_H
 #define TMILL_VIEW_INDEX_ACCUMULATOR_H
@@ -7,10 +7,10 @@
 
 typedef struct tmill__accumulator_node {
     uint64_t time, below; /* its own, and that of its descendants */
-    uint32_t up;          /* its parent; beyond the last lane, its ancestor in that lane */
-    uint32_t heaviest;    /* child */
+    uint32_t up;          /* its parent; beyond the last stack level, its ancestor at that level */
+    uint32_t heaviest;    /* the child with most inclusive time */
     uint32_t function;
-    uint8_t depth;    /* at most one more than the last lane */
+    uint8_t depth;    /* at most one more than the last stack level */
     uint8_t category; /* TMILL_CATEGORIES for node 0 */
     bool touched;
 } tmill__accumulator_node;
@@ -26,7 +26,7 @@ typedef struct tmill__path_accumulator {
 bool tmill__accumulator_update(tmill__path_accumulator *accumulator, tmill__view_paths *paths);
 void tmill__accumulator_free(tmill__path_accumulator *accumulator);
 
-/* For a node whose `up` is touched. Node 0 always counts as that. */
+/* Adds time to a node whose `up` is touched already. Node 0 is always touched. */
 static inline void tmill__accumulator_add_next(tmill__path_accumulator *accumulator, uint32_t node, uint64_t time) {
     tmill__accumulator_node *own = &accumulator->nodes.at[node];
     accumulator->touched.at[accumulator->touched.count] = node;
@@ -35,6 +35,7 @@ static inline void tmill__accumulator_add_next(tmill__path_accumulator *accumula
     own->time += time;
 }
 
+/* Lists a node and its ancestors as touched. */
 void tmill__accumulator_touch(tmill__path_accumulator *accumulator, uint32_t node);
 
 static inline void tmill__accumulator_add(tmill__path_accumulator *accumulator, uint32_t node, uint64_t time) {
@@ -57,7 +58,7 @@ typedef struct tmill__path_time {
 /* Empties the accumulator. What it held is listed in `held`, in order, unless that is NULL. */
 tmill__dominant tmill__accumulator_close(tmill__path_accumulator *accumulator, tmill__path_time *held);
 
-/* The ancestor in a lane, or the node itself if it is not that deep. */
+/* The ancestor at a stack level, or the node itself if it is not that deep. */
 static inline uint32_t tmill__accumulator_ancestor(const tmill__path_accumulator *accumulator, uint32_t node,
                                                    uint32_t depth) {
     while (accumulator->nodes.at[node].depth > depth) node = accumulator->nodes.at[node].up;

@@ -1,15 +1,21 @@
-/* The bins of a section. Each level is made from the exact times of the one before, and not from its winners. */
+/* The bins of a section, at all zoom levels.
+ *
+ * The finest level is filled from the transitions. Closing a bin stores the paths that dominated it, and also keeps the
+ * time of every path in it as the bin's "parts". Each coarser level is added up from the parts of the level before, and
+ * not from its dominant paths, so it is as exact as the finest. A counter's bins hold its least and greatest value. */
 #include "view/index/levels.h"
 #include "view/index/summary.h"
 
+#include <assert.h>
 #include <float.h>
 
 static uint8_t share_of(uint64_t time, tmill__span bin) {
     return time ? (uint8_t)TMILL_MIN((double)time * 256 / (double)(bin.until - bin.from), 255) : 0;
 }
 
-/* Fills a bin from the accumulator, which it empties into the parts. Those have room. */
-static void close_bin(tmill__summariser *self, tmill__bin *bins, const tmill__zoom_level *level, size_t at) {
+/* Fills a bin from the accumulator, and moves the accumulator's times to the parts. */
+static void close_bin(tmill__summarizer *self, tmill__bin *bins, const tmill__zoom_level *level, size_t at) {
+    assert(self->parts.count + self->accumulator.touched.count <= self->parts.capacity);
     tmill__path_time *parts = self->parts.at + self->parts.count;
     self->ends.at[at] = self->parts.count += self->accumulator.touched.count;
     const tmill__dominant found = tmill__accumulator_close(&self->accumulator, parts);
@@ -18,11 +24,11 @@ static void close_bin(tmill__summariser *self, tmill__bin *bins, const tmill__zo
                                             found.stack % TMILL_MAX_PATHS, share_of(found.busy_time, span)};
 }
 
-/* Steps go from parent to child or back, so only a bin's first path needs its ancestors looked for. */
-static bool bin_steps(tmill__summariser *self, tmill__row_section *section, const tmill__steps *steps,
-                      const tmill__zoom_level *level) {
-    const int64_t *time = steps->times.at, *const end = time + steps->times.count;
-    const uint32_t *next = steps->nodes.at;
+/* Transitions go from parent to child or back, so only a bin's first path needs its ancestors looked for. */
+static bool bin_transitions(tmill__summarizer *self, tmill__row_section *section, const tmill__transitions *transitions,
+                            const tmill__zoom_level *level) {
+    const int64_t *time = transitions->times.at, *const end = time + transitions->times.count;
+    const uint32_t *next = transitions->nodes.at;
     uint32_t node = section->node;
     for (size_t at = 0; at < level->count; at++) {
         const tmill__span bin = tmill__bin_span(level, at);
@@ -43,12 +49,14 @@ static size_t coarser_bin(const tmill__zoom_level *fine, const tmill__zoom_level
     return tmill__bin_at(coarse, tmill__bin_span(fine, bin).from);
 }
 
-bool tmill__bin_calls(tmill__summariser *self, tmill__row_section *section, const tmill__steps *steps, uint64_t bins) {
+bool tmill__bin_calls(tmill__summarizer *self, tmill__row_section *section, const tmill__transitions *transitions,
+                      uint64_t bins) {
     section->shift = tmill__shift_for(section->span, bins);
     tmill__zoom_level level = tmill__finest_level(section->span, section->shift);
     self->parts.count = 0;
     section->bins = calloc(tmill__bins_in_all(level), sizeof *section->bins);
-    if (!section->bins || !TMILL_RESERVE(self->ends, level.count) || !bin_steps(self, section, steps, &level))
+    if (!section->bins || !TMILL_RESERVE(self->ends, level.count) ||
+        !bin_transitions(self, section, transitions, &level))
         return false;
     for (tmill__zoom_level fine = level; tmill__next_level(&level); fine = level) {
         const tmill__path_time *part = self->parts.at;
@@ -69,14 +77,15 @@ static void widen(tmill__counter_range *bin, tmill__counter_range by) {
     *bin = (tmill__counter_range){TMILL_MIN(bin->least, by.least), TMILL_MAX(bin->most, by.most)};
 }
 
-static bool find_series(tmill__row_section *section, const tmill__steps *steps, uint64_t bins) {
-    for (const tmill__counter_value *at = steps->values.at; at < steps->values.at + steps->values.count; at++) {
+static bool find_series(tmill__row_section *section, const tmill__transitions *transitions, uint64_t bins) {
+    for (const tmill__counter_value *at = transitions->values.at;
+         at < transitions->values.at + transitions->values.count; at++) {
         if (!TMILL_EXTEND(section->series, (size_t)at->place + 1)) return false;
         tmill__series_bins *series = &section->series.at[at->place];
         series->span = (tmill__span){series->shift ? series->span.from : at->span.from, at->span.until};
         series->least = series->shift ? TMILL_MIN(series->least, at->value) : at->value;
         series->most = series->shift ? TMILL_MAX(series->most, at->value) : at->value;
-        series->shift = 1; /* for now, that it has values */
+        series->shift = 1; /* This marks the series as having values until its shift is set below. */
     }
     TMILL_FIT(section->series);
     for (tmill__series_bins *series = section->series.at; series < section->series.at + section->series.count;
@@ -90,10 +99,11 @@ static bool find_series(tmill__row_section *section, const tmill__steps *steps, 
     return true;
 }
 
-bool tmill__bin_counters(tmill__row_section *section, const tmill__steps *steps, uint64_t bins) {
-    if (!steps->values.count) return true;
-    if (!find_series(section, steps, bins)) return false;
-    for (const tmill__counter_value *at = steps->values.at; at < steps->values.at + steps->values.count; at++) {
+bool tmill__bin_counters(tmill__row_section *section, const tmill__transitions *transitions, uint64_t bins) {
+    if (!transitions->values.count) return true;
+    if (!find_series(section, transitions, bins)) return false;
+    for (const tmill__counter_value *at = transitions->values.at;
+         at < transitions->values.at + transitions->values.count; at++) {
         const tmill__series_bins *series = &section->series.at[at->place];
         const tmill__zoom_level level = {.span = series->span, .shift = series->shift};
         const float value = (float)TMILL_MIN(TMILL_MAX(at->value, -FLT_MAX), FLT_MAX);

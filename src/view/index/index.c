@@ -1,4 +1,5 @@
-/* What comes before and after the pass. */
+/* Lays out the index's rows, sections and counters before the pass over the trace (pass.c), and links and adds up the
+ * sections after it. */
 #include "view/index/index.h"
 
 #include <math.h>
@@ -35,12 +36,12 @@ static bool list_rows(tmill__index *index, const tmill__selection *selection, tm
 static bool list_sections(tmill__index *index, const tmill__plan *plan) {
     if (!TMILL_EXTEND(index->sections, plan->tasks.count)) return false;
     for (size_t i = 0; i < plan->tasks.count; i++) {
-        const tmill__planned_task *step = &plan->tasks.at[i];
-        tmill__row *row = &index->rows.at[step->first];
+        const tmill__planned_task *task = &plan->tasks.at[i];
+        tmill__row *row = &index->rows.at[task->first];
         index->sections.at[i] =
-            (tmill__row_section){.row = (uint32_t)step->first,
-                                 .first_chunk = step->first_chunk,
-                                 .end_chunk = step->end_chunk ? step->end_chunk : row->location->chunks};
+            (tmill__row_section){.row = (uint32_t)task->first,
+                                 .first_chunk = task->first_chunk,
+                                 .end_chunk = task->end_chunk ? task->end_chunk : row->location->chunks};
         if (!row->first) row->first = &index->sections.at[i];
         row->end = &index->sections.at[i + 1];
     }
@@ -73,7 +74,7 @@ static bool list_counters(tmill__index *index) {
 static void link_sections(tmill__row *row) {
     tmill__row_section *kept = row->first;
     for (tmill__row_section *at = row->first; at < row->end; at++) {
-        if (!at->events && !at->steps) continue;
+        if (!at->events && !at->transitions) continue;
         const tmill__row_section section = *at;
         *at = *kept;
         *kept++ = section;
@@ -92,7 +93,7 @@ static void add_up(tmill__index *index, tmill__row *row) {
         index->events += section->events;
         row->depth = TMILL_MAX(row->depth, section->deepest);
         for (size_t i = 0; i < section->entries.count; i++) {
-            const tmill__bin_entry *entry = &section->entries.at[i];
+            const tmill__path_summary *entry = &section->entries.at[i];
             tmill__view_function *function =
                 &index->paths.functions.at[index->paths.tree.nodes.at[entry->node].function];
             function->time = tmill__add_ticks(function->time, entry->exclusive);
@@ -113,7 +114,7 @@ static void finish(tmill__index *index) {
 
 tmill_status tmill__index_build(const tmill__run *run, tmill__index *index, tmill_error *err) {
     tmill__locations in_order = {0};
-    tmill__plan plan = {.task_bytes = 1}; /* so that a step is one chunk of one location */
+    tmill__plan plan = {.task_bytes = 1}; /* so that a task is one chunk of one location */
     index->trace = run->selection->trace;
     bool ok = tmill__view_paths_init(&index->paths, index->trace) && list_rows(index, run->selection, &in_order) &&
               tmill__plan_groups(&plan, &in_order, PARTITION_BYTES) && list_sections(index, &plan) &&

@@ -8,36 +8,37 @@
 #include "analysis/analysis.h"
 #include "view/index/paths.h"
 
-enum { TMILL_MAX_LANES = 64, TMILL_MAX_VIEW_DEPTH = 1 << 16, TMILL_OVERVIEW_CELLS = 2048 };
+enum { TMILL_MAX_STACK_LEVELS = 64, TMILL_MAX_VIEW_DEPTH = 1 << 16, TMILL_OVERVIEW_CELLS = 2048 };
 
 typedef struct tmill__shown_call {
     int64_t start, end;
     uint32_t node;
 } tmill__shown_call;
 
-/* What dominated a bin, as accumulator.h picks it, and for how long, in 256ths of the bin less one. */
+/* The two nodes that dominated a bin (see tmill__dominant). A share of n stands for n + 1 256ths of the bin. */
 typedef struct tmill__bin {
     uint32_t innermost : 24, innermost_share : 8;
     uint32_t stack : 24, busy_share : 8;
 } tmill__bin;
 
-/* A call path in one section. `calls` begin in it, and the `longest` ends in it. */
-typedef struct tmill__bin_entry {
+/* A call path's numbers in one section. `calls` counts the calls that begin in the section, and `longest` is the
+ * duration of the longest that ends in it. */
+typedef struct tmill__path_summary {
     uint32_t node, calls;
     uint64_t exclusive, longest;
-    int64_t first, last; /* starts, if there are calls */
-} tmill__bin_entry;
+    int64_t first, last; /* the starts of the first and last of `calls` */
+} tmill__path_summary;
 
 /* A row's latest sample of a counter. */
-typedef struct tmill__latest {
+typedef struct tmill__counter_sample {
     uint32_t counter, type;
     int64_t time;
     uint64_t bits;
-} tmill__latest;
-typedef TMILL_ARRAY(tmill__latest) tmill__latests;
+} tmill__counter_sample;
+typedef TMILL_ARRAY(tmill__counter_sample) tmill__counter_samples;
 
 typedef struct tmill__counter_range {
-    float least, most; /* the wrong way round if there is no value */
+    float least, most; /* least > most if there is no value */
 } tmill__counter_range;
 
 /* One counter in one section. */
@@ -51,32 +52,32 @@ typedef struct tmill__series_bins {
 typedef struct tmill__row_section {
     uint32_t row;
     uint64_t first_chunk, end_chunk;
-    uint64_t events, steps; /* a step is the start or the end of a call */
-    tmill__span span;       /* from the last step before it to its own last */
+    uint64_t events, transitions; /* a transition is the start or the end of a call */
+    tmill__span span;             /* from the last transition before it to its own last */
 
-    /* How it begins. */
+    /* The row's state where the section begins. */
     uint32_t node;
-    TMILL_ARRAY(tmill__span) open; /* the calls, by depth less one */
+    TMILL_ARRAY(tmill__span) open; /* the open calls, the outermost first */
     tmill__buffer pairing;
     uint64_t latest_tick;
     bool after_gap;
-    tmill__latests samples;
+    tmill__counter_samples samples;
 
     unsigned shift;
     tmill__bin *bins; /* all levels */
-    TMILL_ARRAY(tmill__bin_entry) entries;
+    TMILL_ARRAY(tmill__path_summary) entries;
     TMILL_ARRAY(tmill__shown_call) outliers; /* calls far longer than nearly all others of the section */
     TMILL_ARRAY(tmill__series_bins) series;  /* by place in the row's `samples` */
-    uint32_t floor, deepest;                 /* of its depths */
+    uint32_t floor, deepest;                 /* the least and greatest depth of its stack */
 } tmill__row_section;
 
 typedef struct tmill__row {
     const tmill__location *location;
     uint32_t process, depth;
     tmill__row_section *first, *end;
-    tmill__span span;       /* of its events, if it has any */
-    uint32_t unfinished;    /* the path of the innermost call that is never left */
-    tmill__latests samples; /* at its end */
+    tmill__span span;               /* of its events, if it has any */
+    uint32_t unfinished;            /* the path of the innermost call that is never left */
+    tmill__counter_samples samples; /* the last of each counter */
 } tmill__row;
 
 typedef struct tmill__shown_counter {
@@ -86,7 +87,7 @@ typedef struct tmill__shown_counter {
     uint32_t number; /* in requests and answers, or TMILL_ABSENT if it has no samples */
 } tmill__shown_counter;
 
-/* The time of all rows in each kind of function. Time t is in cell (t >> shift) - (span.from >> shift). */
+/* The time of all rows in each category of function. Time t is in cell (t >> shift) - (span.from >> shift). */
 typedef struct tmill__overview {
     tmill__span span;
     unsigned shift;
@@ -102,7 +103,7 @@ typedef struct tmill__index {
     uint32_t *row_of;                         /* by a location's index; TMILL_ABSENT if it is not selected */
     TMILL_ARRAY(tmill__row_section) sections; /* by row and time */
     TMILL_ARRAY(tmill__shown_counter) counters;
-    tmill__id_map first_counter; /* metric -> that of its first member */
+    tmill__id_map first_counter; /* metric -> the place of its first member in `counters` */
     uint32_t sampled_counters;
     tmill__overview overview;
     tmill__span span;
@@ -116,7 +117,7 @@ typedef struct tmill__index {
 tmill_status tmill__index_build(const tmill__run *run, tmill__index *index, tmill_error *err);
 void tmill__index_free(tmill__index *index);
 
-/* Reads all sections of the rows, by a plan with one step for each. For tmill__index_build() alone. */
+/* Reads all sections of the rows, by a plan with one task for each. For tmill__index_build() alone. */
 tmill_status tmill__index_fill(const tmill__run *run, const tmill__plan *plan, tmill__index *index, tmill_error *err);
 
 /* The row's first section that reaches `time`, or row->end. */

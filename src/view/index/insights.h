@@ -1,10 +1,10 @@
-/* What comes after the first picture: the messages, and the findings with their waits. */
+/* The messages, and the findings with their waits. They are found after the timeline is ready. */
 #ifndef TMILL_VIEW_INDEX_INSIGHTS_H
 #define TMILL_VIEW_INDEX_INSIGHTS_H
 
 #include "view/index/index.h"
 
-/* An end that the trace lacks is at its process's first row, and at the time of the other. */
+/* If the trace lacks one end of a message, that end is put on its process's main thread at the time of the other. */
 typedef struct tmill__shown_message {
     int64_t sent, received;
     int64_t reach; /* the latest time of this message and all before it */

@@ -6,7 +6,7 @@ static uint32_t row_of_process(const tmill__traffic *traffic, const tmill__index
                                    : index->row_of[tmill__main_thread(&traffic->processes, process)->index];
 }
 
-/* `receive` is what completed it. Either may be NULL. */
+/* `known` is the send, or else the posted receive. `receive` is the completion, or NULL if the message never came. */
 static bool add_message(tmill__insights *self, const tmill__traffic *traffic, const tmill__index *index,
                         const tmill__contact *known, const tmill__contact *receive) {
     const tmill__channel *channel = &traffic->channels.at[known->channel];
@@ -22,16 +22,17 @@ static bool add_message(tmill__insights *self, const tmill__traffic *traffic, co
 
 /* Receives come first. They mark their sends as void, so that the sends left over are those without a partner. */
 static bool add_messages(tmill__insights *self, tmill__traffic *traffic, const tmill__index *index, unsigned kind) {
-    tmill__location_ops *lanes = traffic->lanes;
+    tmill__location_ops *locations = traffic->locations;
     for (size_t at = 0; at < index->trace->locations.count; at++) {
-        for (size_t i = 0; i < lanes[at].contacts.count; i++) {
-            const tmill__contact *contact = &lanes[at].contacts.at[i];
+        for (size_t i = 0; i < locations[at].contacts.count; i++) {
+            const tmill__contact *contact = &locations[at].contacts.at[i];
             const tmill__contact *receive = kind == TMILL_RECEIVE ? contact->done : NULL;
             if (contact->kind != kind || contact->channel == TMILL_NONE32 || (kind == TMILL_RECEIVE && !receive))
                 continue;
             const tmill__contact *send = receive ? receive->awaited : NULL;
             if (!add_message(self, traffic, index, send ? send : contact, receive)) return false;
-            if (send) lanes[send->location].contacts.at[send - lanes[send->location].contacts.at].kind = TMILL_VOID;
+            if (send)
+                locations[send->location].contacts.at[send - locations[send->location].contacts.at].kind = TMILL_VOID;
         }
     }
     return true;

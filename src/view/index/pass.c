@@ -1,4 +1,5 @@
-/* The one pass over the trace. A task is a section: its steps are made in turn, and summed up side by side. */
+/* The one pass over the trace. Each task is a section. A row's sections are turned into transitions one after the
+ * other, since each needs the stack that the one before left. Threads then sum them up in parallel. */
 #include "view/index/summary.h"
 
 #include "formats/tmill/container/opening.h"
@@ -7,7 +8,7 @@
 
 typedef struct {
     tmill__sampled sampled;
-    int64_t last_step;
+    int64_t last_transition;
     uint64_t latest_tick;
     bool begun;
 } row_state;
@@ -15,8 +16,8 @@ typedef struct {
 typedef struct {
     tmill__index *index;
     tmill__map known;
-    tmill__steps steps;
-    tmill__summariser summariser;
+    tmill__transitions transitions;
+    tmill__summarizer summarizer;
     bool in_section;
 } worker;
 
@@ -27,22 +28,22 @@ static bool start(void *opaque, void *index) {
 
 static void stop(void *opaque) {
     worker *self = opaque;
-    if (self->index) tmill__overview_merge(&self->index->overview, &self->summariser.overview);
+    if (self->index) tmill__overview_merge(&self->index->overview, &self->summarizer.overview);
     tmill__map_free(&self->known);
-    tmill__steps_free(&self->steps);
-    tmill__summariser_free(&self->summariser);
+    tmill__transitions_free(&self->transitions);
+    tmill__summarizer_free(&self->summarizer);
 }
 
 static void free_state(void *state) { tmill__sampled_free(&((row_state *)state)->sampled); }
 
-/* Notes how the section begins, unless that is done. */
+/* Saves the row's state at the start of the section, once for each section. */
 static bool begin_section(worker *self, tmill__row_section *section, const tmill__location_state *location_state) {
     const row_state *state = location_state->job_state;
     const tmill__pairer *pairer = &location_state->pairer;
     const size_t depth = tmill__pairer_depth(pairer);
     if (self->in_section) return true;
     self->in_section = true;
-    section->span = (tmill__span){state->last_step, state->last_step};
+    section->span = (tmill__span){state->last_transition, state->last_transition};
     section->node = pairer->frames.at[depth].user;
     section->floor = section->deepest = (uint32_t)depth;
     section->latest_tick = state->latest_tick;
@@ -62,15 +63,17 @@ static tmill_status feed(void *opaque, const tmill__task *task, tmill__location_
     tmill__row_section *section = &self->index->sections.at[task->planned];
     tmill__row *row = &self->index->rows.at[section->row];
     tmill__location_to_ns(location_state, batch);
-    if (!state->begun) row->span.from = state->last_step = (int64_t)batch->time[0];
+    if (!state->begun) row->span.from = state->last_transition = (int64_t)batch->time[0];
     state->begun = true;
     if (!begin_section(self, section, location_state)) return tmill__no_memory(task->err);
     state->latest_tick = location_state->latest;
     section->events += batch->count;
     row->span.until = (int64_t)batch->time[batch->count - 1];
-    tmill_status status = tmill__add_steps(&(tmill__stepper){self->index, &self->known, &state->sampled, &self->steps},
-                                           &location_state->pairer, batch, task->err);
-    if (self->steps.times.count) state->last_step = self->steps.times.at[self->steps.times.count - 1];
+    tmill_status status = tmill__add_transitions(
+        &(tmill__transition_builder){self->index, &self->known, &state->sampled, &self->transitions},
+        &location_state->pairer, batch, task->err);
+    if (self->transitions.times.count)
+        state->last_transition = self->transitions.times.at[self->transitions.times.count - 1];
     if (status != TMILL_OK || tmill__pairer_depth(&location_state->pairer) <= TMILL_MAX_VIEW_DEPTH) return status;
     return tmill__fail(task->err, TMILL_ERR_LIMIT, self->index->trace->path, TMILL_NO_OFFSET,
                        "location %" PRIu64 " has more than %d calls open at once, which is the viewer's limit",
@@ -83,11 +86,11 @@ static tmill_status finish(void *opaque, const tmill__task *task, tmill__locatio
     tmill__row_section *section = &self->index->sections.at[task->planned];
     tmill__row *row = &self->index->rows.at[section->row];
     if (!begin_section(self, section, location_state) ||
-        !tmill__end_steps(&self->steps, &location_state->pairer, row->span.until))
+        !tmill__end_transitions(&self->transitions, &location_state->pairer, row->span.until))
         return tmill__no_memory(task->err);
     row->unfinished = tmill__pairer_top(&location_state->pairer)->user;
     row->samples = state->sampled.samples;
-    state->sampled.samples = (tmill__latests){0};
+    state->sampled.samples = (tmill__counter_samples){0};
     return TMILL_OK;
 }
 
@@ -95,16 +98,16 @@ static tmill_status flush(void *opaque, const tmill__task *task) {
     worker *self = opaque;
     tmill__row_section *section = &self->index->sections.at[task->planned];
     const uint64_t bins = section->events / self->index->grain;
-    bool ok =
-        tmill__bin_counters(section, &self->steps, TMILL_MAX(bins, self->steps.values.count / self->index->grain));
-    section->steps = self->steps.times.count;
-    if (section->steps) {
-        section->span.until = self->steps.times.at[section->steps - 1];
-        ok = ok && tmill__accumulator_update(&self->summariser.accumulator, &self->index->paths) &&
-             tmill__sum_calls(&self->summariser, section, &self->steps) &&
-             tmill__bin_calls(&self->summariser, section, &self->steps, bins);
+    bool ok = tmill__bin_counters(section, &self->transitions,
+                                  TMILL_MAX(bins, self->transitions.values.count / self->index->grain));
+    section->transitions = self->transitions.times.count;
+    if (section->transitions) {
+        section->span.until = self->transitions.times.at[section->transitions - 1];
+        ok = ok && tmill__accumulator_update(&self->summarizer.accumulator, &self->index->paths) &&
+             tmill__sum_calls(&self->summarizer, section, &self->transitions) &&
+             tmill__bin_calls(&self->summarizer, section, &self->transitions, bins);
     }
-    tmill__steps_clear(&self->steps);
+    tmill__transitions_clear(&self->transitions);
     self->in_section = false;
     return ok ? TMILL_OK : tmill__no_memory(task->err);
 }

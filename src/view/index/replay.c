@@ -1,6 +1,6 @@
 #include "view/index/replay.h"
 
-enum { KEPT_BYTES = 160 << 20, STEP_BYTES = sizeof(int64_t) + sizeof(uint32_t) };
+enum { KEPT_BYTES = 160 << 20, TRANSITION_BYTES = sizeof(int64_t) + sizeof(uint32_t) };
 enum { BYTES_PER_THREAD = 1 << 20 }; /* less is not worth starting one */
 
 bool tmill__replay_start(tmill__replay *replay, tmill__index *index, unsigned threads) {
@@ -12,34 +12,35 @@ bool tmill__replay_start(tmill__replay *replay, tmill__index *index, unsigned th
 }
 
 void tmill__replay_free(tmill__replay *replay) {
-    for (size_t i = 0; replay->kept && i < replay->index->sections.count; i++) free(replay->kept[i].steps.times.at);
+    for (size_t i = 0; replay->kept && i < replay->index->sections.count; i++)
+        free(replay->kept[i].transitions.times.at);
     for (size_t i = 0; i < TMILL_MAX_REREADERS; i++) tmill__rereader_free(&replay->readers[i]);
     free(replay->kept);
     free(replay->wanted.at);
     free(replay->starts.at);
 }
 
-static tmill__kept_steps *kept_of(const tmill__replay *replay, const tmill__row_section *section) {
+static tmill__kept_transitions *kept_of(const tmill__replay *replay, const tmill__row_section *section) {
     return &replay->kept[section - replay->index->sections.at];
 }
 
-static void link_kept(tmill__replay *replay, tmill__kept_steps *kept) {
+static void link_kept(tmill__replay *replay, tmill__kept_transitions *kept) {
     kept->newer = &replay->ring;
     kept->older = replay->ring.older;
     kept->newer->older = kept->older->newer = kept;
     replay->bytes += kept->bytes;
 }
 
-static void unlink_kept(tmill__replay *replay, tmill__kept_steps *kept) {
+static void unlink_kept(tmill__replay *replay, tmill__kept_transitions *kept) {
     kept->newer->older = kept->older;
     kept->older->newer = kept->newer;
     replay->bytes -= kept->bytes;
 }
 
-static void forget(tmill__replay *replay, tmill__kept_steps *kept) {
+static void forget(tmill__replay *replay, tmill__kept_transitions *kept) {
     unlink_kept(replay, kept);
-    free(kept->steps.times.at);
-    *kept = (tmill__kept_steps){0};
+    free(kept->transitions.times.at);
+    *kept = (tmill__kept_transitions){0};
 }
 
 static void make_room(tmill__replay *replay, size_t bytes) {
@@ -47,28 +48,29 @@ static void make_room(tmill__replay *replay, size_t bytes) {
 }
 
 /* Copies the three arrays into one block. */
-static bool keep(tmill__kept_steps *kept, const tmill__steps *steps) {
-    const size_t count = steps->times.count, values = steps->values.count,
-                 bytes = count * STEP_BYTES + values * sizeof *steps->values.at + 1;
-    tmill__steps copy = {.times = {malloc(bytes), count, 0}};
+static bool keep(tmill__kept_transitions *kept, const tmill__transitions *transitions) {
+    const size_t count = transitions->times.count, values = transitions->values.count,
+                 bytes = count * TRANSITION_BYTES + values * sizeof *transitions->values.at + 1;
+    tmill__transitions copy = {.times = {malloc(bytes), count, 0}};
     if (!copy.times.at) return false;
     copy.values.at = (tmill__counter_value *)(copy.times.at + count);
     copy.nodes.at = (uint32_t *)(copy.values.at + values);
     copy.values.count = values;
     copy.nodes.count = count;
-    if (count) memcpy(copy.times.at, steps->times.at, count * sizeof(int64_t));
-    if (count) memcpy(copy.nodes.at, steps->nodes.at, count * sizeof(uint32_t));
-    if (values) memcpy(copy.values.at, steps->values.at, values * sizeof *steps->values.at);
-    *kept = (tmill__kept_steps){.steps = copy, .bytes = bytes};
+    if (count) memcpy(copy.times.at, transitions->times.at, count * sizeof(int64_t));
+    if (count) memcpy(copy.nodes.at, transitions->nodes.at, count * sizeof(uint32_t));
+    if (values) memcpy(copy.values.at, transitions->values.at, values * sizeof *transitions->values.at);
+    *kept = (tmill__kept_transitions){.transitions = copy, .bytes = bytes};
     return true;
 }
 
 void tmill__replay_want(tmill__replay *replay, const tmill__row_section *section) {
-    tmill__kept_steps *kept = kept_of(replay, section);
+    tmill__kept_transitions *kept = kept_of(replay, section);
     if (kept->bytes)
         unlink_kept(replay, kept), link_kept(replay, kept);
-    else if (replay->wanted_bytes + section->steps * STEP_BYTES < KEPT_BYTES / 2 && TMILL_PUSH(replay->wanted, section))
-        replay->wanted_bytes += section->steps * STEP_BYTES;
+    else if (replay->wanted_bytes + section->transitions * TRANSITION_BYTES < KEPT_BYTES / 2 &&
+             TMILL_PUSH(replay->wanted, section))
+        replay->wanted_bytes += section->transitions * TRANSITION_BYTES;
 }
 
 typedef struct {
@@ -83,8 +85,8 @@ static void *fetch(void *argument) {
     tmill__replay *replay = self->replay;
     tmill_error err;
     for (size_t i = 0; (i = replay->taken++) < replay->wanted.count;)
-        if (tmill__reread_steps(self->reader, replay->wanted.at[i], false, &err) != TMILL_OK ||
-            !keep(kept_of(replay, replay->wanted.at[i]), &self->reader->steps))
+        if (tmill__reread_transitions(self->reader, replay->wanted.at[i], false, &err) != TMILL_OK ||
+            !keep(kept_of(replay, replay->wanted.at[i]), &self->reader->transitions))
             break;
     return NULL;
 }
@@ -105,63 +107,63 @@ void tmill__replay_fetch(tmill__replay *replay) {
     replay->taken = 0;
 }
 
-static tmill_status find_steps(tmill__replay *replay, const tmill__row_section *section, bool with_values,
-                               const tmill__steps **steps, tmill_error *err) {
-    tmill__kept_steps *kept = kept_of(replay, section);
+static tmill_status find_transitions(tmill__replay *replay, const tmill__row_section *section, bool with_values,
+                                     const tmill__transitions **transitions, tmill_error *err) {
+    tmill__kept_transitions *kept = kept_of(replay, section);
     if (kept->bytes && with_values && !kept->has_values) forget(replay, kept);
     if (kept->bytes) {
         unlink_kept(replay, kept);
     } else {
-        make_room(replay, section->steps * STEP_BYTES);
-        tmill_status status = tmill__reread_steps(&replay->readers[0], section, with_values, err);
+        make_room(replay, section->transitions * TRANSITION_BYTES);
+        tmill_status status = tmill__reread_transitions(&replay->readers[0], section, with_values, err);
         if (status != TMILL_OK) return status;
-        if (!keep(kept, &replay->readers[0].steps)) return tmill__no_memory(err);
+        if (!keep(kept, &replay->readers[0].transitions)) return tmill__no_memory(err);
         kept->has_values = with_values;
     }
     link_kept(replay, kept);
-    *steps = &kept->steps;
+    *transitions = &kept->transitions;
     return TMILL_OK;
 }
 
-tmill_status tmill__replay_steps(tmill__replay *replay, const tmill__row_section *section, const tmill__steps **steps,
-                                 tmill_error *err) {
-    return find_steps(replay, section, false, steps, err);
+tmill_status tmill__replay_transitions(tmill__replay *replay, const tmill__row_section *section,
+                                       const tmill__transitions **transitions, tmill_error *err) {
+    return find_transitions(replay, section, false, transitions, err);
 }
 
-tmill_status tmill__replay_values(tmill__replay *replay, const tmill__row_section *section, const tmill__steps **steps,
-                                  tmill_error *err) {
-    return find_steps(replay, section, true, steps, err);
+tmill_status tmill__replay_values(tmill__replay *replay, const tmill__row_section *section,
+                                  const tmill__transitions **transitions, tmill_error *err) {
+    return find_transitions(replay, section, true, transitions, err);
 }
 
 tmill_status tmill__replay_calls(tmill__replay *replay, const tmill__row_section *section, bool open_too,
                                  tmill__call_visitor *visit, void *context, tmill_error *err) {
     const tmill__node *nodes = replay->index->paths.tree.nodes.at;
-    const tmill__steps *steps = NULL;
-    tmill_status status = tmill__replay_steps(replay, section, &steps, err);
+    const tmill__transitions *transitions = NULL;
+    tmill_status status = tmill__replay_transitions(replay, section, &transitions, err);
     if (status != TMILL_OK) return status;
-    if (!TMILL_RESERVE(replay->starts, steps->times.count + 1)) return tmill__no_memory(err);
+    if (!TMILL_RESERVE(replay->starts, transitions->times.count + 1)) return tmill__no_memory(err);
     for (uint32_t node = section->node; open_too && node; node = nodes[node].parent) {
         const tmill__span open = section->open.at[nodes[node].depth - 1];
         visit(context, &(tmill__shown_call){open.from, open.until, node});
     }
     int64_t *const base = replay->starts.at, *top = base;
     uint32_t node = section->node;
-    for (size_t i = 0; i < steps->times.count; node = steps->nodes.at[i++]) {
-        if (steps->nodes.at[i] > node)
-            *top++ = steps->times.at[i];
+    for (size_t i = 0; i < transitions->times.count; node = transitions->nodes.at[i++]) {
+        if (transitions->nodes.at[i] > node)
+            *top++ = transitions->times.at[i];
         else if (top > base)
-            visit(context, &(tmill__shown_call){*--top, steps->times.at[i], node});
+            visit(context, &(tmill__shown_call){*--top, transitions->times.at[i], node});
     }
     for (; top > base; node = nodes[node].parent)
         visit(context, &(tmill__shown_call){*--top, section[1].open.at[nodes[node].depth - 1].until, node});
     return TMILL_OK;
 }
 
-size_t tmill__steps_until(const tmill__steps *steps, int64_t time) {
-    size_t low = 0, high = steps->times.count;
+size_t tmill__transitions_until(const tmill__transitions *transitions, int64_t time) {
+    size_t low = 0, high = transitions->times.count;
     while (low < high) {
         const size_t middle = (low + high) / 2;
-        if (steps->times.at[middle] <= time)
+        if (transitions->times.at[middle] <= time)
             low = middle + 1;
         else
             high = middle;

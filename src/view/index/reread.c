@@ -4,7 +4,7 @@
 
 void tmill__rereader_free(tmill__rereader *self) {
     if (self->cursor) self->index->trace->format->close_cursor(self->cursor);
-    tmill__steps_free(&self->steps);
+    tmill__transitions_free(&self->transitions);
     tmill__location_state_free(&self->location_state);
     tmill__batch_free(&self->batch);
 }
@@ -49,36 +49,39 @@ tmill_status tmill__reread_events(tmill__rereader *self, const tmill__row_sectio
     return status;
 }
 
-static tmill_status take_steps(void *stepper, tmill__pairer *pairer, const tmill__batch *batch, tmill_error *err) {
-    return tmill__add_steps(stepper, pairer, batch, err);
+static tmill_status take_transitions(void *builder, tmill__pairer *pairer, const tmill__batch *batch,
+                                     tmill_error *err) {
+    return tmill__add_transitions(builder, pairer, batch, err);
 }
 
-/* Callers rely on the steps fitting the index, so those of a file that was replaced must not pass. */
-static bool is_unchanged(const tmill__row *row, const tmill__row_section *section, const tmill__steps *steps) {
-    const size_t count = steps->times.count;
-    return count == section->steps && tmill__time_before(section, steps, count) == section->span.until &&
-           (!count || steps->times.at[0] >= section->span.from) &&
-           tmill__node_before(section, steps, count) == (section + 1 < row->end ? section[1].node : 0);
+/* Callers rely on the transitions fitting the index, so those of a file that was replaced must not pass. */
+static bool is_unchanged(const tmill__row *row, const tmill__row_section *section,
+                         const tmill__transitions *transitions) {
+    const size_t count = transitions->times.count;
+    return count == section->transitions && tmill__time_before(section, transitions, count) == section->span.until &&
+           (!count || transitions->times.at[0] >= section->span.from) &&
+           tmill__node_before(section, transitions, count) == (section + 1 < row->end ? section[1].node : 0);
 }
 
-tmill_status tmill__reread_steps(tmill__rereader *self, const tmill__row_section *section, bool with_values,
-                                 tmill_error *err) {
-    tmill__steps *steps = &self->steps;
+tmill_status tmill__reread_transitions(tmill__rereader *self, const tmill__row_section *section, bool with_values,
+                                       tmill_error *err) {
+    tmill__transitions *transitions = &self->transitions;
     tmill__index *index = self->index;
     const tmill__row *row = &index->rows.at[section->row];
     tmill__sampled sampled = {0};
     bool ok = true;
-    tmill__steps_clear(steps);
+    tmill__transitions_clear(transitions);
     for (uint32_t i = 0; ok && with_values && i < section->samples.count; i++)
         ok = TMILL_PUSH(sampled.samples, section->samples.at[i]) &&
              tmill__map_put(&sampled.places, section->samples.at[i].counter, i);
-    tmill__stepper stepper = {index, &index->paths.by_region, with_values ? &sampled : NULL, steps};
-    tmill_status status = ok ? tmill__reread_events(self, section, take_steps, &stepper, err) : tmill__no_memory(err);
+    tmill__transition_builder builder = {index, &index->paths.by_region, with_values ? &sampled : NULL, transitions};
+    tmill_status status =
+        ok ? tmill__reread_events(self, section, take_transitions, &builder, err) : tmill__no_memory(err);
     tmill__sampled_free(&sampled);
     if (status != TMILL_OK) return status;
-    if (section + 1 == row->end && !tmill__end_steps(steps, &self->location_state.pairer, row->span.until))
+    if (section + 1 == row->end && !tmill__end_transitions(transitions, &self->location_state.pairer, row->span.until))
         return tmill__no_memory(err);
-    if (is_unchanged(row, section, steps)) return TMILL_OK;
+    if (is_unchanged(row, section, transitions)) return TMILL_OK;
     return tmill__fail(err, TMILL_ERR_IO, index->trace->path, TMILL_NO_OFFSET,
                        "the trace has changed since it was opened");
 }

@@ -9,7 +9,7 @@ enum { MOST_TRACKS = 64, MOST_TRACK_PIXELS = 32000 };
 
 typedef struct {
     tmill__answer *answer;
-    double *least, *most; /* by pixel; the wrong way round where there is no value */
+    double *least, *most; /* by pixel; least > most where there is no value */
     int64_t *edges, pixel;
     uint32_t x;
 } track;
@@ -30,10 +30,10 @@ static tmill_status paint_section(track *self, const tmill__row_section *section
     const tmill__series_bins *series = &section->series.at[place];
     if (series->span.until < answer->window.from || series->span.from >= answer->window.until) return TMILL_OK;
     if (tmill__is_too_coarse(series->span, series->shift, self->pixel)) {
-        const tmill__steps *steps = NULL;
-        tmill_status status = tmill__replay_values(&answer->viewer->replay, section, &steps, answer->err);
-        for (size_t i = 0; status == TMILL_OK && i < steps->values.count; i++) {
-            const tmill__counter_value *value = &steps->values.at[i];
+        const tmill__transitions *transitions = NULL;
+        tmill_status status = tmill__replay_values(&answer->viewer->replay, section, &transitions, answer->err);
+        for (size_t i = 0; status == TMILL_OK && i < transitions->values.count; i++) {
+            const tmill__counter_value *value = &transitions->values.at[i];
             if (value->place == place) paint(self, value->span, value->value, value->value);
         }
         return status;
@@ -79,7 +79,7 @@ static tmill_status write_track(track *self, uint32_t number, uint32_t place) {
 tmill_status tmill__answer_counters(tmill__answer *self) {
     uint32_t rows[MOST_TRACKS], places[MOST_TRACKS], count = 0;
     for (size_t i = 0; i < self->rows.count; i++) {
-        const tmill__latests *samples = &self->index->rows.at[self->rows.at[i]].samples;
+        const tmill__counter_samples *samples = &self->index->rows.at[self->rows.at[i]].samples;
         for (uint32_t place = 0; place < samples->count; place++) {
             if (!self->has_counter[self->index->counters.at[samples->at[place].counter].number]) continue;
             if (count == MOST_TRACKS) return TMILL_REFUSE(self, "ask for at most %d tracks at a time", MOST_TRACKS);

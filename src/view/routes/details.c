@@ -22,16 +22,16 @@ typedef struct {
     const tmill__pairer *pairer;
     const tmill__batch *batch;
     size_t list;
-} reading;
+} detail_reader;
 
-static const char *take_text(reading *self) {
+static const char *take_text(detail_reader *self) {
     self->text.count = TMILL_MIN(self->text.count, LONGEST_DETAIL);
     const char *text = tmill__buffer_string(&self->text);
     self->text.count = 0;
     return text;
 }
 
-static void add_attribute(reading *self, tmill__meaning names, uint64_t id, uint64_t type, uint64_t bits) {
+static void add_attribute(detail_reader *self, tmill__meaning names, uint64_t id, uint64_t type, uint64_t bits) {
     const tmill__meaning space = tmill__value_space(type);
     char number[TMILL_REAL_ROOM], *end = number;
     tmill__spare spare;
@@ -56,13 +56,13 @@ static void add_attribute(reading *self, tmill__meaning names, uint64_t id, uint
     tmill__json_close(&self->attributes.json, '}');
 }
 
-static void add_attributes(reading *self, uint32_t i) {
+static void add_attributes(detail_reader *self, uint32_t i) {
     const tmill__event event = tmill__batch_event(self->batch, i, &self->list);
     for (const tmill__attribute *at = event.attributes; at && at < event.attributes + event.attribute_count; at++)
         add_attribute(self, TMILL_IS_ATTRIBUTE, at->attribute, at->type, at->value);
 }
 
-static void add_event(reading *self, const tmill__event *event) {
+static void add_event(detail_reader *self, const tmill__event *event) {
     if (self->event_count++ >= MOST_EVENTS) return;
     tmill__describe_event(&(tmill__describer){&self->trace->ranks, &self->trace->clock, false}, self->row->location->id,
                           event, &self->text);
@@ -76,7 +76,7 @@ static void add_event(reading *self, const tmill__event *event) {
     tmill__json_close(&self->events.json, '}');
 }
 
-static bool is_the_call(const reading *self, const tmill__frame *frame) {
+static bool is_the_call(const detail_reader *self, const tmill__frame *frame) {
     const tmill__view_paths *paths = &self->events.index->paths;
     const uint64_t key = tmill__child_key(paths->tree.nodes.at[self->call->node].parent, frame->region);
     return !self->done && (int64_t)frame->start == self->call->start &&
@@ -89,14 +89,14 @@ static void restart_list(tmill__json *list) {
     tmill__json_open(list, NULL, '[');
 }
 
-static void restart_lists(reading *self) {
+static void restart_lists(detail_reader *self) {
     restart_list(&self->attributes.json);
     restart_list(&self->events.json);
     self->attribute_count = self->event_count = 0;
 }
 
 static void on_enter(void *job, tmill__frame *frame, uint32_t i) {
-    reading *self = job;
+    detail_reader *self = job;
     if (!is_the_call(self, frame)) return;
     restart_lists(self); /* Anything listed so far belongs to a call with the same start that took no time. */
     self->region = frame->region;
@@ -104,14 +104,14 @@ static void on_enter(void *job, tmill__frame *frame, uint32_t i) {
 }
 
 static void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    reading *self = job;
+    detail_reader *self = job;
     if (!is_the_call(self, frame)) return;
     if (last) add_attributes(self, i);
     self->done = (int64_t)time == self->call->end;
 }
 
 static void on_other(void *job, tmill__frame *frame, uint32_t i) {
-    reading *self = job;
+    detail_reader *self = job;
     if (!is_the_call(self, frame)) return;
     const tmill__event event = tmill__batch_event(self->batch, i, &self->list);
     switch (event.kind) {
@@ -130,7 +130,7 @@ static void on_other(void *job, tmill__frame *frame, uint32_t i) {
 }
 
 static tmill_status take_batch(void *context, tmill__pairer *pairer, const tmill__batch *batch, tmill_error *err) {
-    reading *self = context;
+    detail_reader *self = context;
     self->pairer = pairer;
     self->batch = batch;
     self->list = 0;
@@ -146,19 +146,19 @@ static void write_list(tmill__answer *self, const char *key, tmill__json *list) 
 
 tmill_status tmill__write_details(tmill__answer *self, const tmill__row *row, const tmill__shown_call *call) {
     tmill__sink attributes = {0}, events = {0};
-    reading found = {.attributes = {.index = self->index, .json.sink = &attributes},
-                     .events = {.index = self->index, .json.sink = &events},
-                     .trace = self->index->trace,
-                     .row = row,
-                     .call = call,
-                     .depth = self->index->paths.tree.nodes.at[call->node].depth,
-                     .region = TMILL_NONE32};
+    detail_reader found = {.attributes = {.index = self->index, .json.sink = &attributes},
+                           .events = {.index = self->index, .json.sink = &events},
+                           .trace = self->index->trace,
+                           .row = row,
+                           .call = call,
+                           .depth = self->index->paths.tree.nodes.at[call->node].depth,
+                           .region = TMILL_NONE32};
     tmill_status status = TMILL_OK;
     restart_lists(&found);
     for (const tmill__row_section *section = tmill__section_at(row, call->start);
          call->node && status == TMILL_OK && !found.done && section < row->end && section->span.from <= call->end;
          section++)
-        if (section->steps && (section->span.from <= call->start || section->span.until >= call->end))
+        if (section->transitions && (section->span.from <= call->start || section->span.until >= call->end))
             status = tmill__reread_events(self->viewer->replay.readers, section, take_batch, &found, self->err);
     const tmill__def_region *region = tmill__defs_find(&found.trace->defs, TMILL_DEF_REGION, found.region);
     const char *file = region ? tmill__defs_string(&found.trace->defs, region->source_file) : NULL;

@@ -12,7 +12,8 @@ static const tmill__insights *open_answer(tmill__answer *self, tmill__readiness 
     return tmill__write_state(self, state) ? &self->viewer->insights : &nothing;
 }
 
-/* The first message that was sent at `time` or later; or that, or one before it, lasts until then. */
+/* Returns the first message that was sent at `time` or later, or if `lasting`, the first that ends at `time` or later.
+ */
 static size_t first_message(const tmill__insights *insights, int64_t time, bool lasting) {
     size_t low = 0, high = insights->messages.count;
     while (low < high) {
@@ -38,7 +39,8 @@ tmill_status tmill__answer_messages(tmill__answer *self) {
     for (size_t i = first; i < end; i++) total += is_arrow(self, &insights->messages.at[i]);
     tmill__json_unsigned(&self->json, "total", total);
     tmill__json_open(&self->json, "messages", '[');
-    /* One from each of equal groups, at a scattered place in it: a fixed stride could pick one rank's alone. */
+    /* The sample takes one message from each of equal groups, at a place that a hash picks. A fixed stride could pick
+     * the messages of one rank alone. */
     for (uint64_t i = first, seen = 0, written = 0, most = TMILL_MIN(total, MOST_ARROWS); i < end && written < most;
          i++) {
         const tmill__shown_message *message = &insights->messages.at[i];

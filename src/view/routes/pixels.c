@@ -1,6 +1,14 @@
+/* Picks a call path for each pixel of a row.
+ *
+ * Spans of time arrive in order: a section's coarsest bins that fit in a pixel, or its transitions if even the finest
+ * bins are too wide. A span that covers whole pixels sets them directly. Shorter spans go to the accumulator, and the
+ * pixel takes the path that dominates it. Last, outliers take the pixel at their middle, so that one slow call among
+ * millions stays visible. */
 #include "view/routes/pixels.h"
 
 #include "view/index/levels.h"
+
+#include <assert.h>
 
 enum { PIXELS_PER_OUTLIER = 32, FULL_SHARE = 255 };
 
@@ -21,7 +29,7 @@ static inline uint64_t part_of(int64_t time, unsigned share) {
     return (uint64_t)(((tmill__u128)(uint64_t)time * (share + 1) + FULL_SHARE) >> 8);
 }
 
-/* Spans come in order. The path, and all calls together, count for a share of the span, as in a bin. */
+/* Spans come in order. As in a bin, `share` is the part of the span in `node`, and `busy_share` that in any call. */
 TMILL_INLINE void paint(tmill__pixel_row *self, tmill__span span, uint32_t node, unsigned share, unsigned busy_share) {
     const int64_t until = TMILL_MIN(span.until, self->answer->window.until);
     if (!self->expanded) node = self->shown[node];
@@ -48,21 +56,22 @@ static void paint_bins(tmill__pixel_row *self, const tmill__row_section *section
     }
 }
 
-static tmill_status paint_steps(tmill__pixel_row *self, const tmill__row_section *section) {
+static tmill_status paint_transitions(tmill__pixel_row *self, const tmill__row_section *section) {
     tmill__answer *answer = self->answer;
-    const tmill__steps *steps = NULL;
-    tmill_status status = tmill__replay_steps(&answer->viewer->replay, section, &steps, answer->err);
+    const tmill__transitions *transitions = NULL;
+    tmill_status status = tmill__replay_transitions(&answer->viewer->replay, section, &transitions, answer->err);
     if (status != TMILL_OK) return status;
-    size_t i = tmill__steps_until(steps, answer->window.from);
-    int64_t now = tmill__time_before(section, steps, i);
-    for (uint32_t node = tmill__node_before(section, steps, i); i < steps->times.count && now < answer->window.until;
-         now = steps->times.at[i], node = steps->nodes.at[i++])
-        paint(self, (tmill__span){now, steps->times.at[i]}, node, FULL_SHARE, FULL_SHARE);
+    size_t i = tmill__transitions_until(transitions, answer->window.from);
+    int64_t now = tmill__time_before(section, transitions, i);
+    for (uint32_t node = tmill__node_before(section, transitions, i);
+         i < transitions->times.count && now < answer->window.until;
+         now = transitions->times.at[i], node = transitions->nodes.at[i++])
+        paint(self, (tmill__span){now, transitions->times.at[i]}, node, FULL_SHARE, FULL_SHARE);
     return TMILL_OK;
 }
 
-/* A call of two pixels or more fills one, and needs no help. */
-static bool note_outliers(tmill__pixel_row *self, const tmill__row_section *section) {
+/* A call that is two pixels long or more fills a pixel anyway, so it is left out. */
+static bool collect_outliers(tmill__pixel_row *self, const tmill__row_section *section) {
     for (size_t i = 0; i < section->outliers.count; i++) {
         const tmill__shown_call *call = &section->outliers.at[i];
         if ((call->end - call->start) / 2 <= tmill__pixel_length(self->answer) &&
@@ -104,14 +113,15 @@ tmill_status tmill__paint_row(tmill__pixel_row *self, uint32_t number) {
     self->outliers.count = 0;
     for (const tmill__row_section *section = tmill__section_at(row, answer->window.from);
          status == TMILL_OK && section < row->end && section->span.from < answer->window.until; section++) {
-        if (!section->steps) continue;
+        if (!section->transitions) continue;
         if (tmill__is_too_coarse(section->span, section->shift, tmill__pixel_length(answer)))
-            status = paint_steps(self, section);
+            status = paint_transitions(self, section);
         else
             paint_bins(self, section);
-        if (status == TMILL_OK && !note_outliers(self, section)) status = tmill__no_memory(answer->err);
+        if (status == TMILL_OK && !collect_outliers(self, section)) status = tmill__no_memory(answer->err);
     }
     while (self->x < answer->width) close_pixel(self);
+    assert(self->x == answer->width);
     paint_outliers(self);
     return status;
 }

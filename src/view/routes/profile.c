@@ -7,7 +7,7 @@
 #include <math.h>
 
 enum { MOST_FUNCTIONS = 2000, MOST_NODES = 8000 };
-enum { MOST_EVENTS_READ = 3500000, OPENING_COST = 3000 }; /* the second is of a section, in events */
+enum { MOST_EVENTS_READ = 3500000, OPENING_COST = 3000 }; /* opening a section costs as much as this many events */
 
 typedef struct {
     double calls;
@@ -19,24 +19,24 @@ typedef struct {
     tmill__answer *answer;
     sums *paths, *sampled; /* by node */
     TMILL_ARRAY(const tmill__row_section *) edges;
-} profiling;
+} window_profile;
 
 static void add_time(uint64_t *sum, uint64_t time) { *sum = tmill__add_ticks(*sum, time); }
 
-static bool add_row(profiling *self, const tmill__row *row) {
+static bool add_row(window_profile *self, const tmill__row *row) {
     const tmill__span window = self->answer->window;
     const bool to_the_end = window.until >= self->answer->index->span.until;
     for (const tmill__row_section *section = tmill__section_at(row, window.from);
          section < row->end && section->span.from < window.until + to_the_end; section++) {
-        if (!section->steps) continue;
+        if (!section->transitions) continue;
         /* Calls that are open at the window's start are counted by the one section that is across it. */
         if ((section->span.from <= window.from && (section->node || section->span.from < window.from)) ||
             section->span.until >= window.until + to_the_end) {
             if (!TMILL_PUSH(self->edges, section)) return false;
             continue;
         }
-        for (const tmill__bin_entry *entry = section->entries.at; entry < section->entries.at + section->entries.count;
-             entry++) {
+        for (const tmill__path_summary *entry = section->entries.at;
+             entry < section->entries.at + section->entries.count; entry++) {
             self->paths[entry->node].calls += entry->calls;
             add_time(&self->paths[entry->node].exclusive, entry->exclusive);
         }
@@ -44,37 +44,37 @@ static bool add_row(profiling *self, const tmill__row *row) {
     return true;
 }
 
-static tmill_status add_edge(profiling *self, const tmill__row_section *section) {
+static tmill_status add_edge(window_profile *self, const tmill__row_section *section) {
     tmill__answer *answer = self->answer;
     const tmill__span window = answer->window;
     const int64_t end = window.until + (window.until >= answer->index->span.until);
-    const tmill__steps *steps = NULL;
-    tmill_status status = tmill__replay_steps(&answer->viewer->replay, section, &steps, answer->err);
+    const tmill__transitions *transitions = NULL;
+    tmill_status status = tmill__replay_transitions(&answer->viewer->replay, section, &transitions, answer->err);
     if (status != TMILL_OK) return status;
-    size_t i = tmill__steps_until(steps, window.from - 1);
-    uint32_t node = tmill__node_before(section, steps, i), open = node;
+    size_t i = tmill__transitions_until(transitions, window.from - 1);
+    uint32_t node = tmill__node_before(section, transitions, i), open = node;
     /* Of the calls open before the window, those that end just as it starts are not in it. */
-    for (size_t k = i, last = tmill__steps_until(steps, window.from); k < last; k++)
-        open = TMILL_MIN(open, steps->nodes.at[k]);
+    for (size_t k = i, last = tmill__transitions_until(transitions, window.from); k < last; k++)
+        open = TMILL_MIN(open, transitions->nodes.at[k]);
     for (; open && section->span.from < window.from; open = answer->index->paths.tree.nodes.at[open].parent)
         self->sampled[open].calls++;
-    for (int64_t now = TMILL_MAX(section->span.from, window.from); i < steps->times.count;
-         node = steps->nodes.at[i++]) {
-        const int64_t time = steps->times.at[i];
+    for (int64_t now = TMILL_MAX(section->span.from, window.from); i < transitions->times.count;
+         node = transitions->nodes.at[i++]) {
+        const int64_t time = transitions->times.at[i];
         add_time(&self->sampled[node].exclusive, (uint64_t)(TMILL_MIN(time, window.until) - now));
         if (time >= end) break;
-        self->sampled[steps->nodes.at[i]].calls += steps->nodes.at[i] > node;
+        self->sampled[transitions->nodes.at[i]].calls += transitions->nodes.at[i] > node;
         now = time;
     }
     return TMILL_OK;
 }
 
-/* The sample goes by the golden ratio, so that it keeps in step with no pattern of threads and ranks. */
+/* The sample goes by the golden ratio, so that it follows no pattern of threads and ranks. */
 static bool is_chosen(size_t edge, double cost) {
     return fmod((double)edge * 0.6180339887498949, 1) * cost < MOST_EVENTS_READ;
 }
 
-static tmill_status add_edges(profiling *self, bool *exact) {
+static tmill_status add_edges(window_profile *self, bool *exact) {
     const tmill__answer *answer = self->answer;
     double cost = 0, all = 0, read = 0;
     for (size_t i = 0; i < self->edges.count; i++) cost += (double)(self->edges.at[i]->events + OPENING_COST);
@@ -143,13 +143,13 @@ static void write_flame(tmill__answer *self, const sums *paths, sums *sorted) {
     for (size_t node = 1; node < tree->nodes.count; node++)
         if (paths[node].inclusive) sorted[count++] = paths[node];
     if (count > MOST_NODES) qsort(sorted, count, sizeof *sorted, by_inclusive);
-    const uint64_t bar = count > MOST_NODES ? sorted[MOST_NODES].inclusive : 0;
-    for (size_t i = 0; bar && i < MOST_NODES; i++) ties += sorted[i].inclusive == bar;
+    const uint64_t threshold = count > MOST_NODES ? sorted[MOST_NODES].inclusive : 0;
+    for (size_t i = 0; threshold && i < MOST_NODES; i++) ties += sorted[i].inclusive == threshold;
     tmill__json_open(&self->json, "flame", '[');
     for (size_t place = 1; place < tree->nodes.count; place++) {
         const uint32_t node = self->index->paths.preorder[place];
-        if (paths[node].inclusive < bar || (paths[node].inclusive == bar && !ties)) continue;
-        ties -= paths[node].inclusive == bar;
+        if (paths[node].inclusive < threshold || (paths[node].inclusive == threshold && !ties)) continue;
+        ties -= paths[node].inclusive == threshold;
         tmill__json_signed(&self->json, NULL, tree->nodes.at[node].depth);
         tmill__write_function(self, NULL, tree->nodes.at[node].function);
         tmill__json_unsigned(&self->json, NULL, paths[node].inclusive);
@@ -158,7 +158,7 @@ static void write_flame(tmill__answer *self, const sums *paths, sums *sorted) {
     tmill__json_close(&self->json, ']');
 }
 
-static void write_profile(profiling *self, bool exact) {
+static void write_profile(window_profile *self, bool exact) {
     tmill__answer *answer = self->answer;
     const tmill__call_tree *tree = &answer->index->paths.tree;
     for (size_t node = tree->nodes.count - 1; node; node--) {
@@ -176,7 +176,8 @@ static void write_profile(profiling *self, bool exact) {
 
 tmill_status tmill__answer_profile(tmill__answer *self) {
     const size_t nodes = self->index->paths.tree.nodes.count;
-    profiling work = {.answer = self, .paths = calloc(nodes, sizeof(sums)), .sampled = calloc(nodes, sizeof(sums))};
+    window_profile work = {
+        .answer = self, .paths = calloc(nodes, sizeof(sums)), .sampled = calloc(nodes, sizeof(sums))};
     bool ok = work.paths && work.sampled, exact = true;
     for (size_t i = 0; ok && i < self->rows.count; i++) ok = add_row(&work, &self->index->rows.at[self->rows.at[i]]);
     tmill_status status = ok ? add_edges(&work, &exact) : tmill__no_memory(self->err);

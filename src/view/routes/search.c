@@ -1,4 +1,7 @@
-/* The route search. Calls are ordered by start, row and depth. */
+/* The route search: the next, previous or longest call of the matching functions.
+ *
+ * Calls are ordered by start, row and depth. Each row's sections are scanned from the given time on, until they lie
+ * beyond the best call so far. Their entries mostly settle the matter, so few sections have to be read again. */
 #include "view/routes/answer.h"
 
 typedef struct {
@@ -12,33 +15,34 @@ typedef struct {
     position from, best;
     const tmill__row_section *section; /* of the best; NULL if there is none yet */
     tmill__shown_call found;
-} searching;
+} search_state;
 
 static int order_of(position a, position b) {
     if (a.start != b.start) return TMILL_ORDER(a.start, b.start);
     return a.row != b.row ? TMILL_ORDER(a.row, b.row) : TMILL_ORDER(a.depth, b.depth);
 }
 
-static uint32_t depth_of(const searching *self, uint32_t node) {
+static uint32_t depth_of(const search_state *self, uint32_t node) {
     return self->answer->index->paths.tree.nodes.at[node].depth;
 }
 
-static bool is_past_best(const searching *self, int64_t time) {
+static bool is_past_best(const search_state *self, int64_t time) {
     return self->section && TMILL_ORDER(time, self->best.start) == self->direction;
 }
 
-static void consider(searching *self, const tmill__row_section *section, int64_t start, uint32_t node) {
+static void consider(search_state *self, const tmill__row_section *section, int64_t start, uint32_t node) {
     const position here = {start, section->row, depth_of(self, node)};
     if (order_of(here, self->from) == self->direction &&
         (!self->section || order_of(self->best, here) == self->direction))
         self->best = here, self->section = section;
 }
 
-/* Its entries give the first and last start of each path. It is read only if one between those may be better. */
-static tmill_status search_section(searching *self, const tmill__row_section *section) {
-    const tmill__steps *steps = NULL;
+/* The section's entries give each path's first and last start. It is read only if a call between those may be better.
+ */
+static tmill_status search_section(search_state *self, const tmill__row_section *section) {
+    const tmill__transitions *transitions = NULL;
     bool between = false;
-    for (const tmill__bin_entry *entry = section->entries.at; entry < section->entries.at + section->entries.count;
+    for (const tmill__path_summary *entry = section->entries.at; entry < section->entries.at + section->entries.count;
          entry++) {
         if (!self->matches[entry->node] || !entry->calls) continue;
         consider(self, section, entry->first, entry->node);
@@ -46,16 +50,19 @@ static tmill_status search_section(searching *self, const tmill__row_section *se
         between |= entry->calls > 2 && entry->first <= self->from.start && self->from.start <= entry->last;
     }
     if (!between) return TMILL_OK;
-    tmill_status status = tmill__replay_steps(&self->answer->viewer->replay, section, &steps, self->answer->err);
+    tmill_status status =
+        tmill__replay_transitions(&self->answer->viewer->replay, section, &transitions, self->answer->err);
     if (status != TMILL_OK) return status;
-    for (size_t i = tmill__steps_until(steps, self->from.start - (self->direction > 0)) - (self->direction < 0);
-         i < steps->times.count && !is_past_best(self, steps->times.at[i]); i += (size_t)self->direction)
-        if (self->matches[steps->nodes.at[i]] && steps->nodes.at[i] > tmill__node_before(section, steps, i))
-            consider(self, section, steps->times.at[i], steps->nodes.at[i]);
+    for (size_t i =
+             tmill__transitions_until(transitions, self->from.start - (self->direction > 0)) - (self->direction < 0);
+         i < transitions->times.count && !is_past_best(self, transitions->times.at[i]); i += (size_t)self->direction)
+        if (self->matches[transitions->nodes.at[i]] &&
+            transitions->nodes.at[i] > tmill__node_before(section, transitions, i))
+            consider(self, section, transitions->times.at[i], transitions->nodes.at[i]);
     return TMILL_OK;
 }
 
-static tmill_status find_neighbour(searching *self) {
+static tmill_status find_neighbour(search_state *self) {
     const tmill__index *index = self->answer->index;
     tmill_status status = TMILL_OK;
     for (size_t i = 0; status == TMILL_OK && i < index->rows.count; i++) {
@@ -64,7 +71,7 @@ static tmill_status find_neighbour(searching *self) {
         ptrdiff_t at = tmill__section_at(row, self->from.start + (self->direction < 0)) - row->first;
         for (at = TMILL_MIN(at, count - 1); status == TMILL_OK && at >= 0 && at < count; at += self->direction) {
             const tmill__row_section *section = row->first + at;
-            if (!section->steps) continue;
+            if (!section->transitions) continue;
             if (is_past_best(self, self->direction > 0 ? section->span.from : section->span.until)) break;
             status = search_section(self, section);
         }
@@ -74,7 +81,7 @@ static tmill_status find_neighbour(searching *self) {
 
 /* The longest of the matching calls, or of those at the best position. */
 static void take(void *context, const tmill__shown_call *call) {
-    searching *self = context;
+    search_state *self = context;
     if (self->matches[call->node] &&
         (!self->direction || (call->start == self->best.start && depth_of(self, call->node) == self->best.depth)) &&
         (!self->found.node || call->end - call->start > self->found.end - self->found.start))
@@ -82,13 +89,13 @@ static void take(void *context, const tmill__shown_call *call) {
 }
 
 /* Counts the matching calls, and finds the first section in which one of the longest ends. */
-static uint64_t count_calls(const searching *self, const tmill__row_section **best) {
+static uint64_t count_calls(const search_state *self, const tmill__row_section **best) {
     const tmill__index *index = self->answer->index;
     uint64_t count = 0, longest = 0;
     for (size_t at = 0; at < index->sections.count; at++) {
         const tmill__row_section *section = &index->sections.at[at];
         for (size_t i = 0; i < section->entries.count; i++) {
-            const tmill__bin_entry *entry = &section->entries.at[i];
+            const tmill__path_summary *entry = &section->entries.at[i];
             if (!self->matches[entry->node]) continue;
             count += entry->calls;
             if (entry->longest >= longest) longest = entry->longest + 1, *best = section;
@@ -97,7 +104,7 @@ static uint64_t count_calls(const searching *self, const tmill__row_section **be
     return count;
 }
 
-static tmill_status write_match(searching *self) {
+static tmill_status write_match(search_state *self) {
     tmill__answer *answer = self->answer;
     const tmill__row_section *longest = NULL;
     const uint64_t count = count_calls(self, &longest);
@@ -124,11 +131,11 @@ tmill_status tmill__answer_search(tmill__answer *self) {
     const int direction = !strcmp(go, "next") - !strcmp(go, "previous");
     if (!direction && strcmp(go, "longest") != 0) return TMILL_REFUSE(self, "go takes next, previous or longest");
     if (!given[TMILL_ASK_TEXT] == !given[TMILL_ASK_FUNCTION]) return TMILL_REFUSE(self, "give either text or function");
-    searching search = {.answer = self,
-                        .matches = calloc(paths->tree.nodes.count + paths->functions.count, sizeof(bool)),
-                        .direction = direction,
-                        .from = {given[TMILL_ASK_TIME] ? self->time : -direction * (TMILL_MAX_NS + 1),
-                                 given[TMILL_ASK_ROW] ? numbers[TMILL_ASK_ROW] : -1, numbers[TMILL_ASK_DEPTH]}};
+    search_state search = {.answer = self,
+                           .matches = calloc(paths->tree.nodes.count + paths->functions.count, sizeof(bool)),
+                           .direction = direction,
+                           .from = {given[TMILL_ASK_TIME] ? self->time : -direction * (TMILL_MAX_NS + 1),
+                                    given[TMILL_ASK_ROW] ? numbers[TMILL_ASK_ROW] : -1, numbers[TMILL_ASK_DEPTH]}};
     if (!search.matches) return tmill__no_memory(self->err);
     bool *matching = search.matches + paths->tree.nodes.count;
     for (uint32_t i = 0; i < paths->functions.count; i++)

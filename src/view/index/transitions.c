@@ -1,4 +1,4 @@
-#include "view/index/steps.h"
+#include "view/index/transitions.h"
 
 #include "match/flows.h"
 
@@ -7,25 +7,26 @@
 enum { COVERS_LAST = 2, COVERS_NEXT = 3 }; /* in the upper half of a metric's mode */
 
 typedef struct {
-    const tmill__stepper *stepper;
+    const tmill__transition_builder *builder;
     const tmill__batch *batch;
     const tmill__map *known;
     int64_t *time;
     uint32_t *node;
     bool failed;
-} stepping;
+} batch_state;
 
-static __attribute__((noinline)) uint32_t learn_path(const tmill__stepper *stepper, uint32_t parent, uint32_t region) {
-    if (stepper->known == &stepper->index->paths.by_region) return 0;
-    uint32_t node = tmill__view_paths_child(&stepper->index->paths, parent, region);
-    return node && tmill__map_put(stepper->known, tmill__child_key(parent, region), node) ? node : 0;
+static __attribute__((noinline)) uint32_t learn_path(const tmill__transition_builder *builder, uint32_t parent,
+                                                     uint32_t region) {
+    if (builder->known == &builder->index->paths.by_region) return 0;
+    uint32_t node = tmill__view_paths_child(&builder->index->paths, parent, region);
+    return node && tmill__map_put(builder->known, tmill__child_key(parent, region), node) ? node : 0;
 }
 
 TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
-    stepping *self = job;
+    batch_state *self = job;
     uint32_t node = tmill__map_get(self->known, tmill__child_key(frame[-1].user, frame->region));
     if (TMILL_UNLIKELY(node == TMILL_ABSENT)) {
-        node = learn_path(self->stepper, frame[-1].user, frame->region);
+        node = learn_path(self->builder, frame[-1].user, frame->region);
         self->failed |= !node;
     }
     *self->time++ = (int64_t)frame->start;
@@ -33,12 +34,12 @@ TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
 }
 
 TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    stepping *self = job;
+    batch_state *self = job;
     *self->time++ = (int64_t)time;
     *self->node++ = frame[-1].user;
 }
 
-static double number_of(const tmill__latest *sample) {
+static double number_of(const tmill__counter_sample *sample) {
     int64_t integer = 0;
     double real = 0;
     if (sample->type == TMILL_VALUE_TYPE_UINT64) return (double)sample->bits;
@@ -47,8 +48,8 @@ static double number_of(const tmill__latest *sample) {
 }
 
 /* The value between two samples. */
-static double value_between(const tmill__shown_counter *counter, const tmill__latest *before,
-                            const tmill__latest *now) {
+static double value_between(const tmill__shown_counter *counter, const tmill__counter_sample *before,
+                            const tmill__counter_sample *now) {
     const uint64_t covers = counter->member->metric_mode >> 4;
     double value = 0;
     if (covers == COVERS_LAST)
@@ -62,52 +63,53 @@ static double value_between(const tmill__shown_counter *counter, const tmill__la
     return counter->is_rate ? value * TMILL_NS_PER_SECOND / (double)(now->time - before->time) : value;
 }
 
-static bool add_value(tmill__steps *out, tmill__span span, double value, uint32_t place) {
+static bool add_value(tmill__transitions *out, tmill__span span, double value, uint32_t place) {
     return !isfinite(value) || TMILL_PUSH(out->values, (tmill__counter_value){span, value, place});
 }
 
-static bool add_sample(const tmill__stepper *stepper, const tmill__latest *now) {
-    const tmill__shown_counter *counter = &stepper->index->counters.at[now->counter];
-    tmill__sampled *sampled = stepper->sampled;
+static bool add_sample(const tmill__transition_builder *builder, const tmill__counter_sample *now) {
+    const tmill__shown_counter *counter = &builder->index->counters.at[now->counter];
+    tmill__sampled *sampled = builder->sampled;
     uint32_t place = tmill__map_get(&sampled->places, now->counter);
     if (place == TMILL_ABSENT) {
         place = (uint32_t)sampled->samples.count;
         if (!TMILL_PUSH(sampled->samples, *now) || !tmill__map_put(&sampled->places, now->counter, place)) return false;
     }
-    tmill__latest *before = &sampled->samples.at[place];
-    if (now->time > before->time && !add_value(stepper->out, (tmill__span){before->time, now->time},
+    tmill__counter_sample *before = &sampled->samples.at[place];
+    if (now->time > before->time && !add_value(builder->out, (tmill__span){before->time, now->time},
                                                value_between(counter, before, now) * counter->scale, place))
         return false;
     if (now->time > before->time || !counter->is_rate) *before = *now; /* a change in no time counts to the next */
     return counter->is_rate ||
-           add_value(stepper->out, (tmill__span){now->time, now->time}, number_of(now) * counter->scale, place);
+           add_value(builder->out, (tmill__span){now->time, now->time}, number_of(now) * counter->scale, place);
 }
 
-static __attribute__((noinline)) bool add_samples(const tmill__stepper *stepper, const tmill__batch *batch,
+static __attribute__((noinline)) bool add_samples(const tmill__transition_builder *builder, const tmill__batch *batch,
                                                   uint32_t i) {
     const tmill__ev_metric *event = (const tmill__ev_metric *)(batch->words.at + batch->ref[i]);
-    const uint32_t first = tmill__id_map_get(&stepper->index->first_counter, event->metric);
-    for (uint32_t k = 0; first != TMILL_ABSENT && k < event->count && stepper->index->counters.at[first + k].member;
+    const uint32_t first = tmill__id_map_get(&builder->index->first_counter, event->metric);
+    for (uint32_t k = 0; first != TMILL_ABSENT && k < event->count && builder->index->counters.at[first + k].member;
          k++) {
         const uint64_t *item = event->items + (size_t)2 * k;
-        if (!add_sample(stepper, &(tmill__latest){first + k, (uint32_t)item[0], (int64_t)batch->time[i], item[1]}))
+        if (!add_sample(builder,
+                        &(tmill__counter_sample){first + k, (uint32_t)item[0], (int64_t)batch->time[i], item[1]}))
             return false;
     }
     return true;
 }
 
 TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
-    stepping *self = job;
+    batch_state *self = job;
     const unsigned kind = self->batch->kind[i];
-    if (kind == TMILL_EV_METRIC && self->stepper->sampled)
-        self->failed |= !add_samples(self->stepper, self->batch, i);
-    else if ((tmill__is_send(kind) || tmill__is_receive(kind)) && !self->stepper->index->has_messages)
-        self->stepper->index->has_messages = true;
+    if (kind == TMILL_EV_METRIC && self->builder->sampled)
+        self->failed |= !add_samples(self->builder, self->batch, i);
+    else if ((tmill__is_send(kind) || tmill__is_receive(kind)) && !self->builder->index->has_messages)
+        self->builder->index->has_messages = true;
 }
 
-static tmill_status failure(const tmill__stepper *stepper, tmill_error *err) {
-    tmill__view_paths *paths = &stepper->index->paths;
-    if (stepper->known == &paths->by_region)
+static tmill_status failure(const tmill__transition_builder *builder, tmill_error *err) {
+    tmill__view_paths *paths = &builder->index->paths;
+    if (builder->known == &paths->by_region)
         return tmill__fail(err, TMILL_ERR_IO, paths->trace->path, TMILL_NO_OFFSET,
                            "the trace has changed since it was opened, or memory ran out");
     pthread_mutex_lock(&paths->lock);
@@ -118,30 +120,30 @@ static tmill_status failure(const tmill__stepper *stepper, tmill_error *err) {
                        "there are more than %d call paths, which is the viewer's limit", TMILL_MAX_PATHS);
 }
 
-tmill_status tmill__add_steps(const tmill__stepper *stepper, tmill__pairer *pairer, const tmill__batch *batch,
-                              tmill_error *err) {
-    tmill__steps *out = stepper->out;
+tmill_status tmill__add_transitions(const tmill__transition_builder *builder, tmill__pairer *pairer,
+                                    const tmill__batch *batch, tmill_error *err) {
+    tmill__transitions *out = builder->out;
     const size_t most = (size_t)2 * batch->count + pairer->frames.count;
     if (!TMILL_RESERVE(out->times, most) || !TMILL_RESERVE(out->nodes, most)) return tmill__no_memory(err);
-    stepping self = {stepper, batch, stepper->known, out->times.at + out->times.count, out->nodes.at + out->nodes.count,
-                     false};
+    batch_state self = {
+        builder, batch, builder->known, out->times.at + out->times.count, out->nodes.at + out->nodes.count, false};
     tmill_status status = tmill__pair(pairer, batch, 0, batch->count, &self, on_enter, on_leave, on_other, err);
     out->times.count = out->nodes.count = (size_t)(self.node - out->nodes.at);
-    return self.failed ? failure(stepper, err) : status;
+    return self.failed ? failure(builder, err) : status;
 }
 
-bool tmill__end_steps(tmill__steps *steps, const tmill__pairer *pairer, int64_t time) {
+bool tmill__end_transitions(tmill__transitions *transitions, const tmill__pairer *pairer, int64_t time) {
     for (size_t depth = tmill__pairer_depth(pairer); depth; depth--)
-        if (!TMILL_PUSH(steps->times, time) || !TMILL_PUSH(steps->nodes, pairer->frames.at[depth - 1].user))
+        if (!TMILL_PUSH(transitions->times, time) || !TMILL_PUSH(transitions->nodes, pairer->frames.at[depth - 1].user))
             return false;
     return true;
 }
 
-void tmill__steps_free(tmill__steps *steps) {
-    free(steps->times.at);
-    free(steps->nodes.at);
-    free(steps->values.at);
-    *steps = (tmill__steps){0};
+void tmill__transitions_free(tmill__transitions *transitions) {
+    free(transitions->times.at);
+    free(transitions->nodes.at);
+    free(transitions->values.at);
+    *transitions = (tmill__transitions){0};
 }
 
 void tmill__sampled_free(tmill__sampled *sampled) {
