@@ -22,7 +22,7 @@ static bool add_message(tmill__insights *self, const tmill__traffic *traffic, co
 
 /* Receives come first. They mark their sends as void, so that the sends left over are those without a partner. */
 static bool add_messages(tmill__insights *self, tmill__traffic *traffic, const tmill__index *index, unsigned kind) {
-    tmill__location_ops *locations = traffic->locations;
+    tmill__location_ops *locations = traffic->lanes;
     for (size_t at = 0; at < index->trace->locations.count; at++) {
         for (size_t i = 0; i < locations[at].contacts.count; i++) {
             const tmill__contact *contact = &locations[at].contacts.at[i];

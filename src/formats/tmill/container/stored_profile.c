@@ -38,11 +38,11 @@ static void add_location(const tmill__location_profile *own, tmill__buffer *out)
 
 void tmill__add_stored_profile(const tmill__profile *profile, tmill__buffer *out) {
     out->failed |= profile->failed;
-    put(out, profile->nodes.count - 1);
-    for (size_t i = 1; i < profile->nodes.count; i++) {
-        assert(profile->nodes.at[i].parent < i);
-        put(out, i - 1 - profile->nodes.at[i].parent);
-        put(out, profile->nodes.at[i].region);
+    put(out, profile->tree.nodes.count - 1);
+    for (size_t i = 1; i < profile->tree.nodes.count; i++) {
+        assert(profile->tree.nodes.at[i].parent < i);
+        put(out, i - 1 - profile->tree.nodes.at[i].parent);
+        put(out, profile->tree.nodes.at[i].region);
     }
     for (size_t i = 0, last = 0; i < profile->trace->locations.count; i++) {
         if (!profile->locations[i].visits.count && !profile->locations[i].measures.count) continue;
