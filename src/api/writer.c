@@ -32,27 +32,25 @@ void tmill_writer_on_failure(tmill_writer *writer, void (*say)(void *context, co
 
 void tmill_writer_close(tmill_writer *writer) { free(writer); }
 
-static tmill_id define_name(tmill_process *process, const char *name, const char *noun, uint32_t number) {
-    char numbered[32];
-    snprintf(numbered, sizeof numbered, "%s %" PRIu32, noun, number);
-    return tmill_define_string(process, name ? name : numbered);
-}
-
-static tmill_id define_node(tmill_process *process, const char *name, const char *class_name, tmill_id parent) {
-    tmill__def_system_tree_node node = {.name = tmill_define_string(process, name), .parent = parent};
-    node.class_name = tmill_define_string(process, class_name);
-    return tmill__process_define(process, TMILL_DEF_SYSTEM_TREE_NODE, &node, NULL);
-}
-
 static void define_process(tmill_process *process, const char *name) {
-    char host[HOST_NAME_MAX + 1] = "";
+    char host[HOST_NAME_MAX + 1] = "", numbered[32];
     gethostname(host, sizeof host - 1);
-    tmill__def_clock_properties clock = {TMILL_NS_PER_SECOND, TMILL_NONE64, 0, TMILL_NONE64};
-    tmill__process_define(process, TMILL_DEF_CLOCK_PROPERTIES, &clock, NULL);
-    tmill_id node = define_node(process, host, "node", define_node(process, "machine", "machine", TMILL_NO_ID));
-    tmill__def_location_group group = {process->number, define_name(process, name, "process", process->number),
-                                       TMILL_LOCATION_GROUP_TYPE_PROCESS, node, TMILL_NONE32};
-    tmill__process_define(process, TMILL_DEF_LOCATION_GROUP, &group, NULL);
+    snprintf(numbered, sizeof numbered, "process %" PRIu32, process->number);
+    tmill__builder *builder = tmill__recorder_begin_definitions(process->recorder);
+    if (!builder) return;
+    tmill__define_clock(builder, TMILL_NS_PER_SECOND, TMILL_NONE64, 0);
+    uint32_t node = tmill__define_node(builder, host, tmill__define_machine(builder));
+    tmill__define_process(builder, process->number, name ? name : numbered, node);
+    tmill__recorder_end_definitions(process->recorder);
+}
+
+static void define_thread(tmill_process *process, uint64_t location, uint32_t number, const char *name) {
+    char numbered[32];
+    snprintf(numbered, sizeof numbered, "thread %" PRIu32, number);
+    tmill__builder *builder = tmill__recorder_begin_definitions(process->recorder);
+    if (!builder) return;
+    tmill__define_thread(builder, location, name ? name : numbered, process->number, 0);
+    tmill__recorder_end_definitions(process->recorder);
 }
 
 tmill_status tmill_process_open(tmill_writer *writer, uint32_t number, const char *name, tmill_process **out,
@@ -89,7 +87,6 @@ tmill_status tmill_process_close(tmill_process *process, tmill_error *err) {
         free_thread(thread);
     }
     tmill_status status = tmill__recorder_close(process->recorder, err);
-    tmill__catalogue_free(&process->catalogue);
     pthread_mutex_destroy(&process->lock);
     free(process);
     return status;
@@ -110,9 +107,7 @@ tmill_status tmill_thread_open(tmill_process *process, uint32_t number, const ch
     thread->process = process;
     *out = thread;
     if (tmill__recorder_is_inherited(process->recorder)) return TMILL_OK;
-    tmill__def_location location = {id, define_name(process, name, "thread", number), TMILL_LOCATION_TYPE_CPU_THREAD, 0,
-                                    process->number};
-    tmill__process_define(process, TMILL_DEF_LOCATION, &location, NULL);
+    define_thread(process, id, number, name);
     pthread_mutex_lock(&process->lock);
     thread->next = process->threads;
     if (thread->next) thread->next->link = &thread->next;

@@ -5,7 +5,6 @@
 #include <tracemill/writer.h>
 
 #include "api/options.h"
-#include "formats/tmill/unify.h"
 #include "record/recorder.h"
 
 #include <pthread.h>
@@ -13,8 +12,7 @@
 struct tmill_process {
     tmill__recorder *recorder;
     uint32_t number;
-    pthread_mutex_t lock; /* of the rest; never taken in a forked child */
-    tmill__catalogue catalogue;
+    pthread_mutex_t lock; /* guards `threads`; never taken in a forked child */
     tmill_thread *threads;
 };
 
@@ -24,9 +22,6 @@ struct tmill_thread {
     tmill_process *process;
     tmill_thread *next, **link; /* `link` points to this one */
 };
-
-/* Records a definition unless an equal one is there, and returns its id. It overwrites the record's `self`. */
-tmill_id tmill__process_define(tmill_process *process, unsigned kind, void *record, const char *const *texts);
 
 /* Whether a value is within its field's width. "Undefined" is narrowed to that. */
 static inline bool tmill__fit_field(const tmill__field *field, uint64_t *value) {

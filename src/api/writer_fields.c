@@ -78,19 +78,17 @@ static tmill_status close_list(draft *self) {
     return TMILL_OK;
 }
 
-static tmill_status check_references(draft *self) {
+static tmill_status check_references(draft *self, const tmill__builder *builder) {
     tmill_status status = TMILL_OK;
-    pthread_mutex_lock(&self->process->lock);
     for (tmill__fields at = tmill__fields_of(self->record, self->words);
          status == TMILL_OK && tmill__next_field(&at);) {
         tmill__meaning space = tmill__field_space(&at);
         uint64_t id = self->words[at.word];
         if (space != (tmill__meaning)TMILL_SPACE_COUNT && !tmill__has_chosen_ids(space) && id != TMILL_NONE32 &&
-            id >= self->process->catalogue.next_id[space])
+            id >= builder->next_id[space])
             status = tmill__refuse(self->err, "%s of %s is %" PRIu64 ", which is not defined", at.field->name,
                                    self->record->name, id);
     }
-    pthread_mutex_unlock(&self->process->lock);
     return status;
 }
 
@@ -100,8 +98,20 @@ static tmill_status fill(draft *self, const tmill_field *fields, size_t count) {
     for (size_t i = 0; status == TMILL_OK && i < count; i++) status = take_field(self, &fields[i]);
     if (status == TMILL_OK && tmill__has_chosen_ids(tmill__record_space(self->record)) && !self->has_self)
         status = tmill__refuse(self->err, "%s needs the field \"self\"", self->record->name);
-    if (status == TMILL_OK) status = close_list(self);
-    return status == TMILL_OK ? check_references(self) : status;
+    return status == TMILL_OK ? close_list(self) : status;
+}
+
+static tmill_status define(draft *self, unsigned kind, tmill_id *id) {
+    tmill__recorder *recorder = self->process->recorder;
+    size_t texts = 0;
+    for (size_t word = 0; word < TMILL_MAX_FIELDS; word++)
+        if (self->texts[word]) self->texts[texts++] = self->texts[word];
+    tmill__builder *builder = tmill__recorder_begin_definitions(recorder);
+    if (!builder) return tmill__recorder_status(recorder, self->err);
+    tmill_status status = check_references(self, builder);
+    uint64_t defined = status == TMILL_OK ? tmill__define(builder, kind, self->words, self->texts) : TMILL_NO_ID;
+    if (tmill__recorder_end_definitions(recorder) && id && defined < TMILL_NO_ID) *id = (tmill_id)defined;
+    return status == TMILL_OK ? tmill__recorder_status(recorder, self->err) : status;
 }
 
 tmill_status tmill_define(tmill_process *process, const char *kind, const tmill_field *fields, size_t count,
@@ -119,14 +129,7 @@ tmill_status tmill_define(tmill_process *process, const char *kind, const tmill_
     self.words = calloc(TMILL_MAX_FIELDS + count, sizeof *self.words);
     if (!self.words) return tmill__no_memory(err);
     tmill_status status = fill(&self, fields, count);
-    if (status == TMILL_OK) {
-        size_t texts = 0;
-        for (size_t word = 0; word < TMILL_MAX_FIELDS; word++)
-            if (self.texts[word]) self.texts[texts++] = self.texts[word];
-        tmill_id defined = tmill__process_define(process, number, self.words, self.texts);
-        if (id) *id = defined;
-        status = tmill__recorder_status(process->recorder, err);
-    }
+    if (status == TMILL_OK) status = define(&self, number, id);
     free(self.words);
     return status;
 }

@@ -1,3 +1,5 @@
+/* Definitions and id mappings wait in memory, and go to the file just before the next block of events. So whatever a
+ * block refers to precedes it, and a file that a crash has cut short is readable up to its last whole block. */
 #include "record/recorder_state.h"
 
 #include "formats/tmill/container/definitions.h"
@@ -86,7 +88,7 @@ static uint32_t take_waiting(tmill__recorder *recorder, bool definitions, tmill_
     return tag;
 }
 
-/* Called with the file's lock, which it releases. */
+/* The caller holds file_lock, which this releases. */
 static void write_and_unlock(tmill__recorder *recorder, const tmill__buffer *blocks) {
     tmill__file_writer *writer = &recorder->file.writer;
     tmill_error err;
@@ -108,7 +110,7 @@ void tmill__recorder_write(tmill__recorder *recorder, const tmill__buffer *block
 }
 
 /* Times were rounded in ticks, so a clock that is slower than was assumed widens the bound. */
-static void note_clock(tmill__recorder *recorder, const tmill__def_clock_properties *clock) {
+static void widen_error_bound(tmill__recorder *recorder, const tmill__def_clock_properties *clock) {
     if (!clock->timer_resolution) return;
     tmill__u128 bound = ((tmill__u128)recorder->grid.reach * TMILL_NS_PER_SECOND + clock->timer_resolution - 1) /
                         clock->timer_resolution;
@@ -116,26 +118,20 @@ static void note_clock(tmill__recorder *recorder, const tmill__def_clock_propert
         recorder->max_error_ns = (uint64_t)TMILL_MIN(bound, (uint64_t)TMILL_MAX_NS);
 }
 
-static void add_definition(tmill__defs *defs, unsigned kind, const void *record, const char *const *texts) {
-    const tmill__record *layout = &tmill__definitions[kind];
-    uint64_t words[TMILL_MAX_FIELDS];
-    if (layout->plain == layout->field_count) { /* records with text have no list */
-        record = memcpy(words, record, layout->plain * sizeof *words);
-        for (size_t at = 0; at < layout->plain; at++) {
-            if (layout->fields[at].width != TMILL_TEXT) continue;
-            const char *text = texts ? *texts++ : NULL;
-            words[at] = tmill__defs_add_text(defs, text ? text : "", text ? strlen(text) : 0);
-        }
-    }
-    tmill__defs_add(defs, kind, record);
+tmill__builder *tmill__recorder_begin_definitions(tmill__recorder *recorder) {
+    if (!tmill__recorder_is_running(recorder)) return NULL;
+    pthread_mutex_lock(&recorder->lock);
+    recorder->saved_errno = errno;
+    recorder->first_new_definition = recorder->defs.list.count;
+    return &recorder->builder;
 }
 
-void tmill__recorder_define(tmill__recorder *recorder, unsigned kind, const void *record, const char *const *texts) {
-    if (!tmill__recorder_is_running(recorder)) return;
-    int saved = errno;
-    pthread_mutex_lock(&recorder->lock);
-    if (kind == TMILL_DEF_CLOCK_PROPERTIES) note_clock(recorder, record);
-    add_definition(&recorder->defs, kind, record, texts);
+bool tmill__recorder_end_definitions(tmill__recorder *recorder) {
+    const tmill__def_clock_properties *clock = NULL;
+    size_t next = recorder->first_new_definition;
+    while ((clock = tmill__defs_next(&recorder->defs, TMILL_DEF_CLOCK_PROPERTIES, &next)))
+        widen_error_bound(recorder, clock);
+    int saved = recorder->saved_errno;
     bool failed = recorder->defs.failed;
     bool many = recorder->defs.words.count * sizeof(uint64_t) + recorder->defs.text.count > MOST_WAITING_BYTES;
     pthread_mutex_unlock(&recorder->lock);
@@ -144,9 +140,18 @@ void tmill__recorder_define(tmill__recorder *recorder, unsigned kind, const void
     else if (many && !pthread_mutex_trylock(&recorder->file_lock))
         write_and_unlock(recorder, NULL);
     errno = saved;
+    return !failed;
 }
 
-/* Takes the lock and gives a location whose mapping is about to grow; or NULL, with no lock, if there is no point. */
+void tmill__recorder_define(tmill__recorder *recorder, unsigned kind, const void *record, const char *const *texts) {
+    tmill__builder *builder = tmill__recorder_begin_definitions(recorder);
+    if (!builder) return;
+    tmill__define_as_is(builder, kind, record, texts);
+    tmill__recorder_end_definitions(recorder);
+}
+
+/* Takes the lock, and returns a location whose mapping is about to grow. Once the recording has stopped it returns
+ * NULL, without the lock. */
 static tmill__recorded_location *lock_mapping(tmill__recorder *recorder, uint64_t id) {
     if (!tmill__recorder_is_running(recorder)) return NULL;
     pthread_mutex_lock(&recorder->lock);
@@ -215,6 +220,7 @@ tmill_status tmill__recorder_open(const tmill__recorder_options *options, tmill_
     recorder->grid = tmill__grid_make(&clock, recorder->settings.max_error_ns);
     recorder->options = *options;
     recorder->options.folder = NULL;
+    recorder->builder.defs = &recorder->defs;
     recorder->owner = getpid();
     pthread_mutex_init(&recorder->lock, NULL);
     pthread_mutex_init(&recorder->file_lock, NULL);
@@ -235,6 +241,7 @@ tmill_status tmill__recorder_close(tmill__recorder *recorder, tmill_error *err) 
         free(recorder->locations.at[i].offsets.at);
     }
     tmill__defs_free(&recorder->defs);
+    tmill__builder_free(&recorder->builder);
     tmill__map_free(&recorder->location_places);
     free(recorder->locations.at);
     free(recorder->remapped.at);

@@ -6,7 +6,7 @@
 #ifndef TMILL_RECORD_RECORDER_H
 #define TMILL_RECORD_RECORDER_H
 
-#include "base/error.h"
+#include "formats/common/builder.h"
 #include "model/mapping.h"
 
 typedef struct tmill__recorder tmill__recorder;
@@ -43,17 +43,21 @@ tmill_status tmill__recorder_status(tmill__recorder *recorder, tmill_error *err)
 void tmill__recorder_fail(tmill__recorder *recorder, tmill_status status, const tmill_error *err);
 void tmill__recorder_no_memory(tmill__recorder *recorder);
 
-/* Whether this is a forked child, in which another thread may have held a lock for good; and whether it is neither that
- * nor stopped. Each costs a system call. */
+/* A recorder is inherited in a forked child, where a lock that one of the parent's threads held is never released. It
+ * is running if it is neither inherited nor stopped. Each test costs a system call. */
 bool tmill__recorder_is_inherited(const tmill__recorder *recorder);
 bool tmill__recorder_is_running(const tmill__recorder *recorder);
 
-/* Adds a definition or a marker, in the form of model/records.h. `texts` has a string, or NULL for an empty one, for
- * each TEXT field in turn; the words of those fields are ignored. It is written before the next block. */
+/* Locks the recorder and lends out its builder, or returns NULL if it is not running. Call nothing else of the recorder
+ * before the matching end, which says whether all was stored. Definitions are written before the next block. */
+tmill__builder *tmill__recorder_begin_definitions(tmill__recorder *recorder);
+bool tmill__recorder_end_definitions(tmill__recorder *recorder);
+
+/* Adds one definition or marker whose id the caller has chosen, as tmill__define_as_is() does. */
 void tmill__recorder_define(tmill__recorder *recorder, unsigned kind, const void *record, const char *const *texts);
 
-/* With global ids only. Both hold for all events of the location, earlier ones too. `space` is below
- * TMILL_MAPPED_SPACES. An offset whose time is not after that of the location's last one is dropped. */
+/* These two are for recordings without `own_ids`. Both apply to all events of the location, earlier ones too. `space`
+ * is below TMILL_MAPPED_SPACES. An offset whose time is not after that of the location's last one is dropped. */
 void tmill__recorder_map(tmill__recorder *recorder, uint64_t location, tmill__meaning space, uint64_t local,
                          uint64_t global);
 void tmill__recorder_clock_offset(tmill__recorder *recorder, uint64_t location, tmill__clock_offset offset);

@@ -30,20 +30,23 @@ struct tmill__recorder {
     pid_t owner;
     atomic_bool stopped;
 
-    pthread_mutex_t file_lock; /* taken first */
+    pthread_mutex_t file_lock; /* taken before `lock` */
     tmill__part_file file;
 
-    pthread_mutex_t lock; /* of all below; never held while writing */
+    pthread_mutex_t lock; /* guards the fields below, and is never held while writing */
     tmill_status status;
     tmill_error err;
-    tmill__defs defs;      /* not written yet */
-    uint64_t max_error_ns; /* if not 0, a wider bound than the file has */
+    tmill__defs defs;            /* not written yet */
+    tmill__builder builder;      /* adds to `defs`, and remembers the written ones too */
+    size_t first_new_definition; /* in `defs`, while the builder is lent out */
+    int saved_errno;             /* for the same time */
+    uint64_t max_error_ns;       /* if not 0, a wider bound than the file has */
     TMILL_ARRAY(tmill__recorded_location) locations;
     tmill__map location_places;
     TMILL_ARRAY(uint32_t) remapped; /* the places of those whose mapping has grown */
 };
 
-/* With the lock held, and valid that long. NULL when memory runs out. */
+/* Finds or adds a location. The caller holds the lock while it uses the result, which is NULL when memory runs out. */
 tmill__recorded_location *tmill__recorder_location(tmill__recorder *recorder, uint64_t id);
 
 /* Writes the definitions and mappings that are waiting, and then the sections of blocks. */

@@ -1,16 +1,8 @@
-/* OTF 1's definitions as the model's. Each line is also kept as it is, so that it can be written again. */
+/* Translates OTF 1's definitions into the model's. Each line is also kept as it is, so that it can be written again. */
 #include "formats/otf1/input.h"
 #include "formats/otf1/model.h"
 
 #include <stdio.h>
-
-uint32_t tmill__otf1_string(otf1_model *model, const char *text, size_t size) {
-    uint32_t known = tmill__pool_count(&model->strings), id = tmill__pool_add(&model->strings, text ? text : "", size);
-    model->defs->failed |= id == TMILL_ABSENT;
-    if (id == known)
-        tmill__defs_add(model->defs, TMILL_DEF_STRING, (uint64_t[]){id, tmill__defs_add_text(model->defs, text, size)});
-    return id;
-}
 
 uint32_t tmill__otf1_unused_id(const otf1_model *model, otf1_type space, uint32_t *last) {
     do ++*last;
@@ -29,7 +21,7 @@ bool tmill__otf1_next_defining(const otf1_archive *archive, unsigned kind, size_
 }
 
 static uint64_t string_of(otf1_model *model, const otf1_record *record, unsigned field) {
-    return tmill__otf1_string(model, record->text[field], record->value[field]);
+    return tmill__define_sized_string(&model->builder, record->text[field], record->value[field]);
 }
 
 /* The name of a function group, counter group, file group or source file. */
@@ -46,14 +38,13 @@ static const char *text_of(const otf1_model *model, uint64_t string) {
     return text ? text : "";
 }
 
-static void add_about(otf1_model *model) {
+static void add_archive_and_clock(otf1_model *model) {
     const otf1_archive *archive = model->archive;
     tmill__defs *defs = model->defs;
     tmill__buffer comments = {0};
     uint64_t empty = tmill__defs_add_text(defs, "", 0);
     tmill__def_archive about = {empty, empty, empty, 0};
-    tmill__def_clock_properties clock = {OTF1_DEFAULT_RESOLUTION, 0, 0, TMILL_NONE64};
-    uint64_t first = UINT64_MAX, last = 0;
+    uint64_t resolution = OTF1_DEFAULT_RESOLUTION, first = UINT64_MAX, last = 0;
     snprintf(archive->trace->version, sizeof archive->trace->version, "1");
     for (size_t line = 0; line < archive->lines.count; line++) {
         otf1_record record;
@@ -68,13 +59,13 @@ static void add_about(otf1_model *model) {
         if (kind == OTF1_DEF_CREATOR) about.creator = tmill__defs_add_text(defs, record.text[0], value[0]);
         if (kind == OTF1_DEF_COMMENT && comments.count) tmill__buffer_byte(&comments, '\n');
         if (kind == OTF1_DEF_COMMENT) tmill__buffer_add(&comments, record.text[0], value[0]);
-        if (kind == OTF1_DEF_RESOLUTION && value[0]) clock.timer_resolution = value[0];
+        if (kind == OTF1_DEF_RESOLUTION && value[0]) resolution = value[0];
         if (kind == OTF1_DEF_TIME_RANGE) first = TMILL_MIN(first, value[0]), last = TMILL_MAX(last, value[1]);
     }
-    if (first <= last) clock.global_offset = first, clock.trace_length = last - first;
+    if (first > last) first = last = 0;
     about.description = tmill__defs_add_text(defs, comments.at, comments.count);
     tmill__defs_add(defs, TMILL_DEF_ARCHIVE, &about);
-    tmill__defs_add(defs, TMILL_DEF_CLOCK_PROPERTIES, &clock);
+    tmill__define_clock(&model->builder, resolution, first, last - first);
     defs->failed |= comments.failed;
     free(comments.at);
 }
@@ -86,7 +77,7 @@ static void add_function(otf1_model *model, const otf1_record *record) {
     tmill__def_region region = {.self = record->value[0],
                                 .name = name,
                                 .canonical_name = name,
-                                .description = tmill__otf1_string(model, "", 0),
+                                .description = tmill__define_string(&model->builder, ""),
                                 .source_file =
                                     placed ? name_of(model, OTF1_SOURCE_FILE_ID, source.value[1]) : TMILL_NONE32,
                                 .begin_line_number = source.value[2]};
@@ -94,7 +85,7 @@ static void add_function(otf1_model *model, const otf1_record *record) {
     tmill__defs_add(model->defs, TMILL_DEF_REGION, &region);
 }
 
-/* A counter's group is its description. */
+/* The model has no groups of counters, so the name of a counter's group becomes its description. */
 static void add_counter(otf1_model *model, const otf1_record *record) {
     uint64_t id = record->value[0];
     tmill__def_metric_member member = {.self = id, .name = string_of(model, record, 2), .base = TMILL_BASE_DECIMAL};
@@ -102,9 +93,7 @@ static void add_counter(otf1_model *model, const otf1_record *record) {
     member.unit = string_of(model, record, 4);
     if (!strncmp(text_of(model, member.name), "PAPI_", 5)) member.metric_type = TMILL_METRIC_TYPE_PAPI;
     tmill__otf1_describe_counter(record->value[3], &member);
-    tmill__defs_add(model->defs, TMILL_DEF_METRIC_MEMBER, &member);
-    tmill__defs_add(model->defs, TMILL_DEF_METRIC_CLASS,
-                    (uint64_t[]){id, 1, TMILL_OCCURRENCE_SYNCHRONOUS_STRICT, TMILL_RECORDER_CPU, id});
+    tmill__define_metric(&model->builder, member, TMILL_OCCURRENCE_SYNCHRONOUS_STRICT);
 }
 
 /* A file's group tells MPI's files from others. */
@@ -114,8 +103,8 @@ static void add_file(otf1_model *model, const otf1_record *record) {
     bool mpi = strstr(text_of(model, name_of(model, OTF1_FILE_GROUP_ID, record->value[2])), "MPI");
     for (unsigned i = 0; i <= mpi; i++) {
         if (tmill__defs_find(model->defs, TMILL_DEF_IO_PARADIGM, i)) continue;
-        uint64_t key = tmill__otf1_string(model, paradigms[i][0], strlen(paradigms[i][0]));
-        uint64_t title = tmill__otf1_string(model, paradigms[i][1], strlen(paradigms[i][1]));
+        uint64_t key = tmill__define_string(&model->builder, paradigms[i][0]);
+        uint64_t title = tmill__define_string(&model->builder, paradigms[i][1]);
         tmill__defs_add(model->defs, TMILL_DEF_IO_PARADIGM,
                         (uint64_t[]){i, key, title, i, i ? 0 : TMILL_IO_PARADIGM_FLAG_OS, 0});
     }
@@ -158,33 +147,31 @@ static void add_counterpart(otf1_model *model, const otf1_record *record) {
     defs->failed |= !tmill__otf1_learn(&model->codes, record);
 }
 
-static bool add_function_groups(otf1_model *model, tmill__words *pairs, tmill__words *words) {
+static void add_function_groups(otf1_model *model) {
+    tmill__words pairs = {0}; /* group << 32 | function */
     otf1_record record;
     for (size_t line = 0; tmill__otf1_next_defining(model->archive, OTF1_DEF_FUNCTION, &line, &record);)
-        if (!TMILL_PUSH(*pairs, record.value[1] << 32 | record.value[0])) return false;
-    if (!pairs->count) return true;
-    qsort(pairs->at, pairs->count, sizeof *pairs->at, tmill__by_unsigned);
-    words->count = tmill__definitions[TMILL_DEF_GROUP].plain;
-    for (size_t i = 0; i < pairs->count; i++) {
-        if (!TMILL_PUSH(*words, (uint32_t)pairs->at[i])) return false;
-        if (i + 1 < pairs->count && pairs->at[i + 1] >> 32 == pairs->at[i] >> 32) continue;
-        tmill__otf1_add_group(
-            model, words,
-            (tmill__def_group){.self = tmill__otf1_unused_id(model, OTF1_GROUP_ID, &model->last_group),
-                               .name = name_of(model, OTF1_FUNCTION_GROUP_ID, pairs->at[i] >> 32),
-                               .group_type = TMILL_GROUP_TYPE_REGIONS});
+        model->defs->failed |= !TMILL_PUSH(pairs, record.value[1] << 32 | record.value[0]);
+    if (pairs.count) qsort(pairs.at, pairs.count, sizeof *pairs.at, tmill__by_unsigned);
+    for (size_t i = 0; i < pairs.count; i++) {
+        tmill__add_member(&model->builder, (uint32_t)pairs.at[i]);
+        if (i + 1 < pairs.count && pairs.at[i + 1] >> 32 == pairs.at[i] >> 32) continue;
+        tmill__def_group group = {.self = tmill__otf1_unused_id(model, OTF1_GROUP_ID, &model->last_group),
+                                  .name = name_of(model, OTF1_FUNCTION_GROUP_ID, pairs.at[i] >> 32),
+                                  .group_type = TMILL_GROUP_TYPE_REGIONS};
+        tmill__define_group(&model->builder, group);
     }
-    return true;
+    free(pairs.at);
 }
 
 static void add_extras(otf1_model *model) {
     uint32_t last = 0xffff; /* far from the keys that a trace may use without defining them */
     for (unsigned i = 0; i < OTF1_EXTRAS; i++) {
-        uint64_t name = tmill__otf1_string(model, tmill__otf1_extra_names[i], strlen(tmill__otf1_extra_names[i]));
+        uint64_t name = tmill__define_string(&model->builder, tmill__otf1_extra_names[i]);
         uint64_t type = i == OTF1_EXTRA_SOURCE ? TMILL_VALUE_TYPE_SOURCE_CODE_LOCATION : TMILL_VALUE_TYPE_UINT64;
         model->extras[i] = tmill__otf1_unused_id(model, OTF1_KEY_ID, &last);
         tmill__defs_add(model->defs, TMILL_DEF_ATTRIBUTE,
-                        (uint64_t[]){model->extras[i], name, type, tmill__otf1_string(model, "", 0)});
+                        (uint64_t[]){model->extras[i], name, type, tmill__define_string(&model->builder, "")});
     }
 }
 
@@ -206,11 +193,10 @@ static bool is_mapped(const otf1_record *record) {
 bool tmill__otf1_build_model(otf1_archive *archive) {
     otf1_model *model = archive->model = calloc(1, sizeof *model);
     tmill__defs *defs = &archive->trace->defs;
-    tmill__words pairs = {0}, words = {0};
     otf1_record record = {.kind = OTF1_DEF_RESOLUTION, .value = {OTF1_DEFAULT_RESOLUTION}};
     if (!model) return false;
-    *model = (otf1_model){.archive = archive, .defs = defs};
-    add_about(model);
+    *model = (otf1_model){.archive = archive, .defs = defs, .builder.defs = defs};
+    add_archive_and_clock(model);
     tmill__otf1_add_processes(model);
     add_extras(model);
     /* Writers know an OTF 1 trace by its lines, so there is always one. */
@@ -224,11 +210,9 @@ bool tmill__otf1_build_model(otf1_archive *archive) {
         if (!defined || tmill__map_get(defined, record.value[0]) == line) add_counterpart(model, &record);
         tmill__defs_add(defs, TMILL_DEF_OTF1_DEFINITION, (uint64_t[]){is_mapped(&record), keep_line(defs, &record)});
     }
-    bool ok = add_function_groups(model, &pairs, &words);
-    free(pairs.at);
-    free(words.at);
-    tmill__pool_free(&model->strings);
-    return ok && !defs->failed;
+    add_function_groups(model);
+    tmill__builder_free(&model->builder);
+    return !defs->failed;
 }
 
 tmill_status tmill__otf1_add_summaries(otf1_archive *archive, tmill_error *err) {

@@ -3,6 +3,7 @@
 #ifndef TMILL_FORMATS_OTF1_MODEL_H
 #define TMILL_FORMATS_OTF1_MODEL_H
 
+#include "formats/common/builder.h"
 #include "formats/common/otf1_lines/codes.h"
 #include "formats/otf1/archive.h"
 
@@ -14,15 +15,15 @@ typedef struct otf1_process {
 typedef struct otf1_model {
     otf1_archive *archive;
     tmill__defs *defs;
-    uint64_t name_bytes; /* looked up so far, each time that they were used */
-    tmill__pool strings;
+    uint64_t name_bytes;    /* the total size of the names looked up, which bounds the work */
+    tmill__builder builder; /* freed once the definitions are built */
     otf1_codes codes;
     TMILL_ARRAY(otf1_process) processes; /* those without a parent first, and each kind by id */
     tmill__id_map place_of;              /* a process's place there, which is its rank in the world */
-    tmill__map ranks;                    /* group << 32 | process */
+    tmill__map ranks;                    /* by group << 32 | process */
     uint32_t world;                      /* the communicator of all, for events that name no fitting group */
-    uint32_t last_group;                 /* that we have made up */
-    uint32_t extras[OTF1_EXTRAS];        /* attributes */
+    uint32_t last_group;                 /* the last id given to a group that the trace does not define */
+    uint32_t extras[OTF1_EXTRAS];        /* the ids of their attributes */
 } otf1_model;
 
 /* definitions.c. False when memory runs out. */
@@ -30,17 +31,11 @@ bool tmill__otf1_build_model(otf1_archive *archive);
 tmill_status tmill__otf1_add_summaries(otf1_archive *archive, tmill_error *err);
 void tmill__otf1_free_model(otf1_model *model); /* accepts NULL */
 
-/* Defines a string unless it is, and returns its id. */
-uint32_t tmill__otf1_string(otf1_model *model, const char *text, size_t size);
-
 /* The next id after *last that the trace does not use in a space. */
 uint32_t tmill__otf1_unused_id(const otf1_model *model, otf1_type space, uint32_t *last);
 
-/* Moves *line past the next one that is the first to define its id and is of this kind, if there is one. */
+/* Finds the next line of this kind that is the first to define its id, and moves *line past it. False at the end. */
 bool tmill__otf1_next_defining(const otf1_archive *archive, unsigned kind, size_t *line, otf1_record *record);
-
-/* Defines a group of the members that follow the room for its plain fields in `words`, and keeps that room. */
-void tmill__otf1_add_group(otf1_model *model, tmill__words *words, tmill__def_group group);
 
 /* processes.c. Defines the locations and the communicators. A failure shows in the definitions. */
 void tmill__otf1_add_processes(otf1_model *model);

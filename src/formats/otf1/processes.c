@@ -1,9 +1,9 @@
-/* Processes as locations, and process groups as communicators. */
+/* Translates OTF 1's processes into locations, and its process groups into communicators. OTF 1 calls a thread or a GPU
+ * stream a process too, and gives it a parent. So each process without a parent becomes a location group, which holds
+ * its descendants; a GPU stream gets a location group of its own. */
 #include "formats/otf1/model.h"
 
 #include <stdio.h>
-
-enum { GROUP_WORDS = sizeof(tmill__def_group) / sizeof(uint64_t) };
 
 static otf1_process *find(const otf1_model *model, uint64_t id) {
     uint32_t place = tmill__id_map_get(&model->place_of, id);
@@ -19,7 +19,7 @@ static void add(otf1_model *model, uint64_t id) {
         record.text[1] = name;
     }
     otf1_process process = {(uint32_t)id, (uint32_t)record.value[2],
-                            tmill__otf1_string(model, record.text[1], record.value[1]), (uint32_t)id};
+                            tmill__define_sized_string(&model->builder, record.text[1], record.value[1]), (uint32_t)id};
     model->defs->failed |= !TMILL_PUSH(model->processes, process) ||
                            !tmill__id_map_put(&model->place_of, id, (uint32_t)model->processes.count - 1);
 }
@@ -28,7 +28,7 @@ static otf1_process *parent_of(const otf1_model *model, const otf1_process *proc
     return process->parent ? find(model, process->parent) : NULL;
 }
 
-/* Each link is cut once it is followed, so the time is linear, and a cycle ends where it was entered. */
+/* Sets each process's root. A link to a parent is cut once it is followed, so the time is linear and cycles end. */
 static void find_roots(otf1_model *model) {
     TMILL_ARRAY(otf1_process *) path = {0};
     for (size_t i = 0; i < model->processes.count; i++) {
@@ -91,9 +91,8 @@ static bool find_gpus(const otf1_archive *archive, tmill__map *gpus) {
 
 static void add_locations(otf1_model *model) {
     tmill__map gpus = {0};
-    uint64_t machine = tmill__otf1_string(model, "machine", strlen("machine"));
+    uint32_t machine = tmill__define_machine(&model->builder);
     model->defs->failed |= !find_gpus(model->archive, &gpus);
-    tmill__defs_add(model->defs, TMILL_DEF_SYSTEM_TREE_NODE, (uint64_t[]){0, machine, machine, TMILL_NONE32});
     for (size_t i = 0; i < model->processes.count; i++) {
         const otf1_process *process = &model->processes.at[i];
         const char *name = tmill__defs_string(model->defs, process->name);
@@ -101,7 +100,7 @@ static void add_locations(otf1_model *model) {
         bool gpu = tmill__map_get(&gpus, process->id) != TMILL_ABSENT || (!root && name && strstr(name, "CUDA["));
         tmill__def_location_group group = {
             process->id, process->name, gpu ? TMILL_LOCATION_GROUP_TYPE_ACCELERATOR : TMILL_LOCATION_GROUP_TYPE_PROCESS,
-            0, root ? TMILL_NONE32 : process->root};
+            machine, root ? TMILL_NONE32 : process->root};
         tmill__def_location location = {process->id, process->name,
                                         gpu ? TMILL_LOCATION_TYPE_ACCELERATOR_STREAM : TMILL_LOCATION_TYPE_CPU_THREAD,
                                         TMILL_NONE64, gpu ? process->id : process->root};
@@ -111,51 +110,41 @@ static void add_locations(otf1_model *model) {
     tmill__map_free(&gpus);
 }
 
-void tmill__otf1_add_group(otf1_model *model, tmill__words *words, tmill__def_group group) {
-    group.count = words->count - GROUP_WORDS;
-    tmill__defs_add(model->defs, TMILL_DEF_GROUP, memcpy(words->at, &group, sizeof group));
-    words->count = GROUP_WORDS;
+/* Takes the ranks that the builder has gathered. A group without members stands for each process alone. */
+static void add_communicator(otf1_model *model, uint64_t id, uint64_t name) {
+    uint64_t type = model->builder.members.count ? TMILL_GROUP_TYPE_COMM_GROUP : TMILL_GROUP_TYPE_COMM_SELF;
+    tmill__define_group(&model->builder,
+                        (tmill__def_group){id, name, .group_type = type, .paradigm = TMILL_PARADIGM_MPI});
+    tmill__defs_add(model->defs, TMILL_DEF_COMM, &(tmill__def_comm){id, name, .group = id, .parent = TMILL_NONE32});
+    tmill__defs_add(model->defs, TMILL_DEF_RMA_WIN, &(tmill__def_rma_win){id, name, .comm = id});
 }
 
-/* A group without members stands for each process alone. */
-static void add_communicator(otf1_model *model, tmill__words *words, uint64_t id, uint64_t name) {
-    uint64_t type = words->count > GROUP_WORDS ? TMILL_GROUP_TYPE_COMM_GROUP : TMILL_GROUP_TYPE_COMM_SELF;
-    tmill__otf1_add_group(
-        model, words, (tmill__def_group){.self = id, .name = name, .group_type = type, .paradigm = TMILL_PARADIGM_MPI});
-    tmill__defs_add(model->defs, TMILL_DEF_COMM, (uint64_t[]){id, name, id, TMILL_NONE32, 0});
-    tmill__defs_add(model->defs, TMILL_DEF_RMA_WIN, (uint64_t[]){id, name, id, 0});
-}
-
-static bool add_communicators(otf1_model *model, tmill__words *words) {
-    uint64_t name = tmill__otf1_string(model, "All processes", strlen("All processes")), member = 0;
+static void add_communicators(otf1_model *model) {
+    tmill__builder *builder = &model->builder;
+    uint64_t name = tmill__define_string(builder, "All processes"), member = 0;
     otf1_record record;
-    if (!TMILL_RESERVE(*words, GROUP_WORDS + model->processes.count)) return false;
-    words->count = GROUP_WORDS;
-    for (size_t i = 0; i < model->processes.count; i++) words->at[words->count++] = model->processes.at[i].id;
-    tmill__otf1_add_group(model, words,
-                          (tmill__def_group){.self = tmill__otf1_unused_id(model, OTF1_GROUP_ID, &model->last_group),
-                                             .name = name,
-                                             .group_type = TMILL_GROUP_TYPE_COMM_LOCATIONS,
-                                             .paradigm = TMILL_PARADIGM_MPI});
-    for (size_t line = 0; tmill__otf1_next_defining(model->archive, OTF1_DEF_GROUP, &line, &record);) {
-        for (uint32_t rank = 0; tmill__otf1_next_item(&record.text[1], &member); rank++)
-            if (!TMILL_PUSH(*words, tmill__id_map_get(&model->place_of, member)) ||
-                !tmill__map_put(&model->ranks, record.value[0] << 32 | member, rank))
-                return false;
-        add_communicator(model, words, record.value[0], tmill__otf1_string(model, record.text[2], record.value[2]));
+    for (size_t i = 0; i < model->processes.count; i++) tmill__add_member(builder, model->processes.at[i].id);
+    tmill__define_group(builder, (tmill__def_group){tmill__otf1_unused_id(model, OTF1_GROUP_ID, &model->last_group),
+                                                    name, .group_type = TMILL_GROUP_TYPE_COMM_LOCATIONS,
+                                                    .paradigm = TMILL_PARADIGM_MPI});
+    for (size_t line = 0;
+         !model->defs->failed && tmill__otf1_next_defining(model->archive, OTF1_DEF_GROUP, &line, &record);) {
+        for (uint32_t rank = 0; tmill__otf1_next_item(&record.text[1], &member); rank++) {
+            tmill__add_member(builder, tmill__id_map_get(&model->place_of, member));
+            model->defs->failed |= !tmill__map_put(&model->ranks, record.value[0] << 32 | member, rank);
+        }
+        add_communicator(model, record.value[0],
+                         tmill__define_sized_string(&model->builder, record.text[2], record.value[2]));
     }
-    for (size_t i = 0; i < model->processes.count; i++) words->at[words->count++] = i;
+    for (size_t i = 0; i < model->processes.count; i++) tmill__add_member(builder, i);
     model->world = tmill__otf1_unused_id(model, OTF1_GROUP_ID, &model->last_group);
-    add_communicator(model, words, model->world, name);
-    return true;
+    add_communicator(model, model->world, name);
 }
 
 void tmill__otf1_add_processes(otf1_model *model) {
-    tmill__words words = {0};
     list_processes(model);
     add_locations(model);
-    model->defs->failed |= !add_communicators(model, &words);
-    free(words.at);
+    add_communicators(model);
 }
 
 uint32_t tmill__otf1_rank(const otf1_model *model, uint32_t group, uint32_t process, uint32_t own) {

@@ -1,21 +1,22 @@
-/* A task list as a trace. Each task is a call on the first lane of its start thread that is free, and each lane is a
- * location. Lines come in any order, so the list is held in memory. */
+/* A task list as a trace. The tasks of one thread may overlap without nesting, so each thread is given as many lanes
+ * as it needs, and each lane is a location. A task is a call on the first lane of its thread that is free at its start.
+ * Lines come in any order, so the list is held in memory. */
 #include "formats/tasks/tasks.h"
 
+#include "formats/common/builder.h"
 #include "formats/common/task_attributes.h"
 #include "formats/tasks/list.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 static const uint8_t attribute_types[] = {TMILL_VALUE_TYPE_STRING, TMILL_VALUE_TYPE_INT64, TMILL_VALUE_TYPE_UINT64};
 
-/* A group has the string of its number, and a name the region of its number. */
 typedef struct {
     tmill__task_list list;     /* by thread, lane and time */
-    TMILL_ARRAY(size_t) lanes; /* the first task of each, and then the count */
+    TMILL_ARRAY(size_t) lanes; /* the index of each lane's first task, and then the number of tasks */
     int64_t origin;            /* the time of tick 0 */
-    uint32_t strings;
 } archive;
 
 static uint64_t ticks(const archive *self, int64_t time) { return (uint64_t)time - (uint64_t)self->origin; }
@@ -29,7 +30,8 @@ static int by_place(const void *left, const void *right) {
     return a->end != b->end ? TMILL_ORDER(b->end, a->end) : TMILL_ORDER(a->order, b->order);
 }
 
-/* For one thread's tasks, by start. A binary tree over the lanes holds the earliest tick at which one is free. */
+/* Assigns lanes to one thread's tasks, which are sorted by start. The lanes are the leaves of a binary tree, in which
+ * each node holds the earliest tick at which a lane below it is free. */
 static bool choose_lanes(const archive *self, tmill__listed_task *tasks, size_t count) {
     size_t leaves = 1, used = 1;
     while (leaves < count) leaves *= 2;
@@ -65,14 +67,7 @@ static bool arrange(archive *self) {
     return ok && TMILL_PUSH(self->lanes, count);
 }
 
-static uint64_t add_text(tmill__defs *defs, const char *text) { return tmill__defs_add_text(defs, text, strlen(text)); }
-
-static uint64_t add_string(archive *self, tmill__defs *defs, const char *text) {
-    tmill__defs_add(defs, TMILL_DEF_STRING, &(tmill__def_string){self->strings, add_text(defs, text)});
-    return self->strings++;
-}
-
-static void define_clock(const archive *self, tmill__defs *defs) {
+static void define_clock(const archive *self, tmill__builder *builder) {
     uint64_t first = self->list.tasks.count ? UINT64_MAX : 0, last = 0;
     char origin[32];
     for (size_t i = 0; i < self->list.tasks.count; i++) {
@@ -80,49 +75,36 @@ static void define_clock(const archive *self, tmill__defs *defs) {
         last = TMILL_MAX(last, ticks(self, self->list.tasks.at[i].end));
     }
     snprintf(origin, sizeof origin, "%" PRId64, self->origin);
-    if (self->origin) {
-        uint64_t name = add_text(defs, TMILL_TASK_ORIGIN);
-        tmill__defs_add(defs, TMILL_DEF_ARCHIVE_PROPERTY, &(tmill__def_archive_property){name, add_text(defs, origin)});
-    }
-    tmill__defs_add(defs, TMILL_DEF_CLOCK_PROPERTIES,
-                    &(tmill__def_clock_properties){TMILL_NS_PER_SECOND, first, last - first, TMILL_NONE64});
+    if (self->origin) tmill__define_property(builder, TMILL_TASK_ORIGIN, origin);
+    tmill__define_clock(builder, TMILL_NS_PER_SECOND, first, last - first);
 }
 
-static void define_tasks(archive *self, tmill__defs *defs) {
+/* These are the first strings, regions and attributes, so their ids are their numbers in the list. */
+static void define_tasks(const archive *self, tmill__builder *builder) {
     static const char *const attributes[] = {TMILL_TASK_ATTRIBUTE_NAMES};
     const tmill__pool *groups = &self->list.groups, *names = &self->list.names;
-    for (uint32_t i = 0; i < tmill__pool_count(groups); i++) add_string(self, defs, tmill__pool_text(groups, i));
-    uint64_t empty = add_string(self, defs, "");
+    for (uint32_t i = 0; i < tmill__pool_count(groups); i++) {
+        uint32_t string = tmill__define_string(builder, tmill__pool_text(groups, i));
+        assert(string == i || builder->defs->failed);
+    }
+    tmill__define_string(builder, "");
     for (uint32_t i = 0; i < tmill__pool_count(names); i++) {
-        uint64_t name = add_string(self, defs, tmill__pool_text(names, i));
-        tmill__defs_add(defs, TMILL_DEF_REGION,
-                        &(tmill__def_region){.self = i,
-                                             .name = name,
-                                             .description = empty,
-                                             .source_file = TMILL_NONE32,
-                                             .canonical_name = name,
-                                             .region_role = TMILL_ROLE_TASK,
-                                             .paradigm = TMILL_PARADIGM_USER});
+        uint32_t region =
+            tmill__define_region(builder, tmill__pool_text(names, i), "", TMILL_ROLE_TASK, TMILL_PARADIGM_USER);
+        assert(region == i || builder->defs->failed);
     }
     for (unsigned i = 0; i < TMILL_TASK_ATTRIBUTES; i++)
-        tmill__defs_add(defs, TMILL_DEF_ATTRIBUTE,
-                        &(tmill__def_attribute){i, add_string(self, defs, attributes[i]), attribute_types[i], empty});
+        tmill__define_attribute(builder, attributes[i], "", attribute_types[i]);
 }
 
-static void define_lanes(archive *self, tmill__defs *defs) {
-    uint64_t machine = add_string(self, defs, "machine"), process = add_string(self, defs, "Tasks");
-    tmill__defs_add(defs, TMILL_DEF_SYSTEM_TREE_NODE,
-                    &(tmill__def_system_tree_node){0, machine, machine, TMILL_NONE32});
-    tmill__defs_add(defs, TMILL_DEF_LOCATION_GROUP,
-                    &(tmill__def_location_group){0, process, TMILL_LOCATION_GROUP_TYPE_PROCESS, 0, TMILL_NONE32});
+static void define_lanes(const archive *self, tmill__builder *builder) {
+    tmill__define_process(builder, 0, "Tasks", tmill__define_machine(builder));
     for (size_t i = 0; i + 1 < self->lanes.count; i++) {
         const tmill__listed_task *task = &self->list.tasks.at[self->lanes.at[i]];
         char name[64];
         int size = snprintf(name, sizeof name, TMILL_TASK_THREAD "%" PRId64, task->thread);
         if (task->lane > 1) snprintf(name + size, sizeof name - (size_t)size, " lane %" PRIu32, task->lane);
-        tmill__defs_add(defs, TMILL_DEF_LOCATION,
-                        &(tmill__def_location){i, add_string(self, defs, name), TMILL_LOCATION_TYPE_CPU_THREAD,
-                                               2 * (self->lanes.at[i + 1] - self->lanes.at[i]), 0});
+        tmill__define_thread(builder, i, name, 0, 2 * (self->lanes.at[i + 1] - self->lanes.at[i]));
     }
 }
 
@@ -132,9 +114,11 @@ static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
     tmill_status status = tmill__read_task_list(trace, &self->list, err);
     if (status != TMILL_OK) return status;
     if (!arrange(self)) return tmill__no_memory(err);
-    define_clock(self, &trace->defs);
-    define_tasks(self, &trace->defs);
-    define_lanes(self, &trace->defs);
+    tmill__builder builder = {.defs = &trace->defs};
+    define_clock(self, &builder);
+    define_tasks(self, &builder);
+    define_lanes(self, &builder);
+    tmill__builder_free(&builder);
     return TMILL_OK;
 }
 

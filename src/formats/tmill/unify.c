@@ -10,48 +10,6 @@ static bool lists_ranks(const tmill__def_group *group) {
     return group->group_type == TMILL_GROUP_TYPE_COMM_GROUP && group->paradigm == TMILL_PARADIGM_MPI;
 }
 
-/* Those that may read the same and yet be different things: two openings of one file, or two processes' teams. */
-static bool is_never_shared(unsigned kind, const void *record) {
-    const tmill__def_group *group = record;
-    if (kind == TMILL_DEF_IO_HANDLE) return ((const tmill__def_io_handle *)record)->comm == TMILL_NONE32;
-    return kind == TMILL_DEF_GROUP && group->group_type == TMILL_GROUP_TYPE_COMM_GROUP && !lists_ranks(group);
-}
-
-bool tmill__catalogue_add(tmill__catalogue *catalogue, unsigned kind, uint64_t *words, const char *const *texts,
-                          bool *is_new) {
-    const tmill__record *record = &tmill__definitions[kind];
-    tmill__meaning space = tmill__record_space(record);
-    bool numbered = is_numbered(space);
-    *is_new = true;
-    if (is_never_shared(kind, words)) {
-        words[0] = catalogue->next_id[space]++;
-        return true;
-    }
-    tmill__buffer *key = &catalogue->key;
-    key->count = 0;
-    tmill__buffer_byte(key, kind);
-    for (tmill__fields at = tmill__fields_of(record, words); tmill__next_field(&at);)
-        if (at.field->width == TMILL_TEXT) {
-            tmill__buffer_add(key, *texts, strlen(*texts) + 1);
-            texts++;
-        } else if (tmill__has_chosen_ids(space) ? !at.word : at.word || !numbered) {
-            tmill__buffer_varint(key, words[at.word]);
-        }
-    if (key->failed || !TMILL_RESERVE(catalogue->ids, 1)) return false;
-    uint32_t number = tmill__pool_add(&catalogue->keys, key->at, key->count);
-    if (number == TMILL_ABSENT) return false;
-    *is_new = number == catalogue->ids.count;
-    if (*is_new) catalogue->ids.at[catalogue->ids.count++] = numbered ? catalogue->next_id[space]++ : 0;
-    if (numbered) words[0] = catalogue->ids.at[number];
-    return true;
-}
-
-void tmill__catalogue_free(tmill__catalogue *catalogue) {
-    tmill__pool_free(&catalogue->keys);
-    free(catalogue->ids.at);
-    free(catalogue->key.at);
-}
-
 /* The space that a word refers to, also where the record's other fields decide that. */
 static tmill__meaning space_of(unsigned kind, const tmill__fields *at) {
     const tmill__def_group *group = (const void *)at->words;
@@ -75,19 +33,12 @@ static tmill__meaning space_of(unsigned kind, const tmill__fields *at) {
 typedef struct {
     tmill__unifier *unifier;
     const tmill__defs *own;
-    tmill__defs *all;
     tmill__mapping *mapping;
     tmill__id_map ids[TMILL_SPACE_COUNT]; /* own to unified */
     tmill__words words;
 } joining;
 
-static void add_new(joining *self, unsigned kind, uint64_t *words, const char *const *texts) {
-    for (tmill__fields at = tmill__fields_of(&tmill__definitions[kind], words); tmill__next_field(&at);)
-        if (at.field->width == TMILL_TEXT) {
-            words[at.word] = tmill__defs_add_text(self->all, *texts, strlen(*texts));
-            texts++;
-        }
-    tmill__defs_add(self->all, kind, words);
+static void count_ranks(joining *self, unsigned kind, const uint64_t *words) {
     const tmill__def_group *group = (const void *)words;
     for (size_t i = 0; kind == TMILL_DEF_GROUP && lists_ranks(group) && i < group->count; i++)
         if (group->items[i] < TMILL_MOST_RANKS)
@@ -107,9 +58,9 @@ static bool join(joining *self, size_t place) {
         if (at.field->width == TMILL_TEXT) texts[text_count++] = tmill__defs_text(self->own, stored[at.word]);
         if (is_numbered(space)) words[at.word] = tmill__id_map_get(&self->ids[space], stored[at.word]);
     }
-    bool is_new = false;
-    if (!tmill__catalogue_add(&self->unifier->catalogue, kind, words, texts, &is_new)) return false;
-    if (is_new) add_new(self, kind, words, texts);
+    tmill__define(&self->unifier->builder, kind, words, texts);
+    if (self->unifier->builder.defs->failed) return false;
+    count_ranks(self, kind, words);
     tmill__meaning space = tmill__record_space(record);
     if (!is_numbered(space) || tmill__id_map_get(&self->ids[space], stored[0]) != TMILL_ABSENT) return true;
     return tmill__id_map_put(&self->ids[space], stored[0], (uint32_t)words[0]) &&
@@ -118,9 +69,10 @@ static bool join(joining *self, size_t place) {
 }
 
 bool tmill__unify(tmill__unifier *unifier, const tmill__defs *own, tmill__defs *all, tmill__mapping *mapping) {
-    joining self = {.unifier = unifier, .own = own, .all = all, .mapping = mapping};
+    joining self = {.unifier = unifier, .own = own, .mapping = mapping};
     bool ok = true;
-    if (!unifier->files++) unifier->catalogue.next_id[TMILL_IS_GROUP] = WORLD_GROUP + 1;
+    unifier->builder.defs = all;
+    if (!unifier->files++) unifier->builder.next_id[TMILL_IS_GROUP] = WORLD_GROUP + 1;
     for (size_t place = 0; ok && place < own->list.count; place++) ok = join(&self, place);
     for (size_t space = 0; space < TMILL_SPACE_COUNT; space++) tmill__id_map_free(&self.ids[space]);
     free(self.words.at);
@@ -128,21 +80,17 @@ bool tmill__unify(tmill__unifier *unifier, const tmill__defs *own, tmill__defs *
 }
 
 static void add_world(tmill__unifier *unifier, tmill__defs *defs) {
-    tmill__def_group *world = malloc(sizeof *world + unifier->ranks * sizeof *world->items);
+    tmill__builder builder = {.defs = defs};
+    tmill__words *ranks = &builder.members;
     const tmill__def_location *location = NULL;
-    defs->failed |= !world;
-    if (!world) return;
-    *world = (tmill__def_group){.self = WORLD_GROUP,
-                                .name = TMILL_NONE32,
-                                .count = unifier->ranks,
-                                .group_type = TMILL_GROUP_TYPE_COMM_LOCATIONS,
-                                .paradigm = TMILL_PARADIGM_MPI};
-    for (size_t rank = 0; rank < world->count; rank++) world->items[rank] = TMILL_NONE64;
+    for (size_t rank = 0; rank < unifier->ranks; rank++) tmill__add_member(&builder, TMILL_NONE64);
     for (size_t next = 0; (location = tmill__defs_next(defs, TMILL_DEF_LOCATION, &next));)
-        if (location->location_group < world->count)
-            world->items[location->location_group] = TMILL_MIN(world->items[location->location_group], location->self);
-    tmill__defs_add(defs, TMILL_DEF_GROUP, world);
-    free(world);
+        if (location->location_group < ranks->count)
+            ranks->at[location->location_group] = TMILL_MIN(ranks->at[location->location_group], location->self);
+    tmill__define_group(&builder,
+                        (tmill__def_group){WORLD_GROUP, TMILL_NONE32, .group_type = TMILL_GROUP_TYPE_COMM_LOCATIONS,
+                                           .paradigm = TMILL_PARADIGM_MPI});
+    tmill__builder_free(&builder);
 }
 
 static bool precedes_world(unsigned kind) {
@@ -152,7 +100,7 @@ static bool precedes_world(unsigned kind) {
 
 /* The world's group goes after the locations and before the other groups, as readers of OTF2 expect. */
 bool tmill__unify_end(tmill__unifier *unifier, tmill__defs *all) {
-    if (all->failed || unifier->catalogue.next_id[TMILL_IS_GROUP] <= WORLD_GROUP + 1) return !all->failed;
+    if (all->failed || unifier->builder.next_id[TMILL_IS_GROUP] <= WORLD_GROUP + 1) return !all->failed;
     tmill__defs ordered = {.text = all->text};
     all->text = (tmill__buffer){0};
     for (int early = 1; early >= 0; early--) {
@@ -166,4 +114,4 @@ bool tmill__unify_end(tmill__unifier *unifier, tmill__defs *all) {
     return !all->failed;
 }
 
-void tmill__unifier_free(tmill__unifier *unifier) { tmill__catalogue_free(&unifier->catalogue); }
+void tmill__unifier_free(tmill__unifier *unifier) { tmill__builder_free(&unifier->builder); }
