@@ -1,7 +1,12 @@
+/* An external merge sort. Records gather in memory. When there are RUN of them, they are sorted and appended to a
+ * scratch file. At the end the runs are merged through a heap, reading BLOCK records of each at a time. If nothing was
+ * spilled, there is no file. Sorting in memory is a natural merge sort, which is stable and fast on nearly sorted
+ * input. */
 #include "base/sorter.h"
 
 #include "base/heap.h"
 
+#include <assert.h>
 #include <unistd.h>
 
 enum { RUN = 1 << 18, BLOCK = 1 << 10 }; /* records in a spilled run, and in a read from one */
@@ -17,7 +22,7 @@ static size_t run_end(const tmill__sortable *records, size_t at, size_t count, u
     return TMILL_MIN(at, count);
 }
 
-/* Merges the runs that are there, which are few and long in a trace. */
+/* Merges neighbouring ascending runs until one is left. In a trace they are few and long. */
 static bool sort_held(tmill__sorter *sorter) {
     size_t count = sorter->held.count, merges = 2;
     tmill__sortable *from = sorter->held.at;
@@ -43,6 +48,7 @@ static bool sort_held(tmill__sorter *sorter) {
 
 static tmill_status spill(tmill__sorter *sorter, tmill_error *err) {
     size_t count = sorter->held.count;
+    assert(sorter->spilled % RUN == 0); /* Only the last run may be short. */
     if (!sort_held(sorter)) return tmill__no_memory(err);
     tmill_status status = sorter->spilled ? TMILL_OK : tmill__stage_scratch(sorter->stage, &sorter->scratch, err);
     if (status != TMILL_OK) return status;

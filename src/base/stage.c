@@ -1,3 +1,6 @@
+/* Files are written under `new/` in a hidden folder on the same file system as their destination. If the destination
+ * folder does not exist, the commit is one rename. Otherwise it first moves the earlier output aside into the hidden
+ * folder, and then moves each new file into place. If a move fails, those before it are undone in reverse order. */
 #include "base/stage.h"
 
 #include "base/scratch.h"
@@ -203,6 +206,7 @@ static void remove_emptied(const tmill__stage *stage) {
 }
 
 tmill_status tmill__stage_commit(tmill__stage *stage, tmill_error *err) {
+    assert(stage->hidden[0]);
     tmill__path staged;
     struct stat about;
     tmill_status status = tmill__make_path(staged, err, "%s/new", stage->hidden);

@@ -9,14 +9,14 @@
 
 typedef enum { TMILL_DATABASE_NEW, TMILL_DATABASE_REPLACE, TMILL_DATABASE_APPEND } tmill__database_mode;
 
-/* For one thread at a time. */
+/* A database is for one thread at a time. */
 typedef struct tmill__database {
     sqlite3 *handle;
     const tmill__run *run;
     const char *path;
-    bool existed;       /* so it is written in place */
+    bool existed;       /* an existing file is written in place */
     tmill__stage stage; /* beside it, also for scratch files */
-    tmill__output file; /* the staged one, held to hear the errors of closing it, which SQLite ignores */
+    tmill__output file; /* kept open because SQLite ignores the errors of close() */
     tmill_status status;
     tmill_error err;
 } tmill__database;

@@ -8,7 +8,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
-/* All zeros to start with. It must not move. */
+/* It starts zeroed, and must not be moved, since it points into itself. */
 typedef struct tmill__part_file {
     tmill__file_writer writer; /* for use between the two calls below; its sink keeps the first failure */
     tmill__output output;
@@ -28,7 +28,7 @@ tmill_status tmill__part_file_create(tmill__part_file *file, const char *folder,
 void tmill__part_file_begin(tmill__part_file *file);
 tmill_status tmill__part_file_end(tmill__part_file *file);
 
-/* Adds the index if `whole`. */
+/* Closes the file, after adding the index if the recording is `whole`. */
 tmill_status tmill__part_file_close(tmill__part_file *file, bool whole);
 
 #endif

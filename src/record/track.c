@@ -1,4 +1,6 @@
-/* One location's events on their way to the file: into a batch, from there into a block, and out when that is full. */
+/* Records one location's events. The program appends them to a small batch. A full batch is added to a block, and a
+ * full block is encoded on the program's own thread and appended to the process's file. The track also follows the call
+ * stack, so that each block can start with the calls that are open, and be read without the blocks before it. */
 #include "record/recorder_state.h"
 
 #include "formats/tmill/codec/codec.h"
@@ -22,13 +24,13 @@ typedef struct {
     tmill__recorder *recorder;
     uint64_t location;
     tmill__words stack; /* the open calls, as tmill__add_opening() writes them */
-    bool untidy;        /* so the stack is not known */
+    bool untidy;        /* a leave did not match, so the stack is not known */
     tmill__block block;
     tmill__block_encoder encoder;
     tmill__buffer bytes;
-} whole_track;
+} track_state;
 
-static void start_segment(whole_track *self) {
+static void start_segment(track_state *self) {
     bool has_opening = !self->untidy && self->stack.count <= TMILL_LARGEST_OPENING;
     tmill__block_start_segment(&self->block, self->location, has_opening ? TMILL_PAIRING_VERSION : 0);
     if (!has_opening) return;
@@ -36,7 +38,8 @@ static void start_segment(whole_track *self) {
     for (size_t i = 0; i < self->stack.count; i++) tmill__buffer_varint(&self->block.openings, self->stack.at[i]);
 }
 
-/* False once the stack cannot be told without the rules for untidy traces. */
+/* Applies a batch's enters and leaves to the stack. Returns false if a leave does not match, or the stack is too deep;
+ * the stack is then unknown until a reader pairs the events. */
 static bool follow_calls(tmill__words *stack, const tmill__batch *batch) {
     if (!TMILL_RESERVE(*stack, batch->count)) return false;
     uint64_t *const base = stack->at, *top = base + stack->count;
@@ -56,7 +59,7 @@ static bool follow_calls(tmill__words *stack, const tmill__batch *batch) {
     return stack->count <= DEEPEST_FOLLOWED;
 }
 
-static void write_block(whole_track *self) {
+static void write_block(track_state *self) {
     if (self->block.segments.count && tmill__recorder_is_running(self->recorder)) {
         self->bytes.count = 0;
         tmill__encode_block(&self->encoder, &self->block, &self->bytes);
@@ -65,7 +68,7 @@ static void write_block(whole_track *self) {
     tmill__block_clear(&self->block);
 }
 
-static void pass_batch(whole_track *self) {
+static void flush_batch(track_state *self) {
     tmill__batch *batch = &self->head.batch;
     tmill__block *block = &self->block;
     if (batch->count && !atomic_load_explicit(&self->recorder->stopped, memory_order_relaxed)) {
@@ -83,16 +86,16 @@ static void pass_batch(whole_track *self) {
     batch->words.count = batch->lists.count = 0;
 }
 
-/* With no room, events that come meanwhile from this very thread are dropped. */
-static void make_room(whole_track *self) {
+/* While `room` is 0, events that this same thread causes, as through a wrapped write(), are dropped. */
+static void make_room(track_state *self) {
     int saved = errno;
     self->head.room = 0;
-    pass_batch(self);
+    flush_batch(self);
     self->head.room = BATCH_EVENTS;
     errno = saved;
 }
 
-static __attribute__((noinline)) void refuse_event(const whole_track *self) {
+static __attribute__((noinline)) void refuse_event(const track_state *self) {
     tmill_error err;
     tmill__set_error(&err, self->recorder->file.output.shown, TMILL_NO_OFFSET,
                      "an event of location %" PRIu64 " has more than %d values, which is the limit", self->location,
@@ -101,7 +104,7 @@ static __attribute__((noinline)) void refuse_event(const whole_track *self) {
 }
 
 void tmill__track_add(tmill__track *track, const tmill__event *event) {
-    whole_track *self = (whole_track *)track;
+    track_state *self = (track_state *)track;
     tmill__batch *batch = &track->batch;
     if (TMILL_UNLIKELY(!track->room)) return;
     if (TMILL_UNLIKELY(batch->count >= track->room || batch->words.count >= BATCH_WORDS)) make_room(self);
@@ -126,7 +129,7 @@ void tmill__track_add(tmill__track *track, const tmill__event *event) {
     }
 }
 
-static void free_track(whole_track *self) {
+static void free_track(track_state *self) {
     tmill__batch_free(&self->head.batch);
     tmill__block_free(&self->block);
     tmill__block_encoder_free(&self->encoder);
@@ -135,7 +138,7 @@ static void free_track(whole_track *self) {
     free(self);
 }
 
-static tmill_status claim_location(whole_track *self, tmill_error *err) {
+static tmill_status claim_location(track_state *self, tmill_error *err) {
     tmill_status status = TMILL_OK;
     pthread_mutex_lock(&self->recorder->lock);
     tmill__recorded_location *location = tmill__recorder_location(self->recorder, self->location);
@@ -153,7 +156,7 @@ static tmill_status claim_location(whole_track *self, tmill_error *err) {
 }
 
 tmill_status tmill__track_open(tmill__recorder *recorder, uint64_t location, tmill__track **out, tmill_error *err) {
-    whole_track *self = calloc(1, sizeof *self);
+    track_state *self = calloc(1, sizeof *self);
     *out = NULL;
     if (!self) return tmill__no_memory(err);
     self->recorder = recorder;
@@ -170,12 +173,12 @@ tmill_status tmill__track_open(tmill__recorder *recorder, uint64_t location, tmi
 }
 
 void tmill__track_close(tmill__track *track) {
-    whole_track *self = (whole_track *)track;
+    track_state *self = (track_state *)track;
     if (!self) return;
     int saved = errno;
     if (!tmill__recorder_is_inherited(self->recorder)) {
         track->room = 0;
-        pass_batch(self);
+        flush_batch(self);
         write_block(self);
         pthread_mutex_lock(&self->recorder->lock);
         tmill__recorded_location *location = tmill__recorder_location(self->recorder, self->location);

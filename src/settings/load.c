@@ -1,3 +1,6 @@
+/* Each source is read in turn, from the weakest to the strongest, into one slot for each setting. A slot keeps the
+ * value from the strongest source, and where it came from. Pallas's names fill the same slots, and two more. At the
+ * end, translate() turns Pallas's choices into our five settings. */
 #include "settings/load.h"
 
 #include "settings/file.h"
@@ -11,7 +14,8 @@
 /* Pallas has two more things to set than we do. */
 enum { LOOP_FINDING = TMILL_SETTINGS, TIMESTAMP_STORAGE, SLOTS };
 
-/* The choices. Our own compressions are the first two of Pallas's, and the encodings correspond but for the first. */
+/* The numbers of the choices. Our compressions are the first two of Pallas's. Our encodings are in the order of
+ * Pallas's, except that our first is entropy coding and Pallas's is none. */
 enum { NONE, ZSTD, HISTOGRAM };
 enum { ENTROPY, BITS, BYTES };
 enum { NO_LOOPS, ALL_LOOPS, SHORT_LOOPS };
@@ -23,9 +27,9 @@ typedef struct {
     const char *key, *variable, *flag; /* Pallas has no flags */
     const char *choices;
     uint64_t least, most; /* of a number */
-} name;
+} setting_name;
 
-static const name names[] = {
+static const setting_name names[] = {
     {TMILL_SET_MAX_ERROR, "max-error", "TRACEMILL_MAX_ERROR", "--max-error", .choices = NULL},
     {TMILL_SET_COMPRESSION, "compression", "TRACEMILL_COMPRESSION", "--compression", .choices = TMILL_COMPRESSIONS},
     {TMILL_SET_ZSTD_LEVEL, "zstd-level", "TRACEMILL_ZSTD_LEVEL", "--zstd-level", .least = 1, .most = HIGHEST_LEVEL},
@@ -51,7 +55,7 @@ typedef struct {
     choice slots[SLOTS];  /* the strongest so far */
     tmill__source source; /* being read */
     tmill_error *err;
-} loader;
+} settings_loader;
 
 /* Within one source, our names come before Pallas's. */
 static unsigned strength(const tmill__origin *origin) { return 2 * origin->source + !origin->is_pallas; }
@@ -67,14 +71,14 @@ void tmill__add_origin(tmill__buffer *out, const tmill__configuration *configura
     if (file) tmill__buffer_format(out, " in %s, line %u", file, origin->line);
 }
 
-/* Takes `text` over. */
-static tmill_status warn(const loader *self, tmill__buffer *text) {
+/* Adds `text` to the warnings, and frees it. */
+static tmill_status warn(const settings_loader *self, tmill__buffer *text) {
     bool ok = !text->failed && tmill__pool_add(&self->out->warnings, text->at, text->count) != TMILL_ABSENT;
     free(text->at);
     return ok ? TMILL_OK : tmill__no_memory(self->err);
 }
 
-static bool parse(const name *which, const char *text, uint64_t *value) {
+static bool parse(const setting_name *which, const char *text, uint64_t *value) {
     unsigned number = 0;
     int64_t ns = 0;
     if (which->most) return tmill__parse_number(text, which->least, which->most, value);
@@ -84,7 +88,8 @@ static bool parse(const name *which, const char *text, uint64_t *value) {
     return ok;
 }
 
-static tmill_status refuse(const loader *self, const name *which, const tmill__origin *origin, const char *text) {
+static tmill_status refuse(const settings_loader *self, const setting_name *which, const tmill__origin *origin,
+                           const char *text) {
     char line[32] = "", form[96];
     if (origin->line) snprintf(line, sizeof line, "line %u: ", origin->line);
     if (which->most)
@@ -96,7 +101,8 @@ static tmill_status refuse(const loader *self, const name *which, const tmill__o
                        origin->name, form, text);
 }
 
-static tmill_status take(loader *self, const name *which, const char *called, unsigned line, const char *text) {
+static tmill_status take(settings_loader *self, const setting_name *which, const char *called, unsigned line,
+                         const char *text) {
     choice made = {.origin = {self->source, called, line, !which->flag}};
     if (!parse(which, text, &made.value)) return refuse(self, which, &made.origin, text);
     if (strength(&made.origin) >= strength(&self->slots[which->slot].origin)) self->slots[which->slot] = made;
@@ -110,7 +116,7 @@ static bool is_key(const char *typed, const char *key) {
 }
 
 static tmill_status take_line(void *context, unsigned line, const char *key, const char *value) {
-    loader *self = context;
+    settings_loader *self = context;
     for (size_t i = 0; i < TMILL_COUNT(names); i++)
         if (is_key(key, names[i].key)) return take(self, &names[i], names[i].key, line, value);
     if (self->source == TMILL_FROM_FILE)
@@ -128,7 +134,7 @@ static const char *variable(const char *called) {
     return text && *text ? text : NULL;
 }
 
-static tmill_status find_files(const loader *self, const char *named) {
+static tmill_status find_files(const settings_loader *self, const char *named) {
     tmill__configuration *out = self->out;
     const char *pallas = variable("PALLAS_CONFIG_PATH"), *folder = variable("XDG_CONFIG_HOME"),
                *home = variable("HOME");
@@ -142,7 +148,7 @@ static tmill_status find_files(const loader *self, const char *named) {
     return status;
 }
 
-static tmill_status read_source(loader *self, tmill__source source, const char *const *flags) {
+static tmill_status read_source(settings_loader *self, tmill__source source, const char *const *flags) {
     const char *file = tmill__origin_file(self->out, &(tmill__origin){.source = source});
     tmill_status status = TMILL_OK;
     self->source = source;
@@ -156,7 +162,7 @@ static tmill_status read_source(loader *self, tmill__source source, const char *
     return status;
 }
 
-/* Says what one choice means for the others, so that only our own five settings and their values remain. */
+/* Works out what each choice implies for the others, so that only our own five settings and their values remain. */
 static void translate(choice *slots) {
     choice *error = &slots[TMILL_SET_MAX_ERROR], *compression = &slots[TMILL_SET_COMPRESSION];
     choice *encoding = &slots[TMILL_SET_ENCODING], *length = &slots[TMILL_SET_MAX_LOOP_LENGTH];
@@ -173,14 +179,14 @@ static void translate(choice *slots) {
         *length = (choice){finding->value == ALL_LOOPS ? TMILL_LONGEST_LOOP : 0, finding->origin};
 }
 
-static tmill_status warn_about(const loader *self, const tmill__origin *origin, const char *effect) {
+static tmill_status warn_about(const settings_loader *self, const tmill__origin *origin, const char *effect) {
     tmill__buffer text = {0};
     tmill__add_origin(&text, self->out, origin);
     tmill__buffer_format(&text, ": %s", effect);
     return warn(self, &text);
 }
 
-static tmill_status conclude(const loader *self) {
+static tmill_status conclude(const settings_loader *self) {
     tmill__configuration *out = self->out;
     const uint64_t *values = out->values;
     const tmill__origin *error = &out->origins[TMILL_SET_MAX_ERROR], *level = &out->origins[TMILL_SET_ZSTD_LEVEL];
@@ -207,12 +213,12 @@ static tmill_status conclude(const loader *self) {
 tmill_status tmill__configuration_load(tmill__configuration *out, const char *const flags[TMILL_SETTINGS],
                                        const char *file, tmill_error *err) {
     *out = (tmill__configuration){.settings = TMILL_DEFAULT_SETTINGS};
-    loader self = {.out = out,
-                   .err = err,
-                   .slots = {[TMILL_SET_COMPRESSION] = {.value = ZSTD},
-                             [TMILL_SET_ZSTD_LEVEL] = {.value = (uint64_t)out->settings.zstd_level},
-                             [TMILL_SET_MAX_LOOP_LENGTH] = {.value = out->settings.max_loop_length},
-                             [LOOP_FINDING] = {.value = SHORT_LOOPS}}};
+    settings_loader self = {.out = out,
+                            .err = err,
+                            .slots = {[TMILL_SET_COMPRESSION] = {.value = ZSTD},
+                                      [TMILL_SET_ZSTD_LEVEL] = {.value = (uint64_t)out->settings.zstd_level},
+                                      [TMILL_SET_MAX_LOOP_LENGTH] = {.value = out->settings.max_loop_length},
+                                      [LOOP_FINDING] = {.value = SHORT_LOOPS}}};
     tmill_status status = find_files(&self, file);
     for (tmill__source source = TMILL_FROM_PALLAS_FILE; status == TMILL_OK && source <= TMILL_FROM_FLAG; source++)
         status = read_source(&self, source, flags);

@@ -51,7 +51,7 @@ void tmill__configuration_free(tmill__configuration *configuration);
 /* The file that an origin is in, or NULL. */
 const char *tmill__origin_file(const tmill__configuration *configuration, const tmill__origin *origin);
 
-/* Appends such as "--zstd-level" or "maxLoopLength in FILE, line 3". */
+/* Appends where a value came from, such as "--zstd-level" or "maxLoopLength in FILE, line 3". */
 void tmill__add_origin(tmill__buffer *out, const tmill__configuration *configuration, const tmill__origin *origin);
 
 #endif

@@ -1,4 +1,5 @@
-/* What a call cannot say of a task in a task list is kept in these attributes, names and properties. */
+/* A task of a task list is a call in the model. These attributes, names and properties hold the rest of its line, so
+ * that the nvprof writer can restore it. */
 #ifndef TMILL_FORMATS_COMMON_TASK_ATTRIBUTES_H
 #define TMILL_FORMATS_COMMON_TASK_ATTRIBUTES_H
 

@@ -68,7 +68,7 @@ static tmill__nvprof_text look_up(tmill__markers *self, const char *text, bool s
     return self->known.at[number];
 }
 
-/* The rank as 32 bits, then the thread as 64. */
+/* An object's id is a blob: the rank in 32 bits, and then the thread in 64. */
 static void bind_object(tmill__markers *self, sqlite3_stmt *statement, int at, uint32_t rank, int64_t thread) {
     char bytes[12];
     tmill__store_le64(bytes, rank);

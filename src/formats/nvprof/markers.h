@@ -29,7 +29,7 @@ typedef struct tmill__markers {
     int64_t last_id;
 } tmill__markers;
 
-/* Finish them even if the database has failed. */
+/* Finish the markers even if the database has failed. */
 void tmill__markers_open(tmill__markers *markers, const tmill__run *run, const tmill__nvprof_options *options);
 tmill_status tmill__markers_finish(tmill__markers *markers, tmill_status status, tmill_error *err);
 

@@ -9,7 +9,7 @@ typedef struct tmill__colour_rule {
     uint32_t colour; /* 0xAARRGGBB, and not 0 */
 } tmill__colour_rule;
 
-/* The first that matches counts. */
+/* The first rule that matches gives the colour. */
 typedef TMILL_ARRAY(tmill__colour_rule) tmill__colour_rules;
 
 typedef struct tmill__nvprof_options {

@@ -1,4 +1,5 @@
-/* Calls to ranges. A trace that was a task list gets back its order, threads, groups and times. */
+/* Writes each call as a range of an nvprof profile. A trace that was read from a task list gets back that list's order,
+ * threads, groups and times: its tasks are gathered in a sorter, and written in their original order at the end. */
 #include "formats/common/writers.h"
 
 #include "base/sorter.h"
@@ -25,21 +26,21 @@ typedef struct {
     tmill__nvprof_layout layout;
     tmill__losses losses;
 
-    /* For tasks. */
+    /* These are used only for a trace that was a task list. */
     TMILL_ARRAY(open_task) open; /* by depth, with room for all that a batch can enter */
     tmill__pool kinds;
     tmill__sorter sorter; /* order, start, end, kind */
 
-    /* During a batch. */
+    /* These are set while a batch is paired. */
     tmill__location_state *location_state;
     const tmill__batch *batch;
     size_t list;
     tmill_status status;
     tmill_error *err;
-} writer;
+} nvprof_writer;
 
 static void on_enter(void *job, tmill__frame *frame, uint32_t i) {
-    writer *self = job;
+    nvprof_writer *self = job;
     if (!self->layout.has_tasks) return;
     tmill__nvprof_place at = self->layout.places[self->location_state->location->index];
     open_task *task = &self->open.at[frame - self->location_state->pairer.frames.at];
@@ -58,7 +59,7 @@ static void on_enter(void *job, tmill__frame *frame, uint32_t i) {
         tmill__warn(&self->trace->diagnostics, TMILL_WARN_CUT_TASKS, 1, id, 0, "location %" PRIu64, id);
 }
 
-static void keep_task(writer *self, const open_task *task, uint64_t start, uint64_t end) {
+static void keep_task(nvprof_writer *self, const open_task *task, uint64_t start, uint64_t end) {
     uint32_t kind = tmill__pool_add(&self->kinds, &task->kind, sizeof task->kind);
     if (self->status == TMILL_OK && kind == TMILL_ABSENT) self->status = tmill__no_memory(self->err);
     if (self->status == TMILL_OK)
@@ -66,7 +67,7 @@ static void keep_task(writer *self, const open_task *task, uint64_t start, uint6
             tmill__sorter_add(&self->sorter, &(tmill__sortable){{task->order, start, end}, kind}, 1, self->err);
 }
 
-static void add_call(writer *self, const tmill__frame *frame, uint64_t end) {
+static void add_call(nvprof_writer *self, const tmill__frame *frame, uint64_t end) {
     tmill__trace *trace = self->trace;
     tmill__spare name, group;
     const tmill__def_region *region = tmill__defs_find(&trace->defs, TMILL_DEF_REGION, frame->region);
@@ -84,7 +85,7 @@ static void add_call(writer *self, const tmill__frame *frame, uint64_t end) {
 }
 
 static void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    writer *self = job;
+    nvprof_writer *self = job;
     if (self->layout.has_tasks)
         keep_task(self, &self->open.at[depth], frame->start, time);
     else
@@ -92,18 +93,18 @@ static void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time
 }
 
 static void on_other(void *job, tmill__frame *frame, uint32_t i) {
-    writer *self = job;
+    nvprof_writer *self = job;
     tmill__lose(&self->losses, self->batch->kind[i], self->location_state->location->id);
 }
 
 static bool start(void *worker, void *context) {
-    *(writer **)worker = context;
+    *(nvprof_writer **)worker = context;
     return true;
 }
 
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
                          tmill__batch *batch) {
-    writer *self = *(writer **)worker;
+    nvprof_writer *self = *(nvprof_writer **)worker;
     self->location_state = location_state, self->batch = batch, self->list = 0, self->err = task->err;
     if (!TMILL_RESERVE(self->open, location_state->pairer.frames.count + batch->count))
         return tmill__no_memory(task->err);
@@ -114,7 +115,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
 }
 
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
-    writer *self = *(writer **)worker;
+    nvprof_writer *self = *(nvprof_writer **)worker;
     uint64_t end = TMILL_MIN(location_state->latest, location_state->selection->until);
     self->location_state = location_state, self->err = task->err;
     for (size_t depth = tmill__pairer_depth(&location_state->pairer); depth; depth--)
@@ -123,14 +124,14 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__locatio
     return self->status;
 }
 
-static int64_t task_time(const writer *self, uint64_t ticks) {
+static int64_t task_time(const nvprof_writer *self, uint64_t ticks) {
     const tmill__clock *clock = &self->trace->clock;
     if (clock->resolution != TMILL_NS_PER_SECOND) ticks = (uint64_t)tmill__span_ns(clock, ticks);
     return (int64_t)(ticks + (uint64_t)self->layout.origin);
 }
 
 static tmill_status add_tasks(void *context, const tmill__sortable *tasks, size_t count) {
-    writer *self = context;
+    nvprof_writer *self = context;
     for (size_t i = 0; i < count; i++) {
         task_kind kind;
         tmill__spare spare;
@@ -147,9 +148,10 @@ static tmill_status add_tasks(void *context, const tmill__sortable *tasks, size_
     return status == TMILL_OK ? tmill__run_check(self->markers.database.run, self->err) : status;
 }
 
-/* On one thread, since nearly all the time is SQLite's. */
-static tmill_status add_calls(writer *self, const tmill__run *run, tmill_error *err) {
-    static const tmill__job job = {.worker_size = sizeof(writer *), .start = start, .feed = feed, .finish = finish};
+/* This runs on one thread, since nearly all the time is spent in SQLite. */
+static tmill_status add_calls(nvprof_writer *self, const tmill__run *run, tmill_error *err) {
+    static const tmill__job job = {
+        .worker_size = sizeof(nvprof_writer *), .start = start, .feed = feed, .finish = finish};
     tmill__run alone = *run;
     tmill__plan plan = {0};
     alone.threads = 1;
@@ -164,7 +166,7 @@ static tmill_status add_calls(writer *self, const tmill__run *run, tmill_error *
 }
 
 tmill_status tmill__write_nvprof_with(const tmill__run *run, const tmill__nvprof_options *options, tmill_error *err) {
-    writer self = {.trace = run->selection->trace, .sorter = {.stage = &self.markers.database.stage, .keys = 1}};
+    nvprof_writer self = {.trace = run->selection->trace, .sorter = {.stage = &self.markers.database.stage, .keys = 1}};
     tmill__markers_open(&self.markers, run, options);
     tmill_status status = tmill__nvprof_lay_out(&self.layout, run->selection, &self.markers, err);
     if (status == TMILL_OK) status = add_calls(&self, run, err);

@@ -32,7 +32,8 @@ tmill_status tmill__otf1_path(const otf1_archive *archive, const otf1_stream *st
                             stream->present[file] == OTF1_PACKED ? ".z" : "");
 }
 
-/* Sets *why if the line is not sound, and then adds nothing. False when memory runs out, or past a limit. */
+/* Adds the stream of one line of the master. If the line is damaged, it sets *why and adds nothing. False when memory
+ * runs out, or past a limit. */
 static bool add_stream(otf1_archive *archive, const char *line, tmill__id_map *places, const char **why) {
     uint64_t id = 0, process = 0, members = archive->members.count;
     const char *list = tmill__otf1_take_number(line, UINT32_MAX, &id), *end = list ? ++list : line;

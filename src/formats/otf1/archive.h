@@ -16,15 +16,16 @@ typedef struct otf1_extent {
 } otf1_extent;
 typedef TMILL_ARRAY(otf1_extent) otf1_part;
 
+/* A process, as the master file assigns it to a stream. */
 typedef struct otf1_member {
     uint32_t process, stream; /* an id, and a place among the streams */
     otf1_part parts[OTF1_TIMED_FILES];
 } otf1_member;
 
 typedef struct otf1_stream {
-    uint32_t id, first, count;           /* its members */
+    uint32_t id, first, count;           /* `first` and `count` select its members */
     uint8_t present[OTF1_FILES];         /* OTF1_PLAIN, which is tried first, and OTF1_PACKED */
-    uint64_t size;                       /* of its events as stored */
+    uint64_t size;                       /* of its file of events, as stored */
     tmill__stamp stamps[OTF1_FILES + 1]; /* the last is the master's, in stream 0 */
     bool has_new_ids, split[OTF1_TIMED_FILES];
 } otf1_stream;

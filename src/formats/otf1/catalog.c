@@ -1,4 +1,7 @@
-/* The definitions and markers of all streams, as one list of lines. */
+/* Reads the definitions and markers of all streams into one list of lines. Any stream may define ids of its own, so two
+ * may use one id. If their lines are equal, the later is marked as repeated. If they differ, the later gets a new id,
+ * which applies to all records of its stream. The spaces of ids are settled in the order of otf1_type, so that a line's
+ * references are final before it is compared. */
 #include "formats/otf1/input.h"
 
 void tmill__otf1_stored_line(const otf1_archive *archive, size_t line, otf1_record *record) {
@@ -65,8 +68,9 @@ static bool are_equal(const otf1_record *a, const otf1_record *b) {
     return true;
 }
 
-/* Settles a line whose id another stream has defined. Processes are the same in all streams. */
-static bool settle(otf1_archive *archive, otf1_type space, size_t at, uint32_t *fresh) {
+/* Handles a line whose id another stream has defined. A process id means the same in all streams, so it never changes.
+ */
+static bool resolve_clash(otf1_archive *archive, otf1_type space, size_t at, uint32_t *fresh) {
     otf1_line *line = &archive->lines.at[at];
     otf1_record own, first;
     tmill__otf1_line(archive, at, &own);
@@ -107,7 +111,7 @@ static bool index_space(otf1_archive *archive, otf1_type space) {
             ok = tmill__map_put(&archive->defined[space], record.value[0], (uint32_t)at);
     }
     for (size_t at = 0; ok && repeats && at < archive->lines.count; at++)
-        if (defines_in(&archive->lines.at[at], space)) ok = settle(archive, space, at, &fresh);
+        if (defines_in(&archive->lines.at[at], space)) ok = resolve_clash(archive, space, at, &fresh);
     return ok;
 }
 

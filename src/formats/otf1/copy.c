@@ -1,4 +1,6 @@
-/* OTF 1 to OTF 1 without the model, so that every record stays as it is: in the same streams, or merged into others. */
+/* Copies OTF 1 to OTF 1 without the model, so that every record stays as it is. A copy keeps the streams, and a merge
+ * deals the processes out to new ones. Each output file is a k-way merge by time of its sources. A source is a whole
+ * input stream if all its processes go to this output, and otherwise the lines of one process. */
 #include "formats/otf1/input.h"
 #include "formats/otf1/otf1.h"
 #include "formats/otf1/output.h"
@@ -11,46 +13,46 @@ enum { MOST_OPEN = 64, SPARE_FILES = 2, WINDOWS_SIZE = 4 << 20, PROGRESS_STEPS =
 typedef struct {
     uint64_t key; /* the time of its next record, never less than the one before */
     otf1_input in;
-} source;
+} merge_source;
 
 typedef struct {
     const tmill__run *run;
     const tmill__merge_options *merge;
     otf1_archive *archive;
-    otf1_place place;
+    otf1_destination place;
     otf1_output out;
     uint32_t first, end; /* the members of the stream being written */
     uint64_t done;
     tmill_error *err;
 } copier;
 
-/* Sources play a tournament, whose inner nodes keep the losers. Unlike a heap it takes no branches, which the processor
- * could not foresee. */
+/* The merge uses a loser tree: a tournament whose inner nodes keep the loser of their match. Unlike a heap it needs no
+ * branches, which the processor would mispredict. */
 typedef struct {
-    uint64_t key, source; /* all ones once it has ended */
-} entry;
+    uint64_t key, source; /* both UINT64_MAX once the source has ended */
+} contender;
 
-static entry entry_of(const source *sources, size_t i) {
-    return sources[i].in.record.kind ? (entry){sources[i].key, i} : (entry){UINT64_MAX, UINT64_MAX};
+static contender contender_of(const merge_source *sources, size_t i) {
+    return sources[i].in.record.kind ? (contender){sources[i].key, i} : (contender){UINT64_MAX, UINT64_MAX};
 }
 
 /* Leaves the loser in *node, and returns the winner. */
-TMILL_INLINE entry match(entry *node, entry other) {
+TMILL_INLINE contender match(contender *node, contender other) {
     uint64_t swaps = -(uint64_t)((node->key < other.key) | ((node->key == other.key) & (node->source < other.source)));
-    entry change = {(node->key ^ other.key) & swaps, (node->source ^ other.source) & swaps};
+    contender change = {(node->key ^ other.key) & swaps, (node->source ^ other.source) & swaps};
     node->key ^= change.key;
     node->source ^= change.source;
-    return (entry){other.key ^ change.key, other.source ^ change.source};
+    return (contender){other.key ^ change.key, other.source ^ change.source};
 }
 
 /* Returns the winner below a node. Source i is the leaf count + i. */
-static entry play(const source *sources, entry *losers, size_t count, size_t node) {
-    if (node >= count) return entry_of(sources, node - count);
+static contender play(const merge_source *sources, contender *losers, size_t count, size_t node) {
+    if (node >= count) return contender_of(sources, node - count);
     losers[node] = play(sources, losers, count, 2 * node);
     return match(&losers[node], play(sources, losers, count, 2 * node + 1));
 }
 
-static tmill_status report(copier *self, double share) {
+static tmill_status report_progress(copier *self, double share) {
     double members = self->first + share * (self->end - self->first);
     if (self->out.file == OTF1_EVENTS && self->run->progress && self->end) {
         self->done = TMILL_MAX(self->done, (uint64_t)(members / (double)self->archive->members.count * PROGRESS_STEPS));
@@ -60,7 +62,7 @@ static tmill_status report(copier *self, double share) {
 }
 
 /* Copies a source's records of one time, which keeps key-values with their records. */
-TMILL_INLINE tmill_status copy_moment(copier *self, source *from) {
+TMILL_INLINE tmill_status copy_timestamp(copier *self, merge_source *from) {
     otf1_input *in = &from->in;
     tmill_status status = TMILL_OK;
     do {
@@ -70,7 +72,7 @@ TMILL_INLINE tmill_status copy_moment(copier *self, source *from) {
         otf1_copy_record(&self->out.lines, in, from->key);
         if (TMILL_UNLIKELY(self->out.lines.text.count >= OTF1_WRITE_SIZE)) {
             status = tmill__otf1_flush(&self->out, self->err);
-            if (status == TMILL_OK) status = report(self, tmill__otf1_progress(in));
+            if (status == TMILL_OK) status = report_progress(self, tmill__otf1_progress(in));
         }
         if (status == TMILL_OK) status = otf1_next(in, self->err);
     } while (status == TMILL_OK && in->record.kind && in->time <= from->key);
@@ -79,16 +81,16 @@ TMILL_INLINE tmill_status copy_moment(copier *self, source *from) {
 }
 
 /* How many members from this one on are read as one: its whole stream if that goes to this output, or else 1. */
-static uint32_t span(const copier *self, uint32_t member) {
+static uint32_t members_in_source(const copier *self, uint32_t member) {
     const otf1_stream *stream = &self->archive->streams.at[self->archive->members.at[member].stream];
     return stream->first == member && stream->first + stream->count <= self->end ? stream->count : 1;
 }
 
-static tmill_status open_source(copier *self, source *from, uint32_t member, size_t window) {
+static tmill_status open_source(copier *self, merge_source *from, uint32_t member, size_t window) {
     uint32_t stream = self->archive->members.at[member].stream;
     tmill_status status = tmill__run_check(self->run, self->err);
     if (status != TMILL_OK) return status;
-    if (span(self, member) > 1)
+    if (members_in_source(self, member) > 1)
         status = tmill__otf1_open_file(&from->in, self->archive, stream, self->out.file, window, self->err);
     else
         status = tmill__otf1_open_member(&from->in, self->archive, member, self->out.file, window, self->err);
@@ -98,39 +100,40 @@ static tmill_status open_source(copier *self, source *from, uint32_t member, siz
     return status;
 }
 
-static tmill_status merge_sources(copier *self, source *sources, entry *losers, size_t count) {
+static tmill_status merge_sources(copier *self, merge_source *sources, contender *losers, size_t count) {
     bool stay_open = !self->merge || count + SPARE_FILES <= TMILL_MIN(self->merge->open_files, MOST_OPEN);
     size_t window =
         stay_open ? OTF1_WINDOW : TMILL_MAX(TMILL_MIN(WINDOWS_SIZE / (count + 1), OTF1_WINDOW / 2), OTF1_LEAN_WINDOW);
     tmill_status status = TMILL_OK;
-    for (uint32_t member = self->first, i = 0; status == TMILL_OK && member < self->end; member += span(self, member))
+    for (uint32_t member = self->first, i = 0; status == TMILL_OK && member < self->end;
+         member += members_in_source(self, member))
         status = open_source(self, &sources[i++], member, window);
     if (!count) return status;
-    for (entry winner = play(sources, losers, count, 1); status == TMILL_OK && winner.source < count;) {
+    for (contender winner = play(sources, losers, count, 1); status == TMILL_OK && winner.source < count;) {
         size_t i = winner.source;
-        status = copy_moment(self, &sources[i]);
-        winner = entry_of(sources, i);
+        status = copy_timestamp(self, &sources[i]);
+        winner = contender_of(sources, i);
         for (size_t node = (count + i) / 2; node; node /= 2) winner = match(&losers[node], winner);
     }
-    return status == TMILL_OK ? report(self, 1) : status;
+    return status == TMILL_OK ? report_progress(self, 1) : status;
 }
 
 static tmill_status write_file(copier *self, uint32_t stream, otf1_file file) {
     size_t count = 0;
-    for (uint32_t member = self->first; member < self->end; member += span(self, member)) count++;
-    source *sources = calloc(count + 1, sizeof *sources);
-    entry *losers = calloc(count + 1, sizeof *losers);
+    for (uint32_t member = self->first; member < self->end; member += members_in_source(self, member)) count++;
+    merge_source *sources = calloc(count + 1, sizeof *sources);
+    contender *losers = calloc(count + 1, sizeof *losers);
     tmill__otf1_start_output(&self->out, &self->place, stream, file);
     tmill_status status = sources && losers ? merge_sources(self, sources, losers, count) : tmill__no_memory(self->err);
     for (size_t i = 0; sources && i < count; i++) tmill__otf1_close_input(&sources[i].in);
     free(sources);
     free(losers);
     if (file == OTF1_EVENTS && count)
-        otf1_never_empty(&self->out.lines, self->archive->members.at[self->first].process);
+        otf1_ensure_not_empty(&self->out.lines, self->archive->members.at[self->first].process);
     return tmill__otf1_end_output(&self->out, status, self->err);
 }
 
-/* A merge cuts the processes, in the master's order, into blocks of which the first few have one more. */
+/* A merge divides the processes evenly among the streams, in the master's order. The first take the remainder. */
 static tmill_status write_streams(copier *self, tmill__buffer *master) {
     const otf1_archive *archive = self->archive;
     const tmill__merge_options *merge = self->merge;
@@ -153,7 +156,7 @@ static tmill_status write_streams(copier *self, tmill__buffer *master) {
     return status;
 }
 
-/* The lines come file by file. A merge puts them all in stream 0, each once. */
+/* Writes the definitions and markers. A copy keeps each in its file. A merge puts them in stream 0, each once. */
 static tmill_status write_catalog(copier *self) {
     const otf1_archive *archive = self->archive;
     otf1_output *out = &self->out;
@@ -170,7 +173,7 @@ static tmill_status write_catalog(copier *self) {
         }
         (self->merge ? tmill__otf1_line : tmill__otf1_stored_line)(archive, i, &record);
         otf1_add_line(&out->lines, &record);
-        if (status == TMILL_OK) status = otf1_pass(out, self->err);
+        if (status == TMILL_OK) status = otf1_flush_if_full(out, self->err);
     }
     return tmill__otf1_end_output(out, status, self->err);
 }

@@ -1,4 +1,4 @@
-/* One process's records on their way to being the model's events. */
+/* The state of translating one process's records into the model's events. */
 #ifndef TMILL_FORMATS_OTF1_CURSOR_H
 #define TMILL_FORMATS_OTF1_CURSOR_H
 
@@ -20,9 +20,9 @@ typedef struct otf1_cursor {
     otf1_input in;
     const otf1_model *model;
     bool has_record, failed;
-    bool in_collective; /* a blocking one, so that any other overlaps it */
+    bool in_collective; /* a blocking one is open, so another would overlap it */
     uint64_t made_up_ids;
-    tmill__pairer calls;                      /* to know what a leave without a function ends */
+    tmill__pairer calls;                      /* the call stack, for leaves that name no function */
     TMILL_ARRAY(tmill__attribute) attributes; /* for the next event */
     TMILL_ARRAY(otf1_ending) endings;         /* the latest first */
     tmill__pending collectives;

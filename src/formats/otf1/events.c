@@ -1,4 +1,6 @@
-/* Fills batches with one process's events. */
+/* Translates one process's records into batches of events. Most records are one event each, with two exceptions. A
+ * record with a duration also gives an ending, which waits in a short list until its time comes. And only the end of a
+ * file operation says what it was, so from its begin on, events are held back until the begin can be rewritten. */
 #include "formats/otf1/cursor.h"
 
 enum { SAMPLES_ROOM = 64, MOST_HELD = 1 << 16, MOST_HELD_WORDS = 1 << 22 };
@@ -23,13 +25,13 @@ tmill_status tmill__otf1_seek(tmill__trace *trace, const tmill__range *range, vo
     if (!self || !tmill__pairer_start(&self->calls, trace, range->location)) return tmill__no_memory(err);
     self->model = archive->model;
     uint32_t member = tmill__id_map_get(&archive->member_of, range->location->id);
-    self->has_record = member == TMILL_ABSENT; /* the one after the last */
+    self->has_record = member == TMILL_ABSENT; /* a record of no kind ends the events at once */
     if (self->has_record) return TMILL_OK;
     return tmill__otf1_open_member(&self->in, archive, member, OTF1_EVENTS,
                                    range->lean ? OTF1_LEAN_WINDOW : OTF1_WINDOW, err);
 }
 
-/* A leave of function 0 is one of the innermost call. */
+/* Adds an enter or a leave. A leave of function 0 ends the innermost open call. */
 TMILL_INLINE void add_edge(otf1_cursor *self, tmill__batch *batch) {
     const otf1_record *record = &self->in.record;
     uint32_t region = (uint32_t)record->value[0];
@@ -51,7 +53,7 @@ TMILL_INLINE void add_edge(otf1_cursor *self, tmill__batch *batch) {
     batch->kind[i] = kind;
 }
 
-/* OTF 1 has the samples of an enter after it, and the model before. */
+/* OTF 1 puts an enter's samples after it, and the model puts them before it. So the last two events are swapped. */
 static void move_before_enter(tmill__batch *batch) {
     uint32_t last = batch->count - 1, sample = batch->ref[last];
     batch->ref[last] = batch->ref[last - 1];
@@ -86,7 +88,7 @@ static void add_sample(otf1_cursor *self, tmill__batch *batch) {
         move_before_enter(batch);
 }
 
-/* Adds the end of an operation if one comes before the record, and says whether. */
+/* Adds the end of an operation if one is due before the current record, and returns true if so. */
 static bool add_ending(otf1_cursor *self, tmill__batch *batch) {
     const otf1_input *in = &self->in;
     size_t count = self->endings.count, due = count - 1;
@@ -103,8 +105,8 @@ static bool add_ending(otf1_cursor *self, tmill__batch *batch) {
     return true;
 }
 
-/* Whether a batch that has its share of events takes the record too. Samples stay with their enter, and the held
- * events go on to the ends of their file operations. */
+/* Whether a batch that is nominally full must take the current record too. Samples stay with their enter, and the held
+ * batch grows until its file operations have ended. */
 static bool takes_more(const otf1_cursor *self, const tmill__batch *batch, uint32_t capacity) {
     unsigned kind = self->in.record.kind;
     bool holding = batch == &self->held;

@@ -1,3 +1,6 @@
+/* Reads a file through a window that holds whole lines, inflating it on the way if it is compressed. In a timed file,
+ * lines that set the time and the process stand between the records. otf1_next() in input.h parses the common lines;
+ * this file has the general parser, which also reports damage and finds where to go on after it. */
 #include "formats/otf1/input.h"
 
 #include <inttypes.h>
@@ -114,7 +117,7 @@ tmill_status tmill__otf1_damage(otf1_input *in, const char *line, const char *wh
     return tmill__salvage(in->archive->trace, TMILL_ERR_DAMAGED, err);
 }
 
-/* Reads up to *size of the bytes as they are stored; none only at their end. */
+/* Reads up to *size bytes as they are stored. *size comes back as 0 only at the end of the file. */
 static tmill_status read_stored(otf1_input *in, void *out, size_t *size, tmill_error *err) {
     tmill__path path;
     tmill_status status = tmill__check_cancel(in->archive->trace->cancel, err);
@@ -138,7 +141,8 @@ static tmill_status read_stored(otf1_input *in, void *out, size_t *size, tmill_e
     return status;
 }
 
-/* The same for text. The format's library never finishes a stream, but ends each piece with a flush. */
+/* Inflates up to *size bytes of text. The format's library never finishes a stream, but ends each piece with a flush.
+ */
 static tmill_status unpack(otf1_input *in, char *out, size_t *size, const char **why, tmill_error *err) {
     otf1_inflater *from = in->inflater;
     from->z.next_out = (Bytef *)out;
@@ -163,7 +167,8 @@ static tmill_status unpack(otf1_input *in, char *out, size_t *size, const char *
     return TMILL_OK;
 }
 
-/* A number that was cut would read as another, so only where it cannot be one may the last line lack its end. */
+/* Handles the end of the file. In a timed file the last line needs its line end, because a number that was cut short
+ * would read as another number. */
 static tmill_status meet_end(otf1_input *in, const char *why, tmill_error *err) {
     tmill__buffer *window = &in->window;
     size_t size = window->count;
@@ -234,7 +239,8 @@ static bool set_process(otf1_input *in, const char *number, otf1_why why) {
     return in->has_process;
 }
 
-/* False if the line is not sound. Otherwise the record's kind says whether it had one. */
+/* Parses one line, and returns false if it is damaged. A line that only sets the time or the process leaves the
+ * record's kind as OTF1_NONE. */
 static bool take_line(otf1_input *in, const char *line, otf1_why why) {
     in->record.kind = OTF1_NONE;
     if (*line == '*') return set_process(in, line + 1, why);
@@ -264,7 +270,8 @@ tmill_status tmill__otf1_next_slowly(otf1_input *in, tmill_error *err) {
     in->spelled = NULL;
     while (status == TMILL_OK && (status = tmill__otf1_next_line(in, &line, err)) == TMILL_OK && line) {
         if (!take_line(in, line, why)) {
-            /* The line may have set the time or the process, so records count again only after the next that do. */
+            /* The damaged line may have set the time or the process, so records are skipped until both are set again.
+             */
             in->has_time = false;
             in->has_process &= in->archive->streams.at[in->stream].count == 1;
             status = tmill__otf1_damage(in, line, why, err);

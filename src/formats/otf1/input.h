@@ -7,10 +7,10 @@
 /* With a window under OTF1_WINDOW, an input keeps no file open between reads. */
 enum { OTF1_LEAN_WINDOW = 4 << 10, OTF1_WINDOW = 64 << 10, OTF1_LONGEST_LINE = 16 << 20 };
 
-/* In a part, stands where damaged lines were skipped. */
+/* In the scratch file, this line marks where damaged lines were skipped. */
 #define OTF1_GAP_LINE "!\n"
 
-/* All zeros is closed. */
+/* A zeroed struct is a closed input. */
 typedef struct otf1_input {
     const char *at, *end; /* the whole lines in `window` that are still to be read */
     uint64_t line, time;
@@ -19,14 +19,14 @@ typedef struct otf1_input {
     bool has_time, has_process, renames;
     bool gap; /* damage was skipped; the reader clears this */
     otf1_record record;
-    const char *spelled; /* if not NULL, the lines of its time, its process and itself, which end at `at` */
+    const char *spelled; /* if not NULL, the record's text with its time and process, up to `at` */
 
     otf1_archive *archive;
     uint32_t stream;
     otf1_file file; /* OTF1_FILES for the master */
     tmill__buffer window;
     size_t step;
-    uint64_t passed, damaged; /* bytes of text before the window; places */
+    uint64_t passed, damaged; /* bytes of text before the window; damaged places so far */
     bool is_open, ended;
     int fd;
     uint64_t offset, size; /* in the file, or in the part's current extent */
@@ -38,7 +38,8 @@ typedef struct otf1_input {
 /* Each takes a closed input or one used before. A file that is absent is empty, unless it is one of events. */
 tmill_status tmill__otf1_open_file(otf1_input *in, otf1_archive *archive, uint32_t stream, otf1_file file,
                                    size_t window, tmill_error *err);
-/* One member's records. Its stream's file is split if it has others, or is packed and the window is the least. */
+/* Opens the records of one process. The stream's file is split first if it holds other processes too, or if it is
+ * compressed and the window is OTF1_LEAN_WINDOW. */
 tmill_status tmill__otf1_open_member(otf1_input *in, otf1_archive *archive, uint32_t member, otf1_file file,
                                      size_t window, tmill_error *err);
 void tmill__otf1_close_input(otf1_input *in);
@@ -52,7 +53,7 @@ tmill_status tmill__otf1_damage(otf1_input *in, const char *line, const char *wh
 /* How much has been read, from 0 to 1. */
 double tmill__otf1_progress(const otf1_input *in);
 
-/* False if the process is not one of the stream's. */
+/* Makes `process` the current one. Returns false if it does not belong to the stream. */
 static inline bool otf1_switch_to(otf1_input *in, uint64_t process) {
     const otf1_stream *stream = &in->archive->streams.at[in->stream];
     uint32_t member = tmill__id_map_get(&in->archive->member_of, process);
@@ -62,7 +63,7 @@ static inline bool otf1_switch_to(otf1_input *in, uint64_t process) {
     return true;
 }
 
-/* For otf1_next() alone. */
+/* The general parser, to which otf1_next() falls back. */
 tmill_status tmill__otf1_next_slowly(otf1_input *in, tmill_error *err);
 
 /* Reads the next record of a timed file into `record`, `time`, `process` and `member`. Its kind is OTF1_NONE after the

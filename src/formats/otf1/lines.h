@@ -6,7 +6,7 @@
 
 enum { OTF1_LINE_ROOM = 64 };
 
-/* All zeros is empty, and in the short form. */
+/* A zeroed struct is empty, and writes the short form. */
 typedef struct otf1_lines {
     tmill__buffer text;
     uint64_t time;
@@ -15,7 +15,7 @@ typedef struct otf1_lines {
 } otf1_lines;
 
 /* Sets the time and the process for the records that follow. The format's library wants the process after each time. */
-TMILL_INLINE void otf1_stamp(otf1_lines *lines, uint64_t time, uint32_t process) {
+TMILL_INLINE void otf1_set_time_and_process(otf1_lines *lines, uint64_t time, uint32_t process) {
     bool moves = time != lines->time || !lines->started;
     char *at = moves || process != lines->process ? tmill__buffer_room(&lines->text, OTF1_LINE_ROOM) : NULL;
     if (!at) return;
@@ -33,8 +33,8 @@ TMILL_INLINE void otf1_stamp(otf1_lines *lines, uint64_t time, uint32_t process)
 }
 
 /* Ends a file of events. The format's library reads no events at all if one stream's file is empty or missing. */
-static inline void otf1_never_empty(otf1_lines *lines, uint32_t process) {
-    if (!lines->started) otf1_stamp(lines, 0, process);
+static inline void otf1_ensure_not_empty(otf1_lines *lines, uint32_t process) {
+    if (!lines->started) otf1_set_time_and_process(lines, 0, process);
 }
 
 /* tmill__otf1_add(), tuned for the records that otf1_next() is tuned for. */
@@ -59,13 +59,14 @@ TMILL_INLINE void otf1_add_line(otf1_lines *lines, const otf1_record *record) {
     lines->text.count = (size_t)(at - lines->text.at);
 }
 
-/* Adds an input's record at a time. Its lines are taken as they are where they would come out the same. */
+/* Appends the input's current record with the given time. Where printing it would give the same text, that is copied.
+ */
 TMILL_INLINE void otf1_copy_record(otf1_lines *lines, const otf1_input *in, uint64_t time) {
     bool same = in->spelled && in->end - in->spelled >= OTF1_LINE_ROOM && !lines->long_form && time == in->time &&
                 time != lines->time;
     char *at = same ? tmill__buffer_room(&lines->text, OTF1_LINE_ROOM) : NULL;
     if (!at) {
-        otf1_stamp(lines, time, in->process);
+        otf1_set_time_and_process(lines, time, in->process);
         otf1_add_line(lines, &in->record);
         return;
     }

@@ -16,7 +16,7 @@ void tmill__otf1_add_extra(otf1_cursor *self, unsigned extra, uint64_t value) {
         self->failed |= !TMILL_PUSH(self->attributes, (tmill__attribute){self->model->extras[extra], type, value});
 }
 
-/* The record's line, for what the model has no other event for. */
+/* Keeps the record's line as an event, for records that the model has no counterpart of. */
 static void keep_line(otf1_cursor *self, tmill__batch *batch) {
     tmill__words words = {0};
     self->line.count = 0;
@@ -57,7 +57,7 @@ static uint64_t communicator(otf1_cursor *self, uint64_t group, bool fits) {
     return self->model->world;
 }
 
-/* Both ends of a message come to the same communicator. */
+/* The send and the receive of a message must choose the same communicator, or they would not match. */
 static void add_message(otf1_cursor *self, tmill__batch *batch, unsigned kind) {
     const uint64_t *value = self->in.record.value;
     bool fits =

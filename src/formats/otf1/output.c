@@ -9,7 +9,7 @@
 #include <libgen.h>
 #include <zlib.h>
 
-static tmill_status claim_files(otf1_place *place, tmill_error *err) {
+static tmill_status claim_files(otf1_destination *place, tmill_error *err) {
     tmill__path name;
     tmill_status status = tmill__make_path(name, err, "%s.otf", place->stem);
     if (status == TMILL_OK) status = tmill__stage_claim(&place->stage, name, err);
@@ -42,12 +42,12 @@ static bool list_input(const tmill__trace *trace, tmill__pool *files) {
     return ok;
 }
 
-tmill_status tmill__otf1_claim_place(otf1_place *place, const tmill__trace *trace, const tmill__write_options *options,
-                                     tmill_error *err) {
+tmill_status tmill__otf1_claim_place(otf1_destination *place, const tmill__trace *trace,
+                                     const tmill__write_options *options, tmill_error *err) {
     const char *slash = strrchr(options->path, '/'), *name = slash ? slash + 1 : options->path;
     size_t ending = strlen(tmill__otf1.extension);
     tmill__path copy;
-    *place = (otf1_place){.options = options};
+    *place = (otf1_destination){.options = options};
     if (!tmill__ends_with(name, tmill__otf1.extension) || strlen(name) == ending)
         return tmill__fail(err, TMILL_ERR_ARGUMENT, options->path, TMILL_NO_OFFSET,
                            "a master file needs a name such as trace.otf");
@@ -59,7 +59,7 @@ tmill_status tmill__otf1_claim_place(otf1_place *place, const tmill__trace *trac
     return status == TMILL_OK ? tmill__refuse_shared_files(&place->stage, trace, list_input, err) : status;
 }
 
-tmill_status tmill__otf1_write_whole(const otf1_place *place, const char *ending, tmill__buffer *bytes,
+tmill_status tmill__otf1_write_whole(const otf1_destination *place, const char *ending, tmill__buffer *bytes,
                                      tmill_error *err) {
     tmill__path name;
     tmill_status status = tmill__make_path(name, err, "%s%s", place->stem, ending);
@@ -69,7 +69,7 @@ tmill_status tmill__otf1_write_whole(const otf1_place *place, const char *ending
     return status;
 }
 
-void tmill__otf1_start_output(otf1_output *out, const otf1_place *place, uint32_t stream, otf1_file file) {
+void tmill__otf1_start_output(otf1_output *out, const otf1_destination *place, uint32_t stream, otf1_file file) {
     *out = (otf1_output){.lines.long_form = place->options->long_form, .place = place, .stream = stream, .file = file};
 }
 

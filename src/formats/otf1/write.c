@@ -63,7 +63,7 @@ static tmill_status write_kept_lines(otf1_writing *writing, otf1_file file, tmil
         otf1_add_line(&out.lines, &record);
         if (otf1_is_key(record.kind)) continue;
         if ((record.kind >= OTF1_DEF_MARKER) != (file == OTF1_MARKERS)) out.lines.text.count = keys;
-        status = otf1_pass(&out, err);
+        status = otf1_flush_if_full(&out, err);
         keys = out.lines.text.count;
     }
     if (file == OTF1_DEFINITIONS && !has_resolution && resolution != OTF1_DEFAULT_RESOLUTION)
@@ -74,16 +74,16 @@ static tmill_status write_kept_lines(otf1_writing *writing, otf1_file file, tmil
 typedef struct {
     uint64_t location;
     size_t place;
-} summary;
+} summary_line;
 
 static int by_location(const void *left, const void *right) {
-    const summary *a = left, *b = right;
+    const summary_line *a = left, *b = right;
     return a->location != b->location ? TMILL_ORDER(a->location, b->location) : TMILL_ORDER(a->place, b->place);
 }
 
 /* Writes one location's snapshots or statistics, as far as they lie in the window. */
-static tmill_status write_summaries_of(otf1_writing *writing, const summary *first, const summary *end, otf1_file file,
-                                       tmill_error *err) {
+static tmill_status write_summaries_of(otf1_writing *writing, const summary_line *first, const summary_line *end,
+                                       otf1_file file, tmill_error *err) {
     const tmill__selection *selection = writing->run->selection;
     const tmill__defs *defs = &writing->trace->defs;
     tmill_status status = TMILL_OK;
@@ -97,9 +97,10 @@ static tmill_status write_summaries_of(otf1_writing *writing, const summary *fir
             writing->lost_definitions[defs->list.at[first->place].kind]++;
             continue;
         }
-        otf1_stamp(&out.lines, TMILL_MAX(kept->time, out.lines.time), tmill__otf1_process(writing, kept->location));
+        otf1_set_time_and_process(&out.lines, TMILL_MAX(kept->time, out.lines.time),
+                                  tmill__otf1_process(writing, kept->location));
         otf1_add_line(&out.lines, &record);
-        status = otf1_pass(&out, err);
+        status = otf1_flush_if_full(&out, err);
     }
     return tmill__otf1_end_output(&out, status, err);
 }
@@ -107,10 +108,10 @@ static tmill_status write_summaries_of(otf1_writing *writing, const summary *fir
 static tmill_status write_summaries(otf1_writing *writing, unsigned kind, otf1_file file, tmill_error *err) {
     const tmill__locations *chosen = &writing->run->selection->locations;
     const tmill__def_otf1_snapshot *kept = NULL;
-    TMILL_ARRAY(summary) all = {0};
+    TMILL_ARRAY(summary_line) all = {0};
     tmill_status status = TMILL_OK;
     for (size_t next = 0; status == TMILL_OK && (kept = tmill__defs_next(&writing->trace->defs, kind, &next));)
-        if (!TMILL_PUSH(all, (summary){kept->location, next - 1})) status = tmill__no_memory(err);
+        if (!TMILL_PUSH(all, (summary_line){kept->location, next - 1})) status = tmill__no_memory(err);
     if (all.count) qsort(all.at, all.count, sizeof *all.at, by_location);
     for (size_t i = 0, end = 0; status == TMILL_OK && i < chosen->count && end < all.count; i++) {
         while (end < all.count && all.at[end].location < chosen->at[i]->id) end++;

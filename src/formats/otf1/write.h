@@ -10,7 +10,7 @@
 typedef struct otf1_writing {
     const tmill__run *run;
     tmill__trace *trace;
-    otf1_place place;
+    otf1_destination place;
 
     otf1_origin origin; /* a native trace keeps its lines of definitions and its ids; others count from 1 */
     bool keeps_locations;
@@ -34,14 +34,15 @@ uint32_t tmill__otf1_file(const otf1_writing *writing, uint64_t handle);
 tmill_status tmill__otf1_write_events(otf1_writing *writing, tmill_error *err);
 tmill_status tmill__otf1_describe(otf1_writing *writing, tmill_error *err);
 
-/* OTF 1 says at its begin what a collective is, and the model at its end. So the text waits, with a hole. */
+/* OTF 1 describes a collective in its begin record, and the model in its end event. So the text is buffered with a hole
+ * for the begin record, which is filled when the end comes. */
 typedef struct otf1_hole {
     size_t keys, at; /* where its key-values start, and end */
     uint64_t collective, group;
     otf1_record record; /* its kind is OTF1_NONE until the end comes */
 } otf1_hole;
 
-/* One location's file, which travels with its location state. */
+/* One location's file, which is handed from each of its tasks to the next. */
 typedef struct otf1_event_file {
     otf1_output out;
     uint64_t location, made_up_ids;
@@ -54,7 +55,7 @@ typedef struct otf1_event_file {
 typedef struct otf1_encoder {
     otf1_writing *writing;
     otf1_event_file *file;
-    uint64_t extras[OTF1_EXTRAS]; /* of the event in hand */
+    uint64_t extras[OTF1_EXTRAS]; /* of the current event */
     tmill__buffer spare;
     uint64_t earliest, latest, collectives_used;
     tmill__losses losses;

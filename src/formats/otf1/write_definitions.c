@@ -14,22 +14,22 @@ typedef struct {
     tmill__buffer list;
     uint32_t last_source;
     bool failed, has_gpu_hint;
-} describer;
+} otf1_definition_writer;
 
 /* The fields that are given a text take their sizes from it. */
-static void add(describer *self, otf1_record record) {
+static void add(otf1_definition_writer *self, otf1_record record) {
     for (unsigned i = 0; i < OTF1_MOST_FIELDS; i++)
         if (record.text[i]) record.value[i] = strlen(record.text[i]);
     otf1_add_line(record.kind >= OTF1_DEF_MARKER ? &self->markers.lines : &self->out.lines, &record);
 }
 
-static const char *text(const describer *self, uint64_t string) {
+static const char *text(const otf1_definition_writer *self, uint64_t string) {
     const char *found = tmill__defs_string(self->defs, string);
     return found ? found : "";
 }
 
 /* The id of a definition that is only a name, which is written on first use. */
-static uint64_t named(describer *self, unsigned kind, const char *name) {
+static uint64_t named(otf1_definition_writer *self, unsigned kind, const char *name) {
     tmill__pool *names = &self->names[tmill__otf1_syntax[kind].fields[0].type];
     uint32_t known = tmill__pool_count(names), number = tmill__pool_add_text(names, name);
     self->failed |= number == TMILL_ABSENT;
@@ -37,7 +37,7 @@ static uint64_t named(describer *self, unsigned kind, const char *name) {
     return number + 1;
 }
 
-static void add_head(describer *self) {
+static void add_head(otf1_definition_writer *self) {
     const otf1_writing *writing = self->writing;
     const tmill__clock *clock = &writing->trace->clock;
     size_t next = 0;
@@ -65,7 +65,7 @@ static void add_head(describer *self) {
 }
 
 /* A process's first thread stands for it, under its name, and is the parent of its other locations. */
-static void add_processes(describer *self) {
+static void add_processes(otf1_definition_writer *self) {
     tmill__trace *trace = self->writing->trace;
     for (unsigned pass = 0; pass < 2; pass++) {
         for (uint32_t i = 0; i < trace->locations.count; i++) {
@@ -93,7 +93,7 @@ static void add_processes(describer *self) {
     }
 }
 
-static void list_members(describer *self, uint64_t id) {
+static void list_members(otf1_definition_writer *self, uint64_t id) {
     const tmill__def_group *group = tmill__defs_find(self->defs, TMILL_DEF_GROUP, id);
     for (uint64_t i = 0; group && i < group->count; i++) {
         uint32_t process =
@@ -102,7 +102,7 @@ static void list_members(describer *self, uint64_t id) {
     }
 }
 
-static void add_communicator(describer *self, const tmill__def_comm *comm, uint64_t other_side) {
+static void add_communicator(otf1_definition_writer *self, const tmill__def_comm *comm, uint64_t other_side) {
     self->list.count = 0;
     list_members(self, comm->group);
     list_members(self, other_side);
@@ -111,12 +111,12 @@ static void add_communicator(describer *self, const tmill__def_comm *comm, uint6
                             {NULL, tmill__buffer_string(&self->list), text(self, comm->name)}});
 }
 
-static void add_source(describer *self, uint64_t id, uint64_t file, uint64_t line) {
+static void add_source(otf1_definition_writer *self, uint64_t id, uint64_t file, uint64_t line) {
     add(self, (otf1_record){.kind = OTF1_DEF_SOURCE,
                             .value = {id, named(self, OTF1_DEF_SOURCE_FILE, text(self, file)), line}});
 }
 
-static void add_function(describer *self, const tmill__def_region *region) {
+static void add_function(otf1_definition_writer *self, const tmill__def_region *region) {
     tmill__spare spare;
     tmill__category category = tmill__classify_region(self->defs, region->self).category;
     const char *group = text(self, tmill__map_get(&self->function_groups, region->self));
@@ -131,8 +131,8 @@ static void add_function(describer *self, const tmill__def_region *region) {
                       {[2] = tmill__name(self->defs, TMILL_IS_REGION, region->self, spare)}});
 }
 
-/* OTF 1 has no scale, so the unit says it. */
-static void add_counter(describer *self, const tmill__def_metric_member *member) {
+/* OTF 1's counters have no scale factor, so it is written into the unit. */
+static void add_counter(otf1_definition_writer *self, const tmill__def_metric_member *member) {
     tmill__spare spare;
     uint64_t group =
         named(self, OTF1_DEF_COUNTER_GROUP, member->metric_type == TMILL_METRIC_TYPE_PAPI ? "PAPI" : "Counters");
@@ -147,12 +147,12 @@ static void add_counter(describer *self, const tmill__def_metric_member *member)
                              [4] = tmill__buffer_string(&self->list)}});
 }
 
-static void add_file(describer *self, uint64_t id, uint64_t name) {
+static void add_file(otf1_definition_writer *self, uint64_t id, uint64_t name) {
     add(self,
         (otf1_record){OTF1_DEF_FILE, {id, 0, named(self, OTF1_DEF_FILE_GROUP, "Files")}, {[1] = text(self, name)}});
 }
 
-static void add_marker(describer *self, const tmill__def_marker *marker) {
+static void add_marker(otf1_definition_writer *self, const tmill__def_marker *marker) {
     uint32_t first = marker->scope_type == TMILL_MARKER_SCOPE_LOCATION_GROUP
                          ? tmill__map_get(&self->first_of, marker->scope)
                          : TMILL_ABSENT;
@@ -165,8 +165,8 @@ static void add_marker(describer *self, const tmill__def_marker *marker) {
                   {[3] = tmill__defs_text(self->defs, marker->text)}});
 }
 
-/* False if neither this nor any other line says what the definition does. */
-static bool add_definition(describer *self, unsigned kind, const void *record) {
+/* Returns false if OTF 1 cannot express the definition, here or in another line. */
+static bool add_definition(otf1_definition_writer *self, unsigned kind, const void *record) {
     const uint64_t *w = record;
     uint64_t id = otf1_id(self->writing, w[0]);
     switch (kind) {
@@ -198,7 +198,7 @@ static bool add_definition(describer *self, unsigned kind, const void *record) {
     return true;
 }
 
-static void survey(describer *self) {
+static void survey(otf1_definition_writer *self) {
     const tmill__def_group *group = NULL;
     const tmill__def_source_code_location *source = NULL;
     for (size_t next = 0; (group = tmill__defs_next(self->defs, TMILL_DEF_GROUP, &next));)
@@ -212,7 +212,7 @@ static void survey(describer *self) {
 
 tmill_status tmill__otf1_describe(otf1_writing *writing, tmill_error *err) {
     const tmill__defs *defs = &writing->trace->defs;
-    describer self = {.writing = writing, .defs = defs};
+    otf1_definition_writer self = {.writing = writing, .defs = defs};
     tmill_status status = TMILL_OK;
     tmill__otf1_start_output(&self.out, &writing->place, 0, OTF1_DEFINITIONS);
     tmill__otf1_start_output(&self.markers, &writing->place, 0, OTF1_MARKERS);
@@ -225,7 +225,7 @@ tmill_status tmill__otf1_describe(otf1_writing *writing, tmill_error *err) {
         tmill__meaning space = tmill__record_space(&tmill__definitions[kind]);
         if (space != (tmill__meaning)TMILL_SPACE_COUNT && tmill__defs_place(defs, space, record[0]) != i) continue;
         writing->lost_definitions[kind] += !add_definition(&self, kind, record);
-        status = self.failed || self.list.failed ? tmill__no_memory(err) : otf1_pass(&self.out, err);
+        status = self.failed || self.list.failed ? tmill__no_memory(err) : otf1_flush_if_full(&self.out, err);
     }
     status = tmill__otf1_end_output(&self.markers, tmill__otf1_end_output(&self.out, status, err), err);
     for (size_t space = 0; space < OTF1_ID_SPACES; space++) tmill__pool_free(&self.names[space]);

@@ -1,4 +1,6 @@
-/* Writes each location's calls and samples, and sees to its file. */
+/* Writes each location's events to a stream of its own. Lines gather in a buffer, which is flushed when it is large,
+ * unless the begin of a collective still waits for its end, or samples for their enter. That wait is bounded by
+ * MOST_WAITING bytes; past it, the open collectives are counted as lost. */
 #include "formats/otf1/write.h"
 
 enum { MOST_WAITING = 8 << 20 };
@@ -28,7 +30,7 @@ static void free_file(void *state) {
 
 static void lose(otf1_encoder *self, unsigned kind) { tmill__lose(&self->losses, kind, self->file->location); }
 
-/* Text goes as bytes, with its NUL. Each line says how many are left. */
+/* A text is written as an array of bytes, with its NUL, over several lines. Each line says how many bytes are left. */
 static void add_text_key(otf1_lines *lines, uint64_t key, const char *text) {
     for (size_t left = strlen(text) + 1; left;) {
         char digits[2 * OTF1_BYTES_PER_LINE + 8], *at = digits;
@@ -59,7 +61,7 @@ static void add_key(otf1_encoder *self, const tmill__attribute *attribute) {
 TMILL_INLINE size_t begin_record(otf1_encoder *self, const tmill__event *event) {
     otf1_event_file *file = self->file;
     if (event->time != file->out.lines.time) file->samples = 0;
-    otf1_stamp(&file->out.lines, event->time, file->process);
+    otf1_set_time_and_process(&file->out.lines, event->time, file->process);
     size_t keys = file->out.lines.text.count;
     memset(self->extras, 0, sizeof self->extras);
     for (uint32_t i = 0; i < event->attribute_count; i++) add_key(self, &event->attributes[i]);
@@ -71,7 +73,7 @@ size_t tmill__otf1_begin_record(otf1_encoder *self, const tmill__event *event) {
     return begin_record(self, event);
 }
 
-/* OTF 1 has the samples of an enter after it, and the model before. */
+/* The model puts an enter's samples before it, and OTF 1 puts them after it. */
 static void move_samples_to_end(otf1_encoder *self, size_t enter) {
     tmill__buffer *text = &self->file->out.lines.text;
     size_t size = self->file->samples, rest = text->count - enter;
@@ -143,7 +145,7 @@ static void fill_holes(otf1_encoder *self) {
     file->holes.count = 0;
 }
 
-static tmill_status pass(otf1_encoder *self, tmill_error *err) {
+static tmill_status flush_unless_waiting(otf1_encoder *self, tmill_error *err) {
     otf1_event_file *file = self->file;
     bool waits = file->collectives.count || file->samples;
     if (waits && file->out.lines.text.count < MOST_WAITING && file->holes.count < TMILL_MAX_PENDING) return TMILL_OK;
@@ -152,7 +154,7 @@ static tmill_status pass(otf1_encoder *self, tmill_error *err) {
     return tmill__otf1_flush(&file->out, err);
 }
 
-static void take_up(otf1_encoder *self, const tmill__location_state *location_state) {
+static void switch_to_location(otf1_encoder *self, const tmill__location_state *location_state) {
     otf1_event_file *file = self->file = location_state->job_state;
     if (file->out.place) return;
     file->location = location_state->location->id;
@@ -166,7 +168,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
     otf1_encoder *self = worker;
     tmill_status status = TMILL_OK;
     size_t list = 0;
-    take_up(self, location_state);
+    switch_to_location(self, location_state);
     self->earliest = TMILL_MIN(self->earliest, batch->time[0]);
     self->latest = TMILL_MAX(self->latest, batch->time[batch->count - 1]);
     for (uint32_t i = 0; status == TMILL_OK && i < batch->count; i++) {
@@ -182,16 +184,16 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
         } else if (!tmill__otf1_add_operation(self, &event))
             lose(self, event.kind);
         if (self->file->out.lines.text.count >= OTF1_WRITE_SIZE || self->file->holes.count >= TMILL_MAX_PENDING)
-            status = pass(self, task->err);
+            status = flush_unless_waiting(self, task->err);
     }
     return status;
 }
 
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
     otf1_encoder *self = worker;
-    take_up(self, location_state);
+    switch_to_location(self, location_state);
     if (self->file->holes.count) fill_holes(self);
-    otf1_never_empty(&self->file->out.lines, self->file->process);
+    otf1_ensure_not_empty(&self->file->out.lines, self->file->process);
     return tmill__otf1_end_output(&self->file->out, TMILL_OK, task->err);
 }
 

@@ -75,7 +75,8 @@ static void begin_collective(otf1_encoder *self, const tmill__event *event, unsi
         file->out.lines.text.failed = true;
 }
 
-/* `fields` are the communicator, the root and the bytes sent and received. Without its begin, it takes no time. */
+/* `fields` are the communicator, the root and the bytes sent and received. A collective whose begin is missing gets a
+ * duration of 0. */
 static bool end_collective(otf1_encoder *self, const tmill__event *event, unsigned begin_kind, uint64_t id,
                            uint64_t comm, const uint64_t *fields) {
     otf1_event_file *file = self->file;

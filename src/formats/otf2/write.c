@@ -3,8 +3,8 @@
 #include "formats/common/writing.h"
 #include "formats/otf2/wire.h"
 
-/* One chunk size serves the whole archive, and readers hold a chunk for each location. So it starts at the least, and
- * the rare trace with a larger event is written again. */
+/* One chunk size serves the whole archive, and readers hold a chunk for each location. So it starts at the smallest
+ * size, and the rare trace with a larger event is written again. */
 static tmill_status write_until_all_fits(tmill__otf2_writing *writing, const tmill__write_options *options,
                                          tmill_error *err) {
     tmill__diagnostics *diagnostics = &writing->run->selection->trace->diagnostics;

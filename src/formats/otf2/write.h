@@ -22,7 +22,8 @@ typedef struct tmill__otf2_writing {
     tmill__mapping ids;
 } tmill__otf2_writing;
 
-/* write_ids.c. Fills in `from_otf1` and `ids`, unless memory runs out; and gives a definition those ids. */
+/* write_ids.c. The first fills in `from_otf1` and `ids`, or returns false when memory runs out. The second renumbers a
+ * definition with those ids. */
 bool tmill__otf2_choose_ids(tmill__otf2_writing *writing);
 void tmill__otf2_renumber(const tmill__otf2_writing *writing, unsigned kind, uint64_t *words);
 

@@ -7,7 +7,7 @@
 
 enum { OTF2_TRAILER_SIZE = 2 }; /* every chunk keeps room for the two marks that end a file */
 
-/* All zeros is closed. The memory serves one file after another. */
+/* A zeroed struct is closed. Its memory is reused for one file after another. */
 typedef struct tmill__chunks {
     bool is_open;
     tmill__output output;
@@ -16,7 +16,7 @@ typedef struct tmill__chunks {
     uint64_t events, earlier; /* in the file, which the caller counts; of those, in the chunks before the last */
 } tmill__chunks;
 
-/* The least usual size of a chunk that holds a record of so many bytes; 0 if none does. */
+/* The smallest standard chunk size that holds a record of `record` bytes; 0 if none does. */
 size_t tmill__chunk_size_for(size_t record);
 
 tmill_status tmill__chunks_open(tmill__chunks *file, const tmill__stage *stage, const char *name, size_t size,

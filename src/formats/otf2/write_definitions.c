@@ -16,7 +16,7 @@ typedef struct {
     tmill__chunks globals, markers;
     size_t chunk;
     uint64_t definitions, locations; /* in the global file */
-} describer;
+} otf2_definition_writer;
 
 static bool is_marker(unsigned kind) { return kind == TMILL_DEF_MARKER_DEFINITION || kind == TMILL_DEF_MARKER; }
 static bool is_in_anchor(unsigned kind) { return kind == TMILL_DEF_ARCHIVE || kind == TMILL_DEF_ARCHIVE_PROPERTY; }
@@ -27,14 +27,14 @@ static unsigned id_of(unsigned kind) {
     return kind >= OTF2_FIRST_RECORD && kind <= OTF2_LAST_DEFINITION ? kind : 0;
 }
 
-static uint64_t latest_time(const describer *self) {
+static uint64_t latest_time(const otf2_definition_writer *self) {
     uint64_t latest = 0;
     for (size_t i = 0; i < self->trace->locations.count; i++)
         latest = TMILL_MAX(latest, self->writing->locations[i].latest);
     return latest;
 }
 
-static void bring_up_to_date(const describer *self, unsigned kind, void *record) {
+static void bring_up_to_date(const otf2_definition_writer *self, unsigned kind, void *record) {
     if (self->writing->from_otf1) tmill__otf2_renumber(self->writing, kind, record);
     tmill__otf2_derive_legacy(kind, record);
     if (kind == TMILL_DEF_CLOCK_PROPERTIES) {
@@ -52,7 +52,7 @@ static void bring_up_to_date(const describer *self, unsigned kind, void *record)
 }
 
 /* Leaves the bytes in self->record, and returns the size of chunk that they need: 0 if OTF2 cannot hold them. */
-static size_t encode(describer *self, unsigned kind, const void *record) {
+static size_t encode(otf2_definition_writer *self, unsigned kind, const void *record) {
     size_t count = tmill__record_words(&tmill__definitions[kind], record);
     self->record.count = 0;
     if (!id_of(kind)) return 0;
@@ -65,13 +65,14 @@ static size_t encode(describer *self, unsigned kind, const void *record) {
     return tmill__chunk_size_for(self->record.count);
 }
 
-static tmill_status open_file(const describer *self, tmill__chunks *file, const char *ending, tmill_error *err) {
+static tmill_status open_file(const otf2_definition_writer *self, tmill__chunks *file, const char *ending,
+                              tmill_error *err) {
     tmill__path name;
     tmill_status status = tmill__make_path(name, err, "%s%s", self->writing->stem, ending);
     return status == TMILL_OK ? tmill__chunks_open(file, &self->writing->stage, name, self->chunk, err) : status;
 }
 
-static tmill_status add(describer *self, unsigned kind, const void *record, tmill_error *err) {
+static tmill_status add(otf2_definition_writer *self, unsigned kind, const void *record, tmill_error *err) {
     tmill__chunks *file = is_marker(kind) ? &self->markers : &self->globals;
     bool fits = encode(self, kind, record);
     if (self->record.failed) return tmill__no_memory(err);
@@ -87,7 +88,7 @@ static tmill_status add(describer *self, unsigned kind, const void *record, tmil
 }
 
 /* A trace without a clock gets one only to hold the resolution that the user gave. */
-static tmill_status add_missing_clock(describer *self, tmill_error *err) {
+static tmill_status add_missing_clock(otf2_definition_writer *self, tmill_error *err) {
     tmill__def_clock_properties clock = {.realtime_timestamp = TMILL_NONE64};
     size_t next = 0;
     if (!self->trace->options.clock_resolution ||
@@ -97,7 +98,7 @@ static tmill_status add_missing_clock(describer *self, tmill_error *err) {
     return add(self, TMILL_DEF_CLOCK_PROPERTIES, &clock, err);
 }
 
-static tmill_status write_records(describer *self, tmill_error *err) {
+static tmill_status write_records(otf2_definition_writer *self, tmill_error *err) {
     const tmill__defs *defs = &self->trace->defs;
     for (size_t i = 0; i < defs->list.count; i++) {
         size_t needed = encode(self, defs->list.at[i].kind, tmill__defs_at(defs, i));
@@ -128,10 +129,11 @@ bool tmill__otf2_is_property_name(const char *name) {
     }
 }
 
-static void add_properties(const describer *self, tmill__buffer *out) {
+static void add_properties(const otf2_definition_writer *self, tmill__buffer *out) {
     const tmill__defs *defs = &self->trace->defs;
     const tmill__selection *selection = self->writing->run->selection;
-    /* Analysers take such as OTF2::MPI_COMMUNICATION_COMPLETE as a promise that every event has its partner. */
+    /* Analysers take properties such as OTF2::MPI_COMMUNICATION_COMPLETE as a promise that every event has its partner.
+     */
     bool loses_partners = selection->filter->has_from || selection->filter->has_until ||
                           selection->locations.count < self->trace->locations.count;
     const tmill__def_archive_property *property = NULL;
@@ -152,7 +154,7 @@ static void add_properties(const describer *self, tmill__buffer *out) {
     if (!out->failed) tmill__store_le32(out->at + count_at, count);
 }
 
-static tmill_status write_anchor(describer *self, tmill_error *err) {
+static tmill_status write_anchor(otf2_definition_writer *self, tmill_error *err) {
     /* The signature, anchor format 3, trace format 2, and version 3.0.2. */
     static const uint8_t opening[] = {OTF2_CHUNK_HEADER, OTF2_LITTLE_ENDIAN, 'O', 'T', 'F', '2', 0, 3, 2, 3, 0, 2};
     static const uint8_t plain_files[] = {1, 1}; /* the POSIX substrate, and no compression */
@@ -181,7 +183,8 @@ static tmill_status write_anchor(describer *self, tmill_error *err) {
 }
 
 tmill_status tmill__otf2_write_definitions(tmill__otf2_writing *writing, tmill_error *err) {
-    describer self = {.writing = writing, .trace = writing->run->selection->trace, .chunk = OTF2_MIN_CHUNK};
+    otf2_definition_writer self = {
+        .writing = writing, .trace = writing->run->selection->trace, .chunk = OTF2_MIN_CHUNK};
     tmill_status status = write_records(&self, err);
     if (status == TMILL_OK) status = write_anchor(&self, err);
     tmill__chunks_free(&self.globals);

@@ -1,5 +1,6 @@
-/* Encodes each location's events into its file. The file travels with the location's location state, so that where
- * chunks end does not depend on the slices; other threads decode the slices that follow meanwhile. */
+/* Encodes each location's events into its file. The open file is part of the location's state, which passes from slice
+ * to slice, so the chunk boundaries do not depend on how the location was sliced. While one thread encodes a slice,
+ * others decode the slices that follow. */
 #include "formats/otf2/write.h"
 
 #include "formats/otf2/write_chunks.h"
@@ -9,7 +10,7 @@
 
 enum {
     TIME_SIZE = 9,
-    FEW_SAMPLES = 24, /* so many always leave a metric record's length in one byte */
+    FEW_SAMPLES = 24, /* with at most so many, a metric record's length fits one byte */
     COMMON_ROOM = TIME_SIZE + 2 + OTF2_ALL_ONES + OTF2_VALUE_ROOM
 };
 
@@ -89,7 +90,7 @@ static uint32_t encode_common(event_file *file, const tmill__batch *batch, uint3
     return i;
 }
 
-/* Any one event. */
+/* The general path, for one event of any kind. */
 static tmill_status encode(encoder *self, event_file *file, const tmill__event *event, tmill_error *err) {
     tmill__chunks *chunks = &file->chunks;
     self->record.count = 0;

@@ -21,7 +21,7 @@ static bool recognises(const char *head, size_t size) {
            tmill__load_le32(head + LOOPS_AT) <= 3 && tmill__load_le32(head + STORAGE_AT) <= 2;
 }
 
-/* Nothing can be salvaged if these are wrong. */
+/* Nothing can be salvaged if the settings are wrong. */
 static tmill_status read_settings(tmill__trace *trace, tmill__pallas_input *in, tmill_error *err) {
     tmill__pallas_trace *pallas = trace->state;
     const char *path = trace->path;
@@ -137,7 +137,7 @@ static tmill_status read_archive(opening *self, uint32_t scope, tmill_error *err
     return tmill__salvage(self->trace, status, err);
 }
 
-/* An archive's own locations, and then those that the main file gives it. */
+/* Lists the threads that the archives define if `own`, and otherwise those that the main file assigns to them. */
 static void list_threads(opening *self, bool own) {
     const tmill__def_location *location = NULL;
     for (size_t next = 0; (location = tmill__defs_next(&self->tables.defs, TMILL_DEF_LOCATION, &next));) {

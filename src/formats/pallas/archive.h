@@ -40,7 +40,7 @@ static inline uint64_t tmill__pallas_id(const tmill__pallas_trace *pallas, uint3
 }
 
 /* tables.c: the definitions of all files, as the model's records with the ids that are stored. A location group's
- * parent stands in `creating_location_group`. All zeros is empty. */
+ * parent stands in `creating_location_group`. It starts zeroed. */
 typedef struct tmill__pallas_tables {
     tmill__defs defs;
     TMILL_ARRAY(uint32_t) scopes;   /* by place in `defs` */

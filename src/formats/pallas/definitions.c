@@ -13,10 +13,10 @@ typedef struct {
     tmill__words record;
     tmill__buffer name;
     tmill__pool property_names;
-} merger;
+} definition_merger;
 
 /* New ids start above the stored ones, so that they give no meaning to a reference that is undefined. */
-static void start_ids(merger *self) {
+static void start_ids(definition_merger *self) {
     const tmill__defs *stored = &self->tables->defs;
     for (size_t place = 0; place < stored->list.count; place++) {
         unsigned space = tmill__record_space(&tmill__definitions[stored->list.at[place].kind]);
@@ -26,13 +26,13 @@ static void start_ids(merger *self) {
     }
 }
 
-static void rename_id(merger *self, uint32_t scope, tmill__meaning space, uint64_t stored, uint64_t id) {
+static void rename_id(definition_merger *self, uint32_t scope, tmill__meaning space, uint64_t stored, uint64_t id) {
     if (id != stored && stored != TMILL_NONE32)
         self->defs->failed |=
             !tmill__map_put(&self->pallas->renamed[space], tmill__pallas_key(scope, stored), (uint32_t)id);
 }
 
-static void translate(const merger *self, uint32_t scope, unsigned kind, uint64_t *words) {
+static void translate(const definition_merger *self, uint32_t scope, unsigned kind, uint64_t *words) {
     for (tmill__fields at = tmill__fields_of(&tmill__definitions[kind], words); tmill__next_field(&at);)
         if (at.word) words[at.word] = tmill__pallas_id(self->pallas, scope, tmill__field_space(&at), words[at.word]);
     tmill__def_comm *comm = (tmill__def_comm *)words;
@@ -47,7 +47,7 @@ static void translate(const merger *self, uint32_t scope, unsigned kind, uint64_
         group->items[i] = tmill__pallas_id(self->pallas, scope, members, group->items[i]);
 }
 
-static void merge(merger *self, size_t place) {
+static void merge(definition_merger *self, size_t place) {
     const tmill__defs *stored = &self->tables->defs;
     const unsigned kind = stored->list.at[place].kind;
     const uint32_t scope = self->tables->scopes.at[place];
@@ -63,7 +63,7 @@ static void merge(merger *self, size_t place) {
     if (!self->defs->failed && scope != PALLAS_MAIN_SCOPE) rename_id(self, scope, space, from[0], id);
 }
 
-static void merge_all(merger *self, unsigned kind) {
+static void merge_all(definition_merger *self, unsigned kind) {
     for (size_t next = 0; tmill__defs_next(&self->tables->defs, kind, &next);) merge(self, next - 1);
 }
 
@@ -77,7 +77,7 @@ static int by_process(const void *left, const void *right, void *defs) {
 }
 
 /* The locations that a paradigm's ranks count in: for MPI the first thread of each process, and otherwise all. */
-static void add_world(merger *self, uint64_t paradigm, uint64_t name) {
+static void add_world(definition_merger *self, uint64_t paradigm, uint64_t name) {
     tmill__words *members = &self->builder.members;
     const tmill__def_location *location = NULL;
     for (size_t next = 0; (location = tmill__defs_next(self->defs, TMILL_DEF_LOCATION, &next));)
@@ -97,7 +97,7 @@ static void add_world(merger *self, uint64_t paradigm, uint64_t name) {
         (tmill__def_group){TMILL_NEW_ID, name, .group_type = TMILL_GROUP_TYPE_COMM_LOCATIONS, .paradigm = paradigm});
 }
 
-static void merge_groups(merger *self, uint64_t world_name) {
+static void merge_groups(definition_merger *self, uint64_t world_name) {
     const tmill__defs *stored = &self->tables->defs;
     const tmill__def_group *group = NULL;
     bool has_world[UINT8_MAX + 1] = {false};
@@ -117,7 +117,7 @@ static void merge_groups(merger *self, uint64_t world_name) {
 }
 
 /* Merges each communicator after its parent. A cycle of parents is broken where it closes. */
-static void merge_comms(merger *self) {
+static void merge_comms(definition_merger *self) {
     const tmill__defs *stored = &self->tables->defs;
     const uint32_t *scopes = self->tables->scopes.at;
     const tmill__def_comm *comm = NULL;
@@ -139,13 +139,13 @@ static void merge_comms(merger *self) {
     free(ancestors.at);
 }
 
-static uint64_t group_name(const merger *self, uint32_t place) {
+static uint64_t group_name(const definition_merger *self, uint32_t place) {
     const tmill__def_location_group *group = tmill__defs_at(&self->tables->defs, place);
     return tmill__pallas_id(self->pallas, self->tables->scopes.at[place], TMILL_IS_STRING, group->name);
 }
 
 /* One machine, with a node under it for each location group that is the parent of others. */
-static void add_system(merger *self, uint64_t node_class) {
+static void add_system(definition_merger *self, uint64_t node_class) {
     const tmill__defs *stored = &self->tables->defs;
     const tmill__def_location_group *group = NULL;
     tmill__map nodes = {0};
@@ -167,7 +167,7 @@ static void add_system(merger *self, uint64_t node_class) {
     tmill__map_free(&nodes);
 }
 
-static void add_locations(merger *self) {
+static void add_locations(definition_merger *self) {
     tmill__pallas_trace *pallas = self->pallas;
     for (size_t i = 0; i < pallas->threads.count; i++) {
         const tmill__pallas_thread *thread = &pallas->threads.at[i];
@@ -182,7 +182,7 @@ static void add_locations(merger *self) {
 }
 
 /* OTF2 takes only distinct names like A::B, of capitals, digits and underscores. */
-static void add_property(merger *self, uint32_t scope, const char *key, const char *value) {
+static void add_property(definition_merger *self, uint32_t scope, const char *key, const char *value) {
     tmill__buffer *name = &self->name;
     name->count = 0;
     tmill__buffer_text(name, "PALLAS::");
@@ -198,7 +198,7 @@ static void add_property(merger *self, uint32_t scope, const char *key, const ch
     self->defs->failed |= name->failed;
 }
 
-static void describe_archive(merger *self, const char *description) {
+static void describe_archive(definition_merger *self, const char *description) {
     const tmill__defs *stored = &self->tables->defs;
     tmill__define(&self->builder, TMILL_DEF_ARCHIVE, &(tmill__def_archive){0},
                   (const char *[]){"", "Pallas", description});
@@ -215,10 +215,10 @@ static void describe_archive(merger *self, const char *description) {
 }
 
 bool tmill__pallas_define(tmill__trace *trace, const tmill__pallas_tables *tables, const char *description) {
-    merger self = {.pallas = trace->state,
-                   .tables = tables,
-                   .defs = &trace->defs,
-                   .builder = {.defs = &trace->defs, .reserved = &tables->defs}};
+    definition_merger self = {.pallas = trace->state,
+                              .tables = tables,
+                              .defs = &trace->defs,
+                              .builder = {.defs = &trace->defs, .reserved = &tables->defs}};
     start_ids(&self);
     describe_archive(&self, description);
     merge_all(&self, TMILL_DEF_STRING);

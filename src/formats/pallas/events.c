@@ -1,10 +1,14 @@
-/* Expands a thread's grammar into batches. The k-th visit of an event takes its k-th time. */
+/* Expands a thread's grammar into batches. Pallas stores each distinct event once, with the list of times at which it
+ * occurred, and a grammar of sequences and loops that gives their order. The cursor walks that grammar depth first with
+ * a stack of frames, and the k-th visit of an event takes its k-th time. Times are decoded a block at a time, and each
+ * event holds only its share of them, so memory stays bounded. */
 #include "formats/pallas/grammar.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum {
-    MAX_DEPTH = 4096, /* Pallas stops at 128 calls */
+    MAX_DEPTH = 4096, /* Pallas itself nests at most 128 calls */
 
     /* A cursor's events share this many decoded times. One that cannot hold a block decodes it again for the rest. */
     TIMES_HELD = 1 << 20,
@@ -12,7 +16,7 @@ enum {
     LEAST_SHARE = 16,
 };
 
-/* How far one of the grammar's events has come. */
+/* How many of one event's times and attribute lists have been used. */
 typedef struct {
     uint64_t visits;
     size_t block;
@@ -22,7 +26,7 @@ typedef struct {
     bool lost;           /* the block is damaged */
     uint32_t listed;     /* the visit that the next attributes belong to */
     tmill__pallas_input *attributes;
-} progress;
+} event_progress;
 
 typedef struct {
     const tmill__pallas_rule *rule;
@@ -36,22 +40,22 @@ typedef struct {
     uint32_t scope;
     bool lean, after_gap;
     tmill__pallas_grammar grammar;
-    progress *events;
+    event_progress *events;
     uint64_t *times;
     size_t share;
     TMILL_ARRAY(frame) frames; /* empty at the end */
     tmill__pallas_input blocks;
     ZSTD_DCtx *zstd;
-} cursor;
+} pallas_cursor;
 
-static void drop_attributes(progress *event) {
+static void drop_attributes(event_progress *event) {
     if (event->attributes) free(event->attributes->window.at);
     free(event->attributes);
     event->attributes = NULL;
 }
 
-/* Gives up what is needed only while a batch is filled. */
-static void rest(cursor *self) {
+/* Frees what is needed only while a batch is being filled, so that thousands of cursors can be open at once. */
+static void release_buffers(pallas_cursor *self) {
     tmill__pallas_close(&self->grammar.file);
     tmill__pallas_close(&self->grammar.times);
     free(self->blocks.window.at);
@@ -60,14 +64,14 @@ static void rest(cursor *self) {
     self->zstd = NULL;
 }
 
-static void clear(cursor *self) {
-    rest(self);
+static void clear(pallas_cursor *self) {
+    release_buffers(self);
     for (size_t i = 0; self->events && i < self->grammar.events.count; i++) drop_attributes(&self->events[i]);
     tmill__pallas_grammar_free(&self->grammar);
     free(self->events);
     free(self->times);
     free(self->frames.at);
-    *self = (cursor){0};
+    *self = (pallas_cursor){0};
 }
 
 void tmill__pallas_close_cursor(void *opaque) {
@@ -75,13 +79,13 @@ void tmill__pallas_close_cursor(void *opaque) {
     free(opaque);
 }
 
-static tmill_status lose_events(cursor *self, tmill_status status, const tmill_error *err) {
+static tmill_status lose_events(pallas_cursor *self, tmill_status status, const tmill_error *err) {
     self->after_gap = true;
     tmill__warn_skips(&self->trace->diagnostics, self->location);
     return tmill__salvage(self->trace, status, err);
 }
 
-static bool start(cursor *self) {
+static bool start(pallas_cursor *self) {
     tmill__pallas_grammar *grammar = &self->grammar;
     size_t frequent = 1, total = 0;
     for (size_t i = 0; i < grammar->events.count; i++) frequent += grammar->events.at[i].count > LEAST_SHARE;
@@ -93,7 +97,7 @@ static bool start(cursor *self) {
     if (!self->events || !self->times) return false;
     uint64_t *times = self->times;
     for (size_t i = 0; i < grammar->events.count; i++) {
-        self->events[i] = (progress){.block = grammar->events.at[i].block, .times = times};
+        self->events[i] = (event_progress){.block = grammar->events.at[i].block, .times = times};
         times += TMILL_MIN(grammar->events.at[i].count, self->share);
     }
     self->blocks = tmill__pallas_input_of(&grammar->times, NULL);
@@ -104,18 +108,20 @@ static bool start(cursor *self) {
 tmill_status tmill__pallas_seek(tmill__trace *trace, const tmill__range *range, void **opaque, tmill_error *err) {
     const tmill__pallas_trace *pallas = trace->state;
     const tmill__pallas_thread *thread = &pallas->threads.at[tmill__map_get(&pallas->thread_of, range->location->id)];
-    if (!*opaque && !(*opaque = calloc(1, sizeof(cursor)))) return tmill__no_memory(err);
-    cursor *self = *opaque;
+    if (!*opaque && !(*opaque = calloc(1, sizeof(pallas_cursor)))) return tmill__no_memory(err);
+    pallas_cursor *self = *opaque;
     clear(self);
-    *self = (cursor){.trace = trace, .location = range->location->id, .scope = thread->scope, .lean = range->lean};
+    *self =
+        (pallas_cursor){.trace = trace, .location = range->location->id, .scope = thread->scope, .lean = range->lean};
     tmill_status status = tmill__pallas_load_grammar(&self->grammar, pallas, thread, err);
-    if (self->lean) rest(self);
+    if (self->lean) release_buffers(self);
     if (status != TMILL_OK) return lose_events(self, status, err);
     return start(self) ? TMILL_OK : tmill__no_memory(err);
 }
 
-/* Makes the event's next times ready. It has some left. */
-static tmill_status fetch_times(cursor *self, progress *event, tmill_error *err) {
+/* Decodes the event's next times. */
+static tmill_status fetch_times(pallas_cursor *self, event_progress *event, tmill_error *err) {
+    assert(event->next == event->held);
     uint64_t times[PALLAS_BLOCK_VALUES];
     if (event->taken == self->grammar.blocks.at[event->block].count) {
         event->block++;
@@ -134,14 +140,14 @@ static tmill_status fetch_times(cursor *self, progress *event, tmill_error *err)
 }
 
 /* Reads which visit the next list belongs to, which is not before `least`. */
-static void find_list(progress *event, uint64_t least, uint64_t count) {
+static void find_list(event_progress *event, uint64_t least, uint64_t count) {
     tmill__pallas_input *in = event->attributes;
     event->listed = (uint32_t)tmill__pallas_number(in, 4);
     if (event->listed < least || event->listed >= count)
         tmill__pallas_damage(in, in->at - 4, "a list of attributes belongs to no event");
 }
 
-static tmill_status add_attributes(cursor *self, const tmill__pallas_event *stored, progress *event,
+static tmill_status add_attributes(pallas_cursor *self, const tmill__pallas_event *stored, event_progress *event,
                                    tmill__batch *batch, tmill_error *err) {
     if (!event->visits && !(event->attributes = calloc(1, sizeof *event->attributes))) return tmill__no_memory(err);
     tmill__pallas_input *in = event->attributes;
@@ -167,9 +173,9 @@ static tmill_status add_attributes(cursor *self, const tmill__pallas_event *stor
 }
 
 /* Adds the event's next visit, whose time is ready or lost. */
-static tmill_status visit(cursor *self, uint32_t place, tmill__batch *batch, tmill_error *err) {
+static tmill_status visit(pallas_cursor *self, uint32_t place, tmill__batch *batch, tmill_error *err) {
     const tmill__pallas_event *stored = &self->grammar.events.at[place];
-    progress *event = &self->events[place];
+    event_progress *event = &self->events[place];
     const size_t lists = batch->lists.count, words = batch->words.count, next = event->next++;
     tmill_status status =
         stored->attributes_at < stored->attributes_end ? add_attributes(self, stored, event, batch, err) : TMILL_OK;
@@ -185,8 +191,8 @@ static tmill_status visit(cursor *self, uint32_t place, tmill__batch *batch, tmi
     return tmill__batch_add(batch, &out) ? TMILL_OK : tmill__no_memory(err);
 }
 
-/* Ends the thread at the token that is next. */
-static tmill_status bad_token(cursor *self, const char *fault, tmill_error *err) {
+/* Reports the next token as damaged, and drops the rest of the thread. */
+static tmill_status bad_token(pallas_cursor *self, const char *fault, tmill_error *err) {
     const frame *top = &self->frames.at[self->frames.count - 1];
     self->frames.count = 0;
     tmill__set_error(err, self->grammar.file.path, top->rule->offset + 4 * top->next,
@@ -194,7 +200,7 @@ static tmill_status bad_token(cursor *self, const char *fault, tmill_error *err)
     return lose_events(self, TMILL_ERR_DAMAGED, err);
 }
 
-static tmill_status check_all_visited(cursor *self, tmill_error *err) {
+static tmill_status check_all_visited(pallas_cursor *self, tmill_error *err) {
     uint64_t left = 0;
     for (size_t i = 0; i < self->grammar.events.count; i++)
         left += self->grammar.events.at[i].count - self->events[i].visits;
@@ -205,7 +211,7 @@ static tmill_status check_all_visited(cursor *self, tmill_error *err) {
 }
 
 /* No rule may be empty, so every descent ends at an event, and the stored times bound the work. */
-static tmill_status step(cursor *self, tmill__batch *batch, tmill_error *err) {
+static tmill_status advance(pallas_cursor *self, tmill__batch *batch, tmill_error *err) {
     const tmill__pallas_grammar *grammar = &self->grammar;
     frame *top = &self->frames.at[self->frames.count - 1];
     if (top->next == top->rule->count) {
@@ -216,7 +222,7 @@ static tmill_status step(cursor *self, tmill__batch *batch, tmill_error *err) {
     uint32_t token = grammar->tokens.at[top->rule->first + top->next], place = tmill__pallas_place(grammar, token);
     if (place == TMILL_ABSENT) return bad_token(self, "names nothing", err);
     if ((token & 3) == PALLAS_EVENT) {
-        progress *event = &self->events[place];
+        event_progress *event = &self->events[place];
         if (event->visits == grammar->events.at[place].count)
             return bad_token(self, "names an event that has no time left", err);
         if (event->next == event->held) return fetch_times(self, event, err);
@@ -231,15 +237,15 @@ static tmill_status step(cursor *self, tmill__batch *batch, tmill_error *err) {
 }
 
 tmill_status tmill__pallas_next(void *opaque, tmill__batch *batch, tmill_error *err) {
-    cursor *self = opaque;
+    pallas_cursor *self = opaque;
     tmill_status status = TMILL_OK;
     while (status == TMILL_OK && self->frames.count && batch->count < batch->capacity &&
            batch->words.count < TMILL_BATCH_WORDS && !(self->after_gap && batch->count)) {
         batch->after_gap |= self->after_gap;
         self->after_gap = false;
-        status = step(self, batch, err);
+        status = advance(self, batch, err);
     }
     if (self->after_gap && !batch->count) batch->after_gap = true;
-    if (self->lean) rest(self);
+    if (self->lean) release_buffers(self);
     return status;
 }

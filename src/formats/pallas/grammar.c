@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-/* The least bytes of each, and those of a block's entry among times and among durations. */
+/* The smallest stored size of each kind of item, and the size of a block's entry among times and among durations. */
 enum { EVENT_SIZE = 29, SEQUENCE_SIZE = 12, LOOP_SIZE = 16, TIMES_ENTRY = 32, DURATIONS_ENTRY = 40 };
 
 static void read_directory(tmill__pallas_grammar *grammar, tmill__pallas_event *event, tmill__pallas_input *in) {

@@ -15,14 +15,14 @@ typedef struct tmill__pallas_event {
     uint64_t attributes_at, attributes_end;
 } tmill__pallas_event;
 
-/* A sequence or a loop: a run of tokens, and how often it is gone through. */
+/* A sequence or a loop: a run of tokens, and how often it repeats. */
 typedef struct tmill__pallas_rule {
     size_t first, count;
     uint64_t repeats;
     uint64_t offset; /* of its first token in the file */
 } tmill__pallas_rule;
 
-/* All zeros is empty. */
+/* A zeroed struct is an empty grammar. */
 typedef struct tmill__pallas_grammar {
     tmill__pallas_file file, times;
     TMILL_ARRAY(tmill__pallas_event) events;
@@ -39,7 +39,7 @@ tmill_status tmill__pallas_load_grammar(tmill__pallas_grammar *grammar, const tm
                                         const tmill__pallas_thread *thread, tmill_error *err);
 void tmill__pallas_grammar_free(tmill__pallas_grammar *grammar);
 
-/* Fills in the thread's counts. A failure is left for its reader to meet. */
+/* Fills in the thread's counts. A failure is not reported here, but when the thread is read. */
 void tmill__pallas_survey(const tmill__pallas_trace *pallas, tmill__pallas_thread *thread);
 
 static inline uint32_t tmill__pallas_place(const tmill__pallas_grammar *grammar, uint32_t token) {

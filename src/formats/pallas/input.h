@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 
-/* All zeros is closed. It is opened when it is read, so it may be closed at any time. */
+/* A zeroed struct is closed. Each read opens the file if it has to, so it may be closed at any time. */
 typedef struct tmill__pallas_file {
     char *path;
     bool is_open;
@@ -41,17 +41,17 @@ static inline tmill__pallas_input tmill__pallas_input_of(tmill__pallas_file *fil
          ? (void)((in)->status = tmill__fail((in)->err, TMILL_ERR_DAMAGED, (in)->file->path, offset, __VA_ARGS__))     \
          : (void)0)
 
-/* Takes the outcome of an allocation, and says whether all is still well. */
+/* Records the outcome of an allocation, and returns true if nothing has failed so far. */
 static inline bool tmill__pallas_got(tmill__pallas_input *in, bool memory) {
     if (!memory && in->status == TMILL_OK) in->status = tmill__no_memory(in->err);
     return memory && in->status == TMILL_OK;
 }
 
-/* Valid until the next call; NULL after a failure. */
+/* Reads `size` bytes, which stay valid until the next call. Returns NULL after a failure. */
 const uint8_t *tmill__pallas_bytes(tmill__pallas_input *in, uint64_t size);
 void tmill__pallas_skip(tmill__pallas_input *in, uint64_t size);
 
-/* Of up to 8 bytes. */
+/* A little-endian number of up to 8 bytes. */
 uint64_t tmill__pallas_load(const uint8_t *bytes, size_t size);
 uint64_t tmill__pallas_number(tmill__pallas_input *in, size_t size);
 

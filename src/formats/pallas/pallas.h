@@ -1,4 +1,4 @@
-/* Pallas, from ABI 19 to 21. */
+/* The reader of Pallas traces, of ABI versions 19 to 21. */
 #ifndef TMILL_FORMATS_PALLAS_PALLAS_H
 #define TMILL_FORMATS_PALLAS_PALLAS_H
 

@@ -4,7 +4,7 @@
 #include "base/digits.h"
 #include "base/text.h"
 
-static void add(tmill__timeline_encoder *self, uint32_t name, tmill__holds holds, uint64_t bits) {
+static void add(tmill__timeline_encoder *self, uint32_t name, tmill__argument_type holds, uint64_t bits) {
     self->failed |= !TMILL_PUSH(self->arguments, (tmill__argument){name, holds, bits});
 }
 
@@ -42,7 +42,7 @@ static void add_value(tmill__timeline_encoder *self, uint32_t name, uint64_t typ
         add(self, name, TMILL_ARGUMENT_UNSIGNED, bits);
 }
 
-void tmill__argue_attributes(tmill__timeline_encoder *self, const tmill__attribute *attributes, size_t count) {
+void tmill__add_attribute_arguments(tmill__timeline_encoder *self, const tmill__attribute *attributes, size_t count) {
     for (const tmill__attribute *at = attributes; count--; at++)
         add_value(self, tmill__name_text(&self->texts, TMILL_IS_ATTRIBUTE, at->attribute), at->type, at->value);
 }
@@ -66,7 +66,7 @@ static void add_line(tmill__timeline_encoder *self, const tmill__ev_otf1_record 
     add(self, tmill__word_text(&self->texts, "text"), TMILL_ARGUMENT_LINE, 0);
 }
 
-void tmill__argue_fields(tmill__timeline_encoder *self, const tmill__record *record, const uint64_t *words) {
+void tmill__add_field_arguments(tmill__timeline_encoder *self, const tmill__record *record, const uint64_t *words) {
     if (record == &tmill__events[TMILL_EV_OTF1_RECORD]) {
         add_line(self, (const tmill__ev_otf1_record *)words);
         return;
@@ -104,7 +104,7 @@ static uint32_t use(tmill__timeline_encoder *self, uint32_t name) {
     return uses;
 }
 
-void tmill__number_arguments(tmill__timeline_encoder *self) {
+void tmill__make_arguments_distinct(tmill__timeline_encoder *self) {
     tmill__argument *const arguments = self->arguments.at;
     if (self->arguments.count < 2 || self->texts.failed) return;
     for (size_t i = 0; i < self->arguments.count; i++) {

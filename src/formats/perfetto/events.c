@@ -6,23 +6,23 @@ typedef struct {
     const tmill__encoding *encoding;
     const tmill__batch *batch;
     size_t list;
-} painting;
+} batch_encoder;
 
-static void enter_with_attributes(painting *job, tmill__frame *frame, uint32_t i) {
+static void enter_with_attributes(batch_encoder *job, tmill__frame *frame, uint32_t i) {
     tmill__timeline_encoder *self = job->self;
     tmill__event event = tmill__batch_event(job->batch, i, &job->list);
     for (; frame->user < event.attribute_count && TMILL_RESERVE(self->track->attributes, 1); frame->user++)
         self->track->attributes.at[self->track->attributes.count++] = event.attributes[frame->user];
     self->failed |= frame->user < event.attribute_count;
     if (!job->encoding->enter) return;
-    tmill__argue_attributes(self, event.attributes, event.attribute_count);
-    tmill__number_arguments(self);
+    tmill__add_attribute_arguments(self, event.attributes, event.attribute_count);
+    tmill__make_arguments_distinct(self);
     job->encoding->enter(self, frame);
     self->arguments.count = 0;
 }
 
 TMILL_INLINE void on_enter(void *context, tmill__frame *frame, uint32_t i) {
-    painting *job = context;
+    batch_encoder *job = context;
     frame->user = 0;
     if (job->batch->lists.count)
         enter_with_attributes(job, frame, i);
@@ -34,16 +34,16 @@ static void leave_with_attributes(tmill__timeline_encoder *self, const tmill__fr
                                   const tmill__event *leave) {
     self->track->attributes.count -= frame->user;
     if (frame->user)
-        tmill__argue_attributes(self, self->track->attributes.at + self->track->attributes.count, frame->user);
+        tmill__add_attribute_arguments(self, self->track->attributes.at + self->track->attributes.count, frame->user);
     size_t entered = self->arguments.count;
-    tmill__argue_attributes(self, leave->attributes, leave->attribute_count);
-    tmill__number_arguments(self);
+    tmill__add_attribute_arguments(self, leave->attributes, leave->attribute_count);
+    tmill__make_arguments_distinct(self);
     self->all->encoding->leave(self, frame, depth, leave->time, entered);
     self->arguments.count = 0;
 }
 
 TMILL_INLINE void on_leave(void *context, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    painting *job = context;
+    batch_encoder *job = context;
     if (job->batch->lists.count || frame->user) {
         tmill__event leave = last ? tmill__batch_event(job->batch, i, &job->list) : (tmill__event){.time = time};
         leave_with_attributes(job->self, frame, depth, &leave);
@@ -58,37 +58,37 @@ static void add_instant(tmill__timeline_encoder *self, const tmill__event *event
     uint64_t flow = receives || tmill__is_send(event->kind)
                         ? tmill__flow_of(self->all->flows, self->location, self->track->message_ends++)
                         : 0;
-    tmill__argue_fields(self, record, event->words);
-    tmill__argue_attributes(self, event->attributes, event->attribute_count);
-    tmill__number_arguments(self);
+    tmill__add_field_arguments(self, record, event->words);
+    tmill__add_attribute_arguments(self, event->attributes, event->attribute_count);
+    tmill__make_arguments_distinct(self);
     self->all->encoding->instant(self, event->time, tmill__word_text(&self->texts, record->name), flow, receives);
     self->arguments.count = 0;
 }
 
 TMILL_INLINE void on_other(void *context, tmill__frame *frame, uint32_t i) {
-    painting *job = context;
+    batch_encoder *job = context;
     tmill__event event = tmill__batch_event(job->batch, i, &job->list);
     if (event.kind == TMILL_EV_METRIC)
-        tmill__paint_samples(job->self, (const tmill__ev_metric *)event.words, event.time);
+        tmill__timeline_add_samples(job->self, (const tmill__ev_metric *)event.words, event.time);
     else
         add_instant(job->self, &event);
 }
 
-tmill_status tmill__paint_batch(tmill__timeline_encoder *self, tmill__location_state *location_state,
-                                tmill__batch *batch, tmill_error *err) {
+tmill_status tmill__timeline_add_batch(tmill__timeline_encoder *self, tmill__location_state *location_state,
+                                       tmill__batch *batch, tmill_error *err) {
     uint64_t shift = (uint64_t)self->all->shift;
     tmill__location_to_ns(location_state, batch);
     self->earliest = TMILL_MIN(self->earliest, (int64_t)batch->time[0]);
     for (uint32_t i = 0; shift && i < batch->count; i++) batch->time[i] += shift;
     return tmill__pair(&location_state->pairer, batch, 0, batch->count,
-                       &(painting){self, self->all->encoding, batch, 0}, on_enter, on_leave, on_other, err);
+                       &(batch_encoder){self, self->all->encoding, batch, 0}, on_enter, on_leave, on_other, err);
 }
 
-void tmill__paint_open_calls(tmill__timeline_encoder *self, const tmill__location_state *location_state) {
+void tmill__timeline_close_calls(tmill__timeline_encoder *self, const tmill__location_state *location_state) {
     for (size_t depth = tmill__pairer_depth(&location_state->pairer); depth; depth--) {
         uint64_t last = TMILL_MAX(TMILL_MIN(location_state->latest, location_state->selection->until),
                                   location_state->selection->from);
         leave_with_attributes(self, &location_state->pairer.frames.at[depth], depth,
-                              &(tmill__event){.time = tmill__paint_time(self, last)});
+                              &(tmill__event){.time = tmill__timeline_time(self, last)});
     }
 }

@@ -86,7 +86,7 @@ static void add_counter(tmill__timeline_encoder *self, tmill__counter_track *cou
     self->scratch.count = 0;
 }
 
-static void turn_to(tmill__timeline_encoder *self) {
+static void switch_location(tmill__timeline_encoder *self) {
     const tmill__location *location = self->location;
     char *at = tmill__put_unsigned(PUT(self->thread, ",\"pid\":"), location ? self->all->pids[location->index] : 0);
     at = tmill__put_unsigned(PUT(at, ",\"tid\":"), location ? tmill__tid(location) : 0);
@@ -94,7 +94,7 @@ static void turn_to(tmill__timeline_encoder *self) {
 }
 
 /* JSON has no number for what is not finite, so that becomes a string. */
-static void add_number(tmill__buffer *out, tmill__holds holds, uint64_t bits) {
+static void add_number(tmill__buffer *out, tmill__argument_type holds, uint64_t bits) {
     char *at = tmill__buffer_room(out, TMILL_REAL_ROOM);
     if (!at) return;
     if (holds != TMILL_ARGUMENT_REAL)
@@ -204,7 +204,7 @@ typedef struct {
 
 static void add_flow_end(flowing *job, char phase, const tmill__sortable *end) {
     job->self->location = &job->self->trace->locations.at[end->payload];
-    turn_to(job->self);
+    switch_location(job->self);
     char *at = open_event(job->self, &job->sink.text, phase, end->key[1], 0);
     if (!at) return;
     at = tmill__put_unsigned(PUT(at, ",\"name\":\"message\",\"cat\":\"message\",\"id\":"), end->key[0]);
@@ -229,5 +229,5 @@ static tmill_status end_file(tmill__timeline_encoder *self, tmill_error *err) {
     return tmill__sink_end(&job.sink);
 }
 
-const tmill__encoding tmill__perfetto_json = {start_file, add_process, add_thread, add_counter, turn_to,
+const tmill__encoding tmill__perfetto_json = {start_file, add_process, add_thread, add_counter, switch_location,
                                               NULL,       leave,       instant,    sample,      end_file};

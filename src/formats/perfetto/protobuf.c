@@ -10,7 +10,7 @@ enum { THREAD_SLOT, PROCESS_SLOT, FIRST_COUNTER_SLOT };
 /* A region's opening is its size, then the fields that name it. A plain event is that and a few numbers. */
 enum { OPENING = 24, PLAIN_ROOM = 64 };
 
-/* From 1, and small so that they take few bytes. The markers' track follows the threads'. */
+/* Track ids count from 1, so that they take few bytes. The markers' track follows those of the threads. */
 static uint64_t track_uuid(const tmill__timeline_encoder *self, uint64_t slot, uint64_t tid) {
     return slot * (self->trace->locations.count + 1) + tid;
 }
@@ -98,7 +98,7 @@ static void add_counter(tmill__timeline_encoder *self, tmill__counter_track *cou
     close_packet(out, track);
 }
 
-static void turn_to(tmill__timeline_encoder *self) {
+static void switch_location(tmill__timeline_encoder *self) {
     tmill__buffer *out = &self->out;
     if (!self->in_task) {
         tmill__id_map_free(&self->regions);
@@ -180,7 +180,7 @@ TMILL_INLINE void close_plain(tmill__buffer *out, plain_event event) {
     out->count = (size_t)((char *)event.at - out->at);
 }
 
-/* Any event: the fields in `scratch`, and the arguments from `first` on. */
+/* The general path: writes an event with the fields in `scratch`, and the arguments from `first` on. */
 static void add_event(tmill__timeline_encoder *self, uint64_t time, unsigned type, size_t first) {
     tmill__buffer *fields = &self->scratch, *out = &self->out;
     for (size_t i = first; i < self->arguments.count; i++) {
@@ -250,5 +250,5 @@ static void sample(tmill__timeline_encoder *self, const tmill__counter_track *co
     close_plain(&self->out, event);
 }
 
-const tmill__encoding tmill__perfetto_protobuf = {start_file, add_process, add_thread, add_counter, turn_to,
+const tmill__encoding tmill__perfetto_protobuf = {start_file, add_process, add_thread, add_counter, switch_location,
                                                   enter,      leave,       instant,    sample,      NULL};

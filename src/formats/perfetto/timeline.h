@@ -16,23 +16,23 @@ typedef struct tmill__timeline {
     tmill__sorter ends; /* of messages, for an encoding that writes flows last */
     uint32_t *pids;     /* by location: the tid of its process's first location */
     int64_t shift;      /* added to every time */
-    int64_t earliest;   /* the least time before that, or 0 */
+    int64_t earliest;   /* the earliest time before shifting, if negative; or 0 */
     tmill__losses losses;
 } tmill__timeline;
 
 static inline uint32_t tmill__tid(const tmill__location *location) { return (uint32_t)location->index + 1; }
 
-/* Names and texts are numbers in a painter's `texts`, and a line is its `line`. */
+/* Names and TEXT values are numbers in the encoder's `texts`. A LINE value is the content of the encoder's `line`. */
 typedef enum {
     TMILL_ARGUMENT_SIGNED,
     TMILL_ARGUMENT_UNSIGNED,
     TMILL_ARGUMENT_REAL,
     TMILL_ARGUMENT_TEXT,
     TMILL_ARGUMENT_LINE
-} tmill__holds;
+} tmill__argument_type;
 typedef struct tmill__argument {
     uint32_t name;
-    tmill__holds holds;
+    tmill__argument_type holds;
     uint64_t bits;
 } tmill__argument;
 
@@ -42,7 +42,7 @@ typedef struct tmill__counter_track {
     size_t at, size; /* the encoding's own bytes, in the track's `openings` */
 } tmill__counter_track;
 
-/* What one location keeps from task to task, so from thread to thread. */
+/* One location's state, which is handed from each of its tasks to the next. */
 typedef struct tmill__timeline_track {
     TMILL_ARRAY(tmill__attribute) attributes; /* of the open calls' enters; each frame's `user` says how many */
     TMILL_ARRAY(tmill__counter_track) counters;
@@ -63,13 +63,13 @@ typedef struct tmill__timeline_encoder {
     tmill__texts texts;
     tmill__buffer out, scratch, line;
     TMILL_ARRAY(tmill__argument) arguments; /* of the event being written */
-    tmill__id_map name_uses;                /* among those */
+    tmill__id_map name_uses;                /* how often each name is among them */
     TMILL_ARRAY(tmill__sortable) ends;
     tmill__losses losses;
     int64_t earliest;
     bool in_task, failed;
 
-    /* The encoding's own: each region's bytes in `openings`, and what else it has written or prepared. */
+    /* These are for the encoding to use: each region's encoded bytes in `openings`, and what else it has interned. */
     tmill__id_map regions;
     tmill__buffer openings;
     tmill__map known;
@@ -78,14 +78,14 @@ typedef struct tmill__timeline_encoder {
     size_t thread_size;
 } tmill__timeline_encoder;
 
-/* Each writes to the painter's `out`, about its location and with its arguments. */
+/* Protobuf or JSON. Each call appends to the encoder's `out`, for its current location and `arguments`. */
 typedef struct tmill__encoding {
     void (*start_file)(tmill__timeline_encoder *self);
     void (*add_process)(tmill__timeline_encoder *self, const char *name);
     void (*add_thread)(tmill__timeline_encoder *self, const char *name);
     void (*add_counter)(tmill__timeline_encoder *self, tmill__counter_track *counter, const char *name,
                         const char *unit);
-    void (*turn_to)(tmill__timeline_encoder *self); /* the location, or the task, is a new one */
+    void (*switch_location)(tmill__timeline_encoder *self); /* called for each new location or task */
 
     /* `enter` may be NULL. The first `entered` arguments of a leave are those of the enter. */
     void (*enter)(tmill__timeline_encoder *self, const tmill__frame *frame);
@@ -106,30 +106,30 @@ extern const tmill__encoding tmill__perfetto_protobuf, tmill__perfetto_json;
 /* The paradigm of a region, as a text; TMILL_ABSENT if it has none. */
 uint32_t tmill__region_category(tmill__timeline_encoder *self, uint32_t region);
 
-/* arguments.c. A name that an event has twice gets a number. */
-void tmill__argue_attributes(tmill__timeline_encoder *self, const tmill__attribute *attributes, size_t count);
-void tmill__argue_fields(tmill__timeline_encoder *self, const tmill__record *record, const uint64_t *words);
-void tmill__number_arguments(tmill__timeline_encoder *self);
+/* arguments.c. The first two gather arguments. The third adds a number to each name that the event has twice. */
+void tmill__add_attribute_arguments(tmill__timeline_encoder *self, const tmill__attribute *attributes, size_t count);
+void tmill__add_field_arguments(tmill__timeline_encoder *self, const tmill__record *record, const uint64_t *words);
+void tmill__make_arguments_distinct(tmill__timeline_encoder *self);
 
 /* tracks.c */
-void tmill__paint_tracks(tmill__timeline_encoder *self);
-void tmill__paint_markers(tmill__timeline_encoder *self);
-void tmill__paint_samples(tmill__timeline_encoder *self, const tmill__ev_metric *sample, uint64_t time);
+void tmill__timeline_add_tracks(tmill__timeline_encoder *self);
+void tmill__timeline_add_markers(tmill__timeline_encoder *self);
+void tmill__timeline_add_samples(tmill__timeline_encoder *self, const tmill__ev_metric *sample, uint64_t time);
 
 /* events.c */
-tmill_status tmill__paint_batch(tmill__timeline_encoder *self, tmill__location_state *location_state,
-                                tmill__batch *batch, tmill_error *err);
-void tmill__paint_open_calls(tmill__timeline_encoder *self, const tmill__location_state *location_state);
+tmill_status tmill__timeline_add_batch(tmill__timeline_encoder *self, tmill__location_state *location_state,
+                                       tmill__batch *batch, tmill_error *err);
+void tmill__timeline_close_calls(tmill__timeline_encoder *self, const tmill__location_state *location_state);
 
-static inline void tmill__paint_on(tmill__timeline_encoder *self, const tmill__location *location) {
+static inline void tmill__timeline_switch_to(tmill__timeline_encoder *self, const tmill__location *location) {
     if (self->in_task && self->location == location) return;
     self->location = location;
-    self->all->encoding->turn_to(self);
+    self->all->encoding->switch_location(self);
     self->in_task = true;
 }
 
-/* A time in ticks as it is written. The file is good only if none comes out negative. */
-static inline uint64_t tmill__paint_time(tmill__timeline_encoder *self, uint64_t ticks) {
+/* Converts ticks to the nanoseconds that are written, and tracks the earliest, since none may be negative. */
+static inline uint64_t tmill__timeline_time(tmill__timeline_encoder *self, uint64_t ticks) {
     int64_t time = tmill__time_ns(&self->trace->clock, ticks);
     self->earliest = TMILL_MIN(self->earliest, time);
     return (uint64_t)(time + self->all->shift);

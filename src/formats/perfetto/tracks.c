@@ -17,7 +17,7 @@ static void add_name(tmill__timeline_encoder *self, tmill__buffer *out, tmill__m
     tmill__add_utf8(out, tmill__trace_name(self->trace, space, id, spare));
 }
 
-void tmill__paint_tracks(tmill__timeline_encoder *self) {
+void tmill__timeline_add_tracks(tmill__timeline_encoder *self) {
     const tmill__locations *locations = &self->all->run->selection->locations;
     tmill__map pid_of = {0};
     tmill__buffer name = {0};
@@ -45,12 +45,12 @@ void tmill__paint_tracks(tmill__timeline_encoder *self) {
     free(name.at);
 }
 
-static void add_argument(tmill__timeline_encoder *self, const char *name, tmill__holds holds, uint64_t bits) {
+static void add_argument(tmill__timeline_encoder *self, const char *name, tmill__argument_type holds, uint64_t bits) {
     tmill__argument argument = {tmill__word_text(&self->texts, name), holds, bits};
     self->failed |= !TMILL_PUSH(self->arguments, argument);
 }
 
-void tmill__paint_markers(tmill__timeline_encoder *self) {
+void tmill__timeline_add_markers(tmill__timeline_encoder *self) {
     const tmill__selection *selection = self->all->run->selection;
     const tmill__defs *defs = &self->trace->defs;
     const tmill__def_marker *marker = NULL;
@@ -61,7 +61,7 @@ void tmill__paint_markers(tmill__timeline_encoder *self) {
                                               : NULL;
         if (marker->time < selection->from || marker->time > selection->until) continue;
         if (location && !self->all->pids[location->index]) continue;
-        tmill__paint_on(self, location);
+        tmill__timeline_switch_to(self, location);
         add_argument(self, "text", TMILL_ARGUMENT_TEXT,
                      tmill__text(&self->texts, tmill__defs_text(defs, marker->text)));
         if (kind) {
@@ -73,13 +73,14 @@ void tmill__paint_markers(tmill__timeline_encoder *self) {
         if (marker->duration)
             add_argument(self, "duration", TMILL_ARGUMENT_SIGNED,
                          (uint64_t)tmill__span_ns(&self->trace->clock, marker->duration));
-        self->all->encoding->instant(self, tmill__paint_time(self, marker->time),
+        self->all->encoding->instant(self, tmill__timeline_time(self, marker->time),
                                      tmill__name_text(&self->texts, TMILL_IS_MARKER, marker->marker), 0, false);
         self->arguments.count = 0;
     }
 }
 
-/* The member's name, then what it measures if that is not its own location, then its id if the name is taken. */
+/* A counter is named after its metric member. Its scope is added if that is not its own location, and its id if the
+ * name is taken. */
 static void name_counter(tmill__timeline_encoder *self, uint64_t metric, uint64_t position, tmill__buffer *name) {
     static const tmill__meaning scopes[] = {TMILL_IS_LOCATION, TMILL_IS_LOCATION_GROUP, TMILL_IS_NODE, TMILL_IS_GROUP};
     const tmill__def_metric_instance *instance =
@@ -103,7 +104,7 @@ static void find_scale(const tmill__def_metric_member *member, tmill__counter_tr
         pow(member->base == TMILL_BASE_BINARY ? 2 : 10, fabs(exponent));
 }
 
-/* Returns its number, or TMILL_NOT_CHOSEN. */
+/* Returns the new counter's number, or TMILL_NOT_CHOSEN. */
 static uint32_t add_counter(tmill__timeline_encoder *self, uint64_t metric, uint64_t position) {
     if (tmill__sample_text(&self->texts, metric, position) == TMILL_NOT_CHOSEN) return TMILL_NOT_CHOSEN;
     const tmill__defs *defs = &self->trace->defs;
@@ -127,7 +128,7 @@ static uint32_t add_counter(tmill__timeline_encoder *self, uint64_t metric, uint
     return self->failed ? TMILL_NOT_CHOSEN : counter.number;
 }
 
-void tmill__paint_samples(tmill__timeline_encoder *self, const tmill__ev_metric *sample, uint64_t time) {
+void tmill__timeline_add_samples(tmill__timeline_encoder *self, const tmill__ev_metric *sample, uint64_t time) {
     for (uint64_t i = 0; i < sample->count; i++) {
         uint32_t number = tmill__map_get(&self->track->counter_of, sample->metric << 8 | i);
         if (TMILL_UNLIKELY(number == TMILL_ABSENT)) number = add_counter(self, sample->metric, i);

@@ -1,11 +1,12 @@
-/* Converting to Perfetto. All locations form one partition, whose tasks are encoded side by side and written in turn.
- */
+/* Writes a trace for Perfetto. A first pass matches sends with receives, to number the flows. Then all locations form
+ * one partition of a scan: threads encode its tasks in parallel, and write them to the file in the plan's order. */
 #include "formats/perfetto/timeline.h"
 
 #include <inttypes.h>
 
-/* A task writes pieces that fit the cache once it has its turn, and waits for that rather than hold more. */
-enum { PIECE = 256 << 10, MOST_HELD = 16 << 20 };
+/* Once it is a task's turn, it writes WRITE_SIZE at a time, which fits the cache. Before that it buffers up to
+ * MOST_BUFFERED, and then waits. */
+enum { WRITE_SIZE = 256 << 10, MOST_BUFFERED = 16 << 20 };
 
 static bool start(void *worker, void *context) {
     tmill__timeline *all = context;
@@ -60,10 +61,10 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
                          tmill__batch *batch) {
     tmill__timeline_encoder *self = worker;
     self->track = location_state->job_state;
-    tmill__paint_on(self, location_state->location);
-    tmill_status status = tmill__paint_batch(self, location_state, batch, task->err);
-    bool writes = self->out.count >= MOST_HELD ||
-                  (self->out.count >= PIECE && tmill__task_has_turn(task) && !tmill__task_is_awaited(task));
+    tmill__timeline_switch_to(self, location_state->location);
+    tmill_status status = tmill__timeline_add_batch(self, location_state, batch, task->err);
+    bool writes = self->out.count >= MOST_BUFFERED ||
+                  (self->out.count >= WRITE_SIZE && tmill__task_has_turn(task) && !tmill__task_is_awaited(task));
     return status == TMILL_OK && writes ? write_in_turn(self, task) : status;
 }
 
@@ -71,8 +72,8 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__locatio
     tmill__timeline_encoder *self = worker;
     if (!tmill__pairer_depth(&location_state->pairer)) return TMILL_OK;
     self->track = location_state->job_state;
-    tmill__paint_on(self, location_state->location);
-    tmill__paint_open_calls(self, location_state);
+    tmill__timeline_switch_to(self, location_state->location);
+    tmill__timeline_close_calls(self, location_state);
     return TMILL_OK;
 }
 
@@ -94,8 +95,8 @@ static tmill_status write_file(tmill__timeline *all, const tmill__plan *plan, tm
     tmill__timeline_encoder own;
     start(&own, all);
     all->encoding->start_file(&own);
-    tmill__paint_tracks(&own);
-    tmill__paint_markers(&own);
+    tmill__timeline_add_tracks(&own);
+    tmill__timeline_add_markers(&own);
     tmill_status status = write_out(&own, err);
     if (status == TMILL_OK) status = tmill__scan(all->run, plan, &job, all, err);
     if (status == TMILL_OK && all->encoding->end_file) status = all->encoding->end_file(&own, err);
@@ -104,9 +105,10 @@ static tmill_status write_file(tmill__timeline *all, const tmill__plan *plan, tm
     return status;
 }
 
-/* Perfetto drops negative times. They are rare and show only on the way, so such a trace is written a second time. */
-static tmill_status write_until_all_fits(tmill__timeline *all, const tmill__plan *plan,
-                                         const tmill__write_options *options, tmill_error *err) {
+/* Perfetto drops negative times. They are rare, and found only while writing, so such a trace is written again with all
+ * times shifted. */
+static tmill_status write_without_negative_times(tmill__timeline *all, const tmill__plan *plan,
+                                                 const tmill__write_options *options, tmill_error *err) {
     static const char *const marks[] = {".pftrace", ".perfetto-trace", TMILL_PERFETTO_START, TMILL_CHROME_START, NULL};
     tmill__trace *trace = all->run->selection->trace;
     tmill__diagnostics *diagnostics = &trace->diagnostics;
@@ -135,7 +137,7 @@ tmill_status tmill__write_perfetto(const tmill__run *run, const tmill__write_opt
     };
     tmill__plan plan = {0};
     tmill_status status = all.pids && tmill__plan_add_partition(&plan, locations->at, locations->count, false)
-                              ? write_until_all_fits(&all, &plan, options, err)
+                              ? write_without_negative_times(&all, &plan, options, err)
                               : tmill__no_memory(err);
     tmill__warn_losses(trace, &all.losses);
     tmill__warn(&trace->diagnostics, TMILL_WARN_MOVED, all.shift != 0, 0, 0,

@@ -22,7 +22,7 @@ static const tmill__format *by_extension(const char *name) {
     return NULL;
 }
 
-/* Failing the content, by the extension, since that format's reader can say what is wrong with the file. A task list
+/* A format is recognised by content, or else by extension, so that its reader can say what is wrong. A task list
  * has no signature, and the line of an OTF 1 master can pass for a task, so there the extension comes first. */
 static const tmill__format *format_of(const char *path, const tmill__buffer *head) {
     for (size_t i = 0; i < TMILL_COUNT(formats); i++)

@@ -1,3 +1,6 @@
+/* Decides what each row of a task list is. People edit these files in spreadsheets, so besides tasks there may be
+ * titles, a header that reorders the columns, comments, a row of sums, and names with unquoted commas. A row that could
+ * be read in two ways is refused, and never guessed at. */
 #include "formats/tasks/columns.h"
 
 #include "base/file.h"
@@ -63,7 +66,7 @@ static tmill__task_row read_header(tmill__task_columns *columns, const tmill__cs
     return missing == TASK_COLUMNS || !columns->width ? TASK_ROW_HEADER : TASK_ROW_TITLE;
 }
 
-/* NULL, or what is wrong with the text. Tools that hold numbers as reals add ".0". */
+/* Returns NULL, or what is wrong with the text. Tools that hold numbers as reals add ".0". */
 static const char *read_number(const char *text, int64_t *number) {
     char *end = NULL;
     errno = 0;

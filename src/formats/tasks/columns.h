@@ -9,7 +9,7 @@ enum { TASK_NAME, TASK_GROUP, TASK_START_THREAD, TASK_START, TASK_END_THREAD, TA
 #define TMILL_TASK_SEPARATORS ",;\t|"
 #define TMILL_NO_TASK_LIST "; this is not a task list (name, group, start thread, start, end thread, end)"
 
-/* All zeros, with `separator` filled in, is the start of a file. */
+/* What the rows so far have shown. At the start of a file, set `separator` and zero the rest. */
 typedef struct tmill__task_columns {
     char separator;
     size_t place[TASK_COLUMNS], titled; /* where a header puts each column, and how many it has; 0 without one */
@@ -18,7 +18,7 @@ typedef struct tmill__task_columns {
     char problem[200];
 } tmill__task_columns;
 
-/* It points into its row. */
+/* One task's fields. The texts point into the row that it was read from. */
 typedef struct tmill__task_line {
     const char *name, *group;
     size_t name_size;

@@ -1,3 +1,5 @@
+/* Reads a task list into memory. The separator is not declared, so the start of the file is parsed once with each
+ * candidate, and the one that yields the most tasks is used for the whole file. */
 #include "formats/tasks/list.h"
 
 #include "formats/tasks/columns.h"
@@ -7,7 +9,7 @@
 
 enum { CHUNK = 2 * TMILL_LONGEST_ROW, TRIAL_ROWS = 200 };
 
-/* The start of a file, read with one separator. */
+/* The outcome of parsing the start of a file with one separator. */
 typedef struct {
     tmill__task_columns columns;
     size_t rows, tasks, fields;
@@ -32,7 +34,7 @@ static tmill_status try_row(void *context, tmill__csv_row *row) {
     return kind == TASK_ROW_FATAL || ++self->rows == TRIAL_ROWS ? TMILL_ERR_CANCELLED : TMILL_OK;
 }
 
-/* The separator that gives most tasks; failing that, most fields. */
+/* Picks the separator that gives the most tasks or, if none gives any, the most fields. */
 static trial try_separators(const char *head, size_t size, bool whole) {
     trial best = {0};
     for (const char *separator = TMILL_TASK_SEPARATORS; *separator; separator++) {
@@ -54,9 +56,9 @@ typedef struct {
     tmill__task_list *list;
     tmill__task_columns columns;
     tmill_error *err;
-} reading;
+} list_reader;
 
-static tmill_status add_task(reading *self, const tmill__task_line *line, uint64_t number) {
+static tmill_status add_task(list_reader *self, const tmill__task_line *line, uint64_t number) {
     tmill__task_list *list = self->list;
     if (list->tasks.count == INT32_MAX)
         return tmill__fail(self->err, TMILL_ERR_LIMIT, self->trace->path, TMILL_NO_OFFSET,
@@ -76,7 +78,7 @@ static tmill_status add_task(reading *self, const tmill__task_line *line, uint64
 }
 
 static tmill_status take_row(void *context, tmill__csv_row *row) {
-    reading *self = context;
+    list_reader *self = context;
     tmill__task_line line = {0};
     tmill__task_row kind = tmill__read_task_row(&self->columns, row, &line);
     if (kind == TASK_ROW_TASK) return add_task(self, &line, row->line);
@@ -87,7 +89,7 @@ static tmill_status take_row(void *context, tmill__csv_row *row) {
 }
 
 /* A file with no task is an empty list only if it is blank, or has a header and nothing wrong. */
-static tmill_status choose_separator(reading *self, const char *head, size_t size, bool whole) {
+static tmill_status choose_separator(list_reader *self, const char *head, size_t size, bool whole) {
     trial best = try_separators(head, size, whole);
     self->columns.separator = best.columns.separator;
     if (best.tasks || best.worst == TASK_ROW_TASK || (best.has_header && best.worst < TASK_ROW_BAD)) return TMILL_OK;
@@ -95,7 +97,7 @@ static tmill_status choose_separator(reading *self, const char *head, size_t siz
                        best.line, best.problem, best.worst < TASK_ROW_FATAL ? TMILL_NO_TASK_LIST : "");
 }
 
-static tmill_status read_chunks(reading *self, int fd, tmill__stamp stamp, uint64_t size, char *chunk) {
+static tmill_status read_chunks(list_reader *self, int fd, tmill__stamp stamp, uint64_t size, char *chunk) {
     tmill__csv_reader reader;
     size_t some = TMILL_MIN(size, CHUNK);
     tmill_status status = tmill__read_input(fd, self->trace->path, stamp, chunk, some, 0, self->err);
@@ -117,7 +119,7 @@ tmill_status tmill__read_task_list(tmill__trace *trace, tmill__task_list *list, 
     tmill_status status = tmill__open_input(trace->path, &stamp, &fd, &trace->bytes, err);
     if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? TMILL_ERR_IO : status;
     char *chunk = malloc(CHUNK);
-    reading self = {.trace = trace, .list = list, .err = err};
+    list_reader self = {.trace = trace, .list = list, .err = err};
     status = chunk ? read_chunks(&self, fd, stamp, trace->bytes, chunk) : tmill__no_memory(err);
     free(chunk);
     close(fd);

@@ -10,7 +10,7 @@ typedef struct tmill__listed_task {
     uint32_t order, lane;                   /* from 1; for the reader to fill in */
 } tmill__listed_task;
 
-/* All zeros is empty. */
+/* A zeroed struct is an empty list. */
 typedef struct tmill__task_list {
     TMILL_ARRAY(tmill__listed_task) tasks;
     tmill__pool names, groups;

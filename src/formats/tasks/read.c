@@ -17,9 +17,9 @@ typedef struct {
     tmill__task_list list;     /* by thread, lane and time */
     TMILL_ARRAY(size_t) lanes; /* the index of each lane's first task, and then the number of tasks */
     int64_t origin;            /* the time of tick 0 */
-} archive;
+} task_trace;
 
-static uint64_t ticks(const archive *self, int64_t time) { return (uint64_t)time - (uint64_t)self->origin; }
+static uint64_t ticks(const task_trace *self, int64_t time) { return (uint64_t)time - (uint64_t)self->origin; }
 
 static int by_place(const void *left, const void *right) {
     const tmill__listed_task *a = left, *b = right;
@@ -32,7 +32,7 @@ static int by_place(const void *left, const void *right) {
 
 /* Assigns lanes to one thread's tasks, which are sorted by start. The lanes are the leaves of a binary tree, in which
  * each node holds the earliest tick at which a lane below it is free. */
-static bool choose_lanes(const archive *self, tmill__listed_task *tasks, size_t count) {
+static bool choose_lanes(const task_trace *self, tmill__listed_task *tasks, size_t count) {
     size_t leaves = 1, used = 1;
     while (leaves < count) leaves *= 2;
     uint64_t *free_at = calloc(2 * leaves, sizeof *free_at);
@@ -50,7 +50,7 @@ static bool choose_lanes(const archive *self, tmill__listed_task *tasks, size_t 
     return true;
 }
 
-static bool arrange(archive *self) {
+static bool arrange(task_trace *self) {
     tmill__listed_task *tasks = self->list.tasks.at;
     size_t count = self->list.tasks.count;
     bool ok = true;
@@ -67,7 +67,7 @@ static bool arrange(archive *self) {
     return ok && TMILL_PUSH(self->lanes, count);
 }
 
-static void define_clock(const archive *self, tmill__builder *builder) {
+static void define_clock(const task_trace *self, tmill__builder *builder) {
     uint64_t first = self->list.tasks.count ? UINT64_MAX : 0, last = 0;
     char origin[32];
     for (size_t i = 0; i < self->list.tasks.count; i++) {
@@ -80,7 +80,7 @@ static void define_clock(const archive *self, tmill__builder *builder) {
 }
 
 /* These are the first strings, regions and attributes, so their ids are their numbers in the list. */
-static void define_tasks(const archive *self, tmill__builder *builder) {
+static void define_tasks(const task_trace *self, tmill__builder *builder) {
     static const char *const attributes[] = {TMILL_TASK_ATTRIBUTE_NAMES};
     const tmill__pool *groups = &self->list.groups, *names = &self->list.names;
     for (uint32_t i = 0; i < tmill__pool_count(groups); i++) {
@@ -97,7 +97,7 @@ static void define_tasks(const archive *self, tmill__builder *builder) {
         tmill__define_attribute(builder, attributes[i], "", attribute_types[i]);
 }
 
-static void define_lanes(const archive *self, tmill__builder *builder) {
+static void define_lanes(const task_trace *self, tmill__builder *builder) {
     tmill__define_process(builder, 0, "Tasks", tmill__define_machine(builder));
     for (size_t i = 0; i + 1 < self->lanes.count; i++) {
         const tmill__listed_task *task = &self->list.tasks.at[self->lanes.at[i]];
@@ -109,7 +109,7 @@ static void define_lanes(const archive *self, tmill__builder *builder) {
 }
 
 static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
-    archive *self = trace->state = calloc(1, sizeof *self);
+    task_trace *self = trace->state = calloc(1, sizeof *self);
     if (!self) return tmill__no_memory(err);
     tmill_status status = tmill__read_task_list(trace, &self->list, err);
     if (status != TMILL_OK) return status;
@@ -123,7 +123,7 @@ static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
 }
 
 static void close_trace(void *state) {
-    archive *self = state;
+    task_trace *self = state;
     free(self->list.tasks.at);
     tmill__pool_free(&self->list.names);
     tmill__pool_free(&self->list.groups);
@@ -140,21 +140,21 @@ static void measure(tmill__trace *trace, tmill__location *location) {
 
 /* Task i has the events 2i and 2i + 1. */
 typedef struct {
-    const archive *archive;
+    const task_trace *archive;
     size_t next, end;
-} cursor;
+} task_cursor;
 
 static tmill_status seek(tmill__trace *trace, const tmill__range *range, void **out, tmill_error *err) {
-    const archive *self = trace->state;
+    const task_trace *self = trace->state;
     const size_t *lane = &self->lanes.at[range->location->id];
-    if (!*out && !(*out = malloc(sizeof(cursor)))) return tmill__no_memory(err);
-    *(cursor *)*out =
-        (cursor){self, 2 * lane[0] + range->first * CHUNK, TMILL_MIN(2 * lane[0] + range->end * CHUNK, 2 * lane[1])};
+    if (!*out && !(*out = malloc(sizeof(task_cursor)))) return tmill__no_memory(err);
+    *(task_cursor *)*out = (task_cursor){self, 2 * lane[0] + range->first * CHUNK,
+                                         TMILL_MIN(2 * lane[0] + range->end * CHUNK, 2 * lane[1])};
     return TMILL_OK;
 }
 
 static tmill_status next(void *state, tmill__batch *batch, tmill_error *err) {
-    for (cursor *at = state; at->next < at->end && batch->count < batch->capacity; at->next++) {
+    for (task_cursor *at = state; at->next < at->end && batch->count < batch->capacity; at->next++) {
         const tmill__listed_task *task = &at->archive->list.tasks.at[at->next / 2];
         const uint64_t values[] = {task->group, (uint64_t)task->end_thread, task->order};
         tmill__attribute attributes[TMILL_TASK_ATTRIBUTES];

@@ -19,7 +19,7 @@ typedef struct tmill__csv_row {
     tmill__buffer texts, raw;
 } tmill__csv_row;
 
-/* Without quotes and outer spaces. Empty past the last field. */
+/* A field's text without quotes and outer spaces. It is empty past the last field. */
 static inline const char *tmill__csv_field_text(const tmill__csv_row *row, size_t field) {
     return field < row->fields.count ? row->texts.at + row->fields.at[field].text : "";
 }
@@ -33,7 +33,7 @@ typedef struct tmill__csv_reader {
     tmill__take_row *take;
     void *context;
     uint64_t lines;
-    char last; /* of the bytes so far */
+    char last; /* the last byte that was fed */
     tmill_status status;
     tmill_error *err;
 } tmill__csv_reader;

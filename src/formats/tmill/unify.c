@@ -36,16 +36,16 @@ typedef struct {
     tmill__mapping *mapping;
     tmill__id_map ids[TMILL_SPACE_COUNT]; /* own to unified */
     tmill__words words;
-} joining;
+} file_unifier;
 
-static void count_ranks(joining *self, unsigned kind, const uint64_t *words) {
+static void count_ranks(file_unifier *self, unsigned kind, const uint64_t *words) {
     const tmill__def_group *group = (const void *)words;
     for (size_t i = 0; kind == TMILL_DEF_GROUP && lists_ranks(group) && i < group->count; i++)
         if (group->items[i] < TMILL_MOST_RANKS)
             self->unifier->ranks = TMILL_MAX(self->unifier->ranks, group->items[i] + 1);
 }
 
-static bool join(joining *self, size_t place) {
+static bool join(file_unifier *self, size_t place) {
     unsigned kind = self->own->list.at[place].kind;
     const tmill__record *record = &tmill__definitions[kind];
     const uint64_t *stored = tmill__defs_at(self->own, place);
@@ -69,7 +69,7 @@ static bool join(joining *self, size_t place) {
 }
 
 bool tmill__unify(tmill__unifier *unifier, const tmill__defs *own, tmill__defs *all, tmill__mapping *mapping) {
-    joining self = {.unifier = unifier, .own = own, .mapping = mapping};
+    file_unifier self = {.unifier = unifier, .own = own, .mapping = mapping};
     bool ok = true;
     unifier->builder.defs = all;
     if (!unifier->files++) unifier->builder.next_id[TMILL_IS_GROUP] = WORLD_GROUP + 1;

@@ -26,7 +26,7 @@ typedef struct tmill__vtf_process {
     uint32_t id, parent; /* 0 for none */
 } tmill__vtf_process;
 
-/* The format's numbers for what the trace defines. All zeros, then tmill__vtf_catalog_start(). */
+/* The format's numbers for what the trace defines. Zero it, and then call tmill__vtf_catalog_start(). */
 typedef struct tmill__vtf_catalog {
     tmill__trace *trace;
     int32_t *cpus;           /* by a location's index */
@@ -44,7 +44,7 @@ typedef struct tmill__vtf_catalog {
     tmill__pool texts;
     bool failed; /* memory ran out */
 
-    /* What only the lines say that a trace keeps from OTF 1. */
+    /* These come from the OTF 1 lines that the model keeps, if the trace has any. */
     otf1_origin otf1;
     TMILL_ARRAY(tmill__vtf_process) processes; /* as they were defined */
     tmill__map process_names;                  /* process -> text */
@@ -78,7 +78,7 @@ typedef struct tmill__vtf_entry {
     uint16_t type, count;
     int32_t numbers[9];
 } tmill__vtf_entry;
-enum { VTF_UNFINISHED = 255 }; /* the type of an entry that is to be passed over */
+enum { VTF_UNFINISHED = 255 }; /* the type of an entry that is to be skipped */
 
 static inline size_t tmill__vtf_entry_size(size_t count) {
     return offsetof(tmill__vtf_entry, numbers) + count * sizeof(int32_t);

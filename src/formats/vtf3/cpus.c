@@ -48,7 +48,8 @@ static void add_cpu(tmill__vtf_catalog *catalog, size_t index) {
     catalog->by_cpu.at[catalog->by_cpu.count++] = &catalog->trace->locations.at[index];
 }
 
-/* Depth first, with siblings in the order of their definitions. Those whose parents form a circle come last. */
+/* CPUs are numbered depth first in the tree of locations, with siblings in the order of their definitions. Locations
+ * whose parents form a cycle come last. */
 void tmill__vtf_number_cpus(tmill__vtf_catalog *catalog) {
     size_t count = catalog->trace->locations.count;
     node *nodes = calloc(count + 1, sizeof *nodes);
@@ -93,7 +94,7 @@ static void add_three(tmill__vtf_catalog *catalog, int32_t a, int32_t b, int32_t
     catalog->failed |= !TMILL_PUSH(*numbers, a) || !TMILL_PUSH(*numbers, b) || !TMILL_PUSH(*numbers, c);
 }
 
-/* A triplet for each member. */
+/* VTF3 lists a communicator's members as triplets, and each member gets one of its own. */
 static void add_members(tmill__vtf_catalog *catalog, uint64_t group_id) {
     const tmill__trace *trace = catalog->trace;
     const tmill__def_group *group = tmill__defs_find(&trace->defs, TMILL_DEF_GROUP, group_id);
@@ -109,7 +110,8 @@ void tmill__vtf_add_communicator(tmill__vtf_catalog *catalog, uint64_t comm) {
     tmill__vtf_numbers *numbers = &catalog->communicator_records;
     size_t start = numbers->count;
     if (tmill__vtf_communicator(catalog, comm) != VTF_NO_COMMUNICATOR) return;
-    if (catalog->otf1.native && tmill__map_get(&catalog->otf1.groups, comm) == TMILL_ABSENT) return; /* made up */
+    if (catalog->otf1.native && tmill__map_get(&catalog->otf1.groups, comm) == TMILL_ABSENT)
+        return; /* our reader made it up */
     add_three(catalog, (int32_t)comm, 0, 0);
     if (plain) add_members(catalog, plain->group);
     if (inter) add_members(catalog, inter->group_a), add_members(catalog, inter->group_b);

@@ -1,4 +1,4 @@
-/* What comes before the first event. */
+/* Writes the records that come before the first event. */
 #include "formats/vtf3/conversion.h"
 
 #include "model/names.h"

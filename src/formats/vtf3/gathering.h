@@ -1,4 +1,4 @@
-/* The event in hand, on its way to the scratch file. */
+/* The state of the first pass, which turns each event into entries of the scratch file. */
 #ifndef TMILL_FORMATS_VTF3_GATHERING_H
 #define TMILL_FORMATS_VTF3_GATHERING_H
 

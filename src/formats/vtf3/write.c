@@ -1,3 +1,5 @@
+/* Writes VTF3 in two passes. The first merges the events by time into a scratch file, and learns which definitions they
+ * need. The second writes those definitions, and then each entry of the scratch file as a record. */
 #include "formats/vtf3/conversion.h"
 
 #include <inttypes.h>

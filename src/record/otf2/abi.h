@@ -52,10 +52,10 @@ typedef enum {
 otf2_code tmill__otf2_refuse(const char *function, otf2_code code);
 #define OTF2_REFUSE(name) tmill__otf2_refuse(__func__, OTF2_ERROR_##name)
 
-/* The whole of a call that has nothing to do but check its handle. */
+/* The body of a call that has nothing to do but check its handle. */
 #define OTF2_ACCEPT(handle) ((handle) ? OTF2_SUCCESS : OTF2_REFUSE(INVALID_ARGUMENT))
 
-/* The whole of a getter. */
+/* The body of a getter. */
 #define OTF2_GIVE(handle, out, value)                                                                                  \
     ((handle) && (out) ? (*(out) = (value), OTF2_SUCCESS) : OTF2_REFUSE(INVALID_ARGUMENT))
 

@@ -201,8 +201,9 @@ static bool is_in_use(const otf2_archive *archive) {
     return used;
 }
 
-/* Other threads may still be writing. The event path has no fence, so this side pays for one on every thread. */
-static void finish_in_passing(otf2_archive *archive) {
+/* Other threads may still be writing. Adding an event takes no memory fence, so this function forces one on every
+ * thread instead. */
+static void finish_at_exit(otf2_archive *archive) {
     const struct timespec millisecond = {.tv_nsec = 1000000};
     tmill__otf2_lock();
     tmill__recorder *recorder = detach(archive);
@@ -218,7 +219,7 @@ static void finish_in_passing(otf2_archive *archive) {
 
 static void finish_open_archives(int status, void *unused) {
     for (otf2_archive *archive = open_archives; archive; archive = archive->next)
-        if (archive->process == getpid()) finish_in_passing(archive);
+        if (archive->process == getpid()) finish_at_exit(archive);
 }
 
 /* Tracers write their last records in destructors of their own. A handler that is added now runs after all of those. */

@@ -15,7 +15,7 @@ typedef struct otf2_archive otf2_archive;
 /* One location's writer of events, of local definitions and of snapshots. It lives as long as its archive. */
 typedef struct otf2_writer {
     _Atomic(tmill__track *) track; /* NULL without a location, once closed, and if nothing is recorded */
-    atomic_bool busy;              /* with an event */
+    atomic_bool busy;              /* an event is being added */
     otf2_archive *archive;
     uint64_t location;
     void *user_data;
@@ -30,14 +30,14 @@ typedef struct otf2_property {
 enum { OTF2_MACHINE, OTF2_CREATOR, OTF2_DESCRIPTION, OTF2_TEXTS };
 
 struct otf2_archive {
-    otf2_archive *next; /* of the open ones */
+    otf2_archive *next; /* in the list of open archives */
     tmill__path folder;
     pid_t process;
     uint32_t rank, ranks;
 
     atomic_bool started;                 /* the recorder was opened, or never will be */
     _Atomic(tmill__recorder *) recorder; /* NULL if nothing is recorded */
-    atomic_uint users;                   /* of the recorder */
+    atomic_uint users;                   /* how many have borrowed the recorder */
 
     TMILL_ARRAY(otf2_writer *) writers;
     tmill__map by_location; /* to the place in `writers` */
@@ -56,7 +56,8 @@ struct otf2_archive {
     _Atomic uint32_t snapshots, thumbnails;
 };
 
-/* Between the two, EZTrace does not trace this thread. They nest, and locking and borrowing include them. */
+/* EZTrace does not trace this thread between these two calls, which may be nested. Locking and borrowing make them too.
+ */
 void tmill__otf2_hide(void);
 void tmill__otf2_show(void);
 

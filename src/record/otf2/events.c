@@ -7,7 +7,7 @@ static otf2_code keep_early(otf2_writer *writer, const tmill__event *event) {
     return tmill__batch_add(&writer->early, event) ? OTF2_SUCCESS : OTF2_REFUSE(MEM_FAULT);
 }
 
-/* `busy` lets the program's exit wait for this call; see finish_in_passing(). Writing empties the list. */
+/* `busy` lets the program's exit wait for this call; see finish_at_exit(). Writing empties the list. */
 TMILL_INLINE otf2_code add(otf2_writer *writer, otf2_attributes *list, uint64_t time, uint8_t kind,
                            const uint64_t *words) {
     if (TMILL_UNLIKELY(!writer)) return OTF2_REFUSE(INVALID_ARGUMENT);

@@ -11,7 +11,7 @@ enum { I64 = 0x20, I32 = 0x60, I16 = 0xa0, FLOAT = 0x100, DOUBLE = 0x120 };
 const char *const tmill__otf1_extra_names[OTF1_EXTRAS] = {"OTF1::source", "OTF1::collective", "OTF1::group",
                                                           "OTF1::handle", "OTF1::origin"};
 
-/* By the model's operation. */
+/* The collectives, indexed by the model's operation. */
 /* clang-format off */
 static const struct {
     const char *name;

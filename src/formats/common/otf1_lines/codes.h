@@ -23,7 +23,7 @@ extern const char *const tmill__otf1_extra_names[OTF1_EXTRAS];
 /* A collective's code is the model's operation, plus OTF1_NON_BLOCKING if it is. */
 enum { OTF1_NON_BLOCKING = 32, OTF1_COLLECTIVE_CODES = 64 };
 
-/* What the events need to know of the collectives and counters that a trace defines. All zeros is empty. */
+/* What the events need to know of the collectives and counters that a trace defines. It starts zeroed. */
 typedef struct otf1_codes {
     tmill__id_map collectives, counters; /* id -> code; id -> properties */
     struct {
@@ -32,7 +32,7 @@ typedef struct otf1_codes {
     } usual[OTF1_COLLECTIVE_CODES];
 } otf1_codes;
 
-/* Takes any definition. False when memory runs out. */
+/* Remembers a definition of a collective or a counter, and ignores any other. False when memory runs out. */
 bool tmill__otf1_learn(otf1_codes *codes, const otf1_record *definition);
 void tmill__otf1_free_codes(otf1_codes *codes);
 

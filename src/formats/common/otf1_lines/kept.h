@@ -12,7 +12,7 @@ typedef struct otf1_origin {
     uint64_t extras[OTF1_EXTRAS]; /* attributes, or TMILL_NONE64 */
 } otf1_origin;
 
-/* False when memory runs out. Free it in any case. */
+/* False when memory runs out. Free the origin even then. */
 bool tmill__otf1_find_origin(otf1_origin *origin, const tmill__defs *defs);
 void tmill__otf1_free_origin(otf1_origin *origin);
 

@@ -1,4 +1,5 @@
-/* The records of OTF 1, and their lines in the short and the long form. */
+/* The records of OTF 1, and their lines in the short and the long form. The model keeps such lines as they are, and
+ * more than one output reads them, which is why this folder is not part of formats/otf1. */
 #ifndef TMILL_FORMATS_COMMON_OTF1_LINES_SYNTAX_H
 #define TMILL_FORMATS_COMMON_OTF1_LINES_SYNTAX_H
 
