@@ -1,8 +1,21 @@
+/* Rows become text in blocks small enough to stay in the first-level cache, and in two passes.
+ *
+ * The first pass goes down each column and finds the start and size of every cell: numbers are printed, and texts point
+ * at a copy that was quoted when it was first seen. Its loops see one type each, so they can use vectors. The second
+ * pass joins the cells into lines. It copies a fixed number of bytes for a cell and then advances by the true size, so
+ * that no branch depends on the length of a number or of a usual name; the next cell overwrites the excess. The leading
+ * columns are the same for a whole run of rows, and are printed once for it. */
 #include "tables/csv.h"
 
-#include "base/digits.h"
+#include "base/cpu.h"
+#include "tables/csv_numbers.h"
 
-enum { SHORT = 64 }; /* up to this much is copied at a fixed size, which is faster than an exact copy */
+#include <assert.h>
+
+enum {
+    WIDE_COPY = 2 * TMILL_CSV_SLOT, /* the fixed copy in a column whose cells may be longer than a slot */
+    MOST_BLOCK_BYTES = 1 << 20      /* a block with more text than this is made with fewer rows */
+};
 
 void tmill__csv_header(const tmill__schema *schema, tmill__buffer *out) {
     for (unsigned i = 0; i < schema->count; i++) {
@@ -15,6 +28,7 @@ void tmill__csv_free(tmill__csv *csv) {
     free(csv->texts.at);
     free(csv->quoted.at);
     free(csv->prefix.at);
+    free(csv->cells);
 }
 
 void tmill__csv_quote(tmill__buffer *out, const char *text) {
@@ -35,100 +49,149 @@ static bool quote_new_texts(tmill__csv *csv, const tmill__pool *texts) {
         entry.size = csv->quoted.count - entry.start;
         if (!TMILL_PUSH(csv->texts, entry)) return false;
     }
-    return tmill__buffer_room(&csv->quoted, SHORT) && !csv->quoted.failed;
+    return tmill__buffer_room(&csv->quoted, WIDE_COPY) && !csv->quoted.failed;
 }
 
-TMILL_INLINE char *put_bytes(char *out, const char *bytes, size_t size) {
-    if (TMILL_LIKELY(size <= SHORT))
-        memcpy(out, bytes, SHORT);
-    else
-        memcpy(out, bytes, size);
-    return out + size;
+/* Compilers split a memcpy() of this size in two even where one instruction can do it. */
+TMILL_INLINE void copy_slot(char *out, const char *bytes) {
+    typedef char slot __attribute__((vector_size(TMILL_CSV_SLOT), aligned(1), may_alias));
+    *(slot *)out = *(const slot *)bytes;
 }
 
-TMILL_INLINE char *put_cell(char *out, const tmill__csv *csv, tmill__column_type type, bool quoted, uint64_t value) {
-    if (type == TMILL_COLUMN_TIME) return tmill__put_seconds(out, (int64_t)value);
-    if (type == TMILL_COLUMN_INT) return tmill__put_signed(out, (int64_t)value);
-    if (type == TMILL_COLUMN_FIXED) return tmill__put_fixed(out, tmill__real(value));
-    if (type == TMILL_COLUMN_UINT) return tmill__put_unsigned(out, value);
-    if (type == TMILL_COLUMN_REAL) return tmill__put_real(out, tmill__real(value));
-    const tmill__csv_text *text = &csv->texts.at[value];
-    size_t trim = text->bare && !quoted;
-    return put_bytes(out, csv->quoted.at + text->start + trim, text->size - 2 * trim);
+/* Copies at least WIDE_COPY bytes. */
+TMILL_INLINE void copy_wide(char *out, const char *bytes, size_t size) {
+    copy_slot(out, bytes);
+    copy_slot(out + TMILL_CSV_SLOT, bytes + TMILL_CSV_SLOT);
+    if (TMILL_UNLIKELY(size > WIDE_COPY)) memcpy(out + WIDE_COPY, bytes + WIDE_COPY, size - WIDE_COPY);
 }
 
-static size_t text_size(const tmill__csv *csv, tmill__column_type type, uint64_t value) {
-    return type == TMILL_COLUMN_TEXT ? csv->texts.at[value].size : 0;
+/* Returns where the cell of a text starts. */
+TMILL_INLINE const char *find_text(const tmill__csv *csv, uint64_t number, bool always_quoted, size_t *size) {
+    const tmill__csv_text *text = &csv->texts.at[number];
+    size_t trim = text->bare && !always_quoted;
+    *size = text->size - 2 * trim;
+    return csv->quoted.at + text->start + trim;
 }
 
-static void spell_prefix(tmill__csv *csv, const tmill__rows *rows, size_t run) {
+/* Fills the cells of a column of texts, and returns their total size. */
+static size_t find_texts(const tmill__csv *csv, tmill__csv_cells *restrict cells, bool always_quoted,
+                         const uint64_t *values, const uint8_t *nulls, size_t count) {
+    size_t total = 0;
+    for (size_t row = 0; row < count; row++) {
+        size_t size = 0;
+        cells->starts[row] = nulls && nulls[row] ? csv->quoted.at : find_text(csv, values[row], always_quoted, &size);
+        cells->sizes[row] = size;
+        total += size;
+    }
+    return total;
+}
+
+static tmill__column_type printed_type(const tmill__column *column, bool seconds) {
+    return column->type == TMILL_COLUMN_TIME && !seconds ? TMILL_COLUMN_INT : column->type;
+}
+
+static bool print_prefix(tmill__csv *csv, const tmill__rows *rows, size_t run, bool seconds) {
     csv->prefix.count = 0;
     for (unsigned i = 0; i < rows->schema.leading; i++) {
         const tmill__column *column = &rows->schema.columns[i];
         uint64_t value = rows->runs.at[run].values[i];
-        char *room = tmill__buffer_room(&csv->prefix, text_size(csv, column->type, value) + TMILL_REAL_ROOM);
-        if (room) csv->prefix.count += (size_t)(put_cell(room, csv, column->type, column->quoted, value) - room);
+        char number[TMILL_REAL_ROOM];
+        const char *start = number;
+        size_t size = 0;
+        if (column->type == TMILL_COLUMN_TEXT)
+            start = find_text(csv, value, column->quoted, &size);
+        else
+            size = (size_t)(tmill__csv_put_number(number, printed_type(column, seconds), value) - number);
+        tmill__buffer_add(&csv->prefix, start, size);
         tmill__buffer_byte(&csv->prefix, ',');
     }
-    tmill__buffer_room(&csv->prefix, SHORT);
+    return tmill__buffer_room(&csv->prefix, WIDE_COPY) && !csv->prefix.failed;
 }
 
+/* What the first pass tells the second. */
 typedef struct {
-    const uint64_t *values;
-    const uint8_t *marks; /* NULL if there is nothing to look at */
-    tmill__column_type type;
-    bool quoted;
-} source;
+    size_t rows;
+    size_t most_bytes;
+    unsigned columns; /* after the leading ones */
+    unsigned wide;    /* a bit for each column that needs copy_wide() */
+} block;
 
-static size_t encode_run(const tmill__csv *csv, const source *sources, unsigned count, size_t row, size_t end,
-                         size_t enough, tmill__buffer *buffer) {
-    /* No cell is longer than all texts together, and that bound is only worked out exactly when it is large. */
-    const size_t fixed = csv->prefix.count + SHORT + (size_t)count * TMILL_REAL_ROOM, all_texts = csv->quoted.count;
-    const tmill__csv local = *csv;
-    while (row < end && buffer->count < enough) {
-        size_t bound = fixed + count * all_texts, some = enough - buffer->count;
-        if (all_texts > (1 << 20)) {
-            bound = fixed;
-            some = 1;
-            for (unsigned i = 0; i < count; i++)
-                if (!sources[i].marks || !sources[i].marks[row])
-                    bound += text_size(csv, sources[i].type, sources[i].values[row]);
+static block find_cells(tmill__csv *csv, const tmill__rows *rows, size_t first, size_t count, bool seconds) {
+    block found = {.rows = count, .most_bytes = count * (csv->prefix.count + rows->schema.count)};
+    for (unsigned i = rows->schema.leading; i < rows->schema.count; i++, found.columns++) {
+        const tmill__column *column = &rows->schema.columns[i];
+        const uint64_t *values = rows->values[i] + first;
+        const uint8_t *marks = rows->nulls[i] || column->type == TMILL_COLUMN_MIXED ? rows->marks[i] + first : NULL;
+        tmill__csv_cells *cells = &csv->cells[found.columns];
+        if (column->type == TMILL_COLUMN_TEXT) {
+            found.most_bytes += find_texts(csv, cells, column->quoted, values, marks, count);
+            found.wide |= 1U << found.columns;
+        } else {
+            size_t longest =
+                tmill__csv_print_numbers(cells, printed_type(column, seconds), values, marks, count, csv->vectors);
+            found.most_bytes += count * longest;
+            found.wide |= (unsigned)(longest > TMILL_CSV_SLOT) << found.columns;
         }
-        char *const start = tmill__buffer_room(buffer, bound + some), *out = start;
-        if (!start) return end;
-        for (const char *const stop = start + some; row < end && out < stop; row++) {
-            out = put_bytes(out, local.prefix.at, local.prefix.count);
-            for (const source *column = sources; column < sources + count; column++) {
-                if (TMILL_LIKELY(!column->marks) || (column->type != TMILL_COLUMN_MIXED && !column->marks[row]))
-                    out = put_cell(out, &local, column->type, column->quoted, column->values[row]);
-                else if (column->type == TMILL_COLUMN_MIXED)
-                    out = put_cell(out, &local, column->marks[row], false, column->values[row]);
-                *out++ = ',';
-            }
-            out[-1] = '\n';
-        }
-        buffer->count += (size_t)(out - start);
     }
-    return row;
+    return found;
+}
+
+/* Writes the block's lines at `*end`, which it advances. The loop over the columns is unrolled so that each column has
+ * branches of its own, which then go the same way in every row. */
+TMILL_INLINE void join_cells_inline(const tmill__csv *csv, block found, char **end) {
+    const tmill__csv_cells *cells = csv->cells;
+    const char *prefix = csv->prefix.at;
+    const size_t prefix_size = csv->prefix.count;
+    char *out = *end;
+    for (size_t row = 0; row < found.rows; row++) {
+        copy_wide(out, prefix, prefix_size);
+        out += prefix_size;
+#pragma GCC unroll 12
+        for (unsigned i = 0; i < TMILL_MAX_COLUMNS; i++) {
+            if (i == found.columns) break;
+            const char *start = cells[i].starts[row];
+            size_t size = cells[i].sizes[row];
+            if (found.wide >> i & 1)
+                copy_wide(out, start, size);
+            else
+                copy_slot(out, start);
+            out[size] = ',';
+            out += size + 1;
+        }
+        out[-1] = '\n';
+    }
+    *end = out;
+}
+TMILL_TWINS(join_cells, join_cells_inline, (const tmill__csv *csv, block found, char **end), (csv, found, end))
+
+/* Appends a block of at most `count` rows of one run, and returns how many it had. */
+static size_t encode_block(tmill__csv *csv, const tmill__rows *rows, size_t first, size_t count, bool seconds,
+                           tmill__buffer *out) {
+    block found = find_cells(csv, rows, first, count, seconds);
+    while (found.most_bytes > MOST_BLOCK_BYTES && found.rows > 1)
+        found = find_cells(csv, rows, first, found.rows / 2, seconds);
+    char *const start = tmill__buffer_room(out, found.most_bytes + WIDE_COPY), *end = start;
+    if (!start) return 0;
+    join_cells(csv->vectors, csv, found, &end);
+    assert((size_t)(end - start) <= found.most_bytes);
+    out->count += (size_t)(end - start);
+    return found.rows;
 }
 
 size_t tmill__csv_encode(tmill__csv *csv, const tmill__rows *rows, size_t first, const tmill__pool *texts, bool seconds,
                          size_t enough, tmill__buffer *out) {
-    source sources[TMILL_MAX_COLUMNS];
-    unsigned count = 0;
-    for (unsigned i = rows->schema.leading; i < rows->schema.count; i++) {
-        const tmill__column *column = &rows->schema.columns[i];
-        bool marked = rows->nulls[i] || column->type == TMILL_COLUMN_MIXED;
-        tmill__column_type type = column->type == TMILL_COLUMN_TIME && !seconds ? TMILL_COLUMN_INT : column->type;
-        sources[count++] = (source){rows->values[i], marked ? rows->marks[i] : NULL, type, column->quoted};
+    assert(rows->schema.leading < rows->schema.count && rows->schema.count <= TMILL_MAX_COLUMNS);
+    if (!csv->cells) {
+        csv->cells = malloc(TMILL_MAX_COLUMNS * sizeof *csv->cells);
+        csv->vectors = tmill__csv_has_vectors();
     }
-    out->failed |= !quote_new_texts(csv, texts);
+    out->failed |= !csv->cells || !quote_new_texts(csv, texts);
     for (size_t run = 0; first < rows->count && out->count < enough && !out->failed; run++) {
         size_t end = tmill__run_end(rows, run);
         if (end <= first) continue;
-        spell_prefix(csv, rows, run);
-        out->failed |= csv->prefix.failed;
-        if (!out->failed) first = encode_run(csv, sources, count, first, end, enough, out);
+        out->failed |= !print_prefix(csv, rows, run, seconds);
+        while (first < end && out->count < enough && !out->failed)
+            first += encode_block(csv, rows, first, TMILL_MIN(end - first, TMILL_CSV_BLOCK), seconds, out);
     }
     return out->failed ? rows->count : first;
 }

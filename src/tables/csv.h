@@ -5,16 +5,19 @@
 #include "base/pool.h"
 #include "tables/rows.h"
 
-/* A text in quotes, and whether it needs them. */
+/* Where a text stands in `quoted`, with its quotes. */
 typedef struct tmill__csv_text {
     size_t start, size;
-    bool bare;
+    bool bare; /* it may be written without them */
 } tmill__csv_text;
 
 /* All zeros to start with. It serves one pool of texts. */
 typedef struct tmill__csv {
     TMILL_ARRAY(tmill__csv_text) texts;
-    tmill__buffer quoted, prefix;
+    tmill__buffer quoted;
+    tmill__buffer prefix;           /* the leading columns of the run at hand, each with its comma */
+    struct tmill__csv_cells *cells; /* of the block at hand, for each of the other columns */
+    bool vectors;
 } tmill__csv;
 
 /* Appends one field, in quotes. */
@@ -22,7 +25,7 @@ void tmill__csv_quote(tmill__buffer *out, const char *text);
 
 void tmill__csv_header(const tmill__schema *schema, tmill__buffer *out);
 
-/* Appends rows from `first` on, until `out` holds `enough` bytes. Returns the next row. */
+/* Appends rows from `first` on, until `out` holds at least `enough` bytes. Returns the next row. */
 size_t tmill__csv_encode(tmill__csv *csv, const tmill__rows *rows, size_t first, const tmill__pool *texts, bool seconds,
                          size_t enough, tmill__buffer *out);
 void tmill__csv_free(tmill__csv *csv);

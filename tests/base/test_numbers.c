@@ -30,6 +30,11 @@ static void check_real(double value) {
     *tmill__put_real(ours, value) = '\0';
     CHECK(isnan(value) ? !strcmp(ours, "nan") : tmill__real_bits(strtod(ours, NULL)) == tmill__real_bits(value));
     CHECK(!isfinite(value) || strpbrk(ours, ".e"));
+    /* What eight decimals cannot give has seventeen digits. */
+    snprintf(theirs, sizeof theirs, "%.8f", value);
+    if (!(fabs(value) < 0x1p53) || strtod(theirs, NULL) == value) return;
+    snprintf(theirs, sizeof theirs, "%.17g", value);
+    CHECK(!strcmp(ours, theirs));
 }
 
 static void check_clock(uint64_t resolution, uint64_t ticks) {
@@ -43,6 +48,11 @@ int main(void) {
                                    1e308, 1e16, INFINITY,           NAN};
     for (size_t i = 0; i < TMILL_COUNT(edges); i++) check_real(edges[i]), check_real(-edges[i]);
     for (uint64_t power = 1, i = 0; i < 20; i++, power *= 10) check_integer(power), check_integer(power - 1);
+    for (int power = -45; power < 60; power++) {
+        const double steps[] = {pow(2, power), pow(10, power)};
+        for (size_t i = 0; i < TMILL_COUNT(steps); i++)
+            check_real(nextafter(steps[i], 0)), check_real(steps[i]), check_real(nextafter(steps[i], INFINITY));
+    }
     for (unsigned round = 0; round < 100000; round++) {
         check_integer(draw_sized(64));
         check_real((double)draw_sized(64) / (double)(1 + draw_sized(60)));

@@ -72,3 +72,14 @@ def test_a_long_table(fresh, convert):
     assert [part.name for part in parts] == [f"part-{index:05}.csv" for index in range(len(parts))]
     csv = pa.concat_tables(pyarrow.csv.read_csv(part, convert_options=options) for part in parts)
     assert csv.cast(parquet.schema).equals(parquet)
+
+
+def test_names_of_every_length(convert):
+    """Cells are copied in fixed sizes, and a block of very long ones is made with fewer rows."""
+    names = ["n" * size for size in range(1, 140)] + [letter * 100_000 for letter in "ab"] * 10
+    trace = Builder()
+    timeline = trace.location("t" * 70, "g")
+    for time, name in enumerate(names):
+        timeline.call(time, time + 1, name)
+    lines = (convert(trace, "--time-unit", "ns", to="csv").folder / "calls" / "part-00000.csv").read_text().splitlines()
+    assert lines[1:] == [f"0,g,{'t' * 70},1,{name},{time},{time + 1},1,1" for time, name in enumerate(names)]
