@@ -9,7 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import output, program, samples  # noqa: E402
+from support import needs, output, program, samples  # noqa: E402
 from support.builder import Builder  # noqa: E402
 
 # The judges make millions of small objects, which the usual threshold has the collector visit over and over.
@@ -19,6 +19,24 @@ gc.set_threshold(200_000, 50, 100)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # likewise under nohup; a handler is not inherited
     signal.signal(signal.SIGHUP, lambda number, frame: None)
+
+
+def fail_forbidden_skip(report):
+    if report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if not needs.may_skip(reason):
+            report.outcome, report.longrepr = "failed", f"CI allows no skip for this reason: {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return fail_forbidden_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_forbidden_skip((yield))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -5,11 +5,10 @@ import subprocess
 
 import pytest
 
-from support import judge, mpi, real_traces, tools
+from support import judge, mpi, needs, real_traces, tools
 from support.expected_waits import Expected
 from support.otf2_library import built
 from support.parallel_runs import analyze, waits_of
-from support.paths import SHARED
 from support.program import run
 
 ALONE, UNLINKED = "only one thread", "that links two threads"
@@ -122,8 +121,7 @@ def test_an_incomplete_trace_is_analysed_only_on_request():
 
 
 def shared(path):
-    path = SHARED / "traces" / path
-    return path if path.exists() else pytest.skip(f"needs {path}")
+    return needs.shared("traces", path)
 
 
 @pytest.mark.parametrize(

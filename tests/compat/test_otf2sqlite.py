@@ -7,11 +7,11 @@ from contextlib import closing
 
 import pytest
 
-from support import tools
+from support import needs, tools
 from support.builder import Builder
 from support.databases import query
 from support.enums import Type
-from support.paths import SHARED, snapshot
+from support.paths import snapshot
 from support.program import run
 
 OPS = [(1010, "ops", 3, 100, None), (1010, "ops", 3, 100, None), (1010, "ops", 7, -5, None), (1020, "ops", 3, 7, None)]
@@ -129,8 +129,8 @@ def test_wrong_usage(flags):
 
 
 def otf1_sample(stem):
-    path = SHARED / "traces" / "otf1" / stem
-    return path if path.parent.exists() else pytest.skip(f"needs {path.parent}")
+    folder, name = stem.split("/")
+    return needs.shared("traces/otf1", folder) / name
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,8 @@ from collections import Counter
 
 import pytest
 
-from support import tools, vtf
+from support import needs, tools, vtf
 from support.builder import Builder
-from support.paths import SHARED
 from support.program import run
 
 TWO = 'DP5NM"a" DP9NM"b" DPG7M9,5,NM"pair" DFG1NM"App" DF1G1NM"main" DFL1NM"f"G0'
@@ -170,8 +169,7 @@ def test_failures(small, place, tmp_path):
 
 @pytest.mark.parametrize("name", ["hello", "philosophers", "handwritten"])
 def test_real_traces_have_the_enters_that_otfprint_shows(name, tmp_path):
-    folder = SHARED / "traces" / "otf1" / name
-    (trace,) = folder.glob("*.otf") if folder.exists() else pytest.skip(f"needs {folder}")
+    (trace,) = needs.shared("traces/otf1", name).glob("*.otf")
     text = subprocess.run([tools.required("otfprint"), trace], capture_output=True, text=True, check=True).stdout
     names = dict(re.findall(r'DefProcess: .*?process (\d+), name "(.*?)"', text))
     enters = re.findall(r"\s(\d+) Enter: function (\d+), process (\d+)", text)

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from support import manual, mpi, otf2_library, package, pallas_writer, samples, task_lists, tools
+from support import fuzz_seeds, manual, mpi, otf2_library, package, pallas_writer, samples, task_lists, tools
 from support.paths import BUILD, REPOSITORY
 from support.program import PROGRAM, SANITIZED, run
 
-# By how they start. Their flags for tracemill and their targets for make are still checked.
+# By how they start. The names of ours in them are still checked.
 NOT_RUN = {
     r"make|cmake": "builds the project, or runs these tests",
     r"sudo apt-get|(\S*/)?pip |spack": "installs from the network",
@@ -142,45 +142,93 @@ def test_python_code_runs(block, here, monkeypatch):
     exec(compile(block.code, block.place, "exec"), {})
 
 
-def check_words(line):
-    """What a line tells tracemill or make, which may stand after a launcher or be the name of an image."""
-    line = line.split(" #")[0].strip()
-    if target := re.search(r"(?:^| )make ([a-z][\w-]*)", line):
-        assert target[1] in make_targets(), line
+@pytest.fixture(scope="module")
+def check_words(tmp_path_factory):
+    """Checks each name of ours in a command line, and gives the number of checks that applied."""
+    prefix = tmp_path_factory.mktemp("prefix")
+    run("--install", BUILD, "--prefix", prefix, program="cmake")
+
+    def has(file, pattern):
+        return re.search(pattern, (REPOSITORY / file).read_text(), re.MULTILINE)
+
+    # Where a name stands in a line, and whether it is a right one.
+    names = {
+        r"(?:^| )make ([a-z][\w-]*)": lambda target: target in make_targets(),
+        r"(?:^| )make [^&]*?\b([A-Z_]+)=": lambda variable: has("Makefile", rf"\$\({variable}\)"),
+        r"^cmake .*-D(\w+)=": lambda variable: has(BUILD / "CMakeCache.txt", f"^{variable}:"),
+        r"^cmake --(?:build|install) (\S+)": lambda folder: any(f" -B {folder} " in f"{one} " for one in LEFT_OUT),
+        r"apt-get install (\w\S*)": lambda package: has("Makefile", rf"\s{re.escape(package)}\s"),
+        r'pip install "\.\[(.*?)\]"': lambda extras: all(
+            has("pyproject.toml", rf"^{extra} = \[") for extra in extras.split(",")
+        ),
+        r"(?:podman|docker) build .*?(\S+)$": lambda folder: (REPOSITORY / folder / "Containerfile").exists(),
+        r"(?:podman|docker) build .*--target (\S+)": lambda stage: has("Containerfile", f"^FROM .* AS {stage}$"),
+        r"apptainer build \S+ (\S+)": lambda definition: (REPOSITORY / definition).exists(),
+        r"^(?:source |fpath\+=\()PREFIX/([^\s)]+)": lambda path: (prefix / path).exists(),
+        r"^build[\w-]*/([\w-]*fuzz[\w-]*) ": lambda program: has("cmake/fuzz.cmake", rf"add_executable\({program} "),
+        r"(?:fuzz-replay |fuzz --target=|make fuzz ONLY=)(\w+)": lambda target: target in fuzz_seeds.TARGETS,
+    }
+
+    def check_words(line):
+        line = line.split(" #")[0].strip()
+        found = [(name, is_right) for pattern, is_right in names.items() for name in re.findall(pattern, line)]
+        for name, is_right in found:
+            assert is_right(name), f"{name} in {line}"
+        return len(found) + check_tracemill_words(line)
+
+    return check_words
+
+
+def check_tracemill_words(line):
+    """Whether the line gives tracemill a command, whose flags must then be right. It may stand after a launcher, or be
+    the name of an image."""
     found = re.search(r"(?:^|[ /])tracemill(?:\.sif)? +((?:as )?\S+)(.*)", line)
     if (
         not found
         or re.search(r"\b(build|install) ", line[: found.start() + 1])
         or re.match(r"-|COMMAND|as( TOOL)?$", found[1])
     ):
-        return
+        return False
     command = "as FastOTF2Converter" if found[1].startswith("/data/") else found[1]
     assert command in commands(), line
     words = shlex.split(re.sub(r"[][|]", " ", found[2].split(" -- ")[0]))
     flags = {word.split("=")[0] for word in words if word.startswith("-")}
     assert flags <= {spelling for option in options(command) for spelling in option}, line
+    return True
 
 
 @pytest.mark.parametrize("command", LEFT_OUT, ids=lambda command: f"{command.split('  ')[0]}: {why_not_run(command)}")
-def test_a_command_that_cannot_run_here_has_the_right_words(command):
-    check_words(command)
+def test_a_command_that_cannot_run_here_has_the_right_words(check_words, command):
+    assert check_words(command), "no check knows this kind of command: add one to check_words"
 
 
-def test_commands_within_sentences_have_the_right_words():
-    assert len(SPANS) > 100
-    for span in SPANS:
-        check_words(span.code)
+def test_commands_within_sentences_have_the_right_words(check_words):
+    assert sum(check_words(span.code) for span in SPANS) > 30
 
 
-def test_the_check_of_words_finds_faults():
-    for line in (
+@pytest.mark.parametrize(
+    "line",
+    [
         "srun tracemill convert T --too csv",
         "podman run tracemill /data/t --out=o",
         "tracemill shrink",
         "make tea",
-    ):
-        with pytest.raises(AssertionError):
-            check_words(line)
+        "make test BIULD=b",
+        "cmake -S . -B build -DTRACEMILL_TEA=ON",
+        "cmake --build elsewhere",
+        "sudo apt-get install eztrice",
+        'pip install ".[pandas,tea]"',
+        "podman build -t tracemill docs",
+        "podman build --target tea .",
+        "apptainer build tracemill.sif apptainer.def",
+        "source PREFIX/share/tea",
+        "build/fuzz-again otf2 input",
+        "build/fuzz-replay otf3 input",
+    ],
+)
+def test_the_check_of_words_finds_faults(check_words, line):
+    with pytest.raises(AssertionError):
+        check_words(line)
 
 
 @pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)

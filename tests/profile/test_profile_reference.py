@@ -4,9 +4,8 @@ import re
 
 import pytest
 
-from support import real_traces
+from support import needs, real_traces
 from support.compare import assert_same
-from support.paths import SHARED
 from support.program import run
 
 # The suffix of the reference files: -nm where the original needs that flag to get past the counters.
@@ -15,10 +14,7 @@ SELECTIONS = {"result": [], "top3": ["--top", 3], "filter10": ["--filter", 10]}
 
 
 def reference(trace, stem, extension):
-    path = SHARED / "expected" / "otf-profiler" / trace / f"{stem}{TRACES[trace]}.{extension}"
-    if not path.exists():
-        pytest.skip(f"needs {path}")
-    return path.read_text()
+    return needs.shared("expected/otf-profiler", trace, f"{stem}{TRACES[trace]}.{extension}").read_text()
 
 
 def ours(trace, *arguments):

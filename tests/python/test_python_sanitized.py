@@ -4,9 +4,7 @@ import os
 import subprocess
 import sys
 
-import pytest
-
-from support import paths
+from support import needs, paths
 from support.program import SANITIZED
 
 
@@ -14,10 +12,11 @@ def library(name):
     return subprocess.run(["cc", f"-print-file-name={name}"], check=True, capture_output=True, text=True).stdout.strip()
 
 
-@pytest.mark.skipif(not SANITIZED, reason="the package's tests run directly without ASan")
 def test_the_package_under_asan(tmp_path):
     """Without what is mostly other libraries' time: plots and the real traces. Python's own leaks would hide ours."""
-    files = [paths.REPOSITORY / f"tests/test_python_{name}.py" for name in ("tables", "commands", "pallas")]
+    if not SANITIZED:
+        needs.not_applicable("the package's tests run directly without ASan")
+    files = [paths.REPOSITORY / f"tests/python/test_python_{name}.py" for name in ("tables", "commands", "pallas")]
     settings = {
         "LD_PRELOAD": f"{library('libasan.so')} {library('libstdc++.so')}",
         "ASAN_OPTIONS": "exitcode=99:detect_leaks=0",

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support import paths, recording
+from support import paths, recording, tools
 from support.program import info, run
 from support.recording import TWO_PROCESSES
 from support.records import EVENTS
@@ -71,8 +71,8 @@ def test_convert_joins_a_folder(record, tmp_path, name):
     for command in (["print"], ["profile"]):
         assert run(*command, joined).text == run(*command, folder).text
     assert run("check", joined).stderr == run("check", folder).stderr == ""
-    if name.endswith(".otf2") and shutil.which("otf2-print"):
-        assert subprocess.run(["otf2-print", "-A", joined], capture_output=True, text=True, check=True).stderr == ""
+    if name.endswith(".otf2"):
+        assert run("-A", joined, program=tools.required("otf2-print")).stderr == ""
 
 
 def test_a_folder_opens_by_any_of_its_names_and_a_part_opens_alone(record, tmp_path):

@@ -3,9 +3,7 @@
 import os
 import re
 
-import pytest
-
-from . import tools
+from . import needs, tools
 from .program import HANG_SECONDS, PROGRAM, SANITIZED, run
 
 MPI_PROGRAM = PROGRAM.with_name("tracemill-mpi")
@@ -31,7 +29,7 @@ def environment(**variables):
 
 def require_build():
     if not MPI_PROGRAM.exists():
-        pytest.skip(f"needs {MPI_PROGRAM}")
+        needs.missing(MPI_PROGRAM)
 
 
 def launch(*jobs, status=0, variables=None, **options):

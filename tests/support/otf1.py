@@ -5,9 +5,7 @@ import shutil
 import subprocess
 from collections import defaultdict
 
-import pytest
-
-from .paths import SHARED
+from . import needs
 from .tools import required
 
 # The numbers of event records that otfprint lists.
@@ -54,10 +52,7 @@ def write(folder, files):
 
 
 def sample(name):
-    folder = SHARED / "traces" / "otf1" / name
-    if not folder.exists():
-        pytest.skip(f"needs {folder}")
-    (master,) = folder.glob("*.otf")
+    (master,) = needs.shared("traces/otf1", name).glob("*.otf")
     return master
 
 

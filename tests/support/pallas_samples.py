@@ -1,17 +1,14 @@
-"""Traces written by Pallas itself, in the folder `shared` beside the repository. Without it their tests skip."""
+"""Traces written by Pallas itself, in the folder `shared` beside the repository."""
 
 import gzip
 
-import pytest
-
-from .paths import SHARED
+from . import needs
 
 NAMES = ["mpi-ring-zstd", "pthread-uncompressed", "records-abi19-masking-zstd", "calls-zstd-histogram"]
 
 
 def folder(name):
-    found = SHARED / "traces" / "pallas" / name
-    return found if found.exists() else pytest.skip(f"needs {found}")
+    return needs.shared("traces/pallas", name)
 
 
 def printed(name, flag=""):

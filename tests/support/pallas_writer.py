@@ -7,7 +7,8 @@ import struct
 from dataclasses import dataclass, field
 
 import pyarrow as pa
-import pytest
+
+from . import needs
 
 NONE = 2**32 - 1
 COMPRESSIONS = ["None", "ZSTD", "Histogram", "SZ", "ZFP", "ZSTD_Histogram"]
@@ -109,7 +110,7 @@ class Thread:
 
 
 def _zfp(values):
-    library = ctypes.CDLL(ctypes.util.find_library("zfp") or pytest.skip("needs libzfp"))
+    library = ctypes.CDLL(ctypes.util.find_library("zfp") or needs.missing("libzfp"))
 
     def use(name, *arguments):
         function = getattr(library, name)

@@ -1,10 +1,9 @@
-"""The public archives in the folder `shared` beside the repository. Tests that need one skip when it is absent."""
+"""The public archives in the folder `shared` beside the repository."""
 
 import subprocess
 
-import pytest
-
-from .paths import SHARED, cached_folder
+from . import needs
+from .paths import cached_folder
 
 # The numbers of locations and of events that otf2-print lists.
 COMPLETE = {
@@ -33,9 +32,7 @@ INCOMPLETE = "hpl-frontier-incomplete"
 
 def anchor(name):
     """The anchor file of an archive, which is unpacked once and must not be changed."""
-    packed = SHARED / "traces" / "otf2" / f"{name}.tar.xz"
-    if not packed.exists():
-        pytest.skip(f"needs {packed}")
+    packed = needs.shared("traces/otf2", f"{name}.tar.xz")
     folder = cached_folder(name, lambda draft: subprocess.run(["tar", "-xf", packed, "-C", draft], check=True))
     (found,) = (folder / name).glob("*.otf2")
     return found

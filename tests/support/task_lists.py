@@ -2,9 +2,7 @@
 
 import random
 
-import pytest
-
-from .paths import SHARED
+from . import needs
 
 TASKS = [
     ("solve 1", "math", 0, 1000, 0, 5000),
@@ -37,5 +35,4 @@ def tangled(count, seed=1, threads=3):
 
 
 def sample(name):
-    path = SHARED / "traces" / "tasks" / name
-    return path if path.exists() else pytest.skip(f"needs {path}")
+    return needs.shared("traces/tasks", name)

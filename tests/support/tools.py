@@ -2,9 +2,9 @@
 
 import shutil
 
-import pytest
+from . import needs
 
 
 def required(name):
-    """The program's path. The test is skipped without it."""
-    return shutil.which(name) or pytest.skip(f"needs {name}")
+    """The program's path. The test cannot run without it."""
+    return shutil.which(name) or needs.missing(name)

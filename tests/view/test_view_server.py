@@ -13,8 +13,8 @@ from support.builder import Builder
 from support.model import Record
 from support.paths import REPOSITORY
 from support.program import HANG_SECONDS, finish, run
+from support.same_calls import LANES, THREADS, write_otf1, write_otf2, write_pallas, write_tasks, write_tmill
 from support.viewer import Server, pixels
-from formats.test_all_formats import LANES, THREADS, write_otf1, write_otf2, write_pallas, write_tasks, write_tmill
 
 ROUTES = "info rows timeline overview call search messages counters profile matrix findings".split()
 LONGEST = 2**62 - 1

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from support import judge, pallas_samples
+from support import judge, needs, pallas_samples
 from support.pallas_writer import NONE, Event, Loop, Trace, call, enter, expand, leave, pack, send
 from support.paths import BUILD
 from support.program import info, run
@@ -70,7 +70,7 @@ def test_zfp_is_within_a_few_nanoseconds_or_names_what_is_missing(tmp_path):
     cache = (BUILD / "CMakeCache.txt").read_text()
     if "TRACEMILL_ZFP:BOOL=OFF" in cache or "ZFP_INCLUDE-NOTFOUND" in cache:
         assert "needs libzfp" in run("print", path, status=1).stderr
-        return
+        needs.missing("a build with libzfp")
     found = events(path, "--raw")
     assert [text for _, _, text in found] == list(map(raw, expand(NESTED)))
     assert max(abs(got[0] - time) for got, time in zip(found, trace.threads[0].times, strict=True)) <= 4

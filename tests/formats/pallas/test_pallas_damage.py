@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from support import needs
 from support.pallas_writer import EVENT, LOOP, NONE, SEQUENCE, Loop, Token, Trace, call, enter, pack, send
 from support.program import info, run
 
@@ -106,7 +107,7 @@ def small_trace(folder, compression):
 def test_a_cut_or_changed_byte_gives_a_result_or_a_located_error(tmp_path, file, compression, step):
     trace = small_trace(tmp_path, compression)
     if "needs libzfp" in run("info", trace, status=None).stderr:
-        pytest.skip("needs a build with libzfp")
+        needs.missing("a build with libzfp")
     sound, choices = (tmp_path / file).read_bytes(), random.Random(1)
     for at in range(0, len(sound), step):
         (tmp_path / file).write_bytes(sound[:at])
