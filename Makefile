@@ -37,7 +37,7 @@ PACKAGES_lint := $(PACKAGES_test) clang-format clang-tidy libeztrace-dev
 # A Node.js from elsewhere brings its own npm, with which Debian's conflicts.
 PACKAGES_lint += $(if $(shell command -v npm),,nodejs npm)
 PACKAGES_fuzz := $(PACKAGES_test) clang libclang-rt-dev llvm
-PACKAGES_bench := libotf2-trace-dev python3-otf2 time otf-trace sqlite3 $(PACKAGES_python)
+PACKAGES_bench := libotf2-trace-dev otf2-tools python3-otf2 time util-linux-extra otf-trace sqlite3 $(PACKAGES_python)
 PACKAGES_aarch64 := gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-user
 PACKAGES_dev := $(PACKAGES_lint) $(PACKAGES_bench) $(PACKAGES_fuzz)
 

@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import statistics
 import subprocess
 import time
 from collections.abc import Sequence
@@ -20,8 +21,17 @@ class BenchError(Exception):
 
 @dataclass(frozen=True)
 class Timing:
-    seconds: float
-    bytes_written: int
+    rounds: Sequence[float]  # the seconds that one command took in each round
+    bytes_written: int = 0
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.rounds)
+
+
+def median_ratio(numerators: Sequence[float], denominators: Sequence[float]) -> float:
+    """Divides within each round, so that a slow spell of the machine cancels out, and gives the median quotient."""
+    return statistics.median(a / b for a, b in zip(numerators, denominators, strict=True))
 
 
 def run(command: Command) -> str:
@@ -44,11 +54,14 @@ def _prepare(command: Command, folder: Path) -> Command:
     return [folder / "out" if word == OUTPUT else word for word in command]
 
 
-def _time(command: Command, folder: Path) -> float:
-    prepared = _prepare(command, folder)
+def seconds_of(command: Command) -> float:
     start = time.perf_counter()
-    run(prepared)
+    run(command)
     return time.perf_counter() - start
+
+
+def _time(command: Command, folder: Path) -> float:
+    return seconds_of(_prepare(command, folder))
 
 
 @dataclass(frozen=True)
@@ -57,15 +70,15 @@ class Meter:
     runs: int
 
     def race(self, *commands: Command) -> list[Timing]:
-        """The best time of each command. They take turns, so that a busy spell of the machine slows them alike.
+        """The times of each command. They take turns in rounds, so that a busy spell of the machine slows them alike.
 
         A virtual machine is slow to touch memory that it has not used lately. So the first round only warms up, and a
         command's last output is deleted just before it runs again, which hands it the same pages.
         """
         folders = [self.scratch / str(index) for index in range(len(commands))]
         rounds = [list(map(_time, commands, folders)) for _ in range(1 + self.runs)]
-        best = [min(seconds) for seconds in zip(*rounds[1:], strict=True)]
-        timings = [Timing(seconds, bytes_under(folder)) for seconds, folder in zip(best, folders, strict=True)]
+        columns = zip(*rounds[1:], strict=True)
+        timings = [Timing(seconds, bytes_under(folder)) for seconds, folder in zip(columns, folders, strict=True)]
         for folder in folders:
             shutil.rmtree(folder)
         return timings

@@ -1,4 +1,4 @@
-"""The benchmark's input: synthetic traces and unpacked real ones, each made on first use and then kept."""
+"""The benchmark's input: real shapes, public archives and synthetic traces, each made on first use and then kept."""
 
 import sys
 import tempfile
@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.measure import bytes_under, run
+from bench.measure import BenchError, run
+from bench.stretch import stretch
 
 # The ranks and time steps that make-trace is given.
-SHAPES = {
+SYNTHETIC = {
     "standard": (16, 1500),
     "long": (16, 15000),
     "wide": (10000, 2),
@@ -18,8 +19,33 @@ SHAPES = {
     "short": (16, 30),
 }
 
-# The time of a smaller trace is mostly that of starting the process.
-SMALLEST_REAL_BYTES = 1_000_000
+# The real shapes: public archives, and how many times each is played to give about ten million events.
+SHAPES = {
+    "partdiff-16x1": 25,
+    "sstmacro-nonblocking": 450,
+    "cloverleaf-openacc": 70,
+    "jacobi-cuda-cpu050": 35,
+    "apex-als-4proc": 200,
+    "lo2s-firestarter": 10,
+    "roco2-power9-metrics": 7,
+    "simple-mi300-example-run": 100,
+}
+
+# Public archives above 1 MB. The list is fixed, so that a mean over it compares between runs.
+ORIGINALS = [
+    "cloverleaf-openacc",
+    "hpl-frontier-incomplete",
+    "jacobi-cuda-cpu050",
+    "lo2s-firestarter",
+    "otf2-integrity-v1",
+    "partdiff-16x1",
+    "roco2-power9-metrics",
+    "simple-mi300-example-run",
+]
+
+
+class MissingArchive(BenchError):
+    """The public archives are not part of the repository. Only the sections that need them are left out."""
 
 
 @contextmanager
@@ -55,15 +81,15 @@ class Traces:
     archives: Path
 
     def synthetic(self, name: str) -> Path:
-        """The anchor file of one of SHAPES."""
+        """The anchor file of one of SYNTHETIC."""
         folder = self.cache / name
         if not folder.exists():
             with _making(folder) as draft:
-                run([self.make_trace, draft, *map(str, SHAPES[name])])
+                run([self.make_trace, draft, *map(str, SYNTHETIC[name])])
         return folder / "traces.otf2"
 
     def as_otf1(self, name: str, tracemill: Path) -> Path:
-        """The master file of one of SHAPES, written as plain OTF 1."""
+        """The master file of one of SYNTHETIC, written as plain OTF 1."""
         folder = self.cache / f"{name}-otf1"
         if not folder.exists():
             anchor = self.synthetic(name)
@@ -71,15 +97,31 @@ class Traces:
                 run([tracemill, "convert", anchor, "-o", draft / "trace.otf"])
         return folder / "trace.otf"
 
+    def original(self, name: str) -> Path:
+        """The anchor file of a public archive, as its tracer wrote it."""
+        folder, archive = self.cache / "real" / name, self.archives / f"{name}.tar.xz"
+        if not folder.exists():
+            if not archive.exists():
+                raise MissingArchive(f"{archive} is missing")
+            with _making(folder) as draft:
+                run(["tar", "--extract", "--strip-components=1", "--file", archive, "--directory", draft])
+        return next(folder.glob("*.otf2"))
+
+    def stretched(self, name: str, times: int) -> Path:
+        """The anchor file of any public archive, played so many times."""
+        folder = self.cache / (name if times == SHAPES.get(name) else f"{name}-x{times}")
+        if not folder.exists():
+            anchor = self.original(name)
+            with _making(folder) as draft:
+                stretch(anchor, draft, times)
+        return next(folder.glob("*.otf2"))
+
+    def shape(self, name: str, factor: float = 1) -> Path:
+        """The anchor file of one of SHAPES, at its usual length or at a multiple of that."""
+        return self.stretched(name, max(1, round(SHAPES[name] * factor)))
+
     def real(self, incomplete_too: bool = False) -> Iterator[tuple[str, Path]]:
-        """The name and anchor file of each real trace that is large enough to time."""
-        for archive in sorted(self.archives.glob("*.tar.xz")):
-            name = archive.name.removesuffix(".tar.xz")
-            if is_incomplete(name) and not incomplete_too:
-                continue
-            folder = self.cache / "real" / name
-            if not folder.exists():
-                with _making(folder) as draft:
-                    run(["tar", "--extract", "--strip-components=1", "--file", archive, "--directory", draft])
-            if bytes_under(folder) > SMALLEST_REAL_BYTES:
-                yield name, next(folder.glob("*.otf2"))
+        """The name and anchor file of each of the original archives that are measured as they are."""
+        for name in ORIGINALS:
+            if incomplete_too or not is_incomplete(name):
+                yield name, self.original(name)

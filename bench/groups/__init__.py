@@ -1,12 +1,12 @@
 """The groups of targets. Each module names its sections in SECTIONS, and has one row here."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 
-from bench.context import Bench
-from bench.groups import analysis, otf1, perfetto, profile, python, record, sqlite, tables, tmill, view
-from bench.report import Row
+from bench.context import Section
+from bench.groups import analysis, otf1, perfetto, profile, python, record, shapes, sqlite, tables, tmill, view
 
-GROUPS: dict[str, Mapping[str, Callable[[Bench], Iterator[Row]]]] = {
+GROUPS: dict[str, Mapping[str, Section]] = {
+    "shapes": shapes.SECTIONS,
     "tables": tables.SECTIONS,
     "profile": profile.SECTIONS,
     "tmill": tmill.SECTIONS,

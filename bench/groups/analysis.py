@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.context import Bench
+from bench.context import Bench, Section
 from bench.measure import OUTPUT, Command, run
-from bench.report import Row, memory_row
+from bench.report import Row, ShapeTarget, Table, memory_row
 
 MOST_BYTES = 100
 WIDE_MOST_MIB = 512
@@ -72,9 +72,9 @@ def calls(bench: Bench) -> Iterator[Row]:
     yield Row(work, "{:.1f} MiB and {:.1f} MiB".format(*peaks), f"{growth:.1f} MiB", "under 1 MiB", growth < 1)
 
 
-def real(bench: Bench) -> Iterator[Row]:
-    """The analysis beside otf2-read on real traces, which have no target."""
-    return bench.real_rows("`analyze --json`", analyze)
+def shapes(bench: Bench) -> Iterator[Table]:
+    """The speed beside otf2-read on the real shapes."""
+    return bench.shape_tables([("`analyze --json`", analyze, ShapeTarget())])
 
 
-SECTIONS = {"speed": speed, "memory": memory, "calls": calls, "real": real}
+SECTIONS: dict[str, Section] = {"speed": speed, "memory": memory, "calls": calls, "shapes": shapes}

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.context import Bench
+from bench.context import Bench, Section
 from bench.measure import OUTPUT, Command
-from bench.report import Row
+from bench.report import Row, ShapeTarget, Table
 
 # What may be added to the standard trace's peak. Matching keeps a few bytes for each message.
 FLAT_MIB = 16
@@ -32,9 +32,9 @@ def memory(bench: Bench) -> Iterator[Row]:
     )
 
 
-def real(bench: Bench) -> Iterator[Row]:
-    """Protobuf beside otf2-read on real traces, which have no target."""
-    return bench.real_rows("to Perfetto", convert)
+def shapes(bench: Bench) -> Iterator[Table]:
+    """The speed beside otf2-read on the real shapes."""
+    return bench.shape_tables([("To Perfetto", convert, ShapeTarget())])
 
 
-SECTIONS = {"standard": standard, "memory": memory, "real": real}
+SECTIONS: dict[str, Section] = {"standard": standard, "memory": memory, "shapes": shapes}

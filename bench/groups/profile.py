@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.context import THREADS, Bench
-from bench.measure import OUTPUT, Command
+from bench.measure import OUTPUT, Command, median_ratio
 from bench.report import Row, memory_row
 
 WIDE_MOST_MIB = 512
@@ -29,22 +29,20 @@ def wide(bench: Bench) -> Iterator[Row]:
             *(profile(bench, trace, threads) for trace in traces), bench.tracemill("info", traces[0], threads)
         )
         wide_ns, standard_ns = (timing.seconds * 1e9 / count for timing, count in zip(timings, events, strict=True))
+        slowdown, floor = (
+            median_ratio(timing.rounds, timings[1].rounds) * events[1] / events[0] for timing in (timings[0], counting)
+        )
         yield Row(
             f"`--json --cube`, {label}, time per event of the wide trace over the standard one",
             f"{wide_ns:.1f} ns against {standard_ns:.1f} ns",
-            f"{wide_ns / standard_ns:.2f}×",
+            f"{slowdown:.2f}×",
             f"at most {WIDE_MOST_SLOWDOWN}×",
-            wide_ns <= WIDE_MOST_SLOWDOWN * standard_ns,
+            slowdown <= WIDE_MOST_SLOWDOWN,
         )
         floor_ns = counting.seconds * 1e9 / events[0]
-        yield Row("Of that, opening and decoding (`info`)", f"{floor_ns:.1f} ns", f"{floor_ns / standard_ns:.2f}×")
+        yield Row("Of that, opening and decoding (`info`)", f"{floor_ns:.1f} ns", f"{floor:.2f}×")
     peak = bench.meter.peak_mib(profile(bench, traces[0], 2))
     yield memory_row("`--json --cube`, wide trace, 2 threads", peak, WIDE_MOST_MIB)
 
 
-def real(bench: Bench) -> Iterator[Row]:
-    """A profile beside otf2-read on real traces, which have no target."""
-    return bench.real_rows("`--json --cube`", profile)
-
-
-SECTIONS = {"standard": standard, "wide": wide, "real": real}
+SECTIONS = {"standard": standard, "wide": wide}

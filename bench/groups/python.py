@@ -4,10 +4,11 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from bench.context import THREADS, Bench
-from bench.measure import BenchError, Command, run
+from bench.measure import BenchError, Command, median_ratio, run
 from bench.report import Row, memory_row, ratio_row
 
 REPOSITORY = Path(__file__).parents[2]
@@ -33,10 +34,12 @@ def speed(bench: Bench) -> Iterator[Row]:
     standard, short = bench.traces.synthetic("standard"), bench.traces.synthetic("short")
     ways = [("otf2", short, 1), *(("tracemill", standard, threads) for threads in THREADS)]
     rounds = [[result(bench, *way) for way in ways] for _ in range(1 + bench.meter.runs)]
-    theirs, *ours = (min(one["seconds"] * 1e9 / one["calls"] for one in way) for way in zip(*rounds[1:], strict=True))
+    theirs, *ours = ([one["seconds"] * 1e9 / one["calls"] for one in way] for way in zip(*rounds[1:], strict=True))
     for label, ns in zip(THREADS.values(), ours, strict=True):
-        measured = f"{ns:.1f} ns against {theirs:.0f} ns for each call"
-        yield ratio_row(f"Calls to pandas, {label}, over a python3-otf2 loop", measured, theirs / ns, least=100)
+        measured = f"{median(ns):.1f} ns against {median(theirs):.0f} ns for each call"
+        yield ratio_row(
+            f"Calls to pandas, {label}, over a python3-otf2 loop", measured, median_ratio(theirs, ns), least=100
+        )
 
 
 def memory(bench: Bench) -> Iterator[Row]:

@@ -3,9 +3,10 @@
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from bench.context import Bench
-from bench.measure import OUTPUT, Command, bytes_under, run
+from bench.measure import OUTPUT, Command, bytes_under, median_ratio, run
 from bench.report import Row
 
 MILLION = 1_000_000
@@ -32,13 +33,14 @@ def cpu_rows(bench: Bench, events: int) -> Iterator[Row]:
         rounds = [
             [cpu_ns(bench, name, workload, events) for name in ("tmill", "otf2")] for _ in range(bench.meter.runs)
         ]
-        ours, theirs = (min(times) for times in zip(*rounds, strict=True))
+        ours, theirs = zip(*rounds, strict=True)
+        ratio = median_ratio(ours, theirs)
         yield Row(
             f"CPU per event over libotf2's, {events // MILLION} M events, {WORKLOADS[workload]}",
-            f"{ours:.1f} ns against {theirs:.1f} ns",
-            f"{ours / theirs:.2f}×",
+            f"{median(ours):.1f} ns against {median(theirs):.1f} ns",
+            f"{ratio:.2f}×",
             f"at most {MOST_CPU}×",
-            ours <= MOST_CPU * theirs,
+            ratio <= MOST_CPU,
         )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.context import Bench
-from bench.measure import OUTPUT, Command
+from bench.measure import OUTPUT, Command, median_ratio
 from bench.report import Row, memory_row, ratio_row, speed_row
 
 PYTHON_CONVERTER = Path(__file__).parents[1] / "otf2_to_csv.py"
@@ -33,7 +33,7 @@ def in_both_layouts(name: str, *options: str, least: float, aim: float | None = 
     ]
 
 
-PARQUET = in_both_layouts("Parquet", "--to", "parquet", least=2, aim=4)
+PARQUET = in_both_layouts("Parquet", "--to", "parquet", least=3, aim=4)
 ZSTD = in_both_layouts("Parquet with zstd", "--to", "parquet", "--compression", "zstd", least=1)
 CSV = in_both_layouts("CSV", "--to", "csv", least=0.5)
 DECODING = Job("Decoding alone", "info", (), least=5, aim=8)
@@ -71,10 +71,11 @@ def python(bench: Bench) -> Iterator[Row]:
     ours, theirs = bench.meter.race(
         CSV[0].command(bench, our_trace, 1), [sys.executable, PYTHON_CONVERTER, their_trace, OUTPUT]
     )
-    our_ns = ours.seconds * 1e9 / bench.agreed_events(our_trace)
-    their_ns = theirs.seconds * 1e9 / bench.agreed_events(their_trace)
+    our_events, their_events = bench.agreed_events(our_trace), bench.agreed_events(their_trace)
+    our_ns, their_ns = ours.seconds * 1e9 / our_events, theirs.seconds * 1e9 / their_events
+    ratio = median_ratio(theirs.rounds, ours.rounds) * our_events / their_events
     measured = f"{our_ns:.1f} ns against {their_ns:.0f} ns for each event"
-    yield ratio_row("CSV, 1 thread, over a python3-otf2 converter", measured, their_ns / our_ns, least=100)
+    yield ratio_row("CSV, 1 thread, over a python3-otf2 converter", measured, ratio, least=100)
 
 
 def memory(bench: Bench) -> Iterator[Row]:
@@ -91,9 +92,4 @@ def memory(bench: Bench) -> Iterator[Row]:
             yield memory_row(f"{job.name}, {name} trace, 2 threads{limit}", peak, most_mib)
 
 
-def real(bench: Bench) -> Iterator[Row]:
-    """Parquet beside otf2-read on real traces, which have no target."""
-    return bench.real_rows("to Parquet", PARQUET[0].command)
-
-
-SECTIONS = {"standard": standard, "single": single, "python": python, "memory": memory, "real": real}
+SECTIONS = {"standard": standard, "single": single, "python": python, "memory": memory}

@@ -2,7 +2,6 @@
 
 import json
 import statistics
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -53,10 +52,7 @@ def real(bench: Bench) -> Iterator[Row]:
         work, measured, ratio = sizes(bench, work, trace, xz_bytes(trace.parent), *options)
         ratios.append(ratio)
         yield ratio_row(work, measured, ratio, least=1)
-    if ratios:
-        yield ratio_row("Geometric mean", f"{len(ratios)} traces", statistics.geometric_mean(ratios), 1.6, aim=2.5)
-    else:
-        print(f"There are no real traces in {bench.traces.archives}", file=sys.stderr)
+    yield ratio_row("Geometric mean", f"{len(ratios)} traces", statistics.geometric_mean(ratios), 1.6, aim=2.5)
 
 
 def write(bench: Bench) -> Iterator[Row]:

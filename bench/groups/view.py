@@ -16,7 +16,7 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from bench.context import THREADS, Bench
-from bench.measure import OUTPUT, BenchError, Timing
+from bench.measure import OUTPUT, BenchError, Timing, seconds_of
 from bench.report import Row, memory_row, speed_row
 
 MOST_MS = 50
@@ -136,9 +136,12 @@ def targets(name: str, bench: Bench) -> Iterator[Row]:
     """The first picture beside otf2-read, then a tour of requests, peak memory, and the report's size."""
     trace = bench.traces.synthetic(name)
     for threads, label in THREADS.items():
-        (read,) = bench.meter.race(bench.otf2_read(trace, threads))
-        ours = min(time_to_picture(bench, trace, threads) for _ in range(bench.meter.runs))
-        yield speed_row(f"first picture, {label}, over `otf2-read`", Timing(ours, 0), read, least=1)
+        rounds = [
+            (seconds_of(bench.otf2_read(trace, threads)), time_to_picture(bench, trace, threads))
+            for _ in range(1 + bench.meter.runs)
+        ]
+        read, ours = map(Timing, zip(*rounds[1:], strict=True))
+        yield speed_row(f"first picture, {label}, over `otf2-read`", ours, read, least=1)
     with serving(bench, trace, 2) as client:
         info = client.first_picture()
         client.when_ready("findings")
