@@ -83,7 +83,7 @@ demo: deps all
 	@scripts/demo "$(BUILD)/tracemill" "$(BUILD)/demo"
 
 test: deps-test $(VENV)/installed all
-	cd "$(BUILD)" && ctest --output-on-failure
+	cd "$(BUILD)" && ctest --output-on-failure --no-tests=error
 	TRACEMILL_BUILD="$(abspath $(BUILD))" $(VENV)/bin/python -m pytest -n auto -rs $(PYTEST_FLAGS)
 
 sanitize:

@@ -70,6 +70,7 @@ def xz_bytes(folder: Path) -> int:
     if not kept.exists():
         print(f"Making {kept}", file=sys.stderr)
         pipeline = 'tar --create --sort=name --directory "$1" "$2" | xz -6 --threads=1 | wc --bytes'
+        folder = folder.resolve()  # of a link, tar would store only the link
         kept.write_text(run(["bash", "-o", "pipefail", "-c", pipeline, "bash", folder.parent, folder.name]))
     return int(kept.read_text())
 
