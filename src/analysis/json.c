@@ -10,19 +10,19 @@ typedef struct {
     const tmill__analysis *analysis;
     tmill__json json;
     tmill__buffer text;
-} writer;
+} analysis_writer;
 
-static void add_sentence(writer *self, const char *key) {
+static void add_sentence(analysis_writer *self, const char *key) {
     tmill__json_text(&self->json, key, tmill__buffer_string(&self->text));
     self->text.count = 0;
 }
 
-static void add_location(writer *self, uint32_t location) {
+static void add_location(analysis_writer *self, uint32_t location) {
     tmill__json_unsigned(&self->json, "location", self->analysis->trace->locations.at[location].id);
     tmill__json_rank(&self->json, "rank", self->analysis, self->analysis->traffic.processes.of[location]);
 }
 
-static void add_path(writer *self, uint32_t node) {
+static void add_path(analysis_writer *self, uint32_t node) {
     uint32_t way[DEEPEST_PATH], count = 0;
     tmill__spare spare;
     tmill__json_text(&self->json, "function", tmill__node_name(self->analysis, node, spare));
@@ -32,7 +32,7 @@ static void add_path(writer *self, uint32_t node) {
     tmill__json_close(&self->json, ']');
 }
 
-static void open_place(writer *self, const char *key, const tmill__place *place) {
+static void open_place(analysis_writer *self, const char *key, const tmill__place *place) {
     tmill__json_open(&self->json, key, '{');
     add_location(self, place->location);
     add_path(self, place->node);
@@ -45,7 +45,7 @@ static void add_span(tmill__json *json, tmill__span span) {
     tmill__json_signed(json, "duration_ns", span.until - span.from);
 }
 
-static void add_findings(writer *self) {
+static void add_findings(analysis_writer *self) {
     tmill__json *json = &self->json;
     tmill__json_open(json, "findings", '[');
     for (size_t i = 0; i < self->analysis->findings.count; i++) {
@@ -75,7 +75,7 @@ static void add_findings(writer *self) {
         tmill__json_text(json, "why_no_findings", tmill__why_no_findings(self->analysis));
 }
 
-static void add_waits(writer *self) {
+static void add_waits(analysis_writer *self) {
     const tmill__analysis *analysis = self->analysis;
     tmill__json *json = &self->json;
     tmill__json_open(json, "waits", '{');
@@ -104,7 +104,7 @@ static void add_waits(writer *self) {
     tmill__json_close(json, '}');
 }
 
-static void add_matching(writer *self) {
+static void add_matching(analysis_writer *self) {
 #define AS_KEY(KIND, key, counted, consequence) #key,
     static const char *const keys[] = {TMILL_GAPS(AS_KEY)};
     const tmill__traffic *traffic = &self->analysis->traffic;
@@ -121,7 +121,7 @@ static void add_matching(writer *self) {
     tmill__json_close(&self->json, '}');
 }
 
-static void add_critical_path(writer *self) {
+static void add_critical_path(analysis_writer *self) {
     const tmill__analysis *analysis = self->analysis;
     tmill__json *json = &self->json;
     uint64_t length = 0;
@@ -152,7 +152,7 @@ static void add_uses(tmill__json *json, const uint64_t *used) {
     for (size_t use = 0; use < TMILL_USES; use++) tmill__json_unsigned(json, keys[use], used[use]);
 }
 
-static void add_efficiency(writer *self) {
+static void add_efficiency(analysis_writer *self) {
     const tmill__analysis *analysis = self->analysis;
     tmill__json *json = &self->json;
     tmill__json_open(json, "efficiency", '{');
@@ -170,7 +170,7 @@ static void add_efficiency(writer *self) {
     tmill__json_close(json, '}');
 }
 
-static void add_threads(writer *self) {
+static void add_threads(analysis_writer *self) {
     const tmill__analysis *analysis = self->analysis;
     tmill__json *json = &self->json;
     tmill__json_open(json, "threads", '[');
@@ -189,7 +189,7 @@ static void add_threads(writer *self) {
 }
 
 void tmill__write_analysis_json(const tmill__analysis *analysis, tmill__sink *sink) {
-    writer self = {analysis, {.sink = sink}, {0}};
+    analysis_writer self = {analysis, {.sink = sink}, {0}};
     tmill__json_open(&self.json, NULL, '{');
     tmill__json_unsigned(&self.json, "schema_version", 1);
     add_span(&self.json, analysis->window);

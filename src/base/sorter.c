@@ -1,7 +1,7 @@
-/* An external merge sort. Records gather in memory. When there are RUN of them, they are sorted and appended to a
- * scratch file. At the end the runs are merged through a heap, reading BLOCK records of each at a time. If nothing was
- * spilled, there is no file. Sorting in memory is a natural merge sort, which is stable and fast on nearly sorted
- * input. */
+/* An external merge sort. Records gather in memory. When there are RUN_RECORDS of them, they are sorted and appended to
+ * a scratch file. At the end the runs are merged through a heap, reading READ_RECORDS records of each at a time. If
+ * nothing was spilled, there is no file. Sorting in memory is a natural merge sort, which is stable and fast on nearly
+ * sorted input. */
 #include "base/sorter.h"
 
 #include "base/heap.h"
@@ -9,7 +9,7 @@
 #include <assert.h>
 #include <unistd.h>
 
-enum { RUN = 1 << 18, BLOCK = 1 << 10 }; /* records in a spilled run, and in a read from one */
+enum { RUN_RECORDS = 1 << 18, READ_RECORDS = 1 << 10 }; /* records in a spilled run, and in a read from one */
 
 static inline int compare(const tmill__sortable *a, const tmill__sortable *b, unsigned keys) {
     for (unsigned i = 0; i < keys; i++)
@@ -48,7 +48,7 @@ static bool sort_held(tmill__sorter *sorter) {
 
 static tmill_status spill(tmill__sorter *sorter, tmill_error *err) {
     size_t count = sorter->held.count;
-    assert(sorter->spilled % RUN == 0); /* Only the last run may be short. */
+    assert(sorter->spilled % RUN_RECORDS == 0); /* Only the last run may be short. */
     if (!sort_held(sorter)) return tmill__no_memory(err);
     tmill_status status = sorter->spilled ? TMILL_OK : tmill__stage_scratch(sorter->stage, &sorter->scratch, err);
     if (status != TMILL_OK) return status;
@@ -60,9 +60,9 @@ static tmill_status spill(tmill__sorter *sorter, tmill_error *err) {
 
 tmill_status tmill__sorter_add(tmill__sorter *sorter, const tmill__sortable *records, size_t count, tmill_error *err) {
     while (count) {
-        tmill_status status = sorter->held.count == RUN ? spill(sorter, err) : TMILL_OK;
+        tmill_status status = sorter->held.count == RUN_RECORDS ? spill(sorter, err) : TMILL_OK;
         if (status != TMILL_OK) return status;
-        size_t some = TMILL_MIN(count, RUN - sorter->held.count);
+        size_t some = TMILL_MIN(count, RUN_RECORDS - sorter->held.count);
         if (!TMILL_RESERVE(sorter->held, some)) return tmill__no_memory(err);
         memcpy(sorter->held.at + sorter->held.count, records, some * sizeof *records);
         sorter->held.count += some;
@@ -73,7 +73,7 @@ tmill_status tmill__sorter_add(tmill__sorter *sorter, const tmill__sortable *rec
 }
 
 typedef struct {
-    tmill__sortable block[BLOCK];
+    tmill__sortable block[READ_RECORDS];
     size_t next, count; /* in the block */
     uint64_t read, end; /* in the file */
     unsigned keys;
@@ -88,20 +88,20 @@ static bool comes_first(const void *left, const void *right) {
 static tmill_status refill(const tmill__sorter *sorter, run *from, tmill_error *err) {
     uint64_t offset = from->read * sizeof(tmill__sortable);
     from->next = 0;
-    from->count = TMILL_MIN(from->end - from->read, BLOCK);
+    from->count = TMILL_MIN(from->end - from->read, READ_RECORDS);
     from->read += from->count;
     return tmill__read_at(sorter->scratch, sorter->stage->folder, from->block, from->count * sizeof(tmill__sortable),
                           offset, err);
 }
 
 static tmill_status merge_runs(tmill__sorter *sorter, tmill__take_sorted *take, void *context, tmill_error *err) {
-    size_t live = (sorter->spilled + RUN - 1) / RUN;
+    size_t live = (sorter->spilled + RUN_RECORDS - 1) / RUN_RECORDS;
     run *runs = calloc(live, sizeof *runs);
     void **heap = calloc(live, sizeof *heap);
-    tmill_status status = runs && heap && TMILL_RESERVE(sorter->held, BLOCK) ? TMILL_OK : tmill__no_memory(err);
+    tmill_status status = runs && heap && TMILL_RESERVE(sorter->held, READ_RECORDS) ? TMILL_OK : tmill__no_memory(err);
     for (size_t i = 0; status == TMILL_OK && i < live; i++) {
-        runs[i].read = (uint64_t)i * RUN;
-        runs[i].end = TMILL_MIN(runs[i].read + RUN, sorter->spilled);
+        runs[i].read = (uint64_t)i * RUN_RECORDS;
+        runs[i].end = TMILL_MIN(runs[i].read + RUN_RECORDS, sorter->spilled);
         runs[i].keys = sorter->keys;
         heap[i] = &runs[i];
         status = refill(sorter, &runs[i], err);
@@ -113,7 +113,7 @@ static tmill_status merge_runs(tmill__sorter *sorter, tmill__take_sorted *take, 
         if (from->next == from->count) status = refill(sorter, from, err);
         if (!from->count) heap[0] = heap[--live];
         tmill__heap_sink(heap, live, 0, comes_first);
-        if (status != TMILL_OK || (merged < BLOCK && live)) continue;
+        if (status != TMILL_OK || (merged < READ_RECORDS && live)) continue;
         status = take(context, sorter->held.at, merged);
         merged = 0;
     }
@@ -135,8 +135,8 @@ tmill_status tmill__sorter_drain(tmill__sorter *sorter, tmill__take_sorted *take
     } else if (!sort_held(sorter)) {
         status = tmill__no_memory(err);
     }
-    for (size_t at = 0; status == TMILL_OK && at < sorter->held.count; at += BLOCK)
-        status = take(context, sorter->held.at + at, TMILL_MIN(sorter->held.count - at, BLOCK));
+    for (size_t at = 0; status == TMILL_OK && at < sorter->held.count; at += READ_RECORDS)
+        status = take(context, sorter->held.at + at, TMILL_MIN(sorter->held.count - at, READ_RECORDS));
     empty(sorter);
     return status;
 }

@@ -6,10 +6,10 @@ enum { LEAST_NOISE_NS = 1000000, NOISES_IN_A_RUN = 100 };
 typedef struct {
     const tmill__diff_item *items;
     const tmill__pool *names;
-} ranking;
+} diff_ranking;
 
 static int by_change(const void *left, const void *right, void *context) {
-    const ranking *self = context;
+    const diff_ranking *self = context;
     uint32_t first = *(const uint32_t *)left, second = *(const uint32_t *)right;
     const tmill__diff_item *a = &self->items[first], *b = &self->items[second];
     int order = TMILL_ORDER(llabs(tmill__diff_change(b)), llabs(tmill__diff_change(a)));
@@ -25,7 +25,7 @@ static bool rank(tmill__diff_items *items, const tmill__pool *names) {
     bool ok = order && place && ranked;
     if (ok) {
         for (uint32_t i = 0; i < count; i++) order[i] = i;
-        qsort_r(order, count, sizeof *order, by_change, &(ranking){items->at, names});
+        qsort_r(order, count, sizeof *order, by_change, &(diff_ranking){items->at, names});
         for (uint32_t i = 0; i < count; i++) place[order[i]] = i;
         for (uint32_t i = 0; i < count; i++) {
             ranked[i] = items->at[order[i]];

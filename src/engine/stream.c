@@ -11,11 +11,11 @@ typedef struct {
     uint32_t next;
     size_t list;
     uint64_t key; /* the time of its next event, never less than the one before */
-} source;
+} stream_source;
 
 struct tmill__stream {
     const tmill__trace *trace;
-    source *sources;
+    stream_source *sources;
     void **heap;
     size_t count, live;
     uint32_t batch_events;
@@ -23,11 +23,11 @@ struct tmill__stream {
 };
 
 static bool comes_first(const void *left, const void *right) {
-    const source *a = left, *b = right;
+    const stream_source *a = left, *b = right;
     return a->key < b->key || (a->key == b->key && a < b);
 }
 
-static void release(const tmill__stream *stream, source *from) {
+static void release(const tmill__stream *stream, stream_source *from) {
     if (from->cursor) stream->trace->format->close_cursor(from->cursor);
     tmill__location_state_free(&from->location_state);
     tmill__batch_free(&from->read);
@@ -35,7 +35,7 @@ static void release(const tmill__stream *stream, source *from) {
 }
 
 /* Makes an event ready, or releases the source at its end. */
-static tmill_status fill(tmill__stream *stream, source *from, tmill_error *err) {
+static tmill_status fill(tmill__stream *stream, stream_source *from, tmill_error *err) {
     while (!from->batch || from->next == from->batch->count) {
         from->batch = &from->read;
         from->list = from->next = 0;
@@ -68,7 +68,7 @@ tmill_status tmill__stream_open(const tmill__selection *selection, const tmill__
     if (!stream->sources || !stream->heap) status = tmill__no_memory(err);
     while (status == TMILL_OK && stream->count < count) {
         const tmill__location *location = locations[stream->count];
-        source *from = &stream->sources[stream->count++];
+        stream_source *from = &stream->sources[stream->count++];
         tmill__range range = {location, location->first_chunk, location->chunks, count > FEW_SOURCES};
         if (!tmill__location_start(&from->location_state, selection, location, as_stored))
             status = tmill__no_memory(err);
@@ -90,7 +90,7 @@ tmill_status tmill__stream_next(tmill__stream *stream, const tmill__location **l
                                 tmill_error *err) {
     *location = NULL;
     if (stream->started && stream->live) {
-        source *last = stream->heap[0];
+        stream_source *last = stream->heap[0];
         tmill_status status = fill(stream, last, err);
         if (status != TMILL_OK) {
             stream->live = 0;
@@ -101,14 +101,14 @@ tmill_status tmill__stream_next(tmill__stream *stream, const tmill__location **l
     }
     stream->started = true;
     if (!stream->live) return TMILL_OK;
-    source *from = stream->heap[0];
+    stream_source *from = stream->heap[0];
     *location = from->location_state.location;
     *event = tmill__batch_event(from->batch, from->next++, &from->list);
     return TMILL_OK;
 }
 
 bool tmill__stream_after_gap(const tmill__stream *stream) {
-    return ((const source *)stream->heap[0])->batch->after_gap;
+    return ((const stream_source *)stream->heap[0])->batch->after_gap;
 }
 
 void tmill__stream_close(tmill__stream *stream) {

@@ -2,15 +2,15 @@
 
 #include "match/flows.h"
 
-typedef tmill__contact_reader reader;
+typedef tmill__contact_reader operation_reader;
 
-static tmill__known_call *known_call(const reader *self, const tmill__frame *frame) {
+static tmill__known_call *known_call(const operation_reader *self, const tmill__frame *frame) {
     uint32_t place = tmill__id_map_get(&self->calls->places, frame->region);
     return place == TMILL_ABSENT || frame == self->base ? NULL : &self->calls->list.at[place];
 }
 
 /* Few calls hold a contact, so a frame's path is found only when it is asked for. */
-static uint32_t node_of(reader *self, tmill__frame *frame) {
+static uint32_t node_of(operation_reader *self, tmill__frame *frame) {
     tmill__frame *found = frame;
     if (!self->traffic->paths) return 0;
     while (found != self->base && !found->user) found--;
@@ -20,7 +20,7 @@ static uint32_t node_of(reader *self, tmill__frame *frame) {
 }
 
 /* The place of the next contact, which is filled in there and counts once it is added. NULL when memory runs out. */
-static tmill__contact *draft(reader *self, int64_t time, int64_t enter) {
+static tmill__contact *draft(operation_reader *self, int64_t time, int64_t enter) {
     self->failed |= !TMILL_RESERVE(self->lane.contacts, 1);
     if (self->failed) return NULL;
     tmill__contact *contact = &self->lane.contacts.at[self->lane.contacts.count];
@@ -30,7 +30,7 @@ static tmill__contact *draft(reader *self, int64_t time, int64_t enter) {
 }
 
 /* With `until_leave`, the contact lasts as long as its call. */
-static void add(reader *self, tmill__frame *frame, tmill__contact *contact, bool until_leave) {
+static void add(operation_reader *self, tmill__frame *frame, tmill__contact *contact, bool until_leave) {
     tmill__known_call *call = known_call(self, frame);
     contact->node = node_of(self, frame);
     contact->location = (uint32_t)self->location->index;
@@ -47,7 +47,7 @@ static void add(reader *self, tmill__frame *frame, tmill__contact *contact, bool
     self->lane.contacts.count++;
 }
 
-static uint32_t process_of(reader *self, uint64_t comm, uint64_t rank) {
+static uint32_t process_of(operation_reader *self, uint64_t comm, uint64_t rank) {
     const tmill__traffic *traffic = self->traffic;
     tmill__recent_peer *peer = &self->peers[tmill__hash(comm << 32 | rank) % TMILL_COUNT(self->peers)];
     if (!peer->is_set || peer->comm != comm || peer->rank != rank)
@@ -58,7 +58,7 @@ static uint32_t process_of(reader *self, uint64_t comm, uint64_t rank) {
 }
 
 /* `words` starts with the peer, the communicator and the tag. */
-static void address(reader *self, tmill__contact *contact, unsigned kind, const uint64_t *words) {
+static void address(operation_reader *self, tmill__contact *contact, unsigned kind, const uint64_t *words) {
     contact->kind = (uint8_t)kind;
     contact->peer = process_of(self, words[1], words[0]);
     contact->channel = (uint32_t)words[1];
@@ -73,7 +73,8 @@ static void follow(tmill__contact *contact, unsigned kind, unsigned by, uint64_t
 }
 
 /* The blocking and the non-blocking record start with the same fields. */
-static void describe_collective(reader *self, tmill__contact *contact, const tmill__ev_mpi_collective_end *end) {
+static void describe_collective(operation_reader *self, tmill__contact *contact,
+                                const tmill__ev_mpi_collective_end *end) {
     uint32_t own = self->traffic->processes.of[self->location->index];
     contact->kind = TMILL_COLLECTIVE;
     contact->operation = (uint8_t)end->collective_op;
@@ -84,7 +85,8 @@ static void describe_collective(reader *self, tmill__contact *contact, const tmi
 }
 
 /* False if the record is none of MPI's, or needs no contact that lasts as long as its call. */
-static bool read_mpi(reader *self, tmill__frame *frame, unsigned kind, const uint64_t *words, tmill__contact *contact) {
+static bool read_mpi(operation_reader *self, tmill__frame *frame, unsigned kind, const uint64_t *words,
+                     tmill__contact *contact) {
     switch (kind) {
     case TMILL_EV_MPI_SEND: address(self, contact, TMILL_SEND, words); break;
     case TMILL_EV_MPI_RECV: address(self, contact, TMILL_RECEIVE, words); break;
@@ -139,7 +141,7 @@ static bool read_mpi(reader *self, tmill__frame *frame, unsigned kind, const uin
     return true;
 }
 
-static void read_threading(reader *self, tmill__frame *frame, unsigned kind, const uint64_t *words,
+static void read_threading(operation_reader *self, tmill__frame *frame, unsigned kind, const uint64_t *words,
                            tmill__contact *contact) {
     bool has_model = kind == TMILL_EV_THREAD_ACQUIRE_LOCK || kind == TMILL_EV_THREAD_RELEASE_LOCK;
     bool acquires = kind == TMILL_EV_THREAD_ACQUIRE_LOCK || kind == TMILL_EV_OMP_ACQUIRE_LOCK;
@@ -184,7 +186,7 @@ static void read_threading(reader *self, tmill__frame *frame, unsigned kind, con
     add(self, frame, contact, false);
 }
 
-static __attribute__((noinline)) void read_record(reader *self, tmill__frame *frame, uint32_t i) {
+static __attribute__((noinline)) void read_record(operation_reader *self, tmill__frame *frame, uint32_t i) {
     const unsigned kind = self->batch->kind[i];
     const uint64_t *words = self->batch->words.at + self->batch->ref[i];
     const int64_t time = (int64_t)self->batch->time[i];
@@ -198,7 +200,7 @@ static __attribute__((noinline)) void read_record(reader *self, tmill__frame *fr
         read_threading(self, frame, kind, words, contact);
 }
 
-static void close_contacts(reader *self, size_t depth, int64_t time) {
+static void close_contacts(operation_reader *self, size_t depth, int64_t time) {
     for (; self->open.count; self->open.count--) {
         tmill__contact *contact = &self->lane.contacts.at[self->open.at[self->open.count - 1]];
         if (contact->leave < (int64_t)depth) return;
@@ -210,7 +212,8 @@ static bool is_barrier(const tmill__known_call *call) {
     return call && (call->role == TMILL_CALL_BARRIER || call->role == TMILL_CALL_IMPLICIT_BARRIER);
 }
 
-static __attribute__((noinline)) void leave_known(reader *self, tmill__frame *frame, size_t depth, int64_t time) {
+static __attribute__((noinline)) void leave_known(operation_reader *self, tmill__frame *frame, size_t depth,
+                                                  int64_t time) {
     tmill__known_call *call = known_call(self, frame);
     tmill__contact *contact = NULL;
     close_contacts(self, depth, time);
@@ -239,18 +242,18 @@ static __attribute__((noinline)) void leave_known(reader *self, tmill__frame *fr
 TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) { frame->user = 0; }
 
 TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    reader *self = job;
+    operation_reader *self = job;
     if (TMILL_LIKELY(tmill__id_map_get(&self->calls->places, frame->region) == TMILL_ABSENT)) return;
     self->base = frame - depth;
     leave_known(self, frame, depth, (int64_t)time);
 }
 
 TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
-    reader *self = job;
+    operation_reader *self = job;
     if (self->batch->kind[i] != TMILL_EV_METRIC) read_record(self, frame, i);
 }
 
-tmill_status tmill__contacts_feed(reader *self, tmill__location_state *location_state, tmill__batch *batch,
+tmill_status tmill__contacts_feed(operation_reader *self, tmill__location_state *location_state, tmill__batch *batch,
                                   tmill_error *err) {
     const tmill__selection *chosen = self->traffic->selection;
     if (!TMILL_RESERVE(location_state->pairer.frames, batch->count))
@@ -272,7 +275,7 @@ tmill_status tmill__contacts_feed(reader *self, tmill__location_state *location_
     return self->failed ? tmill__no_memory(err) : status;
 }
 
-void tmill__contacts_end(reader *self, tmill__location_state *location_state) {
+void tmill__contacts_end(operation_reader *self, tmill__location_state *location_state) {
     tmill__location_ops *lane = &self->lane;
     tmill__frame *frames = location_state->pairer.frames.at;
     self->base = frames;
@@ -283,17 +286,17 @@ void tmill__contacts_end(reader *self, tmill__location_state *location_state) {
     TMILL_FIT(lane->contacts);
     self->traffic->lanes[location_state->location->index] = *lane;
     self->open.count = self->teams.count = 0;
-    *self = (reader){.traffic = self->traffic,
-                     .calls = self->calls,
-                     .known_paths = self->known_paths,
-                     .open = self->open,
-                     .teams = self->teams,
-                     .unseen_collectives = self->unseen_collectives + self->in_collective,
-                     .failed = self->failed};
+    *self = (operation_reader){.traffic = self->traffic,
+                               .calls = self->calls,
+                               .known_paths = self->known_paths,
+                               .open = self->open,
+                               .teams = self->teams,
+                               .unseen_collectives = self->unseen_collectives + self->in_collective,
+                               .failed = self->failed};
 }
 
 void tmill__contact_reader_free(void *state) {
-    reader *self = state;
+    operation_reader *self = state;
     tmill__map_free(&self->known_paths);
     free(self->lane.contacts.at);
     free(self->open.at);

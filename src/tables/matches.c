@@ -29,16 +29,16 @@ typedef struct {
     TMILL_ARRAY(int64_t) probing;
     tmill__texts *texts;
     tmill__rows *rows;
-} matching;
+} match_table;
 
-static int64_t waited(matching *self, const tmill__contact *contact) {
+static int64_t waited(match_table *self, const tmill__contact *contact) {
     return contact
                ? tmill__waited_at(&self->waits[contact->location], contact, &self->locations[contact->location].near)
                : 0;
 }
 
 /* Time spent in a probe belongs to the message that it found. */
-static bool add_up_probes(matching *self, const tmill__location_ops *lane) {
+static bool add_up_probes(match_table *self, const tmill__location_ops *lane) {
     for (size_t i = 0; i < lane->contacts.count; i++) {
         const tmill__contact *probe = &lane->contacts.at[i];
         if (probe->kind != TMILL_PROBE || !waited(self, probe)) continue;
@@ -52,13 +52,13 @@ static bool add_up_probes(matching *self, const tmill__location_ops *lane) {
     return true;
 }
 
-static bool is_selected(const matching *self, const tmill__contact *contact) {
+static bool is_selected(const match_table *self, const tmill__contact *contact) {
     const tmill__filter *filter = self->traffic.selection->filter;
     return self->locations[contact->location].selected && (!filter->has_from || contact->time >= filter->from_ns) &&
            (!filter->has_until || contact->time <= filter->until_ns);
 }
 
-static void add_row(matching *self, const tmill__contact *receive) {
+static void add_row(match_table *self, const tmill__contact *receive) {
     const tmill__contact *end = receive->done ? receive->done : receive, *send = end->awaited;
     if (!send || !(is_selected(self, send) || is_selected(self, end))) return;
     const tmill__location *locations = self->traffic.selection->trace->locations.at;
@@ -78,7 +78,7 @@ static void add_row(matching *self, const tmill__contact *receive) {
     tmill__rows_add(self->rows, cells);
 }
 
-static bool match(matching *self, const tmill__selection *selection) {
+static bool match(match_table *self, const tmill__selection *selection) {
     const size_t count = selection->trace->locations.count;
     bool ok = tmill__match(&self->traffic) && (self->waits = tmill__list_waits(&self->traffic)) &&
               (self->locations = calloc(count + 1, sizeof *self->locations));
@@ -92,7 +92,7 @@ tmill_status tmill__list_matches(const tmill__run *run, tmill__rows *rows, tmill
                                  tmill_status (*added)(void *context, tmill_error *err), void *context,
                                  tmill_error *err) {
     const size_t count = run->selection->trace->locations.count;
-    matching self = {.texts = texts, .rows = rows};
+    match_table self = {.texts = texts, .rows = rows};
     tmill__run alone = *run;
     alone.rank_group = NULL;
     tmill_status status = tmill__traffic_read(&alone, true, &self.traffic, err);
@@ -116,10 +116,10 @@ tmill_status tmill__list_matches(const tmill__run *run, tmill__rows *rows, tmill
 typedef struct {
     tmill__encoder encoder;
     tmill__pending_pages pending_pages;
-} writer;
+} match_writer;
 
 static tmill_status offer(void *context, tmill_error *err) {
-    writer *self = context;
+    match_writer *self = context;
     return tmill__offer_rows(&self->encoder, &self->pending_pages, NULL, err);
 }
 
@@ -128,7 +128,7 @@ tmill_status tmill__write_matches(const tmill__run *run, const tmill__table_opti
     tmill__texts texts = {.selection = run->selection};
     tmill__rows rows = {.schema = tmill__matches_schema};
     tmill__table_file file = {0};
-    writer self = {tmill__encoder_make(stage, options, &texts), {.rows = &rows, .file = &file, .name = name}};
+    match_writer self = {tmill__encoder_make(stage, options, &texts), {.rows = &rows, .file = &file, .name = name}};
     tmill_status status = tmill__table_file_open(&self.encoder, &self.pending_pages, err);
     if (status == TMILL_OK) status = tmill__list_matches(run, &rows, &texts, offer, &self, err);
     if (status == TMILL_OK) status = tmill__write_pending_pages(&self.encoder, &self.pending_pages, 1, NULL, err);

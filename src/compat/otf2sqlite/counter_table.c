@@ -15,15 +15,15 @@ typedef struct {
     sqlite3_stmt *insert;
     tmill__texts texts;
     uint64_t added;
-} writer;
+} counter_writer;
 
-static void create_index(writer *self) {
+static void create_index(counter_writer *self) {
     const char *table = self->options->table;
     tmill__database_run(&self->database, "CREATE INDEX IF NOT EXISTS \"%w_by_time\" ON \"%w\" (TIME, PROCESS)", table,
                         table);
 }
 
-static void prepare(writer *self) {
+static void prepare(counter_writer *self) {
     tmill__database *database = &self->database;
     const char *table = self->options->table;
     tmill__database_run(database,
@@ -47,7 +47,7 @@ static void prepare(writer *self) {
         table, earlier, table, earlier);
 }
 
-static void add_sample(writer *self, uint64_t location, uint64_t time, uint32_t name, const uint64_t *item) {
+static void add_sample(counter_writer *self, uint64_t location, uint64_t time, uint32_t name, const uint64_t *item) {
     tmill__diagnostics *diagnostics = &self->texts.selection->trace->diagnostics;
     int64_t integer = 0;
     double real = 0;
@@ -68,7 +68,7 @@ static void add_sample(writer *self, uint64_t location, uint64_t time, uint32_t 
     if (kind == TMILL_NUMBER_REAL && isnan(real)) tmill__warn_nans(diagnostics, 1);
 }
 
-static void add_event(writer *self, uint64_t location, const tmill__event *event) {
+static void add_event(counter_writer *self, uint64_t location, const tmill__event *event) {
     const tmill__ev_metric *sample = (const void *)event->words;
     for (uint64_t i = 0; i < sample->count; i++) {
         uint32_t name = tmill__sample_text(&self->texts, sample->metric, i);
@@ -77,7 +77,7 @@ static void add_event(writer *self, uint64_t location, const tmill__event *event
     }
 }
 
-static tmill_status add_samples(writer *self, const tmill__run *run, tmill_error *err) {
+static tmill_status add_samples(counter_writer *self, const tmill__run *run, tmill_error *err) {
     const tmill__selection *selection = run->selection;
     const tmill__location *location = NULL;
     tmill__stream *stream = NULL;
@@ -97,7 +97,7 @@ static tmill_status add_samples(writer *self, const tmill__run *run, tmill_error
 
 tmill_status tmill__write_counter_table(const tmill__run *run, const tmill__counter_options *options, uint64_t *added,
                                         tmill_error *err) {
-    writer self = {.options = options, .texts.selection = run->selection};
+    counter_writer self = {.options = options, .texts.selection = run->selection};
     if (tmill__database_open(&self.database, run, options->path, TMILL_DATABASE_APPEND)) prepare(&self);
     tmill_status status = tmill__database_status(&self.database, err);
     if (status == TMILL_OK && tmill__filters_metrics(run->selection)) status = add_samples(&self, run, err);

@@ -231,9 +231,9 @@ typedef struct {
     tmill__profile *profile;
     TMILL_ARRAY(uint32_t) nodes; /* by call path */
     tmill__map visits;           /* call path << 32 | location -> the place in that location's visits */
-} reader;
+} call_reader;
 
-static bool read_location(const reader *self, const tmill__dump_value *item, uint32_t *index) {
+static bool read_location(const call_reader *self, const tmill__dump_value *item, uint32_t *index) {
     uint64_t id = tmill__item_unsigned(item, "location_id", UINT64_MAX);
     const tmill__location *location = tmill__trace_location(self->dump->trace, id);
     if (location)
@@ -244,7 +244,7 @@ static bool read_location(const reader *self, const tmill__dump_value *item, uin
 }
 
 /* TMILL_ABSENT for a metric that is not one of the profile's counters. */
-static uint32_t counter_total(const reader *self, const tmill__dump_value *item, uint64_t id) {
+static uint32_t counter_total(const call_reader *self, const tmill__dump_value *item, uint64_t id) {
     for (size_t i = 0; i < self->profile->counters.count; i++)
         if (self->profile->counters.at[i].member->self == id) return tmill__counter_measure(i, TMILL_TOTAL);
     if (!tmill__defs_find(&self->dump->trace->defs, TMILL_DEF_METRIC_MEMBER, id))
@@ -252,11 +252,11 @@ static uint32_t counter_total(const reader *self, const tmill__dump_value *item,
     return TMILL_ABSENT;
 }
 
-static void add_measure(reader *self, tmill__measure measure) {
+static void add_measure(call_reader *self, tmill__measure measure) {
     tmill__dump_allocated(self->dump, TMILL_PUSH(self->profile->locations[measure.location].measures, measure));
 }
 
-static void read_counters(reader *self, const tmill__dump_value *item, const tmill__visits *visits) {
+static void read_counters(call_reader *self, const tmill__dump_value *item, const tmill__visits *visits) {
     tmill__dump_value list = tmill__item_member(item, "metrics");
     for (tmill__dump_value each = {0}; tmill__item_next(&list, &each);) {
         uint64_t id = 0;
@@ -270,7 +270,7 @@ static void read_counters(reader *self, const tmill__dump_value *item, const tmi
     }
 }
 
-static void read_node_data(reader *self, const tmill__dump_value *item, uint64_t path) {
+static void read_node_data(call_reader *self, const tmill__dump_value *item, uint64_t path) {
     tmill__visits visits = {.node = self->nodes.at[path]};
     if (!read_location(self, item, &visits.location)) return;
     tmill__location_profile *location = &self->profile->locations[visits.location];
@@ -292,7 +292,7 @@ static void read_node_data(reader *self, const tmill__dump_value *item, uint64_t
 }
 
 /* The parser's limit on nesting bounds the recursion. */
-static void read_nodes(reader *self, const tmill__dump_value *list, uint32_t parent) {
+static void read_nodes(call_reader *self, const tmill__dump_value *list, uint32_t parent) {
     for (tmill__dump_value each = {0}; tmill__item_next(list, &each);) {
         uint32_t region = (uint32_t)tmill__item_unsigned(&each, "region_id", UINT32_MAX);
         uint32_t node = tmill__profile_child(self->profile, parent, tmill__profile_region(self->profile, region));
@@ -305,7 +305,7 @@ static void read_nodes(reader *self, const tmill__dump_value *list, uint32_t par
     }
 }
 
-static void read_extremes(reader *self, const tmill__dump_value *item) {
+static void read_extremes(call_reader *self, const tmill__dump_value *item) {
     uint64_t path = tmill__item_unsigned(item, "call_path", self->nodes.count - 1);
     uint32_t location = 0;
     if (!read_location(self, item, &location)) return;
@@ -319,7 +319,7 @@ static void read_extremes(reader *self, const tmill__dump_value *item) {
     visits->max = tmill__item_unsigned(item, "max_time", UINT64_MAX);
 }
 
-static void read_measure(reader *self, const tmill__dump_value *item) {
+static void read_measure(call_reader *self, const tmill__dump_value *item) {
     tmill__measure measure = {.node = self->nodes.at[tmill__item_unsigned(item, "call_path", self->nodes.count - 1)]};
     const char *name = tmill__item_text(item, "measure");
     while (measure.measure < MEASURE_NAMES && strcmp(name, measure_names[measure.measure]) != 0) measure.measure++;
@@ -335,7 +335,7 @@ static void read_measure(reader *self, const tmill__dump_value *item) {
 }
 
 void tmill__dump_read_calls(const tmill__dump_value *top, const tmill__dump_value *own, tmill__profile *profile) {
-    reader self = {.dump = top->dump, .profile = profile};
+    call_reader self = {.dump = top->dump, .profile = profile};
     tmill__dump_value tree = tmill__item_member(top, "call_tree"), roots = tmill__item_member(&tree, "root_nodes");
     if (!tmill__dump_allocated(self.dump, TMILL_PUSH(self.nodes, 0))) return;
     read_nodes(&self, &roots, 0);

@@ -68,8 +68,7 @@ static bool are_equal(const otf1_record *a, const otf1_record *b) {
     return true;
 }
 
-/* Handles a line whose id another stream has defined. A process id means the same in all streams, so it never changes.
- */
+/* Handles a line whose id another stream has defined. A process id is global, so it never changes. */
 static bool resolve_clash(otf1_archive *archive, otf1_type space, size_t at, uint32_t *fresh) {
     otf1_line *line = &archive->lines.at[at];
     otf1_record own, first;

@@ -3,7 +3,7 @@
  * file operation says what it was, so from its begin on, events are held back until the begin can be rewritten. */
 #include "formats/otf1/cursor.h"
 
-enum { SAMPLES_ROOM = 64, MOST_HELD = 1 << 16, MOST_HELD_WORDS = 1 << 22 };
+enum { SAMPLES_ROOM = 64, MOST_HELD_EVENTS = 1 << 16, MOST_HELD_WORDS = 1 << 22 };
 
 void tmill__otf1_close_cursor(void *opaque) {
     otf1_cursor *self = opaque;
@@ -110,7 +110,7 @@ static bool add_ending(otf1_cursor *self, tmill__batch *batch) {
 static bool takes_more(const otf1_cursor *self, const tmill__batch *batch, uint32_t capacity) {
     unsigned kind = self->in.record.kind;
     bool holding = batch == &self->held;
-    if (batch->count >= (holding ? MOST_HELD : capacity) || batch->words.count > MOST_HELD_WORDS) return false;
+    if (batch->count >= (holding ? MOST_HELD_EVENTS : capacity) || batch->words.count > MOST_HELD_WORDS) return false;
     return kind == OTF1_COUNTER || kind == OTF1_KEY || (holding && self->file_operations.count);
 }
 

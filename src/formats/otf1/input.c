@@ -141,8 +141,7 @@ static tmill_status read_stored(otf1_input *in, void *out, size_t *size, tmill_e
     return status;
 }
 
-/* Inflates up to *size bytes of text. The format's library never finishes a stream, but ends each piece with a flush.
- */
+/* Inflates up to *size bytes of text. The format's library never finishes a stream, but flushes each piece. */
 static tmill_status unpack(otf1_input *in, char *out, size_t *size, const char **why, tmill_error *err) {
     otf1_inflater *from = in->inflater;
     from->z.next_out = (Bytef *)out;
@@ -270,8 +269,7 @@ tmill_status tmill__otf1_next_slowly(otf1_input *in, tmill_error *err) {
     in->spelled = NULL;
     while (status == TMILL_OK && (status = tmill__otf1_next_line(in, &line, err)) == TMILL_OK && line) {
         if (!take_line(in, line, why)) {
-            /* The damaged line may have set the time or the process, so records are skipped until both are set again.
-             */
+            /* The damaged line may have set the time or the process, so skip records until both are set again. */
             in->has_time = false;
             in->has_process &= in->archive->streams.at[in->stream].count == 1;
             status = tmill__otf1_damage(in, line, why, err);

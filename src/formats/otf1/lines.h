@@ -59,8 +59,7 @@ TMILL_INLINE void otf1_add_line(otf1_lines *lines, const otf1_record *record) {
     lines->text.count = (size_t)(at - lines->text.at);
 }
 
-/* Appends the input's current record with the given time. Where printing it would give the same text, that is copied.
- */
+/* Appends the input's current record with the given time. Its text is copied if printing would give the same. */
 TMILL_INLINE void otf1_copy_record(otf1_lines *lines, const otf1_input *in, uint64_t time) {
     bool same = in->spelled && in->end - in->spelled >= OTF1_LINE_ROOM && !lines->long_form && time == in->time &&
                 time != lines->time;

@@ -1,7 +1,7 @@
 /* Messages, collectives, remote memory access, file operations and key-values as the model's events. */
 #include "formats/otf1/cursor.h"
 
-enum { MOST_ATTRIBUTES = 1000 };
+enum { MOST_KEYS = 1000 };
 
 void tmill__otf1_emit(otf1_cursor *self, tmill__batch *batch, unsigned kind, const uint64_t *words) {
     tmill__event event = {(uint8_t)kind,      (uint32_t)self->attributes.count, self->in.time, words[0], words,
@@ -36,7 +36,7 @@ static void add_key(otf1_cursor *self, tmill__batch *batch) {
     const uint64_t *value = self->in.record.value;
     uint64_t type = tmill__otf1_attribute_type(value[1]);
     size_t count = self->attributes.count;
-    if (type && count < MOST_ATTRIBUTES) {
+    if (type && count < MOST_KEYS) {
         tmill__attribute attribute = {value[0], type, value[2] & UINT64_MAX >> (64 - bits[value[1]])};
         self->failed |= !TMILL_PUSH(self->attributes, attribute);
         return;

@@ -10,12 +10,12 @@
 
 enum { EMPTY_FILE = OTF2_HEADER_SIZE + 2 }; /* its size, with the end marks */
 
-typedef struct reading reading;
+typedef struct definition_reader definition_reader;
 
 /* Takes the fields of one record, and sets `bad` if they are not sound. False when memory runs out. */
-typedef bool take_record(reading *self, unsigned id, tmill__wire *fields);
+typedef bool take_record(definition_reader *self, unsigned id, tmill__wire *fields);
 
-struct reading {
+struct definition_reader {
     tmill__trace *trace;
     take_record *take;
     tmill__path path;
@@ -26,7 +26,7 @@ struct reading {
     bool quiet; /* another reading of this file does the counting */
 };
 
-static void note_skipped(reading *self, tmill__warning_kind kind, unsigned id) {
+static void note_skipped(definition_reader *self, tmill__warning_kind kind, unsigned id) {
     tmill__warn(&self->trace->diagnostics, kind, !self->quiet, self->location, self->offset,
                 "id %u in %s, byte %" PRIu64, id, basename(self->path), self->offset);
 }
@@ -35,7 +35,8 @@ static bool all_zeros(const uint8_t *at, const uint8_t *end) {
     return at == end || (!*at && !memcmp(at, at + 1, (size_t)(end - at - 1)));
 }
 
-static tmill_status read_chunk(reading *self, const tmill__buffer *file, size_t start, size_t end, tmill_error *err) {
+static tmill_status read_chunk(definition_reader *self, const tmill__buffer *file, size_t start, size_t end,
+                               tmill_error *err) {
     const uint8_t *bytes = (const uint8_t *)file->at;
     tmill__wire wire = {bytes + start, bytes + end, false, false};
     const char *fault = "expected the header of a chunk";
@@ -66,7 +67,7 @@ static tmill_status read_chunk(reading *self, const tmill__buffer *file, size_t 
                        fault);
 }
 
-static tmill_status read_chunks(reading *self, tmill__stamp *stamp, tmill__buffer *file, tmill_error *err) {
+static tmill_status read_chunks(definition_reader *self, tmill__stamp *stamp, tmill__buffer *file, tmill_error *err) {
     size_t chunk = ((const tmill__otf2_archive *)self->trace->state)->definition_chunk, start = 0;
     tmill_status status = tmill__read_stamped_file(self->path, stamp, SIZE_MAX, file, err);
     if (status != TMILL_OK) return tmill__salvage(self->trace, status, err);
@@ -79,7 +80,7 @@ static tmill_status read_chunks(reading *self, tmill__stamp *stamp, tmill__buffe
     return status;
 }
 
-static bool add_definition(reading *self, unsigned kind, tmill__wire *fields) {
+static bool add_definition(definition_reader *self, unsigned kind, tmill__wire *fields) {
     tmill__defs *defs = &self->trace->defs;
     const tmill__record *record = &tmill__definitions[kind];
     size_t items = record->plain == record->field_count ? 0 : (size_t)(fields->end - fields->at);
@@ -90,13 +91,13 @@ static bool add_definition(reading *self, unsigned kind, tmill__wire *fields) {
     return !defs->failed;
 }
 
-static bool take_global(reading *self, unsigned id, tmill__wire *fields) {
+static bool take_global(definition_reader *self, unsigned id, tmill__wire *fields) {
     if (id <= OTF2_LAST_DEFINITION && tmill__definitions[id].name) return add_definition(self, id, fields);
     note_skipped(self, TMILL_WARN_UNKNOWN_RECORD, id);
     return true;
 }
 
-static bool take_marker(reading *self, unsigned id, tmill__wire *fields) {
+static bool take_marker(definition_reader *self, unsigned id, tmill__wire *fields) {
     if (id == OTF2_MARKER_DEFINITION) return add_definition(self, TMILL_DEF_MARKER_DEFINITION, fields);
     if (id == OTF2_MARKER) return add_definition(self, TMILL_DEF_MARKER, fields);
     note_skipped(self, TMILL_WARN_UNKNOWN_RECORD, id);
@@ -122,7 +123,7 @@ static bool take_offset(tmill__mapping *mapping, tmill__wire *fields) {
     return fields->bad || TMILL_PUSH(mapping->offsets, offset);
 }
 
-static bool take_local(reading *self, unsigned id, tmill__wire *fields) {
+static bool take_local(definition_reader *self, unsigned id, tmill__wire *fields) {
     if (id == OTF2_MAPPING_TABLE) return take_table(self->mapping, fields);
     if (id == OTF2_CLOCK_OFFSET) return take_offset(self->mapping, fields);
     if (self->trace->options.thorough) note_skipped(self, TMILL_WARN_LOCAL_DEFINITION, id);
@@ -132,13 +133,13 @@ static bool take_local(reading *self, unsigned id, tmill__wire *fields) {
 static const char *stem(const tmill__trace *trace) { return ((const tmill__otf2_archive *)trace->state)->stem; }
 
 tmill_status tmill__otf2_read_definitions(tmill__trace *trace, tmill__buffer *file, tmill_error *err) {
-    reading self = {.trace = trace, .take = take_global};
+    definition_reader self = {.trace = trace, .take = take_global};
     tmill_status status = tmill__make_path(self.path, err, "%s.def", stem(trace));
     return status == TMILL_OK ? read_chunks(&self, &(tmill__stamp){0}, file, err) : status;
 }
 
 tmill_status tmill__otf2_read_markers(tmill__trace *trace, tmill__buffer *file, tmill_error *err) {
-    reading self = {.trace = trace, .take = take_marker};
+    definition_reader self = {.trace = trace, .take = take_marker};
     tmill_status status = tmill__make_path(self.path, err, "%s.marker", stem(trace));
     return status == TMILL_OK && !access(self.path, F_OK) ? read_chunks(&self, &(tmill__stamp){0}, file, err) : status;
 }
@@ -183,7 +184,7 @@ tmill_status tmill__otf2_read_mapping(tmill__trace *trace, const tmill__range *r
             note_lack(trace, range->location->id);
         return TMILL_OK;
     }
-    reading self = {.trace = trace, .take = take_local, .mapping = mapping, .location = range->location->id};
+    definition_reader self = {.trace = trace, .take = take_local, .mapping = mapping, .location = range->location->id};
     tmill__buffer file = {0};
     self.quiet = range->first > 0;
     tmill_status status = tmill__make_path(self.path, err, "%s/%" PRIu64 ".def", stem(trace), self.location);

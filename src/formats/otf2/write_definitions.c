@@ -132,8 +132,7 @@ bool tmill__otf2_is_property_name(const char *name) {
 static void add_properties(const otf2_definition_writer *self, tmill__buffer *out) {
     const tmill__defs *defs = &self->trace->defs;
     const tmill__selection *selection = self->writing->run->selection;
-    /* Analysers take properties such as OTF2::MPI_COMMUNICATION_COMPLETE as a promise that every event has its partner.
-     */
+    /* Analysers take properties such as OTF2::MPI_COMMUNICATION_COMPLETE to promise each event a partner. */
     bool loses_partners = selection->filter->has_from || selection->filter->has_until ||
                           selection->locations.count < self->trace->locations.count;
     const tmill__def_archive_property *property = NULL;

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { HEAD = 256 };
+enum { SIGNATURE_BYTES = 256 };
 
 static const tmill__format *const formats[] = {&tmill__otf2, &tmill__tmill, &tmill__pallas, &tmill__otf1,
                                                &tmill__tasks};
@@ -84,7 +84,7 @@ tmill_status tmill__trace_open(const char *path, const tmill__open_options *opti
         if (stat(path, &about)) return tmill__fail_system(err, path, "cannot open");
     }
     if (S_ISDIR(about.st_mode)) return tmill__trace_open_as(&tmill__tmill, path, options, out, err);
-    tmill_status status = tmill__read_file(path, HEAD, &head, err);
+    tmill_status status = tmill__read_file(path, SIGNATURE_BYTES, &head, err);
     const tmill__format *format = NULL;
     if (status == TMILL_OK) format = format_of(path, &head);
     free(head.at);

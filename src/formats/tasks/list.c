@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { CHUNK = 2 * TMILL_LONGEST_ROW, TRIAL_ROWS = 200 };
+enum { READ_SIZE = 2 * TMILL_LONGEST_ROW, TRIAL_ROWS = 200 };
 
 /* The outcome of parsing the start of a file with one separator. */
 typedef struct {
@@ -99,14 +99,14 @@ static tmill_status choose_separator(list_reader *self, const char *head, size_t
 
 static tmill_status read_chunks(list_reader *self, int fd, tmill__stamp stamp, uint64_t size, char *chunk) {
     tmill__csv_reader reader;
-    size_t some = TMILL_MIN(size, CHUNK);
+    size_t some = TMILL_MIN(size, READ_SIZE);
     tmill_status status = tmill__read_input(fd, self->trace->path, stamp, chunk, some, 0, self->err);
     if (status == TMILL_OK) status = choose_separator(self, chunk, some, some == size);
     if (status != TMILL_OK) return status;
     tmill__csv_reader_start(&reader, self->columns.separator, take_row, self, self->err);
     for (uint64_t at = some; status == TMILL_OK && some; at += some) {
         status = tmill__csv_reader_feed(&reader, chunk, some);
-        some = TMILL_MIN(size - at, CHUNK);
+        some = TMILL_MIN(size - at, READ_SIZE);
         if (status == TMILL_OK) status = tmill__read_input(fd, self->trace->path, stamp, chunk, some, at, self->err);
     }
     tmill_status ended = tmill__csv_reader_end(&reader, status == TMILL_OK);
@@ -118,7 +118,7 @@ tmill_status tmill__read_task_list(tmill__trace *trace, tmill__task_list *list, 
     tmill__stamp stamp = 0;
     tmill_status status = tmill__open_input(trace->path, &stamp, &fd, &trace->bytes, err);
     if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? TMILL_ERR_IO : status;
-    char *chunk = malloc(CHUNK);
+    char *chunk = malloc(READ_SIZE);
     list_reader self = {.trace = trace, .list = list, .err = err};
     status = chunk ? read_chunks(&self, fd, stamp, trace->bytes, chunk) : tmill__no_memory(err);
     free(chunk);

@@ -131,11 +131,11 @@ static void close_trace(void *state) {
     free(self);
 }
 
-enum { CHUNK = 1 << 14 }; /* events */
+enum { CHUNK_EVENTS = 1 << 14 };
 
 static void measure(tmill__trace *trace, tmill__location *location) {
     location->estimated_bytes = location->def->number_of_events * 2 * TMILL_BYTES_PER_EVENT;
-    location->chunks = (location->def->number_of_events + CHUNK - 1) / CHUNK;
+    location->chunks = (location->def->number_of_events + CHUNK_EVENTS - 1) / CHUNK_EVENTS;
 }
 
 /* Task i has the events 2i and 2i + 1. */
@@ -148,8 +148,8 @@ static tmill_status seek(tmill__trace *trace, const tmill__range *range, void **
     const task_trace *self = trace->state;
     const size_t *lane = &self->lanes.at[range->location->id];
     if (!*out && !(*out = malloc(sizeof(task_cursor)))) return tmill__no_memory(err);
-    *(task_cursor *)*out = (task_cursor){self, 2 * lane[0] + range->first * CHUNK,
-                                         TMILL_MIN(2 * lane[0] + range->end * CHUNK, 2 * lane[1])};
+    *(task_cursor *)*out = (task_cursor){self, 2 * lane[0] + range->first * CHUNK_EVENTS,
+                                         TMILL_MIN(2 * lane[0] + range->end * CHUNK_EVENTS, 2 * lane[1])};
     return TMILL_OK;
 }
 

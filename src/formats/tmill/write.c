@@ -34,20 +34,20 @@ typedef struct {
     int scratch;
     uint64_t scratch_size;
     TMILL_ARRAY(stored_block) stored;
-} conversion;
+} file_conversion;
 
 typedef struct {
-    conversion *all;
+    file_conversion *all;
     tmill__block blocks[MOST_PUT_OFF]; /* those before `open` are full */
     size_t open;
     const tmill__location *location; /* of the open segment */
     tmill__block_encoder encoder;
     tmill__buffer bytes;
     tmill__event_counts event_counts;
-} writer;
+} block_writer;
 
 static bool start(void *worker, void *context) {
-    writer *self = worker;
+    block_writer *self = worker;
     self->all = context;
     self->encoder.columns.settings = self->all->settings;
     self->event_counts.first = UINT64_MAX;
@@ -55,15 +55,15 @@ static bool start(void *worker, void *context) {
 }
 
 static void stop(void *worker) {
-    writer *self = worker;
+    block_writer *self = worker;
     tmill__event_counts_merge(&self->all->event_counts, &self->event_counts);
     for (size_t i = 0; i < MOST_PUT_OFF; i++) tmill__block_free(&self->blocks[i]);
     tmill__block_encoder_free(&self->encoder);
     free(self->bytes.at);
 }
 
-static tmill_status store(writer *self, const tmill__task *task, tmill__block *block) {
-    conversion *all = self->all;
+static tmill_status store(block_writer *self, const tmill__task *task, tmill__block *block) {
+    file_conversion *all = self->all;
     self->bytes.count = 0;
     tmill__encode_block(&self->encoder, block, &self->bytes);
     tmill__block_clear(block);
@@ -79,7 +79,7 @@ static tmill_status store(writer *self, const tmill__task *task, tmill__block *b
 }
 
 static tmill_status flush(void *worker, const tmill__task *task) {
-    writer *self = worker;
+    block_writer *self = worker;
     tmill_status status = TMILL_OK;
     for (size_t i = 0; status == TMILL_OK && i < MOST_PUT_OFF && self->blocks[i].segments.count; i++)
         status = store(self, task, &self->blocks[i]);
@@ -88,7 +88,7 @@ static tmill_status flush(void *worker, const tmill__task *task) {
     return status;
 }
 
-static tmill_status add_events(writer *self, const tmill__task *task, const tmill__location_state *location_state,
+static tmill_status add_events(block_writer *self, const tmill__task *task, const tmill__location_state *location_state,
                                const tmill__batch *batch) {
     tmill__block *block = &self->blocks[self->open];
     if (self->location != location_state->location) {
@@ -108,7 +108,7 @@ static tmill_status add_events(writer *self, const tmill__task *task, const tmil
 
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
                          tmill__batch *batch) {
-    writer *self = worker;
+    block_writer *self = worker;
     location_state->pairer.after_gap = batch->after_gap = false; /* the file will not know of it */
     tmill__round_batch(&self->all->grid, batch);
     tmill_status status = add_events(self, task, location_state, batch);
@@ -124,7 +124,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
 }
 
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
-    conversion *all = ((writer *)worker)->all;
+    file_conversion *all = ((block_writer *)worker)->all;
     size_t index = location_state->location->index;
     all->estimated_bytes[index] = tmill__selects_all(location_state->selection)
                                       ? location_state->location->estimated_bytes
@@ -139,7 +139,7 @@ static int by_step(const void *left, const void *right) {
     return a->step != b->step ? TMILL_ORDER(a->step, b->step) : TMILL_ORDER(a->offset, b->offset);
 }
 
-static void add_stored_blocks(conversion *all, tmill__file_writer *file) {
+static void add_stored_blocks(file_conversion *all, tmill__file_writer *file) {
     tmill__buffer bytes = {0};
     if (all->stored.count) qsort(all->stored.at, all->stored.count, sizeof *all->stored.at, by_step);
     for (size_t i = 0; i < all->stored.count && tmill__sink_pass(&file->sink); i++) {
@@ -155,7 +155,7 @@ static void add_stored_blocks(conversion *all, tmill__file_writer *file) {
 }
 
 /* Exchanges the numbers of events that the locations declare with those that were written. */
-static void swap_counts(conversion *all) {
+static void swap_counts(file_conversion *all) {
     tmill__trace *trace = all->run->selection->trace;
     for (size_t i = 0; i < trace->locations.count; i++) {
         tmill__def_location *def =
@@ -166,7 +166,7 @@ static void swap_counts(conversion *all) {
     }
 }
 
-static tmill_status write_file(conversion *all, const char *name, tmill_error *err) {
+static tmill_status write_file(file_conversion *all, const char *name, tmill_error *err) {
     tmill__trace *trace = all->run->selection->trace;
     tmill__output output;
     if (!tmill__profile_find_wall_times(&all->profile)) return tmill__no_memory(err);
@@ -192,10 +192,10 @@ static tmill_status write_file(conversion *all, const char *name, tmill_error *e
     return status == TMILL_OK ? closed : status;
 }
 
-static tmill_status convert(conversion *all, const tmill__write_options *options, tmill_error *err) {
+static tmill_status convert(file_conversion *all, const tmill__write_options *options, tmill_error *err) {
     static const tmill__job job = {.as_stored = true,
                                    .keeps_state = true,
-                                   .worker_size = sizeof(writer),
+                                   .worker_size = sizeof(block_writer),
                                    .state_size = sizeof(tmill__local_profile),
                                    .start = start,
                                    .stop = stop,
@@ -219,13 +219,13 @@ static tmill_status convert(conversion *all, const tmill__write_options *options
 tmill_status tmill__write_tmill(const tmill__run *run, const tmill__write_options *options, tmill_error *err) {
     static const tmill__filter everything;
     tmill__trace *trace = run->selection->trace;
-    conversion all = {.run = run,
-                      .settings = &options->settings,
-                      .grid = tmill__grid_make(&trace->clock, options->settings.max_error_ns),
-                      .event_counts.first = UINT64_MAX,
-                      .events = calloc(trace->locations.count + 1, sizeof *all.events),
-                      .estimated_bytes = calloc(trace->locations.count + 1, sizeof *all.estimated_bytes),
-                      .scratch = -1};
+    file_conversion all = {.run = run,
+                           .settings = &options->settings,
+                           .grid = tmill__grid_make(&trace->clock, options->settings.max_error_ns),
+                           .event_counts.first = UINT64_MAX,
+                           .events = calloc(trace->locations.count + 1, sizeof *all.events),
+                           .estimated_bytes = calloc(trace->locations.count + 1, sizeof *all.estimated_bytes),
+                           .scratch = -1};
     pthread_mutex_init(&all.lock, NULL);
     bool ready = tmill__profile_init(&all.profile, trace);
     ready &=

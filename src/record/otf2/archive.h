@@ -56,7 +56,7 @@ struct otf2_archive {
     _Atomic uint32_t snapshots, thumbnails;
 };
 
-/* EZTrace does not trace this thread between these two calls, which may be nested. Locking and borrowing make them too.
+/* EZTrace does not trace this thread between these two calls, which may be nested. Locking and borrowing do the same.
  */
 void tmill__otf2_hide(void);
 void tmill__otf2_show(void);

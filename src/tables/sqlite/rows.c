@@ -5,7 +5,7 @@
 typedef struct {
     sqlite3_vtab base;
     tmill__sqlite_loader *loader;
-} source;
+} virtual_table;
 
 typedef struct {
     const uint64_t *values;
@@ -18,14 +18,14 @@ typedef struct {
     size_t row, end;
     tmill__sqlite_loader *loader;
     column_view columns[TMILL_MAX_COLUMNS];
-} cursor;
+} table_cursor;
 
 static int connect_source(sqlite3 *handle, void *loader, int count, const char *const *arguments, sqlite3_vtab **out,
                           char **message) {
     _Static_assert(TMILL_MAX_COLUMNS == 12, "declare them all");
     int code = sqlite3_declare_vtab(handle, "CREATE TABLE x(c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11)");
     if (code != SQLITE_OK) return code;
-    source *self = calloc(1, sizeof *self);
+    virtual_table *self = calloc(1, sizeof *self);
     if (!self) return SQLITE_NOMEM;
     self->loader = loader;
     *out = &self->base;
@@ -36,7 +36,7 @@ static int disconnect_source(sqlite3_vtab *self) { return free(self), SQLITE_OK;
 static int plan(sqlite3_vtab *self, sqlite3_index_info *info) { return SQLITE_OK; }
 
 static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out) {
-    cursor *self = calloc(1, sizeof *self);
+    table_cursor *self = calloc(1, sizeof *self);
     *out = (sqlite3_vtab_cursor *)self;
     return self ? SQLITE_OK : SQLITE_NOMEM;
 }
@@ -44,8 +44,8 @@ static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out) {
 static int close_cursor(sqlite3_vtab_cursor *self) { return free(self), SQLITE_OK; }
 
 static int start(sqlite3_vtab_cursor *base, int number, const char *name, int count, sqlite3_value **values) {
-    cursor *self = (cursor *)base;
-    self->loader = ((source *)base->pVtab)->loader;
+    table_cursor *self = (table_cursor *)base;
+    self->loader = ((virtual_table *)base->pVtab)->loader;
     self->row = self->loader->first;
     self->end = self->loader->end;
     const tmill__rows *rows = self->loader->rows;
@@ -57,12 +57,12 @@ static int start(sqlite3_vtab_cursor *base, int number, const char *name, int co
     return SQLITE_OK;
 }
 
-static int next(sqlite3_vtab_cursor *self) { return ((cursor *)self)->row++, SQLITE_OK; }
-static int is_over(sqlite3_vtab_cursor *self) { return ((cursor *)self)->row == ((cursor *)self)->end; }
+static int next(sqlite3_vtab_cursor *self) { return ((table_cursor *)self)->row++, SQLITE_OK; }
+static int is_over(sqlite3_vtab_cursor *self) { return ((table_cursor *)self)->row == ((table_cursor *)self)->end; }
 
 /* A cell that is given no value is null. */
 static int give_cell(sqlite3_vtab_cursor *base, sqlite3_context *out, int at) {
-    cursor *self = (cursor *)base;
+    table_cursor *self = (table_cursor *)base;
     const column_view *column = &self->columns[at];
     if (column->nulls && column->nulls[self->row]) return SQLITE_OK;
     uint64_t value = column->values[self->row];
@@ -82,7 +82,7 @@ static int give_cell(sqlite3_vtab_cursor *base, sqlite3_context *out, int at) {
 }
 
 static int give_rowid(sqlite3_vtab_cursor *self, sqlite3_int64 *out) {
-    *out = (sqlite3_int64)((cursor *)self)->row;
+    *out = (sqlite3_int64)((table_cursor *)self)->row;
     return SQLITE_OK;
 }
 

@@ -28,11 +28,11 @@ typedef struct {
     tmill__database database;
     tmill__sqlite_loader loader;
     sqlite3_stmt *inserts[TMILL_TABLES];
-} conversion;
+} sqlite_conversion;
 
 static tmill_status load(void *context, void *own, tmill__extractor *extractor, const tmill__task *task,
                          tmill_error *err) {
-    conversion *all = context;
+    sqlite_conversion *all = context;
     tmill_status status = task ? tmill__task_wait_turn(task) : TMILL_OK;
     if (status != TMILL_OK) return status;
     for (unsigned table = 0; table < TMILL_TABLES; table++) {
@@ -44,7 +44,7 @@ static tmill_status load(void *context, void *own, tmill__extractor *extractor, 
 }
 
 typedef struct {
-    conversion *all;
+    sqlite_conversion *all;
     sqlite3_stmt *insert;
     tmill__rows rows;
     tmill__texts texts;
@@ -61,7 +61,7 @@ static tmill_status pass_matches(void *self, tmill_error *err) {
     return ((matches *)self)->rows.count < MOST_MATCHES ? TMILL_OK : load_matches(self, err);
 }
 
-static tmill_status add_matches(conversion *all, const tmill__run *run, tmill_error *err) {
+static tmill_status add_matches(sqlite_conversion *all, const tmill__run *run, tmill_error *err) {
     matches self = {all, tmill__loader_create(&all->loader, &tmill__matches_schema),
                     .rows.schema = tmill__matches_schema, .texts.selection = run->selection};
     tmill_status status = tmill__list_matches(run, &self.rows, &self.texts, pass_matches, &self, err);
@@ -71,14 +71,14 @@ static tmill_status add_matches(conversion *all, const tmill__run *run, tmill_er
     return status;
 }
 
-static void create_index(conversion *all, const char *table, const char *columns) {
+static void create_index(sqlite_conversion *all, const char *table, const char *columns) {
     if (columns)
         tmill__database_run(&all->database, "CREATE INDEX %s_by_%.*s ON %s (%s)", table, (int)strcspn(columns, ","),
                             columns, table, columns);
 }
 
 /* After the rows, since sorting once is several times faster than keeping an index up to date. */
-static tmill_status create_indexes(conversion *all, tmill_error *err) {
+static tmill_status create_indexes(sqlite_conversion *all, tmill_error *err) {
     for (unsigned table = 0; table < TMILL_TABLES; table++) {
         const char *name = tmill__table_schema(table, false).name;
         for (unsigned i = 0; i < 2; i++) create_index(all, name, indexes[table].columns[i]);
@@ -91,7 +91,7 @@ static tmill_status create_indexes(conversion *all, tmill_error *err) {
 }
 
 tmill_status tmill__write_sqlite(const tmill__run *run, const tmill__table_options *options, tmill_error *err) {
-    conversion all = {.options = options, .loader = {.database = &all.database, .seconds = options->seconds}};
+    sqlite_conversion all = {.options = options, .loader = {.database = &all.database, .seconds = options->seconds}};
     tmill__database_open(&all.database, run, options->folder,
                          options->force ? TMILL_DATABASE_REPLACE : TMILL_DATABASE_NEW);
     for (unsigned table = 0; table < TMILL_TABLES; table++) {

@@ -21,20 +21,20 @@ typedef struct {
     tmill__thread_names names;
     tmill__pool metric_names;
     group_output *groups;
-} conversion;
+} thread_conversion;
 
 typedef struct {
-    conversion *all;
+    thread_conversion *all;
     const tmill__task *task;
     const tmill__location *location;
     tmill__thread_rows rows;
     tmill__encoder encoder;
     tmill__pending_pages calls, metrics;
-} writer;
+} thread_writer;
 
 static bool start(void *worker, void *context) {
-    writer *self = worker;
-    conversion *all = self->all = context;
+    thread_writer *self = worker;
+    thread_conversion *all = self->all = context;
     tmill__thread_rows_init(&self->rows, all->run->selection, all->options, &all->metric_names);
     self->encoder = tmill__encoder_make(&all->stage, all->options, &self->rows.texts);
     self->calls.rows = &self->rows.calls;
@@ -43,7 +43,7 @@ static bool start(void *worker, void *context) {
 }
 
 static void stop(void *worker) {
-    writer *self = worker;
+    thread_writer *self = worker;
     tmill__thread_rows_free(&self->rows);
     tmill__encoder_free(&self->encoder);
     tmill__pending_pages_free(&self->calls);
@@ -51,7 +51,7 @@ static void stop(void *worker) {
 }
 
 /* Points the deliveries at the task's files. All rows that wait are of its one location. */
-static group_output *aim(writer *self, const tmill__task *task) {
+static group_output *aim(thread_writer *self, const tmill__task *task) {
     const tmill__thread_names *names = &self->all->names;
     group_output *group = &self->all->groups[task->partition];
     self->task = task;
@@ -68,12 +68,12 @@ static group_output *aim(writer *self, const tmill__task *task) {
     return group;
 }
 
-static tmill_status offer(writer *self, tmill__pending_pages *pending_pages) {
+static tmill_status offer(thread_writer *self, tmill__pending_pages *pending_pages) {
     tmill_status status = tmill__run_check(self->all->run, self->task->err);
     return status == TMILL_OK ? tmill__offer_rows(&self->encoder, pending_pages, self->task, self->task->err) : status;
 }
 
-static tmill_status deliver(writer *self, tmill__pending_pages *pending_pages) {
+static tmill_status deliver(thread_writer *self, tmill__pending_pages *pending_pages) {
     return tmill__write_pending_pages(&self->encoder, pending_pages, 1, self->task, self->task->err);
 }
 
@@ -83,7 +83,7 @@ static tmill_status hand_on(tmill__sortables *records, tmill__sorter *sorter, tm
     return tmill__sorter_add(sorter, records->at, count, err);
 }
 
-static tmill_status pass_all(writer *self, const tmill__task *task) {
+static tmill_status pass_all(thread_writer *self, const tmill__task *task) {
     group_output *group = aim(self, task);
     tmill_status status = deliver(self, &self->calls);
     if (status == TMILL_OK) status = deliver(self, &self->metrics);
@@ -93,7 +93,7 @@ static tmill_status pass_all(writer *self, const tmill__task *task) {
 }
 
 /* In a group of one location, the samples of the first name come in their final order, and need no sorter. */
-static void take_leading_samples(writer *self, const tmill__task *task, size_t first) {
+static void take_leading_samples(thread_writer *self, const tmill__task *task, size_t first) {
     const tmill__plan *plan = &self->all->plan;
     const tmill__partition *partition = &plan->partitions.at[task->partition];
     tmill__sortables *samples = &self->rows.samples;
@@ -109,7 +109,7 @@ static void take_leading_samples(writer *self, const tmill__task *task, size_t f
 
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
                          tmill__batch *batch) {
-    writer *self = worker;
+    thread_writer *self = worker;
     const tmill__thread_rows *rows = &self->rows;
     size_t earlier_samples = rows->samples.count;
     aim(self, task);
@@ -126,18 +126,18 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__locatio
 }
 
 static tmill_status take_calls(void *worker, const tmill__sortable *records, size_t count) {
-    writer *self = worker;
+    thread_writer *self = worker;
     tmill__add_sorted_calls(&self->rows, records, count);
     return offer(self, &self->calls);
 }
 
 static tmill_status take_samples(void *worker, const tmill__sortable *records, size_t count) {
-    writer *self = worker;
+    thread_writer *self = worker;
     tmill__add_sorted_samples(&self->rows, records, count);
     return offer(self, &self->metrics);
 }
 
-static tmill_status end_file(writer *self, tmill__sorter *sorter, tmill__take_sorted *take,
+static tmill_status end_file(thread_writer *self, tmill__sorter *sorter, tmill__take_sorted *take,
                              tmill__pending_pages *pending_pages) {
     tmill_status status = tmill__sorter_drain(sorter, take, self, self->task->err);
     tmill__sorter_free(sorter);
@@ -146,7 +146,7 @@ static tmill_status end_file(writer *self, tmill__sorter *sorter, tmill__take_so
 }
 
 static tmill_status flush(void *worker, const tmill__task *task) {
-    writer *self = worker;
+    thread_writer *self = worker;
     group_output *group = &self->all->groups[task->partition];
     tmill_status status = pass_all(self, task);
     if (status == TMILL_OK && task->ends_location)
@@ -160,7 +160,7 @@ static tmill_status flush(void *worker, const tmill__task *task) {
 }
 
 /* Without force, an earlier output is found before the work and not after it. */
-static tmill_status open_stage(conversion *all, tmill_error *err) {
+static tmill_status open_stage(thread_conversion *all, tmill_error *err) {
     tmill_status status = tmill__stage_open(&all->stage, all->options->folder, all->options->force, err);
     for (size_t i = 0; status == TMILL_OK && !all->options->force && i < 2 * all->plan.locations.count; i++) {
         tmill__path name;
@@ -174,7 +174,7 @@ static tmill_status open_stage(conversion *all, tmill_error *err) {
 }
 
 tmill_status tmill__write_thread_tables(const tmill__run *run, const tmill__table_options *options, tmill_error *err) {
-    static const tmill__job job = {.worker_size = sizeof(writer),
+    static const tmill__job job = {.worker_size = sizeof(thread_writer),
                                    .state_size = sizeof(tmill__thread_state),
                                    .start = start,
                                    .stop = stop,
@@ -182,7 +182,7 @@ tmill_status tmill__write_thread_tables(const tmill__run *run, const tmill__tabl
                                    .feed = feed,
                                    .finish = finish,
                                    .flush = flush};
-    conversion all = {.run = run, .options = options};
+    thread_conversion all = {.run = run, .options = options};
     if (tmill__name_threads(&all.names, run->selection, &all.plan) &&
         tmill__list_metric_names(&run->selection->trace->defs, &all.metric_names))
         all.groups = calloc(all.plan.partitions.count + 1, sizeof *all.groups);

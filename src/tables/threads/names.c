@@ -19,7 +19,7 @@ static uint32_t add_file(tmill__pool *files, tmill__buffer *name, uint64_t id, c
     size_t stem = name->count;
     for (unsigned attempt = stem > LONGEST; !name->failed; attempt++) {
         name->count = attempt ? TMILL_MIN(stem, LONGEST_BEFORE_ID) : stem;
-        while (name->count < stem && (name->at[name->count] & 0xc0) == 0x80) name->count--;
+        if (name->count < stem) name->count = tmill__utf8_prefix(name->at, name->count);
         if (attempt) stem = name->count;
         if (attempt) tmill__buffer_format(name, "_%" PRIu64, id);
         if (attempt > 1) tmill__buffer_format(name, "_%u", attempt);

@@ -19,15 +19,15 @@ typedef struct {
     tmill__transitions transitions;
     tmill__summarizer summarizer;
     bool in_section;
-} worker;
+} index_worker;
 
 static bool start(void *opaque, void *index) {
-    ((worker *)opaque)->index = index;
+    ((index_worker *)opaque)->index = index;
     return true;
 }
 
 static void stop(void *opaque) {
-    worker *self = opaque;
+    index_worker *self = opaque;
     if (self->index) tmill__overview_merge(&self->index->overview, &self->summarizer.overview);
     tmill__map_free(&self->known);
     tmill__transitions_free(&self->transitions);
@@ -37,7 +37,8 @@ static void stop(void *opaque) {
 static void free_state(void *state) { tmill__sampled_free(&((row_state *)state)->sampled); }
 
 /* Saves the row's state at the start of the section, once for each section. */
-static bool begin_section(worker *self, tmill__row_section *section, const tmill__location_state *location_state) {
+static bool begin_section(index_worker *self, tmill__row_section *section,
+                          const tmill__location_state *location_state) {
     const row_state *state = location_state->job_state;
     const tmill__pairer *pairer = &location_state->pairer;
     const size_t depth = tmill__pairer_depth(pairer);
@@ -58,7 +59,7 @@ static bool begin_section(worker *self, tmill__row_section *section, const tmill
 
 static tmill_status feed(void *opaque, const tmill__task *task, tmill__location_state *location_state,
                          tmill__batch *batch) {
-    worker *self = opaque;
+    index_worker *self = opaque;
     row_state *state = location_state->job_state;
     tmill__row_section *section = &self->index->sections.at[task->planned];
     tmill__row *row = &self->index->rows.at[section->row];
@@ -81,7 +82,7 @@ static tmill_status feed(void *opaque, const tmill__task *task, tmill__location_
 }
 
 static tmill_status finish(void *opaque, const tmill__task *task, tmill__location_state *location_state) {
-    worker *self = opaque;
+    index_worker *self = opaque;
     row_state *state = location_state->job_state;
     tmill__row_section *section = &self->index->sections.at[task->planned];
     tmill__row *row = &self->index->rows.at[section->row];
@@ -95,7 +96,7 @@ static tmill_status finish(void *opaque, const tmill__task *task, tmill__locatio
 }
 
 static tmill_status flush(void *opaque, const tmill__task *task) {
-    worker *self = opaque;
+    index_worker *self = opaque;
     tmill__row_section *section = &self->index->sections.at[task->planned];
     const uint64_t bins = section->events / self->index->grain;
     bool ok = tmill__bin_counters(section, &self->transitions,
@@ -113,7 +114,7 @@ static tmill_status flush(void *opaque, const tmill__task *task) {
 }
 
 tmill_status tmill__index_fill(const tmill__run *run, const tmill__plan *plan, tmill__index *index, tmill_error *err) {
-    static const tmill__job job = {.worker_size = sizeof(worker),
+    static const tmill__job job = {.worker_size = sizeof(index_worker),
                                    .state_size = sizeof(row_state),
                                    .start = start,
                                    .stop = stop,
