@@ -1,5 +1,9 @@
 #include "engine/event_counts.h"
 
+#include "base/cpu.h"
+
+#include <assert.h>
+
 typedef struct {
     tmill__event_counts own, *total;
 } counter;
@@ -20,32 +24,38 @@ static void stop_counter(void *worker) {
     tmill__event_counts_merge(((counter *)worker)->total, &((counter *)worker)->own);
 }
 
-/* Adds the events of one kind. In blocks whose counts fit a byte, this becomes vector code. */
-static uint32_t count_kind(tmill__event_counts *event_counts, const tmill__batch *batch, uint8_t kind) {
-    enum { BLOCK = 128 };
-    const uint8_t *kinds = batch->kind;
-    uint32_t count = 0, i = 0;
-    for (; i + BLOCK <= batch->count; i += BLOCK, kinds += BLOCK) {
+/* In blocks whose counts fit a byte, this becomes vector code. */
+TMILL_INLINE uint32_t count_kind(const uint8_t *kinds, uint32_t size, uint8_t kind) {
+    enum { BLOCK = 224 };
+    uint32_t count = 0;
+    for (; size >= BLOCK; size -= BLOCK, kinds += BLOCK) {
         uint8_t in_block = 0;
         for (unsigned k = 0; k < BLOCK; k++) in_block = (uint8_t)(in_block + (kinds[k] == kind));
         count += in_block;
     }
-    for (; i < batch->count; i++) count += batch->kind[i] == kind;
-    event_counts->kinds[kind] += count;
+    for (uint32_t i = 0; i < size; i++) count += kinds[i] == kind;
     return count;
 }
 
-void tmill__event_counts_add(tmill__event_counts *event_counts, const tmill__batch *batch) {
+/* A batch has few kinds, and they show early, so each gets a pass of its own. */
+TMILL_INLINE void count_each_kind(const uint8_t *kinds, uint32_t size, uint64_t *totals) {
     bool seen[TMILL_KINDS] = {false};
+    for (uint32_t i = 0, left = size; left; i++) {
+        if (seen[kinds[i]]) continue;
+        const uint32_t count = count_kind(kinds + i, size - i, kinds[i]);
+        seen[kinds[i]] = true;
+        totals[kinds[i]] += count;
+        left -= count;
+    }
+}
+TMILL_TWINS(count_kinds, count_each_kind, (const uint8_t *kinds, uint32_t size, uint64_t *totals), (kinds, size, totals))
+
+void tmill__event_counts_add(tmill__event_counts *event_counts, const tmill__batch *batch) {
+    assert(batch->count);
     event_counts->events += batch->count;
     event_counts->first = TMILL_MIN(event_counts->first, batch->time[0]);
     event_counts->last = TMILL_MAX(event_counts->last, batch->time[batch->count - 1]);
-    /* A batch has few kinds, and they show early. */
-    for (uint32_t i = 0, left = batch->count; left; i++) {
-        if (seen[batch->kind[i]]) continue;
-        seen[batch->kind[i]] = true;
-        left -= count_kind(event_counts, batch, batch->kind[i]);
-    }
+    count_kinds(tmill__has_avx2(), batch->kind, batch->count, event_counts->kinds);
 }
 
 static tmill_status count_batch(void *worker, const tmill__task *task, tmill__location_state *location_state,

@@ -67,12 +67,24 @@ static void add_cases(tmill__first_case *cases, uint64_t count, uint64_t record)
     cases->count += count;
 }
 
+/* A shallow stack is quicker to search than to count. */
+static bool is_open(tmill__pairer *pairer, uint32_t region) {
+    enum { SHALLOW = 32 };
+    size_t depth = tmill__pairer_depth(pairer);
+    if (depth > SHALLOW) {
+        count_open_calls(pairer);
+        return count_of(&pairer->open, region);
+    }
+    while (depth && pairer->frames.at[depth].region != region) depth--;
+    return depth;
+}
+
 /* Returns how many calls a leave ends that does not name the innermost one. */
 size_t tmill__pairer_mismatch(tmill__pairer *pairer, uint32_t region, uint64_t record) {
     size_t depth = tmill__pairer_depth(pairer);
-    count_open_calls(pairer);
+    const bool names_outer_call = is_open(pairer, region);
     if (pairer->failed) return 0;
-    if (count_of(&pairer->open, region)) {
+    if (names_outer_call) {
         size_t inside = 0;
         for (; pairer->frames.at[depth - inside].region != region; inside++)
             change_count(pairer, &pairer->cut, pairer->frames.at[depth - inside].region, 1);

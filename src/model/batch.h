@@ -32,6 +32,11 @@ void tmill__batch_free(tmill__batch *batch);
 
 static inline bool tmill__is_call_edge(unsigned kind) { return (kind | 1) == TMILL_EV_LEAVE; }
 
+/* Whether the last attribute list belongs to this event. A reader meets a list before its event. */
+static inline bool tmill__batch_ends_with_list(const tmill__batch *batch, size_t event) {
+    return batch->lists.count && batch->lists.at[batch->lists.count - 1].event == event;
+}
+
 /* One event, for code that is not hot. It points into its batch. */
 typedef struct tmill__event {
     uint8_t kind;

@@ -17,6 +17,7 @@ tmill__clock tmill__clock_make(uint64_t resolution, uint64_t offset) {
 /* Below 2^63 a step back shows in the sign of the difference, which vector code can test. */
 TMILL_INLINE void gather_signs(const uint64_t *times, size_t count, uint64_t *signs) {
     uint64_t all = count ? times[0] : 0;
+#pragma GCC unroll 4
     for (size_t i = 1; i < count; i++) all |= times[i] | (times[i] - times[i - 1]);
     *signs = all;
 }

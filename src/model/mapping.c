@@ -7,8 +7,9 @@
 
 bool tmill__mapping_add(tmill__mapping *mapping, tmill__meaning space, uint64_t local, uint64_t global) {
     global &= tmill__no_id(space);
-    if (local == global) return true;
+    if (local == global || local > tmill__no_id(space)) return true;
     mapping->mapped_spaces |= 1U << space;
+    if (space != TMILL_IS_LOCATION) return tmill__id_map_put(&mapping->tables[space].places, local, ~(uint32_t)(local ^ global));
     return TMILL_PUSH(mapping->tables[space].global, global) &&
            tmill__id_map_put(&mapping->tables[space].places, local, (uint32_t)mapping->tables[space].global.count - 1);
 }
@@ -22,16 +23,8 @@ void tmill__mapping_free(tmill__mapping *mapping) {
     *mapping = (tmill__mapping){0};
 }
 
-static inline uint64_t global_id(const tmill__mapping *mapping, unsigned space, uint64_t id) {
-    if (!(mapping->mapped_spaces >> space & 1)) return id;
-    uint32_t place = tmill__id_map_get(&mapping->tables[space].places, id);
-    return place == TMILL_ABSENT ? id : mapping->tables[space].global.at[place];
-}
-
 /* Each kind of record gets straight code of its own, but for its list. */
-#define MAP_FIELD(name, width, meaning)                                                                                \
-    if ((unsigned)TMILL_IS_##meaning < TMILL_MAPPED_SPACES) *word = global_id(mapping, TMILL_IS_##meaning, *word);     \
-    word++;
+#define MAP_FIELD(name, width, meaning) *word = tmill__mapping_id(mapping, TMILL_IS_##meaning, *word), word++;
 #define MAP_ITEM(name, width, meaning) listed |= (unsigned)TMILL_IS_##meaning < TMILL_MAPPED_SPACES;
 /* NOLINTBEGIN(bugprone-macro-parentheses): `fields` is a list of statements */
 #define MAP_RECORD(KIND, kind, number, fields)                                                                         \
@@ -46,27 +39,28 @@ TMILL_INLINE void map_fields(const tmill__mapping *mapping, unsigned kind, uint6
     }
     if (!listed) return;
     for (tmill__fields at = tmill__fields_of(&tmill__events[kind], words); tmill__next_field(&at);)
-        if (at.field->item) words[at.word] = global_id(mapping, tmill__field_space(&at), words[at.word]);
+        if (at.field->item) words[at.word] = tmill__mapping_id(mapping, tmill__field_space(&at), words[at.word]);
+}
+
+void tmill__mapping_fields(const tmill__mapping *mapping, unsigned kind, uint64_t *words) {
+    if (mapping->mapped_spaces) map_fields(mapping, kind, words);
 }
 
 static void map_ids(const tmill__mapping *mapping, tmill__batch *batch) {
     const tmill__id_map regions = mapping->tables[TMILL_IS_REGION].places; /* a copy, which the stores cannot alias */
-    const uint64_t *const global = mapping->tables[TMILL_IS_REGION].global.at;
     const uint8_t *const kinds = batch->kind;
     uint32_t *const refs = batch->ref;
     for (size_t i = 0, count = batch->count; i < count; i++) {
-        if (!tmill__is_call_edge(kinds[i])) {
+        if (tmill__is_call_edge(kinds[i]))
+            refs[i] = tmill__mapped_id32(&regions, refs[i]);
+        else
             map_fields(mapping, kinds[i], batch->words.at + refs[i]);
-            continue;
-        }
-        const uint32_t place = tmill__id_map_get(&regions, refs[i]);
-        if (place != TMILL_ABSENT) refs[i] = (uint32_t)global[place];
     }
     for (size_t i = 0; i < batch->lists.count; i++) {
         tmill__attribute *attribute = (tmill__attribute *)(batch->words.at + batch->lists.at[i].word);
         for (uint32_t left = batch->lists.at[i].count; left; left--, attribute++) {
-            attribute->attribute = global_id(mapping, TMILL_IS_ATTRIBUTE, attribute->attribute);
-            attribute->value = global_id(mapping, tmill__value_space(attribute->type), attribute->value);
+            attribute->attribute = tmill__mapping_id(mapping, TMILL_IS_ATTRIBUTE, attribute->attribute);
+            attribute->value = tmill__mapping_id(mapping, tmill__value_space(attribute->type), attribute->value);
         }
     }
 }
@@ -109,10 +103,13 @@ TMILL_INLINE void correct_on_line(interval line, uint64_t *times, size_t count, 
     const double magic = 0x1.8p52;
     const uint64_t reach = 1ULL << 50, least = TMILL_MAX(line.first, line.begin - TMILL_MIN(line.begin, reach)),
                    most = TMILL_MIN(line.last, line.begin + TMILL_MIN(~line.begin, reach));
-    uint64_t outside = fabs(line.slope) > 1;
-    for (size_t i = 0; i < count; i++) outside |= times[i] - least > most - least;
-    *done = !outside;
-    for (size_t i = 0; !outside && i < count; i++) {
+    uint64_t signs = 0; /* the range is narrower than 2^63, so a time outside it makes a difference negative */
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) signs |= (times[i] - least) | (most - times[i]);
+    *done = !(signs >> 63) && fabs(line.slope) <= 1;
+    if (!*done) return;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
         double since = tmill__real(times[i] - line.begin + tmill__real_bits(magic)) - magic;
         times[i] += line.offset + tmill__real_bits(line.slope * since + magic) - tmill__real_bits(magic);
     }
@@ -120,7 +117,8 @@ TMILL_INLINE void correct_on_line(interval line, uint64_t *times, size_t count, 
 TMILL_TWINS(correct_quickly, correct_on_line, (interval line, uint64_t *times, size_t count, bool *done),
             (line, times, count, done))
 
-static void correct_times(const tmill__mapping *mapping, tmill__batch *batch) {
+void tmill__mapping_correct_times(const tmill__mapping *mapping, tmill__batch *batch) {
+    if (mapping->offsets.count < 2 || !batch->count) return;
     interval line = interval_at(mapping, batch->time[0]);
     bool done = false;
     if (!memchr(batch->kind, TMILL_EV_BUFFER_FLUSH, batch->count))
@@ -134,11 +132,7 @@ static void correct_times(const tmill__mapping *mapping, tmill__batch *batch) {
 
 void tmill__mapping_apply(const tmill__mapping *mapping, tmill__batch *batch) {
     if (mapping->mapped_spaces) map_ids(mapping, batch);
-    if (mapping->offsets.count > 1 && batch->count) correct_times(mapping, batch);
-}
-
-uint64_t tmill__mapping_id(const tmill__mapping *mapping, tmill__meaning space, uint64_t id) {
-    return global_id(mapping, space, id);
+    tmill__mapping_correct_times(mapping, batch);
 }
 
 uint64_t tmill__mapping_time(const tmill__mapping *mapping, uint64_t time) {

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 enum {
-    WINDOW = 64 << 10, /* read at a time; it stays in the second-level cache */
+    WINDOW = 128 << 10, /* read at a time; it stays in the second-level cache */
     LEAN_WINDOW = 4 << 10,
     PEEK = 32, /* holds the head of any record, and enough padding to know it by */
 };
@@ -162,21 +162,19 @@ static tmill_status end_chunk(cursor *self, const tmill__batch *batch, tmill_err
     return TMILL_OK;
 }
 
-static bool has_attributes(const tmill__batch *batch) {
-    return batch->lists.count && batch->lists.at[batch->lists.count - 1].event == batch->count;
-}
+static bool has_attributes(const tmill__batch *batch) { return tmill__batch_ends_with_list(batch, batch->count); }
 
 /* Forgets the attributes read for an event that did not come. */
 static void drop_attributes(tmill__batch *batch) {
     if (has_attributes(batch)) batch->words.count = batch->lists.at[--batch->lists.count].word;
 }
 
-static bool add_attributes(tmill__batch *batch, tmill__wire *fields) {
+static bool add_attributes(const cursor *self, tmill__batch *batch, tmill__wire *fields) {
     uint64_t count = tmill__wire_compressed(fields, 4), *out = batch->words.at + batch->words.count;
     for (uint64_t i = 0; i < count && !fields->bad; i++, out += 3) {
-        out[0] = tmill__wire_compressed(fields, 4);
+        out[0] = tmill__mapping_id(&self->mapping, TMILL_IS_ATTRIBUTE, tmill__wire_compressed(fields, 4));
         out[1] = tmill__wire_fixed(fields, 1);
-        out[2] = tmill__wire_value(fields, out[1]);
+        out[2] = tmill__mapping_id(&self->mapping, tmill__value_space(out[1]), tmill__wire_value(fields, out[1]));
     }
     if (fields->bad || !count) return true;
     tmill__attribute_list list = {batch->count, 0, (uint32_t)batch->words.count};
@@ -190,6 +188,7 @@ static void add_event(const cursor *self, tmill__batch *batch, unsigned kind, tm
     uint64_t *words = batch->words.at + batch->words.count;
     tmill__wire_record(fields, &tmill__events[kind], TMILL_MAX_FIELDS, words, NULL);
     if (fields->bad) return;
+    tmill__mapping_fields(&self->mapping, kind, words);
     batch->kind[batch->count] = (uint8_t)kind;
     batch->time[batch->count] = self->time;
     batch->ref[batch->count++] = (uint32_t)(tmill__is_call_edge(kind) ? words[0] : batch->words.count);
@@ -227,7 +226,7 @@ static tmill_status decode_record(cursor *self, tmill__batch *batch, tmill_error
 
     tmill__wire fields = {self->at + head, self->at + head + length, self->big_endian, false};
     if (id == OTF2_ATTRIBUTES) {
-        if (!add_attributes(batch, &fields)) return tmill__no_memory(err);
+        if (!add_attributes(self, batch, &fields)) return tmill__no_memory(err);
     } else if (id <= OTF2_LAST_EVENT) {
         add_event(self, batch, id, &fields);
     } else {
@@ -259,7 +258,7 @@ tmill_status tmill__otf2_next(void *opaque, tmill__batch *batch, tmill_error *er
             status = start_chunk(self, batch, err);
         } else {
             if (self->has_time && !self->big_endian)
-                self->at = tmill__otf2_decode_quickly(self->at, self->end, &self->time, batch);
+                self->at = tmill__otf2_decode_quickly(self->at, self->end, &self->time, &self->mapping, batch);
             if (has_room(batch)) status = decode_record(self, batch, err);
         }
         if (status != TMILL_OK) {
@@ -273,6 +272,6 @@ tmill_status tmill__otf2_next(void *opaque, tmill__batch *batch, tmill_error *er
     self->promised -= batch->count - self->first;
     if (self->after_gap && !batch->count) batch->after_gap = true;
     if (self->lean) close_file(self);
-    tmill__mapping_apply(&self->mapping, batch);
+    tmill__mapping_correct_times(&self->mapping, batch);
     return status;
 }

@@ -1,20 +1,5 @@
 #include "formats/otf2/wire.h"
 
-int tmill__otf2_value_size(uint64_t type) {
-    switch (type) {
-    case TMILL_VALUE_TYPE_UINT8:
-    case TMILL_VALUE_TYPE_INT8: return 1;
-    case TMILL_VALUE_TYPE_UINT16:
-    case TMILL_VALUE_TYPE_INT16: return 2;
-    case TMILL_VALUE_TYPE_FLOAT: return 4;
-    case TMILL_VALUE_TYPE_DOUBLE: return 8;
-    case TMILL_VALUE_TYPE_UINT32:
-    case TMILL_VALUE_TYPE_INT32: return -4;
-    case TMILL_VALUE_TYPE_LOCATION: return -8;
-    default: return tmill__value_space(type) == (tmill__meaning)TMILL_SPACE_COUNT ? -8 : -4;
-    }
-}
-
 uint64_t tmill__wire_value(tmill__wire *wire, uint64_t type) {
     int size = tmill__otf2_value_size(type);
     return size > 0 ? tmill__wire_fixed(wire, (unsigned)size) : tmill__wire_compressed(wire, (unsigned)-size);

@@ -40,7 +40,20 @@ static inline bool tmill__otf2_has_length(unsigned id) {
 }
 
 /* How a typed value is stored: its bytes if they are fixed, otherwise minus the most it can have. */
-int tmill__otf2_value_size(uint64_t type);
+static inline int tmill__otf2_value_size(uint64_t type) {
+    switch (type) {
+    case TMILL_VALUE_TYPE_UINT8:
+    case TMILL_VALUE_TYPE_INT8: return 1;
+    case TMILL_VALUE_TYPE_UINT16:
+    case TMILL_VALUE_TYPE_INT16: return 2;
+    case TMILL_VALUE_TYPE_FLOAT: return 4;
+    case TMILL_VALUE_TYPE_DOUBLE: return 8;
+    case TMILL_VALUE_TYPE_UINT32:
+    case TMILL_VALUE_TYPE_INT32: return -4;
+    case TMILL_VALUE_TYPE_LOCATION: return -8;
+    default: return tmill__value_space(type) == (tmill__meaning)TMILL_SPACE_COUNT ? -8 : -4;
+    }
+}
 
 /* Bytes being read. Past `end`, or at a size that cannot be, `bad` is set and values are 0. */
 typedef struct tmill__wire {
