@@ -1,7 +1,7 @@
 /* The tuned path of the OTF2 reader.
  *
  * One loop takes a timestamp and a record at a time, and writes the batch's columns with the ids already global. Each
- * kind of record gets straight code from the record table. A value is read as eight bytes and masked to its size, and
+ * kind of record gets a function of straight code from the record table. A value is read as eight bytes and masked to its size, and
  * a record's bounds are checked once, after its fields. The next record is found from the record's length, so the
  * processor works on several records at once. Nothing here reports a fault: the loop stops before any record that is
  * unusual, and the careful path in events.c takes that one. */
@@ -9,7 +9,7 @@
 
 #include "formats/otf2/wire.h"
 
-enum { STAMP = 9, LONGEST_EDGE = STAMP + 6, LONG_HEAD = 10 };
+enum { STAMP = 9, LONGEST_EDGE = STAMP + 6 };
 
 static const uint64_t masks[] = {
     0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX};
@@ -35,31 +35,12 @@ TMILL_INLINE const uint8_t *take_field(const uint8_t *at, uint64_t *out, tmill__
     return at;
 }
 
-/* The lists of the other records are left to the careful path. */
-#define TAKE_FIELD(name, width, meaning) at = take_field(at, (*out)++, TMILL_##width, TMILL_IS_##meaning, mapping);
-#define TAKE_ITEM(name, width, meaning) at = NULL;
-/* NOLINTBEGIN(bugprone-macro-parentheses): `fields` is a list of statements */
-#define TAKE_RECORD(KIND, kind, number, fields)                                                                        \
-    case number: at += tmill__otf2_has_length(number); fields return at;
-/* NOLINTEND(bugprone-macro-parentheses) */
-TMILL_INLINE const uint8_t *take_record(size_t kind, const uint8_t *at, uint64_t **out, const tmill__mapping *mapping) {
-    switch (kind) {
-        TMILL_EVENTS(TAKE_RECORD, TAKE_FIELD, TAKE_ITEM) /* NOLINT(bugprone-branch-clone) */
-    default: return NULL;
-    }
-}
-
-TMILL_INLINE const uint8_t *take_metric(const uint8_t *at, const uint8_t *end, uint64_t **out,
-                                        const tmill__mapping *mapping) {
-    uint64_t *word = *out;
-    if (!(at = take_field(at, word, TMILL_C32, TMILL_IS_METRIC, mapping))) return NULL;
-    size_t left = word[1] = *at++;
-    for (word += 2; left; left--, word += 2) {
+TMILL_INLINE const uint8_t *take_samples(const uint8_t *at, const uint8_t *end, uint64_t *out, size_t count) {
+    for (; count; count--, out += 2) {
         if (TMILL_UNLIKELY(at >= end)) return NULL;
-        word[0] = *at;
-        if (!(at = take(at + 1, &word[1], TMILL_C64))) return NULL;
+        out[0] = *at;
+        if (!(at = take(at + 1, &out[1], TMILL_C64))) return NULL;
     }
-    *out = word;
     return at;
 }
 
@@ -71,34 +52,106 @@ TMILL_INLINE const uint8_t *take_value(const uint8_t *at, uint64_t *out, uint64_
     return at + size;
 }
 
-TMILL_INLINE const uint8_t *take_attributes(const uint8_t *at, const uint8_t *end, uint64_t **out, uint64_t *count,
+TMILL_INLINE const uint8_t *take_attributes(const uint8_t *at, const uint8_t *end, uint64_t *out, size_t count,
                                             const tmill__mapping *mapping) {
-    uint64_t *word = *out;
-    if (!(at = take(at, count, TMILL_C32)) || !*count) return NULL;
-    for (uint64_t left = *count; left; left--, word += 3) {
-        if (TMILL_UNLIKELY(at >= end) || !(at = take_field(at, word, TMILL_C32, TMILL_IS_ATTRIBUTE, mapping)))
+    for (; count; count--, out += 3) {
+        if (TMILL_UNLIKELY(at >= end) || !(at = take_field(at, out, TMILL_C32, TMILL_IS_ATTRIBUTE, mapping)))
             return NULL;
-        const uint64_t type = word[1] = *at;
-        if (!(at = take_value(at + 1, &word[2], type, mapping))) return NULL;
+        const uint64_t type = out[1] = *at;
+        if (!(at = take_value(at + 1, &out[2], type, mapping))) return NULL;
     }
-    *out = word;
     return at;
 }
 
-/* A sensor's location is a series of samples of one metric with one value, which differ only in time and value. The
- * batch's last event is such a sample, from `sample` to `at`. This adds those that follow it with the same bytes
- * before the value, and returns where it stopped. */
-static __attribute__((noinline)) const uint8_t *take_series(const uint8_t *sample, const uint8_t *at,
-                                                            const uint8_t *end, size_t word_limit,
-                                                            tmill__batch *batch) {
+/* What the main loop does not need for an enter or leave, and so keeps out of its registers. */
+typedef struct {
+    const tmill__mapping *mapping;
+    tmill__batch *batch;
+    const uint8_t *end;
+    uint64_t *word;   /* where the next record's fields go */
+    uint64_t *full;   /* from here on, a record's plain fields might not fit */
+} decoder;
+
+/* Each decode function takes the record that starts at `at`, and returns its end; or NULL, with nothing added. */
+typedef const uint8_t *decode_record(decoder *self, const uint8_t *at);
+
+/* For the kinds without a length, the size of their one value says as much. Lists are left to the careful path. */
+#define TAKE_FIELD(name, width, meaning) at = take_field(at, out++, TMILL_##width, TMILL_IS_##meaning, self->mapping);
+#define TAKE_ITEM(name, width, meaning) at = NULL;
+/* NOLINTBEGIN(bugprone-macro-parentheses): `fields` is a list of statements */
+#define DEFINE_DECODER(KIND, kind, number, fields)                                                                     \
+    static const uint8_t *decode_##kind(decoder *self, const uint8_t *at) {                                            \
+        const uint8_t *const next = at + 2 + at[1];                                                                    \
+        uint64_t *out = self->word;                                                                                    \
+        if (TMILL_UNLIKELY(at[1] == OTF2_ALL_ONES || next > self->end || out >= self->full)) return NULL;              \
+        at += 1 + tmill__otf2_has_length(number);                                                                      \
+        fields if (TMILL_UNLIKELY(!at || at > next)) return NULL;                                                      \
+        self->word = out;                                                                                              \
+        return next;                                                                                                   \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define DECODER_ROW(KIND, kind, number, fields) [number] = (number) == TMILL_EV_METRIC ? NULL : decode_##kind,
+TMILL_EVENTS(DEFINE_DECODER, TAKE_FIELD, TAKE_ITEM)
+static decode_record *const decoders[TMILL_KINDS] = {TMILL_EVENTS(DECODER_ROW, TMILL_NO_FIELD, TMILL_NO_FIELD)};
+
+/* Moves *at to the fields of a record with a list, and returns the record's end; or NULL if it might not fit. A list
+ * yields at most a word for each of its bytes. */
+TMILL_INLINE const uint8_t *open_list(const decoder *self, const uint8_t **at) {
+    uint64_t size = (*at)[1];
+    *at += 2;
+    if (TMILL_UNLIKELY(size == OTF2_ALL_ONES)) {
+        size = TMILL_MIN(tmill__load_le64(*at), TMILL_BATCH_WORDS);
+        *at += 8;
+    }
+    return (ptrdiff_t)size <= self->end - *at && (ptrdiff_t)size < self->full - self->word ? *at + size : NULL;
+}
+
+static __attribute__((noinline)) const uint8_t *decode_samples(decoder *self, const uint8_t *at) {
+    const uint8_t *const next = open_list(self, &at);
+    uint64_t *const out = self->word;
+    if (!next || !(at = take_field(at, out, TMILL_C32, TMILL_IS_METRIC, self->mapping))) return NULL;
+    const size_t count = out[1] = *at;
+    at = take_samples(at + 1, next, out + 2, count);
+    if (TMILL_UNLIKELY(!at || at > next)) return NULL;
+    self->word = out + 2 + 2 * count;
+    return next;
+}
+
+static __attribute__((noinline)) const uint8_t *decode_attributes(decoder *self, const uint8_t *at, size_t event) {
+    const uint8_t *const next = open_list(self, &at);
+    tmill__batch *const batch = self->batch;
+    uint64_t *const out = self->word, count = 0;
+    if (!next || batch->lists.count == batch->lists.capacity || tmill__batch_ends_with_list(batch, event) ||
+        !(at = take(at, &count, TMILL_C32)) || !count)
+        return NULL;
+    at = take_attributes(at, next, out, count, self->mapping);
+    if (TMILL_UNLIKELY(!at || at > next)) return NULL;
+    batch->lists.at[batch->lists.count++] =
+        (tmill__attribute_list){(uint32_t)event, (uint32_t)count, (uint32_t)(out - batch->words.at)};
+    self->word = out + 3 * count;
+    return next;
+}
+
+/* Whether the Metric event at `sample` has one value, and a timestamp and an event that starts alike come next. */
+TMILL_INLINE bool starts_series(const uint8_t *sample, const uint8_t *next) {
+    return sample[1] != OTF2_ALL_ONES && sample[2] <= 2 && sample[3 + sample[2]] == 1 && *next == OTF2_TIMESTAMP &&
+           tmill__load_le32(next + STAMP) == tmill__load_le32(sample);
+}
+
+/* A sensor's location is a series of samples of one metric, which differ only in time and value. Event `first - 1` is
+ * such a sample, from `sample` to `at`. This adds those after it whose bytes before the value are the same, and returns
+ * how many there were. */
+static __attribute__((noinline)) size_t decode_series(decoder *self, const uint8_t *sample, const uint8_t *at,
+                                                      size_t first) {
     enum { WORDS = 4 };
-    const size_t head_size = 6 + (size_t)sample[2], stride = STAMP + (size_t)(at - sample), first = batch->count;
-    if (head_size > 8 || sample[head_size - 1] > 8) return at;
+    tmill__batch *const batch = self->batch;
+    const size_t head_size = 6 + (size_t)sample[2], stride = STAMP + (size_t)(at - sample);
+    if (sample[head_size - 1] > 8 || self->word >= self->full) return 0;
     const uint64_t head_mask = masks[head_size], head = tmill__load_le64(sample) & head_mask,
                    value_mask = masks[sample[head_size - 1]];
-    uint64_t *const times = batch->time + first, *word = batch->words.at + batch->words.count;
+    uint64_t *const times = batch->time + first, *word = self->word;
     const uint64_t metric = word[-WORDS], type = word[2 - WORDS];
-    const size_t fitting = TMILL_MIN((size_t)(end - at) / stride, (word_limit - batch->words.count - 1) / WORDS),
+    const size_t fitting = TMILL_MIN((size_t)(self->end - at) / stride, (size_t)(self->full - word) / WORDS),
                  most = TMILL_MIN(fitting, batch->capacity - first);
     size_t count = 0;
     for (; count < most && *at == OTF2_TIMESTAMP && (tmill__load_le64(at + STAMP) & head_mask) == head; count++) {
@@ -110,17 +163,11 @@ static __attribute__((noinline)) const uint8_t *take_series(const uint8_t *sampl
         word += WORDS;
         at += stride;
     }
-    uint32_t *const refs = batch->ref + first;
-    for (uint32_t i = 0, start = (uint32_t)batch->words.count; i < (uint32_t)count; i++) refs[i] = start + WORDS * i;
+    uint32_t *const refs = batch->ref + first, ref = (uint32_t)(self->word - batch->words.at);
+    for (size_t i = 0; i < count; i++, ref += WORDS) refs[i] = ref;
     memset(batch->kind + first, TMILL_EV_METRIC, count);
-    batch->count += (uint32_t)count;
-    batch->words.count += WORDS * count;
-    return at;
-}
-
-/* Whether a timestamp comes next, and then a record with the kind, length and low byte of the id that `sample` has. */
-TMILL_INLINE bool starts_series(const uint8_t *sample, const uint8_t *next) {
-    return *next == OTF2_TIMESTAMP && tmill__load_le32(next + STAMP) == tmill__load_le32(sample);
+    self->word = word;
+    return count;
 }
 
 const uint8_t *tmill__otf2_decode_quickly(const uint8_t *at, const uint8_t *end, uint64_t *time,
@@ -128,24 +175,27 @@ const uint8_t *tmill__otf2_decode_quickly(const uint8_t *at, const uint8_t *end,
     if (end - at <= LONGEST_EDGE) return at;
     const uint8_t *const last = end - LONGEST_EDGE;
     const tmill__id_map regions = mapping->tables[TMILL_IS_REGION].places; /* a copy, which the stores cannot alias */
-    const size_t capacity = batch->capacity, word_limit = TMILL_MIN(batch->words.capacity, TMILL_BATCH_WORDS);
+    const size_t capacity = batch->capacity, room = TMILL_MIN(batch->words.capacity, TMILL_BATCH_WORDS);
     uint8_t *const kinds = batch->kind;
     uint32_t *const refs = batch->ref;
     uint64_t *const times = batch->time, *const words = batch->words.at, now = *time;
-    size_t count = batch->count, word = batch->words.count;
+    decoder self = {mapping, batch, end, words + batch->words.count, words + room - TMILL_MIN(room, TMILL_MAX_FIELDS)};
+    size_t count = batch->count;
     while (count < capacity && at < last) {
         if (TMILL_LIKELY(at[0] == OTF2_TIMESTAMP)) {
             now = tmill__load_le64(at + 1);
             at += STAMP;
         }
-        const size_t kind = at[0];
-        size_t size = at[1];
+        const size_t kind = at[0], size = at[1];
         kinds[count] = (uint8_t)kind;
         times[count] = now;
         if (TMILL_LIKELY(tmill__is_call_edge((unsigned)kind))) {
             uint32_t region = at[2];
-            if (TMILL_LIKELY(size == 1)) { /* a branch, so that finding the next record need not wait for this byte */
+            if (TMILL_LIKELY(size == 1)) { /* branches, so that finding the next record need not wait for the size */
                 at += 3;
+            } else if (TMILL_LIKELY(size == 2)) {
+                region = tmill__load_le32(at + 2) & UINT16_MAX;
+                at += 4;
             } else if (TMILL_LIKELY(size <= 4)) {
                 region = tmill__load_le32(at + 2) & (uint32_t)masks[size];
                 at += 2 + size;
@@ -155,45 +205,27 @@ const uint8_t *tmill__otf2_decode_quickly(const uint8_t *at, const uint8_t *end,
             refs[count++] = tmill__mapped_id32(&regions, region);
             continue;
         }
-        const uint8_t *fields = at + 2;
-        if (TMILL_UNLIKELY(size == OTF2_ALL_ONES)) {
-            if ((kind != TMILL_EV_METRIC && kind != OTF2_ATTRIBUTES) || end - at < LONG_HEAD) break;
-            size = tmill__load_le64(fields);
-            fields = at + LONG_HEAD;
-        }
-        /* A list yields at most a word for each of its bytes. */
-        if (TMILL_UNLIKELY(size > (size_t)(end - fields) || word + size + TMILL_MAX_FIELDS > word_limit)) break;
-        const uint8_t *next = fields + size, *taken = NULL;
-        uint64_t *out = words + word;
-        if (kind == OTF2_ATTRIBUTES) {
-            uint64_t listed = 0;
-            if (batch->lists.count == batch->lists.capacity || tmill__batch_ends_with_list(batch, count)) break;
-            taken = take_attributes(fields, next, &out, &listed, mapping);
-            if (TMILL_UNLIKELY(!taken || taken > next)) break;
-            batch->lists.at[batch->lists.count++] =
-                (tmill__attribute_list){(uint32_t)count, (uint32_t)listed, (uint32_t)word};
+        const uint8_t *next = NULL;
+        refs[count] = (uint32_t)(self.word - words);
+        if (TMILL_LIKELY(decoders[kind])) {
+            if (TMILL_UNLIKELY(!(next = decoders[kind](&self, at)))) break;
+            count++;
         } else if (kind == TMILL_EV_METRIC) {
-            taken = take_metric(fields, next, &out, mapping);
-            if (TMILL_UNLIKELY(!taken || taken > next)) break;
-            refs[count++] = (uint32_t)word;
-            if (words[word + 1] == 1 && fields == at + 2 && starts_series(at, next)) {
-                batch->count = (uint32_t)count;
-                batch->words.count = (size_t)(out - words);
-                next = take_series(at, next, end, word_limit, batch);
-                count = batch->count;
-                out = words + batch->words.count;
+            if (TMILL_UNLIKELY(!(next = decode_samples(&self, at)))) break;
+            count++;
+            if (starts_series(at, next)) {
+                const size_t more = decode_series(&self, at, next, count);
+                next += more * (STAMP + (size_t)(next - at));
+                count += more;
                 now = times[count - 1];
             }
-        } else {
-            taken = take_record(kind, at + 1, &out, mapping);
-            if (TMILL_UNLIKELY(!taken || taken > next)) break;
-            refs[count++] = (uint32_t)word;
+        } else if (kind != OTF2_ATTRIBUTES || !(next = decode_attributes(&self, at, count))) {
+            break;
         }
-        word = (size_t)(out - words);
         at = next;
     }
     *time = now;
     batch->count = (uint32_t)count;
-    batch->words.count = word;
+    batch->words.count = (size_t)(self.word - words);
     return at;
 }
