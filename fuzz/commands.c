@@ -10,40 +10,40 @@
 #define OUT "out+"
 
 typedef struct {
-    const cli_command *command;
+    const tmill__command *command;
     const char *words;   /* where @ is the input */
     const char *written; /* a trace that must then be sound; or NULL */
 } job;
 
 static const job trace_jobs[] = {
-    {&cli_info, "@", NULL},
-    {&cli_info, "@ --json --recount", NULL},
-    {&cli_info, "@ --structure", NULL},
-    {&cli_check, "@", NULL},
-    {&cli_print, "@", NULL},
-    {&cli_print, "@ --raw --by-location", NULL},
-    {&cli_print, "@ --definitions", NULL},
-    {&cli_convert, "@ --to parquet --with-ids --with-matches -o " OUT, NULL},
-    {&cli_convert, "@ --to parquet --layout threads --compression zstd -o " OUT, NULL},
-    {&cli_convert, "@ --to csv --with-ids --with-matches -o " OUT, NULL},
-    {&cli_convert, "@ --with-ids -o " OUT "/t.db", NULL},
-    {&cli_convert, "@ -o " OUT "/t.tmill", OUT "/t.tmill"},
-    {&cli_convert, "@ --max-error 20ns --encoding bytes -o " OUT "/t.tmill", OUT "/t.tmill"},
-    {&cli_convert, "@ -o " OUT "/t.otf2", OUT "/t.otf2"},
-    {&cli_convert, "@ -o " OUT "/t.otf", OUT "/t.otf"},
-    {&cli_convert, "@ --long-form --zlib-level 1 -o " OUT "/t.otf", OUT "/t.otf"},
-    {&cli_convert, "@ -o " OUT "/t.vtf", NULL},
-    {&cli_convert, "@ --binary -o " OUT "/t.vtf", NULL},
-    {&cli_convert, "@ -o " OUT "/t.pftrace", NULL},
-    {&cli_convert, "@ -o " OUT "/t.json", NULL},
-    {&cli_convert, "@ -o " OUT "/t.nvprof", NULL},
-    {&cli_profile, "@", NULL},
-    {&cli_profile, "@ --tree --top 9", NULL},
-    {&cli_profile, "@ --json --dot --folded --cube -o " OUT "/p", NULL},
-    {&cli_analyze, "@", NULL},
-    {&cli_analyze, "@ --json --cube --clocks aligned -o " OUT "/p", NULL},
-    {&cli_diff, "@ @", NULL},
-    {&cli_diff, "@ @ --json", NULL},
+    {&tmill__info_command, "@", NULL},
+    {&tmill__info_command, "@ --json --recount", NULL},
+    {&tmill__info_command, "@ --structure", NULL},
+    {&tmill__check_command, "@", NULL},
+    {&tmill__print_command, "@", NULL},
+    {&tmill__print_command, "@ --raw --by-location", NULL},
+    {&tmill__print_command, "@ --definitions", NULL},
+    {&tmill__convert_command, "@ --to parquet --with-ids --with-matches -o " OUT, NULL},
+    {&tmill__convert_command, "@ --to parquet --layout threads --compression zstd -o " OUT, NULL},
+    {&tmill__convert_command, "@ --to csv --with-ids --with-matches -o " OUT, NULL},
+    {&tmill__convert_command, "@ --with-ids -o " OUT "/t.db", NULL},
+    {&tmill__convert_command, "@ -o " OUT "/t.tmill", OUT "/t.tmill"},
+    {&tmill__convert_command, "@ --max-error 20ns --encoding bytes -o " OUT "/t.tmill", OUT "/t.tmill"},
+    {&tmill__convert_command, "@ -o " OUT "/t.otf2", OUT "/t.otf2"},
+    {&tmill__convert_command, "@ -o " OUT "/t.otf", OUT "/t.otf"},
+    {&tmill__convert_command, "@ --long-form --zlib-level 1 -o " OUT "/t.otf", OUT "/t.otf"},
+    {&tmill__convert_command, "@ -o " OUT "/t.vtf", NULL},
+    {&tmill__convert_command, "@ --binary -o " OUT "/t.vtf", NULL},
+    {&tmill__convert_command, "@ -o " OUT "/t.pftrace", NULL},
+    {&tmill__convert_command, "@ -o " OUT "/t.json", NULL},
+    {&tmill__convert_command, "@ -o " OUT "/t.nvprof", NULL},
+    {&tmill__profile_command, "@", NULL},
+    {&tmill__profile_command, "@ --tree --top 9", NULL},
+    {&tmill__profile_command, "@ --json --dot --folded --cube -o " OUT "/p", NULL},
+    {&tmill__analyze_command, "@", NULL},
+    {&tmill__analyze_command, "@ --json --cube --clocks aligned -o " OUT "/p", NULL},
+    {&tmill__diff_command, "@ @", NULL},
+    {&tmill__diff_command, "@ @ --json", NULL},
     {&cli_fastotf2, "@ --sortCallgraph --strategy serial --outputDir " OUT, NULL},
     {&cli_otf_profiler, "-i @ --datadump -o " OUT "/p", NULL},
     {&cli_otfmerge, "@ -n 2 --stats --snaps -o " OUT "/t", NULL},
@@ -69,16 +69,16 @@ static const char *const filters[8] = {"",
                                        "--exclude s* --metrics cycles",
                                        "--clock-resolution 3"};
 
-static int run(const cli_command *command, const char *input, const char *words, const char *more) {
+static int run(const tmill__command *command, const char *input, const char *words, const char *more) {
     char line[256], *argv[32], **next = argv, *rest = line;
-    snprintf(line, sizeof line, "%s %s %s %s", command->name, words, command->shared & CLI_THREADS ? "-j 1" : "", more);
+    snprintf(line, sizeof line, "%s %s %s %s", command->name, words, command->shared & TMILL_TAKES_THREADS ? "-j 1" : "", more);
     for (char *word; (word = strsep(&rest, " "));)
         if (*word) *next++ = *word == '@' ? (char *)input : word;
     *next = NULL;
     int status = cli_run_command(command, argv, 0);
     fflush(stdout);
     cli_pass_on_signal();
-    fuzz_require(status == CLI_OK || !access(OUT, F_OK) == (command == &cli_check && !strncmp(input, OUT, strlen(OUT))),
+    fuzz_require(status == CLI_OK || !access(OUT, F_OK) == (command == &tmill__check_command && !strncmp(input, OUT, strlen(OUT))),
                  "no output from a command that failed");
     return status;
 }
@@ -87,13 +87,13 @@ static void run_job(const job *chosen, const char *input, const char *more) {
     int status = run(chosen->command, input, chosen->words, more);
     fuzz_require(status != CLI_USAGE, "bad input not to be called wrong usage");
     if (status == CLI_OK && chosen->written)
-        fuzz_require(run(&cli_check, chosen->written, "@", "") == CLI_OK, "what was written to be sound");
+        fuzz_require(run(&tmill__check_command, chosen->written, "@", "") == CLI_OK, "what was written to be sound");
 }
 
 static void run_on_trace(const job *chosen, const char *main, unsigned options) {
     char more[64];
-    snprintf(more, sizeof more, "%s %s", (options & 1) && (chosen->command->shared & CLI_SALVAGE) ? "--salvage" : "",
-             chosen->command->shared & CLI_FILTERS ? filters[options >> 1 & 7] : "");
+    snprintf(more, sizeof more, "%s %s", (options & 1) && (chosen->command->shared & TMILL_TAKES_SALVAGE) ? "--salvage" : "",
+             chosen->command->shared & TMILL_TAKES_FILTERS ? filters[options >> 1 & 7] : "");
     run_job(chosen, main, more);
 }
 
@@ -104,13 +104,13 @@ void fuzz_trace(const char *main, unsigned number, unsigned options) {
 /* Only jobs whose output grows no faster than the events, as folded stacks do under deep calls. */
 void fuzz_long(const char *main, unsigned number, unsigned options) {
     static const job jobs[FUZZ_LONG_JOBS] = {
-        {&cli_check, "@", NULL},
-        {&cli_print, "@ --raw", NULL},
-        {&cli_convert, "@ --to parquet --with-ids -o " OUT, NULL},
-        {&cli_convert, "@ -o " OUT "/t.tmill", OUT "/t.tmill"},
-        {&cli_convert, "@ --zlib-level 1 -o " OUT "/t.otf", OUT "/t.otf"},
-        {&cli_convert, "@ --binary -o " OUT "/t.vtf", NULL},
-        {&cli_convert, "@ -o " OUT "/t.pftrace", NULL},
+        {&tmill__check_command, "@", NULL},
+        {&tmill__print_command, "@ --raw", NULL},
+        {&tmill__convert_command, "@ --to parquet --with-ids -o " OUT, NULL},
+        {&tmill__convert_command, "@ -o " OUT "/t.tmill", OUT "/t.tmill"},
+        {&tmill__convert_command, "@ --zlib-level 1 -o " OUT "/t.otf", OUT "/t.otf"},
+        {&tmill__convert_command, "@ --binary -o " OUT "/t.vtf", NULL},
+        {&tmill__convert_command, "@ -o " OUT "/t.pftrace", NULL},
         {&cli_otfmerge, "trace/t -n 2 -f 1 -o " OUT "/t", NULL},
     };
     run_on_trace(&jobs[number], main, options);
@@ -119,12 +119,12 @@ void fuzz_long(const char *main, unsigned number, unsigned options) {
 /* The file is our own, or Pallas's, or both. The bundle has a list of tasks to convert with what it says. */
 void fuzz_settings(const char *main, unsigned number, unsigned options) {
     static const job jobs[FUZZ_SETTINGS_JOBS] = {
-        {&cli_config, "", NULL},
-        {&cli_config, "--json", NULL},
-        {&cli_config, "--zstd-level 2 --encoding bits", NULL},
-        {&cli_config, "--json --compression none --max-error 0", NULL},
-        {&cli_convert, "tasks.csv --zstd-level 1 -o " OUT "/t.tmill", OUT "/t.tmill"},
-        {&cli_convert, "tasks.csv -o " OUT "/t.tmill", OUT "/t.tmill"},
+        {&tmill__config_command, "", NULL},
+        {&tmill__config_command, "--json", NULL},
+        {&tmill__config_command, "--zstd-level 2 --encoding bits", NULL},
+        {&tmill__config_command, "--json --compression none --max-error 0", NULL},
+        {&tmill__convert_command, "tasks.csv --zstd-level 1 -o " OUT "/t.tmill", OUT "/t.tmill"},
+        {&tmill__convert_command, "tasks.csv -o " OUT "/t.tmill", OUT "/t.tmill"},
     };
     setenv("TRACEMILL_CONFIG", options & 1 ? "/dev/null" : main, 1);
     setenv("PALLAS_CONFIG_PATH", options & 3 ? main : "", 1);
@@ -136,7 +136,7 @@ void fuzz_dump(const char *main, unsigned number, unsigned options) {
     static const job jobs[FUZZ_DUMP_JOBS] = {
         {&cli_otf_profiler, "-i @ --json --dot --cube -o " OUT "/p", NULL},
         {&cli_otf_profiler, "-i @ --datadump -o " OUT "/p", NULL},
-        {&cli_diff, "@ @", NULL},
+        {&tmill__diff_command, "@ @", NULL},
     };
     run_job(&jobs[number], main, "");
 }

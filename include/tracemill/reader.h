@@ -33,9 +33,9 @@ TMILL_API void tmill_reader_close(tmill_reader *reader); /* accepts NULL */
 /* The format's name, such as "otf2". */
 TMILL_API const char *tmill_reader_format(const tmill_reader *reader);
 
-/* Calls `say` with one line for each damaged place and each kind of oddity that cursors have met. No cursor may be
+/* Calls `callback` with one line for each damaged place and each kind of oddity that cursors have met. No cursor may be
  * running meanwhile. */
-TMILL_API tmill_status tmill_reader_warnings(tmill_reader *reader, void (*say)(void *context, const char *line),
+TMILL_API tmill_status tmill_reader_warnings(tmill_reader *reader, void (*callback)(void *context, const char *line),
                                              void *context, tmill_error *err);
 
 /* The structs below belong to the library, and later releases may add members at their ends, and values to

@@ -7,44 +7,41 @@
 
 #include <tracemill/job.h>
 
-typedef tmill_status tmill__work(tmill_job *job, void *context, tmill_error *err);
+/* A failure goes to job->session.err. */
+typedef tmill_status tmill__work(tmill_job *job, void *context);
 
 struct tmill_job {
     tmill_reader *reader;
-    tmill__diagnostics_mark opening; /* what was noted before any work */
+    char *path; /* as the caller gave it */
+    tmill__diagnostics_mark opening; /* the diagnostics before any work */
     bool (*stop)(void *context);
     void *stop_context;
 
     /* The latest work. */
-    tmill__filter filter;
-    tmill__selection selection;
-    tmill__run run;
+    tmill__session session;
+    char *operands[2];       /* its own path, and that of the second job of a diff */
+    tmill__trace *traces[2]; /* likewise */
     atomic_int cancel;
     tmill__work *work;
     void *context;
     pthread_t thread;
-    struct timespec next_look;
-    tmill__buffer text, json;
+    struct timespec next_poll; /* when to call `stop` again */
 
     pthread_mutex_t lock; /* of the rest */
     pthread_cond_t changed;
     bool closed, streaming, ended;
     struct ArrowArray offered; /* by the work to its stream; without `release` if there is none */
     tmill_status status;
-    tmill_error err;
 };
 
-/* Forgets the work before, and applies the filters among `options`. The others must be among the `count` `names`, in
- * which one with a value ends with "=". Their values go to `given`, where a flag's is empty. */
-tmill_status tmill__job_begin(tmill_job *job, const char *const *options, const char *const *names, size_t count,
-                              const char **given, tmill_error *err);
+/* Forgets the work before, and starts a session of `command` with these options. */
+tmill_status tmill__job_begin(tmill_job *job, const tmill__command *command, const char *const *options, tmill_error *err);
 
-/* Between the parts: the reading of those options. */
-tmill_status tmill__job_options(tmill_job *job, const char *const *options, const char *const *names, size_t count,
-                                const char **given, tmill_error *err);
+/* The same, and applies the filters, for work that is no command of its own. */
+tmill_status tmill__job_select(tmill_job *job, const tmill__command *command, const char *const *options, tmill_error *err);
 
-/* Work that was started is waited for, and joined once it has ended. Waiting is true when a batch is offered, which
- * it moves to *batch. */
+/* Start the work, wait for it, and join it once it has ended. Waiting returns true when the work offers a batch, which
+ * it moves to *batch, and false when the work has ended. */
 tmill_status tmill__job_start(tmill_job *job, tmill__work *work, void *context, tmill_error *err);
 bool tmill__job_wait(tmill_job *job, struct ArrowArray *batch);
 void tmill__job_cancel(tmill_job *job);

@@ -14,7 +14,7 @@ typedef struct {
     char error[TMILL_ERROR_TEXT];
 } stream;
 
-static int report(stream *self, tmill_status status, const tmill_error *err) {
+static int as_errno(stream *self, tmill_status status, const tmill_error *err) {
     if (status == TMILL_OK) return 0;
     if (err) tmill__error_text(err, self->error);
     /* Not EINTR for a cancelled one, which a consumer might try again. */
@@ -24,25 +24,25 @@ static int report(stream *self, tmill_status status, const tmill_error *err) {
 static int get_schema(struct ArrowArrayStream *outer, struct ArrowSchema *out) {
     stream *self = outer->private_data;
     tmill_error err;
-    return report(self, tmill__arrow_schema(&self->table.schema, out) ? TMILL_OK : tmill__no_memory(&err), &err);
+    return as_errno(self, tmill__arrow_schema(&self->table.schema, out) ? TMILL_OK : tmill__no_memory(&err), &err);
 }
 
-static tmill_status producer(tmill_job *job, void *context, tmill_error *err) {
+static tmill_status produce(tmill_job *job, void *context) {
     stream *self = context;
-    return self->table.producer(&self->producer, err);
+    return self->table.producer(&self->producer, &job->session.err);
 }
 
 static int get_next(struct ArrowArrayStream *outer, struct ArrowArray *out) {
     stream *self = outer->private_data;
     tmill_error err;
     out->release = NULL;
-    if (self->state == OVER) return report(self, self->status, NULL);
-    if (self->state == NEW) self->status = tmill__job_start(self->job, producer, self, &err);
+    if (self->state == OVER) return as_errno(self, self->status, NULL);
+    if (self->state == NEW) self->status = tmill__job_start(self->job, produce, self, &err);
     self->state = RUNNING;
     if (self->status == TMILL_OK && tmill__job_wait(self->job, out)) return 0;
     if (self->status == TMILL_OK) self->status = tmill__job_join(self->job, &err);
     self->state = OVER;
-    return report(self, self->status, &err);
+    return as_errno(self, self->status, &err);
 }
 
 static const char *get_last_error(struct ArrowArrayStream *outer) {
@@ -80,15 +80,16 @@ static bool find_table(stream *self, const char *name) {
 
 tmill_status tmill_job_table(tmill_job *job, const char *name, const char *const *options, struct ArrowArrayStream *out,
                              tmill_error *err) {
-    const char *with_ids = NULL;
+    static const tmill__option with_ids = {"with-ids", TMILL_FLAG};
+    static const tmill__command command = {.options = &with_ids, .option_count = 1, .shared = TMILL_TAKES_READING};
     out->release = NULL;
-    tmill_status status = tmill__job_begin(job, options, (const char *[]){"with-ids"}, 1, &with_ids, err);
+    tmill_status status = tmill__job_select(job, &command, options, err);
     if (status != TMILL_OK) return status;
     stream *self = calloc(1, sizeof *self);
     if (!self) return tmill__no_memory(err);
     self->job = job;
     self->producer =
-        (tmill__arrow_producer){.run = &job->run, .with_ids = with_ids, .take = tmill__job_offer, .context = job};
+        (tmill__arrow_producer){.run = &job->session.run, .with_ids = job->session.given[0] != NULL, .take = tmill__job_offer, .context = job};
     if (!find_table(self, name)) return free(self), tmill__refuse(err, "there is no table \"%s\"", name);
     self->producer.with_ids |= self->producer.table == TMILL_TABLE_ATTRIBUTES;
     tmill__job_set_streaming(job, true);

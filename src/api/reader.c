@@ -26,15 +26,13 @@ static bool describe_locations(tmill_reader *reader) {
 }
 
 static tmill_status read_options(const char *const *options, tmill__open_options *out, tmill_error *err) {
-    static const char *const names[] = {"salvage", "clock-resolution="};
-    tmill_status status = TMILL_OK;
-    for (const char *value = NULL; status == TMILL_OK && options && *options; options++) {
-        switch (tmill__find_option(*options, names, TMILL_COUNT(names), &value)) {
-        case 0: out->salvage = true; break;
-        case 1: status = tmill__option_number(*options, 1, UINT64_MAX, &out->clock_resolution, err); break;
-        default: status = tmill__refuse_option(*options, err);
-        }
-    }
+    static const tmill__command opening = {.shared = TMILL_TAKES_OPENING};
+    tmill__session session;
+    tmill__session_start(&session, &opening, NULL);
+    const tmill_status status = tmill__take_option_list(&session, options, 0);
+    if (status != TMILL_OK) *err = session.err;
+    *out = session.opening;
+    tmill__session_end(&session);
     return status;
 }
 
@@ -74,18 +72,18 @@ const tmill_location *tmill_reader_location(const tmill_reader *reader, size_t n
 }
 
 typedef struct {
-    void (*say)(void *context, const char *line);
+    void (*callback)(void *context, const char *line);
     void *context;
 } listener;
 
 static void pass_on(void *context, bool damage, const char *line) {
     const listener *to = context;
-    to->say(to->context, line);
+    to->callback(to->context, line);
 }
 
-tmill_status tmill_reader_warnings(tmill_reader *reader, void (*say)(void *context, const char *line), void *context,
+tmill_status tmill_reader_warnings(tmill_reader *reader, void (*callback)(void *context, const char *line), void *context,
                                    tmill_error *err) {
-    return tmill__diagnostics_read(&reader->trace->diagnostics, pass_on, &(listener){say, context}, err);
+    return tmill__diagnostics_read(&reader->trace->diagnostics, pass_on, &(listener){callback, context}, err);
 }
 
 tmill_status tmill__reader_range(const tmill_reader *reader, size_t location, size_t *first, size_t *count,

@@ -2,8 +2,7 @@
 #ifndef TMILL_API_READER_H
 #define TMILL_API_READER_H
 
-#include "api/options.h"
-#include "engine/selection.h"
+#include "commands/command.h"
 
 #include <tracemill/reader.h>
 

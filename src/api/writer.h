@@ -4,7 +4,7 @@
 
 #include <tracemill/writer.h>
 
-#include "api/options.h"
+#include "commands/session.h"
 #include "record/recorder.h"
 
 #include <pthread.h>

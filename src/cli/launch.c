@@ -13,7 +13,7 @@ cli_launch cli_find_launch(void) {
     return (cli_launch){0, 1};
 }
 
-bool cli_work_alone(cli_session *session, cli_launch launch, const char *why) {
-    if (!launch.rank) cli_log(session, CLI_WARN, "%s, so rank 0 does the work of all %u ranks", why, launch.size);
+bool cli_work_alone(tmill__session *session, cli_launch launch, const char *why) {
+    if (!launch.rank) tmill__log(session, TMILL_LOG_WARN, "%s, so rank 0 does the work of all %u ranks", why, launch.size);
     return !launch.rank;
 }

@@ -19,9 +19,9 @@
 enum { OUTPUT, MODULES };
 enum { NOT_FOUND = 127 };
 
-static const cli_option options[] = {
-    [OUTPUT] = {"output", 'o', "OUT", "the folder to record into, such as run.tmill"},
-    [MODULES] = {"modules", 't', "A,B", "EZTrace's modules; by default the program's MPI, or else pthread"},
+static const tmill__option options[] = {
+    [OUTPUT] = {"output", 'o', "OUT", "the folder to record into, such as run.tmill", TMILL_TEXT},
+    [MODULES] = {"modules", 't', "A,B", "EZTrace's modules; by default the program's MPI, or else pthread", TMILL_TEXT},
 };
 
 static bool is_program(const char *path) {
@@ -45,7 +45,7 @@ static bool find_program(const char *name, tmill__path found) {
 }
 
 /* Goes through the folder's files, and fails at one that may not be replaced. */
-static tmill_status visit_earlier(cli_session *session, const char *folder, bool removing) {
+static tmill_status visit_earlier(tmill__session *session, const char *folder, bool removing) {
     tmill_error *err = &session->err;
     tmill_status status = TMILL_OK;
     DIR *listing = opendir(folder);
@@ -65,7 +65,7 @@ static tmill_status visit_earlier(cli_session *session, const char *folder, bool
 }
 
 /* No rank makes its file before all are past MPI_Init, so whatever is there now is from an earlier run. */
-static tmill_status clear_earlier(cli_session *session, const char *folder) {
+static tmill_status clear_earlier(tmill__session *session, const char *folder) {
     tmill_status status = visit_earlier(session, folder, false);
     if (status != TMILL_OK || cli_find_launch().rank) return status;
     tmill__stage trial; /* a folder that takes no files would otherwise show only once the program runs */
@@ -74,7 +74,7 @@ static tmill_status clear_earlier(cli_session *session, const char *folder) {
     return status == TMILL_OK ? visit_earlier(session, folder, true) : status;
 }
 
-static tmill_status set_variables(cli_session *session, const char *folder) {
+static tmill_status set_variables(tmill__session *session, const char *folder) {
     tmill_error *err = &session->err;
     tmill__path library;
     if (!cli_find_installed(TMILL_LIBRARIES_FROM_BIN, LIBRARY, library))
@@ -91,7 +91,7 @@ static tmill_status set_variables(cli_session *session, const char *folder) {
 }
 
 /* The library reads them when the program runs, and with wrong ones it can only let it run unrecorded. */
-static tmill_status check_settings(cli_session *session) {
+static tmill_status check_settings(tmill__session *session) {
     tmill__configuration found;
     tmill_status status = tmill__configuration_load(&found, (const char *[TMILL_SETTINGS]){0}, NULL, &session->err);
     tmill__configuration_free(&found);
@@ -106,7 +106,7 @@ static bool is_launcher(const char *name) {
 }
 
 /* Returns only if it fails. EZTrace's own folder is put within ours, so that it touches no OTF2 trace of the user's. */
-static tmill_status become_eztrace(cli_session *session, char *eztrace, char *program, tmill__buffer *modules) {
+static tmill_status become_eztrace(tmill__session *session, char *eztrace, char *program, tmill__buffer *modules) {
     tmill_error *err = &session->err;
     const char *given = session->given[OUTPUT];
     tmill__path here = "", folder;
@@ -128,37 +128,37 @@ static tmill_status become_eztrace(cli_session *session, char *eztrace, char *pr
     return status;
 }
 
-static int run(cli_session *session) {
+static tmill_status run(tmill__session *session) {
     tmill__path eztrace, program;
-    if (!session->given[OUTPUT] || !*session->given[OUTPUT]) return cli_usage(session, "-o OUT is needed");
+    if (!session->given[OUTPUT] || !*session->given[OUTPUT]) return tmill__usage(session, "-o OUT is needed");
     if (is_launcher(basename(session->operands[0])))
-        return cli_usage(session,
+        return tmill__usage(session,
                          "that would record the launcher; put it first: %s ... tracemill record -o OUT -- PROGRAM",
                          session->operands[0]);
     if (!find_program("eztrace", eztrace)) {
-        cli_log(session, CLI_ERROR, "eztrace is not in PATH; on Debian or Ubuntu: sudo apt-get install eztrace");
-        return CLI_FAILURE;
+        tmill__log(session, TMILL_LOG_ERROR, "eztrace is not in PATH; on Debian or Ubuntu: sudo apt-get install eztrace");
+        return cli_exit_with(session, CLI_FAILURE);
     }
     if (!find_program(session->operands[0], program)) {
-        cli_log(session, CLI_ERROR, "%s: %s", session->operands[0],
+        tmill__log(session, TMILL_LOG_ERROR, "%s: %s", session->operands[0],
                 strchr(session->operands[0], '/') && !access(session->operands[0], F_OK) ? "not executable"
                                                                                          : "no such program");
-        return NOT_FOUND;
+        return cli_exit_with(session, NOT_FOUND);
     }
     tmill__buffer modules = {0};
-    int exit_status =
+    tmill_status status =
         cli_choose_modules(session, session->given[MODULES] ? session->given[MODULES] : "", program, &modules);
-    if (exit_status == CLI_OK) exit_status = cli_finish(session, become_eztrace(session, eztrace, program, &modules));
+    if (status == TMILL_OK) status = become_eztrace(session, eztrace, program, &modules);
     free(modules.at);
-    return exit_status;
+    return status;
 }
 
-const cli_command cli_record = {.name = "record",
+const tmill__command cli_record = {.name = "record",
                                 .usage = "-o OUT [-t MODULES] [--force] -- PROGRAM [ARGUMENTS]",
                                 .summary = "Run a program under EZTrace, and record it as .tmill",
                                 .options = options,
                                 .option_count = TMILL_COUNT(options),
-                                .shared = CLI_FORCE | CLI_LOG,
+                                .shared = TMILL_TAKES_FORCE | TMILL_TAKES_LOG,
                                 .least_operands = 1,
                                 .most_operands = UINT_MAX,
                                 .run = run};

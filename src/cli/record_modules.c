@@ -10,7 +10,7 @@
 #define SEPARATORS ", "
 
 /* Appends what a command prints; nothing if it cannot be run. */
-static void ask(char *const *command, tmill__buffer *out) {
+static void capture_output(char *const *command, tmill__buffer *out) {
     int ends[2];
     pid_t child = 0;
     posix_spawn_file_actions_t actions;
@@ -31,7 +31,7 @@ static void ask(char *const *command, tmill__buffer *out) {
 /* EZTrace's module for the MPI that the program is linked with, or NULL. */
 static const char *mpi_module(char *program) {
     tmill__buffer listing = {0};
-    ask((char *[]){"ldd", program, NULL}, &listing);
+    capture_output((char *[]){"ldd", program, NULL}, &listing);
     const char *text = tmill__buffer_string(&listing), *module = NULL;
     if (strstr(text, "\tlibmpich") || strstr(text, "\tlibmpi.so.12 "))
         module = "mpich";
@@ -53,7 +53,7 @@ static const char *next_word(const char *at) {
 /* EZTrace would run the program without it. */
 static bool is_unknown(const char *module) {
     tmill__buffer listing = {0}, line = {0};
-    ask((char *[]){"eztrace_avail", NULL}, &listing);
+    capture_output((char *[]){"eztrace_avail", NULL}, &listing);
     tmill__buffer_format(&line, "\n%.*s\t", (int)strcspn(module, SEPARATORS), module);
     const char *text = tmill__buffer_string(&listing);
     bool unknown = strstr(text, "\npthread\t") && !strstr(text, tmill__buffer_string(&line));
@@ -63,7 +63,7 @@ static bool is_unknown(const char *module) {
 }
 
 /* Without the MPI module every rank would take itself for the first. */
-int cli_choose_modules(cli_session *session, const char *given, char *program, tmill__buffer *out) {
+tmill_status cli_choose_modules(tmill__session *session, const char *given, char *program, tmill__buffer *out) {
     const char *mpi = mpi_module(program);
     bool wants_mpi = false;
     for (const char *at = given + strspn(given, SEPARATORS); *at; at = next_word(at)) {
@@ -74,14 +74,14 @@ int cli_choose_modules(cli_session *session, const char *given, char *program, t
         else if (is_word(at, "mpich"))
             mpi = "mpich";
         else if (is_unknown(at))
-            return cli_usage(session, "EZTrace has no module \"%.*s\"; eztrace_avail lists them",
+            return tmill__usage(session, "EZTrace has no module \"%.*s\"; eztrace_avail lists them",
                              (int)strcspn(at, SEPARATORS), at);
         else
             tmill__buffer_format(out, " %.*s", (int)strcspn(at, SEPARATORS), at);
     }
     if (mpi || !out->count) tmill__buffer_format(out, " %s", mpi ? mpi : "pthread");
     if (strstr(given, "pthread") && strstr(given, "posixio") && !cli_find_launch().rank)
-        cli_log(session, CLI_WARN, "EZTrace 2.0 hangs with both pthread and posixio");
-    if (mpi || (!wants_mpi && cli_find_launch().size < 2)) return CLI_OK;
-    return cli_usage(session, "%s is not linked with an MPI; if it loads one, say -t openmpi or -t mpich", program);
+        tmill__log(session, TMILL_LOG_WARN, "EZTrace 2.0 hangs with both pthread and posixio");
+    if (mpi || (!wants_mpi && cli_find_launch().size < 2)) return TMILL_OK;
+    return tmill__usage(session, "%s is not linked with an MPI; if it loads one, say -t openmpi or -t mpich", program);
 }

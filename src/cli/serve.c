@@ -28,7 +28,7 @@ static void open_browser(char *address) {
     posix_spawn_file_actions_destroy(&quiet);
 }
 
-static tmill_status announce(cli_session *session, const tmill__server *server, bool browse) {
+static tmill_status announce(tmill__session *session, const tmill__server *server, bool browse) {
     const struct passwd *user = getpwuid(getuid());
     char address[128], host[HOST_NAME_MAX + 1] = "HOST";
     tmill__buffer text = {0};
@@ -38,18 +38,18 @@ static tmill_status announce(cli_session *session, const tmill__server *server, 
                          "%s\nFrom another computer, run this there first:\n  ssh -L %u:127.0.0.1:%u %s%s%s\n"
                          "Ctrl-C stops the viewer.\n",
                          address, server->port, server->port, user ? user->pw_name : "", user ? "@" : "", host);
-    tmill_status status = cli_write_stdout(session, &text);
+    tmill_status status = tmill__write_stdout(session, &text);
     free(text.at);
     if (status == TMILL_OK && browse) open_browser(address);
     return status;
 }
 
-static bool is_stopped(const cli_session *session) { return tmill__run_check(&session->run, NULL) != TMILL_OK; }
+static bool is_stopped(const tmill__session *session) { return tmill__run_check(&session->run, NULL) != TMILL_OK; }
 
 static void print_warnings(void *session) { cli_finish(session, TMILL_OK); }
 
 /* Returns the exit status, once the user stops it. */
-static int serve(cli_session *session, tmill__viewer *viewer) {
+static int serve(tmill__session *session, tmill__viewer *viewer) {
     const tmill_status status = tmill__viewer_load(viewer, &session->err);
     if (status != TMILL_OK) { /* a page gets a moment to learn why */
         const int exit_status = cli_finish(session, status);
@@ -61,25 +61,25 @@ static int serve(cli_session *session, tmill__viewer *viewer) {
     /* On Linux this holds for one thread and those that it starts, so requests go before the analysis. */
     setpriority(PRIO_PROCESS, 0, TMILL_MAX(getpriority(PRIO_PROCESS, 0), NICENESS));
     if (tmill__viewer_analyze(viewer, &session->err) != TMILL_OK && !is_stopped(session))
-        cli_log(session, CLI_WARN, "the analysis failed: %s", viewer->error);
+        tmill__log(session, TMILL_LOG_WARN, "the analysis failed: %s", viewer->error);
     malloc_trim(0);
     while (!is_stopped(session)) usleep(NAP_MICROSECONDS);
     return CLI_OK;
 }
 
-int cli_serve(cli_session *session, int port, bool browse) {
+tmill_status cli_serve(tmill__session *session, int port, bool browse) {
     const bool usual = port == CLI_USUAL_PORT;
-    tmill_status status = cli_open(session, session->operands[0]);
-    if (status != TMILL_OK) return cli_finish(session, status);
+    tmill_status status = tmill__open_trace(session, session->operands[0]);
+    if (status != TMILL_OK) return status;
     tmill__viewer viewer = {
         .run = &session->run, .path = session->operands[0], .loaded = print_warnings, .context = session};
     tmill__server server;
-    cli_catch_signals(session);
+    tmill__catch_signals(session);
     status = tmill__server_start(&server, &viewer, usual ? USUAL_PORT : (uint16_t)port, &session->err);
     if (status != TMILL_OK && usual) status = tmill__server_start(&server, &viewer, 0, &session->err);
     if (status == TMILL_OK) status = announce(session, &server, browse);
-    const int exit_status = status == TMILL_OK ? serve(session, &viewer) : cli_finish(session, status);
+    if (status == TMILL_OK) status = cli_exit_with(session, serve(session, &viewer));
     tmill__server_stop(&server);
     tmill__viewer_free(&viewer);
-    return exit_status;
+    return status;
 }

@@ -3,11 +3,10 @@
 #ifndef TMILL_CLI_SERVE_H
 #define TMILL_CLI_SERVE_H
 
-#include "cli/session.h"
+#include "cli/terminal.h"
 
 enum { CLI_USUAL_PORT = -1 }; /* or a free one, if that is taken */
 
-/* Returns the exit status. */
-int cli_serve(cli_session *session, int port, bool browse);
+tmill_status cli_serve(tmill__session *session, int port, bool browse);
 
 #endif

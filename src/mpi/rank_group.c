@@ -13,7 +13,7 @@ static bool started, abandoned;
 static int alarms_raised;
 static const tmill__run *job;
 
-/* Alarms are only looked at until the rank group breaks up, and received then. */
+/* An alarm is an empty message to every rank. Ranks only probe for it while they work, and cli_leave() receives it. */
 static void raise_alarm(tmill__rank_group *rank_group) {
     if (alarms_raised || abandoned) return;
     alarms_raised = 1;
@@ -49,7 +49,7 @@ static bool await(MPI_Request *request) {
 }
 
 /* One piece from or to a rank, or from the leader to all if `peer` is negative. */
-static bool move(void *bytes, size_t size, int peer, bool sending) {
+static bool transfer_piece(void *bytes, size_t size, int peer, bool sending) {
     MPI_Request request = MPI_REQUEST_NULL;
     if (abandoned) return false;
     if (is_signalled()) raise_alarm(job->rank_group);
@@ -62,31 +62,31 @@ static bool move(void *bytes, size_t size, int peer, bool sending) {
     return await(&request); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): MPI_Wait() could not be given up */
 }
 
-static void give(const tmill__buffer *bytes, int peer) {
+static void send_buffer(const tmill__buffer *bytes, int peer) {
     uint64_t size = bytes->failed ? FAILED : bytes->count;
-    move(&size, sizeof size, peer, true);
+    transfer_piece(&size, sizeof size, peer, true);
     for (size_t done = 0; size != FAILED && done < size; done += PIECE)
-        move(bytes->at + done, TMILL_MIN(size - done, PIECE), peer, true);
+        transfer_piece(bytes->at + done, TMILL_MIN(size - done, PIECE), peer, true);
 }
 
-static void take(tmill__buffer *bytes, int peer) {
+static void receive_buffer(tmill__buffer *bytes, int peer) {
     static char piece[PIECE]; /* so that all is received even if memory runs out */
     uint64_t size = 0;
-    move(&size, sizeof size, peer, false);
+    transfer_piece(&size, sizeof size, peer, false);
     bytes->count = 0;
     bytes->failed = size == FAILED;
     for (size_t done = 0; size != FAILED && done < size; done += PIECE)
-        if (move(piece, TMILL_MIN(size - done, PIECE), peer, false))
+        if (transfer_piece(piece, TMILL_MIN(size - done, PIECE), peer, false))
             tmill__buffer_add(bytes, piece, TMILL_MIN(size - done, PIECE));
     bytes->failed |= abandoned;
 }
 
-static void send_to(tmill__rank_group *rank_group, unsigned to, const tmill__buffer *bytes) { give(bytes, (int)to); }
+static void send_to(tmill__rank_group *rank_group, unsigned to, const tmill__buffer *bytes) { send_buffer(bytes, (int)to); }
 
-static void receive_from(tmill__rank_group *rank_group, unsigned from, tmill__buffer *bytes) { take(bytes, (int)from); }
+static void receive_from(tmill__rank_group *rank_group, unsigned from, tmill__buffer *bytes) { receive_buffer(bytes, (int)from); }
 
 static void broadcast(tmill__rank_group *rank_group, tmill__buffer *bytes) {
-    rank_group->rank ? take(bytes, -1) : give(bytes, -1);
+    rank_group->rank ? receive_buffer(bytes, -1) : send_buffer(bytes, -1);
 }
 
 static tmill__rank_group world = {0, 1, send_to, receive_from, broadcast, raise_alarm, hears_alarm};
@@ -101,7 +101,7 @@ static bool all_have_the_same_job(char **argv) {
 }
 
 /* Ranks that are not bound to cores share their node's. */
-static void share_cores(cli_session *session) {
+static void share_cores(tmill__session *session) {
     MPI_Comm node = MPI_COMM_NULL;
     int ranks = 1;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
@@ -111,7 +111,7 @@ static void share_cores(cli_session *session) {
     if (!session->threads_given) session->run.threads = TMILL_MIN(session->run.threads, share);
 }
 
-bool cli_join(cli_session *session) {
+bool cli_join(tmill__session *session) {
     cli_launch launch = cli_find_launch();
     int provided = 0, rank = 0, size = 0;
     if (launch.size < 2) return true;
@@ -126,17 +126,17 @@ bool cli_join(cli_session *session) {
     if (provided < MPI_THREAD_SERIALIZED) session->run.threads = 1;
     world.rank = (unsigned)rank;
     world.size = (unsigned)size;
-    if (all_have_the_same_job(session->argv)) session->run.rank_group = &world;
+    if (all_have_the_same_job(cli_terminal_of(session)->argv)) session->run.rank_group = &world;
     return true;
 }
 
-void cli_leave(cli_session *session) {
+void cli_leave(tmill__session *session) {
     MPI_Request request = MPI_REQUEST_NULL;
     if (!started || abandoned) return;
     fflush(stdout);
     /* No rank gets past this before all have tidied up, since a launcher ends the others once one has failed. */
     MPI_Iallreduce(MPI_IN_PLACE, &alarms_raised, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
-    const bool all_came = await(&request); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): as in move() */
+    const bool all_came = await(&request); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): as in transfer_piece() */
     if (!all_came) return;
     for (; alarms_raised; alarms_raised--)
         MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, ALARM, MPI_COMM_WORLD, MPI_STATUS_IGNORE);

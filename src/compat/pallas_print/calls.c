@@ -108,7 +108,7 @@ static void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time
 }
 
 tmill_status cli_pallas_follow(cli_pallas_thread *thread, const tmill__event *event) {
-    cli_session *session = thread->print->session;
+    tmill__session *session = thread->print->session;
     int64_t time = tmill__time_ns(&session->trace->clock, event->time);
     if (!thread->started) thread->now = thread->since = time;
     thread->started = true;

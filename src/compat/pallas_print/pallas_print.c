@@ -23,26 +23,26 @@ enum {
 };
 enum { CHUNK = 64 << 10, MAX_INTERVALS = 1000000 };
 
-static const cli_option options[] = {
-    [BY_THREAD] = {NULL, 'T', NULL, "one thread after another, not merged by time"},
-    [THREAD] = {"thread", 0, "ID", "only this thread"},
-    [NO_TIMES] = {NULL, 't', NULL, "leave out the times"},
-    [DURATIONS] = {NULL, 'd', NULL, "add a column of durations"},
-    [TREE] = {NULL, 'S', NULL, "each thread's tree of sequences and loops"},
-    [FOLD_SEQUENCES] = {NULL, 's', NULL, "in the tree, keep sequences folded"},
-    [FOLD_LOOPS] = {NULL, 'l', NULL, "in the tree, keep loops folded"},
-    [FOLDED] = {NULL, 'f', NULL, "folded stacks, for a flame graph"},
-    [STRETCHES] = {NULL, 'c', NULL, "CSV with a row for each stretch of time in one function"},
-    [CALLS] = {"cb", 0, NULL, "CSV with a row for each call"},
-    [INTERVALS] = {NULL, 'i', "N", "each thread's profile in each of N intervals"},
-    [VERBOSE] = {NULL, 'v', NULL, "say on stderr what is being done"},
+static const tmill__option options[] = {
+    [BY_THREAD] = {NULL, 'T', NULL, "one thread after another, not merged by time", TMILL_FLAG},
+    [THREAD] = {"thread", 0, "ID", "only this thread", TMILL_NUMBER(0, UINT64_MAX)},
+    [NO_TIMES] = {NULL, 't', NULL, "leave out the times", TMILL_FLAG},
+    [DURATIONS] = {NULL, 'd', NULL, "add a column of durations", TMILL_FLAG},
+    [TREE] = {NULL, 'S', NULL, "each thread's tree of sequences and loops", TMILL_FLAG},
+    [FOLD_SEQUENCES] = {NULL, 's', NULL, "in the tree, keep sequences folded", TMILL_FLAG},
+    [FOLD_LOOPS] = {NULL, 'l', NULL, "in the tree, keep loops folded", TMILL_FLAG},
+    [FOLDED] = {NULL, 'f', NULL, "folded stacks, for a flame graph", TMILL_FLAG},
+    [STRETCHES] = {NULL, 'c', NULL, "CSV with a row for each stretch of time in one function", TMILL_FLAG},
+    [CALLS] = {"cb", 0, NULL, "CSV with a row for each call", TMILL_FLAG},
+    [INTERVALS] = {NULL, 'i', "N", "each thread's profile in each of N intervals", TMILL_NUMBER(1, MAX_INTERVALS)},
+    [VERBOSE] = {NULL, 'v', NULL, "say on stderr what is being done", TMILL_FLAG},
 };
 
 bool cli_pallas_pass(cli_pallas *print) {
     if (print->status != TMILL_OK)
         print->out.count = 0;
     else if (print->out.count >= CHUNK || print->out.failed)
-        print->status = cli_write_stdout(print->session, &print->out);
+        print->status = tmill__write_stdout(print->session, &print->out);
     return print->status == TMILL_OK;
 }
 
@@ -64,10 +64,10 @@ static void add_event(cli_pallas *print, const cli_pallas_thread *thread, const 
 /* Merges the locations. `threads` has an entry of all zeros for each of the trace's. */
 static tmill_status print_threads(cli_pallas *print, const tmill__location *const *locations, size_t count,
                                   cli_pallas_thread *threads) {
-    cli_session *session = print->session;
+    tmill__session *session = print->session;
     const bool as_stored = print->form == PRINT_EVENTS, pairs = !as_stored || print->durations;
     tmill__stream *stream = NULL;
-    tmill_status status = tmill__stream_open(&session->selection, locations, count, as_stored, &stream, &session->err);
+    tmill_status status = tmill__stream_open(session->selection, locations, count, as_stored, &stream, &session->err);
     for (size_t i = 0; status == TMILL_OK && i < count; i++) {
         threads[locations[i]->index].print = print;
         if (!tmill__pairer_start(&threads[locations[i]->index].pairer, session->trace, locations[i]))
@@ -100,8 +100,8 @@ static int as_defined(const void *left, const void *right, void *defs) {
     return first != second ? TMILL_ORDER(first, second) : TMILL_ORDER(a, b);
 }
 
-static tmill_status choose_threads(cli_session *session, const uint64_t *only, tmill__locations *chosen) {
-    const tmill__locations *all = &session->selection.locations;
+static tmill_status choose_threads(tmill__session *session, const uint64_t *only, tmill__locations *chosen) {
+    const tmill__locations *all = &session->selection->locations;
     if (!TMILL_RESERVE(*chosen, all->count)) return tmill__no_memory(&session->err);
     for (size_t i = 0; i < all->count; i++)
         if (!only || all->at[i]->id == *only) chosen->at[chosen->count++] = all->at[i];
@@ -111,7 +111,7 @@ static tmill_status choose_threads(cli_session *session, const uint64_t *only, t
                        "there is no thread %" PRIu64 "; \"tracemill print --definitions\" lists the locations", *only);
 }
 
-/* Takes a pass over the events of its own, whose notes the next pass makes again. */
+/* Takes a pass over the events of its own, whose diagnostics are dropped, since the next pass counts them again. */
 static tmill_status find_span(cli_pallas *print) {
     tmill__trace *trace = print->session->trace;
     tmill__event_counts event_counts = {0};
@@ -139,9 +139,9 @@ static tmill_status print_trace(cli_pallas *print, const tmill__locations *chose
 }
 
 /* Of several forms, the one that Pallas would take. */
-static bool read_flags(cli_session *session, cli_pallas *print, uint64_t *thread) {
+static void read_flags(tmill__session *session, cli_pallas *print) {
     const char *const *given = session->given;
-    if (given[VERBOSE]) session->level = CLI_DEBUG;
+    if (given[VERBOSE]) session->level = TMILL_LOG_DEBUG;
     if (given[STRETCHES]) print->form = PRINT_STRETCHES;
     if (given[FOLDED]) print->form = PRINT_FOLDED;
     if (given[CALLS]) print->form = PRINT_CALLS;
@@ -152,31 +152,29 @@ static bool read_flags(cli_session *session, cli_pallas *print, uint64_t *thread
     print->folds_sequences = given[FOLD_SEQUENCES] != NULL;
     print->folds_loops = given[FOLD_LOOPS] != NULL;
     print->by_thread = given[BY_THREAD] || given[THREAD] || given[TREE] || given[CALLS] || given[INTERVALS];
-    return (!given[THREAD] || cli_number(session, "--thread", given[THREAD], 0, UINT64_MAX, thread)) &&
-           (!given[INTERVALS] || cli_number(session, "-i", given[INTERVALS], 1, MAX_INTERVALS, &print->intervals));
+    print->intervals = session->values[INTERVALS].number;
 }
 
-static int run(cli_session *session) {
+static tmill_status run(tmill__session *session) {
     cli_pallas print = {.session = session};
     tmill__locations chosen = {0};
-    uint64_t thread = 0;
-    if (!read_flags(session, &print, &thread)) return CLI_USAGE;
-    tmill_status status = cli_open(session, session->operands[0]);
-    if (status == TMILL_OK) status = choose_threads(session, session->given[THREAD] ? &thread : NULL, &chosen);
+    read_flags(session, &print);
+    tmill_status status = tmill__open_trace(session, session->operands[0]);
+    if (status == TMILL_OK) status = choose_threads(session, session->given[THREAD] ? &session->values[THREAD].number : NULL, &chosen);
     if (status == TMILL_OK) status = (print.form == PRINT_TREE ? cli_pallas_trees : print_trace)(&print, &chosen);
     /* What came before any damage is shown too. */
-    if (print.status == TMILL_OK) print.status = cli_write_stdout(session, &print.out);
+    if (print.status == TMILL_OK) print.status = tmill__write_stdout(session, &print.out);
     free(print.out.at);
     free(chosen.at);
-    return cli_finish(session, print.status == TMILL_OK ? status : print.status);
+    return print.status == TMILL_OK ? status : print.status;
 }
 
-const cli_command cli_pallas_print = {.name = "pallas_print",
+const tmill__command cli_pallas_print = {.name = "pallas_print",
                                       .usage = "[OPTIONS] TRACE",
                                       .summary = "Show the events of any trace in Pallas's words",
                                       .options = options,
                                       .option_count = TMILL_COUNT(options),
-                                      .shared = CLI_SALVAGE,
+                                      .shared = TMILL_TAKES_SALVAGE,
                                       .least_operands = 1,
                                       .most_operands = 1,
                                       .is_tool = true,

@@ -2,14 +2,14 @@
 #ifndef TMILL_COMPAT_PALLAS_PRINT_PALLAS_PRINT_H
 #define TMILL_COMPAT_PALLAS_PRINT_PALLAS_PRINT_H
 
-#include "cli/session.h"
+#include "commands/session.h"
 
 enum { CLI_PALLAS_TIME_COLUMNS = 21 };
 
 typedef enum { PRINT_EVENTS, PRINT_FOLDED, PRINT_STRETCHES, PRINT_CALLS, PRINT_INTERVALS, PRINT_TREE } cli_pallas_form;
 
 typedef struct cli_pallas {
-    cli_session *session;
+    tmill__session *session;
     cli_pallas_form form;
     bool times, durations, by_thread, folds_sequences, folds_loops;
     uint64_t intervals;
@@ -38,19 +38,19 @@ typedef struct cli_pallas_thread {
 /* Writes the text so far if there is enough of it. False once there is no point in going on. */
 bool cli_pallas_pass(cli_pallas *print);
 
-/* pallas_print_text.c: parts of a line. */
+/* text.c: parts of a line. */
 void cli_pallas_time(cli_pallas *print, int64_t time); /* as a column */
 void cli_pallas_blank(cli_pallas *print, size_t columns);
 void cli_pallas_name(cli_pallas *print, tmill__meaning space, uint64_t id, size_t columns);
 void cli_pallas_event(cli_pallas *print, const tmill__location *location, const tmill__event *event); /* ends it */
 void cli_pallas_thread_heading(cli_pallas *print, const tmill__location *location);
 
-/* pallas_print_calls.c: follows the calls, and prints the forms that are made of them. */
+/* calls.c: follows the calls, and prints the forms that are made of them. */
 tmill_status cli_pallas_follow(cli_pallas_thread *thread, const tmill__event *event);
 void cli_pallas_finish(cli_pallas_thread *thread);
 void cli_pallas_thread_free(cli_pallas_thread *thread);
 
-/* pallas_print_tree.c */
+/* tree.c */
 tmill_status cli_pallas_trees(cli_pallas *print, const tmill__locations *chosen);
 
 #endif

@@ -74,7 +74,7 @@ static tmill_status add_node(drawing *self, tmill_error *err) {
 
 tmill_status cli_pallas_trees(cli_pallas *print, const tmill__locations *chosen) {
     tmill_error *err = &print->session->err;
-    drawing self = {.print = print, .tree.blocks.selection = &print->session->selection};
+    drawing self = {.print = print, .tree.blocks.selection = print->session->selection};
     tmill_status status = TMILL_OK;
     for (size_t i = 0; status == TMILL_OK && cli_pallas_pass(print) && i < chosen->count; i++) {
         cli_pallas_thread_heading(print, chosen->at[i]);

@@ -11,14 +11,14 @@
 
 enum { OUTPUT, RANK, COLOURS, COMBINE };
 
-static const cli_option options[] = {
-    [OUTPUT] = {"output", 'o', "FILE", "the profile to create or add to; by default the CSV's name with .nvprof"},
-    [RANK] = {"rank", 'r', "N", "the rank that the tasks ran on; 0 by default"},
-    [COLOURS] = {"color-dict-filename", 'c', "FILE", "colours for names and groups; ./task_color.json by default"},
-    [COMBINE] = {"combine-threads", 'C', "VALUE", "put all tasks on thread 0, unless VALUE is 0, false, no or off"},
+static const tmill__option options[] = {
+    [OUTPUT] = {"output", 'o', "FILE", "the profile to create or add to; by default the CSV's name with .nvprof", TMILL_TEXT},
+    [RANK] = {"rank", 'r', "N", "the rank that the tasks ran on; 0 by default", TMILL_NUMBER(0, UINT32_MAX)},
+    [COLOURS] = {"color-dict-filename", 'c', "FILE", "colours for names and groups; ./task_color.json by default", TMILL_TEXT},
+    [COMBINE] = {"combine-threads", 'C', "VALUE", "put all tasks on thread 0, unless VALUE is 0, false, no or off", TMILL_TEXT},
 };
 
-static tmill_status read_rules(cli_session *session, const char *path, json_t *file, const char *section,
+static tmill_status read_rules(tmill__session *session, const char *path, json_t *file, const char *section,
                                tmill__colour_rules *rules) {
     char key[32];
     snprintf(key, sizeof key, "%ss", section);
@@ -43,7 +43,7 @@ static tmill_status read_rules(cli_session *session, const char *path, json_t *f
 }
 
 /* The rules point into *file. */
-static tmill_status read_colours(cli_session *session, const char *path, json_t **file,
+static tmill_status read_colours(tmill__session *session, const char *path, json_t **file,
                                  tmill__nvprof_options *writing) {
     tmill__buffer text = {0};
     json_error_t fault;
@@ -69,47 +69,45 @@ static bool is_on(const char *value) {
     return value != NULL;
 }
 
-static tmill_status name_output(cli_session *session, const char *input, tmill__path out) {
+static tmill_status name_output(tmill__session *session, const char *input, tmill__path out) {
     const char *given = session->given[OUTPUT], *dot = strrchr(input, '.');
     size_t stem = dot && !strchr(dot, '/') ? (size_t)(dot - input) : strlen(input);
     if (given && *given) return tmill__make_path(out, &session->err, "%s", given);
     return tmill__make_path(out, &session->err, "%.*s.nvprof", (int)stem, input);
 }
 
-static int run(cli_session *session) {
+static tmill_status run(tmill__session *session) {
     const char *const *given = session->given, *input = session->operands[0];
     const char *colours = !given[COLOURS] ? "./task_color.json" : *given[COLOURS] ? given[COLOURS] : "task_colors.json";
     tmill__path output;
     struct stat about;
-    uint64_t rank = 0;
-    if (given[RANK] && !cli_number(session, "--rank", given[RANK], 0, UINT32_MAX, &rank)) return CLI_USAGE;
     tmill__nvprof_options writing = {.path = output,
                                      .mode = TMILL_DATABASE_APPEND,
-                                     .rank = (uint32_t)rank,
+                                     .rank = (uint32_t)session->values[RANK].number,
                                      .combine_threads = is_on(given[COMBINE])};
     tmill_status status = name_output(session, input, output);
-    if (status != TMILL_OK) return cli_finish(session, status);
+    if (status != TMILL_OK) return status;
     printf("%s %u %s %s\n", input, writing.rank, colours, output);
     if (!stat(output, &about) && S_ISDIR(about.st_mode))
-        return cli_log(session, CLI_ERROR, "Database filename %s is a directory", output), CLI_FAILURE;
+        return tmill__log(session, TMILL_LOG_ERROR, "Database filename %s is a directory", output), cli_exit_with(session, CLI_FAILURE);
     json_t *file = NULL;
     session->format = &tmill__tasks;
     status = read_colours(session, colours, &file, &writing);
-    if (status == TMILL_OK) status = cli_open(session, input);
-    cli_catch_signals(session);
+    if (status == TMILL_OK) status = tmill__open_trace(session, input);
+    tmill__catch_signals(session);
     if (status == TMILL_OK) status = tmill__write_nvprof_with(&session->run, &writing, &session->err);
     free(writing.by_name.at);
     free(writing.by_group.at);
     json_decref(file);
-    return cli_finish(session, status);
+    return status;
 }
 
-const cli_command cli_prof_py = {.name = "prof.py",
+const tmill__command cli_prof_py = {.name = "prof.py",
                                  .usage = "CSV [OPTIONS]",
                                  .summary = "Add a list of tasks to a profile for NVIDIA's Visual Profiler",
                                  .options = options,
                                  .option_count = TMILL_COUNT(options),
-                                 .shared = CLI_SALVAGE,
+                                 .shared = TMILL_TAKES_SALVAGE,
                                  .least_operands = 1,
                                  .most_operands = 1,
                                  .is_tool = true,

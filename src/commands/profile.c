@@ -1,0 +1,86 @@
+#include "commands/profile.h"
+
+#include "engine/processes.h"
+
+#include <inttypes.h>
+
+enum { JSON, DOT, FOLDED, CUBE, OUTPUT, TREE, FILTER, TOP, RANK };
+
+static const tmill__option options[] = {
+    [JSON] = {"json", 0, NULL, "otf-profiler's JSON, with a summary", TMILL_FORM_FLAG},
+    [DOT] = {"dot", 0, NULL, "the call tree for Graphviz", TMILL_FORM_FLAG},
+    [FOLDED] = {"folded", 0, NULL, "folded stacks, for flame graphs and speedscope", TMILL_FORM_FLAG},
+    [CUBE] = {"cube", 0, NULL, "a CUBE4 file", TMILL_FORM_FLAG},
+    [OUTPUT] = {"output", 'o', "PREFIX", "write PREFIX.json and so on; otherwise stdout, then result.EXT", TMILL_OUTPUT_PATH},
+    [TREE] = {"tree", 0, NULL, "show the call tree in place of the functions", TMILL_FLAG},
+    [FILTER] = {"filter", 0, "PERCENT", "only what has more than this share of the time", TMILL_PERCENT(100)},
+    [TOP] = {"top", 0, "N", "only the N heaviest", TMILL_NUMBER(0, UINT64_MAX)},
+    [RANK] = {"rank", 0, "ID", "only the numbers of this location, or else of this MPI rank's main thread", TMILL_NUMBER(0, UINT64_MAX)},
+};
+
+static void write_text(const void *view, tmill__sink *sink) { tmill__write_profile_text(view, sink); }
+static void write_json(const void *view, tmill__sink *sink) { tmill__write_profile_json(view, sink); }
+static void write_dot(const void *view, tmill__sink *sink) { tmill__write_dot(view, sink); }
+static void write_folded(const void *view, tmill__sink *sink) { tmill__write_folded(view, sink); }
+static void write_cube(const void *view, tmill__sink *sink) { tmill__write_cube(view, sink); }
+
+static const tmill__form forms[] = {
+    {.write = write_text},
+    {".json", write_json, .option = JSON},
+    {".dot", write_dot, .option = DOT},
+    {".folded", write_folded, .option = FOLDED},
+    {".cubex", write_cube, CUBE, .needs_file = true},
+};
+
+/* Score-P gives a rank's main thread the rank as its id. Other tracers do not, and the rank is what users know. */
+static tmill_status find_rank(const tmill__trace *trace, uint64_t rank, const tmill__location **out, tmill_error *err) {
+    tmill__processes all;
+    if ((*out = tmill__trace_location(trace, rank))) return TMILL_OK;
+    bool ok = tmill__processes_find(&all, trace);
+    for (uint32_t i = 0; ok && rank < TMILL_NONE32 && i < all.list.count; i++)
+        if (all.list.at[i].rank == rank) *out = tmill__main_thread(&all, i);
+    tmill__processes_free(&all);
+    if (!ok) return tmill__no_memory(err);
+    return *out ? TMILL_OK
+                : tmill__fail(err, TMILL_ERR_ARGUMENT, trace->path, TMILL_NO_OFFSET,
+                              "no location has the id %" PRIu64 ", and no process that MPI rank", rank);
+}
+
+tmill_status tmill__write_profile(tmill__session *session, tmill__result *result, tmill__profile_view *view,
+                                  tmill__profile_options profiling, const uint64_t *rank) {
+    tmill__profile profile = {0};
+    view->profile = &profile;
+    view->selection = session->selection;
+    tmill_status status = rank ? find_rank(session->trace, *rank, &view->only, &session->err) : TMILL_OK;
+    status = tmill__ranks_agree(session->run.rank_group, status, &session->err);
+    if (status == TMILL_OK) status = tmill__result_claim(session, result);
+    if (status == TMILL_OK) status = tmill__profile_trace(&session->run, profiling, &profile, &session->err);
+    status = tmill__result_write(session, result, status);
+    tmill__profile_free(&profile);
+    view->profile = NULL;
+    return status;
+}
+
+static tmill_status run(tmill__session *session) {
+    const char *const *given = session->given;
+    tmill__profile_view view = {.file_name = session->operands[0], .tree = given[TREE] != NULL,
+                                .filter = session->values[FILTER].percent, .top = session->values[TOP].number};
+    tmill__result result = {.data = &view};
+    const bool with_text = given[TREE] || !(given[JSON] || given[DOT] || given[FOLDED] || given[CUBE]);
+    const tmill__profile_options profiling = {.wall_times = given[JSON] || !session->front};
+    tmill_status status = tmill__result_choose(session, &result, forms, TMILL_COUNT(forms), with_text, given[OUTPUT]);
+    if (status == TMILL_OK) status = tmill__open_operands(session);
+    if (status != TMILL_OK) return status;
+    return tmill__write_profile(session, &result, &view, profiling, given[RANK] ? &session->values[RANK].number : NULL);
+}
+
+const tmill__command tmill__profile_command = {.name = "profile",
+                                 .usage = "TRACE [--json] [--dot] [--cube] [--folded] [-o PREFIX] [OPTIONS]",
+                                 .summary = "Show where the time went, or write a profile",
+                                 .options = options,
+                                 .option_count = TMILL_COUNT(options),
+                                 .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
+                                 .least_operands = 1,
+                                 .most_operands = 1,
+                                 .shares_work = true,
+                                 .is_report = true, .run = run};
