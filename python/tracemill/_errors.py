@@ -36,7 +36,7 @@ class OutputExistsError(TraceError, FileExistsError):
 
 
 class TraceWarning(UserWarning):
-    """A trace is untidy or was salvaged, an output cannot hold all of it, or a filter matches nothing."""
+    """A trace is untidy, lossy or salvaged, an output cannot hold all of it, or a filter matches nothing."""
 
 
 # By tmill_status.

@@ -24,7 +24,7 @@ static void copy(const tmill__sink *from, tmill__sink *to) {
 static void write_text(const void *data, tmill__sink *sink) { copy(&((const outcome *)data)->text, sink); }
 static void write_json(const void *data, tmill__sink *sink) { copy(&((const outcome *)data)->json, sink); }
 
-static const tmill__form forms[] = {{.write = write_text}, {".json", write_json, JSON, .lists_warnings = true}};
+static const tmill__form forms[] = {{.write = write_text}, {".json", write_json, JSON, .lists_warnings = true, .layout = TMILL_JSON_INDENT_2}};
 
 static tmill_status run(tmill__session *session) {
     const char *const *given = session->given;

@@ -1,6 +1,5 @@
 #include "commands/result.h"
 
-#include "base/json_writer.h"
 #include "formats/common/place.h"
 
 #include <assert.h>
@@ -66,13 +65,13 @@ static void add_warning(void *json, const char *line) { tmill__json_text(json, N
 
 /* The layers that write the JSON know nothing of sessions, so their object is opened again for its last key. A sink
  * passes text on only before a value, so the object's end is still in it. */
-static void add_warnings(tmill__session *session, tmill__sink *sink) {
+static void add_warnings(tmill__session *session, tmill__json_layout layout, tmill__sink *sink) {
     static const char end[] = "\n}\n";
     if (sink->status != TMILL_OK || sink->text.failed) return;
     assert(sink->text.count >= strlen(end));
     sink->text.count -= strlen(end);
     assert(!memcmp(sink->text.at + sink->text.count, end, strlen(end)));
-    tmill__json json = {.sink = sink, .depth = 1, .has_items = true};
+    tmill__json json = {.sink = sink, .layout = layout, .depth = 1, .has_items = true};
     tmill__json_open(&json, "warnings", '[');
     sink->text.failed |= tmill__read_warnings(session, add_warning, &json) != TMILL_OK;
     tmill__json_close(&json, ']');
@@ -81,7 +80,7 @@ static void add_warnings(tmill__session *session, tmill__sink *sink) {
 
 static void fill_sink(tmill__session *session, const tmill__result *result, const tmill__form *form, tmill__sink *sink) {
     form->write(result->data, sink);
-    if (form->lists_warnings) add_warnings(session, sink);
+    if (form->lists_warnings) add_warnings(session, form->layout, sink);
 }
 
 static tmill_status keep_form(tmill__session *session, const tmill__result *result, const tmill__form *form) {

@@ -3,7 +3,7 @@
 #ifndef TMILL_COMMANDS_RESULT_H
 #define TMILL_COMMANDS_RESULT_H
 
-#include "base/sink.h"
+#include "base/json_writer.h"
 #include "commands/command.h"
 
 enum { TMILL_MAX_FORMS = 8 };
@@ -13,6 +13,7 @@ typedef struct tmill__form {
     void (*write)(const void *data, tmill__sink *sink);
     unsigned option;     /* the flag that asks for it; the text has none */
     bool lists_warnings; /* it is one JSON object of our own design, which gains the key "warnings" */
+    tmill__json_layout layout; /* of that object */
     bool needs_file;     /* it never goes to stdout */
 } tmill__form;
 

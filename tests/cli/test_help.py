@@ -51,6 +51,17 @@ def test_each_command_has_a_page_with_all_of_its_help(helps):
             assert words(line) in shown
 
 
+def test_each_markdown_page_has_the_summary_usage_and_options_of_its_command(helps):
+    pages = {path.stem: path.read_text() for path in (paths.REPOSITORY / "docs/commands").iterdir()}
+    assert set(pages) == {name.replace(" ", "-") for name in helps}
+    for name, text in helps.items():
+        usage, summary, _, *options = text.removeprefix("Usage: ").splitlines()
+        page = pages[name.replace(" ", "-")]
+        assert page.startswith(f"# tracemill {name}\n\n{summary}\n\n`{usage}`\n\n")
+        listed = re.findall(r"^- .*", page.partition("\n## Options\n")[2], re.MULTILINE)
+        assert listed == ["- `{}`: {}".format(*re.split("  +", line.strip(), maxsplit=1)) for line in options]
+
+
 def test_apropos_can_index_the_pages():
     found = subprocess.run([tools.required("lexgrog"), *HELP.glob("man1/*")], check=True, capture_output=True)
     assert b'"tracemill-info - show what is in a trace"' in found.stdout

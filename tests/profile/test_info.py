@@ -13,6 +13,7 @@ def test_json(tmp_path):
     kinds = Counter(record.kind for stream in trace.streams.values() for _, record in stream.events)
     assert summary == {
         "schema_version": 1,
+        "warnings": run("info", anchor).warnings,
         "format": "otf2",
         "format_version": "3.2.0",
         "creator": "a producer",
