@@ -71,14 +71,16 @@ static const char *const filters[8] = {"",
 
 static int run(const tmill__command *command, const char *input, const char *words, const char *more) {
     char line[256], *argv[32], **next = argv, *rest = line;
-    snprintf(line, sizeof line, "%s %s %s %s", command->name, words, command->shared & TMILL_TAKES_THREADS ? "-j 1" : "", more);
+    snprintf(line, sizeof line, "%s %s %s %s", command->name, words,
+             command->shared & TMILL_TAKES_THREADS ? "-j 1" : "", more);
     for (char *word; (word = strsep(&rest, " "));)
         if (*word) *next++ = *word == '@' ? (char *)input : word;
     *next = NULL;
     int status = cli_run_command(command, argv, 0);
     fflush(stdout);
     cli_pass_on_signal();
-    fuzz_require(status == CLI_OK || !access(OUT, F_OK) == (command == &tmill__check_command && !strncmp(input, OUT, strlen(OUT))),
+    fuzz_require(status == CLI_OK ||
+                     !access(OUT, F_OK) == (command == &tmill__check_command && !strncmp(input, OUT, strlen(OUT))),
                  "no output from a command that failed");
     return status;
 }
@@ -92,7 +94,8 @@ static void run_job(const job *chosen, const char *input, const char *more) {
 
 static void run_on_trace(const job *chosen, const char *main, unsigned options) {
     char more[64];
-    snprintf(more, sizeof more, "%s %s", (options & 1) && (chosen->command->shared & TMILL_TAKES_SALVAGE) ? "--salvage" : "",
+    snprintf(more, sizeof more, "%s %s",
+             (options & 1) && (chosen->command->shared & TMILL_TAKES_SALVAGE) ? "--salvage" : "",
              chosen->command->shared & TMILL_TAKES_FILTERS ? filters[options >> 1 & 7] : "");
     run_job(chosen, main, more);
 }

@@ -40,11 +40,11 @@ TMILL_API tmill_status tmill_job_report(tmill_job *job, const char *name, tmill_
 TMILL_API tmill_status tmill_job_convert(tmill_job *job, const char *path, const char *const *options,
                                          tmill_error *err);
 
-/* How the latest work ended, which is how a stream's failure is told in full. Calls `callback`, unless it is NULL, with each
- * warning. Before a stream has ended this is TMILL_OK, with only the warnings about filters. Any thread may ask, also
- * while another reads the stream. */
-TMILL_API tmill_status tmill_job_outcome(tmill_job *job, void (*callback)(void *context, const char *line), void *context,
-                                         tmill_error *err);
+/* How the latest work ended, which is how a stream's failure is told in full. Calls `callback`, unless it is NULL, with
+ * each warning. Before a stream has ended this is TMILL_OK, with only the warnings about filters. Any thread may ask,
+ * also while another reads the stream. */
+TMILL_API tmill_status tmill_job_outcome(tmill_job *job, void (*callback)(void *context, const char *line),
+                                         void *context, tmill_error *err);
 
 #ifdef __cplusplus
 }

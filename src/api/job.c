@@ -67,7 +67,8 @@ static tmill_status pass_error(const tmill_job *job, tmill_status status, tmill_
     return status;
 }
 
-tmill_status tmill__job_begin(tmill_job *job, const tmill__command *command, const char *const *options, tmill_error *err) {
+tmill_status tmill__job_begin(tmill_job *job, const tmill__command *command, const char *const *options,
+                              tmill_error *err) {
     tmill__session *session = &job->session;
     pthread_mutex_lock(&job->lock);
     bool busy = job->streaming;
@@ -85,7 +86,8 @@ tmill_status tmill__job_begin(tmill_job *job, const tmill__command *command, con
     return pass_error(job, tmill__take_option_list(session, options, TMILL_TAKES_OPENING), err);
 }
 
-tmill_status tmill__job_select(tmill_job *job, const tmill__command *command, const char *const *options, tmill_error *err) {
+tmill_status tmill__job_select(tmill_job *job, const tmill__command *command, const char *const *options,
+                               tmill_error *err) {
     tmill_status status = tmill__job_begin(job, command, options, err);
     return status == TMILL_OK ? pass_error(job, tmill__open_operands(&job->session), err) : status;
 }

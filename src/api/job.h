@@ -12,7 +12,7 @@ typedef tmill_status tmill__work(tmill_job *job, void *context);
 
 struct tmill_job {
     tmill_reader *reader;
-    char *path; /* as the caller gave it */
+    char *path;                      /* as the caller gave it */
     tmill__diagnostics_mark opening; /* the diagnostics before any work */
     bool (*stop)(void *context);
     void *stop_context;
@@ -35,10 +35,12 @@ struct tmill_job {
 };
 
 /* Forgets the work before, and starts a session of `command` with these options. */
-tmill_status tmill__job_begin(tmill_job *job, const tmill__command *command, const char *const *options, tmill_error *err);
+tmill_status tmill__job_begin(tmill_job *job, const tmill__command *command, const char *const *options,
+                              tmill_error *err);
 
 /* The same, and applies the filters, for work that is no command of its own. */
-tmill_status tmill__job_select(tmill_job *job, const tmill__command *command, const char *const *options, tmill_error *err);
+tmill_status tmill__job_select(tmill_job *job, const tmill__command *command, const char *const *options,
+                               tmill_error *err);
 
 /* Start the work, wait for it, and join it once it has ended. Waiting returns true when the work offers a batch, which
  * it moves to *batch, and false when the work has ended. */

@@ -36,7 +36,8 @@ tmill_status tmill_job_report(tmill_job *job, const char *name, tmill_job *other
     if ((command->least_operands == 2) != (other != NULL) || other == job)
         return tmill__refuse(err, "a diff needs a second job, and other reports take none");
     tmill_status status = tmill__job_begin(job, command, options, err);
-    if (status == TMILL_OK) status = other ? run_with_other(job, other, err) : tmill__job_do(job, run_command, NULL, err);
+    if (status == TMILL_OK)
+        status = other ? run_with_other(job, other, err) : tmill__job_do(job, run_command, NULL, err);
     if (status != TMILL_OK) return status;
     *text = job->session.text.at;
     *json = job->session.json.at;

@@ -88,8 +88,8 @@ tmill_status tmill_job_table(tmill_job *job, const char *name, const char *const
     stream *self = calloc(1, sizeof *self);
     if (!self) return tmill__no_memory(err);
     self->job = job;
-    self->producer =
-        (tmill__arrow_producer){.run = &job->session.run, .with_ids = job->session.given[0] != NULL, .take = tmill__job_offer, .context = job};
+    self->producer = (tmill__arrow_producer){
+        .run = &job->session.run, .with_ids = job->session.given[0] != NULL, .take = tmill__job_offer, .context = job};
     if (!find_table(self, name)) return free(self), tmill__refuse(err, "there is no table \"%s\"", name);
     self->producer.with_ids |= self->producer.table == TMILL_TABLE_ATTRIBUTES;
     tmill__job_set_streaming(job, true);

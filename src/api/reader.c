@@ -81,8 +81,8 @@ static void pass_on(void *context, bool damage, const char *line) {
     to->callback(to->context, line);
 }
 
-tmill_status tmill_reader_warnings(tmill_reader *reader, void (*callback)(void *context, const char *line), void *context,
-                                   tmill_error *err) {
+tmill_status tmill_reader_warnings(tmill_reader *reader, void (*callback)(void *context, const char *line),
+                                   void *context, tmill_error *err) {
     return tmill__diagnostics_read(&reader->trace->diagnostics, pass_on, &(listener){callback, context}, err);
 }
 

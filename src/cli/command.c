@@ -40,7 +40,9 @@ static void fill_tables(const tmill__command *command, getopt_tables *tables) {
     for (unsigned slot = 0; slot < CLI_SLOTS; slot++) {
         const tmill__option *option = cli_option_at(command, slot);
         if (!option) continue;
-        const int kind = !option->value ? no_argument : cli_value_is_optional(option) ? optional_argument : required_argument;
+        const int kind = !option->value                  ? no_argument
+                         : cli_value_is_optional(option) ? optional_argument
+                                                         : required_argument;
         if (option->name) *name++ = (struct option){option->name, kind, NULL, (int)(FIRST_CODE + slot)};
         if (!option->letter) continue;
         tables->slot_of_letter[(unsigned char)option->letter] = slot;

@@ -6,29 +6,28 @@
 #include <stdio.h>
 
 /* Follows the function _tracemill_words, which show_bash() writes. */
-static const char bash_code[] =
-    "_tracemill() {\n"
-    "    local word=$2 before=$3 command=${COMP_WORDS[1]} first=2 words\n"
-    "    [[ $command == as ]] && command=\"as ${COMP_WORDS[2]}\" first=3\n"
-    "    # Bash cuts --flag=value into three words.\n"
-    "    [[ $before == = ]] && before=${COMP_WORDS[COMP_CWORD - 2]}\n"
-    "    [[ $word == = ]] && word=\n"
-    "    if ((COMP_CWORD < first)); then\n"
-    "        words=$(_tracemill_words \"${COMP_WORDS[*]:1:COMP_CWORD-1}\")\n"
-    "    elif [[ \" ${COMP_WORDS[*]:0:COMP_CWORD} \" == *\" -- \"* ]]; then\n"
-    "        words=/file\n"
-    "    elif ! words=$(_tracemill_words \"$command $before\"); then\n"
-    "        words=/file\n"
-    "        [[ $word == -* ]] && words=$(_tracemill_words \"$command\")\n"
-    "    fi\n"
-    "    COMPREPLY=()\n"
-    "    case $words in\n"
-    "    /file) compopt -o default ;;\n"
-    "    /directory) compopt -o dirnames ;;\n"
-    "    *) mapfile -t COMPREPLY < <(IFS=' ' compgen -W \"$words\" -- \"$word\") ;;\n"
-    "    esac\n"
-    "}\n"
-    "complete -F _tracemill tracemill";
+static const char bash_code[] = "_tracemill() {\n"
+                                "    local word=$2 before=$3 command=${COMP_WORDS[1]} first=2 words\n"
+                                "    [[ $command == as ]] && command=\"as ${COMP_WORDS[2]}\" first=3\n"
+                                "    # Bash cuts --flag=value into three words.\n"
+                                "    [[ $before == = ]] && before=${COMP_WORDS[COMP_CWORD - 2]}\n"
+                                "    [[ $word == = ]] && word=\n"
+                                "    if ((COMP_CWORD < first)); then\n"
+                                "        words=$(_tracemill_words \"${COMP_WORDS[*]:1:COMP_CWORD-1}\")\n"
+                                "    elif [[ \" ${COMP_WORDS[*]:0:COMP_CWORD} \" == *\" -- \"* ]]; then\n"
+                                "        words=/file\n"
+                                "    elif ! words=$(_tracemill_words \"$command $before\"); then\n"
+                                "        words=/file\n"
+                                "        [[ $word == -* ]] && words=$(_tracemill_words \"$command\")\n"
+                                "    fi\n"
+                                "    COMPREPLY=()\n"
+                                "    case $words in\n"
+                                "    /file) compopt -o default ;;\n"
+                                "    /directory) compopt -o dirnames ;;\n"
+                                "    *) mapfile -t COMPREPLY < <(IFS=' ' compgen -W \"$words\" -- \"$word\") ;;\n"
+                                "    esac\n"
+                                "}\n"
+                                "complete -F _tracemill tracemill";
 
 /* Follows the arrays `commands` and `tools`, and leaves the name of the one that was typed in $command. */
 static const char zsh_code[] = "((CURRENT == 2)) && { _describe command commands; return }\n"
@@ -65,7 +64,8 @@ static void put_quoted(const char *text, const char *special) {
 }
 
 /* Prints what a value may be: the shell's word for files or for folders, or else the choices between two texts. */
-static void put_values(const tmill__option *option, const char *files, const char *folders, const char *before, const char *after) {
+static void put_values(const tmill__option *option, const char *files, const char *folders, const char *before,
+                       const char *after) {
     if (tmill__parse_choice(option->value, "FILE|OUT|PREFIX|TRACE", &(unsigned){0})) {
         fputs(files, stdout);
     } else if (!strcmp(option->value, "DIR")) {

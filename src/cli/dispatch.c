@@ -24,7 +24,8 @@ static int show_help(FILE *to) {
         fprintf(to, "  %s%-*s  %s\n", commands[i]->is_tool ? "as " : "", commands[i]->is_tool ? 17 : 20,
                 commands[i]->name, commands[i]->summary);
     fputs("\n\"tracemill COMMAND --help\" lists a command's options; \"tracemill --version\" shows the version.\n"
-"\"tracemill --completion bash|zsh\" prints a script for the shell's completion.\n", to);
+          "\"tracemill --completion bash|zsh\" prints a script for the shell's completion.\n",
+          to);
     return to == stdout ? CLI_OK : CLI_USAGE;
 }
 

@@ -14,6 +14,7 @@ cli_launch cli_find_launch(void) {
 }
 
 bool cli_work_alone(tmill__session *session, cli_launch launch, const char *why) {
-    if (!launch.rank) tmill__log(session, TMILL_LOG_WARN, "%s, so rank 0 does the work of all %u ranks", why, launch.size);
+    if (!launch.rank)
+        tmill__log(session, TMILL_LOG_WARN, "%s, so rank 0 does the work of all %u ranks", why, launch.size);
     return !launch.rank;
 }

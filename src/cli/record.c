@@ -133,16 +133,17 @@ static tmill_status run(tmill__session *session) {
     if (!session->given[OUTPUT] || !*session->given[OUTPUT]) return tmill__usage(session, "-o OUT is needed");
     if (is_launcher(basename(session->operands[0])))
         return tmill__usage(session,
-                         "that would record the launcher; put it first: %s ... tracemill record -o OUT -- PROGRAM",
-                         session->operands[0]);
+                            "that would record the launcher; put it first: %s ... tracemill record -o OUT -- PROGRAM",
+                            session->operands[0]);
     if (!find_program("eztrace", eztrace)) {
-        tmill__log(session, TMILL_LOG_ERROR, "eztrace is not in PATH; on Debian or Ubuntu: sudo apt-get install eztrace");
+        tmill__log(session, TMILL_LOG_ERROR,
+                   "eztrace is not in PATH; on Debian or Ubuntu: sudo apt-get install eztrace");
         return cli_exit_with(session, CLI_FAILURE);
     }
     if (!find_program(session->operands[0], program)) {
         tmill__log(session, TMILL_LOG_ERROR, "%s: %s", session->operands[0],
-                strchr(session->operands[0], '/') && !access(session->operands[0], F_OK) ? "not executable"
-                                                                                         : "no such program");
+                   strchr(session->operands[0], '/') && !access(session->operands[0], F_OK) ? "not executable"
+                                                                                            : "no such program");
         return cli_exit_with(session, NOT_FOUND);
     }
     tmill__buffer modules = {0};
@@ -154,11 +155,11 @@ static tmill_status run(tmill__session *session) {
 }
 
 const tmill__command cli_record = {.name = "record",
-                                .usage = "-o OUT [-t MODULES] [--force] -- PROGRAM [ARGUMENTS]",
-                                .summary = "Run a program under EZTrace, and record it as .tmill",
-                                .options = options,
-                                .option_count = TMILL_COUNT(options),
-                                .shared = TMILL_TAKES_FORCE | TMILL_TAKES_LOG,
-                                .least_operands = 1,
-                                .most_operands = UINT_MAX,
-                                .run = run};
+                                   .usage = "-o OUT [-t MODULES] [--force] -- PROGRAM [ARGUMENTS]",
+                                   .summary = "Run a program under EZTrace, and record it as .tmill",
+                                   .options = options,
+                                   .option_count = TMILL_COUNT(options),
+                                   .shared = TMILL_TAKES_FORCE | TMILL_TAKES_LOG,
+                                   .least_operands = 1,
+                                   .most_operands = UINT_MAX,
+                                   .run = run};

@@ -75,7 +75,7 @@ tmill_status cli_choose_modules(tmill__session *session, const char *given, char
             mpi = "mpich";
         else if (is_unknown(at))
             return tmill__usage(session, "EZTrace has no module \"%.*s\"; eztrace_avail lists them",
-                             (int)strcspn(at, SEPARATORS), at);
+                                (int)strcspn(at, SEPARATORS), at);
         else
             tmill__buffer_format(out, " %.*s", (int)strcspn(at, SEPARATORS), at);
     }

@@ -19,9 +19,10 @@ static void on_progress(void *context, uint64_t done, uint64_t total) {
 static void on_thread_done(void *context, unsigned thread, uint64_t locations, uint64_t events) {
     tmill__session *session = context;
     cli_terminal *terminal = cli_terminal_of(session);
-    tmill__log(session, TMILL_LOG_DEBUG, "thread %u read %" PRIu64 " events and finished %" PRIu64 " locations", thread, events,
-            locations);
-    if (!TMILL_PUSH(terminal->work, (cli_thread_work){locations, events})) tmill__log(session, TMILL_LOG_WARN, "out of memory");
+    tmill__log(session, TMILL_LOG_DEBUG, "thread %u read %" PRIu64 " events and finished %" PRIu64 " locations", thread,
+               events, locations);
+    if (!TMILL_PUSH(terminal->work, (cli_thread_work){locations, events}))
+        tmill__log(session, TMILL_LOG_WARN, "out of memory");
 }
 
 static void on_share_chosen(void *context, const tmill__locations *share) {
@@ -33,8 +34,8 @@ static void on_share_chosen(void *context, const tmill__locations *share) {
         tmill__buffer_format(&ids, " %" PRIu64, share->at[i]->id);
     }
     tmill__log(session, TMILL_LOG_DEBUG, "rank %u of %u reads %zu of %zu locations, %" PRIu64 " bytes:%s",
-            session->run.rank_group->rank, session->run.rank_group->size, share->count,
-            session->selection->locations.count, bytes, tmill__buffer_string(&ids));
+               session->run.rank_group->rank, session->run.rank_group->size, share->count,
+               session->selection->locations.count, bytes, tmill__buffer_string(&ids));
     free(ids.at);
 }
 

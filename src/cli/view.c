@@ -4,7 +4,8 @@
 enum { PORT, NO_OPEN };
 
 static const tmill__option options[] = {
-    [PORT] = {"port", 0, "N", "listen here; 0 picks a free port, as does the default when 8645 is taken", TMILL_NUMBER(0, UINT16_MAX)},
+    [PORT] = {"port", 0, "N", "listen here; 0 picks a free port, as does the default when 8645 is taken",
+              TMILL_NUMBER(0, UINT16_MAX)},
     [NO_OPEN] = {"no-open", 0, NULL, "do not open a browser", TMILL_FLAG},
 };
 
@@ -14,11 +15,12 @@ static tmill_status run(tmill__session *session) {
 }
 
 const tmill__command cli_view = {.name = "view",
-                              .usage = "TRACE [--port N] [--no-open] [OPTIONS]",
-                              .summary = "Show the timeline in a browser",
-                              .options = options,
-                              .option_count = TMILL_COUNT(options),
-                              .shared = TMILL_TAKES_READING,
-                              .least_operands = 1,
-                              .most_operands = 1,
-                              .needs_exact_times = true, .run = run};
+                                 .usage = "TRACE [--port N] [--no-open] [OPTIONS]",
+                                 .summary = "Show the timeline in a browser",
+                                 .options = options,
+                                 .option_count = TMILL_COUNT(options),
+                                 .shared = TMILL_TAKES_READING,
+                                 .least_operands = 1,
+                                 .most_operands = 1,
+                                 .needs_exact_times = true,
+                                 .run = run};

@@ -8,9 +8,12 @@ enum { JSON, CUBE, OUTPUT, BINS, CLOCKS };
 static const tmill__option options[] = {
     [JSON] = {"json", 0, NULL, "everything, as JSON", TMILL_FORM_FLAG},
     [CUBE] = {"cube", 0, NULL, "a CUBE4 profile with the wait states as metrics", TMILL_FORM_FLAG},
-    [OUTPUT] = {"output", 'o', "PREFIX", "write PREFIX.json and PREFIX.cubex; otherwise stdout and result.cubex", TMILL_OUTPUT_PATH},
-    [BINS] = {"bins", 0, "N", "parts of the run in the JSON's series over time; 50 by default", TMILL_NUMBER(1, TMILL_MAX_BINS)},
-    [CLOCKS] = {"clocks", 0, "recorded|aligned", "shift the ranks' clocks to agree? By default only EZTrace's", TMILL_CHOICE("recorded|aligned")},
+    [OUTPUT] = {"output", 'o', "PREFIX", "write PREFIX.json and PREFIX.cubex; otherwise stdout and result.cubex",
+                TMILL_OUTPUT_PATH},
+    [BINS] = {"bins", 0, "N", "parts of the run in the JSON's series over time; 50 by default",
+              TMILL_NUMBER(1, TMILL_MAX_BINS)},
+    [CLOCKS] = {"clocks", 0, "recorded|aligned", "shift the ranks' clocks to agree? By default only EZTrace's",
+                TMILL_CHOICE("recorded|aligned")},
 };
 
 typedef struct {
@@ -19,8 +22,12 @@ typedef struct {
     tmill__profile_view view;
 } outcome;
 
-static void write_text(const void *data, tmill__sink *sink) { tmill__write_analysis_text(&((const outcome *)data)->analysis, sink); }
-static void write_json(const void *data, tmill__sink *sink) { tmill__write_analysis_json(&((const outcome *)data)->analysis, sink); }
+static void write_text(const void *data, tmill__sink *sink) {
+    tmill__write_analysis_text(&((const outcome *)data)->analysis, sink);
+}
+static void write_json(const void *data, tmill__sink *sink) {
+    tmill__write_analysis_json(&((const outcome *)data)->analysis, sink);
+}
 static void write_cube(const void *data, tmill__sink *sink) { tmill__write_cube(&((const outcome *)data)->view, sink); }
 
 static const tmill__form forms[] = {
@@ -40,7 +47,8 @@ static tmill_status analyze(tmill__session *session, outcome *out) {
     }
     if (status == TMILL_OK) status = tmill__analyze(&session->run, bins, clocks, &out->analysis, &session->err);
     if (status != TMILL_OK || !session->given[CUBE]) return status;
-    out->view = (tmill__profile_view){.profile = &out->profile, .selection = session->selection, .file_name = session->operands[0]};
+    out->view = (tmill__profile_view){
+        .profile = &out->profile, .selection = session->selection, .file_name = session->operands[0]};
     if (!tmill__add_waits_to_profile(&out->analysis, &out->profile)) return tmill__no_memory(&session->err);
     return tmill__profile_finish(&out->profile, &session->err);
 }
@@ -48,7 +56,8 @@ static tmill_status analyze(tmill__session *session, outcome *out) {
 static tmill_status run(tmill__session *session) {
     outcome found = {0};
     tmill__result result = {.data = &found};
-    tmill_status status = tmill__result_choose(session, &result, forms, TMILL_COUNT(forms), !session->given[JSON], session->given[OUTPUT]);
+    tmill_status status = tmill__result_choose(session, &result, forms, TMILL_COUNT(forms), !session->given[JSON],
+                                               session->given[OUTPUT]);
     if (status == TMILL_OK) status = tmill__open_operands(session);
     if (status != TMILL_OK) return status;
     status = tmill__result_claim(session, &result);
@@ -60,11 +69,13 @@ static tmill_status run(tmill__session *session) {
 }
 
 const tmill__command tmill__analyze_command = {.name = "analyze",
-                                 .usage = "TRACE [--json] [--cube] [-o PREFIX] [OPTIONS]",
-                                 .summary = "Say where a parallel run lost its time, and what caused it",
-                                 .options = options,
-                                 .option_count = TMILL_COUNT(options),
-                                 .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
-                                 .least_operands = 1,
-                                 .most_operands = 1,
-                                 .is_report = true, .needs_exact_times = true, .run = run};
+                                               .usage = "TRACE [--json] [--cube] [-o PREFIX] [OPTIONS]",
+                                               .summary = "Say where a parallel run lost its time, and what caused it",
+                                               .options = options,
+                                               .option_count = TMILL_COUNT(options),
+                                               .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
+                                               .least_operands = 1,
+                                               .most_operands = 1,
+                                               .is_report = true,
+                                               .needs_exact_times = true,
+                                               .run = run};

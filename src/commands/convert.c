@@ -12,10 +12,12 @@ static const tmill__option options[] = {
     TMILL_SETTING_OPTIONS("by default none in Parquet, and zstd in a .tmill file"),
     [OUTPUT] = {"output", 'o', "OUT", "the folder of the tables, or the trace's main file", TMILL_OUTPUT_PATH},
     [TO] = {"to", 0, "FORMAT", FORMATS "; may be left out when OUT's extension says it", TMILL_CHOICE(FORMATS)},
-    [LAYOUT] = {"layout", 0, "tables|threads", "a folder for each table (the default), or a file for each thread", TMILL_CHOICE("tables|threads")},
+    [LAYOUT] = {"layout", 0, "tables|threads", "a folder for each table (the default), or a file for each thread",
+                TMILL_CHOICE("tables|threads")},
     [TIME_UNIT] = TMILL_TIME_UNIT_OPTION,
     [WITH_IDS] = {"with-ids", 0, NULL, "add ids for joins, and the attributes table", TMILL_FLAG},
-    [WITH_MATCHES] = {"with-matches", 0, NULL, "add a table of the matched messages, with their waiting times", TMILL_FLAG},
+    [WITH_MATCHES] = {"with-matches", 0, NULL, "add a table of the matched messages, with their waiting times",
+                      TMILL_FLAG},
     [LONG_FORM] = {"long-form", 0, NULL, "write OTF 1 with full keywords", TMILL_FLAG},
     [ZLIB_LEVEL] = {"zlib-level", 0, "N", "compress OTF 1, from 1 to 9", TMILL_NUMBER(0, 9)},
     [BINARY] = {"binary", 0, NULL, "write VTF3 in its binary form", TMILL_FLAG},
@@ -63,7 +65,8 @@ static tmill_status check_usage(tmill__session *session, unsigned format, const 
     for (unsigned i = WITH_IDS; session->values[LAYOUT].number && i <= WITH_MATCHES; i++)
         if (session->given[i]) return tmill__usage(session, "--%s is for --layout tables", options[i].name);
     if (!is_folder(format) && tmill__ends_with(path, "/"))
-        return tmill__usage(session, "-o takes the name of a file, such as %strace%s", path, formats[format].extensions[0]);
+        return tmill__usage(session, "-o takes the name of a file, such as %strace%s", path,
+                            formats[format].extensions[0]);
     if (format == OTF2 && !tmill__ends_with(path, ".otf2"))
         return tmill__usage(session, "-o takes the anchor file, such as out/traces.otf2");
     if (format == OTF1 && !tmill__ends_with(path, ".otf"))
@@ -71,7 +74,8 @@ static tmill_status check_usage(tmill__session *session, unsigned format, const 
     return TMILL_OK;
 }
 
-tmill_status tmill__take_table_options(tmill__session *session, unsigned compression, unsigned time_unit, tmill__table_options *tables) {
+tmill_status tmill__take_table_options(tmill__session *session, unsigned compression, unsigned time_unit,
+                                       tmill__table_options *tables) {
     /* In `convert` this option is a text, since it is also a setting of .tmill. */
     static const tmill__option as_choice = TMILL_COMPRESSION_OPTION;
     const char *text = session->given[compression];
@@ -82,15 +86,18 @@ tmill_status tmill__take_table_options(tmill__session *session, unsigned compres
     return tables->zstd && tables->csv ? tmill__usage(session, "--compression is for Parquet") : status;
 }
 
-static tmill_status write_output(tmill__session *session, unsigned format, const tmill__table_options *tables, const tmill__write_options *writing) {
+static tmill_status write_output(tmill__session *session, unsigned format, const tmill__table_options *tables,
+                                 const tmill__write_options *writing) {
     const tmill__run *run = &session->run;
     tmill_error *err = &session->err;
-    if (is_folder(format)) return (session->values[LAYOUT].number ? tmill__write_thread_tables : tmill__write_tables)(run, tables, err);
+    if (is_folder(format))
+        return (session->values[LAYOUT].number ? tmill__write_thread_tables : tmill__write_tables)(run, tables, err);
     tmill__run alone = *run; /* the first rank writes a file or an archive */
     tmill_status status = TMILL_OK;
     alone.rank_group = NULL;
     if (tmill__is_leader(run->rank_group))
-        status = formats[format].write ? formats[format].write(&alone, writing, err) : tmill__write_sqlite(&alone, tables, err);
+        status = formats[format].write ? formats[format].write(&alone, writing, err)
+                                       : tmill__write_sqlite(&alone, tables, err);
     return tmill__ranks_agree(run->rank_group, status, err);
 }
 
@@ -98,20 +105,35 @@ static tmill_status run(tmill__session *session) {
     const char *const *given = session->given, *path = given[OUTPUT];
     if (!path || !*path) return tmill__usage(session, "say where to write, with -o OUT");
     const unsigned format = (unsigned)tmill__number_or(session, TO, format_by_extension(path));
-    tmill__table_options tables = {.folder = path, .force = session->force, .csv = format == CSV,
-                                   .with_ids = given[WITH_IDS] != NULL, .with_matches = given[WITH_MATCHES] != NULL};
+    tmill__table_options tables = {.folder = path,
+                                   .force = session->force,
+                                   .csv = format == CSV,
+                                   .with_ids = given[WITH_IDS] != NULL,
+                                   .with_matches = given[WITH_MATCHES] != NULL};
     tmill__configuration found = {.settings = TMILL_DEFAULT_SETTINGS};
     tmill_status status = check_usage(session, format, path);
-    if (status == TMILL_OK && !formats[format].write) status = tmill__take_table_options(session, TMILL_SET_COMPRESSION, TIME_UNIT, &tables);
+    if (status == TMILL_OK && !formats[format].write)
+        status = tmill__take_table_options(session, TMILL_SET_COMPRESSION, TIME_UNIT, &tables);
     if (status == TMILL_OK && format == TMILL) status = tmill__load_settings(session, &found);
     if (status == TMILL_OK) status = tmill__open_operands(session);
     if (status != TMILL_OK) return status;
-    const tmill__write_options writing = {.path = path, .force = session->force, .settings = found.settings,
-        .long_form = given[LONG_FORM] != NULL, .zlib_level = (int)session->values[ZLIB_LEVEL].number, .binary = given[BINARY] != NULL};
+    const tmill__write_options writing = {.path = path,
+                                          .force = session->force,
+                                          .settings = found.settings,
+                                          .long_form = given[LONG_FORM] != NULL,
+                                          .zlib_level = (int)session->values[ZLIB_LEVEL].number,
+                                          .binary = given[BINARY] != NULL};
     tmill__catch_signals(session);
     return write_output(session, format, &tables, &writing);
 }
 
-const tmill__command tmill__convert_command = {.name = "convert", .usage = "TRACE -o OUT [--to FORMAT] [OPTIONS]",
-    .summary = "Write a trace as tables, or in another format", .options = options, .option_count = TMILL_COUNT(options),
-    .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE, .least_operands = 1, .most_operands = 1, .shares_work = true, .run = run};
+const tmill__command tmill__convert_command = {.name = "convert",
+                                               .usage = "TRACE -o OUT [--to FORMAT] [OPTIONS]",
+                                               .summary = "Write a trace as tables, or in another format",
+                                               .options = options,
+                                               .option_count = TMILL_COUNT(options),
+                                               .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
+                                               .least_operands = 1,
+                                               .most_operands = 1,
+                                               .shares_work = true,
+                                               .run = run};

@@ -9,8 +9,10 @@ static const tmill__option options[] = {
     [JSON] = {"json", 0, NULL, "every function and call path, as JSON", TMILL_FORM_FLAG},
     [OUTPUT] = {"output", 'o', "PREFIX", "write PREFIX.json; otherwise stdout", TMILL_OUTPUT_PATH},
     [TOP] = {"top", 0, "N", "show the N largest changes in each table", TMILL_NUMBER(1, UINT64_MAX)},
-    [FAIL_ABOVE] = {"fail-above", 0, "PERCENT", "exit 1 if the run or a function got slower by more than this", TMILL_PERCENT(0)},
-    [NOISE] = {"noise", 0, "TIME", "growth that never fails; by default 1ms, or for a function 1% of A's run if more", TMILL_DURATION},
+    [FAIL_ABOVE] = {"fail-above", 0, "PERCENT", "exit 1 if the run or a function got slower by more than this",
+                    TMILL_PERCENT(0)},
+    [NOISE] = {"noise", 0, "TIME", "growth that never fails; by default 1ms, or for a function 1% of A's run if more",
+               TMILL_DURATION},
 };
 
 typedef struct {
@@ -22,7 +24,9 @@ static void write_text(const void *data, tmill__sink *sink) {
     const comparison *self = data;
     tmill__write_diff_text(&self->diff, tmill__number_or(self->session, TOP, 0), sink);
 }
-static void write_json(const void *data, tmill__sink *sink) { tmill__write_diff_json(&((const comparison *)data)->diff, sink); }
+static void write_json(const void *data, tmill__sink *sink) {
+    tmill__write_diff_json(&((const comparison *)data)->diff, sink);
+}
 
 static const tmill__form forms[] = {{.write = write_text}, {".json", write_json, JSON, .lists_warnings = true}};
 
@@ -48,8 +52,8 @@ static tmill_status compare(tmill__session *session, tmill__result *result, tmil
 static void log_regression(comparison *self, const char *what, const char *name, int64_t before, int64_t after) {
     tmill__buffer change = {0};
     tmill__add_change(&change, before, after);
-    tmill__log(self->session, TMILL_LOG_ERROR, "%s%s regressed by more than %g%%: %s", what, name, self->diff.rule.percent,
-            tmill__buffer_string(&change));
+    tmill__log(self->session, TMILL_LOG_ERROR, "%s%s regressed by more than %g%%: %s", what, name,
+               self->diff.rule.percent, tmill__buffer_string(&change));
     free(change.at);
 }
 
@@ -62,8 +66,8 @@ static int judge(comparison *self) {
         const tmill__diff_item *function = &diff->functions.at[i];
         if (!tmill__function_regressed(diff, function)) continue;
         log_regression(self, function->in[TMILL_A].processes ? "function " : "new function ",
-                      tmill__pool_text(&diff->names, function->name), function->in[TMILL_A].exclusive.mean,
-                      function->in[TMILL_B].exclusive.mean);
+                       tmill__pool_text(&diff->names, function->name), function->in[TMILL_A].exclusive.mean,
+                       function->in[TMILL_B].exclusive.mean);
         shown++;
     }
     if (shown < count) tmill__log(self->session, TMILL_LOG_ERROR, "and %zu more, which --json lists", count - shown);
@@ -74,7 +78,9 @@ static tmill_status run(tmill__session *session) {
     comparison self = {.session = session};
     tmill__result result = {.data = &self};
     tmill_status status = read_rule(session, &self.diff.rule);
-    if (status == TMILL_OK) status = tmill__result_choose(session, &result, forms, TMILL_COUNT(forms), !session->given[JSON], session->given[OUTPUT]);
+    if (status == TMILL_OK)
+        status = tmill__result_choose(session, &result, forms, TMILL_COUNT(forms), !session->given[JSON],
+                                      session->given[OUTPUT]);
     if (status == TMILL_OK) status = tmill__open_operands(session);
     if (status == TMILL_OK) status = compare(session, &result, &self.diff);
     if (status == TMILL_OK) status = tmill__log_warnings(session); /* before the verdict, which they qualify */
@@ -84,11 +90,13 @@ static tmill_status run(tmill__session *session) {
 }
 
 const tmill__command tmill__diff_command = {.name = "diff",
-                              .usage = "A B [--json] [--fail-above PERCENT] [OPTIONS]",
-                              .summary = "Show what got slower or faster from one run to another",
-                              .options = options,
-                              .option_count = TMILL_COUNT(options),
-                              .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
-                              .least_operands = 2,
-                              .most_operands = 2,
-                              .is_report = true, .needs_exact_times = true, .run = run};
+                                            .usage = "A B [--json] [--fail-above PERCENT] [OPTIONS]",
+                                            .summary = "Show what got slower or faster from one run to another",
+                                            .options = options,
+                                            .option_count = TMILL_COUNT(options),
+                                            .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
+                                            .least_operands = 2,
+                                            .most_operands = 2,
+                                            .is_report = true,
+                                            .needs_exact_times = true,
+                                            .run = run};

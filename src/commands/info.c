@@ -24,21 +24,24 @@ static void copy(const tmill__sink *from, tmill__sink *to) {
 static void write_text(const void *data, tmill__sink *sink) { copy(&((const outcome *)data)->text, sink); }
 static void write_json(const void *data, tmill__sink *sink) { copy(&((const outcome *)data)->json, sink); }
 
-static const tmill__form forms[] = {{.write = write_text}, {".json", write_json, JSON, .lists_warnings = true, .layout = TMILL_JSON_INDENT_2}};
+static const tmill__form forms[] = {{.write = write_text},
+                                    {".json", write_json, JSON, .lists_warnings = true, .layout = TMILL_JSON_INDENT_2}};
 
 static tmill_status run(tmill__session *session) {
     const char *const *given = session->given;
     outcome found = {.text.err = &session->err, .json.err = &session->err};
     tmill__result result = {.data = &found};
     if (given[STRUCTURE] && given[RECOUNT]) return tmill__usage(session, "--recount does not apply to --structure");
-    tmill_status status = tmill__result_choose(session, &result, forms, TMILL_COUNT(forms), !given[JSON], given[OUTPUT]);
+    tmill_status status =
+        tmill__result_choose(session, &result, forms, TMILL_COUNT(forms), !given[JSON], given[OUTPUT]);
     if (status == TMILL_OK) status = tmill__open_operands(session);
     if (status != TMILL_OK) return status;
     status = tmill__result_claim(session, &result);
     if (status == TMILL_OK && given[STRUCTURE])
         status = tmill__write_structure(session, given[JSON] != NULL, given[JSON] ? &found.json : &found.text);
     else if (status == TMILL_OK)
-        status = tmill__write_info(&session->run, given[RECOUNT] != NULL, &found.text.text, &found.json.text, &session->err);
+        status =
+            tmill__write_info(&session->run, given[RECOUNT] != NULL, &found.text.text, &found.json.text, &session->err);
     status = tmill__result_write(session, &result, status);
     free(found.text.text.at);
     free(found.json.text.at);
@@ -46,11 +49,12 @@ static tmill_status run(tmill__session *session) {
 }
 
 const tmill__command tmill__info_command = {.name = "info",
-                              .usage = "TRACE [OPTIONS]",
-                              .summary = "Show what is in a trace",
-                              .options = options,
-                              .option_count = TMILL_COUNT(options),
-                              .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
-                              .least_operands = 1,
-                              .most_operands = 1,
-                              .is_report = true, .run = run};
+                                            .usage = "TRACE [OPTIONS]",
+                                            .summary = "Show what is in a trace",
+                                            .options = options,
+                                            .option_count = TMILL_COUNT(options),
+                                            .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
+                                            .least_operands = 1,
+                                            .most_operands = 1,
+                                            .is_report = true,
+                                            .run = run};

@@ -10,8 +10,22 @@
 #include <stdio.h>
 
 enum {
-    JOBS, PROCESSES, PROCESS, LOCATION, METRICS, METRIC, EXCLUDE, EXCLUDE_MPI, EXCLUDE_HIP, FROM, UNTIL, RESOLUTION,
-    SALVAGE, FORCE, LOG, SHARED
+    JOBS,
+    PROCESSES,
+    PROCESS,
+    LOCATION,
+    METRICS,
+    METRIC,
+    EXCLUDE,
+    EXCLUDE_MPI,
+    EXCLUDE_HIP,
+    FROM,
+    UNTIL,
+    RESOLUTION,
+    SALVAGE,
+    FORCE,
+    LOG,
+    SHARED
 };
 _Static_assert(TMILL_MAX_OPTIONS + SHARED <= TMILL_OPTION_SLOTS, "each shared option needs a slot");
 
@@ -22,21 +36,27 @@ static const struct {
     unsigned set;
     tmill__option option;
 } shared[SHARED] = {
-    [JOBS] = {TMILL_TAKES_THREADS, {"jobs", 'j', "N", "threads; by default one for each core", TMILL_NUMBER(1, TMILL_MAX_THREADS)}},
+    [JOBS] = {TMILL_TAKES_THREADS,
+              {"jobs", 'j', "N", "threads; by default one for each core", TMILL_NUMBER(1, TMILL_MAX_THREADS)}},
     [PROCESSES] = {FILTERS, {"processes", 0, "A,B", "only the processes of these names", TMILL_TEXT}},
     [PROCESS] = {FILTERS, {"process", 0, "NAME", NULL, TMILL_TEXT, .library_only = true}},
     [LOCATION] = {FILTERS, {"location", 0, "ID", NULL, TMILL_NUMBER(0, UINT64_MAX), .library_only = true}},
     [METRICS] = {FILTERS, {"metrics", 0, "A,B", "only the metrics of these names", TMILL_TEXT}},
     [METRIC] = {FILTERS, {"metric", 0, "NAME", NULL, TMILL_TEXT, .library_only = true}},
-    [EXCLUDE] = {FILTERS, {"exclude", 0, "PATTERN", "drop the calls whose name matches this shell pattern", TMILL_TEXT}},
+    [EXCLUDE] = {FILTERS,
+                 {"exclude", 0, "PATTERN", "drop the calls whose name matches this shell pattern", TMILL_TEXT}},
     [EXCLUDE_MPI] = {FILTERS, {"exclude-mpi", 0, NULL, "drop the calls whose name starts with mpi", TMILL_FLAG}},
     [EXCLUDE_HIP] = {FILTERS, {"exclude-hip", 0, NULL, "drop the calls whose name starts with hip", TMILL_FLAG}},
     [FROM] = {FILTERS, {"from", 0, "TIME", "start of the window, such as 1.5s", TMILL_DURATION}},
     [UNTIL] = {FILTERS, {"until", 0, "TIME", "end of the window", TMILL_DURATION}},
-    [RESOLUTION] = {TMILL_TAKES_CLOCK, {"clock-resolution", 0, "N", "ticks per second, in place of the trace's own", TMILL_NUMBER(1, UINT64_MAX)}},
+    [RESOLUTION] = {TMILL_TAKES_CLOCK,
+                    {"clock-resolution", 0, "N", "ticks per second, in place of the trace's own",
+                     TMILL_NUMBER(1, UINT64_MAX)}},
     [SALVAGE] = {TMILL_TAKES_SALVAGE, {"salvage", 0, NULL, "read all that is sound in a damaged trace", TMILL_FLAG}},
     [FORCE] = {TMILL_TAKES_FORCE, {"force", 0, NULL, "replace earlier output", TMILL_FLAG}},
-    [LOG] = {TMILL_TAKES_LOG, {"log", 0, "LEVEL", "none, error, warn (the default), info or debug", TMILL_CHOICE("none|error|warn|info|debug"), .command_line_only = true}},
+    [LOG] = {TMILL_TAKES_LOG,
+             {"log", 0, "LEVEL", "none, error, warn (the default), info or debug",
+              TMILL_CHOICE("none|error|warn|info|debug"), .command_line_only = true}},
 };
 
 static tmill_status apply_shared(tmill__session *session, unsigned which, const char *text, tmill__option_value value) {
@@ -80,7 +100,8 @@ tmill_status tmill__add_names(tmill__session *session, tmill__pool *names, const
 static bool parse_percent(const char *text, uint64_t most, double *out) {
     char *end = NULL;
     *out = strtod(text, &end);
-    return end != text && (!*end || !strcmp(end, "%")) && isfinite(*out) && *out >= 0 && (!most || *out <= (double)most);
+    return end != text && (!*end || !strcmp(end, "%")) && isfinite(*out) && *out >= 0 &&
+           (!most || *out <= (double)most);
 }
 
 tmill_status tmill__parse_option(tmill__session *session, const tmill__option *option, const char *text,
@@ -107,7 +128,8 @@ tmill_status tmill__parse_option(tmill__session *session, const tmill__option *o
         snprintf(expected, sizeof expected, "%s", option->choices);
     }
     const char letter[] = {option->letter, '\0'};
-    return tmill__usage(session, "%s%s takes %s, not \"%s\"", session->front ? tmill__dashes(session->command, option) : "",
+    return tmill__usage(session, "%s%s takes %s, not \"%s\"",
+                        session->front ? tmill__dashes(session->command, option) : "",
                         option->name ? option->name : letter, expected, text);
 }
 

@@ -48,11 +48,11 @@ static tmill_status run(tmill__session *session) {
 }
 
 const tmill__command tmill__print_command = {.name = "print",
-                               .usage = "TRACE [OPTIONS]",
-                               .summary = "Show every event as text",
-                               .options = options,
-                               .option_count = TMILL_COUNT(options),
-                               .shared = TMILL_TAKES_READING,
-                               .least_operands = 1,
-                               .most_operands = 1,
-                               .run = run};
+                                             .usage = "TRACE [OPTIONS]",
+                                             .summary = "Show every event as text",
+                                             .options = options,
+                                             .option_count = TMILL_COUNT(options),
+                                             .shared = TMILL_TAKES_READING,
+                                             .least_operands = 1,
+                                             .most_operands = 1,
+                                             .run = run};

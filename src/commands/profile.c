@@ -11,11 +11,13 @@ static const tmill__option options[] = {
     [DOT] = {"dot", 0, NULL, "the call tree for Graphviz", TMILL_FORM_FLAG},
     [FOLDED] = {"folded", 0, NULL, "folded stacks, for flame graphs and speedscope", TMILL_FORM_FLAG},
     [CUBE] = {"cube", 0, NULL, "a CUBE4 file", TMILL_FORM_FLAG},
-    [OUTPUT] = {"output", 'o', "PREFIX", "write PREFIX.json and so on; otherwise stdout, then result.EXT", TMILL_OUTPUT_PATH},
+    [OUTPUT] = {"output", 'o', "PREFIX", "write PREFIX.json and so on; otherwise stdout, then result.EXT",
+                TMILL_OUTPUT_PATH},
     [TREE] = {"tree", 0, NULL, "show the call tree in place of the functions", TMILL_FLAG},
     [FILTER] = {"filter", 0, "PERCENT", "only what has more than this share of the time", TMILL_PERCENT(100)},
     [TOP] = {"top", 0, "N", "only the N heaviest", TMILL_NUMBER(0, UINT64_MAX)},
-    [RANK] = {"rank", 0, "ID", "only the numbers of this location, or else of this MPI rank's main thread", TMILL_NUMBER(0, UINT64_MAX)},
+    [RANK] = {"rank", 0, "ID", "only the numbers of this location, or else of this MPI rank's main thread",
+              TMILL_NUMBER(0, UINT64_MAX)},
 };
 
 static void write_text(const void *view, tmill__sink *sink) { tmill__write_profile_text(view, sink); }
@@ -63,8 +65,10 @@ tmill_status tmill__write_profile(tmill__session *session, tmill__result *result
 
 static tmill_status run(tmill__session *session) {
     const char *const *given = session->given;
-    tmill__profile_view view = {.file_name = session->operands[0], .tree = given[TREE] != NULL,
-                                .filter = session->values[FILTER].percent, .top = session->values[TOP].number};
+    tmill__profile_view view = {.file_name = session->operands[0],
+                                .tree = given[TREE] != NULL,
+                                .filter = session->values[FILTER].percent,
+                                .top = session->values[TOP].number};
     tmill__result result = {.data = &view};
     const bool with_text = given[TREE] || !(given[JSON] || given[DOT] || given[FOLDED] || given[CUBE]);
     const tmill__profile_options profiling = {.wall_times = given[JSON] || !session->front};
@@ -75,12 +79,14 @@ static tmill_status run(tmill__session *session) {
 }
 
 const tmill__command tmill__profile_command = {.name = "profile",
-                                 .usage = "TRACE [--json] [--dot] [--cube] [--folded] [-o PREFIX] [OPTIONS]",
-                                 .summary = "Show where the time went, or write a profile",
-                                 .options = options,
-                                 .option_count = TMILL_COUNT(options),
-                                 .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
-                                 .least_operands = 1,
-                                 .most_operands = 1,
-                                 .shares_work = true,
-                                 .is_report = true, .run = run};
+                                               .usage =
+                                                   "TRACE [--json] [--dot] [--cube] [--folded] [-o PREFIX] [OPTIONS]",
+                                               .summary = "Show where the time went, or write a profile",
+                                               .options = options,
+                                               .option_count = TMILL_COUNT(options),
+                                               .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
+                                               .least_operands = 1,
+                                               .most_operands = 1,
+                                               .shares_work = true,
+                                               .is_report = true,
+                                               .run = run};

@@ -4,7 +4,8 @@
 
 enum { OUTPUT };
 
-static const tmill__option options[] = {[OUTPUT] = {"output", 'o', "FILE", "the page to write, such as report.html", TMILL_TEXT}};
+static const tmill__option options[] = {
+    [OUTPUT] = {"output", 'o', "FILE", "the page to write, such as report.html", TMILL_TEXT}};
 
 static tmill_status write_report(tmill__session *session, tmill__viewer *viewer, tmill__stage *stage) {
     const char *path = session->given[OUTPUT];
@@ -37,13 +38,14 @@ static tmill_status run(tmill__session *session) {
     return status;
 }
 
-const tmill__command tmill__report_command = {.name = "report",
-                                .usage = "TRACE -o FILE [OPTIONS]",
-                                .summary =
-                                    "Write one page with the overview, profile and findings, to send to a colleague",
-                                .options = options,
-                                .option_count = TMILL_COUNT(options),
-                                .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
-                                .least_operands = 1,
-                                .most_operands = 1,
-                                .needs_exact_times = true, .run = run};
+const tmill__command tmill__report_command = {
+    .name = "report",
+    .usage = "TRACE -o FILE [OPTIONS]",
+    .summary = "Write one page with the overview, profile and findings, to send to a colleague",
+    .options = options,
+    .option_count = TMILL_COUNT(options),
+    .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
+    .least_operands = 1,
+    .most_operands = 1,
+    .needs_exact_times = true,
+    .run = run};

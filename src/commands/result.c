@@ -20,15 +20,18 @@ static tmill_status take_prefix(tmill__session *session, const char *text, tmill
 static tmill_status refuse_prefix(tmill__session *session, const tmill__form *forms, size_t count) {
     tmill__buffer flags = {0};
     for (size_t i = JSON; i < count; i++)
-        tmill__buffer_format(&flags, "%s--%s", i == JSON ? "" : i + 1 < count ? ", " : " or ",
+        tmill__buffer_format(&flags, "%s--%s",
+                             i == JSON       ? ""
+                             : i + 1 < count ? ", "
+                                             : " or ",
                              session->command->options[forms[i].option].name);
     tmill_status status = tmill__usage(session, "-o needs %s", tmill__buffer_string(&flags));
     free(flags.at);
     return status;
 }
 
-tmill_status tmill__result_choose(tmill__session *session, tmill__result *result, const tmill__form *forms, size_t count,
-                                  bool with_text, const char *prefix) {
+tmill_status tmill__result_choose(tmill__session *session, tmill__result *result, const tmill__form *forms,
+                                  size_t count, bool with_text, const char *prefix) {
     assert(count > JSON && count <= TMILL_MAX_FORMS && !forms[TEXT].ending && !result->count);
     if (!session->front) {
         result->chosen[result->count++] = forms[TEXT];
@@ -78,7 +81,8 @@ static void add_warnings(tmill__session *session, tmill__json_layout layout, tmi
     tmill__json_close(&json, '}');
 }
 
-static void fill_sink(tmill__session *session, const tmill__result *result, const tmill__form *form, tmill__sink *sink) {
+static void fill_sink(tmill__session *session, const tmill__result *result, const tmill__form *form,
+                      tmill__sink *sink) {
     form->write(result->data, sink);
     if (form->lists_warnings) add_warnings(session, form->layout, sink);
 }
@@ -98,7 +102,8 @@ static tmill_status write_form(tmill__session *session, const tmill__result *res
     tmill__path name;
     session->front->before_stdout(session);
     tmill_status status = tmill__run_check(&session->run, err);
-    if (status == TMILL_OK && form->ending) status = tmill__make_path(name, err, "%s%s", basename(result->prefix), form->ending);
+    if (status == TMILL_OK && form->ending)
+        status = tmill__make_path(name, err, "%s%s", basename(result->prefix), form->ending);
     if (status == TMILL_OK && form->ending) status = tmill__stage_create(&result->stage, name, &output, err);
     if (status != TMILL_OK) return status;
     fill_sink(session, result, form, &sink);

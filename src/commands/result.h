@@ -11,10 +11,10 @@ enum { TMILL_MAX_FORMS = 8 };
 typedef struct tmill__form {
     const char *ending; /* of its file, such as ".json"; NULL for the text */
     void (*write)(const void *data, tmill__sink *sink);
-    unsigned option;     /* the flag that asks for it; the text has none */
-    bool lists_warnings; /* it is one JSON object of our own design, which gains the key "warnings" */
+    unsigned option;           /* the flag that asks for it; the text has none */
+    bool lists_warnings;       /* it is one JSON object of our own design, which gains the key "warnings" */
     tmill__json_layout layout; /* of that object */
-    bool needs_file;     /* it never goes to stdout */
+    bool needs_file;           /* it never goes to stdout */
 } tmill__form;
 
 /* All zeros, with `data` filled in. */
@@ -28,8 +28,8 @@ typedef struct tmill__result {
 
 /* Chooses among `forms`, of which the first is the text and the second the JSON, by their flags. `prefix` is the value
  * of -o, or NULL. */
-tmill_status tmill__result_choose(tmill__session *session, tmill__result *result, const tmill__form *forms, size_t count,
-                                  bool with_text, const char *prefix);
+tmill_status tmill__result_choose(tmill__session *session, tmill__result *result, const tmill__form *forms,
+                                  size_t count, bool with_text, const char *prefix);
 
 /* Finds earlier output, and inputs that would be replaced. Call it once the traces are open, before any work. */
 tmill_status tmill__result_claim(tmill__session *session, tmill__result *result);

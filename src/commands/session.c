@@ -59,18 +59,21 @@ static tmill_status open_and_select(tmill__session *session, tmill__input *input
 static tmill_status announce_input(tmill__session *session, tmill__input *input) {
     const tmill__pool *warnings = &input->selection.warnings;
     char line[96];
-    tmill__log(session, TMILL_LOG_INFO, "reading %zu locations of %s", input->selection.locations.count, input->trace->path);
+    tmill__log(session, TMILL_LOG_INFO, "reading %zu locations of %s", input->selection.locations.count,
+               input->trace->path);
     for (uint32_t i = 0; i < tmill__pool_count(warnings); i++)
         tmill__log_warning(session, input, tmill__pool_text(warnings, i));
     if (!session->command->needs_exact_times || !input->trace->max_error_ns) return TMILL_OK;
-    snprintf(line, sizeof line, "the trace is lossy: each time may be off by %" PRId64 " ns", input->trace->max_error_ns);
+    snprintf(line, sizeof line, "the trace is lossy: each time may be off by %" PRId64 " ns",
+             input->trace->max_error_ns);
     return tmill__add_warning(session, input, line);
 }
 
 static tmill_status open_inputs(tmill__session *session, const char *const *paths, size_t count) {
     assert(count && !session->inputs);
     session->inputs = calloc(count, sizeof *session->inputs);
-    if (!session->inputs) return tmill__ranks_agree(session->run.rank_group, tmill__no_memory(&session->err), &session->err);
+    if (!session->inputs)
+        return tmill__ranks_agree(session->run.rank_group, tmill__no_memory(&session->err), &session->err);
     session->input_count = count;
     for (size_t i = 0; i < count; i++) {
         session->inputs[i].path = paths[i];

@@ -48,8 +48,8 @@ struct tmill__session {
     bool force, threads_given;
     tmill__log_level level;
 
-    const tmill__format *format;     /* NULL to recognise it */
-    tmill__trace *const *lent;       /* the library's open trace for each operand; NULL to open them */
+    const tmill__format *format; /* NULL to recognise it */
+    tmill__trace *const *lent;   /* the library's open trace for each operand; NULL to open them */
     tmill__input *inputs;
     size_t input_count;
     tmill__trace *trace;               /* of the first input */
@@ -59,7 +59,7 @@ struct tmill__session {
     tmill__pool warnings;     /* those that concern no trace */
     tmill__buffer text, json; /* the result, in the library */
     tmill_error err;
-    bool wrong_usage;         /* the failure in `err` lies in the arguments */
+    bool wrong_usage; /* the failure in `err` lies in the arguments */
     bool warnings_logged;
     int exit_status; /* of a command that has a verdict, if it does not fail */
 };
@@ -91,9 +91,11 @@ tmill_status tmill__add_warning(tmill__session *session, tmill__input *input, co
 typedef void tmill__line_callback(void *context, const char *line);
 tmill_status tmill__read_warnings(tmill__session *session, tmill__line_callback *callback, void *context);
 
-/* The same for the first input alone and without its path: first what was known before the events, then what reading them found. */
+/* The same for the first input alone and without its path: first what was known before the events, then what reading
+ * them found. */
 void tmill__read_early_warnings(const tmill__session *session, tmill__line_callback *callback, void *context);
-tmill_status tmill__read_event_warnings(tmill__trace *trace, tmill__line_callback *callback, void *context, tmill_error *err);
+tmill_status tmill__read_event_warnings(tmill__trace *trace, tmill__line_callback *callback, void *context,
+                                        tmill_error *err);
 
 /* Logs one warning; and what reading the events found, unless that has been done. */
 void tmill__log_warning(tmill__session *session, const tmill__input *input, const char *line);
@@ -101,6 +103,7 @@ tmill_status tmill__log_warnings(tmill__session *session);
 
 /* Each fills in the error and yields TMILL_ERR_ARGUMENT. */
 #define tmill__refuse(err, ...) tmill__fail(err, TMILL_ERR_ARGUMENT, NULL, TMILL_NO_OFFSET, __VA_ARGS__)
-#define tmill__usage(session, ...) ((session)->wrong_usage = true, (tmill_status)tmill__refuse(&(session)->err, __VA_ARGS__))
+#define tmill__usage(session, ...)                                                                                     \
+    ((session)->wrong_usage = true, (tmill_status)tmill__refuse(&(session)->err, __VA_ARGS__))
 
 #endif

@@ -25,7 +25,8 @@ static void word_diagnostic(void *context, bool damage, const char *line) {
     self->callback(self->context, text);
 }
 
-tmill_status tmill__read_event_warnings(tmill__trace *trace, tmill__line_callback *callback, void *context, tmill_error *err) {
+tmill_status tmill__read_event_warnings(tmill__trace *trace, tmill__line_callback *callback, void *context,
+                                        tmill_error *err) {
     listener self = {callback, context, tmill__pool_count(&trace->diagnostics.damage), 0};
     return tmill__diagnostics_read(&trace->diagnostics, word_diagnostic, &self, err);
 }
@@ -58,7 +59,8 @@ static void add_label(void *context, const char *line) {
     free(text.at);
 }
 
-static tmill_status read_inputs(tmill__session *session, bool early_too, tmill__line_callback *callback, void *context) {
+static tmill_status read_inputs(tmill__session *session, bool early_too, tmill__line_callback *callback,
+                                void *context) {
     labeller self = {session, NULL, callback, context, false};
     tmill_status status = TMILL_OK;
     for (size_t i = 0; status == TMILL_OK && i < session->input_count; i++) {

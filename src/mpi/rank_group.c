@@ -81,9 +81,13 @@ static void receive_buffer(tmill__buffer *bytes, int peer) {
     bytes->failed |= abandoned;
 }
 
-static void send_to(tmill__rank_group *rank_group, unsigned to, const tmill__buffer *bytes) { send_buffer(bytes, (int)to); }
+static void send_to(tmill__rank_group *rank_group, unsigned to, const tmill__buffer *bytes) {
+    send_buffer(bytes, (int)to);
+}
 
-static void receive_from(tmill__rank_group *rank_group, unsigned from, tmill__buffer *bytes) { receive_buffer(bytes, (int)from); }
+static void receive_from(tmill__rank_group *rank_group, unsigned from, tmill__buffer *bytes) {
+    receive_buffer(bytes, (int)from);
+}
 
 static void broadcast(tmill__rank_group *rank_group, tmill__buffer *bytes) {
     rank_group->rank ? receive_buffer(bytes, -1) : send_buffer(bytes, -1);

@@ -9,7 +9,8 @@ from support.program import info, run
 
 def test_json(tmp_path):
     trace = samples.application(resolution=10**6, offset=400, creator=b"a producer")
-    summary = info(trace.write(tmp_path))
+    anchor = trace.write(tmp_path)
+    summary = info(anchor)
     kinds = Counter(record.kind for stream in trace.streams.values() for _, record in stream.events)
     assert summary == {
         "schema_version": 1,
@@ -43,7 +44,8 @@ def test_processes_that_share_a_name_count_apart(tmp_path):
 def test_json_is_valid_whatever_the_creator(tmp_path):
     trace = Builder(creator=b'a "b"\\\n\x01\xff ' + "ü".encode())
     trace.location()
-    summary = info(trace.write(tmp_path))
+    anchor = trace.write(tmp_path)
+    summary = info(anchor)
     assert summary["creator"] == 'a "b"\\\n\x01\ufffd ü'
     assert (summary["events"], summary["duration_ns"], summary["event_kinds"]) == (0, 0, {})
 

@@ -37,8 +37,10 @@ static const tmill__option options[] = {
     [EXCLUDE_MPI] = {"excludeMPI", 0, NULL, "drop the calls whose name starts with mpi", TMILL_FLAG},
     [EXCLUDE_HIP] = {"excludeHIP", 0, NULL, "drop the calls whose name starts with hip", TMILL_FLAG},
     [SORT] = {"sortCallgraph", 0, NULL, "sort calls by start, end and depth", TMILL_FLAG},
-    [STRATEGY] = {"strategy", 0, "NAME", "serial uses one thread; the others make no difference", TMILL_CHOICE("serial|locgroup_block|loc_block|locgroup_dist_block")},
-    [LOG] = {"log", 0, "LEVEL", "NONE, ERROR, WARN, INFO (the default), DEBUG or TRACE", TMILL_CHOICE("NONE|ERROR|WARN|INFO|DEBUG|TRACE")},
+    [STRATEGY] = {"strategy", 0, "NAME", "serial uses one thread; the others make no difference",
+                  TMILL_CHOICE("serial|locgroup_block|loc_block|locgroup_dist_block")},
+    [LOG] = {"log", 0, "LEVEL", "NONE, ERROR, WARN, INFO (the default), DEBUG or TRACE",
+             TMILL_CHOICE("NONE|ERROR|WARN|INFO|DEBUG|TRACE")},
     [TIMINGS] = {"timings", 0, NULL, "print the time of each phase", TMILL_FLAG},
     [TIMINGS_CSV] = {"timings-csv", 0, "DIR", "write the timings there as CSV", TMILL_TEXT},
     [LOCALES] = {"nl", 0, "N", NULL, TMILL_NUMBER(1, UINT32_MAX)},
@@ -74,7 +76,8 @@ static tmill_status write_timings(tmill__session *session, const timings *times)
     tmill__buffer_format(&files[0], ",%.6f,%.0f\n", times->total, times->throughput);
     tmill__buffer_text(&files[1], "Task,Locale,Locations,Events\n");
     for (size_t i = 0; i < cli_terminal_of(session)->work.count; i++)
-        tmill__buffer_format(&files[1], "%zu,0,%" PRIu64 ",%" PRIu64 "\n", i, cli_terminal_of(session)->work.at[i].locations,
+        tmill__buffer_format(&files[1], "%zu,0,%" PRIu64 ",%" PRIu64 "\n", i,
+                             cli_terminal_of(session)->work.at[i].locations,
                              cli_terminal_of(session)->work.at[i].events);
     tmill__buffer_text(&files[2], "phase,time,pctTotal\n");
     for (size_t i = 0; i < TMILL_COUNT(phase_names); i++)
@@ -121,8 +124,10 @@ static tmill_status read_flags(tmill__session *session, tmill__table_options *ta
                                      .sorted = given[SORT] != NULL};
     tmill_status status = tmill__add_names(session, &filter->metrics, given[METRICS]);
     if (status == TMILL_OK) status = tmill__add_names(session, &filter->processes, given[PROCESSES]);
-    if (status == TMILL_OK && given[EXCLUDE_MPI]) status = tmill__add_name(session, &filter->exclusions, TMILL_MPI_PATTERN);
-    if (status == TMILL_OK && given[EXCLUDE_HIP]) status = tmill__add_name(session, &filter->exclusions, TMILL_HIP_PATTERN);
+    if (status == TMILL_OK && given[EXCLUDE_MPI])
+        status = tmill__add_name(session, &filter->exclusions, TMILL_MPI_PATTERN);
+    if (status == TMILL_OK && given[EXCLUDE_HIP])
+        status = tmill__add_name(session, &filter->exclusions, TMILL_HIP_PATTERN);
     return status == TMILL_OK ? tmill__take_table_options(session, COMPRESSION, TIME_UNIT, tables) : status;
 }
 
@@ -143,12 +148,13 @@ static tmill_status run(tmill__session *session) {
 }
 
 const tmill__command cli_fastotf2 = {.name = "FastOTF2Converter",
-                                  .usage = "[TRACE] [OPTIONS]",
-                                  .summary = "Write a file of calls for each thread, and of samples for each group",
-                                  .options = options,
-                                  .option_count = TMILL_COUNT(options),
-                                  .shared = TMILL_TAKES_THREADS | TMILL_TAKES_SALVAGE,
-                                  .most_operands = 1,
-                                  .is_tool = true,
-                                  .shares_work = true,
-                                  .bracketed_log = true, .run = run};
+                                     .usage = "[TRACE] [OPTIONS]",
+                                     .summary = "Write a file of calls for each thread, and of samples for each group",
+                                     .options = options,
+                                     .option_count = TMILL_COUNT(options),
+                                     .shared = TMILL_TAKES_THREADS | TMILL_TAKES_SALVAGE,
+                                     .most_operands = 1,
+                                     .is_tool = true,
+                                     .shares_work = true,
+                                     .bracketed_log = true,
+                                     .run = run};

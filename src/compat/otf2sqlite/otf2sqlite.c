@@ -29,7 +29,7 @@ static void list_counters(tmill__session *session) {
         const char *unit = tmill__defs_string(defs, member->unit);
         bool real = member->value_type == TMILL_VALUE_TYPE_DOUBLE || member->value_type == TMILL_VALUE_TYPE_FLOAT;
         tmill__log(session, TMILL_LOG_INFO, "Found %s counter %s in unit %s", real ? "double" : "int",
-                tmill__name(defs, TMILL_IS_METRIC_MEMBER, member->self, spare), unit ? unit : "");
+                   tmill__name(defs, TMILL_IS_METRIC_MEMBER, member->self, spare), unit ? unit : "");
     }
 }
 
@@ -45,7 +45,8 @@ static tmill_status read_flags(tmill__session *session, tmill__counter_options *
                                       .has_end = given[MAX_TIME] && strcmp(given[MAX_TIME], "-1") != 0};
     if (!given[OTF] || !*given[OTF]) return tmill__usage(session, "name a trace with --otf");
     if (!*table->table) return tmill__usage(session, "--table needs a name");
-    tmill_status status = given[LIST] && *given[LIST] ? tmill__parse_option(session, &as_truth, given[LIST], &truth) : TMILL_OK;
+    tmill_status status =
+        given[LIST] && *given[LIST] ? tmill__parse_option(session, &as_truth, given[LIST], &truth) : TMILL_OK;
     if (status == TMILL_OK && table->has_end) status = tmill__parse_option(session, &as_number, given[MAX_TIME], &end);
     table->end = end.number;
     *lists = truth.number % 2 && !given[NO_LIST];
@@ -84,10 +85,10 @@ static tmill_status run(tmill__session *session) {
 }
 
 const tmill__command cli_otf2sqlite = {.name = "otf2sqlite",
-                                    .usage = "--otf TRACE --db FILE --counter NAME [OPTIONS]",
-                                    .summary = "Add the samples of one counter to an SQLite table",
-                                    .options = options,
-                                    .option_count = TMILL_COUNT(options),
-                                    .shared = TMILL_TAKES_SALVAGE,
-                                    .is_tool = true,
-                                    .run = run};
+                                       .usage = "--otf TRACE --db FILE --counter NAME [OPTIONS]",
+                                       .summary = "Add the samples of one counter to an SQLite table",
+                                       .options = options,
+                                       .option_count = TMILL_COUNT(options),
+                                       .shared = TMILL_TAKES_SALVAGE,
+                                       .is_tool = true,
+                                       .run = run};

@@ -29,7 +29,8 @@ static tmill_status run(tmill__session *session) {
     if (!has_arguments(session)) return cli_show_help(session->command), TMILL_OK;
     if (given[VERSION]) return puts(TMILL_OTF1_VERSION), TMILL_OK;
     if (!input || !*input) return puts(" no input file specified"), cli_exit_with(session, CLI_FAILURE);
-    if (!given[OUTPUT] || !*given[OUTPUT]) return puts(" no output file specified"), cli_exit_with(session, CLI_FAILURE);
+    if (!given[OUTPUT] || !*given[OUTPUT])
+        return puts(" no output file specified"), cli_exit_with(session, CLI_FAILURE);
     if (given[INPUT] && session->operand_count) return tmill__usage(session, "there are two inputs");
     if (given[ASCII] && given[BINARY]) return tmill__usage(session, "choose one of -A and -B");
     bool is_stem = tmill__make_path(master, NULL, "%s.otf", input) == TMILL_OK && !access(master, F_OK);
@@ -43,12 +44,12 @@ static tmill_status run(tmill__session *session) {
 }
 
 const tmill__command cli_otf2vtf = {.name = "otf2vtf",
-                                 .usage = "[-A|-B] -o OUT [-i] IN",
-                                 .summary = "Write a trace in the classic Vampir format",
-                                 .options = options,
-                                 .option_count = TMILL_COUNT(options),
-                                 .shared = TMILL_TAKES_SALVAGE,
-                                 .most_operands = 1,
-                                 .is_tool = true,
-                                 .usage_fails = true,
-                                 .run = run};
+                                    .usage = "[-A|-B] -o OUT [-i] IN",
+                                    .summary = "Write a trace in the classic Vampir format",
+                                    .options = options,
+                                    .option_count = TMILL_COUNT(options),
+                                    .shared = TMILL_TAKES_SALVAGE,
+                                    .most_operands = 1,
+                                    .is_tool = true,
+                                    .usage_fails = true,
+                                    .run = run};

@@ -40,7 +40,8 @@ static const tmill__option options[] = {
     [RANK] = {"rank", 'r', "N", "DOT: the numbers of the location with this id", TMILL_NUMBER(0, UINT64_MAX)},
     [NO_METRICS] = {"no-metrics", 0, NULL, "ignore counters", TMILL_FLAG},
     [NM] = {"nm", 0, NULL, "the same as --no-metrics", TMILL_FLAG},
-    [VERBOSE] = {NULL, 'v', "LEVEL", "1 prints the steps and the total time, 2 adds the time of each", TMILL_NUMBER(0, UINT32_MAX)},
+    [VERBOSE] = {NULL, 'v', "LEVEL", "1 prints the steps and the total time, 2 adds the time of each",
+                 TMILL_NUMBER(0, UINT32_MAX)},
     [BUFFER] = {NULL, 'b', "BYTES", "only recorded in a dump", TMILL_NUMBER(0, UINT32_MAX)},
     [HANDLES] = {NULL, 'f', "N", "only recorded in a dump", TMILL_NUMBER(0, UINT32_MAX)},
     [SUMMARIZE] = {"summarize", 's', NULL, "only recorded in a dump", TMILL_FLAG},
@@ -108,24 +109,28 @@ static void print_times(const run_state *state) {
 }
 
 static tmill_status read_flags(tmill__session *session, run_state *state, tmill__result *result) {
-    static void (*const timed[])(const void *, tmill__sink *) = {[CUBE] = timed_cube, timed_json, timed_dot, timed_dump};
+    static void (*const timed[])(const void *,
+                                 tmill__sink *) = {[CUBE] = timed_cube, timed_json, timed_dot, timed_dump};
     const char *const *given = session->given;
     if (!given[INPUT] || !*given[INPUT]) return tmill__usage(session, "name the input with -i FILE");
     if (!given[CUBE] && !given[JSON] && !given[DOT] && !given[DUMP])
         return tmill__usage(session, "name an output: --json, --dot, --cube or --datadump");
     for (unsigned which = DUMP; which >= CUBE; which--) { /* a result writes its last form first */
         const char *ending = which == DUMP && given[JSON] ? ".datadump.json" : outputs[which].ending;
-        if (is_wanted(session, which)) result->chosen[result->count++] = (tmill__form){.ending = ending, .write = timed[which]};
+        if (is_wanted(session, which))
+            result->chosen[result->count++] = (tmill__form){.ending = ending, .write = timed[which]};
     }
-    state->view = (tmill__profile_view){.file_name = given[INPUT], .filter = session->values[given[FI] ? FI : FILTER].percent, .top = session->values[TOP].number};
+    state->view = (tmill__profile_view){.file_name = given[INPUT],
+                                        .filter = session->values[given[FI] ? FI : FILTER].percent,
+                                        .top = session->values[TOP].number};
     state->params = (tmill__dump_params){.verbosity = session->values[VERBOSE].number,
-                                   .file_handles = tmill__number_or(session, HANDLES, 50),
-                                   .buffer_size = tmill__number_or(session, BUFFER, 1 << 20),
-                                   .metrics = !given[NO_METRICS] && !given[NM],
-                                   .cube = given[CUBE] != NULL,
-                                   .json = given[JSON] != NULL,
-                                   .summarize = given[SUMMARIZE] != NULL,
-                                   .prefix = result->prefix};
+                                         .file_handles = tmill__number_or(session, HANDLES, 50),
+                                         .buffer_size = tmill__number_or(session, BUFFER, 1 << 20),
+                                         .metrics = !given[NO_METRICS] && !given[NM],
+                                         .cube = given[CUBE] != NULL,
+                                         .json = given[JSON] != NULL,
+                                         .summarize = given[SUMMARIZE] != NULL,
+                                         .prefix = result->prefix};
     return tmill__make_path(result->prefix, &session->err, "%s", given[PREFIX] ? given[PREFIX] : "result");
 }
 
@@ -143,19 +148,22 @@ static tmill_status run(tmill__session *session) {
     bool is_otf1 = extension && !strcmp(extension, ".otf");
     if (!session->format) print_step(&state, 1, is_otf1 ? "OTF: read definitions" : "OTF2: read definitions");
     status = tmill__open_trace(session, given[INPUT]);
-    if (status == TMILL_OK && !session->format) print_step(&state, 1, is_otf1 ? "OTF: read events" : "OTF2: read events");
-    if (status == TMILL_OK) status = tmill__write_profile(session, &result, &state.view, profiling, given[RANK] ? &session->values[RANK].number : NULL);
+    if (status == TMILL_OK && !session->format)
+        print_step(&state, 1, is_otf1 ? "OTF: read events" : "OTF2: read events");
+    if (status == TMILL_OK)
+        status = tmill__write_profile(session, &result, &state.view, profiling,
+                                      given[RANK] ? &session->values[RANK].number : NULL);
     if (status == TMILL_OK) print_times(&state);
     return status;
 }
 
 const tmill__command cli_otf_profiler = {.name = "otf-profiler",
-                                      .usage = "-i FILE [OPTIONS]",
-                                      .summary = "Write a profile as JSON, DOT, CUBE or a dump",
-                                      .options = options,
-                                      .option_count = TMILL_COUNT(options),
-                                      .shared = TMILL_TAKES_THREADS | TMILL_TAKES_SALVAGE,
-                                      .is_tool = true,
-                                      .shares_work = true,
-                                      .usage_fails = true,
-                                      .run = run};
+                                         .usage = "-i FILE [OPTIONS]",
+                                         .summary = "Write a profile as JSON, DOT, CUBE or a dump",
+                                         .options = options,
+                                         .option_count = TMILL_COUNT(options),
+                                         .shared = TMILL_TAKES_THREADS | TMILL_TAKES_SALVAGE,
+                                         .is_tool = true,
+                                         .shares_work = true,
+                                         .usage_fails = true,
+                                         .run = run};

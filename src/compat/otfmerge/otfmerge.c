@@ -23,7 +23,8 @@ enum {
 static const tmill__option options[] = {
     [INPUT] = {NULL, 'i', "NAME", "the input, which may also stand alone; the last one counts", TMILL_TEXT},
     [OUTPUT] = {NULL, 'o', "NAME", "the output; by default out", TMILL_TEXT},
-    [STREAMS] = {NULL, 'n', "N", "streams to write; by default 1, and 0 for one for each process", TMILL_NUMBER(0, UINT32_MAX)},
+    [STREAMS] = {NULL, 'n', "N", "streams to write; by default 1, and 0 for one for each process",
+                 TMILL_NUMBER(0, UINT32_MAX)},
     [FILES] = {NULL, 'f', "N", "files to keep open at most; by default 100", TMILL_NUMBER(1, UINT32_MAX)},
     [READ_BUFFER] = {"rb", 0, "BYTES", "accepted; buffers size themselves", TMILL_NUMBER(0, UINT64_MAX)},
     [WRITE_BUFFER] = {"wb", 0, "BYTES", "likewise", TMILL_NUMBER(0, UINT64_MAX)},
@@ -59,12 +60,15 @@ static tmill_status without_input(tmill__session *session) {
 
 static tmill_status run(tmill__session *session) {
     const char *const *given = session->given;
-    tmill__merge_options merge = {tmill__number_or(session, STREAMS, 1), tmill__number_or(session, FILES, 100), given[SNAPSHOTS] != NULL, given[STATISTICS] != NULL};
+    tmill__merge_options merge = {tmill__number_or(session, STREAMS, 1), tmill__number_or(session, FILES, 100),
+                                  given[SNAPSHOTS] != NULL, given[STATISTICS] != NULL};
     tmill__path input, output;
     if (given[VERSION]) return puts(TMILL_OTF1_VERSION), TMILL_OK;
     if (!last_input(session)) return without_input(session);
-    tmill__write_options writing = {
-        .path = output, .force = true, .long_form = given[LONG_FORM] != NULL, .zlib_level = (int)session->values[LEVEL].number};
+    tmill__write_options writing = {.path = output,
+                                    .force = true,
+                                    .long_form = given[LONG_FORM] != NULL,
+                                    .zlib_level = (int)session->values[LEVEL].number};
     session->format = &tmill__otf1_to_merge;
     session->run.progress = given[PROGRESS] ? show_progress : session->run.progress;
     tmill_status status = master_of(last_input(session), input, &session->err);
@@ -77,12 +81,12 @@ static tmill_status run(tmill__session *session) {
 }
 
 const tmill__command cli_otfmerge = {.name = "otfmerge",
-                                  .usage = "[OPTIONS] NAME",
-                                  .summary = "Change the number of streams of an OTF 1 trace",
-                                  .options = options,
-                                  .option_count = TMILL_COUNT(options),
-                                  .shared = TMILL_TAKES_SALVAGE,
-                                  .most_operands = UINT_MAX,
-                                  .is_tool = true,
-                                  .usage_fails = true,
-                                  .run = run};
+                                     .usage = "[OPTIONS] NAME",
+                                     .summary = "Change the number of streams of an OTF 1 trace",
+                                     .options = options,
+                                     .option_count = TMILL_COUNT(options),
+                                     .shared = TMILL_TAKES_SALVAGE,
+                                     .most_operands = UINT_MAX,
+                                     .is_tool = true,
+                                     .usage_fails = true,
+                                     .run = run};

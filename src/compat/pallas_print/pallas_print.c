@@ -160,7 +160,8 @@ static tmill_status run(tmill__session *session) {
     tmill__locations chosen = {0};
     read_flags(session, &print);
     tmill_status status = tmill__open_trace(session, session->operands[0]);
-    if (status == TMILL_OK) status = choose_threads(session, session->given[THREAD] ? &session->values[THREAD].number : NULL, &chosen);
+    if (status == TMILL_OK)
+        status = choose_threads(session, session->given[THREAD] ? &session->values[THREAD].number : NULL, &chosen);
     if (status == TMILL_OK) status = (print.form == PRINT_TREE ? cli_pallas_trees : print_trace)(&print, &chosen);
     /* What came before any damage is shown too. */
     if (print.status == TMILL_OK) print.status = tmill__write_stdout(session, &print.out);
@@ -170,12 +171,12 @@ static tmill_status run(tmill__session *session) {
 }
 
 const tmill__command cli_pallas_print = {.name = "pallas_print",
-                                      .usage = "[OPTIONS] TRACE",
-                                      .summary = "Show the events of any trace in Pallas's words",
-                                      .options = options,
-                                      .option_count = TMILL_COUNT(options),
-                                      .shared = TMILL_TAKES_SALVAGE,
-                                      .least_operands = 1,
-                                      .most_operands = 1,
-                                      .is_tool = true,
-                                      .run = run};
+                                         .usage = "[OPTIONS] TRACE",
+                                         .summary = "Show the events of any trace in Pallas's words",
+                                         .options = options,
+                                         .option_count = TMILL_COUNT(options),
+                                         .shared = TMILL_TAKES_SALVAGE,
+                                         .least_operands = 1,
+                                         .most_operands = 1,
+                                         .is_tool = true,
+                                         .run = run};

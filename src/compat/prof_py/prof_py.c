@@ -12,10 +12,13 @@
 enum { OUTPUT, RANK, COLOURS, COMBINE };
 
 static const tmill__option options[] = {
-    [OUTPUT] = {"output", 'o', "FILE", "the profile to create or add to; by default the CSV's name with .nvprof", TMILL_TEXT},
+    [OUTPUT] = {"output", 'o', "FILE", "the profile to create or add to; by default the CSV's name with .nvprof",
+                TMILL_TEXT},
     [RANK] = {"rank", 'r', "N", "the rank that the tasks ran on; 0 by default", TMILL_NUMBER(0, UINT32_MAX)},
-    [COLOURS] = {"color-dict-filename", 'c', "FILE", "colours for names and groups; ./task_color.json by default", TMILL_TEXT},
-    [COMBINE] = {"combine-threads", 'C', "VALUE", "put all tasks on thread 0, unless VALUE is 0, false, no or off", TMILL_TEXT},
+    [COLOURS] = {"color-dict-filename", 'c', "FILE", "colours for names and groups; ./task_color.json by default",
+                 TMILL_TEXT},
+    [COMBINE] = {"combine-threads", 'C', "VALUE", "put all tasks on thread 0, unless VALUE is 0, false, no or off",
+                 TMILL_TEXT},
 };
 
 static tmill_status read_rules(tmill__session *session, const char *path, json_t *file, const char *section,
@@ -89,7 +92,8 @@ static tmill_status run(tmill__session *session) {
     if (status != TMILL_OK) return status;
     printf("%s %u %s %s\n", input, writing.rank, colours, output);
     if (!stat(output, &about) && S_ISDIR(about.st_mode))
-        return tmill__log(session, TMILL_LOG_ERROR, "Database filename %s is a directory", output), cli_exit_with(session, CLI_FAILURE);
+        return tmill__log(session, TMILL_LOG_ERROR, "Database filename %s is a directory", output),
+               cli_exit_with(session, CLI_FAILURE);
     json_t *file = NULL;
     session->format = &tmill__tasks;
     status = read_colours(session, colours, &file, &writing);
@@ -103,12 +107,12 @@ static tmill_status run(tmill__session *session) {
 }
 
 const tmill__command cli_prof_py = {.name = "prof.py",
-                                 .usage = "CSV [OPTIONS]",
-                                 .summary = "Add a list of tasks to a profile for NVIDIA's Visual Profiler",
-                                 .options = options,
-                                 .option_count = TMILL_COUNT(options),
-                                 .shared = TMILL_TAKES_SALVAGE,
-                                 .least_operands = 1,
-                                 .most_operands = 1,
-                                 .is_tool = true,
-                                 .run = run};
+                                    .usage = "CSV [OPTIONS]",
+                                    .summary = "Add a list of tasks to a profile for NVIDIA's Visual Profiler",
+                                    .options = options,
+                                    .option_count = TMILL_COUNT(options),
+                                    .shared = TMILL_TAKES_SALVAGE,
+                                    .least_operands = 1,
+                                    .most_operands = 1,
+                                    .is_tool = true,
+                                    .run = run};
