@@ -76,8 +76,7 @@ static tmill_status apply_shared(tmill__session *session, unsigned which, const 
     case RESOLUTION: session->opening.clock_resolution = value.number; break;
     case SALVAGE: session->opening.salvage = true; break;
     case FORCE: session->force = true; break;
-    case LOG: session->level = (tmill__log_level)value.number; break;
-    default: assert(!"each shared option has a case");
+    default: assert(which == LOG), session->level = (tmill__log_level)value.number;
     }
     return TMILL_OK;
 }

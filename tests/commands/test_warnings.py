@@ -78,4 +78,4 @@ def test_a_diff_in_python_gives_the_commands(traces):
     a, b = (package.load().open_trace(trace, salvage=True) for trace in traces.values())
     found = python_warnings(lambda: a.diff(b, metrics="absent"))
     assert found == json.loads(run("diff", *traces.values(), *FLAGS, "--json").stdout)["warnings"]
-    assert sum("lossy" in line for line in found) == 1
+    assert sum("the trace is lossy" in line for line in found) == 1

@@ -90,6 +90,8 @@ def test_random_untidy_runs_agree_with_a_naive_count_in_any_format(seed, write, 
         assert sizes == sorted(sizes, reverse=True)
     stored = diff(to_tmill(anchors[0], fresh()), anchors[1], "-j", 1)
     assert stored["a"]["format"] == "tmill"
+    for result in stored, found:  # each warning starts with the path of its trace
+        result["warnings"] = [line.partition(": ")[2] for line in result["warnings"]]
     assert stored | {"a": None} == found | {"a": None}
 
 
