@@ -248,9 +248,9 @@ def test_links_lead_from_the_readme_to_every_page():
 
 
 def test_every_option_is_on_a_page_about_its_command():
-    texts, missing = {page.name: page.read_text() for page in manual.PAGES}, []
+    texts, missing = {page: page.read_text() for page in manual.PAGES}, []
     for command in commands():
-        about = [text for name, text in texts.items() if name == "commands.md" or f"tracemill {command}" in text]
+        about = [text for page, text in texts.items() if page.name == "commands.md" or f"tracemill {command}" in text]
         shown = set(re.findall(r"(?<![\w-])--?\w[\w-]*", "\n".join(about)))
         assert options(command)
         missing += [f"{command} {option[-1]}" for option in options(command) if shown.isdisjoint(option)]
