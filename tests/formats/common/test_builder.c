@@ -53,9 +53,9 @@ static void communicators_differ_by_their_members(tmill__builder *builder) {
 }
 
 int main(void) {
-    void (*const tests[])(tmill__builder *) = {
-        equal_definitions_share_an_id, the_first_definition_of_a_location_stands,
-        a_stored_id_is_kept_unless_it_is_taken, communicators_differ_by_their_members};
+    void (*const tests[])(tmill__builder *) = {equal_definitions_share_an_id, the_first_definition_of_a_location_stands,
+                                               a_stored_id_is_kept_unless_it_is_taken,
+                                               communicators_differ_by_their_members};
     for (size_t i = 0; i < TMILL_COUNT(tests); i++) {
         tmill__defs defs = {0};
         tmill__builder builder = {.defs = &defs};
