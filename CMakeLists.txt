@@ -41,7 +41,7 @@ endif()
 
 # Each layer can include only itself and the layers that it uses. docs/architecture.md says what each is for.
 include(cmake/layers.cmake)
-add_layer(base LIBRARIES PkgConfig::JANSSON ${UNISTRING_LIBRARY} Threads::Threads m)
+add_layer(base LIBRARIES ${UNISTRING_LIBRARY} Threads::Threads m)
 add_layer(model USES base)
 add_layer(settings USES model)
 add_layer(engine USES model)
@@ -65,7 +65,7 @@ add_layer(analysis USES profile match)
 add_layer(diff USES profile)
 add_layer(record USES formats/tmill EXCLUDE "/otf2/")
 add_layer(view USES analysis formats/registry EXCLUDE "/http/")
-add_layer(commands USES formats/registry tables analysis diff view)
+add_layer(commands USES formats/registry tables analysis diff view LIBRARIES PkgConfig::JANSSON)
 target_include_directories(layer-base PUBLIC include ${UNISTRING_INCLUDE})
 target_include_directories(layer-formats-tasks PRIVATE ${CSV_INCLUDE})
 

@@ -74,16 +74,16 @@ const tmill_location *tmill_reader_location(const tmill_reader *reader, size_t n
 typedef struct {
     void (*callback)(void *context, const char *line);
     void *context;
-} listener;
+} warning_callback;
 
 static void pass_on(void *context, bool damage, const char *line) {
-    const listener *to = context;
+    const warning_callback *to = context;
     to->callback(to->context, line);
 }
 
 tmill_status tmill_reader_warnings(tmill_reader *reader, void (*callback)(void *context, const char *line),
                                    void *context, tmill_error *err) {
-    return tmill__diagnostics_read(&reader->trace->diagnostics, pass_on, &(listener){callback, context}, err);
+    return tmill__diagnostics_read(&reader->trace->diagnostics, pass_on, &(warning_callback){callback, context}, err);
 }
 
 tmill_status tmill__reader_range(const tmill_reader *reader, size_t location, size_t *first, size_t *count,

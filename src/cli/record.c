@@ -20,8 +20,9 @@ enum { OUTPUT, MODULES };
 enum { NOT_FOUND = 127 };
 
 static const tmill__option options[] = {
-    [OUTPUT] = {"output", 'o', "OUT", "the folder to record into, such as run.tmill", TMILL_TEXT},
-    [MODULES] = {"modules", 't', "A,B", "EZTrace's modules; by default the program's MPI, or else pthread", TMILL_TEXT},
+    [OUTPUT] = {"output", 'o', "OUT", "the folder to record into, such as run.tmill", TMILL_ANY_TEXT},
+    [MODULES] = {"modules", 't', "A,B", "EZTrace's modules; by default the program's MPI, or else pthread",
+                 TMILL_ANY_TEXT},
 };
 
 static bool is_program(const char *path) {

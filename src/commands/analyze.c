@@ -20,15 +20,17 @@ typedef struct {
     tmill__analysis analysis;
     tmill__profile profile; /* only for --cube */
     tmill__profile_view view;
-} outcome;
+} analysis_result;
 
 static void write_text(const void *data, tmill__sink *sink) {
-    tmill__write_analysis_text(&((const outcome *)data)->analysis, sink);
+    tmill__write_analysis_text(&((const analysis_result *)data)->analysis, sink);
 }
 static void write_json(const void *data, tmill__sink *sink) {
-    tmill__write_analysis_json(&((const outcome *)data)->analysis, sink);
+    tmill__write_analysis_json(&((const analysis_result *)data)->analysis, sink);
 }
-static void write_cube(const void *data, tmill__sink *sink) { tmill__write_cube(&((const outcome *)data)->view, sink); }
+static void write_cube(const void *data, tmill__sink *sink) {
+    tmill__write_cube(&((const analysis_result *)data)->view, sink);
+}
 
 static const tmill__form forms[] = {
     {.write = write_text},
@@ -36,7 +38,7 @@ static const tmill__form forms[] = {
     {".cubex", write_cube, CUBE, .needs_file = true},
 };
 
-static tmill_status analyze(tmill__session *session, outcome *out) {
+static tmill_status analyze(tmill__session *session, analysis_result *out) {
     const unsigned bins = (unsigned)tmill__number_or(session, BINS, TMILL_USUAL_BINS);
     const unsigned clocks = (unsigned)tmill__number_or(session, CLOCKS, TMILL_USUAL_CLOCKS);
     tmill_status status = TMILL_OK;
@@ -54,7 +56,7 @@ static tmill_status analyze(tmill__session *session, outcome *out) {
 }
 
 static tmill_status run(tmill__session *session) {
-    outcome found = {0};
+    analysis_result found = {0};
     tmill__result result = {.data = &found};
     tmill_status status = tmill__result_choose(session, &result, forms, TMILL_COUNT(forms), !session->given[JSON],
                                                session->given[OUTPUT]);

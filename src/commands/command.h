@@ -41,7 +41,7 @@ typedef struct tmill__option {
 } tmill__option;
 
 #define TMILL_FLAG .type = TMILL_OPTION_FLAG
-#define TMILL_TEXT .type = TMILL_OPTION_TEXT
+#define TMILL_ANY_TEXT .type = TMILL_OPTION_TEXT
 #define TMILL_NUMBER(from, to) .type = TMILL_OPTION_NUMBER, .least = (from), .most = (to)
 #define TMILL_DURATION .type = TMILL_OPTION_DURATION
 #define TMILL_PERCENT(to) .type = TMILL_OPTION_PERCENT, .most = (to)
@@ -49,7 +49,7 @@ typedef struct tmill__option {
 
 /* The types of the options that choose the forms of a result and its files. The library returns the result instead. */
 #define TMILL_FORM_FLAG TMILL_FLAG, .command_line_only = true
-#define TMILL_OUTPUT_PATH TMILL_TEXT, .command_line_only = true
+#define TMILL_OUTPUT_PATH TMILL_ANY_TEXT, .command_line_only = true
 
 /* The sets of options that commands share. */
 enum {

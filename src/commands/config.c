@@ -1,6 +1,6 @@
 #include "commands/settings.h"
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -58,7 +58,7 @@ static void add_text(const tmill__configuration *found, tmill__buffer *out) {
     free(origin.at);
 }
 
-static json_t *as_json(const tmill__configuration *found, unsigned setting) {
+static void add_setting(tmill__json *json, const tmill__configuration *found, unsigned setting) {
     static const char *const sources[] = {[TMILL_FROM_DEFAULT] = "default",
                                           [TMILL_FROM_PALLAS_FILE] = "file",
                                           [TMILL_FROM_FILE] = "file",
@@ -67,23 +67,31 @@ static json_t *as_json(const tmill__configuration *found, unsigned setting) {
     const tmill__origin *origin = &found->origins[setting];
     const char *file = tmill__origin_file(found, origin);
     value_text value;
-    /* clang-format off */
-    return json_pack("{so ss ss? so so}",
-        "value", settings[setting].choices ? json_string(show(found, setting, value))
-                                           : json_integer((json_int_t)found->values[setting]),
-        "source", sources[origin->source],
-        "name", origin->name,
-        "file", file ? tmill__json_string(file) : json_null(),
-        "line", file ? json_integer(origin->line) : json_null());
-    /* clang-format on */
+    tmill__json_open(json, settings[setting].key, '{');
+    if (settings[setting].choices)
+        tmill__json_text(json, "value", show(found, setting, value));
+    else
+        tmill__json_unsigned(json, "value", found->values[setting]);
+    tmill__json_text(json, "source", sources[origin->source]);
+    tmill__json_text(json, "name", origin->name);
+    tmill__json_text(json, "file", file);
+    if (file)
+        tmill__json_unsigned(json, "line", origin->line);
+    else
+        tmill__json_null(json, "line");
+    tmill__json_close(json, '}');
 }
 
 static void add_json(const tmill__configuration *found, tmill__buffer *out) {
-    json_t *all = json_object();
-    for (unsigned i = 0; i < TMILL_SETTINGS; i++)
-        out->failed |= json_object_set_new(all, settings[i].key, as_json(found, i)) != 0;
-    tmill__json_add(out, json_pack("{si so}", "schema_version", 1, "settings", all), JSON_INDENT(2));
-    tmill__buffer_byte(out, '\n');
+    tmill__sink sink = {.text = *out};
+    tmill__json json = {.sink = &sink, .layout = TMILL_JSON_INDENT_2};
+    tmill__json_open(&json, NULL, '{');
+    tmill__json_unsigned(&json, "schema_version", 1);
+    tmill__json_open(&json, "settings", '{');
+    for (unsigned i = 0; i < TMILL_SETTINGS; i++) add_setting(&json, found, i);
+    tmill__json_close(&json, '}');
+    tmill__json_close(&json, '}');
+    *out = sink.text;
 }
 
 static tmill_status run(tmill__session *session) {

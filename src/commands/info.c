@@ -15,21 +15,21 @@ static const tmill__option options[] = {
 /* Both forms are short, and are made in memory while the trace is read. */
 typedef struct {
     tmill__sink text, json;
-} outcome;
+} info_result;
 
 static void copy(const tmill__sink *from, tmill__sink *to) {
     tmill__buffer_add(&to->text, from->text.at, from->text.count);
     to->text.failed |= from->text.failed;
 }
-static void write_text(const void *data, tmill__sink *sink) { copy(&((const outcome *)data)->text, sink); }
-static void write_json(const void *data, tmill__sink *sink) { copy(&((const outcome *)data)->json, sink); }
+static void write_text(const void *data, tmill__sink *sink) { copy(&((const info_result *)data)->text, sink); }
+static void write_json(const void *data, tmill__sink *sink) { copy(&((const info_result *)data)->json, sink); }
 
 static const tmill__form forms[] = {{.write = write_text},
                                     {".json", write_json, JSON, .lists_warnings = true, .layout = TMILL_JSON_INDENT_2}};
 
 static tmill_status run(tmill__session *session) {
     const char *const *given = session->given;
-    outcome found = {.text.err = &session->err, .json.err = &session->err};
+    info_result found = {.text.err = &session->err, .json.err = &session->err};
     tmill__result result = {.data = &found};
     if (given[STRUCTURE] && given[RECOUNT]) return tmill__usage(session, "--recount does not apply to --structure");
     tmill_status status =

@@ -1,6 +1,6 @@
 #include "commands/info_structure.h"
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "formats/tmill/structure/catalog.h"
 
@@ -62,61 +62,66 @@ static const char *name_of(const report *self, const tmill__catalog_entry *seque
     return sequence->region == TMILL_ABSENT ? "loop body" : region_of(self, sequence);
 }
 
-static json_t *item_as_json(const report *self, tmill__grammar_item item) {
+static void add_item_json(const report *self, tmill__json *json, const char *key, tmill__grammar_item item) {
     const tmill__catalog_entry *entry = &self->catalog.entries.at[item.symbol];
     const char *region = entry->length ? NULL : region_of(self, entry);
-    json_t *object = entry->length ? json_pack("{sI}", "sequence", (json_int_t)self->ids[item.symbol])
-                                   : json_pack("{ss}", "event", tmill__events[entry->kind].name);
-    if ((!region || !json_object_set_new(object, "region", tmill__json_string(region))) &&
-        (item.count < 2 || !json_object_set_new(object, "iterations", json_integer(item.count))))
-        return object;
-    json_decref(object);
-    return NULL;
+    tmill__json_open(json, key, '{');
+    if (entry->length)
+        tmill__json_unsigned(json, "sequence", self->ids[item.symbol]);
+    else
+        tmill__json_text(json, "event", tmill__events[entry->kind].name);
+    if (region) tmill__json_text(json, "region", region);
+    if (item.count > 1) tmill__json_unsigned(json, "iterations", item.count);
+    tmill__json_close(json, '}');
 }
 
-static void add_sequence_json(report *self, uint32_t number) {
+static void add_sequence_json(const report *self, tmill__json *json, uint32_t number) {
     const tmill__catalog_entry *entry = &self->catalog.entries.at[number];
-    tmill__buffer *out = self->out;
-    tmill__buffer_format(out, "{\"id\": %u, \"name\": ", self->ids[number]);
-    tmill__json_add_text(out, name_of(self, entry));
-    tmill__buffer_format(out,
-                         ", \"is_call\": %s, \"events\": %u, \"count\": %" PRIu64 ", \"total_ns\": %" PRId64
-                         ", \"min_ns\": %" PRId64 ", \"mean_ns\": %" PRId64 ", \"max_ns\": %" PRId64 ", \"content\": [",
-                         region_of(self, entry) ? "true" : "false", entry->events, entry->count, ns(self, entry->total),
-                         ns(self, entry->min), mean_ns(self, entry), ns(self, entry->max));
-    for (uint32_t i = 0; i < entry->length; i++) {
-        if (i) tmill__buffer_text(out, ", ");
-        tmill__json_add(out, item_as_json(self, tmill__catalog_item(&self->catalog, number, i)), 0);
-    }
-    tmill__buffer_text(out, "]}");
+    tmill__json_open(json, NULL, '{');
+    tmill__json_unsigned(json, "id", self->ids[number]);
+    tmill__json_text(json, "name", name_of(self, entry));
+    tmill__json_flag(json, "is_call", region_of(self, entry));
+    tmill__json_unsigned(json, "events", entry->events);
+    tmill__json_unsigned(json, "count", entry->count);
+    tmill__json_signed(json, "total_ns", ns(self, entry->total));
+    tmill__json_signed(json, "min_ns", ns(self, entry->min));
+    tmill__json_signed(json, "mean_ns", mean_ns(self, entry));
+    tmill__json_signed(json, "max_ns", ns(self, entry->max));
+    tmill__json_open(json, "content", '[');
+    for (uint32_t i = 0; i < entry->length; i++)
+        add_item_json(self, json, NULL, tmill__catalog_item(&self->catalog, number, i));
+    tmill__json_close(json, ']');
+    tmill__json_close(json, '}');
 }
 
-static void add_loop_json(report *self, uint32_t number) {
+static void add_loop_json(const report *self, tmill__json *json, uint32_t number) {
     const tmill__catalog_entry *entry = &self->catalog.entries.at[number];
-    tmill__buffer_text(self->out, "{\"body\": ");
-    tmill__json_add(self->out, item_as_json(self, (tmill__grammar_item){number, 1}), 0);
-    tmill__buffer_format(self->out,
-                         ", \"occurrences\": %" PRIu64 ", \"iterations\": %" PRIu64 ", \"min_iterations\": %u"
-                         ", \"max_iterations\": %u, \"time_ns\": %" PRId64 ", \"time_is_exact\": %s}",
-                         entry->loops, entry->iterations, entry->fewest, entry->most, ns(self, entry->loop_time),
-                         entry->estimated ? "false" : "true");
-}
-
-static void write_list(report *self, const char *key, const entry_list *list, void (*add)(report *, uint32_t)) {
-    tmill__buffer_format(self->out, ",\n  \"%s\": [", key);
-    for (size_t i = 0; i < list->count && tmill__sink_pass(self->sink); i++) {
-        tmill__buffer_text(self->out, i ? ",\n    " : "\n    ");
-        add(self, list->at[i]);
-    }
-    tmill__buffer_text(self->out, list->count ? "\n  ]" : "]");
+    tmill__json_open(json, NULL, '{');
+    add_item_json(self, json, "body", (tmill__grammar_item){number, 1});
+    tmill__json_unsigned(json, "occurrences", entry->loops);
+    tmill__json_unsigned(json, "iterations", entry->iterations);
+    tmill__json_unsigned(json, "min_iterations", entry->fewest);
+    tmill__json_unsigned(json, "max_iterations", entry->most);
+    tmill__json_signed(json, "time_ns", ns(self, entry->loop_time));
+    tmill__json_flag(json, "time_is_exact", !entry->estimated);
+    tmill__json_close(json, '}');
 }
 
 static void write_json(report *self) {
-    tmill__buffer_format(self->out, "{\n  \"schema_version\": 1,\n  \"events\": %" PRIu64 ",\n  \"blocks\": %" PRIu64,
-                         self->catalog.events, self->catalog.blocks);
-    write_list(self, "sequences", &self->sequences, add_sequence_json);
-    write_list(self, "loops", &self->loops, add_loop_json);
-    tmill__buffer_text(self->out, "\n}\n");
+    tmill__json json = {.sink = self->sink, .layout = TMILL_JSON_INDENT_2, .deepest_line = 2};
+    tmill__json_open(&json, NULL, '{');
+    tmill__json_unsigned(&json, "schema_version", 1);
+    tmill__json_unsigned(&json, "events", self->catalog.events);
+    tmill__json_unsigned(&json, "blocks", self->catalog.blocks);
+    tmill__json_open(&json, "sequences", '[');
+    for (size_t i = 0; i < self->sequences.count && tmill__sink_pass(self->sink); i++)
+        add_sequence_json(self, &json, self->sequences.at[i]);
+    tmill__json_close(&json, ']');
+    tmill__json_open(&json, "loops", '[');
+    for (size_t i = 0; i < self->loops.count && tmill__sink_pass(self->sink); i++)
+        add_loop_json(self, &json, self->loops.at[i]);
+    tmill__json_close(&json, ']');
+    tmill__json_close(&json, '}');
 }
 
 static void add_time(report *self, int64_t time) {

@@ -5,7 +5,7 @@
 enum { OUTPUT };
 
 static const tmill__option options[] = {
-    [OUTPUT] = {"output", 'o', "FILE", "the page to write, such as report.html", TMILL_TEXT}};
+    [OUTPUT] = {"output", 'o', "FILE", "the page to write, such as report.html", TMILL_ANY_TEXT}};
 
 static tmill_status write_report(tmill__session *session, tmill__viewer *viewer, tmill__stage *stage) {
     const char *path = session->given[OUTPUT];

@@ -31,9 +31,9 @@ enum {
 
 static const tmill__option options[] = {
     [FORMAT] = {"format", 0, "CSV|PARQUET", "CSV by default", TMILL_CHOICE("CSV|PARQUET")},
-    [OUTPUT_DIR] = {"outputDir", 0, "DIR", "the current folder by default; files are overwritten", TMILL_TEXT},
-    [METRICS] = {"metrics", 0, "A,B", "only the metrics of these names", TMILL_TEXT},
-    [PROCESSES] = {"processes", 0, "A,B", "only the groups of these names", TMILL_TEXT},
+    [OUTPUT_DIR] = {"outputDir", 0, "DIR", "the current folder by default; files are overwritten", TMILL_ANY_TEXT},
+    [METRICS] = {"metrics", 0, "A,B", "only the metrics of these names", TMILL_ANY_TEXT},
+    [PROCESSES] = {"processes", 0, "A,B", "only the groups of these names", TMILL_ANY_TEXT},
     [EXCLUDE_MPI] = {"excludeMPI", 0, NULL, "drop the calls whose name starts with mpi", TMILL_FLAG},
     [EXCLUDE_HIP] = {"excludeHIP", 0, NULL, "drop the calls whose name starts with hip", TMILL_FLAG},
     [SORT] = {"sortCallgraph", 0, NULL, "sort calls by start, end and depth", TMILL_FLAG},
@@ -42,7 +42,7 @@ static const tmill__option options[] = {
     [LOG] = {"log", 0, "LEVEL", "NONE, ERROR, WARN, INFO (the default), DEBUG or TRACE",
              TMILL_CHOICE("NONE|ERROR|WARN|INFO|DEBUG|TRACE")},
     [TIMINGS] = {"timings", 0, NULL, "print the time of each phase", TMILL_FLAG},
-    [TIMINGS_CSV] = {"timings-csv", 0, "DIR", "write the timings there as CSV", TMILL_TEXT},
+    [TIMINGS_CSV] = {"timings-csv", 0, "DIR", "write the timings there as CSV", TMILL_ANY_TEXT},
     [LOCALES] = {"nl", 0, "N", NULL, TMILL_NUMBER(1, UINT32_MAX)},
     [NUM_LOCALES] = {"numLocales", 0, "N", NULL, TMILL_NUMBER(1, UINT32_MAX)},
     [MEM_TRACK] = {"memTrack", 0, NULL, NULL, TMILL_FLAG},

@@ -10,14 +10,14 @@
 enum { OTF, DB, TABLE, COUNTER, LIST, NO_LIST, MIN_TIME, MAX_TIME, BUFFER_SIZE };
 
 static const tmill__option options[] = {
-    [OTF] = {"otf", 0, "TRACE", "a trace in any format; OTF 1 may go without its .otf", TMILL_TEXT},
-    [DB] = {"db", 0, "FILE", "the database to create or add to", TMILL_TEXT},
-    [TABLE] = {"table", 0, "NAME", "vampirtrace by default", TMILL_TEXT},
-    [COUNTER] = {"counter", 0, "NAME", "the counter to store", TMILL_TEXT},
-    [LIST] = {"list_counters", 0, "[=BOOL]", "log each counter with its type and unit", TMILL_TEXT},
+    [OTF] = {"otf", 0, "TRACE", "a trace in any format; OTF 1 may go without its .otf", TMILL_ANY_TEXT},
+    [DB] = {"db", 0, "FILE", "the database to create or add to", TMILL_ANY_TEXT},
+    [TABLE] = {"table", 0, "NAME", "vampirtrace by default", TMILL_ANY_TEXT},
+    [COUNTER] = {"counter", 0, "NAME", "the counter to store", TMILL_ANY_TEXT},
+    [LIST] = {"list_counters", 0, "[=BOOL]", "log each counter with its type and unit", TMILL_ANY_TEXT},
     [NO_LIST] = {"nolist_counters", 0, NULL, NULL, TMILL_FLAG},
     [MIN_TIME] = {"min_time", 0, "TICKS", "only samples from this time on", TMILL_NUMBER(0, UINT64_MAX)},
-    [MAX_TIME] = {"max_time", 0, "TICKS", "only samples before this time; -1 for no limit", TMILL_TEXT},
+    [MAX_TIME] = {"max_time", 0, "TICKS", "only samples before this time; -1 for no limit", TMILL_ANY_TEXT},
     [BUFFER_SIZE] = {"buffer_size", 0, "BYTES", "makes no difference", TMILL_NUMBER(0, UINT64_MAX)},
 };
 

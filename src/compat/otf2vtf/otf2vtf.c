@@ -8,8 +8,8 @@
 enum { OUTPUT, INPUT, ASCII, BINARY, BUFFER, VERSION };
 
 static const tmill__option options[] = {
-    [OUTPUT] = {NULL, 'o', "OUT", "the file to write", TMILL_TEXT},
-    [INPUT] = {NULL, 'i', "IN", "the trace; -i may be left out", TMILL_TEXT},
+    [OUTPUT] = {NULL, 'o', "OUT", "the file to write", TMILL_ANY_TEXT},
+    [INPUT] = {NULL, 'i', "IN", "the trace; -i may be left out", TMILL_ANY_TEXT},
     [ASCII] = {NULL, 'A', NULL, "write ASCII (the default)", TMILL_FLAG},
     [BINARY] = {NULL, 'B', NULL, "write the binary form", TMILL_FLAG},
     [BUFFER] = {NULL, 'b', "N", "size of the read buffer; accepted, and not needed", TMILL_NUMBER(0, UINT64_MAX)},

@@ -28,8 +28,8 @@ enum {
 };
 
 static const tmill__option options[] = {
-    [INPUT] = {NULL, 'i', "FILE", "a trace, or an earlier dump if it ends in .json", TMILL_TEXT},
-    [PREFIX] = {NULL, 'o', "PREFIX", "of the outputs, which are overwritten; result by default", TMILL_TEXT},
+    [INPUT] = {NULL, 'i', "FILE", "a trace, or an earlier dump if it ends in .json", TMILL_ANY_TEXT},
+    [PREFIX] = {NULL, 'o', "PREFIX", "of the outputs, which are overwritten; result by default", TMILL_ANY_TEXT},
     [CUBE] = {"cube", 0, NULL, "write PREFIX.cubex", TMILL_FLAG},
     [JSON] = {"json", 0, NULL, "write a summary to PREFIX.json", TMILL_FLAG},
     [DOT] = {"dot", 0, NULL, "write the call tree to PREFIX.dot", TMILL_FLAG},

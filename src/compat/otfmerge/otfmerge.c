@@ -21,8 +21,8 @@ enum {
 };
 
 static const tmill__option options[] = {
-    [INPUT] = {NULL, 'i', "NAME", "the input, which may also stand alone; the last one counts", TMILL_TEXT},
-    [OUTPUT] = {NULL, 'o', "NAME", "the output; by default out", TMILL_TEXT},
+    [INPUT] = {NULL, 'i', "NAME", "the input, which may also stand alone; the last one counts", TMILL_ANY_TEXT},
+    [OUTPUT] = {NULL, 'o', "NAME", "the output; by default out", TMILL_ANY_TEXT},
     [STREAMS] = {NULL, 'n', "N", "streams to write; by default 1, and 0 for one for each process",
                  TMILL_NUMBER(0, UINT32_MAX)},
     [FILES] = {NULL, 'f', "N", "files to keep open at most; by default 100", TMILL_NUMBER(1, UINT32_MAX)},

@@ -1,10 +1,10 @@
 /* prof.py's flags, and its file of colours. */
 #include "cli/command.h"
 
-#include "base/json.h"
 #include "formats/nvprof/nvprof.h"
 #include "formats/tasks/tasks.h"
 
+#include <jansson.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,12 +13,12 @@ enum { OUTPUT, RANK, COLOURS, COMBINE };
 
 static const tmill__option options[] = {
     [OUTPUT] = {"output", 'o', "FILE", "the profile to create or add to; by default the CSV's name with .nvprof",
-                TMILL_TEXT},
+                TMILL_ANY_TEXT},
     [RANK] = {"rank", 'r', "N", "the rank that the tasks ran on; 0 by default", TMILL_NUMBER(0, UINT32_MAX)},
     [COLOURS] = {"color-dict-filename", 'c', "FILE", "colours for names and groups; ./task_color.json by default",
-                 TMILL_TEXT},
+                 TMILL_ANY_TEXT},
     [COMBINE] = {"combine-threads", 'C', "VALUE", "put all tasks on thread 0, unless VALUE is 0, false, no or off",
-                 TMILL_TEXT},
+                 TMILL_ANY_TEXT},
 };
 
 static tmill_status read_rules(tmill__session *session, const char *path, json_t *file, const char *section,

@@ -119,7 +119,8 @@ static uint32_t define(tmill__builder *builder, unsigned kind, void *record) {
 }
 
 uint32_t tmill__define_string(tmill__builder *builder, const char *text) {
-    return (uint32_t)tmill__define(builder, TMILL_DEF_STRING, &(tmill__def_string){0}, &text);
+    return (uint32_t)tmill__define(builder, TMILL_DEF_STRING, &(tmill__def_string){0},
+                                   (const char *[TMILL_MAX_FIELDS]){text});
 }
 
 uint32_t tmill__define_sized_string(tmill__builder *builder, const char *text, size_t size) {
@@ -206,5 +207,5 @@ void tmill__define_clock(tmill__builder *builder, uint64_t ticks_per_second, uin
 
 void tmill__define_property(tmill__builder *builder, const char *name, const char *value) {
     tmill__define(builder, TMILL_DEF_ARCHIVE_PROPERTY, &(tmill__def_archive_property){0},
-                  (const char *[]){name, value});
+                  (const char *[TMILL_MAX_FIELDS]){name, value});
 }
