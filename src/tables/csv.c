@@ -14,7 +14,7 @@
 
 enum {
     WIDE_COPY = 2 * TMILL_CSV_SLOT, /* the fixed copy in a column whose cells may be longer than a slot */
-    MOST_BLOCK_BYTES = 1 << 20      /* a block with more text than this is made with fewer rows */
+    MOST_BLOCK_BYTES = 1 << 20      /* a block that may have more text than this is made with fewer rows */
 };
 
 void tmill__csv_header(const tmill__schema *schema, tmill__buffer *out) {
@@ -73,17 +73,17 @@ TMILL_INLINE const char *find_text(const tmill__csv *csv, uint64_t number, bool 
     return csv->quoted.at + text->start + trim;
 }
 
-/* Fills the cells of a column of texts, and returns their total size. */
+/* Fills the cells of a column of texts, and returns a size that none exceeds. */
 static size_t find_texts(const tmill__csv *csv, tmill__csv_cells *restrict cells, bool always_quoted,
                          const uint64_t *values, const uint8_t *nulls, size_t count) {
-    size_t total = 0;
+    size_t bits_of_sizes = 0;
     for (size_t row = 0; row < count; row++) {
         size_t size = 0;
         cells->starts[row] = nulls && nulls[row] ? csv->quoted.at : find_text(csv, values[row], always_quoted, &size);
         cells->sizes[row] = size;
-        total += size;
+        bits_of_sizes |= size;
     }
-    return total;
+    return bits_of_sizes;
 }
 
 static tmill__column_type printed_type(const tmill__column *column, bool seconds) {
@@ -123,15 +123,12 @@ static block find_cells(tmill__csv *csv, const tmill__rows *rows, size_t first, 
         const uint64_t *values = rows->values[i] + first;
         const uint8_t *marks = rows->nulls[i] || column->type == TMILL_COLUMN_MIXED ? rows->marks[i] + first : NULL;
         tmill__csv_cells *cells = &csv->cells[found.columns];
-        if (column->type == TMILL_COLUMN_TEXT) {
-            found.most_bytes += find_texts(csv, cells, column->quoted, values, marks, count);
-            found.wide |= 1U << found.columns;
-        } else {
-            size_t longest =
-                tmill__csv_print_numbers(cells, printed_type(column, seconds), values, marks, count, csv->vectors);
-            found.most_bytes += count * longest;
-            found.wide |= (unsigned)(longest > TMILL_CSV_SLOT) << found.columns;
-        }
+        size_t longest =
+            column->type == TMILL_COLUMN_TEXT
+                ? find_texts(csv, cells, column->quoted, values, marks, count)
+                : tmill__csv_print_numbers(cells, printed_type(column, seconds), values, marks, count, csv->vectors);
+        found.most_bytes += count * longest;
+        found.wide |= (unsigned)(longest > TMILL_CSV_SLOT) << found.columns;
     }
     return found;
 }
@@ -144,7 +141,10 @@ TMILL_INLINE void join_cells_inline(const tmill__csv *csv, block found, char **e
     const size_t prefix_size = csv->prefix.count;
     char *out = *end;
     for (size_t row = 0; row < found.rows; row++) {
-        copy_wide(out, prefix, prefix_size);
+        if (prefix_size > TMILL_CSV_SLOT)
+            copy_wide(out, prefix, prefix_size);
+        else
+            copy_slot(out, prefix);
         out += prefix_size;
 #pragma GCC unroll 12
         for (unsigned i = 0; i < TMILL_MAX_COLUMNS; i++) {

@@ -74,7 +74,8 @@ typedef struct {
  * To divide by 10^8, taking off just under half the divisor turns rounding into rounding down. That leaves a margin of
  * 5e-9, and the error of 1e-8 as a double moves no quotient by more than 1e-9. Adding 1.5 * 2^52 leaves the quotient in
  * the low bits. */
-VECTOR_CODE static bool find_digits(const uint64_t *values, size_t groups, bool always_sixteen, sixteen_digits *digits) {
+VECTOR_CODE static bool find_digits(const uint64_t *values, size_t groups, bool always_sixteen,
+                                    sixteen_digits *digits) {
     __m256i is_long = each(always_sixteen ? -1 : 0);
     for (size_t i = 0; !always_sixteen && i < groups; i++)
         is_long = _mm256_or_si256(is_long, _mm256_cmpgt_epi64(load(values, i), each(EIGHT_DIGITS - 1)));
@@ -85,7 +86,8 @@ VECTOR_CODE static bool find_digits(const uint64_t *values, size_t groups, bool 
     for (size_t i = 0; i < groups; i++) {
         __m256d centred = _mm256_sub_pd(to_real(load(values, i)), each_real((EIGHT_DIGITS - 1) / 2.0));
         __m256i high = _mm256_castpd_si256(_mm256_fmadd_pd(centred, each_real(1e-8), each_real(0x1.8p52)));
-        digits[i] = (sixteen_digits){high, _mm256_sub_epi32(load(values, i), _mm256_mul_epu32(high, each(EIGHT_DIGITS)))};
+        digits[i] =
+            (sixteen_digits){high, _mm256_sub_epi32(load(values, i), _mm256_mul_epu32(high, each(EIGHT_DIGITS)))};
     }
     for (size_t i = 0; i < groups; i++)
         digits[i] = (sixteen_digits){eight_digits(digits[i].high), eight_digits(digits[i].low)};
@@ -184,6 +186,7 @@ VECTOR_CODE static uint64_t print_seconds(tmill__csv_cells *cells, const uint64_
 
 /* Leaves out the values whose fifteen decimals round up into the whole part. */
 VECTOR_CODE static uint64_t print_fixed(tmill__csv_cells *cells, const uint64_t *bits, size_t groups) {
+    assert(groups > 0);
     uint64_t wholes[TMILL_CSV_BLOCK], fractions[TMILL_CSV_BLOCK], done = 0;
     for (size_t i = 0; i < groups; i++) {
         __m256d values = _mm256_castsi256_pd(load(bits, i)), whole = _mm256_floor_pd(values);
@@ -205,6 +208,7 @@ VECTOR_CODE static uint64_t print_fixed(tmill__csv_cells *cells, const uint64_t 
 
 /* Does what tmill__put_real() prints briefly: integers, and values below 10^7 that eight decimals give exactly. */
 VECTOR_CODE static uint64_t print_reals(tmill__csv_cells *cells, const uint64_t *bits, size_t groups) {
+    assert(groups > 0);
     uint64_t wholes[TMILL_CSV_BLOCK], fractions[TMILL_CSV_BLOCK], done = 0;
     for (size_t i = 0; i < groups; i++) {
         __m256d values = _mm256_castsi256_pd(load(bits, i)), whole = _mm256_floor_pd(values);
