@@ -60,7 +60,7 @@ typedef struct tmill__counter {
 typedef struct tmill__location_profile {
     TMILL_ARRAY(tmill__visits) visits; /* with a capacity of 0, in the profile's arena and complete */
     TMILL_ARRAY(tmill__measure) measures;
-    tmill__buffer busy; /* its outermost calls, as varints: the gap before each, and its length */
+    tmill__buffer busy; /* its outermost calls, as profiler_wall_times.c stores them */
 } tmill__location_profile;
 
 typedef struct tmill__io_totals {

@@ -1,8 +1,5 @@
-/* Ordering and indexing a profile, and working out its wall times. */
+/* Ordering and indexing a profile. */
 #include "calltree/profile.h"
-
-#include "base/heap.h"
-#include "base/unpack.h"
 
 static int by_measure(const void *left, const void *right) {
     const tmill__measure *a = left, *b = right;
@@ -92,46 +89,4 @@ tmill_status tmill__profile_order(tmill__profile *profile, tmill_error *err) {
 tmill_status tmill__profile_finish(tmill__profile *profile, tmill_error *err) {
     tmill_status status = tmill__profile_order(profile, err);
     return status == TMILL_OK && !build_index(profile) ? tmill__no_memory(err) : status;
-}
-
-typedef struct {
-    tmill__unpack intervals;
-    uint64_t time; /* of its next change */
-    bool active;
-} activity;
-
-static bool changes_first(const void *a, const void *b) {
-    return ((const activity *)a)->time < ((const activity *)b)->time;
-}
-
-/* A sweep over time: a heap yields the location that next enters or leaves an outermost call, and the time since the
- * last such change counts by the number of locations that were active. */
-bool tmill__profile_find_wall_times(tmill__profile *profile) {
-    size_t locations = profile->trace->locations.count, live = 0, active = 0;
-    activity *all = calloc(locations + 1, sizeof *all);
-    void **heap = calloc(locations + 1, sizeof *heap);
-    profile->has_wall_times = all && heap;
-    for (size_t i = 0; profile->has_wall_times && i < locations; i++) {
-        const tmill__buffer *busy = &profile->locations[i].busy;
-        all[i].intervals = tmill__unpack_of(busy->at, busy->count);
-        all[i].time = tmill__take_varint(&all[i].intervals);
-        if (busy->count) heap[live++] = &all[i];
-    }
-    tmill__heap_build(heap, live, changes_first);
-    for (uint64_t before = 0; live; tmill__heap_sink(heap, live, 0, changes_first)) {
-        activity *next = heap[0];
-        if (active) *(active == 1 ? &profile->one_active : &profile->several_active) += next->time - before;
-        before = next->time;
-        next->active = !next->active;
-        active = next->active ? active + 1 : active - 1;
-        next->time += tmill__take_varint(&next->intervals);
-        if (next->intervals.bad) heap[0] = heap[--live];
-    }
-    for (size_t i = 0; i < locations; i++) {
-        free(profile->locations[i].busy.at);
-        profile->locations[i].busy = (tmill__buffer){0};
-    }
-    free(all);
-    free(heap);
-    return profile->has_wall_times;
 }

@@ -1,8 +1,14 @@
-/* Calls to visits. */
+/* Fills a profile from events.
+ *
+ * Each thread counts one location at a time in a call tree of its own, so the pairing loop takes no lock. A node
+ * remembers which child was entered first and which sibling came next, so most enters need no search. At the end of a
+ * location its numbers move to the shared profile, and the thread keeps the emptied tree for its next location. */
 #include "calltree/profiler.h"
 
 #include "calltree/profile_pack.h"
 #include "model/names.h"
+
+#include <assert.h>
 
 bool tmill__profiler_init(tmill__profiler *profiler, tmill__profile *profile, const tmill__selection *selection,
                           tmill__profile_options options) {
@@ -31,13 +37,14 @@ void tmill__local_profile_free(void *state) {
     free(local->measures.at);
     free(local->counters);
     free(local->held.at);
-    free(local->busy.at);
+    free(local->transfers.at);
+    free(local->busy.bytes.at);
     tmill__call_tree_free(&local->tree);
     tmill__map_free(&local->measure_places);
     tmill__pending_free(&local->io);
 }
 
-/* There is room for a new node. */
+/* make_room() has reserved a node for each event of the batch. */
 static __attribute__((noinline)) uint32_t find_child(const tmill__profile *profile, tmill__local_profile *local,
                                                      uint32_t parent, uint32_t region) {
     uint32_t node = tmill__call_tree_child(&local->tree, parent, tmill__profile_region(profile, region));
@@ -70,10 +77,12 @@ TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
     if (self->has_counters && self->local->held.count) tmill__profile_held_samples(self->profiler, self->local, number);
 }
 
-static __attribute__((noinline)) void add_busy(tmill__local_profile *local, uint64_t start, uint64_t end) {
-    tmill__buffer_varint(&local->busy, start - local->busy_until);
-    tmill__buffer_varint(&local->busy, end - start);
-    local->busy_until = end;
+static inline void add_busy(tmill__busy_list *busy, uint64_t start, uint64_t end) {
+    if (start != busy->end) {
+        tmill__busy_list_flush(busy);
+        busy->start = start;
+    }
+    busy->end = end;
 }
 
 TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
@@ -88,13 +97,40 @@ TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_
     if (self->has_counters && self->local->held.count)
         tmill__profile_held_samples(self->profiler, self->local, frame->user);
     if (TMILL_UNLIKELY(depth == 1) && duration && self->profiler->options.wall_times)
-        add_busy(self->local, frame->start, time);
+        add_busy(&self->local->busy, frame->start, time);
+}
+
+static __attribute__((noinline)) bool start_transfers(tmill__local_profile *local, uint32_t node) {
+    local->failed |= !TMILL_PUSH(local->transfers, (tmill__transfers){.node = node});
+    if (!local->failed) local->nodes.at[node].transfers = (uint32_t)local->transfers.count;
+    return !local->failed;
+}
+
+/* `measure` counts the transfers. The measure of their bytes comes two after it. */
+TMILL_INLINE void add_transfer(const visiting *self, uint32_t node, unsigned measure, uint64_t bytes) {
+    if (TMILL_UNLIKELY(!self->nodes[node].transfers) && !start_transfers(self->local, node)) return;
+    uint64_t *values = self->local->transfers.at[self->nodes[node].transfers - 1].values;
+    values[measure]++;
+    values[measure + 2] += bytes == TMILL_NONE64 ? 0 : bytes;
 }
 
 TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
-    visiting *self = job;
-    if (self->has_counters || self->batch->kind[i] != TMILL_EV_METRIC)
+    const visiting *self = job;
+    const unsigned kind = self->batch->kind[i];
+    const void *fields = self->batch->words.at + self->batch->ref[i];
+    if (kind == TMILL_EV_MPI_SEND || kind == TMILL_EV_MPI_ISEND) {
+        add_transfer(self, frame->user, TMILL_SENDS, ((const tmill__ev_mpi_send *)fields)->msg_length);
+    } else if (kind == TMILL_EV_MPI_RECV || kind == TMILL_EV_MPI_IRECV) {
+        add_transfer(self, frame->user, TMILL_RECEIVES, ((const tmill__ev_mpi_recv *)fields)->msg_length);
+    } else if (kind == TMILL_EV_MPI_COLLECTIVE_END) {
+        const tmill__ev_mpi_collective_end *end = fields;
+        if (end->size_sent) add_transfer(self, frame->user, TMILL_COLLECTIVE_SENDS, end->size_sent);
+        if (end->size_received) add_transfer(self, frame->user, TMILL_COLLECTIVE_RECEIVES, end->size_received);
+    } else if (TMILL_UNLIKELY(kind == TMILL_EV_MPI_MRECV || kind == TMILL_EV_MPI_IMRECV)) {
+        add_transfer(self, frame->user, TMILL_RECEIVES, ((const tmill__ev_mpi_mrecv *)fields)->msg_length);
+    } else if (kind >= TMILL_EV_IO_CREATE_HANDLE || (kind == TMILL_EV_METRIC && self->has_counters)) {
         tmill__profile_event(self->profiler, self->local, frame->user, self->batch, i);
+    }
 }
 
 static bool make_room(const tmill__profiler *profiler, tmill__local_profile *local, size_t events) {
@@ -107,6 +143,7 @@ static bool make_room(const tmill__profiler *profiler, tmill__local_profile *loc
 
 tmill_status tmill__profiler_feed(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,
                                   const tmill__batch *batch, tmill_error *err) {
+    assert(batch->count);
     if (!make_room(profiler, local, batch->count)) return tmill__no_memory(err);
     tmill__local_node *nodes = local->nodes.at;
     uint32_t *guess = &nodes[tmill__pairer_top(pairer)->user].first_guess;
@@ -119,6 +156,19 @@ tmill_status tmill__profiler_feed(tmill__profiler *profiler, tmill__local_profil
         status = tmill__pair(pairer, batch, 0, batch->count, &(visiting){profiler, local, batch, nodes, guess, false},
                              on_enter, on_leave, on_other, err);
     return local->failed ? tmill__no_memory(err) : status;
+}
+
+/* Appends the measures of the transfers that took place to the location's others. */
+static void list_transfers(tmill__local_profile *local) {
+    for (size_t i = 0; i < local->transfers.count; i++) {
+        const tmill__transfers *transfers = &local->transfers.at[i];
+        for (uint32_t measure = 0; measure < TMILL_COUNT(transfers->values); measure++)
+            if (transfers->values[measure & ~2U]) /* the count that goes with this measure */
+                local->failed |=
+                    !TMILL_PUSH(local->measures, (tmill__measure){transfers->node, 0, measure, transfers->values[measure]});
+        local->nodes.at[transfers->node].transfers = 0;
+    }
+    local->transfers.count = 0;
 }
 
 /* Moves the location's numbers to the profile, and leaves the tree empty for the next. */
@@ -148,8 +198,9 @@ static bool hand_over(tmill__profiler *profiler, tmill__local_profile *local, ui
             (tmill__measure){nodes[measure->node].shared, location, measure->measure, measure->value};
         tmill__map_remove(&local->measure_places, (uint64_t)measure->node << 32 | measure->measure);
     }
-    own->busy = local->busy;
-    local->busy = (tmill__buffer){0};
+    tmill__busy_list_flush(&local->busy);
+    own->busy = local->busy.bytes;
+    local->busy = (tmill__busy_list){0};
     return ok && !own->busy.failed;
 }
 
@@ -163,8 +214,9 @@ tmill_status tmill__profiler_end(tmill__profiler *profiler, tmill__local_profile
         frame[-1].children += local->last_time - frame->start;
         on_leave(&self, frame, depth, local->last_time, 0, true);
     }
+    list_transfers(local);
     bool ok = !local->failed && hand_over(profiler, local, (uint32_t)pairer->location->index);
-    local->entered.count = local->measures.count = local->held.count = local->busy_until = 0;
+    local->entered.count = local->measures.count = local->held.count = 0;
     memset(local->counters, 0, profiler->profile->counters.count * sizeof *local->counters);
     tmill__pending_drain(&local->io, &unfinished);
     return ok ? TMILL_OK : tmill__no_memory(err);

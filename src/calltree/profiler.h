@@ -21,7 +21,7 @@ tmill_status tmill__profile_trace(const tmill__run *run, tmill__profile_options 
 tmill_status tmill__profile_fill(const tmill__run *run, tmill__profile_options options, tmill__profile *profile,
                                  tmill_error *err);
 
-/* The rest is for jobs that make a profile along the way. */
+/* What follows is for jobs that make a profile along the way. */
 
 typedef struct tmill__profiler {
     tmill__profile *profile;
@@ -36,7 +36,20 @@ typedef struct tmill__local_node {
     uint32_t shared;      /* its number in the profile; 0 until that is known */
     uint32_t first_guess; /* the child that was entered first last time */
     uint32_t next_guess;  /* the sibling that was entered after it last time */
+    uint32_t transfers;   /* one more than its place among the location's transfers, or 0 */
 } tmill__local_node;
+
+/* The messages and collectives of a call path, by measure. They are frequent, so they need no search. */
+typedef struct tmill__transfers {
+    uint32_t node;
+    uint64_t values[TMILL_IO_OPERATIONS];
+} tmill__transfers;
+
+/* A location's outermost calls. Calls that touch are joined, so the last interval waits here before it is stored. */
+typedef struct tmill__busy_list {
+    tmill__buffer bytes;
+    uint64_t stored_end, start, end;
+} tmill__busy_list;
 
 typedef struct tmill__counter_state {
     uint64_t last;
@@ -53,13 +66,14 @@ typedef struct tmill__local_profile {
     tmill__call_tree tree;
     TMILL_ARRAY(tmill__local_node) nodes; /* by node of that tree */
     TMILL_ARRAY(uint32_t) entered;        /* the nodes with visits, parents first */
-    TMILL_ARRAY(tmill__measure) measures;
+    TMILL_ARRAY(tmill__transfers) transfers;
+    TMILL_ARRAY(tmill__measure) measures; /* of I/O and counters */
     tmill__map measure_places;
     tmill__counter_state *counters;
     TMILL_ARRAY(tmill__held_sample) held; /* absolute ones, until the next enter or leave */
     tmill__pending io;
-    tmill__buffer busy;
-    uint64_t busy_until, last_time;
+    tmill__busy_list busy;
+    uint64_t last_time;
     bool failed;
 } tmill__local_profile;
 
@@ -74,9 +88,14 @@ tmill_status tmill__profiler_feed(tmill__profiler *profiler, tmill__local_profil
 tmill_status tmill__profiler_end(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,
                                  tmill_error *err);
 
-/* Between the parts of the profiler: an event that is no enter or leave, in `node`; and the samples held. */
+/* The rest is shared by the profiler's files. This stores the interval that is waiting. */
+void tmill__busy_list_flush(tmill__busy_list *list);
+
+/* Adds a Metric or I/O event to the measures of `node`. */
 void tmill__profile_event(tmill__profiler *profiler, tmill__local_profile *local, uint32_t node,
                           const tmill__batch *batch, uint32_t i);
+
+/* Adds the absolute samples that were held to the call that is entered or left after them. */
 void tmill__profile_held_samples(tmill__profiler *profiler, tmill__local_profile *local, uint32_t node);
 
 #endif

@@ -1,4 +1,4 @@
-/* Messages, collectives, I/O and counters to measures. */
+/* Turns I/O events and the samples of counters into the measures of call paths. */
 #include "calltree/profiler.h"
 
 #include <math.h>
@@ -12,13 +12,6 @@ static void add(tmill__profiler *profiler, tmill__local_profile *local, uint32_t
     else
         local->failed |= !TMILL_PUSH(local->measures, (tmill__measure){node, 0, measure, value}) ||
                          !tmill__map_put(&local->measure_places, key, (uint32_t)local->measures.count - 1);
-}
-
-/* The measure of the bytes comes two after that of the count. */
-static void add_transfer(tmill__profiler *profiler, tmill__local_profile *local, uint32_t node, uint32_t count,
-                         uint64_t bytes) {
-    add(profiler, local, node, count, 1);
-    add(profiler, local, node, count + 2, bytes == TMILL_NONE64 ? 0 : bytes);
 }
 
 /* Until the next enter or leave the innermost call stays the same, so a change is that call's own. */
@@ -104,23 +97,8 @@ static void complete_io(tmill__profiler *profiler, tmill__local_profile *local, 
 void tmill__profile_event(tmill__profiler *profiler, tmill__local_profile *local, uint32_t node,
                           const tmill__batch *batch, uint32_t i) {
     const uint64_t *words = batch->words.at + batch->ref[i];
-    const tmill__ev_mpi_send *message = (const void *)words;
-    const tmill__ev_mpi_collective_end *collective = (const void *)words;
     switch (batch->kind[i]) {
     case TMILL_EV_METRIC: add_samples(profiler, local, node, (const void *)words); break;
-    case TMILL_EV_MPI_SEND:
-    case TMILL_EV_MPI_ISEND: add_transfer(profiler, local, node, TMILL_SENDS, message->msg_length); break;
-    case TMILL_EV_MPI_RECV:
-    case TMILL_EV_MPI_IRECV: add_transfer(profiler, local, node, TMILL_RECEIVES, message->msg_length); break;
-    case TMILL_EV_MPI_MRECV:
-    case TMILL_EV_MPI_IMRECV:
-        add_transfer(profiler, local, node, TMILL_RECEIVES, ((const tmill__ev_mpi_mrecv *)words)->msg_length);
-        break;
-    case TMILL_EV_MPI_COLLECTIVE_END:
-        if (collective->size_sent) add_transfer(profiler, local, node, TMILL_COLLECTIVE_SENDS, collective->size_sent);
-        if (collective->size_received)
-            add_transfer(profiler, local, node, TMILL_COLLECTIVE_RECEIVES, collective->size_received);
-        break;
     case TMILL_EV_IO_CREATE_HANDLE:
         add_access(profiler, words[0], tmill__access_bits(((const tmill__ev_io_create_handle *)words)->mode));
         break;
