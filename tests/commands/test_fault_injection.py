@@ -160,6 +160,7 @@ def change(scene, step, how):
 
 
 def change_the_input(scene):
+    assert scene.input_steps() or scene.arguments == ["config"], "no read of the trace was seen"
     for step, how in zip(spread(scene.input_steps(), len(CHANGES))[::-1], reversed(CHANGES), strict=False):
         change(scene, step, how)
 

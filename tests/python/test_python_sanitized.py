@@ -13,7 +13,7 @@ def library(name):
 
 
 def test_the_package_under_asan(tmp_path):
-    """Without what is mostly other libraries' time: plots and the real traces. Python's own leaks would hide ours."""
+    """Leaks are not looked for, since Python's own would hide ours. The plots are drawn by Python code alone."""
     if not SANITIZED:
         needs.not_applicable("the package's tests run directly without ASan")
     files = [paths.REPOSITORY / f"tests/python/test_python_{name}.py" for name in ("tables", "commands", "pallas")]
@@ -21,6 +21,6 @@ def test_the_package_under_asan(tmp_path):
         "LD_PRELOAD": f"{library('libasan.so')} {library('libstdc++.so')}",
         "ASAN_OPTIONS": "exitcode=99:detect_leaks=0",
     }
-    command = [sys.executable, "-m", "pytest", "--capture=sys", "-k", "not real_traces", f"--basetemp={tmp_path}"]
+    command = [sys.executable, "-m", "pytest", "--capture=sys", f"--basetemp={tmp_path}"]
     result = subprocess.run([*command, *files], env=os.environ | settings, capture_output=True, text=True)
     assert result.returncode == 0 and " passed" in result.stdout, result.stdout + result.stderr

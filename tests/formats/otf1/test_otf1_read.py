@@ -292,7 +292,7 @@ def test_no_cut_or_changed_byte_does_harm(every):
     for name in ("t.0.def", "t.1.events"):
         path = every.with_name(name)
         whole = path.read_bytes()
-        for at in range(0, len(whole), 37):
+        for at in range(len(whole)):
             for data in (whole[:at], whole[:at] + b"0" + whole[at + 1 :]):
                 path.write_bytes(data)
                 run("convert", every, "--salvage", "--force", "--from", "0s", "-o", every.with_name("out.otf"))

@@ -75,8 +75,7 @@ def test_a_cut_is_an_error_unless_nothing_is_lost(tmp_path, name):
         files = outcome(tmp_path, CONVERT)
         if files is not None:
             assert_same_files(files, intact)
-        if size % 5 == 0:
-            outcome(tmp_path, OTHER_COMMANDS[size % len(OTHER_COMMANDS)])
+        outcome(tmp_path, OTHER_COMMANDS[size % len(OTHER_COMMANDS)])
 
 
 @pytest.mark.parametrize("commands", [[CONVERT], OTHER_COMMANDS], ids=["convert", "others"])

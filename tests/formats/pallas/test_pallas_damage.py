@@ -96,20 +96,20 @@ def small_trace(folder, compression):
 
 
 @pytest.mark.parametrize(
-    ("file", "compression", "step"),
+    ("file", "compression"),
     [
-        ("trace.pallas", "None", 2),
-        ("archive_0/archive.pallas", "None", 2),
-        (f"{THREAD}/thread.pallas", "ZSTD", 3),
-        *((f"{THREAD}/event_durations.dat", name, 3) for name in ("None", "ZSTD", "ZSTD_Histogram", "ZFP")),
+        ("trace.pallas", "None"),
+        ("archive_0/archive.pallas", "None"),
+        (f"{THREAD}/thread.pallas", "ZSTD"),
+        *((f"{THREAD}/event_durations.dat", name) for name in ("None", "ZSTD", "ZSTD_Histogram", "ZFP")),
     ],
 )
-def test_a_cut_or_changed_byte_gives_a_result_or_a_located_error(tmp_path, file, compression, step):
+def test_a_cut_or_changed_byte_gives_a_result_or_a_located_error(tmp_path, file, compression):
     trace = small_trace(tmp_path, compression)
     if "needs libzfp" in run("info", trace, status=None).stderr:
         needs.missing("a build with libzfp")
     sound, choices = (tmp_path / file).read_bytes(), random.Random(1)
-    for at in range(0, len(sound), step):
+    for at in range(len(sound)):
         (tmp_path / file).write_bytes(sound[:at])
         assert LOCATED.search(run("print", trace, status=1).stderr), at
         changed = sound[at] ^ choices.choice([1, 4, 0x80, 0xFF])

@@ -167,7 +167,9 @@ def test_a_file_that_cannot_be_read_gets_its_cause(tmp_path, form):
 
 def test_our_own_tables_are_no_task_lists(anchor, convert):
     for unit in ("s", "ns"):
-        for part in convert(anchor, "--time-unit", unit, "--with-ids", to="csv").folder.glob("*/*.csv"):
+        parts = list(convert(anchor, "--time-unit", unit, "--with-ids", to="csv").folder.glob("*/*.csv"))
+        assert parts
+        for part in parts:
             assert "not a task list" in run("info", part, status=1).errors[0]
 
 
