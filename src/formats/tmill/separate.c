@@ -4,7 +4,7 @@
 /* `local` has each shape's number in `alone`, plus 1, or 0. */
 static bool copy_shape(const tmill__block *block, uint32_t token, uint32_t *local, tmill__block *alone) {
     tmill__shape shape = block->shapes.at[token];
-    const size_t words = shape.fields + (size_t)3 * shape.attributes, first = alone->shape_words.count;
+    const size_t words = tmill__shape_words(&shape), first = alone->shape_words.count;
     if (!TMILL_RESERVE(alone->shape_words, words)) return false;
     for (size_t i = 0; i < words; i++) alone->shape_words.at[first + i] = block->shape_words.at[shape.first_word + i];
     alone->shape_words.count += words;

@@ -2,6 +2,8 @@
 
 #include "formats/tmill/codec/grammar.h"
 
+#include <assert.h>
+
 enum { SHORT = 8 }; /* contexts that are copied at a fixed size */
 
 /* Only a sequence's first occurrence is walked, counting for all of them. The others copy its contexts. */
@@ -54,9 +56,13 @@ static void repeat(walker *walk, const tmill__grammar_item *item, uint32_t first
     const uint32_t between = count > 1 ? count_context(walk, item->symbol, item->symbol, occurrences * (count - 1)) : 0;
     uint32_t *const contexts = walk->self->context_of.at, *next = contexts + walk->event;
     if (!has_first) copy_contexts(next + 1, contexts + first + 1, events - 1);
-    for (uint32_t left = count - 1; left; left--) {
-        *(next += events) = between;
+    if (count > 1) {
+        next += events;
+        *next = between;
         copy_contexts(next + 1, contexts + first + 1, events - 1);
+        /* All iterations after the first have the same contexts, so each copy can double those that are there. */
+        for (size_t done = events, all = (size_t)(count - 1) * events; done < all; done *= 2)
+            copy_contexts(next + done, next, TMILL_MIN(done, all - done));
     }
     walk->event += count * events;
 }
@@ -160,44 +166,116 @@ void tmill__arrangement_free(tmill__arrangement *self) {
     free(self->numbers.at);
 }
 
-/* These two move numbers in one direction or the other, and return the place after the values. */
-TMILL_INLINE uint64_t *move_values(tmill__column_cursor *shape, uint64_t *value, bool gathering) {
-    uint64_t *number = shape->next++;
-    for (const uint64_t *end = value + shape->values; value < end; value++, number += shape->count)
-        if (gathering)
-            *value = *number;
-        else
-            *number = *value;
-    return value;
+/* Moves the gaps and values of `count` events from `event` on, which have the same shape as the event before them. */
+static const uint64_t *scatter_run(tmill__arrangement *self, const tmill__block *block, size_t event, size_t count,
+                                   const uint64_t *value) {
+    tmill__column_cursor *const context = &self->times.at[self->context_of.at[event]],
+                                *const shape = &self->shapes.at[block->tokens.at[event]];
+    const uint64_t *const times = block->times.at + event - 1;
+    const size_t values = shape->values, stride = shape->count;
+    uint64_t *const gaps = context->next, *const columns = shape->next;
+    assert(!context->count); /* a run is too long for its context to be rare */
+    for (size_t i = 0; i < count; i++) gaps[i] = times[i + 1] - times[i];
+    if (values == 1)
+        memcpy(columns, value, count * sizeof *value);
+    else
+        for (size_t i = 0; i < count; i++)
+            for (size_t k = 0; k < values; k++) columns[k * stride + i] = value[i * values + k];
+    context->next += count;
+    shape->next += values ? count : 0;
+    return value + count * values;
 }
 
-TMILL_INLINE uint64_t *move_segment(tmill__arrangement *self, const tmill__block *block, const tmill__segment *segment,
-                                    uint64_t *value, bool gathering) {
+static inline tmill__column_cursor *gap_cursor(tmill__column_cursor *cursors, uint32_t context) {
+    return cursors + (cursors[context].count ? 0 : context);
+}
+
+/* Moves the gaps of the events from `event` to before `end`. Finding several places before writing to any keeps the
+ * processor from waiting for each write. */
+static void scatter_gaps(tmill__arrangement *self, const tmill__block *block, size_t event, size_t end) {
+    enum { GROUP = 4 };
     const uint32_t *const contexts = self->context_of.at;
-    const tmill__context *const pairs = self->contexts.at;
-    uint32_t *const tokens = block->tokens.at;
-    tmill__column_cursor *const cursors = self->times.at, *const shapes = self->shapes.at;
-    uint64_t *const times = block->times.at, time = times[segment->first_event];
-    if (gathering) tokens[segment->first_event] = contexts[segment->first_event];
-    value = move_values(&shapes[tokens[segment->first_event]], value, gathering);
-    for (size_t event = segment->first_event + 1, end = event + segment->events - 1; event < end; event++) {
-        tmill__column_cursor *cursor = &cursors[contexts[event]];
-        if (gathering) tokens[event] = pairs[contexts[event]].after;
-        if (TMILL_UNLIKELY(cursor->values | cursor->count)) {
-            value = move_values(&shapes[tokens[event]], value, gathering);
-            if (cursor->count) cursor = cursors;
-        }
-        uint64_t *number = cursor->next++, next = gathering ? time + *number : times[event];
-        *(gathering ? &times[event] : number) = gathering ? next : next - time;
-        time = next;
+    const uint64_t *const times = block->times.at;
+    tmill__column_cursor *const cursors = self->times.at;
+    for (; event + GROUP <= end; event += GROUP) {
+        tmill__column_cursor *found[GROUP];
+        uint64_t *places[GROUP], gaps[GROUP];
+        for (size_t k = 0; k < GROUP; k++) found[k] = gap_cursor(cursors, contexts[event + k]);
+        for (size_t k = 0; k < GROUP; k++) gaps[k] = times[event + k] - times[event + k - 1];
+        for (size_t k = 0; k < GROUP; k++) places[k] = found[k]->next++;
+        for (size_t k = 0; k < GROUP; k++) *places[k] = gaps[k];
+    }
+    for (; event < end; event++) *gap_cursor(cursors, contexts[event])->next++ = times[event] - times[event - 1];
+}
+
+/* Moves the values of the events from `event` to before `end`, and returns the place after them. */
+static const uint64_t *scatter_values(tmill__arrangement *self, const tmill__block *block, size_t event, size_t end,
+                                      const uint64_t *value) {
+    const uint32_t *const tokens = block->tokens.at;
+    tmill__column_cursor *const shapes = self->shapes.at;
+    if (!self->value_count) return value;
+    for (; event < end; event++) {
+        tmill__column_cursor *const shape = &shapes[tokens[event]];
+        const size_t values = shape->values, stride = shape->count;
+        if (!values) continue;
+        uint64_t *const place = shape->next++;
+        place[0] = value[0];
+        if (values > 1) place[stride] = value[1];
+        if (values > 2) place[2 * stride] = value[2];
+        if (values > 3) place[3 * stride] = value[3];
+        for (size_t k = 4; k < values; k++) place[k * stride] = value[k];
+        value += values;
     }
     return value;
 }
 
 void tmill__scatter(tmill__arrangement *self, const tmill__block *block) {
-    uint64_t none = 0, *value = block->values.count ? block->values.at : &none;
-    for (size_t i = 0; i < block->segments.count; i++)
-        value = move_segment(self, block, &block->segments.at[i], value, false);
+    static const uint64_t no_values[1];
+    const uint64_t *const first_value = block->values.count ? block->values.at : no_values, *value = first_value;
+    for (size_t i = 0; i < block->segments.count; i++) {
+        const tmill__segment *segment = &block->segments.at[i];
+        const tmill__grammar_item *item = block->items.at + segment->first_item, *const end = item + segment->length;
+        size_t event = segment->first_event, moved = event + 1;
+        value = scatter_values(self, block, event, moved, value);
+        for (; item < end; event += (size_t)item->count * tmill__symbol_events(block, item->symbol), item++) {
+            if (item->symbol >= block->shapes.count || item->count <= TMILL_LEAST_CONTEXT) continue;
+            scatter_gaps(self, block, moved, event + 1);
+            value = scatter_values(self, block, moved, event + 1, value);
+            value = scatter_run(self, block, event + 1, item->count - 1, value);
+            moved = event + item->count;
+        }
+        scatter_gaps(self, block, moved, event);
+        value = scatter_values(self, block, moved, event, value);
+    }
+    assert(value == first_value + self->value_count);
+}
+
+/* Takes one event's values from the columns of its shape, and returns the place after them. */
+TMILL_INLINE uint64_t *gather_values(tmill__column_cursor *shape, uint64_t *value) {
+    const uint64_t *number = shape->next++;
+    for (const uint64_t *end = value + shape->values; value < end; value++, number += shape->count) *value = *number;
+    return value;
+}
+
+static uint64_t *gather_segment(tmill__arrangement *self, const tmill__block *block, const tmill__segment *segment,
+                                uint64_t *value) {
+    const uint32_t *const contexts = self->context_of.at;
+    const tmill__context *const pairs = self->contexts.at;
+    uint32_t *const tokens = block->tokens.at;
+    tmill__column_cursor *const cursors = self->times.at, *const shapes = self->shapes.at;
+    uint64_t *const times = block->times.at, time = times[segment->first_event];
+    tokens[segment->first_event] = contexts[segment->first_event];
+    value = gather_values(&shapes[tokens[segment->first_event]], value);
+    for (size_t event = segment->first_event + 1, end = event + segment->events - 1; event < end; event++) {
+        tmill__column_cursor *cursor = &cursors[contexts[event]];
+        tokens[event] = pairs[contexts[event]].after;
+        if (TMILL_UNLIKELY(cursor->values | cursor->count)) {
+            value = gather_values(&shapes[tokens[event]], value);
+            if (cursor->count) cursor = cursors;
+        }
+        times[event] = time += *cursor->next++;
+    }
+    return value;
 }
 
 bool tmill__gather(tmill__arrangement *self, tmill__block *block, const uint64_t *first_times) {
@@ -210,7 +288,7 @@ bool tmill__gather(tmill__arrangement *self, tmill__block *block, const uint64_t
         tmill__segment *segment = &block->segments.at[i];
         block->times.at[segment->first_event] = first_times[i];
         segment->first_value = (uint32_t)(value - block->values.at);
-        value = move_segment(self, block, segment, value, true);
+        value = gather_segment(self, block, segment, value);
     }
     block->times.count = block->tokens.count = events;
     block->values.count = self->value_count;

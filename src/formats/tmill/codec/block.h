@@ -23,6 +23,10 @@ typedef struct tmill__shape {
     uint32_t first_word, values;
 } tmill__shape;
 
+static inline size_t tmill__shape_words(const tmill__shape *shape) {
+    return shape->fields + (size_t)3 * shape->attributes;
+}
+
 /* A symbol is a shape or, after those, a sequence. With a count above 1 it is a loop. */
 typedef struct tmill__grammar_item {
     uint32_t symbol, count;
@@ -44,6 +48,21 @@ typedef struct tmill__segment {
     uint32_t opening, opening_size; /* in the block's openings */
 } tmill__segment;
 
+/* Where the fields of a kind of event stand. The kind is short if it has no list and its fields fit these arrays. */
+typedef struct tmill__kind_layout {
+    bool known, is_short;
+    uint8_t fields, value_count;
+    uint8_t fixed[2], values[4]; /* places among the fields; the unused ones are 0 */
+    uint64_t fixed_masks[2];     /* all ones for the places of `fixed` that are used */
+} tmill__kind_layout;
+
+/* The tables that find an event's shape while a block is filled. shapes.c describes them. */
+typedef struct tmill__shape_index {
+    tmill__id_map by_region;
+    tmill__map by_key, guesses, by_hash;
+    TMILL_ARRAY(tmill__kind_layout) kinds;
+} tmill__shape_index;
+
 /* All zeros is empty. */
 typedef struct tmill__block {
     TMILL_ARRAY(tmill__segment) segments;
@@ -55,9 +74,7 @@ typedef struct tmill__block {
     TMILL_ARRAY(tmill__sequence) sequences;
     TMILL_ARRAY(tmill__grammar_item) items;
 
-    /* To find the shapes while it is filled. */
-    tmill__id_map edges; /* region << 1 | leave */
-    tmill__map hashed;
+    tmill__shape_index index;
     size_t words; /* of all events, values or not */
     bool failed;  /* memory ran out */
 } tmill__block;

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/cpu.h"
+#include "formats/tmill/codec/rans.h"
 #include "formats/tmill/container/section.h"
 #include "settings/settings.h"
 
@@ -20,16 +21,8 @@ enum {
     TMILL_STEP_BINARY,
     TMILL_STEP_KEPT = 0x80 /* a later MINUS refers to its numbers */
 };
-enum {
-    TMILL_DEEPEST_STEP = 8,
-    TMILL_MOST_MANTISSA = 4,
-    TMILL_MOST_BINS = 61 << TMILL_MOST_MANTISSA,
-    TMILL_MOST_USED_BINS = 256
-};
-enum { TMILL_MOST_PRECISION = 12, TMILL_CENTRED = 8, TMILL_MOST_DECIMALS = 18, TMILL_RANS_FLOOR = 1 << 16 };
-
-/* The states take turns, which lets the processor work on as many symbols at once. */
-enum { TMILL_RANS_STATES = 4 };
+enum { TMILL_DEEPEST_STEP = 8, TMILL_MOST_MANTISSA = 4, TMILL_MOST_BINS = 61 << TMILL_MOST_MANTISSA };
+enum { TMILL_CENTRED = 8, TMILL_MOST_DECIMALS = 18 };
 
 /* A bin holds the numbers that have the same width and the same `mantissa` bits after their leading one. */
 static inline unsigned tmill__bin_extra_bits(uint64_t value, unsigned mantissa) {
@@ -39,9 +32,6 @@ static inline unsigned tmill__bin_extra_bits(uint64_t value, unsigned mantissa) 
 static inline unsigned tmill__bin_of(uint64_t value, unsigned extra_bits, unsigned mantissa) {
     return (extra_bits << mantissa) + (unsigned)(value >> extra_bits);
 }
-
-/* Turns the weights of the used bins into frequencies that add up to 2^precision, which it returns. */
-unsigned tmill__frequencies(const uint8_t *weights, size_t bins, size_t count, uint16_t *frequencies);
 
 /* The double that a DECIMAL or BINARY step makes of an integer, before its correction. */
 static inline uint64_t tmill__scaled_real(uint64_t integer, double divisor) {
@@ -63,7 +53,8 @@ typedef struct tmill__column_writer {
     uint64_t pending_bits;
     unsigned pending_count;
     bool avx2;
-    TMILL_ARRAY(uint32_t) symbols; /* for the rANS coder, which works backwards */
+    tmill__rans_writer rans;
+    TMILL_ARRAY(uint16_t) bins; /* of the numbers of one leaf */
     TMILL_ARRAY(tmill__reference) references;
     uint64_t step_count;
     tmill__words work;

@@ -112,20 +112,32 @@ static bool repeats(const uint64_t *values, size_t count, size_t most) {
 static bool write_dictionary(tmill__column_writer *writer, const uint64_t *values, size_t count, unsigned allowed) {
     size_t most = TMILL_MIN(count / 6, MOST_ENTRIES), distinct = 0, seen = 0;
     if (!repeats(values, count, most)) return false;
+    writer->steps.failed |= !TMILL_RESERVE(writer->bins, count);
     uint64_t *entries = take_array(writer, most + 1), *places = NULL;
+    if (writer->steps.failed) return false;
+    uint16_t *const found = writer->bins.at; /* for each number, which of the distinct ones it is */
     tmill__map known = {0};
-    /* It is given up as soon as most numbers so far are new. */
-    for (; entries && seen < count && distinct <= most && distinct <= 256 + seen * 3 / 4; seen++)
-        if ((!seen || values[seen] != values[seen - 1]) && tmill__map_get(&known, values[seen]) == TMILL_ABSENT)
-            writer->steps.failed |= !tmill__map_put(&known, entries[distinct++] = values[seen], 0);
-    if (entries && seen == count && distinct <= most && distinct > 2 && !writer->steps.failed) {
+    for (; seen < count; seen++) {
+        uint32_t entry = tmill__map_get(&known, values[seen]);
+        if (TMILL_UNLIKELY(entry == TMILL_ABSENT)) {
+            /* The search is given up as soon as most numbers so far are new. */
+            if (distinct == most || distinct > 256 + seen * 3 / 4) break;
+            entries[entry = (uint32_t)distinct++] = values[seen];
+            if ((writer->steps.failed |= !tmill__map_put(&known, values[seen], entry))) break;
+        }
+        found[seen] = (uint16_t)entry;
+    }
+    if (seen == count && distinct > 2) {
         qsort(entries, distinct, sizeof *entries, tmill__by_signed);
         uint64_t factor = tmill__common_factor(entries, distinct, entries[0]);
-        if (factor && (entries[distinct - 1] - entries[0]) / factor > 3 * distinct) places = take_array(writer, count);
+        if (factor && (entries[distinct - 1] - entries[0]) / factor > 3 * distinct)
+            places = take_array(writer, count + distinct);
     }
-    for (size_t i = 0; places && i < distinct; i++)
-        writer->steps.failed |= !tmill__map_put(&known, entries[i], (uint32_t)i);
-    for (size_t i = 0; places && i < count; i++) places[i] = tmill__map_get(&known, values[i]);
+    if (places) {
+        uint64_t *const place_of = places + count;
+        for (size_t i = 0; i < distinct; i++) place_of[tmill__map_get(&known, entries[i])] = i;
+        for (size_t i = 0; i < count; i++) places[i] = place_of[found[i]];
+    }
     tmill__map_free(&known);
     if (!places) return false;
     tmill__buffer_byte(&writer->steps, TMILL_STEP_DICTIONARY);
@@ -156,6 +168,23 @@ static int find_exponent(const uint64_t *values, size_t count, unsigned step) {
     return -1;
 }
 
+/* Fills `integers` with the doubles times `divisor`, rounded, and then with their corrections. Adding 1.5 * 2^52 to a
+ * double rounds it and leaves the integer in the low bits, which vector code can do while all are below 2^51. */
+TMILL_INLINE void split_reals(const uint64_t *values, size_t count, double divisor, uint64_t *integers) {
+    const double shift = 0x1.8p52;
+    uint64_t *const corrections = integers + count, too_large = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double shifted = tmill__real(values[i]) * divisor + shift;
+        integers[i] = tmill__real_bits(shifted) - tmill__real_bits(shift);
+        corrections[i] = values[i] - tmill__real_bits((shifted - shift) / divisor);
+        too_large |= (tmill__real_bits(shifted) ^ tmill__real_bits(shift)) >> 52;
+    }
+    for (size_t i = 0; too_large && i < count; i++)
+        corrections[i] = values[i] - tmill__scaled_real(integers[i] = to_integer(values[i], divisor), divisor);
+}
+TMILL_TWINS(split_all_reals, split_reals, (const uint64_t *values, size_t count, double divisor, uint64_t *integers),
+            (values, count, divisor, integers))
+
 /* Doubles that are really integers over a power of ten or two, with a correction that makes any double exact. */
 static bool write_real(tmill__column_writer *writer, const uint64_t *values, size_t count, unsigned allowed) {
     int decimal = find_exponent(values, count, TMILL_STEP_DECIMAL),
@@ -164,9 +193,7 @@ static bool write_real(tmill__column_writer *writer, const uint64_t *values, siz
     int exponent = step == TMILL_STEP_BINARY ? binary : decimal;
     uint64_t *integers = exponent < 0 ? NULL : take_array(writer, 2 * count);
     if (!integers) return false;
-    double divisor = tmill__real_divisor(step, (uint64_t)exponent);
-    for (size_t i = 0; i < count; i++)
-        integers[count + i] = values[i] - tmill__scaled_real(integers[i] = to_integer(values[i], divisor), divisor);
+    split_all_reals(writer->avx2, values, count, tmill__real_divisor(step, (uint64_t)exponent), integers);
     tmill__buffer_byte(&writer->steps, step);
     tmill__buffer_varint(&writer->steps, (uint64_t)exponent);
     write_steps(writer, integers, count, allowed);

@@ -8,7 +8,7 @@ static bool take_shapes(tmill__unpack *in, size_t events, tmill__block *block) {
                               .first_word = (uint32_t)block->shape_words.count};
         shape.fields = (uint32_t)tmill__take_count(in);
         shape.attributes = (uint32_t)tmill__take_count(in);
-        size_t count = shape.fields + (size_t)3 * shape.attributes;
+        size_t count = tmill__shape_words(&shape);
         if (count > tmill__unpack_left(in) || block->shape_words.count + count > TMILL_MAX_BLOCK_WORDS ||
             !TMILL_RESERVE(block->shape_words, count))
             return false;

@@ -19,7 +19,7 @@ static void add_structure(const tmill__block *block, tmill__buffer *out) {
         tmill__buffer_varint(out, shape->kind);
         tmill__buffer_varint(out, shape->fields);
         tmill__buffer_varint(out, shape->attributes);
-        for (size_t k = 0; k < shape->fields + (size_t)3 * shape->attributes; k++)
+        for (size_t k = 0; k < tmill__shape_words(shape); k++)
             tmill__buffer_varint(out, block->shape_words.at[shape->first_word + k] + 1);
     }
     tmill__buffer_varint(out, block->sequences.count);
@@ -57,7 +57,7 @@ static void add_columns(tmill__block_encoder *encoder, const tmill__block *block
     for (size_t i = 0; i < block->shapes.count; i++) {
         const tmill__shape *shape = &block->shapes.at[i];
         const uint64_t *words = block->shape_words.at + shape->first_word;
-        for (size_t k = 0; k < shape->fields + (size_t)3 * shape->attributes; k++) {
+        for (size_t k = 0; k < tmill__shape_words(shape); k++) {
             if (words[k] != TMILL_VARIES) continue;
             bool real =
                 k && (shape->kind == TMILL_EV_METRIC || k >= shape->fields) && words[k - 1] == TMILL_VALUE_TYPE_DOUBLE;

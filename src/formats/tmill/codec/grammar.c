@@ -31,6 +31,7 @@ typedef struct {
     tmill__block *block;
     const uint64_t *times;
     uint32_t shapes, longest;
+    uint32_t end; /* the event after the last of the segment */
     tmill__grammar_item *list;
     item_facts *facts;
     uint32_t count, floor; /* of the list; where the innermost open call's items start */
@@ -143,10 +144,70 @@ static inline bool start_loop(finder *self, uint32_t event) {
     return false;
 }
 
-/* Adds an item that ends with `event`. */
-static inline void add_item(finder *self, uint32_t symbol, uint32_t first_event, uint32_t event) {
+/* The number of tokens from `event` on, and before `end`, that equal those `period` events earlier. */
+static inline uint32_t periodic_length(const uint32_t *tokens, uint32_t event, uint32_t end, uint32_t period) {
+    enum { AT_ONCE = 8 };
+    const uint32_t *const later = tokens + event, *const earlier = later - period, most = end - event;
+    uint32_t length = 0;
+    while (length + AT_ONCE <= most && !memcmp(later + length, earlier + length, AT_ONCE * sizeof *tokens))
+        length += AT_ONCE;
+    while (length < most && later[length] == earlier[length]) length++;
+    return length;
+}
+
+/* Adds the last `count` occurrences again for each of the next `iterations`, which are `period` events apart. */
+static void repeat_occurrences(finder *self, uint32_t count, uint32_t period, uint32_t iterations) {
+    const uint64_t *const times = self->times;
+    occurrence *const next = self->found + self->found_count;
+    for (uint32_t i = 0; i < count; i++) {
+        occurrence found = (next - count)[i];
+        tmill__sequence *const sequence = sequence_of(self, found.symbol);
+        uint64_t total = sequence->total, min = sequence->min, max = sequence->max;
+        for (size_t k = 0; k < iterations; k++) {
+            found.first_event += period;
+            found.last_event += period;
+            const uint64_t from = times[found.first_event], to = times[found.last_event],
+                           duration = to > from ? to - from : 0;
+            next[k * count + i] = found;
+            total += duration;
+            min = TMILL_MIN(min, duration);
+            max = TMILL_MAX(max, duration);
+        }
+        sequence->count += iterations;
+        sequence->total = total;
+        sequence->min = min;
+        sequence->max = max;
+    }
+    self->found_count += count * iterations;
+}
+
+/* The last item is a loop, and its latest iteration ends with `event`. This adds the further iterations that follow at
+ * once, and returns their number of events. */
+static uint32_t skip_iterations(finder *self, uint32_t event) {
+    enum { CACHED_EVENTS = 2048 };
+    tmill__grammar_item *loop = &self->list[self->count - 1];
+    const uint32_t period = tmill__symbol_events(self->block, loop->symbol),
+                   length = periodic_length(self->block->tokens.at, event + 1, self->end, period);
+    if (length < period) return 0;
+    const uint32_t iterations = length / period, at_once = CACHED_EVENTS / period + 1;
+    uint32_t inside = 0; /* the occurrences in and of the latest iteration, which are the last that were found */
+    while (inside < self->found_count && self->found[self->found_count - 1 - inside].first_event + period > event)
+        inside++;
+    for (uint32_t done = 0; inside && done < iterations; done += at_once)
+        repeat_occurrences(self, inside, period, TMILL_MIN(at_once, iterations - done));
+    loop->count += iterations;
+    return iterations * period;
+}
+
+/* Adds an item that ends with `event`, and folds the list's tail. Returns the last event that the list then covers. */
+static inline uint32_t add_item(finder *self, uint32_t symbol, uint32_t first_event, uint32_t event) {
     append(self, symbol, 1, first_event);
-    while (self->longest > 1 && (extend_loop(self, event) || start_loop(self, event))) continue;
+    for (bool iterated = self->list[self->count - 1].count > 1;;) {
+        if (iterated) event += skip_iterations(self, event);
+        if (self->longest <= 1) return event;
+        iterated = extend_loop(self, event);
+        if (!iterated && !start_loop(self, event)) return event;
+    }
 }
 
 /* Most calls go as the last one of their function did. Then what was found in that one is found again. Returns its
@@ -173,6 +234,7 @@ static void find_in_segment(finder *self, tmill__segment *segment, const uint8_t
     tmill__block *block = self->block;
     const uint32_t *const tokens = block->tokens.at, end = segment->first_event + segment->events;
     size_t depth = 0;
+    self->end = end;
     for (uint32_t event = segment->first_event; event < end && !self->failed; event++) {
         uint32_t token = tokens[event], first = event, symbol = token;
         if (edges[token] == ENTER) {
@@ -198,7 +260,7 @@ static void find_in_segment(finder *self, tmill__segment *segment, const uint8_t
             self->symbols.at[enter] = (symbol_facts){self->symbols.at[enter].latest, symbol, first,
                                                      open[depth].first_found, self->found_count};
         }
-        add_item(self, symbol, first, event);
+        event = add_item(self, symbol, first, event);
     }
     self->failed |= !TMILL_RESERVE(block->items, self->count);
     if (self->failed) return;

@@ -1,0 +1,280 @@
+/* Splitting events into shapes and values, as they are added to a block.
+ *
+ * split() does that for any event: it spells out the shape's words and looks them up by their hash. It runs about once
+ * for each shape of a block, because three quicker tables remember its answers:
+ *
+ * - An enter or leave without attributes is looked up by its region, in an array.
+ * - Most other kinds, such as messages and collectives, have at most two fixed fields and a few values. The kind and
+ *   those two fields make one word, which is an exact key.
+ * - For metrics and events with attributes such a key gives only a guess. The event is compared with the guessed shape
+ *   while its values are copied. Samples of one metric often come in long runs, which need no further lookup. */
+#include "formats/tmill/codec/block.h"
+
+#include <assert.h>
+
+static bool is_value(const tmill__field *field) {
+    switch (field->meaning) {
+    case TMILL_IS_NUMBER:
+    case TMILL_IS_SIGNED:
+    case TMILL_IS_TIME:
+    case TMILL_IS_RANK:
+    case TMILL_IS_VALUE:
+    case TMILL_IS_STRING:
+    case TMILL_IS_IO_FILE:
+    case TMILL_IS_IO_HANDLE: return true;
+    default: return false;
+    }
+}
+
+static tmill__kind_layout layout_of(const tmill__record *record) {
+    tmill__kind_layout layout = {.known = true, .fields = record->plain};
+    size_t fixed = 0;
+    for (uint8_t i = 0; i < record->plain; i++) {
+        if (is_value(&record->fields[i])) {
+            if (layout.value_count < TMILL_COUNT(layout.values)) layout.values[layout.value_count] = i;
+            layout.value_count++;
+        } else if (fixed++ < TMILL_COUNT(layout.fixed)) {
+            layout.fixed[fixed - 1] = i;
+            layout.fixed_masks[fixed - 1] = UINT64_MAX;
+        }
+    }
+    layout.is_short = record->plain == record->field_count && fixed <= TMILL_COUNT(layout.fixed) &&
+                      layout.value_count <= TMILL_COUNT(layout.values);
+    return layout;
+}
+
+/* Returns the shape whose words were just spelled out after the block's others, and adds it if it is new. */
+static uint32_t intern_shape(tmill__block *block, tmill__shape shape) {
+    const uint64_t *words = block->shape_words.at + shape.first_word;
+    const size_t count = tmill__shape_words(&shape);
+    uint64_t hash = tmill__hash_bytes(words, count * sizeof *words) + shape.kind;
+    for (uint32_t known; (known = tmill__map_get(&block->index.by_hash, hash)) != TMILL_ABSENT; hash++) {
+        const tmill__shape *other = &block->shapes.at[known];
+        if (other->kind == shape.kind && other->fields == shape.fields && other->attributes == shape.attributes &&
+            !memcmp(words, block->shape_words.at + other->first_word, count * sizeof *words))
+            return known;
+    }
+    const uint32_t added = (uint32_t)block->shapes.count;
+    block->shape_words.count += count;
+    block->failed |= !TMILL_PUSH(block->shapes, shape) || !tmill__map_put(&block->index.by_hash, hash, added);
+    return added;
+}
+
+/* Appends an event's values, and returns its shape. The result means nothing once the block has failed. */
+static uint32_t split(tmill__block *block, const tmill__event *event) {
+    const tmill__record *record = &tmill__events[event->kind];
+    const uint64_t *fields = tmill__event_fields(event);
+    const size_t count = tmill__record_words(record, fields);
+    tmill__shape shape = {event->kind, (uint32_t)count, event->attribute_count, (uint32_t)block->shape_words.count, 0};
+    const size_t all = tmill__shape_words(&shape);
+    block->failed |= !TMILL_RESERVE(block->shape_words, all) || !TMILL_RESERVE(block->values, all);
+    if (block->failed) return 0;
+    uint64_t *word = block->shape_words.at + shape.first_word, *values = block->values.at + block->values.count;
+    for (size_t i = 0, field = 0; i < count; i++, word++) {
+        *word = is_value(&record->fields[field]) ? TMILL_VARIES : fields[i];
+        if (*word == TMILL_VARIES) values[shape.values++] = fields[i];
+        if (++field == record->field_count) field = record->plain; /* the next item of the list */
+    }
+    for (uint32_t i = 0; i < event->attribute_count; i++) {
+        *word++ = event->attributes[i].attribute;
+        *word++ = event->attributes[i].type;
+        *word++ = TMILL_VARIES;
+        values[shape.values++] = event->attributes[i].value;
+    }
+    block->values.count += shape.values;
+    block->words += all;
+    return intern_shape(block, shape);
+}
+
+/* The kind and two more words as one. It is exact if the first has at most 32 bits, and the second at most 24. */
+static inline uint64_t key_of(unsigned kind, uint64_t first, uint64_t second) {
+    return kind ^ first << 8 ^ second << 40;
+}
+
+static inline bool key_is_exact(uint64_t first, uint64_t second) { return !(first >> 32 | second >> 24); }
+
+static inline uint64_t region_key(unsigned kind, uint64_t region) { return region << 1 | (kind & 1); }
+
+/* Appends an event's values if it has the given shape. If it has not, this is false and the block is unchanged. */
+TMILL_INLINE bool add_if_shape_is(tmill__block *block, const tmill__shape *shape, unsigned kind, const uint64_t *fields,
+                                  const tmill__attribute *attributes, uint32_t attribute_count) {
+    const size_t field_count = shape->fields, value_count = shape->values;
+    if (shape->kind != kind || shape->attributes != attribute_count || !TMILL_RESERVE(block->values, value_count))
+        return false;
+    const uint64_t *word = block->shape_words.at + shape->first_word;
+    uint64_t *value = block->values.at + block->values.count, differences = 0;
+    /* The length of a list is a fixed field before the list, so this stops before it can pass the event's end. */
+    for (size_t i = 0; i < field_count; i++, word++)
+        if (*word == TMILL_VARIES)
+            *value++ = fields[i];
+        else if (*word != fields[i])
+            return false;
+    for (size_t i = 0; i < attribute_count; i++, word += 3) {
+        differences |= (word[0] ^ attributes[i].attribute) | (word[1] ^ attributes[i].type);
+        *value++ = attributes[i].value;
+    }
+    if (differences) return false;
+    block->values.count += value_count;
+    block->words += field_count + (size_t)3 * attribute_count;
+    return true;
+}
+
+static __attribute__((noinline)) uint32_t split_and_remember(tmill__block *block, tmill__map *table, uint64_t key,
+                                                             const tmill__event *event) {
+    const uint32_t shape = split(block, event);
+    block->failed = block->failed || !tmill__map_put(table, key, shape);
+    return shape;
+}
+
+/* Adds the values of any event by way of a guess, and returns its shape. */
+TMILL_INLINE uint32_t add_guessed(tmill__block *block, const tmill__batch *batch, size_t i,
+                                  const tmill__attribute_list *list) {
+    const unsigned kind = batch->kind[i];
+    const uint64_t region = batch->ref[i], *fields = tmill__is_call_edge(kind) ? &region : batch->words.at + region;
+    const tmill__attribute *attributes = list ? (const tmill__attribute *)(batch->words.at + list->word) : NULL;
+    const uint32_t attribute_count = list ? list->count : 0;
+    const tmill__kind_layout *layout = &block->index.kinds.at[kind];
+    const uint64_t key = key_of(kind, layout->fixed_masks[0] ? fields[layout->fixed[0]] : 0, attribute_count);
+    const uint32_t guess = tmill__map_get(&block->index.guesses, key);
+    if (TMILL_LIKELY(guess != TMILL_ABSENT &&
+                     add_if_shape_is(block, &block->shapes.at[guess], kind, fields, attributes, attribute_count)))
+        return guess;
+    const tmill__event event = {.kind = (uint8_t)kind,
+                                .attribute_count = attribute_count,
+                                .region = region,
+                                .words = fields,
+                                .attributes = attributes};
+    return split_and_remember(block, &block->index.guesses, key, &event);
+}
+
+/* Adds the events from `i` on, and before `end`, that are samples with the same shape as the metric event before them,
+ * which has `members` values. Returns the place of the first event that is not. */
+TMILL_INLINE size_t add_sample_run(tmill__block *block, const tmill__batch *batch, size_t i, size_t end,
+                                   uint32_t *tokens, size_t members) {
+    const uint8_t *const kinds = batch->kind;
+    const uint32_t *const refs = batch->ref, shape = tokens[i - 1];
+    const uint64_t *const words = batch->words.at;
+    const tmill__ev_metric *const model = (const void *)(words + refs[i - 1]);
+    const uint64_t metric = model->metric;
+    const size_t first = i;
+    end = TMILL_MIN(end, i + TMILL_BATCH_WORDS / members);
+    if (!TMILL_RESERVE(block->values, (end - i) * members)) return i;
+    uint64_t *values = block->values.at + block->values.count;
+    for (; i < end && kinds[i] == TMILL_EV_METRIC; i++, values += members) {
+        const tmill__ev_metric *sample = (const void *)(words + refs[i]);
+        uint64_t differences = 0;
+        if (sample->metric != metric || sample->count != members) break;
+        for (size_t k = 0; k < members; k++) {
+            differences |= sample->items[2 * k] ^ model->items[2 * k];
+            values[k] = sample->items[2 * k + 1];
+        }
+        if (differences) break;
+        tokens[i] = shape;
+    }
+    block->values.count += (i - first) * members;
+    block->words += (i - first) * (2 + 2 * members);
+    return i;
+}
+
+/* Adds the events from `i` on, and before `end`, for as long as the two exact tables know their shapes. They have no
+ * attributes, and the block has room for the values of short kinds. Returns the place of the first unknown event. */
+TMILL_INLINE size_t add_known(tmill__block *block, const tmill__batch *batch, size_t i, size_t end, uint32_t *tokens) {
+    const uint8_t *const kinds = batch->kind;
+    const uint32_t *const refs = batch->ref, *const by_region = block->index.by_region.small;
+    const size_t regions = block->index.by_region.small_count;
+    const tmill__kind_layout *const layouts = block->index.kinds.at;
+    const tmill__map by_key = block->index.by_key;
+    uint64_t *value = block->values.at + block->values.count;
+    size_t words = 0;
+    for (; i < end; i++) {
+        static const uint64_t no_fields[1];
+        const unsigned kind = kinds[i];
+        uint32_t shape = TMILL_ABSENT;
+        if (tmill__is_call_edge(kind)) {
+            const uint64_t key = region_key(kind, refs[i]);
+            if (key >= regions || (shape = by_region[key]) == TMILL_ABSENT) break;
+        } else {
+            const tmill__kind_layout *layout = &layouts[kind];
+            if (!layout->is_short) break;
+            const uint64_t *fields = layout->fields ? batch->words.at + refs[i] : no_fields;
+            const uint64_t first = fields[layout->fixed[0]] & layout->fixed_masks[0],
+                           second = fields[layout->fixed[1]] & layout->fixed_masks[1];
+            if (!key_is_exact(first, second) ||
+                (shape = tmill__map_get(&by_key, key_of(kind, first, second))) == TMILL_ABSENT)
+                break;
+            /* Copying all four costs less than a loop over those that the kind has. */
+            for (size_t k = 0; k < TMILL_COUNT(layout->values); k++) value[k] = fields[layout->values[k]];
+            value += layout->value_count;
+            words += layout->fields;
+        }
+        tokens[i] = shape;
+    }
+    block->values.count = (size_t)(value - block->values.at);
+    block->words += words;
+    return i;
+}
+
+/* Adds the values of an event without attributes at which add_known() stopped, and returns its shape. */
+static uint32_t add_unknown(tmill__block *block, const tmill__batch *batch, size_t i) {
+    const unsigned kind = batch->kind[i];
+    tmill__event event = {.kind = (uint8_t)kind, .region = batch->ref[i]};
+    if (tmill__is_call_edge(kind)) {
+        uint32_t shape = tmill__id_map_get(&block->index.by_region, region_key(kind, event.region));
+        if (shape != TMILL_ABSENT) return shape;
+        shape = split(block, &event);
+        block->failed |= !tmill__id_map_put(&block->index.by_region, region_key(kind, event.region), shape);
+        return shape;
+    }
+    const tmill__kind_layout *layout = &block->index.kinds.at[kind];
+    if (layout->is_short) {
+        event.words = batch->words.at + batch->ref[i];
+        const uint64_t first = layout->fixed_masks[0] ? event.words[layout->fixed[0]] : 0,
+                       second = layout->fixed_masks[1] ? event.words[layout->fixed[1]] : 0;
+        if (key_is_exact(first, second))
+            return split_and_remember(block, &block->index.by_key, key_of(kind, first, second), &event);
+    }
+    return add_guessed(block, batch, i, NULL);
+}
+
+static inline void learn_kind(tmill__block *block, unsigned kind) {
+    if (TMILL_UNLIKELY(!block->index.kinds.at[kind].known))
+        block->index.kinds.at[kind] = layout_of(&tmill__events[kind]);
+}
+
+/* Adds the events from `i` to before `end`, none of which has attributes. */
+TMILL_INLINE void add_without_attributes(tmill__block *block, const tmill__batch *batch, size_t i, size_t end,
+                                         uint32_t *tokens) {
+    const size_t most_values = TMILL_COUNT(block->index.kinds.at->values);
+    while (i < end && !(block->failed |= !TMILL_RESERVE(block->values, most_values * (end - i)))) {
+        if ((i = add_known(block, batch, i, end, tokens)) == end) return;
+        const unsigned kind = batch->kind[i];
+        learn_kind(block, kind);
+        tokens[i] = kind == TMILL_EV_METRIC ? add_guessed(block, batch, i, NULL) : add_unknown(block, batch, i);
+        if (++i == end || kind != TMILL_EV_METRIC || batch->kind[i] != TMILL_EV_METRIC) continue;
+        const size_t members = ((const tmill__ev_metric *)(batch->words.at + batch->ref[i - 1]))->count;
+        if (members == 1)
+            i = add_sample_run(block, batch, i, end, tokens, 1);
+        else if (members)
+            i = add_sample_run(block, batch, i, end, tokens, members);
+    }
+}
+
+void tmill__block_add_batch(tmill__block *block, const tmill__batch *batch) {
+    const size_t count = batch->count;
+    assert(block->failed || block->segments.count);
+    block->failed |= !TMILL_RESERVE(block->tokens, count) || !TMILL_RESERVE(block->times, count) ||
+                     !TMILL_EXTEND(block->index.kinds, TMILL_KINDS);
+    if (block->failed) return;
+    uint32_t *const tokens = block->tokens.at + block->tokens.count;
+    for (size_t i = 0, list = 0;; i++, list++) {
+        const size_t next_with_attributes =
+            list < batch->lists.count ? TMILL_MIN(batch->lists.at[list].event, count) : count;
+        if (i < next_with_attributes) add_without_attributes(block, batch, i, next_with_attributes, tokens);
+        if ((i = next_with_attributes) == count) break;
+        learn_kind(block, batch->kind[i]);
+        tokens[i] = add_guessed(block, batch, i, &batch->lists.at[list]);
+    }
+    memcpy(block->times.at + block->times.count, batch->time, count * sizeof *batch->time);
+    block->tokens.count += count;
+    block->times.count += count;
+}
