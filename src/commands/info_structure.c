@@ -1,5 +1,6 @@
 #include "commands/info_structure.h"
 
+#include "base/durations.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "formats/tmill/structure/catalog.h"
@@ -124,13 +125,7 @@ static void write_json(report *self) {
     tmill__json_close(&json, '}');
 }
 
-static void add_time(report *self, int64_t time) {
-    static const char *const units[] = {"ns", "us", "ms", "s"};
-    double value = (double)time;
-    size_t unit = 0;
-    for (; value >= 999.95 && unit + 1 < TMILL_COUNT(units); unit++) value /= 1000;
-    tmill__buffer_format(self->out, " %6.*f %-2s", unit ? 1 + (value < 99.995) : 0, value, units[unit]);
-}
+static void add_time(report *self, uint64_t ticks) { tmill__add_duration(self->out, (double)ns(self, ticks), true); }
 
 static void add_name(report *self, const char *name) {
     char start[NAME_BYTES + 1] = "";
@@ -185,10 +180,10 @@ static void write_text(report *self) {
     for (size_t i = 0; i < TMILL_MIN(self->sequences.count, SEQUENCES_SHOWN); i++) {
         const tmill__catalog_entry *entry = &self->catalog.entries.at[self->sequences.at[i]];
         tmill__buffer_format(out, "%11" PRIu64, entry->count);
-        add_time(self, ns(self, entry->total));
-        add_time(self, ns(self, entry->min));
-        add_time(self, mean_ns(self, entry));
-        add_time(self, ns(self, entry->max));
+        add_time(self, entry->total);
+        add_time(self, entry->min);
+        tmill__add_duration(out, (double)mean_ns(self, entry), true);
+        add_time(self, entry->max);
         add_description(self, self->sequences.at[i]);
     }
     add_rest(self, self->sequences.count, SEQUENCES_SHOWN);
@@ -197,7 +192,7 @@ static void write_text(report *self) {
         const tmill__catalog_entry *entry = &self->catalog.entries.at[self->loops.at[i]];
         tmill__buffer_format(out, "%11" PRIu64 "%12" PRIu64 " %c", entry->loops, entry->iterations,
                              entry->estimated ? '~' : ' ');
-        add_time(self, ns(self, entry->loop_time));
+        add_time(self, entry->loop_time);
         add_description(self, self->loops.at[i]);
     }
     add_rest(self, self->loops.count, LOOPS_SHOWN);
