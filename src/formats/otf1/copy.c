@@ -30,24 +30,24 @@ typedef struct {
  * branches, which the processor would mispredict. */
 typedef struct {
     uint64_t key, source; /* both UINT64_MAX once the source has ended */
-} contender;
+} merge_key;
 
-static contender contender_of(const merge_source *sources, size_t i) {
-    return sources[i].in.record.kind ? (contender){sources[i].key, i} : (contender){UINT64_MAX, UINT64_MAX};
+static merge_key merge_key_of(const merge_source *sources, size_t i) {
+    return sources[i].in.record.kind ? (merge_key){sources[i].key, i} : (merge_key){UINT64_MAX, UINT64_MAX};
 }
 
 /* Leaves the loser in *node, and returns the winner. */
-TMILL_INLINE contender match(contender *node, contender other) {
+TMILL_INLINE merge_key match(merge_key *node, merge_key other) {
     uint64_t swaps = -(uint64_t)((node->key < other.key) | ((node->key == other.key) & (node->source < other.source)));
-    contender change = {(node->key ^ other.key) & swaps, (node->source ^ other.source) & swaps};
+    merge_key change = {(node->key ^ other.key) & swaps, (node->source ^ other.source) & swaps};
     node->key ^= change.key;
     node->source ^= change.source;
-    return (contender){other.key ^ change.key, other.source ^ change.source};
+    return (merge_key){other.key ^ change.key, other.source ^ change.source};
 }
 
 /* Returns the winner below a node. Source i is the leaf count + i. */
-static contender play(const merge_source *sources, contender *losers, size_t count, size_t node) {
-    if (node >= count) return contender_of(sources, node - count);
+static merge_key play(const merge_source *sources, merge_key *losers, size_t count, size_t node) {
+    if (node >= count) return merge_key_of(sources, node - count);
     losers[node] = play(sources, losers, count, 2 * node);
     return match(&losers[node], play(sources, losers, count, 2 * node + 1));
 }
@@ -100,7 +100,7 @@ static tmill_status open_source(copier *self, merge_source *from, uint32_t membe
     return status;
 }
 
-static tmill_status merge_sources(copier *self, merge_source *sources, contender *losers, size_t count) {
+static tmill_status merge_sources(copier *self, merge_source *sources, merge_key *losers, size_t count) {
     bool stay_open = !self->merge || count + SPARE_FILES <= TMILL_MIN(self->merge->open_files, MOST_OPEN);
     size_t window =
         stay_open ? OTF1_WINDOW : TMILL_MAX(TMILL_MIN(WINDOWS_SIZE / (count + 1), OTF1_WINDOW / 2), OTF1_LEAN_WINDOW);
@@ -109,10 +109,10 @@ static tmill_status merge_sources(copier *self, merge_source *sources, contender
          member += members_in_source(self, member))
         status = open_source(self, &sources[i++], member, window);
     if (!count) return status;
-    for (contender winner = play(sources, losers, count, 1); status == TMILL_OK && winner.source < count;) {
+    for (merge_key winner = play(sources, losers, count, 1); status == TMILL_OK && winner.source < count;) {
         size_t i = winner.source;
         status = copy_timestamp(self, &sources[i]);
-        winner = contender_of(sources, i);
+        winner = merge_key_of(sources, i);
         for (size_t node = (count + i) / 2; node; node /= 2) winner = match(&losers[node], winner);
     }
     return status == TMILL_OK ? report_progress(self, 1) : status;
@@ -122,7 +122,7 @@ static tmill_status write_file(copier *self, uint32_t stream, otf1_file file) {
     size_t count = 0;
     for (uint32_t member = self->first; member < self->end; member += members_in_source(self, member)) count++;
     merge_source *sources = calloc(count + 1, sizeof *sources);
-    contender *losers = calloc(count + 1, sizeof *losers);
+    merge_key *losers = calloc(count + 1, sizeof *losers);
     tmill__otf1_start_output(&self->out, &self->place, stream, file);
     tmill_status status = sources && losers ? merge_sources(self, sources, losers, count) : tmill__no_memory(self->err);
     for (size_t i = 0; sources && i < count; i++) tmill__otf1_close_input(&sources[i].in);

@@ -17,7 +17,7 @@ typedef struct {
     uint32_t latest;                              /* place, plus 1 */
     uint32_t call;                                /* for an enter: the symbol of the last call that it began, or 0 */
     uint32_t first_event, first_found, end_found; /* of that call, and the occurrences in and of it */
-} symbol_facts;
+} grammar_symbol;
 
 typedef struct {
     uint32_t symbol, first_event, last_event;
@@ -35,7 +35,7 @@ typedef struct {
     tmill__grammar_item *list;
     item_facts *facts;
     uint32_t count, floor; /* of the list; where the innermost open call's items start */
-    TMILL_ARRAY(symbol_facts) symbols;
+    TMILL_ARRAY(grammar_symbol) symbols;
     occurrence *found;             /* of sequences; fewer than the events, since each joins at least two items */
     uint32_t found_count, cleared; /* the second is how many of the facts have their `loop` set */
     tmill__map by_hash;
@@ -69,7 +69,7 @@ static uint32_t intern_tail(finder *self, uint32_t length, uint32_t events) {
     for (uint32_t known; (known = tmill__map_get(&self->by_hash, hash)) != TMILL_ABSENT; hash++)
         if (tail_is(self, known, length)) return known;
     uint32_t symbol = (uint32_t)self->symbols.count;
-    self->failed = !TMILL_RESERVE(block->items, length) || !TMILL_PUSH(self->symbols, (symbol_facts){0}) ||
+    self->failed = !TMILL_RESERVE(block->items, length) || !TMILL_PUSH(self->symbols, (grammar_symbol){0}) ||
                    !tmill__map_put(&self->by_hash, hash, symbol) ||
                    !TMILL_PUSH(block->sequences,
                                (tmill__sequence){(uint32_t)block->items.count, length, events, 0, 0, UINT64_MAX, 0});
@@ -212,7 +212,7 @@ static inline uint32_t add_item(finder *self, uint32_t symbol, uint32_t first_ev
 
 /* Most calls go as the last one of their function did. Then what was found in that one is found again. Returns its
  * events, or 0. */
-static inline uint32_t repeat_call(finder *self, const symbol_facts *last, uint32_t event, uint32_t end) {
+static inline uint32_t repeat_call(finder *self, const grammar_symbol *last, uint32_t event, uint32_t end) {
     const uint32_t *tokens = self->block->tokens.at,
                    events = last->call && self->steps > 0 ? sequence_of(self, last->call)->events : 0;
     if (!events || events > end - event) return 0;
@@ -257,8 +257,8 @@ static void find_in_segment(finder *self, tmill__segment *segment, const uint8_t
             add_occurrence(self, symbol, first, event);
             drop(self, self->count - start);
             self->floor = open[--depth].floor;
-            self->symbols.at[enter] = (symbol_facts){self->symbols.at[enter].latest, symbol, first,
-                                                     open[depth].first_found, self->found_count};
+            self->symbols.at[enter] = (grammar_symbol){self->symbols.at[enter].latest, symbol, first,
+                                                       open[depth].first_found, self->found_count};
         }
         event = add_item(self, symbol, first, event);
     }
@@ -291,7 +291,7 @@ bool tmill__find_grammar(tmill__block *block, uint32_t max_loop_length) {
         unsigned kind = block->shapes.at[i].kind;
         if (tmill__is_call_edge(kind) || (kind | 1) == TMILL_EV_CALLING_CONTEXT_LEAVE)
             edges[i] = (uint8_t)(1 + (kind & 1));
-        self.symbols.at[self.symbols.count++] = (symbol_facts){0};
+        self.symbols.at[self.symbols.count++] = (grammar_symbol){0};
     }
     for (size_t i = 0; !self.failed && i < block->segments.count; i++)
         find_in_segment(&self, &block->segments.at[i], edges, open);
