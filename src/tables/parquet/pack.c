@@ -1,5 +1,7 @@
 #include "tables/parquet/pack.h"
 
+#include <math.h>
+
 typedef struct {
     uint8_t *out;
     uint64_t bits;
@@ -25,26 +27,51 @@ static uint8_t *pack(uint8_t *out, const uint32_t *values, size_t count, unsigne
     return writer.out + writer.held / 8;
 }
 
-uint8_t *tmill__pack_wide(uint8_t *out, const uint64_t *values, unsigned width) {
-    bit_writer writer = {out, 0, 0}; /* a miniblock fills whole words */
-    for (size_t i = 0; i < TMILL_MINIBLOCK; i++) put_bits(&writer, values[i], width);
-    return writer.out;
+static uint8_t *delta_block(uint8_t *out, const uint64_t *values, size_t count, tmill__int_range *range) {
+    return tmill__delta_block(out, values, count, range, pack);
 }
 
-static uint8_t *delta_block(uint8_t *out, const uint64_t *values, size_t count, tmill__delta_range *extremes) {
-    return tmill__delta_block(out, values, count, extremes, pack);
+static void plain_ints(uint8_t *out, const uint64_t *values, size_t count, tmill__int_range *range) {
+    tmill__int_range found = *range;
+    for (size_t i = 0; i < count; i++) {
+        tmill__store_le64(out + 8 * i, values[i]);
+        found.min = TMILL_MIN(found.min, (int64_t)values[i]);
+        found.max = TMILL_MAX(found.max, (int64_t)values[i]);
+    }
+    *range = found;
 }
 
-const tmill__packer tmill__portable_packer = {pack, delta_block};
+static void plain_reals(uint8_t *out, const uint64_t *values, size_t count, tmill__real_range *range) {
+    tmill__real_range found = *range;
+    for (size_t i = 0; i < count; i++) {
+        double value = tmill__real(values[i]);
+        tmill__store_le64(out + 8 * i, values[i]);
+        found.min = TMILL_MIN(value, found.min);
+        found.max = TMILL_MAX(value, found.max);
+        found.has_nan |= isnan(value);
+    }
+    *range = found;
+}
 
-uint8_t *tmill__delta_encode(const tmill__packer *packer, uint8_t *out, const uint64_t *values, size_t count,
-                             tmill__delta_range *extremes) {
-    *extremes = (tmill__delta_range){(int64_t)values[0], (int64_t)values[0]};
-    out = tmill__put_varint(out, TMILL_DELTA_BLOCK);
-    out = tmill__put_varint(out, TMILL_MINIBLOCKS);
-    out = tmill__put_varint(out, count);
-    out = tmill__put_varint(out, tmill__zigzag((int64_t)values[0]));
-    for (size_t at = 1; at < count; at += TMILL_DELTA_BLOCK)
-        out = packer->delta_block(out, values + at, TMILL_MIN(count - at, TMILL_DELTA_BLOCK), extremes);
-    return out;
+static void drop_nulls(uint64_t *out, const uint64_t *values, const uint8_t *marks, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        *out = values[i];
+        out += !marks[i];
+    }
+}
+
+const tmill__packer tmill__portable_packer = {pack, delta_block, plain_ints, plain_reals, drop_nulls};
+
+size_t tmill__delta_blocks(const tmill__packer *packer, uint8_t **out, const uint64_t *values, size_t count,
+                           tmill__int_range *range) {
+    range->min = TMILL_MIN(range->min, (int64_t)values[0]);
+    range->max = TMILL_MAX(range->max, (int64_t)values[0]);
+    size_t held = 0;
+    while (held + 1 < count) {
+        uint8_t *end = packer->delta_block(*out, values + held + 1, TMILL_MIN(count - held - 1, TMILL_DELTA_BLOCK), range);
+        if (!end) break;
+        *out = end;
+        held = TMILL_MIN(held + TMILL_DELTA_BLOCK, count);
+    }
+    return held;
 }

@@ -1,5 +1,8 @@
 /* Bit packing and delta coding: the inner loops of the Parquet encoder. The vector code writes the same bytes as its
- * portable twin. Both may scribble on TMILL_PACK_SLACK bytes after what they write. */
+ * portable twin. Both may scribble on TMILL_PACK_SLACK bytes after what they write.
+ *
+ * DELTA_BINARY_PACKED stores the differences between neighbours in blocks. A block has its least difference, and then
+ * each miniblock has what its differences exceed that by, in as many bits as the greatest needs. */
 #ifndef TMILL_TABLES_PARQUET_PACK_H
 #define TMILL_TABLES_PARQUET_PACK_H
 
@@ -8,9 +11,21 @@
 
 enum { TMILL_DELTA_BLOCK = 256, TMILL_MINIBLOCKS = 4, TMILL_MINIBLOCK = 64, TMILL_PACK_SLACK = 32 };
 
-typedef struct tmill__delta_range {
+/* The format allows more, but fastparquet silently loses the top bits of wider values. It unpacks differences through
+ * a 64-bit word that must hold two of them and a byte, and dictionary indices through a 32-bit word that must hold one
+ * and a byte. */
+enum { TMILL_WIDEST_DELTA = 28, TMILL_WIDEST_INDEX = 24 };
+
+enum { TMILL_DELTA_BLOCK_BYTES = TMILL_VARINT_MAX + TMILL_MINIBLOCKS + TMILL_DELTA_BLOCK * TMILL_WIDEST_DELTA / 8 };
+
+typedef struct tmill__int_range {
     int64_t min, max;
-} tmill__delta_range;
+} tmill__int_range;
+
+typedef struct tmill__real_range {
+    double min, max;
+    bool has_nan;
+} tmill__real_range;
 
 /* Packs a multiple of 8 values, lowest bit first. `width` is from tmill__pack_width(), and at most 32. */
 typedef uint8_t *tmill__pack(uint8_t *out, const uint32_t *values, size_t count, unsigned width);
@@ -18,8 +33,16 @@ typedef uint8_t *tmill__pack(uint8_t *out, const uint32_t *values, size_t count,
 typedef struct tmill__packer {
     tmill__pack *pack;
 
-    /* One block of DELTA_BINARY_PACKED with at least one value, following values[-1]. Widens *extremes to hold them. */
-    uint8_t *(*delta_block)(uint8_t *out, const uint64_t *values, size_t count, tmill__delta_range *extremes);
+    /* Writes one block of at least one difference, the first from values[-1], and widens *range to hold the values.
+     * Returns NULL if the block would be wider than TMILL_WIDEST_DELTA. */
+    uint8_t *(*delta_block)(uint8_t *out, const uint64_t *values, size_t count, tmill__int_range *range);
+
+    /* Each writes PLAIN values, and widens *range to hold them. */
+    void (*plain_ints)(uint8_t *out, const uint64_t *values, size_t count, tmill__int_range *range);
+    void (*plain_reals)(uint8_t *out, const uint64_t *values, size_t count, tmill__real_range *range);
+
+    /* Copies the values whose mark is 0. `out` has room for `count`. */
+    void (*drop_nulls)(uint64_t *out, const uint64_t *values, const uint8_t *marks, size_t count);
 } tmill__packer;
 
 extern const tmill__packer tmill__portable_packer;
@@ -33,41 +56,46 @@ static inline unsigned tmill__pack_width(uint64_t largest) {
     return width > 16 ? width + (width & 1) : width;
 }
 
-/* A miniblock of more than 32 bits for each value. */
-uint8_t *tmill__pack_wide(uint8_t *out, const uint64_t *values, unsigned width);
-
 /* Any block, for each packer to compile for its processor. Differences wrap round, as the format says. */
-TMILL_INLINE uint8_t *tmill__delta_block(uint8_t *out, const uint64_t *values, size_t count,
-                                         tmill__delta_range *extremes, tmill__pack *pack) {
+TMILL_INLINE uint8_t *tmill__delta_block(uint8_t *out, const uint64_t *values, size_t count, tmill__int_range *range,
+                                         tmill__pack *pack) {
     uint64_t deltas[TMILL_DELTA_BLOCK];
     uint32_t narrow[TMILL_MINIBLOCK];
-    int64_t least = INT64_MAX, min = extremes->min, max = extremes->max;
+    int64_t least = INT64_MAX, min = range->min, max = range->max;
     for (size_t i = 0; i < count; i++) {
         deltas[i] = values[i] - (values - 1)[i];
         least = TMILL_MIN(least, (int64_t)deltas[i]);
         min = TMILL_MIN(min, (int64_t)values[i]);
         max = TMILL_MAX(max, (int64_t)values[i]);
     }
-    *extremes = (tmill__delta_range){min, max};
     for (size_t i = count; i < TMILL_DELTA_BLOCK; i++) deltas[i] = (uint64_t)least;
     uint8_t *widths = tmill__put_varint(out, tmill__zigzag(least));
     out = widths + TMILL_MINIBLOCKS;
     for (size_t k = 0; k < TMILL_MINIBLOCKS; k++) {
-        uint64_t *mini = deltas + k * TMILL_MINIBLOCK, any = 0;
+        uint64_t any = 0;
         for (size_t i = 0; i < TMILL_MINIBLOCK; i++) {
-            any |= mini[i] -= (uint64_t)least;
-            narrow[i] = (uint32_t)mini[i];
+            uint64_t excess = deltas[k * TMILL_MINIBLOCK + i] - (uint64_t)least;
+            any |= excess;
+            narrow[i] = (uint32_t)excess;
         }
-        unsigned width = widths[k] = (uint8_t)tmill__pack_width(any);
-        out = width > 32 ? tmill__pack_wide(out, mini, width) : pack(out, narrow, TMILL_MINIBLOCK, width);
+        if (any >> TMILL_WIDEST_DELTA) return NULL;
+        widths[k] = (uint8_t)tmill__pack_width(any);
+        out = pack(out, narrow, TMILL_MINIBLOCK, widths[k]);
     }
+    *range = (tmill__int_range){min, max};
     return out;
 }
 
-static inline size_t tmill__delta_bound(size_t count) { return (count / TMILL_DELTA_BLOCK + 1) * 2080 + 64; }
+static inline size_t tmill__delta_bound(size_t count) {
+    return (count / TMILL_DELTA_BLOCK + 1) * TMILL_DELTA_BLOCK_BYTES + TMILL_PACK_SLACK;
+}
 
-/* A whole DELTA_BINARY_PACKED page of at least one value. Sets *extremes. */
-uint8_t *tmill__delta_encode(const tmill__packer *packer, uint8_t *out, const uint64_t *values, size_t count,
-                             tmill__delta_range *extremes);
+/* Writes the blocks of a page that starts with values[0], up to the first that is too wide, and moves *out past them.
+ * Returns how many values the page holds: `count`, or a multiple of the block size, which may be 0.
+ *
+ * The first value is in the page's header, so the last difference of a full block is padding. A page never holds it,
+ * because fastparquet would then look for another block past the page's end. */
+size_t tmill__delta_blocks(const tmill__packer *packer, uint8_t **out, const uint64_t *values, size_t count,
+                           tmill__int_range *range);
 
 #endif

@@ -44,56 +44,182 @@ TMILL_AVX2 TMILL_INLINE int32_t smallest(__m256i all) {
     return ~greatest(_mm256_xor_si256(all, _mm256_set1_epi32(-1)));
 }
 
-TMILL_AVX2 static __attribute__((noinline)) uint8_t *any_block(uint8_t *out, const uint64_t *values, size_t count,
-                                                               tmill__delta_range *extremes) {
-    return tmill__delta_block(out, values, count, extremes, pack);
+/* The low halves of eight 64-bit values, in order. */
+TMILL_AVX2 TMILL_INLINE __m256i low_halves(__m256i first, __m256i second) {
+    __m256 halves = _mm256_shuffle_ps(_mm256_castsi256_ps(first), _mm256_castsi256_ps(second), 0x88);
+    return _mm256_permute4x64_epi64(_mm256_castps_si256(halves), 0xd8);
 }
 
-/* AVX2 has no 64-bit minimum, so this works on 32-bit distances from the value before the block, where they fit. */
-TMILL_AVX2 static uint8_t *delta_block(uint8_t *out, const uint64_t *values, size_t count,
-                                       tmill__delta_range *extremes) {
-    const int64_t reach = 1 << 30, before = (int64_t)values[-1];
-    if (count < TMILL_DELTA_BLOCK || before < INT64_MIN + reach || before > INT64_MAX - reach ||
-        values[count - 1] - (uint64_t)(before - reach) >= (uint64_t)(2 * reach))
-        return any_block(out, values, count, extremes);
+/* Widens *range to hold the values, and copies them unless `out` is NULL. */
+TMILL_AVX2 TMILL_INLINE void scan_ints(uint8_t *out, const uint64_t *values, size_t count, tmill__int_range *range) {
+    enum { CHAINS = 4, STEP = 4 * CHAINS }; /* independent chains hide the latency of the comparisons */
+    __m256i min[CHAINS], max[CHAINS];
+    for (size_t k = 0; k < CHAINS; k++) {
+        min[k] = _mm256_set1_epi64x(range->min);
+        max[k] = _mm256_set1_epi64x(range->max);
+    }
+    size_t i = 0;
+    for (; i + STEP <= count; i += STEP) {
+        for (size_t k = 0; k < CHAINS; k++) {
+            __m256i four = load(values + i + 4 * k);
+            if (out) _mm256_storeu_si256((__m256i *)(out + 8 * (i + 4 * k)), four);
+            min[k] = _mm256_blendv_epi8(min[k], four, _mm256_cmpgt_epi64(min[k], four));
+            max[k] = _mm256_blendv_epi8(max[k], four, _mm256_cmpgt_epi64(four, max[k]));
+        }
+    }
+    int64_t mins[STEP], maxes[STEP];
+    memcpy(mins, min, sizeof mins);
+    memcpy(maxes, max, sizeof maxes);
+    tmill__int_range found = *range;
+    for (size_t k = 0; k < STEP; k++)
+        found = (tmill__int_range){TMILL_MIN(found.min, mins[k]), TMILL_MAX(found.max, maxes[k])};
+    *range = found;
+    if (out) tmill__portable_packer.plain_ints(out + 8 * i, values + i, count - i, range);
+}
+
+TMILL_AVX2 static void plain_ints(uint8_t *out, const uint64_t *values, size_t count, tmill__int_range *range) {
+    scan_ints(out, values, count, range);
+}
+
+TMILL_AVX2 static void plain_reals(uint8_t *out, const uint64_t *values, size_t count, tmill__real_range *range) {
+    __m256d min = _mm256_set1_pd(range->min), max = _mm256_set1_pd(range->max), nans = _mm256_setzero_pd();
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+        __m256d four = _mm256_castsi256_pd(load(values + i));
+        _mm256_storeu_si256((__m256i *)(out + 8 * i), _mm256_castpd_si256(four));
+        min = _mm256_min_pd(four, min);
+        max = _mm256_max_pd(four, max);
+        nans = _mm256_or_pd(nans, _mm256_cmp_pd(four, four, _CMP_UNORD_Q));
+    }
+    for (int k = 0; k < 4; k++) {
+        range->min = TMILL_MIN(min[k], range->min);
+        range->max = TMILL_MAX(max[k], range->max);
+    }
+    range->has_nan |= _mm256_movemask_pd(nans) != 0;
+    tmill__portable_packer.plain_reals(out + 8 * i, values + i, count - i, range);
+}
+
+/* A full block's differences, each less `base`, with the least of all and the greatest of each miniblock. */
+typedef struct {
     _Alignas(32) uint32_t deltas[TMILL_DELTA_BLOCK];
-    int32_t largest[TMILL_MINIBLOCKS];
-    const __m256i base = _mm256_set1_epi64x(before - reach), rotate = _mm256_setr_epi32(7, 0, 1, 2, 3, 4, 5, 6);
+    int64_t base;
+    int32_t least, largest[TMILL_MINIBLOCKS];
+} narrow_block;
+
+/* AVX2 has no 64-bit minimum, so blocks are worked on in 32 bits, as distances of less than this from some origin. */
+static const int64_t reach = 1 << 30;
+
+/* For values that lie near the one before the block, as most do. False if they do not. */
+TMILL_AVX2 TMILL_INLINE bool narrow_values(narrow_block *block, const uint64_t *values, tmill__int_range *range) {
+    const int64_t before = (int64_t)values[-1];
+    if (before < INT64_MIN + reach || before > INT64_MAX - reach ||
+        values[TMILL_DELTA_BLOCK - 1] - (uint64_t)(before - reach) >= (uint64_t)(2 * reach))
+        return false;
+    const __m256i origin = _mm256_set1_epi64x(before - reach), rotate = _mm256_setr_epi32(7, 0, 1, 2, 3, 4, 5, 6);
     __m256i any = _mm256_setzero_si256(), last = _mm256_set1_epi32((int)reach), min = last, max = last;
     __m256i least = _mm256_set1_epi32(INT32_MAX);
     for (size_t k = 0; k < TMILL_MINIBLOCKS; k++) {
         __m256i most = _mm256_set1_epi32(INT32_MIN);
         for (size_t i = k * TMILL_MINIBLOCK; i < (k + 1) * TMILL_MINIBLOCK; i += 8) {
-            __m256i a = _mm256_sub_epi64(load(values + i), base), b = _mm256_sub_epi64(load(values + i + 4), base);
+            __m256i a = _mm256_sub_epi64(load(values + i), origin), b = _mm256_sub_epi64(load(values + i + 4), origin);
             any = _mm256_or_si256(any, _mm256_or_si256(a, b));
-            __m256 halves = _mm256_shuffle_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b), 0x88);
-            __m256i near = _mm256_permute4x64_epi64(_mm256_castps_si256(halves), 0xd8);
-            __m256i rotated = _mm256_permutevar8x32_epi32(near, rotate);
+            __m256i near = low_halves(a, b), rotated = _mm256_permutevar8x32_epi32(near, rotate);
             __m256i delta = _mm256_sub_epi32(near, _mm256_blend_epi32(rotated, last, 1));
             last = rotated;
             min = _mm256_min_epi32(min, near);
             max = _mm256_max_epi32(max, near);
             least = _mm256_min_epi32(least, delta);
             most = _mm256_max_epi32(most, delta);
-            _mm256_store_si256((__m256i *)(deltas + i), delta);
+            _mm256_store_si256((__m256i *)(block->deltas + i), delta);
         }
-        largest[k] = greatest(most);
+        block->largest[k] = greatest(most);
     }
-    if (!_mm256_testz_si256(any, _mm256_set1_epi64x(-2 * reach))) return any_block(out, values, count, extremes);
-    extremes->min = TMILL_MIN(extremes->min, before - reach + smallest(min));
-    extremes->max = TMILL_MAX(extremes->max, before - reach + greatest(max));
-    int32_t floor = smallest(least);
-    uint8_t *widths = tmill__put_varint(out, tmill__zigzag(floor));
+    if (!_mm256_testz_si256(any, _mm256_set1_epi64x(-2 * reach))) return false;
+    range->min = TMILL_MIN(range->min, before - reach + smallest(min));
+    range->max = TMILL_MAX(range->max, before - reach + greatest(max));
+    block->base = 0;
+    block->least = smallest(least);
+    return true;
+}
+
+/* For differences that lie near the first one, as between the times of samples. False if they do not. */
+TMILL_AVX2 TMILL_INLINE bool narrow_deltas(narrow_block *block, const uint64_t *values) {
+    const __m256i origin = _mm256_set1_epi64x(block->base);
+    __m256i any = _mm256_setzero_si256(), least = _mm256_set1_epi32(INT32_MAX);
+    for (size_t k = 0; k < TMILL_MINIBLOCKS; k++) {
+        __m256i most = _mm256_set1_epi32(INT32_MIN);
+        for (size_t i = k * TMILL_MINIBLOCK; i < (k + 1) * TMILL_MINIBLOCK; i += 8) {
+            __m256i a = _mm256_sub_epi64(_mm256_sub_epi64(load(values + i), load(values + i - 1)), origin);
+            __m256i b = _mm256_sub_epi64(_mm256_sub_epi64(load(values + i + 4), load(values + i + 3)), origin);
+            any = _mm256_or_si256(any, _mm256_or_si256(a, b));
+            __m256i delta = low_halves(a, b);
+            least = _mm256_min_epi32(least, delta);
+            most = _mm256_max_epi32(most, delta);
+            _mm256_store_si256((__m256i *)(block->deltas + i), delta);
+        }
+        if (!_mm256_testz_si256(any, _mm256_set1_epi64x(-2 * reach))) return false;
+        block->largest[k] = greatest(most);
+    }
+    block->least = smallest(least);
+    return true;
+}
+
+TMILL_AVX2 static __attribute__((noinline)) uint8_t *any_block(uint8_t *out, const uint64_t *values, size_t count,
+                                                               tmill__int_range *range) {
+    return tmill__delta_block(out, values, count, range, pack);
+}
+
+TMILL_AVX2 static uint8_t *delta_block(uint8_t *out, const uint64_t *values, size_t count, tmill__int_range *range) {
+    if (count < TMILL_DELTA_BLOCK) return any_block(out, values, count, range);
+    narrow_block block;
+    tmill__int_range widened = *range;
+    const bool near = narrow_values(&block, values, &widened);
+    if (!near) {
+        const int64_t first = (int64_t)(values[0] - values[-1]), safe = INT64_MAX / TMILL_DELTA_BLOCK / 2;
+        if (first < -safe || first > safe) return any_block(out, values, count, range);
+        block.base = first - reach;
+        if (!narrow_deltas(&block, values)) return NULL;
+    }
+    uint8_t *widths = tmill__put_varint(out, tmill__zigzag(block.base + block.least));
     out = widths + TMILL_MINIBLOCKS;
     for (size_t k = 0; k < TMILL_MINIBLOCKS; k++) {
-        widths[k] = (uint8_t)tmill__pack_width((uint32_t)largest[k] - (uint32_t)floor);
-        out = pack_less(out, deltas + k * TMILL_MINIBLOCK, TMILL_MINIBLOCK, _mm256_set1_epi32(floor), widths[k]);
+        uint32_t excess = (uint32_t)block.largest[k] - (uint32_t)block.least;
+        if (excess >> TMILL_WIDEST_DELTA) return NULL;
+        widths[k] = (uint8_t)tmill__pack_width(excess);
+        out = pack_less(out, block.deltas + k * TMILL_MINIBLOCK, TMILL_MINIBLOCK, _mm256_set1_epi32(block.least),
+                        widths[k]);
     }
+    const int64_t first = (int64_t)values[0], last = (int64_t)values[count - 1];
+    if (!near && block.base + block.least >= 0 && first <= last) /* the values rise, and did not wrap round */
+        widened = (tmill__int_range){TMILL_MIN(widened.min, first), TMILL_MAX(widened.max, last)};
+    else if (!near)
+        scan_ints(NULL, values, count, &widened);
+    *range = widened;
     return out;
 }
 
+/* Moves four values at a time, by a permutation that their marks choose. */
+TMILL_AVX2 static void drop_nulls(uint64_t *out, const uint64_t *values, const uint8_t *marks, size_t count) {
+#define KEEP(a, b, c, d) {2 * (a), 2 * (a) + 1, 2 * (b), 2 * (b) + 1, 2 * (c), 2 * (c) + 1, 2 * (d), 2 * (d) + 1}
+    _Alignas(32) static const int32_t permutations[16][8] = {
+        KEEP(0, 0, 0, 0), KEEP(0, 0, 0, 0), KEEP(1, 0, 0, 0), KEEP(0, 1, 0, 0), KEEP(2, 0, 0, 0), KEEP(0, 2, 0, 0),
+        KEEP(1, 2, 0, 0), KEEP(0, 1, 2, 0), KEEP(3, 0, 0, 0), KEEP(0, 3, 0, 0), KEEP(1, 3, 0, 0), KEEP(0, 1, 3, 0),
+        KEEP(2, 3, 0, 0), KEEP(0, 2, 3, 0), KEEP(1, 2, 3, 0), KEEP(0, 1, 2, 3)};
+#undef KEEP
+    size_t i = 0;
+    for (; i + 32 <= count; i += 32) {
+        unsigned present = (unsigned)_mm256_movemask_epi8(_mm256_cmpeq_epi8(load(marks + i), _mm256_setzero_si256()));
+        for (size_t k = 0; k < 32; k += 4, present >>= 4) {
+            __m256i kept = _mm256_permutevar8x32_epi32(load(values + i + k), load(permutations[present & 15]));
+            _mm256_storeu_si256((__m256i *)out, kept);
+            out += __builtin_popcount(present & 15);
+        }
+    }
+    tmill__portable_packer.drop_nulls(out, values + i, marks + i, count - i);
+}
+
 const tmill__packer *tmill__best_packer(void) {
-    static const tmill__packer avx2 = {pack, delta_block};
+    static const tmill__packer avx2 = {pack, delta_block, plain_ints, plain_reals, drop_nulls};
     return tmill__has_avx2() ? &avx2 : &tmill__portable_packer;
 }
 #else

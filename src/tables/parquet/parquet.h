@@ -1,4 +1,4 @@
-/* Writing Parquet. Each set of rows gives one page in every column of a row group. */
+/* Writing Parquet. Each set of rows gives a page, or a few, in every column of a row group. */
 #ifndef TMILL_TABLES_PARQUET_PARQUET_H
 #define TMILL_TABLES_PARQUET_PARQUET_H
 
@@ -24,6 +24,7 @@ static inline unsigned tmill__parquet_type(const tmill__column *column, tmill__p
 typedef struct tmill__column_chunk {
     uint64_t plain_size, nulls;
     unsigned encodings; /* one bit each */
+    size_t header_size; /* of the last page, as a guess at the next */
     bool has_extremes, unordered;
     uint64_t min, max; /* values as in the rows */
 } tmill__column_chunk;
@@ -45,8 +46,8 @@ typedef struct tmill__parquet_encoder {
     const tmill__pool *texts;
     const struct tmill__packer *packer;
     struct ZSTD_CCtx_s *zstd;
-    tmill__buffer page, packed;
-    tmill__words dense;
+    tmill__buffer header, prefix, compressed; /* of the page being written */
+    tmill__words dense;                       /* a column without its nulls, or in seconds */
     TMILL_ARRAY(uint32_t) indices;
 } tmill__parquet_encoder;
 
