@@ -1,14 +1,17 @@
+/* One pass pairs the enters and leaves, and stores what it has at hand for each call. Names and durations follow in
+ * passes of their own over whole columns, so that the pairing loop calls nothing and keeps its pointers in registers. */
 #include "tables/calls.h"
 
 #include "base/cpu.h"
 
-enum { DEPTH, NAME, START, END, DURATION, EXCLUSIVE };
+enum { DEPTH, NAME, START, END, DURATION, EXCLUSIVE, CALL_ID, PARENT_ID, REGION };
 
-/* The loop calls nothing and leaves to later passes what it can, so that its pointers stay in registers. */
 typedef struct {
     uint64_t *depth, *name, *start, *end, *children;
     size_t row;
     uint32_t *next_other;
+    const uint8_t *kinds;
+    const bool *wanted;
 } filling;
 
 TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
@@ -21,7 +24,11 @@ TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_
     fill->end[row] = time;
 }
 
-TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) { *((filling *)job)->next_other++ = i; }
+TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
+    filling *fill = job;
+    *fill->next_other = i;
+    fill->next_other += fill->wanted[fill->kinds[i]];
+}
 
 static void name_regions(tmill__texts *texts, uint64_t *next, const uint64_t *end) {
     while (next < end) {
@@ -43,26 +50,88 @@ TMILL_TWINS(find_durations, subtract,
             (const uint64_t *start, const uint64_t *end, uint64_t *duration, uint64_t *exclusive, size_t count),
             (start, end, duration, exclusive, count))
 
+/* False when memory runs out. */
+TMILL_INLINE bool start_filling(filling *fill, tmill__rows *rows, unsigned first, const tmill__pairer *pairer,
+                                const tmill__batch *batch, tmill__other_events *others) {
+    others->places.count = 0;
+    if (!tmill__rows_reserve(rows, batch->count + pairer->frames.count) || !TMILL_RESERVE(others->places, batch->count))
+        return false;
+    uint64_t *const *columns = rows->values + first;
+    *fill = (filling){.depth = columns[DEPTH],
+                      .name = columns[NAME],
+                      .start = columns[START],
+                      .end = columns[END],
+                      .children = columns[first + EXCLUSIVE < rows->schema.count ? EXCLUSIVE : DURATION],
+                      .row = rows->count,
+                      .next_other = others->places.at,
+                      .kinds = batch->kind,
+                      .wanted = others->wanted};
+    return true;
+}
+
+/* Completes the new rows, which end before `end`. */
+static void complete_rows(tmill__rows *rows, unsigned first, tmill__texts *texts, size_t end) {
+    uint64_t *const *columns = rows->values + first;
+    const size_t begin = rows->count;
+    name_regions(texts, columns[NAME] + begin, columns[NAME] + end);
+    find_durations(tmill__has_avx2(), columns[START] + begin, columns[END] + begin, columns[DURATION] + begin,
+                   first + EXCLUSIVE < rows->schema.count ? columns[EXCLUSIVE] + begin : NULL, end - begin);
+    rows->count = end;
+}
+
 tmill_status tmill__add_calls(tmill__rows *rows, unsigned first, tmill__texts *texts, tmill__pairer *pairer,
-                              const tmill__batch *batch, tmill__places *others, tmill_error *err) {
-    if (!tmill__rows_reserve(rows, batch->count + pairer->frames.count) || !TMILL_RESERVE(*others, batch->count))
-        return tmill__no_memory(err);
-    uint64_t *const *columns = rows->values + first, *const duration = columns[DURATION];
-    bool has_exclusive = first + EXCLUSIVE < rows->schema.count;
-    filling fill = {columns[DEPTH],
-                    columns[NAME],
-                    columns[START],
-                    columns[END],
-                    has_exclusive ? columns[EXCLUSIVE] : duration,
-                    rows->count,
-                    others->at + others->count};
+                              const tmill__batch *batch, tmill__other_events *others, tmill_error *err) {
+    filling fill;
+    if (!start_filling(&fill, rows, first, pairer, batch, others)) return tmill__no_memory(err);
     tmill_status status =
         tmill__pair(pairer, batch, 0, batch->count, &fill, tmill__skip_event, on_leave, on_other, err);
-    const size_t begin = rows->count, end = fill.row;
-    name_regions(texts, fill.name + begin, fill.name + end);
-    find_durations(tmill__has_avx2(), fill.start + begin, fill.end + begin, duration + begin,
-                   has_exclusive ? fill.children + begin : NULL, end - begin);
-    rows->count = end;
-    others->count = (size_t)(fill.next_other - others->at);
+    others->places.count = (size_t)(fill.next_other - others->places.at);
+    complete_rows(rows, first, texts, fill.row);
+    return status;
+}
+
+typedef struct {
+    filling fill;
+    tmill__rows *rows;
+    unsigned first;
+    const tmill__pairer *pairer;
+    uint64_t *call_ids;
+} filling_with_ids;
+
+TMILL_INLINE void note_call(void *job, tmill__frame *frame, uint32_t i) {
+    filling_with_ids *self = job;
+    self->call_ids[i] = tmill__call_id(self->pairer, frame);
+}
+
+/* Of the calls that one leave ends, the outermost is noted last, and so the leave belongs to that. */
+TMILL_INLINE void on_leave_with_ids(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i,
+                                    bool last) {
+    filling_with_ids *self = job;
+    uint64_t *const *columns = self->rows->values + self->first;
+    const size_t row = self->fill.row;
+    const uint64_t parent = tmill__call_id(self->pairer, frame - 1);
+    note_call(job, frame, i);
+    columns[CALL_ID][row] = self->call_ids[i];
+    columns[PARENT_ID][row] = parent;
+    columns[REGION][row] = frame->region;
+    if (parent == TMILL_NONE64) tmill__rows_set_null(self->rows, self->first + PARENT_ID, row);
+    on_leave(&self->fill, frame, depth, time, i, last);
+}
+
+TMILL_INLINE void on_other_with_ids(void *job, tmill__frame *frame, uint32_t i) {
+    note_call(job, frame, i);
+    on_other(&((filling_with_ids *)job)->fill, frame, i);
+}
+
+tmill_status tmill__add_calls_with_ids(tmill__rows *rows, unsigned first, tmill__texts *texts, tmill__pairer *pairer,
+                                       const tmill__batch *batch, tmill__other_events *others, uint64_t *call_ids,
+                                       tmill_error *err) {
+    filling_with_ids self = {.rows = rows, .first = first, .pairer = pairer, .call_ids = call_ids};
+    if (!start_filling(&self.fill, rows, first, pairer, batch, others)) return tmill__no_memory(err);
+    for (uint32_t i = 0; i < batch->count; i++) call_ids[i] = TMILL_STRAY_LEAVE;
+    tmill_status status =
+        tmill__pair(pairer, batch, 0, batch->count, &self, note_call, on_leave_with_ids, on_other_with_ids, err);
+    others->places.count = (size_t)(self.fill.next_other - others->places.at);
+    complete_rows(rows, first, texts, self.fill.row);
     return status;
 }

@@ -1,22 +1,30 @@
-/* Calls, samples and attributes. */
+/* A batch becomes rows in three passes: the calls, which also lists the other events that a table needs; those events,
+ * which are samples and operations; and, with ids, the attributes. Each pass stores straight into the columns. */
 #include "tables/extract.h"
 
 #include <inttypes.h>
 
 enum { DEPTH = 3 };
-enum { METRIC_ID = 2, METRIC_NAME, TIME, VALUE_INT, VALUE_REAL };
+enum { METRIC_ID = 2, METRIC_NAME, TIME, VALUE_INT, VALUE_REAL, CALL_ID };
 
 void tmill__extractor_init(tmill__extractor *self, const tmill__selection *selection, bool with_ids) {
     *self = (tmill__extractor){.texts.selection = selection, .with_ids = with_ids, .trace = selection->trace};
     for (unsigned table = 0; table < TMILL_TABLES; table++)
         self->rows[table].schema = tmill__table_schema(table, with_ids);
+    for (unsigned kind = 0; kind < TMILL_KINDS; kind++)
+        self->others.wanted[kind] = kind == TMILL_EV_METRIC || tmill__is_table_operation(kind);
+    self->send_text = tmill__text(&self->texts, "send");
+    self->receive_text = tmill__text(&self->texts, "recv");
 }
 
 void tmill__extractor_free(tmill__extractor *self) {
     for (unsigned table = 0; table < TMILL_TABLES; table++) tmill__rows_free(&self->rows[table]);
     tmill__texts_free(&self->texts);
     free(self->ending.at);
-    free(self->others.at);
+    free(self->others.places.at);
+    free(self->call_ids.at);
+    free(self->member_texts.at);
+    tmill__id_map_free(&self->first_member);
 }
 
 tmill_status tmill__extractor_status(const tmill__extractor *self, tmill_error *err) {
@@ -34,180 +42,170 @@ static void enter_location(tmill__extractor *self, const tmill__location_state *
     for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++) tmill__rows_lead(&self->rows[table], leading);
 }
 
-/* Unique without knowing how many calls other locations have, and small enough to survive in a double. */
-static uint64_t call_id(const tmill__extractor *self, const tmill__frame *frame) {
-    if (frame->ordinal == TMILL_NONE64) return TMILL_NONE64;
-    return frame->ordinal * self->trace->locations.count + self->location->index;
+/* Makes a typed value an int64 or a double, and returns whether it is a double. */
+TMILL_INLINE bool to_int_or_real(tmill__extractor *self, uint64_t type, uint64_t *bits) {
+    const tmill__number_kind kind = tmill__normalize_number(type, bits);
+    if (TMILL_UNLIKELY(kind == TMILL_NUMBER_HUGE)) {
+        *bits = tmill__real_bits((double)*bits);
+        self->huge_values++;
+    }
+    return kind != TMILL_NUMBER_INTEGER;
 }
 
-static void number_cells(tmill__extractor *self, uint64_t type, uint64_t bits, tmill__cell cells[2]) {
-    int64_t integer = 0;
-    double real = 0;
-    tmill__number_kind kind = tmill__value_number(type, bits, &integer, &real);
-    self->huge_values += kind == TMILL_NUMBER_HUGE;
-    cells[0] = tmill__cell_if(kind == TMILL_NUMBER_INTEGER, (uint64_t)integer);
-    cells[1] = tmill__cell_if(kind != TMILL_NUMBER_INTEGER, tmill__real_bits(real));
-}
-
-static void add_attribute(tmill__extractor *self, const tmill__event *event, tmill__meaning space,
-                          const tmill__attribute *attribute, uint64_t call) {
+TMILL_INLINE void add_attribute(tmill__extractor *self, const tmill__event *event, tmill__meaning space,
+                                const tmill__attribute *attribute, uint64_t call) {
     tmill__texts *texts = &self->texts;
-    tmill__cell cells[] = {tmill__cell_of(event->time),
-                           tmill__cell_of(tmill__word_text(texts, tmill__events[event->kind].name)),
-                           tmill__cell_of(tmill__name_text(texts, space, attribute->attribute)),
-                           TMILL_NULL,
-                           TMILL_NULL,
-                           TMILL_NULL,
-                           tmill__cell_64(call)};
-    tmill__meaning refers = tmill__value_space(attribute->type);
-    if (refers == (tmill__meaning)TMILL_SPACE_COUNT)
-        number_cells(self, attribute->type, attribute->value, &cells[3]);
-    else
-        cells[5] = tmill__name_cell(texts, refers, attribute->value);
-    tmill__rows_add(&self->rows[TMILL_TABLE_ATTRIBUTES], cells);
+    uint32_t *record = &self->record_texts[event->kind];
+    if (!*record) *record = tmill__text(texts, tmill__events[event->kind].name) + 1;
+    const tmill__meaning refers = tmill__value_space(attribute->type);
+    const bool is_number = refers == (tmill__meaning)TMILL_SPACE_COUNT;
+    uint64_t bits = attribute->value;
+    const bool is_real = is_number && to_int_or_real(self, attribute->type, &bits);
+    const tmill__cell cells[] = {tmill__cell_of(event->time),
+                                 tmill__cell_of(*record - 1),
+                                 tmill__cell_of(tmill__name_text(texts, space, attribute->attribute)),
+                                 tmill__cell_if(is_number && !is_real, bits),
+                                 tmill__cell_if(is_real, bits),
+                                 is_number ? TMILL_NULL : tmill__name_cell(texts, refers, bits),
+                                 tmill__cell_64(call)};
+    tmill__rows_add_event(&self->rows[TMILL_TABLE_ATTRIBUTES], cells, TMILL_COUNT(cells));
 }
 
-static void add_attributes(tmill__extractor *self, const tmill__event *event, uint64_t call) {
+static void add_attributes(tmill__extractor *self, const tmill__batch *batch) {
     static const uint8_t types[] = {TMILL_VALUE_TYPE_STRING, TMILL_VALUE_TYPE_INT64, TMILL_VALUE_TYPE_UINT64};
-    unsigned parameter = event->kind - (unsigned)TMILL_EV_PARAMETER_STRING;
-    if (parameter < TMILL_COUNT(types)) {
-        const uint64_t *words = tmill__event_fields(event);
-        add_attribute(self, event, TMILL_IS_PARAMETER, &(tmill__attribute){words[0], types[parameter], words[1]}, call);
-    }
-    for (uint32_t i = 0; i < event->attribute_count; i++)
-        add_attribute(self, event, TMILL_IS_ATTRIBUTE, &event->attributes[i], call);
-}
-
-static void add_samples(tmill__extractor *self, const tmill__ev_metric *sample, uint64_t time, uint64_t call) {
-    tmill__rows *rows = &self->rows[TMILL_TABLE_METRICS];
-    for (uint64_t i = 0; i < sample->count; i++) {
-        tmill__cell cells[] = {tmill__cell_of(sample->metric),
-                               tmill__cell_of(tmill__sample_text(&self->texts, sample->metric, i)),
-                               tmill__cell_of(time),
-                               TMILL_NULL,
-                               TMILL_NULL,
-                               tmill__cell_64(call)};
-        if (cells[1].value == TMILL_NOT_CHOSEN) continue;
-        number_cells(self, sample->items[2 * i], sample->items[2 * i + 1], &cells[3]);
-        tmill__rows_add(rows, cells);
+    size_t list = 0;
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const tmill__event event = tmill__batch_event(batch, i, &list);
+        const uint64_t call = self->call_ids.at[i];
+        const unsigned parameter = event.kind - (unsigned)TMILL_EV_PARAMETER_STRING;
+        if (parameter < TMILL_COUNT(types)) {
+            const uint64_t *words = batch->words.at + batch->ref[i];
+            add_attribute(self, &event, TMILL_IS_PARAMETER, &(tmill__attribute){words[0], types[parameter], words[1]},
+                          call);
+        }
+        for (uint32_t k = 0; k < event.attribute_count && call != TMILL_STRAY_LEAVE; k++)
+            add_attribute(self, &event, TMILL_IS_ATTRIBUTE, &event.attributes[k], call);
     }
 }
 
-static void add_other(tmill__extractor *self, const tmill__batch *batch, uint32_t i, uint64_t call) {
-    const uint64_t *words = batch->words.at + batch->ref[i];
-    if (batch->kind[i] == TMILL_EV_METRIC)
-        add_samples(self, (const tmill__ev_metric *)words, batch->time[i], call);
-    else
-        tmill__extract_operation(self, &(tmill__event){.kind = batch->kind[i], .time = batch->time[i], .words = words},
-                                 call);
+/* The names of at least the sample's values, with their count before them. NULL when memory runs out. */
+static const uint32_t *member_texts(tmill__extractor *self, const tmill__ev_metric *sample) {
+    uint32_t first = tmill__id_map_get(&self->first_member, sample->metric);
+    if (TMILL_UNLIKELY(first == TMILL_ABSENT || self->member_texts.at[first - 1] < sample->count)) {
+        first = (uint32_t)self->member_texts.count + 1;
+        if (!TMILL_RESERVE(self->member_texts, sample->count + 1) ||
+            !tmill__id_map_put(&self->first_member, sample->metric, first))
+            return NULL;
+        self->member_texts.at[first - 1] = (uint32_t)sample->count;
+        for (uint64_t i = 0; i < sample->count; i++)
+            self->member_texts.at[first + i] = tmill__sample_text(&self->texts, sample->metric, i);
+        self->member_texts.count += sample->count + 1;
+    }
+    return self->member_texts.at + first;
 }
 
-/* The tuned twin of add_samples(), for doubles and plain integers without ids. Takes events while they are such. */
-static const uint32_t *add_plain_samples(tmill__extractor *self, const tmill__batch *batch, const uint32_t *next,
-                                         const uint32_t *end) {
+/* Takes events while they are samples, for whose rows there is room, and returns where it stopped. */
+TMILL_INLINE const uint32_t *add_samples(tmill__extractor *self, const tmill__batch *batch, const uint32_t *next,
+                                         const uint32_t *end, bool with_ids) {
     tmill__rows *rows = &self->rows[TMILL_TABLE_METRICS];
-    const uint64_t *const words = batch->words.at, *const times = batch->time;
-    uint64_t *const ids = rows->values[METRIC_ID], *const names = rows->values[METRIC_NAME],
-                    *const time = rows->values[TIME];
-    uint64_t last_key = TMILL_NONE64, name = 0;
-    size_t row = rows->count, reals = 0;
-    for (; next < end && batch->kind[*next] == TMILL_EV_METRIC; next++) {
-        const tmill__ev_metric *sample = (const void *)(words + batch->ref[*next]);
-        uint64_t metric = sample->metric, count = sample->count, i = 0;
-        const uint64_t *item = sample->items;
-        while (i < count && (item[2 * i] == TMILL_VALUE_TYPE_DOUBLE || item[2 * i] == TMILL_VALUE_TYPE_INT64 ||
-                             (item[2 * i] == TMILL_VALUE_TYPE_UINT64 && item[2 * i + 1] <= INT64_MAX)))
-            i++;
-        if (i < count) break;
-        for (i = 0; i < count; i++, item += 2) {
-            if ((metric << 8 | i) != last_key) name = tmill__sample_text(&self->texts, metric, i);
-            last_key = metric << 8 | i;
-            if (name == TMILL_NOT_CHOSEN) continue;
-            size_t real = item[0] == TMILL_VALUE_TYPE_DOUBLE;
+    uint64_t *const ids = rows->values[METRIC_ID], *const names = rows->values[METRIC_NAME];
+    uint64_t *const times = rows->values[TIME], *const integers = rows->values[VALUE_INT];
+    uint64_t *const reals = rows->values[VALUE_REAL];
+    uint8_t *const is_real = rows->marks[VALUE_INT], *const is_integer = rows->marks[VALUE_REAL];
+    const tmill__batch events = *batch; /* a copy, which the stores cannot alias */
+    const uint32_t *members = NULL;
+    uint64_t metric = TMILL_NONE64;
+    size_t row = rows->count, real_count = 0;
+    for (; next < end && events.kind[*next] == TMILL_EV_METRIC; next++) {
+        const tmill__ev_metric *sample = (const void *)(events.words.at + events.ref[*next]);
+        const uint64_t time = events.time[*next], count = sample->count;
+        if (!members || sample->metric != metric || members[-1] < count) {
+            metric = sample->metric;
+            members = member_texts(self, sample);
+            self->failed |= !members;
+            if (!members) continue;
+        }
+        for (uint64_t i = 0; i < count; i++) {
+            if (members[i] == TMILL_NOT_CHOSEN) continue;
+            uint64_t bits = sample->items[2 * i + 1];
+            const bool real = to_int_or_real(self, sample->items[2 * i], &bits);
             ids[row] = metric;
-            names[row] = name;
-            time[row] = times[*next];
-            rows->values[VALUE_INT + real][row] = item[1];
-            rows->marks[VALUE_REAL - real][row++] = 1;
-            reals += real;
+            names[row] = members[i];
+            times[row] = time;
+            if (real) {
+                reals[row] = bits;
+                is_real[row] = 1;
+                real_count++;
+            } else {
+                integers[row] = bits;
+                is_integer[row] = 1;
+            }
+            if (with_ids && (rows->values[CALL_ID][row] = self->call_ids.at[*next]) == TMILL_NONE64)
+                tmill__rows_set_null(rows, CALL_ID, row);
+            row++;
         }
     }
-    rows->nulls[VALUE_INT] += reals;
-    rows->nulls[VALUE_REAL] += row - rows->count - reals;
+    rows->nulls[VALUE_INT] += real_count;
+    rows->nulls[VALUE_REAL] += row - rows->count - real_count;
     rows->count = row;
     return next;
 }
 
-static tmill_status fill_plain_rows(tmill__extractor *self, tmill__location_state *location_state,
-                                    const tmill__batch *batch, tmill_error *err) {
-    tmill__rows *calls = &self->rows[TMILL_TABLE_CALLS];
-    self->others.count = 0;
-    tmill_status status =
-        tmill__add_calls(calls, DEPTH, &self->texts, &location_state->pairer, batch, &self->others, err);
-    if (status != TMILL_OK) return status;
-    if (!tmill__rows_reserve(&self->rows[TMILL_TABLE_METRICS], batch->words.count / 2 + 1))
-        return tmill__no_memory(err);
-    const uint32_t *next = self->others.at, *end = next + self->others.count;
-    while (!self->rows[TMILL_TABLE_METRICS].failed && (next = add_plain_samples(self, batch, next, end)) < end)
-        add_other(self, batch, *next++, TMILL_NONE64);
-    return TMILL_OK;
+static void add_other_events(tmill__extractor *self, const tmill__batch *batch) {
+    /* Each value of a sample takes two of the batch's words. */
+    if (!tmill__rows_reserve(&self->rows[TMILL_TABLE_METRICS], batch->words.count / 2 + 1)) return;
+    const uint32_t *next = self->others.places.at, *const end = next + self->others.places.count;
+    while (next < end) {
+        if (batch->kind[*next] != TMILL_EV_METRIC)
+            next = tmill__extract_operations(self, batch, next, end);
+        else if (self->with_ids)
+            next = add_samples(self, batch, next, end, true);
+        else
+            next = add_samples(self, batch, next, end, false);
+    }
 }
 
-static void add_call(tmill__extractor *self, const tmill__frame *frame, size_t depth, bool left, uint64_t end) {
+static tmill_status add_calls(tmill__extractor *self, tmill__pairer *pairer, const tmill__batch *batch,
+                              tmill_error *err) {
+    tmill__rows *rows = &self->rows[TMILL_TABLE_CALLS];
+    if (!self->with_ids) return tmill__add_calls(rows, DEPTH, &self->texts, pairer, batch, &self->others, err);
+    if (!TMILL_RESERVE(self->call_ids, batch->count)) return tmill__no_memory(err);
+    return tmill__add_calls_with_ids(rows, DEPTH, &self->texts, pairer, batch, &self->others, self->call_ids.at, err);
+}
+
+static void add_open_call(tmill__extractor *self, const tmill__pairer *pairer, size_t depth) {
+    const tmill__frame *frame = &pairer->frames.at[depth];
     const tmill__cell cells[] = {tmill__cell_of(depth),
                                  tmill__cell_of(tmill__name_text(&self->texts, TMILL_IS_REGION, frame->region)),
                                  tmill__cell_of(frame->start),
-                                 tmill__cell_if(left, end),
-                                 tmill__cell_if(left, end - frame->start),
-                                 tmill__cell_if(left, end - frame->start - frame->children),
-                                 tmill__cell_of(call_id(self, frame)),
-                                 tmill__cell_64(call_id(self, frame - 1)),
+                                 TMILL_NULL,
+                                 TMILL_NULL,
+                                 TMILL_NULL,
+                                 tmill__cell_of(tmill__call_id(pairer, frame)),
+                                 tmill__cell_64(tmill__call_id(pairer, frame - 1)),
                                  tmill__cell_of(frame->region)};
     tmill__rows_add(&self->rows[TMILL_TABLE_CALLS], cells);
-}
-
-/* With ids, every event needs its place among the calls. */
-typedef struct {
-    tmill__extractor *self;
-    const tmill__batch *batch;
-    size_t list;
-} joining;
-
-static void on_event(void *job, tmill__frame *frame, uint32_t i) {
-    joining *join = job;
-    tmill__event event = tmill__batch_event(join->batch, i, &join->list);
-    add_attributes(join->self, &event, call_id(join->self, frame));
-}
-
-static void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    add_call(((joining *)job)->self, frame, depth, true, time);
-    if (last) on_event(job, frame, i);
-}
-
-static void on_other(void *job, tmill__frame *frame, uint32_t i) {
-    joining *join = job;
-    add_other(join->self, join->batch, i, call_id(join->self, frame));
-    on_event(job, frame, i);
 }
 
 tmill_status tmill__extract(tmill__extractor *self, tmill__location_state *location_state, tmill__batch *batch,
                             tmill_error *err) {
     enter_location(self, location_state);
     tmill__location_to_ns(location_state, batch);
-    tmill_status status = self->with_ids ? tmill__pair(&location_state->pairer, batch, 0, batch->count,
-                                                       &(joining){self, batch, 0}, on_event, on_leave, on_other, err)
-                                         : fill_plain_rows(self, location_state, batch, err);
+    tmill_status status = add_calls(self, &location_state->pairer, batch, err);
+    if (status != TMILL_OK) return status;
+    add_other_events(self, batch);
+    if (self->with_ids) add_attributes(self, batch);
     uint64_t id = location_state->location->id;
     tmill__warn(&self->trace->diagnostics, TMILL_WARN_HUGE_VALUE, self->huge_values, id, 0, "location %" PRIu64, id);
     self->huge_values = 0;
-    return status == TMILL_OK ? tmill__extractor_status(self, err) : status;
+    return tmill__extractor_status(self, err);
 }
 
 tmill_status tmill__extract_end(void *extractor, const tmill__task *task, tmill__location_state *location_state) {
     tmill__extractor *self = extractor;
     enter_location(self, location_state);
     for (size_t depth = 1; depth < location_state->pairer.frames.count; depth++)
-        add_call(self, &location_state->pairer.frames.at[depth], depth, false, 0);
+        add_open_call(self, &location_state->pairer, depth);
     tmill__extract_unfinished(self);
     return tmill__extractor_status(self, task->err);
 }

@@ -7,25 +7,43 @@
 #include "tables/calls.h"
 #include "tables/schema.h"
 
+/* What a rank in a communicator meant on a location. */
+typedef struct tmill__known_peer {
+    uint64_t key; /* the communicator << 32 | the rank */
+    const tmill__location *location;
+    uint64_t peer;         /* a location id, or TMILL_NONE64 */
+    uint64_t communicator; /* its name among the texts, or TMILL_NONE64 */
+} tmill__known_peer;
+
+enum { TMILL_KNOWN_PEER_BITS = 10 };
+
 /* One thread's rows. */
 typedef struct tmill__extractor {
     tmill__rows rows[TMILL_TABLES];
     tmill__texts texts;
     bool with_ids, failed;
 
+    /* Texts and peers that many rows need, so that each is looked up once. */
+    uint32_t send_text, receive_text;
+    uint32_t record_texts[TMILL_KINDS]; /* by kind: its name's number plus 1, or 0 */
+    tmill__id_map first_member;         /* metric -> its place in `member_texts` */
+    TMILL_ARRAY(uint32_t) member_texts; /* for each metric, a count and then that many names */
+    tmill__known_peer peers[1 << TMILL_KNOWN_PEER_BITS]; /* by the key's hash; a newer one replaces an older */
+
     /* During a batch. */
     tmill__trace *trace;
     const tmill__location *location;
     tmill__pending *pending;
     uint64_t huge_values;
-    tmill__places others;
+    tmill__other_events others;
+    tmill__words call_ids; /* by event, if the tables have ids */
     TMILL_ARRAY(const tmill__operation *) ending;
 } tmill__extractor;
 
 void tmill__extractor_init(tmill__extractor *self, const tmill__selection *selection, bool with_ids);
 void tmill__extractor_free(tmill__extractor *self);
 
-/* Adds the rows of a selected batch, whose times become nanoseconds. The location state's state is a tmill__pending. */
+/* Adds the rows of a selected batch, whose times become nanoseconds. The job state is a tmill__pending. */
 tmill_status tmill__extract(tmill__extractor *self, tmill__location_state *location_state, tmill__batch *batch,
                             tmill_error *err);
 
@@ -35,10 +53,19 @@ tmill_status tmill__extract_end(void *extractor, const tmill__task *task, tmill_
 /* Fills the tables of definitions. */
 tmill_status tmill__extract_definitions(tmill__extractor *self, tmill_error *err);
 
-/* Between the parts of the extractor. `call` is the enclosing call's id, or TMILL_NONE64. */
-void tmill__extract_operation(tmill__extractor *self, const tmill__event *event, uint64_t call);
+/* The rest is shared by the extractor's own files. */
+bool tmill__is_table_operation(unsigned kind);
+
+/* Takes events from the places at `next` on, up to `end` or a metric event, and returns where it stopped. */
+const uint32_t *tmill__extract_operations(tmill__extractor *self, const tmill__batch *batch, const uint32_t *next,
+                                          const uint32_t *end);
 void tmill__extract_unfinished(tmill__extractor *self);
 tmill_status tmill__extractor_status(const tmill__extractor *self, tmill_error *err);
+
+/* The id of the call that an event of the batch belongs to, or TMILL_NONE64. */
+static inline uint64_t tmill__enclosing_call(const tmill__extractor *self, uint32_t event) {
+    return self->with_ids ? self->call_ids.at[event] : TMILL_NONE64;
+}
 
 /* Null where the trace says "undefined". */
 static inline tmill__cell tmill__cell_64(uint64_t value) { return tmill__cell_if(value != TMILL_NONE64, value); }

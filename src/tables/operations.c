@@ -1,4 +1,7 @@
-/* Messages, collectives, transfers and I/O. Most are a begin and an end, either of which may be missing. */
+/* Messages, collectives, transfers and I/O. Most are a begin and an end, either of which may be missing.
+ *
+ * A begin waits in the location's set of pending operations until its end comes. Mostly the end is the very next
+ * operation of the batch, and then the two make their row at once. */
 #include "tables/extract.h"
 
 #include <inttypes.h>
@@ -7,31 +10,48 @@ static tmill__cell word(tmill__extractor *self, const char *text) {
     return tmill__cell_of(tmill__word_text(&self->texts, text));
 }
 
-static tmill__cell peer(const tmill__extractor *self, uint64_t comm, uint64_t rank) {
-    return tmill__cell_64(tmill__rank_location(&self->trace->ranks, comm, rank, self->location->id));
+static __attribute__((noinline)) void look_up_peer(tmill__extractor *self, tmill__known_peer *known, uint64_t comm,
+                                                   uint64_t rank) {
+    const tmill__cell name = tmill__name_cell(&self->texts, TMILL_IS_COMM, comm);
+    *known = (tmill__known_peer){.key = comm << 32 | rank,
+                                 .location = self->location,
+                                 .peer = tmill__rank_location(&self->trace->ranks, comm, rank, self->location->id),
+                                 .communicator = name.null ? TMILL_NONE64 : name.value};
+}
+
+/* The communicator and the rank are fields of 32 bits. The result is valid until the next call. */
+TMILL_INLINE const tmill__known_peer *find_peer(tmill__extractor *self, uint64_t comm, uint64_t rank) {
+    const uint64_t key = comm << 32 | rank;
+    tmill__known_peer *known = &self->peers[tmill__hash(key) >> (64 - TMILL_KNOWN_PEER_BITS)];
+    if (TMILL_UNLIKELY(known->key != key || known->location != self->location)) look_up_peer(self, known, comm, rank);
+    return known;
 }
 
 /* `envelope` is a rank, a communicator and a tag, or NULL if a matched receive lacks its probe. */
-static void add_message(tmill__extractor *self, uint64_t time, const char *direction, const uint64_t *envelope,
-                        uint64_t bytes, uint64_t call) {
+TMILL_INLINE void add_message(tmill__extractor *self, uint64_t time, uint32_t direction, const uint64_t *envelope,
+                              uint64_t bytes, uint64_t call) {
+    const tmill__known_peer *known = envelope ? find_peer(self, envelope[1], envelope[0]) : NULL;
     const tmill__cell cells[] = {tmill__cell_of(time),
-                                 word(self, direction),
-                                 envelope ? peer(self, envelope[1], envelope[0]) : TMILL_NULL,
-                                 envelope ? tmill__name_cell(&self->texts, TMILL_IS_COMM, envelope[1]) : TMILL_NULL,
+                                 tmill__cell_of(direction),
+                                 envelope ? tmill__cell_64(known->peer) : TMILL_NULL,
+                                 envelope ? tmill__cell_64(known->communicator) : TMILL_NULL,
                                  envelope ? tmill__cell_32(envelope[2]) : TMILL_NULL,
                                  tmill__cell_64(bytes),
                                  tmill__cell_64(call)};
-    tmill__rows_add(&self->rows[TMILL_TABLE_MESSAGES], cells);
+    tmill__rows_add_event(&self->rows[TMILL_TABLE_MESSAGES], cells, TMILL_COUNT(cells));
 }
 
 /* Adds a row that starts with an operation's times and ends with its call; `details` come between. */
-static void add_span(tmill__extractor *self, tmill__table_kind table, const tmill__operation *begin,
-                     const tmill__event *end, const tmill__cell *details, size_t count) {
-    tmill__cell cells[TMILL_MAX_COLUMNS] = {tmill__cell_of(begin->start), end ? tmill__cell_of(end->time) : TMILL_NULL,
-                                            end ? tmill__cell_of(end->time - begin->start) : TMILL_NULL};
-    memcpy(cells + 3, details, count * sizeof *details);
+TMILL_INLINE void add_span(tmill__extractor *self, tmill__table_kind table, const tmill__operation *begin,
+                           const tmill__event *end, const tmill__cell *details, unsigned count) {
+    tmill__cell cells[TMILL_MAX_COLUMNS];
+    cells[0] = tmill__cell_of(begin->start);
+    cells[1] = end ? tmill__cell_of(end->time) : TMILL_NULL;
+    cells[2] = end ? tmill__cell_of(end->time - begin->start) : TMILL_NULL;
+#pragma GCC unroll 12
+    for (unsigned i = 0; i < count; i++) cells[3 + i] = details[i];
     cells[3 + count] = tmill__cell_64(begin->call);
-    tmill__rows_add(&self->rows[table], cells);
+    tmill__rows_add_event(&self->rows[table], cells, 4 + count);
 }
 
 static void add_collective(tmill__extractor *self, const tmill__operation *begin, const tmill__event *end) {
@@ -43,8 +63,9 @@ static void add_collective(tmill__extractor *self, const tmill__operation *begin
         const tmill__ev_mpi_collective_end *fields = (const void *)(end->words + rma);
         uint64_t comm = rma ? tmill__window_comm(&self->trace->defs, fields->communicator) : fields->communicator;
         details[1] = tmill__cell_of(tmill__enum_text(&self->texts, TMILL_IS_COLLECTIVE, end->words[0]));
-        details[2] = tmill__name_cell(&self->texts, TMILL_IS_COMM, comm);
-        details[3] = peer(self, comm, fields->root);
+        const tmill__known_peer *root = find_peer(self, comm, fields->root);
+        details[2] = tmill__cell_64(root->communicator);
+        details[3] = tmill__cell_64(root->peer);
         details[4] = tmill__cell_64(fields->size_sent);
         details[5] = tmill__cell_64(fields->size_received);
     }
@@ -55,17 +76,13 @@ static void add_transfer(tmill__extractor *self, const tmill__operation *begin, 
     const tmill__ev_rma_put *copy = (const void *)begin->words;
     const tmill__ev_rma_atomic *atomic = (const void *)begin->words;
     bool put = begin->kind == TMILL_EV_RMA_PUT, get = begin->kind == TMILL_EV_RMA_GET;
-    const tmill__cell details[] = {word(self, put   ? "put"
-                                              : get ? "get"
-                                                    : "atomic"),
+    const char *operation = put ? "put" : get ? "get" : "atomic";
+    const uint64_t sent = put ? copy->bytes : get ? 0 : atomic->bytes_sent;
+    const uint64_t received = get ? copy->bytes : put ? 0 : atomic->bytes_received;
+    const uint64_t peer = find_peer(self, tmill__window_comm(&self->trace->defs, copy->win), copy->remote)->peer;
+    const tmill__cell details[] = {word(self, operation),
                                    tmill__cell_of(tmill__name_text(&self->texts, TMILL_IS_RMA_WIN, copy->win)),
-                                   peer(self, tmill__window_comm(&self->trace->defs, copy->win), copy->remote),
-                                   tmill__cell_64(put   ? copy->bytes
-                                                  : get ? 0
-                                                        : atomic->bytes_sent),
-                                   tmill__cell_64(get   ? copy->bytes
-                                                  : put ? 0
-                                                        : atomic->bytes_received)};
+                                   tmill__cell_64(peer), tmill__cell_64(sent), tmill__cell_64(received)};
     add_span(self, TMILL_TABLE_TRANSFERS, begin, end, details, TMILL_COUNT(details));
 }
 
@@ -155,21 +172,87 @@ static void end_transfers(tmill__extractor *self, const tmill__event *end) {
     while (self->ending.count) add_transfer(self, self->ending.at[--self->ending.count], end);
 }
 
-void tmill__extract_operation(tmill__extractor *self, const tmill__event *event, uint64_t call) {
-    if (event->kind >= TMILL_EV_THREAD_FORK && event->kind < TMILL_EV_IO_CREATE_HANDLE)
-        return; /* common, and in no table */
-    const uint64_t *words = event->words;
+bool tmill__is_table_operation(unsigned kind) {
+    switch (kind) {
+    case TMILL_EV_MPI_SEND:
+    case TMILL_EV_MPI_ISEND:
+    case TMILL_EV_MPI_RECV:
+    case TMILL_EV_MPI_IRECV:
+    case TMILL_EV_MPI_PROBE:
+    case TMILL_EV_MPI_MRECV:
+    case TMILL_EV_MPI_IMRECV_REQUEST:
+    case TMILL_EV_MPI_IMRECV:
+    case TMILL_EV_MPI_COLLECTIVE_BEGIN:
+    case TMILL_EV_MPI_COLLECTIVE_END:
+    case TMILL_EV_NON_BLOCKING_COLLECTIVE_REQUEST:
+    case TMILL_EV_NON_BLOCKING_COLLECTIVE_COMPLETE:
+    case TMILL_EV_RMA_COLLECTIVE_BEGIN:
+    case TMILL_EV_RMA_COLLECTIVE_END:
+    case TMILL_EV_RMA_PUT:
+    case TMILL_EV_RMA_GET:
+    case TMILL_EV_RMA_ATOMIC:
+    case TMILL_EV_RMA_OP_COMPLETE_BLOCKING:
+    case TMILL_EV_RMA_OP_COMPLETE_NON_BLOCKING:
+    case TMILL_EV_RMA_OP_COMPLETE_REMOTE: return true;
+    case TMILL_EV_IO_OPERATION_TEST:
+    case TMILL_EV_IO_OPERATION_ISSUED: return false;
+    default: return kind >= TMILL_EV_IO_CREATE_HANDLE && kind <= TMILL_EV_IO_TRY_LOCK;
+    }
+}
+
+static tmill__event event_at(const tmill__batch *batch, uint32_t i) {
+    return (tmill__event){.kind = batch->kind[i], .time = batch->time[i], .words = batch->words.at + batch->ref[i]};
+}
+
+static bool is_completion(unsigned kind) {
+    return kind == TMILL_EV_RMA_OP_COMPLETE_BLOCKING || kind == TMILL_EV_RMA_OP_COMPLETE_NON_BLOCKING ||
+           kind == TMILL_EV_RMA_OP_COMPLETE_REMOTE;
+}
+
+/* Makes the row of `begin`, whose matching id is `id`, if the event `end` ends it and nothing else. */
+static bool end_at_once(tmill__extractor *self, const tmill__operation *begin, uint64_t id, const tmill__event *end) {
+    if (self->pending->count == TMILL_MAX_PENDING) return false;
+    switch (begin->kind) {
+    case TMILL_EV_MPI_COLLECTIVE_BEGIN:
+    case TMILL_EV_RMA_COLLECTIVE_BEGIN:
+        if (end->kind != begin->kind + 1) return false; /* each kind of end follows its begin in the record table */
+        add_collective(self, begin, end);
+        return true;
+    case TMILL_EV_RMA_PUT:
+    case TMILL_EV_RMA_GET:
+    case TMILL_EV_RMA_ATOMIC: /* a completion also ends any pending transfers with its id */
+        if (self->pending->count || !is_completion(end->kind) || end->words[0] != begin->words[0] ||
+            end->words[1] != id)
+            return false;
+        add_transfer(self, begin, end);
+        return true;
+    case TMILL_EV_IO_OPERATION_BEGIN:
+        if (end->kind != TMILL_EV_IO_OPERATION_COMPLETE || end->words[0] != begin->words[0] || end->words[2] != id)
+            return false;
+        add_io(self, begin, end);
+        return true;
+    default: return false;
+    }
+}
+
+/* Takes any operation but a plain send or receive, and perhaps the one after it. Returns the next place. */
+static const uint32_t *add_operation(tmill__extractor *self, const tmill__batch *batch, const uint32_t *place,
+                                     const uint32_t *end) {
+    const tmill__event this_event = event_at(batch, *place), *event = &this_event;
+    const uint64_t call = tmill__enclosing_call(self, *place);
     const tmill__operation *begin = NULL;
     tmill__operation now = {.kind = event->kind, .start = event->time, .call = call};
-    size_t plain = TMILL_MIN(tmill__events[event->kind].plain, TMILL_COUNT(now.words));
-    if (!plain) words = now.words;
-    for (size_t i = 0; i < plain; i++) now.words[i] = words[i];
-    uint64_t id = words[plain - (plain > 0)]; /* a request or matching id is the last field */
+    const uint64_t *const words = now.words;
+    const size_t plain = tmill__events[event->kind].plain;
+    uint64_t id = 0; /* a request or matching id is the last field */
+#pragma GCC unroll 6
+    for (size_t i = 0; i < TMILL_COUNT(now.words); i++)
+        if (i < plain) id = now.words[i] = event->words[i];
+    if (place + 1 < end) {
+        const tmill__event following = event_at(batch, place[1]);
+        if (end_at_once(self, &now, id, &following)) return place + 2;
+    }
     switch (event->kind) {
-    case TMILL_EV_MPI_SEND:
-    case TMILL_EV_MPI_ISEND: add_message(self, event->time, "send", now.words, now.words[3], call); break;
-    case TMILL_EV_MPI_RECV:
-    case TMILL_EV_MPI_IRECV: add_message(self, event->time, "recv", now.words, now.words[3], call); break;
     case TMILL_EV_MPI_PROBE:
         if (id != TMILL_NONE64) hold(self, &now, TMILL_EV_MPI_MRECV, 0, id);
         break;
@@ -181,7 +264,7 @@ void tmill__extract_operation(tmill__extractor *self, const tmill__event *event,
     case TMILL_EV_MPI_MRECV:
     case TMILL_EV_MPI_IMRECV:
         begin = take(self, event->kind, 0, words[0]);
-        add_message(self, event->time, "recv", begin ? begin->words : NULL, now.words[1], call);
+        add_message(self, event->time, self->receive_text, begin ? begin->words : NULL, now.words[1], call);
         break;
     case TMILL_EV_MPI_COLLECTIVE_BEGIN:
     case TMILL_EV_RMA_COLLECTIVE_BEGIN:
@@ -203,9 +286,26 @@ void tmill__extract_operation(tmill__extractor *self, const tmill__event *event,
         begin = take(self, TMILL_EV_IO_OPERATION_BEGIN, words[0], id);
         add_io(self, begin ? begin : &now, event);
         break;
-    case TMILL_EV_IO_OPERATION_TEST:
-    case TMILL_EV_IO_OPERATION_ISSUED: break;
-    default:
-        if (event->kind >= TMILL_EV_IO_CREATE_HANDLE && event->kind <= TMILL_EV_IO_TRY_LOCK) add_io(self, &now, event);
+    default: add_io(self, &now, event);
     }
+    return place + 1;
+}
+
+const uint32_t *tmill__extract_operations(tmill__extractor *self, const tmill__batch *batch, const uint32_t *next,
+                                          const uint32_t *end) {
+    while (next < end) {
+        const uint32_t i = *next;
+        const unsigned kind = batch->kind[i];
+        if (kind == TMILL_EV_METRIC) break;
+        const bool sends = kind == TMILL_EV_MPI_SEND || kind == TMILL_EV_MPI_ISEND;
+        if (sends || kind == TMILL_EV_MPI_RECV || kind == TMILL_EV_MPI_IRECV) {
+            const uint64_t *words = batch->words.at + batch->ref[i]; /* the envelope, and then the length */
+            add_message(self, batch->time[i], sends ? self->send_text : self->receive_text, words, words[3],
+                        tmill__enclosing_call(self, i));
+            next++;
+        } else {
+            next = add_operation(self, batch, next, end);
+        }
+    }
+    return next;
 }

@@ -2,6 +2,7 @@
 #ifndef TMILL_TABLES_ROWS_H
 #define TMILL_TABLES_ROWS_H
 
+#include "base/bytes.h"
 #include "formats/common/texts.h"
 
 typedef enum {
@@ -82,8 +83,33 @@ static inline tmill__cell tmill__name_cell(tmill__texts *texts, tmill__meaning s
     return id == tmill__no_id(space) ? TMILL_NULL : tmill__cell_of(tmill__name_text(texts, space, id));
 }
 
+/* Turns the bits of a typed value into those of an int64, a double or a uint64, and returns which. */
+static inline tmill__number_kind tmill__normalize_number(uint64_t type, uint64_t *bits) {
+    if (type == TMILL_VALUE_TYPE_DOUBLE) return TMILL_NUMBER_REAL;
+    if (TMILL_LIKELY(type == TMILL_VALUE_TYPE_INT64 || (type == TMILL_VALUE_TYPE_UINT64 && *bits <= INT64_MAX)))
+        return TMILL_NUMBER_INTEGER;
+    int64_t integer = 0;
+    double real = 0;
+    const tmill__number_kind kind = tmill__value_number(type, *bits, &integer, &real);
+    if (kind != TMILL_NUMBER_HUGE) *bits = kind == TMILL_NUMBER_REAL ? tmill__real_bits(real) : (uint64_t)integer;
+    return kind;
+}
+
 /* Appends a row from the cells of the columns after the leading ones; any more are ignored. */
 void tmill__rows_add(tmill__rows *rows, const tmill__cell *cells);
+
+/* The same for a table of events, whose one leading column is the location, and whose last is the call's id if it has
+ * ids. `count` includes that cell and is a constant, so that each cell becomes a single store. */
+TMILL_INLINE void tmill__rows_add_event(tmill__rows *rows, const tmill__cell *cells, unsigned count) {
+    if (!tmill__rows_reserve(rows, 1)) return;
+    const size_t row = rows->count++;
+#pragma GCC unroll 12
+    for (unsigned i = 1; i <= count; i++) {
+        if (i == count && rows->schema.count == count) break;
+        rows->values[i][row] = cells[i - 1].value;
+        if (cells[i - 1].null) tmill__rows_set_null(rows, i, row);
+    }
+}
 
 /* Drops the rows, and keeps the leading values. */
 void tmill__rows_clear(tmill__rows *rows);

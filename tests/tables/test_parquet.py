@@ -1,6 +1,9 @@
-"""pyarrow, DuckDB, Polars and pandas read the Parquet files alike."""
+"""pyarrow, DuckDB, Polars, fastparquet and pandas read the Parquet files alike."""
+
+import random
 
 import duckdb
+import fastparquet
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -32,12 +35,30 @@ def assert_equal_tables(actual, wanted):
         assert one.cast(pa.string()).equals(other.cast(pa.string())) if as_text else one.equals(other), name
 
 
+def assert_fastparquet_reads(path):
+    """pandas has one mark for a null and a NaN, so doubles are compared with NaN for both."""
+    table = pq.ParquetFile(path).read()
+    with path.open("rb") as file:
+        frame = fastparquet.ParquetFile(file).to_pandas()
+    assert list(frame.columns) == table.column_names
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_floating(column.type):
+            assert np.array_equal(frame[name], column.to_numpy(), equal_nan=True), name
+        else:
+            assert pa.table({name: frame[name]})[name].cast(column.type).equals(column), name
+
+
+def assert_files_read_alike(database, paths, table):
+    table.validate(full=True)
+    assert_equal_tables(pa.table(database.read_parquet(list(map(str, paths)))), table)
+    assert_equal_tables(pl.read_parquet(paths, glob=False).to_arrow(), table)
+    for path in paths:
+        assert_fastparquet_reads(path)
+
+
 def assert_readers_agree(database, tables, names):
     for name in names:
-        parts, table = [str(part) for part in tables.parts(name)], tables.table(name)
-        table.validate(full=True)
-        assert_equal_tables(pa.table(database.read_parquet(parts)), table)
-        assert_equal_tables(pl.read_parquet(parts).to_arrow(), table)
+        assert_files_read_alike(database, list(tables.parts(name)), tables.table(name))
 
 
 def row_groups(tables, name):
@@ -108,7 +129,7 @@ def test_extreme_values(database, fresh, convert, compression):
         assert_true_statistics(tables, name)
 
 
-@pytest.mark.parametrize("count", [1, 2, 8, 9, 32, 33, 128, 129, 130, 257, 1025])
+@pytest.mark.parametrize("count", [1, 2, 8, 9, 32, 33, 128, 129, 130, 256, 257, 258, 1025])
 def test_row_counts_at_the_edges_of_encoding_blocks(database, convert, count):
     trace = Builder()
     timeline, metric = trace.location(), trace.metric("m")
@@ -158,7 +179,38 @@ def test_many_row_groups(database, fresh, convert, compression):
     assert_readers_agree(database, tables, ["calls"])
 
 
-def test_a_real_archive(database, convert):
-    tables = convert(real_traces.anchor("cloverleaf-openacc"), "--with-ids", "--compression", "zstd")
-    assert_readers_agree(database, tables, TABLES_WITH_IDS)
+@pytest.mark.parametrize("compression", COMPRESSIONS)
+def test_differences_of_every_width(database, fresh, convert, compression):
+    """Each width fills whole blocks between narrow ones, so pages of differences and plain pages take turns."""
+    draw = random.Random(1).getrandbits
+    sizes = [draw(bits) for width in [*range(20, 36), 47, 63] for bits in [width] * 520 + [3] * 520]
+    trace = Builder()
+    fields = {"receiver": 0, "communicator": 0, "msg_tag": 0}
+    sends = (Record("mpi_send", {**fields, "msg_length": size}) for size in sizes)
+    trace.location().extend(enumerate(sends))
+    tables = convert(byte_writer.write(trace, fresh()), "--compression", compression)
+    assert_same(tables.column("messages", "bytes"), sizes)
+    assert_readers_agree(database, tables, ["messages"])
+    assert_true_statistics(tables, "messages")
+
+
+@pytest.mark.parametrize(
+    ("archive", "flags"),
+    [
+        ("cloverleaf-openacc", ["--with-ids", "--compression", "zstd"]),
+        ("partdiff-4x4", ["--with-ids"]),
+        ("skylake-power-papi", ["--time-unit", "s"]),
+    ],
+)
+def test_real_archives(database, convert, archive, flags):
+    tables = convert(real_traces.anchor(archive), *flags)
+    assert_readers_agree(database, tables, TABLES_WITH_IDS if "--with-ids" in flags else TABLES)
     assert len(set(tables.column("calls", "location"))) > 1
+
+
+@pytest.mark.parametrize("compression", COMPRESSIONS)
+@pytest.mark.parametrize("archive", ["simple-mi300-example-run", "roco2-power9-metrics"])
+def test_real_archives_in_the_threads_layout(database, convert, archive, compression):
+    folder = convert(real_traces.anchor(archive), "--layout", "threads", "--compression", compression).folder
+    for path in [folder / "Process_metrics.parquet", folder / "Process_Master_thread_callgraph.parquet"]:
+        assert_files_read_alike(database, [path], pq.ParquetFile(path).read())

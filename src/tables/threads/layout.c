@@ -1,7 +1,7 @@
 /* FastOTF2Converter's layout. A partition is a group, and a task never holds two locations. */
 #include "tables/table_file.h"
 #include "tables/threads/names.h"
-#include "tables/threads/rows.h"
+#include "tables/threads/samples.h"
 
 #include <inttypes.h>
 
@@ -10,7 +10,8 @@ enum { MOST_UNSORTED = 1 << 18 }; /* records that wait for the task's turn */
 /* What a group's tasks share, each in its turn. */
 typedef struct {
     tmill__table_file calls, metrics;
-    tmill__sorter call_sorter, sample_sorter;
+    tmill__sorter call_sorter;
+    tmill__sample_store samples;
 } group_output;
 
 typedef struct {
@@ -28,6 +29,8 @@ typedef struct {
     const tmill__task *task;
     const tmill__location *location;
     tmill__thread_rows rows;
+    tmill__sample_collector collector;
+    bool after_reals; /* the last sorted samples were not integers */
     tmill__encoder encoder;
     tmill__pending_pages calls, metrics;
 } thread_writer;
@@ -37,6 +40,7 @@ static bool start(void *worker, void *context) {
     thread_conversion *all = self->all = context;
     tmill__thread_rows_init(&self->rows, all->run->selection, all->options, &all->metric_names);
     self->encoder = tmill__encoder_make(&all->stage, all->options, &self->rows.texts);
+    self->collector.rows = &self->rows;
     self->calls.rows = &self->rows.calls;
     self->metrics.rows = &self->rows.metrics;
     return true;
@@ -45,18 +49,23 @@ static bool start(void *worker, void *context) {
 static void stop(void *worker) {
     thread_writer *self = worker;
     tmill__thread_rows_free(&self->rows);
+    tmill__collector_free(&self->collector);
     tmill__encoder_free(&self->encoder);
     tmill__pending_pages_free(&self->calls);
     tmill__pending_pages_free(&self->metrics);
 }
 
-/* Points the deliveries at the task's files. All rows that wait are of its one location. */
+/* Points the pending pages at the task's files. All rows that wait are of its one location. */
 static group_output *aim(thread_writer *self, const tmill__task *task) {
     const tmill__thread_names *names = &self->all->names;
     group_output *group = &self->all->groups[task->partition];
     self->task = task;
     if (self->location == task->location) return group;
     self->location = task->location;
+    const tmill__plan *plan = &self->all->plan;
+    const tmill__partition *partition = &plan->partitions.at[task->partition];
+    tmill__collector_start_group(&self->collector,
+                                 plan->tasks.at[partition->end - 1].first - plan->tasks.at[partition->first].first + 1);
     uint64_t group_text = tmill__group_text(&self->rows.texts, task->location);
     uint64_t thread_text = tmill__name_text(&self->rows.texts, TMILL_IS_LOCATION, task->location->id);
     self->calls.file = &group->calls;
@@ -77,52 +86,35 @@ static tmill_status deliver(thread_writer *self, tmill__pending_pages *pending_p
     return tmill__write_pending_pages(&self->encoder, pending_pages, 1, self->task, self->task->err);
 }
 
-static tmill_status hand_on(tmill__sortables *records, tmill__sorter *sorter, tmill_error *err) {
-    size_t count = records->count;
-    records->count = 0;
-    return tmill__sorter_add(sorter, records->at, count, err);
-}
-
-static tmill_status pass_all(thread_writer *self, const tmill__task *task) {
+/* Waits for the task's turn, writes the rows that are in order, and adds the rest to what the group has to sort. */
+static tmill_status hand_over(thread_writer *self, const tmill__task *task) {
     group_output *group = aim(self, task);
+    tmill__collector_end_blocks(&self->collector);
     tmill_status status = deliver(self, &self->calls);
     if (status == TMILL_OK) status = deliver(self, &self->metrics);
-    if (status == TMILL_OK) status = hand_on(&self->rows.unsorted_calls, &group->call_sorter, task->err);
-    if (status == TMILL_OK) status = hand_on(&self->rows.samples, &group->sample_sorter, task->err);
-    return status;
-}
-
-/* In a group of one location, the samples of the first name come in their final order, and need no sorter. */
-static void take_leading_samples(thread_writer *self, const tmill__task *task, size_t first) {
-    const tmill__plan *plan = &self->all->plan;
-    const tmill__partition *partition = &plan->partitions.at[task->partition];
-    tmill__sortables *samples = &self->rows.samples;
-    if (plan->tasks.at[partition->first].first != plan->tasks.at[partition->end - 1].first) return;
-    size_t kept = first;
-    for (size_t end = first; first < samples->count; first = end + 1) {
-        for (end = first; end < samples->count && !samples->at[end].key[0];) end++;
-        if (end > first) tmill__add_sorted_samples(&self->rows, samples->at + first, end - first);
-        if (end < samples->count) samples->at[kept++] = samples->at[end];
-    }
-    samples->count = kept;
+    if (status == TMILL_OK)
+        status = tmill__sorter_add(&group->call_sorter, self->rows.unsorted_calls.at, self->rows.unsorted_calls.count,
+                                   task->err);
+    self->rows.unsorted_calls.count = 0;
+    return status == TMILL_OK ? tmill__sample_store_add(&group->samples, &self->collector.packed, task->err) : status;
 }
 
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
                          tmill__batch *batch) {
     thread_writer *self = worker;
-    const tmill__thread_rows *rows = &self->rows;
-    size_t earlier_samples = rows->samples.count;
     aim(self, task);
-    tmill_status status = tmill__thread_rows_feed(&self->rows, location_state, batch, task->err);
+    tmill_status status = tmill__add_thread_calls(&self->rows, location_state, batch, task->err);
     if (status != TMILL_OK) return status;
-    take_leading_samples(self, task, earlier_samples);
-    if (rows->unsorted_calls.count + rows->samples.count >= MOST_UNSORTED) return pass_all(self, task);
+    if (!tmill__collect_samples(&self->collector, location_state->job_state, batch)) return tmill__no_memory(task->err);
+    if (self->rows.unsorted_calls.count + self->collector.held >= MOST_UNSORTED) return hand_over(self, task);
     status = offer(self, &self->calls);
     return status == TMILL_OK ? offer(self, &self->metrics) : status;
 }
 
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
-    return feed(worker, task, location_state, NULL);
+    thread_writer *self = worker;
+    aim(self, task);
+    return tmill__add_open_thread_calls(&self->rows, &location_state->pairer, task->err);
 }
 
 static tmill_status take_calls(void *worker, const tmill__sortable *records, size_t count) {
@@ -131,28 +123,41 @@ static tmill_status take_calls(void *worker, const tmill__sortable *records, siz
     return offer(self, &self->calls);
 }
 
-static tmill_status take_samples(void *worker, const tmill__sortable *records, size_t count) {
+/* Integers leave zeros in the column of doubles, and those cost nothing only at the start of a row group. So integers
+ * that follow doubles start a new row group, unless the present one is still small. */
+static tmill_status take_samples(void *worker, const tmill__sample_block *block) {
     thread_writer *self = worker;
-    tmill__add_sorted_samples(&self->rows, records, count);
-    return offer(self, &self->metrics);
+    const bool integers = block->kind == TMILL_NUMBER_INTEGER;
+    tmill_status status = TMILL_OK;
+    if (integers && self->after_reals && self->metrics.unwritten_rows) status = deliver(self, &self->metrics);
+    self->after_reals = !integers;
+    tmill__add_sample_rows(&self->rows, block);
+    return status == TMILL_OK ? offer(self, &self->metrics) : status;
 }
 
-static tmill_status end_file(thread_writer *self, tmill__sorter *sorter, tmill__take_sorted *take,
-                             tmill__pending_pages *pending_pages) {
-    tmill_status status = tmill__sorter_drain(sorter, take, self, self->task->err);
-    tmill__sorter_free(sorter);
-    if (status == TMILL_OK) status = deliver(self, pending_pages);
+static tmill_status end_file(thread_writer *self, tmill__pending_pages *pending_pages) {
+    tmill_status status = deliver(self, pending_pages);
     return status == TMILL_OK ? tmill__table_file_close(&self->encoder, pending_pages, self->task->err) : status;
+}
+
+static tmill_status end_location(thread_writer *self, group_output *group) {
+    tmill_status status = tmill__sorter_drain(&group->call_sorter, take_calls, self, self->task->err);
+    tmill__sorter_free(&group->call_sorter);
+    return status == TMILL_OK ? end_file(self, &self->calls) : status;
+}
+
+static tmill_status end_group(thread_writer *self, group_output *group) {
+    tmill_status status = tmill__sample_store_drain(&group->samples, take_samples, self, self->task->err);
+    tmill__sample_store_free(&group->samples);
+    return status == TMILL_OK ? end_file(self, &self->metrics) : status;
 }
 
 static tmill_status flush(void *worker, const tmill__task *task) {
     thread_writer *self = worker;
     group_output *group = &self->all->groups[task->partition];
-    tmill_status status = pass_all(self, task);
-    if (status == TMILL_OK && task->ends_location)
-        status = end_file(self, &group->call_sorter, take_calls, &self->calls);
-    if (status == TMILL_OK && task->ends_partition)
-        status = end_file(self, &group->sample_sorter, take_samples, &self->metrics);
+    tmill_status status = hand_over(self, task);
+    if (status == TMILL_OK && task->ends_location) status = end_location(self, group);
+    if (status == TMILL_OK && task->ends_partition) status = end_group(self, group);
     tmill__warn(&self->all->run->selection->trace->diagnostics, TMILL_WARN_HUGE_VALUE, self->rows.huge_values,
                 task->location->id, 0, "the group of location %" PRIu64, task->location->id);
     self->rows.huge_values = 0;
@@ -175,10 +180,10 @@ static tmill_status open_stage(thread_conversion *all, tmill_error *err) {
 
 tmill_status tmill__write_thread_tables(const tmill__run *run, const tmill__table_options *options, tmill_error *err) {
     static const tmill__job job = {.worker_size = sizeof(thread_writer),
-                                   .state_size = sizeof(tmill__thread_state),
+                                   .state_size = sizeof(tmill__location_series),
                                    .start = start,
                                    .stop = stop,
-                                   .free_state = tmill__thread_state_free,
+                                   .free_state = tmill__location_series_free,
                                    .feed = feed,
                                    .finish = finish,
                                    .flush = flush};
@@ -188,7 +193,7 @@ tmill_status tmill__write_thread_tables(const tmill__run *run, const tmill__tabl
         all.groups = calloc(all.plan.partitions.count + 1, sizeof *all.groups);
     for (size_t i = 0; all.groups && i < all.plan.partitions.count; i++) {
         all.groups[i].call_sorter = (tmill__sorter){.stage = &all.stage, .keys = 3};
-        all.groups[i].sample_sorter = (tmill__sorter){.stage = &all.stage, .keys = 2};
+        all.groups[i].samples = tmill__sample_store_make(&all.stage);
     }
     tmill_status status = all.groups ? TMILL_OK : tmill__no_memory(err);
     if (status == TMILL_OK && tmill__is_leader(run->rank_group)) status = open_stage(&all, err);
@@ -199,7 +204,7 @@ tmill_status tmill__write_thread_tables(const tmill__run *run, const tmill__tabl
         tmill__table_file_abandon(&all.groups[i].calls);
         tmill__table_file_abandon(&all.groups[i].metrics);
         tmill__sorter_free(&all.groups[i].call_sorter);
-        tmill__sorter_free(&all.groups[i].sample_sorter);
+        tmill__sample_store_free(&all.groups[i].samples);
     }
     free(all.groups);
     tmill__pool_free(&all.metric_names);

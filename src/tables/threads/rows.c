@@ -47,6 +47,7 @@ void tmill__thread_rows_init(tmill__thread_rows *self, const tmill__selection *s
         .calls.schema = {"callgraph", call_columns[options->seconds], 7, 2},
         .metrics.schema = {"metrics", metric_columns[options->seconds][options->csv], options->csv ? 4 : 5, 1},
         .name_key = TMILL_NONE64,
+        .others.wanted[TMILL_EV_METRIC] = true,
         .time_bias = options->seconds ? 0 : 1ULL << 63,
     };
 }
@@ -56,17 +57,10 @@ void tmill__thread_rows_free(tmill__thread_rows *self) {
     tmill__rows_free(&self->calls);
     tmill__rows_free(&self->metrics);
     free(self->unsorted_calls.at);
-    free(self->samples.at);
-    free(self->others.at);
+    free(self->others.places.at);
 }
 
-void tmill__thread_state_free(void *state) {
-    tmill__map_free(&((tmill__thread_state *)state)->places);
-    free(((tmill__thread_state *)state)->series.at);
-}
-
-static inline double seconds(const tmill__thread_rows *self, uint64_t time) {
-    const tmill__clock *clock = &self->texts.selection->trace->clock;
+static inline double seconds(const tmill__clock *clock, uint64_t time) {
     double ticks = time >= clock->offset ? (double)(time - clock->offset) : -(double)(clock->offset - time);
     return ticks / (double)clock->resolution;
 }
@@ -76,7 +70,8 @@ static inline void add_call(tmill__thread_rows *self, const tmill__sortable *cal
     uint64_t start = call->key[0] ^ self->time_bias, end = call->key[1] ^ self->time_bias, duration = end - start;
     bool ended = call->key[1] != NEVER;
     if (self->options->seconds) {
-        double from = seconds(self, start), to = ended ? seconds(self, end) : INFINITY;
+        const tmill__clock *clock = &self->texts.selection->trace->clock;
+        double from = seconds(clock, start), to = ended ? seconds(clock, end) : INFINITY;
         start = tmill__real_bits(from);
         end = tmill__real_bits(to);
         duration = tmill__real_bits(to - from);
@@ -96,106 +91,118 @@ void tmill__add_sorted_calls(tmill__thread_rows *self, const tmill__sortable *ca
     for (size_t i = 0; i < count; i++) add_call(self, &calls[i]);
 }
 
+/* Turns the ticks of the calls from row `first` on into seconds. */
+static void calls_to_seconds(tmill__thread_rows *self, size_t first) {
+    uint64_t *const starts = self->calls.values[START], *const ends = self->calls.values[END];
+    uint64_t *const durations = self->calls.values[DURATION];
+    const tmill__clock clock = self->texts.selection->trace->clock;
+    for (size_t row = first, count = self->calls.count; row < count; row++) {
+        const double from = seconds(&clock, starts[row]), to = seconds(&clock, ends[row]);
+        starts[row] = tmill__real_bits(from);
+        ends[row] = tmill__real_bits(to);
+        durations[row] = tmill__real_bits(to - from);
+    }
+}
+
+static tmill__sortable sortable_call(const tmill__thread_rows *self, const tmill__frame *frame, size_t depth,
+                                     uint64_t end_key) {
+    return (tmill__sortable){{frame->start ^ self->time_bias, end_key, depth}, frame->region};
+}
+
+typedef struct {
+    tmill__thread_rows *rows;
+    const uint8_t *kinds;
+} sorting;
+
+TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
+    tmill__thread_rows *self = ((sorting *)job)->rows;
+    self->unsorted_calls.at[self->unsorted_calls.count++] =
+        sortable_call(self, frame, depth, TMILL_MIN(time ^ self->time_bias, NEVER - 1));
+}
+
+TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
+    const sorting *self = job;
+    tmill__other_events *others = &self->rows->others;
+    if (others->wanted[self->kinds[i]]) others->places.at[others->places.count++] = i;
+}
+
+tmill_status tmill__add_thread_calls(tmill__thread_rows *self, tmill__location_state *location_state,
+                                     tmill__batch *batch, tmill_error *err) {
+    tmill__pairer *pairer = &location_state->pairer;
+    if (!self->options->seconds) tmill__location_to_ns(location_state, batch);
+    if (self->options->sorted) {
+        self->others.places.count = 0;
+        if (!TMILL_RESERVE(self->unsorted_calls, batch->count + pairer->frames.count) ||
+            !TMILL_RESERVE(self->others.places, batch->count))
+            return tmill__no_memory(err);
+        return tmill__pair(pairer, batch, 0, batch->count, &(sorting){self, batch->kind}, tmill__skip_event, on_leave,
+                           on_other, err);
+    }
+    const size_t first = self->calls.count;
+    tmill_status status = tmill__add_calls(&self->calls, DEPTH, &self->texts, pairer, batch, &self->others, err);
+    if (status == TMILL_OK && self->options->seconds) calls_to_seconds(self, first);
+    return status;
+}
+
+tmill_status tmill__add_open_thread_calls(tmill__thread_rows *self, const tmill__pairer *pairer, tmill_error *err) {
+    for (size_t depth = 1; depth < pairer->frames.count; depth++) {
+        const tmill__sortable call = sortable_call(self, &pairer->frames.at[depth], depth, NEVER);
+        if (!self->options->sorted)
+            tmill__add_sorted_calls(self, &call, 1);
+        else if (!TMILL_PUSH(self->unsorted_calls, call))
+            return tmill__no_memory(err);
+    }
+    return TMILL_OK;
+}
+
+uint64_t tmill__sample_name_key(const tmill__thread_rows *self, uint64_t metric, uint64_t position) {
+    tmill__spare spare;
+    const char *name = tmill__trace_sample_name(self->texts.selection->trace, metric, position, spare);
+    if (!tmill__metric_is_chosen(self->texts.selection, name)) return TMILL_NONE64;
+    const uint32_t known = tmill__pool_find(self->metric_names, name, strlen(name));
+    return known == TMILL_ABSENT ? UNDEFINED_NAME + (metric << 8 | position) : known;
+}
+
 static uint32_t sample_text(tmill__thread_rows *self, uint64_t key) {
     if (key < UNDEFINED_NAME) return tmill__text(&self->texts, tmill__pool_text(self->metric_names, (uint32_t)key));
     return tmill__sample_text(&self->texts, (key - UNDEFINED_NAME) >> 8, key & 0xff);
 }
 
-void tmill__add_sorted_samples(tmill__thread_rows *self, const tmill__sortable *samples, size_t count) {
+/* Parquet has a column for integers and one for doubles, and 0 in the one that does not apply. */
+static void add_split_values(tmill__thread_rows *self, const tmill__sample_block *block, size_t first) {
+    uint64_t *const integers = self->metrics.values[VALUE] + first;
+    uint64_t *const reals = self->metrics.values[VALUE_REAL] + first;
+    const bool is_integer = block->kind == TMILL_NUMBER_INTEGER;
+    memcpy(is_integer ? integers : reals, block->values, block->count * sizeof *reals);
+    memset(is_integer ? reals : integers, 0, block->count * sizeof *reals);
+    if (block->kind != TMILL_NUMBER_HUGE) return;
+    for (size_t i = 0; i < block->count; i++) reals[i] = tmill__real_bits((double)reals[i]);
+    self->huge_values += block->count;
+}
+
+void tmill__add_sample_rows(tmill__thread_rows *self, const tmill__sample_block *block) {
     static const uint8_t shown_as[] = {[TMILL_NUMBER_INTEGER] = TMILL_COLUMN_INT,
                                        [TMILL_NUMBER_REAL] = TMILL_COLUMN_FIXED,
                                        [TMILL_NUMBER_HUGE] = TMILL_COLUMN_UINT};
     tmill__rows *rows = &self->metrics;
+    const size_t first = rows->count, count = block->count;
     if (!tmill__rows_reserve(rows, count)) return;
+    if (block->name != self->name_key) self->name_text = sample_text(self, self->name_key = block->name);
+    uint64_t *restrict names = rows->values[METRIC_NAME] + first, *restrict times = rows->values[TIME] + first;
+    const uint64_t name = self->name_text, time_bias = self->time_bias, *const keys = block->times;
     for (size_t i = 0; i < count; i++) {
-        const tmill__sortable *sample = &samples[i];
-        uint64_t time = sample->key[1] ^ self->time_bias;
-        int64_t integer = (int64_t)sample->payload;
-        double real = 0;
-        tmill__number_kind kind = TMILL_NUMBER_INTEGER;
-        if (sample->key[2] != TMILL_VALUE_TYPE_UINT64 || integer < 0)
-            kind = tmill__value_number(sample->key[2], sample->payload, &integer, &real);
-        if (sample->key[0] != self->name_key) self->name = sample_text(self, self->name_key = sample->key[0]);
-        size_t row = rows->count++;
-        rows->values[METRIC_NAME][row] = self->name;
-        rows->values[TIME][row] = self->options->seconds ? tmill__real_bits(seconds(self, time)) : time;
-        if (self->options->csv) {
-            rows->values[VALUE][row] = kind == TMILL_NUMBER_REAL ? tmill__real_bits(real) : (uint64_t)integer;
-            rows->marks[VALUE][row] = shown_as[kind];
-        } else {
-            rows->values[VALUE][row] = kind == TMILL_NUMBER_INTEGER ? (uint64_t)integer : 0;
-            rows->values[VALUE_REAL][row] = kind == TMILL_NUMBER_INTEGER ? 0 : tmill__real_bits(real);
-            self->huge_values += kind == TMILL_NUMBER_HUGE;
-        }
+        names[i] = name;
+        times[i] = keys[i] ^ time_bias;
     }
-}
-
-/* The first sample of a series is always kept, so it starts as if something else had come before. */
-static uint32_t start_series(tmill__thread_rows *self, tmill__thread_state *state, uint64_t key, uint64_t bits) {
-    tmill__spare spare;
-    const char *name = tmill__trace_sample_name(self->texts.selection->trace, key >> 8, key & 0xff, spare);
-    uint32_t known = tmill__pool_find(self->metric_names, name, strlen(name)), place = (uint32_t)state->series.count;
-    tmill__series series = {known == TMILL_ABSENT ? UNDEFINED_NAME + key : known, ~bits,
-                            tmill__metric_is_chosen(self->texts.selection, name)};
-    self->failed |= !TMILL_PUSH(state->series, series) || !tmill__map_put(&state->places, key, place);
-    return place;
-}
-
-static inline void add_samples(tmill__thread_rows *self, tmill__thread_state *state, const tmill__ev_metric *sample,
-                               uint64_t time) {
-    self->failed |= !TMILL_RESERVE(self->samples, sample->count);
-    for (uint64_t i = 0; i < sample->count && !self->failed; i++) {
-        uint64_t key = sample->metric << 8 | i, bits = sample->items[2 * i + 1];
-        uint32_t place = tmill__map_get(&state->places, key);
-        if (place == TMILL_ABSENT) place = start_series(self, state, key, bits);
-        if (self->failed) return;
-        tmill__series *series = &state->series.at[place];
-        if (!series->chosen || series->last == bits) continue;
-        series->last = bits;
-        self->samples.at[self->samples.count++] =
-            (tmill__sortable){{series->name, time ^ self->time_bias, sample->items[2 * i]}, bits};
+    if (self->options->seconds) {
+        const tmill__clock clock = self->texts.selection->trace->clock;
+        for (size_t i = 0; i < count; i++) times[i] = tmill__real_bits(seconds(&clock, times[i]));
     }
-}
-
-static inline void take_call(tmill__thread_rows *self, const tmill__frame *frame, size_t depth, uint64_t end_key) {
-    tmill__sortable call = {{frame->start ^ self->time_bias, end_key, depth}, frame->region};
-    if (self->options->sorted)
-        self->failed |= !TMILL_PUSH(self->unsorted_calls, call);
-    else
-        add_call(self, &call);
-}
-
-TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    tmill__thread_rows *self = job;
-    take_call(self, frame, depth, TMILL_MIN(time ^ self->time_bias, NEVER - 1));
-}
-
-TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
-    tmill__thread_rows *self = job;
-    self->others.at[self->others.count++] = i;
-}
-
-tmill_status tmill__thread_rows_feed(tmill__thread_rows *self, tmill__location_state *location_state,
-                                     tmill__batch *batch, tmill_error *err) {
-    tmill__pairer *pairer = &location_state->pairer;
-    tmill_status status = TMILL_OK;
-    size_t events = batch ? batch->count : 0;
-    self->others.count = 0;
-    if (!tmill__rows_reserve(&self->calls, events + pairer->frames.count) || !TMILL_RESERVE(self->others, events))
-        return tmill__no_memory(err);
-    if (batch && !self->options->seconds) tmill__location_to_ns(location_state, batch);
-    if (!batch)
-        for (size_t depth = 1; depth < pairer->frames.count; depth++)
-            take_call(self, &pairer->frames.at[depth], depth, NEVER);
-    else if (self->options->seconds || self->options->sorted)
-        status = tmill__pair(pairer, batch, 0, batch->count, self, tmill__skip_event, on_leave, on_other, err);
-    else
-        status = tmill__add_calls(&self->calls, DEPTH, &self->texts, pairer, batch, &self->others, err);
-    for (size_t k = 0; batch && k < self->others.count; k++) {
-        uint32_t i = self->others.at[k];
-        if (batch->kind[i] == TMILL_EV_METRIC)
-            add_samples(self, location_state->job_state, (const void *)(batch->words.at + batch->ref[i]),
-                        batch->time[i]);
+    if (self->options->csv) {
+        memcpy(rows->values[VALUE] + first, block->values, count * sizeof *block->values);
+        memset(rows->marks[VALUE] + first, shown_as[block->kind], count);
+    } else {
+        add_split_values(self, block, first);
     }
-    return self->failed ? tmill__no_memory(err) : status;
+    rows->count += count;
 }

@@ -3,48 +3,38 @@
 #ifndef TMILL_TABLES_THREADS_ROWS_H
 #define TMILL_TABLES_THREADS_ROWS_H
 
-#include "base/sorter.h"
 #include "engine/location_state.h"
 #include "tables/calls.h"
 #include "tables/tables.h"
-
-typedef TMILL_ARRAY(tmill__sortable) tmill__sortables;
+#include "tables/threads/sample_store.h"
 
 typedef struct tmill__thread_rows {
     const tmill__table_options *options;
     const tmill__pool *metric_names; /* of all members; their order is that of the rows */
     tmill__texts texts;
     tmill__rows calls, metrics;
-    tmill__sortables unsorted_calls, samples; /* for the sorters: by three keys and by two */
-    uint64_t time_bias;                       /* makes a time an unsigned key */
-    tmill__places others;                     /* than calls, in the batch */
-    uint64_t name_key, name;                  /* of the last sample that became a row */
+    TMILL_ARRAY(tmill__sortable) unsorted_calls; /* keyed by start, end and depth */
+    uint64_t time_bias;                          /* an exclusive or with it makes a time an unsigned key */
+    tmill__other_events others;                  /* the last batch's metric events */
+    uint64_t name_key, name_text;                /* of the last samples that became rows */
     uint64_t huge_values;
-    bool failed;
 } tmill__thread_rows;
-
-/* A location's last samples; all zeros to start with. */
-typedef struct tmill__series {
-    uint64_t name, last;
-    bool chosen;
-} tmill__series;
-typedef struct tmill__thread_state {
-    tmill__map places; /* metric << 8 | position */
-    TMILL_ARRAY(tmill__series) series;
-} tmill__thread_state;
 
 bool tmill__list_metric_names(const tmill__defs *defs, tmill__pool *names);
 void tmill__thread_rows_init(tmill__thread_rows *self, const tmill__selection *selection,
                              const tmill__table_options *options, const tmill__pool *metric_names);
 void tmill__thread_rows_free(tmill__thread_rows *self);
-void tmill__thread_state_free(void *state);
 
-/* Adds a batch's calls, to `calls` or `unsorted_calls`, and its samples. NULL is the location's end. */
-tmill_status tmill__thread_rows_feed(tmill__thread_rows *self, tmill__location_state *location_state,
+/* Adds the calls that end in a batch, to `unsorted_calls` if they are to be sorted and otherwise to `calls`. */
+tmill_status tmill__add_thread_calls(tmill__thread_rows *self, tmill__location_state *location_state,
                                      tmill__batch *batch, tmill_error *err);
 
-/* Each adds sorted records to its rows. */
+/* The same for the calls that are still open at the location's end. */
+tmill_status tmill__add_open_thread_calls(tmill__thread_rows *self, const tmill__pairer *pairer, tmill_error *err);
 void tmill__add_sorted_calls(tmill__thread_rows *self, const tmill__sortable *calls, size_t count);
-void tmill__add_sorted_samples(tmill__thread_rows *self, const tmill__sortable *samples, size_t count);
+
+/* The name of a metric's member as a sample block has it, or TMILL_NONE64 if the selection leaves it out. */
+uint64_t tmill__sample_name_key(const tmill__thread_rows *self, uint64_t metric, uint64_t position);
+void tmill__add_sample_rows(tmill__thread_rows *self, const tmill__sample_block *block);
 
 #endif

@@ -1,0 +1,48 @@
+/* A group's samples, kept until all its locations have been read, and then given back by name and time. */
+#ifndef TMILL_TABLES_THREADS_SAMPLE_STORE_H
+#define TMILL_TABLES_THREADS_SAMPLE_STORE_H
+
+#include "base/sorter.h"
+#include "model/records.h"
+
+enum { TMILL_MOST_BLOCK_SAMPLES = 2048 };
+
+/* At least one sample, all of one name and kind, in the order of time. */
+typedef struct tmill__sample_block {
+    uint64_t name; /* names are ordered as these numbers are */
+    tmill__number_kind kind;
+    size_t count;     /* at most TMILL_MOST_BLOCK_SAMPLES */
+    uint64_t *times;  /* ordered as unsigned numbers */
+    uint64_t *values; /* the bits of an int64, a double or a uint64, as `kind` says */
+} tmill__sample_block;
+
+/* Blocks on their way from one thread to a store. All zeros is empty. */
+typedef struct tmill__packed_samples {
+    tmill__buffer bytes;
+    TMILL_ARRAY(tmill__sortable) index;
+} tmill__packed_samples;
+
+/* A failure shows in packed->bytes.failed. */
+void tmill__pack_samples(tmill__packed_samples *packed, const tmill__sample_block *block);
+
+typedef struct tmill__sample_store {
+    tmill__sorter index;
+    tmill__buffer held; /* the first blocks */
+    uint64_t spilled;   /* bytes of later blocks, in the scratch file, which is open if there are any */
+    int scratch;
+} tmill__sample_store;
+
+static inline tmill__sample_store tmill__sample_store_make(const tmill__stage *stage) {
+    return (tmill__sample_store){.index = {.stage = stage, .keys = 2}};
+}
+
+/* Moves the blocks into the store. Samples with the same name and time keep the order in which they are added. */
+tmill_status tmill__sample_store_add(tmill__sample_store *store, tmill__packed_samples *packed, tmill_error *err);
+
+/* Gives all samples to `take`, in order. */
+typedef tmill_status tmill__take_samples(void *context, const tmill__sample_block *block);
+tmill_status tmill__sample_store_drain(tmill__sample_store *store, tmill__take_samples *take, void *context,
+                                       tmill_error *err);
+void tmill__sample_store_free(tmill__sample_store *store); /* leaves it empty */
+
+#endif
