@@ -53,7 +53,7 @@ static void check_plain(const tmill__packer *best, const uint64_t *values, size_
 static void check_nulls(const tmill__packer *packer, const uint64_t *values, size_t count) {
     uint8_t marks[MOST];
     uint64_t dense[MOST];
-    for (size_t i = 0; i < count; i++) marks[i] = draw() >> 63;
+    for (size_t i = 0; i < count; i++) marks[i] = (uint8_t)(draw() >> 63);
     packer->drop_nulls(dense, values, marks, count);
     for (size_t i = 0, kept = 0; i < count; i++) CHECK(marks[i] || dense[kept++] == values[i]);
 }

@@ -199,7 +199,7 @@ def test_differences_of_every_width(database, fresh, convert, compression):
     [
         ("cloverleaf-openacc", ["--with-ids", "--compression", "zstd"]),
         ("partdiff-4x4", ["--with-ids"]),
-        ("skylake-power-papi", ["--time-unit", "s"]),
+        ("ping-pong-otf2-papi", ["--time-unit", "s"]),
     ],
 )
 def test_real_archives(database, convert, archive, flags):
