@@ -62,6 +62,14 @@ def test_writing(tmp_path, run_portable, name):
     assert_same_files(paths.snapshot(tmp_path / "portable"), paths.snapshot(tmp_path / "usual"))
 
 
+@pytest.mark.parametrize("layout", ["tables", "threads"])
+def test_csv(tmp_path, run_portable, layout):
+    arguments = "convert", BUNDLED, "--to", "csv", "--layout", layout, "-o"
+    run(*arguments, tmp_path / "usual")
+    run_portable(*arguments, "portable")
+    assert_same_files(paths.snapshot(tmp_path / "portable"), paths.snapshot(tmp_path / "usual"))
+
+
 def test_reading(tmp_path, run_portable):
     stored = tmp_path / "trace.tmill"
     run("convert", BUNDLED, "-o", stored)
