@@ -158,9 +158,7 @@ static tmill_status run(tmill__session *session) {
 const tmill__command cli_record = {.name = "record",
                                    .usage = "-o OUT [-t MODULES] [--force] -- PROGRAM [ARGUMENTS]",
                                    .summary = "Run a program under EZTrace, and record it as .tmill",
-                                   .options = options,
-                                   .option_count = TMILL_COUNT(options),
+                                   TMILL_OPTIONS(options),
                                    .shared = TMILL_TAKES_FORCE | TMILL_TAKES_LOG,
-                                   .least_operands = 1,
-                                   .most_operands = UINT_MAX,
+                                   TMILL_OPERANDS(1, UINT_MAX),
                                    .run = run};

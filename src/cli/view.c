@@ -17,10 +17,8 @@ static tmill_status run(tmill__session *session) {
 const tmill__command cli_view = {.name = "view",
                                  .usage = "TRACE [--port N] [--no-open] [OPTIONS]",
                                  .summary = "Show the timeline in a browser",
-                                 .options = options,
-                                 .option_count = TMILL_COUNT(options),
+                                 TMILL_OPTIONS(options),
                                  .shared = TMILL_TAKES_READING,
-                                 .least_operands = 1,
-                                 .most_operands = 1,
+                                 TMILL_OPERANDS(1, 1),
                                  .needs_exact_times = true,
                                  .run = run};

@@ -73,11 +73,9 @@ static tmill_status run(tmill__session *session) {
 const tmill__command tmill__analyze_command = {.name = "analyze",
                                                .usage = "TRACE [--json] [--cube] [-o PREFIX] [OPTIONS]",
                                                .summary = "Say where a parallel run lost its time, and what caused it",
-                                               .options = options,
-                                               .option_count = TMILL_COUNT(options),
+                                               TMILL_OPTIONS(options),
                                                .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
-                                               .least_operands = 1,
-                                               .most_operands = 1,
+                                               TMILL_OPERANDS(1, 1),
                                                .is_report = true,
                                                .needs_exact_times = true,
                                                .run = run};

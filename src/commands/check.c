@@ -40,6 +40,5 @@ const tmill__command tmill__check_command = {.name = "check",
                                              .usage = "TRACE [OPTIONS]",
                                              .summary = "Say what is wrong with a trace; exit 1 if it is damaged",
                                              .shared = TMILL_TAKES_READING,
-                                             .least_operands = 1,
-                                             .most_operands = 1,
+                                             TMILL_OPERANDS(1, 1),
                                              .run = run};

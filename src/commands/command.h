@@ -78,6 +78,10 @@ struct tmill__command {
     tmill_status (*run)(tmill__session *session);
 };
 
+/* For the definition of a command. */
+#define TMILL_OPTIONS(table) .options = (table), .option_count = TMILL_COUNT(table)
+#define TMILL_OPERANDS(least, most) .least_operands = (least), .most_operands = (most)
+
 #define TMILL_DECLARE_COMMAND(name) extern const tmill__command tmill__##name##_command;
 TMILL_COMMANDS(TMILL_DECLARE_COMMAND)
 #define TMILL_COMMAND_ADDRESS(name) &tmill__##name##_command,

@@ -108,7 +108,6 @@ static tmill_status run(tmill__session *session) {
 const tmill__command tmill__config_command = {.name = "config",
                                               .usage = "[--json] [OPTIONS]",
                                               .summary = "Show the settings of .tmill output, and where each came from",
-                                              .options = options,
-                                              .option_count = TMILL_COUNT(options),
+                                              TMILL_OPTIONS(options),
                                               .shared = TMILL_TAKES_LOG,
                                               .run = run};

@@ -130,10 +130,8 @@ static tmill_status run(tmill__session *session) {
 const tmill__command tmill__convert_command = {.name = "convert",
                                                .usage = "TRACE -o OUT [--to FORMAT] [OPTIONS]",
                                                .summary = "Write a trace as tables, or in another format",
-                                               .options = options,
-                                               .option_count = TMILL_COUNT(options),
+                                               TMILL_OPTIONS(options),
                                                .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
-                                               .least_operands = 1,
-                                               .most_operands = 1,
+                                               TMILL_OPERANDS(1, 1),
                                                .shares_work = true,
                                                .run = run};

@@ -92,11 +92,9 @@ static tmill_status run(tmill__session *session) {
 const tmill__command tmill__diff_command = {.name = "diff",
                                             .usage = "A B [--json] [--fail-above PERCENT] [OPTIONS]",
                                             .summary = "Show what got slower or faster from one run to another",
-                                            .options = options,
-                                            .option_count = TMILL_COUNT(options),
+                                            TMILL_OPTIONS(options),
                                             .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
-                                            .least_operands = 2,
-                                            .most_operands = 2,
+                                            TMILL_OPERANDS(2, 2),
                                             .is_report = true,
                                             .needs_exact_times = true,
                                             .run = run};

@@ -51,10 +51,8 @@ static tmill_status run(tmill__session *session) {
 const tmill__command tmill__info_command = {.name = "info",
                                             .usage = "TRACE [OPTIONS]",
                                             .summary = "Show what is in a trace",
-                                            .options = options,
-                                            .option_count = TMILL_COUNT(options),
+                                            TMILL_OPTIONS(options),
                                             .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
-                                            .least_operands = 1,
-                                            .most_operands = 1,
+                                            TMILL_OPERANDS(1, 1),
                                             .is_report = true,
                                             .run = run};

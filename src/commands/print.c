@@ -50,9 +50,7 @@ static tmill_status run(tmill__session *session) {
 const tmill__command tmill__print_command = {.name = "print",
                                              .usage = "TRACE [OPTIONS]",
                                              .summary = "Show every event as text",
-                                             .options = options,
-                                             .option_count = TMILL_COUNT(options),
+                                             TMILL_OPTIONS(options),
                                              .shared = TMILL_TAKES_READING,
-                                             .least_operands = 1,
-                                             .most_operands = 1,
+                                             TMILL_OPERANDS(1, 1),
                                              .run = run};

@@ -82,11 +82,9 @@ const tmill__command tmill__profile_command = {.name = "profile",
                                                .usage =
                                                    "TRACE [--json] [--dot] [--cube] [--folded] [-o PREFIX] [OPTIONS]",
                                                .summary = "Show where the time went, or write a profile",
-                                               .options = options,
-                                               .option_count = TMILL_COUNT(options),
+                                               TMILL_OPTIONS(options),
                                                .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
-                                               .least_operands = 1,
-                                               .most_operands = 1,
+                                               TMILL_OPERANDS(1, 1),
                                                .shares_work = true,
                                                .is_report = true,
                                                .run = run};

@@ -42,10 +42,8 @@ const tmill__command tmill__report_command = {
     .name = "report",
     .usage = "TRACE -o FILE [OPTIONS]",
     .summary = "Write one page with the overview, profile and findings, to send to a colleague",
-    .options = options,
-    .option_count = TMILL_COUNT(options),
+    TMILL_OPTIONS(options),
     .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
-    .least_operands = 1,
-    .most_operands = 1,
+    TMILL_OPERANDS(1, 1),
     .needs_exact_times = true,
     .run = run};

@@ -87,8 +87,7 @@ static tmill_status run(tmill__session *session) {
 const tmill__command cli_otf2sqlite = {.name = "otf2sqlite",
                                        .usage = "--otf TRACE --db FILE --counter NAME [OPTIONS]",
                                        .summary = "Add the samples of one counter to an SQLite table",
-                                       .options = options,
-                                       .option_count = TMILL_COUNT(options),
+                                       TMILL_OPTIONS(options),
                                        .shared = TMILL_TAKES_SALVAGE,
                                        .is_tool = true,
                                        .run = run};

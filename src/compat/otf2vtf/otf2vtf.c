@@ -46,10 +46,9 @@ static tmill_status run(tmill__session *session) {
 const tmill__command cli_otf2vtf = {.name = "otf2vtf",
                                     .usage = "[-A|-B] -o OUT [-i] IN",
                                     .summary = "Write a trace in the classic Vampir format",
-                                    .options = options,
-                                    .option_count = TMILL_COUNT(options),
+                                    TMILL_OPTIONS(options),
                                     .shared = TMILL_TAKES_SALVAGE,
-                                    .most_operands = 1,
+                                    TMILL_OPERANDS(0, 1),
                                     .is_tool = true,
                                     .usage_fails = true,
                                     .run = run};

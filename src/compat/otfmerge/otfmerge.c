@@ -83,10 +83,9 @@ static tmill_status run(tmill__session *session) {
 const tmill__command cli_otfmerge = {.name = "otfmerge",
                                      .usage = "[OPTIONS] NAME",
                                      .summary = "Change the number of streams of an OTF 1 trace",
-                                     .options = options,
-                                     .option_count = TMILL_COUNT(options),
+                                     TMILL_OPTIONS(options),
                                      .shared = TMILL_TAKES_SALVAGE,
-                                     .most_operands = UINT_MAX,
+                                     TMILL_OPERANDS(0, UINT_MAX),
                                      .is_tool = true,
                                      .usage_fails = true,
                                      .run = run};

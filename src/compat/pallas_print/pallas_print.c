@@ -173,10 +173,8 @@ static tmill_status run(tmill__session *session) {
 const tmill__command cli_pallas_print = {.name = "pallas_print",
                                          .usage = "[OPTIONS] TRACE",
                                          .summary = "Show the events of any trace in Pallas's words",
-                                         .options = options,
-                                         .option_count = TMILL_COUNT(options),
+                                         TMILL_OPTIONS(options),
                                          .shared = TMILL_TAKES_SALVAGE,
-                                         .least_operands = 1,
-                                         .most_operands = 1,
+                                         TMILL_OPERANDS(1, 1),
                                          .is_tool = true,
                                          .run = run};

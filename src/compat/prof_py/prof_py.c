@@ -109,10 +109,8 @@ static tmill_status run(tmill__session *session) {
 const tmill__command cli_prof_py = {.name = "prof.py",
                                     .usage = "CSV [OPTIONS]",
                                     .summary = "Add a list of tasks to a profile for NVIDIA's Visual Profiler",
-                                    .options = options,
-                                    .option_count = TMILL_COUNT(options),
+                                    TMILL_OPTIONS(options),
                                     .shared = TMILL_TAKES_SALVAGE,
-                                    .least_operands = 1,
-                                    .most_operands = 1,
+                                    TMILL_OPERANDS(1, 1),
                                     .is_tool = true,
                                     .run = run};
