@@ -32,8 +32,8 @@ TMILL_API uint64_t tmill_now(void);
 /* `folder` is like "run.tmill". `processes` is how many the whole run has, or 0 if that is not known. */
 TMILL_API tmill_status tmill_writer_open(const char *folder, uint32_t processes, tmill_writer **out, tmill_error *err);
 
-/* For each process opened later, `callback` is called at most once, by the thread that meets the failure which stops its
- * recording. It must not call this library. Set it before other threads use the writer. */
+/* For each process opened later, `callback` is called at most once, by the thread that meets the failure which stops
+ * its recording. It must not call this library. Set it before other threads use the writer. */
 TMILL_API void tmill_writer_on_failure(tmill_writer *writer, void (*callback)(void *context, const tmill_error *err),
                                        void *context);
 TMILL_API void tmill_writer_close(tmill_writer *writer); /* its processes go on, and are closed on their own */

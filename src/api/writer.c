@@ -24,7 +24,8 @@ tmill_status tmill_writer_open(const char *folder, uint32_t processes, tmill_wri
     return TMILL_OK;
 }
 
-void tmill_writer_on_failure(tmill_writer *writer, void (*callback)(void *context, const tmill_error *err), void *context) {
+void tmill_writer_on_failure(tmill_writer *writer, void (*callback)(void *context, const tmill_error *err),
+                             void *context) {
     if (!writer) return;
     writer->options.on_failure = callback;
     writer->options.context = context;
