@@ -29,6 +29,7 @@ typedef enum {
 } tmill__option_type;
 
 /* A row is {name, letter, value, help, TYPE}, where TYPE is one of the macros below. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are in the order in which a row reads best */
 typedef struct tmill__option {
     const char *name;  /* may be NULL if there is a letter */
     char letter;       /* or 0 */

@@ -46,6 +46,7 @@ def outcome(trace, command, folder, *arguments):
     text, files = result.stdout, snapshot(folder)
     if command.startswith("info"):
         about = {key: value for key, value in json.loads(text).items() if not re.match("format|bytes", key)}
+        assert about.pop("warnings") == result.warnings
         text = json.dumps(about, indent=0).encode()
     if command == "check":  # only OTF2 has files of local definitions
         text = re.sub(rb"note: local copies of definitions.*\n", b"", text)
