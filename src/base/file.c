@@ -75,6 +75,13 @@ tmill_status tmill__read_at(int fd, const char *path, void *out, size_t size, ui
     return TMILL_OK;
 }
 
+/* Linux cuts each hint down to the device's largest request, which is seldom less than this. */
+void tmill__prefetch(int fd, uint64_t offset, uint64_t size) {
+    enum { HINT = 1 << 20 };
+    for (uint64_t done = 0; done < size; done += HINT)
+        (void)posix_fadvise(fd, (off_t)(offset + done), (off_t)TMILL_MIN(size - done, HINT), POSIX_FADV_WILLNEED);
+}
+
 /* A write sets the time before it changes a byte, so looking afterwards leaves no gap. */
 tmill_status tmill__read_input(int fd, const char *path, tmill__stamp stamp, void *out, size_t size, uint64_t offset,
                                tmill_error *err) {

@@ -27,8 +27,7 @@ tmill_status tmill__check_stamp(tmill__stamp *stamp, tmill__stamp found, const c
  * is left to the reads to check it. */
 tmill_status tmill__open_input(const char *path, tmill__stamp *stamp, int *fd, uint64_t *size, tmill_error *err);
 
-/* Opens a file that is expected to be there, with no checks; -1 if that fails. Call tmill__open_input() to learn why.
- */
+/* Opens a file with no checks, or returns -1. After a failure, tmill__open_input() gives the reason. */
 int tmill__open_quickly(int folder, const char *name);
 
 /* Reads exactly `size` bytes. A file that has become shorter is TMILL_ERR_DAMAGED. */
@@ -37,6 +36,9 @@ tmill_status tmill__read_at(int fd, const char *path, void *out, size_t size, ui
 /* The same, and then checks that the file is as it was. */
 tmill_status tmill__read_input(int fd, const char *path, tmill__stamp stamp, void *out, size_t size, uint64_t offset,
                                tmill_error *err);
+
+/* Asks the system to start reading these bytes into its cache, and does not wait for them. */
+void tmill__prefetch(int fd, uint64_t offset, uint64_t size);
 
 /* Replaces the contents of *out with the file, or with its first `most` bytes. */
 tmill_status tmill__read_file(const char *path, size_t most, tmill__buffer *out, tmill_error *err);

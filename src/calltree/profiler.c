@@ -164,8 +164,8 @@ static void list_transfers(tmill__local_profile *local) {
         const tmill__transfers *transfers = &local->transfers.at[i];
         for (uint32_t measure = 0; measure < TMILL_COUNT(transfers->values); measure++)
             if (transfers->values[measure & ~2U]) /* the count that goes with this measure */
-                local->failed |=
-                    !TMILL_PUSH(local->measures, (tmill__measure){transfers->node, 0, measure, transfers->values[measure]});
+                local->failed |= !TMILL_PUSH(local->measures,
+                                             (tmill__measure){transfers->node, 0, measure, transfers->values[measure]});
         local->nodes.at[transfers->node].transfers = 0;
     }
     local->transfers.count = 0;

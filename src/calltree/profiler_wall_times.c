@@ -13,7 +13,11 @@
 
 enum { LONGEST_INTERVAL = 17 };
 
-static size_t size_of(uint64_t value) { return (71 - (size_t)__builtin_clzll(value | 1)) / 8; }
+/* Comparisons, since the instruction that finds the highest bit is slow on some processors. */
+static size_t size_of(uint64_t value) {
+    if (TMILL_UNLIKELY(value >> 32)) return (tmill__bit_width(value) + 7) / 8;
+    return 1 + (size_t)(value > 0xff) + (value > 0xffff) + (value > 0xffffff);
+}
 
 void tmill__busy_list_flush(tmill__busy_list *list) {
     uint8_t *out = list->start < list->end ? (uint8_t *)tmill__buffer_room(&list->bytes, LONGEST_INTERVAL) : NULL;

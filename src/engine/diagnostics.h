@@ -53,8 +53,8 @@ typedef struct tmill__diagnostics {
 void tmill__diagnostics_init(tmill__diagnostics *diagnostics);
 void tmill__diagnostics_free(tmill__diagnostics *diagnostics);
 
-/* The counts at one moment. Going back to them drops what a pass noted, where another pass notes the same again.
- * Undefined references stay, since each is noted only once. */
+/* The counts at one moment. Going back to them drops the warnings of one pass that a second pass will give again.
+ * Undefined references stay, since each is counted only once. */
 typedef struct tmill__diagnostics_mark {
     tmill__warning_count counts[TMILL_WARN_KINDS];
 } tmill__diagnostics_mark;
@@ -78,11 +78,12 @@ void tmill__warn_damage(tmill__diagnostics *diagnostics, const tmill_error *dama
 void tmill__diagnostics_pack(void *diagnostics, tmill__buffer *out);
 bool tmill__diagnostics_merge(void *diagnostics, const tmill__buffer *packed);
 
-/* Drops the counts of the kinds whose bits are set, such as those that following a location's events gives. */
+/* Drops the counts of the kinds whose bits are set. TMILL_PAIRING_WARNINGS has the kinds that a location state gives.
+ */
 enum { TMILL_PAIRING_WARNINGS = (1 << (TMILL_WARN_NEVER_LEFT + 1)) - (1 << TMILL_WARN_BACKWARDS) };
 void tmill__diagnostics_forget(tmill__diagnostics *diagnostics, unsigned kinds);
 
-/* Calls `callback` with a line for each damaged place, sorted, and then for each kind that was noted. */
+/* Calls `callback` with a line for each damaged place, sorted, and then for each kind of warning that occurred. */
 typedef void tmill__warning_callback(void *context, bool damage, const char *line);
 tmill_status tmill__diagnostics_read(tmill__diagnostics *diagnostics, tmill__warning_callback *callback, void *context,
                                      tmill_error *err);

@@ -48,7 +48,8 @@ TMILL_INLINE void count_each_kind(const uint8_t *kinds, uint32_t size, uint64_t 
         left -= count;
     }
 }
-TMILL_TWINS(count_kinds, count_each_kind, (const uint8_t *kinds, uint32_t size, uint64_t *totals), (kinds, size, totals))
+TMILL_TWINS(count_kinds, count_each_kind, (const uint8_t *kinds, uint32_t size, uint64_t *totals),
+            (kinds, size, totals))
 
 void tmill__event_counts_add(tmill__event_counts *event_counts, const tmill__batch *batch) {
     assert(batch->count);

@@ -9,11 +9,11 @@ typedef struct tmill__event_counts {
     uint64_t first, last; /* ticks; both the clock's offset if there is no event */
 } tmill__event_counts;
 
-/* A event counts starts as zeros with `first` at UINT64_MAX. A batch has events, and its times never decrease. */
+/* The counts start as zeros with `first` at UINT64_MAX. A batch has events, and its times never decrease. */
 void tmill__event_counts_add(tmill__event_counts *event_counts, const tmill__batch *batch);
 void tmill__event_counts_merge(tmill__event_counts *event_counts, const tmill__event_counts *other);
 
-/* From a stored event counts, if the trace has one, nothing is filtered and `recount` is false. */
+/* Uses stored counts if the trace has them, nothing is filtered and `recount` is false. */
 tmill_status tmill__count_events(const tmill__run *run, bool recount, tmill__event_counts *event_counts,
                                  tmill_error *err);
 

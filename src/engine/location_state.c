@@ -1,5 +1,12 @@
+/* Applies a selection to one location's batches.
+ *
+ * A window or an exclusion cannot simply drop events, or a job would see leaves without enters. So the events go
+ * through a pairing of their own, the cutter, which copies what is selected to the batch `kept`. Calls that are open
+ * when the window starts get an enter there, and those open at its end get a leave. The job then sees a tidy location.
+ */
 #include "engine/location_state.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 bool tmill__location_start(tmill__location_state *location_state, const tmill__selection *selection,
@@ -24,13 +31,13 @@ void tmill__location_state_free(tmill__location_state *location_state) {
     tmill__batch_free(&location_state->kept);
 }
 
-/* The nearest of the next events is named, or else the latest of the last ones. */
+/* Of all locations, the warning names the first event after the window, or else the last one before it. */
 void tmill__warn_missed_window(tmill__diagnostics *diagnostics, bool is_next, int64_t ns) {
     tmill__warn(diagnostics, TMILL_WARN_WINDOW_MISSED, 1, !is_next, (uint64_t)(TMILL_MAX_NS + (is_next ? ns : -ns)),
                 "the %s event is at %.9g s", is_next ? "next" : "last", (double)ns / TMILL_NS_PER_SECOND);
 }
 
-static void note_window(const tmill__location_state *location_state) {
+static void warn_about_window(const tmill__location_state *location_state) {
     const tmill__selection *selection = location_state->selection;
     tmill__trace *trace = selection->trace;
     if (!location_state->records || selection->from > selection->until ||
@@ -50,14 +57,15 @@ void tmill__location_finish(tmill__location_state *location_state) {
     tmill__warn(diagnostics, TMILL_WARN_BACKWARDS, location_state->backwards.count, id, 0,
                 "location %" PRIu64 ", record %" PRIu64, id, location_state->backwards.record);
     tmill__warn(diagnostics, TMILL_WARN_OUT_OF_RANGE, location_state->out_of_range, id, 0, "location %" PRIu64, id);
-    note_window(location_state);
+    warn_about_window(location_state);
     location_state->cutter.frames.count = 1; /* what stays open shows in the job's own pairing */
     tmill__pairer_finish(&location_state->cutter);
     tmill__pairer_finish(&location_state->pairer);
 }
 
-/* `records` have come before the batch. */
+/* Raises each time that runs backwards to the time before it. `records` counts the events before the batch. */
 static void clamp_times(tmill__location_state *location_state, tmill__batch *batch, uint64_t records) {
+    assert(batch->count);
     uint64_t *time = batch->time;
     size_t count = batch->count;
     for (size_t i = time[0] >= location_state->latest && tmill__surely_in_order(time, count) ? count : 0; i < count;
@@ -94,8 +102,8 @@ static inline bool is_shown(const cutting *cut, const tmill__frame *frame) {
 /* Keeps an enter or leave of the kind that `frame` was entered with. */
 static void keep_edge(cutting *cut, const tmill__frame *frame, bool enters, tmill__event event) {
     const tmill__pairer *cutter = &cut->location_state->cutter;
-    const uint64_t context[] = {tmill__pairer_context(cutter, (size_t)(frame - cutter->frames.at)),
-                                2}; /* 2 is one new frame */
+    enum { ONE_NEW_FRAME = 2 }; /* as an unwind distance */
+    const uint64_t context[] = {tmill__pairer_context(cutter, (size_t)(frame - cutter->frames.at)), ONE_NEW_FRAME};
     if (!is_shown(cut, frame)) return;
     event.kind = (uint8_t)((context[0] == TMILL_NONE32 ? TMILL_EV_ENTER : TMILL_EV_CALLING_CONTEXT_ENTER) + !enters);
     event.region = frame->region;
@@ -115,21 +123,21 @@ static inline bool keep_plain(cutting *cut, const tmill__frame *frame, unsigned 
     return true;
 }
 
-TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
+TMILL_INLINE void keep_enter(void *job, tmill__frame *frame, uint32_t i) {
     cutting *cut = job;
     if (keep_plain(cut, frame, TMILL_EV_ENTER, frame->start) || !is_shown(cut, frame)) return;
     tmill__event event = tmill__batch_event(cut->batch, i, &cut->list);
     keep(cut, &event);
 }
 
-TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
+TMILL_INLINE void keep_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
     cutting *cut = job;
     if (!keep_plain(cut, frame, TMILL_EV_LEAVE, time))
         keep_edge(cut, frame, false,
                   last ? tmill__batch_event(cut->batch, i, &cut->list) : (tmill__event){.time = time});
 }
 
-static void on_other(void *job, tmill__frame *frame, uint32_t i) {
+static void keep_other(void *job, tmill__frame *frame, uint32_t i) {
     cutting *cut = job;
     const tmill__selection *selection = cut->location_state->selection;
     tmill__event event = tmill__batch_event(cut->batch, i, &cut->list);
@@ -142,7 +150,8 @@ static tmill_status cut_events(cutting *cut, uint32_t begin, uint32_t end, tmill
     if (!cut->location_state->in_window)
         return tmill__pair(&cut->location_state->cutter, cut->batch, begin, end, cut, tmill__skip_event,
                            tmill__skip_leave, tmill__skip_event, err);
-    return tmill__pair(&cut->location_state->cutter, cut->batch, begin, end, cut, on_enter, on_leave, on_other, err);
+    return tmill__pair(&cut->location_state->cutter, cut->batch, begin, end, cut, keep_enter, keep_leave, keep_other,
+                       err);
 }
 
 static tmill_status cut_calls(cutting *cut, tmill_error *err) {
@@ -154,7 +163,7 @@ static tmill_status cut_calls(cutting *cut, tmill_error *err) {
     while (begin < end && batch->time[begin] < selection->from) begin++;
     while (end > begin && batch->time[end - 1] > selection->until) end--;
     tmill_status status = cut_events(cut, 0, begin, err);
-    /* What was untidy before the window is not its concern. */
+    /* Only what is untidy inside the window gets a warning. */
     if (!location_state->in_window)
         location_state->cutter.cut_short.count = location_state->cutter.misnamed.count =
             location_state->cutter.stray.count = 0;
@@ -202,7 +211,7 @@ tmill_status tmill__location_select(tmill__location_state *location_state, tmill
         status = cut_calls(&cut, err);
     } else {
         location_state->kept.after_gap = in->after_gap;
-        for (uint32_t i = 0; i < in->count; i++) on_other(&cut, NULL, i);
+        for (uint32_t i = 0; i < in->count; i++) keep_other(&cut, NULL, i);
         location_state->pairer.after_gap |= in->after_gap;
     }
     *batch = &location_state->kept;

@@ -1,4 +1,5 @@
-/* One location's way from its reader to a job: times are clamped, and the selection is applied. */
+/* What is known of a location between its batches. On the way from the reader to a job, times are clamped and the
+ * selection is applied. */
 #ifndef TMILL_ENGINE_LOCATION_STATE_H
 #define TMILL_ENGINE_LOCATION_STATE_H
 
@@ -9,9 +10,10 @@
 typedef struct tmill__location_state {
     const tmill__selection *selection;
     const tmill__location *location;
-    bool as_stored; /* leave times that run backwards alone, unless calls have to be cut */
-    bool over;      /* the window has ended, so the rest need not be read */
-    uint64_t records, latest;
+    bool as_stored;   /* leave times that run backwards alone, unless calls have to be cut */
+    bool over;        /* the window has ended, so the rest need not be read */
+    uint64_t records; /* how many events have been read */
+    uint64_t latest;  /* the greatest time so far */
     tmill__first_case backwards;
 
     /* Calls are cut after pairing, so that the rules see the whole location. The result is tidy. */
@@ -50,10 +52,10 @@ static inline void tmill__location_to_ns(tmill__location_state *location_state, 
         !tmill__times_to_ns(&location_state->selection->trace->clock, batch->time, batch->count);
 }
 
-/* Notes that a window holds nothing of a location. `ns` is the time of its next event, or else of its last. */
+/* Warns that a window holds nothing of a location. `ns` is the time of its next event, or else of its last. */
 void tmill__warn_missed_window(tmill__diagnostics *diagnostics, bool is_next, int64_t ns);
 
-/* Notes what was untidy. */
+/* Warns about what was untidy. */
 void tmill__location_finish(tmill__location_state *location_state);
 void tmill__location_state_free(tmill__location_state *location_state);
 

@@ -1,5 +1,11 @@
+/* The rules for a leave that does not name the innermost call.
+ *
+ * If it names an outer call, it ends that call and all inside it, which are "cut short". If it names a call that was
+ * cut short, it is that call's late leave, and is ignored. It is also ignored if no call is open, or if events were
+ * lost before it. Any other leave is taken to be misnamed, and ends the innermost call. */
 #include "engine/pairing.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 bool tmill__pairer_start(tmill__pairer *pairer, tmill__trace *trace, const tmill__location *location) {
@@ -20,7 +26,7 @@ void tmill__pairer_free(tmill__pairer *pairer) {
     tmill__map_free(&pairer->cut);
 }
 
-static void note(tmill__pairer *pairer, tmill__warning_kind kind, const tmill__first_case *cases) {
+static void warn_about(tmill__pairer *pairer, tmill__warning_kind kind, const tmill__first_case *cases) {
     uint64_t id = pairer->location->id;
     tmill__warn(&pairer->trace->diagnostics, kind, cases->count, id, cases->record,
                 "location %" PRIu64 ", record %" PRIu64, id, cases->record);
@@ -28,9 +34,9 @@ static void note(tmill__pairer *pairer, tmill__warning_kind kind, const tmill__f
 
 void tmill__pairer_finish(tmill__pairer *pairer) {
     uint64_t id = pairer->location->id;
-    note(pairer, TMILL_WARN_CUT_SHORT, &pairer->cut_short);
-    note(pairer, TMILL_WARN_MISNAMED_LEAVE, &pairer->misnamed);
-    note(pairer, TMILL_WARN_STRAY_LEAVE, &pairer->stray);
+    warn_about(pairer, TMILL_WARN_CUT_SHORT, &pairer->cut_short);
+    warn_about(pairer, TMILL_WARN_MISNAMED_LEAVE, &pairer->misnamed);
+    warn_about(pairer, TMILL_WARN_STRAY_LEAVE, &pairer->stray);
     tmill__warn(&pairer->trace->diagnostics, TMILL_WARN_NEVER_LEFT, tmill__pairer_depth(pairer), id, 0,
                 "location %" PRIu64, id);
 }
@@ -88,6 +94,7 @@ size_t tmill__pairer_mismatch(tmill__pairer *pairer, uint32_t region, uint64_t r
         size_t inside = 0;
         for (; pairer->frames.at[depth - inside].region != region; inside++)
             change_count(pairer, &pairer->cut, pairer->frames.at[depth - inside].region, 1);
+        assert(inside > 0 && inside < depth);
         add_cases(&pairer->cut_short, inside, record);
         return inside + 1;
     }
@@ -98,7 +105,8 @@ size_t tmill__pairer_mismatch(tmill__pairer *pairer, uint32_t region, uint64_t r
     return !ignored;
 }
 
-/* The loop has no branch, since the kinds follow no pattern that a processor learns. */
+/* Plays the batch on a stack of regions alone, and copies the result to the frames only if every leave matched. The
+ * loop has no branch, since the kinds follow no pattern that a processor learns. */
 bool tmill__pair_if_tidy(tmill__pairer *pairer, const tmill__batch *batch) {
     static const int16_t changes[TMILL_KINDS] = {[TMILL_EV_ENTER] = 1, [TMILL_EV_LEAVE] = -1};
     const size_t count = batch->count, known = TMILL_MIN(tmill__pairer_depth(pairer), count);
@@ -108,7 +116,7 @@ bool tmill__pair_if_tidy(tmill__pairer *pairer, const tmill__batch *batch) {
     if (contexts || pairer->contexts.count || batch->after_gap || count > TMILL_BATCH_EVENTS ||
         pairer->frames.count + count > TMILL_MAX_DEPTH || !TMILL_RESERVE(pairer->frames, count))
         return false;
-    /* Below the known calls lies what no region matches, as far down as the leaves can go. */
+    /* Below the open calls, the stack is padded with a value that no region has, as deep as the leaves can reach. */
     uint64_t stack[2 * TMILL_BATCH_EVENTS + 2], *top = stack + count, *const first = top + 1 - known, wrong = 0;
     tmill__frame *const frames = pairer->frames.at + pairer->frames.count - known;
     memset(stack, 0xff, (count + 1) * sizeof *stack);

@@ -1,6 +1,6 @@
 /* Pairs one location's enters and leaves into calls, by the rules for untidy traces.
  *
- * The loop is inlined into each job together with that job's three steps, so a tidy event costs no call. */
+ * The loop is inlined into each job together with that job's three callbacks, so a tidy event costs no call. */
 #ifndef TMILL_ENGINE_PAIRING_H
 #define TMILL_ENGINE_PAIRING_H
 
@@ -31,8 +31,9 @@ typedef struct tmill__pairer {
     const tmill__location *location;
     TMILL_ARRAY(tmill__frame) frames; /* the first stands for "no call"; the depth is count - 1 */
     uint64_t entered, records;
-    TMILL_ARRAY(tmill__frame)
-    contexts; /* by depth: the last calling context entered there, as `region`, and its `ordinal` */
+
+    /* For each depth, the calling context that was last entered there, in `region`, and that call's `ordinal`. */
+    TMILL_ARRAY(tmill__frame) contexts;
 
     /* For leaves that do not match. `counted` is the stack when `open` was last brought up to date. */
     TMILL_ARRAY(tmill__frame) counted;
@@ -45,7 +46,7 @@ typedef struct tmill__pairer {
 bool tmill__pairer_start(tmill__pairer *pairer, tmill__trace *trace, const tmill__location *location);
 void tmill__pairer_free(tmill__pairer *pairer);
 
-/* Notes what was untidy, counting the calls that are still open as never left. */
+/* Warns about what was untidy, counting the calls that are still open as never left. */
 void tmill__pairer_finish(tmill__pairer *pairer);
 
 static inline size_t tmill__pairer_depth(const tmill__pairer *pairer) { return pairer->frames.count - 1; }
@@ -61,7 +62,7 @@ static inline uint32_t tmill__pairer_context(const tmill__pairer *pairer, size_t
     return has ? pairer->contexts.at[depth].region : TMILL_NONE32;
 }
 
-/* A job's steps. `i` is the event's place in the batch, and the parent of a frame is frame[-1]. One leave may end
+/* A job's callbacks. `i` is the event's place in the batch, and the parent of a frame is frame[-1]. One leave may end
  * several calls, innermost first; `last` marks the final one. */
 typedef void tmill__on_event(void *job, tmill__frame *frame, uint32_t i);
 typedef void tmill__on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last);
@@ -142,7 +143,7 @@ static inline void tmill__pairer_pop(tmill__pairer *pairer, uint32_t region) {
  * unless each leave names the innermost call and there are no calling contexts. */
 bool tmill__pair_if_tidy(tmill__pairer *pairer, const tmill__batch *batch);
 
-/* Steps that do nothing. */
+/* Callbacks that do nothing. */
 static inline void tmill__skip_event(void *job, tmill__frame *frame, uint32_t i) {}
 static inline void tmill__skip_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i,
                                      bool last) {}

@@ -2,6 +2,8 @@
 
 #include "base/heap.h"
 
+#include <assert.h>
+
 /* A task's rows stay in the last-level cache, and still make a fair Parquet row group. */
 static const uint64_t usual_task = 2 << 20, least_part = 16 << 20, most_part = 256 << 20, usual_parts = 8;
 
@@ -23,6 +25,7 @@ static bool add_slices(tmill__plan *plan, size_t at) {
     for (uint64_t i = 0; i < slices; i++) {
         uint64_t first = location->first_chunk + (uint64_t)((tmill__u128)chunks * i / slices);
         uint64_t end = location->first_chunk + (uint64_t)((tmill__u128)chunks * (i + 1) / slices);
+        assert(first < end); /* an end of 0 would mean the whole location */
         if (!TMILL_PUSH(plan->tasks,
                         (tmill__planned_task){plan->partitions.count, at, 1, first, end, cost(location) / slices}))
             return false;
@@ -77,38 +80,39 @@ bool tmill__plan_parts(tmill__plan *plan, const tmill__locations *locations) {
                               TMILL_MIN(TMILL_MAX(total_cost(locations) / usual_parts, least_part), most_part));
 }
 
-/* Light partitions stay in order, since neighbours may share a block of the input. */
-static int by_weight_if_heavy(const void *left, const void *right, void *partitions) {
+/* Small partitions stay in order, since neighbours may share a block of the input. */
+static int by_size_if_large(const void *left, const void *right, void *partitions) {
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
     uint64_t first = ((const tmill__partition *)partitions)[a].estimated_bytes / least_part,
              second = ((const tmill__partition *)partitions)[b].estimated_bytes / least_part;
     return first != second ? TMILL_ORDER(second, first) : TMILL_ORDER(a, b);
 }
 
-static int by_weight(const void *left, const void *right, void *partitions) {
+static int by_size(const void *left, const void *right, void *partitions) {
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
     int order = TMILL_ORDER(((const tmill__partition *)partitions)[b].estimated_bytes,
                             ((const tmill__partition *)partitions)[a].estimated_bytes);
     return order ? order : TMILL_ORDER(a, b);
 }
 
-static bool has_less(const void *a, const void *b) {
+static bool has_less_load(const void *a, const void *b) {
     return *(const uint64_t *)a < *(const uint64_t *)b || (*(const uint64_t *)a == *(const uint64_t *)b && a < b);
 }
 
 size_t tmill__plan_share(const tmill__plan *plan, unsigned rank, unsigned size, size_t *partitions) {
+    assert(rank < size);
     uint64_t *loads = calloc(size, sizeof *loads);
     void **heap = calloc(size, sizeof *heap);
     size_t taken = loads && heap ? 0 : SIZE_MAX;
     for (size_t i = 0; i < plan->partitions.count; i++) partitions[i] = i;
-    qsort_r(partitions, plan->partitions.count, sizeof *partitions, by_weight, plan->partitions.at);
+    qsort_r(partitions, plan->partitions.count, sizeof *partitions, by_size, plan->partitions.at);
     for (size_t i = 0; loads && heap && i < size; i++) heap[i] = &loads[i];
     for (size_t i = 0; loads && heap && i < plan->partitions.count; i++) {
         *(uint64_t *)heap[0] += plan->partitions.at[partitions[i]].estimated_bytes;
         if (heap[0] == &loads[rank]) partitions[taken++] = partitions[i];
-        tmill__heap_sink(heap, size, 0, has_less);
+        tmill__heap_sink(heap, size, 0, has_less_load);
     }
-    if (taken != SIZE_MAX) qsort_r(partitions, taken, sizeof *partitions, by_weight_if_heavy, plan->partitions.at);
+    if (taken != SIZE_MAX) qsort_r(partitions, taken, sizeof *partitions, by_size_if_large, plan->partitions.at);
     free(loads);
     free(heap);
     return taken;

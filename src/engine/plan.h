@@ -30,17 +30,17 @@ typedef struct tmill__plan {
 /* Each of these is false when memory runs out. With `apart`, no task holds two locations. */
 bool tmill__plan_add_partition(tmill__plan *plan, const tmill__location *const *locations, size_t count, bool apart);
 
-/* Divides the locations, in order, into partitions of about this estimated size, or of one heavier location. */
+/* Divides the locations, in order, into partitions of about this estimated size, or of one larger location. */
 bool tmill__plan_groups(tmill__plan *plan, const tmill__locations *locations, uint64_t estimated_bytes);
 
-/* The same with enough partitions for `members` processes of a job that takes no turns. */
+/* The same with enough partitions to keep `members` processes busy, for a job whose output has no order. */
 bool tmill__plan_shares(tmill__plan *plan, const tmill__locations *locations, unsigned members);
 
 /* Divides the locations, in order, into a few partitions of about equal estimated size. */
 bool tmill__plan_parts(tmill__plan *plan, const tmill__locations *locations);
 
-/* Lists the partitions that member `rank` of `size` takes, the heaviest first. Each goes to the member with least so
- * far. `partitions` has room for all. Returns how many, or SIZE_MAX when memory runs out. */
+/* Lists the partitions that member `rank` of `size` takes, the largest first. Each goes to the member with the
+ * least work so far. `partitions` has room for all. Returns how many, or SIZE_MAX when memory runs out. */
 size_t tmill__plan_share(const tmill__plan *plan, unsigned rank, unsigned size, size_t *partitions);
 void tmill__plan_free(tmill__plan *plan);
 

@@ -4,16 +4,16 @@ tmill_status tmill__ranks_reduce(tmill__rank_group *rank_group, void *state, tmi
                                  tmill__merge_state *merge, tmill_error *err) {
     tmill__buffer bytes = {0};
     bool ok = true;
-    for (unsigned step = 1; rank_group && step < rank_group->size; step *= 2) {
-        if (rank_group->rank & step) {
+    for (unsigned distance = 1; rank_group && distance < rank_group->size; distance *= 2) {
+        if (rank_group->rank & distance) {
             bytes.count = 0;
             bytes.failed = !ok;
             pack(state, &bytes);
-            rank_group->send(rank_group, rank_group->rank - step, &bytes);
+            rank_group->send(rank_group, rank_group->rank - distance, &bytes);
             break;
         }
-        if (rank_group->rank + step >= rank_group->size) continue;
-        rank_group->receive(rank_group, rank_group->rank + step, &bytes);
+        if (rank_group->rank + distance >= rank_group->size) continue;
+        rank_group->receive(rank_group, rank_group->rank + distance, &bytes);
         ok = ok && !bytes.failed && merge(state, &bytes);
     }
     free(bytes.at);
@@ -29,7 +29,7 @@ static void pack_outcome(void *state, tmill__buffer *out) {
     if (((const outcome *)state)->status != TMILL_OK) tmill__buffer_add(out, state, sizeof(outcome));
 }
 
-/* A member that was only told to stop has nothing to report. */
+/* Keeps the first real failure. A member that was cancelled gives way, since another's failure may be the cause. */
 static bool merge_outcome(void *state, const tmill__buffer *packed) {
     outcome *own = state;
     if (packed->count == sizeof *own && (own->status == TMILL_OK || own->status == TMILL_ERR_CANCELLED))

@@ -29,7 +29,7 @@ typedef bool tmill__merge_state(void *state, const tmill__buffer *packed);
 tmill_status tmill__ranks_reduce(tmill__rank_group *rank_group, void *state, tmill__pack_state *pack,
                                  tmill__merge_state *merge, tmill_error *err);
 
-/* Gives all the failure of the first member that has one, or TMILL_OK. `err` is not NULL. */
+/* Every member gets the failure of the first member that has one, or TMILL_OK. `err` is not NULL. */
 tmill_status tmill__ranks_agree(tmill__rank_group *rank_group, tmill_status status, tmill_error *err);
 
 /* Agrees on the status of the leader's stage. If it is open, the others then borrow it. */

@@ -1,5 +1,12 @@
+/* The scheduler.
+ *
+ * One lock guards which task is next in each partition and which tasks are done. A partition's tasks are taken in
+ * order, so a task waits only for earlier ones, which already have a thread: the earliest task that is not done can
+ * always go on. A task waits for two things. A slice needs the location's state from the slice before, and a task that
+ * writes needs its turn. The first failure is kept and wakes every thread that waits. */
 #include "engine/scan.h"
 
+#include <assert.h>
 #include <sched.h>
 
 enum { MOST_AHEAD = 128 }; /* batches that a thread decodes while it waits for a location state */
@@ -35,7 +42,8 @@ typedef struct tmill__scan {
     unsigned worker_count;
     task_state *tasks;
     partition_state *partitions;
-    size_t *order, share, started; /* the partitions that this process takes, the heaviest first */
+    size_t *order;         /* the partitions that this process takes, the largest first */
+    size_t share, started; /* how many those are, and how many have had a thread */
     uint64_t done, total;
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -130,6 +138,7 @@ static tmill_status catch_up(worker *self, const tmill__task *task) {
     if (status != TMILL_OK) return status;
     free_location_state(self->scan->job, self->location_state);
     self->location_state = atomic_exchange(&self->scan->tasks[task->planned].location_state, NULL);
+    assert(self->location_state->location == task->location);
     for (size_t i = 0; status == TMILL_OK && i < ahead; i++) status = feed(self, task, &self->batches[i]);
     return status;
 }
@@ -158,6 +167,7 @@ static tmill_status read_range(worker *self, const tmill__task *task, const tmil
         return status;
     }
     pthread_mutex_lock(&all->lock);
+    assert(!task->ends_partition && !all->tasks[task->planned + 1].location_state);
     all->tasks[task->planned + 1].location_state = self->location_state;
     self->location_state = NULL;
     pthread_cond_broadcast(&all->changed);
@@ -165,7 +175,7 @@ static tmill_status read_range(worker *self, const tmill__task *task, const tmil
     return TMILL_OK;
 }
 
-static tmill_status run_step(worker *self, size_t at) {
+static tmill_status run_task(worker *self, size_t at) {
     scan *all = self->scan;
     const tmill__planned_task *planned = &all->plan->tasks.at[at];
     const tmill__location *const *locations = all->plan->locations.at + planned->first;
@@ -195,7 +205,8 @@ static size_t tasks_left(const scan *all, size_t partition) {
     return partition == SIZE_MAX ? 0 : all->plan->partitions.at[partition].end - all->partitions[partition].next;
 }
 
-/* Under the lock. False when no work is left. */
+/* Keeps the present partition, or starts the next, or joins the one with most tasks left. The caller holds the lock.
+ * False when no work is left. */
 static bool choose_partition(worker *self) {
     scan *all = self->scan;
     if (tasks_left(all, self->partition)) return true;
@@ -214,11 +225,12 @@ static void *work(void *argument) {
         partition_state *partition = &all->partitions[self->partition];
         size_t at = partition->next++;
         pthread_mutex_unlock(&all->lock);
-        tmill_status status = run_step(self, at);
+        tmill_status status = run_task(self, at);
         pthread_mutex_lock(&all->lock);
         if (status == TMILL_OK && all->run->rank_group && all->run->rank_group->hears_alarm(all->run->rank_group))
             status = tmill__fail(&self->err, TMILL_ERR_CANCELLED, NULL, TMILL_NO_OFFSET, "interrupted");
         if (status == TMILL_OK) {
+            assert(!all->tasks[at].done && partition->turn <= at);
             all->tasks[at].done = true;
             while (partition->turn < partition->next && all->tasks[partition->turn].done) partition->turn++;
             all->done += all->plan->tasks.at[at].estimated_bytes;
@@ -246,7 +258,7 @@ static bool start(worker *self) {
     return true;
 }
 
-static bool tell_share(const scan *all) {
+static bool report_share(const scan *all) {
     const tmill__plan *plan = all->plan;
     tmill__locations share = {0};
     bool ok = true;
@@ -272,7 +284,7 @@ static bool prepare(scan *all, void *context) {
     const tmill__rank_group *rank_group = all->run->rank_group;
     all->share =
         tmill__plan_share(plan, rank_group ? rank_group->rank : 0, rank_group ? rank_group->size : 1, all->order);
-    if (all->share == SIZE_MAX || (rank_group && all->run->share_chosen && !tell_share(all))) return false;
+    if (all->share == SIZE_MAX || (rank_group && all->run->share_chosen && !report_share(all))) return false;
     for (size_t i = 0; i < all->share; i++) {
         const tmill__partition *partition = &plan->partitions.at[all->order[i]];
         all->partitions[all->order[i]].next = partition->first;
@@ -292,8 +304,8 @@ static bool prepare(scan *all, void *context) {
     return true;
 }
 
-/* A missing file weighs nothing and would be met last. Look first, so that the job fails at once. */
-static tmill_status try_weightless(scan *all, worker *self) {
+/* A missing file has a size of 0, so it would be met last. Looking at those first makes the job fail at once. */
+static tmill_status try_empty_locations(scan *all, worker *self) {
     tmill_status status = TMILL_OK;
     for (size_t i = 0; status == TMILL_OK && !all->trace->options.salvage && i < all->plan->locations.count; i++) {
         const tmill__location *location = all->plan->locations.at[i];
@@ -331,7 +343,7 @@ tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const t
     pthread_mutex_init(&all.lock, NULL);
     pthread_cond_init(&all.changed, NULL);
     tmill_status status = prepare(&all, context) ? TMILL_OK : tmill__no_memory(err);
-    if (status == TMILL_OK && tmill__is_leader(run->rank_group)) status = try_weightless(&all, &all.workers[0]);
+    if (status == TMILL_OK && tmill__is_leader(run->rank_group)) status = try_empty_locations(&all, &all.workers[0]);
     if (!tmill__is_leader(run->rank_group)) tmill__diagnostics_forget(&all.trace->diagnostics, ~0U);
     if (status == TMILL_OK) {
         unsigned running = 1; /* the result is the same if the system grants fewer threads */
@@ -339,6 +351,7 @@ tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const t
         work(&all.workers[0]);
         while (--running) pthread_join(all.workers[running].thread, NULL);
         status = all.status;
+        assert(status != TMILL_OK || all.done == all.total);
     }
     clean_up(&all);
     if (run->rank_group && status != TMILL_OK && status != TMILL_ERR_CANCELLED)

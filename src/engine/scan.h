@@ -1,8 +1,8 @@
 /* Runs a job over a plan on a pool of threads.
  *
  * A thread keeps to one partition while there are others to start, and then joins the one with most work left. Threads
- * on one partition form a pipeline: they decode side by side, pass a location's location state along to be fed in
- * order, encode side by side, and write in turn. */
+ * on one partition form a pipeline: they decode side by side, pass the location's state from slice to slice so that its
+ * batches are fed in order, encode side by side, and write in turn. */
 #ifndef TMILL_ENGINE_SCAN_H
 #define TMILL_ENGINE_SCAN_H
 
@@ -35,8 +35,8 @@ typedef struct tmill__run {
 /* TMILL_ERR_CANCELLED if the job should stop. */
 tmill_status tmill__run_check(const tmill__run *run, tmill_error *err);
 
-/* The end of a job whose `status` so far is given: the leader commits unless it failed or was cancelled, and all agree.
- */
+/* Ends a job whose `status` so far is given. The leader commits the output unless the job failed or was cancelled, and
+ * every member returns the same status. */
 tmill_status tmill__run_commit(const tmill__run *run, tmill__stage *stage, tmill_status status, tmill_error *err);
 
 typedef struct tmill__task {
@@ -45,7 +45,7 @@ typedef struct tmill__task {
     bool starts_location, ends_location, ends_partition;
     tmill_error *err;
     struct tmill__scan *scan;
-    size_t planned;
+    size_t planned; /* its place among the plan's tasks */
 } tmill__task;
 
 /* Whether all earlier tasks of the partition are done, so that this one may write to what they share. */
@@ -57,10 +57,10 @@ bool tmill__task_is_awaited(const tmill__task *task);
 
 /* Only `feed` is required. `worker` is one thread's own state. */
 typedef struct tmill__job {
-    bool as_stored;
-    bool keeps_state; /* from one location to a later one */
-    size_t worker_size,
-        state_size; /* each starts as zeros; `state` is location state->job_state, zeroed for each location */
+    bool as_stored;     /* times that run backwards are not clamped */
+    bool keeps_state;   /* `job_state` passes from one location to a later one without being zeroed */
+    size_t worker_size; /* of `worker`, which starts as zeros */
+    size_t state_size;  /* of the location state's `job_state`, which is zeroed for each location */
     bool (*start)(void *worker, void *context); /* false when memory runs out */
     void (*stop)(void *worker);                 /* one at a time, after all have ended; also after a failure */
     void (*free_state)(void *state);
@@ -74,12 +74,11 @@ typedef struct tmill__job {
     tmill_status (*flush)(void *worker, const tmill__task *task);
 } tmill__job;
 
-/* In a rank group, each member runs its share. All return the same status, and the leader has the diagnostics of all.
- */
+/* In a rank group, each member runs its share. All return the same status, and the leader gets all diagnostics. */
 tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const tmill__job *job, void *context,
                          tmill_error *err);
 
-/* The same over the whole selection, for a job that takes no turns. */
+/* The same over the whole selection, for a job whose output has no order. */
 tmill_status tmill__scan_all(const tmill__run *run, const tmill__job *job, void *context, tmill_error *err);
 
 /* The same over these locations of the trace, whole, whatever is selected, by this process alone. */

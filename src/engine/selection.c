@@ -114,8 +114,8 @@ static bool exclude_regions(tmill__selection *selection, tmill__pool *names) {
 
 tmill_status tmill__select(tmill__selection *selection, tmill__trace *trace, const tmill__filter *filter,
                            tmill_error *err) {
-    static bool (*const steps[])(tmill__selection *, tmill__pool *) = {select_locations, narrow_locations,
-                                                                       select_metrics, exclude_regions};
+    static bool (*const phases[])(tmill__selection *, tmill__pool *) = {select_locations, narrow_locations,
+                                                                        select_metrics, exclude_regions};
     *selection = (tmill__selection){.trace = trace, .filter = filter, .until = UINT64_MAX};
     selection->cuts_calls = filter->has_from || filter->has_until;
     if (filter->has_from) selection->from = tmill__first_tick_at(&trace->clock, filter->from_ns);
@@ -124,9 +124,9 @@ tmill_status tmill__select(tmill__selection *selection, tmill__trace *trace, con
         if (after) selection->until = after - 1;
         if (!after) selection->from = UINT64_MAX, selection->until = 0;
     }
-    for (size_t i = 0; i < TMILL_COUNT(steps); i++) {
+    for (size_t i = 0; i < TMILL_COUNT(phases); i++) {
         tmill__pool names = {0};
-        bool ok = steps[i](selection, &names);
+        bool ok = phases[i](selection, &names);
         tmill__pool_free(&names);
         if (!ok) return tmill__no_memory(err);
     }

@@ -72,7 +72,7 @@ tmill_status tmill__trace_open_as(const tmill__format *format, const char *path,
     if (status == TMILL_OK &&
         (trace->defs.failed || !tmill__ranks_build(&trace->ranks, &trace->defs) || !list_locations(trace)))
         status = tmill__no_memory(err);
-    /* Or the definitions could be of one trace, and the stamps of the files of events of the next. */
+    /* If the trace was replaced meanwhile, the old definitions would be used with the new event files. */
     if (tmill__check_stamp(&stamp, tmill__stamp_at(AT_FDCWD, path, NULL), path, err) != TMILL_OK) status = TMILL_ERR_IO;
     if (status != TMILL_OK) {
         tmill__trace_close(trace);

@@ -50,8 +50,8 @@ typedef struct tmill__format {
     tmill_status (*next)(void *cursor, tmill__batch *batch, tmill_error *err);
     void (*close_cursor)(void *cursor);
 
-    /* Both or neither. The first narrows a location to the chunks that a window of ticks needs. The second gives a
-     * location state the state in which it would have reached the first of them, after a seek to there. */
+    /* Both or neither. The first narrows a location to the chunks that a window of ticks needs. After a seek to
+     * the first of them, the second restores the open calls and the latest time from the chunks that were skipped. */
     void (*narrow)(const tmill__trace *trace, uint64_t from, uint64_t until, tmill__location *location);
     tmill_status (*resume)(void *cursor, struct tmill__location_state *location_state, tmill_error *err);
 
@@ -64,7 +64,7 @@ typedef struct tmill__format {
 
 typedef struct tmill__open_options {
     bool salvage;
-    bool thorough;             /* note even what makes no difference to any result */
+    bool thorough;             /* warn even about what makes no difference to any result */
     uint64_t clock_resolution; /* 0 for the trace's own */
 } tmill__open_options;
 
@@ -94,10 +94,10 @@ tmill_status tmill__refuse_input(const tmill__trace *trace, const char *path, tm
 /* NULL if no location has this id. */
 const tmill__location *tmill__trace_location(const tmill__trace *trace, uint64_t id);
 
-/* For readers: when salvaging, notes damage and yields TMILL_OK. Any other status passes. `err` is not NULL. */
+/* For readers: when salvaging, records the damage and yields TMILL_OK. Any other status passes. `err` is not NULL. */
 tmill_status tmill__salvage(tmill__trace *trace, tmill_status status, const tmill_error *err);
 
-/* tmill__name() and tmill__sample_name(), noting an undefined reference. */
+/* tmill__name() and tmill__sample_name(), warning about an undefined reference. */
 const char *tmill__trace_name(tmill__trace *trace, tmill__meaning space, uint64_t id, char *spare);
 const char *tmill__trace_sample_name(tmill__trace *trace, uint64_t metric, uint64_t position, char *spare);
 

@@ -3,7 +3,10 @@
 #include "base/buffer.h"
 #include "base/cpu.h"
 
+#include <assert.h>
+
 tmill__clock tmill__clock_make(uint64_t resolution, uint64_t offset) {
+    assert(resolution);
     tmill__u128 max_ticks = (tmill__u128)TMILL_MAX_NS * resolution / TMILL_NS_PER_SECOND;
     return (tmill__clock){
         .resolution = resolution,

@@ -21,8 +21,8 @@ typedef struct tmill__clock {
 /* `resolution` is not 0. */
 tmill__clock tmill__clock_make(uint64_t resolution, uint64_t offset);
 
-/* For tmill__span_ns() and its twin for many. The estimate is the floor or one less; the remainder settles both that
- * and the rounding. */
+/* The usual case of tmill__span_ns(). Multiplying by the fixed-point rate gives the floor of the exact result, or one
+ * less. The remainder then says how much to add, for that error and for rounding. */
 static inline uint64_t tmill__usual_span_ns(const tmill__clock *clock, uint64_t ticks) {
     uint64_t ns = ticks * clock->whole + (uint64_t)((tmill__u128)ticks * clock->fraction >> 64);
     uint64_t twice_rest = 2 * (ticks * TMILL_NS_PER_SECOND - ns * clock->resolution);

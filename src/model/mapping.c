@@ -1,15 +1,23 @@
+/* Id mapping and clock correction.
+ *
+ * A location's clock offsets are points of time with the offset measured there. A time is corrected along the line
+ * through the two points around it, or through the nearest two if it lies outside them all. The arithmetic is in
+ * doubles and rounds to nearest, as libotf2's does, so both give the same ticks. */
 #include "model/mapping.h"
 
 #include "base/bytes.h"
 #include "base/cpu.h"
 
+#include <assert.h>
 #include <math.h>
 
 bool tmill__mapping_add(tmill__mapping *mapping, tmill__meaning space, uint64_t local, uint64_t global) {
+    assert((unsigned)space < TMILL_MAPPED_SPACES);
     global &= tmill__no_id(space);
     if (local == global || local > tmill__no_id(space)) return true;
     mapping->mapped_spaces |= 1U << space;
-    if (space != TMILL_IS_LOCATION) return tmill__id_map_put(&mapping->tables[space].places, local, ~(uint32_t)(local ^ global));
+    if (space != TMILL_IS_LOCATION)
+        return tmill__id_map_put(&mapping->tables[space].places, local, ~(uint32_t)(local ^ global));
     return TMILL_PUSH(mapping->tables[space].global, global) &&
            tmill__id_map_put(&mapping->tables[space].places, local, (uint32_t)mapping->tables[space].global.count - 1);
 }
@@ -73,6 +81,7 @@ typedef struct {
 
 static interval interval_at(const tmill__mapping *mapping, uint64_t time) {
     const tmill__clock_offset *offsets = mapping->offsets.at;
+    assert(mapping->offsets.count > 1);
     size_t low = 1, high = mapping->offsets.count - 1;
     while (low < high) {
         size_t middle = low + (high - low) / 2;

@@ -99,7 +99,7 @@ static inline tmill__fields tmill__fields_of(const tmill__record *record, const 
     return (tmill__fields){.record = record, .words = words, .next_item = record->plain};
 }
 
-/* A decoder may fill in each word as it is visited: the list's count is read only on the step after it. */
+/* A decoder may fill in each word as it is visited: the list's count is read only by the call after it. */
 bool tmill__next_field(tmill__fields *fields);
 
 /* The space that a field's word refers to, looking at the type of a value; TMILL_SPACE_COUNT if it is no reference. */

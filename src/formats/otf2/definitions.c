@@ -26,7 +26,7 @@ struct definition_reader {
     bool quiet; /* another reading of this file does the counting */
 };
 
-static void note_skipped(definition_reader *self, tmill__warning_kind kind, unsigned id) {
+static void warn_skipped(definition_reader *self, tmill__warning_kind kind, unsigned id) {
     tmill__warn(&self->trace->diagnostics, kind, !self->quiet, self->location, self->offset,
                 "id %u in %s, byte %" PRIu64, id, basename(self->path), self->offset);
 }
@@ -93,14 +93,14 @@ static bool add_definition(definition_reader *self, unsigned kind, tmill__wire *
 
 static bool take_global(definition_reader *self, unsigned id, tmill__wire *fields) {
     if (id <= OTF2_LAST_DEFINITION && tmill__definitions[id].name) return add_definition(self, id, fields);
-    note_skipped(self, TMILL_WARN_UNKNOWN_RECORD, id);
+    warn_skipped(self, TMILL_WARN_UNKNOWN_RECORD, id);
     return true;
 }
 
 static bool take_marker(definition_reader *self, unsigned id, tmill__wire *fields) {
     if (id == OTF2_MARKER_DEFINITION) return add_definition(self, TMILL_DEF_MARKER_DEFINITION, fields);
     if (id == OTF2_MARKER) return add_definition(self, TMILL_DEF_MARKER, fields);
-    note_skipped(self, TMILL_WARN_UNKNOWN_RECORD, id);
+    warn_skipped(self, TMILL_WARN_UNKNOWN_RECORD, id);
     return true;
 }
 
@@ -126,7 +126,7 @@ static bool take_offset(tmill__mapping *mapping, tmill__wire *fields) {
 static bool take_local(definition_reader *self, unsigned id, tmill__wire *fields) {
     if (id == OTF2_MAPPING_TABLE) return take_table(self->mapping, fields);
     if (id == OTF2_CLOCK_OFFSET) return take_offset(self->mapping, fields);
-    if (self->trace->options.thorough) note_skipped(self, TMILL_WARN_LOCAL_DEFINITION, id);
+    if (self->trace->options.thorough) warn_skipped(self, TMILL_WARN_LOCAL_DEFINITION, id);
     return true;
 }
 
@@ -159,7 +159,7 @@ static bool has_no_mapping(const tmill__otf2_archive *archive, const tmill__loca
 }
 
 /* A tracer that maps ids does so on every location, so a few tell, and one without the file has lost it. */
-static void note_lack(tmill__trace *trace, uint64_t location) {
+static void warn_if_mapping_lost(tmill__trace *trace, uint64_t location) {
     enum { SAMPLES = 8 };
     tmill__otf2_archive *archive = trace->state;
     tmill__otf2_name name;
@@ -181,7 +181,7 @@ tmill_status tmill__otf2_read_mapping(tmill__trace *trace, const tmill__range *r
     if (known == TMILL_NO_FILE || (!known && has_no_mapping(archive, range->location) &&
                                    tmill__check_stamp(stamp, TMILL_NO_FILE, NULL, NULL) == TMILL_OK)) {
         if (!range->first && archive->stamps[range->location->index].lacks_definitions)
-            note_lack(trace, range->location->id);
+            warn_if_mapping_lost(trace, range->location->id);
         return TMILL_OK;
     }
     definition_reader self = {.trace = trace, .take = take_local, .mapping = mapping, .location = range->location->id};

@@ -1,10 +1,10 @@
 /* The tuned path of the OTF2 reader.
  *
  * One loop takes a timestamp and a record at a time, and writes the batch's columns with the ids already global. Each
- * kind of record gets a function of straight code from the record table. A value is read as eight bytes and masked to its size, and
- * a record's bounds are checked once, after its fields. The next record is found from the record's length, so the
- * processor works on several records at once. Nothing here reports a fault: the loop stops before any record that is
- * unusual, and the careful path in events.c takes that one. */
+ * kind of record gets a function of straight code from the record table. A value is read as eight bytes and masked to
+ * its size, and a record's bounds are checked once, after its fields. The next record is found from the record's
+ * length, so the processor works on several records at once. Nothing here reports a fault: the loop stops before any
+ * record that is unusual, and the careful path in events.c takes that one. */
 #include "formats/otf2/quick.h"
 
 #include "formats/otf2/wire.h"
@@ -63,13 +63,33 @@ TMILL_INLINE const uint8_t *take_attributes(const uint8_t *at, const uint8_t *en
     return at;
 }
 
+/* A tracer gives the same few attributes again and again, so most lists differ from an earlier one only in their
+ * values. A layout says where those lie, and which other bytes must be the same. Its places are known in advance, so
+ * no read waits for a size that was read before. */
+enum { LAYOUTS = 8, LAYOUT_ITEMS = 8, MOST_LAYOUTS_LEARNED = 32 };
+
+typedef struct {
+    uint64_t attribute, type; /* as the batch has them */
+    uint64_t head, head_mask; /* the bytes before the value */
+    uint64_t value_mask;
+    uint32_t head_at, value_at; /* from the start of the record */
+} layout_item;
+
+typedef struct {
+    layout_item items[LAYOUT_ITEMS];
+    bool has_mapped_values;
+} list_layout;
+
 /* What the main loop does not need for an enter or leave, and so keeps out of its registers. */
 typedef struct {
     const tmill__mapping *mapping;
     tmill__batch *batch;
     const uint8_t *end;
-    uint64_t *word;   /* where the next record's fields go */
-    uint64_t *full;   /* from here on, a record's plain fields might not fit */
+    uint64_t *word;                /* where the next record's fields go */
+    uint64_t *full;                /* from here on, a record's plain fields might not fit */
+    uint32_t layout_keys[LAYOUTS]; /* the first four bytes of a list: its id, length and count; 0 for none */
+    list_layout *layouts;
+    unsigned layouts_learned; /* bounded, since learning is wasted where layouts keep changing */
 } decoder;
 
 /* Each decode function takes the record that starts at `at`, and returns its end; or NULL, with nothing added. */
@@ -117,19 +137,79 @@ static __attribute__((noinline)) const uint8_t *decode_samples(decoder *self, co
     return next;
 }
 
-static __attribute__((noinline)) const uint8_t *decode_attributes(decoder *self, const uint8_t *at, size_t event) {
-    const uint8_t *const next = open_list(self, &at);
+static inline size_t layout_slot(uint32_t key) { return (uint32_t)(key * 0x9e3779b1U) / (UINT32_MAX / LAYOUTS + 1); }
+
+/* `record` is a sound list of `count` attributes, which has just been decoded into `decoded`. */
+static __attribute__((noinline)) void learn_layout(decoder *self, const uint8_t *record, const uint64_t *decoded,
+                                                   size_t count) {
+    const uint32_t key = tmill__load_le32(record);
+    list_layout *const layout = &self->layouts[layout_slot(key)];
+    self->layouts_learned++;
+    self->layout_keys[layout_slot(key)] = 0;
+    layout->has_mapped_values = false;
+    for (uint32_t i = 0, at = 4; i < count; i++, decoded += 3) {
+        if (record[at] == OTF2_ALL_ONES) return;
+        const int fixed_size = tmill__otf2_value_size(decoded[1]);
+        const uint32_t head_size = 2U + record[at] + (fixed_size < 0),
+                       size = fixed_size < 0 ? record[at + head_size - 1] : (uint32_t)fixed_size;
+        if (size == OTF2_ALL_ONES) return;
+        layout->items[i] = (layout_item){
+            decoded[0], decoded[1],    tmill__load_le64(record + at) & masks[head_size], masks[head_size], masks[size],
+            at,         at + head_size};
+        layout->has_mapped_values |= self->mapping->mapped_spaces >> tmill__value_space(decoded[1]) & 1;
+        at += head_size + size;
+    }
+    self->layout_keys[layout_slot(key)] = key;
+}
+
+TMILL_INLINE void add_list(decoder *self, size_t event, size_t count) {
     tmill__batch *const batch = self->batch;
-    uint64_t *const out = self->word, count = 0;
-    if (!next || batch->lists.count == batch->lists.capacity || tmill__batch_ends_with_list(batch, event) ||
-        !(at = take(at, &count, TMILL_C32)) || !count)
-        return NULL;
-    at = take_attributes(at, next, out, count, self->mapping);
-    if (TMILL_UNLIKELY(!at || at > next)) return NULL;
     batch->lists.at[batch->lists.count++] =
-        (tmill__attribute_list){(uint32_t)event, (uint32_t)count, (uint32_t)(out - batch->words.at)};
-    self->word = out + 3 * count;
+        (tmill__attribute_list){(uint32_t)event, (uint32_t)count, (uint32_t)(self->word - batch->words.at)};
+    self->word += 3 * count;
+}
+
+static __attribute__((noinline)) const uint8_t *decode_any_attributes(decoder *self, const uint8_t *record,
+                                                                      size_t event) {
+    const uint8_t *at = record, *const next = open_list(self, &at);
+    uint64_t count = 0;
+    if (!next || !(at = take(at, &count, TMILL_C32)) || !count) return NULL;
+    at = take_attributes(at, next, self->word, count, self->mapping);
+    if (TMILL_UNLIKELY(!at || at > next)) return NULL;
+    if (self->layouts_learned < MOST_LAYOUTS_LEARNED && count <= LAYOUT_ITEMS && record[1] != OTF2_ALL_ONES &&
+        record[2] == 1)
+        learn_layout(self, record, self->word, count);
+    add_list(self, event, count);
     return next;
+}
+
+static __attribute__((noinline)) const uint8_t *add_list_mapping_values(decoder *self, const uint8_t *at,
+                                                                        size_t event) {
+    for (uint64_t *out = self->word, left = at[3]; left; left--, out += 3)
+        out[2] = tmill__mapping_id(self->mapping, tmill__value_space(out[1]), out[2]);
+    add_list(self, event, at[3]);
+    return at + 2 + at[1];
+}
+
+static __attribute__((noinline)) const uint8_t *decode_attributes(decoder *self, const uint8_t *at, size_t event) {
+    const tmill__batch *const batch = self->batch;
+    if (TMILL_UNLIKELY(batch->lists.count == batch->lists.capacity || tmill__batch_ends_with_list(batch, event)))
+        return NULL;
+    const uint32_t key = tmill__load_le32(at);
+    uint64_t *out = self->word, differences = 0;
+    if (TMILL_UNLIKELY(self->layout_keys[layout_slot(key)] != key || at + 2 + at[1] > self->end ||
+                       self->full - out <= (ptrdiff_t)3 * LAYOUT_ITEMS))
+        return decode_any_attributes(self, at, event);
+    const list_layout *const layout = &self->layouts[layout_slot(key)];
+    for (const layout_item *item = layout->items, *const stop = item + at[3]; item < stop; item++, out += 3) {
+        differences |= (tmill__load_le64(at + item->head_at) & item->head_mask) ^ item->head;
+        memcpy(out, item, 2 * sizeof *out);
+        out[2] = tmill__load_le64(at + item->value_at) & item->value_mask;
+    }
+    if (TMILL_UNLIKELY(differences)) return decode_any_attributes(self, at, event);
+    if (layout->has_mapped_values) return add_list_mapping_values(self, at, event);
+    add_list(self, event, at[3]);
+    return at + 2 + at[1];
 }
 
 /* Whether the Metric event at `sample` has one value, and a timestamp and an event that starts alike come next. */
@@ -179,7 +259,13 @@ const uint8_t *tmill__otf2_decode_quickly(const uint8_t *at, const uint8_t *end,
     uint8_t *const kinds = batch->kind;
     uint32_t *const refs = batch->ref;
     uint64_t *const times = batch->time, *const words = batch->words.at, now = *time;
-    decoder self = {mapping, batch, end, words + batch->words.count, words + room - TMILL_MIN(room, TMILL_MAX_FIELDS)};
+    list_layout layouts[LAYOUTS];
+    decoder self = {.mapping = mapping,
+                    .batch = batch,
+                    .end = end,
+                    .word = words + batch->words.count,
+                    .full = words + room - TMILL_MIN(room, TMILL_MAX_FIELDS),
+                    .layouts = layouts};
     size_t count = batch->count;
     while (count < capacity && at < last) {
         if (TMILL_LIKELY(at[0] == OTF2_TIMESTAMP)) {

@@ -95,6 +95,38 @@ def test_clock_offsets_at_large_times(tmp_path, points, unit):
     assert_reads_like_libotf2(trace.write(tmp_path))
 
 
+@pytest.mark.parametrize("mapped", [False, True])
+def test_attribute_lists_that_look_alike(tmp_path, mapped):
+    """Lists of one length and count differ in their ids, types and the sizes of their values."""
+    rng, trace = random.Random(3), Builder()
+    timeline = trace.location()
+    types = [Type.UINT64, Type.UINT8, Type.INT16, Type.DOUBLE, Type.UINT32, Type.STRING, Type.REGION, Type.LOCATION]
+    limits = dict(zip(types, [2**64, 2**8, 2**16, 2**62, 2**32, 2**32, 2**32, 2**64], strict=True))
+    for run_number in range(600):
+        chosen = [(f"a{i}-{rng.randrange(2)}", rng.choice(types)) for i in range(rng.choice([1, 1, 2, 2, 8, 9]))]
+        for _ in range(rng.randrange(1, 30)):
+            value = rng.choice([0, 1, 2, 3, 3, 3, 300, -1])
+            listed = [trace.attribute(f"{name} {kind}", kind, value % limits[kind]) for name, kind in chosen]
+            timeline.enter(run_number, "work", listed).leave(run_number, "work")
+    if mapped:
+        timeline.mappings = {Mapping.ATTRIBUTE: [2, 0, 1], Mapping.STRING: {3: 1}, Mapping.LOCATION: {2: 2**40}}
+    assert_reads_like_libotf2(trace.write(tmp_path))
+
+
+def test_series_of_samples(tmp_path):
+    """A series ends where its metric, its type or the size of its value changes, or where a time repeats."""
+    rng, trace, time = random.Random(4), Builder(), 0
+    timeline = trace.location()
+    metrics = [trace.metric(f"m{i}") for i in range(260)]
+    timeline.mappings = {Mapping.METRIC: {1: 2, 257: 0}}
+    for length in [5000, *(rng.randrange(1, 40) for _ in range(400))]:
+        metric, value = metrics[rng.choice([0, 1, 1, 256, 257])], rng.choice([0, 250, 2**40, 2**64 - 3, 0.5])
+        for _ in range(length):
+            time += rng.random() < 0.98
+            timeline.sample(time, metric, value + rng.randrange(3) * rng.randrange(2))
+    assert_reads_like_libotf2(trace.write(tmp_path))
+
+
 def test_records_over_255_bytes(tmp_path):
     trace = Builder()
     timeline = trace.location()
