@@ -4,6 +4,8 @@
 
 #include "base/cpu.h"
 
+#include <assert.h>
+
 enum { DEPTH, NAME, START, END, DURATION, EXCLUSIVE, CALL_ID, PARENT_ID, REGION };
 
 typedef struct {
@@ -79,10 +81,24 @@ static void complete_rows(tmill__rows *rows, unsigned first, tmill__texts *texts
     rows->count = end;
 }
 
+/* A location that records only samples has nothing to pair. Lists a whole batch of them, or returns false. */
+static bool list_only_samples(tmill__pairer *pairer, const tmill__batch *batch, tmill__other_events *others) {
+    const uint32_t count = batch->count;
+    if (!count || batch->after_gap || batch->kind[0] != TMILL_EV_METRIC || memcmp(batch->kind, batch->kind + 1, count - 1) != 0)
+        return false;
+    assert(others->wanted[TMILL_EV_METRIC]);
+    uint32_t *const places = others->places.at;
+    for (uint32_t i = 0; i < count; i++) places[i] = i;
+    others->places.count = count;
+    pairer->records += count;
+    return true;
+}
+
 tmill_status tmill__add_calls(tmill__rows *rows, unsigned first, tmill__texts *texts, tmill__pairer *pairer,
                               const tmill__batch *batch, tmill__other_events *others, tmill_error *err) {
     filling fill;
     if (!start_filling(&fill, rows, first, pairer, batch, others)) return tmill__no_memory(err);
+    if (list_only_samples(pairer, batch, others)) return TMILL_OK;
     tmill_status status =
         tmill__pair(pairer, batch, 0, batch->count, &fill, tmill__skip_event, on_leave, on_other, err);
     others->places.count = (size_t)(fill.next_other - others->places.at);

@@ -2,6 +2,8 @@
  * which are samples and operations; and, with ids, the attributes. Each pass stores straight into the columns. */
 #include "tables/extract.h"
 
+#include "tables/samples.h"
+
 #include <inttypes.h>
 
 enum { DEPTH = 3 };
@@ -13,8 +15,8 @@ void tmill__extractor_init(tmill__extractor *self, const tmill__selection *selec
         self->rows[table].schema = tmill__table_schema(table, with_ids);
     for (unsigned kind = 0; kind < TMILL_KINDS; kind++)
         self->others.wanted[kind] = kind == TMILL_EV_METRIC || tmill__is_table_operation(kind);
-    self->send_text = tmill__text(&self->texts, "send");
-    self->receive_text = tmill__text(&self->texts, "recv");
+    static const char *const words[TMILL_TABLE_WORDS] = {"send", "recv", "blocking", "non_blocking", "rma", "put", "get", "atomic"};
+    for (unsigned word = 0; word < TMILL_TABLE_WORDS; word++) self->words[word] = tmill__text(&self->texts, words[word]);
 }
 
 void tmill__extractor_free(tmill__extractor *self) {
@@ -104,6 +106,33 @@ static const uint32_t *member_texts(tmill__extractor *self, const tmill__ev_metr
     return self->member_texts.at + first;
 }
 
+/* Most counters are sampled one to an event, in long runs. `next` follows such an event, which gave the last row and
+ * whose value is plain. Adds the rows of the events like it, and returns where they end. */
+static __attribute__((noinline)) const uint32_t *extend_series(tmill__rows *rows, const tmill__batch *batch,
+                                                               const uint32_t *next, const uint32_t *end) {
+    const tmill__batch events = *batch; /* a copy, which the stores cannot alias */
+    const uint64_t metric = tmill__sample_at(batch, next[-1])->metric, type = tmill__sample_at(batch, next[-1])->items[0];
+    const uint64_t most = type == TMILL_VALUE_TYPE_UINT64 ? INT64_MAX : UINT64_MAX;
+    const unsigned used = type == TMILL_VALUE_TYPE_DOUBLE ? VALUE_REAL : VALUE_INT, unused = VALUE_INT + VALUE_REAL - used;
+    const size_t first = rows->count, left = (size_t)(end - next);
+    uint64_t *const times = rows->values[TIME] + first, *const values = rows->values[used] + first;
+    size_t count = 0;
+    for (; count < left && events.kind[next[count]] == TMILL_EV_METRIC; count++) {
+        const tmill__ev_metric *sample = tmill__sample_at(&events, next[count]);
+        if (sample->metric != metric || sample->count != 1 || sample->items[0] != type || sample->items[1] > most) break;
+        values[count] = sample->items[1];
+        times[count] = events.time[next[count]];
+    }
+    uint64_t *const ids = rows->values[METRIC_ID] + first, *const names = rows->values[METRIC_NAME] + first;
+    const uint64_t name = names[-1];
+    for (size_t i = 0; i < count; i++) ids[i] = metric;
+    for (size_t i = 0; i < count; i++) names[i] = name;
+    memset(rows->marks[unused] + first, 1, count);
+    rows->nulls[unused] += count;
+    rows->count += count;
+    return next + count;
+}
+
 /* Takes events while they are samples, for whose rows there is room, and returns where it stopped. */
 TMILL_INLINE const uint32_t *add_samples(tmill__extractor *self, const tmill__batch *batch, const uint32_t *next,
                                          const uint32_t *end, bool with_ids) {
@@ -116,14 +145,17 @@ TMILL_INLINE const uint32_t *add_samples(tmill__extractor *self, const tmill__ba
     const uint32_t *members = NULL;
     uint64_t metric = TMILL_NONE64;
     size_t row = rows->count, real_count = 0;
-    for (; next < end && events.kind[*next] == TMILL_EV_METRIC; next++) {
-        const tmill__ev_metric *sample = (const void *)(events.words.at + events.ref[*next]);
+    bool in_series = false;
+    for (; !in_series && next < end && events.kind[*next] == TMILL_EV_METRIC; next++) {
+        const tmill__ev_metric *sample = tmill__sample_at(&events, *next);
         const uint64_t time = events.time[*next], count = sample->count;
         if (!members || sample->metric != metric || members[-1] < count) {
             metric = sample->metric;
             members = member_texts(self, sample);
             self->failed |= !members;
             if (!members) continue;
+        } else if (!with_ids && count == 1) {
+            in_series = *members != TMILL_NOT_CHOSEN && tmill__is_plain_number(sample->items[0], sample->items[1]);
         }
         for (uint64_t i = 0; i < count; i++) {
             if (members[i] == TMILL_NOT_CHOSEN) continue;
@@ -148,7 +180,7 @@ TMILL_INLINE const uint32_t *add_samples(tmill__extractor *self, const tmill__ba
     rows->nulls[VALUE_INT] += real_count;
     rows->nulls[VALUE_REAL] += row - rows->count - real_count;
     rows->count = row;
-    return next;
+    return in_series ? extend_series(rows, batch, next, end) : next;
 }
 
 static void add_other_events(tmill__extractor *self, const tmill__batch *batch) {

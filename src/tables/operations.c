@@ -6,10 +6,6 @@
 
 #include <inttypes.h>
 
-static tmill__cell word(tmill__extractor *self, const char *text) {
-    return tmill__cell_of(tmill__word_text(&self->texts, text));
-}
-
 static __attribute__((noinline)) void look_up_peer(tmill__extractor *self, tmill__known_peer *known, uint64_t comm,
                                                    uint64_t rank) {
     const tmill__cell name = tmill__name_cell(&self->texts, TMILL_IS_COMM, comm);
@@ -56,13 +52,16 @@ TMILL_INLINE void add_span(tmill__extractor *self, tmill__table_kind table, cons
 
 static void add_collective(tmill__extractor *self, const tmill__operation *begin, const tmill__event *end) {
     bool rma = begin->kind == TMILL_EV_RMA_COLLECTIVE_BEGIN;
-    const char *kind = rma ? "rma" : begin->kind == TMILL_EV_MPI_COLLECTIVE_BEGIN ? "blocking" : "non_blocking";
-    tmill__cell details[] = {word(self, kind), TMILL_NULL, TMILL_NULL, TMILL_NULL, TMILL_NULL, TMILL_NULL};
+    const bool blocking = begin->kind == TMILL_EV_MPI_COLLECTIVE_BEGIN;
+    const uint32_t kind = self->words[rma ? TMILL_WORD_RMA : blocking ? TMILL_WORD_BLOCKING : TMILL_WORD_NON_BLOCKING];
+    tmill__cell details[] = {tmill__cell_of(kind), TMILL_NULL, TMILL_NULL, TMILL_NULL, TMILL_NULL, TMILL_NULL};
     if (end) {
         /* An RMA collective has one more field after the operation, and a window for the communicator. */
         const tmill__ev_mpi_collective_end *fields = (const void *)(end->words + rma);
         uint64_t comm = rma ? tmill__window_comm(&self->trace->defs, fields->communicator) : fields->communicator;
-        details[1] = tmill__cell_of(tmill__enum_text(&self->texts, TMILL_IS_COLLECTIVE, end->words[0]));
+        uint32_t *operation = &self->collective_texts[end->words[0] & UINT8_MAX];
+        if (!*operation) *operation = tmill__enum_text(&self->texts, TMILL_IS_COLLECTIVE, end->words[0]) + 1;
+        details[1] = tmill__cell_of(*operation - 1);
         const tmill__known_peer *root = find_peer(self, comm, fields->root);
         details[2] = tmill__cell_64(root->communicator);
         details[3] = tmill__cell_64(root->peer);
@@ -76,11 +75,11 @@ static void add_transfer(tmill__extractor *self, const tmill__operation *begin, 
     const tmill__ev_rma_put *copy = (const void *)begin->words;
     const tmill__ev_rma_atomic *atomic = (const void *)begin->words;
     bool put = begin->kind == TMILL_EV_RMA_PUT, get = begin->kind == TMILL_EV_RMA_GET;
-    const char *operation = put ? "put" : get ? "get" : "atomic";
+    const unsigned operation = put ? TMILL_WORD_PUT : get ? TMILL_WORD_GET : TMILL_WORD_ATOMIC;
     const uint64_t sent = put ? copy->bytes : get ? 0 : atomic->bytes_sent;
     const uint64_t received = get ? copy->bytes : put ? 0 : atomic->bytes_received;
     const uint64_t peer = find_peer(self, tmill__window_comm(&self->trace->defs, copy->win), copy->remote)->peer;
-    const tmill__cell details[] = {word(self, operation),
+    const tmill__cell details[] = {tmill__cell_of(self->words[operation]),
                                    tmill__cell_of(tmill__name_text(&self->texts, TMILL_IS_RMA_WIN, copy->win)),
                                    tmill__cell_64(peer), tmill__cell_64(sent), tmill__cell_64(received)};
     add_span(self, TMILL_TABLE_TRANSFERS, begin, end, details, TMILL_COUNT(details));
@@ -110,7 +109,7 @@ static void add_io(tmill__extractor *self, const tmill__operation *begin, const 
         details[OPERATION] = tmill__cell_of(tmill__enum_text(texts, TMILL_IS_IO_MODE, request->mode));
         details[REQUESTED] = tmill__cell_64(request->bytes_request);
     } else {
-        details[OPERATION] = word(self, io_word(begin->kind));
+        details[OPERATION] = tmill__cell_of(tmill__word_text(texts, io_word(begin->kind)));
     }
     if (begin->kind == TMILL_EV_IO_DELETE_FILE) {
         const tmill__ev_io_delete_file *deletion = (const void *)begin->words;
@@ -235,19 +234,23 @@ static bool end_at_once(tmill__extractor *self, const tmill__operation *begin, u
     }
 }
 
-/* Takes any operation but a plain send or receive, and perhaps the one after it. Returns the next place. */
-static const uint32_t *add_operation(tmill__extractor *self, const tmill__batch *batch, const uint32_t *place,
+/* Takes any operation but a plain send or receive, and perhaps the one after it. Returns the next place. It stays out
+ * of line, so that the loop over messages has the registers. */
+static __attribute__((noinline)) const uint32_t *add_operation(tmill__extractor *self, const tmill__batch *batch, const uint32_t *place,
                                      const uint32_t *end) {
     const tmill__event this_event = event_at(batch, *place), *event = &this_event;
     const uint64_t call = tmill__enclosing_call(self, *place);
     const tmill__operation *begin = NULL;
-    tmill__operation now = {.kind = event->kind, .start = event->time, .call = call};
+    tmill__operation now; /* a compiler clears a whole struct of this size slowly */
+    now.kind = event->kind;
+    now.start = event->time;
+    now.call = call;
+    now.order = now.link = 0;
     const uint64_t *const words = now.words;
     const size_t plain = tmill__events[event->kind].plain;
-    uint64_t id = 0; /* a request or matching id is the last field */
+    const uint64_t id = plain ? event->words[plain - 1] : 0; /* a request or matching id is the last field */
 #pragma GCC unroll 6
-    for (size_t i = 0; i < TMILL_COUNT(now.words); i++)
-        if (i < plain) id = now.words[i] = event->words[i];
+    for (size_t i = 0; i < TMILL_COUNT(now.words); i++) now.words[i] = i < plain ? event->words[i] : 0;
     if (place + 1 < end) {
         const tmill__event following = event_at(batch, place[1]);
         if (end_at_once(self, &now, id, &following)) return place + 2;
@@ -264,7 +267,7 @@ static const uint32_t *add_operation(tmill__extractor *self, const tmill__batch 
     case TMILL_EV_MPI_MRECV:
     case TMILL_EV_MPI_IMRECV:
         begin = take(self, event->kind, 0, words[0]);
-        add_message(self, event->time, self->receive_text, begin ? begin->words : NULL, now.words[1], call);
+        add_message(self, event->time, self->words[TMILL_WORD_RECV], begin ? begin->words : NULL, now.words[1], call);
         break;
     case TMILL_EV_MPI_COLLECTIVE_BEGIN:
     case TMILL_EV_RMA_COLLECTIVE_BEGIN:
@@ -300,7 +303,7 @@ const uint32_t *tmill__extract_operations(tmill__extractor *self, const tmill__b
         const bool sends = kind == TMILL_EV_MPI_SEND || kind == TMILL_EV_MPI_ISEND;
         if (sends || kind == TMILL_EV_MPI_RECV || kind == TMILL_EV_MPI_IRECV) {
             const uint64_t *words = batch->words.at + batch->ref[i]; /* the envelope, and then the length */
-            add_message(self, batch->time[i], sends ? self->send_text : self->receive_text, words, words[3],
+            add_message(self, batch->time[i], self->words[sends ? TMILL_WORD_SEND : TMILL_WORD_RECV], words, words[3],
                         tmill__enclosing_call(self, i));
             next++;
         } else {

@@ -2,7 +2,6 @@
 #ifndef TMILL_TABLES_ROWS_H
 #define TMILL_TABLES_ROWS_H
 
-#include "base/bytes.h"
 #include "formats/common/texts.h"
 
 typedef enum {
@@ -81,18 +80,6 @@ static inline tmill__cell tmill__cell_if(bool present, uint64_t value) { return 
 /* The name of a definition, or null for "none". */
 static inline tmill__cell tmill__name_cell(tmill__texts *texts, tmill__meaning space, uint64_t id) {
     return id == tmill__no_id(space) ? TMILL_NULL : tmill__cell_of(tmill__name_text(texts, space, id));
-}
-
-/* Turns the bits of a typed value into those of an int64, a double or a uint64, and returns which. */
-static inline tmill__number_kind tmill__normalize_number(uint64_t type, uint64_t *bits) {
-    if (type == TMILL_VALUE_TYPE_DOUBLE) return TMILL_NUMBER_REAL;
-    if (TMILL_LIKELY(type == TMILL_VALUE_TYPE_INT64 || (type == TMILL_VALUE_TYPE_UINT64 && *bits <= INT64_MAX)))
-        return TMILL_NUMBER_INTEGER;
-    int64_t integer = 0;
-    double real = 0;
-    const tmill__number_kind kind = tmill__value_number(type, *bits, &integer, &real);
-    if (kind != TMILL_NUMBER_HUGE) *bits = kind == TMILL_NUMBER_REAL ? tmill__real_bits(real) : (uint64_t)integer;
-    return kind;
 }
 
 /* Appends a row from the cells of the columns after the leading ones; any more are ignored. */

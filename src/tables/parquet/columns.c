@@ -13,7 +13,7 @@
 #include <math.h>
 #include <zstd.h>
 
-enum { DATA_PAGE = 0, DICTIONARY_PAGE = 2, ZSTD_LEVEL = 1, LONGEST_HEADER = 64 };
+enum { DATA_PAGE = 0, DICTIONARY_PAGE = 2, ZSTD_LEVEL = 1, USUAL_HEADER = 22, LONGEST_HEADER = 64 };
 
 /* One column of a row group. */
 typedef struct {
@@ -62,6 +62,7 @@ void tmill__row_group_free(tmill__row_group *group) {
  *
  * Returns where up to `bound` bytes of values go, or NULL when memory runs out. The prefix may shrink afterwards. */
 static uint8_t *open_page(encoding *self, size_t bound) {
+    if (!self->chunk->header_size) self->chunk->header_size = USUAL_HEADER;
     char *room = tmill__buffer_room(self->out, LONGEST_HEADER + self->prefix->count + bound);
     return room && !self->prefix->failed ? (uint8_t *)room + self->chunk->header_size + self->prefix->count : NULL;
 }

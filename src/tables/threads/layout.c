@@ -1,11 +1,13 @@
 /* FastOTF2Converter's layout. A partition is a group, and a task never holds two locations. */
 #include "tables/table_file.h"
 #include "tables/threads/names.h"
-#include "tables/threads/samples.h"
+#include "tables/threads/collector.h"
 
 #include <inttypes.h>
 
 enum { MOST_UNSORTED = 1 << 18 }; /* records that wait for the task's turn */
+
+enum { MOST_HELD = 64 << 20 }; /* bytes of samples that the groups in progress keep in memory together */
 
 /* What a group's tasks share, each in its turn. */
 typedef struct {
@@ -193,7 +195,7 @@ tmill_status tmill__write_thread_tables(const tmill__run *run, const tmill__tabl
         all.groups = calloc(all.plan.partitions.count + 1, sizeof *all.groups);
     for (size_t i = 0; all.groups && i < all.plan.partitions.count; i++) {
         all.groups[i].call_sorter = (tmill__sorter){.stage = &all.stage, .keys = 3};
-        all.groups[i].samples = tmill__sample_store_make(&all.stage);
+        all.groups[i].samples = tmill__sample_store_make(&all.stage, MOST_HELD / TMILL_MAX(TMILL_MIN(run->threads, all.plan.partitions.count), 1));
     }
     tmill_status status = all.groups ? TMILL_OK : tmill__no_memory(err);
     if (status == TMILL_OK && tmill__is_leader(run->rank_group)) status = open_stage(&all, err);

@@ -9,13 +9,14 @@
  * all fit, and otherwise plain 64-bit words. */
 #include "tables/threads/sample_store.h"
 
+#include "base/bytes.h"
 #include "base/cpu.h"
-#include "base/heap.h"
 
 #include <assert.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-enum { MOST_HELD = 4 << 20 }; /* bytes that a store keeps in memory */
+enum { HUGE_PAGE = 2 << 20 };
 
 /* The words of an index entry's key. The sort is stable, so the offset need not take part in it. */
 enum { NAME, FIRST_TIME, OFFSET };
@@ -83,6 +84,19 @@ void tmill__pack_samples(tmill__packed_samples *packed, const tmill__sample_bloc
     packed->bytes.failed |= !TMILL_PUSH(packed->index, entry);
 }
 
+/* A store that outgrows a few huge pages takes all that it may have in one piece, which is then never copied. Huge pages
+ * make touching it several times faster than writing a scratch file. */
+static bool reserve_all(tmill__sample_store *store) {
+    void *all = NULL;
+    if (posix_memalign(&all, HUGE_PAGE, store->most_held)) return false;
+    madvise(all, store->most_held, MADV_HUGEPAGE);
+    memcpy(all, store->held.at, store->held.count);
+    free(store->held.at);
+    store->held.at = all;
+    store->held.capacity = store->most_held;
+    return true;
+}
+
 tmill_status tmill__sample_store_add(tmill__sample_store *store, tmill__packed_samples *packed, tmill_error *err) {
     const size_t size = packed->bytes.count, blocks = packed->index.count;
     if (packed->bytes.failed) return tmill__no_memory(err);
@@ -91,7 +105,15 @@ tmill_status tmill__sample_store_add(tmill__sample_store *store, tmill__packed_s
     for (size_t i = 0; i < blocks; i++) packed->index.at[i].key[OFFSET] += store->held.count + store->spilled;
     tmill_status status = tmill__sorter_add(&store->index, packed->index.at, blocks, err);
     if (status != TMILL_OK) return status;
-    if (!store->spilled && store->held.count + size <= MOST_HELD) {
+    if (!store->held.at) { /* the first blocks need no copy */
+        store->held = packed->bytes;
+        store->held.count = size;
+        packed->bytes = (tmill__buffer){0};
+        return TMILL_OK;
+    }
+    if (!store->spilled && store->held.count + size <= store->most_held) {
+        if (store->held.count + size > TMILL_MAX(store->held.capacity, (size_t)2 * HUGE_PAGE) && !reserve_all(store))
+            return tmill__no_memory(err);
         tmill__buffer_add(&store->held, packed->bytes.at, size);
         return store->held.failed ? tmill__no_memory(err) : TMILL_OK;
     }
@@ -105,24 +127,33 @@ void tmill__sample_store_free(tmill__sample_store *store) {
     if (store->spilled) close(store->scratch);
     tmill__sorter_free(&store->index);
     free(store->held.at);
-    *store = tmill__sample_store_make(store->index.stage);
+    *store = tmill__sample_store_make(store->index.stage, store->most_held);
 }
 
-/* Where a sample stands among those of its name. Blocks that were added later have greater offsets. */
-typedef struct {
-    uint64_t time, offset;
-} position;
-
-static bool is_before(position a, position b) { return a.time < b.time || (a.time == b.time && a.offset < b.offset); }
+/* Where a sample stands among those of its name: by time, and then by its block's offset, which rises as blocks are
+ * added. */
+static tmill__u128 position(uint64_t time, uint64_t offset) { return (tmill__u128)time << 64 | offset; }
 
 typedef struct {
-    position next;
     tmill__sample_block rest; /* the samples not yet given up, which lie in `words` */
     uint64_t words[];
 } open_block;
 
-static bool comes_first(const void *a, const void *b) {
-    return is_before(((const open_block *)a)->next, ((const open_block *)b)->next);
+typedef struct {
+    tmill__u128 next; /* the position of the block's next sample */
+    open_block *block;
+} heap_item;
+
+/* Puts `item` in place of the heap's top. Unlike base/heap.h, this keeps the keys in the heap and chooses a child with
+ * no branch, which matters when hundreds of threads sample a counter in step. */
+static void replace_top(heap_item *heap, size_t count, heap_item item) {
+    size_t at = 0;
+    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+        child += heap[child + (child + 1 < count)].next < heap[child].next;
+        if (item.next < heap[child].next) break;
+        heap[at] = heap[child];
+    }
+    heap[at] = item;
 }
 
 typedef struct {
@@ -130,7 +161,7 @@ typedef struct {
     tmill__take_samples *take;
     void *context;
     tmill_error *err;
-    TMILL_ARRAY(void *) heap;   /* of open blocks, which all have one name */
+    TMILL_ARRAY(heap_item) heap;   /* of open blocks, which all have one name */
     tmill__sample_block merged; /* samples from the heap that wait to be taken, in the two arrays below */
     uint64_t times[TMILL_MOST_BLOCK_SAMPLES], values[TMILL_MOST_BLOCK_SAMPLES];
     char stored[sizeof(uint64_t) * 2 * TMILL_MOST_BLOCK_SAMPLES];
@@ -143,13 +174,14 @@ static tmill_status pass_merged(merger *self) {
 }
 
 /* Passes on the open blocks' samples that come before `limit`. */
-static tmill_status merge_until(merger *self, position limit) {
+static tmill_status merge_until(merger *self, tmill__u128 limit) {
     tmill_status status = TMILL_OK;
     while (status == TMILL_OK && self->heap.count) {
-        open_block *first = self->heap.at[0];
-        tmill__sample_block *rest = &first->rest, *merged = &self->merged;
-        if (!is_before(first->next, limit)) break;
-        if (self->heap.count == 1 && is_before((position){rest->times[rest->count - 1], first->next.offset}, limit)) {
+        const heap_item first = self->heap.at[0];
+        const uint64_t offset = (uint64_t)first.next;
+        tmill__sample_block *rest = &first.block->rest, *merged = &self->merged;
+        if (first.next >= limit) break;
+        if (self->heap.count == 1 && position(rest->times[rest->count - 1], offset) < limit) {
             status = pass_merged(self);
             if (status == TMILL_OK) status = self->take(self->context, rest);
             rest->count = 0;
@@ -164,12 +196,12 @@ static tmill_status merge_until(merger *self, position limit) {
             rest->count--;
         }
         if (rest->count) {
-            first->next.time = *rest->times;
+            replace_top(self->heap.at, self->heap.count, (heap_item){position(*rest->times, offset), first.block});
         } else {
-            self->heap.at[0] = self->heap.at[--self->heap.count];
-            free(first);
+            self->heap.count--;
+            replace_top(self->heap.at, self->heap.count, self->heap.at[self->heap.count]);
+            free(first.block);
         }
-        tmill__heap_sink(self->heap.at, self->heap.count, 0, comes_first);
     }
     return status;
 }
@@ -189,24 +221,23 @@ static tmill_status add_to_heap(merger *self, const tmill__sortable *entry) {
     }
     open_block *block = TMILL_RESERVE(self->heap, 1) ? malloc(sizeof *block + 2 * count * sizeof(uint64_t)) : NULL;
     if (!block) return tmill__no_memory(self->err);
-    block->next = (position){entry->key[FIRST_TIME], offset};
     block->rest = (tmill__sample_block){entry->key[NAME], layout.kind, count, block->words, block->words + count};
     unpack_column(block->rest.times, bytes, count, layout.narrow_times, time_bias);
     unpack_column(block->rest.values, bytes + times_size, count, layout.narrow_values, value_bias);
     /* All earlier samples have been passed on, so the new block rises to the top. */
     for (size_t at = self->heap.count++; at; at = (at - 1) / 2) self->heap.at[at] = self->heap.at[(at - 1) / 2];
-    self->heap.at[0] = block;
+    self->heap.at[0] = (heap_item){position(entry->key[FIRST_TIME], offset), block};
     return TMILL_OK;
 }
 
-static const position after_all = {UINT64_MAX, UINT64_MAX};
+static const tmill__u128 after_all = ~(tmill__u128)0;
 
 static tmill_status take_entries(void *context, const tmill__sortable *entries, size_t count) {
     merger *self = context;
     tmill_status status = TMILL_OK;
     for (const tmill__sortable *entry = entries; status == TMILL_OK && entry < entries + count; entry++) {
-        bool same_name = self->heap.count && ((open_block *)self->heap.at[0])->rest.name == entry->key[NAME];
-        status = merge_until(self, same_name ? (position){entry->key[FIRST_TIME], entry->key[OFFSET]} : after_all);
+        bool same_name = self->heap.count && self->heap.at[0].block->rest.name == entry->key[NAME];
+        status = merge_until(self, same_name ? position(entry->key[FIRST_TIME], entry->key[OFFSET]) : after_all);
         if (status == TMILL_OK) status = add_to_heap(self, entry);
     }
     return status;
@@ -225,7 +256,7 @@ tmill_status tmill__sample_store_drain(tmill__sample_store *store, tmill__take_s
     tmill_status status = tmill__sorter_drain(&store->index, take_entries, self, err);
     if (status == TMILL_OK) status = merge_until(self, after_all);
     if (status == TMILL_OK) status = pass_merged(self);
-    for (size_t i = 0; i < self->heap.count; i++) free(self->heap.at[i]);
+    for (size_t i = 0; i < self->heap.count; i++) free(self->heap.at[i].block);
     free(self->heap.at);
     free(self);
     return status;

@@ -27,13 +27,14 @@ void tmill__pack_samples(tmill__packed_samples *packed, const tmill__sample_bloc
 
 typedef struct tmill__sample_store {
     tmill__sorter index;
+    size_t most_held; /* bytes in memory */
     tmill__buffer held; /* the first blocks */
     uint64_t spilled;   /* bytes of later blocks, in the scratch file, which is open if there are any */
     int scratch;
 } tmill__sample_store;
 
-static inline tmill__sample_store tmill__sample_store_make(const tmill__stage *stage) {
-    return (tmill__sample_store){.index = {.stage = stage, .keys = 2}};
+static inline tmill__sample_store tmill__sample_store_make(const tmill__stage *stage, size_t most_held) {
+    return (tmill__sample_store){.index = {.stage = stage, .keys = 2}, .most_held = most_held};
 }
 
 /* Moves the blocks into the store. Samples with the same name and time keep the order in which they are added. */

@@ -1,6 +1,6 @@
 /* Collects the samples of one location at a time into blocks by name, and drops those that repeat the one before. */
-#ifndef TMILL_TABLES_THREADS_SAMPLES_H
-#define TMILL_TABLES_THREADS_SAMPLES_H
+#ifndef TMILL_TABLES_THREADS_COLLECTOR_H
+#define TMILL_TABLES_THREADS_COLLECTOR_H
 
 #include "tables/threads/rows.h"
 
@@ -9,6 +9,7 @@ typedef struct tmill__series {
     uint64_t name; /* as in a block, or TMILL_NONE64 if the selection leaves it out */
     uint64_t last; /* the bits of the latest sample */
     size_t members; /* in a metric's first series: how many it has */
+    bool shares_name; /* likewise: whether two of them have the same name */
 } tmill__series;
 
 /* A location's job state; all zeros to start with. */
