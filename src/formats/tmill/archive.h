@@ -17,13 +17,13 @@ typedef struct tmill__file {
     TMILL_ARRAY(tmill__section) sections;
     bool is_part;
     tmill__part part;
-    uint32_t mapping; /* with own ids, the place of the one that all its locations share */
+    uint32_t mapping; /* for a part with its own ids: the place of its locations' mapping in the archive */
 } tmill__file;
 
-/* A segment, as the index gives it. */
+/* A segment, as the index gives it. It is what the engine calls a chunk: the least that can be read of a location. */
 typedef struct tmill__chunk {
     uint64_t location, least_time, greatest_time;
-    uint32_t events, entry;
+    uint32_t events, pairing_version;
     uint32_t block, segment;
 } tmill__chunk;
 
@@ -79,7 +79,7 @@ typedef struct tmill__archive {
 /* index.c. Lists the sections of the last file, and adds its blocks and chunks. */
 tmill_status tmill__read_index(tmill__trace *trace, tmill_error *err);
 
-/* Reads a section; the second also unpacks its payload. Each opens the file for just that long. */
+/* These read a section as it is, or with its packed payload made plain. The file is open only during the call. */
 tmill_status tmill__read_file_section(const tmill__file *file, const tmill__section *section, tmill__buffer *bytes,
                                       tmill__unpack *payload, tmill_error *err);
 tmill_status tmill__read_packed_section(const tmill__file *file, const tmill__section *section, tmill__buffer *bytes,

@@ -1,5 +1,8 @@
-/* The decoded blocks that locations share. */
+/* The decoded blocks that several locations share. The first thread that needs one decodes it, while others that need it
+ * wait. A block that nobody uses is kept until the unused ones pass a bound, and then the longest unused goes. */
 #include "formats/tmill/archive.h"
+
+#include <assert.h>
 
 enum { IDLE_BYTES = 48 << 20, MOST_IDLE = 16, FREE_LOADS = 3 };
 
@@ -23,7 +26,7 @@ static tmill__loaded *find_room(tmill__archive *archive) {
     return loaded;
 }
 
-/* Called with the lock, which it lets go of meanwhile. Locations may be read in another order than they are stored in,
+/* Called with the lock, which it releases while decoding. Locations may be read in another order than they are stored in,
  * such as by process. A block that keeps being loaded for a few of them is therefore separated. */
 static tmill_status load(tmill__trace *trace, tmill__block_loader *loader, const tmill__chunk *chunk,
                          tmill_error *err) {
@@ -71,6 +74,7 @@ tmill_status tmill__acquire_block(tmill__trace *trace, tmill__block_loader *load
 void tmill__release_block(tmill__archive *archive, tmill__loaded *loaded) {
     if (!loaded) return;
     pthread_mutex_lock(&archive->lock);
+    assert(loaded->users && loaded->ready);
     if (--loaded->users || TMILL_PUSH(archive->idle, loaded))
         loaded = too_many_idle(archive, 0) ? take_idle(archive, 0) : NULL;
     if (loaded) archive->blocks.at[loaded->number].loaded = NULL;

@@ -1,9 +1,9 @@
-/* Going through a location's chunks. */
+/* Reading a location's segments in order, and finding those that a window of time needs. */
 #include "formats/tmill/cursor.h"
 
 #include "formats/tmill/container/opening.h"
 
-static void let_go(tmill__cursor *self) {
+static void close_chunk(tmill__cursor *self) {
     if (self->loaded != self->own) tmill__release_block(self->archive, self->loaded);
     if (self->lean) tmill__free_loaded(self->own), self->own = NULL;
     self->loaded = NULL;
@@ -12,7 +12,7 @@ static void let_go(tmill__cursor *self) {
 
 void tmill__tmill_close_cursor(void *opaque) {
     tmill__cursor *self = opaque;
-    let_go(self);
+    close_chunk(self);
     tmill__loader_free(&self->loader);
     tmill__free_loaded(self->own);
     free(self->context_readers.at);
@@ -26,7 +26,7 @@ tmill_status tmill__tmill_seek(tmill__trace *trace, const tmill__range *range, v
     tmill__cursor *self = *opaque;
     self->trace = trace;
     self->archive = trace->state;
-    let_go(self);
+    close_chunk(self);
     self->mapping = tmill__mapping_of(self->archive, range->location->id);
     self->chunks = tmill__chunks_of(self->archive, range->location->id, &count);
     if (!count) self->chunks = &none;
@@ -51,7 +51,7 @@ static tmill_status open_chunk(tmill__cursor *self, tmill_error *err) {
     const tmill__chunk *chunk = self->next++;
     const tmill__block_place *place = &self->archive->blocks.at[chunk->block];
     const bool apart = place->separated;
-    let_go(self);
+    close_chunk(self);
     tmill_status status = apart || place->segments == 1
                               ? load_own(self, chunk, apart, err)
                               : tmill__acquire_block(self->trace, &self->loader, chunk, &self->loaded, err);
@@ -80,7 +80,7 @@ tmill_status tmill__tmill_next(void *opaque, tmill__batch *batch, tmill_error *e
             status = tmill__no_memory(err);
     batch->after_gap = self->after_gap;
     self->after_gap = false;
-    if (self->event == self->last_event) let_go(self);
+    if (self->event == self->last_event) close_chunk(self);
     if (self->mapping) tmill__mapping_apply(self->mapping, batch);
     return status;
 }
@@ -97,7 +97,7 @@ void tmill__tmill_narrow(const tmill__trace *trace, uint64_t from, uint64_t unti
     while (first < count && latest_time(mapping, &chunks[first]) < from) first++;
     /* The first event after the window is needed too, since it closes the calls. */
     for (last = first; last + 1 < count && latest_time(mapping, &chunks[last]) <= until;) last++;
-    while (first && first < count && chunks[first].entry != TMILL_PAIRING_VERSION) first--;
+    while (first && first < count && chunks[first].pairing_version != TMILL_PAIRING_VERSION) first--;
     location->first_chunk = first;
     location->chunks = last + 1;
     location->estimated_bytes = location->estimated_bytes / count * (last + 1 - first);
@@ -113,7 +113,7 @@ tmill_status tmill__tmill_resume(void *opaque, tmill__location_state *location_s
     tmill_status status = TMILL_OK;
     while (status == TMILL_OK && self->event == self->last_event && self->next < self->end)
         status = open_chunk(self, err);
-    if (status != TMILL_OK || !self->loaded || !self->segment || self->segment->entry != TMILL_PAIRING_VERSION)
+    if (status != TMILL_OK || !self->loaded || !self->segment || self->segment->pairing_version != TMILL_PAIRING_VERSION)
         return status;
     tmill__unpack opening =
         tmill__unpack_of(self->loaded->block.openings.at, self->segment->opening + self->segment->opening_size);

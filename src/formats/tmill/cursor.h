@@ -1,13 +1,13 @@
-/* A cursor. A block of one segment is its own, and the numbers go from their columns straight to the batches. Others
- * are shared, and come whole from the cache. */
+/* A cursor over one location's events. It decodes a block of one segment for itself, and fills batches straight from the
+ * columns. A block of several segments comes from the cache, with its events already gathered. */
 #ifndef TMILL_FORMATS_TMILL_CURSOR_H
 #define TMILL_FORMATS_TMILL_CURSOR_H
 
 #include "formats/tmill/archive.h"
 
-/* All that the events of one context need. */
+/* What filling a batch needs to know of an event, by the event's context. */
 typedef struct {
-    const uint64_t *gap; /* the next */
+    const uint64_t *gap; /* the next in the context's column */
     uint32_t ref;
     uint8_t kind;
     bool plain, rare;
@@ -27,9 +27,10 @@ typedef struct {
     uint32_t event, last_event, value; /* the next ones, in the block */
 } tmill__cursor;
 
-/* fill.c. The first follows the loading of its own block's columns. The second fills an empty batch from the open
- * chunk, which has events left. Each is false when memory runs out. */
+/* Follows the loading of the columns of the cursor's own block. False when memory runs out. */
 bool tmill__open_context_readers(tmill__cursor *self);
+
+/* Fills an empty batch from the open chunk, which has events left. False when memory runs out. */
 bool tmill__fill_batch(tmill__cursor *self, tmill__batch *batch);
 
 #endif

@@ -14,9 +14,9 @@ bool tmill__open_context_readers(tmill__cursor *self) {
     const size_t first = columns->contexts.count - 1;
     for (size_t i = 0; i <= first; i++) {
         const tmill__recipe *recipe = &self->own->recipes.at[columns->contexts.at[i].after];
-        const bool rare = i < first && columns->times.at[i].count;
+        const bool rare = i < first && columns->gaps.at[i].rare;
         self->context_readers.at[i] =
-            (tmill__context_reader){i < first ? columns->times.at[i].next : self->loader.decoder.first_times.at,
+            (tmill__context_reader){i < first ? columns->gaps.at[i].next : self->loader.decoder.first_times.at,
                                     recipe->first_word, recipe->kind, recipe->plain && !rare, rare};
     }
     columns->context_of.at[0] = (uint32_t)first;

@@ -18,7 +18,7 @@ static bool copy_segment(const tmill__block *block, const tmill__segment *segmen
     const uint32_t *tokens = block->tokens.at + segment->first_event;
     size_t values = 0;
     tmill__block_clear(alone);
-    tmill__block_start_segment(alone, segment->location, segment->entry);
+    tmill__block_start_segment(alone, segment->location, segment->pairing_version);
     if (segment->opening_size)
         tmill__buffer_add(&alone->openings, block->openings.at + segment->opening, segment->opening_size);
     for (size_t i = 0; i < segment->events; i++) {

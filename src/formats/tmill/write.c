@@ -1,4 +1,7 @@
-/* Converting to .tmill. Tasks put their blocks in a scratch file as they come; the file is made from that in order. */
+/* Converting to .tmill. Each thread adds the events of its task to a block, and encodes the block when it is full or the
+ * task ends. Encoded blocks go to a scratch file in whatever order the threads finish them. The output is put together
+ * from that in the order of the plan, so it is the same with any number of threads. The same pass counts the events and
+ * makes the profile, for the stored summaries. */
 #include "formats/common/writers.h"
 
 #include "calltree/profiler.h"
@@ -13,11 +16,14 @@
 
 #include <unistd.h>
 
-/* Small locations share longer blocks. */
-enum { BLOCK_EVENTS = 1 << 20, TASK_BYTES = 12 << 20, MOST_PUT_OFF = 8 };
+/* Small locations share a block, up to this many events. */
+enum { BLOCK_EVENTS = 1 << 20, TASK_BYTES = 12 << 20 };
+
+/* While another thread waits to go on with a location, this many full blocks may wait to be encoded. */
+enum { MOST_UNENCODED = 8 };
 
 typedef struct {
-    size_t step;
+    size_t task; /* its place in the plan */
     uint64_t offset, size;
 } stored_block;
 
@@ -38,7 +44,7 @@ typedef struct {
 
 typedef struct {
     file_conversion *all;
-    tmill__block blocks[MOST_PUT_OFF]; /* those before `open` are full */
+    tmill__block blocks[MOST_UNENCODED]; /* those before `open` are full */
     size_t open;
     const tmill__location *location; /* of the open segment */
     tmill__block_encoder encoder;
@@ -57,7 +63,7 @@ static bool start(void *worker, void *context) {
 static void stop(void *worker) {
     block_writer *self = worker;
     tmill__event_counts_merge(&self->all->event_counts, &self->event_counts);
-    for (size_t i = 0; i < MOST_PUT_OFF; i++) tmill__block_free(&self->blocks[i]);
+    for (size_t i = 0; i < MOST_UNENCODED; i++) tmill__block_free(&self->blocks[i]);
     tmill__block_encoder_free(&self->encoder);
     free(self->bytes.at);
 }
@@ -81,7 +87,7 @@ static tmill_status store(block_writer *self, const tmill__task *task, tmill__bl
 static tmill_status flush(void *worker, const tmill__task *task) {
     block_writer *self = worker;
     tmill_status status = TMILL_OK;
-    for (size_t i = 0; status == TMILL_OK && i < MOST_PUT_OFF && self->blocks[i].segments.count; i++)
+    for (size_t i = 0; status == TMILL_OK && i < MOST_UNENCODED && self->blocks[i].segments.count; i++)
         status = store(self, task, &self->blocks[i]);
     self->open = 0;
     self->location = NULL;
@@ -103,13 +109,13 @@ static tmill_status add_events(block_writer *self, const tmill__task *task, cons
     if (in_segment < TMILL_SEGMENT_EVENTS && block->tokens.count < BLOCK_EVENTS && block->words < TMILL_BLOCK_WORDS)
         return TMILL_OK;
     self->location = NULL;
-    return ++self->open < MOST_PUT_OFF && tmill__task_is_awaited(task) ? TMILL_OK : flush(self, task);
+    return ++self->open < MOST_UNENCODED && tmill__task_is_awaited(task) ? TMILL_OK : flush(self, task);
 }
 
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
                          tmill__batch *batch) {
     block_writer *self = worker;
-    location_state->pairer.after_gap = batch->after_gap = false; /* the file will not know of it */
+    location_state->pairer.after_gap = batch->after_gap = false; /* a reader of the file sees no gap here */
     tmill__round_batch(&self->all->grid, batch);
     tmill_status status = add_events(self, task, location_state, batch);
     if (status != TMILL_OK) return status;
@@ -134,14 +140,14 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__locatio
                : TMILL_OK;
 }
 
-static int by_step(const void *left, const void *right) {
+static int by_task(const void *left, const void *right) {
     const stored_block *a = left, *b = right;
-    return a->step != b->step ? TMILL_ORDER(a->step, b->step) : TMILL_ORDER(a->offset, b->offset);
+    return a->task != b->task ? TMILL_ORDER(a->task, b->task) : TMILL_ORDER(a->offset, b->offset);
 }
 
 static void add_stored_blocks(file_conversion *all, tmill__file_writer *file) {
     tmill__buffer bytes = {0};
-    if (all->stored.count) qsort(all->stored.at, all->stored.count, sizeof *all->stored.at, by_step);
+    if (all->stored.count) qsort(all->stored.at, all->stored.count, sizeof *all->stored.at, by_task);
     for (size_t i = 0; i < all->stored.count && tmill__sink_pass(&file->sink); i++) {
         bytes.count = 0;
         char *room = tmill__buffer_room(&bytes, all->stored.at[i].size);
@@ -185,7 +191,7 @@ static tmill_status write_file(file_conversion *all, const char *name, tmill_err
     tmill__file_add_packed(&file, TMILL_TAG_EVENT_COUNTS);
     tmill__add_profile(&all->profile, &file.plain);
     tmill__file_add_packed(&file, TMILL_TAG_PROFILE);
-    /* Uncut, the events were kept as they are. */
+    /* Unless a filter cut calls, untidy events were stored as they are, so there is nothing to warn of. */
     if (!all->run->selection->cuts_calls) tmill__diagnostics_forget(&trace->diagnostics, TMILL_PAIRING_WARNINGS);
     status = tmill__file_end(&file, true);
     tmill_status closed = tmill__output_close(&output, status == TMILL_OK ? err : NULL);

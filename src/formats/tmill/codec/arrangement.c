@@ -1,12 +1,20 @@
+/* Sorting a block's numbers into columns, and back. The gap before an event goes to the column of its context, which is
+ * the pair of its shape and the shape before it. Each value of a shape has a column of its own.
+ *
+ * The contexts follow from the grammar. Only the first occurrence of a sequence is walked item by item, and it counts its
+ * contexts for all occurrences. Later occurrences, and the further iterations of loops, copy the contexts from there. The
+ * counts give each column its place in one array. Scattering then moves the numbers there, and gathering brings them
+ * back into the order of the events. */
 #include "formats/tmill/codec/arrangement.h"
 
 #include "formats/tmill/codec/grammar.h"
 
 #include <assert.h>
 
+enum { AHEAD = 16 }; /* numbers of a column that are fetched into the cache before they are written */
 enum { SHORT = 8 }; /* contexts that are copied at a fixed size */
 
-/* Only a sequence's first occurrence is walked, counting for all of them. The others copy its contexts. */
+/* A sequence whose first occurrence is being walked. */
 typedef struct {
     const tmill__grammar_item *next, *end;
     uint32_t occurrences;
@@ -25,19 +33,19 @@ typedef struct {
     open_sequence *stack;
     uint32_t event;
     bool failed;
-} walker;
+} context_finder;
 
-/* The context between two symbols. */
-static inline uint32_t count_context(walker *walk, uint32_t left, uint32_t right, uint32_t times) {
-    const uint32_t before = walk->symbols[left].last, after = walk->symbols[right].first;
-    uint32_t number = tmill__map_get(&walk->known, (uint64_t)before << 32 | after);
+/* Finds or adds the context between two neighbouring symbols, and counts it `times` more. */
+static inline uint32_t count_context(context_finder *finder, uint32_t left, uint32_t right, uint32_t times) {
+    const uint32_t before = finder->symbols[left].last, after = finder->symbols[right].first;
+    uint32_t number = tmill__map_get(&finder->known, (uint64_t)before << 32 | after);
     if (number == TMILL_ABSENT) {
-        number = (uint32_t)walk->self->contexts.count;
-        walk->failed |= !TMILL_PUSH(walk->self->contexts, (tmill__context){before, after, 0}) ||
-                        !tmill__map_put(&walk->known, (uint64_t)before << 32 | after, number);
-        if (walk->failed) return 0;
+        number = (uint32_t)finder->self->contexts.count;
+        finder->failed |= !TMILL_PUSH(finder->self->contexts, (tmill__context){before, after, 0}) ||
+                        !tmill__map_put(&finder->known, (uint64_t)before << 32 | after, number);
+        if (finder->failed) return 0;
     }
-    walk->self->contexts.at[number].count += times;
+    finder->self->contexts.at[number].count += times;
     return number;
 }
 
@@ -49,12 +57,13 @@ static inline void copy_contexts(uint32_t *to, const uint32_t *from, size_t coun
         memcpy(to, memcpy(few, from, sizeof few), sizeof few);
 }
 
-/* Takes an item whose own context is set, and whose symbol's inner contexts stand after event `first`. */
-static void repeat(walker *walk, const tmill__grammar_item *item, uint32_t first, uint32_t occurrences,
+/* Fills in the contexts of an item's events, but for the first event's. An occurrence of its symbol that has them starts
+ * at event `first`. With `has_first`, that is the item's own first iteration. */
+static void fill_item(context_finder *finder, const tmill__grammar_item *item, uint32_t first, uint32_t occurrences,
                    bool has_first) {
-    const uint32_t events = tmill__symbol_events(walk->block, item->symbol), count = item->count;
-    const uint32_t between = count > 1 ? count_context(walk, item->symbol, item->symbol, occurrences * (count - 1)) : 0;
-    uint32_t *const contexts = walk->self->context_of.at, *next = contexts + walk->event;
+    const uint32_t events = tmill__symbol_events(finder->block, item->symbol), count = item->count;
+    const uint32_t between = count > 1 ? count_context(finder, item->symbol, item->symbol, occurrences * (count - 1)) : 0;
+    uint32_t *const contexts = finder->self->context_of.at, *next = contexts + finder->event;
     if (!has_first) copy_contexts(next + 1, contexts + first + 1, events - 1);
     if (count > 1) {
         next += events;
@@ -64,23 +73,23 @@ static void repeat(walker *walk, const tmill__grammar_item *item, uint32_t first
         for (size_t done = events, all = (size_t)(count - 1) * events; done < all; done *= 2)
             copy_contexts(next + done, next, TMILL_MIN(done, all - done));
     }
-    walk->event += count * events;
+    finder->event += count * events;
 }
 
-static void walk_segment(walker *walk, const tmill__segment *segment) {
-    const tmill__block *block = walk->block;
+static void walk_segment(context_finder *finder, const tmill__segment *segment) {
+    const tmill__block *block = finder->block;
     const tmill__grammar_item *root = block->items.at + segment->first_item;
-    open_sequence *top = walk->stack;
+    open_sequence *top = finder->stack;
     bool has_context = true; /* a sequence's first event has that of the sequence, and a segment's has none */
-    walk->self->context_of.at[walk->event] = walk->symbols[root->symbol].first;
-    for (*top = (open_sequence){root, root + segment->length, 1}; top > walk->stack || top->next < top->end;) {
+    finder->self->context_of.at[finder->event] = finder->symbols[root->symbol].first;
+    for (*top = (open_sequence){root, root + segment->length, 1}; top > finder->stack || top->next < top->end;) {
         bool resumes = top->next == top->end; /* the item above has had its first occurrence */
         const tmill__grammar_item *item = (top -= resumes)->next;
-        uint32_t first = walk->event;
+        uint32_t first = finder->event;
         if (!resumes && !has_context)
-            walk->self->context_of.at[first] = count_context(walk, item[-1].symbol, item->symbol, top->occurrences);
+            finder->self->context_of.at[first] = count_context(finder, item[-1].symbol, item->symbol, top->occurrences);
         if (item->symbol >= block->shapes.count) {
-            uint32_t *walked = &walk->symbols[item->symbol].walked;
+            uint32_t *walked = &finder->symbols[item->symbol].walked;
             if ((has_context = !*walked)) {
                 const tmill__sequence *sequence = &block->sequences.at[item->symbol - block->shapes.count];
                 const tmill__grammar_item *items = block->items.at + sequence->first_item;
@@ -90,8 +99,8 @@ static void walk_segment(walker *walk, const tmill__segment *segment) {
             }
             first = *walked - 1;
         }
-        if (resumes) walk->event = first;
-        repeat(walk, item, first, top->occurrences, resumes);
+        if (resumes) finder->event = first;
+        fill_item(finder, item, first, top->occurrences, resumes);
         has_context = false;
         top->next++;
     }
@@ -108,24 +117,25 @@ static void list_symbols(const tmill__block *block, symbol_facts *symbols) {
 
 static bool find_contexts(tmill__arrangement *self, const tmill__block *block) {
     size_t sequences = block->sequences.count + 1;
-    walker walk = {.self = self,
+    context_finder finder = {.self = self,
                    .block = block,
-                   .symbols = calloc(block->shapes.count + sequences, sizeof *walk.symbols),
-                   .stack = malloc(sequences * sizeof *walk.stack)};
+                   .symbols = calloc(block->shapes.count + sequences, sizeof *finder.symbols),
+                   .stack = malloc(sequences * sizeof *finder.stack)};
     self->contexts.count = 0;
-    walk.failed = !walk.symbols || !walk.stack ||
+    finder.failed = !finder.symbols || !finder.stack ||
                   !TMILL_RESERVE(self->context_of, tmill__block_events(block) + SHORT + 1) ||
                   !TMILL_PUSH(self->contexts, (tmill__context){0});
-    if (!walk.failed) list_symbols(block, walk.symbols);
-    for (size_t i = 0; !walk.failed && i < block->segments.count; i++) walk_segment(&walk, &block->segments.at[i]);
-    tmill__map_free(&walk.known);
-    free(walk.symbols);
-    free(walk.stack);
-    return !walk.failed;
+    if (!finder.failed) list_symbols(block, finder.symbols);
+    for (size_t i = 0; !finder.failed && i < block->segments.count; i++) walk_segment(&finder, &block->segments.at[i]);
+    assert(finder.failed || finder.event == tmill__block_events(block));
+    tmill__map_free(&finder.known);
+    free(finder.symbols);
+    free(finder.stack);
+    return !finder.failed;
 }
 
 bool tmill__arrange(tmill__arrangement *self, const tmill__block *block) {
-    if (!find_contexts(self, block) || !TMILL_RESERVE(self->times, self->contexts.count) ||
+    if (!find_contexts(self, block) || !TMILL_RESERVE(self->gaps, self->contexts.count) ||
         !TMILL_RESERVE(self->shapes, block->shapes.count))
         return false;
     tmill__context *contexts = self->contexts.at;
@@ -139,18 +149,18 @@ bool tmill__arrange(tmill__arrangement *self, const tmill__block *block) {
         shapes[contexts[i].after].count += contexts[i].count;
         if (contexts[i].count < TMILL_LEAST_CONTEXT) contexts[0].count += contexts[i].count;
     }
-    self->time_count = tmill__block_events(block) - block->segments.count;
+    self->gap_count = tmill__block_events(block) - block->segments.count;
     self->value_count = 0;
     for (size_t i = 0; i < block->shapes.count; i++) {
         self->value_count += (uint64_t)shapes[i].count * shapes[i].values;
         words += shapes[i].count * (block->shapes.at[i].fields + (uint64_t)3 * block->shapes.at[i].attributes);
     }
-    if (words > TMILL_MAX_BLOCK_WORDS || !TMILL_RESERVE(self->numbers, self->time_count + self->value_count))
+    if (words > TMILL_MAX_BLOCK_WORDS || !TMILL_RESERVE(self->numbers, self->gap_count + self->value_count + AHEAD))
         return false;
     uint64_t *next = self->numbers.at;
     for (size_t i = 0; i < self->contexts.count; i++) {
         bool rare = i && contexts[i].count < TMILL_LEAST_CONTEXT;
-        self->times.at[i] = (tmill__column_cursor){next, shapes[contexts[i].after].values, rare};
+        self->gaps.at[i] = (tmill__column_cursor){next, shapes[contexts[i].after].values, {.rare = rare}};
         if (!rare) next += contexts[i].count;
     }
     for (size_t i = 0; i < block->shapes.count; next += (size_t)shapes[i].count * shapes[i].values, i++)
@@ -161,7 +171,7 @@ bool tmill__arrange(tmill__arrangement *self, const tmill__block *block) {
 void tmill__arrangement_free(tmill__arrangement *self) {
     free(self->contexts.at);
     free(self->context_of.at);
-    free(self->times.at);
+    free(self->gaps.at);
     free(self->shapes.at);
     free(self->numbers.at);
 }
@@ -169,12 +179,12 @@ void tmill__arrangement_free(tmill__arrangement *self) {
 /* Moves the gaps and values of `count` events from `event` on, which have the same shape as the event before them. */
 static const uint64_t *scatter_run(tmill__arrangement *self, const tmill__block *block, size_t event, size_t count,
                                    const uint64_t *value) {
-    tmill__column_cursor *const context = &self->times.at[self->context_of.at[event]],
+    tmill__column_cursor *const context = &self->gaps.at[self->context_of.at[event]],
                                 *const shape = &self->shapes.at[block->tokens.at[event]];
     const uint64_t *const times = block->times.at + event - 1;
     const size_t values = shape->values, stride = shape->count;
     uint64_t *const gaps = context->next, *const columns = shape->next;
-    assert(!context->count); /* a run is too long for its context to be rare */
+    assert(!context->rare); /* a run is too long for its context to be rare */
     for (size_t i = 0; i < count; i++) gaps[i] = times[i + 1] - times[i];
     if (values == 1)
         memcpy(columns, value, count * sizeof *value);
@@ -187,7 +197,7 @@ static const uint64_t *scatter_run(tmill__arrangement *self, const tmill__block 
 }
 
 static inline tmill__column_cursor *gap_cursor(tmill__column_cursor *cursors, uint32_t context) {
-    return cursors + (cursors[context].count ? 0 : context);
+    return cursors + (cursors[context].rare ? 0 : context);
 }
 
 /* Moves the gaps of the events from `event` to before `end`. Finding several places before writing to any keeps the
@@ -196,7 +206,7 @@ static void scatter_gaps(tmill__arrangement *self, const tmill__block *block, si
     enum { GROUP = 4 };
     const uint32_t *const contexts = self->context_of.at;
     const uint64_t *const times = block->times.at;
-    tmill__column_cursor *const cursors = self->times.at;
+    tmill__column_cursor *const cursors = self->gaps.at;
     for (; event + GROUP <= end; event += GROUP) {
         tmill__column_cursor *found[GROUP];
         uint64_t *places[GROUP], gaps[GROUP];
@@ -204,6 +214,7 @@ static void scatter_gaps(tmill__arrangement *self, const tmill__block *block, si
         for (size_t k = 0; k < GROUP; k++) gaps[k] = times[event + k] - times[event + k - 1];
         for (size_t k = 0; k < GROUP; k++) places[k] = found[k]->next++;
         for (size_t k = 0; k < GROUP; k++) *places[k] = gaps[k];
+        for (size_t k = 0; k < GROUP; k++) __builtin_prefetch(places[k] + AHEAD, 1);
     }
     for (; event < end; event++) *gap_cursor(cursors, contexts[event])->next++ = times[event] - times[event - 1];
 }
@@ -262,16 +273,16 @@ static uint64_t *gather_segment(tmill__arrangement *self, const tmill__block *bl
     const uint32_t *const contexts = self->context_of.at;
     const tmill__context *const pairs = self->contexts.at;
     uint32_t *const tokens = block->tokens.at;
-    tmill__column_cursor *const cursors = self->times.at, *const shapes = self->shapes.at;
+    tmill__column_cursor *const cursors = self->gaps.at, *const shapes = self->shapes.at;
     uint64_t *const times = block->times.at, time = times[segment->first_event];
     tokens[segment->first_event] = contexts[segment->first_event];
     value = gather_values(&shapes[tokens[segment->first_event]], value);
     for (size_t event = segment->first_event + 1, end = event + segment->events - 1; event < end; event++) {
         tmill__column_cursor *cursor = &cursors[contexts[event]];
         tokens[event] = pairs[contexts[event]].after;
-        if (TMILL_UNLIKELY(cursor->values | cursor->count)) {
+        if (TMILL_UNLIKELY(cursor->values | cursor->rare)) {
             value = gather_values(&shapes[tokens[event]], value);
-            if (cursor->count) cursor = cursors;
+            if (cursor->rare) cursor = cursors;
         }
         times[event] = time += *cursor->next++;
     }

@@ -42,7 +42,7 @@ typedef struct tmill__sequence {
 typedef struct tmill__segment {
     uint64_t location, least_time, greatest_time;
     uint32_t events;
-    uint32_t entry; /* the version of the pairing rules that its opening state follows; 0 if it has none */
+    uint32_t pairing_version; /* of the rules that its opening follows; 0 if it has no opening */
     uint32_t first_event, first_value;
     uint32_t first_item, length;    /* its root sequence */
     uint32_t opening, opening_size; /* in the block's openings */
@@ -56,9 +56,16 @@ typedef struct tmill__kind_layout {
     uint64_t fixed_masks[2];     /* all ones for the places of `fixed` that are used */
 } tmill__kind_layout;
 
+/* The shape of the last enter or leave with attributes, for one region. */
+typedef struct tmill__call_guess {
+    uint32_t shape, attributes;
+    uint32_t first_word; /* of the attributes, among the block's shape words */
+} tmill__call_guess;
+
 /* The tables that find an event's shape while a block is filled. shapes.c describes them. */
 typedef struct tmill__shape_index {
     tmill__id_map by_region;
+    TMILL_ARRAY(tmill__call_guess) calls;
     tmill__map by_key, guesses, by_hash;
     TMILL_ARRAY(tmill__kind_layout) kinds;
 } tmill__shape_index;
@@ -83,7 +90,7 @@ void tmill__block_clear(tmill__block *block); /* keeps most of its memory */
 void tmill__block_free(tmill__block *block);
 
 /* The events that follow are of this location. Its opening state is what is added to `openings` until they come. */
-void tmill__block_start_segment(tmill__block *block, uint64_t location, uint32_t entry);
+void tmill__block_start_segment(tmill__block *block, uint64_t location, uint32_t pairing_version);
 void tmill__block_add_batch(tmill__block *block, const tmill__batch *batch);
 
 /* Works out the segments' sizes and time ranges, once all events are in. */

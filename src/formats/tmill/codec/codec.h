@@ -23,9 +23,10 @@ typedef struct tmill__block_decoder {
     tmill__words first_times;
 } tmill__block_decoder;
 
-/* The first reads the segments, shapes, sequences and loops, which is quick. The second goes on from there to the
- * numbers of the arrangement. Each is false if the bytes are not sound or memory runs out. */
+/* Reads the segments, shapes, sequences and loops, which is quick. False if the bytes are not sound or memory runs out. */
 bool tmill__decode_structure(tmill__block_decoder *decoder, tmill__unpack *in, tmill__block *block);
+
+/* Goes on from there to the numbers of the arrangement, and fails in the same way. */
 bool tmill__decode_columns(tmill__block_decoder *decoder, tmill__unpack *in, const tmill__block *block);
 void tmill__block_decoder_free(tmill__block_decoder *decoder);
 

@@ -39,7 +39,7 @@ static inline uint64_t tmill__scaled_real(uint64_t integer, double divisor) {
 }
 double tmill__real_divisor(unsigned step, uint64_t exponent);
 
-/* Numbers that a later column may be told apart from. */
+/* The numbers of a step, which a later MINUS step may subtract. */
 typedef struct tmill__reference {
     const uint64_t *values;
     size_t count, step_at;
@@ -57,15 +57,16 @@ typedef struct tmill__column_writer {
     TMILL_ARRAY(uint16_t) bins; /* of the numbers of one leaf */
     TMILL_ARRAY(tmill__reference) references;
     uint64_t step_count;
-    tmill__words work;
-    tmill__arena arena;
+    tmill__words offsets; /* of the numbers of one leaf */
+    tmill__arena column_arena, block_arena; /* for the numbers of inner steps */
+    size_t block_arena_bytes;
     struct ZSTD_CCtx_s *zstd;
 } tmill__column_writer;
 
 typedef enum {
-    TMILL_PLAIN_COLUMN, /* such as the times between calls: not worth a search */
-    TMILL_RICH_COLUMN,
-    TMILL_REAL_COLUMN /* a rich one of doubles */
+    TMILL_PLAIN_COLUMN, /* noise, such as the gaps between calls, which goes straight to a leaf */
+    TMILL_RICH_COLUMN, /* worth a search for steps */
+    TMILL_REAL_COLUMN /* doubles, which are searched too */
 } tmill__column_hint;
 
 /* `values` stays valid until the block ends. A failure shows in the `failed` flag of `steps`. */
@@ -75,8 +76,10 @@ void tmill__write_column(tmill__column_writer *writer, const uint64_t *values, s
 void tmill__end_columns(tmill__column_writer *writer, tmill__buffer *out);
 void tmill__column_writer_free(tmill__column_writer *writer);
 
-/* Between the parts of the writer. Writes the step with its arguments. */
+/* Writes the numbers as one step that has no inner steps. */
 void tmill__write_leaf(tmill__column_writer *writer, const uint64_t *values, size_t count, bool try_bytes);
+
+/* The greatest common divisor of the numbers less `base`; 0 if they all equal it. */
 uint64_t tmill__common_factor(const uint64_t *values, size_t count, uint64_t base);
 
 typedef struct tmill__column_reader {

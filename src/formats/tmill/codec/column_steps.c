@@ -1,4 +1,7 @@
-/* Choosing the steps of a column. Each choice is made on a small sample, so the search costs little. */
+/* Choosing the steps of a column. Each step turns the numbers into smaller ones, for which the choice is then made again.
+ * The steps are tried in this order: doubles as scaled integers; the difference from an earlier column of the same length;
+ * a dictionary, for a few distinct numbers that lie far apart; and differences between neighbours, up to twice. What is
+ * left is a leaf. Costs are estimated on a small sample, so the search takes little time. */
 #include "formats/tmill/codec/column.h"
 
 #include "base/map.h"
@@ -17,8 +20,11 @@ enum { DELTAS = 3, MINUS = 4, DICTIONARY = 8, REAL = 16 }; /* what may still be 
 
 static void write_steps(tmill__column_writer *writer, const uint64_t *values, size_t count, unsigned allowed);
 
-static uint64_t *take_array(tmill__column_writer *writer, size_t count) {
-    uint64_t *array = tmill__arena_take(&writer->arena, count * sizeof *array);
+/* Room for the numbers of an inner step. Those that a later MINUS may refer to have to last until the block ends. */
+static uint64_t *take_array(tmill__column_writer *writer, size_t count, unsigned allowed) {
+    const bool lasts = allowed & MINUS;
+    uint64_t *array = tmill__arena_take(lasts ? &writer->block_arena : &writer->column_arena, count * sizeof *array);
+    writer->block_arena_bytes += lasts ? count * sizeof *array : 0;
     writer->steps.failed |= !array;
     return array;
 }
@@ -46,8 +52,8 @@ static double sample_cost(const uint64_t *sample, size_t count) {
     return bits / (double)count;
 }
 
-/* The cost of values - other, where `other` may be NULL, after 0, 1 or 2 deltas; whichever is least of those allowed.
- */
+/* The least cost of values - other after up to `deltas` DELTA steps, whose number it leaves in *best. `other` may be
+ * NULL. */
 static double cost(const uint64_t *values, const uint64_t *other, size_t count, unsigned deltas, unsigned *best) {
     uint64_t samples[3][SAMPLE];
     size_t size = TMILL_MIN(count - 2, SAMPLE);
@@ -84,7 +90,7 @@ static bool write_minus(tmill__column_writer *writer, const uint64_t *values, si
                           : cost(values, reference->values, count, TMILL_MIN(allowed & DELTAS, 1), &order);
         if (bits < least) least = bits, best = reference;
     }
-    uint64_t *rest = best ? take_array(writer, count) : NULL;
+    uint64_t *rest = best ? take_array(writer, count, 0) : NULL;
     if (!rest) return false;
     for (size_t i = 0; i < count; i++) rest[i] = values[i] - best->values[i];
     writer->steps.at[best->step_at] = (char)(writer->steps.at[best->step_at] | TMILL_STEP_KEPT);
@@ -94,7 +100,7 @@ static bool write_minus(tmill__column_writer *writer, const uint64_t *values, si
     return true;
 }
 
-/* Whether a sample has the repeats that it would have if there were at most `most` distinct numbers. */
+/* Whether a sample has enough equal pairs for the column to have at most `most` distinct numbers. */
 static bool repeats(const uint64_t *values, size_t count, size_t most) {
     enum { SLOTS = 2048 };
     uint16_t tags[SLOTS] = {0};
@@ -108,38 +114,61 @@ static bool repeats(const uint64_t *values, size_t count, size_t most) {
     return found * 8 * most >= size * size;
 }
 
+/* The distinct numbers of a column, in a hash table that is at most a quarter full. */
+typedef struct {
+    uint64_t *entries; /* from 1, in order of appearance */
+    uint16_t *slots;   /* an entry's number, or 0 */
+    unsigned slot_bits;
+} number_set;
+
+static inline uint16_t *slot_of(const number_set *set, uint64_t number) {
+    size_t at = (number ^ number >> 29) * 0x9e3779b97f4a7c15 >> (64 - set->slot_bits);
+    while (TMILL_UNLIKELY(set->slots[at] && set->entries[set->slots[at]] != number))
+        at = (at + 1) & (((size_t)1 << set->slot_bits) - 1);
+    return &set->slots[at];
+}
+
+/* Notes each number's entry in `found`, and returns the number of entries. It gives up and returns 0 as soon as there are
+ * more than `most`, or most numbers so far were new. */
+static size_t find_distinct(const number_set *set, const uint64_t *values, size_t count, size_t most, uint16_t *found) {
+    size_t distinct = 0;
+    memset(set->slots, 0, sizeof *set->slots << set->slot_bits);
+    for (size_t i = 0; i < count; i++) {
+        uint16_t *const slot = slot_of(set, values[i]);
+        if (TMILL_UNLIKELY(!*slot)) {
+            if (distinct == most || distinct > 256 + i * 3 / 4) return 0;
+            set->entries[++distinct] = values[i];
+            *slot = (uint16_t)distinct;
+        }
+        found[i] = *slot;
+    }
+    return distinct;
+}
+
 /* For a few distinct numbers that lie far apart. Their places keep their order, so a delta still helps. */
 static bool write_dictionary(tmill__column_writer *writer, const uint64_t *values, size_t count, unsigned allowed) {
-    size_t most = TMILL_MIN(count / 6, MOST_ENTRIES), distinct = 0, seen = 0;
+    const size_t most = TMILL_MIN(count / 6, MOST_ENTRIES);
     if (!repeats(values, count, most)) return false;
+    number_set set = {.entries = take_array(writer, most + 1, 0), .slot_bits = tmill__bit_width(4 * most - 1)};
+    set.slots = (uint16_t *)take_array(writer, (size_t)1 << set.slot_bits >> 2, 0);
     writer->steps.failed |= !TMILL_RESERVE(writer->bins, count);
-    uint64_t *entries = take_array(writer, most + 1), *places = NULL;
-    if (writer->steps.failed) return false;
-    uint16_t *const found = writer->bins.at; /* for each number, which of the distinct ones it is */
-    tmill__map known = {0};
-    for (; seen < count; seen++) {
-        uint32_t entry = tmill__map_get(&known, values[seen]);
-        if (TMILL_UNLIKELY(entry == TMILL_ABSENT)) {
-            /* The search is given up as soon as most numbers so far are new. */
-            if (distinct == most || distinct > 256 + seen * 3 / 4) break;
-            entries[entry = (uint32_t)distinct++] = values[seen];
-            if ((writer->steps.failed |= !tmill__map_put(&known, values[seen], entry))) break;
-        }
-        found[seen] = (uint16_t)entry;
+    if (writer->steps.failed || !set.entries || !set.slots) return false;
+    uint16_t *const found = writer->bins.at;
+    const size_t distinct = find_distinct(&set, values, count, most, found);
+    if (distinct <= 2) return false;
+    int64_t least = INT64_MAX, greatest = INT64_MIN;
+    for (size_t i = 1; i <= distinct; i++) {
+        least = TMILL_MIN(least, (int64_t)set.entries[i]);
+        greatest = TMILL_MAX(greatest, (int64_t)set.entries[i]);
     }
-    if (seen == count && distinct > 2) {
-        qsort(entries, distinct, sizeof *entries, tmill__by_signed);
-        uint64_t factor = tmill__common_factor(entries, distinct, entries[0]);
-        if (factor && (entries[distinct - 1] - entries[0]) / factor > 3 * distinct)
-            places = take_array(writer, count + distinct);
-    }
-    if (places) {
-        uint64_t *const place_of = places + count;
-        for (size_t i = 0; i < distinct; i++) place_of[tmill__map_get(&known, entries[i])] = i;
-        for (size_t i = 0; i < count; i++) places[i] = place_of[found[i]];
-    }
-    tmill__map_free(&known);
-    if (!places) return false;
+    const uint64_t factor = tmill__common_factor(set.entries + 1, distinct, (uint64_t)least);
+    if (!factor || ((uint64_t)greatest - (uint64_t)least) / factor <= 3 * distinct) return false;
+    uint64_t *const entries = take_array(writer, 2 * distinct + 1 + count, 0);
+    if (!entries) return false;
+    uint64_t *const place_of = entries + distinct, *const places = place_of + distinct + 1;
+    qsort(memcpy(entries, set.entries + 1, distinct * sizeof *entries), distinct, sizeof *entries, tmill__by_signed);
+    for (size_t i = 0; i < distinct; i++) place_of[*slot_of(&set, entries[i])] = i;
+    for (size_t i = 0; i < count; i++) places[i] = place_of[found[i]];
     tmill__buffer_byte(&writer->steps, TMILL_STEP_DICTIONARY);
     tmill__buffer_varint(&writer->steps, distinct);
     write_steps(writer, entries, distinct, 1);
@@ -168,11 +197,11 @@ static int find_exponent(const uint64_t *values, size_t count, unsigned step) {
     return -1;
 }
 
-/* Fills `integers` with the doubles times `divisor`, rounded, and then with their corrections. Adding 1.5 * 2^52 to a
+/* Fills `integers` with the doubles times `divisor`, rounded, and `corrections` with what that leaves out. Adding 1.5 * 2^52 to a
  * double rounds it and leaves the integer in the low bits, which vector code can do while all are below 2^51. */
-TMILL_INLINE void split_reals(const uint64_t *values, size_t count, double divisor, uint64_t *integers) {
+TMILL_INLINE void split_reals(const uint64_t *values, size_t count, double divisor, uint64_t *integers, uint64_t *corrections) {
     const double shift = 0x1.8p52;
-    uint64_t *const corrections = integers + count, too_large = 0;
+    uint64_t too_large = 0;
     for (size_t i = 0; i < count; i++) {
         const double shifted = tmill__real(values[i]) * divisor + shift;
         integers[i] = tmill__real_bits(shifted) - tmill__real_bits(shift);
@@ -182,8 +211,8 @@ TMILL_INLINE void split_reals(const uint64_t *values, size_t count, double divis
     for (size_t i = 0; too_large && i < count; i++)
         corrections[i] = values[i] - tmill__scaled_real(integers[i] = to_integer(values[i], divisor), divisor);
 }
-TMILL_TWINS(split_all_reals, split_reals, (const uint64_t *values, size_t count, double divisor, uint64_t *integers),
-            (values, count, divisor, integers))
+TMILL_TWINS(split_all_reals, split_reals, (const uint64_t *values, size_t count, double divisor, uint64_t *integers, uint64_t *corrections),
+            (values, count, divisor, integers, corrections))
 
 /* Doubles that are really integers over a power of ten or two, with a correction that makes any double exact. */
 static bool write_real(tmill__column_writer *writer, const uint64_t *values, size_t count, unsigned allowed) {
@@ -191,18 +220,19 @@ static bool write_real(tmill__column_writer *writer, const uint64_t *values, siz
         binary = decimal ? find_exponent(values, count, TMILL_STEP_BINARY) : -1;
     unsigned step = binary >= 0 && (decimal < 0 || binary < 3 * decimal) ? TMILL_STEP_BINARY : TMILL_STEP_DECIMAL;
     int exponent = step == TMILL_STEP_BINARY ? binary : decimal;
-    uint64_t *integers = exponent < 0 ? NULL : take_array(writer, 2 * count);
-    if (!integers) return false;
-    split_all_reals(writer->avx2, values, count, tmill__real_divisor(step, (uint64_t)exponent), integers);
+    if (exponent < 0) return false;
+    uint64_t *integers = take_array(writer, count, allowed), *corrections = take_array(writer, count, 0);
+    if (!integers || !corrections) return false;
+    split_all_reals(writer->avx2, values, count, tmill__real_divisor(step, (uint64_t)exponent), integers, corrections);
     tmill__buffer_byte(&writer->steps, step);
     tmill__buffer_varint(&writer->steps, (uint64_t)exponent);
     write_steps(writer, integers, count, allowed);
-    write_steps(writer, integers + count, count, 0);
+    write_steps(writer, corrections, count, 0);
     return true;
 }
 
 static bool write_delta(tmill__column_writer *writer, const uint64_t *values, size_t count, unsigned allowed) {
-    uint64_t *deltas = take_array(writer, count - 1);
+    uint64_t *deltas = take_array(writer, count - 1, allowed);
     if (!deltas) return false;
     for (size_t i = 1; i < count; i++) deltas[i - 1] = values[i] - values[i - 1];
     tmill__buffer_byte(&writer->steps, TMILL_STEP_DELTA);
@@ -239,5 +269,6 @@ void tmill__write_column(tmill__column_writer *writer, const uint64_t *values, s
         tmill__write_leaf(writer, values, count, false);
     } else {
         write_steps(writer, values, count, 2 | MINUS | DICTIONARY | (hint == TMILL_REAL_COLUMN ? REAL : 0U));
+        tmill__arena_reset(&writer->column_arena);
     }
 }

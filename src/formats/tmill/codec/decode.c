@@ -1,3 +1,5 @@
+/* Decoding a block, in two stages. The structure comes first, and gives the shape of every event and the length of every
+ * column. Then the columns are read. No count in the bytes is trusted beyond the limits of docs/format.md. */
 #include "formats/tmill/codec/codec.h"
 
 #include "formats/tmill/codec/grammar.h"
@@ -94,7 +96,7 @@ bool tmill__decode_columns(tmill__block_decoder *decoder, tmill__unpack *in, con
     tmill__unpack steps = tmill__take_packed(in, &decoder->scratch);
     if (in->bad || !tmill__arrange(arrangement, block)) return false;
     uint64_t *numbers = arrangement->numbers.at;
-    tmill__column_reader_start(&reader, &steps, in, arrangement->time_count + arrangement->value_count);
+    tmill__column_reader_start(&reader, &steps, in, arrangement->gap_count + arrangement->value_count);
     for (size_t i = 0; i < arrangement->contexts.count; i++) {
         size_t count = arrangement->contexts.at[i].count;
         if (i && count < TMILL_LEAST_CONTEXT) continue;

@@ -1,8 +1,11 @@
+/* Encoding a block. The grammar finder turns the events' shapes into sequences and loops, which with the shapes make
+ * the block's structure. The arrangement then sorts the gaps between events, and the events' values, into columns of
+ * like numbers. Each column is coded by the steps that suit it. */
 #include "formats/tmill/codec/codec.h"
 
 #include "formats/tmill/codec/grammar.h"
 
-enum { LEAST_PERIODIC = 128 }; /* times between samples that are worth a search */
+enum { LEAST_PERIODIC = 128 }; /* from this many on, the gaps between samples are worth a search for steps */
 
 static void add_items(const tmill__block *block, uint32_t first, uint32_t length, tmill__buffer *out) {
     tmill__buffer_varint(out, length);

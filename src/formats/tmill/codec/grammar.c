@@ -1,10 +1,18 @@
-/* One pass over the events keeps a list of items, and tidies its tail after each one: a call that ends becomes a
- * sequence, a tail that repeats the loop before it joins that loop, and two equal runs become a new loop. */
+/* Finding sequences and loops. One pass over a segment's events keeps a list of items, and folds its tail after each one:
+ * a call that ends becomes a sequence, a tail that repeats the body of the loop before it joins that loop, and two equal
+ * runs become a new loop. Equal sequences get one symbol. No loop reaches across the enter of an open call.
+ *
+ * Two shortcuts compare the events' shapes directly. A call is first compared with the last call of its function, and
+ * after an iteration of a loop the next events are compared with that iteration. Where they are equal, the occurrences of
+ * sequences that were found in the earlier events are counted again, shifted, for the statistics. Failed comparisons draw
+ * on a budget, so the time is linear on any input. */
 #include "formats/tmill/codec/grammar.h"
+
+#include <assert.h>
 
 enum {
     CANDIDATES = 4,           /* earlier places of the newest symbol that are tried as the end of an equal run */
-    STEPS_FOR_EACH_EVENT = 16 /* of failed comparisons, which keeps the time linear on any input */
+    BUDGET_FOR_EACH_EVENT = 16 /* items in failed comparisons */
 };
 
 typedef struct {
@@ -30,24 +38,26 @@ typedef struct {
 typedef struct {
     tmill__block *block;
     const uint64_t *times;
-    uint32_t shapes, longest;
+    uint32_t shapes, longest_body;
     uint32_t end; /* the event after the last of the segment */
     tmill__grammar_item *list;
     item_facts *facts;
-    uint32_t count, floor; /* of the list; where the innermost open call's items start */
+    uint32_t count; /* of the list */
+    uint32_t floor; /* where in the list the items inside the innermost open call start */
     TMILL_ARRAY(grammar_symbol) symbols;
     occurrence *found;             /* of sequences; fewer than the events, since each joins at least two items */
-    uint32_t found_count, cleared; /* the second is how many of the facts have their `loop` set */
+    uint32_t found_count;
+    uint32_t cleared; /* how many of the facts have had their `loop` initialised */
     tmill__map by_hash;
-    int64_t steps;
+    int64_t budget;
     bool failed;
 } finder;
 
 static inline bool same_items(const tmill__grammar_item *a, const tmill__grammar_item *b, uint32_t length,
-                              int64_t *steps) {
+                              int64_t *budget) {
     uint32_t left = length;
     while (left && a[left - 1].symbol == b[left - 1].symbol && a[left - 1].count == b[left - 1].count) left--;
-    if (left) *steps -= length - left;
+    if (left) *budget -= length - left;
     return !left;
 }
 
@@ -58,7 +68,7 @@ static inline tmill__sequence *sequence_of(const finder *self, uint32_t symbol) 
 static inline bool tail_is(finder *self, uint32_t symbol, uint32_t length) {
     const tmill__sequence *sequence = sequence_of(self, symbol);
     return sequence->length == length && same_items(self->block->items.at + sequence->first_item,
-                                                    self->list + self->count - length, length, &self->steps);
+                                                    self->list + self->count - length, length, &self->budget);
 }
 
 /* The symbol of the sequence that the last `length` items are; 0 after a failure. */
@@ -101,7 +111,7 @@ static inline void clear_facts(finder *self, uint32_t count) {
 }
 
 static inline void append(finder *self, uint32_t symbol, uint32_t count, uint32_t first_event) {
-    if (self->longest && self->count > self->floor && self->list[self->count - 1].symbol == symbol) {
+    if (self->longest_body && self->count > self->floor && self->list[self->count - 1].symbol == symbol) {
         self->list[self->count - 1].count += count;
         return;
     }
@@ -112,6 +122,7 @@ static inline void append(finder *self, uint32_t symbol, uint32_t count, uint32_
     self->symbols.at[symbol].latest = ++self->count;
 }
 
+/* If the items after a loop are its body, makes them one more iteration. */
 static inline bool extend_loop(finder *self, uint32_t event) {
     uint32_t after = self->facts[self->count - 1].loop, length = self->count - after;
     if (after <= self->floor || after >= self->count) return false;
@@ -123,13 +134,14 @@ static inline bool extend_loop(finder *self, uint32_t event) {
     return true;
 }
 
+/* If the list ends with two equal runs, makes them a loop. */
 static inline bool start_loop(finder *self, uint32_t event) {
     uint32_t earlier = self->facts[self->count - 1].earlier;
     for (unsigned tries = CANDIDATES; tries && earlier > self->floor;
          tries--, earlier = self->facts[earlier - 1].earlier) {
         uint32_t length = self->count - earlier;
-        if (length > self->longest || length > earlier - self->floor || self->steps < 0) return false;
-        if (!same_items(self->list + earlier - length, self->list + earlier, length, &self->steps)) continue;
+        if (length > self->longest_body || length > earlier - self->floor || self->budget < 0) return false;
+        if (!same_items(self->list + earlier - length, self->list + earlier, length, &self->budget)) continue;
         uint32_t first = self->facts[earlier - length].first_event, second = self->facts[earlier].first_event;
         uint32_t body = intern_tail(self, length, second - first);
         if (self->failed) return false;
@@ -204,22 +216,22 @@ static inline uint32_t add_item(finder *self, uint32_t symbol, uint32_t first_ev
     append(self, symbol, 1, first_event);
     for (bool iterated = self->list[self->count - 1].count > 1;;) {
         if (iterated) event += skip_iterations(self, event);
-        if (self->longest <= 1) return event;
+        if (self->longest_body <= 1) return event;
         iterated = extend_loop(self, event);
         if (!iterated && !start_loop(self, event)) return event;
     }
 }
 
-/* Most calls go as the last one of their function did. Then what was found in that one is found again. Returns its
- * events, or 0. */
+/* If the call that starts at `event` has the same shapes as the last call of its function, this counts the occurrences
+ * in it and returns its number of events. Otherwise it returns 0. */
 static inline uint32_t repeat_call(finder *self, const grammar_symbol *last, uint32_t event, uint32_t end) {
     const uint32_t *tokens = self->block->tokens.at,
-                   events = last->call && self->steps > 0 ? sequence_of(self, last->call)->events : 0;
+                   events = last->call && self->budget > 0 ? sequence_of(self, last->call)->events : 0;
     if (!events || events > end - event) return 0;
     const uint32_t shift = event - last->first_event;
     if (tokens[event + events - 1] != tokens[last->first_event + events - 1]) return 0;
     if (events > 2 && memcmp(tokens + event, tokens + last->first_event, events * sizeof *tokens) != 0) {
-        self->steps -= events / 8;
+        self->budget -= events / 8;
         return 0;
     }
     for (const occurrence *next = self->found + last->first_found, *stop = self->found + last->end_found; next < stop;
@@ -264,6 +276,7 @@ static void find_in_segment(finder *self, tmill__segment *segment, const uint8_t
     }
     self->failed |= !TMILL_RESERVE(block->items, self->count);
     if (self->failed) return;
+    assert(self->found_count < end); /* each occurrence joins at least two items */
     segment->first_item = (uint32_t)block->items.count;
     segment->length = self->count;
     memcpy(block->items.at + block->items.count, self->list, self->count * sizeof *self->list);
@@ -279,11 +292,11 @@ bool tmill__find_grammar(tmill__block *block, uint32_t max_loop_length) {
     finder self = {.block = block,
                    .times = block->times.at,
                    .shapes = (uint32_t)shapes,
-                   .longest = max_loop_length,
+                   .longest_body = max_loop_length,
                    .list = malloc((longest + 1) * sizeof *self.list),
                    .facts = malloc((2 * longest + 1) * sizeof *self.facts),
                    .found = malloc((block->tokens.count + 1) * sizeof *self.found),
-                   .steps = (int64_t)block->tokens.count * STEPS_FOR_EACH_EVENT};
+                   .budget = (int64_t)block->tokens.count * BUDGET_FOR_EACH_EVENT};
     open_call *open = malloc((longest + 1) * sizeof *open);
     uint8_t *edges = calloc(shapes + 1, 1);
     self.failed = !self.list || !self.facts || !self.found || !open || !edges || !TMILL_RESERVE(self.symbols, shapes);

@@ -12,8 +12,7 @@
 #include <assert.h>
 
 unsigned tmill__frequencies(const uint8_t *weights, size_t bins, size_t count, uint16_t *frequencies) {
-    unsigned precision = TMILL_MAX(tmill__bit_width(count / 2), tmill__bit_width(bins) + 2);
-    if (precision > TMILL_MOST_PRECISION) precision = TMILL_MOST_PRECISION;
+    const unsigned precision = tmill__precision(bins, count);
     uint32_t total = 0, left = 1U << precision, spread = left - (uint32_t)bins;
     size_t heaviest = 0;
     for (size_t i = 0; i < bins; i++) total += (uint32_t)weights[i] * weights[i];

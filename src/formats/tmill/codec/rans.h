@@ -3,14 +3,20 @@
 #define TMILL_FORMATS_TMILL_CODEC_RANS_H
 
 #include "base/buffer.h"
+#include "base/bytes.h"
 
 enum { TMILL_MOST_USED_BINS = 256, TMILL_MOST_PRECISION = 12, TMILL_RANS_FLOOR = 1 << 16 };
 
 /* The states take turns, which lets the processor work on as many symbols at once. */
 enum { TMILL_RANS_STATES = 4 };
 
-/* Turns the weights of the used bins of `count` numbers into frequencies that add up to 2^precision, and returns the
- * precision. */
+/* The frequencies of the used bins of `count` numbers add up to 2 to this power. */
+static inline unsigned tmill__precision(size_t bins, size_t count) {
+    const unsigned wanted = TMILL_MAX(tmill__bit_width(count / 2), tmill__bit_width(bins) + 2);
+    return TMILL_MIN(wanted, (unsigned)TMILL_MOST_PRECISION);
+}
+
+/* Turns the weights of the used bins into their frequencies, and returns the precision. */
 unsigned tmill__frequencies(const uint8_t *weights, size_t bins, size_t count, uint16_t *frequencies);
 
 /* The symbols of one BINNED step, which share a table of frequencies. */

@@ -1,12 +1,13 @@
 /* Splitting events into shapes and values, as they are added to a block.
  *
  * split() does that for any event: it spells out the shape's words and looks them up by their hash. It runs about once
- * for each shape of a block, because three quicker tables remember its answers:
+ * for each shape of a block, because quicker tables remember its answers:
  *
- * - An enter or leave without attributes is looked up by its region, in an array.
+ * - An enter or leave without attributes is looked up by its region, in an array. With attributes, another array
+ *   gives a guess, which holds if their ids and types are as they were last time.
  * - Most other kinds, such as messages and collectives, have at most two fixed fields and a few values. The kind and
  *   those two fields make one word, which is an exact key.
- * - For metrics and events with attributes such a key gives only a guess. The event is compared with the guessed shape
+ * - For metrics and all other events such a key gives only a guess. The event is compared with the guessed shape
  *   while its values are copied. Samples of one metric often come in long runs, which need no further lookup. */
 #include "formats/tmill/codec/block.h"
 
@@ -95,6 +96,18 @@ static inline bool key_is_exact(uint64_t first, uint64_t second) { return !(firs
 
 static inline uint64_t region_key(unsigned kind, uint64_t region) { return region << 1 | (kind & 1); }
 
+/* Whether these attributes have the ids and types of a shape's, whose words are given. Either way, it copies the values. */
+TMILL_INLINE bool copy_attributes(const tmill__attribute *attributes, size_t count, const uint64_t *words,
+                                  uint64_t *values) {
+    uint64_t differences = 0;
+    for (const tmill__attribute *const end = attributes + count; attributes < end; attributes++, words += 3) {
+        differences |= (words[0] ^ attributes->attribute) | (words[1] ^ attributes->type);
+        *values++ = attributes->value;
+        __asm__("" : "+r"(values)); /* the lists are too short for vector code to pay */
+    }
+    return !differences;
+}
+
 /* Appends an event's values if it has the given shape. If it has not, this is false and the block is unchanged. */
 TMILL_INLINE bool add_if_shape_is(tmill__block *block, const tmill__shape *shape, unsigned kind, const uint64_t *fields,
                                   const tmill__attribute *attributes, uint32_t attribute_count) {
@@ -102,18 +115,14 @@ TMILL_INLINE bool add_if_shape_is(tmill__block *block, const tmill__shape *shape
     if (shape->kind != kind || shape->attributes != attribute_count || !TMILL_RESERVE(block->values, value_count))
         return false;
     const uint64_t *word = block->shape_words.at + shape->first_word;
-    uint64_t *value = block->values.at + block->values.count, differences = 0;
+    uint64_t *value = block->values.at + block->values.count;
     /* The length of a list is a fixed field before the list, so this stops before it can pass the event's end. */
     for (size_t i = 0; i < field_count; i++, word++)
         if (*word == TMILL_VARIES)
             *value++ = fields[i];
         else if (*word != fields[i])
             return false;
-    for (size_t i = 0; i < attribute_count; i++, word += 3) {
-        differences |= (word[0] ^ attributes[i].attribute) | (word[1] ^ attributes[i].type);
-        *value++ = attributes[i].value;
-    }
-    if (differences) return false;
+    if (attribute_count && !copy_attributes(attributes, attribute_count, word, value)) return false;
     block->values.count += value_count;
     block->words += field_count + (size_t)3 * attribute_count;
     return true;
@@ -134,7 +143,8 @@ TMILL_INLINE uint32_t add_guessed(tmill__block *block, const tmill__batch *batch
     const tmill__attribute *attributes = list ? (const tmill__attribute *)(batch->words.at + list->word) : NULL;
     const uint32_t attribute_count = list ? list->count : 0;
     const tmill__kind_layout *layout = &block->index.kinds.at[kind];
-    const uint64_t key = key_of(kind, layout->fixed_masks[0] ? fields[layout->fixed[0]] : 0, attribute_count);
+    const uint64_t key = key_of(kind, layout->fixed_masks[0] ? fields[layout->fixed[0]] : 0,
+ attribute_count ? attribute_count ^ attributes->attribute << 8 : 0);
     const uint32_t guess = tmill__map_get(&block->index.guesses, key);
     if (TMILL_LIKELY(guess != TMILL_ABSENT &&
                      add_if_shape_is(block, &block->shapes.at[guess], kind, fields, attributes, attribute_count)))
@@ -174,6 +184,49 @@ TMILL_INLINE size_t add_sample_run(tmill__block *block, const tmill__batch *batc
     block->values.count += (i - first) * members;
     block->words += (i - first) * (2 + 2 * members);
     return i;
+}
+
+/* Adds events from `i` on, for as long as they are enters and leaves with the same attributes as the
+ * last such event of their region. *list is the place of the first one's attributes. Returns where it stopped. */
+static size_t add_calls_with_attributes(tmill__block *block, const tmill__batch *batch, size_t i, size_t *list,
+                                        uint32_t *tokens) {
+    const tmill__attribute_list *next = batch->lists.at + *list, *const last = batch->lists.at + batch->lists.count;
+    const uint8_t *const kinds = batch->kind;
+    const uint32_t *const refs = batch->ref;
+    const uint64_t *const words = batch->words.at, *const shape_words = block->shape_words.at;
+    const tmill__call_guess *const guesses = block->index.calls.at;
+    const size_t regions = block->index.calls.count, first = i, first_value = block->values.count,
+                 room = block->values.capacity, end = batch->count;
+    uint64_t *const values = block->values.at;
+    size_t value = first_value;
+    for (; i < end && next < last && next->event == i && tmill__is_call_edge(kinds[i]); i++, next++) {
+        const uint64_t key = region_key(kinds[i], refs[i]);
+        if (key >= regions) break;
+        const tmill__call_guess guess = guesses[key];
+        const size_t count = next->count;
+        if (guess.attributes != count || !count || value + count > room ||
+            !copy_attributes((const void *)(words + next->word), count, shape_words + guess.first_word, values + value))
+            break;
+        value += count;
+        tokens[i] = guess.shape;
+    }
+    *list = (size_t)(next - batch->lists.at);
+    block->values.count = value;
+    block->words += i - first + 3 * (value - first_value);
+    return i;
+}
+
+/* Adds the values of an event with attributes at which the function above stopped, and returns its shape. */
+static uint32_t add_with_attributes(tmill__block *block, const tmill__batch *batch, size_t i, size_t list) {
+    enum { MOST_CALL_GUESSES = 1 << 14 };
+    const uint32_t number = add_guessed(block, batch, i, &batch->lists.at[list]);
+    const uint64_t key = region_key(batch->kind[i], batch->ref[i]);
+    if (block->failed || !tmill__is_call_edge(batch->kind[i]) || key >= MOST_CALL_GUESSES) return number;
+    const tmill__shape *shape = &block->shapes.at[number];
+    block->failed = !TMILL_EXTEND(block->index.calls, key + 1);
+    if (!block->failed)
+        block->index.calls.at[key] = (tmill__call_guess){number, shape->attributes, shape->first_word + shape->fields};
+    return number;
 }
 
 /* Adds the events from `i` on, and before `end`, for as long as the two exact tables know their shapes. They have no
@@ -266,13 +319,16 @@ void tmill__block_add_batch(tmill__block *block, const tmill__batch *batch) {
                      !TMILL_EXTEND(block->index.kinds, TMILL_KINDS);
     if (block->failed) return;
     uint32_t *const tokens = block->tokens.at + block->tokens.count;
-    for (size_t i = 0, list = 0;; i++, list++) {
+    for (size_t i = 0, list = 0; i < count;) {
         const size_t next_with_attributes =
             list < batch->lists.count ? TMILL_MIN(batch->lists.at[list].event, count) : count;
         if (i < next_with_attributes) add_without_attributes(block, batch, i, next_with_attributes, tokens);
-        if ((i = next_with_attributes) == count) break;
+        if (next_with_attributes == count) break;
+        i = add_calls_with_attributes(block, batch, next_with_attributes, &list, tokens);
+        if (i > next_with_attributes) continue;
         learn_kind(block, batch->kind[i]);
-        tokens[i] = add_guessed(block, batch, i, &batch->lists.at[list]);
+        tokens[i] = add_with_attributes(block, batch, i, list++);
+        i++;
     }
     memcpy(block->times.at + block->times.count, batch->time, count * sizeof *batch->time);
     block->tokens.count += count;

@@ -8,10 +8,14 @@ static void list_section(tmill__file_writer *file, uint32_t tag, uint64_t size) 
     tmill__buffer_varint(&file->index, size);
 }
 
+/* A thorough search in the few kilobytes of the layouts takes little time, and they are half of a small file. */
+enum { LAYOUTS_LEVEL = 12 };
+
 void tmill__file_add_packed(tmill__file_writer *file, uint32_t tag) {
+    const int level = tag == TMILL_TAG_LAYOUTS && file->level > 0 ? TMILL_MAX(file->level, LAYOUTS_LEVEL) : file->level;
     tmill__buffer *out = &file->sink.text;
     size_t start = tmill__begin_section(out);
-    tmill__add_packed(out, &file->plain, file->level, &file->zstd);
+    tmill__add_packed(out, &file->plain, level, &file->zstd);
     tmill__end_section(out, start, tag);
     list_section(file, tag, out->count - start);
     file->plain.count = 0;

@@ -62,7 +62,7 @@ static void add_section(indexing *self, const tmill__section *section, tmill__un
         tmill__take_segment(segments, &segment);
         self->failed |= !TMILL_PUSH(archive->chunks,
                                     (tmill__chunk){segment.location, segment.least_time, segment.greatest_time,
-                                                   segment.events, segment.entry, (uint32_t)archive->blocks.count, i});
+                                                   segment.events, segment.pairing_version, (uint32_t)archive->blocks.count, i});
     }
     if (segments->bad) archive->chunks.count = before;
     place.segments = (uint32_t)(archive->chunks.count - before);

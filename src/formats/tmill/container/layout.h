@@ -6,7 +6,7 @@
 #include "model/records.h"
 
 typedef struct tmill__layout {
-    bool listed, known;  /* in the file; and to us, with fields that agree */
+    bool listed, known;  /* the file lists the kind; this release knows it, with the same widths */
     uint8_t plain, item; /* words before the list, and in each item */
     uint64_t texts;      /* a bit for each plain word that is text */
 } tmill__layout;
@@ -18,7 +18,7 @@ typedef struct tmill__layouts {
 void tmill__add_layouts(tmill__buffer *out);
 bool tmill__take_layouts(tmill__unpack *in, tmill__layouts *layouts);
 
-/* Our own, for a file whose layouts are lost. */
+/* This release's layouts, for a file whose own are lost. */
 bool tmill__own_layouts(tmill__layouts *layouts);
 
 /* Makes `out` our form of a stored record of `count` words, with every field undefined. Returns its size, or SIZE_MAX

@@ -6,7 +6,7 @@
 
 #define TMILL_PART_EXTENSION ".tmill-part"
 
-/* The payload of the section that says so. */
+/* The payload of the PART section. */
 typedef struct tmill__part {
     bool own_ids;
     uint32_t process, processes; /* `processes` is 0 if it was not known */

@@ -37,7 +37,7 @@ uint32_t tmill__checksum(const void *bytes, size_t size);
 
 void tmill__add_file_header(tmill__buffer *out);
 
-/* Everything added to `out` between these two is the payload. `start` is what the first returned. */
+/* Everything added to `out` between these two is the payload. `start` is what tmill__begin_section() returned. */
 size_t tmill__begin_section(tmill__buffer *out);
 void tmill__end_section(tmill__buffer *out, size_t start, uint32_t tag);
 
@@ -57,7 +57,7 @@ void tmill__free_packer(struct ZSTD_CCtx_s *context);
 /* Whether the packed bytes that come next claim more than 64 MiB plus 1024 times what they take. No writer's do. */
 bool tmill__expands_too_far(tmill__unpack in);
 
-/* The plain bytes, in `in` or in `scratch`. If they are not sound, both are bad. */
+/* The plain bytes, in `in` or in `scratch`. If they are not sound, `bad` is set in `in` and in the result. */
 tmill__unpack tmill__take_packed(tmill__unpack *in, tmill__buffer *scratch);
 
 #endif
