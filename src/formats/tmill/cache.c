@@ -1,5 +1,5 @@
-/* The decoded blocks that several locations share. The first thread that needs one decodes it, while others that need it
- * wait. A block that nobody uses is kept until the unused ones pass a bound, and then the longest unused goes. */
+/* The decoded blocks that several locations share. The first thread that needs one decodes it, while others that need
+ * it wait. A block that nobody uses is kept until the unused ones pass a bound, and then the longest unused goes. */
 #include "formats/tmill/archive.h"
 
 #include <assert.h>
@@ -26,8 +26,8 @@ static tmill__loaded *find_room(tmill__archive *archive) {
     return loaded;
 }
 
-/* Called with the lock, which it releases while decoding. Locations may be read in another order than they are stored in,
- * such as by process. A block that keeps being loaded for a few of them is therefore separated. */
+/* Called with the lock, which it releases while decoding. Locations may be read in another order than they are stored
+ * in, such as by process. A block that keeps being loaded for a few of them is therefore separated. */
 static tmill_status load(tmill__trace *trace, tmill__block_loader *loader, const tmill__chunk *chunk,
                          tmill_error *err) {
     tmill__archive *archive = trace->state;

@@ -113,7 +113,8 @@ tmill_status tmill__tmill_resume(void *opaque, tmill__location_state *location_s
     tmill_status status = TMILL_OK;
     while (status == TMILL_OK && self->event == self->last_event && self->next < self->end)
         status = open_chunk(self, err);
-    if (status != TMILL_OK || !self->loaded || !self->segment || self->segment->pairing_version != TMILL_PAIRING_VERSION)
+    if (status != TMILL_OK || !self->loaded || !self->segment ||
+        self->segment->pairing_version != TMILL_PAIRING_VERSION)
         return status;
     tmill__unpack opening =
         tmill__unpack_of(self->loaded->block.openings.at, self->segment->opening + self->segment->opening_size);

@@ -1,5 +1,5 @@
-/* A cursor over one location's events. It decodes a block of one segment for itself, and fills batches straight from the
- * columns. A block of several segments comes from the cache, with its events already gathered. */
+/* A cursor over one location's events. It decodes a block of one segment for itself, and fills batches straight from
+ * the columns. A block of several segments comes from the cache, with its events already gathered. */
 #ifndef TMILL_FORMATS_TMILL_CURSOR_H
 #define TMILL_FORMATS_TMILL_CURSOR_H
 

@@ -1,7 +1,7 @@
-/* Converting to .tmill. Each thread adds the events of its task to a block, and encodes the block when it is full or the
- * task ends. Encoded blocks go to a scratch file in whatever order the threads finish them. The output is put together
- * from that in the order of the plan, so it is the same with any number of threads. The same pass counts the events and
- * makes the profile, for the stored summaries. */
+/* Converting to .tmill. Each thread adds the events of its task to a block, and encodes the block when it is full or
+ * the task ends. Encoded blocks go to a scratch file in whatever order the threads finish them. The output is put
+ * together from that in the order of the plan, so it is the same with any number of threads. The same pass counts the
+ * events and makes the profile, for the stored summaries. */
 #include "formats/common/writers.h"
 
 #include "calltree/profiler.h"

@@ -59,9 +59,10 @@ static void check_columns(unsigned distribution, unsigned width, size_t count) {
 /* Events with the same `choice` have the same shape. Those of different choices often differ only where the writer's
  * keys do not look: in a later member's type, in the second attribute, or in the high bits of an id. */
 static void add_event(tmill__batch *batch, uint64_t choice, uint64_t time) {
-    static const uint8_t kinds[] = {TMILL_EV_ENTER,    TMILL_EV_LEAVE,  TMILL_EV_METRIC, TMILL_EV_METRIC,
-                                    TMILL_EV_MPI_SEND, TMILL_EV_ENTER,  TMILL_EV_LEAVE,  TMILL_EV_MPI_COLLECTIVE_END};
-    const uint64_t id = choice >> 3 & 1 ? 1 << 24 : 0, type = choice >> 4 & 1 ? TMILL_VALUE_TYPE_INT64 : TMILL_VALUE_TYPE_UINT64;
+    static const uint8_t kinds[] = {TMILL_EV_ENTER,    TMILL_EV_LEAVE, TMILL_EV_METRIC, TMILL_EV_METRIC,
+                                    TMILL_EV_MPI_SEND, TMILL_EV_ENTER, TMILL_EV_LEAVE,  TMILL_EV_MPI_COLLECTIVE_END};
+    const uint64_t id = choice >> 3 & 1 ? 1 << 24 : 0,
+                   type = choice >> 4 & 1 ? TMILL_VALUE_TYPE_INT64 : TMILL_VALUE_TYPE_UINT64;
     const tmill__attribute attributes[] = {{0, TMILL_VALUE_TYPE_UINT64, time}, {choice >> 5 & 1, type, draw()}};
     const uint64_t sample[] = {id, 1 + (choice >> 5 & 1), choice & 1 ? type : TMILL_VALUE_TYPE_UINT64, time, type, 9};
     const uint64_t message[] = {random_bits(2), id, random_bits(2), random_bits(9), random_bits(9)};
@@ -92,7 +93,8 @@ static void check_events(const tmill__block *block, const tmill__batch *batch) {
         CHECK(shape->kind == event.kind && shape->attributes == event.attribute_count);
         CHECK(block->times.at[i] == event.time);
         CHECK(shape->fields == tmill__record_words(&tmill__events[event.kind], fields));
-        for (size_t k = 0; k < shape->fields; k++, word++) CHECK(fields[k] == (*word == TMILL_VARIES ? *value++ : *word));
+        for (size_t k = 0; k < shape->fields; k++, word++)
+            CHECK(fields[k] == (*word == TMILL_VARIES ? *value++ : *word));
         for (size_t k = 0; k < event.attribute_count; k++, word += 3, value++)
             CHECK(word[0] == event.attributes[k].attribute && word[1] == event.attributes[k].type &&
                   *value == event.attributes[k].value);

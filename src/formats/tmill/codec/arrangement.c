@@ -1,10 +1,10 @@
 /* Sorting a block's numbers into columns, and back. The gap before an event goes to the column of its context, which is
  * the pair of its shape and the shape before it. Each value of a shape has a column of its own.
  *
- * The contexts follow from the grammar. Only the first occurrence of a sequence is walked item by item, and it counts its
- * contexts for all occurrences. Later occurrences, and the further iterations of loops, copy the contexts from there. The
- * counts give each column its place in one array. Scattering then moves the numbers there, and gathering brings them
- * back into the order of the events. */
+ * The contexts follow from the grammar. Only the first occurrence of a sequence is walked item by item, and it counts
+ * its contexts for all occurrences. Later occurrences, and the further iterations of loops, copy the contexts from
+ * there. The counts give each column its place in one array. Scattering then moves the numbers there, and gathering
+ * brings them back into the order of the events. */
 #include "formats/tmill/codec/arrangement.h"
 
 #include "formats/tmill/codec/grammar.h"
@@ -12,7 +12,7 @@
 #include <assert.h>
 
 enum { AHEAD = 16 }; /* numbers of a column that are fetched into the cache before they are written */
-enum { SHORT = 8 }; /* contexts that are copied at a fixed size */
+enum { SHORT = 8 };  /* contexts that are copied at a fixed size */
 
 /* A sequence whose first occurrence is being walked. */
 typedef struct {
@@ -42,7 +42,7 @@ static inline uint32_t count_context(context_finder *finder, uint32_t left, uint
     if (number == TMILL_ABSENT) {
         number = (uint32_t)finder->self->contexts.count;
         finder->failed |= !TMILL_PUSH(finder->self->contexts, (tmill__context){before, after, 0}) ||
-                        !tmill__map_put(&finder->known, (uint64_t)before << 32 | after, number);
+                          !tmill__map_put(&finder->known, (uint64_t)before << 32 | after, number);
         if (finder->failed) return 0;
     }
     finder->self->contexts.at[number].count += times;
@@ -57,12 +57,13 @@ static inline void copy_contexts(uint32_t *to, const uint32_t *from, size_t coun
         memcpy(to, memcpy(few, from, sizeof few), sizeof few);
 }
 
-/* Fills in the contexts of an item's events, but for the first event's. An occurrence of its symbol that has them starts
- * at event `first`. With `has_first`, that is the item's own first iteration. */
+/* Fills in the contexts of an item's events, but for the first event's. An occurrence of its symbol that has them
+ * starts at event `first`. With `has_first`, that is the item's own first iteration. */
 static void fill_item(context_finder *finder, const tmill__grammar_item *item, uint32_t first, uint32_t occurrences,
-                   bool has_first) {
+                      bool has_first) {
     const uint32_t events = tmill__symbol_events(finder->block, item->symbol), count = item->count;
-    const uint32_t between = count > 1 ? count_context(finder, item->symbol, item->symbol, occurrences * (count - 1)) : 0;
+    const uint32_t between =
+        count > 1 ? count_context(finder, item->symbol, item->symbol, occurrences * (count - 1)) : 0;
     uint32_t *const contexts = finder->self->context_of.at, *next = contexts + finder->event;
     if (!has_first) copy_contexts(next + 1, contexts + first + 1, events - 1);
     if (count > 1) {
@@ -118,13 +119,13 @@ static void list_symbols(const tmill__block *block, symbol_facts *symbols) {
 static bool find_contexts(tmill__arrangement *self, const tmill__block *block) {
     size_t sequences = block->sequences.count + 1;
     context_finder finder = {.self = self,
-                   .block = block,
-                   .symbols = calloc(block->shapes.count + sequences, sizeof *finder.symbols),
-                   .stack = malloc(sequences * sizeof *finder.stack)};
+                             .block = block,
+                             .symbols = calloc(block->shapes.count + sequences, sizeof *finder.symbols),
+                             .stack = malloc(sequences * sizeof *finder.stack)};
     self->contexts.count = 0;
     finder.failed = !finder.symbols || !finder.stack ||
-                  !TMILL_RESERVE(self->context_of, tmill__block_events(block) + SHORT + 1) ||
-                  !TMILL_PUSH(self->contexts, (tmill__context){0});
+                    !TMILL_RESERVE(self->context_of, tmill__block_events(block) + SHORT + 1) ||
+                    !TMILL_PUSH(self->contexts, (tmill__context){0});
     if (!finder.failed) list_symbols(block, finder.symbols);
     for (size_t i = 0; !finder.failed && i < block->segments.count; i++) walk_segment(&finder, &block->segments.at[i]);
     assert(finder.failed || finder.event == tmill__block_events(block));

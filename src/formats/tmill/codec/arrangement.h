@@ -23,8 +23,8 @@ typedef struct tmill__column_cursor {
 
 /* All zeros to start with; it can serve one block after another. */
 typedef struct tmill__arrangement {
-    TMILL_ARRAY(tmill__context) contexts; /* 0 is the shared column; the others are in order of appearance */
-    TMILL_ARRAY(uint32_t) context_of;     /* by event; for the first of a segment, its shape */
+    TMILL_ARRAY(tmill__context) contexts;           /* 0 is the shared column; the others are in order of appearance */
+    TMILL_ARRAY(uint32_t) context_of;               /* by event; for the first of a segment, its shape */
     TMILL_ARRAY(tmill__column_cursor) gaps, shapes; /* by context, and by shape */
     size_t gap_count, value_count;
     tmill__words numbers; /* all columns of gaps, then each shape's columns of values */
@@ -37,8 +37,8 @@ void tmill__arrangement_free(tmill__arrangement *self);
 /* Moves the block's gaps and values to `numbers`. */
 void tmill__scatter(tmill__arrangement *self, const tmill__block *block);
 
-/* Gives the block its tokens, times and values from `numbers`. `first_times` has one for each segment. False when memory
- * runs out. */
+/* Gives the block its tokens, times and values from `numbers`. `first_times` has one for each segment. False when
+ * memory runs out. */
 bool tmill__gather(tmill__arrangement *self, tmill__block *block, const uint64_t *first_times);
 
 #endif

@@ -17,8 +17,8 @@ void tmill__block_clear(tmill__block *block) {
 
 void tmill__block_free(tmill__block *block) {
     tmill__block_clear(block);
-    void *arrays[] = {block->segments.at, block->openings.at,   block->shapes.at, block->shape_words.at,
-                      block->tokens.at,   block->times.at,      block->values.at, block->sequences.at,
+    void *arrays[] = {block->segments.at, block->openings.at,    block->shapes.at,     block->shape_words.at,
+                      block->tokens.at,   block->times.at,       block->values.at,     block->sequences.at,
                       block->items.at,    block->index.kinds.at, block->index.calls.at};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
     *block = (tmill__block){0};

@@ -23,7 +23,8 @@ typedef struct tmill__block_decoder {
     tmill__words first_times;
 } tmill__block_decoder;
 
-/* Reads the segments, shapes, sequences and loops, which is quick. False if the bytes are not sound or memory runs out. */
+/* Reads the segments, shapes, sequences and loops, which is quick. False if the bytes are not sound or memory runs out.
+ */
 bool tmill__decode_structure(tmill__block_decoder *decoder, tmill__unpack *in, tmill__block *block);
 
 /* Goes on from there to the numbers of the arrangement, and fails in the same way. */

@@ -57,7 +57,7 @@ typedef struct tmill__column_writer {
     TMILL_ARRAY(uint16_t) bins; /* of the numbers of one leaf */
     TMILL_ARRAY(tmill__reference) references;
     uint64_t step_count;
-    tmill__words offsets; /* of the numbers of one leaf */
+    tmill__words offsets;                   /* of the numbers of one leaf */
     tmill__arena column_arena, block_arena; /* for the numbers of inner steps */
     size_t block_arena_bytes;
     struct ZSTD_CCtx_s *zstd;
@@ -65,8 +65,8 @@ typedef struct tmill__column_writer {
 
 typedef enum {
     TMILL_PLAIN_COLUMN, /* noise, such as the gaps between calls, which goes straight to a leaf */
-    TMILL_RICH_COLUMN, /* worth a search for steps */
-    TMILL_REAL_COLUMN /* doubles, which are searched too */
+    TMILL_RICH_COLUMN,  /* worth a search for steps */
+    TMILL_REAL_COLUMN   /* doubles, which are searched too */
 } tmill__column_hint;
 
 /* `values` stays valid until the block ends. A failure shows in the `failed` flag of `steps`. */

@@ -1,8 +1,8 @@
 /* Writing a BINNED step. Each number becomes a bin, which is entropy coded, and raw bits that place it in the bin.
  *
- * One pass finds each number's bin at the finest division that may pay, and counts the bins. Any coarser division follows
- * from those counts alone, so the cheapest is chosen without another look at the numbers. A second pass writes the raw
- * bits, and leaves the symbols for the rANS coder, which runs at the end of the block. */
+ * One pass finds each number's bin at the finest division that may pay, and counts the bins. Any coarser division
+ * follows from those counts alone, so the cheapest is chosen without another look at the numbers. A second pass writes
+ * the raw bits, and leaves the symbols for the rANS coder, which runs at the end of the block. */
 #include "formats/tmill/codec/leaf.h"
 
 #include "formats/tmill/codec/block.h"
@@ -48,7 +48,8 @@ TMILL_INLINE void count_bins(const tmill__leaf *self, histogram *bins, uint16_t 
     while (!bins->counts[bins->bins - 1]) bins->bins--;
 }
 
-TMILL_TWINS(count_all_bins, count_bins, (const tmill__leaf *self, histogram *bins, uint16_t *found), (self, bins, found))
+TMILL_TWINS(count_all_bins, count_bins, (const tmill__leaf *self, histogram *bins, uint16_t *found),
+            (self, bins, found))
 
 static inline unsigned raw_bits_of(unsigned bin, unsigned mantissa) { return TMILL_MAX(bin >> mantissa, 1) - 1; }
 
@@ -108,7 +109,8 @@ TMILL_INLINE uint64_t estimated_bits(const used_bins *used, size_t count, bool f
     _Static_assert((uint64_t)8 * 80 * TMILL_MAX_BLOCK_EVENTS <= INT32_MAX, "a number takes under 80 bits");
     uint32_t eighths = 0;
     for (unsigned i = 0; i < bins; i++) {
-        const float in_bin = (float)(int32_t)used->counts[i], raw = (float)(int32_t)raw_bits_of(used->bins[i], mantissa);
+        const float in_bin = (float)(int32_t)used->counts[i],
+                    raw = (float)(int32_t)raw_bits_of(used->bins[i], mantissa);
         eighths += (uint32_t)(int32_t)(8 * in_bin * (raw + all - rough_log2(in_bin)));
     }
     return eighths / 8 + for_each_used * bins + for_each_empty * empty;
@@ -116,7 +118,8 @@ TMILL_INLINE uint64_t estimated_bits(const used_bins *used, size_t count, bool f
 
 /* Finer bins save raw bits, and need a longer table. This merges the bins while that pays, or while they are too many.
  * *chosen is one of the two in `room`. */
-TMILL_INLINE void choose_bins(const histogram *all, size_t count, bool few_steps, used_bins room[2], const used_bins **chosen) {
+TMILL_INLINE void choose_bins(const histogram *all, size_t count, bool few_steps, used_bins room[2],
+                              const used_bins **chosen) {
     used_bins *best = &room[0], *coarser = &room[1];
     list_used_bins(all, best);
     best->bits = estimated_bits(best, count, few_steps);
@@ -131,10 +134,13 @@ TMILL_INLINE void choose_bins(const histogram *all, size_t count, bool few_steps
     assert(best->count <= TMILL_MOST_USED_BINS);
     *chosen = best;
 }
-TMILL_TWINS(choose_best_bins, choose_bins, (const histogram *all, size_t count, bool few_steps, used_bins room[2], const used_bins **chosen), (all, count, few_steps, room, chosen))
+TMILL_TWINS(choose_best_bins, choose_bins,
+            (const histogram *all, size_t count, bool few_steps, used_bins room[2], const used_bins **chosen),
+            (all, count, few_steps, room, chosen))
 
 /* Writes the step with its weights, and tells the rANS coder the frequencies that they stand for. */
-TMILL_INLINE void add_weights(tmill__column_writer *writer, const tmill__leaf *self, const used_bins *used, bool centred) {
+TMILL_INLINE void add_weights(tmill__column_writer *writer, const tmill__leaf *self, const used_bins *used,
+                              bool centred) {
     uint8_t weights[TMILL_MOST_USED_BINS];
     const size_t bins = used->bins[used->count - 1] + 1U;
     /* A frequency goes with the square of its weight. Halving the counts drops detail that is only chance, and a
@@ -149,7 +155,8 @@ TMILL_INLINE void add_weights(tmill__column_writer *writer, const tmill__leaf *s
     if (!table) return;
     memset(table, 0, bins);
     for (unsigned i = 0; i < used->count; i++)
-        table[used->bins[i]] = weights[i] = (uint8_t)TMILL_MAX(sqrtf(TMILL_MAX((float)used->counts[i] - surplus, 0) * scale) + 0.5F, 1);
+        table[used->bins[i]] = weights[i] =
+            (uint8_t)TMILL_MAX(sqrtf(TMILL_MAX((float)used->counts[i] - surplus, 0) * scale) + 0.5F, 1);
     writer->steps.count += bins;
     writer->steps.failed |= !tmill__rans_add_table(&writer->rans, weights, used->count, self->count);
 }
@@ -174,8 +181,8 @@ TMILL_INLINE void list_codes(const used_bins *used, unsigned mantissa, bin_codes
 }
 
 /* The raw bits of four numbers mostly fit one write, or else two. */
-TMILL_INLINE void split_numbers(const tmill__leaf *self, const uint16_t *found, const bin_codes *codes, uint8_t *symbols,
-                                tmill__bit_sink *bits) {
+TMILL_INLINE void split_numbers(const tmill__leaf *self, const uint16_t *found, const bin_codes *codes,
+                                uint8_t *symbols, tmill__bit_sink *bits) {
     const uint64_t *offset = self->offsets, *const end = offset + self->count;
     tmill__bit_sink sink = *bits;
     for (const uint64_t *const stop = end - self->count % 4; offset < stop; offset += 4, found += 4, symbols += 4) {
@@ -184,7 +191,8 @@ TMILL_INLINE void split_numbers(const tmill__leaf *self, const uint16_t *found, 
         for (size_t k = 0; k < 2; k++) {
             const size_t first = found[2 * k], second = found[2 * k + 1];
             const unsigned first_width = codes->width[first], second_width = codes->width[second];
-            pairs[k] = tmill__low_bits(offset[2 * k], first_width) | tmill__low_bits(offset[2 * k + 1], second_width) << first_width;
+            pairs[k] = tmill__low_bits(offset[2 * k], first_width) | tmill__low_bits(offset[2 * k + 1], second_width)
+                                                                         << first_width;
             widths[k] = first_width + second_width;
             symbols[2 * k] = codes->symbol[first];
             symbols[2 * k + 1] = codes->symbol[second];
@@ -206,7 +214,8 @@ TMILL_INLINE void split_numbers(const tmill__leaf *self, const uint16_t *found, 
     *bits = sink;
 }
 TMILL_TWINS(split_all_numbers, split_numbers,
-            (const tmill__leaf *self, const uint16_t *found, const bin_codes *codes, uint8_t *symbols, tmill__bit_sink *bits),
+            (const tmill__leaf *self, const uint16_t *found, const bin_codes *codes, uint8_t *symbols,
+             tmill__bit_sink *bits),
             (self, found, codes, symbols, bits))
 
 bool tmill__write_binned(tmill__column_writer *writer, const tmill__leaf *self, bool centred, size_t packed_bits) {
@@ -218,7 +227,10 @@ bool tmill__write_binned(tmill__column_writer *writer, const tmill__leaf *self, 
     used_bins room[2];
     bin_codes codes;
     tmill__bit_sink sink;
-    all.mantissa = count < 48 ? 1 : count < 96 ? 2 : count < 384 ? 3 : TMILL_MOST_MANTISSA; /* finer bins hardly ever pay */
+    all.mantissa = count < 48    ? 1
+                   : count < 96  ? 2
+                   : count < 384 ? 3
+                                 : TMILL_MOST_MANTISSA; /* finer bins hardly ever pay */
     count_all_bins(writer->avx2, self, &all, found);
     const used_bins *used = NULL;
     choose_best_bins(writer->avx2, &all, count, writer->steps.count < FEW_STEP_BYTES, room, &used);

@@ -1,6 +1,7 @@
-/* Reading columns. Each step is read by a function that may read further steps, down to the leaves. A BINNED leaf gets a
- * table from rANS slots to bins, so that a number takes one lookup. Its loop checks no bounds where the streams are known
- * to be long enough. The depth of steps and the total of their numbers are bounded, so a damaged block fails quickly. */
+/* Reading columns. Each step is read by a function that may read further steps, down to the leaves. A BINNED leaf gets
+ * a table from rANS slots to bins, so that a number takes one lookup. Its loop checks no bounds where the streams are
+ * known to be long enough. The depth of steps and the total of their numbers are bounded, so a damaged block fails
+ * quickly. */
 #include "formats/tmill/codec/column.h"
 
 enum { RUN = 16, SLOTS = (1 << TMILL_MOST_PRECISION) + RUN }; /* slots are filled a run at a time */

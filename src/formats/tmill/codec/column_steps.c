@@ -1,7 +1,7 @@
-/* Choosing the steps of a column. Each step turns the numbers into smaller ones, for which the choice is then made again.
- * The steps are tried in this order: doubles as scaled integers; the difference from an earlier column of the same length;
- * a dictionary, for a few distinct numbers that lie far apart; and differences between neighbours, up to twice. What is
- * left is a leaf. Costs are estimated on a small sample, so the search takes little time. */
+/* Choosing the steps of a column. Each step turns the numbers into smaller ones, for which the choice is then made
+ * again. The steps are tried in this order: doubles as scaled integers; the difference from an earlier column of the
+ * same length; a dictionary, for a few distinct numbers that lie far apart; and differences between neighbours, up to
+ * twice. What is left is a leaf. Costs are estimated on a small sample, so the search takes little time. */
 #include "formats/tmill/codec/column.h"
 
 #include "base/map.h"
@@ -128,8 +128,8 @@ static inline uint16_t *slot_of(const number_set *set, uint64_t number) {
     return &set->slots[at];
 }
 
-/* Notes each number's entry in `found`, and returns the number of entries. It gives up and returns 0 as soon as there are
- * more than `most`, or most numbers so far were new. */
+/* Notes each number's entry in `found`, and returns the number of entries. It gives up and returns 0 as soon as there
+ * are more than `most`, or most numbers so far were new. */
 static size_t find_distinct(const number_set *set, const uint64_t *values, size_t count, size_t most, uint16_t *found) {
     size_t distinct = 0;
     memset(set->slots, 0, sizeof *set->slots << set->slot_bits);
@@ -197,9 +197,11 @@ static int find_exponent(const uint64_t *values, size_t count, unsigned step) {
     return -1;
 }
 
-/* Fills `integers` with the doubles times `divisor`, rounded, and `corrections` with what that leaves out. Adding 1.5 * 2^52 to a
- * double rounds it and leaves the integer in the low bits, which vector code can do while all are below 2^51. */
-TMILL_INLINE void split_reals(const uint64_t *values, size_t count, double divisor, uint64_t *integers, uint64_t *corrections) {
+/* Fills `integers` with the doubles times `divisor`, rounded, and `corrections` with what that leaves out. Adding 1.5 *
+ * 2^52 to a double rounds it and leaves the integer in the low bits, which vector code can do while all are below 2^51.
+ */
+TMILL_INLINE void split_reals(const uint64_t *values, size_t count, double divisor, uint64_t *integers,
+                              uint64_t *corrections) {
     const double shift = 0x1.8p52;
     uint64_t too_large = 0;
     for (size_t i = 0; i < count; i++) {
@@ -211,7 +213,8 @@ TMILL_INLINE void split_reals(const uint64_t *values, size_t count, double divis
     for (size_t i = 0; too_large && i < count; i++)
         corrections[i] = values[i] - tmill__scaled_real(integers[i] = to_integer(values[i], divisor), divisor);
 }
-TMILL_TWINS(split_all_reals, split_reals, (const uint64_t *values, size_t count, double divisor, uint64_t *integers, uint64_t *corrections),
+TMILL_TWINS(split_all_reals, split_reals,
+            (const uint64_t *values, size_t count, double divisor, uint64_t *integers, uint64_t *corrections),
             (values, count, divisor, integers, corrections))
 
 /* Doubles that are really integers over a power of ten or two, with a correction that makes any double exact. */

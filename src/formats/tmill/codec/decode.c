@@ -1,5 +1,5 @@
-/* Decoding a block, in two stages. The structure comes first, and gives the shape of every event and the length of every
- * column. Then the columns are read. No count in the bytes is trusted beyond the limits of docs/format.md. */
+/* Decoding a block, in two stages. The structure comes first, and gives the shape of every event and the length of
+ * every column. Then the columns are read. No count in the bytes is trusted beyond the limits of docs/format.md. */
 #include "formats/tmill/codec/codec.h"
 
 #include "formats/tmill/codec/grammar.h"

@@ -1,17 +1,17 @@
-/* Finding sequences and loops. One pass over a segment's events keeps a list of items, and folds its tail after each one:
- * a call that ends becomes a sequence, a tail that repeats the body of the loop before it joins that loop, and two equal
- * runs become a new loop. Equal sequences get one symbol. No loop reaches across the enter of an open call.
+/* Finding sequences and loops. One pass over a segment's events keeps a list of items, and folds its tail after each
+ * one: a call that ends becomes a sequence, a tail that repeats the body of the loop before it joins that loop, and two
+ * equal runs become a new loop. Equal sequences get one symbol. No loop reaches across the enter of an open call.
  *
  * Two shortcuts compare the events' shapes directly. A call is first compared with the last call of its function, and
- * after an iteration of a loop the next events are compared with that iteration. Where they are equal, the occurrences of
- * sequences that were found in the earlier events are counted again, shifted, for the statistics. Failed comparisons draw
- * on a budget, so the time is linear on any input. */
+ * after an iteration of a loop the next events are compared with that iteration. Where they are equal, the occurrences
+ * of sequences that were found in the earlier events are counted again, shifted, for the statistics. Failed comparisons
+ * draw on a budget, so the time is linear on any input. */
 #include "formats/tmill/codec/grammar.h"
 
 #include <assert.h>
 
 enum {
-    CANDIDATES = 4,           /* earlier places of the newest symbol that are tried as the end of an equal run */
+    CANDIDATES = 4,            /* earlier places of the newest symbol that are tried as the end of an equal run */
     BUDGET_FOR_EACH_EVENT = 16 /* items in failed comparisons */
 };
 
@@ -45,7 +45,7 @@ typedef struct {
     uint32_t count; /* of the list */
     uint32_t floor; /* where in the list the items inside the innermost open call start */
     TMILL_ARRAY(grammar_symbol) symbols;
-    occurrence *found;             /* of sequences; fewer than the events, since each joins at least two items */
+    occurrence *found; /* of sequences; fewer than the events, since each joins at least two items */
     uint32_t found_count;
     uint32_t cleared; /* how many of the facts have had their `loop` initialised */
     tmill__map by_hash;

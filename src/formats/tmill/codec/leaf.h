@@ -32,7 +32,7 @@ typedef struct tmill__bit_sink {
 
 TMILL_INLINE bool tmill__open_bits(tmill__column_writer *writer, size_t values, tmill__bit_sink *sink) {
     *sink = (tmill__bit_sink){(uint8_t *)tmill__buffer_room(&writer->bits, 8 * values + 16), writer->pending_bits,
-                       writer->pending_count};
+                              writer->pending_count};
     return sink->out;
 }
 
@@ -50,7 +50,8 @@ TMILL_INLINE void tmill__put_some(tmill__bit_sink *sink, uint64_t value, unsigne
 
 /* Appends the low `width` bits of a value, up to all 64. */
 TMILL_INLINE void tmill__put_bits(tmill__bit_sink *sink, uint64_t value, unsigned width) {
-    if (TMILL_UNLIKELY(width > TMILL_MOST_BITS_AT_ONCE)) tmill__put_some(sink, tmill__low_bits(value, 32), 32), value >>= 32, width -= 32;
+    if (TMILL_UNLIKELY(width > TMILL_MOST_BITS_AT_ONCE))
+        tmill__put_some(sink, tmill__low_bits(value, 32), 32), value >>= 32, width -= 32;
     tmill__put_some(sink, tmill__low_bits(value, width), width);
 }
 

@@ -96,7 +96,8 @@ static inline bool key_is_exact(uint64_t first, uint64_t second) { return !(firs
 
 static inline uint64_t region_key(unsigned kind, uint64_t region) { return region << 1 | (kind & 1); }
 
-/* Whether these attributes have the ids and types of a shape's, whose words are given. Either way, it copies the values. */
+/* Whether these attributes have the ids and types of a shape's, whose words are given. Either way, it copies the
+ * values. */
 TMILL_INLINE bool copy_attributes(const tmill__attribute *attributes, size_t count, const uint64_t *words,
                                   uint64_t *values) {
     uint64_t differences = 0;
@@ -144,7 +145,7 @@ TMILL_INLINE uint32_t add_guessed(tmill__block *block, const tmill__batch *batch
     const uint32_t attribute_count = list ? list->count : 0;
     const tmill__kind_layout *layout = &block->index.kinds.at[kind];
     const uint64_t key = key_of(kind, layout->fixed_masks[0] ? fields[layout->fixed[0]] : 0,
- attribute_count ? attribute_count ^ attributes->attribute << 8 : 0);
+                                attribute_count ? attribute_count ^ attributes->attribute << 8 : 0);
     const uint32_t guess = tmill__map_get(&block->index.guesses, key);
     if (TMILL_LIKELY(guess != TMILL_ABSENT &&
                      add_if_shape_is(block, &block->shapes.at[guess], kind, fields, attributes, attribute_count)))

@@ -60,9 +60,9 @@ static void add_section(indexing *self, const tmill__section *section, tmill__un
     size_t count = tmill__take_at_most(segments, section->size / LEAST_SEGMENT); /* the block repeats the list */
     for (uint32_t i = 0; i < count && !segments->bad; i++) {
         tmill__take_segment(segments, &segment);
-        self->failed |= !TMILL_PUSH(archive->chunks,
-                                    (tmill__chunk){segment.location, segment.least_time, segment.greatest_time,
-                                                   segment.events, segment.pairing_version, (uint32_t)archive->blocks.count, i});
+        self->failed |= !TMILL_PUSH(
+            archive->chunks, (tmill__chunk){segment.location, segment.least_time, segment.greatest_time, segment.events,
+                                            segment.pairing_version, (uint32_t)archive->blocks.count, i});
     }
     if (segments->bad) archive->chunks.count = before;
     place.segments = (uint32_t)(archive->chunks.count - before);
