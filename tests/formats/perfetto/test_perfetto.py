@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from support import byte_writer, expected, judge, long_traces, real_traces, samples, timelines
+from support import byte_writer, expected, judge, long_traces, real_traces, samples, timelines, trace_processor
 from support.builder import Builder
 from support.enums import Paradigm, Type
 from support.model import double_bits
@@ -77,6 +77,14 @@ def test_an_application(draw):
         "matching_id": 0,
     }
     assert [line.partition(" (")[0] for line in found.warnings] == ["calls never left: 1"]
+
+
+def test_the_trace_processor_finds_the_calls(draw):
+    trace = samples.application(steps=2)
+    calls = "select tid, s.name, ts, ts + dur from slice s, thread_track t, thread using (utid) where t.id = track_id"
+    with trace_processor.load(draw(trace).path) as processor:
+        assert processor.problems() == {}
+        assert sorted(processor.query(f"{calls} and dur")) == [call for call in calls_of(trace) if call[3] > call[2]]
 
 
 def test_threads_and_gpu_streams_belong_to_their_process(draw, form):
