@@ -59,7 +59,7 @@ typedef struct {
     const tmill__batch *batch;
     tmill__local_node *nodes;
     uint32_t *guess; /* the child that came next the last time we were here */
-    bool has_counters;
+    bool has_counters, wall_times;
 } visiting;
 
 /* Programs repeat themselves, so the guess mostly saves the search. A node keeps the id it was last entered by. */
@@ -77,14 +77,6 @@ TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
     if (self->has_counters && self->local->held.count) tmill__profile_held_samples(self->profiler, self->local, number);
 }
 
-static inline void add_busy(tmill__busy_list *busy, uint64_t start, uint64_t end) {
-    if (start != busy->end) {
-        tmill__busy_list_flush(busy);
-        busy->start = start;
-    }
-    busy->end = end;
-}
-
 TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
     visiting *self = job;
     tmill__local_node *node = &self->nodes[frame->user];
@@ -96,8 +88,7 @@ TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_
     self->guess = &node->next_guess;
     if (self->has_counters && self->local->held.count)
         tmill__profile_held_samples(self->profiler, self->local, frame->user);
-    if (TMILL_UNLIKELY(depth == 1) && duration && self->profiler->options.wall_times)
-        add_busy(&self->local->busy, frame->start, time);
+    if (depth == 1 && duration && self->wall_times) tmill__busy_list_add(&self->local->busy, frame->start, time);
 }
 
 static __attribute__((noinline)) bool start_transfers(tmill__local_profile *local, uint32_t node) {
@@ -147,14 +138,17 @@ tmill_status tmill__profiler_feed(tmill__profiler *profiler, tmill__local_profil
     if (!make_room(profiler, local, batch->count)) return tmill__no_memory(err);
     tmill__local_node *nodes = local->nodes.at;
     uint32_t *guess = &nodes[tmill__pairer_top(pairer)->user].first_guess;
+    const bool wall_times = profiler->options.wall_times;
     local->last_time = batch->time[batch->count - 1];
     tmill_status status = TMILL_OK;
     if (profiler->counter_of.small_count || profiler->counter_of.large.count)
-        status = tmill__pair(pairer, batch, 0, batch->count, &(visiting){profiler, local, batch, nodes, guess, true},
-                             on_enter, on_leave, on_other, err);
+        status = tmill__pair(pairer, batch, 0, batch->count,
+                             &(visiting){profiler, local, batch, nodes, guess, true, wall_times}, on_enter, on_leave,
+                             on_other, err);
     else
-        status = tmill__pair(pairer, batch, 0, batch->count, &(visiting){profiler, local, batch, nodes, guess, false},
-                             on_enter, on_leave, on_other, err);
+        status = tmill__pair(pairer, batch, 0, batch->count,
+                             &(visiting){profiler, local, batch, nodes, guess, false, wall_times}, on_enter, on_leave,
+                             on_other, err);
     return local->failed ? tmill__no_memory(err) : status;
 }
 
@@ -199,6 +193,7 @@ static bool hand_over(tmill__profiler *profiler, tmill__local_profile *local, ui
         tmill__map_remove(&local->measure_places, (uint64_t)measure->node << 32 | measure->measure);
     }
     tmill__busy_list_flush(&local->busy);
+    TMILL_FIT(local->busy.bytes);
     own->busy = local->busy.bytes;
     local->busy = (tmill__busy_list){0};
     return ok && !own->busy.failed;
@@ -208,7 +203,7 @@ tmill_status tmill__profiler_end(tmill__profiler *profiler, tmill__local_profile
                                  tmill_error *err) {
     size_t unfinished = 0;
     if (!make_room(profiler, local, 0)) return tmill__no_memory(err);
-    visiting self = {profiler, local, NULL, local->nodes.at, NULL, true};
+    visiting self = {profiler, local, NULL, local->nodes.at, NULL, true, profiler->options.wall_times};
     for (size_t depth = tmill__pairer_depth(pairer); depth; depth--) {
         tmill__frame *frame = &pairer->frames.at[depth];
         frame[-1].children += local->last_time - frame->start;

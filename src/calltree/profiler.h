@@ -45,10 +45,13 @@ typedef struct tmill__transfers {
     uint64_t values[TMILL_IO_OPERATIONS];
 } tmill__transfers;
 
-/* A location's outermost calls. Calls that touch are joined, so the last interval waits here before it is stored. */
+/* A location's outermost calls, as intervals. The latest wait here until they fill a block. */
+enum { TMILL_BUSY_BLOCK = 32 };
 typedef struct tmill__busy_list {
     tmill__buffer bytes;
-    uint64_t stored_end, start, end;
+    uint64_t end; /* of the last interval */
+    size_t count;
+    uint64_t gaps[TMILL_BUSY_BLOCK], lengths[TMILL_BUSY_BLOCK];
 } tmill__busy_list;
 
 typedef struct tmill__counter_state {
@@ -72,9 +75,9 @@ typedef struct tmill__local_profile {
     tmill__counter_state *counters;
     TMILL_ARRAY(tmill__held_sample) held; /* absolute ones, until the next enter or leave */
     tmill__pending io;
-    tmill__busy_list busy;
     uint64_t last_time;
     bool failed;
+    tmill__busy_list busy;
 } tmill__local_profile;
 
 bool tmill__profiler_init(tmill__profiler *profiler, tmill__profile *profile, const tmill__selection *selection,
@@ -88,8 +91,15 @@ tmill_status tmill__profiler_feed(tmill__profiler *profiler, tmill__local_profil
 tmill_status tmill__profiler_end(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,
                                  tmill_error *err);
 
-/* The rest is shared by the profiler's files. This stores the interval that is waiting. */
+/* The rest is shared by the profiler's files. This stores the intervals that are waiting. */
 void tmill__busy_list_flush(tmill__busy_list *list);
+
+static inline void tmill__busy_list_add(tmill__busy_list *list, uint64_t start, uint64_t end) {
+    list->gaps[list->count] = start - list->end;
+    list->lengths[list->count] = end - start;
+    list->end = end;
+    if (++list->count == TMILL_BUSY_BLOCK) tmill__busy_list_flush(list);
+}
 
 /* Adds a Metric or I/O event to the measures of `node`. */
 void tmill__profile_event(tmill__profiler *profiler, tmill__local_profile *local, uint32_t node,

@@ -5,35 +5,41 @@
  * until the latest end, and at least two until the second latest. An interval that ends before the second latest end
  * changes nothing, so it never enters the tree.
  *
- * A stored interval is a byte with two sizes, then the gap since the interval before and the length, in that many bytes
- * each. That is about as small as varints, and takes no branch to write or read. */
+ * Intervals are stored in blocks. A block's header has their number, the bytes that each gap and each length takes, and
+ * the end of the last interval. Each interval is then its gap since the one before, and its length. Sizes that are the
+ * same for a whole block take no branch to write or read. */
 #include "calltree/profiler.h"
 
 #include <assert.h>
 
-enum { LONGEST_INTERVAL = 17 };
+enum { BLOCK_HEADER = 10, LONGEST_BLOCK = BLOCK_HEADER + 16 * TMILL_BUSY_BLOCK };
 
-/* Comparisons, since the instruction that finds the highest bit is slow on some processors. */
-static size_t size_of(uint64_t value) {
-    if (TMILL_UNLIKELY(value >> 32)) return (tmill__bit_width(value) + 7) / 8;
-    return 1 + (size_t)(value > 0xff) + (value > 0xffff) + (value > 0xffffff);
-}
+static size_t size_of(uint64_t value) { return (tmill__bit_width(value | 1) + 7) / 8; }
 
 void tmill__busy_list_flush(tmill__busy_list *list) {
-    uint8_t *out = list->start < list->end ? (uint8_t *)tmill__buffer_room(&list->bytes, LONGEST_INTERVAL) : NULL;
+    const size_t count = list->count;
+    uint8_t *out = count ? (uint8_t *)tmill__buffer_room(&list->bytes, LONGEST_BLOCK) : NULL;
+    list->count = 0;
     if (!out) return;
-    const uint64_t gap = list->start - list->stored_end, length = list->end - list->start;
-    const size_t gap_size = size_of(gap), length_size = size_of(length);
-    out[0] = (uint8_t)((gap_size - 1) | (length_size - 1) << 3);
-    tmill__store_le64(out + 1, gap);
-    tmill__store_le64(out + 1 + gap_size, length);
-    list->bytes.count += 1 + gap_size + length_size;
-    list->stored_end = list->start = list->end;
+    uint64_t gap_bits = 0, length_bits = 0;
+    for (size_t i = 0; i < count; i++) gap_bits |= list->gaps[i], length_bits |= list->lengths[i];
+    const size_t gap_size = size_of(gap_bits), length_size = size_of(length_bits);
+    out[0] = (uint8_t)count;
+    out[1] = (uint8_t)((gap_size - 1) | (length_size - 1) << 3);
+    tmill__store_le64(out + 2, list->end);
+    out += BLOCK_HEADER;
+    for (size_t i = 0; i < count; i++, out += gap_size + length_size) {
+        tmill__store_le64(out, list->gaps[i]);
+        tmill__store_le64(out + gap_size, list->lengths[i]);
+    }
+    list->bytes.count += BLOCK_HEADER + count * (gap_size + length_size);
 }
 
 typedef struct {
-    const uint8_t *at, *stop;
+    const uint8_t *at, *block_stop, *stop;
     uint64_t end; /* of the interval that was read last */
+    uint64_t gap_mask, length_mask;
+    size_t gap_size, stride;
 } busy_reader;
 
 typedef struct {
@@ -41,19 +47,43 @@ typedef struct {
     size_t list;
 } contender;
 
-/* Reads on to the first interval that ends after `covered`, and returns its start. */
-static inline uint64_t next_start(busy_reader *reader, uint64_t covered) {
-    uint64_t end = reader->end;
-    for (const uint8_t *at = reader->at; at < reader->stop;) {
-        const size_t gap_size = (*at & 7) + 1, length_size = (*at >> 3 & 7) + 1;
-        const uint64_t start = end + (tmill__load_le64(at + 1) & UINT64_MAX >> (64 - 8 * gap_size));
-        end = start + (tmill__load_le64(at + 1 + gap_size) & UINT64_MAX >> (64 - 8 * length_size));
-        at += 1 + gap_size + length_size;
-        if (end <= covered) continue;
-        reader->at = at;
+/* Opens the next block that ends after `covered`. False if there is none. */
+static __attribute__((noinline)) bool open_block(busy_reader *reader, uint64_t covered) {
+    for (const uint8_t *at = reader->block_stop; reader->stop - at > BLOCK_HEADER;) {
+        const size_t gap_size = (at[1] & 7U) + 1, length_size = (at[1] >> 3 & 7U) + 1,
+                     size = BLOCK_HEADER + at[0] * (gap_size + length_size);
+        const uint64_t end = tmill__load_le64(at + 2);
+        assert(size <= (size_t)(reader->stop - at));
+        if (end > covered) {
+            reader->at = at + BLOCK_HEADER;
+            reader->block_stop = at + size;
+            reader->gap_mask = UINT64_MAX >> (64 - 8 * gap_size);
+            reader->length_mask = UINT64_MAX >> (64 - 8 * length_size);
+            reader->gap_size = gap_size;
+            reader->stride = gap_size + length_size;
+            return true;
+        }
         reader->end = end;
-        return start;
+        at += size;
     }
+    return false;
+}
+
+/* Reads on to the first interval that ends after `covered`, and returns its start. */
+TMILL_INLINE uint64_t next_start(busy_reader *reader, uint64_t covered) {
+    do {
+        uint64_t end = reader->end;
+        for (const uint8_t *at = reader->at; at < reader->block_stop;) {
+            const uint64_t start = end + (tmill__load_le64(at) & reader->gap_mask);
+            end = start + (tmill__load_le64(at + reader->gap_size) & reader->length_mask);
+            at += reader->stride;
+            if (end <= covered) continue;
+            reader->at = at;
+            reader->end = end;
+            return start;
+        }
+        reader->end = end;
+    } while (open_block(reader, covered));
     return UINT64_MAX;
 }
 
@@ -104,10 +134,11 @@ bool tmill__profile_find_wall_times(tmill__profile *profile) {
     for (size_t i = 0; ok && i < locations; i++) {
         tmill__buffer *busy = &profile->locations[i].busy;
         if (!busy->count) continue;
-        char *stop = tmill__buffer_room(busy, LONGEST_INTERVAL); /* numbers are read as eight bytes */
+        char *stop = tmill__buffer_room(busy, sizeof(uint64_t)); /* numbers are read as eight bytes */
+        const uint8_t *start = (const uint8_t *)busy->at;
         ok = stop;
-        if (ok) memset(stop, 0, LONGEST_INTERVAL);
-        readers[count++] = (busy_reader){(const uint8_t *)busy->at, (const uint8_t *)stop, 0};
+        if (ok) tmill__store_le64(stop, 0);
+        readers[count++] = (busy_reader){.at = start, .block_stop = start, .stop = (const uint8_t *)stop};
     }
     if (ok && count) sweep(profile, tree, readers, count);
     for (size_t i = 0; i < locations; i++) {

@@ -250,9 +250,8 @@ static __attribute__((noinline)) size_t decode_series(decoder *self, const uint8
     return count;
 }
 
-const uint8_t *tmill__otf2_decode_quickly(const uint8_t *at, const uint8_t *end, uint64_t *time,
-                                          const tmill__mapping *mapping, tmill__batch *batch) {
-    if (end - at <= LONGEST_EDGE) return at;
+TMILL_INLINE const uint8_t *decode_events(const uint8_t *at, const uint8_t *end, uint64_t *time,
+                                          const tmill__mapping *mapping, bool maps_regions, tmill__batch *batch) {
     const uint8_t *const last = end - LONGEST_EDGE;
     const tmill__id_map regions = mapping->tables[TMILL_IS_REGION].places; /* a copy, which the stores cannot alias */
     const size_t capacity = batch->capacity, room = TMILL_MIN(batch->words.capacity, TMILL_BATCH_WORDS);
@@ -288,7 +287,7 @@ const uint8_t *tmill__otf2_decode_quickly(const uint8_t *at, const uint8_t *end,
             } else {
                 break;
             }
-            refs[count++] = tmill__mapped_id32(&regions, region);
+            refs[count++] = maps_regions ? tmill__mapped_id32(&regions, region) : region;
             continue;
         }
         const uint8_t *next = NULL;
@@ -314,4 +313,11 @@ const uint8_t *tmill__otf2_decode_quickly(const uint8_t *at, const uint8_t *end,
     batch->count = (uint32_t)count;
     batch->words.count = (size_t)(self.word - words);
     return at;
+}
+
+const uint8_t *tmill__otf2_decode_quickly(const uint8_t *at, const uint8_t *end, uint64_t *time,
+                                          const tmill__mapping *mapping, tmill__batch *batch) {
+    if (end - at <= LONGEST_EDGE) return at;
+    if (mapping->mapped_spaces >> TMILL_IS_REGION & 1) return decode_events(at, end, time, mapping, true, batch);
+    return decode_events(at, end, time, mapping, false, batch);
 }
