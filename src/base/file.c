@@ -75,12 +75,9 @@ tmill_status tmill__read_at(int fd, const char *path, void *out, size_t size, ui
     return TMILL_OK;
 }
 
-/* Linux cuts each hint down to the device's largest request, which is seldom less than this. */
-void tmill__prefetch(int fd, uint64_t offset, uint64_t size) {
-    enum { HINT = 1 << 20 };
-    for (uint64_t done = 0; done < size; done += HINT)
-        (void)posix_fadvise(fd, (off_t)(offset + done), (off_t)TMILL_MIN(size - done, HINT), POSIX_FADV_WILLNEED);
-}
+/* POSIX_FADV_WILLNEED could reach further ahead, but Linux fills the cache page by page for it, which costs more than
+ * it gains. Its own read-ahead takes large folios. */
+void tmill__expect_sequential(int fd) { (void)posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL); }
 
 /* A write sets the time before it changes a byte, so looking afterwards leaves no gap. */
 tmill_status tmill__read_input(int fd, const char *path, tmill__stamp stamp, void *out, size_t size, uint64_t offset,

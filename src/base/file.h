@@ -37,8 +37,8 @@ tmill_status tmill__read_at(int fd, const char *path, void *out, size_t size, ui
 tmill_status tmill__read_input(int fd, const char *path, tmill__stamp stamp, void *out, size_t size, uint64_t offset,
                                tmill_error *err);
 
-/* Asks the system to start reading these bytes into its cache, and does not wait for them. */
-void tmill__prefetch(int fd, uint64_t offset, uint64_t size);
+/* Says that the file will be read in order, so that the system reads further ahead while the caller computes. */
+void tmill__expect_sequential(int fd);
 
 /* Replaces the contents of *out with the file, or with its first `most` bytes. */
 tmill_status tmill__read_file(const char *path, size_t most, tmill__buffer *out, tmill_error *err);

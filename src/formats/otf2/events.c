@@ -15,8 +15,7 @@
 enum {
     WINDOW = 128 << 10, /* read at a time; it stays in the second-level cache */
     LEAN_WINDOW = 4 << 10,
-    READ_AHEAD = 8 << 20, /* asked of the disk before it is needed */
-    PEEK = 32,            /* holds the head of any record, and enough padding to know it by */
+    PEEK = 32, /* holds the head of any record, and enough padding to know it by */
 };
 
 typedef struct {
@@ -28,7 +27,6 @@ typedef struct {
     int fd;
     bool lean;
     uint64_t chunk_size, next_chunk, end_chunk;
-    uint64_t prefetched; /* up to this offset */
 
     /* The chunk being read. `at` to `end` is what the window holds of it, and `offset` is the place of `end`. */
     bool in_chunk, big_endian, has_time, after_gap;
@@ -76,13 +74,14 @@ tmill_status tmill__otf2_seek(tmill__trace *trace, const tmill__range *range, vo
     free(self->path);
     self->path = NULL;
     self->location = range->location;
-    self->prefetched = 0;
     self->stamp = archive->stamps[range->location->index].events;
     tmill_status status = tmill__make_path(path, err, "%s/%" PRIu64 ".evt", archive->stem, range->location->id);
     if (status != TMILL_OK) return status;
     if (!(self->path = strdup(path))) return tmill__no_memory(err);
     if (range->location->estimated_bytes) self->fd = tmill__open_quickly(archive->folder, basename(path));
     if (self->fd < 0) status = tmill__open_input(path, &self->stamp, &self->fd, &(uint64_t){0}, err);
+    if (status == TMILL_OK && !self->lean && range->location->estimated_bytes > WINDOW)
+        tmill__expect_sequential(self->fd);
     if (status == TMILL_OK && range->location->estimated_bytes)
         return tmill__otf2_read_mapping(trace, range, &self->mapping, err);
     self->end_chunk = 0;
@@ -97,28 +96,6 @@ tmill_status tmill__otf2_seek(tmill__trace *trace, const tmill__range *range, vo
 
 static uint64_t position(const cursor *self) { return self->offset - (uint64_t)(self->end - self->at); }
 
-static void prefetch_next_location(const cursor *self, uint64_t size) {
-    const tmill__otf2_archive *archive = self->trace->state;
-    tmill__otf2_name name;
-    if (self->location->index + 1 == self->trace->locations.count) return;
-    const tmill__location *next = &self->trace->locations.at[self->location->index + 1];
-    int fd = tmill__open_quickly(archive->folder, tmill__otf2_file(name, next->id, ".evt"));
-    if (fd < 0) return;
-    tmill__prefetch(fd, 0, TMILL_MIN(size, next->estimated_bytes));
-    close(fd);
-}
-
-/* Keeps the disk busy while events are decoded. The system's own read-ahead is short, and starts anew in each file.
- * The next location is mostly read next, so its start follows this file's end. For a small file the calls cost more
- * than they gain. */
-static void read_ahead(cursor *self) {
-    const uint64_t size = self->location->estimated_bytes, from = TMILL_MAX(self->prefetched, self->offset);
-    if (self->lean || size <= WINDOW || from >= size || from > self->offset + READ_AHEAD * 3 / 4) return;
-    self->prefetched = TMILL_MIN(self->offset + READ_AHEAD, size);
-    tmill__prefetch(self->fd, from, self->prefetched - from);
-    if (self->prefetched == size) prefetch_next_location(self, TMILL_MIN(size, READ_AHEAD / 2));
-}
-
 /* Brings at least `wanted` bytes into the window, or all that is left of the chunk. */
 static tmill_status fill(cursor *self, size_t wanted, tmill_error *err) {
     size_t held = (size_t)(self->end - self->at);
@@ -132,9 +109,8 @@ static tmill_status fill(cursor *self, size_t wanted, tmill_error *err) {
     self->at = (const uint8_t *)self->window.at;
     self->end = self->at + held;
     tmill_status status = self->fd < 0 ? tmill__open_input(self->path, &self->stamp, &self->fd, NULL, err) : TMILL_OK;
-    if (status != TMILL_OK) return status;
-    read_ahead(self);
-    status = tmill__read_input(self->fd, self->path, self->stamp, room, more, self->offset, err);
+    if (status == TMILL_OK)
+        status = tmill__read_input(self->fd, self->path, self->stamp, room, more, self->offset, err);
     if (status != TMILL_OK) return status;
     memset(room + more, 0, OTF2_QUICK_SLACK);
     self->end += more;
