@@ -38,37 +38,41 @@ TMILL_INLINE void add_message(tmill__extractor *self, uint64_t time, uint32_t di
 }
 
 /* Adds a row that starts with an operation's times and ends with its call; `details` come between. */
-TMILL_INLINE void add_span(tmill__extractor *self, tmill__table_kind table, const tmill__operation *begin,
+TMILL_INLINE void add_span(tmill__extractor *self, tmill__table_kind table, uint64_t start, uint64_t call,
                            const tmill__event *end, const tmill__cell *details, unsigned count) {
     tmill__cell cells[TMILL_MAX_COLUMNS];
-    cells[0] = tmill__cell_of(begin->start);
+    cells[0] = tmill__cell_of(start);
     cells[1] = end ? tmill__cell_of(end->time) : TMILL_NULL;
-    cells[2] = end ? tmill__cell_of(end->time - begin->start) : TMILL_NULL;
+    cells[2] = end ? tmill__cell_of(end->time - start) : TMILL_NULL;
 #pragma GCC unroll 12
-    for (unsigned i = 0; i < count; i++) cells[3 + i] = details[i];
-    cells[3 + count] = tmill__cell_64(begin->call);
+    for (unsigned i = 0; i < count; i++) cells[3 + i] = tmill__cell_if(!details[i].null, details[i].value);
+    cells[3 + count] = tmill__cell_64(call);
     tmill__rows_add_event(&self->rows[table], cells, 4 + count);
 }
 
-static void add_collective(tmill__extractor *self, const tmill__operation *begin, const tmill__event *end) {
-    bool rma = begin->kind == TMILL_EV_RMA_COLLECTIVE_BEGIN;
-    const bool blocking = begin->kind == TMILL_EV_MPI_COLLECTIVE_BEGIN;
-    const uint32_t kind = self->words[rma ? TMILL_WORD_RMA : blocking ? TMILL_WORD_BLOCKING : TMILL_WORD_NON_BLOCKING];
-    tmill__cell details[] = {tmill__cell_of(kind), TMILL_NULL, TMILL_NULL, TMILL_NULL, TMILL_NULL, TMILL_NULL};
-    if (end) {
-        /* An RMA collective has one more field after the operation, and a window for the communicator. */
-        const tmill__ev_mpi_collective_end *fields = (const void *)(end->words + rma);
-        uint64_t comm = rma ? tmill__window_comm(&self->trace->defs, fields->communicator) : fields->communicator;
-        uint32_t *operation = &self->collective_texts[end->words[0] & UINT8_MAX];
-        if (!*operation) *operation = tmill__enum_text(&self->texts, TMILL_IS_COLLECTIVE, end->words[0]) + 1;
-        details[1] = tmill__cell_of(*operation - 1);
-        const tmill__known_peer *root = find_peer(self, comm, fields->root);
-        details[2] = tmill__cell_64(root->communicator);
-        details[3] = tmill__cell_64(root->peer);
-        details[4] = tmill__cell_64(fields->size_sent);
-        details[5] = tmill__cell_64(fields->size_received);
-    }
-    add_span(self, TMILL_TABLE_COLLECTIVES, begin, end, details, TMILL_COUNT(details));
+static tmill__cell collective_kind(const tmill__extractor *self, unsigned begin_kind) {
+    if (begin_kind == TMILL_EV_MPI_COLLECTIVE_BEGIN) return tmill__cell_of(self->words[TMILL_WORD_BLOCKING]);
+    return tmill__cell_of(self->words[begin_kind == TMILL_EV_RMA_COLLECTIVE_BEGIN ? TMILL_WORD_RMA : TMILL_WORD_NON_BLOCKING]);
+}
+
+TMILL_INLINE void add_collective(tmill__extractor *self, unsigned begin_kind, uint64_t start, uint64_t call,
+                                 const tmill__event *end) {
+    /* An RMA collective has one more field after the operation, and a window for the communicator. */
+    const bool rma = begin_kind == TMILL_EV_RMA_COLLECTIVE_BEGIN;
+    const tmill__ev_mpi_collective_end *fields = (const void *)(end->words + rma);
+    const uint64_t comm = rma ? tmill__window_comm(&self->trace->defs, fields->communicator) : fields->communicator;
+    uint32_t *operation = &self->collective_texts[end->words[0] & UINT8_MAX];
+    if (TMILL_UNLIKELY(!*operation)) *operation = tmill__enum_text(&self->texts, TMILL_IS_COLLECTIVE, end->words[0]) + 1;
+    const tmill__known_peer *root = find_peer(self, comm, fields->root);
+    const tmill__cell details[] = {collective_kind(self, begin_kind), tmill__cell_of(*operation - 1),
+                                   tmill__cell_64(root->communicator), tmill__cell_64(root->peer),
+                                   tmill__cell_64(fields->size_sent), tmill__cell_64(fields->size_received)};
+    add_span(self, TMILL_TABLE_COLLECTIVES, start, call, end, details, TMILL_COUNT(details));
+}
+
+static void add_unfinished_collective(tmill__extractor *self, const tmill__operation *begin) {
+    const tmill__cell details[] = {collective_kind(self, begin->kind), TMILL_NULL, TMILL_NULL, TMILL_NULL, TMILL_NULL, TMILL_NULL};
+    add_span(self, TMILL_TABLE_COLLECTIVES, begin->start, begin->call, NULL, details, TMILL_COUNT(details));
 }
 
 static void add_transfer(tmill__extractor *self, const tmill__operation *begin, const tmill__event *end) {
@@ -82,7 +86,7 @@ static void add_transfer(tmill__extractor *self, const tmill__operation *begin, 
     const tmill__cell details[] = {tmill__cell_of(self->words[operation]),
                                    tmill__cell_of(tmill__name_text(&self->texts, TMILL_IS_RMA_WIN, copy->win)),
                                    tmill__cell_64(peer), tmill__cell_64(sent), tmill__cell_64(received)};
-    add_span(self, TMILL_TABLE_TRANSFERS, begin, end, details, TMILL_COUNT(details));
+    add_span(self, TMILL_TABLE_TRANSFERS, begin->start, begin->call, end, details, TMILL_COUNT(details));
 }
 
 static const char *io_word(unsigned kind) {
@@ -126,7 +130,7 @@ static void add_io(tmill__extractor *self, const tmill__operation *begin, const 
         details[BYTES] = tmill__cell_64(((const tmill__ev_io_operation_complete *)end->words)->bytes_result);
     if (begin->kind == TMILL_EV_IO_SEEK)
         details[OFFSET] = tmill__cell_64(((const tmill__ev_io_seek *)begin->words)->offset_result);
-    add_span(self, TMILL_TABLE_IO, begin, end, details, TMILL_COUNT(details));
+    add_span(self, TMILL_TABLE_IO, begin->start, begin->call, end, details, TMILL_COUNT(details));
 }
 
 void tmill__extract_unfinished(tmill__extractor *self) {
@@ -139,11 +143,12 @@ void tmill__extract_unfinished(tmill__extractor *self) {
         case TMILL_EV_RMA_PUT:
         case TMILL_EV_RMA_GET:
         case TMILL_EV_RMA_ATOMIC: add_transfer(self, &operations[i], NULL); break;
-        default: add_collective(self, &operations[i], NULL);
+        default: add_unfinished_collective(self, &operations[i]);
         }
     }
 }
 
+/* Keeps an operation until its end comes, which finds it by the kind, scope and id. */
 static void hold(tmill__extractor *self, const tmill__operation *operation, unsigned kind, uint64_t scope,
                  uint64_t id) {
     if (self->pending->count == TMILL_MAX_PENDING) {
@@ -158,13 +163,15 @@ static const tmill__operation *take(tmill__extractor *self, unsigned kind, uint6
     return tmill__pending_take(self->pending, tmill__pending_key(kind, scope, id));
 }
 
-static void end_collective(tmill__extractor *self, const tmill__event *end, tmill__operation *now, unsigned begin_kind,
+/* `now` stands in for a begin that is missing. */
+static void end_collective(tmill__extractor *self, const tmill__event *end, const tmill__operation *now, unsigned begin_kind,
                            uint64_t id) {
     const tmill__operation *begin = take(self, begin_kind, 0, id);
-    now->kind = (uint8_t)begin_kind;
-    add_collective(self, begin ? begin : now, end);
+    if (!begin) begin = now;
+    add_collective(self, begin_kind, begin->start, begin->call, end);
 }
 
+/* A completion ends every transfer with its window and id, in the order they began. */
 static void end_transfers(tmill__extractor *self, const tmill__event *end) {
     for (const tmill__operation *begin; (begin = take(self, TMILL_EV_RMA_PUT, end->words[0], end->words[1]));)
         self->failed |= !TMILL_PUSH(self->ending, begin);
@@ -212,11 +219,6 @@ static bool is_completion(unsigned kind) {
 static bool end_at_once(tmill__extractor *self, const tmill__operation *begin, uint64_t id, const tmill__event *end) {
     if (self->pending->count == TMILL_MAX_PENDING) return false;
     switch (begin->kind) {
-    case TMILL_EV_MPI_COLLECTIVE_BEGIN:
-    case TMILL_EV_RMA_COLLECTIVE_BEGIN:
-        if (end->kind != begin->kind + 1) return false; /* each kind of end follows its begin in the record table */
-        add_collective(self, begin, end);
-        return true;
     case TMILL_EV_RMA_PUT:
     case TMILL_EV_RMA_GET:
     case TMILL_EV_RMA_ATOMIC: /* a completion also ends any pending transfers with its id */
@@ -306,6 +308,11 @@ const uint32_t *tmill__extract_operations(tmill__extractor *self, const tmill__b
             add_message(self, batch->time[i], self->words[sends ? TMILL_WORD_SEND : TMILL_WORD_RECV], words, words[3],
                         tmill__enclosing_call(self, i));
             next++;
+        } else if (kind == TMILL_EV_MPI_COLLECTIVE_BEGIN && next + 1 < end &&
+                   batch->kind[next[1]] == TMILL_EV_MPI_COLLECTIVE_END && self->pending->count < TMILL_MAX_PENDING) {
+            const tmill__event ending = event_at(batch, next[1]);
+            add_collective(self, kind, batch->time[i], tmill__enclosing_call(self, i), &ending);
+            next += 2;
         } else {
             next = add_operation(self, batch, next, end);
         }

@@ -41,7 +41,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
     return status == TMILL_OK && held >= self->sink->most_rows ? flush(self, task) : status;
 }
 
-static tmill_status insert_events(const tmill__ordered_sink *sink, tmill_error *err) {
+static tmill_status scan_events(const tmill__ordered_sink *sink, tmill_error *err) {
     static const tmill__job job = {.worker_size = sizeof(runner),
                                    .state_size = sizeof(tmill__pending),
                                    .start = start,
@@ -61,7 +61,7 @@ static tmill_status insert_events(const tmill__ordered_sink *sink, tmill_error *
 }
 
 tmill_status tmill__feed_ordered_sink(const tmill__ordered_sink *sink, tmill_error *err) {
-    tmill_status status = sink->tables & OF_EVENTS ? insert_events(sink, err) : TMILL_OK;
+    tmill_status status = sink->tables & OF_EVENTS ? scan_events(sink, err) : TMILL_OK;
     if (status != TMILL_OK || sink->tables <= OF_EVENTS) return status;
     runner self;
     status = start(&self, (void *)sink) ? tmill__extract_definitions(&self.extractor, err) : tmill__no_memory(err);

@@ -46,7 +46,7 @@ static void name_part(part_name out, unsigned table, size_t part, const char *ex
     snprintf(out, sizeof(part_name), "%s/part-%05zu%s", tmill__table_schema(table, false).name, part, extension);
 }
 
-static void aim(writer *self, const tmill__task *task) {
+static void choose_files(writer *self, const tmill__task *task) {
     for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++) {
         if (self->pending_pages[table].file == &self->all->files[task->partition][table]) return;
         name_part(self->names[table], table, task->partition, "");
@@ -57,7 +57,7 @@ static void aim(writer *self, const tmill__task *task) {
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
                          tmill__batch *batch) {
     writer *self = worker;
-    aim(self, task);
+    choose_files(self, task);
     tmill_status status = tmill__extract(&self->extractor, location_state, batch, task->err);
     for (unsigned table = 0; status == TMILL_OK && table < TMILL_EVENT_TABLES; table++)
         status = tmill__offer_rows(&self->encoder, &self->pending_pages[table], task, task->err);
@@ -66,7 +66,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
 
 static tmill_status flush(void *worker, const tmill__task *task) {
     writer *self = worker;
-    aim(self, task);
+    choose_files(self, task);
     tmill_status status =
         tmill__write_pending_pages(&self->encoder, self->pending_pages, TMILL_EVENT_TABLES, task, task->err);
     for (unsigned table = 0; status == TMILL_OK && task->ends_partition && table < TMILL_EVENT_TABLES; table++)
@@ -87,7 +87,7 @@ static tmill_status renumber(const conversion *all, unsigned table, size_t *part
 }
 
 /* Writes the definitions, and an empty part for each table that has no other. */
-static tmill_status write_the_rest(conversion *all, tmill_error *err) {
+static tmill_status write_definitions_and_empty_tables(conversion *all, tmill_error *err) {
     writer *self = calloc(1, sizeof *self);
     if (!self) return tmill__no_memory(err);
     start(self, all);
@@ -137,7 +137,7 @@ tmill_status tmill__write_tables(const tmill__run *run, const tmill__table_optio
     status = tmill__ranks_share_stage(run->rank_group, &all.stage,
                                       status == TMILL_OK && !all.files ? tmill__no_memory(err) : status, err);
     if (status == TMILL_OK) status = tmill__scan(run, &all.plan, &job, &all, err);
-    if (status == TMILL_OK && leads) status = write_the_rest(&all, err);
+    if (status == TMILL_OK && leads) status = write_definitions_and_empty_tables(&all, err);
     if (status == TMILL_OK && leads && options->with_matches)
         status = tmill__write_matches(run, options, &all.stage, TMILL_MATCHES "/part-00000", err);
     status = tmill__run_commit(run, &all.stage, status, err);

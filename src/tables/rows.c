@@ -1,5 +1,7 @@
 #include "tables/rows.h"
 
+#include <assert.h>
+
 bool tmill__rows_enlarge(tmill__rows *rows, size_t more) {
     /* Not a power of two, so that the columns do not compete for the same cache sets. */
     size_t capacity = (rows->count + more) * 3 / 2 + 72;
@@ -37,6 +39,7 @@ void tmill__rows_add(tmill__rows *rows, const tmill__cell *cells) {
     if (!tmill__rows_reserve(rows, 1)) return;
     for (unsigned i = rows->schema.leading; i < rows->schema.count; i++, cells++) {
         rows->values[i][rows->count] = cells->value;
+        assert(!cells->null || rows->schema.columns[i].nullable);
         if (cells->null) tmill__rows_set_null(rows, i, rows->count);
     }
     rows->count++;

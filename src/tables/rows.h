@@ -1,4 +1,8 @@
-/* Some rows of a table, as columns of 64-bit words. Every encoder reads these. */
+/* Some rows of a table, as columns of 64-bit words. Every encoder reads these.
+ *
+ * The leading columns, such as the location, are the same for long runs of rows, and are stored once for each run. A
+ * nullable column has a byte for each row, its mark. Marks past the last row are 0, so adding a value that is not null
+ * touches none. The word of a null is undefined. */
 #ifndef TMILL_TABLES_ROWS_H
 #define TMILL_TABLES_ROWS_H
 

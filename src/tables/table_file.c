@@ -1,4 +1,12 @@
+/* Rows on their way into a file that several tasks share.
+ *
+ * A full page of rows is encoded at once, while it is in the cache. The exception is a task whose location another
+ * thread is waiting to go on with: it defers its pages, so that it can hand the location over sooner. Encoded pages
+ * gather in a row group, which is written when the task has its turn. CSV needs no row group, and is written in pieces
+ * as soon as the turn has come. */
 #include "tables/table_file.h"
+
+#include <assert.h>
 
 enum {
     GROUP_ROWS = 1 << 18,  /* a row group ends with its task, or with the page that reaches this */
@@ -64,20 +72,20 @@ static tmill_status encode_page(tmill__encoder *encoder, tmill__pending_pages *p
 static tmill_status encode_pages(tmill__encoder *encoder, tmill__pending_pages *pending_pages, const tmill__task *task,
                                  tmill_error *err) {
     tmill_status status = TMILL_OK;
-    for (size_t i = 0; status == TMILL_OK && i < pending_pages->waiting; i++)
+    for (size_t i = 0; status == TMILL_OK && i < pending_pages->deferred; i++)
         status = encode_page(encoder, pending_pages, &pending_pages->pages.at[i], task, err);
-    pending_pages->waiting = 0;
+    pending_pages->deferred = 0;
     return status == TMILL_OK ? encode_page(encoder, pending_pages, pending_pages->rows, task, err) : status;
 }
 
 /* Swaps the full page for an empty one that goes on with the same leading values. */
-static bool put_off(tmill__pending_pages *pending_pages) {
+static bool defer_page(tmill__pending_pages *pending_pages) {
     tmill__rows full = *pending_pages->rows;
-    if (pending_pages->waiting == pending_pages->pages.count &&
+    if (pending_pages->deferred == pending_pages->pages.count &&
         !TMILL_PUSH(pending_pages->pages, (tmill__rows){.schema = full.schema}))
         return false;
-    *pending_pages->rows = pending_pages->pages.at[pending_pages->waiting];
-    pending_pages->pages.at[pending_pages->waiting++] = full;
+    *pending_pages->rows = pending_pages->pages.at[pending_pages->deferred];
+    pending_pages->pages.at[pending_pages->deferred++] = full;
     if (full.runs.count) tmill__rows_lead_all(pending_pages->rows, full.runs.at[full.runs.count - 1].values);
     return true;
 }
@@ -88,7 +96,7 @@ tmill_status tmill__offer_rows(tmill__encoder *encoder, tmill__pending_pages *pe
     pending_pages->unwritten_rows += pending_pages->rows->count;
     if (pending_pages->unwritten_rows >= GROUP_ROWS)
         return tmill__write_pending_pages(encoder, pending_pages, 1, task, err);
-    if (task && tmill__task_is_awaited(task)) return put_off(pending_pages) ? TMILL_OK : tmill__no_memory(err);
+    if (task && tmill__task_is_awaited(task)) return defer_page(pending_pages) ? TMILL_OK : tmill__no_memory(err);
     return encode_pages(encoder, pending_pages, task, err);
 }
 
@@ -114,6 +122,7 @@ void tmill__pending_pages_free(tmill__pending_pages *pending_pages) {
 
 tmill_status tmill__table_file_close(tmill__encoder *encoder, tmill__pending_pages *pending_pages, tmill_error *err) {
     tmill__table_file *file = pending_pages->file;
+    assert(!pending_pages->deferred && !pending_pages->group.rows); /* all rows have been written */
     if (!file->output) return TMILL_OK;
     if (!encoder->options->csv)
         tmill__parquet_end(&file->footer, &pending_pages->rows->schema, encoder->parquet.options, &pending_pages->text);

@@ -31,20 +31,19 @@ typedef struct tmill__pending_pages {
     tmill__rows *rows;
     tmill__table_file *file;
     const char *name;               /* of the file, without its extension */
-    TMILL_ARRAY(tmill__rows) pages; /* the first `waiting` were put off; the others are spare memory */
-    size_t waiting, unwritten_rows;
+    TMILL_ARRAY(tmill__rows) pages; /* the first `deferred` wait to be encoded; the others are spare memory */
+    size_t deferred, unwritten_rows;
     tmill__buffer text;
     tmill__row_group group;
 } tmill__pending_pages;
 
-/* With these two, `task` is NULL if the file is the caller's alone.
- *
- * Takes the rows if they fill a page, which is small enough to be encoded while it is in the cache. */
-enum { TMILL_PAGE_ROWS = 6144 };
+enum { TMILL_PAGE_ROWS = 6144 }; /* few enough to be encoded while they are in the cache */
+
+/* Takes the rows if they fill a page. Here and below, `task` is NULL if the file is the caller's alone. */
 tmill_status tmill__offer_rows(tmill__encoder *encoder, tmill__pending_pages *pending_pages, const tmill__task *task,
                                tmill_error *err);
 
-/* Writes all that is left of each pending pages, and returns with the task's turn. */
+/* Writes all that is left of `count` tables. It returns only when the task has its turn. */
 tmill_status tmill__write_pending_pages(tmill__encoder *encoder, tmill__pending_pages *pending_pages, size_t count,
                                         const tmill__task *task, tmill_error *err);
 void tmill__pending_pages_free(tmill__pending_pages *pending_pages);

@@ -115,7 +115,7 @@ def test_sorting_more_calls_than_the_sorter_keeps_in_memory(fresh, converted):
     assert_parquet_files(folder, trace, sort=True)
 
 
-def test_merging_more_samples_than_the_sorter_keeps_in_memory(fresh, converted):
+def test_merging_long_series_of_two_threads(fresh, converted):
     trace = Builder()
     metric = trace.metric("a", "b", "c", "d")
     records = [

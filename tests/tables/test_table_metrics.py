@@ -4,10 +4,11 @@ import math
 
 import pytest
 
-from support import expected, judge, real_traces
+from support import byte_writer, expected, judge, real_traces
 from support.builder import Builder
 from support.compare import assert_same
 from support.enums import Type
+from support.output import read_parquet, rows_of
 
 
 def test_every_member_of_every_sample_is_a_row(convert):
@@ -64,3 +65,23 @@ def test_real_archives(convert, name):
     assert_same(tables.rows("metrics"), expected.metrics(judge.read(anchor, ["metric"])))
     key = "metric_id metric_name"
     assert set(tables.rows("metrics", key)) <= set(tables.rows("metric_definitions", key))
+
+
+def test_runs_of_samples_that_change_type_or_length(fresh, convert):
+    """Both layouts copy runs of like samples in bulk, so each way in which a run can end comes after a long one."""
+    trace = Builder()
+    timeline, metric, twins = trace.location(), trace.metric("a", "b"), trace.metric("twin", "twin")
+    runs = [(metric, [1]), (metric, [1.5]), (metric, [-9999]), (metric, [2, 0.5]), (metric, [0.5, 2]), (twins, [1, 7])]
+    for number, (of, firsts) in enumerate(runs):
+        for step in range(300):
+            timeline.sample(1000 * number + step, of, *(first + step for first in firsts))
+    anchor = byte_writer.write(trace, fresh())
+    wanted = expected.metrics(trace)
+    assert_same(convert(anchor).rows("metrics"), wanted)
+
+    (path,) = convert(anchor, "--layout", "threads").folder.iterdir()
+    by_name = sorted(wanted, key=lambda row: row[3])
+    assert_same(
+        rows_of(read_parquet(path)),
+        [(group, name, time, integer or 0, real or 0.0) for _, group, _, name, time, integer, real in by_name],
+    )

@@ -10,6 +10,8 @@
 /* A group's merge may hold a block of each location at once. This many samples bound its memory. */
 enum { MOST_MERGING = 1 << 20, LEAST_BLOCK_SAMPLES = 16 };
 
+enum { RUN_WORDS = 2048 }; /* a run stays in the first-level cache while its members are copied */
+
 void tmill__location_series_free(void *state) {
     tmill__location_series *self = state;
     tmill__id_map_free(&self->first_of_metric);
@@ -123,6 +125,7 @@ static const uint32_t *find_run_end(const tmill__batch *batch, const uint32_t *f
         return next;
     for (uint64_t i = 0; i < model->count; i++)
         if (!tmill__is_plain_number(model->items[2 * i], model->items[2 * i + 1])) return next;
+    end = next + TMILL_MIN((size_t)(end - next), RUN_WORDS / (2 + 2 * model->count));
     return model->count == 1 ? skip_alike(batch, model, 1, next, end) : skip_alike(batch, model, model->count, next, end);
 }
 

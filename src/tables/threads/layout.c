@@ -1,4 +1,8 @@
-/* FastOTF2Converter's layout. A partition is a group, and a task never holds two locations. */
+/* FastOTF2Converter's layout: a file of calls for each location, and one of samples for each group.
+ *
+ * A partition is a group, and a task never holds two locations. Calls go straight to their file, unless they are to be
+ * sorted by start. Samples are ordered by name and then time across the whole group, so each task collects them into
+ * blocks and adds those to the group's store in its turn, and the group's last task writes the file. */
 #include "tables/table_file.h"
 #include "tables/threads/names.h"
 #include "tables/threads/collector.h"
@@ -58,7 +62,7 @@ static void stop(void *worker) {
 }
 
 /* Points the pending pages at the task's files. All rows that wait are of its one location. */
-static group_output *aim(thread_writer *self, const tmill__task *task) {
+static group_output *choose_files(thread_writer *self, const tmill__task *task) {
     const tmill__thread_names *names = &self->all->names;
     group_output *group = &self->all->groups[task->partition];
     self->task = task;
@@ -84,16 +88,16 @@ static tmill_status offer(thread_writer *self, tmill__pending_pages *pending_pag
     return status == TMILL_OK ? tmill__offer_rows(&self->encoder, pending_pages, self->task, self->task->err) : status;
 }
 
-static tmill_status deliver(thread_writer *self, tmill__pending_pages *pending_pages) {
+static tmill_status write_pending(thread_writer *self, tmill__pending_pages *pending_pages) {
     return tmill__write_pending_pages(&self->encoder, pending_pages, 1, self->task, self->task->err);
 }
 
 /* Waits for the task's turn, writes the rows that are in order, and adds the rest to what the group has to sort. */
 static tmill_status hand_over(thread_writer *self, const tmill__task *task) {
-    group_output *group = aim(self, task);
+    group_output *group = choose_files(self, task);
     tmill__collector_end_blocks(&self->collector);
-    tmill_status status = deliver(self, &self->calls);
-    if (status == TMILL_OK) status = deliver(self, &self->metrics);
+    tmill_status status = write_pending(self, &self->calls);
+    if (status == TMILL_OK) status = write_pending(self, &self->metrics);
     if (status == TMILL_OK)
         status = tmill__sorter_add(&group->call_sorter, self->rows.unsorted_calls.at, self->rows.unsorted_calls.count,
                                    task->err);
@@ -104,7 +108,7 @@ static tmill_status hand_over(thread_writer *self, const tmill__task *task) {
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
                          tmill__batch *batch) {
     thread_writer *self = worker;
-    aim(self, task);
+    choose_files(self, task);
     tmill_status status = tmill__add_thread_calls(&self->rows, location_state, batch, task->err);
     if (status != TMILL_OK) return status;
     if (!tmill__collect_samples(&self->collector, location_state->job_state, batch)) return tmill__no_memory(task->err);
@@ -115,7 +119,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
 
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
     thread_writer *self = worker;
-    aim(self, task);
+    choose_files(self, task);
     return tmill__add_open_thread_calls(&self->rows, &location_state->pairer, task->err);
 }
 
@@ -131,14 +135,14 @@ static tmill_status take_samples(void *worker, const tmill__sample_block *block)
     thread_writer *self = worker;
     const bool integers = block->kind == TMILL_NUMBER_INTEGER;
     tmill_status status = TMILL_OK;
-    if (integers && self->after_reals && self->metrics.unwritten_rows) status = deliver(self, &self->metrics);
+    if (integers && self->after_reals && self->metrics.unwritten_rows) status = write_pending(self, &self->metrics);
     self->after_reals = !integers;
     tmill__add_sample_rows(&self->rows, block);
     return status == TMILL_OK ? offer(self, &self->metrics) : status;
 }
 
 static tmill_status end_file(thread_writer *self, tmill__pending_pages *pending_pages) {
-    tmill_status status = deliver(self, pending_pages);
+    tmill_status status = write_pending(self, pending_pages);
     return status == TMILL_OK ? tmill__table_file_close(&self->encoder, pending_pages, self->task->err) : status;
 }
 
