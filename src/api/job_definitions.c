@@ -40,7 +40,7 @@ static void describe_field(tmill__texts *texts, const tmill__fields *at, tmill__
 
 static tmill_status produce_definitions(const tmill__arrow_producer *producer, tmill_error *err) {
     const tmill__defs *defs = &producer->run->selection->trace->defs;
-    tmill__lone_table table = tmill__lone_table_make(producer, tmill__definitions_table.schema);
+    tmill__arrow_table table = tmill__arrow_table_make(producer, tmill__definitions_table.schema);
     for (size_t place = 0; place < defs->list.count; place++) {
         const tmill__record *record = &tmill__definitions[defs->list.at[place].kind];
         for (tmill__fields at = tmill__fields_of(record, tmill__defs_at(defs, place)); tmill__next_field(&at);) {
@@ -55,12 +55,12 @@ static tmill_status produce_definitions(const tmill__arrow_producer *producer, t
             tmill__rows_add(&table.rows, cells);
         }
     }
-    return tmill__lone_table_end(&table, TMILL_OK, err);
+    return tmill__arrow_table_end(&table, TMILL_OK, err);
 }
 
 static tmill_status produce_processes(const tmill__arrow_producer *producer, tmill_error *err) {
     const tmill__selection *selection = producer->run->selection;
-    tmill__lone_table table = tmill__lone_table_make(producer, tmill__processes_table.schema);
+    tmill__arrow_table table = tmill__arrow_table_make(producer, tmill__processes_table.schema);
     tmill__processes processes = {0};
     table.rows.failed = !tmill__processes_find(&processes, selection->trace);
     for (size_t i = 0; !table.rows.failed && i < selection->locations.count; i++) {
@@ -71,7 +71,7 @@ static tmill_status produce_processes(const tmill__arrow_producer *producer, tmi
                                                      tmill__cell_of(tmill__main_thread(&processes, process)->id)});
     }
     tmill__processes_free(&processes);
-    return tmill__lone_table_end(&table, TMILL_OK, err);
+    return tmill__arrow_table_end(&table, TMILL_OK, err);
 }
 
 const tmill__api_table tmill__definitions_table = {

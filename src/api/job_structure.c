@@ -25,7 +25,7 @@ typedef struct {
 } open_item;
 
 typedef struct {
-    tmill__lone_table table;
+    tmill__arrow_table table;
     tmill__tree tree;
     tmill__catalog catalog;
     tmill__block_symbols symbols;
@@ -88,7 +88,7 @@ static tmill_status list_location(lister *self, const tmill__location *location,
     tmill_status status = tmill__tree_seek(&self->tree, location, err);
     while (status == TMILL_OK && (status = tmill__tree_next(&self->tree, err)) == TMILL_OK && self->tree.node.depth) {
         status = begin_item(self, err);
-        if (status == TMILL_OK) status = tmill__lone_table_pass(&self->table, err);
+        if (status == TMILL_OK) status = tmill__arrow_table_offer(&self->table, err);
     }
     end_items(self, 1);
     return status;
@@ -96,7 +96,7 @@ static tmill_status list_location(lister *self, const tmill__location *location,
 
 static tmill_status produce_structure(const tmill__arrow_producer *producer, tmill_error *err) {
     const tmill__selection *selection = producer->run->selection;
-    lister self = {.table = tmill__lone_table_make(producer, tmill__structure_table.schema),
+    lister self = {.table = tmill__arrow_table_make(producer, tmill__structure_table.schema),
                    .tree.blocks.selection = selection};
     tmill_status status = TMILL_OK;
     for (size_t i = 0; status == TMILL_OK && i < selection->locations.count; i++)
@@ -106,7 +106,7 @@ static tmill_status produce_structure(const tmill__arrow_producer *producer, tmi
     free(self.symbols.at);
     free(self.names.at);
     free(self.open.at);
-    return tmill__lone_table_end(&self.table, status, err);
+    return tmill__arrow_table_end(&self.table, status, err);
 }
 
 const tmill__api_table tmill__structure_table = {{"structure", columns, TMILL_COUNT(columns), 1}, produce_structure};

@@ -40,16 +40,16 @@ tmill_status tmill__produce_table(const tmill__arrow_producer *producer, tmill_e
     return tmill__feed_ordered_sink(&sink, err);
 }
 
-static tmill_status hand_over_all(tmill__lone_table *self, tmill_error *err) {
+static tmill_status hand_over_all(tmill__arrow_table *self, tmill_error *err) {
     self->rows.failed |= self->texts.failed;
     return produce_rows(self->producer, &self->encoder, &self->rows, &self->texts.pool, NULL, err);
 }
 
-tmill_status tmill__lone_table_pass(void *table, tmill_error *err) {
-    return ((tmill__lone_table *)table)->rows.count < TMILL_BATCH_ROWS ? TMILL_OK : hand_over_all(table, err);
+tmill_status tmill__arrow_table_offer(void *table, tmill_error *err) {
+    return ((tmill__arrow_table *)table)->rows.count < TMILL_BATCH_ROWS ? TMILL_OK : hand_over_all(table, err);
 }
 
-tmill_status tmill__lone_table_end(tmill__lone_table *table, tmill_status status, tmill_error *err) {
+tmill_status tmill__arrow_table_end(tmill__arrow_table *table, tmill_status status, tmill_error *err) {
     if (status == TMILL_OK) status = hand_over_all(table, err);
     tmill__rows_free(&table->rows);
     tmill__texts_free(&table->texts);
@@ -58,8 +58,8 @@ tmill_status tmill__lone_table_end(tmill__lone_table *table, tmill_status status
 }
 
 tmill_status tmill__produce_matches(const tmill__arrow_producer *producer, tmill_error *err) {
-    tmill__lone_table table = tmill__lone_table_make(producer, tmill__matches_schema);
+    tmill__arrow_table table = tmill__arrow_table_make(producer, tmill__matches_schema);
     tmill_status status =
-        tmill__list_matches(producer->run, &table.rows, &table.texts, tmill__lone_table_pass, &table, err);
-    return tmill__lone_table_end(&table, status, err);
+        tmill__list_matches(producer->run, &table.rows, &table.texts, tmill__arrow_table_offer, &table, err);
+    return tmill__arrow_table_end(&table, status, err);
 }

@@ -22,23 +22,23 @@ tmill_status tmill__produce_table(const tmill__arrow_producer *producer, tmill_e
 tmill_status tmill__produce_matches(const tmill__arrow_producer *producer,
                                     tmill_error *err); /* whatever `table` says */
 
-/* A table that one thread fills. */
-typedef struct tmill__lone_table {
+/* A table that one thread fills row by row, without a scan. */
+typedef struct tmill__arrow_table {
     const tmill__arrow_producer *producer;
     tmill__rows rows;
     tmill__texts texts;
     tmill__arrow_encoder encoder;
-} tmill__lone_table;
+} tmill__arrow_table;
 
-static inline tmill__lone_table tmill__lone_table_make(const tmill__arrow_producer *producer, tmill__schema schema) {
-    return (tmill__lone_table){
+static inline tmill__arrow_table tmill__arrow_table_make(const tmill__arrow_producer *producer, tmill__schema schema) {
+    return (tmill__arrow_table){
         .producer = producer, .rows.schema = schema, .texts.selection = producer->run->selection};
 }
 
-/* Call it now and then while adding rows: it hands over a full batch. */
-tmill_status tmill__lone_table_pass(void *table, tmill_error *err);
+/* Hands the rows over if they fill a batch. Call it now and then while adding them. */
+tmill_status tmill__arrow_table_offer(void *table, tmill_error *err);
 
 /* Hands over the rest unless `status` is a failure, and frees the table. */
-tmill_status tmill__lone_table_end(tmill__lone_table *table, tmill_status status, tmill_error *err);
+tmill_status tmill__arrow_table_end(tmill__arrow_table *table, tmill_status status, tmill_error *err);
 
 #endif
