@@ -1,5 +1,6 @@
 /* One pass pairs the enters and leaves, and stores what it has at hand for each call. Names and durations follow in
- * passes of their own over whole columns, so that the pairing loop calls nothing and keeps its pointers in registers. */
+ * passes of their own over whole columns, so that the pairing loop calls nothing and keeps its pointers in registers.
+ */
 #include "tables/calls.h"
 
 #include "base/cpu.h"
@@ -84,7 +85,8 @@ static void complete_rows(tmill__rows *rows, unsigned first, tmill__texts *texts
 /* A location that records only samples has nothing to pair. Lists a whole batch of them, or returns false. */
 static bool list_only_samples(tmill__pairer *pairer, const tmill__batch *batch, tmill__other_events *others) {
     const uint32_t count = batch->count;
-    if (!count || batch->after_gap || batch->kind[0] != TMILL_EV_METRIC || memcmp(batch->kind, batch->kind + 1, count - 1) != 0)
+    if (!count || batch->after_gap || batch->kind[0] != TMILL_EV_METRIC ||
+        memcmp(batch->kind, batch->kind + 1, count - 1) != 0)
         return false;
     assert(others->wanted[TMILL_EV_METRIC]);
     uint32_t *const places = others->places.at;

@@ -15,8 +15,10 @@ void tmill__extractor_init(tmill__extractor *self, const tmill__selection *selec
         self->rows[table].schema = tmill__table_schema(table, with_ids);
     for (unsigned kind = 0; kind < TMILL_KINDS; kind++)
         self->others.wanted[kind] = kind == TMILL_EV_METRIC || tmill__is_table_operation(kind);
-    static const char *const words[TMILL_TABLE_WORDS] = {"send", "recv", "blocking", "non_blocking", "rma", "put", "get", "atomic"};
-    for (unsigned word = 0; word < TMILL_TABLE_WORDS; word++) self->words[word] = tmill__text(&self->texts, words[word]);
+    static const char *const words[TMILL_TABLE_WORDS] = {"send", "recv", "blocking", "non_blocking",
+                                                         "rma",  "put",  "get",      "atomic"};
+    for (unsigned word = 0; word < TMILL_TABLE_WORDS; word++)
+        self->words[word] = tmill__text(&self->texts, words[word]);
 }
 
 void tmill__extractor_free(tmill__extractor *self) {
@@ -111,15 +113,18 @@ static const uint32_t *member_texts(tmill__extractor *self, const tmill__ev_metr
 static __attribute__((noinline)) const uint32_t *extend_series(tmill__rows *rows, const tmill__batch *batch,
                                                                const uint32_t *next, const uint32_t *end) {
     const tmill__batch events = *batch; /* a copy, which the stores cannot alias */
-    const uint64_t metric = tmill__sample_at(batch, next[-1])->metric, type = tmill__sample_at(batch, next[-1])->items[0];
+    const uint64_t metric = tmill__sample_at(batch, next[-1])->metric,
+                   type = tmill__sample_at(batch, next[-1])->items[0];
     const uint64_t most = type == TMILL_VALUE_TYPE_UINT64 ? INT64_MAX : UINT64_MAX;
-    const unsigned used = type == TMILL_VALUE_TYPE_DOUBLE ? VALUE_REAL : VALUE_INT, unused = VALUE_INT + VALUE_REAL - used;
+    const unsigned used = type == TMILL_VALUE_TYPE_DOUBLE ? VALUE_REAL : VALUE_INT,
+                   unused = VALUE_INT + VALUE_REAL - used;
     const size_t first = rows->count, left = (size_t)(end - next);
     uint64_t *const times = rows->values[TIME] + first, *const values = rows->values[used] + first;
     size_t count = 0;
     for (; count < left && events.kind[next[count]] == TMILL_EV_METRIC; count++) {
         const tmill__ev_metric *sample = tmill__sample_at(&events, next[count]);
-        if (sample->metric != metric || sample->count != 1 || sample->items[0] != type || sample->items[1] > most) break;
+        if (sample->metric != metric || sample->count != 1 || sample->items[0] != type || sample->items[1] > most)
+            break;
         values[count] = sample->items[1];
         times[count] = events.time[next[count]];
     }

@@ -15,7 +15,17 @@ typedef struct tmill__known_peer {
     uint64_t communicator; /* its name among the texts, or TMILL_NONE64 */
 } tmill__known_peer;
 
-enum { TMILL_WORD_SEND, TMILL_WORD_RECV, TMILL_WORD_BLOCKING, TMILL_WORD_NON_BLOCKING, TMILL_WORD_RMA, TMILL_WORD_PUT, TMILL_WORD_GET, TMILL_WORD_ATOMIC, TMILL_TABLE_WORDS };
+enum {
+    TMILL_WORD_SEND,
+    TMILL_WORD_RECV,
+    TMILL_WORD_BLOCKING,
+    TMILL_WORD_NON_BLOCKING,
+    TMILL_WORD_RMA,
+    TMILL_WORD_PUT,
+    TMILL_WORD_GET,
+    TMILL_WORD_ATOMIC,
+    TMILL_TABLE_WORDS
+};
 
 enum { TMILL_KNOWN_PEER_BITS = 10 };
 
@@ -27,10 +37,10 @@ typedef struct tmill__extractor {
 
     /* Texts and peers that many rows need, so that each is looked up once. */
     uint32_t words[TMILL_TABLE_WORDS];
-    uint32_t collective_texts[UINT8_MAX + 1]; /* by operation: its name's number plus 1, or 0 */
-    uint32_t record_texts[TMILL_KINDS]; /* by kind: its name's number plus 1, or 0 */
-    tmill__id_map first_member;         /* metric -> its place in `member_texts` */
-    TMILL_ARRAY(uint32_t) member_texts; /* for each metric, a count and then that many names */
+    uint32_t collective_texts[UINT8_MAX + 1];            /* by operation: its name's number plus 1, or 0 */
+    uint32_t record_texts[TMILL_KINDS];                  /* by kind: its name's number plus 1, or 0 */
+    tmill__id_map first_member;                          /* metric -> its place in `member_texts` */
+    TMILL_ARRAY(uint32_t) member_texts;                  /* for each metric, a count and then that many names */
     tmill__known_peer peers[1 << TMILL_KNOWN_PEER_BITS]; /* by the key's hash; a newer one replaces an older */
 
     /* During a batch. */

@@ -52,7 +52,8 @@ TMILL_INLINE void add_span(tmill__extractor *self, tmill__table_kind table, uint
 
 static tmill__cell collective_kind(const tmill__extractor *self, unsigned begin_kind) {
     if (begin_kind == TMILL_EV_MPI_COLLECTIVE_BEGIN) return tmill__cell_of(self->words[TMILL_WORD_BLOCKING]);
-    return tmill__cell_of(self->words[begin_kind == TMILL_EV_RMA_COLLECTIVE_BEGIN ? TMILL_WORD_RMA : TMILL_WORD_NON_BLOCKING]);
+    return tmill__cell_of(
+        self->words[begin_kind == TMILL_EV_RMA_COLLECTIVE_BEGIN ? TMILL_WORD_RMA : TMILL_WORD_NON_BLOCKING]);
 }
 
 TMILL_INLINE void add_collective(tmill__extractor *self, unsigned begin_kind, uint64_t start, uint64_t call,
@@ -62,16 +63,18 @@ TMILL_INLINE void add_collective(tmill__extractor *self, unsigned begin_kind, ui
     const tmill__ev_mpi_collective_end *fields = (const void *)(end->words + rma);
     const uint64_t comm = rma ? tmill__window_comm(&self->trace->defs, fields->communicator) : fields->communicator;
     uint32_t *operation = &self->collective_texts[end->words[0] & UINT8_MAX];
-    if (TMILL_UNLIKELY(!*operation)) *operation = tmill__enum_text(&self->texts, TMILL_IS_COLLECTIVE, end->words[0]) + 1;
+    if (TMILL_UNLIKELY(!*operation))
+        *operation = tmill__enum_text(&self->texts, TMILL_IS_COLLECTIVE, end->words[0]) + 1;
     const tmill__known_peer *root = find_peer(self, comm, fields->root);
-    const tmill__cell details[] = {collective_kind(self, begin_kind), tmill__cell_of(*operation - 1),
+    const tmill__cell details[] = {collective_kind(self, begin_kind),  tmill__cell_of(*operation - 1),
                                    tmill__cell_64(root->communicator), tmill__cell_64(root->peer),
-                                   tmill__cell_64(fields->size_sent), tmill__cell_64(fields->size_received)};
+                                   tmill__cell_64(fields->size_sent),  tmill__cell_64(fields->size_received)};
     add_span(self, TMILL_TABLE_COLLECTIVES, start, call, end, details, TMILL_COUNT(details));
 }
 
 static void add_unfinished_collective(tmill__extractor *self, const tmill__operation *begin) {
-    const tmill__cell details[] = {collective_kind(self, begin->kind), TMILL_NULL, TMILL_NULL, TMILL_NULL, TMILL_NULL, TMILL_NULL};
+    const tmill__cell details[] = {
+        collective_kind(self, begin->kind), TMILL_NULL, TMILL_NULL, TMILL_NULL, TMILL_NULL, TMILL_NULL};
     add_span(self, TMILL_TABLE_COLLECTIVES, begin->start, begin->call, NULL, details, TMILL_COUNT(details));
 }
 
@@ -164,8 +167,8 @@ static const tmill__operation *take(tmill__extractor *self, unsigned kind, uint6
 }
 
 /* `now` stands in for a begin that is missing. */
-static void end_collective(tmill__extractor *self, const tmill__event *end, const tmill__operation *now, unsigned begin_kind,
-                           uint64_t id) {
+static void end_collective(tmill__extractor *self, const tmill__event *end, const tmill__operation *now,
+                           unsigned begin_kind, uint64_t id) {
     const tmill__operation *begin = take(self, begin_kind, 0, id);
     if (!begin) begin = now;
     add_collective(self, begin_kind, begin->start, begin->call, end);
@@ -238,8 +241,8 @@ static bool end_at_once(tmill__extractor *self, const tmill__operation *begin, u
 
 /* Takes any operation but a plain send or receive, and perhaps the one after it. Returns the next place. It stays out
  * of line, so that the loop over messages has the registers. */
-static __attribute__((noinline)) const uint32_t *add_operation(tmill__extractor *self, const tmill__batch *batch, const uint32_t *place,
-                                     const uint32_t *end) {
+static __attribute__((noinline)) const uint32_t *add_operation(tmill__extractor *self, const tmill__batch *batch,
+                                                               const uint32_t *place, const uint32_t *end) {
     const tmill__event this_event = event_at(batch, *place), *event = &this_event;
     const uint64_t call = tmill__enclosing_call(self, *place);
     const tmill__operation *begin = NULL;

@@ -1,8 +1,8 @@
 /* Columns to pages, in the encodings that pyarrow, DuckDB, Polars and fastparquet all read rightly.
  *
  * Pages are of version 1. Texts and the leading columns are indices into a dictionary. Integers are delta-coded, but a
- * block whose differences are too wide for fastparquet (see pack.h) goes in a PLAIN page, after which a new page goes on
- * with differences. Doubles are PLAIN, except for zeros at the start of a row group, which are a run of one index.
+ * block whose differences are too wide for fastparquet (see pack.h) goes in a PLAIN page, after which a new page goes
+ * on with differences. Doubles are PLAIN, except for zeros at the start of a row group, which are a run of one index.
  * Within a column chunk no page uses the dictionary after one that did not, since readers may count on that. */
 #include "tables/parquet/parquet.h"
 
@@ -169,9 +169,9 @@ static void start_prefix(encoding *self, size_t rows) {
         tmill__buffer_varint(prefix, groups << 1 | 1);
         uint8_t *bits = (uint8_t *)tmill__buffer_room(prefix, groups), last[8] = {1, 1, 1, 1, 1, 1, 1, 1};
         if (!bits) return;
-        for (size_t i = 0; i + 1 < groups; i++) bits[i] = (uint8_t)~(tmill__load_le64(marks + 8 * i) * gather >> 56);
+        for (size_t i = 0; i + 1 < groups; i++) bits[i] = (uint8_t) ~(tmill__load_le64(marks + 8 * i) * gather >> 56);
         memcpy(last, marks + 8 * (groups - 1), rows - 8 * (groups - 1));
-        bits[groups - 1] = (uint8_t)~(tmill__load_le64(last) * gather >> 56);
+        bits[groups - 1] = (uint8_t) ~(tmill__load_le64(last) * gather >> 56);
         prefix->count += groups;
     }
     if (!prefix->failed) tmill__store_le32(prefix->at, (uint32_t)prefix->count - 4);

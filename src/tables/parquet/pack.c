@@ -68,7 +68,8 @@ size_t tmill__delta_blocks(const tmill__packer *packer, uint8_t **out, const uin
     range->max = TMILL_MAX(range->max, (int64_t)values[0]);
     size_t held = 0;
     while (held + 1 < count) {
-        uint8_t *end = packer->delta_block(*out, values + held + 1, TMILL_MIN(count - held - 1, TMILL_DELTA_BLOCK), range);
+        uint8_t *end =
+            packer->delta_block(*out, values + held + 1, TMILL_MIN(count - held - 1, TMILL_DELTA_BLOCK), range);
         if (!end) break;
         *out = end;
         held = TMILL_MIN(held + TMILL_DELTA_BLOCK, count);

@@ -200,7 +200,8 @@ TMILL_AVX2 static uint8_t *delta_block(uint8_t *out, const uint64_t *values, siz
 
 /* Moves four values at a time, by a permutation that their marks choose. */
 TMILL_AVX2 static void drop_nulls(uint64_t *out, const uint64_t *values, const uint8_t *marks, size_t count) {
-#define KEEP(a, b, c, d) {2 * (a), 2 * (a) + 1, 2 * (b), 2 * (b) + 1, 2 * (c), 2 * (c) + 1, 2 * (d), 2 * (d) + 1}
+#define KEEP(a, b, c, d)                                                                                               \
+    { 2 * (a), 2 * (a) + 1, 2 * (b), 2 * (b) + 1, 2 * (c), 2 * (c) + 1, 2 * (d), 2 * (d) + 1 }
     _Alignas(32) static const int32_t permutations[16][8] = {
         KEEP(0, 0, 0, 0), KEEP(0, 0, 0, 0), KEEP(1, 0, 0, 0), KEEP(0, 1, 0, 0), KEEP(2, 0, 0, 0), KEEP(0, 2, 0, 0),
         KEEP(1, 2, 0, 0), KEEP(0, 1, 2, 0), KEEP(3, 0, 0, 0), KEEP(0, 3, 0, 0), KEEP(1, 3, 0, 0), KEEP(0, 1, 3, 0),

@@ -1,6 +1,6 @@
-/* Tracers write long runs of samples of one metric. Such a run is checked once, and then each member's values are copied
- * to the block of its name in a loop of their own. Where blocks end depends on the task's events alone, and not on what
- * the thread did before, because it decides where pages end. */
+/* Tracers write long runs of samples of one metric. Such a run is checked once, and then each member's values are
+ * copied to the block of its name in a loop of their own. Where blocks end depends on the task's events alone, and not
+ * on what the thread did before, because it decides where pages end. */
 #include "tables/threads/collector.h"
 
 #include "tables/samples.h"
@@ -52,8 +52,8 @@ void tmill__collector_end_blocks(tmill__sample_collector *self) {
 }
 
 /* The name's block, for samples of this kind, with room for `more` or to its limit. NULL when memory runs out. */
-static tmill__filling_block *make_room(tmill__sample_collector *self, uint64_t name,
-                                                                 tmill__number_kind kind, size_t more) {
+static tmill__filling_block *make_room(tmill__sample_collector *self, uint64_t name, tmill__number_kind kind,
+                                       size_t more) {
     uint32_t place = tmill__id_map_get(&self->block_of_name, name);
     if (place == TMILL_ABSENT) {
         place = (uint32_t)self->filling;
@@ -64,7 +64,8 @@ static tmill__filling_block *make_room(tmill__sample_collector *self, uint64_t n
     tmill__filling_block *block = &self->blocks.at[place];
     tmill__sample_block *samples = &block->samples;
     /* A nearly full block ends too, so that a run of repeats is not taken a few samples at a time. */
-    if (samples->count > self->block_samples - self->block_samples / 8 || samples->kind != kind) end_block(self, samples);
+    if (samples->count > self->block_samples - self->block_samples / 8 || samples->kind != kind)
+        end_block(self, samples);
     samples->kind = kind;
     const size_t needed = TMILL_MIN(samples->count + more, self->block_samples);
     if (needed <= block->capacity) return block;
@@ -79,9 +80,8 @@ static tmill__filling_block *make_room(tmill__sample_collector *self, uint64_t n
 }
 
 /* Gives the metric a series for each value of the sample, and keeps those that it had. NULL when memory runs out. */
-static __attribute__((noinline)) tmill__series *add_series(const tmill__thread_rows *rows,
-                                                           tmill__location_series *state,
-                                                           const tmill__ev_metric *sample) {
+static __attribute__((noinline)) tmill__series *
+add_series(const tmill__thread_rows *rows, tmill__location_series *state, const tmill__ev_metric *sample) {
     const uint32_t old = tmill__id_map_get(&state->first_of_metric, sample->metric);
     const size_t known = old == TMILL_ABSENT ? 0 : state->series.at[old].members, first = state->series.count;
     if (!TMILL_RESERVE(state->series, sample->count) ||
@@ -91,7 +91,8 @@ static __attribute__((noinline)) tmill__series *add_series(const tmill__thread_r
     for (size_t i = 0; i < known; i++) series[i] = state->series.at[old + i];
     /* The first sample is always kept, so a series starts as if something else had come before. */
     for (size_t i = known; i < sample->count; i++)
-        series[i] = (tmill__series){tmill__sample_name_key(rows, sample->metric, i), ~sample->items[2 * i + 1], 0, false};
+        series[i] =
+            (tmill__series){tmill__sample_name_key(rows, sample->metric, i), ~sample->items[2 * i + 1], 0, false};
     series->members = sample->count;
     for (size_t i = 1; i < sample->count; i++)
         for (size_t k = 0; k < i; k++)
@@ -121,12 +122,12 @@ TMILL_INLINE const uint32_t *skip_alike(const tmill__batch *batch, const tmill__
 static const uint32_t *find_run_end(const tmill__batch *batch, const uint32_t *first, const uint32_t *end) {
     const tmill__ev_metric *model = tmill__sample_at(batch, *first);
     const uint32_t *next = first + 1;
-    if (next == end || tmill__sample_at(batch, *next)->metric != model->metric)
-        return next;
+    if (next == end || tmill__sample_at(batch, *next)->metric != model->metric) return next;
     for (uint64_t i = 0; i < model->count; i++)
         if (!tmill__is_plain_number(model->items[2 * i], model->items[2 * i + 1])) return next;
     end = next + TMILL_MIN((size_t)(end - next), RUN_WORDS / (2 + 2 * model->count));
-    return model->count == 1 ? skip_alike(batch, model, 1, next, end) : skip_alike(batch, model, model->count, next, end);
+    return model->count == 1 ? skip_alike(batch, model, 1, next, end)
+                             : skip_alike(batch, model, model->count, next, end);
 }
 
 /* Takes one member's values from a run of events. Only a run of one event can have a value that is not plain. */

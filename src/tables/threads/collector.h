@@ -6,9 +6,9 @@
 
 /* One member of one metric on one location. */
 typedef struct tmill__series {
-    uint64_t name; /* as in a block, or TMILL_NONE64 if the selection leaves it out */
-    uint64_t last; /* the bits of the latest sample */
-    size_t members; /* in a metric's first series: how many it has */
+    uint64_t name;    /* as in a block, or TMILL_NONE64 if the selection leaves it out */
+    uint64_t last;    /* the bits of the latest sample */
+    size_t members;   /* in a metric's first series: how many it has */
     bool shares_name; /* likewise: whether two of them have the same name */
 } tmill__series;
 

@@ -4,8 +4,8 @@
  * sorted by start. Samples are ordered by name and then time across the whole group, so each task collects them into
  * blocks and adds those to the group's store in its turn, and the group's last task writes the file. */
 #include "tables/table_file.h"
-#include "tables/threads/names.h"
 #include "tables/threads/collector.h"
+#include "tables/threads/names.h"
 
 #include <inttypes.h>
 
@@ -199,7 +199,8 @@ tmill_status tmill__write_thread_tables(const tmill__run *run, const tmill__tabl
         all.groups = calloc(all.plan.partitions.count + 1, sizeof *all.groups);
     for (size_t i = 0; all.groups && i < all.plan.partitions.count; i++) {
         all.groups[i].call_sorter = (tmill__sorter){.stage = &all.stage, .keys = 3};
-        all.groups[i].samples = tmill__sample_store_make(&all.stage, MOST_HELD / TMILL_MAX(TMILL_MIN(run->threads, all.plan.partitions.count), 1));
+        all.groups[i].samples = tmill__sample_store_make(
+            &all.stage, MOST_HELD / TMILL_MAX(TMILL_MIN(run->threads, all.plan.partitions.count), 1));
     }
     tmill_status status = all.groups ? TMILL_OK : tmill__no_memory(err);
     if (status == TMILL_OK && tmill__is_leader(run->rank_group)) status = open_stage(&all, err);

@@ -84,8 +84,8 @@ void tmill__pack_samples(tmill__packed_samples *packed, const tmill__sample_bloc
     packed->bytes.failed |= !TMILL_PUSH(packed->index, entry);
 }
 
-/* A store that outgrows a few huge pages takes all that it may have in one piece, which is then never copied. Huge pages
- * make touching it several times faster than writing a scratch file. */
+/* A store that outgrows a few huge pages takes all that it may have in one piece, which is then never copied. Huge
+ * pages make touching it several times faster than writing a scratch file. */
 static bool reserve_all(tmill__sample_store *store) {
     void *all = NULL;
     if (posix_memalign(&all, HUGE_PAGE, store->most_held)) return false;
@@ -161,8 +161,8 @@ typedef struct {
     tmill__take_samples *take;
     void *context;
     tmill_error *err;
-    TMILL_ARRAY(heap_item) heap;   /* of open blocks, which all have one name */
-    tmill__sample_block merged; /* samples from the heap that wait to be taken, in the two arrays below */
+    TMILL_ARRAY(heap_item) heap; /* of open blocks, which all have one name */
+    tmill__sample_block merged;  /* samples from the heap that wait to be taken, in the two arrays below */
     uint64_t times[TMILL_MOST_BLOCK_SAMPLES], values[TMILL_MOST_BLOCK_SAMPLES];
     char stored[sizeof(uint64_t) * 2 * TMILL_MOST_BLOCK_SAMPLES];
 } merger;
@@ -214,9 +214,9 @@ static tmill_status add_to_heap(merger *self, const tmill__sortable *entry) {
     const uint64_t offset = entry->key[OFFSET];
     const char *bytes = offset < store->held.count ? store->held.at + offset : self->stored;
     if (offset >= store->held.count) {
-        tmill_status status =
-            tmill__read_at(store->scratch, store->index.stage->folder, self->stored,
-                           times_size + column_size(count, layout.narrow_values), offset - store->held.count, self->err);
+        tmill_status status = tmill__read_at(store->scratch, store->index.stage->folder, self->stored,
+                                             times_size + column_size(count, layout.narrow_values),
+                                             offset - store->held.count, self->err);
         if (status != TMILL_OK) return status;
     }
     open_block *block = TMILL_RESERVE(self->heap, 1) ? malloc(sizeof *block + 2 * count * sizeof(uint64_t)) : NULL;

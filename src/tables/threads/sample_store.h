@@ -27,7 +27,7 @@ void tmill__pack_samples(tmill__packed_samples *packed, const tmill__sample_bloc
 
 typedef struct tmill__sample_store {
     tmill__sorter index;
-    size_t most_held; /* bytes in memory */
+    size_t most_held;   /* bytes in memory */
     tmill__buffer held; /* the first blocks */
     uint64_t spilled;   /* bytes of later blocks, in the scratch file, which is open if there are any */
     int scratch;
