@@ -19,6 +19,8 @@ static bool copy_segment(const tmill__block *block, const tmill__segment *segmen
     size_t values = 0;
     tmill__block_clear(alone);
     tmill__block_start_segment(alone, segment->location, segment->pairing_version);
+    if (alone->failed) return false;
+    alone->segments.at[0].may_run_backwards = true;
     if (segment->opening_size)
         tmill__buffer_add(&alone->openings, block->openings.at + segment->opening, segment->opening_size);
     for (size_t i = 0; i < segment->events; i++) {

@@ -49,10 +49,14 @@ static inline uint32_t count_context(context_finder *finder, uint32_t left, uint
     return number;
 }
 
+/* Long copies go in parts, since the C library's code for them is several times slower on some processors when the two
+ * ends are not aligned alike. */
 static inline void copy_contexts(uint32_t *to, const uint32_t *from, size_t count) {
+    enum { PART = 256 };
     uint32_t few[SHORT];
     if (count > SHORT)
-        memcpy(to, from, count * sizeof *to);
+        for (size_t done = 0; done < count; done += PART)
+            memmove(to + done, from + done, TMILL_MIN(count - done, (size_t)PART) * sizeof *to);
     else if (count)
         memcpy(to, memcpy(few, from, sizeof few), sizeof few);
 }
@@ -182,16 +186,20 @@ static const uint64_t *scatter_run(tmill__arrangement *self, const tmill__block 
                                    const uint64_t *value) {
     tmill__column_cursor *const context = &self->gaps.at[self->context_of.at[event]],
                                 *const shape = &self->shapes.at[block->tokens.at[event]];
+    enum { TILE = 128 };
     const uint64_t *const times = block->times.at + event - 1;
     const size_t values = shape->values, stride = shape->count;
     uint64_t *const gaps = context->next, *const columns = shape->next;
     assert(!context->rare); /* a run is too long for its context to be rare */
-    for (size_t i = 0; i < count; i++) gaps[i] = times[i + 1] - times[i];
-    if (values == 1)
-        memcpy(columns, value, count * sizeof *value);
-    else
-        for (size_t i = 0; i < count; i++)
-            for (size_t k = 0; k < values; k++) columns[k * stride + i] = value[i * values + k];
+    if (values == 1) {
+        for (size_t i = 0; i < count; i++) gaps[i] = times[i + 1] - times[i], columns[i] = value[i];
+    } else {
+        for (size_t i = 0; i < count; i++) gaps[i] = times[i + 1] - times[i];
+        /* A few events at a time, so that each column is written in whole cache lines. */
+        for (size_t first = 0; first < count; first += TILE)
+            for (size_t k = 0, end = TMILL_MIN(first + TILE, count); k < values; k++)
+                for (size_t i = first; i < end; i++) columns[k * stride + i] = value[i * values + k];
+    }
     context->next += count;
     shape->next += values ? count : 0;
     return value + count * values;

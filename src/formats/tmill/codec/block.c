@@ -1,8 +1,6 @@
 /* A block's memory and its segments. shapes.c fills it with events. */
 #include "formats/tmill/codec/block.h"
 
-#include "model/clock.h"
-
 #include <assert.h>
 
 void tmill__block_clear(tmill__block *block) {
@@ -43,7 +41,7 @@ void tmill__block_close_segments(tmill__block *block) {
         assert(segment->events);
         segment->least_time = times[0];
         segment->greatest_time = times[segment->events - 1];
-        for (size_t k = 0, end = tmill__surely_in_order(times, segment->events) ? 0 : segment->events; k < end; k++) {
+        for (size_t k = 0, end = segment->may_run_backwards ? segment->events : 0; k < end; k++) {
             segment->least_time = TMILL_MIN(segment->least_time, times[k]);
             segment->greatest_time = TMILL_MAX(segment->greatest_time, times[k]);
         }

@@ -46,6 +46,7 @@ typedef struct tmill__segment {
     uint32_t first_event, first_value;
     uint32_t first_item, length;    /* its root sequence */
     uint32_t opening, opening_size; /* in the block's openings */
+    bool may_run_backwards; /* for the writer, which then has to search for the least and the greatest time */
 } tmill__segment;
 
 /* Where the fields of a kind of event stand. The kind is short if it has no list and its fields fit these arrays. */

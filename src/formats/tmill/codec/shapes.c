@@ -313,12 +313,28 @@ TMILL_INLINE void add_without_attributes(tmill__block *block, const tmill__batch
     }
 }
 
+/* Copies the times, and notes along the way whether they are surely in order. They are if neither a time nor a gap has
+ * its top bit set. */
+static void add_times(tmill__block *block, const tmill__batch *batch) {
+    tmill__segment *segment = &block->segments.at[block->segments.count - 1];
+    const uint64_t *const from = batch->time;
+    uint64_t *const to = block->times.at + block->times.count;
+    uint64_t bits = from[0] | (block->times.count > segment->first_event ? from[0] - to[-1] : 0);
+    to[0] = from[0];
+    for (size_t i = 1, count = batch->count; i < count; i++) {
+        bits |= from[i] | (from[i] - from[i - 1]);
+        to[i] = from[i];
+    }
+    if (bits >> 63) segment->may_run_backwards = true;
+    block->times.count += batch->count;
+}
+
 void tmill__block_add_batch(tmill__block *block, const tmill__batch *batch) {
     const size_t count = batch->count;
     assert(block->failed || block->segments.count);
     block->failed |= !TMILL_RESERVE(block->tokens, count) || !TMILL_RESERVE(block->times, count) ||
                      !TMILL_EXTEND(block->index.kinds, TMILL_KINDS);
-    if (block->failed) return;
+    if (block->failed || !count) return;
     uint32_t *const tokens = block->tokens.at + block->tokens.count;
     for (size_t i = 0, list = 0; i < count;) {
         const size_t next_with_attributes =
@@ -331,7 +347,6 @@ void tmill__block_add_batch(tmill__block *block, const tmill__batch *batch) {
         tokens[i] = add_with_attributes(block, batch, i, list++);
         i++;
     }
-    memcpy(block->times.at + block->times.count, batch->time, count * sizeof *batch->time);
+    add_times(block, batch);
     block->tokens.count += count;
-    block->times.count += count;
 }
