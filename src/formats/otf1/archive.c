@@ -104,8 +104,7 @@ static tmill_status open_to_merge(tmill__trace *trace, tmill_error *err) {
     bool has_events = false;
     if (!archive) return tmill__no_memory(err);
     archive->trace = trace;
-    archive->scratch = -1;
-    pthread_mutex_init(&archive->scratch_lock, NULL);
+    tmill__spool_init(&archive->spool, 0);
     for (size_t i = 0; i < OTF1_SPLIT_LOCKS; i++) pthread_mutex_init(&archive->split_locks[i], NULL);
     size_t ending = tmill__ends_with(trace->path, ".otf") ? strlen(".otf") : 0;
     memcpy(archive->stem, trace->path, sizeof archive->stem);
@@ -135,8 +134,7 @@ static void close_trace(void *state) {
         tmill__map_free(&archive->new_ids[space]);
     }
     for (size_t i = 0; i < OTF1_SPLIT_LOCKS; i++) pthread_mutex_destroy(&archive->split_locks[i]);
-    pthread_mutex_destroy(&archive->scratch_lock);
-    if (archive->scratch >= 0) close(archive->scratch);
+    tmill__spool_free(&archive->spool);
     tmill__id_map_free(&archive->member_of);
     free(archive->streams.at);
     free(archive->members.at);

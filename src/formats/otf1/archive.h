@@ -4,22 +4,17 @@
 
 #include "engine/trace.h"
 #include "formats/common/otf1_lines/syntax.h"
+#include "formats/common/spool.h"
 
 /* A stream's files. Those before OTF1_TIMED_FILES have lines that set the time and the process. */
 typedef enum { OTF1_EVENTS, OTF1_SNAPSHOTS, OTF1_STATISTICS, OTF1_DEFINITIONS, OTF1_MARKERS, OTF1_FILES } otf1_file;
 enum { OTF1_TIMED_FILES = OTF1_DEFINITIONS, OTF1_PLAIN = 1, OTF1_PACKED = 2 };
 extern const char *const tmill__otf1_endings[OTF1_FILES];
 
-/* Where in the scratch file the lines of one process are, once its stream's file has been split. */
-typedef struct otf1_extent {
-    uint64_t offset, size;
-} otf1_extent;
-typedef TMILL_ARRAY(otf1_extent) otf1_part;
-
 /* A process, as the master file assigns it to a stream. */
 typedef struct otf1_member {
-    uint32_t process, stream; /* an id, and a place among the streams */
-    otf1_part parts[OTF1_TIMED_FILES];
+    uint32_t process, stream;               /* an id, and a place among the streams */
+    tmill__extents parts[OTF1_TIMED_FILES]; /* its lines in the spool, once that file has been split */
 } otf1_member;
 
 typedef struct otf1_stream {
@@ -52,10 +47,8 @@ typedef struct otf1_archive {
     tmill__map defined[OTF1_ID_SPACES]; /* id -> its first line */
     tmill__map new_ids[OTF1_ID_SPACES]; /* stream's place << 32 | id, where streams disagree on an id */
 
-    pthread_mutex_t scratch_lock, split_locks[OTF1_SPLIT_LOCKS];
-    int scratch; /* -1 until a file is split */
-    uint64_t scratch_size;
-    tmill__path scratch_folder;
+    pthread_mutex_t split_locks[OTF1_SPLIT_LOCKS];
+    tmill__spool spool;
 
     struct otf1_model *model;
 } otf1_archive;

@@ -131,8 +131,7 @@ static tmill_status read_stored(otf1_input *in, void *out, size_t *size, tmill_e
     uint64_t offset = in->offset;
     in->offset += *size;
     if (in->part)
-        return tmill__read_at(in->archive->scratch, in->archive->scratch_folder, out, *size,
-                              in->part->at[in->extent - 1].offset + offset, err);
+        return tmill__spool_read(&in->archive->spool, out, *size, in->part->at[in->extent - 1].offset + offset, err);
     path_of(in, path);
     if (!in->is_open) status = tmill__open_input(path, stamp_of(in), &in->fd, NULL, err);
     in->is_open = status == TMILL_OK;

@@ -30,7 +30,7 @@ typedef struct otf1_input {
     bool is_open, ended;
     int fd;
     uint64_t offset, size; /* in the file, or in the part's current extent */
-    const otf1_part *part;
+    const tmill__extents *part;
     size_t extent;
     struct otf1_inflater *inflater;
 } otf1_input;

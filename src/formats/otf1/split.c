@@ -1,11 +1,7 @@
 /* The engine reads one process at a time, and a stream may interleave thousands. So such a file is read once, and its
- * lines are sorted by process into a scratch file. */
-#include "base/scratch.h"
+ * lines are sorted by process into the spool. */
 #include "formats/otf1/input.h"
 #include "formats/otf1/lines.h"
-
-#include <errno.h>
-#include <unistd.h>
 
 enum { LEAST_HELD = 2 << 20, HELD_PER_MEMBER = 1 << 10 };
 
@@ -14,43 +10,13 @@ typedef struct {
     uint64_t gaps; /* that its part has marked */
 } bucket;
 
-static tmill_status reserve_scratch(otf1_archive *archive, uint64_t size, uint64_t *offset, tmill_error *err) {
-    tmill_status status = TMILL_OK;
-    pthread_mutex_lock(&archive->scratch_lock);
-    if (archive->scratch < 0) {
-        status = tmill__make_path(archive->scratch_folder, err, "%s", tmill__tmpdir());
-        if (status == TMILL_OK && (archive->scratch = tmill__open_scratch_file(archive->scratch_folder)) < 0)
-            status = tmill__fail_system(err, archive->scratch_folder, "cannot create a scratch file in TMPDIR");
-    }
-    *offset = archive->scratch_size;
-    archive->scratch_size += size;
-    pthread_mutex_unlock(&archive->scratch_lock);
-    return status;
-}
-
-static tmill_status write_at(const otf1_archive *archive, const tmill__buffer *text, uint64_t offset,
-                             tmill_error *err) {
-    for (size_t done = 0; done < text->count;) {
-        ssize_t put = pwrite(archive->scratch, text->at + done, text->count - done, (off_t)(offset + done));
-        if (put < 0 && errno != EINTR)
-            return tmill__fail_system(err, archive->scratch_folder, "cannot write a scratch file in TMPDIR");
-        if (put > 0) done += (size_t)put;
-    }
-    return TMILL_OK;
-}
-
 static tmill_status spill(const otf1_input *in, bucket *buckets, size_t held, tmill_error *err) {
     const otf1_stream *stream = &in->archive->streams.at[in->stream];
-    uint64_t offset = 0;
-    tmill_status status = reserve_scratch(in->archive, held, &offset, err);
+    tmill_status status = TMILL_OK;
     for (uint32_t i = 0; status == TMILL_OK && i < stream->count; i++) {
         tmill__buffer *text = &buckets[i].lines.text;
-        otf1_part *part = &in->archive->members.at[stream->first + i].parts[in->file];
-        if (text->failed || (text->count && !TMILL_PUSH(*part, (otf1_extent){offset, text->count})))
-            return tmill__no_memory(err);
-        status = write_at(in->archive, text, offset, err);
-        offset += text->count;
-        text->count = 0;
+        tmill__extents *part = &in->archive->members.at[stream->first + i].parts[in->file];
+        status = tmill__spool_write(&in->archive->spool, text, part, err);
         if (text->capacity <= 4 * held / stream->count) continue;
         free(text->at); /* or each process would keep the room of its busiest spell */
         *text = (tmill__buffer){0};

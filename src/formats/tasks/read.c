@@ -1,182 +1,144 @@
-/* A task list as a trace. The tasks of one thread may overlap without nesting, so each thread is given as many lanes
- * as it needs, and each lane is a location. A task is a call on the first lane of its thread that is free at its start.
- * Lines come in any order, so the list is held in memory. */
+/* A task list as a trace, in which each task is a call on its start thread. The separator is not declared, so the start
+ * of the file is parsed once with each candidate, and the one that yields the most tasks is used for the whole file. */
 #include "formats/tasks/tasks.h"
 
-#include "formats/common/builder.h"
+#include "formats/common/import/import.h"
 #include "formats/common/task_attributes.h"
-#include "formats/tasks/list.h"
+#include "formats/tasks/columns.h"
 
-#include <assert.h>
 #include <inttypes.h>
-#include <stdio.h>
+#include <unistd.h>
 
-static const uint8_t attribute_types[] = {TMILL_VALUE_TYPE_STRING, TMILL_VALUE_TYPE_INT64, TMILL_VALUE_TYPE_UINT64};
+enum { READ_SIZE = 2 * TMILL_LONGEST_ROW, TRIAL_ROWS = 200 };
+
+/* The outcome of parsing the start of a file with one separator. */
+typedef struct {
+    tmill__task_columns columns;
+    size_t rows, tasks, fields;
+    bool has_header;
+    tmill__task_row worst; /* the first row of the worst kind, */
+    uint64_t line;         /* its line */
+    char problem[sizeof(tmill__task_columns){0}.problem];
+} trial;
+
+static tmill_status try_row(void *context, tmill__csv_row *row) {
+    trial *self = context;
+    tmill__task_line task;
+    tmill__task_row kind = tmill__read_task_row(&self->columns, row, &task);
+    self->tasks += kind == TASK_ROW_TASK;
+    self->has_header |= kind == TASK_ROW_HEADER;
+    self->fields = TMILL_MAX(self->fields, row->fields.count);
+    if (kind > self->worst) {
+        self->worst = kind;
+        self->line = row->line;
+        memcpy(self->problem, self->columns.problem, sizeof self->problem);
+    }
+    return kind == TASK_ROW_FATAL || ++self->rows == TRIAL_ROWS ? TMILL_ERR_CANCELLED : TMILL_OK;
+}
+
+/* Picks the separator that gives the most tasks or, if none gives any, the most fields. */
+static trial try_separators(const char *head, size_t size, bool whole) {
+    trial best = {0};
+    for (const char *separator = TMILL_TASK_SEPARATORS; *separator; separator++) {
+        trial this = {.columns.separator = *separator};
+        tmill__csv_reader reader;
+        tmill__csv_reader_start(&reader, *separator, try_row, &this, NULL);
+        tmill__csv_reader_feed(&reader, head, size);
+        tmill__csv_reader_end(&reader, whole);
+        if (!best.columns.separator || this.tasks > best.tasks || (!best.tasks && this.fields > best.fields))
+            best = this;
+    }
+    return best;
+}
+
+static bool recognises(const char *head, size_t size) { return size && try_separators(head, size, false).tasks; }
 
 typedef struct {
-    tmill__task_list list;     /* by thread, lane and time */
-    TMILL_ARRAY(size_t) lanes; /* the index of each lane's first task, and then the number of tasks */
-    int64_t origin;            /* the time of tick 0 */
-} task_trace;
+    tmill__source *source;
+    tmill__task_columns columns;
+    tmill_error *err;
+    uint32_t attributes[TMILL_TASK_ATTRIBUTES];
+    uint64_t tasks;
+} list_reader;
 
-static uint64_t ticks(const task_trace *self, int64_t time) { return (uint64_t)time - (uint64_t)self->origin; }
-
-static int by_place(const void *left, const void *right) {
-    const tmill__listed_task *a = left, *b = right;
-    if (a->thread != b->thread) return TMILL_ORDER(a->thread, b->thread);
-    if (a->lane != b->lane) return TMILL_ORDER(a->lane, b->lane);
-    if (a->start != b->start) return TMILL_ORDER(a->start, b->start);
-    if ((a->end > a->start) != (b->end > b->start)) return a->end > a->start ? 1 : -1; /* an instant overlaps nothing */
-    return a->end != b->end ? TMILL_ORDER(b->end, a->end) : TMILL_ORDER(a->order, b->order);
+static tmill_status add_task(list_reader *self, const tmill__task_line *line, uint64_t number) {
+    tmill__source *source = self->source;
+    if (self->tasks == INT32_MAX)
+        return tmill__fail(self->err, TMILL_ERR_LIMIT, source->path, TMILL_NO_OFFSET,
+                           "line %" PRIu64 ": a list may have at most %d tasks", number, INT32_MAX);
+    int64_t start = line->numbers[TASK_START], end = line->numbers[TASK_END];
+    if (end < start)
+        tmill__warn(&source->trace->diagnostics, TMILL_WARN_BACKWARDS, 1, 0, number,
+                    "line %" PRIu64 ", whose task ends before it starts", number);
+    uint32_t track =
+        tmill__import_track(source, TMILL_MAIN_PROCESS, TMILL_TASK_TRACK, line->numbers[TASK_START_THREAD]);
+    uint32_t name = tmill__import_string(source, line->name, line->name_size);
+    tmill__import_value(source, self->attributes[TMILL_TASK_GROUP], tmill__import_text(source, line->group));
+    tmill__import_value(source, self->attributes[TMILL_TASK_END_THREAD], (uint64_t)line->numbers[TASK_END_THREAD]);
+    tmill__import_value(source, self->attributes[TMILL_TASK_ORDER], ++self->tasks);
+    tmill__import_call(source, track, start, TMILL_MAX(start, end),
+                       tmill__import_region(source, name, TMILL_NONE32, TMILL_ROLE_TASK, TMILL_PARADIGM_USER));
+    return source->status;
 }
 
-/* Assigns lanes to one thread's tasks, which are sorted by start. The lanes are the leaves of a binary tree, in which
- * each node holds the earliest tick at which a lane below it is free. */
-static bool choose_lanes(const task_trace *self, tmill__listed_task *tasks, size_t count) {
-    size_t leaves = 1, used = 1;
-    while (leaves < count) leaves *= 2;
-    uint64_t *free_at = calloc(2 * leaves, sizeof *free_at);
-    if (!free_at) return false;
-    for (size_t i = 0; i < count; i++) {
-        size_t node = 1;
-        while (node < leaves) node = 2 * node + (free_at[2 * node] > ticks(self, tasks[i].start));
-        tasks[i].lane = (uint32_t)(node - leaves + 1);
-        used = TMILL_MAX(used, tasks[i].lane);
-        free_at[node] = ticks(self, tasks[i].end);
-        while (node /= 2) free_at[node] = TMILL_MIN(free_at[2 * node], free_at[2 * node + 1]);
-    }
-    free(free_at);
-    if (used > 1) qsort(tasks, count, sizeof *tasks, by_place);
-    return true;
+static tmill_status take_row(void *context, tmill__csv_row *row) {
+    list_reader *self = context;
+    tmill__task_line line = {0};
+    tmill__task_row kind = tmill__read_task_row(&self->columns, row, &line);
+    if (kind == TASK_ROW_TASK) return add_task(self, &line, row->line);
+    if (kind < TASK_ROW_BAD) return TMILL_OK;
+    tmill__set_error(self->err, self->source->path, TMILL_NO_OFFSET, "line %" PRIu64 ": %s", row->line,
+                     self->columns.problem);
+    return tmill__salvage(self->source->trace, kind == TASK_ROW_BAD ? TMILL_ERR_DAMAGED : TMILL_ERR_FORMAT, self->err);
 }
 
-static bool arrange(task_trace *self) {
-    tmill__listed_task *tasks = self->list.tasks.at;
-    size_t count = self->list.tasks.count;
-    bool ok = true;
-    if (count) qsort(tasks, count, sizeof *tasks, by_place);
-    for (size_t i = 0; i < count; i++) self->origin = TMILL_MIN(self->origin, tasks[i].start);
-    for (size_t first = 0, end = 1; ok && end <= count; end++) {
-        if (end < count && tasks[end].thread == tasks[first].thread) continue;
-        ok = choose_lanes(self, tasks + first, end - first);
-        first = end;
-    }
-    for (size_t i = 0; ok && i < count; i++)
-        if (!i || tasks[i].thread != tasks[i - 1].thread || tasks[i].lane != tasks[i - 1].lane)
-            ok = TMILL_PUSH(self->lanes, i);
-    return ok && TMILL_PUSH(self->lanes, count);
+/* A file with no task is an empty list only if it is blank, or has a header and nothing wrong. */
+static tmill_status choose_separator(list_reader *self, const char *head, size_t size, bool whole) {
+    trial best = try_separators(head, size, whole);
+    self->columns.separator = best.columns.separator;
+    if (best.tasks || best.worst == TASK_ROW_TASK || (best.has_header && best.worst < TASK_ROW_BAD)) return TMILL_OK;
+    return tmill__fail(self->err, TMILL_ERR_FORMAT, self->source->path, TMILL_NO_OFFSET, "line %" PRIu64 ": %s%s",
+                       best.line, best.problem, best.worst < TASK_ROW_FATAL ? TMILL_NO_TASK_LIST : "");
 }
 
-static void define_clock(const task_trace *self, tmill__builder *builder) {
-    uint64_t first = self->list.tasks.count ? UINT64_MAX : 0, last = 0;
-    char origin[32];
-    for (size_t i = 0; i < self->list.tasks.count; i++) {
-        first = TMILL_MIN(first, ticks(self, self->list.tasks.at[i].start));
-        last = TMILL_MAX(last, ticks(self, self->list.tasks.at[i].end));
+static tmill_status read_chunks(list_reader *self, int fd, tmill__stamp stamp, uint64_t size, char *chunk) {
+    tmill__csv_reader reader;
+    size_t some = TMILL_MIN(size, READ_SIZE);
+    tmill_status status = tmill__read_input(fd, self->source->path, stamp, chunk, some, 0, self->err);
+    if (status == TMILL_OK) status = choose_separator(self, chunk, some, some == size);
+    if (status != TMILL_OK) return status;
+    tmill__csv_reader_start(&reader, self->columns.separator, take_row, self, self->err);
+    for (uint64_t at = some; status == TMILL_OK && some; at += some) {
+        status = tmill__csv_reader_feed(&reader, chunk, some);
+        some = TMILL_MIN(size - at, READ_SIZE);
+        if (status == TMILL_OK) status = tmill__read_input(fd, self->source->path, stamp, chunk, some, at, self->err);
     }
-    snprintf(origin, sizeof origin, "%" PRId64, self->origin);
-    if (self->origin) tmill__define_property(builder, TMILL_TASK_ORIGIN, origin);
-    tmill__define_clock(builder, TMILL_NS_PER_SECOND, first, last - first);
+    tmill_status ended = tmill__csv_reader_end(&reader, status == TMILL_OK);
+    return status == TMILL_OK ? ended : status;
 }
 
-/* These are the first strings, regions and attributes, so their ids are their numbers in the list. */
-static void define_tasks(const task_trace *self, tmill__builder *builder) {
-    static const char *const attributes[] = {TMILL_TASK_ATTRIBUTE_NAMES};
-    const tmill__pool *groups = &self->list.groups, *names = &self->list.names;
-    for (uint32_t i = 0; i < tmill__pool_count(groups); i++) {
-        uint32_t string = tmill__define_string(builder, tmill__pool_text(groups, i));
-        assert(string == i || builder->defs->failed);
-    }
-    tmill__define_string(builder, "");
-    for (uint32_t i = 0; i < tmill__pool_count(names); i++) {
-        uint32_t region =
-            tmill__define_region(builder, tmill__pool_text(names, i), "", TMILL_ROLE_TASK, TMILL_PARADIGM_USER);
-        assert(region == i || builder->defs->failed);
-    }
+static tmill_status read_list(tmill__source *source) {
+    static const char *const names[] = {TMILL_TASK_ATTRIBUTE_NAMES};
+    static const uint8_t types[] = {TMILL_VALUE_TYPE_STRING, TMILL_VALUE_TYPE_INT64, TMILL_VALUE_TYPE_UINT64};
+    list_reader self = {.source = source, .err = source->err};
     for (unsigned i = 0; i < TMILL_TASK_ATTRIBUTES; i++)
-        tmill__define_attribute(builder, attributes[i], "", attribute_types[i]);
-}
-
-static void define_lanes(const task_trace *self, tmill__builder *builder) {
-    tmill__define_process(builder, 0, "Tasks", tmill__define_machine(builder));
-    for (size_t i = 0; i + 1 < self->lanes.count; i++) {
-        const tmill__listed_task *task = &self->list.tasks.at[self->lanes.at[i]];
-        char name[64];
-        int size = snprintf(name, sizeof name, TMILL_TASK_THREAD "%" PRId64, task->thread);
-        if (task->lane > 1) snprintf(name + size, sizeof name - (size_t)size, " lane %" PRIu32, task->lane);
-        tmill__define_thread(builder, i, name, 0, 2 * (self->lanes.at[i + 1] - self->lanes.at[i]));
-    }
+        self.attributes[i] = tmill__import_attribute(source, tmill__import_text(source, names[i]), types[i]);
+    tmill__name_owner(source, TMILL_MAIN_PROCESS, tmill__import_text(source, "Tasks"));
+    int fd = -1;
+    uint64_t size = 0;
+    tmill__stamp stamp = 0;
+    tmill_status status = tmill__open_input(source->path, &stamp, &fd, &size, self.err);
+    if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? TMILL_ERR_IO : status;
+    char *chunk = malloc(READ_SIZE);
+    status = chunk ? read_chunks(&self, fd, stamp, size, chunk) : tmill__no_memory(self.err);
+    free(chunk);
+    close(fd);
+    return status;
 }
 
 static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
-    task_trace *self = trace->state = calloc(1, sizeof *self);
-    if (!self) return tmill__no_memory(err);
-    tmill_status status = tmill__read_task_list(trace, &self->list, err);
-    if (status != TMILL_OK) return status;
-    if (!arrange(self)) return tmill__no_memory(err);
-    tmill__builder builder = {.defs = &trace->defs};
-    define_clock(self, &builder);
-    define_tasks(self, &builder);
-    define_lanes(self, &builder);
-    tmill__builder_free(&builder);
-    return TMILL_OK;
+    return tmill__import(trace, read_list, NULL, err);
 }
 
-static void close_trace(void *state) {
-    task_trace *self = state;
-    free(self->list.tasks.at);
-    tmill__pool_free(&self->list.names);
-    tmill__pool_free(&self->list.groups);
-    free(self->lanes.at);
-    free(self);
-}
-
-enum { CHUNK_EVENTS = 1 << 14 };
-
-static void measure(tmill__trace *trace, tmill__location *location) {
-    location->estimated_bytes = location->def->number_of_events * 2 * TMILL_BYTES_PER_EVENT;
-    location->chunks = (location->def->number_of_events + CHUNK_EVENTS - 1) / CHUNK_EVENTS;
-}
-
-/* Task i has the events 2i and 2i + 1. */
-typedef struct {
-    const task_trace *archive;
-    size_t next, end;
-} task_cursor;
-
-static tmill_status seek(tmill__trace *trace, const tmill__range *range, void **out, tmill_error *err) {
-    const task_trace *self = trace->state;
-    const size_t *lane = &self->lanes.at[range->location->id];
-    if (!*out && !(*out = malloc(sizeof(task_cursor)))) return tmill__no_memory(err);
-    *(task_cursor *)*out = (task_cursor){self, 2 * lane[0] + range->first * CHUNK_EVENTS,
-                                         TMILL_MIN(2 * lane[0] + range->end * CHUNK_EVENTS, 2 * lane[1])};
-    return TMILL_OK;
-}
-
-static tmill_status next(void *state, tmill__batch *batch, tmill_error *err) {
-    for (task_cursor *at = state; at->next < at->end && batch->count < batch->capacity; at->next++) {
-        const tmill__listed_task *task = &at->archive->list.tasks.at[at->next / 2];
-        const uint64_t values[] = {task->group, (uint64_t)task->end_thread, task->order};
-        tmill__attribute attributes[TMILL_TASK_ATTRIBUTES];
-        for (unsigned i = 0; i < TMILL_TASK_ATTRIBUTES; i++)
-            attributes[i] = (tmill__attribute){i, attribute_types[i], values[i]};
-        bool leaves = at->next % 2;
-        const tmill__event event = {.kind = leaves ? TMILL_EV_LEAVE : TMILL_EV_ENTER,
-                                    .time = ticks(at->archive, leaves ? task->end : task->start),
-                                    .region = task->name,
-                                    .attribute_count = leaves ? 0 : TMILL_TASK_ATTRIBUTES,
-                                    .attributes = attributes};
-        if (!tmill__batch_add(batch, &event)) return tmill__no_memory(err);
-    }
-    return TMILL_OK;
-}
-
-const tmill__format tmill__tasks = {.name = "task CSV",
-                                    .extension = ".csv",
-                                    .recognises = tmill__starts_task_list,
-                                    .open = open_trace,
-                                    .close = close_trace,
-                                    .measure = measure,
-                                    .seek = seek,
-                                    .next = next,
-                                    .close_cursor = free};
+const tmill__format tmill__tasks = {
+    .name = "task CSV", .extension = ".csv", .recognises = recognises, .open = open_trace, TMILL_IMPORTED_FORMAT};
