@@ -154,7 +154,7 @@ static tmill_status end_location(thread_writer *self, group_output *group) {
 
 static tmill_status end_group(thread_writer *self, group_output *group) {
     tmill_status status = tmill__sample_store_drain(&group->samples, take_samples, self, self->task->err);
-    tmill__sample_store_free(&group->samples);
+    tmill__sample_store_recycle(&group->samples, &self->collector.packed);
     return status == TMILL_OK ? end_file(self, &self->metrics) : status;
 }
 

@@ -123,6 +123,16 @@ tmill_status tmill__sample_store_add(tmill__sample_store *store, tmill__packed_s
     return tmill__write_all(store->scratch, store->index.stage->folder, packed->bytes.at, size, err);
 }
 
+void tmill__sample_store_recycle(tmill__sample_store *store, tmill__packed_samples *packed) {
+    assert(!packed->bytes.count);
+    if (store->held.capacity > packed->bytes.capacity && store->held.capacity <= (size_t)2 * HUGE_PAGE) {
+        free(packed->bytes.at);
+        packed->bytes = (tmill__buffer){.at = store->held.at, .capacity = store->held.capacity};
+        store->held.at = NULL;
+    }
+    tmill__sample_store_free(store);
+}
+
 void tmill__sample_store_free(tmill__sample_store *store) {
     if (store->spilled) close(store->scratch);
     tmill__sorter_free(&store->index);
@@ -161,7 +171,8 @@ typedef struct {
     tmill__take_samples *take;
     void *context;
     tmill_error *err;
-    TMILL_ARRAY(heap_item) heap; /* of open blocks, which all have one name */
+    TMILL_ARRAY(heap_item) heap; /* the first `open` blocks, which all have one name; the others are spare memory */
+    size_t open;
     tmill__sample_block merged;  /* samples from the heap that wait to be taken, in the two arrays below */
     uint64_t times[TMILL_MOST_BLOCK_SAMPLES], values[TMILL_MOST_BLOCK_SAMPLES];
     char stored[sizeof(uint64_t) * 2 * TMILL_MOST_BLOCK_SAMPLES];
@@ -176,12 +187,12 @@ static tmill_status pass_merged(merger *self) {
 /* Passes on the open blocks' samples that come before `limit`. */
 static tmill_status merge_until(merger *self, tmill__u128 limit) {
     tmill_status status = TMILL_OK;
-    while (status == TMILL_OK && self->heap.count) {
+    while (status == TMILL_OK && self->open) {
         const heap_item first = self->heap.at[0];
         const uint64_t offset = (uint64_t)first.next;
         tmill__sample_block *rest = &first.block->rest, *merged = &self->merged;
         if (first.next >= limit) break;
-        if (self->heap.count == 1 && position(rest->times[rest->count - 1], offset) < limit) {
+        if (self->open == 1 && position(rest->times[rest->count - 1], offset) < limit) {
             status = pass_merged(self);
             if (status == TMILL_OK) status = self->take(self->context, rest);
             rest->count = 0;
@@ -196,11 +207,11 @@ static tmill_status merge_until(merger *self, tmill__u128 limit) {
             rest->count--;
         }
         if (rest->count) {
-            replace_top(self->heap.at, self->heap.count, (heap_item){position(*rest->times, offset), first.block});
+            replace_top(self->heap.at, self->open, (heap_item){position(*rest->times, offset), first.block});
         } else {
-            self->heap.count--;
-            replace_top(self->heap.at, self->heap.count, self->heap.at[self->heap.count]);
-            free(first.block);
+            self->open--;
+            replace_top(self->heap.at, self->open, self->heap.at[self->open]);
+            self->heap.at[self->open] = first;
         }
     }
     return status;
@@ -219,13 +230,14 @@ static tmill_status add_to_heap(merger *self, const tmill__sortable *entry) {
                                              offset - store->held.count, self->err);
         if (status != TMILL_OK) return status;
     }
-    open_block *block = TMILL_RESERVE(self->heap, 1) ? malloc(sizeof *block + 2 * count * sizeof(uint64_t)) : NULL;
+    if (!TMILL_EXTEND(self->heap, self->open + 1)) return tmill__no_memory(self->err);
+    open_block *block = realloc(self->heap.at[self->open].block, sizeof *block + 2 * count * sizeof(uint64_t));
     if (!block) return tmill__no_memory(self->err);
     block->rest = (tmill__sample_block){entry->key[NAME], layout.kind, count, block->words, block->words + count};
     unpack_column(block->rest.times, bytes, count, layout.narrow_times, time_bias);
     unpack_column(block->rest.values, bytes + times_size, count, layout.narrow_values, value_bias);
     /* All earlier samples have been passed on, so the new block rises to the top. */
-    for (size_t at = self->heap.count++; at; at = (at - 1) / 2) self->heap.at[at] = self->heap.at[(at - 1) / 2];
+    for (size_t at = self->open++; at; at = (at - 1) / 2) self->heap.at[at] = self->heap.at[(at - 1) / 2];
     self->heap.at[0] = (heap_item){position(entry->key[FIRST_TIME], offset), block};
     return TMILL_OK;
 }
@@ -236,7 +248,7 @@ static tmill_status take_entries(void *context, const tmill__sortable *entries, 
     merger *self = context;
     tmill_status status = TMILL_OK;
     for (const tmill__sortable *entry = entries; status == TMILL_OK && entry < entries + count; entry++) {
-        bool same_name = self->heap.count && self->heap.at[0].block->rest.name == entry->key[NAME];
+        bool same_name = self->open && self->heap.at[0].block->rest.name == entry->key[NAME];
         status = merge_until(self, same_name ? position(entry->key[FIRST_TIME], entry->key[OFFSET]) : after_all);
         if (status == TMILL_OK) status = add_to_heap(self, entry);
     }
