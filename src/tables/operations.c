@@ -30,12 +30,9 @@ static const uint64_t no_envelope[] = {TMILL_NONE32, TMILL_NONE32, TMILL_NONE32}
 TMILL_INLINE void add_message(tmill__extractor *self, uint64_t time, uint32_t direction, const uint64_t *envelope,
                               uint64_t bytes, uint64_t call) {
     const tmill__known_peer *known = find_peer(self, envelope[1], envelope[0]);
-    const tmill__cell cells[] = {tmill__cell_of(time),
-                                 tmill__cell_of(direction),
-                                 tmill__cell_64(known->peer),
-                                 tmill__cell_64(known->communicator),
-                                 tmill__cell_32(envelope[2]),
-                                 tmill__cell_64(bytes),
+    const tmill__cell cells[] = {tmill__cell_of(time),        tmill__cell_of(direction),
+                                 tmill__cell_64(known->peer), tmill__cell_64(known->communicator),
+                                 tmill__cell_32(envelope[2]), tmill__cell_64(bytes),
                                  tmill__cell_64(call)};
     tmill__rows_add_event(&self->rows[TMILL_TABLE_MESSAGES], cells, TMILL_COUNT(cells));
 }
@@ -275,7 +272,8 @@ static __attribute__((noinline)) const uint32_t *add_operation(tmill__extractor 
     case TMILL_EV_MPI_MRECV:
     case TMILL_EV_MPI_IMRECV:
         begin = take(self, event->kind, 0, words[0]);
-        add_message(self, event->time, self->words[TMILL_WORD_RECV], begin ? begin->words : no_envelope, now.words[1], call);
+        add_message(self, event->time, self->words[TMILL_WORD_RECV], begin ? begin->words : no_envelope, now.words[1],
+                    call);
         break;
     case TMILL_EV_MPI_COLLECTIVE_BEGIN:
     case TMILL_EV_RMA_COLLECTIVE_BEGIN:

@@ -173,7 +173,7 @@ typedef struct {
     tmill_error *err;
     TMILL_ARRAY(heap_item) heap; /* the first `open` blocks, which all have one name; the others are spare memory */
     size_t open;
-    tmill__sample_block merged;  /* samples from the heap that wait to be taken, in the two arrays below */
+    tmill__sample_block merged; /* samples from the heap that wait to be taken, in the two arrays below */
     uint64_t times[TMILL_MOST_BLOCK_SAMPLES], values[TMILL_MOST_BLOCK_SAMPLES];
     char stored[sizeof(uint64_t) * 2 * TMILL_MOST_BLOCK_SAMPLES];
 } merger;

@@ -46,7 +46,8 @@ tmill_status tmill__sample_store_drain(tmill__sample_store *store, tmill__take_s
                                        tmill_error *err);
 void tmill__sample_store_free(tmill__sample_store *store); /* leaves it empty */
 
-/* The same, but a small store's memory goes to `packed`, which is empty, so that the next group need not grow its own. */
+/* The same, but a small store's memory goes to `packed`, which is empty, so that the next group need not grow its own.
+ */
 void tmill__sample_store_recycle(tmill__sample_store *store, tmill__packed_samples *packed);
 
 #endif
