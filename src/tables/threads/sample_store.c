@@ -84,8 +84,8 @@ void tmill__pack_samples(tmill__packed_samples *packed, const tmill__sample_bloc
     packed->bytes.failed |= !TMILL_PUSH(packed->index, entry);
 }
 
-/* A store that outgrows a few huge pages takes all that it may have in one piece, which is then never copied. Huge
- * pages make touching it several times faster than writing a scratch file. */
+/* A store that outgrows a few huge pages takes all that it may have in one piece, which is then never copied. With huge
+ * pages, filling that is cheaper than writing a scratch file. */
 static bool reserve_all(tmill__sample_store *store) {
     void *all = NULL;
     if (posix_memalign(&all, HUGE_PAGE, store->most_held)) return false;
@@ -173,6 +173,7 @@ typedef struct {
     tmill_error *err;
     TMILL_ARRAY(heap_item) heap; /* the first `open` blocks, which all have one name; the others are spare memory */
     size_t open;
+    uint64_t open_name;
     tmill__sample_block merged; /* samples from the heap that wait to be taken, in the two arrays below */
     uint64_t times[TMILL_MOST_BLOCK_SAMPLES], values[TMILL_MOST_BLOCK_SAMPLES];
     char stored[sizeof(uint64_t) * 2 * TMILL_MOST_BLOCK_SAMPLES];
@@ -248,7 +249,8 @@ static tmill_status take_entries(void *context, const tmill__sortable *entries, 
     merger *self = context;
     tmill_status status = TMILL_OK;
     for (const tmill__sortable *entry = entries; status == TMILL_OK && entry < entries + count; entry++) {
-        bool same_name = self->open && self->heap.at[0].block->rest.name == entry->key[NAME];
+        bool same_name = self->open_name == entry->key[NAME];
+        self->open_name = entry->key[NAME];
         status = merge_until(self, same_name ? position(entry->key[FIRST_TIME], entry->key[OFFSET]) : after_all);
         if (status == TMILL_OK) status = add_to_heap(self, entry);
     }
