@@ -128,7 +128,7 @@ static bool find_contexts(tmill__arrangement *self, const tmill__block *block) {
                              .stack = malloc(sequences * sizeof *finder.stack)};
     self->contexts.count = 0;
     finder.failed = !finder.symbols || !finder.stack ||
-                    !TMILL_RESERVE(self->context_of, tmill__block_events(block) + SHORT + 1) ||
+                    !TMILL_RESERVE_SCRATCH(self->context_of, tmill__block_events(block) + SHORT + 1) ||
                     !TMILL_PUSH(self->contexts, (tmill__context){0});
     if (!finder.failed) list_symbols(block, finder.symbols);
     for (size_t i = 0; !finder.failed && i < block->segments.count; i++) walk_segment(&finder, &block->segments.at[i]);
@@ -160,7 +160,7 @@ bool tmill__arrange(tmill__arrangement *self, const tmill__block *block) {
         self->value_count += (uint64_t)shapes[i].count * shapes[i].values;
         words += shapes[i].count * (block->shapes.at[i].fields + (uint64_t)3 * block->shapes.at[i].attributes);
     }
-    if (words > TMILL_MAX_BLOCK_WORDS || !TMILL_RESERVE(self->numbers, self->gap_count + self->value_count + AHEAD))
+    if (words > TMILL_MAX_BLOCK_WORDS || !TMILL_RESERVE_SCRATCH(self->numbers, self->gap_count + self->value_count + AHEAD))
         return false;
     uint64_t *next = self->numbers.at;
     for (size_t i = 0; i < self->contexts.count; i++) {

@@ -15,6 +15,10 @@ enum { TMILL_MAX_BLOCK_EVENTS = 1 << 21, TMILL_MAX_BLOCK_WORDS = 1 << 25 };
 /* Where a writer ends one: a location's blocks are short, so that a window reads little beyond itself. */
 enum { TMILL_SEGMENT_EVENTS = 112 << 10, TMILL_BLOCK_WORDS = 1 << 22 };
 
+/* Makes room for `size` items in an array whose content is not needed, without the copy that growing it would make. */
+#define TMILL_RESERVE_SCRATCH(array, size) \
+    ((size) > (array).capacity ? (free((array).at), (void)memset(&(array), 0, sizeof(array))) : (void)0, TMILL_RESERVE(array, size))
+
 #define TMILL_VARIES UINT64_MAX /* in a shape's words, the place of a value */
 
 typedef struct tmill__shape {

@@ -285,21 +285,25 @@ static void find_in_segment(finder *self, tmill__segment *segment, const uint8_t
     self->floor = 0;
 }
 
-bool tmill__find_grammar(tmill__block *block, uint32_t max_loop_length) {
+bool tmill__find_grammar(tmill__block *block, uint32_t max_loop_length, tmill__words *scratch) {
     size_t longest = 0, shapes = block->shapes.count;
     for (size_t i = 0; i < block->segments.count; i++) longest = TMILL_MAX(longest, block->segments.at[i].events);
-    /* Mostly only the start of these is touched. */
+    /* Four arrays lie in the scratch memory. Mostly only the start of each is touched. */
+    const size_t most_found = block->tokens.count + 1, most_items = longest + 1,
+                 bytes = most_found * sizeof(occurrence) +
+                         most_items * (sizeof(tmill__grammar_item) + 2 * sizeof(item_facts) + sizeof(open_call));
+    if (!TMILL_RESERVE_SCRATCH(*scratch, bytes / sizeof *scratch->at + 1)) return false;
     finder self = {.block = block,
                    .times = block->times.at,
                    .shapes = (uint32_t)shapes,
                    .longest_body = max_loop_length,
-                   .list = malloc((longest + 1) * sizeof *self.list),
-                   .facts = malloc((2 * longest + 1) * sizeof *self.facts),
-                   .found = malloc((block->tokens.count + 1) * sizeof *self.found),
+                   .found = (occurrence *)scratch->at,
                    .budget = (int64_t)block->tokens.count * BUDGET_FOR_EACH_EVENT};
-    open_call *open = malloc((longest + 1) * sizeof *open);
+    self.list = (tmill__grammar_item *)(self.found + most_found);
+    self.facts = (item_facts *)(self.list + most_items);
+    open_call *open = (open_call *)(self.facts + 2 * most_items);
     uint8_t *edges = calloc(shapes + 1, 1);
-    self.failed = !self.list || !self.facts || !self.found || !open || !edges || !TMILL_RESERVE(self.symbols, shapes);
+    self.failed = !edges || !TMILL_RESERVE(self.symbols, shapes);
     for (size_t i = 0; !self.failed && i < shapes; i++) {
         unsigned kind = block->shapes.at[i].kind;
         if (tmill__is_call_edge(kind) || (kind | 1) == TMILL_EV_CALLING_CONTEXT_LEAVE)
@@ -308,12 +312,8 @@ bool tmill__find_grammar(tmill__block *block, uint32_t max_loop_length) {
     }
     for (size_t i = 0; !self.failed && i < block->segments.count; i++)
         find_in_segment(&self, &block->segments.at[i], edges, open);
-    free(self.list);
-    free(self.facts);
     free(self.symbols.at);
     tmill__map_free(&self.by_hash);
-    free(self.found);
-    free(open);
     free(edges);
     return !self.failed;
 }

@@ -4,8 +4,9 @@
 
 #include "formats/tmill/codec/block.h"
 
-/* From the tokens and times of a block whose segments are closed. False when memory runs out. */
-bool tmill__find_grammar(tmill__block *block, uint32_t max_loop_length);
+/* From the tokens and times of a block whose segments are closed. `scratch` is an empty array that it may grow and
+ * overwrite. False when memory runs out. */
+bool tmill__find_grammar(tmill__block *block, uint32_t max_loop_length, tmill__words *scratch);
 
 /* The events in one occurrence of a symbol. */
 static inline uint32_t tmill__symbol_events(const tmill__block *block, uint32_t symbol) {

@@ -30,6 +30,7 @@ typedef struct tmill__structure {
     tmill__location_state location_state;
     tmill__batch read;
     tmill__block built;
+    tmill__words scratch; /* for finding its grammar */
     uint64_t built_count;
     tmill__batch events; /* of the segment; none until they are needed */
 } tmill__structure;
