@@ -160,7 +160,8 @@ bool tmill__arrange(tmill__arrangement *self, const tmill__block *block) {
         self->value_count += (uint64_t)shapes[i].count * shapes[i].values;
         words += shapes[i].count * (block->shapes.at[i].fields + (uint64_t)3 * block->shapes.at[i].attributes);
     }
-    if (words > TMILL_MAX_BLOCK_WORDS || !TMILL_RESERVE_SCRATCH(self->numbers, self->gap_count + self->value_count + AHEAD))
+    if (words > TMILL_MAX_BLOCK_WORDS ||
+        !TMILL_RESERVE_SCRATCH(self->numbers, self->gap_count + self->value_count + AHEAD))
         return false;
     uint64_t *next = self->numbers.at;
     for (size_t i = 0; i < self->contexts.count; i++) {

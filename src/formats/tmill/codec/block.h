@@ -16,8 +16,9 @@ enum { TMILL_MAX_BLOCK_EVENTS = 1 << 21, TMILL_MAX_BLOCK_WORDS = 1 << 25 };
 enum { TMILL_SEGMENT_EVENTS = 112 << 10, TMILL_BLOCK_WORDS = 1 << 22 };
 
 /* Makes room for `size` items in an array whose content is not needed, without the copy that growing it would make. */
-#define TMILL_RESERVE_SCRATCH(array, size) \
-    ((size) > (array).capacity ? (free((array).at), (void)memset(&(array), 0, sizeof(array))) : (void)0, TMILL_RESERVE(array, size))
+#define TMILL_RESERVE_SCRATCH(array, size)                                                                             \
+    ((size) > (array).capacity ? (free((array).at), (void)memset(&(array), 0, sizeof(array))) : (void)0,               \
+     TMILL_RESERVE(array, size))
 
 #define TMILL_VARIES UINT64_MAX /* in a shape's words, the place of a value */
 
@@ -50,7 +51,7 @@ typedef struct tmill__segment {
     uint32_t first_event, first_value;
     uint32_t first_item, length;    /* its root sequence */
     uint32_t opening, opening_size; /* in the block's openings */
-    bool may_run_backwards; /* for the writer, which then has to search for the least and the greatest time */
+    bool may_run_backwards;         /* for the writer, which then has to search for the least and the greatest time */
 } tmill__segment;
 
 /* Where the fields of a kind of event stand. The kind is short if it has no list and its fields fit these arrays. */

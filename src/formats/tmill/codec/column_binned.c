@@ -104,6 +104,7 @@ static inline float rough_log2(float number) {
 TMILL_INLINE uint64_t estimated_bits(const used_bins *used, size_t count, bool few_steps) {
     /* About what a weight takes. The steps of a block go through zstd, which gains nothing on just a few. */
     const unsigned for_each_used = few_steps ? 8 : 4, for_each_empty = few_steps ? 4 : 1;
+    assert(used->count);
     const float all = rough_log2((float)count);
     const unsigned bins = used->count, mantissa = used->mantissa, empty = used->bins[bins - 1] + 1U - bins;
     _Static_assert((uint64_t)8 * 80 * TMILL_MAX_BLOCK_EVENTS <= INT32_MAX, "a number takes under 80 bits");

@@ -75,7 +75,8 @@ void tmill__encode_block(tmill__block_encoder *encoder, tmill__block *block, tmi
     const tmill__settings *settings = encoder->columns.settings;
     out->failed |= block->failed || block->openings.failed;
     if (!out->failed) tmill__block_close_segments(block);
-    out->failed = out->failed || !tmill__find_grammar(block, settings->max_loop_length, &encoder->arrangement.numbers) ||
+    out->failed = out->failed ||
+                  !tmill__find_grammar(block, settings->max_loop_length, &encoder->arrangement.numbers) ||
                   !tmill__arrange(&encoder->arrangement, block);
     if (out->failed) return;
     size_t start = tmill__begin_section(out);

@@ -201,6 +201,7 @@ static uint32_t skip_iterations(finder *self, uint32_t event) {
     const uint32_t period = tmill__symbol_events(self->block, loop->symbol),
                    length = periodic_length(self->block->tokens.at, event + 1, self->end, period);
     if (length < period) return 0;
+    assert(period);
     const uint32_t iterations = length / period, at_once = CACHED_EVENTS / period + 1;
     uint32_t inside = 0; /* the occurrences in and of the latest iteration, which are the last that were found */
     while (inside < self->found_count && self->found[self->found_count - 1 - inside].first_event + period > event)

@@ -57,7 +57,8 @@ static tmill_status build_block(tmill__structure *self, tmill_error *err) {
     if (block->failed) return tmill__no_memory(err);
     if (!block->tokens.count) return TMILL_OK;
     tmill__block_close_segments(block);
-    if (!tmill__find_grammar(block, TMILL_DEFAULT_SETTINGS.max_loop_length, &self->scratch)) return tmill__no_memory(err);
+    if (!tmill__find_grammar(block, TMILL_DEFAULT_SETTINGS.max_loop_length, &self->scratch))
+        return tmill__no_memory(err);
     self->block = block;
     self->segment = block->segments.at;
     self->serial = 2 * self->built_count++ + 1;
