@@ -143,6 +143,7 @@ TMILL_TWINS(choose_best_bins, choose_bins,
 TMILL_INLINE void add_weights(tmill__column_writer *writer, const tmill__leaf *self, const used_bins *used,
                               bool centred) {
     uint8_t weights[TMILL_MOST_USED_BINS];
+    assert(used->count);
     const size_t bins = used->bins[used->count - 1] + 1U;
     /* A frequency goes with the square of its weight. Halving the counts drops detail that is only chance, and a
      * weight has to fit a byte. */
