@@ -193,7 +193,6 @@ static bool hand_over(tmill__profiler *profiler, tmill__local_profile *local, ui
         tmill__map_remove(&local->measure_places, (uint64_t)measure->node << 32 | measure->measure);
     }
     tmill__busy_list_flush(&local->busy);
-    TMILL_FIT(local->busy.bytes);
     own->busy = local->busy.bytes;
     local->busy = (tmill__busy_list){0};
     return ok && !own->busy.failed;

@@ -12,18 +12,20 @@
 
 #include <assert.h>
 
-enum { BLOCK_HEADER = 10, LONGEST_BLOCK = BLOCK_HEADER + 16 * TMILL_BUSY_BLOCK };
+enum { BLOCK_HEADER = 10, SLACK = 8 /* numbers are written and read as eight bytes */ };
 
 static size_t size_of(uint64_t value) { return (tmill__bit_width(value | 1) + 7) / 8; }
 
 void tmill__busy_list_flush(tmill__busy_list *list) {
     const size_t count = list->count;
-    uint8_t *out = count ? (uint8_t *)tmill__buffer_room(&list->bytes, LONGEST_BLOCK) : NULL;
+    if (!count) return;
     list->count = 0;
-    if (!out) return;
     uint64_t gap_bits = 0, length_bits = 0;
     for (size_t i = 0; i < count; i++) gap_bits |= list->gaps[i], length_bits |= list->lengths[i];
-    const size_t gap_size = size_of(gap_bits), length_size = size_of(length_bits);
+    const size_t gap_size = size_of(gap_bits), length_size = size_of(length_bits),
+                 size = BLOCK_HEADER + count * (gap_size + length_size);
+    uint8_t *out = (uint8_t *)tmill__buffer_room(&list->bytes, size + SLACK);
+    if (!out) return;
     out[0] = (uint8_t)count;
     out[1] = (uint8_t)((gap_size - 1) | (length_size - 1) << 3);
     tmill__store_le64(out + 2, list->end);
@@ -32,7 +34,7 @@ void tmill__busy_list_flush(tmill__busy_list *list) {
         tmill__store_le64(out, list->gaps[i]);
         tmill__store_le64(out + gap_size, list->lengths[i]);
     }
-    list->bytes.count += BLOCK_HEADER + count * (gap_size + length_size);
+    list->bytes.count += size;
 }
 
 typedef struct {
@@ -134,7 +136,7 @@ bool tmill__profile_find_wall_times(tmill__profile *profile) {
     for (size_t i = 0; ok && i < locations; i++) {
         tmill__buffer *busy = &profile->locations[i].busy;
         if (!busy->count) continue;
-        char *stop = tmill__buffer_room(busy, sizeof(uint64_t)); /* numbers are read as eight bytes */
+        char *stop = tmill__buffer_room(busy, SLACK);
         const uint8_t *start = (const uint8_t *)busy->at;
         ok = stop;
         if (ok) tmill__store_le64(stop, 0);
