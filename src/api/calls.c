@@ -71,7 +71,7 @@ static tmill_status read_more(tmill_calls *calls, tmill_error *err) {
         return trace->format->seek(trace, &(tmill__range){location, 0, location->chunks, false}, &calls->cursor, err);
     }
     if (!tmill__batch_reset(batch, TMILL_BATCH_EVENTS) ||
-        !TMILL_RESERVE(calls->ended, batch->capacity + calls->location_state.pairer.frames.count))
+        !TMILL_RESERVE(calls->ended, calls->location_state.pairer.frames.count))
         return tmill__no_memory(err);
     tmill_status status = trace->format->next(calls->cursor, batch, err);
     if (status == TMILL_OK && !batch->count) {
@@ -81,6 +81,9 @@ static tmill_status read_more(tmill_calls *calls, tmill_error *err) {
     }
     if (status == TMILL_OK) status = tmill__location_select(&calls->location_state, &batch, err);
     if (status != TMILL_OK) return status;
+    if (!TMILL_RESERVE(calls->ended, batch->count + calls->location_state.pairer.frames.count))
+        return tmill__no_memory(err);
+    calls->location_state.pairer.keeps_overlaps = true;
     tmill__location_to_ns(&calls->location_state, batch);
     return tmill__pair(&calls->location_state.pairer, batch, 0, batch->count, calls, tmill__skip_event, on_leave,
                        tmill__skip_event, err);

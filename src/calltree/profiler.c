@@ -12,7 +12,7 @@
 
 bool tmill__profiler_init(tmill__profiler *profiler, tmill__profile *profile, const tmill__selection *selection,
                           tmill__profile_options options) {
-    *profiler = (tmill__profiler){.profile = profile, .options = options};
+    *profiler = (tmill__profiler){.profile = profile, .selection = selection, .options = options};
     pthread_mutex_init(&profiler->lock, NULL);
     for (size_t i = 0; i < profile->counters.count && !options.no_counters; i++) {
         tmill__spare spare;
@@ -88,7 +88,8 @@ TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_
     self->guess = &node->next_guess;
     if (self->has_counters && self->local->held.count)
         tmill__profile_held_samples(self->profiler, self->local, frame->user);
-    if (depth == 1 && duration && self->wall_times) tmill__busy_list_add(&self->local->busy, frame->start, time);
+    if (depth == 1 && duration && self->wall_times)
+        tmill__busy_list_add(&self->local->busy, TMILL_MAX(frame->start, self->local->busy.end), time);
 }
 
 static __attribute__((noinline)) bool start_transfers(tmill__local_profile *local, uint32_t node) {
@@ -124,6 +125,20 @@ TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
     }
 }
 
+/* A kernel that outlasts the one below it was no child of that, so its visit moves to the path of its new parent. */
+static void move_kernel(void *context, tmill__frame *frame) {
+    tmill__local_profile *local = context;
+    if (!--local->nodes.at[frame->user].count) {
+        size_t place = local->entered.count;
+        while (local->entered.at[--place] != frame->user) continue;
+        memmove(local->entered.at + place, local->entered.at + place + 1,
+                (--local->entered.count - place) * sizeof *local->entered.at);
+    }
+    frame->user = find_child(local->profiler->profile, local, frame[-1].user, frame->region);
+    local->nodes.at[frame->user].region = frame->region;
+    if (!local->nodes.at[frame->user].count++) local->entered.at[local->entered.count++] = frame->user;
+}
+
 static bool make_room(const tmill__profiler *profiler, tmill__local_profile *local, size_t events) {
     if (!local->counters) local->counters = calloc(profiler->profile->counters.count + 1, sizeof *local->counters);
     return local->counters &&
@@ -135,7 +150,13 @@ static bool make_room(const tmill__profiler *profiler, tmill__local_profile *loc
 tmill_status tmill__profiler_feed(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,
                                   const tmill__batch *batch, tmill_error *err) {
     assert(batch->count);
-    if (!make_room(profiler, local, batch->count)) return tmill__no_memory(err);
+    const size_t moves = tmill__may_overlap(pairer) ? TMILL_MOST_OVERLAPPING : 0; /* for each event, at most */
+    if (!make_room(profiler, local, batch->count * (1 + moves))) return tmill__no_memory(err);
+    local->profiler = profiler;
+    local->location = pairer->location;
+    pairer->keeps_overlaps = true;
+    pairer->on_move = move_kernel;
+    pairer->move_context = local;
     tmill__local_node *nodes = local->nodes.at;
     uint32_t *guess = &nodes[tmill__pairer_top(pairer)->user].first_guess;
     const bool wall_times = profiler->options.wall_times;
@@ -165,18 +186,26 @@ static void list_transfers(tmill__local_profile *local) {
     local->transfers.count = 0;
 }
 
+/* A node's parent has its number already, unless move_kernel() took that parent's only visit. */
+static void share_node(tmill__profile *profile, tmill__local_profile *local, uint32_t number) {
+    tmill__local_node *nodes = local->nodes.at;
+    const tmill__node *paths = local->tree.nodes.at;
+    while (number && !nodes[number].shared) {
+        uint32_t next = number;
+        while (paths[next].parent && !nodes[paths[next].parent].shared) next = paths[next].parent;
+        nodes[next].shared = tmill__profile_child(profile, nodes[paths[next].parent].shared, paths[next].region);
+        if (!nodes[next].shared) break; /* memory ran out */
+    }
+}
+
 /* Moves the location's numbers to the profile, and leaves the tree empty for the next. */
 static bool hand_over(tmill__profiler *profiler, tmill__local_profile *local, uint32_t location) {
     tmill__location_profile *own = &profiler->profile->locations[location];
     tmill__local_node *nodes = local->nodes.at;
     pthread_mutex_lock(&profiler->lock);
     own->visits.at = tmill__arena_take(&profiler->profile->arena, local->entered.count * sizeof *own->visits.at);
-    for (size_t i = 0; i < local->entered.count; i++) {
-        tmill__local_node *node = &nodes[local->entered.at[i]];
-        const tmill__node *path = &local->tree.nodes.at[local->entered.at[i]];
-        if (!node->shared)
-            node->shared = tmill__profile_child(profiler->profile, nodes[path->parent].shared, path->region);
-    }
+    for (size_t i = 0; i < local->entered.count; i++) share_node(profiler->profile, local, local->entered.at[i]);
+    for (size_t i = 0; i < local->measures.count; i++) share_node(profiler->profile, local, local->measures.at[i].node);
     pthread_mutex_unlock(&profiler->lock);
     bool ok = own->visits.at && TMILL_RESERVE(own->measures, local->measures.count);
     for (size_t i = 0; ok && i < local->entered.count; i++) {

@@ -25,6 +25,7 @@ tmill_status tmill__profile_fill(const tmill__run *run, tmill__profile_options o
 
 typedef struct tmill__profiler {
     tmill__profile *profile;
+    const tmill__selection *selection;
     tmill__profile_options options;
     tmill__id_map counter_of; /* metric member -> a chosen counter */
     pthread_mutex_t lock;
@@ -75,6 +76,8 @@ typedef struct tmill__local_profile {
     tmill__counter_state *counters;
     TMILL_ARRAY(tmill__held_sample) held; /* absolute ones, until the next enter or leave */
     tmill__pending io;
+    const tmill__profiler *profiler;
+    const tmill__location *location;
     uint64_t last_time;
     bool failed;
     tmill__busy_list busy;

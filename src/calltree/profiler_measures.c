@@ -1,6 +1,8 @@
 /* Turns I/O events and the samples of counters into the measures of call paths. */
 #include "calltree/profiler.h"
 
+#include "engine/handed_io.h"
+
 #include <math.h>
 
 static void add(tmill__profiler *profiler, tmill__local_profile *local, uint32_t node, uint32_t measure,
@@ -63,13 +65,28 @@ static void add_access(tmill__profiler *profiler, uint64_t handle, unsigned bits
     pthread_mutex_unlock(&profiler->lock);
 }
 
+static const tmill__handed_operation *find_handed(const tmill__profiler *profiler, tmill__local_profile *local,
+                                                  uint64_t time, uint64_t handle, uint64_t id, bool begins) {
+    const int64_t ns = tmill__time_ns(&profiler->profile->trace->clock, time);
+    return tmill__find_handed_io(profiler->selection, (tmill__io_record){local->location->id, handle, id, ns, begins},
+                                 &local->failed);
+}
+
+/* Empties the set of operations in flight. Those that complete on another location lose nothing by that. */
+static void forget_io(tmill__profiler *profiler, tmill__local_profile *local) {
+    size_t count = 0, lost = 0;
+    const tmill__operation *all = tmill__pending_drain(&local->io, &count);
+    for (size_t i = 0; i < count; i++)
+        lost += !find_handed(profiler, local, all[i].start, all[i].words[1], all[i].words[2], true);
+    tmill__warn(&profiler->profile->trace->diagnostics, TMILL_WARN_IN_FLIGHT, lost, 0, 0, "I/O");
+}
+
 static void begin_io(tmill__profiler *profiler, tmill__local_profile *local, uint64_t time,
                      const tmill__ev_io_operation_begin *begin) {
-    size_t forgotten = 0;
-    if (local->io.count == TMILL_MAX_PENDING) tmill__pending_drain(&local->io, &forgotten);
-    tmill__warn(&profiler->profile->trace->diagnostics, TMILL_WARN_IN_FLIGHT, forgotten, 0, 0, "I/O");
-    local->failed |= !tmill__pending_add(&local->io, tmill__pending_key(0, begin->handle, begin->matching_id),
-                                         &(tmill__operation){.start = time, .words = {begin->mode}});
+    if (local->io.count == TMILL_MAX_PENDING) forget_io(profiler, local);
+    local->failed |= !tmill__pending_add(
+        &local->io, tmill__pending_key(0, begin->handle, begin->matching_id),
+        &(tmill__operation){.start = time, .words = {begin->mode, begin->handle, begin->matching_id}});
     if (begin->mode <= TMILL_IO_MODE_WRITE)
         add_access(profiler, begin->handle, begin->mode == TMILL_IO_MODE_READ ? TMILL_READ : TMILL_WRITE);
 }
@@ -81,16 +98,19 @@ static void complete_io(tmill__profiler *profiler, tmill__local_profile *local, 
     const tmill__def_io_handle *handle =
         tmill__defs_find(&profiler->profile->trace->defs, TMILL_DEF_IO_HANDLE, end->handle);
     bool sized = end->bytes_result != TMILL_NONE64;
-    if (!begin) return;
+    const tmill__handed_operation *handed =
+        begin ? NULL : find_handed(profiler, local, time, end->handle, end->matching_id, false);
+    if (!begin && !handed) return;
+    const uint64_t mode = begin ? begin->words[0] : handed->mode, start = begin ? begin->start : handed->start;
     add(profiler, local, node, TMILL_IO_OPERATIONS, 1);
-    if (sized && begin->words[0] <= TMILL_IO_MODE_WRITE)
-        add(profiler, local, node, begin->words[0] == TMILL_IO_MODE_READ ? TMILL_IO_BYTES_READ : TMILL_IO_BYTES_WRITTEN,
+    if (sized && mode <= TMILL_IO_MODE_WRITE)
+        add(profiler, local, node, mode == TMILL_IO_MODE_READ ? TMILL_IO_BYTES_READ : TMILL_IO_BYTES_WRITTEN,
             end->bytes_result);
     pthread_mutex_lock(&profiler->lock);
     tmill__io_totals *totals = &profiler->profile->io[handle ? handle->io_paradigm % TMILL_IO_PARADIGMS : UINT8_MAX];
     totals->count++;
     totals->bytes += sized ? end->bytes_result : 0;
-    *(sized ? &totals->transfer_time : &totals->meta_time) += time - begin->start;
+    *(sized ? &totals->transfer_time : &totals->meta_time) += time - TMILL_MIN(start, time);
     pthread_mutex_unlock(&profiler->lock);
 }
 

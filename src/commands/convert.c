@@ -86,6 +86,13 @@ tmill_status tmill__take_table_options(tmill__session *session, unsigned compres
     return tables->zstd && tables->csv ? tmill__usage(session, "--compression is for Parquet") : status;
 }
 
+/* Perfetto's flows come from matching the whole trace, and nvprof holds no messages. */
+static tmill_status write_trace(const tmill__run *run, unsigned format, const tmill__write_options *writing,
+                                tmill_error *err) {
+    return format == PERFETTO || format == NVPROF ? formats[format].write(run, writing, err)
+                                                  : tmill__write_copy(formats[format].write, run, writing, err);
+}
+
 static tmill_status write_output(tmill__session *session, unsigned format, const tmill__table_options *tables,
                                  const tmill__write_options *writing) {
     const tmill__run *run = &session->run;
@@ -96,7 +103,7 @@ static tmill_status write_output(tmill__session *session, unsigned format, const
     tmill_status status = TMILL_OK;
     alone.rank_group = NULL;
     if (tmill__is_leader(run->rank_group))
-        status = formats[format].write ? formats[format].write(&alone, writing, err)
+        status = formats[format].write ? write_trace(&alone, format, writing, err)
                                        : tmill__write_sqlite(&alone, tables, err);
     return tmill__ranks_agree(run->rank_group, status, err);
 }

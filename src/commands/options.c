@@ -40,7 +40,7 @@ static const struct {
               {"jobs", 'j', "N", "threads; by default one for each core", TMILL_NUMBER(1, TMILL_MAX_THREADS)}},
     [PROCESSES] = {FILTERS, {"processes", 0, "A,B", "only the processes of these names", TMILL_ANY_TEXT}},
     [PROCESS] = {FILTERS, {"process", 0, "NAME", NULL, TMILL_ANY_TEXT, .library_only = true}},
-    [LOCATION] = {FILTERS, {"location", 0, "ID", NULL, TMILL_NUMBER(0, UINT64_MAX), .library_only = true}},
+    [LOCATION] = {FILTERS, {"location", 0, "ID", "only the location with this id", TMILL_NUMBER(0, UINT64_MAX)}},
     [METRICS] = {FILTERS, {"metrics", 0, "A,B", "only the metrics of these names", TMILL_ANY_TEXT}},
     [METRIC] = {FILTERS, {"metric", 0, "NAME", NULL, TMILL_ANY_TEXT, .library_only = true}},
     [EXCLUDE] = {FILTERS,

@@ -16,8 +16,7 @@ static const tmill__option options[] = {
     [TREE] = {"tree", 0, NULL, "show the call tree in place of the functions", TMILL_FLAG},
     [FILTER] = {"filter", 0, "PERCENT", "only what has more than this share of the time", TMILL_PERCENT(100)},
     [TOP] = {"top", 0, "N", "only the N heaviest", TMILL_NUMBER(0, UINT64_MAX)},
-    [RANK] = {"rank", 0, "ID", "only the numbers of this location, or else of this MPI rank's main thread",
-              TMILL_NUMBER(0, UINT64_MAX)},
+    [RANK] = {"rank", 0, "N", "only the numbers of this MPI rank's main thread", TMILL_NUMBER(0, UINT64_MAX)},
 };
 
 static void write_text(const void *view, tmill__sink *sink) { tmill__write_profile_text(view, sink); }
@@ -34,32 +33,58 @@ static const tmill__form forms[] = {
     {".cubex", write_cube, CUBE, .needs_file = true},
 };
 
-/* Score-P gives a rank's main thread the rank as its id. Other tracers do not, and the rank is what users know. */
-static tmill_status find_rank(const tmill__trace *trace, uint64_t rank, const tmill__location **out, tmill_error *err) {
+/* A trace that names no ranks has them in the order of its processes. */
+tmill_status tmill__find_rank(const tmill__trace *trace, uint64_t rank, const tmill__location **out, tmill_error *err) {
     tmill__processes all;
-    if ((*out = tmill__trace_location(trace, rank))) return TMILL_OK;
-    bool ok = tmill__processes_find(&all, trace);
-    for (uint32_t i = 0; ok && rank < TMILL_NONE32 && i < all.list.count; i++)
-        if (all.list.at[i].rank == rank) *out = tmill__main_thread(&all, i);
+    bool ok = tmill__processes_find(&all, trace), names_ranks = false;
+    uint64_t count = 0;
+    for (uint32_t i = 0; ok && i < all.list.count; i++) names_ranks |= all.list.at[i].rank != TMILL_NONE32;
+    for (uint32_t i = 0; ok && i < all.list.count; i++) {
+        if (names_ranks ? all.list.at[i].rank == TMILL_NONE32 : !tmill__has_calls(tmill__main_thread(&all, i)))
+            continue;
+        if (rank == (names_ranks ? all.list.at[i].rank : count)) *out = tmill__main_thread(&all, i);
+        count++;
+    }
     tmill__processes_free(&all);
     if (!ok) return tmill__no_memory(err);
     return *out ? TMILL_OK
                 : tmill__fail(err, TMILL_ERR_ARGUMENT, trace->path, TMILL_NO_OFFSET,
-                              "no location has the id %" PRIu64 ", and no process that MPI rank", rank);
+                              "there is no rank %" PRIu64 " among the trace's %" PRIu64
+                              "; --location chooses a location by its id",
+                              rank, count);
+}
+
+/* An excluded call's time goes to its caller, but stays the kind of time that it was. So the split by kind comes from a
+ * profile without the exclusions. */
+static tmill_status profile_unexcluded(tmill__session *session, tmill__profile *profile) {
+    tmill__selection all = *session->selection;
+    tmill__filter filter = *all.filter;
+    tmill__run run = session->run;
+    filter.exclusions = (tmill__pool){0};
+    all.filter = &filter;
+    all.excluded = (tmill__id_map){0};
+    all.cuts_calls = filter.has_from || filter.has_until;
+    run.selection = &all;
+    const tmill__diagnostics_mark before = tmill__mark_diagnostics(&all.trace->diagnostics);
+    const tmill_status status =
+        tmill__profile_trace(&run, (tmill__profile_options){.no_counters = true}, profile, &session->err);
+    tmill__rewind_diagnostics(&all.trace->diagnostics, &before);
+    return status;
 }
 
 tmill_status tmill__write_profile(tmill__session *session, tmill__result *result, tmill__profile_view *view,
-                                  tmill__profile_options profiling, const uint64_t *rank) {
-    tmill__profile profile = {0};
+                                  tmill__profile_options profiling) {
+    tmill__profile profile = {0}, unexcluded = {0};
     view->profile = &profile;
     view->selection = session->selection;
-    tmill_status status = rank ? find_rank(session->trace, *rank, &view->only, &session->err) : TMILL_OK;
-    status = tmill__ranks_agree(session->run.rank_group, status, &session->err);
-    if (status == TMILL_OK) status = tmill__result_claim(session, result);
+    if (tmill__pool_count(&session->filter.exclusions)) view->unexcluded = &unexcluded;
+    tmill_status status = tmill__result_claim(session, result);
+    if (status == TMILL_OK && view->unexcluded) status = profile_unexcluded(session, &unexcluded);
     if (status == TMILL_OK) status = tmill__profile_trace(&session->run, profiling, &profile, &session->err);
     status = tmill__result_write(session, result, status);
     tmill__profile_free(&profile);
-    view->profile = NULL;
+    tmill__profile_free(&unexcluded);
+    view->profile = view->unexcluded = NULL;
     return status;
 }
 
@@ -75,7 +100,9 @@ static tmill_status run(tmill__session *session) {
     tmill_status status = tmill__result_choose(session, &result, forms, TMILL_COUNT(forms), with_text, given[OUTPUT]);
     if (status == TMILL_OK) status = tmill__open_operands(session);
     if (status != TMILL_OK) return status;
-    return tmill__write_profile(session, &result, &view, profiling, given[RANK] ? &session->values[RANK].number : NULL);
+    if (given[RANK]) status = tmill__find_rank(session->trace, session->values[RANK].number, &view.only, &session->err);
+    status = tmill__ranks_agree(session->run.rank_group, status, &session->err);
+    return status == TMILL_OK ? tmill__write_profile(session, &result, &view, profiling) : status;
 }
 
 const tmill__command tmill__profile_command = {.name = "profile",

@@ -149,7 +149,7 @@ tmill_status tmill__diagnostics_read(tmill__diagnostics *diagnostics, tmill__war
         char line[sizeof counted->where + 160];
         if (!counted->count || (kind >= TMILL_WARN_WINDOW_MISSED && diagnostics->counts[TMILL_WARN_WINDOW_MET].count))
             continue;
-        if (kind == TMILL_WARN_WINDOW_MISSED)
+        if (kind == TMILL_WARN_WINDOW_MISSED || kind == TMILL_WARN_WRONG_LENGTH)
             snprintf(line, sizeof line, "%s: %s", texts[kind], counted->where);
         else
             snprintf(line, sizeof line, "%s: %" PRIu64 " (first: %s)", texts[kind], counted->count, counted->where);

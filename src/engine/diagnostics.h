@@ -28,7 +28,9 @@
     X(IN_FLIGHT, "operations left without an end, since too many were in flight") \
     X(MOVED, "changes of the origin of time, since the output cannot hold the times as they are") \
     X(NO_MAPPING, "locations that lack the local definitions which others have, so names and times may be wrong") \
-    X(CUT_TASKS, "tasks that were already running at --from, written without their group and end thread") \
+    X(CUT_OPERATIONS, "records of messages, collectives and teams that are only partly selected, left out") \
+    X(STRAY_TIME, "events whose time is 0 or near 2^64, far from the run, moved to the time of their neighbour") \
+    X(WRONG_LENGTH, "the clock declares a far longer run than the events cover") \
     X(WINDOW_MISSED, "nothing happens between --from and --until") \
     X(WINDOW_MET, "") /* by some location, which silences the one before */
 #define TMILL_AS_WARNING(kind, text) TMILL_WARN_##kind,
@@ -80,7 +82,10 @@ bool tmill__diagnostics_merge(void *diagnostics, const tmill__buffer *packed);
 
 /* Drops the counts of the kinds whose bits are set. TMILL_PAIRING_WARNINGS has the kinds that a location state gives.
  */
-enum { TMILL_PAIRING_WARNINGS = (1 << (TMILL_WARN_NEVER_LEFT + 1)) - (1 << TMILL_WARN_BACKWARDS) };
+enum {
+    TMILL_PAIRING_WARNINGS =
+        ((1 << (TMILL_WARN_NEVER_LEFT + 1)) - (1 << TMILL_WARN_BACKWARDS)) | 1 << TMILL_WARN_STRAY_TIME
+};
 void tmill__diagnostics_forget(tmill__diagnostics *diagnostics, unsigned kinds);
 
 /* Calls `callback` with a line for each damaged place, sorted, and then for each kind of warning that occurred. */

@@ -61,14 +61,18 @@ void tmill__event_counts_add(tmill__event_counts *event_counts, const tmill__bat
 
 static tmill_status count_batch(void *worker, const tmill__task *task, tmill__location_state *location_state,
                                 tmill__batch *batch) {
+    tmill__location_clamp(location_state, batch);
     tmill__event_counts_add(&((counter *)worker)->own, batch);
     return TMILL_OK;
 }
 
 tmill_status tmill__count_events(const tmill__run *run, bool recount, tmill__event_counts *event_counts,
                                  tmill_error *err) {
-    static const tmill__job job = {
-        .worker_size = sizeof(counter), .start = start_counter, .stop = stop_counter, .feed = count_batch};
+    static const tmill__job job = {.as_stored = true,
+                                   .worker_size = sizeof(counter),
+                                   .start = start_counter,
+                                   .stop = stop_counter,
+                                   .feed = count_batch};
     tmill__trace *trace = run->selection->trace;
     tmill_status status = TMILL_OK;
     bool stored = false;

@@ -6,11 +6,14 @@
  */
 #include "engine/location_state.h"
 
+#include "engine/task_stacks.h"
+
 #include <assert.h>
 #include <inttypes.h>
 
 bool tmill__location_start(tmill__location_state *location_state, const tmill__selection *selection,
                            const tmill__location *location, bool as_stored) {
+    tmill__open_attributes_free(&location_state->attributes);
     *location_state = (tmill__location_state){
         .selection = selection,
         .location = location,
@@ -18,17 +21,24 @@ bool tmill__location_start(tmill__location_state *location_state, const tmill__s
         .over = selection->from > selection->until,
         .cutter = location_state->cutter,
         .kept = location_state->kept,
+        .edited = location_state->edited,
+        .nested = location_state->nested,
         .pairer = location_state->pairer,
         .job_state = location_state->job_state,
     };
-    return tmill__pairer_start(&location_state->cutter, selection->trace, location) &&
-           tmill__pairer_start(&location_state->pairer, selection->trace, location);
+    const bool ok = tmill__pairer_start(&location_state->cutter, selection->trace, location) &&
+                    tmill__pairer_start(&location_state->pairer, selection->trace, location);
+    location_state->cutter.keeps_overlaps = true;
+    return ok;
 }
 
 void tmill__location_state_free(tmill__location_state *location_state) {
     tmill__pairer_free(&location_state->cutter);
     tmill__pairer_free(&location_state->pairer);
+    tmill__open_attributes_free(&location_state->attributes);
     tmill__batch_free(&location_state->kept);
+    tmill__batch_free(&location_state->edited);
+    tmill__batch_free(&location_state->nested);
 }
 
 /* Of all locations, the warning names the first event after the window, or else the last one before it. */
@@ -56,6 +66,8 @@ void tmill__location_finish(tmill__location_state *location_state) {
     uint64_t id = location_state->location->id;
     tmill__warn(diagnostics, TMILL_WARN_BACKWARDS, location_state->backwards.count, id, 0,
                 "location %" PRIu64 ", record %" PRIu64, id, location_state->backwards.record);
+    tmill__warn(diagnostics, TMILL_WARN_STRAY_TIME, location_state->stray_times.count, id, 0,
+                "location %" PRIu64 ", record %" PRIu64, id, location_state->stray_times.record);
     tmill__warn(diagnostics, TMILL_WARN_OUT_OF_RANGE, location_state->out_of_range, id, 0, "location %" PRIu64, id);
     warn_about_window(location_state);
     location_state->cutter.frames.count = 1; /* what stays open shows in the job's own pairing */
@@ -63,13 +75,38 @@ void tmill__location_finish(tmill__location_state *location_state) {
     tmill__pairer_finish(&location_state->pairer);
 }
 
+/* The time for stray events at the start of a location: that of the first sound one. If that too is nearer to 0 than to
+ * the clock's offset, the location has a clock of its own, on which 0 is sound. */
+static uint64_t first_sound_time(const tmill__trace *trace, const tmill__batch *batch) {
+    for (uint32_t i = 0; i < batch->count; i++)
+        if (!tmill__is_stray_time(trace, batch->time[i]))
+            return !batch->time[0] && batch->time[i] < trace->clock.offset / 2 ? 0 : batch->time[i];
+    return trace->clock.offset;
+}
+
+/* Gives each stray time the time before it. */
+static void replace_stray_times(tmill__location_state *location_state, tmill__batch *batch, uint64_t records) {
+    const tmill__selection *selection = location_state->selection;
+    uint64_t before = records ? location_state->latest : first_sound_time(selection->trace, batch);
+    for (uint32_t i = 0; i < batch->count; i++) {
+        if (!tmill__is_stray_time(selection->trace, batch->time[i]) || batch->time[i] == before) {
+            before = batch->time[i];
+            continue;
+        }
+        if (before >= selection->from && before <= selection->until && !location_state->stray_times.count++)
+            location_state->stray_times.record = records + i + 1;
+        batch->time[i] = before;
+    }
+}
+
 /* Raises each time that runs backwards to the time before it. `records` counts the events before the batch. */
 static void clamp_times(tmill__location_state *location_state, tmill__batch *batch, uint64_t records) {
     assert(batch->count);
     uint64_t *time = batch->time;
     size_t count = batch->count;
-    for (size_t i = time[0] >= location_state->latest && tmill__surely_in_order(time, count) ? count : 0; i < count;
-         i++) {
+    const bool in_order = time[0] && time[0] >= location_state->latest && tmill__surely_in_order(time, count);
+    if (!in_order) replace_stray_times(location_state, batch, records);
+    for (size_t i = in_order ? count : 0; i < count; i++) {
         uint64_t before = i ? time[i - 1] : location_state->latest;
         if (time[i] >= before) continue;
         if (before >= location_state->selection->from && before <= location_state->selection->until &&
@@ -81,7 +118,34 @@ static void clamp_times(tmill__location_state *location_state, tmill__batch *bat
 }
 
 void tmill__location_clamp(tmill__location_state *location_state, tmill__batch *batch) {
-    if (location_state->as_stored) clamp_times(location_state, batch, location_state->pairer.records);
+    if (location_state->as_stored) clamp_times(location_state, batch, location_state->clamped);
+    location_state->clamped += batch->count;
+}
+
+/* Applies the edits to the batch that was read last, which is still whole. */
+static tmill_status edit(tmill__location_state *location_state, bool follows_tasks, tmill__batch **batch,
+                         tmill_error *err) {
+    const tmill__selection *selection = location_state->selection;
+    const tmill__location *location = location_state->location;
+    const uint64_t first = tmill__record_id(location->index, location_state->records - (*batch)->count);
+    const tmill__edits *calls = NULL;
+    const tmill_status status = follows_tasks && tmill__switches_tasks(*batch)
+                                    ? tmill__task_edits(selection->trace, location, &calls, err)
+                                    : TMILL_OK;
+    return tmill__apply_edits(calls, selection->left_out, first, batch, &location_state->edited)
+               ? status
+               : tmill__no_memory(err);
+}
+
+/* A copy of part of a trace may lack the thread on which a task began, so it gets calls that nest. */
+static bool selects_with_tasks(const tmill__location_state *location_state) {
+    return !location_state->as_stored || location_state->selection->left_out;
+}
+
+tmill_status tmill__location_follow_tasks(tmill__location_state *location_state, tmill__batch **batch,
+                                          tmill_error *err) {
+    const bool done = selects_with_tasks(location_state) || tmill__filters_metrics(location_state->selection);
+    return done ? TMILL_OK : edit(location_state, true, batch, err);
 }
 
 typedef struct {
@@ -147,11 +211,28 @@ static void keep_other(void *job, tmill__frame *frame, uint32_t i) {
 }
 
 static tmill_status cut_events(cutting *cut, uint32_t begin, uint32_t end, tmill_error *err) {
-    if (!cut->location_state->in_window)
-        return tmill__pair(&cut->location_state->cutter, cut->batch, begin, end, cut, tmill__skip_event,
-                           tmill__skip_leave, tmill__skip_event, err);
-    return tmill__pair(&cut->location_state->cutter, cut->batch, begin, end, cut, keep_enter, keep_leave, keep_other,
-                       err);
+    tmill__pairer *cutter = &cut->location_state->cutter;
+    const uint64_t entered = cutter->entered;
+    if (cut->location_state->in_window)
+        return tmill__pair(cutter, cut->batch, begin, end, cut, keep_enter, keep_leave, keep_other, err);
+    const tmill_status status =
+        tmill__pair(cutter, cut->batch, begin, end, cut, tmill__skip_event, tmill__skip_leave, tmill__skip_event, err);
+    cut->failed |= !tmill__open_attributes_update(&cut->location_state->attributes, cutter, cut->batch, end, entered);
+    return status;
+}
+
+/* Enters the calls that are open when the window starts. */
+static void enter_open_calls(cutting *cut) {
+    const tmill__location_state *location_state = cut->location_state;
+    const tmill__open_attributes *held = &location_state->attributes;
+    for (size_t depth = 1, next = 0; depth < location_state->cutter.frames.count; depth++) {
+        tmill__event event = {.time = location_state->selection->from};
+        if (next < held->calls.count && held->calls.at[next].depth == depth) {
+            event.attributes = held->items.at + held->calls.at[next].first;
+            event.attribute_count = held->calls.at[next++].count;
+        }
+        keep_edge(cut, &location_state->cutter.frames.at[depth], true, event);
+    }
 }
 
 static tmill_status cut_calls(cutting *cut, tmill_error *err) {
@@ -171,8 +252,8 @@ static tmill_status cut_calls(cutting *cut, tmill_error *err) {
     if (!location_state->in_window) {
         location_state->in_window = true;
         location_state->window_met = begin < end || tmill__pairer_depth(&location_state->cutter);
-        for (size_t depth = 1; depth < location_state->cutter.frames.count; depth++)
-            keep_edge(cut, &location_state->cutter.frames.at[depth], true, (tmill__event){.time = selection->from});
+        enter_open_calls(cut);
+        tmill__open_attributes_free(&location_state->attributes);
     }
     status = cut_events(cut, begin, end, err);
     location_state->over = end < batch->count;
@@ -189,7 +270,7 @@ static bool passes_whole(tmill__location_state *location_state, const tmill__bat
     bool alike = location_state->in_window
                      ? last <= selection->until && !tmill__pool_count(&selection->filter->exclusions) &&
                            !tmill__filters_metrics(selection)
-                     : last < selection->from;
+                     : last < selection->from && !batch->lists.count && !location_state->attributes.calls.count;
     return alike && tmill__pair_if_tidy(&location_state->cutter, batch);
 }
 
@@ -199,6 +280,9 @@ tmill_status tmill__location_select(tmill__location_state *location_state, tmill
     if (!in->count) return TMILL_OK;
     if (!location_state->as_stored) clamp_times(location_state, in, location_state->records);
     location_state->records += in->count;
+    tmill_status status = edit(location_state, selects_with_tasks(location_state), batch, err);
+    in = *batch;
+    if (status != TMILL_OK || !in->count) return status;
     if (!location_state->selection->cuts_calls && !tmill__filters_metrics(location_state->selection)) return TMILL_OK;
     if (location_state->selection->cuts_calls && passes_whole(location_state, in)) {
         if (!location_state->in_window) in->count = 0;
@@ -206,7 +290,6 @@ tmill_status tmill__location_select(tmill__location_state *location_state, tmill
     }
     cutting cut = {
         .location_state = location_state, .batch = in, .failed = !tmill__batch_reset(&location_state->kept, in->count)};
-    tmill_status status = TMILL_OK;
     if (location_state->selection->cuts_calls) {
         status = cut_calls(&cut, err);
     } else {

@@ -3,6 +3,7 @@
 #ifndef TMILL_ENGINE_LOCATION_STATE_H
 #define TMILL_ENGINE_LOCATION_STATE_H
 
+#include "engine/open_attributes.h"
 #include "engine/pairing.h"
 #include "engine/selection.h"
 
@@ -13,11 +14,14 @@ typedef struct tmill__location_state {
     bool as_stored;   /* leave times that run backwards alone, unless calls have to be cut */
     bool over;        /* the window has ended, so the rest need not be read */
     uint64_t records; /* how many events have been read */
+    uint64_t clamped; /* how many went through tmill__location_clamp() */
     uint64_t latest;  /* the greatest time so far */
-    tmill__first_case backwards;
+    tmill__first_case backwards, stray_times;
+    tmill__batch edited, nested; /* see edits.h and overlaps.h */
 
     /* Calls are cut after pairing, so that the rules see the whole location. The result is tidy. */
     tmill__pairer cutter;
+    tmill__open_attributes attributes; /* of the cutter's calls until the window starts; then the job's to use */
     tmill__batch kept;
     bool in_window;
     bool window_met;     /* by an event or an open call */
@@ -45,6 +49,10 @@ tmill_status tmill__location_select(tmill__location_state *location_state, tmill
 
 /* For a job that took a batch as stored, and now wants times that never decrease. */
 void tmill__location_clamp(tmill__location_state *location_state, tmill__batch *batch);
+
+/* For such a job when it also wants calls that nest although tasks are switched. This may replace *batch. */
+tmill_status tmill__location_follow_tasks(tmill__location_state *location_state, tmill__batch **batch,
+                                          tmill_error *err);
 
 /* Converts the times of a selected batch to nanoseconds. */
 static inline void tmill__location_to_ns(tmill__location_state *location_state, tmill__batch *batch) {

@@ -2,7 +2,9 @@
  *
  * If it names an outer call, it ends that call and all inside it, which are "cut short". If it names a call that was
  * cut short, it is that call's late leave, and is ignored. It is also ignored if no call is open, or if events were
- * lost before it. Any other leave is taken to be misnamed, and ends the innermost call. */
+ * lost before it. Any other leave is taken to be misnamed, and ends the innermost call.
+ *
+ * Kernels on a GPU stream may overlap, so there a leave that names an outer call can end that call alone. */
 #include "engine/pairing.h"
 
 #include <assert.h>
@@ -83,6 +85,26 @@ static bool is_open(tmill__pairer *pairer, uint32_t region) {
     }
     while (depth && pairer->frames.at[depth].region != region) depth--;
     return depth;
+}
+
+/* Returns how many later kernels outlast the one that this leave ends, or 0 if the usual rules apply. The time that
+ * they share with it will count for the parent when they end, so it is taken off here. */
+size_t tmill__pairer_outlasting(tmill__pairer *pairer, uint32_t region, uint64_t time) {
+    const size_t depth = tmill__pairer_depth(pairer);
+    for (size_t later = 1; tmill__may_overlap(pairer) && later < depth && later <= TMILL_MOST_OVERLAPPING; later++) {
+        tmill__frame *frame = &pairer->frames.at[depth - later];
+        if (frame->region != region) continue;
+        frame[-1].children -= time - frame[1].start;
+        return later;
+    }
+    return 0;
+}
+
+void tmill__pairer_close_gap(tmill__pairer *pairer, tmill__frame *gap, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        gap[i] = gap[i + 1];
+        if (pairer->on_move) pairer->on_move(pairer->move_context, &gap[i]);
+    }
 }
 
 /* Returns how many calls a leave ends that does not name the innermost one. */

@@ -5,12 +5,13 @@
 #define TMILL_ENGINE_PAIRING_H
 
 #include "engine/trace.h"
+#include "model/classify.h"
 #include "model/mapping.h"
 
 enum { TMILL_MAX_DEPTH = 1 << 22 };
 
 /* Stored with whatever follows from the rules, and raised whenever they, or what a profile counts, change. */
-enum { TMILL_PAIRING_VERSION = 1 };
+enum { TMILL_PAIRING_VERSION = 2 };
 
 /* An open call. Times are in the unit of the batches. */
 typedef struct tmill__frame {
@@ -40,6 +41,12 @@ typedef struct tmill__pairer {
     tmill__map open, cut; /* region -> calls open; calls cut short whose own leave has not come */
     tmill__first_case cut_short, misnamed, stray;
     bool after_gap, failed;
+
+    /* Set by a job that takes kernels which overlap on a GPU stream: a leave then ends its own call alone, and the
+     * later ones move down the stack. `on_move` may be NULL, and is called for each of them, outermost first. */
+    bool keeps_overlaps;
+    void (*on_move)(void *context, tmill__frame *frame);
+    void *move_context;
 } tmill__pairer;
 
 /* False when memory runs out. The memory of an earlier use is kept. */
@@ -62,12 +69,21 @@ static inline uint32_t tmill__pairer_context(const tmill__pairer *pairer, size_t
     return has ? pairer->contexts.at[depth].region : TMILL_NONE32;
 }
 
+/* Calls on a GPU stream need not nest, as long as no more than this many outlast an earlier one. */
+enum { TMILL_MOST_OVERLAPPING = 128 };
+
+static inline bool tmill__may_overlap(const tmill__pairer *pairer) {
+    return tmill__kind_of_location(pairer->location->def) == TMILL_GPU_LOCATION && !pairer->contexts.count;
+}
+
 /* A job's callbacks. `i` is the event's place in the batch, and the parent of a frame is frame[-1]. One leave may end
  * several calls, innermost first; `last` marks the final one. */
 typedef void tmill__on_event(void *job, tmill__frame *frame, uint32_t i);
 typedef void tmill__on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last);
 
 /* For the inline functions below. */
+size_t tmill__pairer_outlasting(tmill__pairer *pairer, uint32_t region, uint64_t time);
+void tmill__pairer_close_gap(tmill__pairer *pairer, tmill__frame *gap, size_t count);
 size_t tmill__pairer_mismatch(tmill__pairer *pairer, uint32_t region, uint64_t record);
 uint32_t tmill__pairer_context_region(tmill__pairer *pairer, uint64_t context);
 void tmill__pairer_enter_context(tmill__pairer *pairer, size_t depth, uint64_t ordinal, uint64_t context);
@@ -116,11 +132,14 @@ TMILL_INLINE tmill_status tmill__pair(tmill__pairer *pairer, const tmill__batch 
             top--;
         } else {
             pairer->frames.count = (size_t)(top - base) + 1;
-            for (size_t ending = tmill__pairer_mismatch(pairer, region, pairer->records + i - begin + 1); ending;
-                 top--) {
+            const size_t later = pairer->keeps_overlaps ? tmill__pairer_outlasting(pairer, region, time) : 0;
+            size_t ending = later ? 1 : tmill__pairer_mismatch(pairer, region, pairer->records + i - begin + 1);
+            for (top -= later; ending; top--) {
                 top[-1].children += time - top->start;
                 leave(job, top, (size_t)(top - base), time, i, --ending == 0);
             }
+            if (later) tmill__pairer_close_gap(pairer, top + 1, later);
+            top += later;
         }
     }
     pairer->frames.count = (size_t)(top - base) + 1;

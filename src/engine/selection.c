@@ -133,6 +133,20 @@ tmill_status tmill__select(tmill__selection *selection, tmill__trace *trace, con
     return TMILL_OK;
 }
 
+tmill__selection tmill__select_whole(tmill__trace *trace) {
+    static const tmill__filter none;
+    return (tmill__selection){.trace = trace, .filter = &none, .until = UINT64_MAX};
+}
+
+static int by_location_id(const void *id, const void *location) {
+    return TMILL_ORDER(*(const uint64_t *)id, (*(const tmill__location *const *)location)->id);
+}
+
+bool tmill__selects_location(const tmill__selection *selection, uint64_t id) {
+    const tmill__locations *all = &selection->locations;
+    return all->count && bsearch(&id, all->at, all->count, sizeof(const tmill__location *), by_location_id);
+}
+
 void tmill__selection_free(tmill__selection *selection) {
     free(selection->locations.at);
     free(selection->narrowed);

@@ -22,14 +22,20 @@ typedef TMILL_ARRAY(const tmill__location *) tmill__locations;
 typedef struct tmill__selection {
     tmill__trace *trace;
     const tmill__filter *filter;
-    tmill__locations locations; /* by id */
-    tmill__location *narrowed;  /* what those point to, if the format can skip to a window */
-    tmill__id_map excluded;     /* regions */
-    tmill__id_map metrics;      /* classes and instances with a chosen member, when metrics are filtered */
-    uint64_t from, until;       /* ticks, both included */
-    bool cuts_calls;            /* there is a window or an excluded region */
-    tmill__pool warnings;       /* about filters that match nothing */
+    tmill__locations locations;   /* by id */
+    tmill__location *narrowed;    /* what those point to, if the format can skip to a window */
+    tmill__id_map excluded;       /* regions */
+    tmill__id_map metrics;        /* classes and instances with a chosen member, when metrics are filtered */
+    uint64_t from, until;         /* ticks, both included */
+    bool cuts_calls;              /* there is a window or an excluded region */
+    tmill__pool warnings;         /* about filters that match nothing */
+    const tmill__edits *left_out; /* set for writing a copy of part of the trace: see cut_operations.h */
 } tmill__selection;
+
+/* No filter at all, for a caller that names the locations itself. It needs no freeing. */
+tmill__selection tmill__select_whole(tmill__trace *trace);
+
+bool tmill__selects_location(const tmill__selection *selection, uint64_t id);
 
 /* Keeps `trace` and `filter`. Free the selection even if this fails. */
 tmill_status tmill__select(tmill__selection *selection, tmill__trace *trace, const tmill__filter *filter,

@@ -1,5 +1,6 @@
 #include "engine/trace.h"
 
+#include "engine/handed_io.h"
 #include "model/names.h"
 
 #include <fcntl.h>
@@ -51,6 +52,7 @@ static void set_clock(tmill__trace *trace) {
         tmill__warn(&trace->diagnostics, TMILL_WARN_NO_CLOCK, 1, 0, 0, "%s", "");
         resolution = TMILL_NS_PER_SECOND;
     }
+    trace->declared_ticks = clock && clock->trace_length != TMILL_NONE64 ? clock->trace_length : 0;
     trace->clock =
         tmill__clock_make(resolution, clock && clock->global_offset != TMILL_NONE64 ? clock->global_offset : 0);
 }
@@ -61,6 +63,7 @@ tmill_status tmill__trace_open_as(const tmill__format *format, const char *path,
     *out = NULL;
     if (!trace) return tmill__no_memory(err);
     tmill__diagnostics_init(&trace->diagnostics);
+    pthread_mutex_init(&trace->lock, NULL);
     trace->format = format;
     trace->options = *options;
     tmill__stamp stamp = tmill__stamp_at(AT_FDCWD, path, NULL);
@@ -89,6 +92,10 @@ void tmill__trace_close(tmill__trace *trace) {
     tmill__ranks_free(&trace->ranks);
     tmill__defs_free(&trace->defs);
     tmill__diagnostics_free(&trace->diagnostics);
+    for (size_t i = 0; trace->task_edits && i < trace->locations.count; i++) free(trace->task_edits[i].at);
+    free(trace->task_edits);
+    tmill__handed_io_free(trace->handed_io);
+    pthread_mutex_destroy(&trace->lock);
     free(trace->locations.at);
     free(trace);
 }
@@ -113,6 +120,13 @@ tmill_status tmill__refuse_input(const tmill__trace *trace, const char *path, tm
 const tmill__location *tmill__trace_location(const tmill__trace *trace, uint64_t id) {
     tmill__location key = {.id = id};
     return bsearch(&key, trace->locations.at, trace->locations.count, sizeof key, by_id);
+}
+
+bool tmill__is_stray_time(const tmill__trace *trace, uint64_t time) {
+    enum { LONG_BEFORE_SECONDS = 10 };
+    const tmill__clock *clock = &trace->clock;
+    if (!time) return clock->offset / LONG_BEFORE_SECONDS > clock->resolution;
+    return time >> 56 == UINT8_MAX && !(clock->offset >> 63) && time - clock->offset > clock->max_ticks;
 }
 
 tmill_status tmill__salvage(tmill__trace *trace, tmill_status status, const tmill_error *err) {

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "engine/diagnostics.h"
+#include "engine/edits.h"
 #include "model/batch.h"
 #include "model/clock.h"
 #include "model/ranks.h"
@@ -82,6 +83,12 @@ struct tmill__trace {
     TMILL_ARRAY(tmill__location) locations; /* by id */
     tmill__diagnostics diagnostics;
     const atomic_int *cancel; /* as a run's, for a reader that works long before it has a batch; its owner sets it */
+    uint64_t declared_ticks;  /* the length that its clock declares, or 0 */
+
+    /* What is worked out on first use, under the lock. */
+    pthread_mutex_t lock;
+    tmill__edits *task_edits;           /* by a location's index; see task_stacks.h */
+    struct tmill__handed_io *handed_io; /* see handed_io.h */
 };
 
 tmill_status tmill__trace_open_as(const tmill__format *format, const char *path, const tmill__open_options *options,
@@ -93,6 +100,10 @@ tmill_status tmill__refuse_input(const tmill__trace *trace, const char *path, tm
 
 /* NULL if no location has this id. */
 const tmill__location *tmill__trace_location(const tmill__trace *trace, uint64_t id);
+
+/* Whether a time is what a tracer leaves where it had none: 0 on a clock that started long before the run, or a
+ * negative number that wrapped around. */
+bool tmill__is_stray_time(const tmill__trace *trace, uint64_t time);
 
 /* For readers: when salvaging, records the damage and yields TMILL_OK. Any other status passes. `err` is not NULL. */
 tmill_status tmill__salvage(tmill__trace *trace, tmill_status status, const tmill_error *err);

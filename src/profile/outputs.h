@@ -8,6 +8,7 @@
 
 typedef struct tmill__profile_view {
     const tmill__profile *profile;
+    const tmill__profile *unexcluded; /* the same without --exclude, for the kinds of time; NULL if there is none */
     const tmill__selection *selection;
     const char *file_name;       /* the input, as the user typed it */
     bool tree;                   /* on the terminal, the call tree in place of the functions */

@@ -20,15 +20,16 @@ static double percent(uint64_t part, uint64_t whole) { return whole ? 100 * (dou
 
 static void add_split(tmill__buffer *out, const tmill__profile *profile, const tmill__flat_profile *flat,
                       const char *title, unsigned first, unsigned end) {
-    uint64_t sum = 0;
+    uint64_t sum = 0, total = 0;
+    for (unsigned kind = 0; kind < TMILL_REGION_KINDS; kind++) total = tmill__add_ticks(total, flat->by_kind[kind]);
     for (unsigned kind = first; kind < end; kind++) sum = tmill__add_ticks(sum, flat->by_kind[kind]);
     tmill__buffer_format(out, "  %-14s", title);
     add_time(out, profile, (double)sum);
-    tmill__buffer_format(out, " %5.1f%%", percent(sum, flat->total));
+    tmill__buffer_format(out, " %5.1f%%", percent(sum, total));
     for (unsigned kind = first, shown = 0; first && kind < end; kind++)
         if (flat->by_kind[kind])
             tmill__buffer_format(out, "%s%s %.1f%%", shown++ ? ", " : "   ", kind_names[kind],
-                                 percent(flat->by_kind[kind], flat->total));
+                                 percent(flat->by_kind[kind], total));
     tmill__buffer_byte(out, '\n');
 }
 
@@ -124,7 +125,7 @@ void tmill__write_profile_text(const tmill__profile_view *view, tmill__sink *sin
     tmill__buffer *out = &sink->text;
     tmill__flat_profile flat = {0};
     uint64_t calls = 0;
-    out->failed |= !tmill__flatten(profile, view->only, &flat);
+    out->failed |= !tmill__flatten_view(view, view->only, &flat);
     for (size_t i = 0; i < flat.functions.count; i++) calls += flat.functions.at[i].totals.calls;
     if (!flat.functions.count) {
         tmill__buffer_text(out, "There are no calls to profile.\n");

@@ -111,6 +111,15 @@ bool tmill__flatten(const tmill__profile *profile, const tmill__location *only, 
     return ok;
 }
 
+bool tmill__flatten_view(const tmill__profile_view *view, const tmill__location *only, tmill__flat_profile *flat) {
+    tmill__flat_profile whole = {0};
+    const bool ok = tmill__flatten(view->profile, only, flat) &&
+                    (!view->unexcluded || tmill__flatten(view->unexcluded, only, &whole));
+    if (view->unexcluded) memcpy(flat->by_kind, whole.by_kind, sizeof flat->by_kind);
+    free(whole.functions.at);
+    return ok;
+}
+
 static int by_time(const void *left, const void *right, void *totals) {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     int order =

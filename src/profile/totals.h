@@ -45,6 +45,9 @@ typedef struct tmill__flat_profile {
 /* False when memory runs out. */
 bool tmill__flatten(const tmill__profile *profile, const tmill__location *only, tmill__flat_profile *flat);
 
+/* The same for a view, whose exclusions do not change `by_kind`. */
+bool tmill__flatten_view(const tmill__profile_view *view, const tmill__location *only, tmill__flat_profile *flat);
+
 /* How each call path is shown under a view's filter and top. */
 enum { TMILL_HIDDEN, TMILL_NAME_ONLY, TMILL_IN_FULL };
 typedef struct tmill__chosen_paths {

@@ -3,6 +3,7 @@
  * stack, so that each block can start with the calls that are open, and be read without the blocks before it. */
 #include "record/recorder_state.h"
 
+#include "engine/task_stacks.h"
 #include "formats/tmill/codec/codec.h"
 #include "formats/tmill/container/opening.h"
 
@@ -24,14 +25,15 @@ typedef struct {
     tmill__recorder *recorder;
     uint64_t location;
     tmill__words stack; /* the open calls, as tmill__add_opening() writes them */
-    bool untidy;        /* a leave did not match, so the stack is not known */
+    bool untidy;        /* a leave did not match or a task was switched, so the stack is not known */
+    size_t attributed;  /* the depth of the outermost open call that has attributes, or 0 */
     tmill__block block;
     tmill__block_encoder encoder;
     tmill__buffer bytes;
 } track_state;
 
 static void start_segment(track_state *self) {
-    bool has_opening = !self->untidy && self->stack.count <= TMILL_LARGEST_OPENING;
+    bool has_opening = !self->untidy && !self->attributed && self->stack.count <= TMILL_LARGEST_OPENING;
     tmill__block_start_segment(&self->block, self->location, has_opening ? TMILL_PAIRING_VERSION : 0);
     if (!has_opening) return;
     tmill__buffer_varint(&self->block.openings, self->stack.count);
@@ -59,6 +61,21 @@ static bool follow_calls(tmill__words *stack, const tmill__batch *batch) {
     return stack->count <= DEEPEST_FOLLOWED;
 }
 
+/* An opening holds no attributes, so none is written while a call that has some is open. */
+static void follow_attributes(track_state *self, const tmill__batch *batch) {
+    if (!self->attributed && !batch->lists.count) return;
+    size_t depth = self->stack.count, list = 0;
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const unsigned kind = batch->kind[i];
+        const bool has_list = list < batch->lists.count && batch->lists.at[list].event == i;
+        list += has_list;
+        if (!tmill__is_call_edge(kind) && (kind | 1) != TMILL_EV_CALLING_CONTEXT_LEAVE) continue;
+        depth = kind & 1 ? depth - 1 : depth + 1;
+        if (depth < self->attributed) self->attributed = 0;
+        if (!(kind & 1) && has_list && !self->attributed) self->attributed = depth;
+    }
+}
+
 static void write_block(track_state *self) {
     if (self->block.segments.count && tmill__recorder_is_running(self->recorder)) {
         self->bytes.count = 0;
@@ -73,7 +90,8 @@ static void flush_batch(track_state *self) {
     tmill__block *block = &self->block;
     if (batch->count && !atomic_load_explicit(&self->recorder->stopped, memory_order_relaxed)) {
         if (!block->segments.count) start_segment(self);
-        self->untidy = self->untidy || !follow_calls(&self->stack, batch);
+        follow_attributes(self, batch);
+        self->untidy = self->untidy || tmill__switches_tasks(batch) || !follow_calls(&self->stack, batch);
         tmill__round_batch(&self->recorder->grid, batch);
         tmill__block_add_batch(block, batch);
         if (block->failed)

@@ -228,6 +228,7 @@ tmill_status tmill__extract(tmill__extractor *self, tmill__location_state *locat
                             tmill_error *err) {
     enter_location(self, location_state);
     tmill__location_to_ns(location_state, batch);
+    location_state->pairer.keeps_overlaps = true;
     tmill_status status = add_calls(self, &location_state->pairer, batch, err);
     if (status != TMILL_OK) return status;
     add_other_events(self, batch);

@@ -72,7 +72,9 @@ bool tmill__is_table_operation(unsigned kind);
 /* Takes events from the places at `next` on, up to `end` or a metric event, and returns where it stopped. */
 const uint32_t *tmill__extract_operations(tmill__extractor *self, const tmill__batch *batch, const uint32_t *next,
                                           const uint32_t *end);
-void tmill__extract_unfinished(tmill__extractor *self);
+
+/* Adds the rows of all pending operations, and returns how many of them have no end. */
+size_t tmill__extract_unfinished(tmill__extractor *self);
 tmill_status tmill__extractor_status(const tmill__extractor *self, tmill_error *err);
 
 /* The id of the call that an event of the batch belongs to, or TMILL_NONE64. */

@@ -4,6 +4,8 @@
  * operation of the batch, and then the two make their row at once. */
 #include "tables/extract.h"
 
+#include "engine/handed_io.h"
+
 #include <inttypes.h>
 
 static __attribute__((noinline)) void look_up_peer(tmill__extractor *self, tmill__known_peer *known, uint64_t comm,
@@ -136,29 +138,49 @@ static void add_io(tmill__extractor *self, const tmill__operation *begin, const 
     add_span(self, TMILL_TABLE_IO, begin->start, begin->call, end, details, TMILL_COUNT(details));
 }
 
-void tmill__extract_unfinished(tmill__extractor *self) {
-    size_t count = 0;
+/* `id` is the record's matching id. */
+static const tmill__handed_operation *find_handed(tmill__extractor *self, const tmill__operation *record, uint64_t id) {
+    const tmill__io_record wanted = {self->location->id, record->words[0], id, (int64_t)record->start,
+                                     record->kind == TMILL_EV_IO_OPERATION_BEGIN};
+    return tmill__find_handed_io(self->texts.selection, wanted, &self->failed);
+}
+
+/* An operation that ends on another location has its row where it began. Returns whether it does end. */
+static bool add_unfinished_io(tmill__extractor *self, const tmill__operation *begin) {
+    const tmill__handed_operation *handed =
+        find_handed(self, begin, ((const tmill__ev_io_operation_begin *)begin->words)->matching_id);
+    if (!handed) return add_io(self, begin, NULL), false;
+    const uint64_t words[] = {begin->words[0], handed->bytes};
+    const tmill__event end = {.kind =
+                                  handed->cancelled ? TMILL_EV_IO_OPERATION_CANCELLED : TMILL_EV_IO_OPERATION_COMPLETE,
+                              .time = (uint64_t)tmill__time_ns(&self->trace->clock, handed->end),
+                              .words = words};
+    add_io(self, begin, &end);
+    return true;
+}
+
+size_t tmill__extract_unfinished(tmill__extractor *self) {
+    size_t count = 0, ended = 0;
     const tmill__operation *operations = tmill__pending_drain(self->pending, &count);
     for (size_t i = 0; i < count; i++) {
         switch (operations[i].kind) {
         case TMILL_EV_MPI_PROBE: break;
-        case TMILL_EV_IO_OPERATION_BEGIN: add_io(self, &operations[i], NULL); break;
+        case TMILL_EV_IO_OPERATION_BEGIN: ended += add_unfinished_io(self, &operations[i]); break;
         case TMILL_EV_RMA_PUT:
         case TMILL_EV_RMA_GET:
         case TMILL_EV_RMA_ATOMIC: add_transfer(self, &operations[i], NULL); break;
         default: add_unfinished_collective(self, &operations[i]);
         }
     }
+    return count - ended;
 }
 
 /* Keeps an operation until its end comes, which finds it by the kind, scope and id. */
 static void hold(tmill__extractor *self, const tmill__operation *operation, unsigned kind, uint64_t scope,
                  uint64_t id) {
-    if (self->pending->count == TMILL_MAX_PENDING) {
-        tmill__warn(&self->trace->diagnostics, TMILL_WARN_IN_FLIGHT, TMILL_MAX_PENDING, self->location->id, 0,
-                    "location %" PRIu64, self->location->id);
-        tmill__extract_unfinished(self);
-    }
+    if (self->pending->count == TMILL_MAX_PENDING)
+        tmill__warn(&self->trace->diagnostics, TMILL_WARN_IN_FLIGHT, tmill__extract_unfinished(self),
+                    self->location->id, 0, "location %" PRIu64, self->location->id);
     self->failed |= !tmill__pending_add(self->pending, tmill__pending_key(kind, scope, id), operation);
 }
 
@@ -293,7 +315,7 @@ static __attribute__((noinline)) const uint32_t *add_operation(tmill__extractor 
     case TMILL_EV_IO_OPERATION_COMPLETE:
     case TMILL_EV_IO_OPERATION_CANCELLED:
         begin = take(self, TMILL_EV_IO_OPERATION_BEGIN, words[0], id);
-        add_io(self, begin ? begin : &now, event);
+        if (begin || !find_handed(self, &now, id)) add_io(self, begin ? begin : &now, event);
         break;
     default: add_io(self, &now, event);
     }

@@ -36,7 +36,7 @@ static tmill_status make_copy(tmill__viewer *self, tmill_error *err) {
     if (!tmill__make_scratch_folder(tmill__tmpdir(), "tracemill-view-", self->folder))
         return tmill__fail_system(err, tmill__tmpdir(), "cannot make a temporary folder here (see TMPDIR)");
     tmill_status status = tmill__make_path(path, err, "%s/trace.tmill", self->folder);
-    if (status == TMILL_OK) status = tmill__write_tmill(&run, &options, err);
+    if (status == TMILL_OK) status = tmill__write_copy(tmill__write_tmill, &run, &options, err);
     if (status != TMILL_OK) return status;
     return tmill__trace_open_as(&tmill__tmill, path, &run.selection->trace->options, &self->copy, err);
 }
@@ -55,13 +55,16 @@ static tmill_status take_over_diagnostics(tmill__viewer *self, tmill_error *err)
 
 /* The copy has all locations of the input, under the same indexes. */
 static tmill_status index_copy(tmill__viewer *self, tmill_error *err) {
-    const tmill__filter filter = {.processes = self->run->selection->filter->processes};
+    const tmill__locations *chosen = &self->run->selection->locations;
     tmill__selection selection = {0};
     const tmill__run run = run_over(self, &selection);
     self->passes = 2;
     tmill_status status = make_copy(self, err);
     self->pass = 1;
-    if (status == TMILL_OK) status = tmill__select(&selection, self->copy, &filter, err);
+    if (status == TMILL_OK) selection = tmill__select_whole(self->copy);
+    for (size_t i = 0; status == TMILL_OK && i < chosen->count; i++)
+        if (!TMILL_PUSH(selection.locations, &self->copy->locations.at[chosen->at[i]->index]))
+            status = tmill__no_memory(err);
     if (status == TMILL_OK) status = tmill__index_build(&run, &self->index, err);
     tmill__selection_free(&selection);
     return status == TMILL_OK ? take_over_diagnostics(self, err) : status;

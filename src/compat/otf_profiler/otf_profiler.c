@@ -134,6 +134,15 @@ static tmill_status read_flags(tmill__session *session, run_state *state, tmill_
     return tmill__make_path(result->prefix, &session->err, "%s", given[PREFIX] ? given[PREFIX] : "result");
 }
 
+/* The original takes its "rank" as the id of a location. Where there is none, the MPI rank is what was meant. */
+static tmill_status choose_location(tmill__session *session, tmill__profile_view *view) {
+    const uint64_t id = session->values[RANK].number;
+    view->only = tmill__trace_location(session->trace, id);
+    const tmill_status status =
+        view->only ? TMILL_OK : tmill__find_rank(session->trace, id, &view->only, &session->err);
+    return tmill__ranks_agree(session->run.rank_group, status, &session->err);
+}
+
 static tmill_status run(tmill__session *session) {
     const char *const *given = session->given;
     run_state state = {.session = session}, *timed_state = &state;
@@ -150,9 +159,8 @@ static tmill_status run(tmill__session *session) {
     status = tmill__open_trace(session, given[INPUT]);
     if (status == TMILL_OK && !session->format)
         print_step(&state, 1, is_otf1 ? "OTF: read events" : "OTF2: read events");
-    if (status == TMILL_OK)
-        status = tmill__write_profile(session, &result, &state.view, profiling,
-                                      given[RANK] ? &session->values[RANK].number : NULL);
+    if (status == TMILL_OK && given[RANK]) status = choose_location(session, &state.view);
+    if (status == TMILL_OK) status = tmill__write_profile(session, &result, &state.view, profiling);
     if (status == TMILL_OK) print_times(&state);
     return status;
 }

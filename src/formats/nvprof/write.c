@@ -54,9 +54,6 @@ static void on_enter(void *job, tmill__frame *frame, uint32_t i) {
         if (given->attribute == self->layout.attributes[TMILL_TASK_GROUP] && given->type == TMILL_VALUE_TYPE_STRING)
             task->kind.group = given->value;
     }
-    const uint64_t id = self->location_state->location->id;
-    if (task->order == UINT64_MAX && self->location_state->selection->filter->has_from)
-        tmill__warn(&self->trace->diagnostics, TMILL_WARN_CUT_TASKS, 1, id, 0, "location %" PRIu64, id);
 }
 
 static void keep_task(nvprof_writer *self, const open_task *task, uint64_t start, uint64_t end) {
@@ -106,6 +103,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
                          tmill__batch *batch) {
     nvprof_writer *self = *(nvprof_writer **)worker;
     self->location_state = location_state, self->batch = batch, self->list = 0, self->err = task->err;
+    location_state->pairer.keeps_overlaps = !self->layout.has_tasks;
     if (!TMILL_RESERVE(self->open, location_state->pairer.frames.count + batch->count))
         return tmill__no_memory(task->err);
     tmill_status status =

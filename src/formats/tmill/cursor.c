@@ -94,6 +94,8 @@ void tmill__tmill_narrow(const tmill__trace *trace, uint64_t from, uint64_t unti
     size_t count = 0, first = 0, last = 0;
     const tmill__chunk *chunks = tmill__chunks_of(trace->state, location->id, &count);
     if (!count) return;
+    for (size_t i = 0; i < count; i++) /* a stray time hides the chunk's true end */
+        if (tmill__is_stray_time(trace, latest_time(mapping, &chunks[i]))) return;
     while (first < count && latest_time(mapping, &chunks[first]) < from) first++;
     /* The first event after the window is needed too, since it closes the calls. */
     for (last = first; last + 1 < count && latest_time(mapping, &chunks[last]) <= until;) last++;

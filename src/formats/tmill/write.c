@@ -98,7 +98,8 @@ static tmill_status add_events(block_writer *self, const tmill__task *task, cons
                                const tmill__batch *batch) {
     tmill__block *block = &self->blocks[self->open];
     if (self->location != location_state->location) {
-        bool has_opening = tmill__opening_fits(&location_state->pairer);
+        /* An opening holds no attributes, so a window starts reading before the calls that have some. */
+        bool has_opening = tmill__opening_fits(&location_state->pairer) && !location_state->attributes.calls.count;
         tmill__block_start_segment(block, location_state->location->id, has_opening ? TMILL_PAIRING_VERSION : 0);
         if (has_opening) tmill__add_opening(&location_state->pairer, &block->openings);
         self->location = location_state->location;
@@ -122,11 +123,17 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
     tmill__location_clamp(location_state, batch);
     tmill__event_counts_add(&self->event_counts, batch);
     self->all->events[location_state->location->index] += batch->count;
-    if (tmill__has_calls(location_state->location))
-        return tmill__profiler_feed(&self->all->profiler, location_state->job_state, &location_state->pairer, batch,
-                                    task->err);
-    return tmill__pair(&location_state->pairer, batch, 0, batch->count, NULL, tmill__skip_event, tmill__skip_leave,
-                       tmill__skip_event, task->err);
+    status = tmill__location_follow_tasks(location_state, &batch, task->err);
+    if (status != TMILL_OK) return status;
+    tmill__pairer *pairer = &location_state->pairer;
+    const uint64_t entered = pairer->entered;
+    status = tmill__has_calls(location_state->location)
+                 ? tmill__profiler_feed(&self->all->profiler, location_state->job_state, pairer, batch, task->err)
+                 : tmill__pair(pairer, batch, 0, batch->count, NULL, tmill__skip_event, tmill__skip_leave,
+                               tmill__skip_event, task->err);
+    return tmill__open_attributes_update(&location_state->attributes, pairer, batch, batch->count, entered)
+               ? status
+               : tmill__no_memory(task->err);
 }
 
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
@@ -237,6 +244,7 @@ tmill_status tmill__write_tmill(const tmill__run *run, const tmill__write_option
     ready &=
         tmill__profiler_init(&all.profiler, &all.profile, &(tmill__selection){.trace = trace, .filter = &everything},
                              (tmill__profile_options){.wall_times = true});
+    all.profiler.selection = run->selection;
     tmill_status status =
         ready && all.events && all.estimated_bytes ? convert(&all, options, err) : tmill__no_memory(err);
     if (all.scratch >= 0) close(all.scratch);

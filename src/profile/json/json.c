@@ -134,7 +134,7 @@ void tmill__write_profile_json(const tmill__profile_view *view, tmill__sink *sin
     tmill__json_unsigned(&json, "SerialRegionTime", times.serial);
     tmill__json_unsigned(&json, "TotalFunctions", profile->tree.nodes.count - 1);
     tmill__json_unsigned(&json, "TotalCalls", times.calls);
-    tmill__add_summary_json(&json, profile, counters);
+    tmill__add_summary_json(&json, view, counters);
     tmill__json_close(&json, '}');
     free(counters);
 }

@@ -67,9 +67,11 @@ static void add_counter(tmill__json *json, const tmill__defs *defs, const tmill_
     tmill__json_close(json, '}');
 }
 
-void tmill__add_summary_json(tmill__json *json, const tmill__profile *profile, const tmill__counter_totals *counters) {
+void tmill__add_summary_json(tmill__json *json, const tmill__profile_view *view,
+                             const tmill__counter_totals *counters) {
+    const tmill__profile *profile = view->profile;
     tmill__flat_profile flat = {0};
-    json->sink->text.failed |= !tmill__flatten(profile, NULL, &flat);
+    json->sink->text.failed |= !tmill__flatten_view(view, NULL, &flat);
     tmill__json_open(json, "Summary", '{');
     tmill__json_unsigned(json, "schema_version", 1);
     tmill__json_open(json, "cpu_time_ns", '{');

@@ -129,6 +129,7 @@ TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
 tmill_status tmill__add_thread_calls(tmill__thread_rows *self, tmill__location_state *location_state,
                                      tmill__batch *batch, tmill_error *err) {
     tmill__pairer *pairer = &location_state->pairer;
+    pairer->keeps_overlaps = true;
     if (!self->options->seconds) tmill__location_to_ns(location_state, batch);
     if (self->options->sorted) {
         self->others.places.count = 0;

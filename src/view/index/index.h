@@ -59,7 +59,7 @@ typedef struct tmill__row_section {
     uint32_t node;
     TMILL_ARRAY(tmill__span) open; /* the open calls, the outermost first */
     tmill__buffer pairing;
-    uint64_t latest_tick;
+    uint64_t latest_tick, records;
     bool after_gap;
     tmill__counter_samples samples;
 

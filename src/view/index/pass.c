@@ -2,6 +2,7 @@
  * other, since each needs the stack that the one before left. Threads then sum them up in parallel. */
 #include "view/index/summary.h"
 
+#include "engine/overlaps.h"
 #include "formats/tmill/container/opening.h"
 
 #include <inttypes.h>
@@ -9,7 +10,7 @@
 typedef struct {
     tmill__sampled sampled;
     int64_t last_transition;
-    uint64_t latest_tick;
+    uint64_t latest_tick, records;
     bool begun;
 } row_state;
 
@@ -48,6 +49,7 @@ static bool begin_section(index_worker *self, tmill__row_section *section,
     section->node = pairer->frames.at[depth].user;
     section->floor = section->deepest = (uint32_t)depth;
     section->latest_tick = state->latest_tick;
+    section->records = state->records;
     section->after_gap = pairer->after_gap;
     if (depth || pairer->cut.count) tmill__add_opening(pairer, &section->pairing);
     for (size_t i = 1; i <= depth; i++)
@@ -68,6 +70,8 @@ static tmill_status feed(void *opaque, const tmill__task *task, tmill__location_
     state->begun = true;
     if (!begin_section(self, section, location_state)) return tmill__no_memory(task->err);
     state->latest_tick = location_state->latest;
+    state->records = location_state->records;
+    if (!tmill__nest_overlaps(location_state, &batch)) return tmill__no_memory(task->err);
     section->events += batch->count;
     row->span.until = (int64_t)batch->time[batch->count - 1];
     tmill_status status = tmill__add_transitions(

@@ -1,5 +1,6 @@
 #include "view/index/reread.h"
 
+#include "engine/overlaps.h"
 #include "formats/tmill/container/opening.h"
 
 void tmill__rereader_free(tmill__rereader *self) {
@@ -17,6 +18,7 @@ static bool resume(tmill__rereader *self, const tmill__selection *whole, const t
         (section->pairing.count && !tmill__take_opening(pairer, &saved, NULL)))
         return false;
     self->location_state.latest = section->latest_tick;
+    self->location_state.records = section->records;
     pairer->after_gap = section->after_gap;
     for (uint32_t node = section->node; node; node = index->paths.tree.nodes.at[node].parent) {
         const uint32_t depth = index->paths.tree.nodes.at[node].depth;
@@ -28,21 +30,22 @@ static bool resume(tmill__rereader *self, const tmill__selection *whole, const t
 
 tmill_status tmill__reread_events(tmill__rereader *self, const tmill__row_section *section, tmill__batch_taker *take,
                                   void *context, tmill_error *err) {
-    static const tmill__filter none;
     tmill__trace *trace = self->index->trace;
-    const tmill__selection whole = {.trace = trace, .filter = &none, .until = UINT64_MAX};
+    const tmill__selection whole = tmill__select_whole(trace);
     const tmill__range range = {self->index->rows.at[section->row].location, section->first_chunk, section->end_chunk,
                                 false};
-    tmill__batch *batch = &self->batch;
     tmill_status status =
         resume(self, &whole, section) ? trace->format->seek(trace, &range, &self->cursor, err) : tmill__no_memory(err);
     while (status == TMILL_OK) {
+        tmill__batch *batch = &self->batch;
         status = tmill__batch_reset(batch, TMILL_BATCH_EVENTS) ? trace->format->next(self->cursor, batch, err)
                                                                : tmill__no_memory(err);
         if (status == TMILL_OK) status = tmill__location_select(&self->location_state, &batch, err);
         if (status != TMILL_OK || !batch->count) break;
         tmill__location_to_ns(&self->location_state, batch);
-        status = take(context, &self->location_state.pairer, batch, err);
+        status = tmill__nest_overlaps(&self->location_state, &batch)
+                     ? take(context, &self->location_state.pairer, batch, err)
+                     : tmill__no_memory(err);
     }
     self->location_state.selection = NULL;
     if (status != TMILL_OK && self->cursor) trace->format->close_cursor(self->cursor), self->cursor = NULL;

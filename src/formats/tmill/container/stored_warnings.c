@@ -1,9 +1,9 @@
 #include "formats/tmill/container/stored_warnings.h"
 
 /* A file numbers the kinds of warnings, and the spaces of ids, by their place in these lists, starting from 1. */
-static const tmill__warning_kind stored_kinds[] = {TMILL_WARN_BACKWARDS,   TMILL_WARN_OUT_OF_RANGE,
-                                                   TMILL_WARN_CUT_SHORT,   TMILL_WARN_MISNAMED_LEAVE,
-                                                   TMILL_WARN_STRAY_LEAVE, TMILL_WARN_NEVER_LEFT};
+static const tmill__warning_kind stored_kinds[] = {
+    TMILL_WARN_BACKWARDS,   TMILL_WARN_OUT_OF_RANGE, TMILL_WARN_CUT_SHORT, TMILL_WARN_MISNAMED_LEAVE,
+    TMILL_WARN_STRAY_LEAVE, TMILL_WARN_NEVER_LEFT,   TMILL_WARN_STRAY_TIME};
 static const tmill__meaning stored_spaces[] = {
     TMILL_IS_STRING,        TMILL_IS_ATTRIBUTE,       TMILL_IS_LOCATION,
     TMILL_IS_REGION,        TMILL_IS_GROUP,           TMILL_IS_METRIC,
@@ -35,7 +35,8 @@ void tmill__add_stored_warnings(const tmill__diagnostics *diagnostics, bool pair
     for (size_t kind = 0; kind < TMILL_COUNT(stored_kinds); kind++) {
         const tmill__warning_count *counted = &diagnostics->counts[stored_kinds[kind]];
         const uint64_t values[] = {counted->count, kind + 1, counted->location, counted->position};
-        if (!counted->count || (!paired && stored_kinds[kind] != TMILL_WARN_BACKWARDS)) continue;
+        const bool of_times = stored_kinds[kind] == TMILL_WARN_BACKWARDS || stored_kinds[kind] == TMILL_WARN_STRAY_TIME;
+        if (!counted->count || !(paired || of_times)) continue;
         for (size_t i = 0; i < TMILL_COUNT(values); i++) tmill__buffer_varint(out, values[i]);
         tmill__buffer_sized(out, counted->where, strlen(counted->where));
     }
