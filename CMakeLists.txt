@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(Tracemill VERSION 0.1.0 DESCRIPTION "Reads the execution traces of parallel programs" LANGUAGES C)
+project(Tracemill VERSION 0.1.0 DESCRIPTION "Reads the execution traces of parallel programs" LANGUAGES C CXX)
 
 option(TRACEMILL_WERROR "Treat compiler warnings as errors" OFF)
 option(TRACEMILL_MPI "Build tracemill-mpi if an MPI is found" ON)
@@ -16,6 +16,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(SIMDJSON REQUIRED IMPORTED_TARGET simdjson>=3)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 find_path(CSV_INCLUDE csv.h REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
@@ -29,11 +30,15 @@ endforeach()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
+# The one C++ file calls simdjson.
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 TMILL_VERSION="${PROJECT_VERSION}")
 # Without contraction, doubles come out the same on every processor.
-add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter
-                    -Wno-psabi -fno-math-errno -ffp-contract=off $<$<BOOL:${TRACEMILL_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-unused-parameter -Wno-psabi -fno-math-errno
+                    -ffp-contract=off "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
+                    $<$<BOOL:${TRACEMILL_WERROR}>:-Werror>)
 if(TRACEMILL_SANITIZE)
   add_compile_options(-fsanitize=${TRACEMILL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TRACEMILL_SANITIZE})
@@ -54,11 +59,12 @@ add_layer(formats/otf1 USES formats/common LIBRARIES PkgConfig::ZLIB)
 add_layer(formats/vtf3 USES formats/common)
 add_layer(formats/pallas USES formats/common LIBRARIES PkgConfig::ZSTD ${CMAKE_DL_LIBS})
 add_layer(formats/tasks USES formats/common LIBRARIES ${CSV_LIBRARY})
+add_layer(formats/chrome USES formats/common LIBRARIES PkgConfig::SIMDJSON PkgConfig::ZLIB)
 add_layer(formats/nvprof USES database)
 add_layer(formats/perfetto USES formats/common match)
 add_layer(formats/tmill USES formats/common calltree LIBRARIES PkgConfig::ZSTD PkgConfig::ZLIB)
 add_layer(formats/registry USES formats/otf2 formats/otf1 formats/vtf3 formats/pallas formats/tasks formats/nvprof
-                                formats/perfetto formats/tmill)
+                                formats/chrome formats/perfetto formats/tmill)
 add_layer(tables USES database match LIBRARIES PkgConfig::ZSTD)
 add_layer(profile USES calltree)
 add_layer(analysis USES profile match)

@@ -28,7 +28,7 @@ VENV := $(or $(TRACEMILL_VENV),.venv)
 
 # The Debian and Ubuntu packages that each job needs. `make deps-JOB` installs them with those of the build.
 PACKAGES_build := build-essential cmake pkg-config libzstd-dev zlib1g-dev libjansson-dev libunistring-dev libzfp-dev \
-	libsqlite3-dev libcsv-dev libmicrohttpd-dev lowdown
+	libsqlite3-dev libcsv-dev libsimdjson-dev libmicrohttpd-dev lowdown
 PACKAGES_deb := file
 PACKAGES_python := python3-dev python3-venv
 PACKAGES_test := libotf2-trace-dev otf2-tools graphviz eztrace openmpi-bin libopenmpi-dev otf-trace \
@@ -38,10 +38,10 @@ PACKAGES_lint := $(PACKAGES_test) clang-format clang-tidy libeztrace-dev
 PACKAGES_lint += $(if $(shell command -v npm),,nodejs npm)
 PACKAGES_fuzz := $(PACKAGES_test) clang libclang-rt-dev llvm
 PACKAGES_bench := libotf2-trace-dev otf2-tools python3-otf2 time util-linux-extra otf-trace sqlite3 $(PACKAGES_python)
-PACKAGES_aarch64 := gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-user
+PACKAGES_aarch64 := g++-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-user
 PACKAGES_dev := $(PACKAGES_lint) $(PACKAGES_bench) $(PACKAGES_fuzz)
 
-SANITIZER_FLAGS := -DCMAKE_C_FLAGS='-O1 -g1' -DTRACEMILL_SANITIZE=address,undefined
+SANITIZER_FLAGS := -DCMAKE_C_FLAGS='-O1 -g1' -DCMAKE_CXX_FLAGS='-O1 -g1' -DTRACEMILL_SANITIZE=address,undefined
 # The sanitizers exit with 1 by default, which a test would take for a refused input.
 SANITIZER_ENV := TRACEMILL_SANITIZED=1 ASAN_OPTIONS=exitcode=99 \
 	UBSAN_OPTIONS=exitcode=99:halt_on_error=1:print_stacktrace=1
@@ -91,7 +91,7 @@ sanitize:
 		CMAKE_FLAGS="$(CMAKE_FLAGS) $(SANITIZER_FLAGS)"
 
 lint: deps-lint $(VENV)/installed node_modules/installed configure
-	git ls-files -z '*.c' '*.h' | xargs -0 clang-format --dry-run -Werror
+	git ls-files -z '*.c' '*.h' 'src/*.cpp' | xargs -0 clang-format --dry-run -Werror
 	$(VENV)/bin/python -m ruff check
 	$(VENV)/bin/python -m ruff format --check
 	$(VENV)/bin/python -m mypy
@@ -112,7 +112,7 @@ bench: deps-bench $(VENV)/installed all $(BUILD)/make-trace $(BUILD)/make-messag
 
 fuzz: deps-fuzz $(VENV)/installed
 	$(MAKE) all BUILD="$(BUILD)-fuzz" BUILD_TYPE=None CMAKE_FLAGS="$(CMAKE_FLAGS) -DCMAKE_C_COMPILER=clang \
-		-DTRACEMILL_FUZZ=ON -DTRACEMILL_MPI=OFF $(SANITIZER_FLAGS)"
+		-DCMAKE_CXX_COMPILER=clang++ -DTRACEMILL_FUZZ=ON -DTRACEMILL_MPI=OFF $(SANITIZER_FLAGS)"
 	fuzz/run "$(BUILD)-fuzz" $(FUZZ_SECONDS) $(ONLY)
 
 install: all

@@ -45,6 +45,7 @@ static tmill_status keep_chosen_locations(tmill__session *session, tmill__input 
 static tmill_status open_and_select(tmill__session *session, tmill__input *input) {
     tmill_error *err = &session->err;
     tmill_status status = TMILL_OK;
+    session->opening.threads = session->run.threads;
     if (session->lent)
         input->trace = session->lent[input - session->inputs];
     else if (session->format)

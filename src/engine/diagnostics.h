@@ -31,6 +31,8 @@
     X(CUT_OPERATIONS, "records of messages, collectives and teams that are only partly selected, left out") \
     X(STRAY_TIME, "events whose time is 0 or near 2^64, far from the run, moved to the time of their neighbour") \
     X(WRONG_LENGTH, "the clock declares a far longer run than the events cover") \
+    X(UNFINISHED, "files that their writer never closed, read as far as they go") \
+    X(MISSING_RANKS, "ranks of the run whose files are not here, so collectives are matched without them") \
     X(WINDOW_MISSED, "nothing happens between --from and --until") \
     X(WINDOW_MET, "") /* by some location, which silences the one before */
 #define TMILL_AS_WARNING(kind, text) TMILL_WARN_##kind,

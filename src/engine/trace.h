@@ -67,6 +67,7 @@ typedef struct tmill__open_options {
     bool salvage;
     bool thorough;             /* warn even about what makes no difference to any result */
     uint64_t clock_resolution; /* 0 for the trace's own */
+    unsigned threads;          /* that may read a folder's files side by side; 0 for the usual number */
 } tmill__open_options;
 
 struct tmill__trace {

@@ -1,5 +1,7 @@
 #include "formats/registry/formats.h"
 
+#include "formats/chrome/chrome.h"
+#include "formats/common/import/import.h"
 #include "formats/otf1/otf1.h"
 #include "formats/otf2/otf2.h"
 #include "formats/pallas/pallas.h"
@@ -12,9 +14,21 @@
 
 enum { SIGNATURE_BYTES = 256 };
 
-static const tmill__format *const formats[] = {&tmill__otf2, &tmill__tmill, &tmill__pallas, &tmill__otf1,
-                                               &tmill__tasks};
-#define MAIN_FILES ".otf2, .tmill, .pallas, .otf or task .csv file"
+static const tmill__format *const formats[] = {&tmill__otf2, &tmill__tmill,  &tmill__pallas,
+                                               &tmill__otf1, &tmill__chrome, &tmill__tasks};
+#define MAIN_FILES ".otf2, .tmill, .pallas, .otf, .json or task .csv file"
+
+/* The formats of which a folder with a file for each rank is one trace. */
+static const struct {
+    const tmill__format *format;
+    tmill__is_rank_file *is_rank_file;
+} ranked[] = {{&tmill__chrome, tmill__is_chrome_file}};
+
+static bool is_ranked(const tmill__format *format) {
+    for (size_t i = 0; i < TMILL_COUNT(ranked); i++)
+        if (ranked[i].format == format) return true;
+    return false;
+}
 
 static const tmill__format *by_extension(const char *name) {
     for (size_t i = 0; i < TMILL_COUNT(formats); i++)
@@ -36,6 +50,7 @@ static bool is_trace(const char *folder, const char *name, bool tasks) {
     struct stat about;
     /* Hidden files include the "._" companions that macOS leaves in archives. */
     if (name[0] == '.' || !by_extension(name) || (by_extension(name) == &tmill__tasks) != tasks) return false;
+    if (is_ranked(by_extension(name))) return false;
     return tmill__make_path(path, NULL, "%s/%s", folder, name) != TMILL_OK || stat(path, &about) ||
            !S_ISDIR(about.st_mode) || tmill__is_recording(path);
 }
@@ -59,10 +74,24 @@ static tmill_status list_main_files(const char *folder, bool tasks, tmill__path 
     return status;
 }
 
-/* CSV files of all kinds lie beside traces, so one counts only where there is nothing else. */
-static tmill_status find_main_file(const char *folder, tmill__path found, tmill_error *err) {
+static bool is_task_list(const char *path) {
+    tmill__buffer head = {0};
+    bool found = tmill__read_file(path, SIGNATURE_BYTES, &head, NULL) == TMILL_OK &&
+                 tmill__tasks.recognises(head.at, head.count);
+    free(head.at);
+    return found;
+}
+
+/* JSON and CSV files of all kinds lie beside traces, so they count only where there is nothing else. For a folder of
+ * ranks this sets *format in place of `found`. */
+static tmill_status find_main_file(const char *folder, tmill__path found, const tmill__format **format,
+                                   tmill_error *err) {
     tmill_status status = list_main_files(folder, false, found, err);
-    if (status == TMILL_OK && !found[0]) status = list_main_files(folder, true, found, err);
+    if (status != TMILL_OK || found[0]) return status;
+    status = list_main_files(folder, true, found, err);
+    if (status == TMILL_OK && found[0] && is_task_list(found)) return TMILL_OK;
+    for (size_t i = 0; i < TMILL_COUNT(ranked); i++)
+        if (tmill__has_rank_files(folder, ranked[i].is_rank_file)) return *format = ranked[i].format, TMILL_OK;
     if (status != TMILL_OK || found[0]) return status;
     /* Completing a name in the shell often gives the folder of an archive's events, which lies beside its anchor. */
     int stem = (int)strlen(folder) - tmill__ends_with(folder, "/");
@@ -74,18 +103,19 @@ tmill_status tmill__trace_open(const char *path, const tmill__open_options *opti
                                tmill_error *err) {
     tmill__path found;
     tmill__buffer head = {0};
+    const tmill__format *format = NULL;
     struct stat about;
     *out = NULL;
     if (stat(path, &about)) return tmill__fail_system(err, path, "cannot open");
     if (S_ISDIR(about.st_mode) && !tmill__is_recording(path)) {
-        tmill_status status = find_main_file(path, found, err);
+        tmill_status status = find_main_file(path, found, &format, err);
         if (status != TMILL_OK) return status;
+        if (format) return tmill__trace_open_as(format, path, options, out, err);
         path = found;
         if (stat(path, &about)) return tmill__fail_system(err, path, "cannot open");
     }
     if (S_ISDIR(about.st_mode)) return tmill__trace_open_as(&tmill__tmill, path, options, out, err);
     tmill_status status = tmill__read_file(path, SIGNATURE_BYTES, &head, err);
-    const tmill__format *format = NULL;
     if (status == TMILL_OK) format = format_of(path, &head);
     free(head.at);
     if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? TMILL_ERR_FORMAT : status;

@@ -248,6 +248,16 @@ static bool define_communicators(definer *self) {
     return true;
 }
 
+static void warn_of_missing_ranks(const definer *self, tmill__trace *trace) {
+    uint64_t size = self->world.count, present = 0, first = 0;
+    for (size_t i = 0; i < self->import->sources.count; i++)
+        size = TMILL_MAX(size, self->import->sources.at[i].public.world_size);
+    for (size_t rank = 0; rank < self->world.count; rank++) present += self->world.at[rank] != 0;
+    while (first < self->world.count && self->world.at[first]) first++;
+    tmill__warn(&trace->diagnostics, TMILL_WARN_MISSING_RANKS, size - present, 0, 0, "rank %" PRIu64 " of %" PRIu64,
+                first, size);
+}
+
 static int by_rank(const void *left, const void *right) {
     const import_source *a = *(import_source *const *)left, *b = *(import_source *const *)right;
     return a->public.rank != b->public.rank ? TMILL_ORDER(a->public.rank, b->public.rank) : TMILL_ORDER(a, b);
@@ -275,6 +285,7 @@ tmill_status tmill__define_imported(tmill__trace *trace, import_trace *import, t
     tmill_status status = define_clock(&self);
     for (size_t i = 0; status == TMILL_OK && i < count; i++) status = define_source(&self, sources[i]);
     if (status == TMILL_OK && !define_communicators(&self)) status = tmill__no_memory(err);
+    if (self.memberships.count) warn_of_missing_ranks(&self, trace);
     for (size_t i = 0; i < count; i++) tmill__free_source_names(sources[i]);
     tmill__builder_free(&self.builder);
     free(self.world.at);

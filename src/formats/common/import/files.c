@@ -1,10 +1,10 @@
 /* Finds the files of an imported trace, and reads them side by side. */
+#include "engine/scan.h"
 #include "formats/common/import/state.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 /* Each thread holds about 30 MiB. */
 enum { SPOOL_MEMORY = 16 << 20, MOST_THREADS = 6 };
@@ -68,11 +68,10 @@ static void *read_sources(void *context) {
     return NULL;
 }
 
-static void read_side_by_side(import_trace *import, tmill__read_source *read) {
+static void read_side_by_side(import_trace *import, tmill__read_source *read, unsigned allowed) {
     reading work = {.import = import, .read = read};
     pthread_t threads[MOST_THREADS];
-    size_t cores = (size_t)TMILL_MAX(sysconf(_SC_NPROCESSORS_ONLN), 1), started = 0;
-    size_t wanted = TMILL_MIN(TMILL_MIN(import->sources.count, cores), MOST_THREADS);
+    size_t wanted = TMILL_MIN(TMILL_MIN(import->sources.count, allowed), MOST_THREADS), started = 0;
     while (started + 1 < wanted && !pthread_create(&threads[started], NULL, read_sources, &work)) started++;
     read_sources(&work);
     while (started) pthread_join(threads[--started], NULL);
@@ -95,12 +94,12 @@ tmill_status tmill__import(tmill__trace *trace, tmill__read_source *read, tmill_
     if (!TMILL_EXTEND(self->sources, count)) return tmill__no_memory(err);
     for (uint32_t i = 0; i < count; i++) {
         import_source *source = &self->sources.at[i];
-        source->public = (tmill__source){trace, tmill__pool_text(&self->paths, i), .err = &source->error};
+        source->public = (tmill__source){trace, tmill__pool_text(&self->paths, i), i, .err = &source->error};
         source->spool = &self->spool;
         tmill__stamp_at(AT_FDCWD, source->public.path, &source->bytes);
         trace->bytes += source->bytes;
     }
-    read_side_by_side(self, read);
+    read_side_by_side(self, read, trace->options.threads ? trace->options.threads : tmill__usual_threads());
     for (const import_source *source = self->sources.at; source < self->sources.at + count; source++) {
         if (source->public.status == TMILL_OK) continue;
         if (err) *err = source->error;

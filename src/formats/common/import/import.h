@@ -30,6 +30,7 @@
 typedef struct tmill__source {
     tmill__trace *trace;
     const char *path;
+    uint32_t number; /* among the files of its folder */
     tmill_error *err;
     tmill_status status;
 

@@ -20,6 +20,7 @@ class Tracemill(CMakePackage):
     requires("platform=linux")
 
     depends_on("c", type="build")
+    depends_on("cxx", type="build")
     depends_on("cmake@3.18:", type="build")
     depends_on("pkgconfig", type="build")
 
@@ -27,6 +28,7 @@ class Tracemill(CMakePackage):
     depends_on("libcsv")
     depends_on("libmicrohttpd@0.9.71:")
     depends_on("libunistring")
+    depends_on("simdjson@3:")
     depends_on("sqlite")
     depends_on("zlib-api")
     depends_on("zstd")
