@@ -4,8 +4,8 @@
  * communicator with the n-th of every other member. A copy that kept only one side of such an instance would shift all
  * later ones. So an instance is left out on all sides if any side of it is not whole in the selection: it began before
  * the window or on a thread that is not selected, or the record that names its partner is missing. Each party then
- * holds the same sequence of instances, as far as its own operations go. The teams of OpenMP are treated as collectives
- * of their threads. Locks need nothing, since their records hold their order.
+ * holds the same sequence of instances, as far as its own operations go. The teams and barriers of OpenMP are treated
+ * as collectives of their threads. Locks need nothing, since their records hold their order.
  *
  * Each process is read with its threads merged by time, up to the window's end and on until the requests that are open
  * there have ended. A first sort puts the operations of each party to a channel in the order of their beginnings, which
@@ -17,12 +17,13 @@
 #include "engine/pending.h"
 #include "engine/processes.h"
 #include "engine/stream.h"
+#include "model/classify.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-/* The parties to a message are its two sides. Those to the others are processes, or for a team locations. */
-typedef enum { SEND, RECEIVE, COLLECTIVE, RMA_COLLECTIVE, TEAM, PROBE } operation_kind;
+/* The parties to a message are its two sides. Those to the others are processes, or in OpenMP locations. */
+typedef enum { SEND, RECEIVE, COLLECTIVE, RMA_COLLECTIVE, TEAM, BARRIER, PROBE } operation_kind;
 
 /* The low bits of a sort key, below an operation's place in the order. */
 enum { WHOLE = 1, PEEKS = 2, FLAG_BITS = 2 };
@@ -32,16 +33,24 @@ typedef struct {
     operation_kind kind;
     uint64_t order;          /* of its beginning, from 1; 0 if that was before the window */
     uint64_t channel, party; /* the channel is a hash, and 0 until it is known */
+    uint64_t outer_team;     /* of a team: the one that its thread was in before */
     bool whole;
     uint32_t record_count;
     uint64_t records[MOST_RECORDS]; /* those that are selected */
 } operation;
 
 typedef struct {
+    uint64_t records;  /* how many have been read */
+    uint64_t team;     /* the channel of the innermost one, or 0 */
+    uint64_t barriers; /* how many are open */
+} location_progress;
+
+typedef struct {
     const tmill__selection *selection;
     tmill__processes processes;
-    bool *selected;    /* by a location's index */
-    uint64_t *records; /* by a location's index: how many have been read */
+    bool *selected;              /* by a location's index */
+    location_progress *progress; /* likewise */
+    tmill__id_map barriers;      /* the regions that are OpenMP's */
     tmill__sorter by_party, by_instance;
     tmill__edits *drops;
     tmill_status status;
@@ -151,7 +160,7 @@ static void join(const cut_finder *self, operation *collective, uint64_t scope) 
 
 /* What an operation is open under. A request or a message may end on another thread, so it has two keys: one for its
  * own thread, since some tracers count ids for each thread, and one for the process. */
-typedef enum { REQUEST, MESSAGE, OWN_COLLECTIVE, OWN_RMA_COLLECTIVE, OWN_TEAM } id_space;
+typedef enum { REQUEST, MESSAGE, OWN_COLLECTIVE, OWN_RMA_COLLECTIVE, OWN_TEAM, OWN_BARRIER } id_space;
 
 static uint64_t own_key(size_t location, id_space space, uint64_t id) {
     return tmill__pending_key(space, location, id);
@@ -237,17 +246,50 @@ static void read_message(cut_finder *self, unsigned kind, const uint64_t *words)
 }
 
 static void read_team(cut_finder *self, unsigned kind, uint64_t team) {
+    location_progress *progress = &self->progress[self->location->index];
     operation own;
     if (!self->selected[self->location->index]) return;
     if (kind == TMILL_EV_THREAD_TEAM_BEGIN) {
         own = begin(self, TEAM);
         own.channel = channel_of(TEAM, team, self->process);
         own.party = self->location->index;
+        own.outer_team = progress->team;
+        if (!self->late) progress->team = own.channel;
         open_operation(self, OWN_TEAM, team, &own);
     } else if (take(self, OWN_TEAM, team, &own)) {
+        progress->team = own.outer_team;
         add_record(self, &own, false);
         finish(self, &own);
     }
+}
+
+/* A barrier is a call, and one that is open when the window starts is entered again there. So it is whole unless it
+ * ended before that. The threads that are about to follow another out of it then lose the rest of that call. */
+static void read_barrier(cut_finder *self, unsigned kind) {
+    location_progress *progress = &self->progress[self->location->index];
+    operation own = {.kind = BARRIER, .whole = true, .party = self->location->index};
+    if (kind == TMILL_EV_ENTER) {
+        own.channel = progress->team ? channel_of(BARRIER, progress->barriers, progress->team) : 0;
+        own.order = ++self->order;
+        own.records[own.record_count++] = self->record;
+        open_operation(self, OWN_BARRIER, ++progress->barriers, &own);
+    } else if (progress->barriers && take(self, OWN_BARRIER, progress->barriers--, &own)) {
+        own.records[own.record_count++] = self->record;
+        if (self->early) own.order = own.record_count = 0;
+        finish(self, &own);
+    }
+}
+
+static bool find_barriers(cut_finder *self) {
+    const tmill__defs *defs = &self->selection->trace->defs;
+    const tmill__def_region *region = NULL;
+    for (size_t next = 0; (region = tmill__defs_next_distinct(defs, TMILL_DEF_REGION, &next));) {
+        const tmill__call_role role = tmill__classify_region(defs, region->self).role;
+        if ((role == TMILL_CALL_BARRIER || role == TMILL_CALL_IMPLICIT_BARRIER) &&
+            !tmill__id_map_put(&self->barriers, region->self, 0))
+            return false;
+    }
+    return true;
 }
 
 static void read_record(cut_finder *self, unsigned kind, const uint64_t *words) {
@@ -309,8 +351,11 @@ static void read_process(cut_finder *self, const tmill__process *process) {
         if (!self->location || (event.time > selection->until && !self->awaited)) break;
         self->early = event.time < selection->from;
         self->late = event.time > selection->until;
-        self->record = tmill__record_id(self->location->index, self->records[self->location->index]++);
-        if (!tmill__is_call_edge(event.kind)) read_record(self, event.kind, event.words);
+        self->record = tmill__record_id(self->location->index, self->progress[self->location->index].records++);
+        if (!tmill__is_call_edge(event.kind))
+            read_record(self, event.kind, event.words);
+        else if (tmill__id_map_get(&self->barriers, event.region) != TMILL_ABSENT)
+            read_barrier(self, event.kind);
     }
     tmill__stream_close(stream);
     for (size_t slot = 0; slot < self->open.count; slot++) finish(self, &self->open.at[slot]);
@@ -391,13 +436,13 @@ tmill_status tmill__find_cut_operations(const tmill__selection *selection, tmill
     snprintf(scratch.hidden, sizeof scratch.hidden, "%s", scratch.folder);
     cut_finder self = {.selection = selection,
                        .selected = calloc(trace->locations.count + 1, sizeof *self.selected),
-                       .records = calloc(trace->locations.count + 1, sizeof *self.records),
+                       .progress = calloc(trace->locations.count + 1, sizeof *self.progress),
                        .by_party = {.stage = &scratch, .keys = 3},
                        .by_instance = {.stage = &scratch, .keys = 3},
                        .drops = drops,
                        .err = err};
     const tmill__diagnostics_mark before = tmill__mark_diagnostics(&trace->diagnostics);
-    if (self.selected && self.records && tmill__processes_find(&self.processes, trace))
+    if (self.selected && self.progress && find_barriers(&self) && tmill__processes_find(&self.processes, trace))
         find_drops(&self);
     else
         self.status = tmill__no_memory(err);
@@ -413,7 +458,8 @@ tmill_status tmill__find_cut_operations(const tmill__selection *selection, tmill
     tmill__map_free(&self.slot_of);
     tmill__map_free(&self.count_of);
     free(self.selected);
-    free(self.records);
+    free(self.progress);
+    tmill__id_map_free(&self.barriers);
     free(self.open.at);
     free(self.free_slots.at);
     free(self.counts.at);

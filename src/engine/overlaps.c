@@ -1,7 +1,6 @@
 #include "engine/overlaps.h"
 
-bool tmill__nest_overlaps(tmill__location_state *location_state, tmill__batch **batch) {
-    const tmill__pairer *pairer = &location_state->pairer;
+bool tmill__nest_overlaps(const tmill__pairer *pairer, tmill__batch **batch, tmill__batch *nested) {
     const tmill__batch *in = *batch;
     if (!tmill__may_overlap(pairer)) return true;
     TMILL_ARRAY(uint32_t) open = {0};
@@ -26,7 +25,7 @@ bool tmill__nest_overlaps(tmill__location_state *location_state, tmill__batch **
         }
         open.count -= open.count > 0;
     }
-    ok = ok && tmill__apply_edits(&edits, NULL, 0, batch, &location_state->nested);
+    ok = ok && tmill__apply_edits(&edits, NULL, 0, batch, nested);
     free(open.at);
     free(edits.at);
     return ok;

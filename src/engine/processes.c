@@ -7,13 +7,31 @@ static bool is_thread(const tmill__location *location) {
     return tmill__kind_of_location(location->def) == TMILL_CPU_LOCATION;
 }
 
-static void find_ranks(tmill__processes *processes, const tmill__trace *trace) {
+/* The group of MPI_COMM_WORLD, or NULL. Without it ranks follow MPI's list of locations, which the reader of OTF 1 has
+ * to make up from all processes and threads by id. */
+static const tmill__def_group *find_world(const tmill__defs *defs) {
+    const tmill__def_comm *comm = NULL;
     const tmill__def_group *world = NULL;
-    for (size_t next = 0; (world = tmill__defs_next(&trace->defs, TMILL_DEF_GROUP, &next));)
-        if (world->group_type == TMILL_GROUP_TYPE_COMM_LOCATIONS && world->paradigm == TMILL_PARADIGM_MPI) break;
-    for (uint64_t rank = world ? world->count : 0; rank--;) {
-        const tmill__location *location = tmill__trace_location(trace, world->items[rank]);
-        if (location) processes->list.at[processes->of[location->index]].rank = (uint32_t)rank;
+    for (size_t next = 0; (comm = tmill__defs_next(defs, TMILL_DEF_COMM, &next));) {
+        const char *name = tmill__defs_string(defs, comm->name);
+        if (!name || strcmp(name, "MPI_COMM_WORLD") != 0) continue;
+        if (world) return NULL; /* programs that were started apart have one each */
+        world = tmill__defs_find(defs, TMILL_DEF_GROUP, comm->group);
+    }
+    return world && world->count && world->group_type == TMILL_GROUP_TYPE_COMM_GROUP ? world : NULL;
+}
+
+static void find_ranks(tmill__processes *processes, const tmill__trace *trace) {
+    const tmill__def_group *world = find_world(&trace->defs), *group = NULL;
+    for (size_t next = 0; !world && (group = tmill__defs_next(&trace->defs, TMILL_DEF_GROUP, &next));)
+        if (group->group_type == TMILL_GROUP_TYPE_COMM_LOCATIONS && group->paradigm == TMILL_PARADIGM_MPI)
+            world = group;
+    for (uint32_t i = 0, rank = 0; world && i < world->count; i++) {
+        const tmill__location *location = tmill__trace_location(trace, tmill__member_location(&trace->ranks, world, i));
+        tmill__process *process = location ? &processes->list.at[processes->of[location->index]] : NULL;
+        if (process && process->rank != TMILL_NONE32) continue; /* a further thread */
+        if (process) process->rank = rank;
+        rank++;
     }
 }
 

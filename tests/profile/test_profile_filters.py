@@ -17,13 +17,14 @@ def test_excluded_calls_go_and_their_children_and_messages_move_up(tmp_path):
     tree = CallTree(trace)
     gone = [tree.names.region(id) for id in list(tree.names.regions)[:2]]
     found = profile(byte_writer.write(trace, tmp_path / "trace"), tmp_path, *(f"--exclude={name}" for name in gone))
-    assert_agrees(found, CallTree(trace, gone.__contains__))
+    assert_agrees(found, CallTree(trace, gone.__contains__), unexcluded=tree)
 
 
-def test_excluding_mpi_gives_its_time_to_the_caller(tmp_path):
+def test_excluding_mpi_gives_its_time_to_the_caller_and_keeps_its_kind(tmp_path):
     found = profile(solver(), tmp_path, "--exclude-mpi")
     assert found.folded["main", "solve"] == 330_000_000
-    assert found.summary["cpu_time_ns"]["communication"]["total"] == 0
+    assert found.summary["cpu_time_ns"]["communication"]["total"] == 290_000_000
+    assert "Communication  290.00 ms" in run("profile", solver().write(tmp_path / "again"), "--exclude-mpi").text
 
 
 def test_processes(tmp_path):
@@ -73,10 +74,29 @@ def test_another_clock_resolution(tmp_path):
     assert (found.json["TimerResolution"], found.summary["cpu_time_ns"]["total"]) == (10**6, 1_000_000)
 
 
-def test_a_rank_that_is_no_location_id_is_taken_for_an_mpi_rank(tmp_path):
+def test_a_rank_is_an_mpi_rank_and_a_location_is_chosen_by_its_id(tmp_path):
     trace = Builder()
-    for timeline, name in zip(trace.ranks([900, 700]), ("first", "second"), strict=True):
+    for timeline, name in zip(trace.ranks([1, 0]), ("first", "second"), strict=True):
         timeline.call(0, 10, name)
+    trace.communicator("MPI_COMM_WORLD", [0, 1])
     anchor = trace.write(tmp_path / "trace")
     assert run("profile", anchor, "--folded", "--rank", 1).text == "second 10\n"
-    assert "MPI rank" in run("profile", anchor, "--rank", 2, status=1).errors[0]
+    assert run("profile", anchor, "--folded", "--location", 1).text == "first 10\n"
+    assert "no rank 2" in run("profile", anchor, "--rank", 2, status=1).errors[0]
+    run("convert", anchor, "-o", tmp_path / "copy.otf")
+    assert run("profile", tmp_path / "copy.otf", "--folded", "--rank", 1).text == "second 10\n"
+
+
+def test_threads_take_no_rank_in_otf1(tmp_path):
+    trace = Builder()
+    for id in range(4):
+        trace.location(process=f"process {id // 2}", id=id).call(0, 10, f"f{id}")
+    run("convert", trace.write(tmp_path / "trace"), "-o", tmp_path / "copy.otf")
+    assert run("profile", tmp_path / "copy.otf", "--folded", "--rank", 1).text == "f2 10\n"
+
+
+def test_a_trace_that_names_no_ranks_has_them_in_the_order_of_its_processes(tmp_path):
+    trace = Builder()
+    for id, name in ((1, "first"), (2, "second")):
+        trace.location(process=name, id=id).call(0, 10, name)
+    assert run("profile", trace.write(tmp_path / "trace"), "--folded", "--rank", 1).text == "second 10\n"

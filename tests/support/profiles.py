@@ -70,8 +70,10 @@ def profile(trace, folder, *arguments, forms=ALL_FORMS, **options):
     return Profile(folder / "run", run("profile", anchor, *forms, "-o", folder / "run", *arguments, **options))
 
 
-def assert_agrees(found, tree):
-    """The JSON, the folded stacks and the CUBE file hold the numbers of a call_tree.CallTree."""
+def assert_agrees(found, tree, unexcluded=None):
+    """The JSON, the folded stacks and the CUBE file hold the numbers of a call_tree.CallTree.
+
+    The split by kind follows `unexcluded`, if the profile has exclusions."""
     keys = expected_profile.json_keys(tree)
     assert {key: found.json[key] for key in keys} == keys
 
@@ -83,7 +85,7 @@ def assert_agrees(found, tree):
     assert found.summary["distinct_functions"] == len(rows)
     one, several = map(tree.nanoseconds, tree.wall_times())
     assert found.summary["wall_time_ns"] == {"one_thread_active": one, "several_threads_active": several}
-    total = tree.nanoseconds(sum(end - start for start, end in tree.busy))
+    total = tree.nanoseconds(sum(end - start for start, end in (unexcluded or tree).busy))
     assert found.summary["cpu_time_ns"]["total"] == pytest.approx(total, abs=0 if tree.clock.resolution == 1e9 else 5)
 
     assert_same(sorted(found.folded.items()), sorted(expected_profile.folded(tree).items()))

@@ -63,7 +63,8 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
     tmill__timeline_encoder *self = worker;
     self->track = location_state->job_state;
     tmill__timeline_switch_to(self, location_state->location);
-    if (!tmill__nest_overlaps(location_state, &batch)) return tmill__no_memory(task->err);
+    if (!tmill__nest_overlaps(&location_state->pairer, &batch, &location_state->nested))
+        return tmill__no_memory(task->err);
     tmill_status status = tmill__timeline_add_batch(self, location_state, batch, task->err);
     bool writes = self->out.count >= MOST_BUFFERED ||
                   (self->out.count >= WRITE_SIZE && tmill__task_has_turn(task) && !tmill__task_is_awaited(task));

@@ -1,6 +1,7 @@
 /* The events, merged by time, as entries in the scratch file. */
 #include "formats/vtf3/gathering.h"
 
+#include "engine/overlaps.h"
 #include "engine/stream.h"
 
 #include <unistd.h>
@@ -64,9 +65,17 @@ static void on_other(void *self, tmill__frame *frame, uint32_t i) { tmill__vtf_g
 static tmill_status take_event(vtf_gathering *self, tmill_error *err) {
     tmill__event *event = &self->event;
     uint32_t ref = tmill__is_call_edge(event->kind) ? (uint32_t)event->region : 0;
-    const tmill__batch one = {
+    tmill__batch one = {
         .count = 1, .kind = &event->kind, .time = &event->time, .ref = &ref, .words.at = (uint64_t *)event->words};
-    return tmill__pair(&self->own->pairer, &one, 0, 1, self, on_enter, on_leave, on_other, err);
+    tmill__batch nested = {0}, *batch = &one;
+    tmill__pairer *pairer = &self->own->pairer;
+    const bool mismatches = event->kind == TMILL_EV_LEAVE && tmill__pairer_top(pairer)->region != ref;
+    const tmill_status status =
+        !mismatches || tmill__nest_overlaps(pairer, &batch, &nested)
+            ? tmill__pair(pairer, batch, 0, batch->count, self, on_enter, on_leave, on_other, err)
+            : tmill__no_memory(err);
+    if (mismatches) tmill__batch_free(&nested);
+    return status;
 }
 
 static tmill_status check(vtf_gathering *self, uint64_t events, uint64_t estimated_bytes, tmill_error *err) {

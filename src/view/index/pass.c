@@ -71,7 +71,8 @@ static tmill_status feed(void *opaque, const tmill__task *task, tmill__location_
     if (!begin_section(self, section, location_state)) return tmill__no_memory(task->err);
     state->latest_tick = location_state->latest;
     state->records = location_state->records;
-    if (!tmill__nest_overlaps(location_state, &batch)) return tmill__no_memory(task->err);
+    if (!tmill__nest_overlaps(&location_state->pairer, &batch, &location_state->nested))
+        return tmill__no_memory(task->err);
     section->events += batch->count;
     row->span.until = (int64_t)batch->time[batch->count - 1];
     tmill_status status = tmill__add_transitions(

@@ -43,7 +43,7 @@ tmill_status tmill__reread_events(tmill__rereader *self, const tmill__row_sectio
         if (status == TMILL_OK) status = tmill__location_select(&self->location_state, &batch, err);
         if (status != TMILL_OK || !batch->count) break;
         tmill__location_to_ns(&self->location_state, batch);
-        status = tmill__nest_overlaps(&self->location_state, &batch)
+        status = tmill__nest_overlaps(&self->location_state.pairer, &batch, &self->location_state.nested)
                      ? take(context, &self->location_state.pairer, batch, err)
                      : tmill__no_memory(err);
     }

@@ -197,10 +197,9 @@ def test_names_stay_text(tmp_path, convert):
 
 def test_a_window_cuts_tasks(tmp_path):
     window = "--from", "3500ns", "--until", "4500ns"
-    (warning,) = run("convert", write(tmp_path / "a.csv"), "-o", tmp_path / "a.nvprof", *window).warnings
-    assert "already running at --from, written without their group and end thread: 2" in warning
+    assert not run("convert", write(tmp_path / "a.csv"), "-o", tmp_path / "a.nvprof", *window).warnings
     assert ranges(tmp_path / "a.nvprof") == [
+        Range("solve 1", "math", 0, 4500, 0, 5000),
+        Range("Tâche", "", 0, 4500, 3, 5500),
         Range("solve 2", "math", 0, 5000, 0, 5500),
-        Range("solve 1", "", 0, 4500, 0, 5000),
-        Range("Tâche", "", 0, 4500, 0, 5500),
     ]

@@ -29,7 +29,7 @@ def segments(file, location):
 
 
 def test_only_a_block_under_very_deep_calls_lacks_its_opening(new):
-    assert [[part.pairing for part in segments(new, id)] for id in (0, 1)] == [[1, 1, 1, 1], [1, 0, 1, 1]]
+    assert [[part.pairing for part in segments(new, id)] for id in (0, 1)] == [[2, 2, 2, 2], [2, 0, 2, 2]]
 
 
 @pytest.mark.parametrize("location", [0, 1])
