@@ -80,6 +80,7 @@ tmill_status tmill__count_events(const tmill__run *run, bool recount, tmill__eve
         status = trace->format->stored_event_counts(trace, event_counts, &stored, err);
     if (!stored) *event_counts = (tmill__event_counts){.first = UINT64_MAX};
     if (status == TMILL_OK && !stored) status = tmill__scan_all(run, &job, event_counts, err);
+    event_counts->from_summary = stored;
     if (!event_counts->events) event_counts->first = event_counts->last = run->selection->trace->clock.offset;
     return status;
 }

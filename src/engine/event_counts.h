@@ -7,6 +7,7 @@
 typedef struct tmill__event_counts {
     uint64_t events, kinds[TMILL_KINDS];
     uint64_t first, last; /* ticks; both the clock's offset if there is no event */
+    bool from_summary;    /* the events themselves were not read */
 } tmill__event_counts;
 
 /* The counts start as zeros with `first` at UINT64_MAX. A batch has events, and its times never decrease. */

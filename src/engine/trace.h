@@ -32,6 +32,21 @@ typedef struct tmill__range {
     bool lean; /* one of very many open at once: keep little memory, and no open file */
 } tmill__range;
 
+/* OTF2's snapshots and thumbnails. No result needs them, so copies carry their files along without decoding them. */
+typedef struct tmill__attachments {
+    uint32_t snapshots, thumbnails; /* as the anchor counts them */
+    uint64_t chunk_size;            /* of the files of snapshots */
+} tmill__attachments;
+
+/* One chunk of a location's snapshots, or the next bytes of a thumbnail. A file's pieces come together, in order. */
+typedef struct tmill__attachment_piece {
+    bool is_thumbnail;
+    uint64_t id; /* of the location or the thumbnail */
+    const void *bytes;
+    size_t size;
+} tmill__attachment_piece;
+typedef tmill_status tmill__attachment_callback(void *context, const tmill__attachment_piece *piece, tmill_error *err);
+
 typedef struct tmill__format {
     const char *name;
     const char *extension; /* of the main file */
@@ -61,6 +76,10 @@ typedef struct tmill__format {
     tmill_status (*stored_event_counts)(tmill__trace *trace, struct tmill__event_counts *event_counts, bool *found,
                                         tmill_error *err);
     tmill_status (*stored_profile)(tmill__trace *trace, struct tmill__profile *profile, bool *found, tmill_error *err);
+
+    /* For a format that fills in the trace's `attachments`. */
+    tmill_status (*read_attachments)(tmill__trace *trace, tmill__attachment_callback *callback, void *context,
+                                     tmill_error *err);
 } tmill__format;
 
 typedef struct tmill__open_options {
@@ -78,6 +97,8 @@ struct tmill__trace {
     char version[32];
     uint64_t bytes;       /* of event data, as stored */
     int64_t max_error_ns; /* of its times, if it was stored lossily */
+    bool lossy_unbounded; /* its times were stored lossily, by a method that gives no bound */
+    tmill__attachments attachments;
     tmill__defs defs;
     tmill__ranks ranks;
     tmill__clock clock;
