@@ -33,6 +33,8 @@ PACKAGES_deb := file
 PACKAGES_python := python3-dev python3-venv
 PACKAGES_test := libotf2-trace-dev otf2-tools graphviz eztrace openmpi-bin libopenmpi-dev otf-trace \
 	sqlite3 git chromium fonts-liberation man-db zsh $(PACKAGES_deb) $(PACKAGES_python)
+# The launchers. Open MPI has the higher priority among the alternatives, so it stays the default.
+PACKAGES_test += mpich slurmctld slurmd slurm-client iproute2
 PACKAGES_lint := $(PACKAGES_test) clang-format clang-tidy libeztrace-dev
 # A Node.js from elsewhere brings its own npm, with which Debian's conflicts.
 PACKAGES_lint += $(if $(shell command -v npm),,nodejs npm)

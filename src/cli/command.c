@@ -1,7 +1,7 @@
 /* A command's table of options as getopt reads it, and as --help shows it. */
 #include "cli/command.h"
 
-#include "cli/launch.h"
+#include "cli/launch_roll_call.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -98,7 +98,8 @@ static tmill_status read_and_run(tmill__session *session, int argc, char **argv)
     bool wants_help = false;
     tmill_status status = read_arguments(session, argc, argv, &wants_help);
     if (wants_help) cli_show_help(session->command);
-    if (status != TMILL_OK || wants_help || (session->command->shares_work && !cli_join(session))) return status;
+    const bool is_for_each_rank = session->command == &cli_record || session->command == &cli_view;
+    if (status != TMILL_OK || wants_help || (!is_for_each_rank && !cli_join(session))) return status;
     status = tmill__finish_options(session);
     return status == TMILL_OK ? session->command->run(session) : status;
 }
@@ -112,6 +113,7 @@ int cli_run_command(const tmill__command *command, char **argv, int skipped) {
     memcpy(words, argv + skipped, (size_t)count * sizeof *words);
     cli_terminal_start(&terminal, command, argv);
     const int exit_status = cli_finish(&terminal.session, read_and_run(&terminal.session, count, words));
+    cli_roll_call_end(exit_status);
     cli_leave(&terminal.session);
     cli_terminal_end(&terminal);
     free(words);

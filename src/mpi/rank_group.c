@@ -1,5 +1,5 @@
 /* tracemill-mpi: the ranks of MPI_COMM_WORLD as a rank group. MPI's own failures end the run, as they do by default. */
-#include "cli/launch.h"
+#include "cli/launch_roll_call.h"
 
 #include <mpi.h>
 #include <stdio.h>
@@ -115,22 +115,37 @@ static void share_cores(tmill__session *session) {
     if (!session->threads_given) session->run.threads = TMILL_MIN(session->run.threads, share);
 }
 
+/* Under a launcher that does not speak its protocol, an MPI aborts in MPI_Init or takes each rank for a whole run. */
+static bool suits_launcher(void) {
+#ifdef OPEN_MPI
+    return getenv("PMIX_RANK") != NULL;
+#else
+    return getenv("PMI_RANK") || getenv("PMI_ID") || getenv("PALS_RANKID");
+#endif
+}
+
 bool cli_join(tmill__session *session) {
-    cli_launch launch = cli_find_launch();
+    static const char unsuited[] = "this launcher does not start the MPI that tracemill-mpi was built for";
+    cli_task task;
     int provided = 0, rank = 0, size = 0;
-    if (launch.size < 2) return true;
+    if (!cli_find_task(session, &task)) return true;
+    const cli_workers workers = cli_roll_call(session, &task, task.is_forced || suits_launcher() ? NULL : unsuited);
+    if (workers != CLI_ALL_RANKS) return workers == CLI_THIS_RANK;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     started = true;
     job = &session->run;
-    if (size == 1)
-        return cli_work_alone(session, launch, "tracemill-mpi was built for another MPI than this launcher's");
+    if (size == 1 && task.launch.size > 1) {
+        if (!task.launch.rank) tmill__log(session, TMILL_LOG_WARN, "%s, so rank 0 does this job alone", unsuited);
+        return !task.launch.rank;
+    }
     share_cores(session);
     if (provided < MPI_THREAD_SERIALIZED) session->run.threads = 1;
     world.rank = (unsigned)rank;
     world.size = (unsigned)size;
     if (all_have_the_same_job(cli_terminal_of(session)->argv)) session->run.rank_group = &world;
+    if (!rank) cli_roll_call_remove();
     return true;
 }
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support import mpi, samples
+from support import mpi, samples, tools
 from support.compare import assert_same_files
 from support.paths import snapshot
 from support.profile_samples import solver
@@ -15,6 +15,9 @@ LAUNCHERS = {
     "open-mpi": ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
     "mpich": ("PMI_RANK", "PMI_SIZE"),
     "srun": ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+    "flux": ("FLUX_TASK_RANK", "FLUX_JOB_SIZE"),
+    "pals": ("PALS_RANKID", "PALS_LOCAL_SIZE"),
+    "pmix": ("PMIX_RANK", "UNUSED"),
 }
 JOBS = {"profile": ["profile", "--json", "--cube"], "convert": ["convert", "--to", "csv"]}
 
@@ -110,3 +113,46 @@ def test_the_mpi_program_works_without_a_launcher(anchor):
     mpi.require_build()
     result = run("profile", anchor, "--json", program=mpi.MPI_PROGRAM, env=mpi.environment())
     assert result.stdout == run("profile", anchor, "--json").stdout
+
+
+def mpich(*words, **options):
+    return run(*words, program=tools.required("mpirun.mpich"), env=mpi.environment(), **options)
+
+
+@pytest.mark.parametrize("flags", [[], ["-pmi-port"]], ids=["PMI_RANK", "PMI_ID"])
+def test_under_the_launcher_of_mpich_one_rank_works(anchor, flags):
+    result = mpich(*flags, "-np", 3, PROGRAM, "profile", anchor, "--json")
+    assert (result.stdout, len(result.warnings)) == (run("profile", anchor, "--json").stdout, 1)
+
+
+def test_without_the_mpi_program_ranks_do_their_own_jobs(anchor, lone_program, place):
+    mpi.launch(*((1, lone_program, "profile", anchor, "--json", "-o", name) for name in "ab"), cwd=place)
+    assert snapshot(place) == dict.fromkeys(["a.json", "b.json"], run("profile", anchor, "--json").stdout)
+
+
+def test_a_command_that_does_not_share_gives_one_result(anchor, place):
+    assert mpi.mpirun(3, "analyze", anchor, "--json").stdout == run("analyze", anchor, "--json").stdout
+    mpich("-np", 3, PROGRAM, "report", anchor, "-o", "page.html", cwd=place)
+    assert list(snapshot(place)) == ["page.html"]
+
+
+@pytest.mark.parametrize(
+    ("script", "names"),
+    [
+        ("{0} -o a && test -s a.json && {0} -o b", "a b"),
+        ("{0} -o a --force && {0} -o a --force", "a"),
+        ("if [ $R = 1 ]; then {0} -o a; fi; true", "a"),
+        ("[ $R = 1 ] || exec {0} -o a", "a"),
+        ("{0} | cat >$R.json", "0 1"),
+    ],
+    ids=["twice", "the same twice", "on one rank", "in place of one rank's shell", "into each rank's pipe"],
+)
+def test_a_launched_script(anchor, place, script, names):
+    script = "R=$OMPI_COMM_WORLD_RANK; " + script.format(f"{PROGRAM} profile {anchor} --json")
+    mpi.launch((2, "bash", "-c", script), cwd=place)
+    assert snapshot(place) == {f"{name}.json": run("profile", anchor, "--json").stdout for name in names.split()}
+
+
+def test_a_failure_reaches_the_script_of_every_rank(place):
+    result = mpi.launch((2, "sh", "-c", f"{PROGRAM} info absent.otf2; echo $?"), cwd=place)
+    assert (result.text.split(), len(result.errors)) == (["1", "1"], 1)

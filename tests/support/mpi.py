@@ -11,6 +11,7 @@ MPI_PROGRAM = PROGRAM.with_name("tracemill-mpi")
 _SHARE = re.compile(r"rank (\d+) of (\d+) reads (\d+) of (\d+) locations, (\d+) bytes:([ \d]*)$", re.MULTILINE)
 _LAUNCHER_FLAGS = ["--oversubscribe", "--bind-to", "none", "--timeout", HANG_SECONDS - 10]
 _SETTINGS = {
+    "XDG_CACHE_HOME": str(PROGRAM.with_name("launch-cache")),
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_btl": "self,vader",
