@@ -6,6 +6,7 @@ typedef struct {
     const tmill__encoding *encoding;
     const tmill__batch *batch;
     size_t list;
+    const tmill__pairer *pairer;
 } batch_encoder;
 
 static void enter_with_attributes(batch_encoder *job, tmill__frame *frame, uint32_t i) {
@@ -24,6 +25,10 @@ static void enter_with_attributes(batch_encoder *job, tmill__frame *frame, uint3
 TMILL_INLINE void on_enter(void *context, tmill__frame *frame, uint32_t i) {
     batch_encoder *job = context;
     frame->user = 0;
+    if (TMILL_UNLIKELY(frame - job->pairer->frames.at > TMILL_DEEPEST_SLICE)) {
+        tmill__lose(&job->self->losses, TMILL_EV_ENTER, job->self->location->id);
+        return;
+    }
     if (job->batch->lists.count)
         enter_with_attributes(job, frame, i);
     else if (job->encoding->enter)
@@ -44,12 +49,22 @@ static void leave_with_attributes(tmill__timeline_encoder *self, const tmill__fr
 
 TMILL_INLINE void on_leave(void *context, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
     batch_encoder *job = context;
+    if (TMILL_UNLIKELY(depth > TMILL_DEEPEST_SLICE)) return;
     if (job->batch->lists.count || frame->user) {
         tmill__event leave = last ? tmill__batch_event(job->batch, i, &job->list) : (tmill__event){.time = time};
         leave_with_attributes(job->self, frame, depth, &leave);
     } else {
         job->encoding->leave(job->self, frame, depth, time, 0);
     }
+}
+
+/* Exchanges the buffer for the file's end with the usual one. Neither may rely on what the other has interned. */
+static void exchange_output(tmill__timeline_encoder *self) {
+    const tmill__buffer other = self->last;
+    self->last = self->out;
+    self->out = other;
+    self->in_task = false;
+    tmill__timeline_switch_to(self, self->location);
 }
 
 static void add_instant(tmill__timeline_encoder *self, const tmill__event *event) {
@@ -61,7 +76,14 @@ static void add_instant(tmill__timeline_encoder *self, const tmill__event *event
     tmill__add_field_arguments(self, record, event->words);
     tmill__add_attribute_arguments(self, event->attributes, event->attribute_count);
     tmill__make_arguments_distinct(self);
-    self->all->encoding->instant(self, event->time, tmill__word_text(&self->texts, record->name), flow, receives);
+    const tmill__sortable end = {{flow, event->time, receives}, self->location->index};
+    const uint32_t kind = flow ? tmill__map_get(&self->all->odd_flows, flow) : TMILL_FLOW_LONE;
+    const bool comes_last = kind == TMILL_FLOW_TIED && receives;
+    if (flow) self->failed |= !TMILL_PUSH(self->ends, end);
+    if (comes_last) exchange_output(self);
+    self->all->encoding->instant(self, event->time, tmill__word_text(&self->texts, record->name),
+                                 kind == TMILL_FLOW_LONE ? 0 : flow, receives != (kind == TMILL_FLOW_BACKWARDS));
+    if (comes_last) exchange_output(self);
     self->arguments.count = 0;
 }
 
@@ -81,11 +103,11 @@ tmill_status tmill__timeline_add_batch(tmill__timeline_encoder *self, tmill__loc
     self->earliest = TMILL_MIN(self->earliest, (int64_t)batch->time[0]);
     for (uint32_t i = 0; shift && i < batch->count; i++) batch->time[i] += shift;
     return tmill__pair(&location_state->pairer, batch, 0, batch->count,
-                       &(batch_encoder){self, self->all->encoding, batch, 0}, on_enter, on_leave, on_other, err);
+                       &(batch_encoder){self, self->all->encoding, batch, 0, &location_state->pairer}, on_enter, on_leave, on_other, err);
 }
 
 void tmill__timeline_close_calls(tmill__timeline_encoder *self, const tmill__location_state *location_state) {
-    for (size_t depth = tmill__pairer_depth(&location_state->pairer); depth; depth--) {
+    for (size_t depth = TMILL_MIN(tmill__pairer_depth(&location_state->pairer), (size_t)TMILL_DEEPEST_SLICE); depth; depth--) {
         uint64_t last = TMILL_MAX(TMILL_MIN(location_state->latest, location_state->selection->until),
                                   location_state->selection->from);
         leave_with_attributes(self, &location_state->pairer.frames.at[depth], depth,

@@ -172,14 +172,21 @@ static void leave(tmill__timeline_encoder *self, const tmill__frame *frame, size
     if (TMILL_UNLIKELY(track->held.count) && lasts && !is_held) release(self);
 }
 
-static void instant(tmill__timeline_encoder *self, uint64_t time, uint32_t name, uint64_t flow, bool receives) {
+/* Perfetto binds this to the slice that it has met last on the thread, so it directly follows its instant. */
+static void add_flow_end(tmill__timeline_encoder *self, uint64_t time, uint64_t flow, bool ends_flow) {
+    char *at = open_event(self, &self->out, ends_flow ? 'f' : 's', time, 0);
+    if (!at) return;
+    at = tmill__put_unsigned(PUT(at, ",\"name\":\"message\",\"cat\":\"message\",\"id\":"), flow);
+    keep(&self->out, ends_flow ? PUT(at, ",\"bp\":\"e\"}") : PUT(at, "}"));
+}
+
+static void instant(tmill__timeline_encoder *self, uint64_t time, uint32_t name, uint64_t flow, bool ends_flow) {
     char *at = open_event(self, &self->out, 'i', time, 0);
     if (!at) return;
     keep(&self->out, self->location ? PUT(at, ",\"s\":\"t\",\"name\":") : PUT(at, ",\"s\":\"g\",\"name\":"));
     add_text(self, &self->out, name);
     close_with_arguments(self, &self->out);
-    if (flow && self->location)
-        self->failed |= !TMILL_PUSH(self->ends, (tmill__sortable){{flow, time, receives}, self->location->index});
+    if (flow) add_flow_end(self, time, flow, ends_flow);
     if (!self->track) mend_start(self);
 }
 
@@ -196,38 +203,5 @@ static void sample(tmill__timeline_encoder *self, const tmill__counter_track *co
     keep(&self->out, PUT(at, "}}"));
 }
 
-typedef struct {
-    tmill__timeline_encoder *self;
-    tmill__sink sink;
-    tmill__sortable last;
-} flowing;
-
-static void add_flow_end(flowing *job, char phase, const tmill__sortable *end) {
-    job->self->location = &job->self->trace->locations.at[end->payload];
-    switch_location(job->self);
-    char *at = open_event(job->self, &job->sink.text, phase, end->key[1], 0);
-    if (!at) return;
-    at = tmill__put_unsigned(PUT(at, ",\"name\":\"message\",\"cat\":\"message\",\"id\":"), end->key[0]);
-    keep(&job->sink.text, phase == 'f' ? PUT(at, ",\"bp\":\"e\"}") : PUT(at, "}"));
-}
-
-/* A flow has to start at its earlier end, which with skewed clocks may be the receive. */
-static tmill_status add_flows(void *context, const tmill__sortable *ends, size_t count) {
-    flowing *job = context;
-    for (size_t i = 0; i < count && tmill__sink_pass(&job->sink); job->last = ends[i++]) {
-        if (ends[i].key[0] != job->last.key[0]) continue;
-        add_flow_end(job, 's', &job->last);
-        add_flow_end(job, 'f', &ends[i]);
-    }
-    return job->sink.status == TMILL_OK ? tmill__run_check(job->self->all->run, job->sink.err) : job->sink.status;
-}
-
-static tmill_status end_file(tmill__timeline_encoder *self, tmill_error *err) {
-    flowing job = {.self = self, .sink = {.output = &self->all->file.output, .err = err}};
-    job.sink.status = tmill__sorter_drain(&self->all->ends, add_flows, &job, err);
-    tmill__buffer_text(&job.sink.text, "\n]}\n");
-    return tmill__sink_end(&job.sink);
-}
-
 const tmill__encoding tmill__perfetto_json = {start_file, add_process, add_thread, add_counter, switch_location,
-                                              NULL,       leave,       instant,    sample,      end_file};
+                                              NULL,       leave,       instant,    sample,      "\n]}\n", true};

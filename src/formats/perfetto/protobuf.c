@@ -235,7 +235,7 @@ static void leave(tmill__timeline_encoder *self, const tmill__frame *frame, size
 }
 
 /* A receive does not terminate its flow: Perfetto would drop one that skewed clocks put before its send. */
-static void instant(tmill__timeline_encoder *self, uint64_t time, uint32_t name, uint64_t flow, bool receives) {
+static void instant(tmill__timeline_encoder *self, uint64_t time, uint32_t name, uint64_t flow, bool ends_flow) {
     wire_number(&self->scratch, EVENT_NAME, intern(self, INTERNED_NAME, name));
     if (flow) wire_fixed(&self->scratch, EVENT_FLOW, flow);
     add_event(self, time, TYPE_INSTANT, 0);
@@ -251,4 +251,4 @@ static void sample(tmill__timeline_encoder *self, const tmill__counter_track *co
 }
 
 const tmill__encoding tmill__perfetto_protobuf = {start_file, add_process, add_thread, add_counter, switch_location,
-                                                  enter,      leave,       instant,    sample,      NULL};
+                                                  enter,      leave,       instant,    sample, "", false};

@@ -8,12 +8,22 @@
 #include "formats/common/texts.h"
 #include "match/flows.h"
 
+/* Perfetto sorts events by time, and keeps the file's order among equal times. A flow starts at the end that it meets
+ * first. So the receive of a tied flow, which has the time of its send and would come before it, is written last. */
+typedef enum { TMILL_FLOW_PLAIN, TMILL_FLOW_LONE, TMILL_FLOW_BACKWARDS, TMILL_FLOW_TIED } tmill__flow_kind;
+
+/* Perfetto holds 512 levels of slices, and an instant takes one below its call. */
+enum { TMILL_DEEPEST_SLICE = 511 };
+
 typedef struct tmill__timeline {
     const tmill__run *run;
     const struct tmill__encoding *encoding;
     tmill__lone_file file;
     tmill__flows *flows;
-    tmill__sorter ends; /* of messages, for an encoding that writes flows last */
+    tmill__sorter ends; /* of messages: the flow, the time, and whether it receives; with the location's index */
+    tmill__map odd_flows; /* a tmill__flow_kind for each that is not plain, once the file has been written */
+    bool found_odd_flow;  /* one that the encoding wrote wrongly, since it was not known */
+    tmill__buffer last;   /* the encoded receives of tied flows, which end the file */
     uint32_t *pids;     /* by location: the tid of its process's first location */
     int64_t shift;      /* added to every time */
     int64_t earliest;   /* the earliest time before shifting, if negative; or 0 */
@@ -61,7 +71,7 @@ typedef struct tmill__timeline_encoder {
     const tmill__location *location; /* NULL for what belongs to the whole trace */
     tmill__timeline_track *track;
     tmill__texts texts;
-    tmill__buffer out, scratch, line;
+    tmill__buffer out, last, scratch, line;
     TMILL_ARRAY(tmill__argument) arguments; /* of the event being written */
     tmill__id_map name_uses;                /* how often each name is among them */
     TMILL_ARRAY(tmill__sortable) ends;
@@ -91,10 +101,11 @@ typedef struct tmill__encoding {
     void (*enter)(tmill__timeline_encoder *self, const tmill__frame *frame);
     void (*leave)(tmill__timeline_encoder *self, const tmill__frame *frame, size_t depth, uint64_t time,
                   size_t entered);
-    void (*instant)(tmill__timeline_encoder *self, uint64_t time, uint32_t name, uint64_t flow, bool receives);
+    void (*instant)(tmill__timeline_encoder *self, uint64_t time, uint32_t name, uint64_t flow, bool ends_flow);
     void (*sample)(tmill__timeline_encoder *self, const tmill__counter_track *counter, uint64_t time, bool real,
                    uint64_t bits);
-    tmill_status (*end_file)(tmill__timeline_encoder *self, tmill_error *err); /* may be NULL */
+    const char *ending;
+    bool names_flow_ends; /* it says which end starts a flow, so it has to know of lone and backwards ones */
 } tmill__encoding;
 
 /* How every protobuf file of ours starts: the packet that orders processes and threads. */

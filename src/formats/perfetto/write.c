@@ -27,6 +27,7 @@ static void stop(void *worker) {
     tmill__map_free(&self->known);
     tmill__pool_free(&self->quoted);
     free(self->out.at);
+    free(self->last.at);
     free(self->scratch.at);
     free(self->line.at);
     free(self->arguments.at);
@@ -47,6 +48,9 @@ static void free_track(void *state) {
 static tmill_status write_out(tmill__timeline_encoder *self, tmill_error *err) {
     if (self->failed || self->texts.failed || self->scratch.failed || self->line.failed || self->openings.failed)
         return tmill__no_memory(err);
+    if (self->last.count) tmill__buffer_add(&self->all->last, self->last.at, self->last.count);
+    self->all->last.failed |= self->last.failed;
+    self->last.count = 0;
     size_t ends = self->ends.count;
     self->ends.count = 0;
     tmill_status status = ends ? tmill__sorter_add(&self->all->ends, self->ends.at, ends, err) : TMILL_OK;
@@ -86,6 +90,48 @@ static tmill_status flush(void *worker, const tmill__task *task) {
     return write_in_turn(self, task);
 }
 
+typedef struct {
+    tmill__timeline *all;
+    tmill__sortable first; /* the earlier end of a flow whose other end has not come yet; its flow is 0 if none */
+    bool failed;
+} flow_survey;
+
+static void note_flow(flow_survey *survey, tmill__flow_kind kind) {
+    tmill__timeline *all = survey->all;
+    const uint64_t flow = survey->first.key[0];
+    survey->first.key[0] = 0;
+    if (!flow || kind == TMILL_FLOW_PLAIN || (kind != TMILL_FLOW_TIED && !all->encoding->names_flow_ends)) return;
+    all->found_odd_flow |= tmill__map_get(&all->odd_flows, flow) == TMILL_ABSENT;
+    survey->failed |= !tmill__map_put(&all->odd_flows, flow, kind);
+}
+
+/* The ends come sorted by flow, then by time, and then with the send first. */
+static tmill_status survey_ends(void *context, const tmill__sortable *ends, size_t count) {
+    flow_survey *survey = context;
+    const tmill__sortable *first = &survey->first;
+    for (const tmill__sortable *end = ends; end < ends + count; end++) {
+        if (end->key[0] != first->key[0]) {
+            note_flow(survey, TMILL_FLOW_LONE);
+            survey->first = *end;
+        } else if (first->key[2]) {
+            note_flow(survey, TMILL_FLOW_BACKWARDS);
+        } else {
+            const bool is_tied = end->key[1] == first->key[1] && end->payload <= first->payload;
+            note_flow(survey, is_tied ? TMILL_FLOW_TIED : TMILL_FLOW_PLAIN);
+        }
+    }
+    return TMILL_OK;
+}
+
+static tmill_status end_file(tmill__timeline *all, tmill_error *err) {
+    flow_survey survey = {.all = all};
+    tmill_status status = tmill__sorter_drain(&all->ends, survey_ends, &survey, err);
+    note_flow(&survey, TMILL_FLOW_LONE);
+    tmill__buffer_text(&all->last, all->encoding->ending);
+    all->last.failed |= survey.failed;
+    return status == TMILL_OK ? tmill__output_write(&all->file.output, &all->last, err) : status;
+}
+
 static tmill_status write_file(tmill__timeline *all, const tmill__plan *plan, tmill_error *err) {
     static const tmill__job job = {.worker_size = sizeof(tmill__timeline_encoder),
                                    .state_size = sizeof(tmill__timeline_track),
@@ -102,15 +148,15 @@ static tmill_status write_file(tmill__timeline *all, const tmill__plan *plan, tm
     tmill__timeline_add_markers(&own);
     tmill_status status = write_out(&own, err);
     if (status == TMILL_OK) status = tmill__scan(all->run, plan, &job, all, err);
-    if (status == TMILL_OK && all->encoding->end_file) status = all->encoding->end_file(&own, err);
+    if (status == TMILL_OK) status = end_file(all, err);
     stop(&own);
     tmill__sorter_free(&all->ends);
     return status;
 }
 
-/* Perfetto drops negative times. They are rare, and found only while writing, so such a trace is written again with all
- * times shifted. */
-static tmill_status write_without_negative_times(tmill__timeline *all, const tmill__plan *plan,
+/* Perfetto drops negative times. Those and odd flows are found only while writing, so a trace that has any is written
+ * again, with all times shifted and those flows known. */
+static tmill_status write_until_right(tmill__timeline *all, const tmill__plan *plan,
                                                  const tmill__write_options *options, tmill_error *err) {
     static const char *const marks[] = {".pftrace", ".perfetto-trace", TMILL_PERFETTO_START, TMILL_CHROME_START, NULL};
     tmill__trace *trace = all->run->selection->trace;
@@ -118,11 +164,12 @@ static tmill_status write_without_negative_times(tmill__timeline *all, const tmi
     for (;;) {
         all->ends = (tmill__sorter){.stage = &all->file.stage, .keys = 3};
         all->losses = (tmill__losses){0};
+        all->found_odd_flow = false;
         tmill_status status = tmill__lone_file_begin(&all->file, trace, options, marks, err);
-        if (status == TMILL_OK && !all->shift) status = tmill__find_flows(all->run, &all->flows, err);
+        if (status == TMILL_OK && !all->flows) status = tmill__find_flows(all->run, &all->flows, err);
         const tmill__diagnostics_mark before = tmill__mark_diagnostics(diagnostics);
         if (status == TMILL_OK) status = write_file(all, plan, err);
-        if (status != TMILL_OK || all->earliest + all->shift >= 0)
+        if (status != TMILL_OK || (all->earliest + all->shift >= 0 && !all->found_odd_flow))
             return tmill__lone_file_end(&all->file, all->run, status, err);
         (void)tmill__lone_file_end(&all->file, all->run, TMILL_ERR_CANCELLED, err);
         all->shift = -all->earliest;
@@ -140,13 +187,15 @@ tmill_status tmill__write_perfetto(const tmill__run *run, const tmill__write_opt
     };
     tmill__plan plan = {0};
     tmill_status status = all.pids && tmill__plan_add_partition(&plan, locations->at, locations->count, false)
-                              ? write_without_negative_times(&all, &plan, options, err)
+                              ? write_until_right(&all, &plan, options, err)
                               : tmill__no_memory(err);
     tmill__warn_losses(trace, &all.losses);
     tmill__warn(&trace->diagnostics, TMILL_WARN_MOVED, all.shift != 0, 0, 0,
                 "an event before the clock's offset, so all times are %" PRId64 " ns later", all.shift);
     tmill__flows_free(all.flows);
     tmill__plan_free(&plan);
+    tmill__map_free(&all.odd_flows);
+    free(all.last.at);
     free(all.pids);
     return status;
 }

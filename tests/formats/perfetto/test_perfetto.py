@@ -216,6 +216,31 @@ def test_flows_survive_skewed_clocks_and_leave_out_lone_ends(draw):
     assert len(found.instants) == 8
 
 
+def test_flows_at_equal_times_join_their_own_send_and_receive(draw):
+    trace = Builder()
+    ranks, world = trace.ranks([0, 1]), trace.communicator("world", [0, 1])
+    for tag, (sender, time) in enumerate([(1, 10), (1, 10), (0, 10), (0, 20), (1, 20), (1, 30)]):
+        ranks[sender].enter(time, "send").add(time, "mpi_send", receiver=1 - sender, communicator=world, msg_tag=tag)
+        ranks[sender].leave(time, "send")
+        ranks[1 - sender].add(time, "mpi_recv", sender=sender, communicator=world, msg_tag=tag)
+    tags = ", ".join(f"{end}.name, (select int_value from args where arg_set_id = {end}.arg_set_id and key glob '*msg_tag')" for end in "ab")
+    with trace_processor.load(draw(trace).path) as processor:
+        flows = processor.query(f"select {tags} from flow, slice a, slice b where a.id = slice_out and b.id = slice_in")
+        assert (sorted(flows), processor.problems()) == ([("mpi_send", tag, "mpi_recv", tag) for tag in range(6)], {})
+
+
+def test_calls_deeper_than_perfetto_holds_are_counted_and_spoil_no_other(draw):
+    thread = Builder().location()
+    for depth in range(600):
+        thread.enter(depth, "f")
+    for depth in reversed(range(600)):
+        thread.leave(2000 - depth, "f")
+    found = draw(thread.builder)
+    assert ["89 enter" in warning for warning in found.warnings] == [True]
+    with trace_processor.load(found.path) as processor:
+        assert processor.query("select depth, dur from slice order by ts") == [(i, 2000 - 2 * i) for i in range(511)]
+
+
 def test_filters(draw):
     trace = samples.application(steps=3)
     found = draw(trace, "--from", "3111ns", "--until", "4115ns", "--exclude", "solve")
