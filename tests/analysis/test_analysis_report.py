@@ -220,7 +220,7 @@ def test_cube_has_the_waits_where_the_profile_has_the_time(tmp_path, seed):
     trace = RandomRun(seed)
     run("analyze", trace.save(tmp_path / "trace"), "--cube", "--json", "-o", tmp_path / "out")
     cube, report = Cube(tmp_path / "out.cubex"), json.loads((tmp_path / "out.json").read_text())
-    times = cube.values("met_time")
+    times = cube.values("time")
     for state, waits in report["waits"].items():
         expected, found = Counter(), Counter()
         for place in waits["places"]:

@@ -37,7 +37,7 @@ def test_visits_agree_with_the_profile_of_score_p(tmp_path, name, has_program_ro
             start = [name.startswith("!$omp parallel") for name in path].index(True)
         if path[start:]:
             theirs[path[start:], process, thread] += count
-    ours = profile(anchor, tmp_path).cube.values("met_visits")
+    ours = profile(anchor, tmp_path).cube.values("visits")
     assert {(path[path[0] == "(all)" :], *where): count for (path, *where), count in ours.items()} == theirs
 
 
@@ -47,7 +47,7 @@ def test_the_container(tmp_path):
         *members, last = archive.getnames()
     assert last == "anchor.xml"
     assert {name.replace(".index", ".data") for name in members} == {name for name in members if ".data" in name}
-    assert [name for name in found.cube.metrics if not name.startswith(("met_visits", "met_time"))] == []
+    assert [name for name in found.cube.metrics if not name.startswith(("visits", "time"))] == []
     assert {metric.metric_type for metric in found.cube.metrics.values()} == {"EXCLUSIVE"}
 
 
@@ -56,8 +56,8 @@ def test_the_metrics_of_otf_profiler(tmp_path):
     trace.streams[0].add(9000, "mpi_collective_end", collective_op=1, size_sent=8, size_received=8)
     metrics = profile(trace, tmp_path).cube.metrics
     wanted = {
-        "met_visits": ("Visits", "UINT64", "occ"),
-        "met_time": ("Time", "DOUBLE", "sec"),
+        "visits": ("Visits", "UINT64", "occ"),
+        "time": ("Time", "DOUBLE", "sec"),
         "met_p2psendcomm": ("P2P Communication sent", "UINT64", "occ"),
         "met_p2precvcomm": ("P2P Communication received", "UINT64", "occ"),
         "met_p2pbytessend": ("P2P Bytes sent", "UINT64", "Bytes"),
@@ -81,16 +81,16 @@ def test_visits_and_time_have_a_child_for_each_paradigm(tmp_path):
     main, send = trace.region("main", paradigm=22), trace.region("send", paradigm=Paradigm.MPI)
     trace.location().enter(0, main).call(1, 2, send).call(2, 3, send).leave(8, main)
     cube = profile(trace, tmp_path).cube
-    assert {child.name for child in cube.metrics["met_time"].childs} == {"met_time_COMPUTE", "met_time_MPI"}
-    assert cube.by_path("met_time") == {"main": 1.5, "main/send": 0.5}
-    assert cube.by_path("met_time_MPI") == {"main/send": 0.5}
-    assert cube.by_path("met_visits_MPI") == {"main/send": 2}
-    assert cube.by_path("met_visits_COMPUTE") == {"main": 1}
+    assert {child.name for child in cube.metrics["time"].childs} == {"time_COMPUTE", "time_MPI"}
+    assert cube.by_path("time") == {"main": 1.5, "main/send": 0.5}
+    assert cube.by_path("time_MPI") == {"main/send": 0.5}
+    assert cube.by_path("visits_MPI") == {"main/send": 2}
+    assert cube.by_path("visits_COMPUTE") == {"main": 1}
 
 
 def test_unique_names_are_unique(tmp_path):
     trace = solver()
-    for name in ("cycles", "cycles", "met_time"):
+    for name in ("cycles", "cycles", "time"):
         metric = counter(trace, name)
         trace.streams[0].sample(600, metric, 1).enter(600, "f").sample(600, metric, 2).leave(600, "f")
     cube = profile(trace, tmp_path).cube
@@ -105,7 +105,7 @@ def test_gpu_streams_cpp_names_and_several_roots(tmp_path):
     trace.location("", device, id=8, location_type=GPU_STREAM).call(2, 3, kernel).call(4, 5, kernel)
     trace.location("", host, id=5).call(0, 9, trace.region("main", source_file="a&b.cpp", begin_line_number=12))
     cube = profile(trace, tmp_path).cube
-    assert cube.values("met_visits") == {
+    assert cube.values("visits") == {
         (("(all)", "main"), "rank 0", "Thread 5"): 1,
         (("(all)", kernel), "GPU 0", "stream"): 1,
         (("(all)", kernel), "GPU 0", "GPU_Thread 8"): 2,
@@ -123,7 +123,7 @@ def test_an_untidy_system_tree_keeps_every_location(tmp_path):
     for index, process in enumerate(processes):
         trace.location(f"t{index}", process, id=index << 32).play("+f -f " * (index + 1))
     cube = profile(trace, tmp_path).cube
-    assert {thread: count for (_, _, thread), count in cube.values("met_visits").items()} == {
+    assert {thread: count for (_, _, thread), count in cube.values("visits").items()} == {
         f"t{i}": i + 1 for i in range(10)
     }
     assert sorted(cube.locations) == list(range(10))

@@ -68,7 +68,7 @@ def test_folded_stacks(found):
 
 
 def test_cube(found):
-    visits = found.cube.values("met_visits")
+    visits = found.cube.values("visits")
     for names in zip(*((path[-1], process, thread) for path, process, thread in visits), strict=True):
         assert_shown(names)
     assert len(visits) == len(HOSTILE)

@@ -25,7 +25,7 @@ def test_long_real_archives_have_a_visit_for_each_enter(tmp_path, name):
     anchor = real_traces.anchor(name)
     enters = judge.event_text(anchor, ["enter", "calling_context_enter"]).count(b"\n")
     found = profile(anchor, tmp_path)
-    assert found.json["TotalCalls"] == sum(found.cube.values("met_visits").values()) == enters
+    assert found.json["TotalCalls"] == sum(found.cube.values("visits").values()) == enters
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -120,4 +120,4 @@ def test_a_trace_without_calls(tmp_path, locations):
     found = profile(byte_writer.write(trace, tmp_path / "trace"), tmp_path)
     assert not found.json.keys() & {"Functions", "Messages", "CollectiveOperations", "IOOperations"}
     assert (found.json["TotalCalls"], found.summary["functions"], found.folded, found.dot) == (0, [], {}, {})
-    assert found.cube.values("met_visits") == {}
+    assert found.cube.values("visits") == {}

@@ -95,8 +95,8 @@ def cube_values(tree):
 
     for path, cells in tree.cells.items():
         for location, cell in cells.items():
-            values["met_visits"][key(path, location)] += cell.visits
-            values["met_time"][key(path, location)] += cell.exclusive / tree.clock.resolution
+            values["visits"][key(path, location)] += cell.visits
+            values["time"][key(path, location)] += cell.exclusive / tree.clock.resolution
     for metric, amounts in tree.traffic.items():
         for (path, location), amount in amounts.items():
             values[metric][key(path, location)] += amount

@@ -70,11 +70,27 @@ static void add_program(tmill__cube_xml *self) {
     tmill__id_map_free(&ids);
 }
 
+/* Cube refuses a newer version than its own, so 4.7 is declared only where its accelerator types are needed. */
+static const char *format_version(const tmill__cube *cube) {
+    const tmill__locations *chosen = &cube->view->selection->locations;
+    for (size_t i = 0; i < chosen->count; i++) {
+        const tmill__def_location *location = chosen->at[i]->def;
+        const tmill__def_location_group *group =
+            tmill__defs_find(&cube->view->profile->trace->defs, TMILL_DEF_LOCATION_GROUP, location->location_group);
+        if (location->location_type == TMILL_LOCATION_TYPE_ACCELERATOR_STREAM ||
+            (group && group->location_group_type == TMILL_LOCATION_GROUP_TYPE_ACCELERATOR))
+            return "4.7";
+    }
+    return "4.4";
+}
+
 void tmill__cube_anchor(tmill__cube *cube, tmill__buffer *out) {
     tmill__cube_xml self = {cube, cube->view->profile->trace, out, {0}};
-    tmill__buffer_text(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\n<cube version=\"4.4\">\n"
-                            "<attr key=\"Creator\" value=\"Tracemill " TMILL_VERSION
-                            "\"/>\n<doc>\n<mirrors>\n</mirrors>\n</doc>\n");
+    tmill__buffer_format(out,
+                         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\n<cube version=\"%s\">\n"
+                         "<attr key=\"Creator\" value=\"Tracemill " TMILL_VERSION "\"/>\n"
+                         "<doc>\n<mirrors>\n</mirrors>\n</doc>\n",
+                         format_version(cube));
     add_metrics(&self);
     add_program(&self);
     tmill__cube_system(&self);

@@ -5,30 +5,25 @@
 #include <stdio.h>
 
 enum { TAR_BLOCK = 512 };
+#define MOST_OCTAL_SIZE UINT64_C(077777777777)
 
 static void add_zeros(tmill__buffer *out, size_t count) {
     char *room = tmill__buffer_room(out, count);
     if (room) memset(room, 0, count), out->count += count;
 }
 
-static void start_member(tmill__buffer *out, size_t id, const char *ending, uint64_t size) {
+static void add_header(tmill__buffer *out, const char *name, char type, uint64_t size) {
     enum { MODE = 100, OWNER = 108, GROUP = 116, SIZE = 124, TIME = 136, CHECKSUM = 148, TYPE = 156, MAGIC = 257 };
     char header[TAR_BLOCK] = "";
     unsigned checksum = 0;
-    snprintf(header, MODE, "%zu%s", id, ending);
-    if (*ending != '.') snprintf(header, MODE, "%s", ending);
+    snprintf(header, MODE, "%s", name);
     memcpy(header + MODE, "0000644", 8);
     memcpy(header + OWNER, "0000000", 8);
     memcpy(header + GROUP, "0000000", 8);
     memcpy(header + TIME, "00000000000", 12);
-    if (size >> 33) { /* too large for eleven octal digits, so in binary */
-        header[SIZE] = (char)0x80;
-        tmill__store_le64(header + SIZE + 4, __builtin_bswap64(size));
-    } else {
-        snprintf(header + SIZE, 12, "%011" PRIo64, size);
-    }
+    snprintf(header + SIZE, 12, "%011" PRIo64, size & MOST_OCTAL_SIZE);
     memset(header + CHECKSUM, ' ', 8);
-    header[TYPE] = '0';
+    header[TYPE] = type;
     memcpy(header + MAGIC, "ustar\00000", 9);
     for (size_t i = 0; i < sizeof header; i++) checksum += (unsigned char)header[i];
     snprintf(header + CHECKSUM, 7, "%06o", checksum & 0777777);
@@ -36,6 +31,22 @@ static void start_member(tmill__buffer *out, size_t id, const char *ending, uint
 }
 
 static void end_member(tmill__buffer *out, uint64_t size) { add_zeros(out, -size % TAR_BLOCK); }
+
+/* A size past eleven octal digits goes in a PAX header before the member's own. Cube reads no other form. */
+static void start_member(tmill__buffer *out, size_t id, const char *ending, uint64_t size) {
+    char name[32], record[48];
+    snprintf(name, sizeof name, "%zu%s", id, ending);
+    if (*ending != '.') snprintf(name, sizeof name, "%s", ending);
+    if (size > MOST_OCTAL_SIZE) {
+        /* A record starts with its own length, which here has two digits. */
+        const int length = snprintf(NULL, 0, "00 size=%" PRIu64 "\n", size);
+        snprintf(record, sizeof record, "%d size=%" PRIu64 "\n", length, size);
+        add_header(out, "PaxHeader", 'x', (uint64_t)length);
+        tmill__buffer_text(out, record);
+        end_member(out, (uint64_t)length);
+    }
+    add_header(out, name, '0', size > MOST_OCTAL_SIZE ? 0 : size);
+}
 
 static void add_row(const tmill__cube *cube, const tmill__cube_metric *metric, size_t node, tmill__buffer *out) {
     add_zeros(out, 8 * cube->columns);

@@ -99,12 +99,13 @@ void tmill__cube_list_metrics(tmill__cube *cube) {
         cube->failed |=
             (cube->paradigm_of[node] = tmill__pool_add_text(&cube->paradigms, tmill__node_paradigm(profile, node))) ==
             TMILL_ABSENT;
+    const bool as_tool = cube->view->as_otf_profiler; /* Cube's own tools look for "visits" and "time" */
     add_with_paradigms(
         cube, (tmill__cube_metric){TMILL_CUBE_VISITS, TMILL_ABSENT, false, 0, 0, "UINT64", "occ", "Number of calls"},
-        "Visits", "met_visits", "met_visits_");
+        "Visits", as_tool ? "met_visits" : "visits", as_tool ? "met_visits_" : "visits_");
     add_with_paradigms(
         cube, (tmill__cube_metric){TMILL_CUBE_TIME, TMILL_ABSENT, false, 0, 0, "DOUBLE", "sec", "Time in calls"},
-        "Time", "met_time", "met_time_");
+        "Time", as_tool ? "met_time" : "time", as_tool ? "met_time_" : "time_");
     for (size_t i = 0; i < TMILL_COUNT(fixed); i++)
         if (present[fixed[i].family] || present[fixed[i].family + 1])
             add_metric(cube,
