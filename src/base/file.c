@@ -20,7 +20,7 @@ tmill_status tmill__make_path(tmill__path out, tmill_error *err, const char *for
 
 bool tmill__ends_with(const char *text, const char *ending) {
     size_t size = strlen(text), tail = strlen(ending);
-    return size >= tail && !strcmp(text + size - tail, ending);
+    return size >= tail && !strcasecmp(text + size - tail, ending);
 }
 
 int tmill__open_quickly(int folder, const char *name) {

@@ -10,6 +10,7 @@ typedef char tmill__path[PATH_MAX];
 
 tmill_status tmill__make_path(tmill__path out, tmill_error *err, const char *format, ...) TMILL_PRINTF(3, 4);
 
+/* In any letter case, as the extensions of files are compared. */
 bool tmill__ends_with(const char *text, const char *ending);
 
 /* A hash of a file's inode, size and time of writing, or 0 before it is first seen. A reader keeps one for each file.

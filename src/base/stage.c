@@ -1,6 +1,7 @@
 /* Files are written under `new/` in a hidden folder on the same file system as their destination. If the destination
  * folder does not exist, the commit is one rename. Otherwise it first moves the earlier output aside into the hidden
- * folder, and then moves each new file into place. If a move fails, those before it are undone in reverse order. */
+ * folder, and then moves each new file into place. If a move fails, those before it are undone in reverse order.
+ * Output for a pipe or a device is staged in the temporary folder, and the commit copies it there. */
 #include "base/stage.h"
 
 #include "base/scratch.h"
@@ -38,12 +39,31 @@ tmill_status tmill__stage_open(tmill__stage *stage, const char *folder, bool for
     return status;
 }
 
+static bool is_standard_output(const char *path) {
+    struct stat link, target, out;
+    return !lstat(path, &link) && S_ISLNK(link.st_mode) && !stat(path, &target) && !fstat(STDOUT_FILENO, &out) &&
+           target.st_dev == out.st_dev && target.st_ino == out.st_ino;
+}
+
+bool tmill__is_stream(const char *path) {
+    struct stat about;
+    return !stat(path, &about) && (S_ISFIFO(about.st_mode) || S_ISCHR(about.st_mode) || is_standard_output(path));
+}
+
+tmill_status tmill__stage_open_stream(tmill__stage *stage, const char *folder, const char *name, tmill_error *err) {
+    tmill_status status = tmill__stage_open(stage, tmill__tmpdir(), false, err);
+    if (status == TMILL_OK) status = tmill__make_path(stage->folder, err, "%s", folder);
+    snprintf(stage->stream, sizeof stage->stream, "%s", name);
+    return status;
+}
+
 tmill_status tmill__stage_claim(tmill__stage *stage, const char *name, tmill_error *err) {
     tmill__path path;
     struct stat about;
     tmill_status status = tmill__make_path(path, err, "%s/%s", stage->folder, name);
     if (status != TMILL_OK || lstat(path, &about)) return status;
-    if (!S_ISREG(about.st_mode) && !S_ISLNK(about.st_mode))
+    if (S_ISLNK(about.st_mode) ? !stat(path, &about) && (!S_ISREG(about.st_mode) || is_standard_output(path))
+                               : !S_ISREG(about.st_mode))
         return tmill__fail(err, TMILL_ERR_IO, path, TMILL_NO_OFFSET, "this is in the way, and is not a regular file");
     if (!stage->force) return tmill__fail(err, TMILL_ERR_EXISTS, path, TMILL_NO_OFFSET, "it already exists");
     return tmill__pool_add_text(&stage->earlier, name) == TMILL_ABSENT ? tmill__no_memory(err) : TMILL_OK;
@@ -145,6 +165,15 @@ tmill_status tmill__stage_rename(const tmill__stage *stage, const char *from, co
     return TMILL_OK;
 }
 
+/* A file that replaces another is open to the same people. If it cannot have the same group, its group gets nothing. */
+static tmill_status keep_permissions(int folder, const char *name, const char *earlier, tmill_error *err) {
+    struct stat about;
+    if (stat(earlier, &about)) return TMILL_OK;
+    const mode_t mode = about.st_mode & (fchownat(folder, name, (uid_t)-1, about.st_gid, 0) ? 0707 : 0777);
+    const bool kept = !fchmodat(folder, name, mode, 0) || errno == EPERM || errno == ENOTSUP; /* as on FAT */
+    return kept ? TMILL_OK : tmill__fail_system(err, earlier, "cannot keep the permissions");
+}
+
 /* Lists what has to move: each staged entry under `prefix`, or its contents where its folder exists already. */
 static tmill_status list_moves(tmill__stage *stage, const char *prefix, tmill__pool *moves, tmill_error *err) {
     tmill__path name, path;
@@ -164,6 +193,7 @@ static tmill_status list_moves(tmill__stage *stage, const char *prefix, tmill__p
             continue;
         }
         if (!folder) status = tmill__stage_claim(stage, name, err);
+        if (!folder && status == TMILL_OK) status = keep_permissions(dirfd(listing), entry->d_name, path, err);
         if (status == TMILL_OK && tmill__pool_add_text(moves, name) == TMILL_ABSENT) status = tmill__no_memory(err);
     }
     closedir(listing);
@@ -173,9 +203,10 @@ static tmill_status list_moves(tmill__stage *stage, const char *prefix, tmill__p
 /* Moves file `i` of `names` out of the way if they are the earlier ones, and otherwise into place; or back. */
 static tmill_status move(const tmill__stage *stage, const tmill__pool *names, uint32_t i, bool undo, tmill_error *err) {
     tmill__path inside, outside;
-    const char *name = tmill__pool_text(names, i);
+    const char *name = tmill__pool_text(names, i), *leaf = strrchr(name, '/');
     bool earlier = names == &stage->earlier;
-    tmill_status status = earlier ? tmill__make_path(inside, err, "%s/old-%u", stage->hidden, i)
+    tmill_status status = earlier ? tmill__make_path(inside, err, "%s/old-%u-%.200s", stage->hidden, i,
+ leaf ? leaf + 1 : name)
                                   : tmill__make_path(inside, err, "%s/new/%s", stage->hidden, name);
     if (status == TMILL_OK) status = tmill__make_path(outside, err, "%s/%s", stage->folder, name);
     if (status != TMILL_OK) return status;
@@ -185,13 +216,48 @@ static tmill_status move(const tmill__stage *stage, const tmill__pool *names, ui
 }
 
 /* Moves all of `names` and then all of `then`, which may be NULL; or none. */
-static tmill_status move_all(const tmill__stage *stage, const tmill__pool *names, const tmill__pool *then,
+static tmill_status move_all(tmill__stage *stage, const tmill__pool *names, const tmill__pool *then,
                              tmill_error *err) {
     tmill_status status = TMILL_OK;
     uint32_t done = 0;
     while (done < tmill__pool_count(names) && (status = move(stage, names, done, false, err)) == TMILL_OK) done++;
     if (status == TMILL_OK && then) status = move_all(stage, then, NULL, err);
-    while (status != TMILL_OK && done) move(stage, names, --done, true, NULL);
+    while (status != TMILL_OK && done)
+        if (move(stage, names, --done, true, NULL) != TMILL_OK && names == &stage->earlier) stage->holds_earlier = true;
+    if (!stage->holds_earlier) return status;
+    return tmill__fail(err, TMILL_ERR_IO, stage->hidden, TMILL_NO_OFFSET,
+                       "the output could not be replaced, nor the earlier one put back; its files are kept here");
+}
+
+/* Waits only a while for a pipe's reader, since nothing could interrupt a plain open(). */
+static int open_stream(const char *path) {
+    enum { NAPS = 1000, NAP_MICROSECONDS = 10000 };
+    if (is_standard_output(path)) return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    for (int naps = 0;; naps++, usleep(NAP_MICROSECONDS)) {
+        const int fd = open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+        if (fd >= 0) fcntl(fd, F_SETFL, 0);
+        if (fd >= 0 || errno != ENXIO || naps == NAPS) return fd;
+    }
+}
+
+static tmill_status copy_to_stream(const tmill__stage *stage, tmill_error *err) {
+    tmill__path staged, path;
+    char bytes[1 << 16];
+    int from = -1;
+    uint64_t size = 0;
+    tmill_status status = tmill__make_path(staged, err, "%s/new/%s", stage->hidden, stage->stream);
+    if (status == TMILL_OK) status = tmill__make_path(path, err, "%s/%s", stage->folder, stage->stream);
+    if (status == TMILL_OK) status = tmill__open_input(staged, &(tmill__stamp){0}, &from, &size, err);
+    if (status != TMILL_OK) return status;
+    const int to = open_stream(path);
+    if (to < 0) status = tmill__fail_system(err, path, "cannot write");
+    for (uint64_t done = 0; status == TMILL_OK && done < size; done += sizeof bytes) {
+        const size_t count = TMILL_MIN(size - done, sizeof bytes);
+        status = tmill__read_at(from, staged, bytes, count, done, err);
+        if (status == TMILL_OK) status = tmill__write_all(to, path, bytes, count, err);
+    }
+    if (to >= 0) close(to);
+    close(from);
     return status;
 }
 
@@ -207,6 +273,7 @@ static void remove_emptied(const tmill__stage *stage) {
 
 tmill_status tmill__stage_commit(tmill__stage *stage, tmill_error *err) {
     assert(stage->hidden[0]);
+    if (stage->stream[0]) return copy_to_stream(stage, err);
     tmill__path staged;
     struct stat about;
     tmill_status status = tmill__make_path(staged, err, "%s/new", stage->hidden);
@@ -223,7 +290,7 @@ tmill_status tmill__stage_commit(tmill__stage *stage, tmill_error *err) {
 }
 
 void tmill__stage_close(tmill__stage *stage) {
-    if (!stage->borrowed) tmill__remove_scratch_folder(stage->hidden);
+    if (!stage->borrowed && !stage->holds_earlier) tmill__remove_scratch_folder(stage->hidden);
     stage->hidden[0] = '\0';
     tmill__pool_free(&stage->earlier);
 }

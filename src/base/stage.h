@@ -8,13 +8,21 @@
 typedef struct tmill__stage {
     tmill__path folder; /* where the files belong */
     tmill__path hidden; /* holds `new/`, which mirrors `folder`; empty when there is none */
+    char stream[NAME_MAX + 1]; /* the only file, if it goes to a pipe or a device; otherwise empty */
     bool force;
+    bool holds_earlier; /* a failed commit could not put the earlier output back, so `hidden` must stay */
     bool borrowed;       /* another process opened it, and will commit or remove it */
     tmill__pool earlier; /* files of an earlier output, relative to `folder`, that go away with the commit */
 } tmill__stage;
 
 /* `folder` and its parents are created only by the commit. Close the stage even if this fails. */
 tmill_status tmill__stage_open(tmill__stage *stage, const char *folder, bool force, tmill_error *err);
+
+/* Whether `path` leads to a pipe, a device or the standard output. Those are written to, and never replaced. */
+bool tmill__is_stream(const char *path);
+
+/* As tmill__stage_open(), for the one file `name` if that is a stream. It needs no claim. */
+tmill_status tmill__stage_open_stream(tmill__stage *stage, const char *folder, const char *name, tmill_error *err);
 
 /* Declares that `name`, if it exists, is earlier output: an error without force, otherwise replaced or removed. */
 tmill_status tmill__stage_claim(tmill__stage *stage, const char *name, tmill_error *err);

@@ -42,7 +42,8 @@ static void on_share_chosen(void *context, const tmill__locations *share) {
 static void on_signal(int number) { caught_signal = number; }
 
 static void catch_signals(tmill__session *session) {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    /* Batch systems announce the end of a job's time with those from SIGUSR1 on. */
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGUSR1, SIGUSR2, SIGXCPU, SIGALRM};
     fflush(stdout); /* a closed pipe must end the program before it has changed anything */
     session->run.cancel = &caught_signal;
     for (size_t i = 0; i < TMILL_COUNT(numbers); i++)

@@ -67,9 +67,11 @@ static tmill_status check_usage(tmill__session *session, unsigned format, const 
     if (!is_folder(format) && tmill__ends_with(path, "/"))
         return tmill__usage(session, "-o takes the name of a file, such as %strace%s", path,
                             formats[format].extensions[0]);
-    if (format == OTF2 && !tmill__ends_with(path, ".otf2"))
+    /* The libraries of these two formats open only names in lower case. */
+    const char *dot = strrchr(path, '.'), *extension = dot ? dot : "";
+    if (format == OTF2 && strcmp(extension, ".otf2") != 0)
         return tmill__usage(session, "-o takes the anchor file, such as out/traces.otf2");
-    if (format == OTF1 && !tmill__ends_with(path, ".otf"))
+    if (format == OTF1 && strcmp(extension, ".otf") != 0)
         return tmill__usage(session, "-o takes the master file, such as out/trace.otf");
     return TMILL_OK;
 }

@@ -42,6 +42,11 @@ tmill_status tmill__result_choose(tmill__session *session, tmill__result *result
     for (size_t i = JSON; i < count; i++)
         if (session->given[forms[i].option]) result->chosen[result->count++] = forms[i];
     if (prefix && result->count == with_text) return refuse_prefix(session, forms, count);
+    if (prefix && tmill__is_stream(prefix)) {
+        if (result->count - with_text > 1) return tmill__usage(session, "%s can take only one form", prefix);
+        result->chosen[with_text].ending = "";
+        return tmill__make_path(result->prefix, &session->err, "%s", prefix);
+    }
     if (!prefix && !result->chosen[0].needs_file) result->chosen[0].ending = NULL;
     return take_prefix(session, prefix ? prefix : "result", result->prefix);
 }

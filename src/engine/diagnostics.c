@@ -153,7 +153,7 @@ tmill_status tmill__diagnostics_read(tmill__diagnostics *diagnostics, tmill__war
             snprintf(line, sizeof line, "%s: %s", texts[kind], counted->where);
         else
             snprintf(line, sizeof line, "%s: %" PRIu64 " (first: %s)", texts[kind], counted->count, counted->where);
-        callback(context, false, kind == TMILL_WARN_NO_CLOCK ? texts[kind] : line);
+        callback(context, false, kind == TMILL_WARN_NO_CLOCK || kind == TMILL_WARN_FORMULA ? texts[kind] : line);
     }
     return TMILL_OK;
 }

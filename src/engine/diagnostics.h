@@ -33,6 +33,7 @@
     X(WRONG_LENGTH, "the clock declares a far longer run than the events cover") \
     X(UNFINISHED, "files that their writer never closed, read as far as they go") \
     X(MISSING_RANKS, "ranks of the run whose files are not here, so collectives are matched without them") \
+    X(FORMULA, "text that a spreadsheet would run as a formula has a ' before it; Parquet and SQLite keep it exactly") \
     X(WINDOW_MISSED, "nothing happens between --from and --until") \
     X(WINDOW_MET, "") /* by some location, which silences the one before */
 #define TMILL_AS_WARNING(kind, text) TMILL_WARN_##kind,

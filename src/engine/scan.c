@@ -51,9 +51,12 @@ typedef struct tmill__scan {
     tmill_error *err;
 } scan;
 
+/* Linux refuses a mask with fewer bits than the machine may have CPUs. It is built for at most 8,192. */
+typedef cpu_set_t cpu_mask[8192 / CPU_SETSIZE];
+
 unsigned tmill__usual_threads(void) {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) ? 1 : (unsigned)CPU_COUNT(&cores);
+    cpu_mask cores;
+    return sched_getaffinity(0, sizeof cores, cores) ? 1 : (unsigned)CPU_COUNT_S(sizeof cores, cores);
 }
 
 tmill_status tmill__run_check(const tmill__run *run, tmill_error *err) { return tmill__check_cancel(run->cancel, err); }
@@ -247,14 +250,14 @@ static void *work(void *argument) {
 
 /* Linux may leave a new thread on its parent's core for longer than a short job lasts. So it is moved, then let go. */
 static bool start(worker *self) {
-    cpu_set_t allowed, others;
+    cpu_mask allowed, others;
     if (pthread_create(&self->thread, NULL, work, self)) return false;
     int here = sched_getcpu();
-    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed)) return true;
-    others = allowed;
-    CPU_CLR((size_t)here, &others);
-    if (!pthread_setaffinity_np(self->thread, sizeof others, &others))
-        pthread_setaffinity_np(self->thread, sizeof allowed, &allowed);
+    if (here < 0 || sched_getaffinity(0, sizeof allowed, allowed)) return true;
+    memcpy(others, allowed, sizeof others);
+    CPU_CLR_S((size_t)here, sizeof others, others);
+    if (!pthread_setaffinity_np(self->thread, sizeof others, others))
+        pthread_setaffinity_np(self->thread, sizeof allowed, allowed);
     return true;
 }
 

@@ -31,8 +31,15 @@ void tmill__csv_free(tmill__csv *csv) {
     free(csv->cells);
 }
 
+/* Spreadsheets may skip blanks first. A sign that stands alone or before a plain number starts no formula. */
+bool tmill__is_formula(const char *text) {
+    text += strspn(text, " \t\r\n");
+    if (*text == '+' || *text == '-') return text[1 + strspn(text + 1, "0123456789.")] != '\0';
+    return *text == '=' || *text == '@';
+}
+
 void tmill__csv_quote(tmill__buffer *out, const char *text) {
-    tmill__buffer_byte(out, '"');
+    tmill__buffer_text(out, tmill__is_formula(text) ? "\"'" : "\"");
     for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
         tmill__buffer_add(out, text, (size_t)(quote - text) + 1);
         tmill__buffer_byte(out, '"');
@@ -46,6 +53,7 @@ static bool quote_new_texts(tmill__csv *csv, const tmill__pool *texts) {
         const char *text = tmill__pool_text(texts, (uint32_t)csv->texts.count);
         tmill__csv_text entry = {.start = csv->quoted.count, .bare = *text && !strpbrk(text, "\",\r\n")};
         tmill__csv_quote(&csv->quoted, text);
+        csv->met_formula |= tmill__is_formula(text);
         entry.size = csv->quoted.count - entry.start;
         if (!TMILL_PUSH(csv->texts, entry)) return false;
     }

@@ -18,9 +18,13 @@ typedef struct tmill__csv {
     tmill__buffer prefix;           /* the leading columns of the run at hand, each with its comma */
     struct tmill__csv_cells *cells; /* of the block at hand, for each of the other columns */
     bool vectors;
+    bool met_formula; /* since the caller last cleared it */
 } tmill__csv;
 
-/* Appends one field, in quotes. */
+/* Whether a spreadsheet would run this text as a formula. */
+bool tmill__is_formula(const char *text);
+
+/* Appends one field, in quotes. A formula gets an apostrophe before it, which keeps it text. */
 void tmill__csv_quote(tmill__buffer *out, const char *text);
 
 void tmill__csv_header(const tmill__schema *schema, tmill__buffer *out);

@@ -65,6 +65,9 @@ static tmill_status encode_page(tmill__encoder *encoder, tmill__pending_pages *p
         if (status == TMILL_OK && (!task || tmill__task_has_turn(task)))
             status = write_encoded(encoder, pending_pages, err);
     }
+    if (encoder->csv.met_formula)
+        tmill__warn(&encoder->texts->selection->trace->diagnostics, TMILL_WARN_FORMULA, 1, 0, 0, "%s", "");
+    encoder->csv.met_formula = false;
     tmill__rows_clear(page);
     return status;
 }

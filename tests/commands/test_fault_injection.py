@@ -88,7 +88,7 @@ def stage(row, inputs, place):
 def interrupt(scene):
     """Up to the last read, a signal must stop the command. Later it may come too late, and then all is written."""
     reads, writes = scene.input_steps(), scene.of_kind("create", "write", "close", "rename")
-    stops = itertools.cycle([signal.SIGINT, signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+    stops = itertools.cycle([signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGHUP, signal.SIGXCPU])
     for step, stop in zip(reads[-1:] + spread(writes, 4), stops, strict=False):
         result = scene.run_with_signal(step, stop)
         if result.status == 0 and step.number > reads[-1].number:

@@ -10,7 +10,9 @@
 static void add_field(cli_pallas *print, tmill__meaning space, uint64_t id) {
     tmill__spare spare;
     const char *text = tmill__trace_name(print->session->trace, space, id, spare);
-    if (strpbrk(text, "\",\r\n"))
+    const bool is_formula = tmill__is_formula(text);
+    tmill__warn(&print->session->trace->diagnostics, TMILL_WARN_FORMULA, is_formula, 0, 0, "%s", "");
+    if (is_formula || strpbrk(text, "\",\r\n"))
         tmill__csv_quote(&print->out, text);
     else
         tmill__buffer_text(&print->out, text);

@@ -18,11 +18,13 @@ tmill_status tmill__claim_place(tmill__stage *stage, const tmill__trace *trace, 
     tmill__path folder = ".";
     if (!*name) return tmill__fail(err, TMILL_ERR_ARGUMENT, path, TMILL_NO_OFFSET, "the output needs a file's name");
     tmill_status status = tmill__refuse_input(trace, path, err);
-    if (status == TMILL_OK && kind && is_foreign(path, kind->marks))
+    if (status == TMILL_OK && kind && !tmill__is_stream(path) && is_foreign(path, kind->marks))
         status = tmill__fail(err, TMILL_ERR_ARGUMENT, path, TMILL_NO_OFFSET,
                              "this exists and is not %s, so it is never replaced", kind->name);
     if (status == TMILL_OK && name > path)
         status = tmill__make_path(folder, err, "%.*s", (int)TMILL_MAX(name - path - 1, 1), path);
+    if (status == TMILL_OK && !stage->hidden[0] && tmill__is_stream(path))
+        return tmill__stage_open_stream(stage, folder, name, err);
     if (status == TMILL_OK && !stage->hidden[0]) status = tmill__stage_open(stage, folder, force, err);
     return status == TMILL_OK ? tmill__stage_claim(stage, name, err) : status;
 }

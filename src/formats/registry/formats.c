@@ -99,6 +99,23 @@ static tmill_status find_main_file(const char *folder, tmill__path found, const 
     return tmill__fail(err, TMILL_ERR_FORMAT, folder, TMILL_NO_OFFSET, "the folder holds no trace (no " MAIN_FILES ")");
 }
 
+/* The other files of an archive lie beside its main file. If that is a link, they may be linked beside it too, and
+ * are otherwise beside its target. */
+static bool is_lone_link(const tmill__format *format, const char *path) {
+    static const char *const companions[] = {".def", ".0.def", ".0.def.z"};
+    const char *name = basename(path), *dot = strrchr(name, '.');
+    const int folder = (int)(name - path), stem = dot ? (int)(dot - path) : (int)strlen(path);
+    tmill__path other;
+    struct stat about;
+    if (lstat(path, &about) || !S_ISLNK(about.st_mode)) return false;
+    if (format == &tmill__pallas)
+        return tmill__make_path(other, NULL, "%.*sarchive_0", folder, path) == TMILL_OK && access(other, F_OK);
+    for (size_t i = 0; i < TMILL_COUNT(companions); i++)
+        if (tmill__make_path(other, NULL, "%.*s%s", stem, path, companions[i]) == TMILL_OK && !access(other, F_OK))
+            return false;
+    return format == &tmill__otf2 || format == &tmill__otf1;
+}
+
 tmill_status tmill__trace_open(const char *path, const tmill__open_options *options, tmill__trace **out,
                                tmill_error *err) {
     tmill__path found;
@@ -119,6 +136,8 @@ tmill_status tmill__trace_open(const char *path, const tmill__open_options *opti
     if (status == TMILL_OK) format = format_of(path, &head);
     free(head.at);
     if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? TMILL_ERR_FORMAT : status;
+    tmill__path target;
+    if (format && is_lone_link(format, path) && realpath(path, target)) path = target;
     if (format) return tmill__trace_open_as(format, path, options, out, err);
     return tmill__fail(err, TMILL_ERR_FORMAT, path, 0, "not a trace in a known format; name the " MAIN_FILES);
 }
