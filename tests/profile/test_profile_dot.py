@@ -13,14 +13,14 @@ from support.profiles import profile
 from support.program import run
 
 
-@pytest.mark.parametrize("only", [None, 37])
+@pytest.mark.parametrize("only", [None, 74])
 def test_every_node_has_the_numbers_of_its_call_path(tmp_path, only):
     trace = cluster(3, locations=3, events=150)
     tree = CallTree(trace)
     ids = {path: id for id, path in enumerate(sorted(tree.cells))}
     cells = {path: [cell for at, cell in tree.cells[path].items() if only in (None, at)] for path in ids}
     cells = {path: found for path, found in cells.items() if found}
-    nodes = profile(byte_writer.write(trace, tmp_path / "trace"), tmp_path, *(["--rank", only] if only else [])).dot
+    nodes = profile(byte_writer.write(trace, tmp_path / "trace"), tmp_path, *(["--rank", 1] if only else [])).dot
     assert list(nodes) == [ids[path] for path in cells]
     for node, (path, found) in zip(nodes.values(), cells.items(), strict=True):
         assert (node.name, node.parent) == (tree.named(path)[-1], ids.get(path[:-1]))

@@ -105,7 +105,10 @@ def mutated(rng, data):
 )
 def test_wrong_bytes_under_right_checksums_give_a_result_or_a_located_error(fresh, name, tag):
     rng, folder, statuses = random.Random(1), fresh(), set()
-    sections = split(tmill_samples.path(name).read_bytes())
+    sample = tmill_samples.path(name)
+    if tag in (b"cens", b"prof"):  # the sample's own follow older rules of pairing, and are not read
+        sample = to_tmill(sample, folder.with_name("current"))
+    sections = split(sample.read_bytes())
     if tag == b"MAPS":
         sections.append(tmill_writer.mappings(0, [(3, 0, 1), (6, 0, 9)], [(0, 5), (3000, -5), (9000, 0)]))
     commands = {b"cens": ["info"], b"prof": ["profile", "profile --json --dot --cube --force -o out"]}.get(tag) or [

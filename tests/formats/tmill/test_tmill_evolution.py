@@ -12,6 +12,7 @@ from support.tmill_reader import ITEM, TEXT, Layout
 from support.tmill_sections import Section, blocks, join, packed, sized, split, spoiled, v
 
 SAMPLE = tmill_samples.path("application")
+PAIRING = 2  # the version of the rules that stored summaries and openings must follow
 COMMANDS = [*PRINT, *SUMMARIES, TABLES, "check"]
 
 
@@ -63,7 +64,8 @@ def test_mapping_tables_and_clock_offsets_may_come_last(fresh):
 
 def test_a_window_maps_the_opening_and_the_times_of_the_index(fresh):
     mapping = tmill_writer.mappings(0, [(Mapping.REGION, 1, 2), (Mapping.REGION, 3, 0)], [(0, 1000), (100, 1100)])
-    data = join([*split(tmill_samples.path("two-blocks").read_bytes()), mapping])
+    with_openings = to_tmill(tmill_samples.path("two-blocks"), fresh())
+    data = join([*split(with_openings.read_bytes()), mapping])
     hollow, applied = saved(spoiled(data, blocks(data)[:1]), fresh()), fresh() / "traces.otf2"
     run("convert", saved(data, fresh()), "-o", applied)
     assert_same_results(hollow, applied, fresh, PRINT[:1], *window(1090, 1130), warnings=NONE)
@@ -155,13 +157,13 @@ def test_summaries_of_other_pairing_rules_are_made_again(fresh, sections):
     *_, census, profile = split(to_tmill(samples.application(steps=1).write(fresh()), fresh()).read_bytes())
     stale = saved(join([*sections[:-2], census, profile]), fresh())
     assert info(stale)["events"] < info(SAMPLE)["events"]
-    other = [Section(each.tag, packed(v(2) + each.plain[1:])) for each in (census, profile)]
+    other = [Section(each.tag, packed(v(PAIRING + 1) + each.plain[1:])) for each in (census, profile)]
     assert_same_results(saved(join(sections[:-2] + other), fresh()), SAMPLE, fresh, SUMMARIES)
 
 
 def test_a_summary_that_is_too_large_for_its_file_is_made_again(fresh, sections):
     def with_profile_of(size):
-        plain = v(1) + b"\xff" * size
+        plain = v(PAIRING) + b"\xff" * size
         squeezed = v(len(plain)) + sized(pa.compress(plain, "zstd", asbytes=True))
         return saved(join([*sections[:-1], Section(b"prof", squeezed)]), fresh())
 
@@ -176,7 +178,7 @@ def test_an_opening_of_other_pairing_rules_is_not_used(fresh):
     events, head = tmill_reader.read(old.read_bytes()).events[0], split(old.read_bytes())[:2]
     misleading = v(1, trace.region("a") << 1)
     printed = []
-    for rules in (1, 2):
-        halves = [tmill_writer.block(0, events[:3], 1, v(0)), tmill_writer.block(0, events[3:], rules, misleading)]
+    for rules in (PAIRING, PAIRING - 1):
+        halves = [tmill_writer.block(0, events[:3], PAIRING, v(0)), tmill_writer.block(0, events[3:], rules, misleading)]
         printed.append(run("print", saved(join(head + halves), fresh()), "--from", "35ns").text)
     assert printed[0] != printed[1] == run("print", old, "--from", "35ns").text
