@@ -205,9 +205,9 @@ static tmill_status move(const tmill__stage *stage, const tmill__pool *names, ui
     tmill__path inside, outside;
     const char *name = tmill__pool_text(names, i), *leaf = strrchr(name, '/');
     bool earlier = names == &stage->earlier;
-    tmill_status status = earlier ? tmill__make_path(inside, err, "%s/old-%u-%.200s", stage->hidden, i,
- leaf ? leaf + 1 : name)
-                                  : tmill__make_path(inside, err, "%s/new/%s", stage->hidden, name);
+    tmill_status status =
+        earlier ? tmill__make_path(inside, err, "%s/old-%u-%.200s", stage->hidden, i, leaf ? leaf + 1 : name)
+                : tmill__make_path(inside, err, "%s/new/%s", stage->hidden, name);
     if (status == TMILL_OK) status = tmill__make_path(outside, err, "%s/%s", stage->folder, name);
     if (status != TMILL_OK) return status;
     if (earlier != undo ? rename(outside, inside) : rename(inside, outside))
@@ -216,8 +216,7 @@ static tmill_status move(const tmill__stage *stage, const tmill__pool *names, ui
 }
 
 /* Moves all of `names` and then all of `then`, which may be NULL; or none. */
-static tmill_status move_all(tmill__stage *stage, const tmill__pool *names, const tmill__pool *then,
-                             tmill_error *err) {
+static tmill_status move_all(tmill__stage *stage, const tmill__pool *names, const tmill__pool *then, tmill_error *err) {
     tmill_status status = TMILL_OK;
     uint32_t done = 0;
     while (done < tmill__pool_count(names) && (status = move(stage, names, done, false, err)) == TMILL_OK) done++;

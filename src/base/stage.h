@@ -6,11 +6,11 @@
 #include "base/pool.h"
 
 typedef struct tmill__stage {
-    tmill__path folder; /* where the files belong */
-    tmill__path hidden; /* holds `new/`, which mirrors `folder`; empty when there is none */
+    tmill__path folder;        /* where the files belong */
+    tmill__path hidden;        /* holds `new/`, which mirrors `folder`; empty when there is none */
     char stream[NAME_MAX + 1]; /* the only file, if it goes to a pipe or a device; otherwise empty */
     bool force;
-    bool holds_earlier; /* a failed commit could not put the earlier output back, so `hidden` must stay */
+    bool holds_earlier;  /* a failed commit could not put the earlier output back, so `hidden` must stay */
     bool borrowed;       /* another process opened it, and will commit or remove it */
     tmill__pool earlier; /* files of an earlier output, relative to `folder`, that go away with the commit */
 } tmill__stage;

@@ -88,10 +88,14 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
 
 /* 0 if nothing tells this launch from others. MPICH's launcher is known only by the address that its proxies call. */
 static uint64_t launch_id(const cli_launch *launch, pid_t launcher) {
-    static const char *const variables[] = {"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports",
-                                            "PALS_APID",      "FLUX_JOB_ID",
-                                            "SLURM_JOB_ID",   "SLURM_STEP_ID",
-                                            "SLURM_SRUN_COMM_PORT", "I_MPI_HYDRA_UUID"};
+    static const char *const variables[] = {"PMIX_NAMESPACE",
+                                            "OMPI_MCA_orte_precondition_transports",
+                                            "PALS_APID",
+                                            "FLUX_JOB_ID",
+                                            "SLURM_JOB_ID",
+                                            "SLURM_STEP_ID",
+                                            "SLURM_SRUN_COMM_PORT",
+                                            "I_MPI_HYDRA_UUID"};
     char *address = find_entry(launcher, "cmdline", '\0', "--control-port", true);
     uint64_t id = address ? hash_text(0, address) : 0;
     if (address && number_in("MPI_LOCALNRANKS") == launch->size && !launch->may_be_larger) id += (uint64_t)launcher;

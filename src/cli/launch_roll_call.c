@@ -108,7 +108,8 @@ static int await_worker(const char *name) {
     }
 }
 
-/* Without a roll call, a command that the launcher started is taken to be every rank's, and a script's to be its own. */
+/* Without a roll call, a command that the launcher started is taken to be every rank's, and a script's to be its own.
+ */
 static cli_workers assume_workers(const cli_task *task, bool can_share) {
     if (can_share) return CLI_ALL_RANKS;
     return task->is_direct && task->launch.rank ? CLI_ANOTHER_RANK : CLI_THIS_RANK;

@@ -15,7 +15,7 @@ typedef struct tmill__profile_view {
     double filter;               /* percent of the time that a call path must exceed; 0 and 100 are no filter */
     uint64_t top;                /* how many of the heaviest; 0 for the default */
     const tmill__location *only; /* whose numbers to show; NULL for all */
-    bool as_otf_profiler; /* CUBE's metrics have that tool's names */
+    bool as_otf_profiler;        /* CUBE's metrics have that tool's names */
 } tmill__profile_view;
 
 /* A failure shows in the sink. */

@@ -121,7 +121,7 @@ static tmill_status read_flags(tmill__session *session, run_state *state, tmill_
             result->chosen[result->count++] = (tmill__form){.ending = ending, .write = timed[which]};
     }
     state->view = (tmill__profile_view){.file_name = given[INPUT],
- .as_otf_profiler = true,
+                                        .as_otf_profiler = true,
                                         .filter = session->values[given[FI] ? FI : FILTER].percent,
                                         .top = session->values[TOP].number};
     state->params = (tmill__dump_params){.verbosity = session->values[VERBOSE].number,

@@ -103,11 +103,13 @@ tmill_status tmill__timeline_add_batch(tmill__timeline_encoder *self, tmill__loc
     self->earliest = TMILL_MIN(self->earliest, (int64_t)batch->time[0]);
     for (uint32_t i = 0; shift && i < batch->count; i++) batch->time[i] += shift;
     return tmill__pair(&location_state->pairer, batch, 0, batch->count,
-                       &(batch_encoder){self, self->all->encoding, batch, 0, &location_state->pairer}, on_enter, on_leave, on_other, err);
+                       &(batch_encoder){self, self->all->encoding, batch, 0, &location_state->pairer}, on_enter,
+                       on_leave, on_other, err);
 }
 
 void tmill__timeline_close_calls(tmill__timeline_encoder *self, const tmill__location_state *location_state) {
-    for (size_t depth = TMILL_MIN(tmill__pairer_depth(&location_state->pairer), (size_t)TMILL_DEEPEST_SLICE); depth; depth--) {
+    for (size_t depth = TMILL_MIN(tmill__pairer_depth(&location_state->pairer), (size_t)TMILL_DEEPEST_SLICE); depth;
+         depth--) {
         uint64_t last = TMILL_MAX(TMILL_MIN(location_state->latest, location_state->selection->until),
                                   location_state->selection->from);
         leave_with_attributes(self, &location_state->pairer.frames.at[depth], depth,

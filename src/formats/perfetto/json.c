@@ -203,5 +203,5 @@ static void sample(tmill__timeline_encoder *self, const tmill__counter_track *co
     keep(&self->out, PUT(at, "}}"));
 }
 
-const tmill__encoding tmill__perfetto_json = {start_file, add_process, add_thread, add_counter, switch_location,
-                                              NULL,       leave,       instant,    sample,      "\n]}\n", true};
+const tmill__encoding tmill__perfetto_json = {
+    start_file, add_process, add_thread, add_counter, switch_location, NULL, leave, instant, sample, "\n]}\n", true};

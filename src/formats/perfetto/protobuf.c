@@ -250,5 +250,5 @@ static void sample(tmill__timeline_encoder *self, const tmill__counter_track *co
     close_plain(&self->out, event);
 }
 
-const tmill__encoding tmill__perfetto_protobuf = {start_file, add_process, add_thread, add_counter, switch_location,
-                                                  enter,      leave,       instant,    sample, "", false};
+const tmill__encoding tmill__perfetto_protobuf = {
+    start_file, add_process, add_thread, add_counter, switch_location, enter, leave, instant, sample, "", false};

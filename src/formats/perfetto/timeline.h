@@ -20,13 +20,13 @@ typedef struct tmill__timeline {
     const struct tmill__encoding *encoding;
     tmill__lone_file file;
     tmill__flows *flows;
-    tmill__sorter ends; /* of messages: the flow, the time, and whether it receives; with the location's index */
+    tmill__sorter ends;   /* of messages: the flow, the time, and whether it receives; with the location's index */
     tmill__map odd_flows; /* a tmill__flow_kind for each that is not plain, once the file has been written */
     bool found_odd_flow;  /* one that the encoding wrote wrongly, since it was not known */
     tmill__buffer last;   /* the encoded receives of tied flows, which end the file */
-    uint32_t *pids;     /* by location: the tid of its process's first location */
-    int64_t shift;      /* added to every time */
-    int64_t earliest;   /* the earliest time before shifting, if negative; or 0 */
+    uint32_t *pids;       /* by location: the tid of its process's first location */
+    int64_t shift;        /* added to every time */
+    int64_t earliest;     /* the earliest time before shifting, if negative; or 0 */
     tmill__losses losses;
 } tmill__timeline;
 

@@ -157,7 +157,7 @@ static tmill_status write_file(tmill__timeline *all, const tmill__plan *plan, tm
 /* Perfetto drops negative times. Those and odd flows are found only while writing, so a trace that has any is written
  * again, with all times shifted and those flows known. */
 static tmill_status write_until_right(tmill__timeline *all, const tmill__plan *plan,
-                                                 const tmill__write_options *options, tmill_error *err) {
+                                      const tmill__write_options *options, tmill_error *err) {
     static const char *const marks[] = {".pftrace", ".perfetto-trace", TMILL_PERFETTO_START, TMILL_CHROME_START, NULL};
     tmill__trace *trace = all->run->selection->trace;
     tmill__diagnostics *diagnostics = &trace->diagnostics;

@@ -33,7 +33,7 @@ static void add_header(tmill__buffer *out, const char *name, char type, uint64_t
 static void end_member(tmill__buffer *out, uint64_t size) { add_zeros(out, -size % TAR_BLOCK); }
 
 /* A size past eleven octal digits goes in a PAX header before the member's own. Cube reads no other form. */
-static void start_member(tmill__buffer *out, size_t id, const char *ending, uint64_t size) {
+void tmill__cube_start_member(tmill__buffer *out, size_t id, const char *ending, uint64_t size) {
     char name[32], record[48];
     snprintf(name, sizeof name, "%zu%s", id, ending);
     if (*ending != '.') snprintf(name, sizeof name, "%s", ending);
@@ -69,13 +69,13 @@ static void add_metric(const tmill__cube *cube, size_t id, tmill__sink *sink) {
     size_t rows = index.failed ? 0 : (index.count - (sizeof index_head - 1)) / 4;
     uint64_t size = sizeof data_magic - 1 + (uint64_t)rows * cube->columns * 8;
     if (rows) {
-        start_member(&sink->text, id, ".data", size);
+        tmill__cube_start_member(&sink->text, id, ".data", size);
         tmill__buffer_text(&sink->text, data_magic);
         for (size_t node = 0; node < nodes && tmill__sink_pass(sink); node++)
             if (tmill__cube_has_row(cube, metric, node)) add_row(cube, metric, node, &sink->text);
         end_member(&sink->text, size);
         tmill__store_le32(index.at + sizeof index_head - 5, (uint32_t)rows);
-        start_member(&sink->text, id, ".index", index.count);
+        tmill__cube_start_member(&sink->text, id, ".index", index.count);
         tmill__buffer_add(&sink->text, index.at, index.count);
         end_member(&sink->text, index.count);
     }
@@ -99,7 +99,7 @@ void tmill__write_cube(const tmill__profile_view *view, tmill__sink *sink) {
     sink->text.failed |= cube.failed || anchor.failed;
     for (size_t id = 0; cube.columns && id < cube.metrics.count && tmill__sink_pass(sink); id++)
         add_metric(&cube, id, sink);
-    start_member(&sink->text, 0, "anchor.xml", anchor.count);
+    tmill__cube_start_member(&sink->text, 0, "anchor.xml", anchor.count);
     tmill__buffer_add(&sink->text, anchor.at, anchor.count);
     end_member(&sink->text, anchor.count);
     add_zeros(&sink->text, (size_t)2 * TAR_BLOCK);

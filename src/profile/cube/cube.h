@@ -34,6 +34,9 @@ typedef struct tmill__cube {
 
 void tmill__cube_list_metrics(tmill__cube *cube);
 
+/* Appends the tar headers of a member. Its name is `ending`, after `id` if that starts with a dot. */
+void tmill__cube_start_member(tmill__buffer *out, size_t id, const char *ending, uint64_t size);
+
 /* Appends anchor.xml, and gives the locations their columns. */
 void tmill__cube_anchor(tmill__cube *cube, tmill__buffer *out);
 

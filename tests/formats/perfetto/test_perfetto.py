@@ -223,7 +223,10 @@ def test_flows_at_equal_times_join_their_own_send_and_receive(draw):
         ranks[sender].enter(time, "send").add(time, "mpi_send", receiver=1 - sender, communicator=world, msg_tag=tag)
         ranks[sender].leave(time, "send")
         ranks[1 - sender].add(time, "mpi_recv", sender=sender, communicator=world, msg_tag=tag)
-    tags = ", ".join(f"{end}.name, (select int_value from args where arg_set_id = {end}.arg_set_id and key glob '*msg_tag')" for end in "ab")
+    tags = ", ".join(
+        f"{end}.name, (select int_value from args where arg_set_id = {end}.arg_set_id and key glob '*msg_tag')"
+        for end in "ab"
+    )
     with trace_processor.load(draw(trace).path) as processor:
         flows = processor.query(f"select {tags} from flow, slice a, slice b where a.id = slice_out and b.id = slice_in")
         assert (sorted(flows), processor.problems()) == ([("mpi_send", tag, "mpi_recv", tag) for tag in range(6)], {})
