@@ -65,6 +65,7 @@ static tmill_status profile_unexcluded(tmill__session *session, tmill__profile *
     all.excluded = (tmill__id_map){0};
     all.cuts_calls = filter.has_from || filter.has_until;
     run.selection = &all;
+    run.share_chosen = NULL; /* the other pass logs the same share */
     const tmill__diagnostics_mark before = tmill__mark_diagnostics(&all.trace->diagnostics);
     const tmill_status status =
         tmill__profile_trace(&run, (tmill__profile_options){.no_counters = true}, profile, &session->err);

@@ -63,7 +63,12 @@ def test_files_are_those_of_the_profile_command_and_overwrite(profiler, anchor, 
     (out / "result.json").write_text("old")
     profiler(anchor, "--json", "--dot", "--cube", "-j", 2)
     run("profile", anchor, "--json", "--dot", "--cube", "-o", tmp_path / "native" / "result")
-    assert snapshot(out) == snapshot(tmp_path / "native")
+    files, native = snapshot(out), snapshot(tmp_path / "native")
+    assert files | {"result.cubex": None} == native | {"result.cubex": None}
+    cube, native_cube = Cube(out / "result.cubex"), Cube(tmp_path / "native" / "result.cubex")
+    names = {name: re.sub("^met_(time|visits)", r"\1", name) for name in cube.metrics}
+    assert list(names.values()) == list(native_cube.metrics) != list(names)
+    assert all(cube.values(name) == native_cube.values(native_name) for name, native_name in names.items())
 
 
 def test_json_and_dump_are_two_files(profiler, anchor, out):
