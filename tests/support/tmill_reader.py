@@ -1,5 +1,7 @@
 """A reader of .tmill files that knows only docs/format.md. It leaves mappings unapplied."""
 
+import struct
+import zlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -180,6 +182,23 @@ def _profile(cursor):
     return profile
 
 
+def parity_width(data, section):
+    """The width of the stripes. The parity and every check must be right."""
+    width, checksum = struct.unpack("<II", section.payload[-8:])
+    assert checksum == zlib.crc32(section.payload[width:-4])
+    covered = data[: section.offset]
+    stripes = [covered[at : at + width].ljust(width, b"\0") for at in range(0, len(covered), width)]
+    sums = [sum(struct.unpack(f"<{width // 8}Q", stripe)) for stripe in stripes]
+    checks = [(total * 0x9E3779B97F4A7C15 & MASK) >> 32 for total in sums]
+    assert section.payload[width:-8] == struct.pack(f"<{len(checks)}I", *checks)
+    columns = 0
+    for stripe in stripes:
+        columns ^= int.from_bytes(stripe, "little")
+    first = (section.end - len(section.payload)) % width
+    assert section.payload[:width] == (2 * columns.to_bytes(width, "little"))[first : first + width]
+    return width
+
+
 def read(data):
     content = Content()
     for section in split(data):
@@ -197,6 +216,8 @@ def read(data):
                 content.census = _census(Cursor(section.plain))
             case b"prof":
                 content.profile = _profile(Cursor(section.plain))
+            case b"prty":
+                parity_width(data, section)
             case tag:
                 assert tag[0] & 0x20, f"cannot read {tag}"
     return content

@@ -2,6 +2,12 @@
 
 #include "engine/cut_operations.h"
 
+bool tmill__keeps_attachments(const tmill__selection *selection) {
+    const tmill__trace *trace = selection->trace;
+    return (trace->attachments.snapshots || trace->attachments.thumbnails) && tmill__selects_all(selection) &&
+           !tmill__pool_count(&trace->diagnostics.damage);
+}
+
 tmill_status tmill__write_copy(tmill__trace_writer *write, const tmill__run *run, const tmill__write_options *options,
                                tmill_error *err) {
     tmill__selection part = *run->selection;

@@ -20,6 +20,10 @@ typedef tmill_status tmill__trace_writer(const tmill__run *run, const tmill__wri
 tmill__trace_writer tmill__write_otf2, tmill__write_tmill, tmill__write_otf1, tmill__write_vtf3, tmill__write_perfetto,
     tmill__write_nvprof;
 
+/* Whether there are snapshots or thumbnails that a copy in OTF2 or .tmill keeps. They describe all of the events, so
+ * they would be untrue of a filtered or salvaged one. */
+bool tmill__keeps_attachments(const tmill__selection *selection);
+
 /* Writes a copy whose reader will pair its messages anew. If it holds only part of the trace, it leaves out what would
  * make them pair wrongly. */
 tmill_status tmill__write_copy(tmill__trace_writer *write, const tmill__run *run, const tmill__write_options *options,

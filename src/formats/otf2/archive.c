@@ -50,6 +50,18 @@ static tmill_status read_layout(tmill__trace *trace, const tmill__buffer *file, 
     return TMILL_OK;
 }
 
+/* False for any other property, and for a value that is no bound. */
+static bool take_error_bound(tmill__trace *trace, const tmill__def_archive_property *property) {
+    if (trace->defs.failed || strcmp(tmill__defs_text(&trace->defs, property->name), OTF2_MAX_ERROR_PROPERTY) != 0)
+        return false;
+    const char *value = tmill__defs_text(&trace->defs, property->value);
+    if (!strcmp(value, OTF2_NO_BOUND)) return trace->lossy_unbounded = true;
+    if (!*value || value[strspn(value, "0123456789")]) return false;
+    const uint64_t bound = strtoull(value, NULL, 10);
+    trace->max_error_ns = (int64_t)TMILL_MIN(bound, (uint64_t)TMILL_MAX_NS);
+    return true;
+}
+
 static tmill_status read_anchor(tmill__trace *trace, tmill__buffer *file, tmill_error *err) {
     tmill__defs *defs = &trace->defs;
     uint64_t format = 0;
@@ -70,10 +82,13 @@ static tmill_status read_anchor(tmill__trace *trace, tmill__buffer *file, tmill_
         tmill__def_archive_property property = {0};
         property.name = tmill__wire_text(&wire, defs);
         property.value = tmill__wire_text(&wire, defs);
-        if (!wire.bad) tmill__defs_add(defs, TMILL_DEF_ARCHIVE_PROPERTY, &property);
+        if (!wire.bad && !take_error_bound(trace, &property)) tmill__defs_add(defs, TMILL_DEF_ARCHIVE_PROPERTY, &property);
     }
     if (format > 1 && !wire.bad && !defs->failed) defs->words.at[id_word] = tmill__wire_fixed(&wire, 8);
-    if (format > 2) tmill__wire_fixed(&wire, 8); /* the numbers of snapshots and thumbnails */
+    if (format > 2) {
+        const uint32_t snapshots = (uint32_t)tmill__wire_fixed(&wire, 4);
+        tmill__otf2_count_attachments(trace, snapshots, (uint32_t)tmill__wire_fixed(&wire, 4));
+    }
     if (!wire.bad) return TMILL_OK;
     return tmill__salvage(trace,
                           tmill__fail(err, TMILL_ERR_DAMAGED, trace->path, file->count,
@@ -140,4 +155,5 @@ const tmill__format tmill__otf2 = {
     .seek = tmill__otf2_seek,
     .next = tmill__otf2_next,
     .close_cursor = tmill__otf2_close_cursor,
+    .read_attachments = tmill__otf2_read_attachments,
 };

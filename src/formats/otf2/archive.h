@@ -32,6 +32,11 @@ tmill_status tmill__otf2_read_markers(tmill__trace *trace, tmill__buffer *file, 
 tmill_status tmill__otf2_read_mapping(tmill__trace *trace, const tmill__range *range, tmill__mapping *mapping,
                                       tmill_error *err);
 
+/* attachments.c. The first takes the anchor's counts. Thumbnails count only as far as their files are there. */
+void tmill__otf2_count_attachments(tmill__trace *trace, uint32_t snapshots, uint32_t thumbnails);
+tmill_status tmill__otf2_read_attachments(tmill__trace *trace, tmill__attachment_callback *callback, void *context,
+                                          tmill_error *err);
+
 /* events.c */
 tmill_status tmill__otf2_seek(tmill__trace *trace, const tmill__range *range, void **cursor, tmill_error *err);
 tmill_status tmill__otf2_next(void *cursor, tmill__batch *batch, tmill_error *err);

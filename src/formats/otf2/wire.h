@@ -29,6 +29,10 @@ enum {
     OTF2_MAX_CHUNK = 16 << 20
 };
 
+/* The anchor's property for lossy times: their bound in nanoseconds, or the word for none. */
+#define OTF2_MAX_ERROR_PROPERTY "TRACEMILL::MAX_ERROR_NS"
+#define OTF2_NO_BOUND "unknown"
+
 /* The events of OTF2 1.0 that hold one compressed value have no length. */
 static inline bool tmill__otf2_has_length(unsigned id) {
     const uint32_t without = 1U << TMILL_EV_ENTER | 1U << TMILL_EV_LEAVE | 1U << TMILL_EV_MPI_ISEND_COMPLETE |

@@ -30,10 +30,13 @@ static void note_losses(const tmill__otf2_writing *writing) {
 
 tmill_status tmill__write_otf2(const tmill__run *run, const tmill__write_options *options, tmill_error *err) {
     tmill__otf2_writing writing = {.run = run, .event_chunk = OTF2_MIN_CHUNK};
+    if (run->selection->trace->attachments.snapshots) /* their chunks must fit in those of the events */
+        while (writing.event_chunk < run->selection->trace->attachments.chunk_size) writing.event_chunk *= 2;
     writing.locations = calloc(run->selection->trace->locations.count + 1, sizeof *writing.locations);
     if (!writing.locations) return tmill__no_memory(err);
     tmill_status status =
         tmill__otf2_choose_ids(&writing) ? write_until_all_fits(&writing, options, err) : tmill__no_memory(err);
+    if (status == TMILL_OK) status = tmill__otf2_write_attachments(&writing, err);
     if (status == TMILL_OK) status = tmill__otf2_write_definitions(&writing, err);
     if (status == TMILL_OK) note_losses(&writing);
     status = tmill__run_commit(run, &writing.stage, status, err);

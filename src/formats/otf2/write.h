@@ -20,6 +20,7 @@ typedef struct tmill__otf2_writing {
     uint64_t lost_events[TMILL_KINDS], lost_definitions[TMILL_KINDS]; /* which OTF2 cannot hold */
     bool from_otf1;
     tmill__mapping ids;
+    tmill__attachments attachments; /* that were written */
 } tmill__otf2_writing;
 
 /* write_ids.c. The first fills in `from_otf1` and `ids`, or returns false when memory runs out. The second renumbers a
@@ -33,6 +34,9 @@ tmill_status tmill__otf2_claim_place(tmill__otf2_writing *writing, const tmill__
 
 /* write_events.c. Writes the files of each location. If it fails and `event_chunk` has grown, start over. */
 tmill_status tmill__otf2_write_events(tmill__otf2_writing *writing, tmill_error *err);
+
+/* write_attachments.c. Copies the snapshots and thumbnails, if they are true of the events that were written. */
+tmill_status tmill__otf2_write_attachments(tmill__otf2_writing *writing, tmill_error *err);
 
 /* write_definitions.c. Writes the global definitions, the markers and the anchor. */
 tmill_status tmill__otf2_write_definitions(tmill__otf2_writing *writing, tmill_error *err);

@@ -7,6 +7,8 @@
 #include "formats/otf2/write_records.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 typedef struct {
     tmill__otf2_writing *writing;
@@ -150,6 +152,13 @@ static void add_properties(const otf2_definition_writer *self, tmill__buffer *ou
         add_text(out, is_untrue ? "false" : tmill__defs_text(defs, property->value));
         count++;
     }
+    if (self->trace->max_error_ns || self->trace->lossy_unbounded) {
+        char bound[24] = OTF2_NO_BOUND;
+        if (!self->trace->lossy_unbounded) snprintf(bound, sizeof bound, "%" PRId64, self->trace->max_error_ns);
+        add_text(out, OTF2_MAX_ERROR_PROPERTY);
+        add_text(out, bound);
+        count++;
+    }
     if (!out->failed) tmill__store_le32(out->at + count_at, count);
 }
 
@@ -157,8 +166,7 @@ static tmill_status write_anchor(otf2_definition_writer *self, tmill_error *err)
     /* The signature, anchor format 3, trace format 2, and version 3.0.2. */
     static const uint8_t opening[] = {OTF2_CHUNK_HEADER, OTF2_LITTLE_ENDIAN, 'O', 'T', 'F', '2', 0, 3, 2, 3, 0, 2};
     static const uint8_t plain_files[] = {1, 1}; /* the POSIX substrate, and no compression */
-    /* No snapshots and no thumbnails, then the end marks. */
-    static const uint8_t closing[] = {[8] = OTF2_END_OF_FILE, OTF2_END_OF_BUFFER, OTF2_END_OF_CHUNK};
+    static const uint8_t closing[] = {OTF2_END_OF_FILE, OTF2_END_OF_BUFFER, OTF2_END_OF_CHUNK};
     const tmill__defs *defs = &self->trace->defs;
     tmill__buffer *out = &self->record;
     size_t next = 0;
@@ -175,6 +183,8 @@ static tmill_status write_anchor(otf2_definition_writer *self, tmill_error *err)
     add_text(out, about ? tmill__defs_text(defs, about->description) : "");
     add_properties(self, out);
     add_number(out, about ? about->trace_id : 0, 8);
+    add_number(out, self->writing->attachments.snapshots, 4);
+    add_number(out, self->writing->attachments.thumbnails, 4);
     tmill__buffer_add(out, closing, sizeof closing);
     tmill__path name;
     tmill_status status = tmill__make_path(name, err, "%s.otf2", self->writing->stem);

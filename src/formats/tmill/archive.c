@@ -1,6 +1,7 @@
 /* Opening a .tmill trace. */
 #include "formats/tmill/archive.h"
 
+#include "formats/tmill/container/attachments.h"
 #include "formats/tmill/container/definitions.h"
 #include "formats/tmill/container/summary.h"
 #include "formats/tmill/tmill.h"
@@ -79,6 +80,8 @@ static bool take_section(tmill__trace *trace, tmill__file *file, const tmill__se
         return file->is_part;
     case TMILL_TAG_MAPPING: return !file->part.own_ids && take_mapping(trace, in);
     case TMILL_TAG_LOSSY: return take_bound(trace, in);
+    case TMILL_TAG_UNBOUNDED: return trace->lossy_unbounded = true;
+    case TMILL_TAG_ATTACHMENT_COUNTS: return tmill__take_attachment_counts(in, &trace->attachments);
     default: in->bad |= !tmill__take_definitions(in, file->layouts, file->part.own_ids ? own : &trace->defs, &skipped);
     }
     tmill__warn(&trace->diagnostics, TMILL_WARN_UNKNOWN_RECORD, skipped, 0, section->offset,
@@ -99,6 +102,8 @@ static tmill_status read_one(tmill__trace *trace, tmill__file *file, const tmill
     case TMILL_TAG_DEFINITIONS:
     case TMILL_TAG_MAPPING:
     case TMILL_TAG_LOSSY:
+    case TMILL_TAG_UNBOUNDED:
+    case TMILL_TAG_ATTACHMENT_COUNTS:
     case TMILL_TAG_PART:
         status = tmill__read_packed_section(file, section, &scratch[0], &scratch[1], &in, err);
         if (status != TMILL_OK || take_section(trace, file, section, &in, own)) return status;
@@ -237,6 +242,7 @@ static void close_archive(void *state) {
     tmill__archive *archive = state;
     for (size_t i = 0; i < archive->files.count; i++) {
         free(archive->files.at[i].path);
+        free(archive->files.at[i].patch.bytes);
         free(archive->files.at[i].layouts);
         free(archive->files.at[i].sections.at);
     }
@@ -277,4 +283,5 @@ const tmill__format tmill__tmill = {
     .resume = tmill__tmill_resume,
     .stored_event_counts = tmill__stored_event_counts,
     .stored_profile = tmill__stored_profile,
+    .read_attachments = tmill__tmill_read_attachments,
 };

@@ -13,6 +13,8 @@ typedef struct tmill__file {
     uint64_t size;
     tmill__stamp stamp;
     bool growing; /* an unfinished part that is being salvaged: checksums stand in for the stamp */
+    tmill__patch patch;
+    bool has_unused_parity; /* only salvaging repairs a file */
     tmill__layouts *layouts;
     TMILL_ARRAY(tmill__section) sections;
     bool is_part;

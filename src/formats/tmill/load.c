@@ -36,6 +36,9 @@ static bool add_recipe(tmill__loaded *self, const tmill__layouts *layouts, const
 tmill_status tmill__refuse_block(const tmill__archive *archive, const tmill__chunk *chunk, tmill_error *err) {
     const tmill__block_place *place = &archive->blocks.at[chunk->block];
     const tmill__file *file = &archive->files.at[place->file];
+    if (file->has_unused_parity)
+        return tmill__fail(err, TMILL_ERR_DAMAGED, file->path, file->sections.at[place->section].offset,
+                           "the block that starts here is corrupt, but one damaged place can be repaired");
     return tmill__fail(err, TMILL_ERR_DAMAGED, file->path, file->sections.at[place->section].offset,
                        "the block that starts here is corrupt; %u events of location %" PRIu64 " are lost",
                        chunk->events, chunk->location);

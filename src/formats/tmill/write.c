@@ -8,6 +8,7 @@
 #include "formats/common/place.h"
 #include "formats/tmill/codec/codec.h"
 #include "formats/tmill/codec/rounding.h"
+#include "formats/tmill/container/attachments.h"
 #include "formats/tmill/container/definitions.h"
 #include "formats/tmill/container/file_writer.h"
 #include "formats/tmill/container/opening.h"
@@ -24,8 +25,8 @@ enum { MOST_UNENCODED = 8 };
 
 typedef struct {
     size_t task; /* its place in the plan */
-    uint64_t offset, size;
-} stored_block;
+    uint64_t offset, size, events;
+} stored_section;
 
 typedef struct {
     const tmill__run *run;
@@ -39,7 +40,7 @@ typedef struct {
     pthread_mutex_t lock;
     int scratch;
     uint64_t scratch_size;
-    TMILL_ARRAY(stored_block) stored;
+    TMILL_ARRAY(stored_section) stored;
 } file_conversion;
 
 typedef struct {
@@ -68,20 +69,25 @@ static void stop(void *worker) {
     free(self->bytes.at);
 }
 
+/* Puts one encoded section in the scratch file. */
+static tmill_status store_section(file_conversion *all, const tmill__buffer *bytes, size_t task, uint64_t events,
+                                  tmill_error *err) {
+    pthread_mutex_lock(&all->lock);
+    tmill_status status =
+        bytes->failed || !TMILL_PUSH(all->stored, (stored_section){task, all->scratch_size, bytes->count, events})
+            ? tmill__no_memory(err)
+            : tmill__write_all(all->scratch, all->stage.folder, bytes->at, bytes->count, err);
+    all->scratch_size += bytes->count;
+    pthread_mutex_unlock(&all->lock);
+    return status;
+}
+
 static tmill_status store(block_writer *self, const tmill__task *task, tmill__block *block) {
-    file_conversion *all = self->all;
+    const uint64_t events = block->tokens.count;
     self->bytes.count = 0;
     tmill__encode_block(&self->encoder, block, &self->bytes);
     tmill__block_clear(block);
-    pthread_mutex_lock(&all->lock);
-    tmill_status status =
-        self->bytes.failed ||
-                !TMILL_PUSH(all->stored, (stored_block){task->planned, all->scratch_size, self->bytes.count})
-            ? tmill__no_memory(task->err)
-            : tmill__write_all(all->scratch, all->stage.folder, self->bytes.at, self->bytes.count, task->err);
-    all->scratch_size += self->bytes.count;
-    pthread_mutex_unlock(&all->lock);
-    return status;
+    return store_section(self->all, &self->bytes, task->planned, events, task->err);
 }
 
 static tmill_status flush(void *worker, const tmill__task *task) {
@@ -148,23 +154,69 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__locatio
 }
 
 static int by_task(const void *left, const void *right) {
-    const stored_block *a = left, *b = right;
+    const stored_section *a = left, *b = right;
     return a->task != b->task ? TMILL_ORDER(a->task, b->task) : TMILL_ORDER(a->offset, b->offset);
 }
 
-static void add_stored_blocks(file_conversion *all, tmill__file_writer *file) {
-    tmill__buffer bytes = {0};
-    if (all->stored.count) qsort(all->stored.at, all->stored.count, sizeof *all->stored.at, by_task);
-    for (size_t i = 0; i < all->stored.count && tmill__sink_pass(&file->sink); i++) {
-        bytes.count = 0;
-        char *room = tmill__buffer_room(&bytes, all->stored.at[i].size);
-        if (room)
-            file->sink.status = tmill__read_at(all->scratch, all->stage.folder, room, all->stored.at[i].size,
-                                               all->stored.at[i].offset, file->sink.err);
-        if (room && file->sink.status == TMILL_OK) bytes.count = all->stored.at[i].size;
-        tmill__file_add_blocks(file, &bytes);
+typedef struct {
+    file_conversion *all;
+    tmill__buffer plain, bytes;
+    struct ZSTD_CCtx_s *zstd;
+} attachment_writer;
+
+static tmill_status store_piece(void *context, const tmill__attachment_piece *piece, tmill_error *err) {
+    attachment_writer *self = context;
+    self->plain.count = self->bytes.count = 0;
+    tmill__add_attachment_piece(piece, &self->plain);
+    const size_t start = tmill__begin_section(&self->bytes);
+    tmill__add_packed(&self->bytes, &self->plain, self->all->settings->zstd_level, &self->zstd);
+    tmill__end_section(&self->bytes, start, TMILL_TAG_ATTACHMENT);
+    return store_section(self->all, &self->bytes, SIZE_MAX, 0, err);
+}
+
+static tmill_status store_attachments(file_conversion *all, tmill_error *err) {
+    tmill__trace *trace = all->run->selection->trace;
+    attachment_writer self = {.all = all};
+    if (!tmill__keeps_attachments(all->run->selection)) return TMILL_OK;
+    const tmill_status status = trace->format->read_attachments(trace, store_piece, &self, err);
+    tmill__free_packer(self.zstd);
+    free(self.plain.at);
+    free(self.bytes.at);
+    return status;
+}
+
+/* The size of the last stored sections that together hold at most an eighth of the events. */
+static uint64_t expendable_bytes(const file_conversion *all) {
+    uint64_t bytes = 0, events = 0;
+    for (size_t i = all->stored.count; i--; bytes += all->stored.at[i].size) {
+        events += all->stored.at[i].events;
+        if (events > all->event_counts.events / 8) break;
     }
-    free(bytes.at);
+    return bytes;
+}
+
+/* Adds the stored sections and the parity. The sink still holds all that comes before them. */
+static void add_stored_sections(file_conversion *all, tmill__file_writer *file) {
+    tmill__buffer *text = &file->sink.text;
+    const uint64_t size = text->count + all->scratch_size;
+    const bool protects = all->event_counts.events >= TMILL_PARITY_EVENTS;
+    tmill__parity parity = {0};
+    if (all->stored.count) qsort(all->stored.at, all->stored.count, sizeof *all->stored.at, by_task);
+    if (protects) text->failed |= !tmill__parity_start(&parity, tmill__parity_width(size, expendable_bytes(all)), size);
+    if (protects && !text->failed) tmill__parity_add(&parity, text->at, text->count);
+    for (size_t i = 0; i < all->stored.count && tmill__sink_pass(&file->sink); i++) {
+        const stored_section *stored = &all->stored.at[i];
+        char *room = tmill__buffer_room(text, stored->size);
+        if (!room) break;
+        file->sink.status =
+            tmill__read_at(all->scratch, all->stage.folder, room, stored->size, stored->offset, file->sink.err);
+        if (file->sink.status != TMILL_OK) break;
+        if (protects) tmill__parity_add(&parity, room, stored->size);
+        text->count += stored->size;
+        tmill__file_list_sections(file, text->count - stored->size);
+    }
+    if (protects && tmill__sink_pass(&file->sink)) tmill__file_add_parity(file, &parity);
+    tmill__parity_free(&parity);
 }
 
 /* Exchanges the numbers of events that the locations declare with those that were written. */
@@ -186,14 +238,20 @@ static tmill_status write_file(file_conversion *all, const char *name, tmill_err
     tmill_status status = tmill__profile_order(&all->profile, err);
     if (status == TMILL_OK) status = tmill__stage_create(&all->stage, name, &output, err);
     if (status != TMILL_OK) return status;
-    tmill__file_writer file = {.sink = {.output = &output, .err = err}, .level = all->settings->zstd_level};
+    tmill__file_writer file = {.sink.err = err, .level = all->settings->zstd_level};
     tmill__file_begin(&file, (uint64_t)TMILL_MIN(trace->max_error_ns + all->settings->max_error_ns, TMILL_MAX_NS));
+    if (trace->lossy_unbounded) tmill__file_add_packed(&file, TMILL_TAG_UNBOUNDED);
+    if (tmill__keeps_attachments(all->run->selection)) {
+        tmill__add_attachment_counts(&trace->attachments, &file.plain);
+        tmill__file_add_packed(&file, TMILL_TAG_ATTACHMENT_COUNTS);
+    }
     bool partial = !tmill__selects_all(all->run->selection) || tmill__pool_count(&trace->diagnostics.damage);
     if (partial) swap_counts(all);
     tmill__add_definitions(&trace->defs, 0, trace->options.clock_resolution, &file.plain);
     if (partial) swap_counts(all);
     tmill__file_add_packed(&file, TMILL_TAG_DEFINITIONS);
-    add_stored_blocks(all, &file);
+    file.sink.output = &output; /* not before, since the parity needs the bytes so far */
+    add_stored_sections(all, &file);
     tmill__add_event_counts(trace, &all->event_counts, all->estimated_bytes, &file.plain);
     tmill__file_add_packed(&file, TMILL_TAG_EVENT_COUNTS);
     tmill__add_profile(&all->profile, &file.plain);
@@ -225,6 +283,7 @@ static tmill_status convert(file_conversion *all, const tmill__write_options *op
         status = tmill__no_memory(err);
     if (status == TMILL_OK) status = tmill__scan(all->run, &plan, &job, all, err);
     tmill__plan_free(&plan);
+    if (status == TMILL_OK) status = store_attachments(all, err);
     if (status == TMILL_OK) status = write_file(all, basename(options->path), err);
     return tmill__run_commit(all->run, &all->stage, status, err);
 }

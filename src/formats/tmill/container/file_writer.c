@@ -31,20 +31,35 @@ void tmill__file_begin(tmill__file_writer *file, uint64_t max_error_ns) {
     tmill__file_add_packed(file, TMILL_TAG_LOSSY);
 }
 
-void tmill__file_add_blocks(tmill__file_writer *file, const tmill__buffer *sections) {
+void tmill__file_list_sections(tmill__file_writer *file, size_t start) {
+    const tmill__buffer *text = &file->sink.text;
     tmill__section section;
-    file->sink.text.failed |= sections->failed;
-    for (size_t at = 0; !sections->failed && at < sections->count; at += TMILL_SECTION_HEADER + section.size) {
-        const uint8_t *payload = (const uint8_t *)sections->at + at + TMILL_SECTION_HEADER;
+    for (size_t at = start; !text->failed && at < text->count; at += TMILL_SECTION_HEADER + section.size) {
+        const uint8_t *payload = (const uint8_t *)text->at + at + TMILL_SECTION_HEADER;
         tmill__segment segment = {0};
         tmill__parse_section_header(payload - TMILL_SECTION_HEADER, at, &section);
+        list_section(file, section.tag, section.size);
+        if (section.tag != TMILL_TAG_BLOCK) continue;
         tmill__unpack in = tmill__unpack_of(payload, section.size);
         for (size_t left = tmill__take_count(&in); left; left--) tmill__take_segment(&in, &segment);
-        list_section(file, section.tag, section.size);
         tmill__buffer_add(&file->index, payload, (size_t)(in.at - payload));
     }
-    tmill__buffer_add(&file->sink.text, sections->at, sections->count);
     tmill__sink_pass(&file->sink);
+}
+
+void tmill__file_add_blocks(tmill__file_writer *file, const tmill__buffer *sections) {
+    const size_t start = file->sink.text.count;
+    file->sink.text.failed |= sections->failed;
+    tmill__buffer_add(&file->sink.text, sections->at, sections->count);
+    tmill__file_list_sections(file, start);
+}
+
+void tmill__file_add_parity(tmill__file_writer *file, const tmill__parity *parity) {
+    tmill__buffer *out = &file->sink.text;
+    const size_t start = tmill__begin_section(out);
+    tmill__add_parity_payload(parity, out);
+    tmill__end_section(out, start, TMILL_TAG_PARITY);
+    list_section(file, TMILL_TAG_PARITY, out->count - start);
 }
 
 tmill_status tmill__file_end(tmill__file_writer *file, bool whole) {

@@ -3,7 +3,7 @@
 #define TMILL_FORMATS_TMILL_CONTAINER_FILE_WRITER_H
 
 #include "base/sink.h"
-#include "formats/tmill/container/section.h"
+#include "formats/tmill/container/parity.h"
 
 /* All zeros, with the sink's output and error, and the level, filled in. A failure shows in the sink. */
 typedef struct tmill__file_writer {
@@ -22,6 +22,12 @@ void tmill__file_add_packed(tmill__file_writer *file, uint32_t tag);
 
 /* Whole sections of blocks, as tmill__encode_block() made them. */
 void tmill__file_add_blocks(tmill__file_writer *file, const tmill__buffer *sections);
+
+/* The same for whole sections of any kind that the caller has put in the sink's text, from `start` on. */
+void tmill__file_list_sections(tmill__file_writer *file, size_t start);
+
+/* The section of parity, which has been given every byte so far. */
+void tmill__file_add_parity(tmill__file_writer *file, const tmill__parity *parity);
 
 /* Adds the index and the tail if `whole`, writes what is left, and releases the writer. */
 tmill_status tmill__file_end(tmill__file_writer *file, bool whole);

@@ -1,6 +1,8 @@
 /* Finding a file's sections: from its index, or one by one when that is lost. */
 #include "formats/tmill/archive.h"
 
+#include "formats/tmill/container/parity.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
@@ -8,14 +10,16 @@
 enum { SEARCHED = 1 << 16 }; /* bytes at a time, for the next sound header */
 enum { LEAST_SEGMENT = 5 };  /* bytes in a list of segments */
 
-static tmill__stamp checked_stamp(const tmill__file *file) { return file->growing ? 0 : file->stamp; }
+static tmill__section_source source_of(const tmill__file *file, int fd) {
+    return (tmill__section_source){fd, file->path, file->growing ? 0 : file->stamp, file->patch};
+}
 
 tmill_status tmill__read_file_section(const tmill__file *file, const tmill__section *section, tmill__buffer *bytes,
                                       tmill__unpack *payload, tmill_error *err) {
     int fd = -1;
     tmill_status status = tmill__open_input(file->path, &(tmill__stamp){file->stamp}, &fd, NULL, err);
     if (status != TMILL_OK) return status;
-    status = tmill__read_section(fd, file->path, checked_stamp(file), section, bytes, payload, err);
+    status = tmill__read_section(source_of(file, fd), section, bytes, payload, err);
     close(fd);
     if (status == TMILL_ERR_DAMAGED && file->growing) /* it was sound at the opening */
         return tmill__fail(err, TMILL_ERR_IO, file->path, TMILL_NO_OFFSET,
@@ -74,7 +78,7 @@ static tmill_status read_header(const indexing *self, uint64_t offset, tmill__se
     uint8_t bytes[TMILL_SECTION_HEADER];
     uint64_t size = self->file->size;
     *sound = offset >= TMILL_FILE_HEADER && offset <= size && size - offset >= sizeof bytes;
-    tmill_status status = *sound ? tmill__read_input(self->fd, self->file->path, checked_stamp(self->file), bytes,
+    tmill_status status = *sound ? tmill__read_patched(source_of(self->file, self->fd), bytes,
                                                      sizeof bytes, offset, err)
                                  : TMILL_OK;
     *sound = *sound && status == TMILL_OK && tmill__parse_section_header(bytes, offset, section) &&
@@ -105,7 +109,7 @@ static tmill_status use_index(indexing *self, tmill_error *err) {
     if (!sound || tail.tag != TMILL_TAG_TAIL || tail.size != 8)
         return tmill__fail(err, TMILL_ERR_DAMAGED, path, self->file->size,
                            "the file ends without its index: it is cut short, or its writer did not finish");
-    status = tmill__read_section(self->fd, path, checked_stamp(self->file), &tail, &self->bytes, &in, err);
+    status = tmill__read_section(source_of(self->file, self->fd), &tail, &self->bytes, &in, err);
     if (status == TMILL_OK) status = read_header(self, tmill__load_le64(in.at), &index, &sound, err);
     if (status != TMILL_OK) return status;
     if (!sound || index.tag != TMILL_TAG_INDEX || index.offset + TMILL_SECTION_HEADER + index.size != tail_at)
@@ -131,7 +135,7 @@ static tmill_status find_header(indexing *self, uint64_t *offset, tmill_error *e
     for (++*offset; *offset + TMILL_SECTION_HEADER <= self->file->size;) {
         size_t size = (size_t)TMILL_MIN(self->file->size - *offset, SEARCHED);
         tmill_status status =
-            tmill__read_input(self->fd, self->file->path, checked_stamp(self->file), bytes, size, *offset, err);
+            tmill__read_patched(source_of(self->file, self->fd), bytes, size, *offset, err);
         for (size_t at = 0; at + TMILL_SECTION_HEADER <= size; at++, ++*offset)
             if (status != TMILL_OK || tmill__parse_section_header(bytes + at, *offset, &section)) return status;
     }
@@ -153,7 +157,7 @@ static tmill_status walk_sections(indexing *self, tmill_error *err) {
                                  "%" PRIu64 " bytes hold no whole section, and are lost", offset - start);
         if (status == TMILL_OK) {
             offset += TMILL_SECTION_HEADER + section.size;
-            status = tmill__read_section(self->fd, self->file->path, checked_stamp(self->file), &section, &self->bytes,
+            status = tmill__read_section(source_of(self->file, self->fd), &section, &self->bytes,
                                          &payload, err);
             if (status == TMILL_OK) add_section(self, &section, &payload);
         }
@@ -165,7 +169,7 @@ static tmill_status walk_sections(indexing *self, tmill_error *err) {
 static tmill_status check_header(indexing *self, tmill_error *err) {
     const char *path = self->file->path;
     uint8_t header[TMILL_FILE_HEADER];
-    tmill_status status = tmill__read_input(self->fd, path, checked_stamp(self->file), header, sizeof header, 0, err);
+    tmill_status status = tmill__read_patched(source_of(self->file, self->fd), header, sizeof header, 0, err);
     if (status != TMILL_OK) return status;
     if (memcmp(header, TMILL_MAGIC, TMILL_MAGIC_SIZE) != 0 ||
         tmill__load_le32(header + 12) != tmill__checksum(header, 12))
@@ -177,6 +181,30 @@ static tmill_status check_header(indexing *self, tmill_error *err) {
                        TMILL_FORMAT_VERSION);
 }
 
+static void forget_sections(indexing *self, size_t blocks, size_t chunks) {
+    self->file->sections.count = 0;
+    self->archive->blocks.count = blocks;
+    self->archive->chunks.count = chunks;
+}
+
+static const tmill__section *parity_of(const tmill__file *file) {
+    for (size_t i = file->sections.count; i--;)
+        if (file->sections.at[i].tag == TMILL_TAG_PARITY) return &file->sections.at[i];
+    return NULL;
+}
+
+/* The index says where the parity is. If the one damaged place is in the index, the events need no repair. */
+static tmill_status repair(indexing *self, tmill_error *err) {
+    tmill__file *file = self->file;
+    const tmill__section *parity = use_index(self, err) == TMILL_OK ? parity_of(file) : NULL;
+    uint64_t offset = 0;
+    const tmill_status status =
+        parity ? tmill__find_repair(self->fd, file->path, parity, &file->patch, &offset, err) : TMILL_OK;
+    if (!file->patch.size) return status;
+    return tmill__fail(err, TMILL_ERR_DAMAGED, file->path, offset,
+                       "the file is damaged here, and its parity repairs that with no loss");
+}
+
 tmill_status tmill__read_index(tmill__trace *trace, tmill_error *err) {
     tmill__archive *archive = trace->state;
     indexing self = {.trace = trace, .archive = archive, .file = &archive->files.at[archive->files.count - 1]};
@@ -184,14 +212,15 @@ tmill_status tmill__read_index(tmill__trace *trace, tmill_error *err) {
     tmill_status status = tmill__open_input(self.file->path, &self.file->stamp, &self.fd, &self.file->size, err);
     if (status != TMILL_OK) return status;
     if (trace->options.salvage && tmill__ends_with(self.file->path, TMILL_PART_EXTENSION)) allow_growth(&self);
-    status = tmill__salvage(trace, check_header(&self, err), err);
+    if (trace->options.salvage) status = tmill__salvage(trace, repair(&self, err), err);
+    forget_sections(&self, blocks, chunks);
+    if (status == TMILL_OK) status = tmill__salvage(trace, check_header(&self, err), err);
     if (status == TMILL_OK) status = use_index(&self, err);
     if (status == TMILL_ERR_DAMAGED && tmill__salvage(trace, status, err) == TMILL_OK) {
-        self.file->sections.count = 0;
-        archive->blocks.count = blocks;
-        archive->chunks.count = chunks;
+        forget_sections(&self, blocks, chunks);
         status = walk_sections(&self, err);
     }
+    self.file->has_unused_parity = !trace->options.salvage && parity_of(self.file);
     close(self.fd);
     free(self.bytes.at);
     free(self.scratch.at);

@@ -40,22 +40,33 @@ bool tmill__parse_section_header(const uint8_t *bytes, uint64_t offset, tmill__s
            tmill__load_le32(bytes + HEADER_SUM_AT) == tmill__checksum(bytes, HEADER_SUM_AT);
 }
 
-tmill_status tmill__read_section(int fd, const char *path, tmill__stamp stamp, const tmill__section *section,
+tmill_status tmill__read_patched(tmill__section_source from, void *out, size_t size, uint64_t offset, tmill_error *err) {
+    const uint64_t end = offset + size, first = TMILL_MAX(offset, from.patch.offset),
+                   last = TMILL_MIN(end, from.patch.offset + from.patch.size);
+    uint8_t *bytes = out;
+    if (first >= last) return tmill__read_input(from.fd, from.path, from.stamp, out, size, offset, err);
+    memcpy(bytes + (first - offset), from.patch.bytes + (first - from.patch.offset), last - first);
+    const tmill_status status = tmill__read_input(from.fd, from.path, from.stamp, bytes, first - offset, offset, err);
+    if (status != TMILL_OK) return status;
+    return tmill__read_input(from.fd, from.path, from.stamp, bytes + (last - offset), end - last, last, err);
+}
+
+tmill_status tmill__read_section(tmill__section_source from, const tmill__section *section,
                                  tmill__buffer *bytes, tmill__unpack *payload, tmill_error *err) {
     tmill__section found;
     bytes->count = 0;
     uint8_t *room = (uint8_t *)tmill__buffer_room(bytes, TMILL_SECTION_HEADER + section->size + TMILL_PAYLOAD_SLACK);
     if (!room) return tmill__no_memory(err);
     tmill_status status =
-        tmill__read_input(fd, path, stamp, room, TMILL_SECTION_HEADER + section->size, section->offset, err);
+        tmill__read_patched(from, room, TMILL_SECTION_HEADER + section->size, section->offset, err);
     if (status != TMILL_OK) return status;
     memset(room + TMILL_SECTION_HEADER + section->size, 0, TMILL_PAYLOAD_SLACK);
     *payload = tmill__unpack_of(room + TMILL_SECTION_HEADER, section->size);
     if (tmill__parse_section_header(room, section->offset, &found) && found.tag == section->tag &&
-        found.size == section->size && (stamp || found.sum == section->sum) &&
+        found.size == section->size && (from.stamp || found.sum == section->sum) &&
         found.sum == tmill__checksum(room + TMILL_SECTION_HEADER, section->size))
         return TMILL_OK;
-    return tmill__fail(err, TMILL_ERR_DAMAGED, path, section->offset,
+    return tmill__fail(err, TMILL_ERR_DAMAGED, from.path, section->offset,
                        "the section that starts here fails its checksum");
 }
 

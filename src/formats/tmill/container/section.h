@@ -23,7 +23,11 @@ enum {
     TMILL_TAG_INDEX = TMILL_TAG('I', 'N', 'D', 'X'),
     TMILL_TAG_TAIL = TMILL_TAG('T', 'A', 'I', 'L'),
     TMILL_TAG_EVENT_COUNTS = TMILL_TAG('c', 'e', 'n', 's'),
-    TMILL_TAG_PROFILE = TMILL_TAG('p', 'r', 'o', 'f')
+    TMILL_TAG_PROFILE = TMILL_TAG('p', 'r', 'o', 'f'),
+    TMILL_TAG_PARITY = TMILL_TAG('p', 'r', 't', 'y'),
+    TMILL_TAG_UNBOUNDED = TMILL_TAG('u', 'n', 'b', 'd'),
+    TMILL_TAG_ATTACHMENT_COUNTS = TMILL_TAG('s', 'n', 'a', 'p'),
+    TMILL_TAG_ATTACHMENT = TMILL_TAG('a', 't', 'c', 'h')
 };
 
 static inline bool tmill__is_optional(uint32_t tag) { return tag & 0x20; }
@@ -32,6 +36,24 @@ typedef struct tmill__section {
     uint32_t tag, sum;     /* the checksum of its payload, if its header was read */
     uint64_t offset, size; /* of its header; of its payload */
 } tmill__section;
+
+/* Repaired bytes, which stand in for those of the file. All zeros is none. */
+typedef struct tmill__patch {
+    uint64_t offset;
+    size_t size;
+    uint8_t *bytes;
+} tmill__patch;
+
+/* An open file. With a stamp of 0 it may have changed since it was first seen. */
+typedef struct tmill__section_source {
+    int fd;
+    const char *path;
+    tmill__stamp stamp;
+    tmill__patch patch;
+} tmill__section_source;
+
+/* Like tmill__read_input(). It never asks the disk for what the patch holds. */
+tmill_status tmill__read_patched(tmill__section_source from, void *out, size_t size, uint64_t offset, tmill_error *err);
 
 uint32_t tmill__checksum(const void *bytes, size_t size);
 
@@ -45,8 +67,8 @@ void tmill__end_section(tmill__buffer *out, size_t start, uint32_t tag);
 bool tmill__parse_section_header(const uint8_t *bytes, uint64_t offset, tmill__section *section);
 
 /* Reads and checks a section. *payload then points into `bytes`, and has TMILL_PAYLOAD_SLACK bytes after it.
- * With a stamp of 0 the file may have changed, and the section must have the checksum that is given. */
-tmill_status tmill__read_section(int fd, const char *path, tmill__stamp stamp, const tmill__section *section,
+ * With a stamp of 0, the section must have the checksum that is given. */
+tmill_status tmill__read_section(tmill__section_source from, const tmill__section *section,
                                  tmill__buffer *bytes, tmill__unpack *payload, tmill_error *err);
 
 /* Bytes that may be compressed. `level` 0 leaves them as they are. *context is NULL or was used before. */
