@@ -66,7 +66,7 @@ static tmill_status read_more(tmill_calls *calls, tmill_error *err) {
     if (!calls->reading) {
         const tmill__location *location = &trace->locations.at[calls->next_location++];
         calls->reading = true;
-        if (!tmill__location_start(&calls->location_state, &calls->reader->selection, location, false))
+        if (!tmill__location_start(&calls->location_state, &calls->reader->selection, location, TMILL_AS_CALLS))
             return tmill__no_memory(err);
         return trace->format->seek(trace, &(tmill__range){location, 0, location->chunks, false}, &calls->cursor, err);
     }
@@ -74,13 +74,16 @@ static tmill_status read_more(tmill_calls *calls, tmill_error *err) {
         !TMILL_RESERVE(calls->ended, calls->location_state.pairer.frames.count))
         return tmill__no_memory(err);
     tmill_status status = trace->format->next(calls->cursor, batch, err);
-    if (status == TMILL_OK && !batch->count) {
+    if (status == TMILL_OK)
+        status = batch->count ? tmill__location_select(&calls->location_state, &batch, err)
+                              : tmill__location_drain(&calls->location_state, &batch, err);
+    if (status != TMILL_OK) return status;
+    if (!batch) {
         add_open_calls(calls);
         tmill__location_finish(&calls->location_state);
         calls->reading = false;
+        return TMILL_OK;
     }
-    if (status == TMILL_OK) status = tmill__location_select(&calls->location_state, &batch, err);
-    if (status != TMILL_OK) return status;
     if (!TMILL_RESERVE(calls->ended, batch->count + calls->location_state.pairer.frames.count))
         return tmill__no_memory(err);
     calls->location_state.pairer.keeps_overlaps = true;

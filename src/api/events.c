@@ -17,7 +17,7 @@ tmill_status tmill_events_open(tmill_reader *reader, size_t location, tmill_even
     tmill_status status = tmill__reader_range(reader, location, &first, &count, err);
     if (status == TMILL_OK)
         status = tmill__stream_open(&reader->selection, count ? reader->selection.locations.at + first : NULL, count,
-                                    false, &events->stream, err ? err : &events->unseen);
+                                    TMILL_AS_RECORDS, &events->stream, err ? err : &events->unseen);
     if (status == TMILL_OK)
         *out = events;
     else

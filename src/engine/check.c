@@ -38,6 +38,16 @@ static void check_length(tmill__trace *trace, uint64_t covered) {
                 in_hours ? declared / 3600 : declared, in_hours ? "hours" : "s", (double)covered / second);
 }
 
+/* A `batch` of NULL ends the location. */
+static tmill_status pair_calls(const tmill__task *task, tmill__location_state *location_state, tmill__batch *batch) {
+    const tmill_status status = tmill__location_to_calls(location_state, &batch, task->err);
+    if (status != TMILL_OK || !batch || !batch->count) return status;
+    tmill__location_to_ns(location_state, batch);
+    location_state->pairer.keeps_overlaps = true;
+    return tmill__pair(&location_state->pairer, batch, 0, batch->count, NULL, tmill__skip_event, tmill__skip_leave,
+                       tmill__skip_event, task->err);
+}
+
 static tmill_status check_batch(void *worker, const tmill__task *task, tmill__location_state *location_state,
                                 tmill__batch *batch) {
     tmill__trace *trace = location_state->selection->trace;
@@ -57,12 +67,7 @@ static tmill_status check_batch(void *worker, const tmill__task *task, tmill__lo
     all->events += batch->count;
     tmill__location_clamp(location_state, batch);
     widen(all, batch->time[0], batch->time[batch->count - 1]);
-    const tmill_status status = tmill__location_follow_tasks(location_state, &batch, task->err);
-    if (status != TMILL_OK) return status;
-    tmill__location_to_ns(location_state, batch);
-    location_state->pairer.keeps_overlaps = true;
-    return tmill__pair(&location_state->pairer, batch, 0, batch->count, NULL, tmill__skip_event, tmill__skip_leave,
-                       tmill__skip_event, task->err);
+    return pair_calls(task, location_state, batch);
 }
 
 static tmill_status check_count(void *worker, const tmill__task *task, tmill__location_state *location_state) {
@@ -72,7 +77,7 @@ static tmill_status check_count(void *worker, const tmill__task *task, tmill__lo
                  declared != location_state->records && declared != TMILL_NONE64;
     tmill__warn(&location_state->selection->trace->diagnostics, TMILL_WARN_WRONG_COUNT, wrong, id, 0,
                 "location %" PRIu64 " declares %" PRIu64 " and has %" PRIu64, id, declared, location_state->records);
-    return TMILL_OK;
+    return pair_calls(task, location_state, NULL);
 }
 
 static bool start(void *worker, void *all) {

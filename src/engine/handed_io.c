@@ -70,7 +70,7 @@ static bool read_trace(tmill__trace *trace) {
     tmill__stream *stream = NULL;
     bool ok = self.found;
     for (size_t i = 0; ok && i < trace->locations.count; i++) ok = TMILL_PUSH(all, &trace->locations.at[i]);
-    tmill_status status = ok ? tmill__stream_open(&whole, all.at, all.count, true, &stream, err) : TMILL_OK;
+    tmill_status status = ok ? tmill__stream_open(&whole, all.at, all.count, TMILL_AS_STORED, &stream, err) : TMILL_OK;
     while (ok && status == TMILL_OK) {
         const tmill__location *location = NULL;
         tmill__event event;

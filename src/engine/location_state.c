@@ -12,22 +12,25 @@
 #include <inttypes.h>
 
 bool tmill__location_start(tmill__location_state *location_state, const tmill__selection *selection,
-                           const tmill__location *location, bool as_stored) {
+                           const tmill__location *location, tmill__event_form form) {
     tmill__open_attributes_free(&location_state->attributes);
     *location_state = (tmill__location_state){
         .selection = selection,
         .location = location,
-        .as_stored = as_stored && !selection->cuts_calls,
+        .form = form,
+        .as_stored = form == TMILL_AS_STORED && !selection->cuts_calls,
         .over = selection->from > selection->until,
         .cutter = location_state->cutter,
         .kept = location_state->kept,
         .edited = location_state->edited,
         .nested = location_state->nested,
+        .unwinder = location_state->unwinder,
         .pairer = location_state->pairer,
         .job_state = location_state->job_state,
     };
     const bool ok = tmill__pairer_start(&location_state->cutter, selection->trace, location) &&
-                    tmill__pairer_start(&location_state->pairer, selection->trace, location);
+                    tmill__pairer_start(&location_state->pairer, selection->trace, location) &&
+ tmill__unwinder_start(&location_state->unwinder, selection->trace, location);
     location_state->cutter.keeps_overlaps = true;
     return ok;
 }
@@ -35,6 +38,7 @@ bool tmill__location_start(tmill__location_state *location_state, const tmill__s
 void tmill__location_state_free(tmill__location_state *location_state) {
     tmill__pairer_free(&location_state->cutter);
     tmill__pairer_free(&location_state->pairer);
+    tmill__unwinder_free(&location_state->unwinder);
     tmill__open_attributes_free(&location_state->attributes);
     tmill__batch_free(&location_state->kept);
     tmill__batch_free(&location_state->edited);
@@ -139,13 +143,20 @@ static tmill_status edit(tmill__location_state *location_state, bool follows_tas
 
 /* A copy of part of a trace may lack the thread on which a task began, so it gets calls that nest. */
 static bool selects_with_tasks(const tmill__location_state *location_state) {
-    return !location_state->as_stored || location_state->selection->left_out;
+    return location_state->form == TMILL_AS_CALLS || location_state->selection->cuts_calls || location_state->selection->left_out;
 }
 
-tmill_status tmill__location_follow_tasks(tmill__location_state *location_state, tmill__batch **batch,
+static tmill_status unwind(tmill__location_state *location_state, tmill__batch **batch, tmill_error *err) {
+    tmill__unwinder *unwinder = &location_state->unwinder;
+    if (!unwinder->active || (*batch && !(*batch)->count)) return TMILL_OK;
+    return tmill__unwind(unwinder, batch) ? TMILL_OK : tmill__no_memory(err);
+}
+
+tmill_status tmill__location_to_calls(tmill__location_state *location_state, tmill__batch **batch,
                                           tmill_error *err) {
     const bool done = selects_with_tasks(location_state) || tmill__filters_metrics(location_state->selection);
-    return done ? TMILL_OK : edit(location_state, true, batch, err);
+    const tmill_status status = done || !*batch ? TMILL_OK : edit(location_state, true, batch, err);
+    return status == TMILL_OK ? unwind(location_state, batch, err) : status;
 }
 
 typedef struct {
@@ -274,15 +285,10 @@ static bool passes_whole(tmill__location_state *location_state, const tmill__bat
     return alike && tmill__pair_if_tidy(&location_state->cutter, batch);
 }
 
-tmill_status tmill__location_select(tmill__location_state *location_state, tmill__batch **batch, tmill_error *err) {
+static tmill_status apply_filters(tmill__location_state *location_state, tmill__batch **batch, tmill_error *err) {
     tmill__batch *in = *batch;
-    if (location_state->over) in->count = 0;
+    tmill_status status = TMILL_OK;
     if (!in->count) return TMILL_OK;
-    if (!location_state->as_stored) clamp_times(location_state, in, location_state->records);
-    location_state->records += in->count;
-    tmill_status status = edit(location_state, selects_with_tasks(location_state), batch, err);
-    in = *batch;
-    if (status != TMILL_OK || !in->count) return status;
     if (!location_state->selection->cuts_calls && !tmill__filters_metrics(location_state->selection)) return TMILL_OK;
     if (location_state->selection->cuts_calls && passes_whole(location_state, in)) {
         if (!location_state->in_window) in->count = 0;
@@ -299,4 +305,24 @@ tmill_status tmill__location_select(tmill__location_state *location_state, tmill
     }
     *batch = &location_state->kept;
     return cut.failed ? tmill__no_memory(err) : status;
+}
+
+tmill_status tmill__location_select(tmill__location_state *location_state, tmill__batch **batch, tmill_error *err) {
+    tmill__batch *in = *batch;
+    if (location_state->over) in->count = 0;
+    if (!in->count) return TMILL_OK;
+    if (!location_state->as_stored) clamp_times(location_state, in, location_state->records);
+    location_state->records += in->count;
+    tmill_status status = edit(location_state, selects_with_tasks(location_state), batch, err);
+    if (status == TMILL_OK && location_state->form == TMILL_AS_CALLS) status = unwind(location_state, batch, err);
+    return status == TMILL_OK ? apply_filters(location_state, batch, err) : status;
+}
+
+tmill_status tmill__location_drain(tmill__location_state *location_state, tmill__batch **batch, tmill_error *err) {
+    *batch = NULL;
+    if (location_state->over || location_state->form != TMILL_AS_CALLS) return TMILL_OK;
+    tmill_status status = unwind(location_state, batch, err);
+    if (status == TMILL_OK && *batch) status = apply_filters(location_state, batch, err);
+    if (status != TMILL_OK || (*batch && !(*batch)->count)) *batch = NULL;
+    return status;
 }

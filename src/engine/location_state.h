@@ -6,11 +6,20 @@
 #include "engine/open_attributes.h"
 #include "engine/pairing.h"
 #include "engine/selection.h"
+#include "engine/unwinder.h"
+
+/* The form in which a job gets a location's events. */
+typedef enum {
+    TMILL_AS_CALLS,   /* Times never decrease, and tasks, calling contexts and samples become nested calls. */
+    TMILL_AS_RECORDS, /* Times never decrease. */
+    TMILL_AS_STORED   /* Nothing changes but what the selection asks for. */
+} tmill__event_form;
 
 /* All zeros, then tmill__location_start(). */
 typedef struct tmill__location_state {
     const tmill__selection *selection;
     const tmill__location *location;
+    tmill__event_form form;
     bool as_stored;   /* leave times that run backwards alone, unless calls have to be cut */
     bool over;        /* the window has ended, so the rest need not be read */
     uint64_t records; /* how many events have been read */
@@ -18,6 +27,7 @@ typedef struct tmill__location_state {
     uint64_t latest;  /* the greatest time so far */
     tmill__first_case backwards, stray_times;
     tmill__batch edited, nested; /* see edits.h and overlaps.h */
+    tmill__unwinder unwinder;
 
     /* Calls are cut after pairing, so that the rules see the whole location. The result is tidy. */
     tmill__pairer cutter;
@@ -34,7 +44,7 @@ typedef struct tmill__location_state {
 
 /* False when memory runs out. The memory of an earlier use is kept, and so is `job_state`. */
 bool tmill__location_start(tmill__location_state *location_state, const tmill__selection *selection,
-                           const tmill__location *location, bool as_stored);
+                           const tmill__location *location, tmill__event_form form);
 
 /* After a seek to the location's first chunk, catches up with the chunks before it. */
 static inline tmill_status tmill__location_resume(tmill__location_state *location_state, void *cursor,
@@ -47,11 +57,15 @@ static inline tmill_status tmill__location_resume(tmill__location_state *locatio
 /* Takes the location's next batch, and replaces *batch with what is selected of it, which may be nothing. */
 tmill_status tmill__location_select(tmill__location_state *location_state, tmill__batch **batch, tmill_error *err);
 
+/* At the location's end, sets *batch to the selected events that were held back, or to NULL if there are none. */
+tmill_status tmill__location_drain(tmill__location_state *location_state, tmill__batch **batch, tmill_error *err);
+
 /* For a job that took a batch as stored, and now wants times that never decrease. */
 void tmill__location_clamp(tmill__location_state *location_state, tmill__batch *batch);
 
-/* For such a job when it also wants calls that nest although tasks are switched. This may replace *batch. */
-tmill_status tmill__location_follow_tasks(tmill__location_state *location_state, tmill__batch **batch,
+/* For such a job when it also wants nested calls. This may replace *batch, with an empty one too. At the location's end
+ * the job calls it once more with a *batch of NULL, which may stay NULL. */
+tmill_status tmill__location_to_calls(tmill__location_state *location_state, tmill__batch **batch,
                                           tmill_error *err);
 
 /* Converts the times of a selected batch to nanoseconds. */

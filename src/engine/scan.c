@@ -110,7 +110,7 @@ static bool start_location_state(worker *self, const tmill__location *location) 
     if (!self->location_state && (self->location_state = calloc(1, sizeof *self->location_state)))
         self->location_state->job_state = calloc(1, job->state_size + 1);
     return self->location_state && self->location_state->job_state &&
-           tmill__location_start(self->location_state, self->scan->run->selection, location, job->as_stored);
+           tmill__location_start(self->location_state, self->scan->run->selection, location, job->as_stored ? TMILL_AS_STORED : TMILL_AS_CALLS);
 }
 
 static tmill_status decode(worker *self, tmill__batch *batch) {
@@ -128,6 +128,19 @@ static tmill_status feed(worker *self, const tmill__task *task, tmill__batch *ba
     return self->scan->job->feed(self->state, task, self->location_state, batch);
 }
 
+static tmill_status finish_location(worker *self, const tmill__task *task) {
+    const tmill__job *job = self->scan->job;
+    tmill__batch *rest = NULL;
+    tmill_status status = tmill__location_drain(self->location_state, &rest, &self->err);
+    if (rest) self->events += rest->count;
+    if (rest) status = job->feed(self->state, task, self->location_state, rest);
+    if (status == TMILL_OK && job->finish) status = job->finish(self->state, task, self->location_state);
+    tmill__location_finish(self->location_state);
+    if (!job->keeps_state) clear_state(job, self->location_state);
+    self->locations++;
+    return status;
+}
+
 /* Takes over the location state from the slice before, and decodes ahead until it comes. */
 static tmill_status catch_up(worker *self, const tmill__task *task) {
     tmill_status status = TMILL_OK;
@@ -142,6 +155,7 @@ static tmill_status catch_up(worker *self, const tmill__task *task) {
     free_location_state(self->scan->job, self->location_state);
     self->location_state = atomic_exchange(&self->scan->tasks[task->planned].location_state, NULL);
     assert(self->location_state->location == task->location);
+    if (self->scan->job->take_over) status = self->scan->job->take_over(self->state, task, self->location_state);
     for (size_t i = 0; status == TMILL_OK && i < ahead; i++) status = feed(self, task, &self->batches[i]);
     return status;
 }
@@ -162,13 +176,7 @@ static tmill_status read_range(worker *self, const tmill__task *task, const tmil
         status = feed(self, task, &self->batches[0]);
     }
     if (status != TMILL_OK) return status;
-    if (task->ends_location) {
-        if (all->job->finish) status = all->job->finish(self->state, task, self->location_state);
-        tmill__location_finish(self->location_state);
-        if (!all->job->keeps_state) clear_state(all->job, self->location_state);
-        self->locations++;
-        return status;
-    }
+    if (task->ends_location) return finish_location(self, task);
     pthread_mutex_lock(&all->lock);
     assert(!task->ends_partition && !all->tasks[task->planned + 1].location_state);
     all->tasks[task->planned + 1].location_state = self->location_state;

@@ -57,13 +57,16 @@ bool tmill__task_is_awaited(const tmill__task *task);
 
 /* Only `feed` is required. `worker` is one thread's own state. */
 typedef struct tmill__job {
-    bool as_stored;     /* times that run backwards are not clamped */
+    bool as_stored;     /* or else as calls: see tmill__event_form */
     bool keeps_state;   /* `job_state` passes from one location to a later one without being zeroed */
     size_t worker_size; /* of `worker`, which starts as zeros */
     size_t state_size;  /* of the location state's `job_state`, which is zeroed for each location */
     bool (*start)(void *worker, void *context); /* false when memory runs out */
     void (*stop)(void *worker);                 /* one at a time, after all have ended; also after a failure */
     void (*free_state)(void *state);
+
+    /* Sees a location's state as the slice before left it, ahead of any batch of the task. */
+    tmill_status (*take_over)(void *worker, const tmill__task *task, tmill__location_state *location_state);
 
     /* A location's selected batches, in order; then its end. */
     tmill_status (*feed)(void *worker, const tmill__task *task, tmill__location_state *location_state,

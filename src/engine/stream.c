@@ -11,6 +11,7 @@ typedef struct {
     uint32_t next;
     size_t list;
     uint64_t key; /* the time of its next event, never less than the one before */
+    bool drained; /* the cursor has ended */
 } stream_source;
 
 struct tmill__stream {
@@ -41,12 +42,15 @@ static tmill_status fill(tmill__stream *stream, stream_source *from, tmill_error
         from->list = from->next = 0;
         if (!tmill__batch_reset(&from->read, stream->batch_events)) return tmill__no_memory(err);
         tmill_status status = tmill__check_cancel(stream->trace->cancel, err);
-        if (status == TMILL_OK && !from->location_state.over)
+        if (status == TMILL_OK && !from->location_state.over && !from->drained)
             status = stream->trace->format->next(from->cursor, &from->read, err);
         if (status == TMILL_OK && !from->read.count) {
+            from->drained = true;
+            status = tmill__location_drain(&from->location_state, &from->batch, err);
+            if (from->batch) break;
             tmill__location_finish(&from->location_state);
             release(stream, from);
-            return TMILL_OK;
+            return status;
         }
         if (status == TMILL_OK) status = tmill__location_select(&from->location_state, &from->batch, err);
         if (status != TMILL_OK) return status;
@@ -56,7 +60,7 @@ static tmill_status fill(tmill__stream *stream, stream_source *from, tmill_error
 }
 
 tmill_status tmill__stream_open(const tmill__selection *selection, const tmill__location *const *locations,
-                                size_t count, bool as_stored, tmill__stream **out, tmill_error *err) {
+                                size_t count, tmill__event_form form, tmill__stream **out, tmill_error *err) {
     tmill_status status = TMILL_OK;
     tmill__stream *stream = calloc(1, sizeof *stream);
     *out = NULL;
@@ -70,7 +74,7 @@ tmill_status tmill__stream_open(const tmill__selection *selection, const tmill__
         const tmill__location *location = locations[stream->count];
         stream_source *from = &stream->sources[stream->count++];
         tmill__range range = {location, location->first_chunk, location->chunks, count > FEW_SOURCES};
-        if (!tmill__location_start(&from->location_state, selection, location, as_stored))
+        if (!tmill__location_start(&from->location_state, selection, location, form))
             status = tmill__no_memory(err);
         if (status == TMILL_OK) status = stream->trace->format->seek(selection->trace, &range, &from->cursor, err);
         if (status == TMILL_OK) status = tmill__location_resume(&from->location_state, from->cursor, err);

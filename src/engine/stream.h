@@ -8,7 +8,7 @@ typedef struct tmill__stream tmill__stream;
 
 /* Merges `count` locations, in whose order equal times come. Any number of them needs few open files. */
 tmill_status tmill__stream_open(const tmill__selection *selection, const tmill__location *const *locations,
-                                size_t count, bool as_stored, tmill__stream **out, tmill_error *err);
+                                size_t count, tmill__event_form form, tmill__stream **out, tmill_error *err);
 
 /* *location is NULL after the last event. The event is valid until the next call. `err` is not NULL. */
 tmill_status tmill__stream_next(tmill__stream *stream, const tmill__location **location, tmill__event *event,

@@ -191,7 +191,7 @@ static tmill_status follow_threads(tmill__trace *trace, const tmill__locations *
                        !TMILL_PUSH(threads[i].levels, (stack_level){.status = IMPLICIT}) ||
                        !tmill__id_map_put(&thread_of, members->at[i]->index, (uint32_t)i);
     }
-    tmill_status status = tmill__stream_open(&whole, members->at, members->count, true, &stream, err);
+    tmill_status status = tmill__stream_open(&whole, members->at, members->count, TMILL_AS_STORED, &stream, err);
     while (status == TMILL_OK && !self.failed) {
         const tmill__location *location = NULL;
         tmill__event event;

@@ -83,7 +83,7 @@ static tmill_status add_samples(counter_writer *self, const tmill__run *run, tmi
     tmill__stream *stream = NULL;
     tmill__event event;
     tmill_status status =
-        tmill__stream_open(selection, selection->locations.at, selection->locations.count, false, &stream, err);
+        tmill__stream_open(selection, selection->locations.at, selection->locations.count, TMILL_AS_RECORDS, &stream, err);
     while (status == TMILL_OK && (status = tmill__stream_next(stream, &location, &event, err)) == TMILL_OK &&
            location) {
         if (self->options->has_end && event.time >= self->options->end) break;

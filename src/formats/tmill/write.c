@@ -104,8 +104,9 @@ static tmill_status add_events(block_writer *self, const tmill__task *task, cons
                                const tmill__batch *batch) {
     tmill__block *block = &self->blocks[self->open];
     if (self->location != location_state->location) {
-        /* An opening holds no attributes, so a window starts reading before the calls that have some. */
-        bool has_opening = tmill__opening_fits(&location_state->pairer) && !location_state->attributes.calls.count;
+        /* An opening holds no attributes, so a window starts reading before the calls that have some. Nor does it
+         * hold what unwinding has to know. */
+        bool has_opening = !location_state->unwinder.active && tmill__opening_fits(&location_state->pairer) && !location_state->attributes.calls.count;
         tmill__block_start_segment(block, location_state->location->id, has_opening ? TMILL_PAIRING_VERSION : 0);
         if (has_opening) tmill__add_opening(&location_state->pairer, &block->openings);
         self->location = location_state->location;
@@ -119,18 +120,11 @@ static tmill_status add_events(block_writer *self, const tmill__task *task, cons
     return ++self->open < MOST_UNENCODED && tmill__task_is_awaited(task) ? TMILL_OK : flush(self, task);
 }
 
-static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
-                         tmill__batch *batch) {
-    block_writer *self = worker;
-    location_state->pairer.after_gap = batch->after_gap = false; /* a reader of the file sees no gap here */
-    tmill__round_batch(&self->all->grid, batch);
-    tmill_status status = add_events(self, task, location_state, batch);
-    if (status != TMILL_OK) return status;
-    tmill__location_clamp(location_state, batch);
-    tmill__event_counts_add(&self->event_counts, batch);
-    self->all->events[location_state->location->index] += batch->count;
-    status = tmill__location_follow_tasks(location_state, &batch, task->err);
-    if (status != TMILL_OK) return status;
+/* Takes a batch of records whose times never decrease, or NULL at the location's end. */
+static tmill_status add_calls(block_writer *self, const tmill__task *task, tmill__location_state *location_state,
+                              tmill__batch *batch) {
+    tmill_status status = tmill__location_to_calls(location_state, &batch, task->err);
+    if (status != TMILL_OK || !batch || !batch->count) return status;
     tmill__pairer *pairer = &location_state->pairer;
     const uint64_t entered = pairer->entered;
     status = tmill__has_calls(location_state->location)
@@ -142,15 +136,29 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
                : tmill__no_memory(task->err);
 }
 
+static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
+                         tmill__batch *batch) {
+    block_writer *self = worker;
+    location_state->pairer.after_gap = batch->after_gap = false; /* a reader of the file sees no gap here */
+    tmill__round_batch(&self->all->grid, batch);
+    tmill_status status = add_events(self, task, location_state, batch);
+    if (status != TMILL_OK) return status;
+    tmill__location_clamp(location_state, batch);
+    tmill__event_counts_add(&self->event_counts, batch);
+    self->all->events[location_state->location->index] += batch->count;
+    return add_calls(self, task, location_state, batch);
+}
+
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
     file_conversion *all = ((block_writer *)worker)->all;
     size_t index = location_state->location->index;
     all->estimated_bytes[index] = tmill__selects_all(location_state->selection)
                                       ? location_state->location->estimated_bytes
                                       : all->events[index] * TMILL_BYTES_PER_EVENT;
-    return tmill__has_calls(location_state->location)
+    const tmill_status status = add_calls(worker, task, location_state, NULL);
+    return status == TMILL_OK && tmill__has_calls(location_state->location)
                ? tmill__profiler_end(&all->profiler, location_state->job_state, &location_state->pairer, task->err)
-               : TMILL_OK;
+               : status;
 }
 
 static int by_task(const void *left, const void *right) {

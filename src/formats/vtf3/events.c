@@ -95,7 +95,7 @@ tmill_status tmill__vtf_gather_events(tmill__vtf_conversion *all, tmill_error *e
     if (!processors) return tmill__no_memory(err);
     tmill__stream *stream = NULL;
     uint64_t estimated_bytes = 1;
-    tmill_status status = tmill__stream_open(selection, locations->at, locations->count, false, &stream, err);
+    tmill_status status = tmill__stream_open(selection, locations->at, locations->count, TMILL_AS_CALLS, &stream, err);
     for (size_t i = 0; status == TMILL_OK && i < locations->count; i++) {
         estimated_bytes += locations->at[i]->estimated_bytes;
         if (!tmill__pairer_start(&processors[locations->at[i]->index].pairer, selection->trace, locations->at[i]))

@@ -131,6 +131,8 @@ void tmill__index_free(tmill__index *index) {
     for (size_t at = 0; at < index->sections.count; at++) {
         tmill__row_section *section = &index->sections.at[at];
         for (size_t i = 0; i < section->series.count; i++) free(section->series.at[i].bins);
+        if (section->unwinder) tmill__unwinder_free(section->unwinder);
+        free(section->unwinder);
         void *const arrays[] = {section->open.at,    section->pairing.at,  section->samples.at, section->bins,
                                 section->entries.at, section->outliers.at, section->series.at};
         for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);

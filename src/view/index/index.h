@@ -61,6 +61,7 @@ typedef struct tmill__row_section {
     tmill__buffer pairing;
     uint64_t latest_tick, records;
     bool after_gap;
+    tmill__unwinder *unwinder; /* NULL where the row begins, or needs none */
     tmill__counter_samples samples;
 
     unsigned shift;

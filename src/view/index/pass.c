@@ -10,7 +10,6 @@
 typedef struct {
     tmill__sampled sampled;
     int64_t last_transition;
-    uint64_t latest_tick, records;
     bool begun;
 } row_state;
 
@@ -37,6 +36,16 @@ static void stop(void *opaque) {
 
 static void free_state(void *state) { tmill__sampled_free(&((row_state *)state)->sampled); }
 
+/* Saves how far the row was read before the section, which its first batch changes before `feed` sees it. */
+static tmill_status take_over(void *opaque, const tmill__task *task, tmill__location_state *location_state) {
+    tmill__row_section *section = &((index_worker *)opaque)->index->sections.at[task->planned];
+    section->latest_tick = location_state->latest;
+    section->records = location_state->records;
+    if (!location_state->unwinder.active) return TMILL_OK;
+    section->unwinder = calloc(1, sizeof *section->unwinder);
+    return section->unwinder && tmill__unwinder_copy(section->unwinder, &location_state->unwinder) ? TMILL_OK : tmill__no_memory(task->err);
+}
+
 /* Saves the row's state at the start of the section, once for each section. */
 static bool begin_section(index_worker *self, tmill__row_section *section,
                           const tmill__location_state *location_state) {
@@ -48,8 +57,6 @@ static bool begin_section(index_worker *self, tmill__row_section *section,
     section->span = (tmill__span){state->last_transition, state->last_transition};
     section->node = pairer->frames.at[depth].user;
     section->floor = section->deepest = (uint32_t)depth;
-    section->latest_tick = state->latest_tick;
-    section->records = state->records;
     section->after_gap = pairer->after_gap;
     if (depth || pairer->cut.count) tmill__add_opening(pairer, &section->pairing);
     for (size_t i = 1; i <= depth; i++)
@@ -69,8 +76,6 @@ static tmill_status feed(void *opaque, const tmill__task *task, tmill__location_
     if (!state->begun) row->span.from = state->last_transition = (int64_t)batch->time[0];
     state->begun = true;
     if (!begin_section(self, section, location_state)) return tmill__no_memory(task->err);
-    state->latest_tick = location_state->latest;
-    state->records = location_state->records;
     if (!tmill__nest_overlaps(&location_state->pairer, &batch, &location_state->nested))
         return tmill__no_memory(task->err);
     section->events += batch->count;
@@ -124,7 +129,8 @@ tmill_status tmill__index_fill(const tmill__run *run, const tmill__plan *plan, t
                                    .start = start,
                                    .stop = stop,
                                    .free_state = free_state,
-                                   .feed = feed,
+                                   .take_over = take_over,
+.feed = feed,
                                    .finish = finish,
                                    .flush = flush};
     return tmill__scan(run, plan, &job, index, err);

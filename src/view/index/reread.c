@@ -14,7 +14,8 @@ static bool resume(tmill__rereader *self, const tmill__selection *whole, const t
     const tmill__index *index = self->index;
     tmill__pairer *pairer = &self->location_state.pairer;
     tmill__unpack saved = tmill__unpack_of(section->pairing.at, section->pairing.count);
-    if (!tmill__location_start(&self->location_state, whole, index->rows.at[section->row].location, false) ||
+    if (!tmill__location_start(&self->location_state, whole, index->rows.at[section->row].location, TMILL_AS_CALLS) ||
+ (section->unwinder && !tmill__unwinder_copy(&self->location_state.unwinder, section->unwinder)) ||
         (section->pairing.count && !tmill__take_opening(pairer, &saved, NULL)))
         return false;
     self->location_state.latest = section->latest_tick;
@@ -36,12 +37,16 @@ tmill_status tmill__reread_events(tmill__rereader *self, const tmill__row_sectio
                                 false};
     tmill_status status =
         resume(self, &whole, section) ? trace->format->seek(trace, &range, &self->cursor, err) : tmill__no_memory(err);
-    while (status == TMILL_OK) {
+    for (bool more = true; status == TMILL_OK && more;) {
         tmill__batch *batch = &self->batch;
         status = tmill__batch_reset(batch, TMILL_BATCH_EVENTS) ? trace->format->next(self->cursor, batch, err)
                                                                : tmill__no_memory(err);
-        if (status == TMILL_OK) status = tmill__location_select(&self->location_state, &batch, err);
-        if (status != TMILL_OK || !batch->count) break;
+        more = batch->count;
+        if (status == TMILL_OK && more)
+            status = tmill__location_select(&self->location_state, &batch, err);
+        else if (status == TMILL_OK && section + 1 == self->index->rows.at[section->row].end)
+            status = tmill__location_drain(&self->location_state, &batch, err);
+        if (status != TMILL_OK || !batch || !batch->count) continue;
         tmill__location_to_ns(&self->location_state, batch);
         status = tmill__nest_overlaps(&self->location_state.pairer, &batch, &self->location_state.nested)
                      ? take(context, &self->location_state.pairer, batch, err)

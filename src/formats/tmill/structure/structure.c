@@ -11,7 +11,7 @@ enum { MOST_LOADS = 4, GIVEN = INT32_MAX };
 
 static tmill_status open_range(tmill__structure *self, uint64_t first, uint64_t end, tmill_error *err) {
     tmill__trace *trace = self->selection->trace;
-    if (!tmill__location_start(&self->location_state, self->selection, self->location, true))
+    if (!tmill__location_start(&self->location_state, self->selection, self->location, TMILL_AS_STORED))
         return tmill__no_memory(err);
     tmill_status status =
         trace->format->seek(trace, &(tmill__range){self->location, first, end, false}, &self->cursor, err);
