@@ -1,7 +1,6 @@
 #include "engine/selection.h"
 
 #include "base/text.h"
-#include "engine/unwinder.h"
 #include "model/names.h"
 
 #include <fnmatch.h>
@@ -63,7 +62,7 @@ static bool select_locations(tmill__selection *selection, tmill__pool *names) {
 
 static bool narrow_locations(tmill__selection *selection, tmill__pool *names) {
     const tmill__format *format = selection->trace->format;
-    if (tmill__has_contexts(selection->trace)) return true; /* no chunk holds what unwinding has to know */
+    if (selection->trace->has_stacks) return true; /* no chunk holds what unwinding has to know */
     if (!format->narrow || (!selection->filter->has_from && !selection->filter->has_until)) return true;
     selection->narrowed = calloc(selection->locations.count + 1, sizeof *selection->narrowed);
     for (size_t i = 0; selection->narrowed && i < selection->locations.count; i++) {

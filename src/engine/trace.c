@@ -43,6 +43,15 @@ static void check_names(tmill__defs *defs) {
                                  "1024 times their size, which is the limit");
 }
 
+static bool has_stacks(const tmill__defs *defs) {
+    size_t next = 0;
+    const bool sampled = tmill__defs_next(defs, TMILL_DEF_INTERRUPT_GENERATOR, &next);
+    const tmill__def_calling_context *context = NULL;
+    for (next = 0; (context = tmill__defs_next(defs, TMILL_DEF_CALLING_CONTEXT, &next));)
+        if (sampled || context->parent != TMILL_NONE32) return true;
+    return false;
+}
+
 static void set_clock(tmill__trace *trace) {
     size_t next = 0;
     const tmill__def_clock_properties *clock = tmill__defs_next(&trace->defs, TMILL_DEF_CLOCK_PROPERTIES, &next);
@@ -82,6 +91,7 @@ tmill_status tmill__trace_open_as(const tmill__format *format, const char *path,
         return status;
     }
     set_clock(trace);
+    trace->has_stacks = has_stacks(&trace->defs);
     *out = trace;
     return TMILL_OK;
 }

@@ -42,7 +42,7 @@ typedef struct {
 } unwinding;
 
 bool tmill__unwinder_start(tmill__unwinder *self, tmill__trace *trace, const tmill__location *location) {
-    self->active = tmill__has_contexts(trace) && tmill__kind_of_location(location->def) != TMILL_METRICS_LOCATION;
+    self->active = trace->has_stacks && tmill__kind_of_location(location->def) != TMILL_METRICS_LOCATION;
     if (!self->active) return true;
     self->at = (struct tmill__unwinder_position){.sampled = TMILL_NONE32};
     self->path_context = TMILL_NONE32;

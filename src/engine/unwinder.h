@@ -30,11 +30,6 @@ typedef struct tmill__unwinder {
     tmill__batch held, out;
 } tmill__unwinder;
 
-static inline bool tmill__has_contexts(const tmill__trace *trace) {
-    const tmill__id_map *contexts = &trace->defs.by_id[TMILL_IS_CALLING_CONTEXT];
-    return contexts->small_count || contexts->large.count;
-}
-
 /* These three are false when memory runs out. Starting keeps the memory of an earlier use. */
 bool tmill__unwinder_start(tmill__unwinder *self, tmill__trace *trace, const tmill__location *location);
 

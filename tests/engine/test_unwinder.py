@@ -153,7 +153,7 @@ def random_run(steps):
 @pytest.mark.parametrize("form", ["tmill", "otf2"])
 def test_copies_keep_the_records_and_give_the_same_calls(tmp_path, form):
     trace, recorded = random_run(6000)
-    anchor, copy = trace.write(tmp_path / "trace"), tmp_path / ("copy.tmill" if form == "tmill" else "copy")
+    anchor, copy = trace.write(tmp_path / "trace"), tmp_path / ("copy.tmill" if form == "tmill" else "copy/traces.otf2")
     run("convert", anchor, "--to", form, "-o", copy)
     assert run("print", copy).stdout == run("print", anchor).stdout
     assert "enter" not in {record.kind for _, record in judge.read(anchor).streams[0].events}
