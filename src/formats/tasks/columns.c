@@ -25,17 +25,23 @@ static void simplify(const char *text, title out) {
     out[size] = '\0';
 }
 
+/* What a title may name besides the six columns. Each stands in for one of them where that is missing. */
+enum { ANY_THREAD = TASK_COLUMNS, DURATION, UNKNOWN_TITLE };
+
 static unsigned column_titled(const title text) {
     bool thread = strstr(text, "thread") || strstr(text, "tid") || strstr(text, "worker");
+    if (!strncmp(text, "dur", 3) || strstr(text, "duration") || strstr(text, "elapsed") || !strncmp(text, "length", 6))
+        return DURATION;
     if (strstr(text, "start") || strstr(text, "begin")) return thread ? TASK_START_THREAD : TASK_START;
     if (strstr(text, "end") || strstr(text, "stop") || strstr(text, "finish"))
         return thread ? TASK_END_THREAD : TASK_END;
     if (strstr(text, "group")) return TASK_GROUP;
-    return !strcmp(text, "name") || !strcmp(text, "task") || !strcmp(text, "taskname") ? TASK_NAME : TASK_COLUMNS;
+    if (thread) return ANY_THREAD;
+    return !strcmp(text, "name") || !strcmp(text, "task") || !strcmp(text, "taskname") ? TASK_NAME : UNKNOWN_TITLE;
 }
 
 static bool has_other_unit(const title text) {
-    static const char *const units[] = {"ms", "us", "sec", "seconds", "starts", "ends", "times"};
+    static const char *const units[] = {"ms", "us", "sec", "seconds", "starts", "ends", "times", "durations", "durs", "elapseds", "lengths"};
     for (size_t i = 0; i < TMILL_COUNT(units) && !strstr(text, "nano") && !strstr(text, "nsec"); i++)
         if (tmill__ends_with(text, units[i])) return true;
     return false;
@@ -43,27 +49,51 @@ static bool has_other_unit(const title text) {
 
 /* A header that names all six columns says where they are. Any other must agree with the usual order. */
 static tmill__task_row read_header(tmill__task_columns *columns, const tmill__csv_row *row) {
-    size_t place[TASK_COLUMNS] = {0};
+    size_t place[UNKNOWN_TITLE] = {0};
     unsigned found = 0;
     bool moved = false;
+    title text;
     for (size_t i = 0; i < row->fields.count; i++) {
-        title text;
         simplify(tmill__csv_field_text(row, i), text);
         unsigned column = column_titled(text);
-        if (column == TASK_COLUMNS || found >> column & 1) continue;
-        if ((column == TASK_START || column == TASK_END) && has_other_unit(text))
-            return REFUSE(FATAL, "times must be in nanoseconds, and column %zu is \"%.40s\"", i + 1,
-                          tmill__csv_field_text(row, i));
+        if (column == UNKNOWN_TITLE || found >> column & 1) continue;
         found |= 1U << column;
         place[column] = i;
-        moved |= i != column;
+    }
+    columns->has_durations = !(found >> TASK_END & 1) && found >> DURATION & 1;
+    if (columns->has_durations) place[TASK_END] = place[DURATION], found |= 1U << TASK_END;
+    if (!(found >> TASK_START_THREAD & 1) && found >> ANY_THREAD & 1)
+        place[TASK_START_THREAD] = place[ANY_THREAD], found |= 1U << TASK_START_THREAD;
+    for (unsigned column = 0; column < TASK_COLUMNS; column++) {
+        if (!(found >> column & 1)) continue;
+        simplify(tmill__csv_field_text(row, place[column]), text);
+        if ((column == TASK_START || column == TASK_END) && has_other_unit(text))
+            return REFUSE(FATAL, "times must be in nanoseconds, and column %zu is \"%.40s\"", place[column] + 1,
+                          tmill__csv_field_text(row, place[column]));
+        moved |= place[column] != column;
     }
     unsigned missing = (unsigned)__builtin_ctz(~found);
     if (missing < TASK_COLUMNS && moved)
         return REFUSE(FATAL, "the header has no column for the %s" TMILL_NO_TASK_LIST, names[missing]);
     for (unsigned column = 0; column < TASK_COLUMNS; column++) columns->place[column] = moved ? place[column] : column;
     columns->titled = row->fields.count;
-    return missing == TASK_COLUMNS || !columns->width ? TASK_ROW_HEADER : TASK_ROW_TITLE;
+    return missing >= TASK_COLUMNS || !columns->width ? TASK_ROW_HEADER : TASK_ROW_TITLE;
+}
+
+/* pandas calls columns without names 0, 1, 2 and so on, after an empty title for its index. Other tools start at 1. */
+static bool read_numbered_header(tmill__task_columns *columns, const tmill__csv_row *row) {
+    size_t first = !*tmill__csv_field_text(row, 0), count = row->fields.count;
+    if (count < first + TASK_COLUMNS || (columns->width && !columns->numbered)) return false;
+    size_t base = !strcmp(tmill__csv_field_text(row, first), "1");
+    for (size_t i = first; i < count; i++) {
+        char number[24];
+        snprintf(number, sizeof number, "%zu", i - first + base);
+        if (strcmp(tmill__csv_field_text(row, i), number) != 0) return false;
+    }
+    for (unsigned column = 0; column < TASK_COLUMNS; column++) columns->place[column] = first + column;
+    columns->titled = count;
+    columns->numbered = true;
+    return true;
 }
 
 /* Returns NULL, or what is wrong with the text. Tools that hold numbers as reals add ".0". */
@@ -91,6 +121,9 @@ static tmill__task_row read_task(tmill__task_columns *columns, const tmill__csv_
         if (problem) return REFUSE(BAD, "the %s, \"%.40s\", %s", names[column], text, problem);
         if (column == TASK_GROUP) task->group = text;
     }
+    int64_t *end = &task->numbers[TASK_END];
+    if (columns->has_durations && __builtin_add_overflow(*end, task->numbers[TASK_START], end))
+        return REFUSE(BAD, "the start plus the duration does not fit a signed 64-bit number");
     while (extra && !*tmill__csv_field_text(row, name)) name++, extra--; /* empty columns on the left */
     task->name = tmill__csv_field_text(row, name);
     task->name_size = strlen(task->name);
@@ -107,14 +140,34 @@ static bool holds_a_row(const char *text) {
     return separators >= TASK_COLUMNS - 1 && strpbrk(text, DIGITS);
 }
 
-/* A task with a mistake in it must not pass for a title. */
+/* How many words are whole numbers, whatever stands between them. */
+static unsigned count_numbers(const char *text, size_t size) {
+    unsigned numbers = 0;
+    for (size_t at = 0, start = 0; at <= size; at++) {
+        if (at < size && !strchr(TMILL_TASK_SEPARATORS " \"\r\n", text[at])) continue;
+        size_t digits = start += start < at && text[start] == '-';
+        while (digits < at && isdigit((unsigned char)text[digits])) digits++;
+        numbers += start < at && digits == at;
+        start = at + 1;
+    }
+    return numbers;
+}
+
+/* A task with a mistake in it must not pass for a title or a header. Its numbers may have the wrong separators or a
+ * unit, or be words such as NaN. */
 static bool is_only_text(const tmill__csv_row *row) {
-    for (size_t i = 0; i < row->fields.count; i++) {
+    size_t count = row->fields.count, like_numbers = 0;
+    for (size_t i = 0; i < count; i++) {
         const char *text = tmill__csv_field_text(row, i);
         if (holds_a_row(text) || (i && isdigit((unsigned char)*text) && !text[strspn(text, DIGITS ".,eE+ ")]))
             return false;
+        like_numbers += i >= TASK_START_THREAD && isdigit((unsigned char)text[*text == '-']);
     }
-    return true;
+    if (*row->raw.at == '#') return true;
+    if (count >= TASK_COLUMNS && *tmill__csv_field_text(row, TASK_END) &&
+        !strcmp(tmill__csv_field_text(row, TASK_START), tmill__csv_field_text(row, TASK_END)))
+        return false;
+    return like_numbers < 2 && count_numbers(row->raw.at, row->raw.count) < 4;
 }
 
 static bool is_thousands(const char *text) { return strspn(text, DIGITS) == 3 && !text[3]; }
@@ -127,13 +180,22 @@ static bool is_ambiguous(const tmill__task_columns *columns, const tmill__csv_ro
             is_thousands(tmill__csv_field_text(row, count - 1)));
 }
 
+/* Until a header or a task has shown how many columns there are, spare fields may be the name's or follow the end. */
+static bool fits_shorter_name(tmill__task_columns *columns, const tmill__csv_row *row, size_t extra) {
+    tmill__task_line task;
+    while (!columns->titled && !columns->width && --extra)
+        if (read_task(columns, row, extra, &task) == TASK_ROW_TASK) return true;
+    return false;
+}
+
 static tmill__task_row read_fields(tmill__task_columns *columns, const tmill__csv_row *row, tmill__task_line *task) {
     size_t count = row->fields.count, usual = columns->titled ? columns->titled : TASK_COLUMNS;
+    if (!columns->titled && columns->width && count > columns->width) usual = columns->width;
     tmill__task_line other = {0};
     bool has_other = count > usual && (columns->separator == ',' || !*tmill__csv_field_text(row, 0)) &&
                      read_task(columns, row, count - usual, &other) == TASK_ROW_TASK;
     tmill__task_row plain = read_task(columns, row, 0, task);
-    if (plain == TASK_ROW_TASK && has_other && is_ambiguous(columns, row, task))
+    if (has_other && (plain == TASK_ROW_TASK ? is_ambiguous(columns, row, task) : fits_shorter_name(columns, row, count - usual)))
         return REFUSE(BAD,
                       "there are %zu fields, and it is not clear which are the times; quote a name that has commas, "
                       "and write numbers without them",
@@ -148,6 +210,7 @@ static tmill__task_row read_fields(tmill__task_columns *columns, const tmill__cs
 /* A spreadsheet's row of sums has the form of a task. */
 static bool is_total(tmill__task_columns *columns, const tmill__task_line *task) {
     uint64_t start = (uint64_t)task->numbers[TASK_START], end = (uint64_t)task->numbers[TASK_END];
+    if (columns->has_durations) end -= start;
     if (start == columns->starts && end == columns->ends && end && !*task->group &&
         (!strncasecmp(task->name, "total", 5) || !strncasecmp(task->name, "sum", 3)))
         return true;
@@ -165,6 +228,7 @@ tmill__task_row tmill__read_task_row(tmill__task_columns *columns, const tmill__
         const char *text = tmill__csv_field_text(row, i);
         if (strpbrk(text, "\r\n") && holds_a_row(text)) return REFUSE(BAD, "a quote is not closed at its field's end");
     }
+    if (read_numbered_header(columns, row)) return TASK_ROW_HEADER;
     tmill__task_row kind = read_fields(columns, row, task);
     if (kind == TASK_ROW_TASK && is_total(columns, task)) return TASK_ROW_TITLE;
     if (kind == TASK_ROW_TASK || !is_only_text(row)) return kind;

@@ -97,6 +97,11 @@ SAVED = {
     "joined files": HEADER + text(TASKS[:2]) + "\ufeff" + HEADER + "# the second run\n" + text(TASKS[2:]),
     "moved columns": "End (ns),EndThread,START_TIME,start_tid,Group,Task\n" + each(reversed),
     "pandas": "," + HEADER + each(lambda task: [7, *task[:2], *map(float, task[2:])]),
+    "header of numbers": "0,1,2,3,4,5\n" + text(),
+    "header of numbers from 1, repeated": "1,2,3,4,5,6\n" + text(TASKS[:2]) + "1,2,3,4,5,6\n" + text(TASKS[2:]),
+    "header of numbers with an index": ",0,1,2,3,4,5\n" + each(lambda task: [7, *task]),
+    "durations": "name,group,thread,start,end thread,duration\n" + each(lambda task: [*task[:5], task[5] - task[3]]),
+    "durations and ends": "Duration (ms)," + HEADER + each(lambda task: [1, *task]),
     "more columns": each(lambda task: [*task, 17, "note"]),
     "one more number": each(lambda task: [*task, 17]),
     "empty columns": each(lambda task: ["", *task, "", ""], ";"),
@@ -136,6 +141,9 @@ def test_commas_and_quotes_in_names(tmp_path, fresh, header):
         ("a, g, 0, 7.3797E+13, 0, 5", "may be rounded"),
         (f"a, g, 0, 1, 0, {2**63}", "does not fit"),
         ("a, g, 0, 1,234, 0, 2,345", "not clear which are the times"),
+        ("a g 0 1 0 5", "expected 6 fields, and found 1"),
+        ("a, g, t0, 1ns, t0, 5ns", 'the start thread, "t0", is not a whole number'),
+        ("a, g, NaN, NaN, NaN, NaN", 'the start thread, "NaN", is not a whole number'),
         ("a;g;0;1;0;5", "expected 6 fields, and found 1"),
     ],
 )
@@ -154,6 +162,8 @@ REFUSED = {
     "open quote": (text() + '"a, g, 0, 1, 0, 2\n"b", g, 0, 1, 0, 2\n', "line 6: a quote is not closed"),
     "endless line": (text() + "x" * 2**21, "line 6: the line is longer than 1 MiB"),
     "other unit": (HEADER.replace("start,", "start (ms),") + text(), "line 1: times must be in nanoseconds"),
+    "durations in another unit": (HEADER.replace("end\n", "duration_s\n") + text(), "times must be in nanoseconds"),
+    "a comma and a spare field": ("f<a, b>, g, 0, 1000, 0, 5000, 42\n", "line 1: there are 8 fields, and it is not"),
     "other header": ("name,group,start,end,depth,bytes\n" + text(), "line 1: the header has no column for the start"),
     "prose": ("Dear reader,\nthere is nothing here.\n", "not a task list"),
 }
@@ -171,6 +181,11 @@ def test_our_own_tables_are_no_task_lists(anchor, convert):
         assert parts
         for part in parts:
             assert "not a task list" in run("info", part, status=1).errors[0]
+
+
+def test_earlier_lines_say_which_fields_are_spare(tmp_path, fresh):
+    path = write(tmp_path / "a.csv", "a, g, 0, 0, 0, 9, 42\nf<a, b>, g, 0, 1000, 0, 5000, 42\n")
+    assert read(path, fresh())[0][1] == ("f<a, b>", "g", 0, 1000, 0, 5000)
 
 
 def test_an_end_before_its_start_is_clamped_and_named(tmp_path, fresh):
