@@ -34,6 +34,8 @@
     X(UNFINISHED, "files that their writer never closed, read as far as they go") \
     X(MISSING_RANKS, "ranks of the run whose files are not here, so collectives are matched without them") \
     X(FORMULA, "text that a spreadsheet would run as a formula has a ' before it; Parquet and SQLite keep it exactly") \
+    X(NO_STREAM, "processes that are defined, but have no stream in the master file and so no events") \
+    X(SNAPSHOT, "snapshots among the events, which repeat earlier events and are skipped") \
     X(WINDOW_MISSED, "nothing happens between --from and --until") \
     X(WINDOW_MET, "") /* by some location, which silences the one before */
 #define TMILL_AS_WARNING(kind, text) TMILL_WARN_##kind,

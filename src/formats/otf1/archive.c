@@ -70,7 +70,8 @@ static tmill_status read_master(otf1_archive *archive, tmill__id_map *places, tm
     return status;
 }
 
-static tmill_status find_files(otf1_archive *archive, const tmill__id_map *places, bool *has_events, tmill_error *err) {
+/* Counts the files of events whose streams the master does not list in *unlisted. */
+static tmill_status find_files(otf1_archive *archive, const tmill__id_map *places, size_t *unlisted, tmill_error *err) {
     tmill__path copy;
     const char *slash = strrchr(archive->stem, '/'), *stem = slash ? slash + 1 : archive->stem;
     const char *folder = dirname(memcpy(copy, archive->trace->path, sizeof copy));
@@ -83,7 +84,7 @@ static tmill_status find_files(otf1_archive *archive, const tmill__id_map *place
         otf1_file file = OTF1_EVENTS;
         if (!tmill__otf1_is_stream_file(entry->d_name, stem, &id, &file, &form)) continue;
         uint32_t place = tmill__id_map_get(places, id);
-        *has_events |= file == OTF1_EVENTS;
+        *unlisted += file == OTF1_EVENTS && place >= archive->streams.count;
         if (place >= archive->streams.count) continue;
         otf1_stream *stream = &archive->streams.at[place];
         if (stream->present[file] != OTF1_PLAIN) stream->present[file] = (uint8_t)form;
@@ -98,10 +99,29 @@ static tmill_status find_files(otf1_archive *archive, const tmill__id_map *place
     return TMILL_OK;
 }
 
+/* A master that is cut at the end of a line looks whole. It shows in processes that have no stream, and is certain if
+ * there are also files of events that it does not list. */
+static tmill_status check_processes(otf1_archive *archive, size_t unlisted, tmill_error *err) {
+    tmill__trace *trace = archive->trace;
+    otf1_record record;
+    uint64_t count = 0, first = 0;
+    for (size_t line = 0; tmill__otf1_next_defining(archive, OTF1_DEF_PROCESS, &line, &record);)
+        if (tmill__id_map_get(&archive->member_of, record.value[0]) == TMILL_ABSENT && !count++) first = record.value[0];
+    if (!count || archive->streams.count == 1) return TMILL_OK;
+    if (!unlisted) {
+        tmill__warn(&trace->diagnostics, TMILL_WARN_NO_STREAM, count, first, 0, "process %" PRIu64, first);
+        return TMILL_OK;
+    }
+    tmill__set_error(err, trace->path, TMILL_NO_OFFSET,
+                     "the master file has lost lines: it lists no stream for %" PRIu64 " of the defined processes, first "
+                     "for process %" PRIu64 ", and lacks %zu of the files of events beside it", count, first, unlisted);
+    return tmill__salvage(trace, TMILL_ERR_DAMAGED, err);
+}
+
 static tmill_status open_to_merge(tmill__trace *trace, tmill_error *err) {
     otf1_archive *archive = trace->state = calloc(1, sizeof *archive);
     tmill__id_map places = {0};
-    bool has_events = false;
+    size_t unlisted = 0;
     if (!archive) return tmill__no_memory(err);
     archive->trace = trace;
     tmill__spool_init(&archive->spool, 0);
@@ -110,12 +130,13 @@ static tmill_status open_to_merge(tmill__trace *trace, tmill_error *err) {
     memcpy(archive->stem, trace->path, sizeof archive->stem);
     archive->stem[strlen(trace->path) - ending] = '\0';
     tmill_status status = read_master(archive, &places, err);
-    if (status == TMILL_OK) status = find_files(archive, &places, &has_events, err);
+    if (status == TMILL_OK) status = find_files(archive, &places, &unlisted, err);
     tmill__id_map_free(&places);
     if (status == TMILL_OK) status = tmill__otf1_read_catalog(archive, err);
     /* A trace may have definitions and no events, but any other empty master has lost its lines. */
-    if (status == TMILL_OK && archive->streams.count == 1 && (has_events || !archive->lines.count))
+    if (status == TMILL_OK && archive->streams.count == 1 && (unlisted || !archive->lines.count))
         return tmill__fail(err, TMILL_ERR_FORMAT, trace->path, 0, "the OTF 1 master file lists no stream");
+    if (status == TMILL_OK) status = check_processes(archive, unlisted, err);
     return status != TMILL_OK || tmill__otf1_build_model(archive) ? status : tmill__no_memory(err);
 }
 

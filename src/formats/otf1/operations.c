@@ -1,6 +1,8 @@
 /* Messages, collectives, remote memory access, file operations and key-values as the model's events. */
 #include "formats/otf1/cursor.h"
 
+#include <inttypes.h>
+
 enum { MOST_KEYS = 1000 };
 
 void tmill__otf1_emit(otf1_cursor *self, tmill__batch *batch, unsigned kind, const uint64_t *words) {
@@ -218,6 +220,13 @@ static void add_lifetime(otf1_cursor *self, tmill__batch *batch, bool begins) {
         tmill__otf1_emit(self, batch, TMILL_EV_PROGRAM_END, (uint64_t[]){INT64_MAX}); /* an unknown exit status */
 }
 
+static void skip_snapshot(otf1_cursor *self) {
+    const otf1_input *in = &self->in;
+    self->attributes.count = 0;
+    tmill__warn(&in->archive->trace->diagnostics, TMILL_WARN_SNAPSHOT, 1, in->process, in->time,
+                "location %" PRIu32 ", tick %" PRIu64, in->process, in->time);
+}
+
 void tmill__otf1_translate(otf1_cursor *self, tmill__batch *batch) {
     const uint64_t *v = self->in.record.value;
     switch (self->in.record.kind) {
@@ -241,6 +250,10 @@ void tmill__otf1_translate(otf1_cursor *self, tmill__batch *batch) {
     case OTF1_RMA_END: end_transfers(self, batch); break;
     case OTF1_PROCESS_BEGIN:
     case OTF1_PROCESS_END: add_lifetime(self, batch, self->in.record.kind == OTF1_PROCESS_BEGIN); break;
-    default: keep_line(self, batch);
+    default:
+        if (self->in.record.kind >= OTF1_SNAP_COMMENT && self->in.record.kind <= OTF1_SNAP_COUNTER)
+            skip_snapshot(self);
+        else
+            keep_line(self, batch);
     }
 }

@@ -32,7 +32,7 @@ def every(tmp_path):
 
 def test_tables(every, convert):
     found = convert(every, "--with-ids")
-    assert found.result.warnings == []
+    assert [warning.split(",")[0] for warning in found.result.warnings] == ["snapshots among the events"]
     assert found.rows("calls", "location group thread name start_time end_time") == [
         (1, "rank 0", "rank 0", "MPI_Bcast", 0x30, 0x40),
         (1, "rank 0", "rank 0", "main", 0x10, 0x100),
@@ -78,7 +78,7 @@ def test_tables(every, convert):
 
 def test_as_otf2(every, tmp_path):
     result = run("convert", every, "-o", tmp_path / "t.otf2")
-    assert result.warnings[0].endswith("5 otf1_definition, 9 otf1_snapshot, 7 otf1_statistic, 5 otf1_record)")
+    assert result.warnings[0].endswith("5 otf1_definition, 9 otf1_snapshot, 7 otf1_statistic, 4 otf1_record)")
     text = otf1.tool("otf2-print", "-Werror", "-A", tmp_path / "t.otf2")
     for words in (
         'Receiver: 0 ("rank 1" <2>), Communicator: "reversed"',
@@ -281,6 +281,22 @@ def test_damage(tmp_path, name, content, message, left):
 
 def test_an_empty_master_beside_events(tmp_path):
     assert "lists no stream" in run("info", otf1.write(tmp_path, TWO | {"otf": b""}), status=1).errors[0]
+
+
+def test_a_master_that_is_cut_at_the_end_of_a_line(tmp_path):
+    master = otf1.write(tmp_path, EVERY_RECORD | {"otf": "1:1,3"})
+    assert "no stream for 2 of the defined processes, first for process 2" in run("info", master, status=1).errors[0]
+    assert info(master, "--salvage")["calls"] == 3
+    for stream in "2b":
+        master.with_name(f"t.{stream}.events").unlink()
+    assert run("info", master).warnings[0].endswith("and so no events: 2 (first: process 2)")
+
+
+def test_snapshots_are_not_events(tmp_path):
+    master = otf1.write(tmp_path, {"otf": "1:1", "1.events": "0|*1|E1|a|*1|K7Y8V2a|TE1O0|14|*1|TE1O0|64|*1|L"})
+    assert info(master)["event_kinds"] == {"enter": 1, "leave": 1}
+    assert "@" not in events(master)
+    assert run("info", master).warnings[0].endswith("skipped: 2 (first: location 1, tick 10)")
 
 
 def test_salvage_gives_no_record_to_the_wrong_process(tmp_path):

@@ -48,7 +48,8 @@ def test_other_forms(every, place, fresh, flags):
 
 
 def test_tmill_keeps_what_only_otf1_has(every, tmp_path):
-    assert run("convert", every, "-o", tmp_path / "t.tmill").stderr == ""
+    (warning,) = run("convert", every, "-o", tmp_path / "t.tmill").warnings
+    assert warning.startswith("snapshots among the events")
     assert run("print", tmp_path / "t.tmill").text == run("print", every).text
     assert run("convert", tmp_path / "t.tmill", "-o", tmp_path / "t.otf").stderr == ""
     before, after = otf1.printed(every), otf1.printed(tmp_path / "t.otf")
@@ -156,7 +157,7 @@ def test_output_is_whole_and_spares_the_input(every, anchor, place):
     for name in before:  # as otfshrink makes them
         (place / name.replace("t.", "link.", 1)).symlink_to(every.with_name(name))
     (place / "link.otf").unlink()
-    (place / "link.otf").write_text("1:1,3\n")
+    (place / "link.otf").write_text("1:1,3\n2:2\nb:a\n")
     assert "part of the input" in merge("-o", every, place / "link", status=1).errors[0]
     assert snapshot(every.parent) == before
 
