@@ -80,7 +80,7 @@ uint32_t tmill__chrome_thread(chrome_reader *self, const chrome_event *event) {
 /* Tracemill's own JSON has a region's paradigm as its category. */
 static unsigned paradigm_of(chrome_value category) {
     tmill__spare spare;
-    if (chrome_is(category, "Trace") || chrome_is(category, "overhead")) return TMILL_PARADIGM_MEASUREMENT_SYSTEM;
+    if (chrome_is(category, "overhead")) return TMILL_PARADIGM_MEASUREMENT_SYSTEM;
     for (unsigned paradigm = TMILL_PARADIGM_USER; paradigm <= TMILL_PARADIGM_OPENMP_TARGET; paradigm++)
         if (chrome_is(category, tmill__enum_name(TMILL_IS_PARADIGM, paradigm, spare))) return paradigm;
     return TMILL_PARADIGM_USER;
@@ -110,6 +110,10 @@ static uint64_t id_of(chrome_value id) {
 static void add_call(chrome_reader *self, const chrome_event *event) {
     enum { NEVER_ENDED = 1 }; /* a key that no end has */
     bool ended = event->dur.kind && !chrome_is(event->dur, "-1");
+    if (chrome_is(event->category, "Trace") && chrome_is(event->pid, "Spans")) {
+        tmill__note_pytorch_span(self, event);
+        return;
+    }
     if (ended && (tmill__read_pytorch_call(self, event) || tmill__read_rocprof_call(self, event))) return;
     uint32_t track = tmill__chrome_thread(self, event);
     add_arguments(self, event);
@@ -206,7 +210,8 @@ static void add_instant(chrome_reader *self, const chrome_event *event, char pha
             tmill__add_chrome_argument(self, &(chrome_member){{"id", 2, CHROME_STRING}, event->id}, false);
     }
     add_arguments(self, event);
-    tmill__import_instant(self->source, tmill__chrome_thread(self, event), event->start,
+    uint32_t track = tmill__is_pytorch_mark(event) ? tmill__pytorch_marks(self) : tmill__chrome_thread(self, event);
+    tmill__import_instant(self->source, track, event->start,
                           chrome_string_id(self, event->name));
 }
 

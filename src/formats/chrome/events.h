@@ -59,6 +59,11 @@ bool tmill__read_rocprof_call(chrome_reader *self, const chrome_event *event);
 /* Whether a flow leads from a launch to its kernel, which their correlation ids say too. */
 bool tmill__is_pytorch_launch_flow(const chrome_event *event);
 
+/* When PyTorch's profiler started, how long it ran and when it stopped are instants on a track that is no thread. */
+bool tmill__is_pytorch_mark(const chrome_event *event);
+uint32_t tmill__pytorch_marks(chrome_reader *self);
+void tmill__note_pytorch_span(chrome_reader *self, const chrome_event *event);
+
 /* Whether the pid is no process, but a heading under which PyTorch shows things of its one process. */
 bool tmill__has_pytorch_heading(const chrome_event *event);
 

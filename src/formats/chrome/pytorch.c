@@ -96,10 +96,28 @@ bool tmill__is_pytorch_launch_flow(const chrome_event *event) {
            (chrome_is(event->category, "async") && chrome_is(event->name, "launch"));
 }
 
+bool tmill__is_pytorch_mark(const chrome_event *event) {
+    return event->pid.kind == CHROME_STRING &&
+           (chrome_is(event->pid, "Traces") || (!event->pid.size && chrome_is(event->name, "Record Window End")));
+}
+
+uint32_t tmill__pytorch_marks(chrome_reader *self) {
+    uint32_t track = tmill__import_track(self->source, TMILL_MAIN_PROCESS, TMILL_COUNTER_TRACK, 0);
+    tmill__name_track(self->source, track, tmill__import_text(self->source, "Profiler"));
+    return track;
+}
+
+/* As a call, it would be a thread that works all the time. */
+void tmill__note_pytorch_span(chrome_reader *self, const chrome_event *event) {
+    tmill__source *source = self->source;
+    uint32_t length = tmill__import_attribute(source, tmill__import_text(source, "duration_ns"), TMILL_VALUE_TYPE_INT64);
+    tmill__import_value(source, length, (uint64_t)(event->end - event->start));
+    for (const chrome_member *at = event->arguments; at < event->end_of_arguments; at++) tmill__add_chrome_argument(self, at, false);
+    tmill__import_instant(source, tmill__pytorch_marks(self), event->start, chrome_string_id(self, event->name));
+}
+
 /* Python's functions have pid 0 on a thread that was running before the profiler started. */
 bool tmill__has_pytorch_heading(const chrome_event *event) {
-    if (event->pid.kind == CHROME_STRING)
-        return !event->pid.size || chrome_is(event->pid, "Spans") || chrome_is(event->pid, "Traces");
     return (chrome_is(event->pid, "-1") && chrome_is(event->category, "overhead")) ||
            (chrome_is(event->pid, "0") && chrome_is(event->category, "python_function"));
 }

@@ -116,10 +116,11 @@ static uint32_t owner_of(const import_lane *lane) {
     return owner == TMILL_MAIN_PROCESS ? lane->source->owners.at[owner].process : owner;
 }
 
-/* A process's own threads come first, then what was handed to it, and then its devices. */
+/* A process's own threads come first, led by the one that has its number. Then comes what was handed to it, and then
+ * its devices. */
 static int by_place(const void *left, const void *right) {
     const import_lane *lanes[] = {left, right};
-    enum { KEYS = 9 };
+    enum { KEYS = 10 };
     int64_t keys[2][KEYS];
     for (size_t i = 0; i < 2; i++) {
         const import_track *track = &lanes[i]->source->tracks.at[lanes[i]->track];
@@ -127,7 +128,7 @@ static int by_place(const void *left, const void *right) {
         const import_owner *process = &owners[owner->process];
         const int64_t key[KEYS] = {process->rank,    process->number, owner->process,
                                    owner != process, owner->number,   track->owner == TMILL_MAIN_PROCESS,
-                                   track->kind,      track->number,   lanes[i]->number};
+                                   track->kind, track->kind == TMILL_THREAD_TRACK && track->number != process->number, track->number,   lanes[i]->number};
         memcpy(keys[i], key, sizeof key);
     }
     for (size_t i = 0; i < KEYS; i++)
