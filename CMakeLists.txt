@@ -138,5 +138,6 @@ endif()
 
 include(cmake/python.cmake)
 include(cmake/otf2.cmake)
+include(cmake/tracer.cmake)
 include(cmake/install.cmake)
 include(cmake/fuzz.cmake)

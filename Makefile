@@ -28,18 +28,21 @@ VENV := $(or $(TRACEMILL_VENV),.venv)
 
 # The Debian and Ubuntu packages that each job needs. `make deps-JOB` installs them with those of the build.
 PACKAGES_build := build-essential cmake pkg-config libzstd-dev zlib1g-dev libjansson-dev libunistring-dev libzfp-dev \
-	libsqlite3-dev libcsv-dev libsimdjson-dev libmicrohttpd-dev lowdown
+	libsqlite3-dev libcsv-dev libsimdjson-dev libmicrohttpd-dev libdw-dev libiberty-dev lowdown
 PACKAGES_deb := file
 PACKAGES_python := python3-dev python3-venv
 PACKAGES_test := libotf2-trace-dev otf2-tools graphviz eztrace openmpi-bin libopenmpi-dev otf-trace \
 	sqlite3 git chromium fonts-liberation man-db zsh $(PACKAGES_deb) $(PACKAGES_python)
 # The launchers. Open MPI has the higher priority among the alternatives, so it stays the default.
 PACKAGES_test += mpich slurmctld slurmd slurm-client iproute2
+# The programs that the tracer is tested on.
+PACKAGES_test += libmpich-dev gfortran python3-mpi4py
 PACKAGES_lint := $(PACKAGES_test) clang-format clang-tidy libeztrace-dev
 # A Node.js from elsewhere brings its own npm, with which Debian's conflicts.
 PACKAGES_lint += $(if $(shell command -v npm),,nodejs npm)
 PACKAGES_fuzz := $(PACKAGES_test) clang libclang-rt-dev llvm
 PACKAGES_bench := libotf2-trace-dev otf2-tools python3-otf2 time util-linux-extra otf-trace sqlite3 $(PACKAGES_python)
+PACKAGES_bench += eztrace openmpi-bin libopenmpi-dev lammps lammps-examples
 PACKAGES_aarch64 := g++-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-user
 PACKAGES_dev := $(PACKAGES_lint) $(PACKAGES_bench) $(PACKAGES_fuzz)
 

@@ -1,27 +1,23 @@
-/* `tracemill record`: becomes EZTrace, with the OTF2-compatible library in front of libotf2. */
+/* `tracemill record`: checks what it can before the run, chooses a tracer, and becomes the program. */
+#include "cli/record.h"
+
 #include "cli/command.h"
 #include "cli/installed.h"
-#include "cli/launch.h"
-#include "cli/record_modules.h"
-#include "formats/tmill/container/part.h"
-#include "record/otf2/variable.h"
 #include "settings/load.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LIBRARY "otf2/libtracemill-otf2.so"
-
-enum { OUTPUT, MODULES };
+enum { OUTPUT, MODULES, NO_STACKS, TRACER, ADD_MPI };
 enum { NOT_FOUND = 127 };
 
 static const tmill__option options[] = {
     [OUTPUT] = {"output", 'o', "OUT", "the folder to record into, such as run.tmill", TMILL_ANY_TEXT},
-    [MODULES] = {"modules", 't', "A,B", "EZTrace's modules; by default the program's MPI, or else pthread",
+    [MODULES] = {"modules", 't', "A,B", "what to record besides the defaults, by EZTrace's names", TMILL_ANY_TEXT},
+    [NO_STACKS] = {"no-stacks", 0, NULL, "record neither call stacks nor samples", TMILL_FLAG},
+    [TRACER] = {"tracer", 0, "NAME", "tracemill (the default), or eztrace", TMILL_CHOICE("tracemill|eztrace")},
+    [ADD_MPI] = {"add-mpi", 0, "MPICC", "compile the wrappers for the MPI of this compiler, and record nothing",
                  TMILL_ANY_TEXT},
 };
 
@@ -30,8 +26,7 @@ static bool is_program(const char *path) {
     return !stat(path, &file) && S_ISREG(file.st_mode) && !access(path, X_OK);
 }
 
-/* As a shell does. The result never starts with a dash. */
-static bool find_program(const char *name, tmill__path found) {
+bool cli_find_program(const char *name, tmill__path found) {
     if (strchr(name, '/'))
         return tmill__make_path(found, NULL, "%s%s", *name == '-' ? "./" : "", name) == TMILL_OK && is_program(found);
     const char *folders = getenv("PATH");
@@ -45,48 +40,17 @@ static bool find_program(const char *name, tmill__path found) {
     }
 }
 
-/* Goes through the folder's files, and fails at one that may not be replaced. */
-static tmill_status visit_earlier(tmill__session *session, const char *folder, bool removing) {
+tmill_status cli_preload(tmill__session *session, const char *library) {
     tmill_error *err = &session->err;
-    tmill_status status = TMILL_OK;
-    DIR *listing = opendir(folder);
-    if (!listing) return errno == ENOENT ? TMILL_OK : tmill__fail_system(err, folder, "cannot record into it");
-    for (const struct dirent *entry = NULL; status == TMILL_OK && (entry = readdir(listing));) {
-        if (entry->d_name[0] == '.') continue;
-        if (!tmill__ends_with(entry->d_name, TMILL_PART_EXTENSION))
-            status = tmill__fail(err, TMILL_ERR_ARGUMENT, folder, TMILL_NO_OFFSET,
-                                 "holds %s, which is not part of a recording", entry->d_name);
-        else if (!session->force)
-            status = tmill__fail(err, TMILL_ERR_EXISTS, folder, TMILL_NO_OFFSET, "holds an earlier recording");
-        else if (removing && unlinkat(dirfd(listing), entry->d_name, 0))
-            status = tmill__fail_system(err, folder, "cannot remove the earlier recording");
-    }
-    closedir(listing);
-    return status;
-}
-
-/* No rank makes its file before all are past MPI_Init, so whatever is there now is from an earlier run. */
-static tmill_status clear_earlier(tmill__session *session, const char *folder) {
-    tmill_status status = visit_earlier(session, folder, false);
-    if (status != TMILL_OK || cli_find_launch().rank) return status;
-    tmill__stage trial; /* a folder that takes no files would otherwise show only once the program runs */
-    status = tmill__stage_open(&trial, folder, false, &session->err);
-    tmill__stage_close(&trial);
-    return status == TMILL_OK ? visit_earlier(session, folder, true) : status;
-}
-
-static tmill_status set_variables(tmill__session *session, const char *folder) {
-    tmill_error *err = &session->err;
-    tmill__path library;
-    if (!cli_find_installed(TMILL_LIBRARIES_FROM_BIN, LIBRARY, library))
-        return tmill__fail(err, TMILL_ERR_IO, NULL, TMILL_NO_OFFSET, LIBRARY " is not installed with this program");
-    if (strpbrk(library, ": "))
-        return tmill__fail(err, TMILL_ERR_IO, library, TMILL_NO_OFFSET, "LD_PRELOAD cannot hold a space or a colon");
+    tmill__path path;
+    if (!cli_find_installed(TMILL_LIBRARIES_FROM_BIN, library, path))
+        return tmill__fail(err, TMILL_ERR_IO, NULL, TMILL_NO_OFFSET, "%s is not installed with this program", library);
+    if (strpbrk(path, ": "))
+        return tmill__fail(err, TMILL_ERR_IO, path, TMILL_NO_OFFSET, "LD_PRELOAD cannot hold a space or a colon");
     const char *earlier = getenv("LD_PRELOAD");
     tmill__buffer preload = {0};
-    tmill__buffer_format(&preload, "%s%s%s", earlier ? earlier : "", earlier ? ":" : "", library);
-    bool failed = setenv("LD_PRELOAD", tmill__buffer_string(&preload), 1) || preload.failed ||
-                  setenv(TMILL_OUTPUT_VARIABLE, folder, 1);
+    tmill__buffer_format(&preload, "%s%s%s", earlier ? earlier : "", earlier ? ":" : "", path);
+    bool failed = setenv("LD_PRELOAD", tmill__buffer_string(&preload), 1) || preload.failed;
     free(preload.at);
     return failed ? tmill__no_memory(err) : TMILL_OK;
 }
@@ -106,59 +70,54 @@ static bool is_launcher(const char *name) {
     return false;
 }
 
-/* Returns only if it fails. EZTrace's own folder is put within ours, so that it touches no OTF2 trace of the user's. */
-static tmill_status become_eztrace(tmill__session *session, char *eztrace, char *program, tmill__buffer *modules) {
-    tmill_error *err = &session->err;
+static tmill_status find_folder(tmill__session *session, tmill__path folder) {
     const char *given = session->given[OUTPUT];
-    tmill__path here = "", folder;
-    if (*given != '/' && !getcwd(here, sizeof here)) return tmill__fail_system(err, given, "cannot find its place");
-    tmill_status status = tmill__make_path(folder, err, "%s%s%s", here, *here ? "/" : "", given);
-    if (status == TMILL_OK) status = check_settings(session);
-    if (status == TMILL_OK) status = set_variables(session, folder);
-    if (status == TMILL_OK) status = clear_earlier(session, folder);
-    if (status != TMILL_OK) return status;
-    char *head[] = {eztrace, "-t", (char *)tmill__buffer_string(modules) + 1, "-o", folder, program};
-    char **words = modules->failed ? NULL : calloc(TMILL_COUNT(head) + session->operand_count, sizeof *words);
-    if (!words) return tmill__no_memory(err);
-    memcpy(words, head, sizeof head);
-    memcpy(words + TMILL_COUNT(head), session->operands + 1, (session->operand_count - 1) * sizeof *words);
-    signal(SIGXFSZ, SIG_DFL);
-    execv(eztrace, words);
-    status = tmill__fail_system(err, eztrace, "cannot run");
-    free(words);
-    return status;
+    tmill__path here = "";
+    if (*given != '/' && !getcwd(here, sizeof here))
+        return tmill__fail_system(&session->err, given, "cannot find its place");
+    return tmill__make_path(folder, &session->err, "%s%s%s", here, *here ? "/" : "", given);
+}
+
+static tmill_status refuse_program(tmill__session *session, const char *name) {
+    tmill__log(session, TMILL_LOG_ERROR, "%s: %s", name,
+               strchr(name, '/') && !access(name, F_OK) ? "not executable" : "no such program");
+    return cli_exit_with(session, NOT_FOUND);
+}
+
+static tmill_status add_mpi(tmill__session *session) {
+    tmill__path compiler;
+    if (session->operand_count || session->given[OUTPUT])
+        return tmill__usage(session, "--add-mpi records nothing, so it takes no program and no -o");
+    if (!cli_find_program(session->given[ADD_MPI], compiler)) return refuse_program(session, session->given[ADD_MPI]);
+    return cli_become_mpi_adder(session, compiler);
 }
 
 static tmill_status run(tmill__session *session) {
-    tmill__path eztrace, program;
+    cli_recording recording = {.modules = session->given[MODULES] ? session->given[MODULES] : "",
+                               .with_stacks = !session->given[NO_STACKS]};
+    if (session->given[ADD_MPI]) return add_mpi(session);
+    if (!session->operand_count) return tmill__usage(session, "a program to record is needed");
     if (!session->given[OUTPUT] || !*session->given[OUTPUT]) return tmill__usage(session, "-o OUT is needed");
-    if (is_launcher(basename(session->operands[0])))
+    const char *name = session->operands[0], *foreign = cli_module_not_ours(recording.modules);
+    bool eztrace = session->given[TRACER] ? !strcasecmp(session->given[TRACER], "eztrace") : foreign != NULL;
+    if (foreign && !eztrace)
+        return tmill__usage(session, "Tracemill's tracer has no module \"%.*s\"", cli_module_size(foreign), foreign);
+    if (is_launcher(basename(name)))
         return tmill__usage(session,
                             "that would record the launcher; put it first: %s ... tracemill record -o OUT -- PROGRAM",
-                            session->operands[0]);
-    if (!find_program("eztrace", eztrace)) {
-        tmill__log(session, TMILL_LOG_ERROR,
-                   "eztrace is not in PATH; on Debian or Ubuntu: sudo apt-get install eztrace");
-        return cli_exit_with(session, CLI_FAILURE);
-    }
-    if (!find_program(session->operands[0], program)) {
-        tmill__log(session, TMILL_LOG_ERROR, "%s: %s", session->operands[0],
-                   strchr(session->operands[0], '/') && !access(session->operands[0], F_OK) ? "not executable"
-                                                                                            : "no such program");
-        return cli_exit_with(session, NOT_FOUND);
-    }
-    tmill__buffer modules = {0};
-    tmill_status status =
-        cli_choose_modules(session, session->given[MODULES] ? session->given[MODULES] : "", program, &modules);
-    if (status == TMILL_OK) status = become_eztrace(session, eztrace, program, &modules);
-    free(modules.at);
-    return status;
+                            name);
+    if (!cli_find_program(name, recording.program)) return refuse_program(session, name);
+    tmill_status status = find_folder(session, recording.folder);
+    if (status == TMILL_OK) status = check_settings(session);
+    if (status != TMILL_OK) return status;
+    signal(SIGXFSZ, SIG_DFL);
+    return eztrace ? cli_become_eztrace(session, &recording) : cli_become_traced(session, &recording);
 }
 
 const tmill__command cli_record = {.name = "record",
-                                   .usage = "-o OUT [-t MODULES] [--force] -- PROGRAM [ARGUMENTS]",
-                                   .summary = "Run a program under EZTrace, and record it as .tmill",
+                                   .usage = "-o OUT [OPTIONS] -- PROGRAM [ARGUMENTS]",
+                                   .summary = "Run a program, and record it as .tmill",
                                    TMILL_OPTIONS(options),
                                    .shared = TMILL_TAKES_FORCE | TMILL_TAKES_LOG,
-                                   TMILL_OPERANDS(1, UINT_MAX),
+                                   TMILL_OPERANDS(0, UINT_MAX),
                                    .run = run};

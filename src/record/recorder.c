@@ -137,7 +137,7 @@ bool tmill__recorder_end_definitions(tmill__recorder *recorder) {
     pthread_mutex_unlock(&recorder->lock);
     if (failed)
         tmill__recorder_no_memory(recorder);
-    else if (many && !pthread_mutex_trylock(&recorder->file_lock))
+    else if (many && !recorder->file_comes_later && !pthread_mutex_trylock(&recorder->file_lock))
         write_and_unlock(recorder, NULL);
     errno = saved;
     return !failed;
@@ -201,15 +201,24 @@ static tmill_status load_settings(const tmill__recorder_options *options, tmill_
     return status;
 }
 
+tmill_status tmill__recorder_create_file(tmill__recorder *recorder, const char *folder, uint32_t process,
+                                         uint32_t processes, tmill_error *err) {
+    const tmill__part part = {recorder->options.own_ids, process, processes};
+    return tmill__part_file_create(&recorder->file, folder, &part, recorder->settings.zstd_level,
+                                   (uint64_t)recorder->settings.max_error_ns, err);
+}
+
 tmill_status tmill__recorder_open(const tmill__recorder_options *options, tmill__recorder **out, tmill_error *err) {
-    const tmill__part part = {options->own_ids, options->process, options->processes};
     tmill__recorder *recorder = calloc(1, sizeof *recorder);
     *out = NULL;
     if (!recorder) return tmill__no_memory(err);
     tmill_status status = load_settings(options, &recorder->settings, &recorder->err);
-    if (status == TMILL_OK)
-        status = tmill__part_file_create(&recorder->file, options->folder, &part, recorder->settings.zstd_level,
-                                         (uint64_t)recorder->settings.max_error_ns, &recorder->err);
+    recorder->options = *options;
+    recorder->options.folder = NULL;
+    recorder->file_comes_later = !options->folder;
+    if (status == TMILL_OK && options->folder)
+        status =
+            tmill__recorder_create_file(recorder, options->folder, options->process, options->processes, &recorder->err);
     if (status != TMILL_OK) {
         if (err) *err = recorder->err;
         free(recorder);
@@ -218,8 +227,6 @@ tmill_status tmill__recorder_open(const tmill__recorder_options *options, tmill_
     tmill__clock clock =
         tmill__clock_make(options->ticks_per_second ? options->ticks_per_second : TMILL_NS_PER_SECOND, 0);
     recorder->grid = tmill__grid_make(&clock, recorder->settings.max_error_ns);
-    recorder->options = *options;
-    recorder->options.folder = NULL;
     recorder->builder.defs = &recorder->defs;
     recorder->owner = getpid();
     pthread_mutex_init(&recorder->lock, NULL);
@@ -228,14 +235,21 @@ tmill_status tmill__recorder_open(const tmill__recorder_options *options, tmill_
     return TMILL_OK;
 }
 
+void tmill__recorder_flush_definitions(tmill__recorder *recorder) { tmill__recorder_write(recorder, NULL); }
+
+void tmill__recorder_end_file(tmill__recorder *recorder) {
+    tmill__recorder_flush_definitions(recorder);
+    tmill_status status = tmill__part_file_close(&recorder->file, !atomic_load(&recorder->stopped));
+    if (status != TMILL_OK) tmill__recorder_fail(recorder, status, &recorder->file.err);
+    atomic_store(&recorder->stopped, true);
+}
+
 tmill_status tmill__recorder_close(tmill__recorder *recorder, tmill_error *err) {
     /* A forked child leaves it all alone: the parent's other threads may have been halfway through a change. */
     if (!recorder || tmill__recorder_is_inherited(recorder)) return TMILL_OK;
     for (size_t i = 0; i < recorder->locations.count; i++) tmill__track_close(recorder->locations.at[i].track);
-    tmill__recorder_write(recorder, NULL);
-    tmill_status status = tmill__part_file_close(&recorder->file, !atomic_load(&recorder->stopped));
-    if (status != TMILL_OK) tmill__recorder_fail(recorder, status, &recorder->file.err);
-    status = tmill__recorder_status(recorder, err);
+    tmill__recorder_end_file(recorder);
+    tmill_status status = tmill__recorder_status(recorder, err);
     for (size_t i = 0; i < recorder->locations.count; i++) {
         free(recorder->locations.at[i].pairs.at);
         free(recorder->locations.at[i].offsets.at);

@@ -12,7 +12,9 @@
 typedef struct tmill__recorder tmill__recorder;
 
 typedef struct tmill__recorder_options {
-    const char *folder; /* created, with its parents, if it is absent */
+    /* It is created, with its parents, if it is absent. With NULL there is no file until tmill__recorder_create_file(),
+     * and definitions are written only by the calls that write events. */
+    const char *folder;
 
     /* Whether ids are this process's own, to be unified by content when read. Then `process` names the file, and
      * finding it there is TMILL_ERR_EXISTS. Otherwise ids are global, or are made so by mappings, and the file gets a
@@ -31,6 +33,16 @@ typedef struct tmill__recorder_options {
 
 /* Settings come from the environment and the files of settings. On failure *out is NULL, and nothing is reported. */
 tmill_status tmill__recorder_open(const tmill__recorder_options *options, tmill__recorder **out, tmill_error *err);
+
+/* For a recorder that was opened with no folder, before any track is. A failure does not stop it. */
+tmill_status tmill__recorder_create_file(tmill__recorder *recorder, const char *folder, uint32_t process,
+                                         uint32_t processes, tmill_error *err);
+
+/* Writes the definitions and mappings that are waiting. */
+void tmill__recorder_flush_definitions(tmill__recorder *recorder);
+
+/* Ends the file and stops the recording, but releases nothing, so other threads may go on calling. */
+void tmill__recorder_end_file(tmill__recorder *recorder);
 
 /* Closes the tracks that are still open, which no thread may be using; ends the file; releases the recorder. Returns
  * the failure, if there ever was one. Accepts NULL. */
@@ -56,8 +68,9 @@ bool tmill__recorder_end_definitions(tmill__recorder *recorder);
 /* Adds one definition or marker whose id the caller has chosen, as tmill__define_as_is() does. */
 void tmill__recorder_define(tmill__recorder *recorder, unsigned kind, const void *record, const char *const *texts);
 
-/* These two are for recordings without `own_ids`. Both apply to all events of the location, earlier ones too. `space`
- * is below TMILL_MAPPED_SPACES. An offset whose time is not after that of the location's last one is dropped. */
+/* Both apply to all events of the location, earlier ones too. `space` is below TMILL_MAPPED_SPACES. An offset whose
+ * time is not after that of the location's last one is dropped. With `own_ids` there are only offsets, which are given
+ * for one location and hold for the whole process. */
 void tmill__recorder_map(tmill__recorder *recorder, uint64_t location, tmill__meaning space, uint64_t local,
                          uint64_t global);
 void tmill__recorder_clock_offset(tmill__recorder *recorder, uint64_t location, tmill__clock_offset offset);
@@ -75,6 +88,27 @@ void tmill__track_close(tmill__track *track); /* writes what is left; accepts NU
 /* Any event, whose fields and attributes hold no bits beyond their widths. Events that come while the track is being
  * written, as from a tracer that wraps write(), are dropped. */
 void tmill__track_add(tmill__track *track, const tmill__event *event);
+
+/* Writes the track's events now, as a block that may be short. */
+void tmill__track_flush(tmill__track *track);
+
+/* An event with no attributes that is neither an enter nor a leave. `count` is the number of its words. */
+TMILL_INLINE void tmill__track_fields(tmill__track *track, uint8_t kind, uint64_t time, const uint64_t *fields,
+                                      size_t count) {
+    tmill__batch *batch = &track->batch;
+    size_t at = batch->count, word = batch->words.count;
+    if (TMILL_UNLIKELY(at >= track->room || word + count > batch->words.capacity)) {
+        tmill__track_add(track, &(tmill__event){.kind = kind, .time = time, .words = fields});
+        return;
+    }
+    uint64_t *words = batch->words.at + word;
+    batch->time[at] = time;
+    batch->ref[at] = (uint32_t)word;
+    batch->words.count = word + count;
+    batch->count = (uint32_t)at + 1;
+    batch->kind[at] = kind;
+    for (size_t i = 0; i < count; i++) words[i] = fields[i];
+}
 
 TMILL_INLINE void tmill__track_edge(tmill__track *track, uint8_t kind, uint64_t time, uint32_t region) {
     uint32_t at = track->batch.count;

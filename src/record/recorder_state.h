@@ -29,6 +29,7 @@ struct tmill__recorder {
     tmill__grid grid;
     pid_t owner;
     atomic_bool stopped;
+    bool file_comes_later; /* it was opened with no folder */
 
     pthread_mutex_t file_lock; /* taken before `lock` */
     tmill__part_file file;

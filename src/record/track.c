@@ -113,6 +113,17 @@ static void make_room(track_state *self) {
     errno = saved;
 }
 
+void tmill__track_flush(tmill__track *track) {
+    track_state *self = (track_state *)track;
+    if (!track->room) return;
+    int saved = errno;
+    track->room = 0;
+    flush_batch(self);
+    write_block(self);
+    track->room = BATCH_EVENTS;
+    errno = saved;
+}
+
 static __attribute__((noinline)) void refuse_event(const track_state *self) {
     tmill_error err;
     tmill__set_error(&err, self->recorder->file.output.shown, TMILL_NO_OFFSET,

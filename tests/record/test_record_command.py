@@ -1,4 +1,4 @@
-"""`tracemill record` gives what EZTrace's own OTF2 recording gives."""
+"""`tracemill record --tracer eztrace` gives what EZTrace's own OTF2 recording gives."""
 
 import os
 import signal
@@ -55,7 +55,7 @@ def timelines(trace):
 
 
 def record(folder, *arguments, **options):
-    return run("record", "-o", "out", *arguments, cwd=folder, **options)
+    return run("record", "--tracer", "eztrace", "-o", "out", *arguments, cwd=folder, **options)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_the_same_events_as_eztrace_alone(tmp_path, runs, app, module, mode, cou
 
 
 def test_mpi_gives_the_same_events_as_eztrace_alone(tmp_path, mpi_app):
-    mpi.launch((3, PROGRAM, "record", "-o", "out", "-t", "mpi", "--", mpi_app), cwd=tmp_path)
+    mpi.launch((3, PROGRAM, "record", "--tracer", "eztrace", "-o", "out", "-t", "mpi", "--", mpi_app), cwd=tmp_path)
     assert os.listdir(tmp_path) == ["out"]
     assert [path.suffix for path in (tmp_path / "out").iterdir()] == [".tmill-part"] * 3
     mpi.launch((3, "eztrace", "-t", "openmpi", mpi_app), cwd=tmp_path)
@@ -91,7 +91,7 @@ def test_mpi_gives_the_same_events_as_eztrace_alone(tmp_path, mpi_app):
 @pytest.mark.parametrize("late_rank", [0, 1])
 def test_ranks_that_start_at_different_times(tmp_path, mpi_app, late_rank):
     def launch(*flags, **options):
-        command = [PROGRAM, "record", "-o", "out", *flags, "--", mpi_app]
+        command = [PROGRAM, "record", "--tracer", "eztrace", "-o", "out", *flags, "--", mpi_app]
         jobs = [(1, *command), (1, "sh", "-c", 'sleep 0.3; exec "$@"', "sh", *command)]
         return mpi.launch(*(jobs if late_rank else jobs[::-1]), cwd=tmp_path, **options)
 
@@ -111,7 +111,7 @@ def test_arguments_and_the_exit_status_pass(tmp_path, runs, app):
 
 
 def test_a_signal_reaches_the_program(tmp_path, runs, app):
-    process = start("record", "-o", tmp_path / "out", "--", app, "waits", 30)
+    process = start("record", "--tracer", "eztrace", "-o", tmp_path / "out", "--", app, "waits", 30)
     assert process.stdout.readline() == b"ready\n"
     process.send_signal(signal.SIGUSR1)
     finish(process, -signal.SIGUSR1)

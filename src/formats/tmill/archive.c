@@ -66,9 +66,22 @@ static bool take_bound(tmill__trace *trace, tmill__unpack *in) {
     return !in->bad;
 }
 
-/* The definitions of a file with its own ids go to `own`. */
+/* What a file with its own ids says about its process, until that is joined with the others. */
+typedef struct {
+    tmill__defs defs;
+    tmill__mapping mapping;
+} own_ids;
+
+/* With own ids a mapping holds only clock offsets, and is for the whole process. */
+static bool take_clock_offsets(tmill__unpack *in, tmill__mapping *mapping) {
+    enum { MOST_OFFSETS = 1 << 10 };
+    tmill__take_varint(in);
+    tmill__unpack ahead = *in;
+    return !tmill__take_varint(&ahead) && tmill__take_mapping(in, mapping) && mapping->offsets.count <= MOST_OFFSETS;
+}
+
 static bool take_section(tmill__trace *trace, tmill__file *file, const tmill__section *section, tmill__unpack *in,
-                         tmill__defs *own) {
+                         own_ids *own) {
     uint64_t skipped = 0;
     switch (section->tag) {
     case TMILL_TAG_LAYOUTS:
@@ -78,11 +91,11 @@ static bool take_section(tmill__trace *trace, tmill__file *file, const tmill__se
         file->is_part = tmill__take_part(in, &file->part);
         if (!file->is_part) file->part = (tmill__part){0};
         return file->is_part;
-    case TMILL_TAG_MAPPING: return !file->part.own_ids && take_mapping(trace, in);
+    case TMILL_TAG_MAPPING: return file->part.own_ids ? take_clock_offsets(in, &own->mapping) : take_mapping(trace, in);
     case TMILL_TAG_LOSSY: return take_bound(trace, in);
     case TMILL_TAG_UNBOUNDED: return trace->lossy_unbounded = true;
     case TMILL_TAG_ATTACHMENT_COUNTS: return tmill__take_attachment_counts(in, &trace->attachments);
-    default: in->bad |= !tmill__take_definitions(in, file->layouts, file->part.own_ids ? own : &trace->defs, &skipped);
+    default: in->bad |= !tmill__take_definitions(in, file->layouts, file->part.own_ids ? &own->defs : &trace->defs, &skipped);
     }
     tmill__warn(&trace->diagnostics, TMILL_WARN_UNKNOWN_RECORD, skipped, 0, section->offset,
                 "definitions at byte %" PRIu64, section->offset);
@@ -90,7 +103,7 @@ static bool take_section(tmill__trace *trace, tmill__file *file, const tmill__se
 }
 
 static tmill_status read_one(tmill__trace *trace, tmill__file *file, const tmill__section *section,
-                             tmill__buffer scratch[2], tmill__defs *own, tmill_error *err) {
+                             tmill__buffer scratch[2], own_ids *own, tmill_error *err) {
     tmill__archive *archive = trace->state;
     tmill__unpack in;
     tmill_status status = TMILL_OK;
@@ -125,22 +138,23 @@ static tmill_status read_sections(tmill__trace *trace, tmill__file *file, bool i
                                   tmill_error *err) {
     tmill__archive *archive = trace->state;
     tmill__buffer scratch[2] = {{0}};
-    tmill__defs own = {.most_bytes = trace->defs.most_bytes};
+    own_ids own = {.defs.most_bytes = trace->defs.most_bytes};
     tmill_status status = TMILL_OK;
     for (size_t i = 0; status == TMILL_OK && i < file->sections.count; i++) {
         const tmill__section *section = &file->sections.at[i];
         bool has_ids = section->tag == TMILL_TAG_DEFINITIONS || section->tag == TMILL_TAG_MAPPING;
         if (has_ids && in_folder && !file->is_part) break;
         status = tmill__salvage(trace, read_one(trace, file, section, scratch, &own, err), err);
-        tmill__defs_refuse(&trace->defs, own.refusal);
+        tmill__defs_refuse(&trace->defs, own.defs.refusal);
         if (trace->defs.failed) status = tmill__no_memory(err);
     }
     file->mapping = (uint32_t)archive->mappings.count;
     if (status == TMILL_OK && file->part.own_ids &&
-        (own.failed || !TMILL_PUSH(archive->mappings, (tmill__mapping){0}) ||
-         !tmill__unify(unifier, &own, &trace->defs, &archive->mappings.at[file->mapping])))
+        (own.defs.failed || !tmill__unify(unifier, &own.defs, &trace->defs, &own.mapping) ||
+         !TMILL_PUSH(archive->mappings, own.mapping)))
         status = tmill__no_memory(err);
-    tmill__defs_free(&own);
+    if (archive->mappings.count == file->mapping) tmill__mapping_free(&own.mapping);
+    tmill__defs_free(&own.defs);
     free(scratch[0].at);
     free(scratch[1].at);
     return status;

@@ -45,10 +45,23 @@ static void count_ranks(file_unifier *self, unsigned kind, const uint64_t *words
             self->unifier->ranks = TMILL_MAX(self->unifier->ranks, group->items[i] + 1);
 }
 
+/* A communicator or window that a process defines again has been given a name. Its first definition identifies it. */
+static bool take_new_name(file_unifier *self, unsigned kind, const uint64_t *stored) {
+    if (kind != TMILL_DEF_COMM && kind != TMILL_DEF_INTER_COMM && kind != TMILL_DEF_RMA_WIN) return false;
+    tmill__defs *all = self->unifier->builder.defs;
+    tmill__meaning space = tmill__record_space(&tmill__definitions[kind]);
+    uint32_t id = tmill__id_map_get(&self->ids[space], stored[0]);
+    uint32_t place = id == TMILL_ABSENT ? TMILL_ABSENT : tmill__defs_place(all, space, id);
+    if (place == TMILL_ABSENT) return false;
+    all->words.at[all->list.at[place].word + 1] = tmill__id_map_get(&self->ids[TMILL_IS_STRING], stored[1]);
+    return true;
+}
+
 static bool join(file_unifier *self, size_t place) {
     unsigned kind = self->own->list.at[place].kind;
     const tmill__record *record = &tmill__definitions[kind];
     const uint64_t *stored = tmill__defs_at(self->own, place);
+    if (take_new_name(self, kind, stored)) return true;
     const char *texts[TMILL_MAX_FIELDS] = {0};
     size_t count = tmill__record_words(record, stored), text_count = 0;
     if (!TMILL_RESERVE(self->words, count)) return false;
