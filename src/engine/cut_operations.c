@@ -343,8 +343,8 @@ static void read_record(cut_finder *self, unsigned kind, const uint64_t *words) 
 static void read_process(cut_finder *self, const tmill__process *process) {
     const tmill__selection *selection = self->selection, whole = tmill__select_whole(selection->trace);
     tmill__stream *stream = NULL;
-    self->status =
-        tmill__stream_open(&whole, self->processes.members + process->first, process->count, TMILL_AS_RECORDS, &stream, self->err);
+    self->status = tmill__stream_open(&whole, self->processes.members + process->first, process->count,
+                                      TMILL_AS_RECORDS, &stream, self->err);
     while (self->status == TMILL_OK) {
         tmill__event event;
         self->status = tmill__stream_next(stream, &self->location, &event, self->err);

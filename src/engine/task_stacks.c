@@ -12,6 +12,8 @@
 #include "engine/stream.h"
 #include "model/classify.h"
 
+#include <assert.h>
+
 typedef enum { IMPLICIT, LIVE, COMPLETED, MOVED_AWAY } task_status;
 
 /* A task's part of a thread's stack: the calls deeper than `base`, up to the base of the next level. */
@@ -198,6 +200,7 @@ static tmill_status follow_threads(tmill__trace *trace, const tmill__locations *
         status = tmill__stream_next(stream, &location, &event, err);
         if (!location) break;
         thread_state *thread = &threads[tmill__id_map_get(&thread_of, location->index)];
+        assert(thread->levels.at);
         follow(&self, thread, &event);
         status = tmill__pairer_status(&thread->calls, err);
     }

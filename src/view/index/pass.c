@@ -43,7 +43,9 @@ static tmill_status take_over(void *opaque, const tmill__task *task, tmill__loca
     section->records = location_state->records;
     if (!location_state->unwinder.active) return TMILL_OK;
     section->unwinder = calloc(1, sizeof *section->unwinder);
-    return section->unwinder && tmill__unwinder_copy(section->unwinder, &location_state->unwinder) ? TMILL_OK : tmill__no_memory(task->err);
+    return section->unwinder && tmill__unwinder_copy(section->unwinder, &location_state->unwinder)
+               ? TMILL_OK
+               : tmill__no_memory(task->err);
 }
 
 /* Saves the row's state at the start of the section, once for each section. */
@@ -130,7 +132,7 @@ tmill_status tmill__index_fill(const tmill__run *run, const tmill__plan *plan, t
                                    .stop = stop,
                                    .free_state = free_state,
                                    .take_over = take_over,
-.feed = feed,
+                                   .feed = feed,
                                    .finish = finish,
                                    .flush = flush};
     return tmill__scan(run, plan, &job, index, err);

@@ -15,7 +15,7 @@ static bool resume(tmill__rereader *self, const tmill__selection *whole, const t
     tmill__pairer *pairer = &self->location_state.pairer;
     tmill__unpack saved = tmill__unpack_of(section->pairing.at, section->pairing.count);
     if (!tmill__location_start(&self->location_state, whole, index->rows.at[section->row].location, TMILL_AS_CALLS) ||
- (section->unwinder && !tmill__unwinder_copy(&self->location_state.unwinder, section->unwinder)) ||
+        (section->unwinder && !tmill__unwinder_copy(&self->location_state.unwinder, section->unwinder)) ||
         (section->pairing.count && !tmill__take_opening(pairer, &saved, NULL)))
         return false;
     self->location_state.latest = section->latest_tick;

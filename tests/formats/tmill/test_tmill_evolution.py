@@ -179,6 +179,9 @@ def test_an_opening_of_other_pairing_rules_is_not_used(fresh):
     misleading = v(1, trace.region("a") << 1)
     printed = []
     for rules in (PAIRING, PAIRING - 1):
-        halves = [tmill_writer.block(0, events[:3], PAIRING, v(0)), tmill_writer.block(0, events[3:], rules, misleading)]
+        halves = [
+            tmill_writer.block(0, events[:3], PAIRING, v(0)),
+            tmill_writer.block(0, events[3:], rules, misleading),
+        ]
         printed.append(run("print", saved(join(head + halves), fresh()), "--from", "35ns").text)
     assert printed[0] != printed[1] == run("print", old, "--from", "35ns").text
