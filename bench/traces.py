@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench import pytorch_trace
 from bench.measure import BenchError, run
 from bench.stretch import stretch
 
@@ -98,15 +99,27 @@ class Traces:
                 run([tracemill, "convert", anchor, "-o", draft / "trace.otf"])
         return folder / "trace.otf"
 
-    def original(self, name: str) -> Path:
-        """The anchor file of a public archive, as its tracer wrote it."""
-        folder, archive = self.cache / "real" / name, self.archives / f"{name}.tar.xz"
+    def pytorch(self, megabytes: int) -> Path:
+        """A file of about that size, as PyTorch's profiler writes them."""
+        folder = self.cache / f"pytorch-{megabytes}"
+        if not folder.exists():
+            with _making(folder) as draft:
+                pytorch_trace.write(draft / "trace.json", megabytes)
+        return folder / "trace.json"
+
+    def unpacked(self, archives: Path, name: str) -> Path:
+        """The folder of a public trace."""
+        folder, archive = self.cache / "real" / name, archives / f"{name}.tar.xz"
         if not folder.exists():
             if not archive.exists():
                 raise MissingArchive(f"{archive} is missing")
             with _making(folder) as draft:
                 run(["tar", "--extract", "--strip-components=1", "--file", archive, "--directory", draft])
-        return next(folder.glob("*.otf2"))
+        return folder
+
+    def original(self, name: str) -> Path:
+        """The anchor file of a public archive, as its tracer wrote it."""
+        return next(self.unpacked(self.archives, name).glob("*.otf2"))
 
     def stretched(self, name: str, times: int) -> Path:
         """The anchor file of any public archive, played so many times."""

@@ -13,7 +13,7 @@ static const fuzz_target targets[] = {
     {"tmill", "t.tmill", FUZZ_TRACE_JOBS, fuzz_trace},    {"pallas", "trace.pallas", FUZZ_TRACE_JOBS, fuzz_trace},
     {"tasks", "tasks.csv", FUZZ_TRACE_JOBS, fuzz_trace},  {"settings", "config", FUZZ_SETTINGS_JOBS, fuzz_settings},
     {"dump", "dump.json", FUZZ_DUMP_JOBS, fuzz_dump},     {"viewer", "requests", FUZZ_VIEWER_JOBS, fuzz_viewer},
-    {"long", "trace", FUZZ_LONG_JOBS, fuzz_long},
+    {"chrome", "t.json", FUZZ_TRACE_JOBS, fuzz_trace},    {"long", "trace", FUZZ_LONG_JOBS, fuzz_long},
 };
 
 static tmill__path folder;

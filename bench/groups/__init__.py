@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from bench.context import Section
-from bench.groups import analysis, otf1, perfetto, profile, python, record, shapes, sqlite, tables, tmill, view
+from bench.groups import analysis, chrome, otf1, perfetto, profile, python, record, shapes, sqlite, tables, tmill, view
 
 GROUPS: dict[str, Mapping[str, Section]] = {
     "shapes": shapes.SECTIONS,
@@ -12,6 +12,7 @@ GROUPS: dict[str, Mapping[str, Section]] = {
     "tmill": tmill.SECTIONS,
     "record": record.SECTIONS,
     "otf1": otf1.SECTIONS,
+    "chrome": chrome.SECTIONS,
     "sqlite": sqlite.SECTIONS,
     "perfetto": perfetto.SECTIONS,
     "analysis": analysis.SECTIONS,

@@ -15,6 +15,7 @@ from support.program import run
 from support.same_calls import (
     LANES,
     THREADS,
+    write_chrome,
     write_otf1,
     write_otf2,
     write_pallas,
@@ -92,7 +93,14 @@ def read_nvprof(path):
     return [((each.rank, each.thread), each.name, each.start, each.end) for each in databases.ranges(path)]
 
 
-INPUTS = {"otf2": write_otf2, "tmill": write_tmill, "pallas": write_pallas, "otf": write_otf1, "tasks": write_tasks}
+INPUTS = {
+    "otf2": write_otf2,
+    "tmill": write_tmill,
+    "pallas": write_pallas,
+    "otf": write_otf1,
+    "chrome": write_chrome,
+    "tasks": write_tasks,
+}
 OUTPUTS = {
     "out.parquet": read_parquet,
     "out.csv": read_csv,

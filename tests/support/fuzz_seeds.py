@@ -9,6 +9,7 @@ from pathlib import Path
 
 from . import (
     byte_writer,
+    chrome_traces,
     otf1,
     parallel_runs,
     samples,
@@ -156,6 +157,16 @@ def _tasks(scratch):
     return {name: text.encode() for name, text in lists.items()}
 
 
+def _chrome(scratch):
+    def text(content):
+        return json.dumps(content, separators=",:").encode()
+
+    ranks = {f"t.json/{rank}.json": text(chrome_traces.pytorch_rank(rank, 2, slow=1, steps=1)) for rank in (0, 1)}
+    phases = text(chrome_traces.EVERY_PHASE)
+    gzipped = chrome_traces.write(scratch / "t.gz", phases).read_bytes()
+    return {"phases": phases[:-1], "gzipped": gzipped, "rocprof": text(chrome_traces.rocprof()), "ranks": bundle(ranks)}
+
+
 def _settings(scratch):
     ours = "\ufeff# note\r\nmax-error = 1.5us\r\ncompression='zstd'\nzstd_level=2\nencoding=bytes\nmax-loop-length=9\n"
     theirs = "compressionAlgorithm=ZSTD_Histogram\nzstdCompressionLevel=0\nencodingAlgorithm=Masking ; why\n"
@@ -221,7 +232,8 @@ def _long(scratch):
 
 
 TARGETS = {
-    make.__name__[1:]: make for make in (_otf2, _otf1, _tmill, _pallas, _tasks, _settings, _dump, _viewer, _long)
+    make.__name__[1:]: make
+    for make in (_otf2, _otf1, _tmill, _pallas, _tasks, _chrome, _settings, _dump, _viewer, _long)
 }
 
 

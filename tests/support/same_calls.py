@@ -1,6 +1,6 @@
 """The same few calls, written in each input format. Only the .tmill file is written by the program."""
 
-from . import pallas_writer, task_lists
+from . import chrome_traces, pallas_writer, task_lists
 from .builder import Builder
 from .program import run
 
@@ -61,6 +61,11 @@ def write_otf1(folder):
     for ending, lines in files.items():
         (folder / f"trace.{ending}").write_text("".join(f"{line}\n" for line in lines))
     return folder / "trace.otf"
+
+
+def write_chrome(folder):
+    calls = [chrome_traces.call(n, a, b - a, id % 2, id) for id, calls in enumerate(THREADS) for n, a, b in calls]
+    return chrome_traces.write(folder / "trace.json.gz", {"traceEvents": calls[::-1]})
 
 
 def write_tasks(folder):
