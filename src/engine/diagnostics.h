@@ -36,6 +36,7 @@
     X(FORMULA, "text that a spreadsheet would run as a formula has a ' before it; Parquet and SQLite keep it exactly") \
     X(NO_STREAM, "processes that are defined, but have no stream in the master file and so no events") \
     X(SNAPSHOT, "snapshots among the events, which repeat earlier events and are skipped") \
+    X(NOT_READ, "records that are not read, skipped") \
     X(WINDOW_MISSED, "nothing happens between --from and --until") \
     X(WINDOW_MET, "") /* by some location, which silences the one before */
 #define TMILL_AS_WARNING(kind, text) TMILL_WARN_##kind,

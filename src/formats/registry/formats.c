@@ -1,10 +1,15 @@
 #include "formats/registry/formats.h"
 
+#include "database/input.h"
 #include "formats/chrome/chrome.h"
 #include "formats/common/import/import.h"
+#include "formats/nsys/nsys.h"
+#include "formats/nvprof/read.h"
 #include "formats/otf1/otf1.h"
 #include "formats/otf2/otf2.h"
 #include "formats/pallas/pallas.h"
+#include "formats/perfetto/read/perfetto.h"
+#include "formats/rocpd/rocpd.h"
 #include "formats/tasks/tasks.h"
 #include "formats/tmill/tmill.h"
 
@@ -15,14 +20,14 @@
 enum { SIGNATURE_BYTES = 256 };
 
 static const tmill__format *const formats[] = {&tmill__otf2, &tmill__tmill,  &tmill__pallas,
-                                               &tmill__otf1, &tmill__chrome, &tmill__tasks};
-#define MAIN_FILES ".otf2, .tmill, .pallas, .otf, .json or task .csv file"
+                                               &tmill__otf1, &tmill__chrome, &tmill__nsys, &tmill__perfetto, &tmill__tasks};
+#define MAIN_FILES ".otf2, .tmill, .pallas, .otf, .json, .pftrace, .sqlite, .db, .nvprof or task .csv file"
 
 /* The formats of which a folder with a file for each rank is one trace. */
 static const struct {
     const tmill__format *format;
     tmill__is_rank_file *is_rank_file;
-} ranked[] = {{&tmill__chrome, tmill__is_chrome_file}};
+} ranked[] = {{&tmill__chrome, tmill__is_chrome_file}, {&tmill__nsys, tmill__is_nsys_file}, {&tmill__rocpd, tmill__is_rocpd_file}, {&tmill__nvprof, tmill__is_nvprof_file}, {&tmill__perfetto, tmill__is_perfetto_file}};
 
 static bool is_ranked(const tmill__format *format) {
     for (size_t i = 0; i < TMILL_COUNT(ranked); i++)
@@ -41,6 +46,10 @@ static const tmill__format *by_extension(const char *name) {
 static const tmill__format *format_of(const char *path, const tmill__buffer *head) {
     for (size_t i = 0; i < TMILL_COUNT(formats); i++)
         if (formats[i] != &tmill__tasks && formats[i]->recognises(head->at, head->count)) return formats[i];
+    /* Databases are told apart by their tables. Any of their readers can say that one is no profile. */
+    for (size_t i = 0; i < TMILL_COUNT(ranked); i++)
+        if (ranked[i].is_rank_file(path)) return ranked[i].format;
+    if (tmill__starts_database(head->at, head->count)) return &tmill__nsys;
     const tmill__format *named = by_extension(path);
     return !named && tmill__tasks.recognises(head->at, head->count) ? &tmill__tasks : named;
 }
