@@ -9,11 +9,13 @@
 #include <unistd.h>
 
 static const fuzz_target targets[] = {
-    {"otf2", "traces.otf2", FUZZ_TRACE_JOBS, fuzz_trace}, {"otf1", "t.otf", FUZZ_TRACE_JOBS, fuzz_trace},
-    {"tmill", "t.tmill", FUZZ_TRACE_JOBS, fuzz_trace},    {"pallas", "trace.pallas", FUZZ_TRACE_JOBS, fuzz_trace},
-    {"tasks", "tasks.csv", FUZZ_TRACE_JOBS, fuzz_trace},  {"settings", "config", FUZZ_SETTINGS_JOBS, fuzz_settings},
-    {"dump", "dump.json", FUZZ_DUMP_JOBS, fuzz_dump},     {"viewer", "requests", FUZZ_VIEWER_JOBS, fuzz_viewer},
-    {"chrome", "t.json", FUZZ_TRACE_JOBS, fuzz_trace},    {"long", "trace", FUZZ_LONG_JOBS, fuzz_long},
+    {"otf2", "traces.otf2", FUZZ_TRACE_JOBS, fuzz_trace},   {"otf1", "t.otf", FUZZ_TRACE_JOBS, fuzz_trace},
+    {"tmill", "t.tmill", FUZZ_TRACE_JOBS, fuzz_trace},      {"pallas", "trace.pallas", FUZZ_TRACE_JOBS, fuzz_trace},
+    {"tasks", "tasks.csv", FUZZ_TRACE_JOBS, fuzz_trace},    {"settings", "config", FUZZ_SETTINGS_JOBS, fuzz_settings},
+    {"dump", "dump.json", FUZZ_DUMP_JOBS, fuzz_dump},       {"viewer", "requests", FUZZ_VIEWER_JOBS, fuzz_viewer},
+    {"perfetto", "t.pftrace", FUZZ_TRACE_JOBS, fuzz_trace}, {"nsys", "t.sqlite", FUZZ_TRACE_JOBS, fuzz_trace},
+    {"rocpd", "t_results.db", FUZZ_TRACE_JOBS, fuzz_trace}, {"nvprof", "t.nvprof", FUZZ_TRACE_JOBS, fuzz_trace},
+    {"chrome", "t.json", FUZZ_TRACE_JOBS, fuzz_trace},      {"long", "trace", FUZZ_LONG_JOBS, fuzz_long},
 };
 
 static tmill__path folder;

@@ -62,9 +62,7 @@ static void add_attribute(tmill__source *source, const char *name, unsigned type
 }
 
 uint32_t tmill__import_nvtx_name(tmill__source *source, const char *text) {
-    static const struct {
-        const char *mark, *attribute;
-    } numbers[] = {{", seq = ", "seq"}, {", op_id = ", "op_id"}};
+    static const struct { const char *mark, *attribute; } numbers[] = {{", seq = ", "seq"}, {", op_id = ", "op_id"}};
     size_t size = strlen(text);
     const char *rest = text;
     for (size_t i = 0; i < TMILL_COUNT(numbers); i++) {

@@ -328,8 +328,8 @@ void tmill__warn_of_unread_tables(tmill__profile_database *self, const char *con
         sqlite3_free(sql);
     }
     if (total)
-        tmill__warn(&self->source->trace->diagnostics, TMILL_WARN_NOT_READ, total, self->source->number, 0, "rows of %s",
-                    tmill__buffer_string(&list));
+        tmill__warn(&self->source->trace->diagnostics, TMILL_WARN_NOT_READ, total, self->source->number, 0,
+                    "rows of %s", tmill__buffer_string(&list));
     tmill__pool_free(&names);
     free(list.at);
 }

@@ -97,7 +97,7 @@ def test_nvtx_of_pytorch_and_mpi_calls(tmp_path):
 
 
 def test_a_merged_rocpd_has_several_sets_of_tables(tmp_path):
-    path = files.database(tmp_path / "t.db", files.rocpd() | files.rocpd(suffix='_02'))
+    path = files.database(tmp_path / "t.db", files.rocpd() | files.rocpd(suffix="_02"))
     assert len(files.gpu_work(files.tables(path, tmp_path), "kernel")) == 2
 
 

@@ -10,7 +10,7 @@ from fractions import Fraction
 import pyarrow.parquet as pq
 import pytest
 
-from support import databases, expected, judge, output, timelines, tmill_reader, tools, vtf
+from support import databases, expected, judge, output, profiler_files, timelines, tmill_reader, tools, vtf
 from support.program import run
 from support.same_calls import (
     LANES,
@@ -19,6 +19,7 @@ from support.same_calls import (
     write_otf1,
     write_otf2,
     write_pallas,
+    write_perfetto,
     write_tasks,
     write_tmill,
 )
@@ -99,6 +100,10 @@ INPUTS = {
     "pallas": write_pallas,
     "otf": write_otf1,
     "chrome": write_chrome,
+    "perfetto": write_perfetto,
+    "nsys": lambda folder: profiler_files.database(folder / "t.sqlite", profiler_files.nsys(THREADS)),
+    "rocpd": lambda folder: profiler_files.database(folder / "t.db", profiler_files.rocpd(THREADS)),
+    "nvprof": lambda folder: profiler_files.database(folder / "t.prof", profiler_files.nvprof(THREADS)),
     "tasks": write_tasks,
 }
 OUTPUTS = {

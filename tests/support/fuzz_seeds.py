@@ -5,6 +5,7 @@ import json
 import random
 import sys
 import tempfile
+import zlib
 from pathlib import Path
 
 from . import (
@@ -12,6 +13,7 @@ from . import (
     chrome_traces,
     otf1,
     parallel_runs,
+    profiler_files,
     samples,
     task_lists,
     tmill_reader,
@@ -167,6 +169,37 @@ def _chrome(scratch):
     return {"phases": phases[:-1], "gzipped": gzipped, "rocprof": text(chrome_traces.rocprof()), "ranks": bundle(ranks)}
 
 
+def _perfetto(scratch):
+    numbers = {"begin_ns": 5, "end_ns": 9, "corr_id": 1, "agent": 2, "queue": 3}
+    arguments = [{"name": name, "uint_value": value} for name, value in numbers.items()]
+    begin = profiler_files.event(
+        5, "SLICE_BEGIN", name="k", categories=["kernel_dispatch"], debug_annotations=arguments
+    )
+    legacy = {"track_event": {"timestamp_delta_us": 1, "legacy_event": {"phase": ord("X"), "duration_us": 2}}}
+    others = profiler_files.packets(
+        begin, profiler_files.event(9, "SLICE_END"), {"thread_descriptor": {"tid": 1}}, legacy
+    )
+    packed = profiler_files.packets({"compressed_packets": zlib.compress(others, 0)})
+    return {"features": profiler_files.perfetto_features(), "others": others, "packed": packed}
+
+
+def _databases(scratch, content):
+    kinds = {"gpu": content(), "ranges": content([[("a, op_id = 1", 1, 9), ("b", 2, 3)]])}
+    return {name: profiler_files.database(scratch / name, tables).read_bytes() for name, tables in kinds.items()}
+
+
+def _nsys(scratch):
+    return _databases(scratch, profiler_files.nsys)
+
+
+def _rocpd(scratch):
+    return _databases(scratch, profiler_files.rocpd)
+
+
+def _nvprof(scratch):
+    return _databases(scratch, profiler_files.nvprof)
+
+
 def _settings(scratch):
     ours = "\ufeff# note\r\nmax-error = 1.5us\r\ncompression='zstd'\nzstd_level=2\nencoding=bytes\nmax-loop-length=9\n"
     theirs = "compressionAlgorithm=ZSTD_Histogram\nzstdCompressionLevel=0\nencodingAlgorithm=Masking ; why\n"
@@ -233,7 +266,22 @@ def _long(scratch):
 
 TARGETS = {
     make.__name__[1:]: make
-    for make in (_otf2, _otf1, _tmill, _pallas, _tasks, _chrome, _settings, _dump, _viewer, _long)
+    for make in (
+        _otf2,
+        _otf1,
+        _tmill,
+        _pallas,
+        _tasks,
+        _chrome,
+        _perfetto,
+        _nsys,
+        _rocpd,
+        _nvprof,
+        _settings,
+        _dump,
+        _viewer,
+        _long,
+    )
 }
 
 

@@ -1,6 +1,6 @@
 """The same few calls, written in each input format. Only the .tmill file is written by the program."""
 
-from . import chrome_traces, pallas_writer, task_lists
+from . import chrome_traces, pallas_writer, profiler_files, task_lists
 from .builder import Builder
 from .program import run
 
@@ -66,6 +66,16 @@ def write_otf1(folder):
 def write_chrome(folder):
     calls = [chrome_traces.call(n, a, b - a, id % 2, id) for id, calls in enumerate(THREADS) for n, a, b in calls]
     return chrome_traces.write(folder / "trace.json.gz", {"traceEvents": calls[::-1]})
+
+
+def write_perfetto(folder):
+    packets = [profiler_files.thread_track(id) for id in range(1, len(THREADS) + 1)]
+    for id, calls in enumerate(THREADS, 1):
+        for time, enters, name in edges(calls):
+            kind = "SLICE_BEGIN" if enters else "SLICE_END"
+            packets.append(profiler_files.event(1000 * time, kind, name=NAMES[name], track_uuid=id))
+    (folder / "trace.pftrace").write_bytes(profiler_files.packets(*packets))
+    return folder / "trace.pftrace"
 
 
 def write_tasks(folder):

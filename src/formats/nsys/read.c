@@ -100,8 +100,7 @@ static void add_mpi_call(const tmill__database_row *row, unsigned role) {
     int64_t *latest = row->context;
     if (!memcmp(latest, row->number, NAME * sizeof *latest)) return;
     memcpy(latest, row->number, NAME * sizeof *latest);
-    add_call(row, tmill__import_text(row->database->source, row->text[NAME]), TMILL_NONE32,
-             role, TMILL_PARADIGM_MPI);
+    add_call(row, tmill__import_text(row->database->source, row->text[NAME]), TMILL_NONE32, role, TMILL_PARADIGM_MPI);
 }
 
 static void take_nvtx(const tmill__database_row *row) {
@@ -135,9 +134,11 @@ static const tmill__table_scan scans[] = {
      "t.start, t.end, t.globalTid, coalesce(s.value, ?text), t.eventType, ?category AS category, "
      "coalesce(?uint64Value, ?int64Value, ?doubleValue, ?uint32Value, ?int32Value, ?floatValue) AS payload",
      NAMED_BY("?textId"), .take = take_nvtx},
-    {"MPI_P2P_EVENTS", "iIit", CALL ", ?remoteRank AS peer, ?tag AS tag, ?size AS size", NAMED_BY("t.textId"), .take = take_mpi_message},
+    {"MPI_P2P_EVENTS", "iIit", CALL ", ?remoteRank AS peer, ?tag AS tag, ?size AS size", NAMED_BY("t.textId"),
+     .take = take_mpi_message},
     {"MPI_START_WAIT_EVENTS", "iIit", CALL, NAMED_BY("t.textId"), .take = take_mpi_message},
-    {"MPI_COLLECTIVES_EVENTS", "iIit", CALL ", ?rootRank AS root, ?size AS size, ?recvSize AS received", NAMED_BY("t.textId"), .take = take_mpi_collective},
+    {"MPI_COLLECTIVES_EVENTS", "iIit", CALL ", ?rootRank AS root, ?size AS size, ?recvSize AS received",
+     NAMED_BY("t.textId"), .take = take_mpi_collective},
     {"MPI_OTHER_EVENTS", "iIit", CALL, NAMED_BY("t.textId"), .take = take_mpi_other},
     {"CUDNN_EVENTS", "iIit", CALL, NAMED_BY("t.nameId"), .take = take_library_call},
     {"CUBLAS_EVENTS", "iIit", CALL, NAMED_BY("t.nameId"), .take = take_library_call},
@@ -178,18 +179,22 @@ static tmill_status ask_for_export(tmill__source *source) {
         if (*at == '\'') tmill__buffer_text(&quoted, "'\\'");
         tmill__buffer_add(&quoted, at, 1);
     }
-    tmill__set_error(source->err, source->path, TMILL_NO_OFFSET,
-                     "only Nsight Systems can read its reports; make a .sqlite file with: nsys export --type sqlite '%s'",
-                     tmill__buffer_string(&quoted));
+    tmill__set_error(
+        source->err, source->path, TMILL_NO_OFFSET,
+        "only Nsight Systems can read its reports; make a .sqlite file with: nsys export --type sqlite '%s'",
+        tmill__buffer_string(&quoted));
     free(quoted.at);
     return TMILL_ERR_FORMAT;
 }
 
 static tmill_status read_file(tmill__source *source) {
     /* These repeat the calls that caused them, or are about the profiler. */
-    static const char *const ignored[] = {"CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", "CUPTI_ACTIVITY_KIND_CUDA_EVENT",
-                                          "CUPTI_ACTIVITY_KIND_OVERHEAD",        "PROFILER_OVERHEAD",
-                                          "DIAGNOSTIC_EVENT",                    NULL};
+    static const char *const ignored[] = {"CUPTI_ACTIVITY_KIND_SYNCHRONIZATION",
+                                          "CUPTI_ACTIVITY_KIND_CUDA_EVENT",
+                                          "CUPTI_ACTIVITY_KIND_OVERHEAD",
+                                          "PROFILER_OVERHEAD",
+                                          "DIAGNOSTIC_EVENT",
+                                          NULL};
     tmill__profile_database database;
     int64_t latest_mpi_call[NAME] = {0};
     if (is_report(source->path)) return ask_for_export(source);

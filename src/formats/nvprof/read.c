@@ -97,9 +97,10 @@ static void take_marker(const tmill__database_row *row) {
         tmill__warn(&source->trace->diagnostics, TMILL_WARN_STRAY_LEAVE, 1, 0, (uint64_t)time,
                     "an end at %" PRId64 " ns", time);
     } else if (flags & IS_END || !row->has[OTHER_TIME]) {
-        uint32_t region = tmill__import_region(source, tmill__import_nvtx_name(source, row->text[NAME]),
-                                               tmill__import_text(source, row->has[DOMAIN] ? row->text[DOMAIN] : "NVTX"),
-                                               TMILL_ROLE_FUNCTION, TMILL_PARADIGM_USER);
+        uint32_t region =
+            tmill__import_region(source, tmill__import_nvtx_name(source, row->text[NAME]),
+                                 tmill__import_text(source, row->has[DOMAIN] ? row->text[DOMAIN] : "NVTX"),
+                                 TMILL_ROLE_FUNCTION, TMILL_PARADIGM_USER);
         if (row->has[OTHER_TIME])
             tmill__import_call(source, track, row->number[OTHER_TIME], time, region);
         else
@@ -114,8 +115,9 @@ static const tmill__table_scan scans[] = {
     {KIND "MARKER", "iiIoTT",
      "t.flags, t.timestamp, o.timestamp, " OF_START("t.objectId", "o.objectId") " AS objectId, s.value, d.value",
      "LEFT JOIN " KIND "MARKER o ON o.id = t.id AND o.flags & 6 = 6 - (t.flags & 6) "
-     "LEFT JOIN StringTable s ON s._id_ = " OF_START("t.name", "o.name") " "
-     "LEFT JOIN StringTable d ON d._id_ = nullif(" OF_START("t.domain", "o.domain") ", 0)",
+     "LEFT JOIN StringTable s ON s._id_ = " OF_START(
+         "t.name", "o.name") " "
+                             "LEFT JOIN StringTable d ON d._id_ = nullif(" OF_START("t.domain", "o.domain") ", 0)",
      .take = take_marker, .backwards = true},
     {KIND "RUNTIME", "iiiiii", CALL, NULL, .take = take_runtime_call},
     {KIND "DRIVER", "iiiiii", CALL, NULL, .take = take_driver_call},
@@ -124,7 +126,8 @@ static const tmill__table_scan scans[] = {
     {KIND "CDP_KERNEL", TMILL_CUPTI_WORK_TYPES "ti", KERNEL, NAMED, .take = take_kernel},
     {KIND "MEMCPY", TMILL_CUPTI_WORK_TYPES "iiii", COPY, NULL, .take = tmill__import_cupti_copy},
     {KIND "MEMCPY2", TMILL_CUPTI_WORK_TYPES "iiii", COPY, NULL, .take = tmill__import_cupti_copy},
-    {KIND "MEMSET", TMILL_CUPTI_WORK_TYPES "iI", WORK ", t.bytes, ?memoryKind", NULL, .take = tmill__import_cupti_memset}};
+    {KIND "MEMSET", TMILL_CUPTI_WORK_TYPES "iI", WORK ", t.bytes, ?memoryKind", NULL,
+     .take = tmill__import_cupti_memset}};
 
 static tmill_status read_file(tmill__source *source) {
     /* These repeat the calls that caused them, or are about the profiler. */
@@ -147,4 +150,5 @@ static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
     return tmill__import(trace, read_file, tmill__is_nvprof_file, err);
 }
 
-const tmill__format tmill__nvprof = {.name = "nvprof", .extension = ".nvprof", .open = open_trace, TMILL_IMPORTED_FORMAT};
+const tmill__format tmill__nvprof = {
+    .name = "nvprof", .extension = ".nvprof", .open = open_trace, TMILL_IMPORTED_FORMAT};

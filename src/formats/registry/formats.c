@@ -19,15 +19,19 @@
 
 enum { SIGNATURE_BYTES = 256 };
 
-static const tmill__format *const formats[] = {&tmill__otf2, &tmill__tmill,  &tmill__pallas,
-                                               &tmill__otf1, &tmill__chrome, &tmill__nsys, &tmill__perfetto, &tmill__tasks};
+static const tmill__format *const formats[] = {&tmill__otf2,   &tmill__tmill, &tmill__pallas,   &tmill__otf1,
+                                               &tmill__chrome, &tmill__nsys,  &tmill__perfetto, &tmill__tasks};
 #define MAIN_FILES ".otf2, .tmill, .pallas, .otf, .json, .pftrace, .sqlite, .db, .nvprof or task .csv file"
 
 /* The formats of which a folder with a file for each rank is one trace. */
 static const struct {
     const tmill__format *format;
     tmill__is_rank_file *is_rank_file;
-} ranked[] = {{&tmill__chrome, tmill__is_chrome_file}, {&tmill__nsys, tmill__is_nsys_file}, {&tmill__rocpd, tmill__is_rocpd_file}, {&tmill__nvprof, tmill__is_nvprof_file}, {&tmill__perfetto, tmill__is_perfetto_file}};
+} ranked[] = {{&tmill__chrome, tmill__is_chrome_file},
+              {&tmill__nsys, tmill__is_nsys_file},
+              {&tmill__rocpd, tmill__is_rocpd_file},
+              {&tmill__nvprof, tmill__is_nvprof_file},
+              {&tmill__perfetto, tmill__is_perfetto_file}};
 
 static bool is_ranked(const tmill__format *format) {
     for (size_t i = 0; i < TMILL_COUNT(ranked); i++)

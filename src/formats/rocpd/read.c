@@ -86,7 +86,8 @@ static const tmill__table_scan scans[] = {
      PROCESS_AND_EVENT "LEFT JOIN [rocpd_info_kernel_symbol] k ON k.id = t.kernel_id "
                        "LEFT JOIN [rocpd_info_agent] a ON a.id = t.agent_id",
      .take = take_kernel},
-    {"rocpd_memory_copy", "iiiItIIi", SHARED "s.string AS name, coalesce(a.type_index, b.type_index), ?stream_id, t.size",
+    {"rocpd_memory_copy", "iiiItIIi",
+     SHARED "s.string AS name, coalesce(a.type_index, b.type_index), ?stream_id, t.size",
      PROCESS_AND_EVENT NAMED "LEFT JOIN [rocpd_info_agent] a ON a.id = t.dst_agent_id AND a.type = 'GPU' "
                              "LEFT JOIN [rocpd_info_agent] b ON b.id = t.src_agent_id AND b.type = 'GPU'",
      .take = take_copy}};

@@ -24,6 +24,8 @@ def assert_agrees(path, folder):
         slices = processor.query("select ts, dur, name, depth + 1 from slice")
         counters = processor.query("select ts, name, value from counter c join counter_track t on t.id = c.track_id")
         flows = processor.query("select a.ts, b.ts from flow, slice a, slice b where a.id=slice_out and b.id=slice_in")
+    # rocprofv3 names a kernel by its descriptor, and we leave that ending out.
+    slices = [(a, b, name.removesuffix(".kd").removesuffix(" [clone .kd]"), depth) for a, b, name, depth in slices]
     origin = min(row[0] for row in slices + counters)
     calls = query("SELECT start_time, duration, name, depth FROM calls")
     ours = sorted(row for row in calls if row[1])
@@ -51,7 +53,9 @@ def test_each_feature(tmp_path):
     assert dict(query(arguments)) == {"n": -3, "a.b[0]": "x", "a.b[1]": 0.5}
 
 
-@pytest.mark.parametrize(("name", "slices", "counters", "flows"), [("rocprofv3-csc", 867, 62, 76), ("atrium", 20371, 0, 0)])
+@pytest.mark.parametrize(
+    ("name", "slices", "counters", "flows"), [("rocprofv3-csc", 867, 62, 76), ("atrium", 20371, 0, 0)]
+)
 def test_public_samples(tmp_path, name, slices, counters, flows):
     theirs, calls, instants, *rest = assert_agrees(files.sample("perfetto", name), tmp_path)
     assert (theirs, calls + instants, *rest) == (slices, slices, counters, flows)

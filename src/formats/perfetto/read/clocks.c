@@ -14,7 +14,9 @@ typedef struct {
 
 static bool is_of_sequence(uint64_t id) { return id >= FIRST_SEQUENCE_CLOCK && id < FIRST_GLOBAL_CLOCK; }
 
-static uint64_t key_of(uint64_t sequence, uint64_t id) { return (is_of_sequence(id) ? sequence << 32 : 0) | (uint32_t)id; }
+static uint64_t key_of(uint64_t sequence, uint64_t id) {
+    return (is_of_sequence(id) ? sequence << 32 : 0) | (uint32_t)id;
+}
 
 static perfetto_clock *find_clock(const perfetto_reader *self, uint64_t sequence, uint64_t id) {
     uint32_t index = tmill__map_get(&self->clock_ids, key_of(sequence, id));
@@ -71,7 +73,8 @@ static void keep_reading(perfetto_reader *self, uint64_t sequence, const clock_r
     clock->latest = reading->stamp * reading->unit;
     perfetto_reading kept = {(int64_t)clock->latest, (int64_t)now};
     size_t count = clock->readings.count;
-    if (is_of_sequence(reading->id) || (count && clock->readings.at[count - 1].own > kept.own)) clock->readings.count = 0;
+    if (is_of_sequence(reading->id) || (count && clock->readings.at[count - 1].own > kept.own))
+        clock->readings.count = 0;
     perfetto_check(self, TMILL_PUSH(clock->readings, kept));
 }
 

@@ -30,7 +30,8 @@ static void add_argument(perfetto_reader *self, unsigned type, uint64_t value) {
     perfetto_check(self, !self->text.failed && TMILL_PUSH(self->arguments, (perfetto_argument){name, type, value}));
 }
 
-/* `text` holds the path of the annotation's parent. Nested values are named as Perfetto names them: "a.b" and "a[0]". */
+/* `text` holds the path of the annotation's parent. Nested values are named as Perfetto names them: "a.b" and "a[0]".
+ */
 // NOLINTNEXTLINE(misc-no-recursion): the depth is limited
 static void read_annotation(perfetto_reader *self, const track_event *event, tmill__unpack annotation, unsigned depth) {
     /* clang-format off */
@@ -87,7 +88,8 @@ static void read_legacy_event(perfetto_reader *self, track_event *event, tmill__
         if (field.number == NAME_IID) event->name = interned(self, event, PERFETTO_NAMES, field.value);
         if (field.number == PHASE) event->phase = field.value;
         if (field.number == DURATION_US) event->duration = field.value * NS_PER_US;
-        if (field.number == UNSCOPED_ID || field.number == LOCAL_ID || field.number == GLOBAL_ID) event->id = field.value;
+        if (field.number == UNSCOPED_ID || field.number == LOCAL_ID || field.number == GLOBAL_ID)
+            event->id = field.value;
     }
 }
 
@@ -155,6 +157,16 @@ static bool take_number(perfetto_reader *self, const char *name, uint64_t *value
 
 static uint64_t end_key(uint64_t uuid, uint64_t time) { return tmill__hash(tmill__hash(uuid) + time); }
 
+/* rocprofv3 names a kernel by the symbol of its descriptor, which has an ending that the kernel's name lacks. */
+static uint32_t kernel_name(perfetto_reader *self, uint32_t symbol) {
+    static const char *const endings[] = {" [clone .kd]", ".kd"};
+    const char *text = tmill__imported_text(self->source, symbol);
+    for (size_t i = 0; i < TMILL_COUNT(endings); i++)
+        if (tmill__ends_with(text, endings[i]))
+            return tmill__import_format(self->source, "%.*s", (int)(strlen(text) - strlen(endings[i])), text);
+    return symbol;
+}
+
 /* rocprofv3's calls, kernels and copies become those of the other GPU formats. Their begins say when they end, so each
  * is imported whole, and its end is passed over. Returns the track, or TMILL_ABSENT for any other slice. */
 static uint32_t import_rocprof_slice(perfetto_reader *self, const track_event *event) {
@@ -162,7 +174,8 @@ static uint32_t import_rocprof_slice(perfetto_reader *self, const track_event *e
     if (event->category == TMILL_NONE32) return TMILL_ABSENT;
     const char *category = tmill__imported_text(source, event->category);
     bool is_kernel = !strcmp(category, "kernel_dispatch"), is_copy = !strcmp(category, "memory_copy");
-    if (!is_kernel && !is_copy && strcmp(category, "hip_api") != 0 && strcmp(category, "hsa_api") != 0) return TMILL_ABSENT;
+    if (!is_kernel && !is_copy && strcmp(category, "hip_api") != 0 && strcmp(category, "hsa_api") != 0)
+        return TMILL_ABSENT;
     const perfetto_argument *begin = find_number(self, "begin_ns");
     uint64_t end = 0, number = 0, correlation = 0;
     if (!begin || begin->value != (uint64_t)event->time || !take_number(self, "end_ns", &end)) return TMILL_ABSENT;
@@ -170,21 +183,29 @@ static uint32_t import_rocprof_slice(perfetto_reader *self, const track_event *e
     take_number(self, "delta_ns", &number);
     bool correlated = take_number(self, "corr_id", &correlation);
     uint32_t ends = tmill__map_get(&self->known_ends, end_key(event->uuid, end));
-    perfetto_check(self, tmill__map_put(&self->known_ends, end_key(event->uuid, end), ends == TMILL_ABSENT ? 1 : ends + 1));
+    perfetto_check(self,
+                   tmill__map_put(&self->known_ends, end_key(event->uuid, end), ends == TMILL_ABSENT ? 1 : ends + 1));
     source->gpu_paradigm = TMILL_PARADIGM_HIP;
     if (!is_kernel && !is_copy) {
         uint32_t track = tmill__import_perfetto_track(self, event->uuid);
         import_arguments(self);
-        tmill__import_gpu_api_call(&self->gpu, track, event->time, (int64_t)end, event->name, correlated ? &correlation : NULL);
+        tmill__import_gpu_api_call(&self->gpu, track, event->time, (int64_t)end, event->name,
+                                   correlated ? &correlation : NULL);
         return track;
     }
-    tmill__gpu_work work = {is_kernel ? TMILL_GPU_KERNEL : TMILL_GPU_COPY, .start = event->time, .end = (int64_t)end,
-                            .name = event->name, .has_correlation = correlated, .correlation = correlation};
+    tmill__gpu_work work = {is_kernel ? TMILL_GPU_KERNEL : TMILL_GPU_COPY,
+                            .start = event->time,
+                            .end = (int64_t)end,
+                            .name = event->name,
+                            .has_correlation = correlated,
+                            .correlation = correlation};
+    if (is_kernel) work.name = kernel_name(self, event->name);
     bool to_host = tmill__ends_with(tmill__imported_text(source, event->name), "TO_HOST");
     const perfetto_argument *agent = find_number(self, is_kernel ? "agent" : to_host ? "src_agent" : "dst_agent");
     const perfetto_argument *stream = find_number(self, "stream_ID");
     if (!stream) stream = find_number(self, "queue");
-    work.device = tmill__import_device(source, tmill__perfetto_process_of(self, event->uuid), agent ? (int64_t)agent->value : 0);
+    work.device =
+        tmill__import_device(source, tmill__perfetto_process_of(self, event->uuid), agent ? (int64_t)agent->value : 0);
     work.stream = stream ? (int64_t)stream->value : 0;
     work.has_bytes = take_number(self, "copy_bytes", &work.bytes);
     import_arguments(self);
@@ -221,7 +242,8 @@ static uint32_t track_of(perfetto_reader *self, const track_event *event, bool i
     const perfetto_sequence *sequence = event->sequence;
     bool by_thread = !event->has_uuid && sequence->has_thread;
     if (!by_thread && !is_async) return tmill__import_perfetto_track(self, event->uuid);
-    uint32_t process = by_thread ? tmill__import_process(source, sequence->pid) : tmill__perfetto_process_of(self, event->uuid);
+    uint32_t process =
+        by_thread ? tmill__import_process(source, sequence->pid) : tmill__perfetto_process_of(self, event->uuid);
     if (!is_async) return tmill__import_track(source, process, TMILL_THREAD_TRACK, sequence->tid);
     uint32_t track = tmill__import_track(source, process, TMILL_ASYNC_TRACK, -1);
     tmill__name_track(source, track, tmill__import_text(source, "Async"));
@@ -247,9 +269,11 @@ static void import_slice(perfetto_reader *self, const track_event *event, bool i
         if (event->type == SLICE_END) {
             tmill__import_end(source, track, event->time, key);
         } else if (event->type != INSTANT) {
-            uint32_t region = tmill__import_region(source, event->name, event->category, TMILL_ROLE_FUNCTION, TMILL_PARADIGM_USER);
+            uint32_t region =
+                tmill__import_region(source, event->name, event->category, TMILL_ROLE_FUNCTION, TMILL_PARADIGM_USER);
             if (event->type == COMPLETE)
-                tmill__import_call(source, track, event->time, (int64_t)((uint64_t)event->time + event->duration), region);
+                tmill__import_call(source, track, event->time, (int64_t)((uint64_t)event->time + event->duration),
+                                   region);
             else
                 tmill__import_begin(source, track, event->time, key, region);
         } else if (!self->flows.count && !self->ended_flows.count) { /* Otherwise its first point stands for it. */
@@ -264,20 +288,26 @@ static void import_extra_samples(perfetto_reader *self, const track_event *event
     if (!tracks->count) tracks = &event->sequence->counter_tracks[kind];
     if (values->count > tracks->count) tmill__skip_perfetto_packet(self, "a counter's value without a track");
     for (size_t i = 0; i < TMILL_MIN(values->count, tracks->count); i++)
-        tmill__import_perfetto_sample(self, event->sequence, tracks->at[i], event->time, kind == PERFETTO_REALS, values->at[i]);
+        tmill__import_perfetto_sample(self, event->sequence, tracks->at[i], event->time, kind == PERFETTO_REALS,
+                                      values->at[i]);
 }
 
-void tmill__read_track_event(perfetto_reader *self, perfetto_sequence *sequence, tmill__unpack in, const int64_t *time) {
-    track_event event = {sequence, .uuid = sequence->has_track ? sequence->track : 0, .has_uuid = sequence->has_track,
-                         .name = TMILL_NONE32, .category = TMILL_NONE32, .time = time ? *time : 0};
+void tmill__read_track_event(perfetto_reader *self, perfetto_sequence *sequence, tmill__unpack in,
+                             const int64_t *time) {
+    track_event event = {sequence,
+                         .uuid = sequence->has_track ? sequence->track : 0,
+                         .has_uuid = sequence->has_track,
+                         .name = TMILL_NONE32,
+                         .category = TMILL_NONE32,
+                         .time = time ? *time : 0};
     self->arguments.count = self->flows.count = self->ended_flows.count = 0;
     for (size_t i = 0; i < TMILL_COUNT(self->counter_tracks); i++)
         self->counter_tracks[i].count = self->counter_values[i].count = 0;
     read_fields(self, &event, in);
     if (self->bad || self->source->status != TMILL_OK) return;
-    if (event.has_microseconds ? !tmill__perfetto_time(self, sequence->id, PERFETTO_MONOTONIC,
-                                                       event.microseconds * NS_PER_US, &event.time)
-                               : !time) {
+    if (event.has_microseconds
+            ? !tmill__perfetto_time(self, sequence->id, PERFETTO_MONOTONIC, event.microseconds * NS_PER_US, &event.time)
+            : !time) {
         tmill__skip_perfetto_packet(self, "an event without a time");
         return;
     }

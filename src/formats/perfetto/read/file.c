@@ -126,7 +126,8 @@ static void read_pass(packet_file *self, bool is_preview) {
 
 static tmill_status read_file(tmill__source *source) {
     tmill__stamp stamp = tmill__stamp_at(AT_FDCWD, source->path, NULL);
-    packet_file self = {{source, {.source = source}, .trace_clock = PERFETTO_BOOTTIME}, .file = gzopen(source->path, "rbe")};
+    packet_file self = {{source, {.source = source}, .trace_clock = PERFETTO_BOOTTIME},
+                        .file = gzopen(source->path, "rbe")};
     if (!self.file) return tmill__fail_system(source->err, source->path, "cannot open");
     read_pass(&self, true);
     gzclearerr(self.file);

@@ -73,7 +73,8 @@ static packet_parts split_packet(perfetto_reader *self, tmill__unpack in) {
 static void read_descriptors(perfetto_reader *self, tmill__unpack in) {
     for (proto_field field; proto_next(&in, &field, &self->bad);) {
         if (field.number == TRACK_DESCRIPTOR) tmill__describe_perfetto_track(self, field.bytes);
-        if (field.number == PROCESS_DESCRIPTOR) tmill__describe_perfetto_process(self, field.bytes, &(perfetto_track){0});
+        if (field.number == PROCESS_DESCRIPTOR)
+            tmill__describe_perfetto_process(self, field.bytes, &(perfetto_track){0});
     }
 }
 
@@ -95,7 +96,8 @@ static perfetto_sequence *find_sequence(perfetto_reader *self, uint64_t id) {
     uint32_t index = tmill__map_get(&self->sequence_ids, id);
     if (index != TMILL_ABSENT) return &self->sequences.at[index];
     index = (uint32_t)self->sequences.count;
-    bool ok = TMILL_PUSH(self->sequences, (perfetto_sequence){.id = id}) && tmill__map_put(&self->sequence_ids, id, index);
+    bool ok =
+        TMILL_PUSH(self->sequences, (perfetto_sequence){.id = id}) && tmill__map_put(&self->sequence_ids, id, index);
     return perfetto_check(self, ok) ? &self->sequences.at[index] : NULL;
 }
 
@@ -125,7 +127,8 @@ static void set_defaults(perfetto_reader *self, perfetto_sequence *sequence, tmi
         if (outer.number == TIMESTAMP_CLOCK_ID) sequence->clock = outer.value;
         while (outer.number == TRACK_EVENT_DEFAULTS && proto_next(&outer.bytes, &field, &self->bad)) {
             if (field.number == TRACK_UUID) sequence->track = field.value, sequence->has_track = true;
-            if (field.number == EXTRA_COUNTER_TRACKS) tmill__add_repeated(self, &tracks[PERFETTO_INTEGERS], &field, false);
+            if (field.number == EXTRA_COUNTER_TRACKS)
+                tmill__add_repeated(self, &tracks[PERFETTO_INTEGERS], &field, false);
             if (field.number == EXTRA_DOUBLE_COUNTER_TRACKS)
                 tmill__add_repeated(self, &tracks[PERFETTO_REALS], &field, false);
         }
@@ -161,7 +164,8 @@ void tmill__read_perfetto_packet(perfetto_reader *self, tmill__unpack packet) {
     /* The stamp of every packet moves an incremental clock on. */
     int64_t time = 0;
     uint64_t clock = parts.clock ? parts.clock : sequence->clock;
-    bool timed = parts.has_stamp && !parts.snapshot.at && tmill__perfetto_time(self, sequence->id, clock, parts.stamp, &time);
+    bool timed =
+        parts.has_stamp && !parts.snapshot.at && tmill__perfetto_time(self, sequence->id, clock, parts.stamp, &time);
     if (!parts.event.at) {
         char what[64];
         if (!parts.other) return;

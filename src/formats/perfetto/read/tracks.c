@@ -109,9 +109,9 @@ uint32_t tmill__import_perfetto_track(perfetto_reader *self, uint64_t uuid) {
     if (index == TMILL_ABSENT) return 0;
     perfetto_track *track = &self->tracks.at[index];
     if (track->imported) return track->imported - 1;
-    uint32_t imported = track->is_thread
-                            ? import_thread(source, track)
-                            : tmill__import_track(source, tmill__perfetto_process_of(self, uuid), TMILL_ASYNC_TRACK, index);
+    uint32_t imported = track->is_thread ? import_thread(source, track)
+                                         : tmill__import_track(source, tmill__perfetto_process_of(self, uuid),
+                                                               TMILL_ASYNC_TRACK, index);
     if (!track->is_thread && track->name != TMILL_NONE32) tmill__name_track(source, imported, track->name);
     track->imported = imported + 1;
     return imported;
@@ -145,8 +145,8 @@ void tmill__import_perfetto_sample(perfetto_reader *self, const perfetto_sequenc
         track->total += bits * (uint64_t)track->multiplier;
     }
     if (track->name == TMILL_NONE32) track->name = tmill__import_format(source, "Counter %u", index);
-    uint32_t counter =
-        tmill__import_counter(source, track->name, track->unit, real ? TMILL_VALUE_TYPE_DOUBLE : TMILL_VALUE_TYPE_INT64);
+    uint32_t counter = tmill__import_counter(source, track->name, track->unit,
+                                             real ? TMILL_VALUE_TYPE_DOUBLE : TMILL_VALUE_TYPE_INT64);
     tmill__import_sample(source, track_for_samples(self, uuid, track), time, counter,
                          real ? tmill__real_bits(track->real_total) : track->total);
 }
