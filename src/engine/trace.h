@@ -105,7 +105,7 @@ struct tmill__trace {
     TMILL_ARRAY(tmill__location) locations; /* by id */
     tmill__diagnostics diagnostics;
     const atomic_int *cancel; /* as a run's, for a reader that works long before it has a batch; its owner sets it */
-    bool has_stacks; /* Its calling contexts have parents or may be sampled, so they need unwinding. */
+    bool has_stacks;          /* Its calling contexts have parents or may be sampled, so they need unwinding. */
     uint64_t declared_ticks;  /* the length that its clock declares, or 0 */
 
     /* What is worked out on first use, under the lock. */

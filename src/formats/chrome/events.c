@@ -211,8 +211,7 @@ static void add_instant(chrome_reader *self, const chrome_event *event, char pha
     }
     add_arguments(self, event);
     uint32_t track = tmill__is_pytorch_mark(event) ? tmill__pytorch_marks(self) : tmill__chrome_thread(self, event);
-    tmill__import_instant(self->source, track, event->start,
-                          chrome_string_id(self, event->name));
+    tmill__import_instant(self->source, track, event->start, chrome_string_id(self, event->name));
 }
 
 static chrome_value *field_of(chrome_event *event, chrome_value key) {

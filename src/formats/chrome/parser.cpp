@@ -112,11 +112,11 @@ const char *problem_of(error_code error) {
 
 } // namespace
 
-chrome_parser *tmill__new_chrome_parser(void) { return new (std::nothrow) chrome_parser; }
+chrome_parser *chrome_new_parser(void) { return new (std::nothrow) chrome_parser; }
 
-void tmill__free_chrome_parser(chrome_parser *parser) { delete parser; }
+void chrome_free_parser(chrome_parser *parser) { delete parser; }
 
-bool tmill__parse_objects(chrome_parser *parser, const char *text, size_t size, chrome_objects *out,
+bool chrome_parse_objects(chrome_parser *parser, const char *text, size_t size, chrome_objects *out,
                           const char **problem) try {
     size_t padded = size + 2 + simdjson::SIMDJSON_PADDING;
     if (parser->text.size() < padded) {

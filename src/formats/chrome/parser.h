@@ -42,12 +42,12 @@ typedef struct chrome_objects {
 } chrome_objects;
 
 typedef struct chrome_parser chrome_parser;
-chrome_parser *tmill__new_chrome_parser(void); /* NULL when memory runs out */
-void tmill__free_chrome_parser(chrome_parser *parser);
+chrome_parser *chrome_new_parser(void); /* NULL when memory runs out */
+void chrome_free_parser(chrome_parser *parser);
 
 /* Parses objects with commas between them. If the text is anything else, *problem says what is wrong. False when memory
  * runs out. */
-bool tmill__parse_objects(chrome_parser *parser, const char *text, size_t size, chrome_objects *out,
+bool chrome_parse_objects(chrome_parser *parser, const char *text, size_t size, chrome_objects *out,
                           const char **problem);
 
 #ifdef __cplusplus

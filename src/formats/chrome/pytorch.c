@@ -110,9 +110,11 @@ uint32_t tmill__pytorch_marks(chrome_reader *self) {
 /* As a call, it would be a thread that works all the time. */
 void tmill__note_pytorch_span(chrome_reader *self, const chrome_event *event) {
     tmill__source *source = self->source;
-    uint32_t length = tmill__import_attribute(source, tmill__import_text(source, "duration_ns"), TMILL_VALUE_TYPE_INT64);
+    uint32_t length =
+        tmill__import_attribute(source, tmill__import_text(source, "duration_ns"), TMILL_VALUE_TYPE_INT64);
     tmill__import_value(source, length, (uint64_t)(event->end - event->start));
-    for (const chrome_member *at = event->arguments; at < event->end_of_arguments; at++) tmill__add_chrome_argument(self, at, false);
+    for (const chrome_member *at = event->arguments; at < event->end_of_arguments; at++)
+        tmill__add_chrome_argument(self, at, false);
     tmill__import_instant(source, tmill__pytorch_marks(self), event->start, chrome_string_id(self, event->name));
 }
 

@@ -37,7 +37,7 @@ static bool follows_object(const char *start, const char *at, const char **end) 
 /* Returns NULL, or what is wrong with the text. */
 static const char *parse(document *self, const char *text, size_t size) {
     const char *problem = NULL;
-    if (tmill__parse_objects(self->parser, text, size, &self->objects, &problem)) return problem;
+    if (chrome_parse_objects(self->parser, text, size, &self->objects, &problem)) return problem;
     self->source->status = tmill__no_memory(self->source->err);
     return "";
 }
@@ -226,12 +226,12 @@ static void read_document(document *self) {
 }
 
 static tmill_status read_file(tmill__source *source) {
-    document self = {source, .events = {source, .gpu.source = source}, .parser = tmill__new_chrome_parser()};
+    document self = {source, .events = {source, .gpu.source = source}, .parser = chrome_new_parser()};
     if (!self.parser) return tmill__no_memory(source->err);
     tmill__open_chrome_text(&self.text, source);
     if (source->status == TMILL_OK) read_document(&self);
     tmill__close_chrome_text(&self.text);
-    tmill__free_chrome_parser(self.parser);
+    chrome_free_parser(self.parser);
     tmill__free_chrome_reader(&self.events);
     free(self.mended.at);
     free(self.copy.at);

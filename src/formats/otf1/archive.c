@@ -106,15 +106,18 @@ static tmill_status check_processes(otf1_archive *archive, size_t unlisted, tmil
     otf1_record record;
     uint64_t count = 0, first = 0;
     for (size_t line = 0; tmill__otf1_next_defining(archive, OTF1_DEF_PROCESS, &line, &record);)
-        if (tmill__id_map_get(&archive->member_of, record.value[0]) == TMILL_ABSENT && !count++) first = record.value[0];
+        if (tmill__id_map_get(&archive->member_of, record.value[0]) == TMILL_ABSENT && !count++)
+            first = record.value[0];
     if (!count || archive->streams.count == 1) return TMILL_OK;
     if (!unlisted) {
         tmill__warn(&trace->diagnostics, TMILL_WARN_NO_STREAM, count, first, 0, "process %" PRIu64, first);
         return TMILL_OK;
     }
     tmill__set_error(err, trace->path, TMILL_NO_OFFSET,
-                     "the master file has lost lines: it lists no stream for %" PRIu64 " of the defined processes, first "
-                     "for process %" PRIu64 ", and lacks %zu of the files of events beside it", count, first, unlisted);
+                     "the master file has lost lines: it lists no stream for %" PRIu64
+                     " of the defined processes, first "
+                     "for process %" PRIu64 ", and lacks %zu of the files of events beside it",
+                     count, first, unlisted);
     return tmill__salvage(trace, TMILL_ERR_DAMAGED, err);
 }
 

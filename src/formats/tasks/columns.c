@@ -41,7 +41,8 @@ static unsigned column_titled(const title text) {
 }
 
 static bool has_other_unit(const title text) {
-    static const char *const units[] = {"ms", "us", "sec", "seconds", "starts", "ends", "times", "durations", "durs", "elapseds", "lengths"};
+    static const char *const units[] = {"ms",    "us",        "sec",  "seconds",  "starts", "ends",
+                                        "times", "durations", "durs", "elapseds", "lengths"};
     for (size_t i = 0; i < TMILL_COUNT(units) && !strstr(text, "nano") && !strstr(text, "nsec"); i++)
         if (tmill__ends_with(text, units[i])) return true;
     return false;
@@ -195,7 +196,8 @@ static tmill__task_row read_fields(tmill__task_columns *columns, const tmill__cs
     bool has_other = count > usual && (columns->separator == ',' || !*tmill__csv_field_text(row, 0)) &&
                      read_task(columns, row, count - usual, &other) == TASK_ROW_TASK;
     tmill__task_row plain = read_task(columns, row, 0, task);
-    if (has_other && (plain == TASK_ROW_TASK ? is_ambiguous(columns, row, task) : fits_shorter_name(columns, row, count - usual)))
+    if (has_other &&
+        (plain == TASK_ROW_TASK ? is_ambiguous(columns, row, task) : fits_shorter_name(columns, row, count - usual)))
         return REFUSE(BAD,
                       "there are %zu fields, and it is not clear which are the times; quote a name that has commas, "
                       "and write numbers without them",

@@ -15,7 +15,7 @@ typedef struct tmill__task_columns {
     size_t place[TASK_COLUMNS], titled; /* where a header puts each column, and how many it has; 0 without one */
     size_t width;                       /* of the first task's row; 0 before it */
     uint64_t starts, ends;              /* the sums so far */
-    bool numbered, has_durations; /* whether the header is 0, 1, 2...; whether it has a duration for the end */
+    bool numbered, has_durations;       /* whether the header is 0, 1, 2...; whether it has a duration for the end */
     char problem[200];
 } tmill__task_columns;
 

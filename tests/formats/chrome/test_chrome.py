@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import random
+import re
 
 import pytest
 
@@ -174,7 +175,8 @@ def test_our_own_json_reads_back(tmp_path, tables):
 WORK = """SELECT location_group_name, l.thread, type, c.name, paradigm, role, start_time, duration,
               (SELECT value_int FROM attributes a WHERE a.call_id = c.call_id AND a.name = 'correlation_id'),
               (SELECT value_int FROM attributes a WHERE a.call_id = c.call_id AND a.name = 'bytes')
-          FROM calls c JOIN regions USING (region) JOIN locations l USING (location) ORDER BY location, start_time, depth"""
+          FROM calls c JOIN regions USING (region) JOIN locations l USING (location)
+          ORDER BY location, start_time, depth"""
 
 
 def test_pytorch_becomes_devices_streams_and_launches(tmp_path, tables):
@@ -221,6 +223,11 @@ def test_a_folder_of_ranks_is_one_trace(tmp_path, tables):
     for threads in (1, 3):
         run("convert", folder, "-j", threads, "-o", tmp_path / f"{threads}.tmill")
     assert (tmp_path / "1.tmill").read_bytes() == (tmp_path / "3.tmill").read_bytes()
+
+
+def test_the_analysis_names_the_straggler(tmp_path):
+    text = run("analyze", pytorch_run(tmp_path / "run", 4, slow=2)).text
+    assert re.search(r"rank 2\b.*\bgemm", text, re.IGNORECASE), text
 
 
 def test_missing_and_repeated_ranks(tmp_path):

@@ -26,7 +26,7 @@ FILES = [
     "clang19-time-trace/BuildEvents.json",
 ]
 
-# PyTorch draws a flow to only some of a stream's waits. Where Perfetto drops a wait, it ends that flow at another slice.
+# PyTorch draws a flow to only some of a stream's waits. If Perfetto drops a wait, its flow ends at another slice.
 FLOWS = """select count(*) from flow join slice a on a.id = slice_out join slice b on b.id = slice_in
            where b.category is not 'cuda_sync'
            and extract_arg(a.arg_set_id, 'args.correlation') is extract_arg(b.arg_set_id, 'args.correlation')"""

@@ -126,9 +126,12 @@ static int by_place(const void *left, const void *right) {
         const import_track *track = &lanes[i]->source->tracks.at[lanes[i]->track];
         const import_owner *owners = lanes[i]->source->owners.at, *owner = &owners[owner_of(lanes[i])];
         const import_owner *process = &owners[owner->process];
-        const int64_t key[KEYS] = {process->rank,    process->number, owner->process,
-                                   owner != process, owner->number,   track->owner == TMILL_MAIN_PROCESS,
-                                   track->kind, track->kind == TMILL_THREAD_TRACK && track->number != process->number, track->number,   lanes[i]->number};
+        const int64_t key[KEYS] = {
+            process->rank,  process->number,
+            owner->process, owner != process,
+            owner->number,  track->owner == TMILL_MAIN_PROCESS,
+            track->kind,    track->kind == TMILL_THREAD_TRACK && track->number != process->number,
+            track->number,  lanes[i]->number};
         memcpy(keys[i], key, sizeof key);
     }
     for (size_t i = 0; i < KEYS; i++)
