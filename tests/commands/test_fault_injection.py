@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from support import long_traces, pallas_writer, recording, samples, task_lists, tools
+from support import chrome_traces, long_traces, pallas_writer, recording, samples, task_lists, tools
 from support.enums import Mapping
 from support.fault_injection import CHANGES, Scene, Step, changing, read_only, restore, spread
 from support.paths import snapshot
@@ -38,6 +38,7 @@ pallas  convert {} --force --to csv -o a/tables --layout threads
 otf2    convert {} --force --to sqlite -o a/run.db
 otf2    convert {} --force --to tmill -o a/run.tmill
 parts   convert {} --force --to otf2 -o a/run.otf2
+chrome  convert {} --force --to tmill -o a/run.tmill
 otf2    convert {} --force --to otf -o a/run.otf
 otf     convert {} --force --to otf -o a/run.otf --zlib-level 1
 shared  convert {} --force --to vtf3 -o a/run.vtf
@@ -77,6 +78,7 @@ def inputs(tmp_path_factory):
     pallas = pallas_writer.Trace().regions("f").thread(call * 3).thread(call, id=1).write(folder / "pallas")
     names = {"tmill": "run.tmill", "parts": "parts", "otf": "otf/run.otf", "shared": "shared/run.otf"}
     names |= {"otf2": otf2, "pallas": pallas, "dump": "dump.json", "tasks": task_lists.write(folder / "tasks.csv")}
+    names["chrome"] = chrome_traces.write(folder / "run.json", chrome_traces.EVERY_PHASE)
     return {"folder": folder} | {kind: folder / name for kind, name in names.items()}
 
 
