@@ -231,14 +231,14 @@ tmill_status tmill__recorder_open(const tmill__recorder_options *options, tmill_
     recorder->owner = getpid();
     pthread_mutex_init(&recorder->lock, NULL);
     pthread_mutex_init(&recorder->file_lock, NULL);
+    pthread_mutex_init(&recorder->flush_lock, NULL);
+    pthread_cond_init(&recorder->tracks_closed, NULL);
     *out = recorder;
     return TMILL_OK;
 }
 
-void tmill__recorder_flush_definitions(tmill__recorder *recorder) { tmill__recorder_write(recorder, NULL); }
-
 void tmill__recorder_end_file(tmill__recorder *recorder) {
-    tmill__recorder_flush_definitions(recorder);
+    tmill__recorder_write(recorder, NULL);
     tmill_status status = tmill__part_file_close(&recorder->file, !atomic_load(&recorder->stopped));
     if (status != TMILL_OK) tmill__recorder_fail(recorder, status, &recorder->file.err);
     atomic_store(&recorder->stopped, true);
@@ -248,6 +248,7 @@ tmill_status tmill__recorder_close(tmill__recorder *recorder, tmill_error *err) 
     /* A forked child leaves it all alone: the parent's other threads may have been halfway through a change. */
     if (!recorder || tmill__recorder_is_inherited(recorder)) return TMILL_OK;
     for (size_t i = 0; i < recorder->locations.count; i++) tmill__track_close(recorder->locations.at[i].track);
+    tmill__recorder_join_flusher(recorder);
     tmill__recorder_end_file(recorder);
     tmill_status status = tmill__recorder_status(recorder, err);
     for (size_t i = 0; i < recorder->locations.count; i++) {
@@ -261,6 +262,8 @@ tmill_status tmill__recorder_close(tmill__recorder *recorder, tmill_error *err) 
     free(recorder->remapped.at);
     pthread_mutex_destroy(&recorder->lock);
     pthread_mutex_destroy(&recorder->file_lock);
+    pthread_mutex_destroy(&recorder->flush_lock);
+    pthread_cond_destroy(&recorder->tracks_closed);
     free(recorder);
     return status;
 }

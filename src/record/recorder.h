@@ -24,8 +24,10 @@ typedef struct tmill__recorder_options {
 
     uint64_t ticks_per_second; /* for the lossy setting; 0 is nanoseconds */
 
-    /* Each may be NULL. The first gets the failure that stops the recording, on the thread that met it, with no lock
-     * held. The second gets the warnings about settings, during the opening. */
+    bool flushes_by_itself; /* a thread calls tmill__recorder_flush() twice a second, while any track is open */
+
+    /* Each may be NULL. The first gets the failure that stops the recording, on the thread that met it, and must not
+     * call the recorder. The second gets the warnings about settings, during the opening. */
     void (*on_failure)(void *context, const tmill_error *err);
     void (*on_warning)(void *context, const char *line);
     void *context;
@@ -38,8 +40,8 @@ tmill_status tmill__recorder_open(const tmill__recorder_options *options, tmill_
 tmill_status tmill__recorder_create_file(tmill__recorder *recorder, const char *folder, uint32_t process,
                                          uint32_t processes, tmill_error *err);
 
-/* Writes the definitions and mappings that are waiting. */
-void tmill__recorder_flush_definitions(tmill__recorder *recorder);
+/* Writes the definitions and the events so far, also of tracks that other threads are filling. */
+void tmill__recorder_flush(tmill__recorder *recorder);
 
 /* Ends the file and stops the recording, but releases nothing, so other threads may go on calling. */
 void tmill__recorder_end_file(tmill__recorder *recorder);
@@ -89,8 +91,10 @@ void tmill__track_close(tmill__track *track); /* writes what is left; accepts NU
  * written, as from a tracer that wraps write(), are dropped. */
 void tmill__track_add(tmill__track *track, const tmill__event *event);
 
-/* Writes the track's events now, as a block that may be short. */
-void tmill__track_flush(tmill__track *track);
+/* Counts an event that is complete. From then on another thread may read it, to flush the track. */
+TMILL_INLINE void tmill__track_publish(tmill__track *track, size_t at) {
+    __atomic_store_n(&track->batch.count, (uint32_t)at + 1, __ATOMIC_RELEASE);
+}
 
 /* An event with no attributes that is neither an enter nor a leave. `count` is the number of its words. */
 TMILL_INLINE void tmill__track_fields(tmill__track *track, uint8_t kind, uint64_t time, const uint64_t *fields,
@@ -105,9 +109,9 @@ TMILL_INLINE void tmill__track_fields(tmill__track *track, uint8_t kind, uint64_
     batch->time[at] = time;
     batch->ref[at] = (uint32_t)word;
     batch->words.count = word + count;
-    batch->count = (uint32_t)at + 1;
     batch->kind[at] = kind;
     for (size_t i = 0; i < count; i++) words[i] = fields[i];
+    tmill__track_publish(track, at);
 }
 
 TMILL_INLINE void tmill__track_edge(tmill__track *track, uint8_t kind, uint64_t time, uint32_t region) {
@@ -118,8 +122,8 @@ TMILL_INLINE void tmill__track_edge(tmill__track *track, uint8_t kind, uint64_t 
     }
     track->batch.time[at] = time;
     track->batch.ref[at] = region;
-    track->batch.count = at + 1;
     track->batch.kind[at] = kind;
+    tmill__track_publish(track, at);
 }
 
 #endif

@@ -31,6 +31,13 @@ struct tmill__recorder {
     atomic_bool stopped;
     bool file_comes_later; /* it was opened with no folder */
 
+    /* It is taken before a track's lock, and keeps tracks from being closed while they are flushed. */
+    pthread_mutex_t flush_lock;
+    pthread_cond_t tracks_closed;
+    size_t open_tracks;
+    pthread_t flusher;
+    bool has_flusher, flusher_runs; /* one that has ended is still to be joined */
+
     pthread_mutex_t file_lock; /* taken before `lock` */
     tmill__part_file file;
 
@@ -52,5 +59,13 @@ tmill__recorded_location *tmill__recorder_location(tmill__recorder *recorder, ui
 
 /* Writes the definitions and mappings that are waiting, and then the sections of blocks. */
 void tmill__recorder_write(tmill__recorder *recorder, const tmill__buffer *blocks);
+
+/* flush.c. The caller of the first two holds flush_lock. */
+void tmill__recorder_track_opened(tmill__recorder *recorder);
+void tmill__recorder_track_closed(tmill__recorder *recorder);
+void tmill__recorder_join_flusher(tmill__recorder *recorder); /* once no track is open */
+
+/* Writes a track's events so far, as a block that may be short. Any thread may call it. */
+void tmill__track_flush(tmill__track *track);
 
 #endif

@@ -24,6 +24,11 @@ typedef struct {
     tmill__track head;
     tmill__recorder *recorder;
     uint64_t location;
+
+    /* The lock guards the rest, and any change to the batch but appending within its capacity. */
+    pthread_mutex_t lock;
+    uint32_t flushed;   /* the batch's events that a flush has taken */
+    tmill__batch rest;  /* a copy of those that follow them */
     tmill__words stack; /* the open calls, as tmill__add_opening() writes them */
     bool untidy;        /* a leave did not match or a task was switched, so the stack is not known */
     size_t attributed;  /* the depth of the outermost open call that has attributes, or 0 */
@@ -85,43 +90,78 @@ static void write_block(track_state *self) {
     tmill__block_clear(&self->block);
 }
 
-static void flush_batch(track_state *self) {
-    tmill__batch *batch = &self->head.batch;
+static void add_to_block(track_state *self, tmill__batch *batch) {
     tmill__block *block = &self->block;
-    if (batch->count && !atomic_load_explicit(&self->recorder->stopped, memory_order_relaxed)) {
-        if (!block->segments.count) start_segment(self);
-        follow_attributes(self, batch);
-        self->untidy = self->untidy || tmill__switches_tasks(batch) || !follow_calls(&self->stack, batch);
-        tmill__round_batch(&self->recorder->grid, batch);
-        tmill__block_add_batch(block, batch);
-        if (block->failed)
-            tmill__recorder_no_memory(self->recorder);
-        else if (block->tokens.count >= TMILL_SEGMENT_EVENTS || block->words >= BLOCK_WORDS ||
-                 block->shapes.count >= BLOCK_SHAPES)
-            write_block(self);
+    if (!batch->count || atomic_load_explicit(&self->recorder->stopped, memory_order_relaxed)) return;
+    if (!block->segments.count) start_segment(self);
+    follow_attributes(self, batch);
+    self->untidy = self->untidy || tmill__switches_tasks(batch) || !follow_calls(&self->stack, batch);
+    tmill__round_batch(&self->recorder->grid, batch);
+    tmill__block_add_batch(block, batch);
+    if (block->failed)
+        tmill__recorder_no_memory(self->recorder);
+    else if (block->tokens.count >= TMILL_SEGMENT_EVENTS || block->words >= BLOCK_WORDS ||
+             block->shapes.count >= BLOCK_SHAPES)
+        write_block(self);
+}
+
+/* Takes the events that are new since the last flush, and leaves the batch as it is, since its thread may be appending. */
+static void take_new_events(track_state *self) {
+    uint32_t count = __atomic_load_n(&self->head.batch.count, __ATOMIC_ACQUIRE);
+    if (count == self->flushed) return;
+    bool copied = tmill__batch_reset(&self->rest, BATCH_EVENTS);
+    for (size_t list = 0; copied && self->flushed < count; self->flushed++) {
+        tmill__event event = tmill__batch_event(&self->head.batch, self->flushed, &list);
+        copied = tmill__batch_add(&self->rest, &event);
     }
-    batch->count = 0;
+    if (copied)
+        add_to_block(self, &self->rest);
+    else
+        tmill__recorder_no_memory(self->recorder);
+}
+
+/* False in a forked child that has inherited the lock from a flush. */
+static bool lock_track(track_state *self) {
+    if (!pthread_mutex_trylock(&self->lock)) return true;
+    return !tmill__recorder_is_inherited(self->recorder) && !pthread_mutex_lock(&self->lock);
+}
+
+static void empty_batch(track_state *self) {
+    tmill__batch *batch = &self->head.batch;
+    bool locked = lock_track(self);
+    if (locked && self->flushed)
+        take_new_events(self);
+    else if (locked)
+        add_to_block(self, batch);
+    batch->count = self->flushed = 0;
     batch->words.count = batch->lists.count = 0;
+    if (locked) pthread_mutex_unlock(&self->lock);
 }
 
 /* While `room` is 0, events that this same thread causes, as through a wrapped write(), are dropped. */
 static void make_room(track_state *self) {
     int saved = errno;
     self->head.room = 0;
-    flush_batch(self);
+    empty_batch(self);
     self->head.room = BATCH_EVENTS;
     errno = saved;
 }
 
 void tmill__track_flush(tmill__track *track) {
     track_state *self = (track_state *)track;
-    if (!track->room) return;
-    int saved = errno;
-    track->room = 0;
-    flush_batch(self);
+    pthread_mutex_lock(&self->lock);
+    take_new_events(self);
     write_block(self);
-    track->room = BATCH_EVENTS;
-    errno = saved;
+    pthread_mutex_unlock(&self->lock);
+}
+
+static __attribute__((noinline)) void add_growing(track_state *self, const tmill__event *event) {
+    self->head.room = 0; /* a tracer may wrap the lock's functions */
+    if (lock_track(self)) {
+        if (!tmill__batch_add(&self->head.batch, event)) tmill__recorder_no_memory(self->recorder);
+        pthread_mutex_unlock(&self->lock);
+    }
+    self->head.room = BATCH_EVENTS;
 }
 
 static __attribute__((noinline)) void refuse_event(const track_state *self) {
@@ -146,20 +186,22 @@ void tmill__track_add(tmill__track *track, const tmill__event *event) {
     if (TMILL_UNLIKELY(all > MOST_EVENT_WORDS)) {
         refuse_event(self);
     } else if (TMILL_UNLIKELY(event->attribute_count || batch->words.count + all > batch->words.capacity)) {
-        if (!tmill__batch_add(batch, event)) tmill__recorder_no_memory(self->recorder);
+        add_growing(self, event);
     } else {
         uint64_t *words = batch->words.at + batch->words.count;
-        uint32_t at = batch->count++;
+        uint32_t at = batch->count;
         batch->time[at] = event->time;
         batch->ref[at] = (uint32_t)(edge ? event->region : batch->words.count);
         batch->words.count += fields;
         batch->kind[at] = event->kind;
         for (size_t i = 0; i < fields; i++) words[i] = event->words[i];
+        tmill__track_publish(track, at);
     }
 }
 
 static void free_track(track_state *self) {
     tmill__batch_free(&self->head.batch);
+    tmill__batch_free(&self->rest);
     tmill__block_free(&self->block);
     tmill__block_encoder_free(&self->encoder);
     free(self->stack.at);
@@ -169,6 +211,7 @@ static void free_track(track_state *self) {
 
 static tmill_status claim_location(track_state *self, tmill_error *err) {
     tmill_status status = TMILL_OK;
+    pthread_mutex_lock(&self->recorder->flush_lock);
     pthread_mutex_lock(&self->recorder->lock);
     tmill__recorded_location *location = tmill__recorder_location(self->recorder, self->location);
     if (!location) {
@@ -181,6 +224,8 @@ static tmill_status claim_location(track_state *self, tmill_error *err) {
         self->untidy = location->stack_unknown;
     }
     pthread_mutex_unlock(&self->recorder->lock);
+    if (status == TMILL_OK) tmill__recorder_track_opened(self->recorder);
+    pthread_mutex_unlock(&self->recorder->flush_lock);
     return status;
 }
 
@@ -190,6 +235,7 @@ tmill_status tmill__track_open(tmill__recorder *recorder, uint64_t location, tmi
     if (!self) return tmill__no_memory(err);
     self->recorder = recorder;
     self->location = location;
+    pthread_mutex_init(&self->lock, NULL);
     self->encoder.columns.settings = &recorder->settings;
     self->head.room = BATCH_EVENTS;
     tmill_status status = tmill__batch_reset(&self->head.batch, BATCH_EVENTS) ? TMILL_OK : tmill__no_memory(err);
@@ -207,13 +253,16 @@ void tmill__track_close(tmill__track *track) {
     int saved = errno;
     if (!tmill__recorder_is_inherited(self->recorder)) {
         track->room = 0;
-        flush_batch(self);
-        write_block(self);
+        empty_batch(self);
+        tmill__track_flush(track);
+        pthread_mutex_lock(&self->recorder->flush_lock);
         pthread_mutex_lock(&self->recorder->lock);
         tmill__recorded_location *location = tmill__recorder_location(self->recorder, self->location);
         location->track = NULL;
         location->stack_unknown = self->untidy || self->stack.count;
         pthread_mutex_unlock(&self->recorder->lock);
+        tmill__recorder_track_closed(self->recorder);
+        pthread_mutex_unlock(&self->recorder->flush_lock);
     }
     free_track(self);
     errno = saved;

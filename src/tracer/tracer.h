@@ -44,6 +44,9 @@ static inline uint64_t tracer_now(void) {
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+/* The same clock for a thread between its begin and its end, where it is mostly a third as costly to read. */
+TRACER_EXPORT uint64_t tmill__tracer_time(tracer_thread *thread);
+
 /* Where the program made a call. Write TRACER_CALLER in the wrapper itself, while its frame is on the stack. */
 typedef struct tracer_caller {
     const void *frame, *return_address;

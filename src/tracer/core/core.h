@@ -36,12 +36,24 @@ typedef struct tracer_raw {
 
 enum { TRACER_RING_WORDS = 1 << 17, TRACER_LARGEST_RAW = 2 + TRACER_MOST_FIELDS, TRACER_MOST_FRAMES = 200 };
 
+/* clock.c */
+typedef struct tracer_anchor {
+    uint64_t ticks, time;
+} tracer_anchor;
+typedef struct tracer_clock {
+    tracer_anchor first, last;
+    uint64_t reach, scale; /* the ticks for which `last` serves, and nanoseconds in 2^32 ticks */
+    uint64_t latest;
+} tracer_clock;
+void tracer_choose_clock(void);
+
 struct tracer_thread {
     /* The thread's own. `head` and `tail` count the words that were ever written and read. */
     _Atomic uint64_t head;
     _Atomic uint64_t wake_at;  /* the head at which the thread next calls the writer */
     _Atomic uint64_t poll_end; /* if not 0, a run of polls is open, and its last one ended then */
     volatile sig_atomic_t busy;
+    tracer_clock clock;
     uint32_t poll_region;
     uint64_t poll_cpu_time, poll_cpu_read_at;
     struct tracer_stack_cache *stacks; /* NULL without call stacks */
@@ -128,7 +140,7 @@ void tracer_remove_part(void);
 
 /* timeline.c, on the writer. */
 void tracer_read_ring(tracer_thread *thread);
-void tracer_flush_timeline(tracer_thread *thread);
+void tracer_note_long_wait(tracer_thread *thread);
 void tracer_close_timeline(tracer_thread *thread, tracer_ending ending);
 
 /* definitions.c. While a thread holds a lock that the writer needs, no signal may end the process on that thread. */

@@ -89,6 +89,7 @@ static void start_once(void) {
         report_failure(NULL, &err);
         return;
     }
+    tracer_choose_clock();
     tracer.sample_period = sample_period();
     if (!define_program() || !tracer_start_threads() || !tracer_start_writer()) {
         tmill__tracer_say("cannot start a thread; the program runs unrecorded");

@@ -159,7 +159,7 @@ static void enter(timeline *self, const tracer_raw *raw) {
     check(TMILL_PUSH(self->calls, call));
 }
 
-static void leave(timeline *self) {
+static inline void leave(timeline *self) {
     self->awaited.count = 0;
     if (!self->calls.count) return;
     open_call call = self->calls.at[--self->calls.count];
@@ -259,12 +259,11 @@ static bool has_stopped_polling(const tracer_thread *thread, uint64_t now) {
     return end && end + LONG_WAIT < now;
 }
 
-void tracer_flush_timeline(tracer_thread *thread) {
+void tracer_note_long_wait(tracer_thread *thread) {
     timeline *self = thread->timeline;
     uint64_t now = tracer_now();
     if (!self) return;
     if (self->time + LONG_WAIT < now && !has_stopped_polling(thread, now)) write_awaited(self);
-    tmill__track_flush(self->track);
 }
 
 void tracer_close_timeline(tracer_thread *thread, tracer_ending ending) {

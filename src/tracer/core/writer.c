@@ -88,10 +88,10 @@ static void read_rings(bool flush) {
             tracer_close_timeline(thread, TRACER_EXITS);
             remove_thread(thread);
         } else if (flush) {
-            tracer_flush_timeline(thread);
+            tracer_note_long_wait(thread);
         }
     }
-    if (flush) tmill__recorder_flush_definitions(tracer.recorder);
+    if (flush) tmill__recorder_flush(tracer.recorder);
 }
 
 /* Asks the threads whose CPU the writer is about to take to wait for it, so that they record the pause. */

@@ -77,7 +77,7 @@ static __attribute__((noinline)) uint32_t define_region(unsigned number) {
 
 enum { START_CALL, START_POLL };
 
-static void begin(mpi_call *c, unsigned number, bool is_poll, tracer_caller caller) {
+static inline void begin(mpi_call *c, unsigned number, bool is_poll, tracer_caller caller) {
     uint32_t known = atomic_load_explicit(&regions[number], memory_order_relaxed);
     c->region = known ? known - 1 : define_region(number);
     c->caller = caller;
@@ -85,14 +85,14 @@ static void begin(mpi_call *c, unsigned number, bool is_poll, tracer_caller call
     c->is_entered = !is_poll;
     c->in_collective = false;
     c->claimed_count = 0;
-    c->start = tracer_now();
+    c->start = tmill__tracer_time(c->thread);
     if (!is_poll) tmill__tracer_enter(c->thread, c->start, c->region, caller);
 }
 
 /* A receive whose buffer was too short has still taken its message. */
-static bool took_effect(mpi_call *c, int result) {
+static inline bool took_effect(mpi_call *c, int result) {
     int kind = c->result = result;
-    c->end = tracer_now();
+    if (c->thread) c->end = tmill__tracer_time(c->thread);
     if (TMILL_LIKELY(result == MPI_SUCCESS)) return true;
     if (mpi_is_running) PMPI_Error_class(result, &kind);
     return kind == MPI_ERR_IN_STATUS || kind == MPI_ERR_TRUNCATE;
@@ -103,7 +103,7 @@ bool mpi_report_poll(mpi_call *c, bool fruitful) {
     return tmill__tracer_poll(c->thread, c->start, c->end, c->region, c->caller, fruitful);
 }
 
-static int end(mpi_call *c) {
+static inline int end(mpi_call *c) {
     if (c->claimed_count) mpi_release_claims(c);
     if (c->in_collective) mpi_end_collective(c);
     if (c->is_entered) tmill__tracer_leave(c->thread, c->end);
