@@ -1,6 +1,10 @@
-"""The targets for recording through the writing API."""
+"""The targets for recording, through the writing API and with the tracer."""
 
+import os
+import resource
 import shutil
+import subprocess
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
@@ -15,6 +19,19 @@ MOST_CPU = 1.5
 MOST_MIB = 16
 MOST_SIZE = 1.25
 THREADS = 8
+
+MPI_CALLS = {"allreduce": "MPI_Allreduce", "messages": "MPI_Irecv, MPI_Send and MPI_Wait"}
+MOST_OF_EZTRACE = {"with stacks": ([], 1.0), "without stacks": (["--no-stacks"], 0.5)}
+MOST_LAMMPS = 1.03
+LAMMPS_INPUT = Path("/usr/share/lammps/examples/melt/in.melt")
+LAMMPS_STEPS = 3000
+MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+}
 
 
 def write(bench: Bench, library: str, workload: str, out: str | Path, events: int, threads: int = 1) -> Command:
@@ -84,4 +101,66 @@ def size(bench: Bench) -> Iterator[Row]:
         )
 
 
-SECTIONS = {"short": short, "long": long, "memory": memory, "size": size}
+def launch(bench: Bench, ranks: int, flags: list[str] | None, *program: str | Path) -> tuple[float, float, str]:
+    """The wall and CPU seconds and the output of a run, which is recorded with the flags unless they are None."""
+    folder = bench.meter.scratch / "traced.tmill"
+    recorder = [] if flags is None else [str(bench.build.resolve() / "tracemill"), "record", "-o", folder.name, *flags, "--"]
+    command = ["mpirun.openmpi", "-np", str(ranks), *recorder, *map(str, program)]
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    done = subprocess.run(
+        command, env=os.environ | MPI_SETTINGS, cwd=bench.meter.scratch, check=True, capture_output=True, text=True
+    )
+    wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    shutil.rmtree(folder, ignore_errors=True)
+    return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, done.stdout
+
+
+def calls(bench: Bench) -> Iterator[Row]:
+    """The CPU time that recording adds to an MPI call, writing included, beside what EZTrace adds."""
+    program = (bench.meter.scratch / "mpi-calls").resolve()
+    run(["mpicc.openmpi", "-O2", Path(__file__).parents[1] / "mpi-calls.c", "-o", program])
+
+    def ns_per_call(kind: str, flags: list[str] | None) -> float:
+        _, cpu, output = launch(bench, 1, flags, program, kind, str(2 * MILLION))
+        return cpu * 1e9 / int(output.split()[0])
+
+    tracers = [["--tracer", "eztrace"], *(flags for flags, _ in MOST_OF_EZTRACE.values())]
+    for kind, label in MPI_CALLS.items():
+        rounds = []
+        for _ in range(bench.meter.runs):
+            bare = ns_per_call(kind, None)
+            rounds.append([ns_per_call(kind, flags) - bare for flags in tracers])
+        theirs, *modes = zip(*rounds, strict=True)
+        for ours, (mode, (_, most)) in zip(modes, MOST_OF_EZTRACE.items(), strict=True):
+            ratio = median_ratio(ours, theirs)
+            yield Row(
+                f"CPU added to {label} over EZTrace's, {mode}",
+                f"{median(ours):.0f} ns against {median(theirs):.0f} ns",
+                f"{ratio:.2f}×",
+                f"at most {most}×",
+                ratio <= most,
+            )
+
+
+def lammps(bench: Bench) -> Iterator[Row]:
+    """LAMMPS's melt example on 2 ranks, from the launch to its end, with the tracer's defaults and without it."""
+    script = (bench.meter.scratch / "in.melt").resolve()
+    setup = [line for line in LAMMPS_INPUT.read_text().splitlines() if not line.startswith("run")]
+    script.write_text("\n".join([*setup, f"run {LAMMPS_STEPS}\n"]))
+    modes: list[list[str] | None] = [[], None]
+    rounds = [
+        [launch(bench, 2, flags, "lmp", "-in", script, "-log", "none")[0] for flags in modes]
+        for _ in range(bench.meter.runs)
+    ]
+    ours, bare = zip(*rounds, strict=True)
+    ratio = median_ratio(ours, bare)
+    yield Row(
+        "LAMMPS on 2 ranks, recorded over not",
+        f"{median(ours):.2f} s against {median(bare):.2f} s",
+        f"{ratio:.3f}×",
+        f"at most {MOST_LAMMPS}×",
+        ratio <= MOST_LAMMPS,
+    )
+
+
+SECTIONS = {"short": short, "long": long, "memory": memory, "size": size, "calls": calls, "lammps": lammps}
