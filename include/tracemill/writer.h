@@ -43,7 +43,8 @@ TMILL_API void tmill_writer_close(tmill_writer *writer); /* its processes go on,
 TMILL_API tmill_status tmill_process_open(tmill_writer *writer, uint32_t number, const char *name, tmill_process **out,
                                           tmill_error *err);
 
-/* Completes the file. It also closes the threads that are still open, which nobody may be using. */
+/* Completes the file. It also closes the threads that are still open, which nobody may be using.
+ * If an event had an id that this process never gave, the file is whole, and the result is TMILL_ERR_ARGUMENT. */
 TMILL_API tmill_status tmill_process_close(tmill_process *process, tmill_error *err);
 
 /* The location's id is `number` << 32 | the process's number. After closing, a number may be opened again to go on.

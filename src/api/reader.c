@@ -1,5 +1,6 @@
 #include "api/reader.h"
 
+#include "engine/coverage.h"
 #include "formats/registry/formats.h"
 #include "model/names.h"
 
@@ -83,6 +84,11 @@ static void pass_on(void *context, bool damage, const char *line) {
 
 tmill_status tmill_reader_warnings(tmill_reader *reader, void (*callback)(void *context, const char *line),
                                    void *context, tmill_error *err) {
+    tmill__buffer lossy = {0};
+    tmill__describe_lossy_times(reader->trace, &lossy);
+    if (lossy.count) callback(context, tmill__buffer_string(&lossy));
+    free(lossy.at);
+    if (lossy.failed) return tmill__no_memory(err);
     return tmill__diagnostics_read(&reader->trace->diagnostics, pass_on, &(warning_callback){callback, context}, err);
 }
 

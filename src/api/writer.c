@@ -88,6 +88,7 @@ tmill_status tmill_process_close(tmill_process *process, tmill_error *err) {
         free_thread(thread);
     }
     tmill_status status = tmill__recorder_close(process->recorder, err);
+    if (status == TMILL_OK) status = tmill__report_wrong_id(process->wrong_id, process->number, err);
     pthread_mutex_destroy(&process->lock);
     free(process);
     return status;
@@ -127,6 +128,8 @@ tmill_status tmill_thread_close(tmill_thread *thread, tmill_error *err) {
         if (thread->next) thread->next->link = thread->link;
         pthread_mutex_unlock(&process->lock);
     }
+    const tmill__wrong_id wrong_id = thread->wrong_id;
     free_thread(thread);
-    return tmill__recorder_status(process->recorder, err);
+    const tmill_status status = tmill__recorder_status(process->recorder, err);
+    return status == TMILL_OK ? tmill__report_wrong_id(wrong_id, process->number, err) : status;
 }

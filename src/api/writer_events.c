@@ -21,8 +21,9 @@ static inline uint64_t now(void) {
 
 uint64_t tmill_now(void) { return now(); }
 
-static void add(tmill_thread *thread, uint64_t time, unsigned kind, const uint64_t *fields) {
+static void add(tmill_thread *thread, uint64_t time, unsigned kind, uint64_t *fields) {
     if (!thread) return;
+    tmill__check_event_ids(thread, kind, fields);
     tmill__event event = {.kind = (uint8_t)kind,
                           .attribute_count = (uint32_t)TMILL_MIN(thread->attached.count, UINT32_MAX),
                           .time = time == TMILL_NOW ? now() : time,
@@ -34,14 +35,17 @@ static void add(tmill_thread *thread, uint64_t time, unsigned kind, const uint64
 }
 
 TMILL_INLINE void add_edge(tmill_thread *thread, uint64_t time, uint8_t kind, tmill_id region) {
-    if (TMILL_LIKELY(thread && !thread->attached.count))
+    if (TMILL_LIKELY(thread && !thread->attached.count && region < thread->given[TMILL_IS_REGION]))
         tmill__track_edge(thread->track, kind, time == TMILL_NOW ? now() : time, region);
     else
-        add(thread, time, kind, (const uint64_t[]){region});
+        add(thread, time, kind, (uint64_t[]){region});
 }
 
 void tmill_attach(tmill_thread *thread, tmill_id attribute, tmill_typed value) {
-    if (thread && !TMILL_PUSH(thread->attached, (tmill__attribute){attribute, (uint8_t)value.type, value.bits}))
+    if (!thread) return;
+    attribute = (tmill_id)tmill__checked_id(thread, TMILL_IS_ATTRIBUTE, attribute);
+    value.bits = tmill__checked_id(thread, tmill__value_space((uint8_t)value.type), value.bits);
+    if (!TMILL_PUSH(thread->attached, (tmill__attribute){attribute, (uint8_t)value.type, value.bits}))
         tmill__recorder_no_memory(thread->process->recorder);
 }
 
@@ -54,31 +58,31 @@ void tmill_leave(tmill_thread *thread, uint64_t time, tmill_id region) {
 }
 
 void tmill_sample(tmill_thread *thread, uint64_t time, tmill_id metric, tmill_typed value) {
-    add(thread, time, TMILL_EV_METRIC, (const uint64_t[]){metric, 1, (uint8_t)value.type, value.bits});
+    add(thread, time, TMILL_EV_METRIC, (uint64_t[]){metric, 1, (uint8_t)value.type, value.bits});
 }
 
 void tmill_generic(tmill_thread *thread, uint64_t time, tmill_id name) {
-    add(thread, time, TMILL_EV_GENERIC, (const uint64_t[]){name});
+    add(thread, time, TMILL_EV_GENERIC, (uint64_t[]){name});
 }
 
 void tmill_send(tmill_thread *thread, uint64_t time, uint32_t receiver, tmill_id communicator, uint32_t tag,
                 uint64_t bytes) {
-    add(thread, time, TMILL_EV_MPI_SEND, (const uint64_t[]){receiver, communicator, tag, bytes});
+    add(thread, time, TMILL_EV_MPI_SEND, (uint64_t[]){receiver, communicator, tag, bytes});
 }
 
 void tmill_receive(tmill_thread *thread, uint64_t time, uint32_t sender, tmill_id communicator, uint32_t tag,
                    uint64_t bytes) {
-    add(thread, time, TMILL_EV_MPI_RECV, (const uint64_t[]){sender, communicator, tag, bytes});
+    add(thread, time, TMILL_EV_MPI_RECV, (uint64_t[]){sender, communicator, tag, bytes});
 }
 
 void tmill_collective_begin(tmill_thread *thread, uint64_t time) {
-    add(thread, time, TMILL_EV_MPI_COLLECTIVE_BEGIN, (const uint64_t[]){0});
+    add(thread, time, TMILL_EV_MPI_COLLECTIVE_BEGIN, (uint64_t[]){0});
 }
 
 void tmill_collective_end(tmill_thread *thread, uint64_t time, tmill_collective operation, tmill_id communicator,
                           uint32_t root, uint64_t sent, uint64_t received) {
     add(thread, time, TMILL_EV_MPI_COLLECTIVE_END,
-        (const uint64_t[]){(uint8_t)operation, communicator, root, sent, received});
+        (uint64_t[]){(uint8_t)operation, communicator, root, sent, received});
 }
 
 void tmill_task_create(tmill_thread *thread, uint64_t time, uint64_t task) {

@@ -20,5 +20,4 @@ const tmill__command cli_view = {.name = "view",
                                  TMILL_OPTIONS(options),
                                  .shared = TMILL_TAKES_READING,
                                  TMILL_OPERANDS(1, 1),
-                                 .needs_exact_times = true,
                                  .run = run};

@@ -77,5 +77,4 @@ const tmill__command tmill__analyze_command = {.name = "analyze",
                                                .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
                                                TMILL_OPERANDS(1, 1),
                                                .is_report = true,
-                                               .needs_exact_times = true,
                                                .run = run};

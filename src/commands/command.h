@@ -71,7 +71,6 @@ struct tmill__command {
     unsigned shared;
     unsigned least_operands, most_operands;
     bool is_report;         /* tmill_job_report() returns its text and JSON */
-    bool needs_exact_times; /* its verdicts turn on short times, so a lossy trace gets a warning */
     bool shares_work;       /* among the ranks of an MPI launch */
     bool is_tool;           /* it has another tool's flags, where one dash may start a long option */
     bool usage_fails;       /* wrong usage exits with 1, as in that tool */

@@ -1,6 +1,7 @@
 /* `convert`: the table of output formats, and which options each takes. */
 #include "commands/convert.h"
 
+#include "base/durations.h"
 #include "formats/common/writers.h"
 
 #define FORMATS "parquet|csv|sqlite|tmill|otf2|otf|vtf3|perfetto|nvprof"
@@ -110,6 +111,22 @@ static tmill_status write_output(tmill__session *session, unsigned format, const
     return tmill__ranks_agree(run->rank_group, status, err);
 }
 
+static tmill_status warn_of_lost_attachments(tmill__session *session, unsigned format) {
+    const tmill__attachments *found = &session->trace->attachments;
+    const bool can_hold = format == TMILL || format == OTF2;
+    if (!formats[format].write || (!found->snapshots && !found->thumbnails)) return TMILL_OK;
+    if (can_hold && tmill__keeps_attachments(session->selection)) return TMILL_OK;
+    tmill__buffer line = {0};
+    tmill__add_count(&line, found->snapshots, "snapshot", "snapshots");
+    tmill__buffer_text(&line, " and ");
+    tmill__add_count(&line, found->thumbnails, "thumbnail", "thumbnails");
+    tmill__buffer_format(&line, " are left out, since %s",
+                         can_hold ? "the copy is filtered or salvaged" : "the output cannot hold them");
+    const tmill_status status = tmill__add_warning(session, session->inputs, tmill__buffer_string(&line));
+    free(line.at);
+    return line.failed ? tmill__no_memory(&session->err) : status;
+}
+
 static tmill_status run(tmill__session *session) {
     const char *const *given = session->given, *path = given[OUTPUT];
     if (!path || !*path) return tmill__usage(session, "say where to write, with -o OUT");
@@ -133,7 +150,8 @@ static tmill_status run(tmill__session *session) {
                                           .zlib_level = (int)session->values[ZLIB_LEVEL].number,
                                           .binary = given[BINARY] != NULL};
     tmill__catch_signals(session);
-    return write_output(session, format, &tables, &writing);
+    status = write_output(session, format, &tables, &writing);
+    return status == TMILL_OK ? warn_of_lost_attachments(session, format) : status;
 }
 
 const tmill__command tmill__convert_command = {.name = "convert",

@@ -96,5 +96,4 @@ const tmill__command tmill__diff_command = {.name = "diff",
                                             .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
                                             TMILL_OPERANDS(2, 2),
                                             .is_report = true,
-                                            .needs_exact_times = true,
                                             .run = run};

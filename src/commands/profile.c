@@ -27,8 +27,8 @@ static void write_cube(const void *view, tmill__sink *sink) { tmill__write_cube(
 
 static const tmill__form forms[] = {
     {.write = write_text},
-    {".json", write_json, .option = JSON},
-    {".dot", write_dot, .option = DOT},
+    {".json", write_json, .option = JSON, .lists_coverage = true},
+    {".dot", write_dot, .option = DOT, .note_start = "// "},
     {".folded", write_folded, .option = FOLDED},
     {".cubex", write_cube, CUBE, .needs_file = true},
 };

@@ -29,7 +29,7 @@ static tmill_status run(tmill__session *session) {
         return tmill__usage(session, "say which file to write, such as -o report.html");
     tmill_status status = tmill__open_trace(session, session->operands[0]);
     if (status != TMILL_OK) return status;
-    tmill__viewer viewer = {.run = &session->run, .path = session->operands[0]};
+    tmill__viewer viewer = {.run = &session->run, .path = session->operands[0], .keep_warnings = tmill__keep_warnings, .context = session};
     tmill__stage stage = {0};
     tmill__catch_signals(session);
     status = write_report(session, &viewer, &stage);
@@ -45,5 +45,4 @@ const tmill__command tmill__report_command = {
     TMILL_OPTIONS(options),
     .shared = TMILL_TAKES_READING | TMILL_TAKES_FORCE,
     TMILL_OPERANDS(1, 1),
-    .needs_exact_times = true,
     .run = run};

@@ -1,5 +1,6 @@
 #include "commands/result.h"
 
+#include "base/text.h"
 #include "formats/common/place.h"
 
 #include <assert.h>
@@ -33,12 +34,14 @@ static tmill_status refuse_prefix(tmill__session *session, const tmill__form *fo
 tmill_status tmill__result_choose(tmill__session *session, tmill__result *result, const tmill__form *forms,
                                   size_t count, bool with_text, const char *prefix) {
     assert(count > JSON && count <= TMILL_MAX_FORMS && !forms[TEXT].ending && !result->count);
+    tmill__form text = forms[TEXT];
+    text.note_start = "Note: ";
     if (!session->front) {
-        result->chosen[result->count++] = forms[TEXT];
+        result->chosen[result->count++] = text;
         result->chosen[result->count++] = forms[JSON];
         return TMILL_OK;
     }
-    if (with_text) result->chosen[result->count++] = forms[TEXT];
+    if (with_text) result->chosen[result->count++] = text;
     for (size_t i = JSON; i < count; i++)
         if (session->given[forms[i].option]) result->chosen[result->count++] = forms[i];
     if (prefix && result->count == with_text) return refuse_prefix(session, forms, count);
@@ -71,25 +74,50 @@ tmill_status tmill__result_claim(tmill__session *session, tmill__result *result)
 
 static void add_warning(void *json, const char *line) { tmill__json_text(json, NULL, line); }
 
-/* The layers that write the JSON know nothing of sessions, so their object is opened again for its last key. A sink
+typedef struct {
+    const char *start;
+    tmill__buffer *out; /* NULL to count only */
+    size_t count;
+} note_writer;
+
+static void add_note(void *context, const char *line) {
+    note_writer *self = context;
+    self->count++;
+    if (!self->out) return;
+    tmill__buffer_text(self->out, self->start);
+    tmill__add_printable(self->out, line);
+    tmill__buffer_byte(self->out, '\n');
+}
+
+/* The layers that write the JSON know nothing of sessions, so their object is opened again for its last keys. A sink
  * passes text on only before a value, so the object's end is still in it. */
-static void add_warnings(tmill__session *session, tmill__json_layout layout, tmill__sink *sink) {
+static void add_last_keys(tmill__session *session, const tmill__form *form, bool has_coverage, tmill__sink *sink) {
     static const char end[] = "\n}\n";
     if (sink->status != TMILL_OK || sink->text.failed) return;
     assert(sink->text.count >= strlen(end));
     sink->text.count -= strlen(end);
     assert(!memcmp(sink->text.at + sink->text.count, end, strlen(end)));
-    tmill__json json = {.sink = sink, .layout = layout, .depth = 1, .has_items = true};
-    tmill__json_open(&json, "warnings", '[');
-    sink->text.failed |= tmill__read_warnings(session, add_warning, &json) != TMILL_OK;
-    tmill__json_close(&json, ']');
+    tmill__json json = {.sink = sink, .layout = form->layout, .depth = 1, .has_items = true};
+    if (has_coverage) {
+        tmill__json_open(&json, "coverage", '[');
+        sink->text.failed |= tmill__read_coverage(session, add_warning, &json) != TMILL_OK;
+        tmill__json_close(&json, ']');
+    }
+    if (form->lists_warnings) {
+        tmill__json_open(&json, "warnings", '[');
+        sink->text.failed |= tmill__read_warnings(session, add_warning, &json) != TMILL_OK;
+        tmill__json_close(&json, ']');
+    }
     tmill__json_close(&json, '}');
 }
 
 static void fill_sink(tmill__session *session, const tmill__result *result, const tmill__form *form,
                       tmill__sink *sink) {
+    note_writer notes = {form->note_start, form->note_start ? &sink->text : NULL, 0};
+    sink->text.failed |= tmill__read_coverage(session, add_note, &notes) != TMILL_OK;
     form->write(result->data, sink);
-    if (form->lists_warnings) add_warnings(session, form->layout, sink);
+    if (form->lists_warnings || (form->lists_coverage && notes.count))
+        add_last_keys(session, form, notes.count > 0, sink);
 }
 
 static tmill_status keep_form(tmill__session *session, const tmill__result *result, const tmill__form *form) {

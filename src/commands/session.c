@@ -1,5 +1,6 @@
 #include "commands/command.h"
 
+#include "engine/coverage.h"
 #include "formats/registry/formats.h"
 
 #include <assert.h>
@@ -59,15 +60,15 @@ static tmill_status open_and_select(tmill__session *session, tmill__input *input
 
 static tmill_status announce_input(tmill__session *session, tmill__input *input) {
     const tmill__pool *warnings = &input->selection.warnings;
-    char line[96];
+    tmill__buffer line = {0};
     tmill__log(session, TMILL_LOG_INFO, "reading %zu locations of %s", input->selection.locations.count,
                input->trace->path);
     for (uint32_t i = 0; i < tmill__pool_count(warnings); i++)
         tmill__log_warning(session, input, tmill__pool_text(warnings, i));
-    if (!session->command->needs_exact_times || !input->trace->max_error_ns) return TMILL_OK;
-    snprintf(line, sizeof line, "the trace is lossy: each time may be off by %" PRId64 " ns",
-             input->trace->max_error_ns);
-    return tmill__add_warning(session, input, line);
+    tmill__describe_lossy_times(input->trace, &line);
+    tmill_status status = line.count ? tmill__add_warning(session, input, tmill__buffer_string(&line)) : TMILL_OK;
+    free(line.at);
+    return line.failed ? tmill__no_memory(&session->err) : status;
 }
 
 static tmill_status open_inputs(tmill__session *session, const char *const *paths, size_t count) {

@@ -91,7 +91,13 @@ tmill_status tmill__add_warning(tmill__session *session, tmill__input *input, co
 typedef void tmill__line_callback(void *context, const char *line);
 tmill_status tmill__read_warnings(tmill__session *session, tmill__line_callback *callback, void *context);
 
-/* The same for the first input alone and without its path: first what was known before the events, then what reading
+/* Adds the filters and then those warnings to `lines`, for the viewer and the report. The context is the session. */
+tmill_status tmill__keep_warnings(void *session, tmill__pool *lines);
+
+/* Passes each line about what the result covers, as in engine/coverage.h, with the same labels. */
+tmill_status tmill__read_coverage(tmill__session *session, tmill__line_callback *callback, void *context);
+
+/* The warnings of the first input alone and without its path: first what was known before the events, then what reading
  * them found. */
 void tmill__read_early_warnings(const tmill__session *session, tmill__line_callback *callback, void *context);
 tmill_status tmill__read_event_warnings(tmill__trace *trace, tmill__line_callback *callback, void *context,

@@ -1,6 +1,7 @@
 /* The warnings of a result, in the words that every front gives. Some are known before the events are read, and the
  * command line logs those at once. The rest are the trace's diagnostics, which are worded when they are asked for. */
 #include "commands/session.h"
+#include "engine/coverage.h"
 
 #include <stdio.h>
 
@@ -74,6 +75,35 @@ static tmill_status read_inputs(tmill__session *session, bool early_too, tmill__
 tmill_status tmill__read_warnings(tmill__session *session, tmill__line_callback *callback, void *context) {
     read_lines(&session->warnings, callback, context);
     return read_inputs(session, true, callback, context);
+}
+
+static void keep_line(void *context, const char *line) {
+    tmill__pool *lines = context;
+    lines->bytes.failed |= tmill__pool_add_text(lines, line) == TMILL_ABSENT;
+}
+
+tmill_status tmill__keep_warnings(void *context, tmill__pool *lines) {
+    tmill__session *session = context;
+    tmill__buffer filters = {0};
+    tmill__describe_filters(session->selection, &filters);
+    if (filters.count) keep_line(lines, tmill__buffer_string(&filters));
+    free(filters.at);
+    const tmill_status status = tmill__read_warnings(session, keep_line, lines);
+    return filters.failed || lines->bytes.failed ? tmill__no_memory(&session->err) : status;
+}
+
+tmill_status tmill__read_coverage(tmill__session *session, tmill__line_callback *callback, void *context) {
+    labeller self = {session, NULL, callback, context, false};
+    for (size_t i = 0; i < session->input_count; i++) {
+        tmill__buffer text = {0};
+        self.input = &session->inputs[i];
+        tmill__describe_coverage(&self.input->selection, true, &text);
+        if (text.count) tmill__buffer_byte(&text, '\0');
+        for (char *rest = text.count && !text.failed ? text.at : NULL; rest;) add_label(&self, strsep(&rest, "\n"));
+        self.failed |= text.failed;
+        free(text.at);
+    }
+    return self.failed ? tmill__no_memory(&session->err) : TMILL_OK;
 }
 
 static void log_line(void *session, const char *line) { tmill__log(session, TMILL_LOG_WARN, "%s", line); }

@@ -27,6 +27,8 @@ void tmill__write_folded(const tmill__profile_view *view, tmill__sink *sink) {
         ends[node->depth] = stack.count;
         tmill__totals totals = all[i];
         next = node->depth < MOST_FRAMES ? i + 1 : node->end;
+        tmill__warn(&profile->trace->diagnostics, TMILL_WARN_NOT_HELD, next - i - 1, 0, 0,
+                    "a call path below frame %d of a folded stack; its time is counted in that frame", MOST_FRAMES);
         int64_t ns = tmill__span_ns(&profile->trace->clock,
                                     (node->depth < MOST_FRAMES ? totals.exclusive : totals.inclusive).sum);
         if (!ns) continue;

@@ -122,6 +122,7 @@ static void add_json(const facts *found, tmill__buffer *out) {
     tmill__json_signed(&json, "duration_ns", found->end - found->start);
     tmill__json_unsigned(&json, "ticks_per_second", TMILL_MIN(trace->clock.resolution, INT64_MAX));
     tmill__json_signed(&json, "max_error_ns", trace->max_error_ns);
+    tmill__json_flag(&json, "events_verified", !found->event_counts.from_summary);
     write_kinds(&json, "event_kinds", tmill__events, found->event_counts.kinds);
     write_kinds(&json, "definition_kinds", tmill__definitions, found->definitions);
     if (is_otf1(trace)) write_process_list(&json, found);
@@ -147,6 +148,8 @@ static void add_text(const facts *found, tmill__buffer *out) {
         out, "%s\nLocations   %zu\nEvents      %" PRIu64 "\nCalls       %" PRIu64 "\nBytes       %" PRIu64 "\n",
         found->processes > PROCESSES_SHOWN ? ", ..." : "", found->chosen->count, found->event_counts.events,
         found->calls, trace->bytes);
+    if (found->event_counts.from_summary)
+        tmill__buffer_text(out, "Verified    no: these are the stored counts; --recount reads the events\n");
     if (trace->max_error_ns)
         tmill__buffer_format(out, "Lossy       times are within %" PRId64 " ns\n", trace->max_error_ns);
     if (is_otf1(trace)) add_process_runs(found, out);

@@ -202,7 +202,7 @@ static tmill_status conclude(const settings_loader *self) {
     tmill_status status = TMILL_OK;
     if (error->is_pallas)
         status = warn_about(self, error, "this choice is lossy, so times may be off by 1us; max-error sets the bound");
-    else if (error->source == TMILL_FROM_FILE && out->settings.max_error_ns) /* where it is easily forgotten */
+    else if (out->settings.max_error_ns)
         status = warn_about(self, error, "this makes the output lossy");
     if (status == TMILL_OK && !out->settings.zstd_level &&
         strength(level) > strength(&out->origins[TMILL_SET_COMPRESSION]))

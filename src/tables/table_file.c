@@ -5,6 +5,7 @@
  * gather in a row group, which is written when the task has its turn. CSV needs no row group, and is written in pieces
  * as soon as the turn has come. */
 #include "tables/table_file.h"
+#include "engine/coverage.h"
 
 #include <assert.h>
 
@@ -127,8 +128,12 @@ tmill_status tmill__table_file_close(tmill__encoder *encoder, tmill__pending_pag
     tmill__table_file *file = pending_pages->file;
     assert(!pending_pages->deferred && !pending_pages->group.rows); /* all rows have been written */
     if (!file->output) return TMILL_OK;
-    if (!encoder->options->csv)
-        tmill__parquet_end(&file->footer, &pending_pages->rows->schema, encoder->parquet.options, &pending_pages->text);
+    if (!encoder->options->csv) {
+        tmill__buffer coverage = {0};
+        tmill__describe_coverage(encoder->texts->selection, false, &coverage);
+        tmill__parquet_end(&file->footer, &pending_pages->rows->schema, encoder->parquet.options, &coverage, &pending_pages->text);
+        free(coverage.at);
+    }
     tmill_status status = tmill__output_write(file->output, &pending_pages->text, err);
     if (status == TMILL_OK) status = tmill__output_close(file->output, err);
     tmill__table_file_abandon(file);

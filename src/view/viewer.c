@@ -6,8 +6,6 @@
 #include "formats/tasks/tasks.h"
 #include "formats/tmill/tmill.h"
 
-enum { MOST_WARNINGS = 32 };
-
 static void on_progress(void *context, uint64_t done, uint64_t total) {
     tmill__viewer *self = context;
     if (self->state == TMILL_LOADING && total)
@@ -70,12 +68,6 @@ static tmill_status index_copy(tmill__viewer *self, tmill_error *err) {
     return status == TMILL_OK ? take_over_diagnostics(self, err) : status;
 }
 
-static void keep_warning(void *context, bool damage, const char *line) {
-    tmill__viewer *self = context;
-    if (!damage || tmill__pool_count(&self->warnings) < MOST_WARNINGS)
-        self->warnings.bytes.failed |= tmill__pool_add_text(&self->warnings, line) == TMILL_ABSENT;
-}
-
 static tmill__readiness readiness(tmill__viewer *self, tmill_status status, const tmill_error *err) {
     if (status != TMILL_OK) tmill__error_text(err, self->error);
     return status == TMILL_OK ? TMILL_READY : TMILL_FAILED;
@@ -87,11 +79,9 @@ tmill_status tmill__viewer_load(tmill__viewer *self, tmill_error *err) {
     self->passes = 1;
 
     tmill_status status = needs_copy(selection) ? index_copy(self, err) : tmill__index_build(&run, &self->index, err);
-    for (uint32_t i = 0; i < tmill__pool_count(&selection->warnings); i++)
-        keep_warning(self, false, tmill__pool_text(&selection->warnings, i));
-    if (status == TMILL_OK) status = tmill__diagnostics_read(&selection->trace->diagnostics, keep_warning, self, err);
+    if (status == TMILL_OK) status = self->keep_warnings(self->context, &self->warnings);
     if (status == TMILL_OK &&
-        (self->warnings.bytes.failed || !tmill__accumulator_update(&self->accumulator, &self->index.paths) ||
+        (!tmill__accumulator_update(&self->accumulator, &self->index.paths) ||
          !tmill__replay_start(&self->replay, &self->index, run.threads)))
         status = tmill__no_memory(err);
     if (status == TMILL_OK && self->loaded) self->loaded(self->context);

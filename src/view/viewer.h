@@ -9,7 +9,7 @@
 
 typedef enum { TMILL_LOADING, TMILL_READY, TMILL_FAILED } tmill__readiness;
 
-/* Fill in `run` and `path`. The rest starts as zeros. */
+/* Fill in `run`, `path`, `keep_warnings` and `context`. The rest starts as zeros. */
 typedef struct tmill__viewer {
     const tmill__run *run;
     const char *path; /* as the user gave it */
@@ -17,6 +17,7 @@ typedef struct tmill__viewer {
     /* Called when the index is built, unless it is NULL. Read the trace's diagnostics here: later requests read events
      * again, and would count the same faults twice. */
     void (*loaded)(void *context);
+    tmill_status (*keep_warnings)(void *context, tmill__pool *lines); /* for the page; called just before that */
     void *context;
 
     _Atomic(tmill__readiness) state, messages_state, findings_state;

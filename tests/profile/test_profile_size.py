@@ -40,6 +40,11 @@ def test_deep_recursion_in_files(tmp_path, deep):
     assert cube_nodes_and_visits(found) == (DEPTH, DEPTH)
 
 
+def test_folded_stacks_are_not_cut_in_silence(tmp_path, deep):
+    (warning,) = run("profile", deep, "--folded", "-o", tmp_path / "deep").warnings
+    assert f"{DEPTH - FRAMES} (first: a call path below frame {FRAMES} of a folded stack" in warning
+
+
 def test_deep_recursion_on_the_terminal_grows_with_the_depth_and_not_its_square(tmp_path, deep):
     with open(tmp_path / "tree", "wb") as file:
         run("profile", deep, "--tree", stdout=file, file_size=64 * MIB)

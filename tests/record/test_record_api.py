@@ -90,7 +90,10 @@ def test_every_kind_of_event_is_recorded(record):
             values += [2, *range(4, 4 + 2 * len(field.items))] if field.items else [number]
         events.append((kind, values))
     lines = [f"event {time} {kind} {' '.join(map(str, values))}" for time, (kind, values) in enumerate(events)]
-    printed = run("print", record(";".join(["process 0 1; thread 0", *lines])), "--raw").text.splitlines()
+    named = "region comm parameter rma_win interrupt_generator io_regular_file io_handle metric_member".split()
+    kinds = [*(f"{kind} name:" for kind in named), "metric_class member=", "calling_context region="]
+    defined = [f"define {kind}{number}" for kind in kinds for number in range(10)]
+    printed = run("print", record(";".join(["process 0 1; thread 0", *defined, *lines])), "--raw").text.splitlines()
     assert [(line.split()[2], [int(value) for value in re.findall(r"=(\d+)", line)]) for line in printed] == events
 
 
@@ -115,7 +118,7 @@ def test_definitions_take_texts_lists_and_typed_values(record):
     ("line", "words"),
     [
         ("event 1 nonsense", "no kind of event"),
-        ("attach 0 4 1; event 1 mpi_send 1 2", "has 4 fields, not 2"),
+        ("define attribute name:x; attach 0 4 1; event 1 mpi_send 1 2", "has 4 fields, not 2"),
         ("event 1 thread_join 256", "too large for model"),
         ("event 1 metric 0 2 4 1", "calls for 6 fields"),
         ("define nonsense", "no kind of definition"),
@@ -189,3 +192,10 @@ def test_the_lossy_setting_applies(record):
     assert max(abs(a - b) for a, b in zip(times, stored, strict=True)) <= 100
     assert len(set(stored)) <= 11
     assert info(folder)["max_error_ns"] == 100
+
+
+def test_an_id_that_the_process_never_gave_is_reported_and_reads_as_undefined(record, convert):
+    """Region 1 exists once the two processes are joined, and must not be taken for the one that was meant."""
+    lines = one_call(1, 2) + "event 10 enter 1; event 12 leave 1; process 0 2;" + one_call(0, 2) + "define region name:b"
+    folder = record(lines, failures=[(ARGUMENT, "an id that process 1 never gave (UnknownRegion 1)")])
+    assert convert(folder).column("calls", "name") == ["a", "a", f"UnknownRegion {2**32 - 2}"]

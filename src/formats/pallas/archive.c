@@ -165,6 +165,7 @@ static tmill_status read_archives(opening *self, tmill_error *err) {
         if (archive_folder(self, self->tables.archives.at[scope - 1], folder, NULL) == TMILL_OK)
             recover(self, folder, scope);
 
+    self->trace->lossy_unbounded = self->pallas->compression > PALLAS_ZSTD;
     char description[64];
     snprintf(description, sizeof description, "Pallas ABI %u, compression %s%s", self->pallas->abi,
              compressions[self->pallas->compression], self->pallas->compression > PALLAS_ZSTD ? " (lossy)" : "");

@@ -2,6 +2,7 @@
  * which would break a call that takes no time. */
 #include "formats/perfetto/timeline.h"
 
+#include "engine/coverage.h"
 #include "base/digits.h"
 #include "base/json_writer.h"
 
@@ -203,5 +204,15 @@ static void sample(tmill__timeline_encoder *self, const tmill__counter_track *co
     keep(&self->out, PUT(at, "}}"));
 }
 
+static void end_file(tmill__buffer *out, const char *coverage) {
+    tmill__buffer_text(out, "\n]");
+    if (*coverage) {
+        tmill__buffer_text(out, ",\"metadata\":{\"" TMILL_COVERAGE_KEY "\":");
+        tmill__add_json_string(out, coverage);
+        tmill__buffer_byte(out, '}');
+    }
+    tmill__buffer_text(out, "}\n");
+}
+
 const tmill__encoding tmill__perfetto_json = {
-    start_file, add_process, add_thread, add_counter, switch_location, NULL, leave, instant, sample, "\n]}\n", true};
+    start_file, add_process, add_thread, add_counter, switch_location, NULL, leave, instant, sample, end_file, true};

@@ -1,6 +1,7 @@
 /* Perfetto's own format. All packets are of one sequence. Each task clears its state and interns what it uses, so it
  * needs nothing from the tasks before. A location's track is the sequence's default. */
 #include "formats/perfetto/timeline.h"
+#include "engine/coverage.h"
 #include "formats/perfetto/wire.h"
 #include "model/classify.h"
 
@@ -250,5 +251,16 @@ static void sample(tmill__timeline_encoder *self, const tmill__counter_track *co
     close_plain(&self->out, event);
 }
 
+/* Perfetto lists Chrome's metadata with the other facts about a trace. */
+static void end_file(tmill__buffer *out, const char *coverage) {
+    if (!*coverage) return;
+    packet bundle = open_packet(out, PACKET_CHROME_EVENTS, 0);
+    size_t entry = wire_open(out, CHROME_METADATA);
+    wire_text(out, METADATA_NAME, TMILL_COVERAGE_KEY);
+    wire_text(out, METADATA_TEXT, coverage);
+    wire_close(out, entry);
+    close_packet(out, bundle);
+}
+
 const tmill__encoding tmill__perfetto_protobuf = {
-    start_file, add_process, add_thread, add_counter, switch_location, enter, leave, instant, sample, "", false};
+    start_file, add_process, add_thread, add_counter, switch_location, enter, leave, instant, sample, end_file, false};

@@ -104,7 +104,7 @@ typedef struct tmill__encoding {
     void (*instant)(tmill__timeline_encoder *self, uint64_t time, uint32_t name, uint64_t flow, bool ends_flow);
     void (*sample)(tmill__timeline_encoder *self, const tmill__counter_track *counter, uint64_t time, bool real,
                    uint64_t bits);
-    const char *ending;
+    void (*end_file)(tmill__buffer *out, const char *coverage);
     bool names_flow_ends; /* it says which end starts a flow, so it has to know of lone and backwards ones */
 } tmill__encoding;
 

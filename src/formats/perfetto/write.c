@@ -1,5 +1,6 @@
 /* Writes a trace for Perfetto. A first pass matches sends with receives, to number the flows. Then all locations form
  * one partition of a scan: threads encode its tasks in parallel, and write them to the file in the plan's order. */
+#include "engine/coverage.h"
 #include "engine/overlaps.h"
 #include "formats/perfetto/timeline.h"
 
@@ -127,8 +128,11 @@ static tmill_status end_file(tmill__timeline *all, tmill_error *err) {
     flow_survey survey = {.all = all};
     tmill_status status = tmill__sorter_drain(&all->ends, survey_ends, &survey, err);
     note_flow(&survey, TMILL_FLOW_LONE);
-    tmill__buffer_text(&all->last, all->encoding->ending);
-    all->last.failed |= survey.failed;
+    tmill__buffer coverage = {0};
+    tmill__describe_coverage(all->run->selection, true, &coverage);
+    all->encoding->end_file(&all->last, tmill__buffer_string(&coverage));
+    all->last.failed |= survey.failed || coverage.failed;
+    free(coverage.at);
     return status == TMILL_OK ? tmill__output_write(&all->file.output, &all->last, err) : status;
 }
 

@@ -11,6 +11,7 @@
 #include "formats/tmill/container/attachments.h"
 #include "formats/tmill/container/definitions.h"
 #include "formats/tmill/container/file_writer.h"
+#include "formats/tmill/container/layout.h"
 #include "formats/tmill/container/opening.h"
 #include "formats/tmill/container/summary.h"
 #include "formats/tmill/tmill.h"
@@ -203,11 +204,22 @@ static uint64_t expendable_bytes(const file_conversion *all) {
     return bytes;
 }
 
+static bool has_parity(const file_conversion *all) { return all->event_counts.events >= TMILL_PARITY_EVENTS; }
+
+/* Leaving out the layouts of the other kinds saves more than the parity of a small file takes. */
+static tmill__used_kinds find_used_kinds(const file_conversion *all) {
+    const tmill__defs *defs = &all->run->selection->trace->defs;
+    tmill__used_kinds used = {.definitions[TMILL_DEF_CLOCK_PROPERTIES] = true};
+    for (unsigned kind = 0; kind < TMILL_KINDS; kind++) used.events[kind] = all->event_counts.kinds[kind] > 0;
+    for (size_t i = 0; i < defs->list.count; i++) used.definitions[defs->list.at[i].kind] = true;
+    return used;
+}
+
 /* Adds the stored sections and the parity. The sink still holds all that comes before them. */
 static void add_stored_sections(file_conversion *all, tmill__file_writer *file) {
     tmill__buffer *text = &file->sink.text;
     const uint64_t size = text->count + all->scratch_size;
-    const bool protects = all->event_counts.events >= TMILL_PARITY_EVENTS;
+    const bool protects = has_parity(all);
     tmill__parity parity = {0};
     if (all->stored.count) qsort(all->stored.at, all->stored.count, sizeof *all->stored.at, by_task);
     if (protects) text->failed |= !tmill__parity_start(&parity, tmill__parity_width(size, expendable_bytes(all)), size);
@@ -246,8 +258,10 @@ static tmill_status write_file(file_conversion *all, const char *name, tmill_err
     tmill_status status = tmill__profile_order(&all->profile, err);
     if (status == TMILL_OK) status = tmill__stage_create(&all->stage, name, &output, err);
     if (status != TMILL_OK) return status;
-    tmill__file_writer file = {.sink.err = err, .level = all->settings->zstd_level};
-    tmill__file_begin(&file, (uint64_t)TMILL_MIN(trace->max_error_ns + all->settings->max_error_ns, TMILL_MAX_NS));
+    const tmill__used_kinds used = find_used_kinds(all);
+    const int64_t added_error = all->grid.reach ? all->settings->max_error_ns : 0;
+    tmill__file_writer file = {.sink.err = err, .used = has_parity(all) ? &used : NULL, .level = all->settings->zstd_level};
+    tmill__file_begin(&file, (uint64_t)TMILL_MIN(trace->max_error_ns + added_error, TMILL_MAX_NS));
     if (trace->lossy_unbounded) tmill__file_add_packed(&file, TMILL_TAG_UNBOUNDED);
     if (tmill__keeps_attachments(all->run->selection)) {
         tmill__add_attachment_counts(&trace->attachments, &file.plain);

@@ -1,6 +1,7 @@
 /* anchor.xml, with its metrics and call tree. */
 #include "profile/cube/cube.h"
 
+#include "engine/coverage.h"
 #include "model/names.h"
 
 static void add_metrics(tmill__cube_xml *self) {
@@ -84,13 +85,30 @@ static const char *format_version(const tmill__cube *cube) {
     return "4.4";
 }
 
+static void add_coverage(tmill__cube_xml *self) {
+    tmill__buffer lines = {0};
+    tmill__describe_coverage(self->cube->view->selection, true, &lines);
+    if (lines.count) {
+        tmill__buffer_text(self->out, "<attr key=\"" TMILL_COVERAGE_KEY "\" value=\"");
+        tmill__buffer_byte(&lines, '\0');
+        for (char *rest = lines.failed ? NULL : lines.at; rest;) { /* an attribute holds no line ends */
+            tmill__xml_text(self, strsep(&rest, "\n"));
+            if (rest) tmill__buffer_text(self->out, " | ");
+        }
+        tmill__buffer_text(self->out, "\"/>\n");
+    }
+    self->out->failed |= lines.failed;
+    free(lines.at);
+}
+
 void tmill__cube_anchor(tmill__cube *cube, tmill__buffer *out) {
     tmill__cube_xml self = {cube, cube->view->profile->trace, out, {0}};
     tmill__buffer_format(out,
                          "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\n<cube version=\"%s\">\n"
-                         "<attr key=\"Creator\" value=\"Tracemill " TMILL_VERSION "\"/>\n"
-                         "<doc>\n<mirrors>\n</mirrors>\n</doc>\n",
+                         "<attr key=\"Creator\" value=\"Tracemill " TMILL_VERSION "\"/>\n",
                          format_version(cube));
+    add_coverage(&self);
+    tmill__buffer_text(out, "<doc>\n<mirrors>\n</mirrors>\n</doc>\n");
     add_metrics(&self);
     add_program(&self);
     tmill__cube_system(&self);

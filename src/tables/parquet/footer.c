@@ -1,6 +1,7 @@
 /* The file's metadata. Field numbers are those of parquet.thrift. */
 #include "tables/parquet/parquet.h"
 
+#include "engine/coverage.h"
 #include "tables/parquet/thrift.h"
 
 enum { UNCOMPRESSED = 0, ZSTD = 6, REQUIRED = 0, OPTIONAL = 1, UTF8 = 0, UINT_64 = 14, LONGEST_STATISTIC = 1024 };
@@ -93,7 +94,7 @@ static void add_element(const tmill__column *column, tmill__parquet_options opti
 }
 
 void tmill__parquet_end(const tmill__parquet_footer *footer, const tmill__schema *schema,
-                        tmill__parquet_options options, tmill__buffer *out) {
+                        tmill__parquet_options options, const tmill__buffer *coverage, tmill__buffer *out) {
     static const char creator[] = "tracemill version " TMILL_VERSION;
     size_t start = out->count;
     tmill__thrift file = {out, 0}, root = {out, 0};
@@ -106,6 +107,13 @@ void tmill__parquet_end(const tmill__parquet_footer *footer, const tmill__schema
     tmill__thrift_int(&file, 3, THRIFT_I64, footer->rows);
     tmill__thrift_list(&file, 4, THRIFT_STRUCT, footer->group_count);
     tmill__buffer_add(out, footer->groups.at, footer->groups.count);
+    if (coverage->count) {
+        tmill__thrift entry = {out, 0};
+        tmill__thrift_list(&file, 5, THRIFT_STRUCT, 1);
+        tmill__thrift_binary(&entry, 1, TMILL_COVERAGE_KEY, strlen(TMILL_COVERAGE_KEY));
+        tmill__thrift_binary(&entry, 2, coverage->at, coverage->count);
+        tmill__thrift_end(&entry);
+    }
     tmill__thrift_binary(&file, 6, creator, sizeof creator - 1);
     tmill__thrift_list(&file, 7, THRIFT_STRUCT, schema->count);
     for (unsigned i = 0; i < schema->count; i++) { /* statistics follow each type's own order */
@@ -118,5 +126,5 @@ void tmill__parquet_end(const tmill__parquet_footer *footer, const tmill__schema
     tmill__store_le32(size, (uint32_t)(out->count - start));
     tmill__buffer_add(out, size, sizeof size);
     tmill__buffer_text(out, TMILL_PARQUET_MAGIC);
-    out->failed |= footer->groups.failed;
+    out->failed |= footer->groups.failed || coverage->failed;
 }

@@ -69,8 +69,8 @@ typedef struct tmill__parquet_footer {
 void tmill__parquet_add_group(tmill__parquet_footer *footer, const tmill__schema *schema,
                               const tmill__parquet_encoder *encoder, tmill__row_group *group, uint64_t offset);
 
-/* Appends all that follows the last row group. */
+/* Appends all that follows the last row group. `coverage` goes into the metadata, unless it is empty. */
 void tmill__parquet_end(const tmill__parquet_footer *footer, const tmill__schema *schema,
-                        tmill__parquet_options options, tmill__buffer *out);
+                        tmill__parquet_options options, const tmill__buffer *coverage, tmill__buffer *out);
 
 #endif

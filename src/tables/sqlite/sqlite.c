@@ -1,5 +1,6 @@
 /* All tables in one SQLite database. SQLite takes rows from one thread at a time, and the others decode ahead. */
 #include "tables/matches.h"
+#include "engine/coverage.h"
 #include "tables/ordered_sink.h"
 #include "tables/sqlite/rows.h"
 #include "tables/tables.h"
@@ -90,6 +91,18 @@ static tmill_status create_indexes(sqlite_conversion *all, tmill_error *err) {
                        "%s; indexing also needs room in the folder that TMPDIR names", all->database.err.message);
 }
 
+static tmill_status add_coverage(sqlite_conversion *all, const tmill__selection *selection, tmill_error *err) {
+    tmill__buffer lines = {0};
+    tmill__describe_coverage(selection, true, &lines);
+    if (lines.count) {
+        tmill__database_run(&all->database, "CREATE TABLE metadata (key TEXT NOT NULL, value TEXT NOT NULL)");
+        tmill__database_run(&all->database, "INSERT INTO metadata VALUES (%Q, %Q)", TMILL_COVERAGE_KEY,
+                            tmill__buffer_string(&lines));
+    }
+    free(lines.at);
+    return lines.failed ? tmill__no_memory(err) : tmill__database_status(&all->database, err);
+}
+
 tmill_status tmill__write_sqlite(const tmill__run *run, const tmill__table_options *options, tmill_error *err) {
     sqlite_conversion all = {.options = options, .loader = {.database = &all.database, .seconds = options->seconds}};
     tmill__database_open(&all.database, run, options->folder,
@@ -109,6 +122,7 @@ tmill_status tmill__write_sqlite(const tmill__run *run, const tmill__table_optio
                                       .context = &all};
     if (status == TMILL_OK) status = tmill__feed_ordered_sink(&sink, err);
     if (status == TMILL_OK && options->with_matches) status = add_matches(&all, run, err);
+    if (status == TMILL_OK) status = add_coverage(&all, run->selection, err);
     if (status == TMILL_OK) status = create_indexes(&all, err);
     tmill__warn_nans(&run->selection->trace->diagnostics, all.loader.nans);
     return tmill__database_finish(&all.database, status, err);

@@ -50,3 +50,14 @@ def test_they_survive_with_mapped_ids_and_corrected_clocks(fresh):
     anchor = real_traces.anchor("ping-pong-otf2")
     folder = shutil.copytree(anchor.parent, fresh() / "copy", copy_function=shutil.copyfile)
     assert_survive(with_snapshots(folder / anchor.name), fresh)
+
+
+def test_their_loss_is_counted(fresh):
+    old = with_snapshots(samples.application(steps=6).write(fresh()))
+    lost = f"{int(attachments(old)[1][0].split()[-1])} snapshots and 1 thumbnail are left out"
+    for trace in (old, to_tmill(old, fresh())):
+        new, warnings = to_otf2(trace, fresh(), "--location", 0)
+        assert f"{lost}, since the copy is filtered or salvaged" in warnings
+        assert attachments(new)[::2] == (b"", [])
+        warnings = run("convert", trace, "-o", fresh() / "copy.otf").warnings
+        assert f"{lost}, since the output cannot hold them" in warnings

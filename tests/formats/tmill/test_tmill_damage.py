@@ -179,7 +179,9 @@ def test_salvage_loses_nothing_with_what_can_be_made_again(fresh, lost):
     data[data.index(lost) + (12 if lost.startswith(b"\x89") else 22)] ^= 1
     damaged = saved(data, fresh())
     assert "damaged: " in run("check", damaged, status=1).text
-    assert_same_results(damaged, file, fresh, PRINT + SUMMARIES, "--salvage", warnings=NONE)
+    sections = [*split(file.read_bytes()), Section(b"note", b"optional")]
+    unharmed = saved(spoiled(join(sections), split(join(sections))[-1:]), fresh())  # its results say "damaged" too
+    assert_same_results(damaged, unharmed, fresh, PRINT + SUMMARIES, "--salvage", warnings=NONE)
 
 
 def test_salvage_without_definitions_keeps_the_events(fresh):

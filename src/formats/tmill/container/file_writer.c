@@ -24,7 +24,7 @@ void tmill__file_add_packed(tmill__file_writer *file, uint32_t tag) {
 
 void tmill__file_begin(tmill__file_writer *file, uint64_t max_error_ns) {
     tmill__add_file_header(&file->sink.text);
-    tmill__add_layouts(&file->plain);
+    tmill__add_layouts(file->used, &file->plain);
     tmill__file_add_packed(file, TMILL_TAG_LAYOUTS);
     if (!max_error_ns) return;
     tmill__buffer_varint(&file->plain, max_error_ns);

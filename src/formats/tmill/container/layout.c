@@ -2,10 +2,10 @@
 
 enum { MOST_FIELDS = 64, ITEM = 8 };
 
-static void add_table(const tmill__record *records, tmill__buffer *out) {
+static void add_table(const tmill__record *records, const bool *used, tmill__buffer *out) {
     for (unsigned kind = 1; kind < TMILL_KINDS; kind++) {
         const tmill__record *record = &records[kind];
-        if (!record->name) continue;
+        if (!record->name || (used && !used[kind])) continue;
         tmill__buffer_varint(out, kind);
         tmill__buffer_sized(out, record->name, strlen(record->name));
         tmill__buffer_varint(out, record->field_count);
@@ -17,9 +17,9 @@ static void add_table(const tmill__record *records, tmill__buffer *out) {
     tmill__buffer_varint(out, 0);
 }
 
-void tmill__add_layouts(tmill__buffer *out) {
-    add_table(tmill__events, out);
-    add_table(tmill__definitions, out);
+void tmill__add_layouts(const tmill__used_kinds *used, tmill__buffer *out) {
+    add_table(tmill__events, used ? used->events : NULL, out);
+    add_table(tmill__definitions, used ? used->definitions : NULL, out);
 }
 
 /* The field that a record's `nth` plain or item word is; NULL if it has none. */
@@ -55,7 +55,7 @@ bool tmill__take_layouts(tmill__unpack *in, tmill__layouts *layouts) {
 
 bool tmill__own_layouts(tmill__layouts *layouts) {
     tmill__buffer bytes = {0};
-    tmill__add_layouts(&bytes);
+    tmill__add_layouts(NULL, &bytes);
     tmill__unpack in = tmill__unpack_of(bytes.at, bytes.count);
     bool ok = !bytes.failed && tmill__take_layouts(&in, layouts);
     free(bytes.at);

@@ -15,7 +15,12 @@ typedef struct tmill__layouts {
     tmill__layout events[TMILL_KINDS], definitions[TMILL_KINDS];
 } tmill__layouts;
 
-void tmill__add_layouts(tmill__buffer *out);
+typedef struct tmill__used_kinds {
+    bool events[TMILL_KINDS], definitions[TMILL_KINDS];
+} tmill__used_kinds;
+
+/* `used` is NULL to list every kind. */
+void tmill__add_layouts(const tmill__used_kinds *used, tmill__buffer *out);
 bool tmill__take_layouts(tmill__unpack *in, tmill__layouts *layouts);
 
 /* This release's layouts, for a file whose own are lost. */

@@ -1,0 +1,19 @@
+/* What a result covers, in the words that every form of it carries: filters, lossy times and salvage. */
+#ifndef TMILL_ENGINE_COVERAGE_H
+#define TMILL_ENGINE_COVERAGE_H
+
+#include "engine/selection.h"
+
+/* The name of the entry in formats that have metadata. */
+#define TMILL_COVERAGE_KEY "tracemill.coverage"
+
+/* These two append one line without its end, or nothing if there is nothing to say. */
+void tmill__describe_filters(const tmill__selection *selection, tmill__buffer *out);
+void tmill__describe_lossy_times(const tmill__trace *trace, tmill__buffer *out);
+
+/* Fills an empty buffer with printable lines that have a newline between them. It stays empty for all of a sound and
+ * exact trace. Damage shows as the events are read. An output that is written before `all_read` therefore says that
+ * it was salvaging, whether or not there is any damage. */
+void tmill__describe_coverage(const tmill__selection *selection, bool all_read, tmill__buffer *out);
+
+#endif

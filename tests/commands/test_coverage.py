@@ -1,0 +1,119 @@
+"""Filters, lossy times and salvage are part of a result in every form."""
+
+import contextlib
+import json
+import sqlite3
+import subprocess
+import tarfile
+from xml.etree import ElementTree
+
+import pyarrow.parquet as pq
+import pytest
+
+from support import samples, tools, trace_processor
+from support.program import info, run
+from support.tmill_commands import saved, to_tmill
+from support.tmill_sections import split, spoiled
+
+KEY = "tracemill.coverage"
+FILTERS = ("--from", "10ns", "--until", "1s", "--location", 0, "--exclude", "MPI_*")
+PART = 'this covers part of the trace: from 10 ns; until 1000000000 ns; 1 of 2 locations; without the calls "MPI_*"'
+LOSSY = "the trace is lossy: each time may be off by 2 ns"
+SALVAGED = "the trace is damaged, and this covers what --salvage could read"
+LINES = [PART, LOSSY, SALVAGED]
+
+
+@pytest.fixture(scope="module")
+def lossy(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lossy")
+    return to_tmill(samples.application().write(folder / "otf2"), folder, "--max-error", "2ns")
+
+
+@pytest.fixture
+def partial(lossy, fresh):
+    """The arguments that give all three lines."""
+    data = lossy.read_bytes()
+    return saved(spoiled(data, split(data)[-1:]), fresh()), "--salvage", *FILTERS
+
+
+@pytest.mark.parametrize("command", ["info", "profile", "analyze"])
+def test_text_and_json(partial, anchor, command):
+    assert run(command, *partial).text.splitlines()[:3] == [f"Note: {line}" for line in LINES]
+    assert json.loads(run(command, *partial, "--json").stdout)["coverage"] == LINES
+    assert not run(command, anchor, "--salvage").text.startswith("Note")
+    assert "coverage" not in json.loads(run(command, anchor, "--json").stdout)
+
+
+def test_a_diff_says_which_trace(lossy, anchor):
+    assert json.loads(run("diff", anchor, lossy, "--json").stdout)["coverage"] == [f"{lossy}: {LOSSY}"]
+
+
+def test_dot_and_cube(partial, tmp_path):
+    assert run("profile", *partial, "--dot").text.splitlines()[:3] == [f"// {line}" for line in LINES]
+    for command in ("profile", "analyze"):
+        run(command, *partial, "--cube", "-o", tmp_path / command)
+        with tarfile.open(tmp_path / f"{command}.cubex") as archive:
+            root = ElementTree.parse(archive.extractfile("anchor.xml"))
+        assert root.find(f"attr[@key='{KEY}']").get("value").split(" | ") == LINES
+
+
+@pytest.mark.parametrize("layout", ["tables", "threads"])
+def test_parquet(partial, tmp_path, layout):
+    run("convert", *partial, "--to", "parquet", "--layout", layout, "-o", tmp_path / "out")
+    (text,) = {pq.read_metadata(file).metadata[KEY.encode()] for file in (tmp_path / "out").rglob("*.parquet")}
+    assert text.decode().splitlines()[:2] == LINES[:2]
+    assert "--salvage" in text.decode().splitlines()[2]
+
+
+def test_sqlite(partial, tmp_path):
+    run("convert", *partial, "-o", tmp_path / "out.db")
+    with contextlib.closing(sqlite3.connect(tmp_path / "out.db")) as database:
+        assert database.execute("SELECT * FROM metadata").fetchall() == [(KEY, "\n".join(LINES))]
+
+
+def test_perfetto(partial, tmp_path):
+    for name in ("out.json", "out.pftrace"):
+        run("convert", *partial, "-o", tmp_path / name)
+        with trace_processor.load(tmp_path / name) as processor:
+            assert processor.problems() == {}
+            found = processor.query(f"select str_value from metadata where name like '%{KEY}'")
+    assert found == [("\n".join(LINES),)]
+    assert json.loads((tmp_path / "out.json").read_text())["metadata"] == {KEY: "\n".join(LINES)}
+
+
+def test_the_report_has_the_filters_and_the_commands_warnings(partial, tmp_path):
+    warnings = run("report", *partial, "-o", tmp_path / "report.html").warnings
+    page = (tmp_path / "report.html").read_text()
+    listed, _ = json.JSONDecoder().raw_decode(page[page.index('"warnings":') + len('"warnings":') :])
+    assert listed == [PART, *warnings]
+    assert warnings[0] == LOSSY
+    assert warnings[1].startswith("salvaged: ")
+
+
+@pytest.mark.parametrize("command", ["print", "check", "convert --to csv -o out", "convert -o out.otf"])
+def test_every_command_warns_of_lossy_times(lossy, tmp_path, command):
+    assert LOSSY in run(*command.split(), lossy, cwd=tmp_path).warnings
+
+
+def test_a_lossy_setting_is_announced_wherever_it_came_from(anchor, tmp_path, monkeypatch):
+    (warning,) = run("convert", anchor, "-o", tmp_path / "a.tmill", "--max-error", "1us").warnings
+    assert "this makes the output lossy" in warning
+    monkeypatch.setenv("TRACEMILL_MAX_ERROR", "1us")
+    (warning,) = run("convert", anchor, "-o", tmp_path / "b.tmill").warnings
+    assert warning == "TRACEMILL_MAX_ERROR: this makes the output lossy"
+
+
+def test_the_bound_survives_otf2(lossy, fresh):
+    copy = fresh() / "copy.otf2"
+    run("convert", lossy, "-o", copy)
+    shown = subprocess.run([tools.required("otf2-print"), "-I", copy], capture_output=True, text=True, check=True)
+    assert "TRACEMILL::MAX_ERROR_NS" in shown.stdout
+    assert info(copy)["coverage"] == [LOSSY]
+    assert info(to_tmill(copy, fresh(), "--max-error", "3ns"))["max_error_ns"] == 5
+
+
+def test_info_says_when_it_has_not_read_the_events(anchor, tmp_path):
+    file = to_tmill(anchor, tmp_path)
+    assert [info(*words)["events_verified"] for words in ([file], [file, "--recount"], [anchor])] == [False, True, True]
+    assert "Verified    no" in run("info", file).text
+    assert "Verified" not in run("info", file, "--recount").text
