@@ -28,7 +28,7 @@ struct tmill_thread {
     tmill__track *track;
     TMILL_ARRAY(tmill__attribute) attached;
     tmill_process *process;
-    tmill_thread *next, **link; /* `link` points to this one */
+    tmill_thread *next, **link;        /* `link` points to this one */
     uint32_t given[TMILL_SPACE_COUNT]; /* the process has given at least this many ids */
     tmill__wrong_id wrong_id;
 };

@@ -89,8 +89,11 @@ tmill_status cli_serve(tmill__session *session, int port, bool browse) {
     const bool usual = port == CLI_USUAL_PORT;
     tmill_status status = tmill__open_trace(session, session->operands[0]);
     if (status != TMILL_OK) return status;
-    tmill__viewer viewer = {
-        .run = &session->run, .path = session->operands[0], .loaded = print_warnings, .keep_warnings = tmill__keep_warnings, .context = session};
+    tmill__viewer viewer = {.run = &session->run,
+                            .path = session->operands[0],
+                            .loaded = print_warnings,
+                            .keep_warnings = tmill__keep_warnings,
+                            .context = session};
     tmill__server server;
     tmill__path redirect = "";
     tmill__catch_signals(session);

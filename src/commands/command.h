@@ -70,11 +70,11 @@ struct tmill__command {
     size_t option_count;
     unsigned shared;
     unsigned least_operands, most_operands;
-    bool is_report;         /* tmill_job_report() returns its text and JSON */
-    bool shares_work;       /* among the ranks of an MPI launch */
-    bool is_tool;           /* it has another tool's flags, where one dash may start a long option */
-    bool usage_fails;       /* wrong usage exits with 1, as in that tool */
-    bool bracketed_log;     /* it logs "[INFO] text" on stdout, as that tool does */
+    bool is_report;     /* tmill_job_report() returns its text and JSON */
+    bool shares_work;   /* among the ranks of an MPI launch */
+    bool is_tool;       /* it has another tool's flags, where one dash may start a long option */
+    bool usage_fails;   /* wrong usage exits with 1, as in that tool */
+    bool bracketed_log; /* it logs "[INFO] text" on stdout, as that tool does */
     tmill_status (*run)(tmill__session *session);
 };
 

@@ -29,7 +29,8 @@ static tmill_status run(tmill__session *session) {
         return tmill__usage(session, "say which file to write, such as -o report.html");
     tmill_status status = tmill__open_trace(session, session->operands[0]);
     if (status != TMILL_OK) return status;
-    tmill__viewer viewer = {.run = &session->run, .path = session->operands[0], .keep_warnings = tmill__keep_warnings, .context = session};
+    tmill__viewer viewer = {
+        .run = &session->run, .path = session->operands[0], .keep_warnings = tmill__keep_warnings, .context = session};
     tmill__stage stage = {0};
     tmill__catch_signals(session);
     status = write_report(session, &viewer, &stage);

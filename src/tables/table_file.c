@@ -131,7 +131,8 @@ tmill_status tmill__table_file_close(tmill__encoder *encoder, tmill__pending_pag
     if (!encoder->options->csv) {
         tmill__buffer coverage = {0};
         tmill__describe_coverage(encoder->texts->selection, false, &coverage);
-        tmill__parquet_end(&file->footer, &pending_pages->rows->schema, encoder->parquet.options, &coverage, &pending_pages->text);
+        tmill__parquet_end(&file->footer, &pending_pages->rows->schema, encoder->parquet.options, &coverage,
+                           &pending_pages->text);
         free(coverage.at);
     }
     tmill_status status = tmill__output_write(file->output, &pending_pages->text, err);

@@ -80,9 +80,8 @@ tmill_status tmill__viewer_load(tmill__viewer *self, tmill_error *err) {
 
     tmill_status status = needs_copy(selection) ? index_copy(self, err) : tmill__index_build(&run, &self->index, err);
     if (status == TMILL_OK) status = self->keep_warnings(self->context, &self->warnings);
-    if (status == TMILL_OK &&
-        (!tmill__accumulator_update(&self->accumulator, &self->index.paths) ||
-         !tmill__replay_start(&self->replay, &self->index, run.threads)))
+    if (status == TMILL_OK && (!tmill__accumulator_update(&self->accumulator, &self->index.paths) ||
+                               !tmill__replay_start(&self->replay, &self->index, run.threads)))
         status = tmill__no_memory(err);
     if (status == TMILL_OK && self->loaded) self->loaded(self->context);
     self->state = readiness(self, status, err);

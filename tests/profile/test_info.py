@@ -28,6 +28,7 @@ def test_json(tmp_path):
         "duration_ns": 4_000_000,
         "ticks_per_second": 10**6,
         "max_error_ns": 0,
+        "events_verified": True,
         "event_kinds": kinds,
         "definition_kinds": Counter(record.kind for record in trace.definitions),
     }

@@ -90,10 +90,12 @@ def test_every_kind_of_event_is_recorded(record):
             values += [2, *range(4, 4 + 2 * len(field.items))] if field.items else [number]
         events.append((kind, values))
     lines = [f"event {time} {kind} {' '.join(map(str, values))}" for time, (kind, values) in enumerate(events)]
-    named = "region comm parameter rma_win interrupt_generator io_regular_file io_handle metric_member".split()
+    named = "region group comm parameter rma_win interrupt_generator io_regular_file io_handle metric_member".split()
     kinds = [*(f"{kind} name:" for kind in named), "metric_class member=", "calling_context region="]
     defined = [f"define {kind}{number}" for kind in kinds for number in range(10)]
     printed = run("print", record(";".join(["process 0 1; thread 0", *defined, *lines])), "--raw").text.splitlines()
+    # Joining keeps group 0 for the list of all ranks, so the others move up by one.
+    printed = [re.sub(r"\bgroup=(\d+)", lambda found: f"group={int(found[1]) - 1}", line) for line in printed]
     assert [(line.split()[2], [int(value) for value in re.findall(r"=(\d+)", line)]) for line in printed] == events
 
 
@@ -196,6 +198,8 @@ def test_the_lossy_setting_applies(record):
 
 def test_an_id_that_the_process_never_gave_is_reported_and_reads_as_undefined(record, convert):
     """Region 1 exists once the two processes are joined, and must not be taken for the one that was meant."""
-    lines = one_call(1, 2) + "event 10 enter 1; event 12 leave 1; process 0 2;" + one_call(0, 2) + "define region name:b"
+    lines = (
+        one_call(1, 2) + "event 10 enter 1; event 12 leave 1; process 0 2;" + one_call(0, 2) + "define region name:b"
+    )
     folder = record(lines, failures=[(ARGUMENT, "an id that process 1 never gave (UnknownRegion 1)")])
     assert convert(folder).column("calls", "name") == ["a", "a", f"UnknownRegion {2**32 - 2}"]

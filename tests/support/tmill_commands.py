@@ -45,7 +45,9 @@ def outcome(trace, command, folder, *arguments):
     result = run(*command.split(), trace, *arguments, cwd=folder)
     text, files = result.stdout, snapshot(folder)
     if command.startswith("info"):
-        about = {key: value for key, value in json.loads(text).items() if not re.match("format|bytes|events_verified", key)}
+        about = {
+            key: value for key, value in json.loads(text).items() if not re.match("format|bytes|events_verified", key)
+        }
         assert about.pop("warnings") == result.warnings
         text = json.dumps(about, indent=0).encode()
     if command == "check":  # only OTF2 has files of local definitions

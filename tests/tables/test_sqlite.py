@@ -21,7 +21,8 @@ def as_stored(value):
 def check_rows(anchor, database, convert, *arguments):
     run("convert", anchor, "-o", database, "--to", "sqlite", *arguments)
     tables = TABLES_WITH_IDS if "--with-ids" in arguments else TABLES
-    assert {name for (name,) in query(database, "SELECT name FROM sqlite_master WHERE type = 'table'")} == set(tables)
+    found = {name for (name,) in query(database, "SELECT name FROM sqlite_master WHERE type = 'table'")}
+    assert found == set(tables) | ({"metadata"} if "--from" in arguments else set())
     parquet = convert(anchor, *arguments)
     for table in tables:
         assert query(database, f"SELECT * FROM {table}") == [tuple(map(as_stored, row)) for row in parquet.rows(table)]

@@ -82,7 +82,8 @@ static tmill_status read_anchor(tmill__trace *trace, tmill__buffer *file, tmill_
         tmill__def_archive_property property = {0};
         property.name = tmill__wire_text(&wire, defs);
         property.value = tmill__wire_text(&wire, defs);
-        if (!wire.bad && !take_error_bound(trace, &property)) tmill__defs_add(defs, TMILL_DEF_ARCHIVE_PROPERTY, &property);
+        if (!wire.bad && !take_error_bound(trace, &property))
+            tmill__defs_add(defs, TMILL_DEF_ARCHIVE_PROPERTY, &property);
     }
     if (format > 1 && !wire.bad && !defs->failed) defs->words.at[id_word] = tmill__wire_fixed(&wire, 8);
     if (format > 2) {

@@ -2,9 +2,9 @@
  * which would break a call that takes no time. */
 #include "formats/perfetto/timeline.h"
 
-#include "engine/coverage.h"
 #include "base/digits.h"
 #include "base/json_writer.h"
+#include "engine/coverage.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Perfetto's own format. All packets are of one sequence. Each task clears its state and interns what it uses, so it
  * needs nothing from the tasks before. A location's track is the sequence's default. */
-#include "formats/perfetto/timeline.h"
 #include "engine/coverage.h"
+#include "formats/perfetto/timeline.h"
 #include "formats/perfetto/wire.h"
 #include "model/classify.h"
 

@@ -95,7 +95,9 @@ static bool take_section(tmill__trace *trace, tmill__file *file, const tmill__se
     case TMILL_TAG_LOSSY: return take_bound(trace, in);
     case TMILL_TAG_UNBOUNDED: return trace->lossy_unbounded = true;
     case TMILL_TAG_ATTACHMENT_COUNTS: return tmill__take_attachment_counts(in, &trace->attachments);
-    default: in->bad |= !tmill__take_definitions(in, file->layouts, file->part.own_ids ? &own->defs : &trace->defs, &skipped);
+    default:
+        in->bad |=
+            !tmill__take_definitions(in, file->layouts, file->part.own_ids ? &own->defs : &trace->defs, &skipped);
     }
     tmill__warn(&trace->diagnostics, TMILL_WARN_UNKNOWN_RECORD, skipped, 0, section->offset,
                 "definitions at byte %" PRIu64, section->offset);

@@ -107,7 +107,8 @@ static tmill_status add_events(block_writer *self, const tmill__task *task, cons
     if (self->location != location_state->location) {
         /* An opening holds no attributes, so a window starts reading before the calls that have some. Nor does it
          * hold what unwinding has to know. */
-        bool has_opening = !location_state->unwinder.active && tmill__opening_fits(&location_state->pairer) && !location_state->attributes.calls.count;
+        bool has_opening = !location_state->unwinder.active && tmill__opening_fits(&location_state->pairer) &&
+                           !location_state->attributes.calls.count;
         tmill__block_start_segment(block, location_state->location->id, has_opening ? TMILL_PAIRING_VERSION : 0);
         if (has_opening) tmill__add_opening(&location_state->pairer, &block->openings);
         self->location = location_state->location;
@@ -260,7 +261,8 @@ static tmill_status write_file(file_conversion *all, const char *name, tmill_err
     if (status != TMILL_OK) return status;
     const tmill__used_kinds used = find_used_kinds(all);
     const int64_t added_error = all->grid.reach ? all->settings->max_error_ns : 0;
-    tmill__file_writer file = {.sink.err = err, .used = has_parity(all) ? &used : NULL, .level = all->settings->zstd_level};
+    tmill__file_writer file = {
+        .sink.err = err, .used = has_parity(all) ? &used : NULL, .level = all->settings->zstd_level};
     tmill__file_begin(&file, (uint64_t)TMILL_MIN(trace->max_error_ns + added_error, TMILL_MAX_NS));
     if (trace->lossy_unbounded) tmill__file_add_packed(&file, TMILL_TAG_UNBOUNDED);
     if (tmill__keeps_attachments(all->run->selection)) {

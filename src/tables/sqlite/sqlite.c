@@ -1,6 +1,6 @@
 /* All tables in one SQLite database. SQLite takes rows from one thread at a time, and the others decode ahead. */
-#include "tables/matches.h"
 #include "engine/coverage.h"
+#include "tables/matches.h"
 #include "tables/ordered_sink.h"
 #include "tables/sqlite/rows.h"
 #include "tables/tables.h"

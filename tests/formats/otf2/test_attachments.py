@@ -3,8 +3,6 @@
 import shutil
 import subprocess
 
-import pytest
-
 from support import real_traces, samples, tools
 from support.paths import snapshot
 from support.program import run

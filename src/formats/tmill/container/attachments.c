@@ -50,7 +50,7 @@ tmill_status tmill__tmill_read_attachments(tmill__trace *trace, tmill__attachmen
             status = callback(context, &piece, err);
         else
             status = tmill__fail(err, TMILL_ERR_DAMAGED, file->path, section->offset,
-                                   "the section that starts here is corrupt");
+                                 "the section that starts here is corrupt");
     }
     free(bytes.at);
     free(scratch.at);

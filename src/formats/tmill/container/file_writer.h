@@ -10,7 +10,7 @@ typedef struct tmill__file_writer {
     tmill__sink sink;
     int level;
     const struct tmill__used_kinds *used; /* if not NULL, the layouts list only these */
-    tmill__buffer plain; /* the caller fills this for tmill__file_add_packed() */
+    tmill__buffer plain;                  /* the caller fills this for tmill__file_add_packed() */
     tmill__buffer index;
     struct ZSTD_CCtx_s *zstd;
 } tmill__file_writer;

@@ -78,9 +78,8 @@ static tmill_status read_header(const indexing *self, uint64_t offset, tmill__se
     uint8_t bytes[TMILL_SECTION_HEADER];
     uint64_t size = self->file->size;
     *sound = offset >= TMILL_FILE_HEADER && offset <= size && size - offset >= sizeof bytes;
-    tmill_status status = *sound ? tmill__read_patched(source_of(self->file, self->fd), bytes,
-                                                     sizeof bytes, offset, err)
-                                 : TMILL_OK;
+    tmill_status status =
+        *sound ? tmill__read_patched(source_of(self->file, self->fd), bytes, sizeof bytes, offset, err) : TMILL_OK;
     *sound = *sound && status == TMILL_OK && tmill__parse_section_header(bytes, offset, section) &&
              section->size <= size - offset - sizeof bytes;
     return status;
@@ -134,8 +133,7 @@ static tmill_status find_header(indexing *self, uint64_t *offset, tmill_error *e
     if (!bytes) return tmill__no_memory(err);
     for (++*offset; *offset + TMILL_SECTION_HEADER <= self->file->size;) {
         size_t size = (size_t)TMILL_MIN(self->file->size - *offset, SEARCHED);
-        tmill_status status =
-            tmill__read_patched(source_of(self->file, self->fd), bytes, size, *offset, err);
+        tmill_status status = tmill__read_patched(source_of(self->file, self->fd), bytes, size, *offset, err);
         for (size_t at = 0; at + TMILL_SECTION_HEADER <= size; at++, ++*offset)
             if (status != TMILL_OK || tmill__parse_section_header(bytes + at, *offset, &section)) return status;
     }
@@ -157,8 +155,7 @@ static tmill_status walk_sections(indexing *self, tmill_error *err) {
                                  "%" PRIu64 " bytes hold no whole section, and are lost", offset - start);
         if (status == TMILL_OK) {
             offset += TMILL_SECTION_HEADER + section.size;
-            status = tmill__read_section(source_of(self->file, self->fd), &section, &self->bytes,
-                                         &payload, err);
+            status = tmill__read_section(source_of(self->file, self->fd), &section, &self->bytes, &payload, err);
             if (status == TMILL_OK) add_section(self, &section, &payload);
         }
         status = tmill__salvage(self->trace, status, err);

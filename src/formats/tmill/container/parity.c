@@ -1,7 +1,7 @@
 /* The file up to its parity section is cut into stripes of one width. The section stores their XOR, and a short check
  * of each. The checks tell which stripes are damaged, and the stored XOR differs from that of the stripes by exactly
- * the bits that changed. So any run of damaged bytes up to the width can be repaired, at the cost of one stripe. Smaller
- * blocks would cost far more, since a block's columns refer to those of its other locations.
+ * the bits that changed. So any run of damaged bytes up to the width can be repaired, at the cost of one stripe.
+ * Smaller blocks would cost far more, since a block's columns refer to those of its other locations.
  *
  * A run that crosses from one stripe into the next takes the last columns of the first and the first columns of the
  * second. Where it starts is not known, so a stripe is corrected from its end backwards until its check fits. Each byte

@@ -40,7 +40,8 @@ bool tmill__parse_section_header(const uint8_t *bytes, uint64_t offset, tmill__s
            tmill__load_le32(bytes + HEADER_SUM_AT) == tmill__checksum(bytes, HEADER_SUM_AT);
 }
 
-tmill_status tmill__read_patched(tmill__section_source from, void *out, size_t size, uint64_t offset, tmill_error *err) {
+tmill_status tmill__read_patched(tmill__section_source from, void *out, size_t size, uint64_t offset,
+                                 tmill_error *err) {
     const uint64_t end = offset + size, first = TMILL_MAX(offset, from.patch.offset),
                    last = TMILL_MIN(end, from.patch.offset + from.patch.size);
     uint8_t *bytes = out;
@@ -51,14 +52,13 @@ tmill_status tmill__read_patched(tmill__section_source from, void *out, size_t s
     return tmill__read_input(from.fd, from.path, from.stamp, bytes + (last - offset), end - last, last, err);
 }
 
-tmill_status tmill__read_section(tmill__section_source from, const tmill__section *section,
-                                 tmill__buffer *bytes, tmill__unpack *payload, tmill_error *err) {
+tmill_status tmill__read_section(tmill__section_source from, const tmill__section *section, tmill__buffer *bytes,
+                                 tmill__unpack *payload, tmill_error *err) {
     tmill__section found;
     bytes->count = 0;
     uint8_t *room = (uint8_t *)tmill__buffer_room(bytes, TMILL_SECTION_HEADER + section->size + TMILL_PAYLOAD_SLACK);
     if (!room) return tmill__no_memory(err);
-    tmill_status status =
-        tmill__read_patched(from, room, TMILL_SECTION_HEADER + section->size, section->offset, err);
+    tmill_status status = tmill__read_patched(from, room, TMILL_SECTION_HEADER + section->size, section->offset, err);
     if (status != TMILL_OK) return status;
     memset(room + TMILL_SECTION_HEADER + section->size, 0, TMILL_PAYLOAD_SLACK);
     *payload = tmill__unpack_of(room + TMILL_SECTION_HEADER, section->size);

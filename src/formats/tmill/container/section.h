@@ -68,8 +68,8 @@ bool tmill__parse_section_header(const uint8_t *bytes, uint64_t offset, tmill__s
 
 /* Reads and checks a section. *payload then points into `bytes`, and has TMILL_PAYLOAD_SLACK bytes after it.
  * With a stamp of 0, the section must have the checksum that is given. */
-tmill_status tmill__read_section(tmill__section_source from, const tmill__section *section,
-                                 tmill__buffer *bytes, tmill__unpack *payload, tmill_error *err);
+tmill_status tmill__read_section(tmill__section_source from, const tmill__section *section, tmill__buffer *bytes,
+                                 tmill__unpack *payload, tmill_error *err);
 
 /* Bytes that may be compressed. `level` 0 leaves them as they are. *context is NULL or was used before. */
 struct ZSTD_CCtx_s;
