@@ -177,8 +177,10 @@ def without_summaries(data):
     return join([section for section in split(data) if section.tag not in (b"cens", b"prof")])
 
 
-def spoiled(data, sections):
+def spoiled(data, sections, repairable=False):
     """The file with a changed byte in the payload of each of these sections."""
+    if b"prty" in data and not repairable:
+        data = join([each._replace(tag=b"none") if each.tag == b"prty" else each for each in split(data)])
     data = bytearray(data)
     for section in sections:
         data[section.end - 1] ^= 1

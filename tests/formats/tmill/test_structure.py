@@ -196,7 +196,9 @@ def test_filters_apply(stored, fresh):
     assert calls_in(structure(path, "--exclude", "[mks]*")) == {"wait": (11, 103, 3, 10)}
     assert calls_in(structure(path, "--from", "2050ns")) == {"kernel": (1, 50, 50, 50)}
     warnings = run("info", path, "--structure", "--from", "1s").warnings
-    assert structure(path, "--from", "1s") == dict(
+    late = structure(path, "--from", "1s")
+    assert late.pop("coverage") == ["this covers part of the trace: from 1000000000 ns"]
+    assert late == dict(
         schema_version=1, events=0, blocks=0, sequences=[], loops=[], warnings=warnings
     )
     assert "--recount" in run("info", path, "--structure", "--recount", status=2).errors[0]

@@ -88,7 +88,7 @@ def test_the_parity_widens_to_keep_a_large_block_from_the_end(fresh):
 
 def test_a_repair_is_said_and_needs_salvage(protected, fresh):
     data = protected[0]
-    damaged = saved(spoiled(data, blocks(data)), fresh())
+    damaged = saved(spoiled(data, blocks(data), repairable=True), fresh())
     assert "can be repaired; --salvage" in run("info", damaged, "--recount", status=1).errors[0]
     (warning,) = run("info", damaged, "--salvage").warnings
     assert re.search(rf"byte {blocks(data)[0].end - 1}: .* repairs that with no loss", warning)
