@@ -46,8 +46,11 @@ static void catch_signals(tmill__session *session) {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGUSR1, SIGUSR2, SIGXCPU, SIGALRM};
     fflush(stdout); /* a closed pipe must end the program before it has changed anything */
     session->run.cancel = &caught_signal;
-    for (size_t i = 0; i < TMILL_COUNT(numbers); i++)
-        if (signal(numbers[i], on_signal) == SIG_IGN) signal(numbers[i], SIG_IGN); /* as under nohup */
+    /* A signal stays ignored, as under nohup, or stays with its handler, such as a fuzzer's timer. */
+    for (size_t i = 0; i < TMILL_COUNT(numbers); i++) {
+        struct sigaction present;
+        if (!sigaction(numbers[i], NULL, &present) && present.sa_handler == SIG_DFL) signal(numbers[i], on_signal);
+    }
 }
 
 void cli_pass_on_signal(void) {
