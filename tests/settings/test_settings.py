@@ -261,8 +261,8 @@ class TestEffects:
 
     def test_a_lossy_choice_of_pallas_keeps_the_bound_and_is_warned_about(self, anchor, write):
         lossy, result = write(PALLAS_COMPRESSION="SZ")
-        asked, quiet = write("--max-error", "1us")
-        assert (len(result.warnings), quiet.warnings) == (1, [])
+        asked, flagged = write("--max-error", "1us")
+        assert (len(result.warnings), flagged.warnings) == (1, ["--max-error: this makes the output lossy"])
         assert result.warnings[0].startswith("PALLAS_COMPRESSION: this choice is lossy")
         assert lossy.read_bytes() == asked.read_bytes()
         assert lossy.stat().st_size < write()[0].stat().st_size

@@ -13,6 +13,7 @@ from support import byte_writer, judge, pairing, paths, samples
 from support.builder import Builder
 from support.enums import Type
 from support.program import SANITIZED, info, run
+from support.tmill_sections import blocks, spoiled
 
 Item = namedtuple("Item", "location depth type iterations events kind region sequence count total min max last")
 ALL_LEVELS = 10**9
@@ -282,11 +283,9 @@ def test_a_damaged_block_is_an_error_unless_salvaged(fresh):
     trace = Builder()
     trace.location().play("+f -f " * 70_000)
     path = to_tmill(trace.write(fresh()))
-    data = bytearray(path.read_bytes())
-    start, end = next(place for tag, *place in sections(data) if tag == b"BLCK")
-    data[end - 1] ^= 1
-    path.write_bytes(data)
-    assert f"byte {start}" in run("info", path, "--structure", status=1).errors[0]
+    first = blocks(path.read_bytes())[0]
+    path.write_bytes(spoiled(path.read_bytes(), [first]))
+    assert f"byte {first.offset}" in run("info", path, "--structure", status=1).errors[0]
     found = structure(path, "--salvage")
     assert found["blocks"] == 1 and calls_in(found)["f"][0] == found["events"] // 2
 
