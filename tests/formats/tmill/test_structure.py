@@ -199,9 +199,7 @@ def test_filters_apply(stored, fresh):
     warnings = run("info", path, "--structure", "--from", "1s").warnings
     late = structure(path, "--from", "1s")
     assert late.pop("coverage") == ["this covers part of the trace: from 1000000000 ns"]
-    assert late == dict(
-        schema_version=1, events=0, blocks=0, sequences=[], loops=[], warnings=warnings
-    )
+    assert late == dict(schema_version=1, events=0, blocks=0, sequences=[], loops=[], warnings=warnings)
     assert "--recount" in run("info", path, "--structure", "--recount", status=2).errors[0]
 
 

@@ -158,6 +158,7 @@ static bool make_patch(repair *self, tmill__patch *patch, uint64_t *first_damage
     if (first == stripes) return true;
     const uint64_t offset = (uint64_t)first * width;
     const size_t size = TMILL_MIN(2 * width, self->found.size - offset);
+    assert(size);
     uint8_t *bytes = malloc(size);
     if (!bytes) return false;
     read_forgivingly(self, bytes, size, offset);
