@@ -3,13 +3,13 @@
 
 static void count_threads(tmill__analysis *self, bool accelerators) {
     for (size_t i = 0; i < self->trace->locations.count; i++) {
-        const tmill__location_ops *lane = &self->traffic.lanes[i];
+        const tmill__location_ops *ops = &self->index.locations[i];
         if ((tmill__kind_of_location(self->trace->locations.at[i].def) == TMILL_GPU_LOCATION) != accelerators ||
-            (!lane->has_calls && !lane->contacts.count))
+            (!ops->has_calls && !ops->op_count))
             continue;
         self->threads[i].counts = true;
-        self->window.from = self->thread_count ? TMILL_MIN(self->window.from, lane->first) : lane->first;
-        self->window.until = self->thread_count ? TMILL_MAX(self->window.until, lane->last) : lane->last;
+        self->window.from = self->thread_count ? TMILL_MIN(self->window.from, ops->first) : ops->first;
+        self->window.until = self->thread_count ? TMILL_MAX(self->window.until, ops->last) : ops->last;
         self->thread_count++;
     }
 }
@@ -18,10 +18,11 @@ static void find_run(tmill__analysis *self) {
     self->thread_count = 0;
     count_threads(self, false);
     if (!self->thread_count) count_threads(self, true);
+    self->run = self->window;
 }
 
 static void count_selected(tmill__analysis *self, const tmill__selection *selection) {
-    const tmill__processes *processes = &self->traffic.processes;
+    const tmill__processes *processes = &self->index.processes;
     for (size_t i = 0; i < selection->locations.count; i++)
         self->threads[selection->locations.at[i]->index].selected = true;
     for (size_t at = 0; at < processes->list.count; at++) {
@@ -30,9 +31,11 @@ static void count_selected(tmill__analysis *self, const tmill__selection *select
             size_t location = processes->members[processes->list.at[at].first + i]->index;
             if (!self->threads[location].counts || !self->threads[location].selected) continue;
             self->selected_threads++;
-            self->mpi_threads += self->traffic.lanes[location].calls_mpi;
+            self->mpi_threads += self->index.locations[location].calls_mpi;
         }
         self->selected_processes += self->selected_threads > before;
+        self->lost_main_threads += self->selected_threads > before &&
+                                   !self->index.locations[tmill__main_thread(processes, (uint32_t)at)->index].has_events;
     }
 }
 
@@ -40,13 +43,11 @@ static void count_selected(tmill__analysis *self, const tmill__selection *select
 static void find_mpi_window(tmill__analysis *self) {
     tmill__span found = {INT64_MAX, INT64_MIN};
     for (size_t at = 0; at < self->trace->locations.count; at++) {
-        const tmill__location_ops *lane = &self->traffic.lanes[at];
-        if (lane->has_init) found.from = TMILL_MIN(found.from, lane->init_end);
-        for (size_t i = 0; i < lane->contacts.count; i++)
-            if (lane->contacts.at[i].kind == TMILL_FINALIZE)
-                found.until = TMILL_MAX(found.until, lane->contacts.at[i].enter);
+        const tmill__location_ops *ops = &self->index.locations[at];
+        if (ops->has_init) found.from = TMILL_MIN(found.from, ops->init_end);
+        if (ops->has_finalize) found.until = TMILL_MAX(found.until, ops->finalize_start);
     }
-    if (self->traffic.has_start_up) found.from = self->traffic.started;
+    if (self->has_start_up) found.from = self->started;
     self->between_mpi_calls = found.from < found.until;
     if (!self->between_mpi_calls) found.until = self->window.until; /* the run or its recording was cut short */
     self->after_init = found.from < found.until;
@@ -76,81 +77,89 @@ int tmill__path_order(const tmill__analysis *analysis, uint32_t a, uint32_t b) {
     return TMILL_ORDER(nodes[a].region, nodes[b].region);
 }
 
-static int by_critical_time(const void *left, const void *right, void *context) {
-    const tmill__analysis *self = context;
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    int order = TMILL_ORDER(self->path_times.at[b].critical, self->path_times.at[a].critical);
-    return order ? order : tmill__path_order(self, a, b);
+int tmill__by_falling_time(const void *left, const void *right, void *analysis) {
+    const tmill__place *a = left, *b = right;
+    if (a->time != b->time) return TMILL_ORDER(b->time, a->time);
+    return a->location != b->location ? TMILL_ORDER(a->location, b->location)
+                                      : tmill__path_order(analysis, a->node, b->node);
 }
 
-static int by_function_time(const void *left, const void *right, void *context) {
-    const tmill__analysis *self = context;
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    int order = TMILL_ORDER(self->functions.at[b]->time, self->functions.at[a]->time);
-    return order ? order : TMILL_ORDER(self->paths.regions.at[a], self->paths.regions.at[b]);
+/* EZTrace starts to record at the end of MPI_Init, but rank 0 first makes the trace's files, and the others run on. */
+static void find_start_up(tmill__analysis *self) {
+    for (uint32_t i = 0; i < self->index.processes.list.count; i++) {
+        const tmill__location_ops *ops = &self->index.locations[tmill__main_thread(&self->index.processes, i)->index];
+        if (!ops->calls_mpi || (self->has_start_up && ops->first < self->started)) continue;
+        self->has_start_up = true;
+        self->started = ops->first;
+    }
 }
 
-static bool rank_results(tmill__analysis *self) {
-    if (!TMILL_EXTEND(self->path_times, 1) || !TMILL_RESERVE(self->critical, self->path_times.count) ||
-        !TMILL_RESERVE(self->active, self->functions.count + 1))
-        return false;
-    /* What lies before a thread's first event is outside any call too. */
-    self->path_times.at[0].critical = (uint64_t)(self->window.until - self->window.from);
-    for (size_t node = 1; node < self->path_times.count; node++)
-        self->path_times.at[0].critical -= self->path_times.at[node].critical;
-    for (uint32_t node = 0; node < self->path_times.count; node++)
-        if (self->path_times.at[node].critical) self->critical.at[self->critical.count++] = node;
-    for (uint32_t function = 1; function < self->functions.count; function++)
-        if (self->functions.at[function]) self->active.at[self->active.count++] = function;
-    qsort_r(self->critical.at, self->critical.count, sizeof(uint32_t), by_critical_time, self);
-    qsort_r(self->active.at, self->active.count, sizeof(uint32_t), by_function_time, self);
-    return true;
-}
-
-tmill_status tmill__analyze(const tmill__run *run, unsigned bins, tmill__clocks clocks, tmill__analysis *self,
-                            tmill_error *err) {
-    tmill__watches watches = {0};
-    *self = (tmill__analysis){.trace = run->selection->trace, .traffic.paths = &self->paths};
-    self->threads = calloc(self->trace->locations.count + 1, sizeof *self->threads);
-    if (!tmill__paths_init(&self->paths, run->selection) || !self->threads) return tmill__no_memory(err);
-    tmill_status status = tmill__traffic_read(run, true, &self->traffic, err);
+/* Reads the trace, and again if its clocks turn out to need correcting. */
+static tmill_status read_trace(const tmill__run *run, tmill__analysis *self, tmill__clocks clocks, tmill_error *err) {
+    const tmill__diagnostics_mark before = tmill__mark_diagnostics(&self->trace->diagnostics);
+    tmill_status status = tmill__comm_index_read(run, true, &self->index, err);
     if (status != TMILL_OK) return status;
     find_run(self);
-    if (!tmill__match(&self->traffic) || !tmill__align_clocks(self, clocks)) return tmill__no_memory(err);
-    if (self->largest_shift) find_run(self);
-    count_selected(self, run->selection);
-    find_windows(self, run->selection->filter, bins);
-    bool ok = tmill__count_volume(self);
-    free(self->traffic.channels.at); /* which makes room for the waits */
-    memset(&self->traffic.channels, 0, sizeof self->traffic.channels);
-    ok = ok && tmill__graft_teams(self) && (self->waits = tmill__list_waits(&self->traffic)) &&
-         tmill__find_sources(self) && tmill__gather_waits(self, &watches) && tmill__trace_critical_path(self, &watches);
-    status = ok ? tmill__attribute_time(run, self, &watches, err) : tmill__no_memory(err);
-    if (status == TMILL_OK && !(tmill__find_culprits_paths(self, &watches) && rank_results(self)))
-        status = tmill__no_memory(err);
-    if (status == TMILL_OK) tmill__find_efficiencies(self);
-    free(watches.switches.at);
-    free(watches.seen.at);
-    for (size_t i = 0; watches.critical && i < self->trace->locations.count; i++) free(watches.critical[i].at);
-    free(watches.critical);
+    status = tmill__find_corrections(run, self, clocks, err);
+    if (status != TMILL_OK || !self->corrections) return status;
+    tmill__rewind_diagnostics(&self->trace->diagnostics, &before);
+    tmill__comm_index_free(&self->index);
+    self->index.corrections = self->corrections;
+    status = tmill__comm_index_read(run, true, &self->index, err);
+    if (status != TMILL_OK) return status;
+    find_run(self);
+    if (self->index.calls.is_eztrace && self->largest_shift) find_start_up(self);
+    return TMILL_OK;
+}
+
+static tmill_status find_causes(const tmill__run *run, const tmill__analysis_options *options, tmill__analysis *self,
+                                tmill_error *err) {
+    const size_t locations = self->trace->locations.count;
+    tmill__wait_log log = {.grafter.analysis = self, .grafts = calloc(locations + 1, sizeof *log.grafts)};
+    log.grafter.tracer_node = tmill__path_child(&self->paths, &log.grafter.known_paths, 0, TMILL_TRACER_REGION);
+    tmill_status status = log.grafts && log.grafter.tracer_node ? tmill__replay(run, options, self, &log, err)
+                                                                : tmill__no_memory(err);
+    for (size_t i = 0; i < locations; i++) tmill__spool_free(&self->index.store, &self->index.locations[i].ops);
+    if (status == TMILL_OK) tmill__rank_findings(self);
+    if (status == TMILL_OK) status = tmill__store_status(&self->index.store, err);
+    if (status == TMILL_OK) status = tmill__trace_backwards(run, self, &log, err);
+    for (size_t i = 0; i < locations; i++) tmill__spool_free(&self->index.store, &self->index.locations[i].timeline);
+    tmill__spool_free(&self->index.store, &log.records);
+    tmill__map_free(&log.grafter.known_paths);
+    tmill__map_free(&log.grafter.grafted);
+    free(log.grafter.way.at);
+    free(log.grafts);
     return status;
 }
 
-uint64_t tmill__imbalance(const tmill__analysis *analysis, uint32_t node) {
-    const tmill__path_times *times = &analysis->path_times.at[node];
-    uint64_t mean = times->total / TMILL_MAX(analysis->thread_count, 1);
-    return times->critical > mean ? times->critical - mean : 0;
+tmill_status tmill__analyze(const tmill__run *run, const tmill__analysis_options *options, tmill__analysis *self,
+                            tmill_error *err) {
+    *self = (tmill__analysis){.trace = run->selection->trace, .index.paths = &self->paths};
+    self->threads = calloc(self->trace->locations.count + 1, sizeof *self->threads);
+    if (!tmill__paths_init(&self->paths, run->selection) || !self->threads) return tmill__no_memory(err);
+    tmill_status status = read_trace(run, self, options->clocks, err);
+    if (status != TMILL_OK) return status;
+    self->damaged_places = tmill__pool_count(&self->trace->diagnostics.damage);
+    count_selected(self, run->selection);
+    find_windows(self, run->selection->filter, TMILL_MAX(options->bins, 1));
+    status = find_causes(run, options, self, err);
+    if (status != TMILL_OK) return status;
+    tmill__find_efficiencies(self);
+    /* Where nobody is seen to wait for another thread, the statistics still point to contention. */
+    if (options->bins || (!self->findings.count && self->thread_count > 1)) status = tmill__find_statistics(run, self, err);
+    return status;
 }
 
 void tmill__analysis_free(tmill__analysis *self) {
     if (!self->trace) return;
-    tmill__waits_free(self->waits, self->trace->locations.count);
-    tmill__traffic_free(&self->traffic);
+    tmill__comm_index_free(&self->index);
     tmill__paths_free(&self->paths);
-    tmill__map_free(&self->recorded_paths);
-    for (size_t i = 0; i < self->functions.count; i++) free(self->functions.at[i]);
-    void *const arrays[] = {self->threads,      self->rows.at,       self->late.at,
-                            self->findings.at,  self->path_times.at, self->critical.at,
-                            self->functions.at, self->active.at,     self->matrix.at};
+    for (size_t i = 0; self->corrections && i < self->trace->locations.count; i++)
+        for (size_t round = 0; round < TMILL_CLOCK_ROUNDS; round++) free(self->corrections[i].rounds[round].at);
+    for (size_t i = 0; i < self->functions.count; i++) free(self->functions.at[i].bins);
+    void *const arrays[] = {self->threads,       self->corrections, self->groups.at,      self->findings.at,
+                            self->rows.at,       self->late.at,     self->details.at,     self->delay_costs.at,
+                            self->root_causes.at, self->path_times.at, self->critical.at, self->functions.at,
+                            self->matrix.at};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
 }

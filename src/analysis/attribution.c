@@ -1,192 +1,174 @@
-/* The second pass: the time between two events goes to the call path that was innermost. */
-#include "analysis/attribution.h"
+/* What each stretch of a location's time counts as.
+ *
+ * Time in a call that may wait starts as unexplained. Once the call's partners are known it becomes transfer, or
+ * overhead among threads, and its wait is taken out of that. So whatever matching cannot see stays unexplained. */
+#include "analysis/replay.h"
 
-/* What the loop keeps in registers. The attributor has its own copies, which only the slow steps use. */
-typedef struct {
-    tmill__attributor *self;
-    const tmill__batch *batch;
-    tmill__open_path *paths;
-    uint32_t *touched, *guess;
-    int64_t now, next_cut;
-    uint64_t counting; /* 1 if calls that end now are in the histograms */
-    bool follows_teams;
-} looping;
+typedef tmill__replayed_location location;
 
-TMILL_INLINE void store(const looping *loop) {
-    loop->self->lane->now = loop->now;
-    loop->self->touched.count = (size_t)(loop->touched - loop->self->touched.at);
-}
-
-TMILL_INLINE void load(looping *loop) {
-    const tmill__attributor *self = loop->self;
-    loop->paths = self->paths.at;
-    loop->touched = self->touched.at + self->touched.count;
-    loop->now = self->lane->now;
-    loop->next_cut = self->lane->next_cut;
-    loop->counting = self->lane->watching >> TMILL_WATCH_WINDOW & self->analysis->threads[self->location].selected;
-}
-
-TMILL_INLINE tmill__open_path *advance(looping *loop, uint32_t node, int64_t time) {
-    if (TMILL_UNLIKELY(time > loop->next_cut)) {
-        store(loop);
-        tmill__pass_cuts(loop->self, node, time);
-        load(loop);
+bool tmill__classify_losses(tmill__replayer *self) {
+    static const uint8_t by_cost[] = {[TMILL_IS_OVERHEAD] = TMILL_LOST_OVERHEAD,
+                                      [TMILL_IS_TRANSFER] = TMILL_LOST_TRANSFER,
+                                      [TMILL_MAY_HIDE_WAITS] = TMILL_LOST_UNEXPLAINED};
+    const tmill__paths *paths = &self->analysis->paths;
+    if (!TMILL_EXTEND(self->losses, paths->facts.count)) return false;
+    for (size_t node = 0; node < self->losses.count; node++) {
+        const tmill__node *own = &paths->tree.nodes.at[node];
+        const tmill__known_call *call = node ? tmill__known_call_of(&self->analysis->index.calls, own->region) : NULL;
+        if (paths->facts.at[node].use == TMILL_USEFUL)
+            self->losses.at[node] = TMILL_NOT_LOST;
+        else if (!call || paths->facts.at[own->parent].use == TMILL_USED_BY_MPI)
+            self->losses.at[node] = self->losses.at[own->parent];
+        else
+            self->losses.at[node] = by_cost[call->cost];
     }
-    tmill__open_path *path = &loop->paths[node];
-    *loop->touched = node;
-    loop->touched += !path->pending;
-    path->pending += (uint64_t)(time - loop->now);
-    loop->now = time;
-    return path;
-}
-
-/* Node 0 after a failure. */
-static __attribute__((noinline)) uint32_t find_child(tmill__attributor *self, uint32_t *guess, uint32_t parent,
-                                                     uint32_t region) {
-    if (!parent) parent = self->lane->root;
-    uint32_t node = self->failed ? 0 : tmill__path_child(&self->analysis->paths, &self->known_paths, parent, region);
-    *guess = node; /* before the paths can move */
-    if (node >= self->paths.count) tmill__learn_paths(self);
-    if (self->failed) return 0;
-    self->paths.at[node].region = region;
-    return node;
-}
-
-TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
-    looping *loop = job;
-    advance(loop, frame[-1].user, (int64_t)frame->start);
-    uint32_t node = *loop->guess;
-    if (TMILL_UNLIKELY(!node || loop->paths[node].region != frame->region)) {
-        node = find_child(loop->self, loop->guess, frame[-1].user, frame->region);
-        loop->paths = loop->self->paths.at;
-    }
-    frame->user = node;
-    loop->guess = &loop->paths[node].first_guess;
-}
-
-TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    looping *loop = job;
-    tmill__open_path *path = advance(loop, frame->user, (int64_t)time);
-    const uint64_t duration = time - frame->start;
-    path->calls.count++;
-    path->calls.sum += duration;
-    path->calls.least = TMILL_MIN(path->calls.least, duration);
-    path->durations[tmill__bit_width(duration)] += loop->counting;
-    loop->guess = &path->next_guess;
-}
-
-static void follow_team(tmill__attributor *self, bool begins, bool outside_calls) {
-    tmill__attributed_lane *lane = self->lane;
-    const tmill__location_ops *read = &self->analysis->traffic.lanes[self->location];
-    tmill__book(self);
-    lane->teams = begins ? lane->teams + 1 : lane->teams - (lane->teams > 0);
-    while (begins && lane->next_contact < read->contacts.count) {
-        const tmill__contact *contact = &read->contacts.at[lane->next_contact++];
-        if (contact->kind != TMILL_TEAM_BEGIN) continue;
-        if (outside_calls) lane->root = (uint32_t)contact->bytes;
-        return;
-    }
-}
-
-TMILL_INLINE void guess_first(looping *loop, uint32_t parent) {
-    loop->guess = &loop->paths[parent ? parent : loop->self->lane->root].first_guess;
-}
-
-TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
-    looping *loop = job;
-    if (TMILL_LIKELY(!loop->follows_teams)) return;
-    const unsigned kind = loop->batch->kind[i];
-    if (kind != TMILL_EV_THREAD_TEAM_BEGIN && kind != TMILL_EV_THREAD_TEAM_END) return;
-    advance(loop, frame->user, (int64_t)loop->batch->time[i]);
-    store(loop);
-    follow_team(loop->self, kind == TMILL_EV_THREAD_TEAM_BEGIN, !frame->user);
-    load(loop);
-    guess_first(loop, frame->user);
-}
-
-/* Makes ready for `events` more events of the location state. False when memory runs out. */
-static bool take_up(looping *loop, tmill__location_state *location_state, size_t events) {
-    tmill__attributor *self = loop->self;
-    self->lane = location_state->job_state;
-    self->location = (uint32_t)location_state->location->index;
-    tmill__learn_paths(self);
-    if (self->failed || !TMILL_RESERVE(self->touched, 2 * events + location_state->pairer.frames.count + 2))
-        return false;
-    if (!self->lane->started) {
-        self->lane->now = self->analysis->traffic.lanes[self->location].first;
-        tmill__start_lane(self);
-    }
-    load(loop);
-    guess_first(loop, tmill__pairer_top(&location_state->pairer)->user);
-    loop->follows_teams = self->analysis->traffic.lanes[self->location].is_worker;
     return true;
 }
 
-static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
-                         tmill__batch *batch) {
-    looping loop = {.self = worker, .batch = batch};
-    if (!take_up(&loop, location_state, batch->count)) return tmill__no_memory(task->err);
-    tmill__location_to_ns(location_state, batch);
-    const int64_t shift = loop.self->analysis->traffic.lanes[loop.self->location].shift;
-    for (uint32_t i = 0; shift && i < batch->count; i++) batch->time[i] += (uint64_t)shift;
-    looping own = loop; /* whose address stays in this function */
-    tmill_status status =
-        tmill__pair(&location_state->pairer, batch, 0, batch->count, &own, on_enter, on_leave, on_other, task->err);
-    store(&own);
-    tmill__book(worker);
-    return loop.self->failed ? tmill__no_memory(task->err) : status;
+/* A process's first thread works even where no call is recorded. The others work only in calls, and in teams. */
+TMILL_INLINE void attribute(tmill__replayer *self, location *own, tmill__thread_times *thread, bool is_worker,
+                            tmill__span span) {
+    tmill__analysis *analysis = self->analysis;
+    const uint32_t node = own->stretch.node;
+    const tmill__activity activity = own->stretch.activity;
+    const int64_t in_window = tmill__overlap(span, analysis->window), measured = tmill__overlap(span, analysis->measured);
+    const bool is_idle = is_worker && activity == TMILL_OUTSIDE_TEAMS;
+    uint32_t shown = is_idle ? tmill__shown_node(analysis, node) : tmill__node_on(self, own, node);
+    unsigned use = analysis->paths.facts.at[node].use, loss = self->losses.at[node];
+    if (thread->selected) analysis->path_times.at[shown].selected += in_window;
+    if (is_idle) return;
+    if (TMILL_UNLIKELY(activity >= TMILL_MANAGING_TEAM || (!node && !own->is_main))) {
+        const bool manages = activity == TMILL_MANAGING_TEAM || activity == TMILL_IN_TEAM;
+        use = manages ? TMILL_USED_BY_THREADING : TMILL_UNUSED;
+        loss = manages ? TMILL_LOST_OVERHEAD : activity == TMILL_TRACER_PAUSE ? TMILL_LOST_TRACER : TMILL_LOST_IDLE;
+        if (activity == TMILL_TRACER_PAUSE) shown = self->log->grafter.tracer_node;
+    }
+    if (activity == TMILL_MANAGING_TEAM)
+        tmill__add_detail(analysis, &self->waits, TMILL_TEAM_MANAGEMENT, (tmill__place){own->index, shown, (uint64_t)in_window});
+    else if (thread->counts)
+        analysis->path_times.at[shown].busy += in_window;
+    thread->used[use] += (uint64_t)measured;
+    thread->lost[loss] += measured;
+    if (loss == TMILL_LOST_UNEXPLAINED && thread->selected) analysis->path_times.at[shown].unexplained += measured;
+    if (TMILL_UNLIKELY(analysis->has_start_up)) span.from = TMILL_MIN(TMILL_MAX(span.from, analysis->started), span.until);
+    if (analysis->index.locations[own->index].op_count) tmill__remember(self, own, shown, span.until - span.from);
 }
 
-static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
-    looping loop = {.self = worker};
-    if (!take_up(&loop, location_state, 0)) return tmill__no_memory(task->err);
-    const int64_t last = TMILL_MAX(loop.self->analysis->traffic.lanes[loop.self->location].last, loop.now);
-    for (size_t depth = tmill__pairer_depth(&location_state->pairer); depth; depth--)
-        on_leave(&loop, &location_state->pairer.frames.at[depth], depth, (uint64_t)last, 0, true);
-    advance(&loop, 0, last);
-    store(&loop);
-    tmill__end_lane(worker);
-    return loop.self->failed ? tmill__no_memory(task->err) : TMILL_OK;
+void tmill__attribute_time(tmill__replayer *self, location *own, int64_t time) {
+    tmill__analysis *analysis = self->analysis;
+    const tmill__location_ops *ops = &analysis->index.locations[own->index];
+    tmill__thread_times *thread = &analysis->threads[own->index];
+    tmill__history *history = &own->history;
+    while (own->now < time) {
+        if (TMILL_UNLIKELY(history->entries.count > history->most_entries) &&
+            !tmill__analysis_check(analysis, tmill__path_sums_reserve(self->sums, analysis->paths.facts.count) &&
+                                                 tmill__merge_history(history, self->sums, own->uses_threads)))
+            return;
+        if (!own->stretch.length) {
+            if (own->timeline.start == own->timeline.end &&
+                !tmill__spool_read(&analysis->index.store, &ops->timeline, &own->timeline, false))
+                return;
+            own->stretch = tmill__stretch_at(own->timeline.start);
+            own->timeline.start += sizeof(uint64_t);
+        }
+        const int64_t until = TMILL_MIN(own->now + own->stretch.length, time);
+        attribute(self, own, thread, ops->is_worker, (tmill__span){own->now, until});
+        own->stretch.length -= until - own->now;
+        own->now = until;
+    }
 }
 
-static bool start(void *worker, void *context) {
-    *(tmill__attributor *)worker = *(const tmill__attributor *)context;
-    return true;
+/* A worker's time from the fork to its begin, and from its end to the join, is not in its timeline. */
+static void add_management(tmill__replayer *self, location *own, uint32_t node, tmill__span span) {
+    tmill__analysis *analysis = self->analysis;
+    tmill__thread_times *thread = &analysis->threads[own->index];
+    const uint32_t shown = tmill__node_on(self, own, node);
+    if (span.until <= span.from || !analysis->index.locations[own->index].is_worker) return;
+    thread->used[TMILL_USED_BY_THREADING] += (uint64_t)tmill__overlap(span, analysis->measured);
+    thread->lost[TMILL_LOST_OVERHEAD] += tmill__overlap(span, analysis->measured);
+    tmill__add_detail(analysis, &self->waits, TMILL_TEAM_MANAGEMENT,
+                      (tmill__place){own->index, shown, (uint64_t)tmill__overlap(span, analysis->window)});
+    tmill__remember(self, own, shown, span.until - span.from);
 }
 
-static void free_lane(void *state) {
-    tmill__attributed_lane *lane = state;
-    free(lane->calls.at);
-    free(lane->called.at);
-    free(lane->spent.at);
-    free(lane->spent_in.at);
+/* A late sender is in the wrong order if a message that is received after it had been sent before it. */
+static void find_wrong_order(tmill__replayer *self, location *own, const tmill__matched_op *delivery) {
+    const uint32_t source = self->analysis->index.processes.of[tmill__op_location(delivery->awaited)];
+    size_t kept = 0;
+    if (!own->late_senders.count || own->latest_sent <= delivery->sent) return;
+    own->latest_sent = INT64_MIN;
+    for (size_t i = 0; i < own->late_senders.count; i++) {
+        const tmill__late_sender *late = &own->late_senders.at[i];
+        if (own->late_senders.count - i > TMILL_KEPT_LATE_SENDERS) continue;
+        if (late->sent > delivery->sent) {
+            tmill__add_detail(self->analysis, &self->waits,
+                              late->source == source ? TMILL_WRONG_ORDER_SAME : TMILL_WRONG_ORDER_OTHER, late->place);
+        } else {
+            own->latest_sent = TMILL_MAX(own->latest_sent, late->sent);
+            own->late_senders.at[kept++] = *late;
+        }
+    }
+    own->late_senders.count = kept;
 }
 
-static int by_place(const void *left, const void *right) {
-    const tmill__switch *a = left, *b = right;
-    return a->location != b->location ? TMILL_ORDER(a->location, b->location) : TMILL_ORDER(a->time, b->time);
+static void add_completion(tmill__replayer *self, location *own, const tmill__matched_op *matched) {
+    const unsigned kind = matched->state == TMILL_WAIT_BARRIER  ? TMILL_BARRIER_COMPLETION
+                          : matched->state == TMILL_WAIT_NXN    ? TMILL_NXN_COMPLETION
+                          : matched->state == TMILL_WAIT_STATES ? TMILL_INIT_COMPLETION
+                                                                : TMILL_DETAIL_KINDS;
+    const int64_t time = tmill__overlap((tmill__span){matched->released, matched->op.leave}, self->analysis->window);
+    if (kind != TMILL_DETAIL_KINDS)
+        tmill__add_detail(self->analysis, &self->waits, kind,
+                          (tmill__place){own->index, tmill__node_on(self, own, matched->op.node), (uint64_t)time});
 }
 
-tmill_status tmill__attribute_time(const tmill__run *run, tmill__analysis *analysis, tmill__watches *watches,
-                                   tmill_error *err) {
-    static const tmill__job job = {.keeps_state = true,
-                                   .worker_size = sizeof(tmill__attributor),
-                                   .state_size = sizeof(tmill__attributed_lane),
-                                   .start = start,
-                                   .stop = tmill__attributor_end,
-                                   .free_state = free_lane,
-                                   .feed = feed,
-                                   .finish = finish};
-    tmill__locations chosen = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < analysis->trace->locations.count; i++)
-        if (tmill__has_calls(&analysis->trace->locations.at[i]))
-            ok = TMILL_PUSH(chosen, &analysis->trace->locations.at[i]);
-    if (watches->switches.count) qsort(watches->switches.at, watches->switches.count, sizeof(tmill__switch), by_place);
-    tmill_status status =
-        ok ? tmill__scan_unfiltered(run, &chosen, &job, &(tmill__attributor){.analysis = analysis, .watches = watches},
-                                    err)
-           : tmill__no_memory(err);
-    free(chosen.at);
-    return status == TMILL_OK && analysis->paths.tree.failed ? tmill__no_memory(err) : status;
+static void explain(tmill__replayer *self, location *own, const tmill__sync_op *op) {
+    tmill__analysis *analysis = self->analysis;
+    tmill__thread_times *thread = &analysis->threads[own->index];
+    int64_t time = tmill__overlap((tmill__span){op->enter, op->leave}, analysis->measured);
+    if (op->kind == TMILL_COLLECTIVE && !(op->flags & TMILL_BY_REQUEST) && time == op->leave - op->enter &&
+        op->enter > analysis->measured.from && op->leave < analysis->measured.until)
+        time += (int64_t)op->margin;
+    thread->lost[TMILL_LOST_UNEXPLAINED] -= time;
+    thread->lost[analysis->paths.facts.at[op->node].use == TMILL_USED_BY_MPI ? TMILL_LOST_TRANSFER : TMILL_LOST_OVERHEAD] += time;
+    if (thread->selected) analysis->path_times.at[tmill__node_on(self, own, op->node)].unexplained -= time;
+}
+
+/* Takes the call's wait out of what its time has counted as. */
+static void take_out_wait(tmill__replayer *self, location *own, const tmill__sync_op *op, unsigned loss) {
+    tmill__analysis *analysis = self->analysis;
+    tmill__thread_times *thread = &analysis->threads[own->index];
+    const int64_t time = tmill__overlap((tmill__span){own->wait.start, own->wait.end}, analysis->measured);
+    if (loss == TMILL_NOT_LOST || own->wait.state == TMILL_IDLE_THREADS) return;
+    thread->lost[loss] -= time;
+    thread->lost[TMILL_LOST_WAITING] += time;
+    if (loss == TMILL_LOST_UNEXPLAINED && thread->selected)
+        analysis->path_times.at[tmill__node_on(self, own, op->node)].unexplained -= time;
+}
+
+void tmill__attribute_call(tmill__replayer *self, location *own) {
+    const tmill__matched_op *matched = NULL;
+    bool is_explained = true;
+    for (tmill__op_ref ref = own->first; ref < own->end; ref++) {
+        matched = tmill__op(&self->matching.queue, ref);
+        is_explained &= !(matched->outcome & TMILL_IS_UNMATCHED);
+        if (matched->outcome & TMILL_IS_DELIVERY) find_wrong_order(self, own, matched);
+        if (matched->outcome & TMILL_MEETS_GROUP) add_completion(self, own, matched);
+        if (matched->outcome & TMILL_MEETS_GROUP || matched->op.kind >= TMILL_THREAD_BARRIER) tmill__mark_op(self, own, matched);
+    }
+    if (!matched) return;
+    const tmill__sync_op *op = &matched->op;
+    unsigned loss = op->kind == TMILL_TEAM_END ? TMILL_LOST_OVERHEAD : self->losses.at[op->node];
+    if (op->kind == TMILL_TEAM_BEGIN) {
+        tmill__enter_team(self, own, matched);
+        if (matched->awaited && own->team_depth == 1 && !(op->flags & TMILL_IS_LAST))
+            add_management(self, own, op->team_node, (tmill__span){TMILL_MAX(matched->due, op->enter), op->leave});
+    } else if (op->kind == TMILL_TEAM_END) {
+        if (!own->team_depth) add_management(self, own, op->node, (tmill__span){op->enter, op->leave});
+    } else if (loss == TMILL_LOST_UNEXPLAINED && is_explained && op->kind <= TMILL_ACQUIRE) {
+        explain(self, own, op);
+        loss = self->analysis->paths.facts.at[op->node].use == TMILL_USED_BY_MPI ? TMILL_LOST_TRANSFER : TMILL_LOST_OVERHEAD;
+    }
+    if (own->wait.late) take_out_wait(self, own, op, loss);
+    own->wait.late = 0;
 }

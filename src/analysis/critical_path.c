@@ -1,46 +1,93 @@
-/* The chain of work that the run's end depends on, traced back from the last thread to finish. */
-#include "analysis/steps.h"
+/* The critical path starts at the last thread to finish and goes back in time. At the end of each wait it moves to the
+ * partner that was late. */
+#include "analysis/backwards.h"
 
-static uint32_t last_to_finish(const tmill__analysis *self) {
-    const tmill__location_ops *lanes = self->traffic.lanes;
-    uint32_t last = TMILL_NONE32;
-    for (uint32_t i = 0; i < self->trace->locations.count; i++)
-        if (self->threads[i].counts && (last == TMILL_NONE32 || lanes[i].last > lanes[last].last)) last = i;
-    return last;
-}
-
-/* Where a thread begins, its process's main thread takes over, if that was running by then. */
-static uint32_t starter_of(const tmill__analysis *self, uint32_t location) {
-    const tmill__processes *processes = &self->traffic.processes;
-    size_t starter = tmill__main_thread(processes, processes->of[location])->index;
-    bool earlier =
-        self->threads[starter].counts && self->traffic.lanes[starter].first < self->traffic.lanes[location].first;
-    return earlier ? (uint32_t)starter : location;
-}
-
-/* Each wait is passed at most once, so this ends even where clocks disagree and waits form a circle. */
-bool tmill__trace_critical_path(tmill__analysis *self, tmill__watches *watches) {
-    size_t *passed = calloc(self->trace->locations.count + 1, sizeof *passed); /* of each location's last waits */
-    uint32_t location = last_to_finish(self);
-    watches->critical = calloc(self->trace->locations.count + 1, sizeof *watches->critical);
-    bool ok = passed && watches->critical;
-    for (int64_t now = location == TMILL_NONE32 ? INT64_MIN : self->traffic.lanes[location].last;
-         ok && now > self->window.from;) {
-        const tmill__waits *waits = &self->waits[location];
-        size_t at = waits->count - 1 - passed[location];
-        while (at && waits->at[at].end > now) at--;
-        uint32_t next = at ? waits->at[at].contact->awaited->location : starter_of(self, location);
-        int64_t since = at                 ? waits->at[at].end
-                        : next != location ? TMILL_MIN(self->traffic.lanes[location].first, now)
-                                           : self->window.from;
-        const tmill__span span = {TMILL_MAX(since, self->window.from), TMILL_MIN(now, self->window.until)};
-        ok = span.from >= span.until || (TMILL_PUSH(watches->critical[location], span.until) &&
-                                         TMILL_PUSH(watches->critical[location], span.from));
-        self->threads[location].critical += (uint64_t)tmill__overlap(span, self->window);
-        passed[location] = waits->count - TMILL_MAX(at, 1);
-        location = next;
-        now = since;
+bool tmill__start_critical_path(tmill__critical_tracer *self, tmill__analysis *analysis, tmill__wait_log *log) {
+    const size_t count = analysis->trace->locations.count;
+    *self = (tmill__critical_tracer){analysis, log, calloc(count + 1, sizeof *self->timelines), TMILL_ABSENT, analysis->run.until};
+    for (uint32_t i = 0; self->timelines && i < count; i++) {
+        self->timelines[i].now = analysis->index.locations[i].last;
+        if (analysis->threads[i].counts && self->timelines[i].now == analysis->run.until) self->location = i;
     }
-    free(passed);
-    return ok;
+    return self->timelines;
+}
+
+static void add_critical_time(tmill__critical_tracer *self, uint32_t shown, int64_t from) {
+    tmill__analysis *analysis = self->analysis;
+    if (from >= self->time) return;
+    const uint64_t time = (uint64_t)tmill__overlap((tmill__span){from, self->time}, analysis->window);
+    analysis->path_times.at[shown].critical += time;
+    analysis->threads[self->location].critical += time;
+    self->time = from;
+}
+
+void tmill__extend_critical_path(tmill__critical_tracer *self, int64_t time) {
+    tmill__analysis *analysis = self->analysis;
+    const tmill__location_ops *ops = &analysis->index.locations[self->location];
+    tmill__timeline_end *own = &self->timelines[self->location];
+    add_critical_time(self, 0, TMILL_MAX(own->now + own->stretch.length, time));
+    while (self->time > time) {
+        if (own->now < self->time) {
+            uint32_t node = own->stretch.node;
+            if (own->stretch.activity == TMILL_TRACER_PAUSE)
+                node = self->log->grafter.tracer_node;
+            else if (own->stretch.activity != TMILL_OUTSIDE_TEAMS)
+                node = tmill__grafted(&self->log->grafter, self->log->grafts[self->location], node);
+            add_critical_time(self, tmill__shown_node(analysis, node), TMILL_MAX(own->now, time));
+            continue;
+        }
+        if (own->reader.start == own->reader.end && !tmill__spool_read(&analysis->index.store, &ops->timeline, &own->reader, true))
+            break;
+        own->reader.end -= sizeof(uint64_t);
+        own->stretch = tmill__stretch_at(own->reader.end);
+        own->now -= own->stretch.length;
+    }
+    add_critical_time(self, 0, time);
+}
+
+/* Scalasca's: the part of a path's time on the critical path, with all that it calls, that lies above the mean time that
+ * threads are busy there. That fraction applies to its own time on the critical path. */
+static void find_imbalances(tmill__analysis *analysis) {
+    const size_t count = analysis->path_times.count;
+    struct {
+        double critical, busy;
+    } *inclusive = calloc(count, sizeof *inclusive);
+    if (!tmill__analysis_check(analysis, inclusive)) return;
+    for (size_t node = count; node--;) {
+        tmill__path_times *times = &analysis->path_times.at[node];
+        if (!node) inclusive[0].critical = inclusive[0].busy = 0; /* It stands only for the time outside any call. */
+        const double critical = inclusive[node].critical + (double)times->critical,
+                     busy = inclusive[node].busy + (double)TMILL_MAX(times->busy, 0),
+                     above = critical - busy / (double)TMILL_MAX(analysis->thread_count, 1);
+        if (above > 0) times->imbalance = (uint64_t)((double)times->critical * (above / critical) + 0.5);
+        inclusive[analysis->paths.tree.nodes.at[node].parent].critical += critical;
+        inclusive[analysis->paths.tree.nodes.at[node].parent].busy += busy;
+    }
+    free(inclusive);
+}
+
+static int by_critical_time(const void *left, const void *right, void *context) {
+    const tmill__analysis *self = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    int order = TMILL_ORDER(self->path_times.at[b].critical, self->path_times.at[a].critical);
+    return order ? order : tmill__path_order(self, a, b);
+}
+
+void tmill__end_critical_path(tmill__critical_tracer *self) {
+    tmill__analysis *analysis = self->analysis;
+    const tmill__comm_index *index = &analysis->index;
+    if (self->timelines && self->location != TMILL_ABSENT) {
+        /* A thread that starts after its process's main thread was started by that. */
+        const uint32_t main = (uint32_t)tmill__main_thread(&index->processes, index->processes.of[self->location])->index;
+        tmill__extend_critical_path(self, TMILL_MAX(index->locations[self->location].first, analysis->run.from));
+        if (analysis->threads[main].counts && index->locations[main].first < self->time) self->location = main;
+        tmill__extend_critical_path(self, analysis->run.from);
+    }
+    for (size_t i = 0; self->timelines && i < analysis->trace->locations.count; i++) free(self->timelines[i].reader.loaded.at);
+    free(self->timelines);
+    find_imbalances(analysis);
+    for (uint32_t node = 0; node < analysis->path_times.count; node++)
+        if (analysis->path_times.at[node].critical) tmill__analysis_check(analysis, TMILL_PUSH(analysis->critical, node));
+    if (analysis->critical.count)
+        qsort_r(analysis->critical.at, analysis->critical.count, sizeof(uint32_t), by_critical_time, analysis);
 }

@@ -1,99 +1,70 @@
 /* The waits in the window, added up by state, call path and location. */
 #include "analysis/steps.h"
 
-typedef struct {
-    tmill__finding finding;
-    size_t first; /* of its waits */
-} group;
+enum { LEAST_STRAY_ENDS = 16 };
 
-typedef struct {
-    tmill__analysis *analysis;
-    TMILL_ARRAY(const tmill__wait *) waits; /* by group, and in each by location and time */
-    TMILL_ARRAY(group) groups;
-    tmill__map group_of, late_of;
-} gathering;
-
-static uint64_t time_of(const tmill__analysis *self, const tmill__wait *wait) {
-    return (uint64_t)tmill__overlap(tmill__wait_span(wait), self->window);
+/* The place that the map has for a key. A new key gets `next`. TMILL_ABSENT when memory runs out. */
+TMILL_INLINE uint32_t place_for(tmill__analysis *analysis, tmill__map *map, uint64_t key, size_t next) {
+    const uint32_t place = tmill__map_get(map, key);
+    if (TMILL_LIKELY(place != TMILL_ABSENT)) return place;
+    return tmill__analysis_check(analysis, next < TMILL_ABSENT && tmill__map_put(map, key, (uint32_t)next)) ? (uint32_t)next
+                                                                                                            : TMILL_ABSENT;
 }
 
-static group *find_group(gathering *self, const tmill__wait *wait) {
-    const tmill__finding fresh = {.state = tmill__state_of(wait),
-                                  .node = tmill__shown_node(self->analysis, wait->contact)};
-    const uint64_t key = (uint64_t)fresh.state << 32 | fresh.node;
-    uint32_t at = tmill__map_get(&self->group_of, key);
-    if (at != TMILL_ABSENT) return &self->groups.at[at];
-    bool ok = tmill__map_put(&self->group_of, key, (uint32_t)self->groups.count) &&
-              TMILL_PUSH(self->groups, (group){fresh, 0});
-    return ok ? &self->groups.at[self->groups.count - 1] : NULL;
+static void add_late_partner(tmill__analysis *self, tmill__wait_sums *sums, uint32_t row, tmill__place late) {
+    const uint32_t number = place_for(self, &sums->late_places, (uint64_t)late.location << 32 | late.node, sums->late_places.count);
+    if (!tmill__analysis_check(self, TMILL_RESERVE(self->late, 1))) return;
+    const uint32_t place = place_for(self, &sums->late, (uint64_t)row << 32 | number, self->late.count);
+    if (place == self->late.count)
+        self->late.at[self->late.count++] = (tmill__late_partner){late, row};
+    else if (place != TMILL_ABSENT)
+        self->late.at[place].place.time += late.time;
 }
 
-/* A counting sort: first to count, and then to place. */
-static bool sort_waits(gathering *self, bool placing) {
-    const tmill__analysis *analysis = self->analysis;
-    for (size_t location = 0; location < analysis->trace->locations.count; location++) {
-        for (size_t i = 1; analysis->threads[location].selected && i < analysis->waits[location].count; i++) {
-            const tmill__wait *wait = &analysis->waits[location].at[i];
-            if (tmill__state_of(wait) == TMILL_IDLE || !time_of(analysis, wait)) continue;
-            group *own = find_group(self, wait);
-            if (!own) return false;
-            if (placing) self->waits.at[own->first + own->finding.count] = wait;
-            own->finding.count++;
-        }
+void tmill__add_wait(tmill__analysis *self, tmill__wait_sums *sums, tmill__found_wait *wait, uint32_t recorded_node,
+                     bool names_partners) {
+    const uint64_t time = (uint64_t)tmill__overlap(wait->span, self->window);
+    if (!tmill__analysis_check(self, TMILL_RESERVE(self->groups, 1) && TMILL_RESERVE(self->rows, 1))) return;
+    wait->group = place_for(self, &sums->groups, (uint64_t)wait->state << 32 | wait->node, self->groups.count);
+    if (wait->group == TMILL_ABSENT) return;
+    if (wait->group == self->groups.count)
+        self->groups.at[self->groups.count++] = (tmill__finding){.state = wait->state, .node = wait->node};
+    tmill__finding *group = &self->groups.at[wait->group];
+    const uint32_t row = place_for(self, &sums->rows, (uint64_t)wait->group << 32 | wait->location, self->rows.count);
+    if (row == TMILL_ABSENT) return;
+    if (row == self->rows.count) {
+        self->rows.at[self->rows.count++] =
+            (tmill__wait_row){.place = {wait->location, wait->node}, .state = wait->state, .recorded_node = recorded_node};
+        group->locations++;
     }
-    return true;
+    self->rows.at[row].count++;
+    self->rows.at[row].place.time += time;
+    group->count++;
+    group->time = tmill__add_ticks(group->time, time);
+    if (wait->is_inferred) group->inferred_time = tmill__add_ticks(group->inferred_time, time);
+    const tmill__place late = {wait->late_location, wait->late_node, time};
+    if (names_partners) add_late_partner(self, sums, row, late);
+    if (time < group->worst_late.time || (time == group->worst_late.time && wait->location >= group->worst_location)) return;
+    group->worst = wait->span;
+    group->worst_location = wait->location;
+    group->worst_late = late;
 }
 
-static int by_late_time(const void *left, const void *right, void *analysis) {
-    const tmill__place *a = left, *b = right;
-    if (a->time != b->time) return TMILL_ORDER(b->time, a->time);
-    return a->location != b->location ? TMILL_ORDER(a->location, b->location)
-                                      : tmill__path_order(analysis, a->node, b->node);
+void tmill__add_detail(tmill__analysis *self, tmill__wait_sums *sums, unsigned kind, tmill__place place) {
+    if (!place.time || !self->threads[place.location].selected || !tmill__analysis_check(self, TMILL_RESERVE(self->details, 1)))
+        return;
+    const uint64_t key = (uint64_t)place.location << 32 | (uint64_t)kind << TMILL_NODE_BITS | place.node;
+    const uint32_t row = place_for(self, &sums->details, key, self->details.count);
+    self->detail_time[kind] += place.time;
+    if (row == self->details.count)
+        self->details.at[self->details.count++] = (tmill__detail_row){place, kind};
+    else if (row != TMILL_ABSENT)
+        self->details.at[row].place.time += place.time;
 }
 
-static uint64_t key_of(const tmill__place *place) { return (uint64_t)place->location << 32 | place->node; }
-
-/* Of one location's waits. */
-static bool add_row(gathering *self, tmill__finding *finding, const tmill__wait *const *waits, size_t count) {
-    tmill__analysis *analysis = self->analysis;
-    tmill__wait_row row = {
-        {waits[0]->contact->location, finding->node, 0}, count, finding->state, 0, analysis->late.count};
-    for (size_t i = 0; i < count; i++) {
-        const tmill__place late = {waits[i]->contact->awaited->location,
-                                   tmill__shown_node(analysis, waits[i]->contact->awaited), 0};
-        const uint64_t time = time_of(analysis, waits[i]);
-        uint32_t at = tmill__map_get(&self->late_of, key_of(&late));
-        if (at == TMILL_ABSENT &&
-            !(tmill__map_put(&self->late_of, key_of(&late), at = row.late_count++) && TMILL_PUSH(analysis->late, late)))
-            return false;
-        analysis->late.at[row.first_late + at].time += time;
-        row.place.time += time;
-        if ((int64_t)time <= tmill__overlap(finding->worst, analysis->window)) continue;
-        finding->worst = tmill__wait_span(waits[i]);
-        finding->worst_location = row.place.location;
-    }
-    tmill__place *late = analysis->late.at + row.first_late;
-    for (uint32_t i = 0; i < row.late_count; i++) tmill__map_remove(&self->late_of, key_of(&late[i]));
-    qsort_r(late, row.late_count, sizeof *late, by_late_time, analysis);
-    row.late_count = TMILL_MIN(row.late_count, TMILL_MAX_LATE);
-    analysis->late.count = row.first_late + row.late_count;
-    finding->locations++;
-    finding->time = tmill__add_ticks(finding->time, row.place.time);
-    return TMILL_PUSH(analysis->rows, row);
-}
-
-static bool add_group(gathering *self, group *own) {
-    tmill__analysis *analysis = self->analysis;
-    tmill__finding *finding = &own->finding;
-    const tmill__wait *const *waits = self->waits.at + own->first;
-    for (size_t first = 0, end = 0; first < finding->count; first = end) {
-        while (end < finding->count && waits[end]->contact->location == waits[first]->contact->location) end++;
-        if (!add_row(self, finding, waits + first, end - first)) return false;
-    }
-    finding->share = tmill__share_of_run(analysis, finding->state, finding->time);
-    analysis->state_time[finding->state] = tmill__add_ticks(analysis->state_time[finding->state], finding->time);
-    analysis->state_count[finding->state] += finding->count;
-    return true;
+void tmill__wait_sums_free(tmill__wait_sums *sums) {
+    tmill__map *const maps[] = {&sums->groups, &sums->rows, &sums->details, &sums->late_places, &sums->late};
+    for (size_t i = 0; i < TMILL_COUNT(maps); i++) tmill__map_free(maps[i]);
 }
 
 double tmill__share_of_run(const tmill__analysis *analysis, unsigned state, uint64_t time) {
@@ -105,39 +76,59 @@ double tmill__share_of_run(const tmill__analysis *analysis, unsigned state, uint
 }
 
 static int by_share(const void *left, const void *right, void *analysis) {
-    const tmill__finding *a = &((const group *)left)->finding, *b = &((const group *)right)->finding;
+    const tmill__finding *a = left, *b = right;
     if (a->share != b->share) return TMILL_ORDER(b->share, a->share);
     return a->state != b->state ? TMILL_ORDER(a->state, b->state) : tmill__path_order(analysis, a->node, b->node);
 }
 
 static int by_state(const void *left, const void *right, void *analysis) {
     const tmill__wait_row *a = left, *b = right;
-    return a->state != b->state ? TMILL_ORDER(a->state, b->state) : by_late_time(&a->place, &b->place, analysis);
+    return a->state != b->state ? TMILL_ORDER(a->state, b->state) : tmill__by_falling_time(a, b, analysis);
 }
 
-bool tmill__gather_waits(tmill__analysis *analysis, tmill__watches *watches) {
-    gathering self = {.analysis = analysis};
-    bool ok = sort_waits(&self, false);
-    size_t count = 0;
-    for (size_t i = 0; i < self.groups.count; i++) {
-        self.groups.at[i].first = count;
-        count += self.groups.at[i].finding.count;
-        self.groups.at[i].finding.count = 0;
+static int by_row(const void *left, const void *right, void *analysis) {
+    const tmill__late_partner *a = left, *b = right;
+    return a->row != b->row ? TMILL_ORDER(a->row, b->row) : tmill__by_falling_time(a, b, analysis);
+}
+
+static void order_rows(tmill__analysis *self) {
+    if (self->late.count) qsort_r(self->late.at, self->late.count, sizeof *self->late.at, by_row, self);
+    for (size_t i = 0; i < self->late.count; i++) {
+        tmill__wait_row *row = &self->rows.at[self->late.at[i].row];
+        if (!row->late_count) row->first_late = i;
+        row->late_count += row->late_count < TMILL_MAX_LATE;
     }
-    ok = ok && TMILL_RESERVE(self.waits, count + 1) && sort_waits(&self, true);
-    for (size_t i = 0; ok && i < self.groups.count; i++) ok = add_group(&self, &self.groups.at[i]);
-    if (ok && self.groups.count) {
-        qsort_r(self.groups.at, self.groups.count, sizeof(group), by_share, analysis);
-        qsort_r(analysis->rows.at, analysis->rows.count, sizeof(tmill__wait_row), by_state, analysis);
+    if (self->rows.count) qsort_r(self->rows.at, self->rows.count, sizeof *self->rows.at, by_state, self);
+}
+
+/* A send whose receive is missing shifts all later ones in its channel, and the time in that receive passes for work.
+ * Ends that the trace admits to lacking do neither, since their calls count as unexplained. */
+static bool is_matching_in_doubt(const tmill__match_counts *counts) {
+    const uint64_t admitted = counts->gaps[TMILL_GAP_UNSEEN_RECEIVES] + counts->gaps[TMILL_GAP_SILENT_CALLS];
+    return counts->matched && counts->stray_ends >= admitted + TMILL_MAX(LEAST_STRAY_ENDS, counts->matched / 4);
+}
+
+void tmill__rank_findings(tmill__analysis *self) {
+    uint32_t other_keys[TMILL_WAIT_STATES] = {0};
+    order_rows(self);
+    if (!self->groups.count || !tmill__analysis_check(self, TMILL_RESERVE(self->findings, self->groups.count))) return;
+    for (uint32_t i = 0; i < self->groups.count; i++) {
+        tmill__finding *group = &self->groups.at[i];
+        group->share = tmill__share_of_run(self, group->state, group->time);
+        group->key = i; /* until they are sorted */
+        self->state_time[group->state] = tmill__add_ticks(self->state_time[group->state], group->time);
+        self->state_count[group->state] += group->count;
+        self->findings.at[i] = *group;
     }
-    for (size_t i = 0; ok && i < self.groups.count && i < TMILL_MAX_FINDINGS; i++) {
-        const group *own = &self.groups.at[i];
-        ok = TMILL_PUSH(analysis->findings, own->finding) &&
-             tmill__find_culprit(analysis, i, self.waits.at + own->first, own->finding.count, watches);
+    qsort_r(self->findings.at, self->groups.count, sizeof *self->findings.at, by_share, self);
+    for (uint32_t i = 0, next_key = TMILL_MAX_FINDINGS; i < self->groups.count; i++) {
+        tmill__finding *finding = &self->findings.at[i];
+        if (i >= TMILL_MAX_FINDINGS && !other_keys[finding->state]) other_keys[finding->state] = next_key++;
+        const uint32_t key = i < TMILL_MAX_FINDINGS ? i : other_keys[finding->state];
+        self->groups.at[finding->key].key = key;
+        finding->key = key;
     }
-    free(self.waits.at);
-    free(self.groups.at);
-    tmill__map_free(&self.group_of);
-    tmill__map_free(&self.late_of);
-    return ok;
+    self->is_matching_in_doubt = is_matching_in_doubt(&self->counts);
+    self->findings.count = self->is_matching_in_doubt ? 0 : TMILL_MIN(self->groups.count, TMILL_MAX_FINDINGS);
+    TMILL_FIT(self->findings);
 }

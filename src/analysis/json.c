@@ -19,7 +19,7 @@ static void add_sentence(analysis_writer *self, const char *key) {
 
 static void add_location(analysis_writer *self, uint32_t location) {
     tmill__json_unsigned(&self->json, "location", self->analysis->trace->locations.at[location].id);
-    tmill__json_rank(&self->json, "rank", self->analysis, self->analysis->traffic.processes.of[location]);
+    tmill__json_rank(&self->json, "rank", self->analysis, self->analysis->index.processes.of[location]);
 }
 
 static void add_path(analysis_writer *self, uint32_t node) {
@@ -45,6 +45,62 @@ static void add_span(tmill__json *json, tmill__span span) {
     tmill__json_signed(json, "duration_ns", span.until - span.from);
 }
 
+static void add_cause(analysis_writer *self, const char *key, const tmill__finding *finding, const tmill__place *place) {
+    open_place(self, key, place);
+    tmill__json_real(&self->json, "share", (double)place->time / (double)finding->time);
+    tmill__json_flag(&self->json, "inferred", tmill__is_inferred(finding));
+    tmill__json_close(&self->json, '}');
+}
+
+/* Whether the entry at this place of a list that starts with the largest is left out. */
+static bool omits(tmill__omitted *omitted, size_t place, uint64_t time) {
+    if (place < TMILL_MAX_LISTED) return false;
+    *omitted = (tmill__omitted){omitted->count + 1, tmill__add_ticks(omitted->sum, time)};
+    return true;
+}
+
+static void add_delay_costs(analysis_writer *self) {
+    const tmill__analysis *analysis = self->analysis;
+    tmill__json *json = &self->json;
+    tmill__omitted costs = {0}, causes = {0};
+    tmill__json_open(json, "root_causes", '[');
+    for (size_t i = 0; i < analysis->root_causes.count && tmill__sink_pass(json->sink); i++) {
+        const tmill__root_cause *cause = &analysis->root_causes.at[i];
+        if (omits(&causes, i, cause->time)) continue;
+        open_place(self, NULL, &(tmill__place){cause->largest.location, cause->largest.node, cause->time});
+        tmill__json_unsigned(json, "locations", cause->locations);
+        tmill__json_close(json, '}');
+    }
+    tmill__json_close(json, ']');
+    tmill__json_omitted(json, "root_causes_omitted", "total_ns", causes);
+    tmill__json_open(json, "delay_costs", '[');
+    for (size_t i = 0; i < analysis->delay_costs.count && tmill__sink_pass(json->sink); i++) {
+        const tmill__delay_cost *cost = &analysis->delay_costs.at[i];
+        if (omits(&costs, i, cost->place.time)) continue;
+        open_place(self, NULL, &cost->place);
+        tmill__json_text(json, "state", tmill__state_keys[cost->state]);
+        tmill__json_unsigned(json, "short_term_ns", cost->short_term);
+        tmill__json_unsigned(json, "long_term_ns", cost->place.time - cost->short_term);
+        tmill__json_close(json, '}');
+    }
+    tmill__json_close(json, ']');
+    tmill__json_omitted(json, "delay_costs_omitted", "total_ns", costs);
+}
+
+static void add_losses(analysis_writer *self) {
+#define AS_LOSS_KEY(PART, key, name) #key,
+#define AS_DETAIL_KEY(KIND, key, name, description) #key "_ns",
+    static const char *const losses[] = {TMILL_LOSSES(AS_LOSS_KEY)}, *const details[] = {TMILL_DETAILS(AS_DETAIL_KEY)};
+    tmill__json *json = &self->json;
+    tmill__json_open(json, "lost", '{');
+    tmill__json_unsigned(json, "total_ns", self->analysis->lost_total);
+    for (size_t i = 0; i < TMILL_LOSS_KINDS; i++) tmill__json_unsigned(json, losses[i], self->analysis->lost[i]);
+    tmill__json_close(json, '}');
+    tmill__json_open(json, "details", '{');
+    for (size_t i = 0; i < TMILL_DETAIL_KINDS; i++) tmill__json_unsigned(json, details[i], self->analysis->detail_time[i]);
+    tmill__json_close(json, '}');
+}
+
 static void add_findings(analysis_writer *self) {
     tmill__json *json = &self->json;
     tmill__json_open(json, "findings", '[');
@@ -59,9 +115,12 @@ static void add_findings(analysis_writer *self) {
         tmill__json_real(json, "share", finding->share);
         tmill__json_unsigned(json, "count", finding->count);
         tmill__json_unsigned(json, "locations", finding->locations);
-        open_place(self, "cause", &finding->culprit);
-        tmill__json_flag(json, "inferred", finding->is_inferred);
-        tmill__json_close(json, '}');
+        tmill__json_flag(json, "inferred", tmill__is_inferred(finding));
+        const tmill__causes *causes = &self->analysis->causes[i];
+        add_cause(self, "cause", finding, &causes->places[0]);
+        tmill__json_open(json, "causes", '[');
+        for (uint32_t k = 0; k < causes->count; k++) add_cause(self, NULL, finding, &causes->places[k]);
+        tmill__json_close(json, ']');
         tmill__json_open(json, "worst", '{');
         add_location(self, finding->worst_location);
         add_span(json, finding->worst);
@@ -85,20 +144,23 @@ static void add_waits(analysis_writer *self) {
         tmill__json_unsigned(json, "count", analysis->state_count[state]);
         tmill__json_real(json, "share", tmill__share_of_run(analysis, (unsigned)state, analysis->state_time[state]));
         tmill__json_open(json, "places", '[');
-        for (; at < analysis->rows.count && analysis->rows.at[at].state == state && tmill__sink_pass(json->sink);
-             at++) {
+        tmill__omitted omitted = {0};
+        for (const size_t first = at;
+             at < analysis->rows.count && analysis->rows.at[at].state == state && tmill__sink_pass(json->sink); at++) {
             const tmill__wait_row *row = &analysis->rows.at[at];
+            if (omits(&omitted, at - first, row->place.time)) continue;
             open_place(self, NULL, &row->place);
             tmill__json_unsigned(json, "count", row->count);
             tmill__json_open(json, "late", '[');
             for (uint32_t i = 0; i < row->late_count; i++) {
-                open_place(self, NULL, &analysis->late.at[row->first_late + i]);
+                open_place(self, NULL, &analysis->late.at[row->first_late + i].place);
                 tmill__json_close(json, '}');
             }
             tmill__json_close(json, ']');
             tmill__json_close(json, '}');
         }
         tmill__json_close(json, ']');
+        tmill__json_omitted(json, "places_omitted", "total_ns", omitted);
         tmill__json_close(json, '}');
     }
     tmill__json_close(json, '}');
@@ -107,16 +169,18 @@ static void add_waits(analysis_writer *self) {
 static void add_matching(analysis_writer *self) {
 #define AS_KEY(KIND, key, counted, consequence) #key,
     static const char *const keys[] = {TMILL_GAPS(AS_KEY)};
-    const tmill__traffic *traffic = &self->analysis->traffic;
+    const tmill__match_counts *counts = &self->analysis->counts;
     tmill__json_open(&self->json, "matching", '{');
-    tmill__json_unsigned(&self->json, "matched_messages", traffic->matched);
+    tmill__json_unsigned(&self->json, "matched_messages", counts->matched);
     for (unsigned gap = 0; gap < TMILL_GAP_KINDS; gap++)
-        tmill__json_unsigned(&self->json, keys[gap], traffic->gaps[gap]);
-    tmill__json_signed(&self->json, "worst_clock_violation_ns", traffic->worst_violation);
+        tmill__json_unsigned(&self->json, keys[gap], counts->gaps[gap]);
+    tmill__json_signed(&self->json, "worst_clock_violation_ns", counts->worst_violation);
     tmill__json_signed(&self->json, "largest_clock_shift_ns", self->analysis->largest_shift);
+    if (self->analysis->corrections)
+        tmill__json_signed(&self->json, "worst_clock_violation_left_ns", self->analysis->violation_left);
     tmill__json_open(&self->json, "notes", '[');
-    for (unsigned gap = 0; gap < TMILL_GAP_KINDS; gap++)
-        if (traffic->gaps[gap]) tmill__add_gap(&self->text, self->analysis, gap), add_sentence(self, NULL);
+    for (unsigned note = 0; note < TMILL_NOTES; note++)
+        if (tmill__add_note(&self->text, self->analysis, note)) add_sentence(self, NULL);
     tmill__json_close(&self->json, ']');
     tmill__json_close(&self->json, '}');
 }
@@ -125,19 +189,22 @@ static void add_critical_path(analysis_writer *self) {
     const tmill__analysis *analysis = self->analysis;
     tmill__json *json = &self->json;
     uint64_t length = 0;
+    tmill__omitted omitted = {0};
     for (size_t i = 0; i < analysis->trace->locations.count; i++) length += analysis->threads[i].critical;
     tmill__json_open(json, "critical_path", '{');
     tmill__json_unsigned(json, "total_ns", length);
     tmill__json_open(json, "call_paths", '[');
     for (size_t i = 0; i < analysis->critical.count && tmill__sink_pass(json->sink); i++) {
         const uint32_t node = analysis->critical.at[i];
+        if (omits(&omitted, i, analysis->path_times.at[node].critical)) continue;
         tmill__json_open(json, NULL, '{');
         add_path(self, node);
         tmill__json_unsigned(json, "total_ns", analysis->path_times.at[node].critical);
-        tmill__json_unsigned(json, "imbalance_ns", tmill__imbalance(analysis, node));
+        tmill__json_unsigned(json, "imbalance_ns", analysis->path_times.at[node].imbalance);
         tmill__json_close(json, '}');
     }
     tmill__json_close(json, ']');
+    tmill__json_omitted(json, "call_paths_omitted", "total_ns", omitted);
     tmill__json_close(json, '}');
 }
 
@@ -170,22 +237,48 @@ static void add_efficiency(analysis_writer *self) {
     tmill__json_close(json, '}');
 }
 
+/* The least useful time of a listed thread. *ties is set to how many threads with just that time are listed. */
+static uint64_t least_listed(analysis_writer *self, size_t *ties) {
+    const tmill__analysis *analysis = self->analysis;
+    tmill__words times = {0};
+    uint64_t least = 0;
+    *ties = SIZE_MAX;
+    for (size_t i = 0; i < analysis->trace->locations.count; i++)
+        if (analysis->threads[i].counts && analysis->threads[i].selected)
+            self->text.failed |= !TMILL_PUSH(times, analysis->threads[i].used[TMILL_USEFUL]);
+    if (times.count > TMILL_MAX_LISTED) {
+        qsort(times.at, times.count, sizeof *times.at, tmill__by_unsigned);
+        least = times.at[times.count - TMILL_MAX_LISTED];
+        *ties = 0;
+        for (size_t i = times.count - TMILL_MAX_LISTED; i < times.count; i++) *ties += times.at[i] == least;
+    }
+    free(times.at);
+    return least;
+}
+
 static void add_threads(analysis_writer *self) {
     const tmill__analysis *analysis = self->analysis;
     tmill__json *json = &self->json;
+    tmill__omitted omitted = {0};
+    size_t ties = 0;
+    const uint64_t least = least_listed(self, &ties);
     tmill__json_open(json, "threads", '[');
     for (uint32_t i = 0; i < analysis->trace->locations.count && tmill__sink_pass(json->sink); i++) {
         if (!analysis->threads[i].counts || !analysis->threads[i].selected) continue;
+        const uint64_t useful = analysis->threads[i].used[TMILL_USEFUL];
+        if ((useful < least || (useful == least && !ties)) && omits(&omitted, TMILL_MAX_LISTED, useful)) continue;
+        ties -= useful == least;
         tmill__json_open(json, NULL, '{');
         add_location(self, i);
         tmill__add_who(&self->text, analysis, i);
         add_sentence(self, "name");
         add_uses(json, analysis->threads[i].used);
         tmill__json_unsigned(json, "critical_ns", analysis->threads[i].critical);
-        tmill__json_signed(json, "clock_shift_ns", analysis->traffic.lanes[i].shift);
+        tmill__json_signed(json, "clock_shift_ns", analysis->corrections ? analysis->corrections[i].shift : 0);
         tmill__json_close(json, '}');
     }
     tmill__json_close(json, ']');
+    tmill__json_omitted(json, "threads_omitted", "useful_ns", omitted);
 }
 
 void tmill__write_analysis_json(const tmill__analysis *analysis, tmill__sink *sink) {
@@ -194,10 +287,16 @@ void tmill__write_analysis_json(const tmill__analysis *analysis, tmill__sink *si
     tmill__json_unsigned(&self.json, "schema_version", 1);
     add_span(&self.json, analysis->window);
     tmill__json_unsigned(&self.json, "processes", analysis->selected_processes);
+    if (tmill__add_verdict(&self.text, analysis))
+        add_sentence(&self, "verdict");
+    else
+        tmill__json_null(&self.json, "verdict");
     add_findings(&self);
+    add_losses(&self);
     add_matching(&self);
     add_efficiency(&self);
     add_waits(&self);
+    add_delay_costs(&self);
     add_critical_path(&self);
     add_threads(&self);
     tmill__add_statistics_json(analysis, &self.json);

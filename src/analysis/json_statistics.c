@@ -3,12 +3,20 @@
 #include "model/names.h"
 
 void tmill__json_rank(tmill__json *json, const char *key, const tmill__analysis *analysis, uint32_t process) {
-    uint32_t rank = analysis->traffic.processes.list.at[process].rank;
+    uint32_t rank = analysis->index.processes.list.at[process].rank;
     rank == TMILL_NONE32 ? tmill__json_null(json, key) : tmill__json_unsigned(json, key, rank);
 }
 
+void tmill__json_omitted(tmill__json *json, const char *key, const char *sum_key, tmill__omitted omitted) {
+    if (!omitted.count) return;
+    tmill__json_open(json, key, '{');
+    tmill__json_unsigned(json, "count", omitted.count);
+    tmill__json_unsigned(json, sum_key, omitted.sum);
+    tmill__json_close(json, '}');
+}
+
 static void add_matrix(const tmill__analysis *analysis, tmill__json *json) {
-    const tmill__processes *processes = &analysis->traffic.processes;
+    const tmill__processes *processes = &analysis->index.processes;
     tmill__json_open(json, "communication_matrix", '[');
     for (size_t i = 0; i < analysis->matrix.count && tmill__sink_pass(json->sink); i++) {
         const tmill__matrix_cell *cell = &analysis->matrix.at[i];
@@ -46,13 +54,13 @@ static void add_series(tmill__json *json, const char *key, const uint64_t *value
 
 static void add_functions(const tmill__analysis *analysis, tmill__json *json) {
     tmill__json_open(json, "functions", '[');
-    for (size_t i = 0; i < analysis->active.count && tmill__sink_pass(json->sink); i++) {
-        const tmill__function_activity *activity = analysis->functions.at[analysis->active.at[i]];
+    for (size_t i = 0; i < analysis->functions.count && tmill__sink_pass(json->sink); i++) {
+        const tmill__function_activity *activity = &analysis->functions.at[i];
         tmill__spare spare;
         tmill__json_open(json, NULL, '{');
         tmill__json_text(json, "function",
                          tmill__trace_name(analysis->trace, TMILL_IS_REGION,
-                                           analysis->paths.regions.at[analysis->active.at[i]], spare));
+                                           activity->region, spare));
         tmill__json_unsigned(json, "exclusive_ns", activity->time);
         tmill__json_real(json, "contention", activity->contention);
         if (activity->contention > 0)
@@ -69,10 +77,12 @@ static void add_functions(const tmill__analysis *analysis, tmill__json *json) {
 void tmill__add_statistics_json(const tmill__analysis *analysis, tmill__json *json) {
     static const char *const series[TMILL_SERIES] = {"messages", "bytes", "collective_bytes"};
     add_matrix(analysis, json);
+    tmill__json_omitted(json, "communication_matrix_omitted", "bytes", analysis->omitted_cells);
     add_histogram(json, "message_sizes", analysis->message_sizes);
     tmill__json_signed(json, "bin_ns", analysis->bin_length);
     tmill__json_open(json, "traffic_over_time", '{');
     for (size_t i = 0; i < TMILL_SERIES; i++) add_series(json, series[i], analysis->traffic_bins[i], analysis->bins);
     tmill__json_close(json, '}');
     add_functions(analysis, json);
+    tmill__json_omitted(json, "functions_omitted", "exclusive_ns", analysis->omitted_functions);
 }

@@ -10,4 +10,7 @@ void tmill__add_statistics_json(const tmill__analysis *analysis, tmill__json *js
 /* A process's MPI rank, or null. */
 void tmill__json_rank(tmill__json *json, const char *key, const tmill__analysis *analysis, uint32_t process);
 
+/* The count and the sum of what a list leaves out, if it does. */
+void tmill__json_omitted(tmill__json *json, const char *key, const char *sum_key, tmill__omitted omitted);
+
 #endif

@@ -1,75 +1,94 @@
-/* Between the steps of the analysis. Each is false when memory runs out. */
+/* Between the steps of the analysis. Those that return nothing report a failure to the index's store. */
 #ifndef TMILL_ANALYSIS_STEPS_H
 #define TMILL_ANALYSIS_STEPS_H
 
 #include "analysis/analysis.h"
 
-/* A watch is a set of stretches of time on some locations, for which the second pass adds up the call paths. Finding n
- * has watch 2n for the location that was late, and 2n + 1 for one that waited for it. */
-enum { TMILL_WATCH_CRITICAL = 2 * TMILL_MAX_FINDINGS, TMILL_WATCH_WINDOW, TMILL_WATCH_MEASURED };
-
-/* Where a watch starts or stops. */
-typedef struct tmill__switch {
-    int64_t time;
-    uint32_t location, watch;
-} tmill__switch;
-
-typedef struct tmill__watched {
-    uint32_t watch, node;
-    uint64_t time;
-} tmill__watched;
-
-typedef TMILL_ARRAY(int64_t) tmill__edges;
-
-typedef struct tmill__watches {
-    tmill__edges *critical; /* by location: where that watch switches, the latest first */
-    TMILL_ARRAY(tmill__switch) switches;
-    TMILL_ARRAY(tmill__watched) seen; /* of the findings' watches; one node may come several times */
-} tmill__watches;
-
-/* The spans of one watch on one location do not overlap. */
-static inline bool tmill__watch(tmill__watches *watches, uint32_t watch, uint32_t location, tmill__span span) {
-    return span.from >= span.until || (TMILL_PUSH(watches->switches, (tmill__switch){span.from, location, watch}) &&
-                                       TMILL_PUSH(watches->switches, (tmill__switch){span.until, location, watch}));
+static inline bool tmill__analysis_check(tmill__analysis *analysis, bool allocated) {
+    return tmill__store_check(&analysis->index.store, allocated);
 }
 
-static inline tmill__span tmill__wait_span(const tmill__wait *wait) {
-    return (tmill__span){tmill__wait_start(wait), wait->end};
-}
-
-static inline uint32_t tmill__shown_node(const tmill__analysis *analysis, const tmill__contact *contact) {
-    return analysis->paths.facts.at[contact->node].shown;
-}
-
-/* Whether ranks can have waited in MPI calls without the trace's saying for whom. */
-static inline bool tmill__hides_waits(const tmill__analysis *analysis) {
-    const uint64_t *gaps = analysis->traffic.gaps;
-    return gaps[TMILL_GAP_SILENT_CALLS] || gaps[TMILL_GAP_UNSEEN_RECEIVES] || gaps[TMILL_GAP_UNSEEN_SENDS] ||
-           gaps[TMILL_GAP_UNSEEN_COLLECTIVES];
+static inline uint32_t tmill__shown_node(const tmill__analysis *analysis, uint32_t node) {
+    return analysis->paths.facts.at[node].shown;
 }
 
 /* Orders call paths by what they are, which does not depend on the threads. */
 int tmill__path_order(const tmill__analysis *analysis, uint32_t a, uint32_t b);
 
-/* Calls `visit` for each of a location's waits, with the time when it was last in step with the one it waits for. */
-typedef bool tmill__wait_visitor(void *context, const tmill__wait *wait, int64_t in_step);
-bool tmill__visit_waits(const tmill__analysis *analysis, uint32_t location, tmill__wait_visitor *visit, void *context);
+/* For qsort_r() on anything that starts with a place: the most time first. The context is the analysis. */
+int tmill__by_falling_time(const void *left, const void *right, void *analysis);
 
-bool tmill__align_clocks(tmill__analysis *analysis, tmill__clocks clocks);
-bool tmill__graft_teams(tmill__analysis *analysis);
-bool tmill__find_sources(tmill__analysis *analysis);
-bool tmill__gather_waits(tmill__analysis *analysis, tmill__watches *watches);
-bool tmill__trace_critical_path(tmill__analysis *analysis, tmill__watches *watches);
-bool tmill__count_volume(tmill__analysis *analysis);
+/* A team's other threads do not record the calls that led to it. They get those of the thread that forked it, so that
+ * the same code has one call path on all of them. */
+typedef struct tmill__graft {
+    uint32_t base; /* the thread's own path when it began the team */
+    uint32_t root; /* the path of the fork, which takes its place */
+} tmill__graft;
 
-/* Blames a finding, of which these are the waits, on one location. */
-bool tmill__find_culprit(tmill__analysis *analysis, size_t finding, const tmill__wait *const *waits, size_t count,
-                         tmill__watches *watches);
+typedef struct tmill__grafter {
+    tmill__analysis *analysis;
+    tmill__map known_paths, grafted; /* the second: root << 32 | node -> the same calls under that root */
+    TMILL_ARRAY(uint32_t) way;
+    uint32_t tracer_node;
+} tmill__grafter;
 
-/* The second pass, and what follows from it. */
-tmill_status tmill__attribute_time(const tmill__run *run, tmill__analysis *analysis, tmill__watches *watches,
-                                   tmill_error *err);
-bool tmill__find_culprits_paths(tmill__analysis *analysis, const tmill__watches *watches);
+uint32_t tmill__find_grafted(tmill__grafter *grafter, tmill__graft graft, uint32_t node);
+
+static inline uint32_t tmill__grafted(tmill__grafter *grafter, tmill__graft graft, uint32_t node) {
+    if (graft.base == graft.root) return node;
+    const uint32_t found = tmill__map_get(&grafter->grafted, (uint64_t)graft.root << 32 | node);
+    return found != TMILL_ABSENT ? found : tmill__find_grafted(grafter, graft, node);
+}
+
+/* What the replay leaves for the pass backwards: a record for each wait, after those of all waits that can have caused
+ * it. A record is its delays, then its packed fields, then a byte with the size of those. A change of a thread's graft
+ * is a record too, with a length of 0. */
+enum {
+    TMILL_LOG_LOCATION,
+    TMILL_LOG_LATE,        /* location; or the earlier graft's base */
+    TMILL_LOG_GROUP,       /* plus 1, or 0 if the wait is not selected; or the earlier graft's root */
+    TMILL_LOG_DELAYS,      /* how many there are */
+    TMILL_LOG_INNER_WAITS, /* how many of the late location's latest waits lie in its interval */
+    TMILL_LOG_LENGTH,
+    TMILL_LOG_END,    /* since the start of the run */
+    TMILL_LOG_EXCESS, /* the sum of the delays and the inner waits */
+    TMILL_LOG_FIELDS
+};
+
+/* A delay is one word: a node, and its fraction of the excess in these low bits. */
+enum { TMILL_FRACTION_BITS = 64 - TMILL_NODE_BITS };
+#define TMILL_WHOLE_FRACTION (((uint64_t)1 << TMILL_FRACTION_BITS) - 1)
+
+typedef struct tmill__wait_log {
+    tmill__spool records;
+    tmill__grafter grafter;
+    tmill__graft *grafts; /* by location: the last */
+} tmill__wait_log;
+
+/* The sums of waits and details while the replay finds them. */
+typedef struct tmill__wait_sums {
+    tmill__map groups, rows, details, late_places, late;
+} tmill__wait_sums;
+
+/* Sets the wait's group. With `names_partners`, its row also learns who was late. */
+void tmill__add_wait(tmill__analysis *analysis, tmill__wait_sums *sums, tmill__found_wait *wait, uint32_t recorded_node,
+                     bool names_partners);
+void tmill__add_detail(tmill__analysis *analysis, tmill__wait_sums *sums, unsigned kind, tmill__place place);
+void tmill__wait_sums_free(tmill__wait_sums *sums);
+
+void tmill__count_message(tmill__analysis *analysis, const tmill__message *message);
+void tmill__count_collective(tmill__analysis *analysis, uint32_t location, const tmill__sync_op *op);
+void tmill__finish_matrix(tmill__analysis *analysis);
+
+/* Leaves `corrections` NULL if there is nothing to correct. Otherwise `counts` are those of the recorded clocks. */
+tmill_status tmill__find_corrections(const tmill__run *run, tmill__analysis *analysis, tmill__clocks clocks,
+                                     tmill_error *err);
+tmill_status tmill__replay(const tmill__run *run, const tmill__analysis_options *options, tmill__analysis *analysis,
+                           tmill__wait_log *log, tmill_error *err);
+void tmill__rank_findings(tmill__analysis *analysis);
+tmill_status tmill__trace_backwards(const tmill__run *run, tmill__analysis *analysis, tmill__wait_log *log,
+                                    tmill_error *err);
 void tmill__find_efficiencies(tmill__analysis *analysis);
+tmill_status tmill__find_statistics(const tmill__run *run, tmill__analysis *analysis, tmill_error *err);
 
 #endif

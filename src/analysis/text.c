@@ -7,8 +7,9 @@
 
 #include <math.h>
 
-enum { FINDINGS_SHOWN = 4, PATHS_SHOWN = 4 };
+enum { FINDINGS_SHOWN = 4, CAUSES_SHOWN = 3, PATHS_SHOWN = 4 };
 static const double least_share = 0.001; /* of a finding after the first */
+static const double least_cause = 0.05;  /* of a cause after the first */
 static const double notable_share = 0.01;
 static const double least_contention = 0.05;
 
@@ -19,8 +20,8 @@ static void add_heading(tmill__buffer *out, const tmill__analysis *self) {
     tmill__buffer_text(out, ", ");
     tmill__add_duration(out, (double)(self->window.until - self->window.from), false);
     tmill__buffer_text(out, ", ");
-    tmill__add_count(out, self->traffic.matched, "matched message", "matched messages");
-    tmill__buffer_text(out, ".\n\n");
+    tmill__add_count(out, self->counts.matched, "matched message", "matched messages");
+    tmill__buffer_text(out, ".\n");
 }
 
 /* Two paths that end alike would read the same, so the later one names the call at which they part. */
@@ -38,11 +39,55 @@ static void add_distinction(tmill__buffer *out, const tmill__analysis *self, siz
     }
 }
 
-static void add_findings(tmill__buffer *out, const tmill__analysis *self) {
+static void add_causes(tmill__buffer *out, const tmill__analysis *self, size_t finding) {
+    const tmill__causes *causes = &self->causes[finding];
+    const double time = (double)self->findings.at[finding].time;
+    for (uint32_t i = 0; i < causes->count && i < CAUSES_SHOWN; i++) {
+        const tmill__place *place = &causes->places[i];
+        tmill__spare spare;
+        if (i && (double)place->time < time * least_cause) break;
+        tmill__buffer_text(out, i ? ", " : "   Causes: ");
+        tmill__add_share(out, (double)place->time / time);
+        tmill__buffer_byte(out, ' ');
+        tmill__add_short_name(out, tmill__node_name(self, place->node, spare));
+        tmill__buffer_text(out, " on ");
+        tmill__add_who(out, self, place->location);
+    }
+    tmill__buffer_text(out, ".\n");
+}
+
+static void add_root_causes(tmill__buffer *out, const tmill__analysis *self) {
+    double waiting = 0;
+    for (unsigned state = 0; state < TMILL_WAIT_STATES; state++) waiting += (double)self->state_time[state];
+    for (size_t i = 0; self->findings.count && i < self->root_causes.count && i < CAUSES_SHOWN; i++) {
+        const tmill__root_cause *cause = &self->root_causes.at[i];
+        if (i && (double)cause->time < waiting * least_cause) break;
+        if (!i) tmill__buffer_text(out, "\nFix this first (the waiting and idling that each causes)\n");
+        tmill__buffer_format(out, "   %5.1f%% ", 100 * (double)cause->time / waiting);
+        tmill__add_duration(out, (double)cause->time, true);
+        tmill__buffer_text(out, "  ");
+        tmill__add_root_cause(out, self, cause);
+        tmill__buffer_byte(out, '\n');
+    }
+}
+
+static void add_losses(tmill__buffer *out, const tmill__analysis *self) {
+#define AS_NAME(PART, key, name) name,
+    static const char *const names[] = {TMILL_LOSSES(AS_NAME)};
+    const double all = (double)self->lost_total + (double)self->used[TMILL_USEFUL];
+    if (!self->lost_total) return;
+    tmill__buffer_format(out, "   %-9s%5.1f%%", "Lost", 100 * (double)self->lost_total / all);
+    for (size_t i = 0, shown = 0; i < TMILL_LOSS_KINDS; i++)
+        if ((double)self->lost[i] >= all * least_share / 2)
+            tmill__buffer_format(out, " %c %s %.1f%%", shown++ ? '+' : '=', names[i], 100 * (double)self->lost[i] / all);
+    tmill__buffer_byte(out, '\n');
+}
+
+static void add_findings(tmill__buffer *out, const tmill__analysis *self, bool has_verdict) {
     double waiting = 0;
     for (unsigned state = 0; state < TMILL_WAIT_STATES; state++)
         waiting += tmill__share_of_run(self, state, self->state_time[state]);
-    if (self->findings.count && waiting < notable_share)
+    if (self->findings.count && !has_verdict && waiting < notable_share)
         tmill__buffer_text(out, "All the waiting that was seen is less than 1% of the time.\n");
     for (size_t i = 0;
          i < self->findings.count && i < FINDINGS_SHOWN && (!i || self->findings.at[i].share >= least_share); i++) {
@@ -52,35 +97,38 @@ static void add_findings(tmill__buffer *out, const tmill__analysis *self) {
         tmill__buffer_format(out, ".\n   %s: ", tmill__state_names[finding->state]);
         tmill__add_duration(out, (double)finding->time, false);
         tmill__buffer_text(out, " in ");
-        tmill__add_count(out, finding->count, "call", "calls");
+        if (finding->state == TMILL_IDLE_THREADS)
+            tmill__add_count(out, finding->count, "stretch", "stretches");
+        else
+            tmill__add_count(out, finding->count, "call", "calls");
         add_distinction(out, self, i);
         tmill__buffer_text(out, ". The worst is ");
         tmill__add_duration(out, (double)(finding->worst.until - finding->worst.from), false);
         tmill__buffer_text(out, ", on ");
         tmill__add_who(out, self, finding->worst_location);
         tmill__buffer_format(out, " at %.6f s.\n", (double)finding->worst.from / 1e9);
+        add_causes(out, self, i);
     }
-    if (!self->findings.count) tmill__buffer_format(out, "No waiting was found: %s.\n", tmill__why_no_findings(self));
+    if (!self->findings.count) tmill__buffer_format(out, "%s: %s.\n", has_verdict ? "No findings" : "No waiting was found", tmill__why_no_findings(self));
 }
 
 /* Where no partner is known, calls that are often slower than they can be still point to contention. */
 static void add_contention(tmill__buffer *out, const tmill__analysis *self) {
-    uint32_t worst = 0;
-    for (size_t i = 0; i < self->active.count; i++) {
-        const uint32_t function = self->active.at[i];
-        if (self->functions.at[function]->contention >=
-                (worst ? self->functions.at[worst]->contention : least_contention) &&
-            tmill__classify_region(&self->trace->defs, self->paths.regions.at[function]).kind != TMILL_COMPUTATION)
+    const tmill__function_activity *worst = NULL;
+    for (size_t i = 0; i < self->functions.count; i++) {
+        const tmill__function_activity *function = &self->functions.at[i];
+        if (function->contention >= (worst ? worst->contention : least_contention) &&
+            tmill__classify_region(&self->trace->defs, function->region).kind != TMILL_COMPUTATION)
             worst = function;
     }
     if (!worst) return;
     tmill__spare spare;
     tmill__buffer_text(out, "The highest contention score is ");
-    tmill__add_short_name(out, tmill__trace_name(self->trace, TMILL_IS_REGION, self->paths.regions.at[worst], spare));
+    tmill__add_short_name(out, tmill__trace_name(self->trace, TMILL_IS_REGION, worst->region, spare));
     tmill__buffer_text(out, "'s: ");
-    tmill__add_who(out, self, self->functions.at[worst]->contended);
+    tmill__add_who(out, self, worst->contended);
     tmill__buffer_text(out, " would save ");
-    tmill__add_share(out, self->functions.at[worst]->contention);
+    tmill__add_share(out, worst->contention);
     tmill__buffer_text(out, " if every call were as quick as its quickest.\n");
 }
 
@@ -96,6 +144,7 @@ static void add_efficiencies(tmill__buffer *out, const tmill__analysis *self) {
     tmill__add_duration(out, (double)(self->measured.until - self->measured.from), false);
     tmill__buffer_text(out, "). Useful is " TMILL_USEFUL_TIME ".\n");
     add_efficiency(out, "Parallel", self->overall);
+    add_losses(out, self);
     if (self->selected_threads == self->selected_processes || !self->mpi_threads || self->selected_processes < 2)
         return;
     add_efficiency(out, "MPI", self->mpi);
@@ -103,8 +152,7 @@ static void add_efficiencies(tmill__buffer *out, const tmill__analysis *self) {
 }
 
 static void add_critical_path(tmill__buffer *out, const tmill__analysis *self) {
-    bool linked = self->thread_count == 1;
-    for (size_t i = 0; i < self->trace->locations.count; i++) linked |= self->waits[i].count > 1;
+    const bool linked = self->thread_count == 1 || self->groups.count;
     if (self->critical.count)
         tmill__buffer_format(out, "\nCritical path%s\n    Share       Time  Imbalance\n",
                              linked ? "" : " (with no wait to follow, only the last thread to finish)");
@@ -114,24 +162,34 @@ static void add_critical_path(tmill__buffer *out, const tmill__analysis *self) {
         tmill__buffer_format(out, "   %5.1f%% ", 100 * time / (double)(self->window.until - self->window.from));
         tmill__add_duration(out, time, true);
         tmill__buffer_byte(out, ' ');
-        tmill__add_duration(out, (double)tmill__imbalance(self, node), true);
+        tmill__add_duration(out, (double)self->path_times.at[node].imbalance, true);
         tmill__buffer_text(out, "  ");
         tmill__add_where(out, self, node);
         tmill__buffer_byte(out, '\n');
     }
 }
 
+static void add_notes(tmill__buffer *out, const tmill__analysis *self) {
+    for (unsigned note = 0, shown = 0; note < TMILL_NOTES; note++) {
+        const size_t start = out->count;
+        tmill__buffer_text(out, shown ? "   " : "\nMind that the trace has\n   ");
+        if (tmill__add_note(out, self, note))
+            tmill__buffer_byte(out, '\n'), shown++;
+        else
+            out->count = start;
+    }
+}
+
 void tmill__write_analysis_text(const tmill__analysis *self, tmill__sink *sink) {
     tmill__buffer *out = &sink->text;
+    const bool has_verdict = tmill__add_verdict(out, self);
+    if (has_verdict) tmill__buffer_byte(out, '\n');
     if (self->thread_count) add_heading(out, self);
-    add_findings(out, self);
-    if (!self->findings.count) add_contention(out, self);
+    add_notes(out, self);
+    if (out->count) tmill__buffer_byte(out, '\n');
+    add_findings(out, self, has_verdict);
+    if (!self->findings.count && !has_verdict && self->thread_count > 1) add_contention(out, self);
+    if (!has_verdict) add_root_causes(out, self);
     add_efficiencies(out, self);
-    add_critical_path(out, self);
-    for (unsigned gap = 0, shown = 0; gap < TMILL_GAP_KINDS; gap++) {
-        if (!self->traffic.gaps[gap]) continue;
-        tmill__buffer_text(out, shown++ ? "   " : "\nMind that the trace has\n   ");
-        tmill__add_gap(out, self, gap);
-        tmill__buffer_byte(out, '\n');
-    }
+    if (!self->is_matching_in_doubt) add_critical_path(out, self);
 }

@@ -6,50 +6,31 @@ static int by_pair(const void *left, const void *right) {
     return a->sender != b->sender ? TMILL_ORDER(a->sender, b->sender) : TMILL_ORDER(a->receiver, b->receiver);
 }
 
-static uint64_t known(uint64_t bytes) { return bytes == TMILL_NONE64 ? 0 : bytes; }
-
-/* `latest` holds, for each peer and direction, the place plus 1 of the cell that was last used with it. */
-static bool count_contact(tmill__analysis *self, const tmill__contact *contact, size_t *latest) {
-    const bool lone = contact->kind == TMILL_RECEIVE && contact->done && !contact->done->awaited;
-    if (contact->kind != TMILL_SEND && contact->kind != TMILL_COLLECTIVE && !lone) return true;
-    const int64_t time = lone ? contact->done->time : contact->time;
-    const uint64_t bytes = known(contact->bytes);
-    if (time < self->window.from || time > self->window.until) return true;
-    const size_t bin = (size_t)TMILL_MIN((time - self->window.from) / self->bin_length, self->bins - 1);
-    uint64_t *sum = &self->traffic_bins[contact->kind == TMILL_COLLECTIVE ? TMILL_SERIES_COLLECTIVE_BYTES
-                                                                          : TMILL_SERIES_BYTES][bin];
-    *sum = tmill__add_ticks(*sum, bytes);
-    if (contact->kind == TMILL_COLLECTIVE) return true;
-    self->traffic_bins[TMILL_SERIES_MESSAGES][bin]++;
-    self->message_sizes[tmill__bit_width(bytes)]++;
-
-    const tmill__channel *channel = &self->traffic.channels.at[contact->channel];
-    const tmill__matrix_cell fresh = {channel->from, channel->to, 0, 0};
-    if (fresh.sender == TMILL_NONE32 || fresh.receiver == TMILL_NONE32) return true;
-    size_t *place = &latest[2 * (size_t)(lone ? fresh.sender : fresh.receiver) + lone];
-    if (!*place || by_pair(&self->matrix.at[*place - 1], &fresh)) {
-        if (!TMILL_PUSH(self->matrix, fresh)) return false;
-        *place = self->matrix.count;
-    }
-    self->matrix.at[*place - 1].count++;
-    self->matrix.at[*place - 1].bytes = tmill__add_ticks(self->matrix.at[*place - 1].bytes, bytes);
-    return true;
+static int by_volume(const void *left, const void *right) {
+    const tmill__matrix_cell *a = left, *b = right;
+    if (a->bytes != b->bytes) return TMILL_ORDER(b->bytes, a->bytes);
+    return a->count != b->count ? TMILL_ORDER(b->count, a->count) : by_pair(a, b);
 }
 
-bool tmill__count_volume(tmill__analysis *self) {
-    size_t *latest = calloc(2 * self->traffic.processes.list.count + 1, sizeof *latest), kept = 0;
-    bool ok = latest && TMILL_RESERVE(self->matrix, 1);
-    for (size_t at = 0; ok && at < self->trace->locations.count; at++) {
-        size_t location = self->traffic.processes.members[at]->index;
-        const tmill__location_ops *lane = &self->traffic.lanes[location];
-        for (size_t i = 0; ok && self->threads[location].selected && i < lane->contacts.count; i++)
-            ok = count_contact(self, &lane->contacts.at[i], latest);
-    }
-    free(latest);
-    if (!ok) return false;
+static uint64_t known(uint64_t bytes) { return bytes == TMILL_NONE64 ? 0 : bytes; }
+
+/* The bin of an operation that counts, or SIZE_MAX. */
+static size_t add_bytes(tmill__analysis *self, unsigned series, uint32_t location, int64_t time, uint64_t bytes) {
+    if (!self->threads[location].selected || time < self->window.from || time > self->window.until) return SIZE_MAX;
+    const size_t bin = (size_t)TMILL_MIN((time - self->window.from) / self->bin_length, self->bins - 1);
+    self->traffic_bins[series][bin] = tmill__add_ticks(self->traffic_bins[series][bin], bytes);
+    return bin;
+}
+
+void tmill__count_collective(tmill__analysis *self, uint32_t location, const tmill__sync_op *op) {
+    if (op->bytes) add_bytes(self, TMILL_SERIES_COLLECTIVE_BYTES, location, op->time, known(op->bytes));
+}
+
+static void merge_cells(tmill__analysis *self) {
     tmill__matrix_cell *cells = self->matrix.at;
-    qsort(cells, self->matrix.count, sizeof *cells, by_pair);
-    for (size_t i = 0; i < self->matrix.count; i++) {
+    size_t kept = 0;
+    if (cells) qsort(cells, self->matrix.count, sizeof *cells, by_pair);
+    for (size_t i = 0; cells && i < self->matrix.count; i++) {
         if (!kept || by_pair(&cells[kept - 1], &cells[i])) {
             cells[kept++] = cells[i];
         } else {
@@ -58,5 +39,39 @@ bool tmill__count_volume(tmill__analysis *self) {
         }
     }
     self->matrix.count = kept;
-    return true;
+}
+
+/* A pair that is not among the recent ones gets another cell. Such cells are merged whenever their number has doubled. */
+void tmill__count_message(tmill__analysis *self, const tmill__message *message) {
+    const tmill__sync_op *op = message->send ? message->send : message->delivery;
+    if (!op) return;
+    const uint64_t bytes = known(op->bytes);
+    const size_t bin = add_bytes(self, TMILL_SERIES_BYTES,
+                                 tmill__op_location(message->send ? message->send_ref : message->delivery_ref), op->time, bytes);
+    if (bin == SIZE_MAX) return;
+    self->traffic_bins[TMILL_SERIES_MESSAGES][bin]++;
+    self->message_sizes[tmill__bit_width(bytes)]++;
+    const tmill__matrix_cell fresh = {message->sender, message->receiver, 0, 0};
+    if (fresh.sender == TMILL_NONE32 || fresh.receiver == TMILL_NONE32) return;
+    uint32_t *place = &self->recent_cells[tmill__hash((uint64_t)fresh.sender << 32 | fresh.receiver) % TMILL_COUNT(self->recent_cells)];
+    if (*place >= self->matrix.count || by_pair(&self->matrix.at[*place], &fresh)) {
+        if (self->matrix.count >= 2 * self->merged_cells + 16 * TMILL_COUNT(self->recent_cells)) {
+            merge_cells(self);
+            self->merged_cells = self->matrix.count;
+        }
+        if (!tmill__analysis_check(self, TMILL_PUSH(self->matrix, fresh))) return;
+        *place = (uint32_t)self->matrix.count - 1;
+    }
+    self->matrix.at[*place].count++;
+    self->matrix.at[*place].bytes = tmill__add_ticks(self->matrix.at[*place].bytes, bytes);
+}
+
+void tmill__finish_matrix(tmill__analysis *self) {
+    merge_cells(self);
+    if (self->matrix.count <= TMILL_MAX_LISTED) return;
+    qsort(self->matrix.at, self->matrix.count, sizeof *self->matrix.at, by_volume);
+    for (; self->matrix.count > TMILL_MAX_LISTED; self->omitted_cells.count++)
+        self->omitted_cells.sum = tmill__add_ticks(self->omitted_cells.sum, self->matrix.at[--self->matrix.count].bytes);
+    TMILL_FIT(self->matrix);
+    merge_cells(self);
 }

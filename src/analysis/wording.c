@@ -1,5 +1,6 @@
 #include "analysis/wording.h"
 
+#include "analysis/steps.h"
 #include "base/durations.h"
 #include "base/text.h"
 #include "model/names.h"
@@ -13,6 +14,7 @@ enum { LONGEST_NAME = 60 }; /* bytes; C++ names run to thousands */
 const char *const tmill__state_keys[] = {TMILL_STATES(AS_KEY)}, *const tmill__state_names[] = {TMILL_STATES(AS_NAME)};
 
 const char *tmill__node_name(const tmill__analysis *analysis, uint32_t node, char *spare) {
+    if (node && analysis->paths.tree.nodes.at[node].region == TMILL_TRACER_REGION) return "(the tracer)";
     return node ? tmill__trace_name(analysis->trace, TMILL_IS_REGION, analysis->paths.tree.nodes.at[node].region, spare)
                 : "(outside any call)";
 }
@@ -33,7 +35,7 @@ void tmill__add_share(tmill__buffer *out, double share) {
 }
 
 void tmill__add_who(tmill__buffer *out, const tmill__analysis *analysis, uint32_t index) {
-    const tmill__processes *processes = &analysis->traffic.processes;
+    const tmill__processes *processes = &analysis->index.processes;
     const tmill__location *location = &analysis->trace->locations.at[index];
     const uint32_t rank = processes->list.at[processes->of[index]].rank;
     const bool is_main = tmill__main_thread(processes, processes->of[index]) == location;
@@ -64,27 +66,111 @@ void tmill__add_where(tmill__buffer *out, const tmill__analysis *analysis, uint3
     if (root && root->region_role == TMILL_ROLE_PARALLEL) tmill__buffer_text(out, " on worker threads");
 }
 
+static void add_function(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node) {
+    tmill__spare spare;
+    tmill__add_short_name(out, tmill__node_name(analysis, node, spare));
+}
+
+static const char *plural_of_locations(const tmill__analysis *analysis) {
+    return analysis->thread_count > analysis->selected_processes && analysis->thread_count > analysis->mpi_threads
+               ? "threads"
+               : "ranks";
+}
+
+void tmill__add_root_cause(tmill__buffer *out, const tmill__analysis *analysis, const tmill__root_cause *cause) {
+    add_function(out, analysis, cause->largest.node);
+    tmill__buffer_text(out, " on ");
+    if (cause->largest.time < cause->time / 10 * 9)
+        tmill__buffer_format(out, "%u %s, most on ", cause->locations, plural_of_locations(analysis));
+    tmill__add_who(out, analysis, cause->largest.location);
+}
+
+/* A place that has less than a fifth of a finding's delay costs is not named as its cause. */
 void tmill__add_finding(tmill__buffer *out, const tmill__analysis *analysis, const tmill__finding *finding) {
     const tmill__filter *filter = analysis->paths.selection->filter;
-    tmill__spare spare;
+    const tmill__causes *causes = &analysis->causes[finding->key];
+    const tmill__place *cause = &causes->places[0];
     tmill__add_share(out, finding->share);
-    tmill__buffer_format(out, " of the %s is spent waiting %s",
-                         filter->has_from || filter->has_until ? "window" : "run", finding->node ? "in " : "");
+    tmill__buffer_format(out, " of the %s is ", filter->has_from || filter->has_until ? "window" : "run");
+    if (finding->state == TMILL_IDLE_THREADS) {
+        tmill__buffer_text(out, "lost to idle threads, above all because of ");
+        tmill__add_root_cause(out, analysis, &causes->first);
+        return;
+    }
+    tmill__buffer_text(out, finding->node ? "spent waiting in " : "spent waiting ");
     tmill__add_where(out, analysis, finding->node);
     tmill__buffer_text(out, "; ");
-    tmill__add_who(out, analysis, finding->culprit.location);
-    tmill__buffer_text(out, finding->state == TMILL_LOCK_CONTENTION ? " holds the lock" : " is late");
-    if (finding->culprit.time < finding->time - finding->time / 2) tmill__buffer_text(out, " more than any other");
-    tmill__buffer_text(out, finding->culprit.node ? ", in " : ", outside any recorded call");
-    if (finding->culprit.node) tmill__add_short_name(out, tmill__node_name(analysis, finding->culprit.node, spare));
-    if (finding->is_inferred) tmill__buffer_text(out, " (inferred from its extra work)");
+    if (cause->time < causes->total / 5) {
+        tmill__buffer_text(out, "the delay is spread thinly, with ");
+        tmill__add_share(out, (double)causes->first.time / (double)finding->time);
+        tmill__buffer_text(out, " in ");
+        tmill__add_root_cause(out, analysis, &causes->first);
+    } else {
+        const bool is_lock = finding->state == TMILL_LOCK_CONTENTION || finding->state == TMILL_WINDOW_LOCK;
+        tmill__add_who(out, analysis, cause->location);
+        tmill__buffer_text(out, is_lock ? " holds the lock" : " is late");
+        if (cause->time < causes->total - causes->total / 2) tmill__buffer_text(out, " more than any other");
+        tmill__buffer_text(out, cause->node ? ", in " : ", outside any recorded call");
+        if (cause->node) add_function(out, analysis, cause->node);
+        if (cause->time && analysis->path_times.at[cause->node].unexplained >= (int64_t)cause->time / 2 + 1)
+            tmill__buffer_text(out, ", where it may itself have waited");
+    }
+    if (tmill__is_inferred(finding)) tmill__buffer_text(out, " (inferred from the calls' names and times)");
+}
+
+static void add_longest_worker(tmill__buffer *out, const tmill__analysis *analysis) {
+    uint32_t longest = 0;
+    uint64_t most = 0;
+    for (uint32_t i = 0; i < analysis->trace->locations.count; i++) {
+        const tmill__thread_times *thread = &analysis->threads[i];
+        if (thread->counts && thread->selected && thread->used[TMILL_USEFUL] > most)
+            longest = i, most = thread->used[TMILL_USEFUL];
+    }
+    if (!most || analysis->selected_threads < 2) return;
+    tmill__buffer_text(out, " Of all, ");
+    tmill__add_who(out, analysis, longest);
+    tmill__buffer_text(out, " works longest: ");
+    tmill__add_duration(out, (double)most, false);
+    tmill__buffer_text(out, ", against a mean of ");
+    tmill__add_duration(out, (double)analysis->used[TMILL_USEFUL] / (double)analysis->selected_threads, false);
+    tmill__buffer_byte(out, '.');
+}
+
+bool tmill__add_verdict(tmill__buffer *out, const tmill__analysis *analysis) {
+    const uint64_t unexplained = analysis->lost[TMILL_LOST_UNEXPLAINED];
+    const double all = (double)analysis->lost_total + (double)analysis->used[TMILL_USEFUL];
+    if (analysis->is_matching_in_doubt) {
+        tmill__buffer_format(out,
+                             "No verdict: %" PRIu64 " sends or receives are missing from the trace, so the others may "
+                             "be paired wrongly, and the waits in them count as work.",
+                             analysis->counts.stray_ends);
+        return true;
+    }
+    if (analysis->lost_main_threads) {
+        tmill__buffer_format(out, "The trace lacks %zu main threads, so this covers only the other threads.",
+                             analysis->lost_main_threads);
+        return true;
+    }
+    for (size_t i = 0; i < TMILL_LOSS_KINDS; i++)
+        if (analysis->lost[i] > unexplained) return false;
+    if (!unexplained || (double)unexplained < all / 100) return false;
+    uint32_t most = 0;
+    for (uint32_t node = 1; node < analysis->path_times.count; node++) {
+        const int64_t more = analysis->path_times.at[node].unexplained - analysis->path_times.at[most].unexplained;
+        if (more > 0 || (!more && most && tmill__path_order(analysis, node, most) < 0)) most = node;
+    }
+    tmill__buffer_text(out, "The largest loss is unexplained: ");
+    tmill__add_share(out, (double)unexplained / all);
+    tmill__buffer_text(out, " of the time is in calls whose partners the trace does not show, most of all ");
+    add_function(out, analysis, most);
+    tmill__buffer_byte(out, '.');
+    add_longest_worker(out, analysis);
+    return true;
 }
 
 const char *tmill__why_no_findings(const tmill__analysis *analysis) {
-    bool has_partners = false;
-    for (size_t at = 0; at < analysis->trace->locations.count; at++)
-        for (size_t i = 0; !has_partners && i < analysis->traffic.lanes[at].contacts.count; i++)
-            has_partners = analysis->traffic.lanes[at].contacts.at[i].awaited != NULL;
+    const bool has_partners = analysis->counts.links_threads;
+    if (analysis->is_matching_in_doubt) return "too many messages lack an end for a cause to be named";
     if (!analysis->thread_count) return "the trace holds no calls";
     if (!analysis->selected_threads || analysis->window.from == analysis->window.until)
         return "nothing ran in what was selected";
@@ -101,27 +187,62 @@ const char *tmill__measured_window(const tmill__analysis *analysis) {
                                                    : "over the whole run";
 }
 
-void tmill__add_gap(tmill__buffer *out, const tmill__analysis *analysis, unsigned gap) {
+static void add_gap(tmill__buffer *out, const tmill__analysis *analysis, unsigned gap) {
 #define AS_TEXTS(KIND, key, counted, consequence) {counted, consequence},
     static const char *const texts[][2] = {TMILL_GAPS(AS_TEXTS)};
     tmill__spare spare;
-    tmill__buffer_format(out, "%s: %" PRIu64, texts[gap][0], analysis->traffic.gaps[gap]);
+    tmill__buffer_format(out, "%s: %" PRIu64, texts[gap][0], analysis->counts.gaps[gap]);
     if (gap == TMILL_GAP_SILENT_CALLS) {
         tmill__buffer_text(out, ", most of all ");
         tmill__add_short_name(
-            out, tmill__trace_name(analysis->trace, TMILL_IS_REGION, analysis->traffic.silent_region, spare));
+            out, tmill__trace_name(analysis->trace, TMILL_IS_REGION, analysis->counts.silent_region, spare));
     }
     if (gap == TMILL_GAP_START_UP_WAITS)
-        tmill__buffer_format(out, ", until %.6f s", (double)analysis->traffic.started / 1e9);
+        tmill__buffer_format(out, ", until %.6f s", (double)analysis->started / 1e9);
     if (gap == TMILL_GAP_CLOCK_VIOLATIONS) {
         tmill__buffer_text(out, ", by up to ");
-        tmill__add_duration(out, (double)analysis->traffic.worst_violation, false);
+        tmill__add_duration(out, (double)analysis->counts.worst_violation, false);
     }
-    if (gap == TMILL_GAP_CLOCK_VIOLATIONS && analysis->largest_shift) {
+    if (gap == TMILL_GAP_CLOCK_VIOLATIONS && analysis->corrections) {
         tmill__buffer_text(out, "; the ranks' clocks were shifted to agree");
         if (!analysis->violation_left) return;
         tmill__buffer_text(out, ", which leaves violations of up to ");
         tmill__add_duration(out, (double)analysis->violation_left, false);
     } else if (*texts[gap][1])
         tmill__buffer_format(out, "; %s", texts[gap][1]);
+}
+
+static bool add_filters(tmill__buffer *out, const tmill__filter *filter) {
+    const char *const parts[] = {filter->has_from || filter->has_until ? "only a window of the run counts" : NULL,
+                                 tmill__pool_count(&filter->processes) ? "only some processes count" : NULL,
+                                 tmill__pool_count(&filter->exclusions) ? "excluded calls are shown as their callers" : NULL};
+    bool any = false;
+    for (size_t i = 0; i < TMILL_COUNT(parts); i++) {
+        if (parts[i]) tmill__buffer_format(out, "%s%s", any ? "; " : "filters: ", parts[i]);
+        any |= parts[i] != NULL;
+    }
+    return any;
+}
+
+bool tmill__add_note(tmill__buffer *out, const tmill__analysis *analysis, unsigned note) {
+    switch (note) {
+    case TMILL_NOTE_DAMAGE:
+        if (!analysis->damaged_places) return false;
+        tmill__buffer_format(out, "damaged places: %zu; what --salvage could not read is missing", analysis->damaged_places);
+        return true;
+    case TMILL_NOTE_LOST_THREADS:
+        if (!analysis->lost_main_threads) return false;
+        tmill__buffer_format(out, "main threads without events: %zu; their work and waits could not be seen",
+                             analysis->lost_main_threads);
+        return true;
+    case TMILL_NOTE_FILTERS: return add_filters(out, analysis->paths.selection->filter);
+    case TMILL_NOTE_EZTRACE:
+        if (!analysis->index.calls.is_eztrace) return false;
+        tmill__buffer_text(out, "EZTrace's blind spots: what it does not record counts as useful, such as waits in "
+                                "one-sided calls, in MPI-IO and, without its module, in OpenMP");
+        return true;
+    default:
+        if (analysis->counts.gaps[note]) add_gap(out, analysis, note);
+        return analysis->counts.gaps[note];
+    }
 }

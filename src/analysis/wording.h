@@ -31,7 +31,22 @@ const char *tmill__why_no_findings(const tmill__analysis *analysis);
 const char *tmill__measured_window(const tmill__analysis *analysis);
 #define TMILL_USEFUL_TIME "time outside MPI, OpenMP and pthread calls, and not idle"
 
-/* A line on one kind of gap, of which there are some. */
-void tmill__add_gap(tmill__buffer *out, const tmill__analysis *analysis, unsigned gap);
+/* "assemble on rank 3", or "assemble on 4 ranks" where no location has half of the cost. */
+void tmill__add_root_cause(tmill__buffer *out, const tmill__analysis *analysis, const tmill__root_cause *cause);
+
+/* What has to be said before any finding, because the trace cannot explain the losses. False if there is nothing. */
+bool tmill__add_verdict(tmill__buffer *out, const tmill__analysis *analysis);
+
+/* The notes say what the result does not cover. The first are the gaps of the matching. */
+enum {
+    TMILL_NOTE_DAMAGE = TMILL_GAP_KINDS,
+    TMILL_NOTE_LOST_THREADS,
+    TMILL_NOTE_FILTERS,
+    TMILL_NOTE_EZTRACE,
+    TMILL_NOTES
+};
+
+/* False if the note does not apply. */
+bool tmill__add_note(tmill__buffer *out, const tmill__analysis *analysis, unsigned note);
 
 #endif

@@ -19,23 +19,33 @@ void tmill__paths_free(tmill__paths *paths) {
     pthread_mutex_destroy(&paths->lock);
 }
 
+static uint32_t find_or_add(tmill__paths *paths, uint32_t parent, uint32_t region);
+
 /* Adds the facts and the hash of a new node. All that an MPI call calls is MPI's time. Otherwise the innermost call
- * decides, so a task that runs inside a barrier is useful. */
+ * decides, so a task that runs inside a barrier is useful. Exclusions change only where the time is shown. */
 static bool describe(tmill__paths *paths, uint32_t node) {
-    const uint32_t region = paths->tree.nodes.at[node].region;
-    tmill__path_facts facts = paths->facts.at[paths->tree.nodes.at[node].parent];
-    const uint64_t hash = tmill__hash(paths->hashes.at[paths->tree.nodes.at[node].parent]) + region;
-    if (!TMILL_PUSH(paths->hashes, hash)) return false;
+    const uint32_t region = paths->tree.nodes.at[node].region, parent = paths->tree.nodes.at[node].parent;
+    tmill__path_facts facts = paths->facts.at[parent];
+    if (!TMILL_PUSH(paths->hashes, tmill__hash(paths->hashes.at[parent]) + region)) return false;
     if (facts.use != TMILL_USED_BY_MPI) facts.use = tmill__classify_region(&paths->selection->trace->defs, region).use;
-    if (tmill__id_map_get(&paths->selection->excluded, region) != TMILL_ABSENT) return TMILL_PUSH(paths->facts, facts);
-    facts.shown = node;
+    if (!TMILL_PUSH(paths->facts, facts)) return false;
+    if (tmill__id_map_get(&paths->selection->excluded, region) != TMILL_ABSENT) return true;
+    facts.shown = facts.shown == parent ? node : find_or_add(paths, facts.shown, region);
     facts.function = tmill__id_map_get(&paths->function_of, region);
     if (facts.function == TMILL_ABSENT) {
         facts.function = (uint32_t)paths->regions.count;
         if (!TMILL_PUSH(paths->regions, region) || !tmill__id_map_put(&paths->function_of, region, facts.function))
             return false;
     }
-    return TMILL_PUSH(paths->facts, facts);
+    paths->facts.at[node] = facts;
+    return true;
+}
+
+/* This recurses at most once, since a shown path has no excluded call. */
+static uint32_t find_or_add(tmill__paths *paths, uint32_t parent, uint32_t region) {
+    const uint32_t node = paths->tree.failed ? 0 : tmill__call_tree_child(&paths->tree, parent, region);
+    if (node == paths->facts.count && !describe(paths, node)) paths->tree.failed = true;
+    return paths->tree.failed ? 0 : node;
 }
 
 uint32_t tmill__path_child(tmill__paths *paths, tmill__map *known, uint32_t parent, uint32_t region) {
@@ -45,8 +55,8 @@ uint32_t tmill__path_child(tmill__paths *paths, tmill__map *known, uint32_t pare
     uint32_t node = tmill__map_get(known, key);
     if (node != TMILL_ABSENT) return node;
     pthread_mutex_lock(&paths->lock);
-    node = tmill__call_tree_child(tree, paths->facts.at[parent].shown, region);
-    tree->failed |= (node == paths->facts.count && !describe(paths, node)) || !tmill__map_put(known, key, node);
+    node = find_or_add(paths, parent, region);
+    tree->failed |= !tmill__map_put(known, key, node);
     if (tree->failed) node = 0;
     pthread_mutex_unlock(&paths->lock);
     return node;

@@ -8,7 +8,7 @@
 typedef struct tmill__path_facts {
     uint32_t function; /* the place in `regions` of the region that `shown` calls */
     uint32_t use;      /* a tmill__use */
-    uint32_t shown;    /* the node itself, or for an excluded call its nearest caller that is not excluded */
+    uint32_t shown;    /* the same path without its excluded calls */
 } tmill__path_facts;
 
 typedef struct tmill__paths {

@@ -7,12 +7,12 @@ enum { JSON, CUBE, OUTPUT, BINS, CLOCKS };
 
 static const tmill__option options[] = {
     [JSON] = {"json", 0, NULL, "everything, as JSON", TMILL_FORM_FLAG},
-    [CUBE] = {"cube", 0, NULL, "a CUBE4 profile with the wait states as metrics", TMILL_FORM_FLAG},
+    [CUBE] = {"cube", 0, NULL, "a CUBE4 profile with the wait states and delay costs as metrics", TMILL_FORM_FLAG},
     [OUTPUT] = {"output", 'o', "PREFIX", "write PREFIX.json and PREFIX.cubex; otherwise stdout and result.cubex",
                 TMILL_OUTPUT_PATH},
     [BINS] = {"bins", 0, "N", "parts of the run in the JSON's series over time; 50 by default",
               TMILL_NUMBER(1, TMILL_MAX_BINS)},
-    [CLOCKS] = {"clocks", 0, "recorded|aligned", "shift the ranks' clocks to agree? By default only EZTrace's",
+    [CLOCKS] = {"clocks", 0, "recorded|aligned", "correct the ranks' clocks to agree? By default only EZTrace's",
                 TMILL_CHOICE("recorded|aligned")},
 };
 
@@ -39,15 +39,16 @@ static const tmill__form forms[] = {
 };
 
 static tmill_status analyze(tmill__session *session, analysis_result *out) {
-    const unsigned bins = (unsigned)tmill__number_or(session, BINS, TMILL_USUAL_BINS);
-    const unsigned clocks = (unsigned)tmill__number_or(session, CLOCKS, TMILL_USUAL_CLOCKS);
+    const tmill__analysis_options wanted = {
+        .bins = session->given[JSON] ? (unsigned)tmill__number_or(session, BINS, TMILL_USUAL_BINS) : 0,
+        .clocks = (unsigned)tmill__number_or(session, CLOCKS, TMILL_USUAL_CLOCKS)};
     tmill_status status = TMILL_OK;
     if (session->given[CUBE]) {
         const tmill__diagnostics_mark before = tmill__mark_diagnostics(&session->trace->diagnostics);
         status = tmill__profile_fill(&session->run, (tmill__profile_options){0}, &out->profile, &session->err);
         tmill__rewind_diagnostics(&session->trace->diagnostics, &before);
     }
-    if (status == TMILL_OK) status = tmill__analyze(&session->run, bins, clocks, &out->analysis, &session->err);
+    if (status == TMILL_OK) status = tmill__analyze(&session->run, &wanted, &out->analysis, &session->err);
     if (status != TMILL_OK || !session->given[CUBE]) return status;
     out->view = (tmill__profile_view){
         .profile = &out->profile, .selection = session->selection, .file_name = session->operands[0]};

@@ -1,105 +1,73 @@
 #include "match/flows.h"
 
-#include "match/traffic.h"
-
-typedef struct {
-    uint32_t channel, ordinal; /* the first plus 1, or 0 */
-} message_end;
-
-typedef struct {
-    message_end *ends;
-    size_t count;
-} lane_ends;
+#include "match/match.h"
 
 struct tmill__flows {
-    tmill__traffic traffic; /* the first member, so that it can be cast back */
-    lane_ends *lanes;
-    size_t lane_count;
-    uint64_t *first; /* by channel */
+    tmill__words *flows; /* by location, for each selected record of a send or a receive */
+    size_t location_count;
 };
 
-static bool make_room(lane_ends *own, const tmill__location_ops *lane) {
-    for (size_t i = 0; i < lane->contacts.count; i++) own->count += lane->contacts.at[i].record != TMILL_NONE32;
-    return !own->count || (own->ends = calloc(own->count, sizeof *own->ends));
+typedef struct {
+    tmill__matching matching;
+    tmill__flows *flows;
+    uint64_t *passed; /* operations, by location */
+    uint64_t count;
+} numbering;
+
+/* An operation's `next` is free, since a message is in no match group. It carries the number to the drain. */
+static void number_message(void *context, const tmill__message *message) {
+    numbering *self = context;
+    if (!message->send || !message->delivery) return;
+    tmill__op(&self->matching.queue, message->send_ref)->next = ++self->count;
+    tmill__op(&self->matching.queue, message->delivery_ref)->next = self->count;
 }
 
-/* Keeps the place of each end, and lets the process's contacts go. */
-static bool keep_ends(tmill__traffic *traffic, const tmill__process *process) {
-    tmill__flows *flows = (tmill__flows *)traffic;
-    const tmill__location *const *members = traffic->processes.members + process->first;
-    for (uint32_t i = 0; i < process->count; i++)
-        if (!make_room(&flows->lanes[members[i]->index], &traffic->lanes[members[i]->index])) return false;
-    for (uint32_t i = 0; i < process->count; i++) {
-        const tmill__location_ops *lane = &traffic->lanes[members[i]->index];
-        for (size_t k = 0; k < lane->contacts.count; k++) {
-            const tmill__contact *contact = &lane->contacts.at[k];
-            const tmill__contact *drawn = contact->kind == TMILL_SEND      ? contact
-                                          : contact->kind == TMILL_RECEIVE ? contact->done
-                                                                           : NULL;
-            if (drawn && drawn->record != TMILL_NONE32)
-                flows->lanes[drawn->location].ends[drawn->record] =
-                    (message_end){contact->channel + 1, contact->ordinal};
+static void keep_numbers(void *context, bool is_last) {
+    numbering *self = context;
+    tmill__op_queue *queue = &self->matching.queue;
+    for (uint32_t at = 0; at < queue->location_count; at++) {
+        for (uint64_t *index = &self->passed[at]; *index < queue->locations[at].count; ++*index) {
+            tmill__op_queue_trim(queue);
+            const tmill__matched_op *matched = tmill__op(queue, tmill__op_ref_of(at, *index));
+            if (!(matched->outcome & TMILL_IS_SETTLED) && !is_last) break;
+            if (matched->op.flags & TMILL_IS_SELECTED)
+                tmill__store_check(queue->store, TMILL_PUSH(self->flows->flows[at], matched->next));
         }
+        tmill__op_queue_pass(queue, at, self->passed[at]);
+        if (is_last) TMILL_FIT(self->flows->flows[at]);
     }
-    for (uint32_t i = 0; i < process->count; i++) {
-        free(traffic->lanes[members[i]->index].contacts.at);
-        traffic->lanes[members[i]->index] = (tmill__location_ops){0};
-    }
-    return true;
-}
-
-static int by_channel(const void *a, const void *b, void *channels) {
-    return tmill__channel_order((tmill__channel *)channels + *(const uint32_t *)a,
-                                (tmill__channel *)channels + *(const uint32_t *)b);
-}
-
-static bool number_messages(tmill__flows *flows) {
-    tmill__channel *channels = flows->traffic.channels.at;
-    size_t count = flows->traffic.channels.count;
-    uint32_t *order = calloc(count + 1, sizeof *order);
-    flows->first = order ? calloc(count + 1, sizeof *flows->first) : NULL;
-    for (uint32_t i = 0; flows->first && i < count; i++) order[i] = i;
-    if (flows->first) qsort_r(order, count, sizeof *order, by_channel, channels);
-    for (uint64_t i = 0, next = 1; flows->first && i < count; i++) {
-        flows->first[order[i]] = next;
-        next += TMILL_MIN(channels[order[i]].sent, channels[order[i]].received);
-    }
-    free(order);
-    return flows->first;
 }
 
 tmill_status tmill__find_flows(const tmill__run *run, tmill__flows **out, tmill_error *err) {
     const tmill__trace *trace = run->selection->trace;
-    tmill__flows *flows = calloc(1, sizeof *flows);
+    tmill__comm_index index = {0};
+    numbering self = {{.index = &index, .context = &self, .on_message = number_message, .drain = keep_numbers},
+                      calloc(1, sizeof *self.flows),
+                      calloc(trace->locations.count + 1, sizeof *self.passed)};
     size_t place = 0;
-    *out = NULL;
-    if (!flows || !(flows->lanes = calloc(trace->locations.count + 1, sizeof *flows->lanes)))
-        return free(flows), tmill__no_memory(err);
-    flows->lane_count = trace->locations.count;
-    flows->traffic.numbered = keep_ends;
-    tmill_status status = tmill__defs_next(&trace->defs, TMILL_DEF_COMM, &place)
-                              ? tmill__traffic_read(run, false, &flows->traffic, err)
-                              : TMILL_OK;
-    if (status == TMILL_OK && !number_messages(flows)) status = tmill__no_memory(err);
-    if (status != TMILL_OK) return tmill__flows_free(flows), status;
-    *out = flows;
-    return TMILL_OK;
+    if (self.flows) self.flows->flows = calloc(trace->locations.count + 1, sizeof *self.flows->flows);
+    tmill_status status = self.passed && self.flows && self.flows->flows ? TMILL_OK : tmill__no_memory(err);
+    if (status == TMILL_OK) self.flows->location_count = trace->locations.count;
+    if (status == TMILL_OK && tmill__defs_next(&trace->defs, TMILL_DEF_COMM, &place)) {
+        status = tmill__comm_index_read(run, false, &index, err);
+        if (status == TMILL_OK) status = tmill__match(run, &self.matching, err);
+    }
+    tmill__op_queue_free(&self.matching.queue);
+    tmill__comm_index_free(&index);
+    free(self.passed);
+    if (status != TMILL_OK) tmill__flows_free(self.flows);
+    *out = status == TMILL_OK ? self.flows : NULL;
+    return status;
 }
 
 void tmill__flows_free(tmill__flows *flows) {
     if (!flows) return;
-    for (size_t i = 0; i < flows->lane_count; i++) free(flows->lanes[i].ends);
-    tmill__traffic_free(&flows->traffic);
-    free(flows->lanes);
-    free(flows->first);
+    for (size_t i = 0; i < flows->location_count; i++) free(flows->flows[i].at);
+    free(flows->flows);
     free(flows);
 }
 
 uint64_t tmill__flow_of(const tmill__flows *flows, const tmill__location *location, uint64_t n) {
-    const lane_ends *own = &flows->lanes[location->index];
-    if (n >= own->count || !own->ends[n].channel) return 0;
-    const message_end *end = &own->ends[n];
-    const tmill__channel *channel = &flows->traffic.channels.at[end->channel - 1];
-    return end->ordinal < TMILL_MIN(channel->sent, channel->received) ? flows->first[end->channel - 1] + end->ordinal
-                                                                      : 0;
+    const tmill__words *own = &flows->flows[location->index];
+    return n < own->count ? own->at[n] : 0;
 }

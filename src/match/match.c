@@ -1,237 +1,237 @@
-/* What each member of a meeting awaited. */
-#include "match/waits.h"
+/* The order in which operations are matched.
+ *
+ * A process's threads are merged by time. The process that is furthest behind then takes a turn of a few operations, so
+ * that about as many are in flight as were during the run. The order depends on the trace alone. */
+#include "match/matcher.h"
 
-typedef struct {
-    tmill__traffic *traffic;
-    const tmill__trace *trace;
-    uint64_t *marks, mark; /* by location: the last barrier that it was in */
-    tmill__map ranks;      /* communicator << 32 | process -> rank, for those with scans */
-    size_t ranks_in_all;
-    int64_t violation; /* the worst in this meeting */
-} matching;
+#include "base/heap.h"
+#include "model/names.h"
 
-static void await(tmill__contact *waiter, const tmill__contact *awaited, tmill__wait_state state) {
-    if (!waiter || !awaited || waiter == awaited) return;
-    waiter->awaited = awaited;
-    waiter->begins = (uint8_t)state;
+enum { OPS_IN_TURN = 32, OPS_BETWEEN_DRAINS = 512 };
+
+/* At one time, a fork comes before the threads that it starts, and a join after those that it ends. */
+static int precedence(const tmill__sync_op *op) { return (op->kind == TMILL_JOIN) - (op->kind == TMILL_FORK); }
+
+static bool thread_comes_first(const void *left, const void *right) {
+    const tmill__thread_cursor *a = left, *b = right;
+    if (a->next.time != b->next.time) return a->next.time < b->next.time;
+    return precedence(&a->next) != precedence(&b->next) ? precedence(&a->next) < precedence(&b->next) : a < b;
 }
 
-static void meet_message(matching *self, tmill__contact **members, size_t count) {
-    uint64_t *gaps = self->traffic->gaps;
-    tmill__contact *send = NULL, *receive = NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (members[i]->kind == TMILL_SEND) send = members[i];
-        if (members[i]->kind == TMILL_RECEIVE) receive = members[i];
-    }
-    for (size_t i = 0; i < count; i++) /* a probe that blocks waits as a receive does */
-        if (members[i]->kind == TMILL_PROBE || members[i]->flags & TMILL_BY_MESSAGE)
-            await(members[i], send, TMILL_LATE_SENDER);
-    gaps[TMILL_GAP_UNMATCHED_SENDS] += send && !receive;
-    gaps[TMILL_GAP_UNMATCHED_RECEIVES] += receive && !send;
-    if (!send || !receive) return;
-    self->traffic->matched++;
-    await(send->done, receive, TMILL_LATE_RECEIVER);
-    if (!receive->done) return;
-    await(receive->done, send, TMILL_LATE_SENDER);
-    self->violation = send->time - receive->done->time;
-    gaps[TMILL_GAP_OUTSIDE_CALLS] += (receive->done->flags & TMILL_NOT_IN_CALL) != 0;
+static int64_t next_time(const tmill__matched_process *process) {
+    return ((const tmill__thread_cursor *)process->cursor.heap[0])->next.time;
 }
 
-static void await_member(matching *self, tmill__contact *member, const tmill__contact *awaited,
-                         tmill__wait_state state) {
-    if (!awaited || awaited == member) return;
-    await(member->done, awaited, state);
-    self->violation = TMILL_MAX(self->violation, awaited->enter - member->done->leave);
+static bool process_comes_first(const void *a, const void *b) {
+    return next_time(a) != next_time(b) ? next_time(a) < next_time(b) : a < b;
 }
 
-static uint64_t group_size(const tmill__defs *defs, uint64_t id) {
-    const tmill__def_group *group = tmill__defs_find(defs, TMILL_DEF_GROUP, id);
-    return !group ? 0 : group->group_type == TMILL_GROUP_TYPE_COMM_SELF ? 1 : group->count;
-}
-
-/* Members of one side of an inter-communicator mean the same location by rank 0. */
-static uint64_t side_of(const matching *self, uint32_t comm, const tmill__contact *member) {
-    return tmill__rank_location(&self->trace->ranks, comm, 0, self->trace->locations.at[member->location].id);
-}
-
-/* Those with all of the flags `waiting` await the last to enter of those with `awaited`, on the other side if there are
- * two. */
-static void await_latest(matching *self, uint32_t comm, tmill__contact **members, size_t count, unsigned waiting,
-                         unsigned awaited, tmill__wait_state state) {
-    const bool two_sides =
-        state != TMILL_WAIT_FINALIZE && tmill__defs_find(&self->trace->defs, TMILL_DEF_INTER_COMM, comm);
-    const uint64_t first_side = two_sides ? side_of(self, comm, members[0]) : 0;
-    const tmill__contact *latest[2] = {NULL, NULL};
-    for (size_t i = 0; i < count; i++) {
-        const tmill__contact **own = &latest[two_sides && side_of(self, comm, members[i]) != first_side];
-        if ((members[i]->flags & awaited) == awaited && (!*own || members[i]->enter > (*own)->enter)) *own = members[i];
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (count >= self->ranks_in_all && !((waiting | awaited) & TMILL_IS_ROOT))
-            members[i]->done->flags |= TMILL_JOINS_ALL;
-        if ((members[i]->flags & waiting) == waiting)
-            await_member(self, members[i], latest[two_sides && side_of(self, comm, members[i]) == first_side], state);
-    }
-}
-
-typedef struct {
-    const matching *matching;
-    uint64_t comm;
-} ranking;
-
-static int by_rank(const void *left, const void *right, void *context) {
-    const ranking *self = context;
-    const uint32_t *process_of = self->matching->traffic->processes.of;
-    uint32_t a = process_of[(*(tmill__contact *const *)left)->location],
-             b = process_of[(*(tmill__contact *const *)right)->location];
-    int order = TMILL_ORDER(tmill__map_get(&self->matching->ranks, self->comm << 32 | a),
-                            tmill__map_get(&self->matching->ranks, self->comm << 32 | b));
-    return order ? order : TMILL_ORDER(a, b);
-}
-
-static bool meet_scan(matching *self, uint32_t id, tmill__contact **members, size_t count) {
-    const tmill__def_comm *comm = tmill__defs_find(&self->trace->defs, TMILL_DEF_COMM, id);
-    const tmill__def_group *group = comm ? tmill__defs_find(&self->trace->defs, TMILL_DEF_GROUP, comm->group) : NULL;
-    const uint64_t key = (uint64_t)id << 32;
-    if (group && tmill__map_get(&self->ranks, key | TMILL_NONE32) == TMILL_ABSENT) {
-        for (uint32_t rank = 0; rank < group->count; rank++) {
-            uint64_t named = group->group_flags & TMILL_GROUP_FLAG_GLOBAL_MEMBERS ? group->items[rank] : rank;
-            if (!tmill__map_put(
-                    &self->ranks,
-                    key | tmill__rank_process(&self->traffic->processes, self->trace, id, named, TMILL_NONE64), rank))
-                return false;
-        }
-        if (!tmill__map_put(&self->ranks, key | TMILL_NONE32, 0)) return false;
-    }
-    qsort_r(members, count, sizeof(tmill__contact *), by_rank, &(ranking){self, id});
-    const tmill__contact *latest = NULL;
-    for (size_t i = 0; i < count; i++) {
-        await_member(self, members[i], latest, TMILL_EARLY_SCAN);
-        if (members[i]->flags & TMILL_GIVES && (!latest || members[i]->enter > latest->enter)) latest = members[i];
+TMILL_INLINE bool read_next(tmill__matcher *self, tmill__thread_cursor *thread) {
+    tmill__sync_op *op = &thread->next;
+    if (!tmill__read_op(self->index, thread->location, &thread->reader, op)) return false;
+    if (TMILL_UNLIKELY(self->matching->corrections) && !(op->flags & TMILL_IS_LAST)) {
+        const tmill__correction *correction = &self->matching->corrections[thread->location];
+        op->time = tmill__corrected(correction, op->time);
+        op->enter = tmill__corrected(correction, op->enter);
+        op->leave = tmill__corrected(correction, op->leave);
     }
     return true;
 }
 
-static bool meet_collective(matching *self, uint32_t id, tmill__contact **members, size_t count) {
-    const tmill__defs *defs = &self->trace->defs;
-    const tmill__def_comm *comm = tmill__defs_find(defs, TMILL_DEF_COMM, id);
-    const tmill__def_inter_comm *inter = tmill__defs_find(defs, TMILL_DEF_INTER_COMM, id);
-    const uint64_t size = comm    ? group_size(defs, comm->group)
-                          : inter ? group_size(defs, inter->group_a) + group_size(defs, inter->group_b)
-                                  : 0;
-    const unsigned operation = members[0]->operation;
-    bool agree = true;
-    for (size_t i = 0; i < count; i++) {
-        agree &= members[i]->operation == operation;
-        self->traffic->gaps[TMILL_GAP_OUTSIDE_CALLS] += (members[i]->done->flags & TMILL_NOT_IN_CALL) != 0;
+bool tmill__process_cursor_open(tmill__matcher *self, uint32_t process, tmill__process_cursor *cursor) {
+    const tmill__processes *processes = &self->index->processes;
+    const tmill__process *members = &processes->list.at[process];
+    *cursor = (tmill__process_cursor){.threads = calloc(members->count, sizeof *cursor->threads),
+                                      .heap = calloc(members->count, sizeof *cursor->heap)};
+    if (!tmill__matcher_check(self, cursor->threads && cursor->heap)) return false;
+    for (; cursor->count < members->count; cursor->count++) {
+        tmill__thread_cursor *thread = &cursor->threads[cursor->count];
+        thread->location = (uint32_t)processes->members[members->first + cursor->count]->index;
+        if (read_next(self, thread)) cursor->heap[cursor->live++] = thread;
     }
-    self->traffic->gaps[TMILL_GAP_INCOMPLETE_COLLECTIVES] += !agree || count < size;
-    switch (agree ? operation : TMILL_COLLECTIVE_CREATE_HANDLE) {
-    case TMILL_COLLECTIVE_BARRIER: await_latest(self, id, members, count, 0, 0, TMILL_WAIT_BARRIER); break;
-    case TMILL_COLLECTIVE_BCAST:
-    case TMILL_COLLECTIVE_SCATTER:
-    case TMILL_COLLECTIVE_SCATTERV:
-        await_latest(self, id, members, count, TMILL_TAKES, TMILL_IS_ROOT, TMILL_LATE_BROADCAST);
-        break;
-    case TMILL_COLLECTIVE_REDUCE:
-    case TMILL_COLLECTIVE_GATHER:
-    case TMILL_COLLECTIVE_GATHERV:
-        await_latest(self, id, members, count, TMILL_IS_ROOT, TMILL_GIVES, TMILL_EARLY_REDUCE);
-        break;
-    case TMILL_COLLECTIVE_ALLGATHER:
-    case TMILL_COLLECTIVE_ALLGATHERV:
-    case TMILL_COLLECTIVE_ALLTOALL:
-    case TMILL_COLLECTIVE_ALLTOALLV:
-    case TMILL_COLLECTIVE_ALLTOALLW:
-    case TMILL_COLLECTIVE_ALLREDUCE:
-    case TMILL_COLLECTIVE_REDUCE_SCATTER:
-    case TMILL_COLLECTIVE_REDUCE_SCATTER_BLOCK:
-        await_latest(self, id, members, count, TMILL_TAKES, TMILL_GIVES, TMILL_WAIT_NXN);
-        break;
-    case TMILL_COLLECTIVE_SCAN:
-    case TMILL_COLLECTIVE_EXSCAN: return meet_scan(self, id, members, count);
-    default: break;
-    }
+    tmill__heap_build(cursor->heap, cursor->live, thread_comes_first);
     return true;
 }
 
-/* The order in which a process's threads came. A fork comes before the threads that it starts. */
-static int by_arrival(const void *left, const void *right) {
-    const tmill__contact *a = *(tmill__contact *const *)left, *b = *(tmill__contact *const *)right;
-    const bool is_lock = a->kind == TMILL_ACQUIRE || a->kind == TMILL_RELEASE;
-    const bool a_leads = a->kind == TMILL_THREAD_BARRIER || a->flags & TMILL_IS_ROOT,
-               b_leads = b->kind == TMILL_THREAD_BARRIER || b->flags & TMILL_IS_ROOT;
-    int order = is_lock ? TMILL_ORDER(a->ordinal, b->ordinal) : 0;
-    if (!order) order = TMILL_ORDER(a_leads ? a->enter : a->time, b_leads ? b->enter : b->time);
-    if (!order) order = TMILL_ORDER(b_leads, a_leads);
-    if (!order) order = TMILL_ORDER(a->location, b->location);
-    return order ? order : TMILL_ORDER(a, b);
+void tmill__process_cursor_advance(tmill__matcher *self, tmill__process_cursor *cursor) {
+    tmill__thread_cursor *thread = cursor->heap[0];
+    thread->index++;
+    if (!read_next(self, thread)) cursor->heap[0] = cursor->heap[--cursor->live];
+    if (cursor->live > 1) tmill__heap_sink(cursor->heap, cursor->live, 0, thread_comes_first);
 }
 
-/* Threads share a clock, and all enter a barrier before any leaves it. So this holds for teams of changing sizes too.
- */
-static void meet_barriers(matching *self, tmill__contact **members, size_t count) {
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        int64_t first_leave = INT64_MAX;
-        for (self->mark++;
-             end < count && members[end]->enter <= first_leave && self->marks[members[end]->location] != self->mark;
-             end++) {
-            self->marks[members[end]->location] = self->mark;
-            first_leave = TMILL_MIN(first_leave, members[end]->leave);
+void tmill__process_cursor_close(tmill__process_cursor *cursor) {
+    for (size_t i = 0; i < cursor->count; i++) free(cursor->threads[i].reader.chunk.loaded.at);
+    free(cursor->threads);
+    free(cursor->heap);
+    *cursor = (tmill__process_cursor){0};
+}
+
+TMILL_INLINE void match_next(tmill__matcher *self, tmill__matched_process *process) {
+    const tmill__thread_cursor *thread = process->cursor.heap[0];
+    const tmill__op_ref ref = tmill__op_ref_of(thread->location, thread->index);
+    if (process->barriers.count || process->lock_waiters.ops.count || self->window_waiters.ops.count)
+        tmill__pass_deadlines(self, process, thread->next.time);
+    tmill__matched_op *matched = tmill__op(self->queue, ref);
+    if (TMILL_LIKELY(!self->placed_early.count) || tmill__map_get(&self->placed_early, ref) == TMILL_ABSENT) {
+        matched->op = thread->next;
+        memset(&matched->done, 0, sizeof *matched - offsetof(tmill__matched_op, done));
+    }
+    self->queue->locations[thread->location].count++;
+    (thread->next.kind < TMILL_ACQUIRE ? tmill__match_request : tmill__match_thread_op)(self, process, ref, matched);
+    tmill__process_cursor_advance(self, &process->cursor);
+    tmill__op_queue_trim(self->queue);
+}
+
+static tmill_status take_turns(tmill__matcher *self, const tmill__run *run, void **heap, size_t live,
+                               tmill_error *err) {
+    tmill__matching *matching = self->matching;
+    const size_t locations = self->queue->location_count;
+    size_t turn = OPS_IN_TURN, undrained = 0;
+    for (size_t i = 0; i < locations; i++)
+        if (self->index->locations[i].locks_windows) turn = 1; /* They match by time over all processes. */
+    tmill__heap_build(heap, live, process_comes_first);
+    while (live && tmill__store_is_sound(&self->index->store)) {
+        tmill__matched_process *process = heap[0];
+        for (size_t i = 0; i < turn && process->cursor.live; i++) match_next(self, process);
+        if (!process->cursor.live) {
+            tmill__end_requests(self, process);
+            tmill__end_threads(self, process);
+            tmill__process_cursor_close(&process->cursor);
+            heap[0] = heap[--live];
         }
-        for (size_t i = first; i < end; i++)
-            await(members[i], members[end - 1],
-                  members[i]->flags & TMILL_IS_IMPLICIT ? TMILL_OMP_IMPLICIT_BARRIER : TMILL_OMP_BARRIER);
+        if (live) tmill__heap_sink(heap, live, 0, process_comes_first);
+        if ((undrained += turn) < OPS_BETWEEN_DRAINS + 8 * locations) continue;
+        undrained = 0;
+        if (matching->drain) matching->drain(matching->context, false);
+        const tmill_status status = tmill__run_check(run, err);
+        if (status != TMILL_OK) return status;
+    }
+    return tmill__store_status(&self->index->store, err);
+}
+
+static void describe_processes(tmill__matcher *self) {
+    const tmill__comm_index *index = self->index;
+    uint64_t *gaps = self->counts->gaps;
+    for (size_t at = 0; at < self->queue->location_count; at++) {
+        const uint32_t process = index->processes.of[at];
+        const size_t main = tmill__main_thread(&index->processes, process)->index;
+        self->processes[process].number = process;
+        self->processes[process].receives |= index->locations[at].receives;
+        self->processes[process].has_events |= index->locations[at].op_count || (at == main && index->locations[at].has_events);
+        self->threads[at].idle_since = index->locations[index->locations[main].has_events ? main : at].first;
+        gaps[TMILL_GAP_UNSEEN_COLLECTIVES] += index->locations[at].unseen_collectives;
+    }
+    for (size_t i = 0; i < index->processes.list.count; i++) {
+        if (index->processes.list.at[i].rank == TMILL_NONE32) continue;
+        self->rank_count += self->processes[i].has_events;
+        gaps[TMILL_GAP_ABSENT_RANKS] += !self->processes[i].has_events;
+    }
+    if (!self->rank_count) gaps[TMILL_GAP_ABSENT_RANKS] = 0; /* since then nobody waits for them */
+}
+
+/* A call to MPI_PROC_NULL has no record either, so only functions that have none on any rank count. */
+static void count_silent_calls(tmill__matcher *self) {
+    const tmill__known_calls *calls = &self->index->calls;
+    uint64_t *gaps = self->counts->gaps, most = 0;
+    tmill__pool heard = {0};
+    for (size_t pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < calls->list.count; i++) {
+            const tmill__known_call *call = &calls->list.at[i];
+            tmill__spare spare;
+            const char *name = tmill__name(&self->index->selection->trace->defs, TMILL_IS_REGION, call->region, spare);
+            if (call->heard) tmill__matcher_check(self, tmill__pool_add_text(&heard, name) != TMILL_ABSENT);
+            if (!pass || tmill__pool_find(&heard, name, strlen(name)) != TMILL_ABSENT) continue;
+            if (gaps[TMILL_GAP_UNSEEN_POSTS] && strcasestr(name, "_irecv")) continue; /* They are counted there. */
+            const uint64_t inferred = TMILL_MIN(self->matched_by_name[call->name], call->silent);
+            self->matched_by_name[call->name] -= inferred;
+            gaps[TMILL_GAP_SILENT_CALLS] += call->silent - inferred;
+            if (call->silent - inferred > most) most = call->silent - inferred, self->counts->silent_region = call->region;
+        }
+    }
+    tmill__pool_free(&heard);
+}
+
+static void free_matcher(tmill__matcher *self) {
+    for (size_t i = 0; self->processes && i < self->index->processes.list.count; i++) {
+        tmill__matched_process *process = &self->processes[i];
+        tmill__process_cursor_close(&process->cursor);
+        tmill__requests_free(&process->requests);
+        tmill__map_free(&process->distant_ends);
+        free(process->posted.at);
+        free(process->lock_waiters.ops.at);
+        free(process->barriers.at);
+        free(process->teams.at);
+    }
+    for (size_t i = 0; self->threads && i < self->queue->location_count; i++) free(self->threads[i].teams.at);
+    for (size_t i = 0; i < self->collectives.count; i++) free(self->collectives.at[i].groups.at);
+    tmill__map *const maps[] = {&self->placed_early, &self->channels, &self->collective_places, &self->ordinal_places,
+                                &self->ranks};
+    for (size_t i = 0; i < TMILL_COUNT(maps); i++) tmill__map_free(maps[i]);
+    void *const arrays[] = {self->processes,      self->threads,     self->links.at,   self->distant_ends.at,
+                            self->collectives.at, self->ordinals.at, self->members.at, self->window_waiters.ops.at};
+    for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
+}
+
+tmill_status tmill__match(const tmill__run *run, tmill__matching *matching, tmill_error *err) {
+    tmill__comm_index *index = matching->index;
+    const size_t locations = index->selection->trace->locations.count, processes = index->processes.list.count;
+    tmill__matcher self = {.matching = matching,
+                           .index = index,
+                           .queue = &matching->queue,
+                           .counts = &matching->counts,
+                           .processes = calloc(processes + 1, sizeof *self.processes),
+                           .threads = calloc(locations + 1, sizeof *self.threads)};
+    void **heap = calloc(processes + 1, sizeof *heap);
+    size_t live = 0;
+    matching->counts = (tmill__match_counts){0};
+    bool ok = tmill__op_queue_init(&matching->queue, &index->store, locations) && self.processes && self.threads &&
+              heap && TMILL_EXTEND(self.links, 1);
+    if (ok) describe_processes(&self);
+    for (uint32_t i = 0; ok && i < processes; i++) {
+        ok = tmill__process_cursor_open(&self, i, &self.processes[i].cursor);
+        if (self.processes[i].cursor.live) heap[live++] = &self.processes[i];
+    }
+    const tmill_status status = ok ? take_turns(&self, run, heap, live, err) : tmill__no_memory(err);
+    if (status == TMILL_OK) {
+        tmill__end_messages(&self);
+        tmill__end_collectives(&self);
+        tmill__end_window_locks(&self);
+        count_silent_calls(&self);
+    }
+    free_matcher(&self);
+    free(heap);
+    if (status != TMILL_OK) return status;
+    if (matching->drain && tmill__store_is_sound(&index->store)) matching->drain(matching->context, true);
+    return tmill__store_status(&index->store, err);
+}
+
+void tmill__drop_settled_ops(void *matching, bool is_last) {
+    tmill__op_queue *queue = &((tmill__matching *)matching)->queue;
+    for (uint32_t at = 0; !is_last && at < queue->location_count; at++) {
+        const tmill__location_queue *own = &queue->locations[at];
+        uint64_t index = own->freed_pages * TMILL_PAGE_OPS;
+        while (index < own->count && tmill__op(queue, tmill__op_ref_of(at, index))->outcome & TMILL_IS_SETTLED)
+            if (++index % TMILL_PAGE_OPS == 0) tmill__op_queue_pass(queue, at, index);
+        tmill__op_queue_trim(queue);
     }
 }
 
-/* Each awaits the last release, fork or end before it, if that was another thread's. */
-static void meet_in_turn(tmill__contact **members, size_t count) {
-    const tmill__contact *latest = NULL;
-    for (size_t i = 0; i < count; i++) {
-        tmill__contact *member = members[i];
-        if (member->kind == TMILL_RELEASE || member->kind == TMILL_THREAD_END || member->flags & TMILL_IS_ROOT)
-            latest = member;
-        else if (latest && latest->location != member->location)
-            await(member, latest, member->kind == TMILL_ACQUIRE ? TMILL_LOCK_CONTENTION : TMILL_IDLE);
-    }
-}
-
-static bool meet(void *context, const tmill__channel *channel, tmill__contact **members, size_t count) {
-    matching *self = context;
-    bool ok = true;
-    self->violation = 0;
-    if (channel->kind > TMILL_FINALIZE) {
-        if (members[0]->location == members[count - 1]->location) return true; /* a thread on its own */
-        qsort(members, count, sizeof(tmill__contact *), by_arrival);
-    }
-    switch (channel->kind) {
-    case TMILL_SEND: meet_message(self, members, count); break;
-    case TMILL_COLLECTIVE: ok = meet_collective(self, channel->comm, members, count); break;
-    case TMILL_FINALIZE:
-        await_latest(self, 0, members, count, 0, 0, TMILL_WAIT_FINALIZE);
-        return true; /* which need not hold the ranks together, so leaving early violates nothing */
-    case TMILL_THREAD_BARRIER: meet_barriers(self, members, count); break;
-    default: meet_in_turn(members, count);
-    }
-    self->traffic->gaps[TMILL_GAP_CLOCK_VIOLATIONS] += self->violation > 0;
-    self->traffic->worst_violation = TMILL_MAX(self->traffic->worst_violation, self->violation);
-    return ok;
-}
-
-bool tmill__match(tmill__traffic *traffic) {
-    const tmill__trace *trace = traffic->selection->trace;
-    matching self = {
-        .traffic = traffic, .trace = trace, .marks = calloc(trace->locations.count + 1, sizeof *self.marks)};
-    for (uint32_t i = 0; i < traffic->processes.list.count; i++) {
-        if (traffic->processes.list.at[i].rank == TMILL_NONE32) continue;
-        const bool has_events = traffic->lanes[tmill__main_thread(&traffic->processes, i)->index].has_events;
-        self.ranks_in_all += has_events;
-        traffic->gaps[TMILL_GAP_ABSENT_RANKS] += !has_events;
-    }
-    if (!self.ranks_in_all) traffic->gaps[TMILL_GAP_ABSENT_RANKS] = 0; /* since then nobody waits for them */
-    bool ok = self.marks && tmill__traffic_meet(traffic, meet, &self);
-    tmill__map_free(&self.ranks);
-    free(self.marks);
-    return ok;
+tmill__wait tmill__wait_of_call(tmill__op_queue *queue, tmill__op_ref first, tmill__op_ref *end) {
+    const tmill__matched_op *chosen = NULL, *matched = NULL;
+    tmill__wait wait = {0};
+    do {
+        matched = tmill__op(queue, first);
+        if (matched->outcome & TMILL_WAITED && (!chosen || tmill__outweighs(matched, chosen)))
+            chosen = matched, wait.waiter = first;
+        first++;
+    } while (!(matched->op.flags & TMILL_ENDS_CALL));
+    *end = first;
+    if (!chosen) return wait;
+    wait.late = chosen->awaited;
+    wait.end = TMILL_MIN(chosen->due, chosen->op.leave);
+    wait.start = wait.end - tmill__wait_length(chosen);
+    wait.state = chosen->state;
+    wait.is_inferred = chosen->outcome & TMILL_IS_INFERRED;
+    return wait;
 }

@@ -1,6 +1,6 @@
 #include "tables/matches.h"
 
-#include "match/waits.h"
+#include "match/match.h"
 #include "tables/extract.h"
 #include "tables/table_file.h"
 
@@ -19,97 +19,78 @@ static const tmill__column columns[] = {
 const tmill__schema tmill__matches_schema = {TMILL_MATCHES, columns, TMILL_COUNT(columns), 0};
 
 typedef struct {
-    tmill__traffic traffic;
-    tmill__waits *waits;
-    struct {
-        size_t near; /* where its waits were last searched */
-        bool selected;
-    } * locations;
-    tmill__map probed; /* a send's address -> its place in `probing` */
-    TMILL_ARRAY(int64_t) probing;
+    tmill__matching matching;
+    bool *is_selected; /* by location */
     tmill__texts *texts;
     tmill__rows *rows;
 } match_table;
 
-static int64_t waited(match_table *self, const tmill__contact *contact) {
-    return contact
-               ? tmill__waited_at(&self->waits[contact->location], contact, &self->locations[contact->location].near)
-               : 0;
-}
-
-/* Time spent in a probe belongs to the message that it found. */
-static bool add_up_probes(match_table *self, const tmill__location_ops *lane) {
-    for (size_t i = 0; i < lane->contacts.count; i++) {
-        const tmill__contact *probe = &lane->contacts.at[i];
-        if (probe->kind != TMILL_PROBE || !waited(self, probe)) continue;
-        uint32_t at = tmill__map_get(&self->probed, (uintptr_t)probe->awaited);
-        if (at == TMILL_ABSENT &&
-            !(tmill__map_put(&self->probed, (uintptr_t)probe->awaited, at = (uint32_t)self->probing.count) &&
-              TMILL_PUSH(self->probing, 0)))
-            return false;
-        self->probing.at[at] += waited(self, probe);
+/* Leaves TMILL_WAITED only on the operation that each call waited for. The time in a probe belongs to the message that
+ * it found, so it is added up in the send's `released`, which a send does not use. */
+static void keep_chosen_waits(tmill__op_queue *queue, uint32_t location) {
+    const tmill__op_ref last = tmill__op_ref_of(location, queue->locations[location].count);
+    for (tmill__op_ref first = tmill__op_ref_of(location, 0), end = 0; first < last; first = end) {
+        const tmill__wait wait = tmill__wait_of_call(queue, first, &end);
+        for (tmill__op_ref ref = first; ref < end; ref++)
+            if (ref != wait.waiter) tmill__op(queue, ref)->outcome &= (uint8_t)~TMILL_WAITED;
+        if (wait.waiter && wait.state == TMILL_LATE_SENDER) tmill__op(queue, wait.late)->released += wait.end - wait.start;
+        tmill__op_queue_trim(queue);
     }
-    return true;
 }
 
-static bool is_selected(const match_table *self, const tmill__contact *contact) {
-    const tmill__filter *filter = self->traffic.selection->filter;
-    return self->locations[contact->location].selected && (!filter->has_from || contact->time >= filter->from_ns) &&
-           (!filter->has_until || contact->time <= filter->until_ns);
+static bool is_selected(const match_table *self, tmill__op_ref ref, const tmill__sync_op *op) {
+    const tmill__filter *filter = self->matching.index->selection->filter;
+    return self->is_selected[tmill__op_location(ref)] && (!filter->has_from || op->time >= filter->from_ns) &&
+           (!filter->has_until || op->time <= filter->until_ns);
 }
 
-static void add_row(match_table *self, const tmill__contact *receive) {
-    const tmill__contact *end = receive->done ? receive->done : receive, *send = end->awaited;
-    if (!send || !(is_selected(self, send) || is_selected(self, end))) return;
-    const tmill__location *locations = self->traffic.selection->trace->locations.at;
-    const tmill__channel *channel = &self->traffic.channels.at[send->channel];
-    const uint32_t probed = tmill__map_get(&self->probed, (uintptr_t)send);
-    const int64_t late_sender = waited(self, end) + (end != receive ? waited(self, receive) : 0) +
-                                (probed != TMILL_ABSENT ? self->probing.at[probed] : 0);
-    const tmill__cell cells[] = {tmill__cell_of(locations[send->location].id),
-                                 tmill__cell_of(locations[end->location].id),
-                                 tmill__name_cell(self->texts, TMILL_IS_COMM, channel->comm),
-                                 tmill__cell_32(channel->tag),
-                                 tmill__cell_64(send->bytes),
-                                 tmill__cell_of((uint64_t)send->time),
-                                 tmill__cell_if(receive->done, (uint64_t)end->time),
-                                 tmill__cell_of((uint64_t)late_sender),
-                                 tmill__cell_of((uint64_t)waited(self, send->done))};
+static void add_row(match_table *self, tmill__op_ref ref, const tmill__matched_op *receive) {
+    tmill__op_queue *queue = &self->matching.queue;
+    const tmill__op_ref end_ref = receive->done ? receive->done : ref;
+    const tmill__matched_op *end = tmill__op(queue, end_ref);
+    if (!end->awaited || end->state != TMILL_LATE_SENDER) return;
+    const tmill__matched_op *send = tmill__op(queue, end->awaited), *sent = send->done ? tmill__op(queue, send->done) : NULL;
+    if (!is_selected(self, end->awaited, &send->op) && !is_selected(self, end_ref, &end->op)) return;
+    const tmill__location *locations = self->matching.index->selection->trace->locations.at;
+    const tmill__cell cells[] = {
+        tmill__cell_of(locations[tmill__op_location(end->awaited)].id),
+        tmill__cell_of(locations[tmill__op_location(end_ref)].id),
+        tmill__name_cell(self->texts, TMILL_IS_COMM, send->op.comm),
+        tmill__cell_32(send->op.tag),
+        tmill__cell_64(send->op.bytes),
+        tmill__cell_of((uint64_t)send->op.time),
+        tmill__cell_if(receive->done, (uint64_t)end->op.time),
+        tmill__cell_of((uint64_t)send->released),
+        tmill__cell_of(sent && sent->outcome & TMILL_WAITED ? (uint64_t)tmill__wait_length(sent) : 0)};
     tmill__rows_add(self->rows, cells);
-}
-
-static bool match(match_table *self, const tmill__selection *selection) {
-    const size_t count = selection->trace->locations.count;
-    bool ok = tmill__match(&self->traffic) && (self->waits = tmill__list_waits(&self->traffic)) &&
-              (self->locations = calloc(count + 1, sizeof *self->locations));
-    for (size_t i = 0; ok && i < selection->locations.count; i++)
-        self->locations[selection->locations.at[i]->index].selected = true;
-    for (size_t i = 0; ok && i < count; i++) ok = add_up_probes(self, &self->traffic.lanes[i]);
-    return ok;
 }
 
 tmill_status tmill__list_matches(const tmill__run *run, tmill__rows *rows, tmill__texts *texts,
                                  tmill_status (*added)(void *context, tmill_error *err), void *context,
                                  tmill_error *err) {
+    const tmill__locations *selected = &run->selection->locations;
     const size_t count = run->selection->trace->locations.count;
-    match_table self = {.texts = texts, .rows = rows};
-    tmill__run alone = *run;
-    alone.rank_group = NULL;
-    tmill_status status = tmill__traffic_read(&alone, true, &self.traffic, err);
-    if (status == TMILL_OK && !match(&self, run->selection)) status = tmill__no_memory(err);
-    for (size_t at = 0; status == TMILL_OK && at < count; at++) {
-        const tmill__location_ops *lane = &self.traffic.lanes[at];
-        for (size_t i = 0; status == TMILL_OK && i < lane->contacts.count; i++) {
-            if (lane->contacts.at[i].kind != TMILL_RECEIVE) continue;
-            add_row(&self, &lane->contacts.at[i]);
+    tmill__comm_index index = {0};
+    match_table self = {{.index = &index}, calloc(count + 1, sizeof(bool)), texts, rows};
+    tmill__op_queue *queue = &self.matching.queue;
+    if (!self.is_selected) return tmill__no_memory(err);
+    for (size_t i = 0; i < selected->count; i++) self.is_selected[selected->at[i]->index] = true;
+    tmill_status status = tmill__comm_index_read(run, true, &index, err);
+    if (status == TMILL_OK) status = tmill__match(run, &self.matching, err);
+    for (uint32_t at = 0; status == TMILL_OK && at < count; at++) keep_chosen_waits(queue, at);
+    for (uint32_t at = 0; status == TMILL_OK && at < count; at++) {
+        for (uint64_t i = 0; status == TMILL_OK && i < queue->locations[at].count; i++) {
+            tmill__op_queue_trim(queue);
+            const tmill__matched_op *receive = tmill__op(queue, tmill__op_ref_of(at, i));
+            if (receive->op.kind != TMILL_RECEIVE) continue;
+            add_row(&self, tmill__op_ref_of(at, i), receive);
             status = added(context, err);
         }
     }
-    tmill__map_free(&self.probed);
-    free(self.probing.at);
-    free(self.locations);
-    tmill__waits_free(self.waits, count);
-    tmill__traffic_free(&self.traffic);
+    if (status == TMILL_OK) status = tmill__store_status(&index.store, err);
+    free(self.is_selected);
+    tmill__op_queue_free(queue);
+    tmill__comm_index_free(&index);
     return status;
 }
 

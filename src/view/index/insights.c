@@ -1,13 +1,13 @@
 #include "view/index/insights.h"
 
-#include "analysis/steps.h"
 #include "analysis/wording.h"
 #include "model/names.h"
 
 /* The timeline shows each rank's own clock, which the analysis may have shifted. */
 static tmill__span as_recorded(const tmill__analysis *analysis, uint32_t location, tmill__span span) {
-    const int64_t shift = analysis->traffic.lanes[location].shift;
-    return (tmill__span){span.from - shift, span.until - shift};
+    if (!analysis->corrections) return span;
+    const tmill__correction *correction = &analysis->corrections[location];
+    return (tmill__span){tmill__as_recorded(correction, span.from), tmill__as_recorded(correction, span.until)};
 }
 
 static bool add_findings(tmill__insights *self, const tmill__analysis *analysis, const tmill__index *index) {
@@ -26,30 +26,46 @@ static bool add_findings(tmill__insights *self, const tmill__analysis *analysis,
     return true;
 }
 
-static bool add_waits(tmill__insights *self, const tmill__analysis *analysis, const tmill__waits *waits, uint32_t row) {
-    for (size_t i = 1; row != TMILL_ABSENT && i < waits->count; i++) {
-        const tmill__wait *wait = &waits->at[i];
-        for (size_t k = 0; k < self->findings.count; k++) {
-            tmill__shown_finding *shown = &self->findings.at[k];
-            if (shown->finding.state != tmill__state_of(wait) ||
-                shown->finding.node != tmill__shown_node(analysis, wait->contact) ||
-                !tmill__overlap(tmill__wait_span(wait), analysis->window))
-                continue;
-            const tmill__span span = as_recorded(analysis, wait->contact->location, tmill__wait_span(wait));
-            if (!TMILL_PUSH(shown->waits, (tmill__shown_wait){span, row})) return false;
-        }
+typedef struct {
+    tmill__span span;
+    uint32_t location, group;
+} kept_wait;
+
+typedef TMILL_ARRAY(kept_wait) kept_waits;
+
+static tmill_status keep_wait(void *context, const tmill__analysis *analysis, const tmill__found_wait *wait,
+                              tmill_error *err) {
+    const kept_wait kept = {wait->span, wait->location, wait->group};
+    return TMILL_PUSH(*(kept_waits *)context, kept) ? TMILL_OK : tmill__no_memory(err);
+}
+
+static int by_row(const void *left, const void *right) {
+    const kept_wait *a = left, *b = right;
+    return a->location != b->location ? TMILL_ORDER(a->location, b->location) : TMILL_ORDER(a->span.from, b->span.from);
+}
+
+static bool add_waits(tmill__insights *self, const tmill__analysis *analysis, const tmill__index *index,
+                      kept_waits *waits) {
+    if (waits->count) qsort(waits->at, waits->count, sizeof *waits->at, by_row);
+    for (size_t i = 0; i < waits->count; i++) {
+        const kept_wait *wait = &waits->at[i];
+        const uint32_t finding = analysis->groups.at[wait->group].key, row = index->row_of[wait->location];
+        if (finding < self->findings.count && row != TMILL_ABSENT &&
+            !TMILL_PUSH(self->findings.at[finding].waits,
+                        (tmill__shown_wait){as_recorded(analysis, wait->location, wait->span), row}))
+            return false;
     }
     return true;
 }
 
 static bool add_notes(tmill__insights *self, const tmill__analysis *analysis) {
     tmill__buffer line = {0};
-    bool ok = true;
-    for (unsigned gap = 0; ok && gap < TMILL_GAP_KINDS; gap++) {
-        if (!analysis->traffic.gaps[gap]) continue;
+    bool ok = !tmill__add_verdict(&line, analysis) ||
+              tmill__pool_add_text(&self->notes, tmill__buffer_string(&line)) != TMILL_ABSENT;
+    for (unsigned note = 0; ok && note < TMILL_NOTES; note++) {
         line.count = 0;
-        tmill__add_gap(&line, analysis, gap);
-        ok = tmill__pool_add_text(&self->notes, tmill__buffer_string(&line)) != TMILL_ABSENT && !line.failed;
+        if (tmill__add_note(&line, analysis, note))
+            ok = tmill__pool_add_text(&self->notes, tmill__buffer_string(&line)) != TMILL_ABSENT && !line.failed;
     }
     free(line.at);
     return ok;
@@ -58,11 +74,12 @@ static bool add_notes(tmill__insights *self, const tmill__analysis *analysis) {
 tmill_status tmill__find_findings(const tmill__run *run, const tmill__index *index, tmill__insights *self,
                                   tmill_error *err) {
     tmill__analysis analysis;
-    tmill_status status = tmill__analyze(run, 1, TMILL_USUAL_CLOCKS, &analysis, err);
-    bool ok = status == TMILL_OK && add_findings(self, &analysis, index) && add_notes(self, &analysis);
-    for (size_t i = 0; ok && i < analysis.trace->locations.count; i++)
-        ok = add_waits(self, &analysis, &analysis.waits[i], index->row_of[i]);
-
+    kept_waits waits = {0};
+    const tmill__analysis_options options = {.clocks = TMILL_USUAL_CLOCKS, .on_wait = keep_wait, .context = &waits};
+    const tmill_status status = tmill__analyze(run, &options, &analysis, err);
+    const bool ok = status == TMILL_OK && add_findings(self, &analysis, index) && add_notes(self, &analysis) &&
+                    add_waits(self, &analysis, index, &waits);
+    free(waits.at);
     self->efficiency = analysis.overall;
     tmill__analysis_free(&analysis);
 

@@ -1,41 +1,31 @@
 /* The trace's messages, as the engine matches them. */
 #include "view/index/insights.h"
 
-static uint32_t row_of_process(const tmill__traffic *traffic, const tmill__index *index, uint32_t process) {
-    return process == TMILL_NONE32 ? TMILL_ABSENT
-                                   : index->row_of[tmill__main_thread(&traffic->processes, process)->index];
+typedef struct {
+    tmill__matching matching; /* first, for tmill__drop_settled_ops() */
+    const tmill__index *index;
+    tmill__insights *insights;
+} message_list;
+
+static uint32_t row_of(const message_list *self, tmill__op_ref op, uint32_t process) {
+    if (op) return self->index->row_of[tmill__op_location(op)];
+    if (process == TMILL_NONE32) return TMILL_ABSENT;
+    return self->index->row_of[tmill__main_thread(&self->matching.index->processes, process)->index];
 }
 
-/* `known` is the send, or else the posted receive. `receive` is the completion, or NULL if the message never came. */
-static bool add_message(tmill__insights *self, const tmill__traffic *traffic, const tmill__index *index,
-                        const tmill__contact *known, const tmill__contact *receive) {
-    const tmill__channel *channel = &traffic->channels.at[known->channel];
-    const tmill__contact *send = known->kind == TMILL_SEND ? known : NULL;
-    const uint32_t from = send ? index->row_of[send->location] : row_of_process(traffic, index, channel->from),
-                   to = receive ? index->row_of[receive->location] : row_of_process(traffic, index, channel->to);
-    const int64_t sent = send || !receive ? known->time : receive->time;
-    return from == TMILL_ABSENT || to == TMILL_ABSENT || sent < index->span.from || sent > index->span.until ||
-           TMILL_PUSH(self->messages, (tmill__shown_message){sent, receive ? receive->time : sent, 0,
-                                                             known->bytes == TMILL_NONE64 ? 0 : known->bytes, from,
-                                                             to & INT32_MAX, send && receive});
-}
-
-/* Receives come first. They mark their sends as void, so that the sends left over are those without a partner. */
-static bool add_messages(tmill__insights *self, tmill__traffic *traffic, const tmill__index *index, unsigned kind) {
-    tmill__location_ops *locations = traffic->lanes;
-    for (size_t at = 0; at < index->trace->locations.count; at++) {
-        for (size_t i = 0; i < locations[at].contacts.count; i++) {
-            const tmill__contact *contact = &locations[at].contacts.at[i];
-            const tmill__contact *receive = kind == TMILL_RECEIVE ? contact->done : NULL;
-            if (contact->kind != kind || contact->channel == TMILL_NONE32 || (kind == TMILL_RECEIVE && !receive))
-                continue;
-            const tmill__contact *send = receive ? receive->awaited : NULL;
-            if (!add_message(self, traffic, index, send ? send : contact, receive)) return false;
-            if (send)
-                locations[send->location].contacts.at[send - locations[send->location].contacts.at].kind = TMILL_VOID;
-        }
-    }
-    return true;
+static void add_message(void *context, const tmill__message *message) {
+    message_list *self = context;
+    const tmill__sync_op *send = message->send, *delivery = message->delivery;
+    if (!send && !delivery) return;
+    const uint32_t from = row_of(self, message->send_ref, message->sender),
+                   to = row_of(self, message->delivery_ref, message->receiver);
+    const int64_t sent = send ? send->time : delivery->time;
+    const uint64_t bytes = send ? send->bytes : delivery->bytes;
+    if (from == TMILL_ABSENT || to == TMILL_ABSENT || sent < self->index->span.from || sent > self->index->span.until)
+        return;
+    const tmill__shown_message shown = {sent, delivery ? delivery->time : sent, 0, bytes == TMILL_NONE64 ? 0 : bytes,
+                                        from, to & INT32_MAX, send && delivery};
+    tmill__store_check(&self->matching.index->store, TMILL_PUSH(self->insights->messages, shown));
 }
 
 static int by_sending(const void *left, const void *right) {
@@ -56,12 +46,13 @@ static void order_messages(tmill__insights *self) {
 tmill_status tmill__find_messages(const tmill__run *run, const tmill__index *index, tmill__insights *self,
                                   tmill_error *err) {
     if (!index->has_messages) return TMILL_OK;
-    tmill__traffic traffic = {0};
-    tmill_status status = tmill__traffic_read(run, true, &traffic, err);
-    if (status == TMILL_OK && !(tmill__match(&traffic) && add_messages(self, &traffic, index, TMILL_RECEIVE) &&
-                                add_messages(self, &traffic, index, TMILL_SEND)))
-        status = tmill__no_memory(err);
-    tmill__traffic_free(&traffic);
+    tmill__comm_index comm_index = {0};
+    message_list list = {
+        {.index = &comm_index, .context = &list, .on_message = add_message, .drain = tmill__drop_settled_ops}, index, self};
+    tmill_status status = tmill__comm_index_read(run, true, &comm_index, err);
+    if (status == TMILL_OK) status = tmill__match(run, &list.matching, err);
+    tmill__op_queue_free(&list.matching.queue);
+    tmill__comm_index_free(&comm_index);
     order_messages(self);
     return status;
 }

@@ -1,0 +1,30 @@
+/* The pass backwards over the log of waits, which delay_costs.c makes and critical_path.c follows. */
+#ifndef TMILL_ANALYSIS_BACKWARDS_H
+#define TMILL_ANALYSIS_BACKWARDS_H
+
+#include "analysis/steps.h"
+
+typedef struct tmill__timeline_end {
+    tmill__spool_reader reader;
+    tmill__stretch stretch; /* what is left of the present one */
+    int64_t now;
+} tmill__timeline_end;
+
+typedef struct tmill__critical_tracer {
+    tmill__analysis *analysis;
+    tmill__wait_log *log;
+    tmill__timeline_end *timelines; /* by location */
+    uint32_t location;              /* where the path is, or TMILL_ABSENT */
+    int64_t time;                   /* from which on it is known */
+} tmill__critical_tracer;
+
+/* False when memory runs out; end it even then. */
+bool tmill__start_critical_path(tmill__critical_tracer *tracer, tmill__analysis *analysis, tmill__wait_log *log);
+
+/* Follows the path on its present location back to `time`. */
+void tmill__extend_critical_path(tmill__critical_tracer *tracer, int64_t time);
+
+/* Follows it to the start of the run, and finds the imbalances. */
+void tmill__end_critical_path(tmill__critical_tracer *tracer);
+
+#endif

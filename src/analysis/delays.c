@@ -1,0 +1,199 @@
+/* What delayed the late side of a wait, by Scalasca's rules.
+ *
+ * Each side has an interval that reaches back to where the two were last in step: a wait between them, or a collective
+ * that both took part in. The delay of a call path is the time that the late side spent there beyond the waiter's, both
+ * without their own waits. The late side's waits in its interval are the inner waits, which pass the delay on. A lock's
+ * holder and a thread that keeps others idle are not compared with the waiter, since all their time holds it up. */
+#include "analysis/replay.h"
+
+typedef tmill__replayed_location location;
+
+/* The keys of marks. */
+static uint64_t process_key(uint32_t process) { return process; }
+static uint64_t comm_key(uint32_t comm) { return (uint64_t)1 << 32 | comm; }
+static uint64_t worker_key(uint32_t index) { return (uint64_t)2 << 32 | index; }
+
+static const tmill__mark *later_mark(const tmill__history *history, const tmill__mark *mark, uint64_t key) {
+    const uint32_t place = tmill__map_get(&history->places, key);
+    return place != TMILL_ABSENT && history->marks.at[place].serial > mark->serial ? &history->marks.at[place] : mark;
+}
+
+/* Where `own` last met the process of `other`. */
+static const tmill__mark *last_meeting(const location *own, const location *other) {
+    const tmill__history *history = &own->history;
+    const tmill__mark *mark = later_mark(history, &history->marks.at[TMILL_MARK_ALL_RANKS], process_key(other->process));
+    for (size_t i = own->groups.count; i--;)
+        if (tmill__map_get(&other->history.places, comm_key(own->groups.at[i])) != TMILL_ABSENT)
+            return later_mark(history, mark, comm_key(own->groups.at[i]));
+    return mark;
+}
+
+static uint32_t set_mark(tmill__replayer *self, location *own, uint64_t key, uint32_t shown, int64_t spent) {
+    const uint32_t place = tmill__mark_for(&own->history, key);
+    if (tmill__analysis_check(self->analysis, place != TMILL_ABSENT)) tmill__set_mark(&own->history, place, shown, spent);
+    return place;
+}
+
+static void write_record(tmill__replayer *self, char *room, const uint64_t *fields) {
+    char *start = room + fields[TMILL_LOG_DELAYS] * sizeof(uint64_t);
+    char *end = tmill__pack_values(start, fields, TMILL_LOG_FIELDS);
+    *end = (char)(end - start);
+    self->log->records.tail.count += (size_t)(end + 1 - room);
+}
+
+static char *room_for_record(tmill__replayer *self, size_t delays) {
+    return tmill__spool_room(&self->analysis->index.store, &self->log->records,
+                             delays * sizeof(uint64_t) + (size_t)TMILL_LOG_FIELDS * TMILL_PACKED_VALUE + 1);
+}
+
+static int64_t delay_of(const struct tmill__path_sum *sum) {
+    return TMILL_MAX(TMILL_MAX(sum->time[0], 0) - TMILL_MAX(sum->time[1], 0), 0);
+}
+
+static void log_wait(tmill__replayer *self, location *waiter, location *late, uint64_t group) {
+    const tmill__wait *wait = &waiter->wait;
+    tmill__path_sums *sums = self->sums;
+    const tmill__mark *from = &late->history.marks.at[TMILL_MARK_TEAM], *waiter_from = NULL;
+    if (wait->state == TMILL_LOCK_CONTENTION || wait->state == TMILL_WINDOW_LOCK) {
+        from = &late->history.marks.at[TMILL_MARK_LOCK];
+    } else if (wait->state == TMILL_IDLE_THREADS) {
+        const uint32_t place = tmill__map_get(&late->history.places, worker_key(waiter->index));
+        if (place != TMILL_ABSENT) from = &late->history.marks.at[place];
+    } else if ((unsigned)wait->state >= TMILL_FIRST_THREAD_STATE) {
+        waiter_from = &waiter->history.marks.at[TMILL_MARK_TEAM];
+    } else {
+        from = last_meeting(late, waiter);
+        waiter_from = last_meeting(waiter, late);
+    }
+    if (!tmill__analysis_check(self->analysis,
+                               tmill__path_sums_reserve(sums, self->analysis->paths.facts.count) &&
+                                   tmill__add_interval(&late->history, from, sums, 0) &&
+                                   (!waiter_from || tmill__add_interval(&waiter->history, waiter_from, sums, 1))))
+        return;
+    int64_t excess = late->history.wait_time - from->wait_time;
+    for (size_t i = 0; i < sums->nodes.count; i++) excess += delay_of(&sums->by_node.at[sums->nodes.at[i]]);
+    char *room = room_for_record(self, sums->nodes.count + 1);
+    const double scale = excess ? (double)TMILL_WHOLE_FRACTION / (double)excess : 0;
+    uint64_t delays = 0;
+    for (size_t i = 0; i < sums->nodes.count; i++) {
+        struct tmill__path_sum *sum = &sums->by_node.at[sums->nodes.at[i]];
+        const uint64_t fraction = (uint64_t)(int64_t)((double)delay_of(sum) * scale + 0.25);
+        const uint64_t word = (uint64_t)sums->nodes.at[i] << TMILL_FRACTION_BITS | fraction;
+        if (room) memcpy(room + delays * sizeof word, &word, sizeof word);
+        delays += fraction != 0;
+        *sum = (struct tmill__path_sum){0};
+    }
+    sums->nodes.count = 0;
+    if (!room) return;
+    write_record(self, room,
+                 (uint64_t[TMILL_LOG_FIELDS]){waiter->index, late->index, group, delays,
+                                              late->history.wait_count - from->wait_count, (uint64_t)(wait->end - wait->start),
+                                              (uint64_t)wait->end - (uint64_t)self->analysis->run.from, (uint64_t)excess});
+}
+
+static void keep_late_sender(tmill__replayer *self, location *own, tmill__late_sender late) {
+    if (own->late_senders.count == (size_t)2 * TMILL_KEPT_LATE_SENDERS) {
+        own->late_senders.count = TMILL_KEPT_LATE_SENDERS;
+        memcpy(own->late_senders.at, own->late_senders.at + TMILL_KEPT_LATE_SENDERS, own->late_senders.count * sizeof late);
+    }
+    own->latest_sent = own->late_senders.count ? TMILL_MAX(own->latest_sent, late.sent) : late.sent;
+    tmill__analysis_check(self->analysis, TMILL_PUSH(own->late_senders, late));
+}
+
+/* Returns the wait's group plus 1, or 0 if it is not selected. */
+static uint64_t report(tmill__replayer *self, tmill__found_wait *found, uint32_t recorded_node) {
+    tmill__analysis *analysis = self->analysis;
+    tmill__spool_store *store = &analysis->index.store;
+    if (!analysis->threads[found->location].selected || !tmill__overlap(found->span, analysis->window)) return 0;
+    tmill__add_wait(analysis, &self->waits, found, recorded_node, self->options->bins);
+    if (self->options->on_wait && tmill__store_is_sound(store))
+        store->status = self->options->on_wait(self->options->context, analysis, found, &store->err);
+    return (uint64_t)found->group + 1;
+}
+
+void tmill__book_wait(tmill__replayer *self, location *waiter, location *late) {
+    tmill__analysis *analysis = self->analysis;
+    tmill__wait *wait = &waiter->wait;
+    const tmill__matched_op *matched = tmill__op(&self->matching.queue, wait->waiter);
+    const tmill__sync_op *op = &matched->op, *late_op = &tmill__op(&self->matching.queue, wait->late)->op;
+    const bool is_idle = wait->state == TMILL_IDLE_THREADS;
+    analysis->counts.gaps[TMILL_GAP_START_UP_WAITS] += analysis->has_start_up && !is_idle && wait->start < analysis->started;
+    wait->start = TMILL_MIN(TMILL_MAX(wait->start, waiter->free_since), wait->end);
+    const int64_t length = wait->end - wait->start;
+    if (!length) return;
+    waiter->free_since = wait->end;
+    tmill__found_wait found = {.span = {wait->start, wait->end},
+                               .location = waiter->index,
+                               .node = is_idle ? 0 : tmill__node_on(self, waiter, op->node),
+                               .late_location = late->index,
+                               .late_node = tmill__node_on(self, late, late_op->node),
+                               .state = wait->state,
+                               .is_inferred = wait->is_inferred};
+    const int64_t in_window = tmill__overlap(found.span, analysis->window);
+    log_wait(self, waiter, late, report(self, &found, is_idle ? 0 : tmill__shown_node(analysis, op->node)));
+    waiter->history.wait_count++;
+    waiter->history.wait_time += length;
+    if (is_idle) {
+        const uint32_t place = set_mark(self, late, worker_key(waiter->index), 0, 0);
+        if (!late->team_depth && place != TMILL_ABSENT) tmill__analysis_check(analysis, TMILL_PUSH(late->workers, place));
+        return;
+    }
+    tmill__remember(self, waiter, found.node, -length);
+    if (op->kind == TMILL_TEAM_END) /* The wait is part of what the timeline has as management. */
+        tmill__add_detail(analysis, &self->waits, TMILL_TEAM_MANAGEMENT, (tmill__place){waiter->index, found.node, (uint64_t)-in_window});
+    else if (analysis->threads[waiter->index].counts)
+        analysis->path_times.at[found.node].busy -= in_window;
+    if (wait->state == TMILL_LATE_SENDER)
+        keep_late_sender(self, waiter,
+                         (tmill__late_sender){late_op->time, {waiter->index, found.node, (uint64_t)in_window}, late->process});
+    if ((unsigned)wait->state >= TMILL_FIRST_THREAD_STATE || wait->state == TMILL_WINDOW_LOCK || matched->outcome & TMILL_MEETS_GROUP)
+        return;
+    /* The two are in step from when the first of them leaves its call. */
+    const int64_t in_step = TMILL_MIN(op->leave, late_op->leave);
+    set_mark(self, waiter, process_key(late->process), found.node, TMILL_MAX(in_step, wait->end) - op->enter);
+    set_mark(self, late, process_key(waiter->process), found.late_node, TMILL_MAX(in_step - late_op->enter, 0));
+}
+
+void tmill__enter_team(tmill__replayer *self, location *own, const tmill__matched_op *begin) {
+    if (own->team_depth != 1 || !begin->awaited || begin->op.flags & TMILL_IS_LAST) return;
+    const location *forking = &self->locations[tmill__op_location(begin->awaited)];
+    const tmill__graft graft = {begin->op.node, tmill__grafted(&self->log->grafter, forking->graft, begin->op.forking_node)};
+    if (graft.base == own->graft.base && graft.root == own->graft.root) return;
+    char *room = room_for_record(self, 0);
+    if (room)
+        write_record(self, room,
+                     (uint64_t[TMILL_LOG_FIELDS]){own->index, own->graft.base, own->graft.root,
+                                                  [TMILL_LOG_END] = (uint64_t)begin->op.enter - (uint64_t)self->analysis->run.from});
+    own->graft = graft;
+}
+
+static void mark_group(tmill__replayer *self, location *own, const tmill__matched_op *matched) {
+    const uint32_t comm = matched->op.comm, shown = tmill__node_on(self, own, matched->op.node);
+    const int64_t spent = matched->released - matched->op.enter;
+    size_t kept = 0;
+    if (matched->outcome & TMILL_MEETS_ALL) {
+        tmill__set_mark(&own->history, TMILL_MARK_ALL_RANKS, shown, spent);
+        own->groups.count = 0;
+        return;
+    }
+    set_mark(self, own, comm_key(comm), shown, spent);
+    for (size_t i = own->groups.count == TMILL_KEPT_GROUPS; i < own->groups.count; i++)
+        if (own->groups.at[i] != comm) own->groups.at[kept++] = own->groups.at[i];
+    own->groups.count = kept;
+    tmill__analysis_check(self->analysis, TMILL_PUSH(own->groups, comm));
+}
+
+void tmill__mark_op(tmill__replayer *self, location *own, const tmill__matched_op *matched) {
+    const tmill__sync_op *op = &matched->op;
+    if (matched->outcome & TMILL_MEETS_GROUP) {
+        mark_group(self, own, matched);
+        return;
+    }
+    own->team_depth += op->kind == TMILL_FORK || op->kind == TMILL_TEAM_BEGIN;
+    own->team_depth -= op->kind == TMILL_TEAM_END && own->team_depth;
+    const bool is_barrier = op->kind == TMILL_THREAD_BARRIER;
+    tmill__set_mark(&own->history, TMILL_MARK_TEAM, is_barrier ? tmill__node_on(self, own, op->node) : 0,
+                    is_barrier ? op->leave - op->enter : 0);
+    for (size_t i = 0; op->kind >= TMILL_TEAM_END && !own->team_depth && i < own->workers.count; i++)
+        tmill__set_mark(&own->history, own->workers.at[i], 0, 0);
+}

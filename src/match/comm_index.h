@@ -1,0 +1,150 @@
+/* What one scan keeps of a trace for matching: each location's operations and, for the analysis, its timeline. Both are
+ * in spools, so memory does not follow the length of the trace. */
+#ifndef TMILL_MATCH_COMM_INDEX_H
+#define TMILL_MATCH_COMM_INDEX_H
+
+#include "calltree/paths.h"
+#include "engine/processes.h"
+#include "engine/scan.h"
+#include "match/correction.h"
+#include "match/known_calls.h"
+#include "match/spool.h"
+#include "match/sync_op.h"
+
+/* A timeline says where a location spent its time, as a run of stretches. It is cut wherever an operation may begin or
+ * end. Between two cuts each call path has one stretch, so only their sum is in the true order of time. */
+typedef enum {
+    TMILL_OUTSIDE_TEAMS,
+    TMILL_IN_TEAM,
+    TMILL_MANAGING_TEAM, /* from a fork to its parallel region, and from there to the join */
+    TMILL_TRACER_PAUSE   /* in a buffer flush, or while measurement is off */
+} tmill__activity;
+
+typedef struct tmill__stretch {
+    uint32_t node;
+    tmill__activity activity;
+    int64_t length;
+} tmill__stretch;
+
+/* A stretch is one word: 28 bits of node, 2 of activity, 1 that says whether the length is in units of 2^30 ns, and 33
+ * of length. */
+enum { TMILL_NODE_BITS = 28, TMILL_LENGTH_BITS = 33, TMILL_LONG_UNIT_BITS = 30 };
+
+static inline tmill__stretch tmill__stretch_at(const char *bytes) {
+    uint64_t word = 0;
+    memcpy(&word, bytes, sizeof word);
+    const uint64_t length = word & (((uint64_t)1 << TMILL_LENGTH_BITS) - 1);
+    return (tmill__stretch){(uint32_t)(word >> (64 - TMILL_NODE_BITS)), word >> (TMILL_LENGTH_BITS + 1) & 3,
+                            (int64_t)(length << (word >> TMILL_LENGTH_BITS & 1) * TMILL_LONG_UNIT_BITS)};
+}
+
+typedef struct tmill__location_ops {
+    tmill__spool ops, timeline;
+    uint64_t op_count;
+    int64_t first, last;              /* event */
+    int64_t init_end, finalize_start; /* of MPI_Init if `has_init`, and of MPI_Finalize if `has_finalize` */
+    uint64_t *calls_by_name;          /* the collectives without records, by their names' numbers; NULL for none */
+    uint64_t unseen_collectives;      /* that begin and never end */
+    bool has_events, has_calls, has_init, has_finalize, calls_mpi, locks_windows, receives;
+    bool is_worker; /* its first team was forked by another thread */
+} tmill__location_ops;
+
+/* What the trace does not show: X(KIND, key, what is counted, what follows from it) */
+/* clang-format off */
+#define TMILL_GAPS(X) \
+    X(ABSENT_RANKS, ranks_without_events, "ranks without events", "waits for them could not be seen") \
+    X(UNMATCHED_SENDS, unmatched_sends, "sends without a receive", "") \
+    X(UNMATCHED_RECEIVES, unmatched_receives, "receives without a send", "") \
+    X(UNKNOWN_PARTNERS, unknown_partners, "sends and receives whose communicator or rank is not defined", \
+      "they cannot be matched") \
+    X(CLOCK_VIOLATIONS, clock_violations, "clock violations", \
+      "the ranks' clocks disagree, so waits are approximate; --clocks aligned corrects them") \
+    X(START_UP_WAITS, startup_waits, "waits while the tracer was starting", "that time is left out") \
+    X(INCOMPLETE_COLLECTIVES, incomplete_collectives, "collectives whose members are missing or disagree", "") \
+    X(UNSEEN_RECEIVES, uncompleted_receives, "non-blocking receives without a completion", \
+      "late senders in wait calls could not be seen") \
+    X(UNSEEN_POSTS, receives_without_posts, "non-blocking receives whose posting is not recorded", \
+      "waits for them as late receivers could not be seen") \
+    X(UNSEEN_SENDS, uncompleted_sends, "non-blocking sends without a completion", \
+      "late receivers in wait calls could not be seen") \
+    X(UNSEEN_COLLECTIVES, uncompleted_collectives, "collectives without a completion", "their waits could not be seen") \
+    X(SILENT_CALLS, calls_without_records, "calls that do not record their partners", "their waits could not be seen") \
+    X(OUTSIDE_CALLS, records_outside_calls, "receives or collectives outside MPI calls", "their waits could not be seen") \
+    X(CANCELLED, cancelled_requests, "cancelled requests", "")
+#define TMILL_AS_GAP(KIND, key, counted, consequence) TMILL_GAP_##KIND,
+enum { TMILL_GAPS(TMILL_AS_GAP) TMILL_GAP_KINDS };
+/* clang-format on */
+
+typedef struct tmill__comm_index {
+    /* The caller's; each may be NULL. */
+    tmill__paths *paths; /* With them, there are timelines, and operations of threads and windows. */
+    const tmill__correction *corrections; /* of the times, by location */
+
+    const tmill__selection *selection;
+    tmill__processes processes;
+    tmill__known_calls calls;
+    tmill__spool_store store;
+    tmill__location_ops *locations;
+} tmill__comm_index;
+
+/* Reads the selected processes, or all, whatever the window. Without `paths` it leaves no warnings, since the caller
+ * will read again. *index starts as all zeros but for the caller's part; free it even if this fails. */
+tmill_status tmill__comm_index_read(const tmill__run *run, bool all_processes, tmill__comm_index *index,
+                                    tmill_error *err);
+void tmill__comm_index_free(tmill__comm_index *index); /* leaves all zeros but for the caller's part */
+
+static inline bool tmill__is_main_thread(const tmill__comm_index *index, size_t location) {
+    return tmill__main_thread(&index->processes, index->processes.of[location])->index == location;
+}
+
+/* Reads a location's operations in order. It starts as all zeros, and is released with free(reader.chunk.loaded.at). */
+typedef struct tmill__op_reader {
+    tmill__spool_reader chunk;
+    uint64_t time;
+} tmill__op_reader;
+
+enum { TMILL_OP_VALUES = 10 };
+
+/* `previous` is the time of the operation before it in the spool. Returns the end. */
+TMILL_INLINE char *tmill__pack_op(char *out, const tmill__sync_op *op, int64_t previous) {
+    const uint64_t time = (uint64_t)op->time;
+    const uint64_t values[TMILL_OP_VALUES] = {time - (uint64_t)previous,
+                                              time - (uint64_t)op->enter,
+                                              (uint64_t)op->leave - time,
+                                              op->bytes,
+                                              op->request,
+                                              op->node,
+                                              op->comm + 1U,
+                                              op->peer + 1U,
+                                              op->tag,
+                                              op->kind | op->completes << 4 | (uint64_t)op->flags << 8 |
+                                                  (uint64_t)op->operation << 24};
+    return tmill__pack_values(out, values, TMILL_OP_VALUES);
+}
+
+/* False at the end. */
+TMILL_INLINE bool tmill__read_op(tmill__comm_index *index, uint32_t location, tmill__op_reader *reader,
+                                 tmill__sync_op *op) {
+    uint64_t values[TMILL_OP_VALUES];
+    if (reader->chunk.start == reader->chunk.end &&
+        !tmill__spool_read(&index->store, &index->locations[location].ops, &reader->chunk, false))
+        return false;
+    reader->chunk.start = tmill__unpack_values(reader->chunk.start, values, TMILL_OP_VALUES);
+    reader->time += values[0];
+    op->time = (int64_t)reader->time;
+    op->enter = (int64_t)(reader->time - values[1]);
+    op->leave = (int64_t)(reader->time + values[2]);
+    op->bytes = values[3];
+    op->request = values[4];
+    op->node = (uint32_t)values[5];
+    op->comm = (uint32_t)values[6] - 1;
+    op->peer = (uint32_t)values[7] - 1;
+    op->tag = (uint32_t)values[8];
+    op->kind = values[9] & 15;
+    op->completes = values[9] >> 4 & 15;
+    op->flags = (uint16_t)(values[9] >> 8);
+    op->operation = (uint8_t)(values[9] >> 24);
+    return true;
+}
+
+#endif
