@@ -48,6 +48,7 @@ typedef struct tmill__finding {
     uint32_t locations;
     uint32_t key; /* of its delay costs: its place among the findings, or one that the state's other groups share */
     uint64_t count, time, inferred_time;
+    uint64_t ranked_time; /* For idle threads, only that in the window of the efficiencies. */
     double share;      /* of the run, on the locations that could wait so */
     tmill__span worst; /* single wait */
     uint32_t worst_location;

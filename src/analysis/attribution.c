@@ -66,7 +66,7 @@ void tmill__attribute_time(tmill__replayer *self, location *own, int64_t time) {
             return;
         if (!own->stretch.length) {
             if (own->timeline.start == own->timeline.end &&
-                !tmill__spool_read(&analysis->index.store, &ops->timeline, &own->timeline, false))
+                !tmill__match_spool_read(&analysis->index.store, &ops->timeline, &own->timeline, false))
                 return;
             own->stretch = tmill__stretch_at(own->timeline.start);
             own->timeline.start += sizeof(uint64_t);
@@ -92,7 +92,7 @@ static void add_management(tmill__replayer *self, location *own, uint32_t node, 
 }
 
 /* A late sender is in the wrong order if a message that is received after it had been sent before it. */
-static void find_wrong_order(tmill__replayer *self, location *own, const tmill__matched_op *delivery) {
+static void find_wrong_order(tmill__replayer *self, location *own, tmill__op_ref ref, const tmill__matched_op *delivery) {
     const uint32_t source = self->analysis->index.processes.of[tmill__op_location(delivery->awaited)];
     size_t kept = 0;
     if (!own->late_senders.count || own->latest_sent <= delivery->sent) return;
@@ -100,7 +100,7 @@ static void find_wrong_order(tmill__replayer *self, location *own, const tmill__
     for (size_t i = 0; i < own->late_senders.count; i++) {
         const tmill__late_sender *late = &own->late_senders.at[i];
         if (own->late_senders.count - i > TMILL_KEPT_LATE_SENDERS) continue;
-        if (late->sent > delivery->sent) {
+        if (late->sent > delivery->sent && late->receive < ref) {
             tmill__add_detail(self->analysis, &self->waits,
                               late->source == source ? TMILL_WRONG_ORDER_SAME : TMILL_WRONG_ORDER_OTHER, late->place);
         } else {
@@ -152,7 +152,7 @@ void tmill__attribute_call(tmill__replayer *self, location *own) {
     for (tmill__op_ref ref = own->first; ref < own->end; ref++) {
         matched = tmill__op(&self->matching.queue, ref);
         is_explained &= !(matched->outcome & TMILL_IS_UNMATCHED);
-        if (matched->outcome & TMILL_IS_DELIVERY) find_wrong_order(self, own, matched);
+        if (matched->outcome & TMILL_IS_DELIVERY) find_wrong_order(self, own, ref, matched);
         if (matched->outcome & TMILL_MEETS_GROUP) add_completion(self, own, matched);
         if (matched->outcome & TMILL_MEETS_GROUP || matched->op.kind >= TMILL_THREAD_BARRIER) tmill__mark_op(self, own, matched);
     }

@@ -5,7 +5,7 @@
 #include "analysis/steps.h"
 
 typedef struct tmill__timeline_end {
-    tmill__spool_reader reader;
+    tmill__match_spool_reader reader;
     tmill__stretch stretch; /* what is left of the present one */
     int64_t now;
 } tmill__timeline_end;

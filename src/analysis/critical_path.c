@@ -36,7 +36,7 @@ void tmill__extend_critical_path(tmill__critical_tracer *self, int64_t time) {
             add_critical_time(self, tmill__shown_node(analysis, node), TMILL_MAX(own->now, time));
             continue;
         }
-        if (own->reader.start == own->reader.end && !tmill__spool_read(&analysis->index.store, &ops->timeline, &own->reader, true))
+        if (own->reader.start == own->reader.end && !tmill__match_spool_read(&analysis->index.store, &ops->timeline, &own->reader, true))
             break;
         own->reader.end -= sizeof(uint64_t);
         own->stretch = tmill__stretch_at(own->reader.end);

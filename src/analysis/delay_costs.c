@@ -159,7 +159,7 @@ static tmill__causes find_causes(cost_tracer *self, size_t first, size_t end) {
         uint32_t at = tmill__map_get(&places, cell->node);
         if (at == TMILL_ABSENT &&
             !tmill__analysis_check(analysis, tmill__map_put(&places, cell->node, at = (uint32_t)analysis->root_causes.count) &&
-                                                 TMILL_PUSH(analysis->root_causes, (tmill__root_cause){place})))
+                                                 TMILL_PUSH(analysis->root_causes, (tmill__root_cause){.largest = place})))
             break;
         tmill__root_cause *cause = &analysis->root_causes.at[at];
         cause->time = tmill__add_ticks(cause->time, place.time);
@@ -197,7 +197,7 @@ static void list_costs(cost_tracer *self) {
         qsort_r(analysis->delay_costs.at, analysis->delay_costs.count, sizeof(tmill__delay_cost), by_cost, analysis);
 }
 
-static void read_chunk(cost_tracer *self, tmill__critical_tracer *path, tmill__spool_reader *reader) {
+static void read_chunk(cost_tracer *self, tmill__critical_tracer *path, tmill__match_spool_reader *reader) {
     while (reader->end > reader->start && tmill__store_is_sound(&self->analysis->index.store)) {
         uint64_t fields[TMILL_LOG_FIELDS];
         reader->end -= 1 + (unsigned char)reader->end[-1];
@@ -219,16 +219,16 @@ static void read_chunk(cost_tracer *self, tmill__critical_tracer *path, tmill__s
 tmill_status tmill__trace_backwards(const tmill__run *run, tmill__analysis *analysis, tmill__wait_log *log,
                                     tmill_error *err) {
     const size_t count = analysis->trace->locations.count;
-    tmill__spool_store *store = &analysis->index.store;
+    tmill__match_store *store = &analysis->index.store;
     cost_tracer self = {.analysis = analysis, .locations = calloc(count + 1, sizeof *self.locations)};
     tmill__critical_tracer path;
-    tmill__spool_reader reader = {0};
+    tmill__match_spool_reader reader = {0};
     for (size_t i = 0; i < analysis->groups.count; i++) {
         self.states[analysis->groups.at[i].key] = analysis->groups.at[i].state;
         self.keys = TMILL_MAX(self.keys, (size_t)analysis->groups.at[i].key + 1);
     }
     tmill_status status = tmill__start_critical_path(&path, analysis, log) && self.locations ? TMILL_OK : tmill__no_memory(err);
-    while (status == TMILL_OK && tmill__spool_read(store, &log->records, &reader, true)) {
+    while (status == TMILL_OK && tmill__match_spool_read(store, &log->records, &reader, true)) {
         read_chunk(&self, &path, &reader);
         status = tmill__run_check(run, err);
     }

@@ -42,7 +42,7 @@ static void write_record(tmill__replayer *self, char *room, const uint64_t *fiel
 }
 
 static char *room_for_record(tmill__replayer *self, size_t delays) {
-    return tmill__spool_room(&self->analysis->index.store, &self->log->records,
+    return tmill__match_spool_room(&self->analysis->index.store, &self->log->records,
                              delays * sizeof(uint64_t) + (size_t)TMILL_LOG_FIELDS * TMILL_PACKED_VALUE + 1);
 }
 
@@ -103,7 +103,7 @@ static void keep_late_sender(tmill__replayer *self, location *own, tmill__late_s
 /* Returns the wait's group plus 1, or 0 if it is not selected. */
 static uint64_t report(tmill__replayer *self, tmill__found_wait *found, uint32_t recorded_node) {
     tmill__analysis *analysis = self->analysis;
-    tmill__spool_store *store = &analysis->index.store;
+    tmill__match_store *store = &analysis->index.store;
     if (!analysis->threads[found->location].selected || !tmill__overlap(found->span, analysis->window)) return 0;
     tmill__add_wait(analysis, &self->waits, found, recorded_node, self->options->bins);
     if (self->options->on_wait && tmill__store_is_sound(store))
@@ -145,7 +145,7 @@ void tmill__book_wait(tmill__replayer *self, location *waiter, location *late) {
         analysis->path_times.at[found.node].busy -= in_window;
     if (wait->state == TMILL_LATE_SENDER)
         keep_late_sender(self, waiter,
-                         (tmill__late_sender){late_op->time, {waiter->index, found.node, (uint64_t)in_window}, late->process});
+                         (tmill__late_sender){late_op->time, {waiter->index, found.node, (uint64_t)in_window}, late->process, wait->waiter});
     if ((unsigned)wait->state >= TMILL_FIRST_THREAD_STATE || wait->state == TMILL_WINDOW_LOCK || matched->outcome & TMILL_MEETS_GROUP)
         return;
     /* The two are in step from when the first of them leaves its call. */

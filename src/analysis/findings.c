@@ -41,6 +41,9 @@ void tmill__add_wait(tmill__analysis *self, tmill__wait_sums *sums, tmill__found
     self->rows.at[row].place.time += time;
     group->count++;
     group->time = tmill__add_ticks(group->time, time);
+    /* Threads are always idle while MPI starts and ends, which is not the first thing to fix. */
+    group->ranked_time = tmill__add_ticks(
+        group->ranked_time, wait->state == TMILL_IDLE_THREADS ? (uint64_t)tmill__overlap(wait->span, self->measured) : time);
     if (wait->is_inferred) group->inferred_time = tmill__add_ticks(group->inferred_time, time);
     const tmill__place late = {wait->late_location, wait->late_node, time};
     if (names_partners) add_late_partner(self, sums, row, late);
@@ -77,7 +80,9 @@ double tmill__share_of_run(const tmill__analysis *analysis, unsigned state, uint
 
 static int by_share(const void *left, const void *right, void *analysis) {
     const tmill__finding *a = left, *b = right;
-    if (a->share != b->share) return TMILL_ORDER(b->share, a->share);
+    const double first = tmill__share_of_run(analysis, a->state, a->ranked_time),
+                 second = tmill__share_of_run(analysis, b->state, b->ranked_time);
+    if (first != second) return TMILL_ORDER(second, first);
     return a->state != b->state ? TMILL_ORDER(a->state, b->state) : tmill__path_order(analysis, a->node, b->node);
 }
 

@@ -200,7 +200,7 @@ tmill_status tmill__replay(const tmill__run *run, const tmill__analysis_options 
     for (uint32_t i = 0; ok && i < count; i++) ok = start_location(&self, i);
     tmill_status status = ok ? tmill__match(run, &self.matching, err) : tmill__no_memory(err);
     keep_counts(analysis, self.matching.counts);
-    tmill__spool_close(&analysis->index.store, &log->records);
+    tmill__match_spool_close(&analysis->index.store, &log->records);
     for (size_t i = 0; self.locations && i < count; i++) {
         location *own = &self.locations[i];
         log->grafts[i] = own->graft;

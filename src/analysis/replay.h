@@ -12,6 +12,7 @@ typedef struct tmill__late_sender {
     int64_t sent;
     tmill__place place;
     uint32_t source;
+    tmill__op_ref receive;
 } tmill__late_sender;
 
 typedef enum {
@@ -31,7 +32,7 @@ typedef struct tmill__replayed_location {
     bool is_ready, uses_threads, is_main;
     bool is_violating; /* Its wait's partner began after its own end. */
 
-    tmill__spool_reader timeline;
+    tmill__match_spool_reader timeline;
     tmill__stretch stretch; /* what is left of the present one */
     int64_t now, free_since;
     tmill__graft graft;

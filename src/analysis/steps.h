@@ -60,7 +60,7 @@ enum { TMILL_FRACTION_BITS = 64 - TMILL_NODE_BITS };
 #define TMILL_WHOLE_FRACTION (((uint64_t)1 << TMILL_FRACTION_BITS) - 1)
 
 typedef struct tmill__wait_log {
-    tmill__spool records;
+    tmill__match_spool records;
     tmill__grafter grafter;
     tmill__graft *grafts; /* by location: the last */
 } tmill__wait_log;

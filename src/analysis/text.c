@@ -188,7 +188,7 @@ void tmill__write_analysis_text(const tmill__analysis *self, tmill__sink *sink) 
     add_notes(out, self);
     if (out->count) tmill__buffer_byte(out, '\n');
     add_findings(out, self, has_verdict);
-    if (!self->findings.count && !has_verdict && self->thread_count > 1) add_contention(out, self);
+    if (!self->findings.count && !self->is_matching_in_doubt && self->thread_count > 1) add_contention(out, self);
     if (!has_verdict) add_root_causes(out, self);
     add_efficiencies(out, self);
     if (!self->is_matching_in_doubt) add_critical_path(out, self);

@@ -236,7 +236,7 @@ static void settle(tmill__matcher *self, const tmill__collective_channel *channe
         group.members[i] = (member){ref, posting,
                                     posting->done == ref ? posting
                                     : posting->done      ? tmill__op(self->queue, posting->done)
-                                                         : NULL};
+                                                         : NULL, 0};
         ref = posting->next;
     }
     const tmill__sync_op *first = &group.members[0].posting->op;
@@ -295,7 +295,8 @@ void tmill__match_collective(tmill__matcher *self, tmill__matched_process *proce
     group->latest = ref;
     if (++group->count != channel->present) return;
     settle(self, channel, *group);
-    if (++channel->first < channel->groups.count - channel->first) return;
+    channel->first++;
+    if (channel->first < channel->groups.count - channel->first) return;
     channel->groups.count -= channel->first;
     memmove(channel->groups.at, channel->groups.at + channel->first, channel->groups.count * sizeof *group);
     channel->base += channel->first;

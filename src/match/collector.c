@@ -25,8 +25,8 @@ static tmill__sync_op op_at(unsigned kind, const tmill__frame *frame, int64_t ti
 }
 
 TMILL_INLINE void append(tmill__collector *self, const tmill__sync_op *op) {
-    tmill__spool *ops = &self->out->ops;
-    char *room = tmill__spool_room(&self->index->store, ops, (size_t)TMILL_OP_VALUES * TMILL_PACKED_VALUE);
+    tmill__match_spool *ops = &self->out->ops;
+    char *room = tmill__match_spool_room(&self->index->store, ops, (size_t)TMILL_OP_VALUES * TMILL_PACKED_VALUE);
     if (!room) return;
     ops->tail.count += (size_t)(tmill__pack_op(room, op, self->stored_time) - room);
     self->stored_time = op->time;
@@ -462,7 +462,7 @@ static void add_by_name(tmill__collector *self, tmill__sync_op op, const tmill__
         op.flags |= TMILL_BY_NAME;
     }
     if (call->purpose == TMILL_ICOLLECTIVE_CALL) {
-        op.flags = (op.flags & ~TMILL_CAN_WAIT) | TMILL_BY_REQUEST;
+        op.flags = TMILL_BY_NAME | TMILL_BY_REQUEST;
         op.request = unnamed_request;
         self->unnamed_collectives++;
     }

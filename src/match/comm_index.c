@@ -36,8 +36,8 @@ TMILL_INLINE char *put_stretch(char *out, uint32_t node, tmill__activity activit
 }
 
 TMILL_INLINE void write_stretch(tmill__collector *self, uint32_t node, tmill__activity activity, uint64_t length) {
-    tmill__spool *timeline = &self->out->timeline;
-    char *room = tmill__spool_room(&self->index->store, timeline, 2 * sizeof(uint64_t));
+    tmill__match_spool *timeline = &self->out->timeline;
+    char *room = tmill__match_spool_room(&self->index->store, timeline, 2 * sizeof(uint64_t));
     if (room) timeline->tail.count += (size_t)(put_stretch(room, node, activity, length) - room);
 }
 
@@ -264,8 +264,8 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__locatio
         tmill__collect_end(self);
     }
     out->has_calls = location_state->pairer.entered > 0;
-    tmill__spool_close(&self->index->store, &out->ops);
-    tmill__spool_close(&self->index->store, &out->timeline);
+    tmill__match_spool_close(&self->index->store, &out->ops);
+    tmill__match_spool_close(&self->index->store, &out->timeline);
     self->out = NULL;
     return tmill__store_status(&self->index->store, task->err);
 }
@@ -329,8 +329,8 @@ tmill_status tmill__comm_index_read(const tmill__run *run, bool all_processes, t
 void tmill__comm_index_free(tmill__comm_index *index) {
     if (!index->selection) return;
     for (size_t i = 0; index->locations && i < index->selection->trace->locations.count; i++) {
-        tmill__spool_free(&index->store, &index->locations[i].ops);
-        tmill__spool_free(&index->store, &index->locations[i].timeline);
+        tmill__match_spool_free(&index->store, &index->locations[i].ops);
+        tmill__match_spool_free(&index->store, &index->locations[i].timeline);
         free(index->locations[i].calls_by_name);
     }
     free(index->locations);

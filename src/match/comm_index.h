@@ -39,7 +39,7 @@ static inline tmill__stretch tmill__stretch_at(const char *bytes) {
 }
 
 typedef struct tmill__location_ops {
-    tmill__spool ops, timeline;
+    tmill__match_spool ops, timeline;
     uint64_t op_count;
     int64_t first, last;              /* event */
     int64_t init_end, finalize_start; /* of MPI_Init if `has_init`, and of MPI_Finalize if `has_finalize` */
@@ -83,7 +83,7 @@ typedef struct tmill__comm_index {
     const tmill__selection *selection;
     tmill__processes processes;
     tmill__known_calls calls;
-    tmill__spool_store store;
+    tmill__match_store store;
     tmill__location_ops *locations;
 } tmill__comm_index;
 
@@ -99,7 +99,7 @@ static inline bool tmill__is_main_thread(const tmill__comm_index *index, size_t 
 
 /* Reads a location's operations in order. It starts as all zeros, and is released with free(reader.chunk.loaded.at). */
 typedef struct tmill__op_reader {
-    tmill__spool_reader chunk;
+    tmill__match_spool_reader chunk;
     uint64_t time;
 } tmill__op_reader;
 
@@ -127,7 +127,7 @@ TMILL_INLINE bool tmill__read_op(tmill__comm_index *index, uint32_t location, tm
                                  tmill__sync_op *op) {
     uint64_t values[TMILL_OP_VALUES];
     if (reader->chunk.start == reader->chunk.end &&
-        !tmill__spool_read(&index->store, &index->locations[location].ops, &reader->chunk, false))
+        !tmill__match_spool_read(&index->store, &index->locations[location].ops, &reader->chunk, false))
         return false;
     reader->chunk.start = tmill__unpack_values(reader->chunk.start, values, TMILL_OP_VALUES);
     reader->time += values[0];

@@ -4,7 +4,7 @@
 
 enum { PAGE_SIZE = TMILL_PAGE_OPS * sizeof(tmill__matched_op), PAGES_FOR_EACH_LOCATION = 12 };
 
-bool tmill__op_queue_init(tmill__op_queue *queue, tmill__spool_store *store, size_t locations) {
+bool tmill__op_queue_init(tmill__op_queue *queue, tmill__match_store *store, size_t locations) {
     const size_t pages = store->budget / 4 / PAGE_SIZE;
     *queue = (tmill__op_queue){.store = store,
                                .locations = calloc(locations + 1, sizeof *queue->locations),

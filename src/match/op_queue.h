@@ -23,7 +23,7 @@ typedef struct tmill__location_queue {
 } tmill__location_queue;
 
 typedef struct tmill__op_queue {
-    tmill__spool_store *store;
+    tmill__match_store *store;
     tmill__location_queue *locations;
     size_t location_count, most_pages;
     TMILL_ARRAY(tmill__op_ref) resident; /* the first operation of each page that was brought into memory */
@@ -32,7 +32,7 @@ typedef struct tmill__op_queue {
 } tmill__op_queue;
 
 /* False when memory runs out; free it even then. */
-bool tmill__op_queue_init(tmill__op_queue *queue, tmill__spool_store *store, size_t locations);
+bool tmill__op_queue_init(tmill__op_queue *queue, tmill__match_store *store, size_t locations);
 void tmill__op_queue_free(tmill__op_queue *queue);
 
 tmill__matched_op *tmill__op_queue_fetch(tmill__op_queue *queue, tmill__op_ref ref);

@@ -7,29 +7,29 @@
 
 enum { USUAL_BUDGET = 64 << 20, LEAST_CHUNK = 4 << 10, LARGEST_CHUNK = 64 << 10, ALL_OPEN_CHUNKS = 8 << 20 };
 
-void tmill__store_init(tmill__spool_store *store, size_t locations) {
+void tmill__store_init(tmill__match_store *store, size_t locations) {
     const char *wanted = getenv("TRACEMILL_MATCH_MEMORY");
     const size_t share = ALL_OPEN_CHUNKS / TMILL_MAX(locations, 1);
-    *store = (tmill__spool_store){.budget = wanted && *wanted ? strtoull(wanted, NULL, 10) : USUAL_BUDGET,
+    *store = (tmill__match_store){.budget = wanted && *wanted ? strtoull(wanted, NULL, 10) : USUAL_BUDGET,
                                   .chunk_size = TMILL_MIN(TMILL_MAX(share, LEAST_CHUNK), LARGEST_CHUNK),
                                   .file = -1};
     store->chunk_size = TMILL_MIN(store->chunk_size, store->budget + 256);
     pthread_mutex_init(&store->lock, NULL);
 }
 
-void tmill__store_free(tmill__spool_store *store) {
+void tmill__store_free(tmill__match_store *store) {
     if (store->file >= 0) close(store->file);
     pthread_mutex_destroy(&store->lock);
 }
 
-void tmill__store_out_of_memory(tmill__spool_store *store) {
+void tmill__store_out_of_memory(tmill__match_store *store) {
     pthread_mutex_lock(&store->lock);
     if (store->status == TMILL_OK) store->status = tmill__no_memory(&store->err);
     pthread_mutex_unlock(&store->lock);
 }
 
 /* errno has the cause. */
-static void fail(tmill__spool_store *store, const char *action) {
+static void fail(tmill__match_store *store, const char *action) {
     const int cause = errno;
     pthread_mutex_lock(&store->lock);
     errno = cause;
@@ -37,13 +37,13 @@ static void fail(tmill__spool_store *store, const char *action) {
     pthread_mutex_unlock(&store->lock);
 }
 
-tmill_status tmill__store_status(const tmill__spool_store *store, tmill_error *err) {
+tmill_status tmill__store_status(const tmill__match_store *store, tmill_error *err) {
     const tmill_status status = store->status;
     if (status != TMILL_OK && err) *err = store->err;
     return status;
 }
 
-uint64_t tmill__store_reserve(tmill__spool_store *store, size_t size) {
+uint64_t tmill__store_reserve(tmill__match_store *store, size_t size) {
     pthread_mutex_lock(&store->lock);
     if (store->file < 0) store->file = tmill__open_scratch_file(tmill__tmpdir());
     const bool is_open = store->file >= 0;
@@ -54,7 +54,7 @@ uint64_t tmill__store_reserve(tmill__spool_store *store, size_t size) {
     return offset;
 }
 
-void tmill__store_write(tmill__spool_store *store, uint64_t offset, const void *bytes, size_t size) {
+void tmill__store_write(tmill__match_store *store, uint64_t offset, const void *bytes, size_t size) {
     for (size_t done = 0; done < size && tmill__store_is_sound(store);) {
         const ssize_t count = pwrite(store->file, (const char *)bytes + done, size - done, (off_t)(offset + done));
         if (count > 0)
@@ -64,23 +64,23 @@ void tmill__store_write(tmill__spool_store *store, uint64_t offset, const void *
     }
 }
 
-bool tmill__store_read(tmill__spool_store *store, uint64_t offset, void *bytes, size_t size) {
+bool tmill__store_read(tmill__match_store *store, uint64_t offset, void *bytes, size_t size) {
     if (tmill__store_is_sound(store) && tmill__read_at(store->file, tmill__tmpdir(), bytes, size, offset, NULL) != TMILL_OK)
         fail(store, "cannot read a scratch file in this folder");
     return tmill__store_is_sound(store);
 }
 
 /* Makes a chunk of the tail. */
-static void seal(tmill__spool_store *store, tmill__spool *spool) {
+static void seal(tmill__match_store *store, tmill__match_spool *spool) {
     tmill__buffer *tail = &spool->tail;
-    tmill__spool_chunk chunk = {.size = tail->count};
+    tmill__match_spool_chunk chunk = {.size = tail->count};
     if (!tail->count || !tmill__store_check(store, TMILL_RESERVE(spool->chunks, 1))) return;
     pthread_mutex_lock(&store->lock);
     const bool stays = store->held + chunk.size <= store->budget;
     if (stays) store->held += chunk.size;
     pthread_mutex_unlock(&store->lock);
     if (stays) {
-        tmill__fit(&tail->at, &tail->capacity, tail->count + TMILL_SPOOL_SLACK, 1);
+        tmill__fit(&tail->at, &tail->capacity, tail->count + TMILL_CHUNK_SLACK, 1);
         chunk.bytes = tail->at;
         *tail = (tmill__buffer){0};
     } else {
@@ -91,10 +91,10 @@ static void seal(tmill__spool_store *store, tmill__spool *spool) {
     spool->chunks.at[spool->chunks.count++] = chunk;
 }
 
-char *tmill__spool_grow(tmill__spool_store *store, tmill__spool *spool, size_t size) {
+char *tmill__match_spool_grow(tmill__match_store *store, tmill__match_spool *spool, size_t size) {
     seal(store, spool);
     if (!tmill__store_is_sound(store)) return NULL;
-    const size_t needed = TMILL_MAX(size + TMILL_SPOOL_SLACK, store->chunk_size);
+    const size_t needed = TMILL_MAX(size + TMILL_CHUNK_SLACK, store->chunk_size);
     if (spool->tail.capacity < needed) {
         free(spool->tail.at);
         spool->tail.at = malloc(needed);
@@ -103,29 +103,29 @@ char *tmill__spool_grow(tmill__spool_store *store, tmill__spool *spool, size_t s
     return spool->tail.at;
 }
 
-void tmill__spool_close(tmill__spool_store *store, tmill__spool *spool) {
+void tmill__match_spool_close(tmill__match_store *store, tmill__match_spool *spool) {
     seal(store, spool);
     free(spool->tail.at);
     spool->tail = (tmill__buffer){0};
     TMILL_FIT(spool->chunks);
 }
 
-void tmill__spool_free(tmill__spool_store *store, tmill__spool *spool) {
+void tmill__match_spool_free(tmill__match_store *store, tmill__match_spool *spool) {
     for (size_t i = 0; i < spool->chunks.count; i++) {
         if (spool->chunks.at[i].bytes) store->held -= spool->chunks.at[i].size;
         free(spool->chunks.at[i].bytes);
     }
     free(spool->chunks.at);
     free(spool->tail.at);
-    *spool = (tmill__spool){0};
+    *spool = (tmill__match_spool){0};
 }
 
-bool tmill__spool_read(tmill__spool_store *store, const tmill__spool *spool, tmill__spool_reader *reader,
+bool tmill__match_spool_read(tmill__match_store *store, const tmill__match_spool *spool, tmill__match_spool_reader *reader,
                        bool backwards) {
     if (reader->chunks_read == spool->chunks.count) return false;
     const size_t place = reader->chunks_read++;
-    const tmill__spool_chunk *chunk = &spool->chunks.at[backwards ? spool->chunks.count - 1 - place : place];
-    if (!chunk->bytes && !(tmill__store_check(store, TMILL_RESERVE(reader->loaded, chunk->size + TMILL_SPOOL_SLACK)) &&
+    const tmill__match_spool_chunk *chunk = &spool->chunks.at[backwards ? spool->chunks.count - 1 - place : place];
+    if (!chunk->bytes && !(tmill__store_check(store, TMILL_RESERVE(reader->loaded, chunk->size + TMILL_CHUNK_SLACK)) &&
                            tmill__store_read(store, chunk->offset, reader->loaded.at, chunk->size)))
         return false;
     reader->start = chunk->bytes ? chunk->bytes : reader->loaded.at;

@@ -10,7 +10,7 @@
 #include <pthread.h>
 
 /* What all spools of one job share. It keeps the job's first failure, so that one check for each step is enough. */
-typedef struct tmill__spool_store {
+typedef struct tmill__match_store {
     pthread_mutex_t lock;
     size_t budget, held; /* bytes of chunks in memory */
     size_t chunk_size;
@@ -18,68 +18,68 @@ typedef struct tmill__spool_store {
     uint64_t file_size;
     _Atomic(tmill_status) status;
     tmill_error err;
-} tmill__spool_store;
+} tmill__match_store;
 
 /* Chunks are smaller where many locations are read side by side. TRACEMILL_MATCH_MEMORY replaces the usual budget. */
-void tmill__store_init(tmill__spool_store *store, size_t locations);
-void tmill__store_free(tmill__spool_store *store);
-void tmill__store_out_of_memory(tmill__spool_store *store);
+void tmill__store_init(tmill__match_store *store, size_t locations);
+void tmill__store_free(tmill__match_store *store);
+void tmill__store_out_of_memory(tmill__match_store *store);
 
 /* Yields `allocated`, and keeps the failure if that is false. */
-static inline bool tmill__store_check(tmill__spool_store *store, bool allocated) {
+static inline bool tmill__store_check(tmill__match_store *store, bool allocated) {
     if (TMILL_UNLIKELY(!allocated)) tmill__store_out_of_memory(store);
     return allocated;
 }
 
-static inline bool tmill__store_is_sound(const tmill__spool_store *store) {
+static inline bool tmill__store_is_sound(const tmill__match_store *store) {
     return atomic_load_explicit(&store->status, memory_order_relaxed) == TMILL_OK;
 }
 
 /* The first failure so far, or TMILL_OK. */
-tmill_status tmill__store_status(const tmill__spool_store *store, tmill_error *err);
+tmill_status tmill__store_status(const tmill__match_store *store, tmill_error *err);
 
 /* Sets aside room in the scratch file, and returns its offset. */
-uint64_t tmill__store_reserve(tmill__spool_store *store, size_t size);
-void tmill__store_write(tmill__spool_store *store, uint64_t offset, const void *bytes, size_t size);
-bool tmill__store_read(tmill__spool_store *store, uint64_t offset, void *bytes, size_t size);
+uint64_t tmill__store_reserve(tmill__match_store *store, size_t size);
+void tmill__store_write(tmill__match_store *store, uint64_t offset, const void *bytes, size_t size);
+bool tmill__store_read(tmill__match_store *store, uint64_t offset, void *bytes, size_t size);
 
-typedef struct tmill__spool_chunk {
+typedef struct tmill__match_spool_chunk {
     char *bytes; /* NULL if it is in the scratch file */
     uint64_t offset;
     size_t size;
-} tmill__spool_chunk;
+} tmill__match_spool_chunk;
 
 /* All zeros is an empty spool. One thread at a time writes to it. */
-typedef struct tmill__spool {
-    TMILL_ARRAY(tmill__spool_chunk) chunks;
+typedef struct tmill__match_spool {
+    TMILL_ARRAY(tmill__match_spool_chunk) chunks;
     tmill__buffer tail;
-} tmill__spool;
+} tmill__match_spool;
 
-enum { TMILL_SPOOL_SLACK = 8 }; /* bytes after a chunk's end that may be read or written */
+enum { TMILL_CHUNK_SLACK = 8 }; /* bytes after a chunk's end that may be read or written */
 
-char *tmill__spool_grow(tmill__spool_store *store, tmill__spool *spool, size_t size);
+char *tmill__match_spool_grow(tmill__match_store *store, tmill__match_spool *spool, size_t size);
 
 /* Where a record of up to `size` bytes may be written, or NULL. The caller adds what it wrote to `tail.count`. No
  * record is split between two chunks. */
-static inline char *tmill__spool_room(tmill__spool_store *store, tmill__spool *spool, size_t size) {
-    if (TMILL_LIKELY(spool->tail.count + size + TMILL_SPOOL_SLACK <= spool->tail.capacity))
+static inline char *tmill__match_spool_room(tmill__match_store *store, tmill__match_spool *spool, size_t size) {
+    if (TMILL_LIKELY(spool->tail.count + size + TMILL_CHUNK_SLACK <= spool->tail.capacity))
         return spool->tail.at + spool->tail.count;
-    return tmill__spool_grow(store, spool, size);
+    return tmill__match_spool_grow(store, spool, size);
 }
 
 /* Ends the writing, so that all can be read. */
-void tmill__spool_close(tmill__spool_store *store, tmill__spool *spool);
-void tmill__spool_free(tmill__spool_store *store, tmill__spool *spool);
+void tmill__match_spool_close(tmill__match_store *store, tmill__match_spool *spool);
+void tmill__match_spool_free(tmill__match_store *store, tmill__match_spool *spool);
 
 /* The unread part of one chunk. A reader starts as all zeros, and is released with free(reader.loaded.at). */
-typedef struct tmill__spool_reader {
+typedef struct tmill__match_spool_reader {
     const char *start, *end;
     size_t chunks_read;
     tmill__buffer loaded;
-} tmill__spool_reader;
+} tmill__match_spool_reader;
 
 /* Moves on to the next chunk, from the first or from the last. False at the end and after a failure. */
-bool tmill__spool_read(tmill__spool_store *store, const tmill__spool *spool, tmill__spool_reader *reader,
+bool tmill__match_spool_read(tmill__match_store *store, const tmill__match_spool *spool, tmill__match_spool_reader *reader,
                        bool backwards);
 
 /* Stores an even number of values, at most 16, in as few whole bytes as each needs. Their lengths come first, in half a

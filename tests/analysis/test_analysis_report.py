@@ -74,7 +74,8 @@ def test_a_wait_names_its_partner_and_a_finding_the_first_cause(report):
     places = report["waits"]["late_sender"]["places"]
     assert [(place["rank"], place["late"][0]["rank"]) for place in places] == [(0, 1), (1, 2)]
     cause = report["findings"][0]["cause"]
-    assert (cause["rank"], cause["call_path"], cause["total_ns"]) == (2, ["main", "solve", "assemble"], 820)
+    assert (cause["rank"], cause["call_path"], cause["total_ns"]) == (2, ["main", "solve", "assemble"], 800)
+    assert [(place["function"], place["total_ns"]) for place in report["findings"][0]["causes"][1:]] == [("MPI_Recv", 20)]
 
 
 def test_a_late_start_is_not_blamed_on_a_function(fresh):
@@ -84,19 +85,15 @@ def test_a_late_start_is_not_blamed_on_a_function(fresh):
     assert analyze(trace.save(fresh()))["findings"][0]["text"].endswith("rank 1 is late, outside any recorded call")
 
 
-@pytest.mark.parametrize(
-    ("slow", "ending"),
-    [(900, "rank 1 is late, in assemble (inferred from its extra work)"), (110, "rank 2 is late, in MPI_Sendrecv")],
-)
-def test_a_wait_that_the_trace_hides_is_blamed_on_extra_work_if_there_is_enough(fresh, slow, ending):
+def test_a_wait_that_the_trace_hides_is_not_taken_for_a_cause(fresh):
     """EZTrace records no partners for MPI_Sendrecv, in which rank 2 is held up."""
     trace = Run(4)
-    for rank, (worked, exchanged) in enumerate([(100, 110), (slow, slow + 10), (100, 920), (100, 110)]):
+    for rank, (worked, exchanged) in enumerate([(100, 110), (900, 910), (100, 920), (100, 110)]):
         trace.rank[rank].call(0, worked, "assemble").call(worked, exchanged, "MPI_Sendrecv")
         collective(trace.rank[rank], exchanged, 1000, Collective.BARRIER)
-    first = analyze(trace.save(fresh()))["findings"][0]
-    assert first["text"].endswith(ending)
-    assert first["cause"]["inferred"] == ("inferred" in ending)
+    found = analyze(trace.save(fresh()))
+    assert found["findings"][0]["text"].endswith("rank 2 is late, in MPI_Sendrecv, where it may itself have waited")
+    assert (found["lost"]["unexplained_ns"], found["lost"]["waits_ns"]) == (850, 1630)
 
 
 def test_findings_that_end_alike_are_told_apart(fresh):
@@ -114,8 +111,8 @@ def test_the_critical_path(report):
         "smooth": (600, 0),
         "assemble": (500, 500 - 700 // 3),
         "MPI_Init": (100, 0),
-        "MPI_Finalize": (60, 0),
-        "MPI_Recv": (40, 0),
+        "MPI_Finalize": (60, 7),
+        "MPI_Recv": (40, 27),
     }
     assert [thread["critical_ns"] for thread in report["threads"]] == [20, 20, 1260]
 
@@ -222,6 +219,9 @@ def test_cube_has_the_waits_where_the_profile_has_the_time(tmp_path, seed):
     cube, report = Cube(tmp_path / "out.cubex"), json.loads((tmp_path / "out.json").read_text())
     times = cube.values("time")
     for state, waits in report["waits"].items():
+        if state == "idle_threads":
+            assert sum(cube.values(state).values()) == approx(waits["total_ns"] / 1e9)
+            continue
         expected, found = Counter(), Counter()
         for place in waits["places"]:
             expected[place["function"], f"rank {place['rank']}"] += place["total_ns"] / 1e9
@@ -267,7 +267,7 @@ def test_names_stay_text(fresh):
         anchor = trace.save(fresh())
         text = run("analyze", anchor, "--cube", cwd=anchor.parent).text
         assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", text)
-        assert len(text.splitlines()) == 12 and len(text) < 1500
+        assert len(text.splitlines()) == 17 and len(text) < 2000
         assert readable(analyze(anchor)["findings"][0]["cause"]["function"]) == readable(name)
         assert sum(Cube(anchor.parent / "result.cubex").values("late_sender").values()) == approx(70e-9)
 

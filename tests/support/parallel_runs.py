@@ -22,11 +22,12 @@ def analyze(trace, *arguments, **options):
 
 
 def waits_of(report):
-    """Nanoseconds by state, location and call path."""
+    """Nanoseconds by state, location and call path, without idle threads."""
     return {
         (state, place["location"], "/".join(place["call_path"])): place["total_ns"]
         for state, waits in report["waits"].items()
         for place in waits["places"]
+        if state != "idle_threads"
     }
 
 
