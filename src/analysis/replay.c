@@ -168,8 +168,8 @@ static bool start_location(tmill__replayer *self, uint32_t index) {
                       .is_main = tmill__is_main_thread(&analysis->index, index),
                       .now = ops->first,
                       .free_since = TMILL_MIN(start, analysis->has_start_up ? start : ops->first)};
-    /* A location that starts late is late outside any call. */
-    if (ops->has_events && ops->first > start && !ops->is_worker) tmill__remember(self, own, 0, ops->first - start);
+    /* A process that starts late is late outside any call. */
+    if (ops->has_events && ops->first > start && own->is_main) tmill__remember(self, own, 0, ops->first - start);
     return TMILL_EXTEND(own->history.marks, TMILL_FIXED_MARKS);
 }
 

@@ -19,12 +19,13 @@ def scorep(name):
 
 # The other traces differ, because Scalasca does not see the waits in scorep-probe and scorep-nonblocking, skips the
 # scan and the MPI_Alltoallv of scorep-collectives, and charges the lock waits of scorep-omp-locks to the call that
-# waits. There the planted cause is the judge. In ping-pong-otf2 it gives a sender's completion time the wrong sign.
+# waits. There the planted cause is the judge. It skips the MPI_Alltoallv of sendrecv-rsend too.
+# In ping-pong-otf2 it gives a sender's completion time the wrong sign.
 @pytest.mark.parametrize(
     "name",
     [
         *("clock-violation", "clock-violation-corrected", "scorep-fence", "scorep-halo", "scorep-io", "settled-delay"),
-        *("scorep-omp-serial", "stencil4d-64-closed", "worked-example", "wrong-order", "sendrecv-rsend"),
+        *("scorep-omp-serial", "stencil4d-64-closed", "worked-example", "wrong-order"),
         *("mpi-tags-casita", "partdiff-16x1", "sstmacro-nonblocking"),
     ],
 )

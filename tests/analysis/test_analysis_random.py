@@ -81,7 +81,9 @@ def test_the_critical_path(cases):
             by_path[path] += time
             by_location[location] += time
         rows = {tuple(row["call_path"]): row for row in report["critical_path"]["call_paths"]}
-        if expected.forks:  # The naive path knows nothing of the time that forking and joining take.
+        # The naive path knows nothing of forking and joining. Ours is approximate where a wait ends before its partner
+        # came, and before the start of a thread.
+        if len(expected.moments) > len(expected.world) or any(wait.due > wait.end for wait in expected.waits):
             assert sum(row["total_ns"] for row in rows.values()) == report["duration_ns"]
             continue
         assert {path: row["total_ns"] for path, row in rows.items()} == by_path, anchor

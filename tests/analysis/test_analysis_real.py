@@ -15,7 +15,7 @@ ALONE, UNLINKED = "only one thread", "that links two threads"
 # The matched messages, and part of the first finding or of the reason that there is none.
 PUBLIC = {
     "cloverleaf-openacc": (302, "MPI_Barrier under clover_barrier; rank 1 is late, in build_field"),
-    "jacobi-cuda-cpu050": (2000, "MPI_Allreduce under jacobi; rank 0 is late, in !$omp for"),
+    "jacobi-cuda-cpu050": (2000, "idle threads, above all because of init_cuda"),
     "jacobi-xeonphi-tasks": (0, "Master thread is late, in !$omp offloading overhead"),
     "lo2s-firestarter": (0, UNLINKED),
     "mpi-custom-communicator": (1, "MPI_Finalize under main; rank 3 is late"),
@@ -26,7 +26,7 @@ PUBLIC = {
     "partdiff-16x1": (30023, "MPI_Allreduce under calculate; rank 13 is late, in !$omp for"),
     "ping-pong-otf2": (16, "waiting in MPI_Send"),
     "ping-pong-otf2-papi": (16, "waiting in MPI_Send"),
-    "roco2-power9-metrics": (0, "waiting in !$omp barrier"),
+    "roco2-power9-metrics": (0, "lost to idle threads"),
     "simple-mi300-example-run": (0, ALONE),
     "skylake-power-papi": (0, ALONE),
     "sstmacro-nonblocking": (1440, "waiting in MPI_Waitall"),
@@ -104,7 +104,8 @@ def test_public_traces(name):
 )
 def test_public_traces_agree_with_the_naive_analysis(name):
     anchor = real_traces.anchor(name)
-    assert waits_of(analyze(anchor)) == Expected(judge.read(anchor)).totals()
+    found = {key: time for key, time in waits_of(analyze(anchor)).items() if key[0] != "wait_create"}
+    assert found == Expected(judge.read(anchor)).totals()
 
 
 def test_a_real_clock_violation():

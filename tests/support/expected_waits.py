@@ -177,7 +177,7 @@ class Expected:
 
     def _wait(self, state, call, start, stop, due, late):
         end = min(stop, due)
-        if end > start and not (call.path and call.path[-1].startswith(_POLLING)):
+        if end > start and late.location != call.location and not (call.path and call.path[-1].startswith(_POLLING)):
             self.waits.append(Wait(state, call, start, end, due, late))
 
     def _keep_longest(self):
