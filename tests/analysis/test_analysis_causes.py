@@ -1,6 +1,7 @@
 """Delay costs beside Scalasca's, and the verdicts on traces whose cause is known."""
 
 import json
+import subprocess
 from collections import Counter
 
 import pytest
@@ -14,7 +15,9 @@ SCALASCA_S_STATES |= {"omp_barrier", "omp_implicit_barrier", "idle_threads"}
 
 
 def scorep(name):
-    return needs.shared("traces", f"scorep/{name}")
+    packed = needs.shared("traces/scorep", f"{name}.tar.xz")
+    unpack = ["tar", "-xf", packed, "-C"]
+    return real_traces.cached_folder(name, lambda draft: subprocess.run([*unpack, draft], check=True)) / name
 
 
 # The other traces differ, because Scalasca does not see the waits in scorep-probe and scorep-nonblocking, skips the
