@@ -27,9 +27,9 @@ FILES = [
 ]
 
 # PyTorch draws a flow to only some of a stream's waits. If Perfetto drops a wait, its flow ends at another slice.
-FLOWS = """select count(*) from flow join slice a on a.id = slice_out join slice b on b.id = slice_in
-           where b.category is not 'cuda_sync'
-           and extract_arg(a.arg_set_id, 'args.correlation') is extract_arg(b.arg_set_id, 'args.correlation')"""
+FLOWS_TO_WORK = """select count(*) from flow join slice a on a.id = slice_out join slice b on b.id = slice_in
+    where b.category is not 'cuda_sync'
+    and extract_arg(a.arg_set_id, 'args.correlation') is extract_arg(b.arg_set_id, 'args.correlation')"""
 
 
 def find(pattern):
@@ -69,7 +69,8 @@ def test_slices_and_flows_are_perfettos(pattern, convert):
     with trace_processor.load(path) as processor:
         dropped = processor.problems().get("slice_drop_overlapping_complete_event", 0)
         slices = processor.query("select name, ts, dur from slice")
-        ((flow_count,),) = processor.query(FLOWS)
+        has_waits = processor.query("select 1 from slice where category = 'cuda_sync' limit 1")
+        ((flow_count,),) = processor.query(FLOWS_TO_WORK if has_waits else "select count(*) from flow")
         if "rocprof" in pattern:  # We take the times in nanoseconds that its arguments have.
             begin, end = (f"cast(extract_arg(arg_set_id, 'args.{key}Ns') as int)" for key in ("Begin", "End"))
             slices = processor.query(f"select name, {begin}, {end} - {begin} from slice")
