@@ -1,9 +1,9 @@
 /* Making the folder of `tracemill record` ready, while other ranks may be doing the same or be recording already. */
 #include "cli/record.h"
 
+#include "base/stage.h"
 #include "cli/launch.h"
 #include "formats/tmill/container/part.h"
-#include "record/part_file.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -43,17 +43,9 @@ static tmill_status visit_earlier(tmill__session *session, const char *folder, b
 tmill_status cli_clear_folder(tmill__session *session, const char *folder, bool named_by_rank) {
     tmill_status status = visit_earlier(session, folder, named_by_rank, false);
     if (status == TMILL_OK && !cli_find_launch().rank) {
-        /* A folder that takes no files would otherwise show only once the program runs. */
-        char trial[PATH_MAX];
-        status = tmill__make_folders(folder, &session->err);
-        if (status == TMILL_OK) status = tmill__make_path(trial, &session->err, "%s/.trial-XXXXXX", folder);
-        int fd = status == TMILL_OK ? mkstemp(trial) : -1;
-        if (fd >= 0) {
-            close(fd);
-            unlink(trial);
-        } else if (status == TMILL_OK) {
-            status = tmill__fail_system(&session->err, folder, "cannot record into it");
-        }
+        tmill__stage trial; /* a folder that takes no files would otherwise show only once the program runs */
+        status = tmill__stage_open(&trial, folder, false, &session->err);
+        tmill__stage_close(&trial);
     }
     return status == TMILL_OK && session->force ? visit_earlier(session, folder, named_by_rank, true) : status;
 }

@@ -10,7 +10,8 @@
 
 enum { NAMES_TRIED = 1000 };
 
-tmill_status tmill__make_folders(const char *folder, tmill_error *err) {
+/* Other processes may be making the same folders. */
+static tmill_status make_folders(const char *folder, tmill_error *err) {
     tmill__path path;
     if (!*folder) return tmill__fail(err, TMILL_ERR_ARGUMENT, NULL, TMILL_NO_OFFSET, "the folder needs a name");
     tmill_status status = tmill__make_path(path, err, "%s", folder);
@@ -89,7 +90,7 @@ tmill_status tmill__part_file_close(tmill__part_file *file, bool whole) {
 tmill_status tmill__part_file_create(tmill__part_file *file, const char *folder, const tmill__part *part, int level,
                                      uint64_t max_error_ns, tmill_error *err) {
     struct stat about = {0};
-    tmill_status status = tmill__make_folders(folder, err);
+    tmill_status status = make_folders(folder, err);
     if (status == TMILL_OK) status = create(&file->output, folder, part, err);
     if (status != TMILL_OK) return status;
     fstat(file->output.fd, &about);

@@ -19,9 +19,6 @@ typedef struct tmill__part_file {
     int cancel_state;
 } tmill__part_file;
 
-/* Creates a folder with its parents. Other processes may be making the same ones. */
-tmill_status tmill__make_folders(const char *folder, tmill_error *err);
-
 /* Creates the file and writes its opening sections. On failure there is nothing to close. */
 tmill_status tmill__part_file_create(tmill__part_file *file, const char *folder, const tmill__part *part, int level,
                                      uint64_t max_error_ns, tmill_error *err);
