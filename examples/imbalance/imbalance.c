@@ -71,6 +71,7 @@ int main(int argc, char **argv) {
         solve();
         leave(TIME_STEP);
     }
+    ezt_finalize_thread(); /* or EZTrace would leave its last two regions in the wrong order */
     MPI_Finalize();
     return 0;
 }

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 from support import long_traces, package, paths, samples
+from support.builder import Builder
 from support.program import run
 
 tracemill = package.load()
@@ -34,6 +35,10 @@ def test_reports_are_the_commands(command, flags, options):
     report = getattr(tracemill.open_trace(BUNDLED), command)(**options)
     assert report.text == run(command, BUNDLED, *flags.split()).text
     assert report.data == dict(report) == json.loads(run(command, BUNDLED, "--json", *flags.split()).stdout)
+
+
+def test_the_example_gives_no_warning():
+    assert [run(command, BUNDLED).stderr for command in ("info", "profile", "analyze")] == [""] * 3
 
 
 def test_a_diff_is_the_commands(anchor):
@@ -152,8 +157,13 @@ def test_damage_is_an_exception_with_its_place_and_salvage_reads_the_rest(anchor
         )
 
 
-def test_what_is_untidy_is_said_once_at_the_callers_line_and_an_idle_filter_each_time():
-    trace, expected = tracemill.open_trace(BUNDLED), run("profile", BUNDLED).warnings
+def test_what_is_untidy_is_said_once_at_the_callers_line_and_an_idle_filter_each_time(tmp_path):
+    builder = Builder()
+    thread = builder.location("thread", "P#0")
+    thread.call(1, 2, "f")
+    thread.leave(3, "g")
+    untidy = builder.write(tmp_path)
+    trace, expected = tracemill.open_trace(untidy), run("profile", untidy).warnings
     calls = trace.calls()
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always")
@@ -161,7 +171,7 @@ def test_what_is_untidy_is_said_once_at_the_callers_line_and_an_idle_filter_each
     assert [(str(warning.message), warning.filename) for warning in said] == [(line, __file__) for line in expected]
     assert calls.warnings == expected != []
     other = trace.calls()
-    assert pa.table(other).num_rows == 1408 and other.warnings == expected
+    assert pa.table(other).num_rows == 1 and other.warnings == expected
     for use in (trace.calls, trace.profile) * 2:
         with pytest.warns(tracemill.TraceWarning, match='no process matches "P#9"; the trace has "P#0"'):
             use(processes="P#9")
