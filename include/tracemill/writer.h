@@ -2,7 +2,7 @@
  *
  * A writer stands for the folder, a process for one file in it, and a thread for one location. Processes need no
  * coordination. Any thread may use a writer or a process; use a tmill_thread from one thread at a time, which then
- * takes no lock for an event.
+ * takes no lock for an event without attributes.
  *
  * A failure, such as a full disk, stops that process's recording and never the program: later calls do nothing, and
  * closing returns the failure. Calls on a NULL writer, process or thread do nothing either, nor do those on a process
@@ -33,7 +33,8 @@ TMILL_API uint64_t tmill_now(void);
 TMILL_API tmill_status tmill_writer_open(const char *folder, uint32_t processes, tmill_writer **out, tmill_error *err);
 
 /* For each process opened later, `callback` is called at most once, by the thread that meets the failure which stops
- * its recording. It must not call this library. Set it before other threads use the writer. */
+ * its recording, which may be the library's own. It must not call this library. Set it before other threads use the
+ * writer. */
 TMILL_API void tmill_writer_on_failure(tmill_writer *writer, void (*callback)(void *context, const tmill_error *err),
                                        void *context);
 TMILL_API void tmill_writer_close(tmill_writer *writer); /* its processes go on, and are closed on their own */
@@ -42,6 +43,10 @@ TMILL_API void tmill_writer_close(tmill_writer *writer); /* its processes go on,
  * TMILL_ERR_EXISTS if the folder has that process already. `name` may be NULL. */
 TMILL_API tmill_status tmill_process_open(tmill_writer *writer, uint32_t number, const char *name, tmill_process **out,
                                           tmill_error *err);
+
+/* Writes out the events that all its threads have recorded so far, so that they outlast a crash of the program. The
+ * threads may go on meanwhile. A thread of the library's does the same twice a second. */
+TMILL_API tmill_status tmill_process_flush(tmill_process *process, tmill_error *err);
 
 /* Completes the file. It also closes the threads that are still open, which nobody may be using.
  * If an event had an id that this process never gave, the file is whole, and the result is TMILL_ERR_ARGUMENT. */

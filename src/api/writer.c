@@ -19,7 +19,8 @@ tmill_status tmill_writer_open(const char *folder, uint32_t processes, tmill_wri
     tmill_writer *writer = malloc(sizeof *writer + strlen(folder) + 1);
     if (!writer) return tmill__no_memory(err);
     memcpy(writer->folder, folder, strlen(folder) + 1);
-    writer->options = (tmill__recorder_options){.folder = writer->folder, .own_ids = true, .processes = processes};
+    writer->options = (tmill__recorder_options){
+        .folder = writer->folder, .own_ids = true, .processes = processes, .flushes_by_itself = true};
     *out = writer;
     return TMILL_OK;
 }
@@ -73,6 +74,12 @@ tmill_status tmill_process_open(tmill_writer *writer, uint32_t number, const cha
     define_process(process, name);
     *out = process;
     return TMILL_OK;
+}
+
+tmill_status tmill_process_flush(tmill_process *process, tmill_error *err) {
+    if (!process) return TMILL_OK;
+    tmill__recorder_flush(process->recorder);
+    return tmill__recorder_status(process->recorder, err);
 }
 
 static void free_thread(tmill_thread *thread) {

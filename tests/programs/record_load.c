@@ -1,6 +1,6 @@
 /* Records many calls on several threads, and then meets a fate.
  *
- *   record_load OUT THREADS CALLS close|kill|fork|steal
+ *   record_load OUT THREADS CALLS close|kill|hang|flush|fork|steal
  *
  * Call i of a thread lies inside "main", lasts from 1000 + 10 i to 1005 + 10 i, and is named "fN" with N = i / 1000. */
 #include <tracemill/writer.h>
@@ -76,7 +76,9 @@ int main(int argc, char **argv) {
     tmill_writer_close(writer);
     for (size_t i = 0; i < count; i++) pthread_create(&handles[i], NULL, work, &threads[i]);
     for (size_t i = 0; i < count; i++) pthread_join(handles[i], NULL);
-    if (!strcmp(argv[4], "kill")) raise(SIGKILL);
+    if (!strcmp(argv[4], "hang")) sleep(1);
+    if (!strcmp(argv[4], "flush")) tmill_process_flush(process, NULL);
+    if (strstr("kill hang flush", argv[4])) raise(SIGKILL);
     if (!strcmp(argv[4], "fork")) record_in_child();
     if (!strcmp(argv[4], "steal")) steal_descriptors();
     printf("closed: %d\n", tmill_process_close(process, NULL));

@@ -89,6 +89,12 @@ def test_finished_blocks_survive_a_kill(load, folder, convert):
     assert_calls(convert(folder, "--salvage"), [BLOCK, CALLS])  # the second thread was closed
 
 
+@pytest.mark.parametrize("fate", ["hang", "flush"])
+def test_a_kill_loses_nothing_after_a_second_or_a_flush(load, folder, convert, fate):
+    run(folder, 2, CALLS, fate, program=load, status=-signal.SIGKILL)
+    assert_calls(convert(folder, "--salvage"), [CALLS, CALLS])
+
+
 def test_a_part_that_is_still_growing_is_salvaged_as_it_was_opened(load, folder, tmp_path):
     run(folder, 1, CALLS // 2, "close", program=load)
     (part,), place = folder.resolve().iterdir(), tmp_path / "place"
