@@ -104,7 +104,9 @@ def size(bench: Bench) -> Iterator[Row]:
 def launch(bench: Bench, ranks: int, flags: list[str] | None, *program: str | Path) -> tuple[float, float, str]:
     """The wall and CPU seconds and the output of a run, which is recorded with the flags unless they are None."""
     folder = bench.meter.scratch / "traced.tmill"
-    recorder = [] if flags is None else [str(bench.build.resolve() / "tracemill"), "record", "-o", folder.name, *flags, "--"]
+    recorder = (
+        [] if flags is None else [str(bench.build.resolve() / "tracemill"), "record", "-o", folder.name, *flags, "--"]
+    )
     command = ["mpirun.openmpi", "-np", str(ranks), *recorder, *map(str, program)]
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     done = subprocess.run(

@@ -103,9 +103,8 @@ static tmill_status run(tmill__session *session) {
     if (foreign && !eztrace)
         return tmill__usage(session, "Tracemill's tracer has no module \"%.*s\"", cli_module_size(foreign), foreign);
     if (is_launcher(basename(name)))
-        return tmill__usage(session,
-                            "that would record the launcher; put it first: %s ... tracemill record -o OUT -- PROGRAM",
-                            name);
+        return tmill__usage(
+            session, "that would record the launcher; put it first: %s ... tracemill record -o OUT -- PROGRAM", name);
     if (!cli_find_program(name, recording.program)) return refuse_program(session, name);
     tmill_status status = find_folder(session, recording.folder);
     if (status == TMILL_OK) status = check_settings(session);

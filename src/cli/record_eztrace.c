@@ -54,7 +54,8 @@ static bool is_unknown(const char *module) {
     return unknown;
 }
 
-/* Writes the list as EZTrace wants it, with a blank before it. Without the MPI module every rank would take itself for the first. */
+/* Writes the list as EZTrace wants it, with a blank before it. Without the MPI module every rank would take itself for
+ * the first. */
 static tmill_status choose_modules(tmill__session *session, const char *given, char *program, tmill__buffer *out) {
     const char *mpi = mpi_module(program);
     bool wants_mpi = false;
@@ -85,7 +86,8 @@ static tmill_status become(tmill__session *session, char *eztrace, cli_recording
     if (status == TMILL_OK && setenv(TMILL_OUTPUT_VARIABLE, recording->folder, 1)) status = tmill__no_memory(err);
     if (status == TMILL_OK) status = cli_clear_folder(session, recording->folder, false);
     if (status != TMILL_OK) return status;
-    char *head[] = {eztrace, "-t", (char *)tmill__buffer_string(modules) + 1, "-o", recording->folder, recording->program};
+    char *head[] = {eztrace,           "-t", (char *)tmill__buffer_string(modules) + 1, "-o", recording->folder,
+                    recording->program};
     char **words = modules->failed ? NULL : calloc(TMILL_COUNT(head) + session->operand_count, sizeof *words);
     if (!words) return tmill__no_memory(err);
     memcpy(words, head, sizeof head);

@@ -45,7 +45,8 @@ static tmill_status preload_libraries(tmill__session *session, const char *list)
     tmill_status status = cli_preload(session, "tracer/libtracemill-tracer.so");
     for (size_t i = 0; status == TMILL_OK && i < TMILL_COUNT(modules); i++) {
         char name[NAME_MAX];
-        if ((i && !strcmp(modules[i].library, modules[i - 1].library)) || !is_wanted(modules[i].library, list)) continue;
+        if ((i && !strcmp(modules[i].library, modules[i - 1].library)) || !is_wanted(modules[i].library, list))
+            continue;
         snprintf(name, sizeof name, "tracer/libtracemill-tracer-%s.so", modules[i].library);
         status = cli_preload(session, name);
     }
@@ -61,8 +62,8 @@ static const char *obstacle_in(int fd) {
     if (pread(fd, &head, sizeof head, 0) != sizeof head || memcmp(head.e_ident, ELFMAG, SELFMAG) != 0) return NULL;
     if (head.e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] || head.e_machine != __ehdr_start.e_machine)
         return "it is built for another kind of processor than Tracemill is";
-    if (!fstat(fd, &file) && ((file.st_mode & S_ISUID && file.st_uid != getuid()) ||
-                              (file.st_mode & S_ISGID && file.st_gid != getgid())))
+    if (!fstat(fd, &file) &&
+        ((file.st_mode & S_ISUID && file.st_uid != getuid()) || (file.st_mode & S_ISGID && file.st_gid != getgid())))
         return "it runs as another user or group, so the system lets no library be preloaded into it";
     for (size_t i = 0; i < head.e_phnum; i++)
         if (pread(fd, &segment, sizeof segment, (off_t)(head.e_phoff + i * sizeof segment)) != sizeof segment ||
@@ -95,9 +96,10 @@ static tmill_status set_variables(tmill__session *session, const cli_recording *
 
 static tmill_status find_tracer(tmill__session *session, const char *name, tmill__path found) {
     if (cli_find_installed(TMILL_LIBRARIES_FROM_BIN, name, found)) return TMILL_OK;
-    return tmill__fail(&session->err, TMILL_ERR_IO, NULL, TMILL_NO_OFFSET,
-                       "this build has no tracer; build it with libdw and libiberty (on Debian or Ubuntu: libdw-dev and "
-                       "libiberty-dev), or use --tracer eztrace");
+    return tmill__fail(
+        &session->err, TMILL_ERR_IO, NULL, TMILL_NO_OFFSET,
+        "this build has no tracer; build it with libdw and libiberty (on Debian or Ubuntu: libdw-dev and "
+        "libiberty-dev), or use --tracer eztrace");
 }
 
 tmill_status cli_become_traced(tmill__session *session, const cli_recording *recording) {

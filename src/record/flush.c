@@ -56,7 +56,8 @@ void tmill__recorder_track_opened(tmill__recorder *recorder) {
     tmill__recorder_join_flusher(recorder);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before); /* so that the new thread takes none of the program's signals */
-    recorder->has_flusher = recorder->flusher_runs = !pthread_create(&recorder->flusher, NULL, flush_regularly, recorder);
+    recorder->has_flusher = recorder->flusher_runs =
+        !pthread_create(&recorder->flusher, NULL, flush_regularly, recorder);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 

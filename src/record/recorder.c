@@ -217,8 +217,8 @@ tmill_status tmill__recorder_open(const tmill__recorder_options *options, tmill_
     recorder->options.folder = NULL;
     recorder->file_comes_later = !options->folder;
     if (status == TMILL_OK && options->folder)
-        status =
-            tmill__recorder_create_file(recorder, options->folder, options->process, options->processes, &recorder->err);
+        status = tmill__recorder_create_file(recorder, options->folder, options->process, options->processes,
+                                             &recorder->err);
     if (status != TMILL_OK) {
         if (err) *err = recorder->err;
         free(recorder);

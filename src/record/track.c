@@ -105,7 +105,8 @@ static void add_to_block(track_state *self, tmill__batch *batch) {
         write_block(self);
 }
 
-/* Takes the events that are new since the last flush, and leaves the batch as it is, since its thread may be appending. */
+/* Takes the events that are new since the last flush, and leaves the batch as it is, since its thread may be appending.
+ */
 static void take_new_events(track_state *self) {
     uint32_t count = __atomic_load_n(&self->head.batch.count, __ATOMIC_ACQUIRE);
     if (count == self->flushed) return;

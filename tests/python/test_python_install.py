@@ -10,7 +10,8 @@ import zipfile
 import pytest
 
 from support import paths
-from support.program import SANITIZED
+from support.program import SANITIZED, finish, info
+from support.tracing import launch, program
 
 USE = """
 import tracemill
@@ -51,8 +52,9 @@ def check(environment):
     assert "absent.otf2" in viewer.stderr  # and not that its program is missing
     (library,) = environment.glob("lib/tracemill/otf2/*.so")
     assert str(library) in output_of("lib/tracemill/otf2/otf2-config", "--preload", cwd=environment)
-    record = ["bin/tracemill", "record", "-o", "run.tmill", "--", "printenv", "LD_PRELOAD"]
-    assert "libtracemill-otf2.so" in subprocess.run(record, cwd=environment, capture_output=True, text=True).stdout
+    ring = program("ring.F90", "openmpi", "-DF90", "-w")
+    finish(launch("openmpi", environment, (2, "bin/tracemill", "record", "-o", "run.tmill", "--", ring)))
+    assert info(environment / "run.tmill")["event_kinds"]["mpi_send"] == 10
 
 
 @pytest.mark.skipif(SANITIZED, reason="pip makes a build of its own, without ASan")

@@ -22,7 +22,11 @@ def check_rank(recording, rank, last_call):
         awaits = recording.events[rank][-1]
         names = {id: recording.strings[fields["name"]] for id, fields in recording.defined("attribute").items()}
         assert (awaits.kind, recording.strings[awaits.fields["string"]]) == ("parameter_string", "sender")
-        assert {names[id]: value for id, _, value in awaits.attributes} == {"communicator": 0, "peer": 1 - rank, "tag": 7}
+        assert {names[id]: value for id, _, value in awaits.attributes} == {
+            "communicator": 0,
+            "peer": 1 - rank,
+            "tag": 7,
+        }
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,9 @@ def test_every_kind_of_communication(tmp_path, implementation, flags):
         sizes = {end["collective_op"]: (end["root"], end["size_sent"], end["size_received"]) for end in ends}
         assert (sizes[5], sizes[9], sizes[14]) == (scatter, (NONE, 16, 16), (NONE, 16 - 4 * rank, 4 + 4 * rank))
     if not flags:
-        polls = sum(count for path, count in recording.paths("calling_context_enter", 0).items() if "MPI_Iprobe" in path)
+        polls = sum(
+            count for path, count in recording.paths("calling_context_enter", 0).items() if "MPI_Iprobe" in path
+        )
         assert 1 <= polls < 500  # of 5,000; the thread may lose its CPU between two
 
     run("convert", trace, "-o", tmp_path / "otf2/traces.otf2")
@@ -80,7 +82,8 @@ def test_every_kind_of_communication(tmp_path, implementation, flags):
 
 
 @pytest.mark.parametrize(
-    ("implementation", "mode"), [("openmpi", "waitall"), ("mpich", "iallreduce"), ("openmpi", "neighbor"), ("openmpi", "fence")]
+    ("implementation", "mode"),
+    [("openmpi", "waitall"), ("mpich", "iallreduce"), ("openmpi", "neighbor"), ("openmpi", "fence")],
 )
 def test_the_first_finding_names_the_late_rank_and_its_function(tmp_path, implementation, mode):
     record(implementation, tmp_path, 2, program("late.cpp", implementation, "-DOMPI_SKIP_MPICXX"), mode)
@@ -88,7 +91,9 @@ def test_the_first_finding_names_the_late_rank_and_its_function(tmp_path, implem
     assert (cause["location"], cause["function"]) == (1, "solver::compute_flux")
     recording = Recording(tmp_path / "run.tmill")
     assert recording.paths("calling_context_sample", 1).most_common(1)[0][0] == ("app", "main", "solver::compute_flux")
-    (region,) = (r for r in recording.defined("region").values() if recording.strings[r["name"]] == "solver::compute_flux")
+    (region,) = (
+        r for r in recording.defined("region").values() if recording.strings[r["name"]] == "solver::compute_flux"
+    )
     assert recording.strings[region["source_file"]].endswith("late.cpp") and region["begin_line_number"] in (10, 11)
 
 

@@ -1,8 +1,8 @@
 /* Call stacks.
  *
  * The compiler's unwinder follows a stack. It is linked statically, so this copy knows of no frames that the program
- * has registered and takes no lock for them, which makes it safe in a signal handler. It needs microseconds, though, and
- * a program makes its calls from few stacks. So each thread remembers, for each stack that it has met, where on the
+ * has registered and takes no lock for them, which makes it safe in a signal handler. It needs microseconds, though,
+ * and a program makes its calls from few stacks. So each thread remembers, for each stack that it has met, where on the
  * stack the return addresses lay. A call from the same place at the same depth has that stack again if those words
  * still hold the same addresses, and comparing them takes about a nanosecond for each frame. */
 #include "tracer/core/core.h"

@@ -213,8 +213,8 @@ static bool has_napped(tracer_thread *thread, uint64_t now) {
 bool tmill__tracer_poll(tracer_thread *thread, uint64_t start, uint64_t end, uint32_t region, tracer_caller caller,
                         bool fruitful) {
     uint64_t last = poll_end(thread);
-    bool continues = last && (!fruitful || region == thread->poll_region) &&
-                     (start - last <= IDLE_GAP || has_napped(thread, start));
+    bool continues =
+        last && (!fruitful || region == thread->poll_region) && (start - last <= IDLE_GAP || has_napped(thread, start));
     if (!continues) {
         tmill__tracer_enter(thread, start, region, caller);
         thread->poll_region = region;

@@ -2,8 +2,8 @@
  *
  * Two trees serve all threads. A node of `paths` is a stack of the program's functions. A node of `contexts` is a
  * calling context of the trace, in which the recorded calls stand among those functions. The context of a new call or
- * of a sample is that of the innermost open call, followed by the functions that the new stack has beyond what it shares
- * with the stack of that call. */
+ * of a sample is that of the innermost open call, followed by the functions that the new stack has beyond what it
+ * shares with the stack of that call. */
 #include "tracer/core/core.h"
 
 #include <inttypes.h>
@@ -177,10 +177,10 @@ static void add_sample(const tracer_thread *thread, timeline *self, const tracer
     uint32_t context = context_of(innermost_call(self), path_of(thread, raw, &innermost));
     if (context == ROOT) return;
     if (sampler == TMILL_NONE32)
-        sampler = tmill__tracer_define(
-            TMILL_DEF_INTERRUPT_GENERATOR,
-            &(tmill__def_interrupt_generator){0, tmill__tracer_string("thread CPU time"), TMILL_INTERRUPT_MODE_TIME,
-                                              TMILL_BASE_DECIMAL, (uint64_t)-9, tracer.sample_period});
+        sampler = tmill__tracer_define(TMILL_DEF_INTERRUPT_GENERATOR,
+                                       &(tmill__def_interrupt_generator){0, tmill__tracer_string("thread CPU time"),
+                                                                         TMILL_INTERRUPT_MODE_TIME, TMILL_BASE_DECIMAL,
+                                                                         (uint64_t)-9, tracer.sample_period});
     uint64_t fields[] = {contexts.nodes.at[context].id, move_to(self, context), sampler};
     tmill__track_fields(self->track, TMILL_EV_CALLING_CONTEXT_SAMPLE, self->time, fields, 3);
 }

@@ -58,7 +58,10 @@ static void *load_wrappers(const char *abi) {
              self.dli_fname, abi);
     if (access(path, F_OK))
         snprintf(path, sizeof path, "%s%s/tracemill/" TMILL_VERSION "/libtracemill-tracer-%s.so",
-                 data && *data ? data : home ? home : "", data && *data ? "" : "/.local/share", abi);
+                 data && *data ? data
+                 : home        ? home
+                               : "",
+                 data && *data ? "" : "/.local/share", abi);
     if (access(path, F_OK)) return NULL;
     void *wrappers = dlopen(path, RTLD_NOW);
     if (!wrappers) tmill__tracer_say("%s", dlerror());
@@ -73,9 +76,10 @@ static void wrap(void *library, const char *path) {
     if (wrap_all)
         wrap_all(for_pmpi);
     else
-        tmill__tracer_say("the calls to %s are not recorded, since this build has not seen that MPI; add it, once, with: "
-                          "tracemill record --add-mpi mpicc",
-                          path);
+        tmill__tracer_say(
+            "the calls to %s are not recorded, since this build has not seen that MPI; add it, once, with: "
+            "tracemill record --add-mpi mpicc",
+            path);
 }
 
 static void bind_once(void) {

@@ -315,7 +315,8 @@
 enum { MPI_FUNCTIONS(AS_NUMBER) FUNCTION_COUNT };
 /* clang-format on */
 
-/* The one function that a library of wrappers exports. It gets the real functions, and puts its wrappers in their place. */
+/* The one function that a library of wrappers exports. It gets the real functions, and puts its wrappers in their
+ * place. */
 typedef void (*mpi_function)(void);
 typedef void mpi_wrap_all(mpi_function functions[FUNCTION_COUNT]);
 #define WRAP_ALL_SYMBOL "tmill__tracer_wrap_mpi"

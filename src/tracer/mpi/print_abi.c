@@ -1,5 +1,5 @@
 /* Prints the name of the binary interface of the MPI that it is linked with. The script add-mpi compiles it. */
-#include "tracer/mpi/abi.h"
+#include "abi.h"
 
 #include <mpi.h>
 

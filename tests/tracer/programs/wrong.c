@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+static int *volatile nowhere;
+
 int main(int count, char **arguments) {
     int rank, value = 0;
     MPI_Init(&count, &arguments);
@@ -17,7 +19,7 @@ int main(int count, char **arguments) {
     const char *ending = rank ? arguments[1] : "";
     if (!strcmp(ending, "MPI_Abort")) MPI_Abort(MPI_COMM_WORLD, 3);
     if (!strcmp(ending, "abort")) abort();
-    if (!strcmp(ending, "fault")) *(volatile int *)(size_t)value = 0;
+    if (!strcmp(ending, "fault")) *nowhere = 0;
     MPI_Recv(&value, 1, MPI_INT, 1 - rank, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     return MPI_Finalize();
 }

@@ -1,9 +1,10 @@
 /* One clock for all ranks.
  *
  * Ranks on one kernel and in one time namespace read the same monotonic clock, and need no correction among themselves.
- * If the run has several clocks, the first rank on each exchanges messages with rank 0, within MPI_Init and again within
- * MPI_Finalize. A message cannot arrive before it is sent, so each exchange bounds the offset from both sides, and the
- * middle of the tightest bounds is taken. The reader interpolates between the two measurements, which removes drift. */
+ * If the run has several clocks, the first rank on each exchanges messages with rank 0, within MPI_Init and again
+ * within MPI_Finalize. A message cannot arrive before it is sent, so each exchange bounds the offset from both sides,
+ * and the middle of the tightest bounds is taken. The reader interpolates between the two measurements, which removes
+ * drift. */
 #include "tracer/mpi/wrappers/wrappers.h"
 
 #include <fcntl.h>

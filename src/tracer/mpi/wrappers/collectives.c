@@ -1,5 +1,5 @@
-/* Collective operations. A rank's sizes count a block once for each rank that it goes to or comes from, itself included,
- * also with MPI_IN_PLACE. */
+/* Collective operations. A rank's sizes count a block once for each rank that it goes to or comes from, itself
+ * included, also with MPI_IN_PLACE. */
 #include "tracer/mpi/wrappers/wrappers.h"
 
 /* OTF2's roots on the root's side of an inter-communicator. */

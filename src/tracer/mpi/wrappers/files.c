@@ -13,8 +13,8 @@ static mpi_handles files;
 static open_file *file_of(MPI_File handle) { return mpi_find_handle(&files, KEY(handle)); }
 
 static uint32_t define_file(const char *name) {
-    tmill__def_io_paradigm paradigm = {MPI_IO_PARADIGM, tmill__tracer_string("MPI-IO"), tmill__tracer_string("MPI-IO"),
-                                       TMILL_IO_CLASS_PARALLEL, 0, 0};
+    tmill__def_io_paradigm paradigm = {
+        MPI_IO_PARADIGM, tmill__tracer_string("MPI-IO"), tmill__tracer_string("MPI-IO"), TMILL_IO_CLASS_PARALLEL, 0, 0};
     tmill__tracer_define(TMILL_DEF_IO_PARADIGM, &paradigm);
     return tmill__tracer_define(TMILL_DEF_IO_REGULAR_FILE,
                                 &(tmill__def_io_regular_file){0, tmill__tracer_string(name), TMILL_NONE32});

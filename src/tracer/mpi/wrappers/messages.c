@@ -17,7 +17,8 @@ static void add_request(mpi_call *c, mpi_pending kind, uint64_t bytes, int peer,
                         MPI_Request handle, bool is_persistent) {
     const mpi_comm *in = mpi_comm_of(comm);
     if (!in || peer == MPI_PROC_NULL) return;
-    mpi_request request = {kind, is_persistent, .comm = in->id, .peer = or_any(peer), .tag = or_any(tag), .bytes = bytes};
+    mpi_request request = {kind,          is_persistent, .comm = in->id, .peer = or_any(peer), .tag = or_any(tag),
+                           .bytes = bytes};
     if (!is_persistent) mpi_post(c, &request);
     mpi_add_request(handle, &request);
 }

@@ -79,7 +79,8 @@ static void say_awaited(const mpi_call *c) {
             tmill__tracer_awaits(c->thread, TRACER_AWAITS_COLLECTIVE, request->collective.comm, TMILL_NONE32,
                                  TMILL_NONE32);
         else if (request->kind == REQUEST_SEND || request->kind == REQUEST_RECEIVE)
-            tmill__tracer_awaits(c->thread, request->kind == REQUEST_SEND ? TRACER_AWAITS_RECEIVER : TRACER_AWAITS_SENDER,
+            tmill__tracer_awaits(c->thread,
+                                 request->kind == REQUEST_SEND ? TRACER_AWAITS_RECEIVER : TRACER_AWAITS_SENDER,
                                  request->comm, request->peer, request->tag);
     }
 }
@@ -138,7 +139,9 @@ static void record_completion(const mpi_call *c, mpi_request *request, const MPI
             TRACER_EVENT(c->thread, time, MPI_IRECV, (uint32_t)status->MPI_SOURCE, request->comm,
                          (uint32_t)status->MPI_TAG, mpi_bytes_in(status), request->id);
         break;
-    case REQUEST_MESSAGE: TRACER_EVENT(c->thread, time, MPI_IMRECV, request->id, status ? mpi_bytes_in(status) : 0); break;
+    case REQUEST_MESSAGE:
+        TRACER_EVENT(c->thread, time, MPI_IMRECV, request->id, status ? mpi_bytes_in(status) : 0);
+        break;
     case REQUEST_COLLECTIVE:
         TRACER_EVENT(c->thread, time, NON_BLOCKING_COLLECTIVE_COMPLETE, collective->operation, collective->comm,
                      collective->root, collective->sent, collective->received, request->id);

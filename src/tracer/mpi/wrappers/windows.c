@@ -4,8 +4,8 @@
 #define ALL_SYNCHRONIZED (TMILL_SYNC_LEVEL_PROCESS | TMILL_SYNC_LEVEL_MEMORY)
 
 typedef struct {
-    uint64_t id;    /* of its operations that are not complete, or 0 */
-    int next;       /* in the list of those that may have any */
+    uint64_t id; /* of its operations that are not complete, or 0 */
+    int next;    /* in the list of those that may have any */
     bool is_listed;
 } target_state;
 
@@ -32,7 +32,8 @@ void mpi_win_created(mpi_call *c, unsigned operation, MPI_Comm comm, MPI_Win han
     tmill__def_rma_win record = {0, mpi_numbered_name("MPI_Win", on->id, TMILL_NONE32, TMILL_NONE32), on->id,
                                  TMILL_COMM_FLAG_CREATE_DESTROY_EVENTS};
     uint32_t id = tmill__tracer_define(TMILL_DEF_RMA_WIN, &record);
-    *added = (window){id, on->id, {TMILL_NONE32, TMILL_NONE32}, operation != TMILL_COLLECTIVE_CREATE_HANDLE, on->size, -1};
+    *added =
+        (window){id, on->id, {TMILL_NONE32, TMILL_NONE32}, operation != TMILL_COLLECTIVE_CREATE_HANDLE, on->size, -1};
     mpi_keep_handle(&windows, KEY(handle), added);
     TRACER_BARE_EVENT(c->thread, c->start, RMA_COLLECTIVE_BEGIN);
     TRACER_EVENT(c->thread, c->end, RMA_WIN_CREATE, id);

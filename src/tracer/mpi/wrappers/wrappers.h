@@ -96,7 +96,14 @@ void mpi_before_comm_free(mpi_call *c, const MPI_Comm *handle);
 void mpi_forget_comm(const MPI_Comm *handle);
 
 /* requests.c */
-typedef enum { REQUEST_SEND, REQUEST_RECEIVE, REQUEST_MESSAGE, REQUEST_COLLECTIVE, REQUEST_RMA, REQUEST_IO } mpi_pending;
+typedef enum {
+    REQUEST_SEND,
+    REQUEST_RECEIVE,
+    REQUEST_MESSAGE,
+    REQUEST_COLLECTIVE,
+    REQUEST_RMA,
+    REQUEST_IO
+} mpi_pending;
 typedef struct mpi_request {
     mpi_pending kind;
     bool is_persistent, is_active, is_claimed;
@@ -157,7 +164,13 @@ void mpi_neighbors(mpi_call *c, MPI_Comm comm, mpi_blocks out, mpi_blocks in);
 
 /* windows.c */
 enum { ALL_TARGETS = INT32_MIN };
-typedef enum { MPI_ACCESS_PUT, MPI_ACCESS_GET, MPI_ACCESS_ACCUMULATE, MPI_ACCESS_FETCH, MPI_ACCESS_SWAP } mpi_access_kind;
+typedef enum {
+    MPI_ACCESS_PUT,
+    MPI_ACCESS_GET,
+    MPI_ACCESS_ACCUMULATE,
+    MPI_ACCESS_FETCH,
+    MPI_ACCESS_SWAP
+} mpi_access_kind;
 void mpi_win_created(mpi_call *c, unsigned operation, MPI_Comm comm, MPI_Win handle);
 void mpi_win_named(MPI_Win handle, const char *name);
 void mpi_before_win_free(mpi_call *c, const MPI_Win *handle);
