@@ -5,6 +5,7 @@
 #include "match/collector.h"
 
 #include "match/flows.h"
+#include "model/classify.h"
 #include "model/clock.h"
 
 /* The id of the request that stands between a non-blocking collective without records and its wait call. */
@@ -131,6 +132,9 @@ TMILL_INLINE void describe_collective(tmill__collector *self, tmill__sync_op *op
     op->comm = (uint32_t)end->communicator;
     op->bytes = end->size_sent;
     op->flags |= (end->size_sent ? TMILL_GIVES : 0) | (end->size_received ? TMILL_TAKES : 0);
+    /* Many GPU profilers do not record a collective's sizes. Its kernel would not have run had it nothing to move. */
+    if (!end->size_sent && !end->size_received && tmill__kind_of_location(self->location->def) == TMILL_GPU_LOCATION)
+        op->flags |= TMILL_GIVES | TMILL_TAKES;
     if (end->root != TMILL_NONE32 && process_of(self, end->communicator, end->root) == self->process)
         op->flags |= TMILL_IS_ROOT;
 }

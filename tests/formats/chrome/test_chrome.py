@@ -230,6 +230,18 @@ def test_the_analysis_names_the_straggler(tmp_path):
     assert re.search(r"rank 2\b.*\bgemm", text, re.IGNORECASE), text
 
 
+def test_collectives_without_sizes_and_groups_still_match(tmp_path, tables):
+    for rank in range(3):
+        content = pytorch_rank(rank, 3, slow=1)
+        for each in content["traceEvents"]:
+            if each["name"] == ALLREDUCE:
+                each["args"] = {"correlation": each["args"]["correlation"]}
+        write(tmp_path / "run" / f"{rank}.json", content)
+    sql = "SELECT DISTINCT communicator, bytes_sent, bytes_received FROM collectives"
+    assert tables(tmp_path / "run")(sql) == [("NCCL allreduce", 0, 0)]
+    assert re.search(r"rank 1\b.*\bgemm", run("analyze", tmp_path / "run").text, re.IGNORECASE)
+
+
 def test_missing_and_repeated_ranks(tmp_path):
     folder = pytorch_run(tmp_path / "run", 4)
     (folder / "host_3.pt.trace.json.gz").unlink()

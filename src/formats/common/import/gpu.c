@@ -64,9 +64,6 @@ uint32_t tmill__import_gpu_work(tmill__gpu_importer *gpu, const tmill__gpu_work 
                                                  ? tmill__import_text(source, work->communicator)
                                                  : tmill__import_format(source, "NCCL %s", operation->word),
                                              operation->code, work->sent, work->received};
-    /* A rank that sends and receives nothing would count as waiting for nobody. */
-    if (!collective.sent && !collective.received && operation->code != TMILL_COLLECTIVE_BARRIER)
-        collective.sent = collective.received = 1;
     tmill__import_collective(source, track, work->start, work->end, region, &collective);
     return track;
 }
