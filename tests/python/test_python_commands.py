@@ -28,7 +28,7 @@ BUNDLED = paths.REPOSITORY / "examples/imbalance/trace/eztrace_log.otf2"
         ("analyze", "", {}),
         ("analyze", "--bins 7 --processes P#1", {"bins": 7, "processes": "P#1"}),
         ("analyze", "--clocks recorded --exclude-mpi", {"clocks": "recorded", "exclude_mpi": 1}),
-        ("info", "--processes P#0,P#1", {"location": [536870911, 0]}),
+        ("info", "--location 536870911 --location 0", {"location": [536870911, 0]}),
     ],
 )
 def test_reports_are_the_commands(command, flags, options):
