@@ -28,7 +28,7 @@ VENV := $(or $(TRACEMILL_VENV),.venv)
 
 # The Debian and Ubuntu packages that each job needs. `make deps-JOB` installs them with those of the build.
 PACKAGES_build := build-essential cmake pkg-config libzstd-dev zlib1g-dev libjansson-dev libunistring-dev libzfp-dev \
-	libsqlite3-dev libcsv-dev libsimdjson-dev libmicrohttpd-dev libdw-dev libiberty-dev lowdown
+	libsqlite3-dev libcsv-dev libsimdjson-dev libmicrohttpd-dev libdw-dev libiberty-dev libarchive-dev lowdown
 PACKAGES_deb := file
 PACKAGES_python := python3-dev python3-venv
 PACKAGES_test := libotf2-trace-dev otf2-tools graphviz eztrace openmpi-bin libopenmpi-dev otf-trace \

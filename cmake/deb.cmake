@@ -24,10 +24,12 @@ get_target_property(soversion tracemill SOVERSION)
 file(WRITE ${control}/shlibs "libtracemill ${soversion} tracemill (>= ${PROJECT_VERSION})\n")
 file(WRITE ${control}/triggers "activate-noawait ldconfig\n")
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_CONTROL_EXTRA ${control}/shlibs ${control}/triggers)
+# These are loaded at run time, which dpkg-shlibdeps cannot see.
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_DEPENDS "libarchive13t64 | libarchive13")
 if(TRACEMILL_ZFP AND ZFP_INCLUDE AND ZFP_LIBRARY)
-  # It is loaded at run time, which dpkg-shlibdeps cannot see.
   get_filename_component(zfp_file ${ZFP_LIBRARY} REALPATH)
-  string(REGEX REPLACE ".*\\.so\\.([0-9]+).*" "libzfp\\1" CPACK_DEBIAN_UNSPECIFIED_PACKAGE_DEPENDS ${zfp_file})
+  string(REGEX REPLACE ".*\\.so\\.([0-9]+).*" "libzfp\\1" zfp_package ${zfp_file})
+  string(APPEND CPACK_DEBIAN_UNSPECIFIED_PACKAGE_DEPENDS ", ${zfp_package}")
 endif()
 
 if(TARGET tracemill-mpi)

@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/input_copy.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -12,7 +14,7 @@ void tmill__set_error(tmill_error *err, const char *file, uint64_t offset, const
     va_start(arguments, format);
     vsnprintf(err->message, sizeof err->message, format, arguments);
     va_end(arguments);
-    snprintf(err->file, sizeof err->file, "%s", file ? file : "");
+    snprintf(err->file, sizeof err->file, "%s", file ? tmill__shown_path(file) : "");
     err->offset = offset;
 }
 

@@ -1,6 +1,7 @@
 #include "diff/diff.h"
 
 #include "base/json_writer.h"
+#include "base/input_copy.h"
 
 #include <math.h>
 
@@ -13,7 +14,7 @@ static void add_change(tmill__json *json, int64_t before, int64_t after) {
 
 static void add_run(tmill__json *json, const char *key, const tmill__diff_run *run) {
     tmill__json_open(json, key, '{');
-    tmill__json_text(json, "path", run->trace->path);
+    tmill__json_text(json, "path", tmill__shown_path(run->trace->path));
     tmill__json_text(json, "format", run->trace->format->name);
     tmill__json_unsigned(json, "processes", run->processes);
     tmill__json_unsigned(json, "locations", run->locations);

@@ -3,6 +3,7 @@
 
 #include "base/durations.h"
 #include "base/text.h"
+#include "base/input_copy.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -121,7 +122,7 @@ void tmill__write_diff_text(const tmill__diff *diff, uint64_t top, tmill__sink *
     for (unsigned side = 0; side < TMILL_SIDES; side++) {
         const tmill__diff_run *run = &diff->runs[side];
         tmill__buffer_format(out, "%c: ", "AB"[side]);
-        tmill__add_printable(out, run->trace->path);
+        tmill__add_printable(out, tmill__shown_path(run->trace->path));
         tmill__buffer_text(out, ", ");
         tmill__add_count(out, run->calls, "call on ", "calls on ");
         tmill__add_count(out, run->locations, "location of ", "locations of ");

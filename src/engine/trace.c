@@ -2,6 +2,7 @@
 
 #include "engine/handed_io.h"
 #include "model/names.h"
+#include "base/input_copy.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -99,6 +100,7 @@ tmill_status tmill__trace_open_as(const tmill__format *format, const char *path,
 void tmill__trace_close(tmill__trace *trace) {
     if (!trace) return;
     if (trace->state) trace->format->close(trace->state);
+    tmill__input_copy_close(trace->copy);
     tmill__ranks_free(&trace->ranks);
     tmill__defs_free(&trace->defs);
     tmill__diagnostics_free(&trace->diagnostics);
@@ -112,6 +114,7 @@ void tmill__trace_close(tmill__trace *trace) {
 
 static bool is_input(const tmill__trace *trace, const char *path) {
     struct stat input, other;
+    if (trace->copy) return !stat(path, &other) && other.st_dev == trace->copy->device && other.st_ino == trace->copy->inode;
     return !stat(trace->path, &input) && !stat(path, &other) && input.st_dev == other.st_dev &&
            input.st_ino == other.st_ino;
 }

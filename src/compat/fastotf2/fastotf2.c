@@ -5,6 +5,7 @@
 #include "cli/installed.h"
 #include "commands/convert.h"
 #include "tables/csv.h"
+#include "base/input_copy.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -72,7 +73,7 @@ static tmill_status write_timings(tmill__session *session, const timings *times)
 
     tmill__buffer_format(&files[0], "timestamp,strategy,numLocales,tracePath,totalTime,throughput\n%s,%s,1,", stamp,
                          strategy(session));
-    tmill__csv_quote(&files[0], session->trace->path);
+    tmill__csv_quote(&files[0], tmill__shown_path(session->trace->path));
     tmill__buffer_format(&files[0], ",%.6f,%.0f\n", times->total, times->throughput);
     tmill__buffer_text(&files[1], "Task,Locale,Locations,Events\n");
     for (size_t i = 0; i < cli_terminal_of(session)->work.count; i++)

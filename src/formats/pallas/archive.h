@@ -3,6 +3,7 @@
 #define TMILL_FORMATS_PALLAS_ARCHIVE_H
 
 #include "engine/trace.h"
+#include "formats/pallas/with_sz.h"
 #include "formats/pallas/with_zfp.h"
 
 enum { PALLAS_PLAIN, PALLAS_ZSTD, PALLAS_HISTOGRAM, PALLAS_SZ, PALLAS_ZFP, PALLAS_ZSTD_HISTOGRAM };

@@ -52,6 +52,8 @@ void tmill__pallas_decode(const tmill__pallas_trace *pallas, const tmill__pallas
         sound = sound && widen(block, pallas->masked, bytes, size, times);
     else if (compression == PALLAS_ZFP)
         sound = sound && tmill__zfp_decode(pallas->zfp, in, bytes, size, block->count, times);
+    else if (compression == PALLAS_SZ)
+        sound = sound && tmill__sz_decode(bytes, size, block->count, times);
     else
         sound = sound && unbin(block, bytes, size, times);
     if (!sound)

@@ -10,6 +10,7 @@
 #include "formats/pallas/pallas.h"
 #include "formats/perfetto/read/perfetto.h"
 #include "formats/rocpd/rocpd.h"
+#include "formats/registry/inside.h"
 #include "formats/tasks/tasks.h"
 #include "formats/tmill/tmill.h"
 
@@ -129,7 +130,15 @@ static bool is_lone_link(const tmill__format *format, const char *path) {
     return format == &tmill__otf2 || format == &tmill__otf1;
 }
 
-tmill_status tmill__trace_open(const char *path, const tmill__open_options *options, tmill__trace **out,
+bool tmill__is_main_file(const char *folder, const char *name) { return is_trace(folder, name, false); }
+
+bool tmill__holds_trace(const char *folder, tmill__path found) {
+    const tmill__format *format = NULL;
+    if (find_main_file(folder, found, &format, NULL) != TMILL_OK) return false;
+    return format ? tmill__make_path(found, NULL, "%s", folder) == TMILL_OK : is_task_list(found);
+}
+
+tmill_status tmill__open_plain(const char *path, const tmill__open_options *options, tmill__trace **out,
                                tmill_error *err) {
     tmill__path found;
     tmill__buffer head = {0};
@@ -153,4 +162,9 @@ tmill_status tmill__trace_open(const char *path, const tmill__open_options *opti
     if (format && is_lone_link(format, path) && realpath(path, target)) path = target;
     if (format) return tmill__trace_open_as(format, path, options, out, err);
     return tmill__fail(err, TMILL_ERR_FORMAT, path, 0, "not a trace in a known format; name the " MAIN_FILES);
+}
+
+tmill_status tmill__trace_open(const char *path, const tmill__open_options *options, tmill__trace **out,
+                               tmill_error *err) {
+    return (tmill__is_inside(path) ? tmill__open_inside : tmill__open_plain)(path, options, out, err);
 }

@@ -4,8 +4,8 @@
 
 #include "engine/trace.h"
 
-/* `path` is the main file, recognised by its content, or a folder that holds exactly one, or one for each rank. `err`
- * is not NULL. */
+/* `path` is the main file, recognised by its content, or a folder that holds exactly one, or one for each rank; or a
+ * packed file that holds a trace, or "-" for standard input. `err` is not NULL. */
 tmill_status tmill__trace_open(const char *path, const tmill__open_options *options, tmill__trace **out,
                                tmill_error *err);
 

@@ -16,6 +16,7 @@ class Tracemill(CMakePackage):
 
     variant("mpi", default=True, description="Share the work among MPI ranks")
     variant("zfp", default=True, description="Read Pallas traces that are compressed with ZFP")
+    variant("sz", default=False, description="Read Pallas traces that are compressed with SZ")
 
     requires("platform=linux")
 
@@ -25,6 +26,7 @@ class Tracemill(CMakePackage):
     depends_on("pkgconfig", type="build")
 
     depends_on("jansson")
+    depends_on("libarchive@3.3.3: libs=shared")
     depends_on("libcsv")
     depends_on("libmicrohttpd@0.9.71:")
     depends_on("libunistring")
@@ -33,12 +35,14 @@ class Tracemill(CMakePackage):
     depends_on("zlib-api")
     depends_on("zstd")
     depends_on("mpi", when="+mpi")
+    depends_on("sz@2.1", when="+sz")
     depends_on("zfp+shared", when="+zfp")
 
     def cmake_args(self) -> "list[str]":
         return [
             self.define_from_variant("TRACEMILL_MPI", "mpi"),
             self.define_from_variant("TRACEMILL_ZFP", "zfp"),
+            self.define_from_variant("TRACEMILL_SZ", "sz"),
             self.define("TRACEMILL_PYTHON", False),
             self.define("BUILD_TESTING", self.run_tests),
         ]
