@@ -12,8 +12,7 @@ PyObject *core_seek(core_job *self, PyObject *location) {
     return status == TMILL_OK ? Py_NewRef(Py_None) : core_raise(status, &err);
 }
 
-static PyObject *object_of(const tmill_value *value) {
-    if (value->text) return core_text(value->text);
+static PyObject *number_of(const tmill_value *value) {
     if (value->type == TMILL_VALUE_REAL) return PyFloat_FromDouble(value->number.as_real);
     return value->type == TMILL_VALUE_SIGNED ? PyLong_FromLongLong(value->number.as_signed)
                                              : PyLong_FromUnsignedLongLong(value->number.as_unsigned);
@@ -23,8 +22,9 @@ static PyObject *values_of(const tmill_event *event) {
     PyObject *values = PyTuple_New((Py_ssize_t)event->value_count);
     for (size_t i = 0; values && i < event->value_count; i++) {
         const tmill_value *value = tmill_event_value(event, i);
-        PyObject *item =
-            Py_BuildValue("NNO", core_text(value->name), object_of(value), value->is_attribute ? Py_True : Py_False);
+        PyObject *item = Py_BuildValue("NNNO", core_text(value->name), number_of(value),
+                                       value->text ? core_text(value->text) : Py_NewRef(Py_None),
+                                       value->is_attribute ? Py_True : Py_False);
         if (!item || PyTuple_SetItem(values, (Py_ssize_t)i, item) < 0) Py_CLEAR(values);
     }
     return values;

@@ -8,7 +8,7 @@ version: str
 _Column = tuple[str, str, bytearray, bytearray, dict[str, int]]
 
 # A location's id, a time, a kind, and each value's name, content and whether it is an attribute.
-_Event = tuple[int, int, str, tuple[tuple[str, int | float | str, bool], ...]]
+_Event = tuple[int, int, str, tuple[tuple[str, int | float, str | None, bool], ...]]
 
 @final
 class Job:

@@ -88,11 +88,12 @@ class Thread:
         kinds = {kind.lower() for kind in ([record] if isinstance(record, str) else record)}
         return [event for event in self.events if event.record in kinds]
 
-    def reader(self) -> ThreadReader:
+    def reader(self) -> ThreadReader[Token]:
         """A cursor that enters or steps over sequences and loops."""
         from ._reader import ThreadReader
+        from .structure import Loop
 
-        return ThreadReader(self._structure)
+        return ThreadReader(self._structure.content, self._structure.timestamps, Loop)
 
     def getSnapshotViewByName(self, start: Time, end: Time) -> dict[str, int]:
         """The exclusive nanoseconds of each function within a window."""

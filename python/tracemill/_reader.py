@@ -1,15 +1,24 @@
 """Stepping through a thread's tokens."""
 
-from ._structure import Structure
-from .structure import Loop, Token
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from ._pallas_tokens import Item
+    from .structure import Token
+
+T = TypeVar("T", "Token", "Item")
 
 
-class ThreadReader:
+class ThreadReader(Generic[T]):
     """A cursor over a thread's tokens, which starts at the first."""
 
-    def __init__(self, structure: Structure) -> None:
-        self._timestamps = structure.timestamps
-        self._levels = [(structure.content, 0)]
+    def __init__(self, content: list[T], timestamps: NDArray[Any], loop_type: type) -> None:
+        self._timestamps, self._loop_type = timestamps, loop_type
+        self._levels: list[tuple[list[T], int]] = [(content, 0)]
         self._events_before = 0
 
     def isEndOfTrace(self) -> bool:
@@ -22,11 +31,11 @@ class ThreadReader:
         return place + 1 >= len(content)
 
     @property
-    def callstack(self) -> list[Token]:
+    def callstack(self) -> list[T]:
         """The sequences and loops that were entered, and then the current token."""
         return [] if self.isEndOfTrace() else [content[place] for content, place in self._levels]
 
-    def pollCurToken(self) -> Token | None:
+    def pollCurToken(self) -> T | None:
         """None at the end."""
         content, place = self._levels[-1]
         return None if self.isEndOfTrace() else content[place]
@@ -39,7 +48,7 @@ class ThreadReader:
     def enterIfStartOfBlock(self, enter_sequence: bool = True, enter_loop: bool = True) -> bool:
         """Moves to the first token inside the current one, and says whether it did."""
         token = self.pollCurToken()
-        if not token or not token.content or not (enter_loop if isinstance(token, Loop) else enter_sequence):
+        if not token or not token.content or not (enter_loop if isinstance(token, self._loop_type) else enter_sequence):
             return False
         self._levels.append((token.content, 0))
         return True
@@ -50,7 +59,7 @@ class ThreadReader:
             return False
         content, place = self._levels[-2]
         outer = content[place]
-        if not (exit_loop if isinstance(outer, Loop) else exit_sequence):
+        if not (exit_loop if isinstance(outer, self._loop_type) else exit_sequence):
             return False
         self._events_before -= outer.event_count - outer.content[-1].event_count
         self._levels.pop()

@@ -27,7 +27,8 @@ def read(source: Source, location_number: int | None) -> Iterator[Record]:
         job.seek(location_number)
         while event := job.next_event():
             record = Record(event[0], event[1], event[2], {}, {})
-            for name, value, is_attribute in event[3]:
+            for name, number, text, is_attribute in event[3]:
+                value = number if text is None else text
                 if is_attribute:
                     record.attributes[name] = value
                 elif (earlier := record.data.get(name)) is None:
