@@ -17,10 +17,22 @@ if TYPE_CHECKING:
 _NO_TIME = 2**64 - 1
 
 
-def get_communication_matrix(trace: Trace, start: float | None = None, end: float | None = None) -> NDArray[numpy.uint64]:
+def get_communication_matrix(
+    trace: Trace, start: float | None = None, end: float | None = None
+) -> NDArray[numpy.uint64]:
     """The bytes from each of trace.archives (the row) to each (the column), within a window of nanoseconds."""
-    start, end = (None if time is None else int(time) for time in (start, end))
-    return _statistics.get_communication_matrix(trace.native, start, end)
+    first, last = (None if time is None else int(time) for time in (start, end))
+    if "comm" in trace.native._definitions:
+        return _statistics.get_communication_matrix(trace.native, first, last)
+    # Pallas needs no communicators, since it takes each peer for a rank of the whole run.
+    matrix = numpy.zeros((len(trace.archives),) * 2, numpy.uint64)
+    for sender, archive in enumerate(trace.archives):
+        for thread in archive.threads:
+            for event in thread.get_events_from_record([Record.MPI_SEND, Record.MPI_ISEND]):
+                sent = sum((first or 0) <= time and (last is None or time <= last) for time in event.timestamps)
+                if event.data["receiver"] < len(matrix):
+                    matrix[sender, event.data["receiver"]] += sent * event.data["msgLength"]
+    return matrix
 
 
 def get_message_size_histogram(trace: Trace | Archive, *, count_data_amount: bool = False) -> dict[int, int]:
@@ -43,12 +55,14 @@ def get_sequences_statistics(thread: Thread) -> pandas.DataFrame:
         (one.id.id, one.min_duration, one.mean_duration, one.max_duration, one.n_iterations, one.guessName())
         for one in thread.sequences
     ]
-    frame: pandas.DataFrame = pandas.DataFrame(rows, columns=["sequence_id", "min", "mean", "max", "nb_occurrences", "name"])
+    frame: pandas.DataFrame = pandas.DataFrame(
+        rows, columns=["sequence_id", "min", "mean", "max", "nb_occurrences", "name"]
+    )
     return frame
 
 
 def _phases(thread: Thread) -> dict[tuple[bool, int], list[list[int]]]:
-    """By whether it sends and by the time of that record: when each transfer was posted, and its wait began and ended."""
+    """By whether it sends and by the time of that record: when a transfer was posted, and its wait began and ended."""
     grammar = thread.grammar
     phases: dict[tuple[bool, int], list[list[int]]] = {}
     requests: dict[int, list[int]] = {}
@@ -85,10 +99,15 @@ def get_mpi_message_list(trace: Trace) -> pandas.DataFrame:
     for number, match in enumerate(trace.native.matches().to_dicts(), 1):
         sender, receiver = match["sender"], match["receiver"]
         row = [number, threads[sender].archive.id, threads[receiver].archive.id, match["tag"] or 0, match["bytes"] or 0]
-        for found in (phases[sender].get((True, match["send_time"])), phases[receiver].get((False, match["receive_time"]))):
+        for found in (
+            phases[sender].get((True, match["send_time"])),
+            phases[receiver].get((False, match["receive_time"])),
+        ):
             row += found.pop(0) if found else [_NO_TIME] * 3
         rows.append([value & _NO_TIME for value in row])
     columns = ["id", "sender", "receiver", "tag", "msg_length"]
     columns += ["isend_ts", "start_swait_ts", "end_swait_ts", "irecv_ts", "start_rwait_ts", "end_rwait_ts"]
-    frame: pandas.DataFrame = pandas.DataFrame(numpy.array(rows, numpy.uint64).reshape(-1, len(columns)), columns=columns)
+    frame: pandas.DataFrame = pandas.DataFrame(
+        numpy.array(rows, numpy.uint64).reshape(-1, len(columns)), columns=columns
+    )
     return frame

@@ -90,7 +90,9 @@ class Grammar:
                     self.events.append(event)
                     self._made.append(event)
                 if len(fields) < len(values):
-                    attributes = {name: number if text is None else text for name, number, text, is_one in values if is_one}
+                    attributes = {
+                        name: number if text is None else text for name, number, text, is_one in values if is_one
+                    }
                     event.attributes[event.nb_occurrences] = attributes
                 event.nb_occurrences += 1
                 self._add_event(event, len(times))
@@ -100,7 +102,9 @@ class Grammar:
             source.warn(job.outcome(), ())
         while len(self._open) > 1:
             self._close()
-        self.root = self.sequences[0] = Sequence(0, self._content(self._open[0].parts), SequenceType.SEQUENCE_BLOCK, None)
+        self.root = self.sequences[0] = Sequence(
+            0, self._content(self._open[0].parts), SequenceType.SEQUENCE_BLOCK, None
+        )
         self.times, self.order = numpy.array(times, numpy.int64), numpy.array(order, numpy.int64)
         self._place_items()
         self._time_sequences(numpy.array(call_starts, numpy.int64))

@@ -16,7 +16,6 @@ class Named(IntEnum):
 class Record(Named):
     """The kind of an event, with the number that Pallas stores."""
 
-    BUFFER_FLUSH = 0
     MEASUREMENT_ON_OFF = 1
     ENTER = 2
     LEAVE = 3
@@ -75,12 +74,17 @@ class Record(Named):
     COMM_CREATE = 56
     COMM_DESTROY = 57
     GENERIC = 58
+    BUFFER_FLUSH = 59
 
 
 # Our name of a field, Pallas's key in Event.data, and its label in Event.guessName() if it shows there.
 Field = tuple[str, str, str]
 
-_MESSAGE = (("communicator", "communicator", "comm="), ("msg_tag", "msgTag", "tag="), ("msg_length", "msgLength", "len="))
+_MESSAGE = (
+    ("communicator", "communicator", "comm="),
+    ("msg_tag", "msgTag", "tag="),
+    ("msg_length", "msgLength", "len="),
+)
 _SEND = (("receiver", "receiver", "dest="), *_MESSAGE)
 _RECEIVE = (("sender", "sender", "src="), *_MESSAGE)
 _REQUEST = (("request_id", "requestID", "req="),)

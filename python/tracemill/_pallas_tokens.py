@@ -40,7 +40,8 @@ class Vector:
     """Nanoseconds, one for each occurrence. Its items are Python's integers."""
 
     def __init__(self, values: Numbers) -> None:
-        self._values, self.size = values, len(values)
+        self._values: Numbers = values
+        self.size = len(values)
 
     def __len__(self) -> int:
         return self.size
@@ -102,9 +103,17 @@ class Sequence(Item):
 
     def set_durations(self, inclusive: Numbers, exclusive: Numbers) -> None:
         def summary(values: Numbers) -> tuple[int, int, int]:
-            return (int(values.min()), sum(values.tolist()) // len(values), int(values.max())) if len(values) else (0, 0, 0)
+            return (
+                (int(values.min()), sum(values.tolist()) // len(values), int(values.max()))
+                if len(values)
+                else (0, 0, 0)
+            )
 
-        self.durations, self.exclusive_durations, self.n_iterations = Vector(inclusive), Vector(exclusive), len(inclusive)
+        self.durations, self.exclusive_durations, self.n_iterations = (
+            Vector(inclusive),
+            Vector(exclusive),
+            len(inclusive),
+        )
         self.min_duration, self.mean_duration, self.max_duration = summary(inclusive)
         self.min_exclusive_duration, self.mean_exclusive_duration, self.max_exclusive_duration = summary(exclusive)
 

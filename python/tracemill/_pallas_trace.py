@@ -183,7 +183,10 @@ class Trace:
     def locations(self) -> dict[int, Location]:
         rows = self.native.locations().to_dicts()
         parents = self.location_groups
-        return {row["location"]: Location(row["location"], row["thread"], parents.get(row["location_group"])) for row in rows}
+        return {
+            row["location"]: Location(row["location"], row["thread"], parents.get(row["location_group"]))
+            for row in rows
+        }
 
     @cached_property
     def location_groups(self) -> dict[int, LocationGroup]:
@@ -237,7 +240,9 @@ class Trace:
         rows = [(*token, name) for token, name in names.items()]
         return Columns(rows, token_type=numpy.uint8, token_id=numpy.uint32, display_name=str)
 
-    def calc_quanta_base(self, thread_ids: ArrayLike, bin_edges_ns: ArrayLike, mode: str = "fast", top_k: int = -1) -> Columns:
+    def calc_quanta_base(
+        self, thread_ids: ArrayLike, bin_edges_ns: ArrayLike, mode: str = "fast", top_k: int = -1
+    ) -> Columns:
         """For each thread and bin, each call's exclusive time and its share of them all. Every mode is exact.
 
         With a positive `top_k`, those after the longest few are summed in one row, whose token_type is 255.

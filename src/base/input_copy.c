@@ -67,12 +67,14 @@ tmill_status tmill__input_copy_open(const char *name, int fd, tmill__input_copy 
     *out = NULL;
     /* A name that goes upwards would leave the folder. */
     const bool goes_up = strstr(name, "../");
-    if (fstat(fd, &about) || (goes_up && !realpath(name, resolved))) return tmill__fail_system(err, name, "cannot open");
+    if (fstat(fd, &about) || (goes_up && !realpath(name, resolved)))
+        return tmill__fail_system(err, name, "cannot open");
     tmill__input_copy *copy = malloc(sizeof *copy);
     if (!copy) return tmill__no_memory(err);
     *copy = (tmill__input_copy){.device = about.st_dev, .inode = about.st_ino, .owner = getpid(), .watcher_socket = -1};
     tmill_status status = make_folder(copy, err);
-    if (status == TMILL_OK) status = tmill__make_path(copy->root, err, "%s/%s", copy->folder, goes_up ? resolved : name);
+    if (status == TMILL_OK)
+        status = tmill__make_path(copy->root, err, "%s/%s", copy->folder, goes_up ? resolved : name);
     if (status == TMILL_OK)
         *out = copy;
     else

@@ -9,10 +9,10 @@
 
 typedef struct tmill__input_copy {
     tmill__path folder;
-    tmill__path root;    /* where the copy belongs, in `folder`; neither it nor its parents exist yet */
-    dev_t device;        /* of the original, which no output may replace */
-    ino_t inode;         /* likewise */
-    pid_t owner;         /* a forked child leaves the folder alone */
+    tmill__path root;   /* where the copy belongs, in `folder`; neither it nor its parents exist yet */
+    dev_t device;       /* of the original, which no output may replace */
+    ino_t inode;        /* likewise */
+    pid_t owner;        /* a forked child leaves the folder alone */
     int watcher_socket; /* -1 if there is no watcher */
 } tmill__input_copy;
 

@@ -1,6 +1,7 @@
 #include "commands/command.h"
 
 #include "engine/coverage.h"
+#include "formats/packed/packed.h"
 #include "formats/registry/formats.h"
 
 #include <assert.h>
@@ -47,6 +48,8 @@ static tmill_status open_and_select(tmill__session *session, tmill__input *input
     tmill_error *err = &session->err;
     tmill_status status = TMILL_OK;
     session->opening.threads = session->run.threads;
+    if (session->run.rank_group && session->run.rank_group->size > 1 && tmill__is_piped(input->path))
+        return tmill__refuse(err, "only one rank could read a pipe; name a file, or start without the launcher");
     if (session->lent)
         input->trace = session->lent[input - session->inputs];
     else if (session->format)
@@ -62,7 +65,7 @@ static tmill_status announce_input(tmill__session *session, tmill__input *input)
     const tmill__pool *warnings = &input->selection.warnings;
     tmill__buffer line = {0};
     tmill__log(session, TMILL_LOG_INFO, "reading %zu locations of %s", input->selection.locations.count,
-               input->trace->path);
+               tmill__shown_path(input->trace->path));
     for (uint32_t i = 0; i < tmill__pool_count(warnings); i++)
         tmill__log_warning(session, input, tmill__pool_text(warnings, i));
     tmill__describe_lossy_times(input->trace, &line);

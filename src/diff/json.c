@@ -1,7 +1,7 @@
 #include "diff/diff.h"
 
-#include "base/json_writer.h"
 #include "base/input_copy.h"
+#include "base/json_writer.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
 #include "diff/diff.h"
 
 #include "base/durations.h"
-#include "base/text.h"
 #include "base/input_copy.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

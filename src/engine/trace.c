@@ -1,8 +1,8 @@
 #include "engine/trace.h"
 
+#include "base/input_copy.h"
 #include "engine/handed_io.h"
 #include "model/names.h"
-#include "base/input_copy.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -114,7 +114,8 @@ void tmill__trace_close(tmill__trace *trace) {
 
 static bool is_input(const tmill__trace *trace, const char *path) {
     struct stat input, other;
-    if (trace->copy) return !stat(path, &other) && other.st_dev == trace->copy->device && other.st_ino == trace->copy->inode;
+    if (trace->copy)
+        return !stat(path, &other) && other.st_dev == trace->copy->device && other.st_ino == trace->copy->inode;
     return !stat(trace->path, &input) && !stat(path, &other) && input.st_dev == other.st_dev &&
            input.st_ino == other.st_ino;
 }

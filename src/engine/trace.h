@@ -92,7 +92,7 @@ typedef struct tmill__open_options {
 struct tmill__trace {
     const tmill__format *format;
     void *state;
-    tmill__path path; /* of the main file */
+    tmill__path path;               /* of the main file */
     struct tmill__input_copy *copy; /* owned; where `path` lies if the input was packed or piped, otherwise NULL */
     tmill__open_options options;
     char version[32];

@@ -1,11 +1,11 @@
 /* FastOTF2Converter's flags, and its timing reports. */
 #include "cli/command.h"
 
+#include "base/input_copy.h"
 #include "base/stage.h"
 #include "cli/installed.h"
 #include "commands/convert.h"
 #include "tables/csv.h"
-#include "base/input_copy.h"
 
 #include <inttypes.h>
 #include <stdio.h>

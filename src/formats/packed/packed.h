@@ -15,7 +15,8 @@ typedef struct tmill__unpacking {
 /* Whether `path` is "-", or names a pipe that the shell has opened, as /dev/stdin and <(command) do. */
 bool tmill__is_piped(const char *path);
 
-/* Whether `path` is a tar or zip file, or is compressed. A gzipped file is not if `reads_gzip` accepts its first text. */
+/* Whether `path` is a tar or zip file, or is compressed. A gzipped file is not if `reads_gzip` accepts its first text.
+ */
 bool tmill__is_packed(const char *path, bool (*reads_gzip)(const char *head, size_t size));
 
 /* Unpacks a packed file, or copies a pipe, to self->copy->root, which becomes a folder or a single file. */

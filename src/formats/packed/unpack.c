@@ -53,7 +53,7 @@ bool tmill__is_packed(const char *path, bool (*reads_gzip)(const char *head, siz
     if (!gzip) return close(fd), kind != PLAIN;
     const int size = gzread(gzip, text, sizeof text);
     gzclose(gzip);
-    return size > 0 && (packing_of(text, size) == TAR || !reads_gzip(text, (size_t)size));
+    return size > 0 && (packing_of(text, size) != PLAIN || !reads_gzip(text, (size_t)size));
 }
 
 typedef struct {

@@ -40,8 +40,9 @@ static tmill_status read_settings(tmill__trace *trace, tmill__pallas_input *in, 
     if (pallas->compression >= TMILL_COUNT(compressions))
         return tmill__fail(err, TMILL_ERR_FORMAT, path, COMPRESSION_AT, "unknown compression %u", pallas->compression);
     if (pallas->compression == PALLAS_SZ && !tmill__has_sz())
-        return tmill__fail(err, TMILL_ERR_FORMAT, path, COMPRESSION_AT,
-                           "the times are compressed with SZ, which needs a build with -DTRACEMILL_SZ=ON, or pallas_editor -c ZSTD");
+        return tmill__fail(
+            err, TMILL_ERR_FORMAT, path, COMPRESSION_AT,
+            "the times are compressed with SZ, which needs a build with -DTRACEMILL_SZ=ON, or pallas_editor -c ZSTD");
     if (encoding > LEADING_ZEROES)
         return tmill__fail(err, TMILL_ERR_FORMAT, path, ENCODING_AT, "unknown encoding %u", encoding);
     if (encoding == LEADING_ZEROES && pallas->compression <= PALLAS_ZSTD) /* the lossy ones ignore it */

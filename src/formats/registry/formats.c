@@ -9,8 +9,8 @@
 #include "formats/otf2/otf2.h"
 #include "formats/pallas/pallas.h"
 #include "formats/perfetto/read/perfetto.h"
-#include "formats/rocpd/rocpd.h"
 #include "formats/registry/inside.h"
+#include "formats/rocpd/rocpd.h"
 #include "formats/tasks/tasks.h"
 #include "formats/tmill/tmill.h"
 

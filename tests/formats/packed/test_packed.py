@@ -45,7 +45,9 @@ def wait_until(condition):
 
 
 def files_of(folder, top=""):
-    return {f"{top}{path.relative_to(folder)}": path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file()}
+    return {
+        f"{top}{path.relative_to(folder)}": path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file()
+    }
 
 
 def pack(path, files):
@@ -98,7 +100,9 @@ def test_each_packing_gives_the_same_events_whatever_its_top_folder(anchor, tmp_
 
 def test_gnu_tar_with_hard_links_and_a_name_that_goes_up(anchor, tmp_path, place):
     (tmp_path / "a-copy").hardlink_to(anchor.with_suffix(".def"))
-    subprocess.run(["tar", "czf", "run.tgz", "a-copy", anchor.parent.name, anchor.parent.name], cwd=tmp_path, check=True)
+    subprocess.run(
+        ["tar", "czf", "run.tgz", "a-copy", anchor.parent.name, anchor.parent.name], cwd=tmp_path, check=True
+    )
     assert printed("../run.tgz", cwd=place) == printed(anchor)
 
 
@@ -128,7 +132,7 @@ def test_one_of_several_traces_is_named_by_its_path_in_the_archive(anchor, tmp_p
 
 def test_other_formats_and_an_archive_in_an_archive(anchor, tmp_path):
     chrome_traces.pytorch_run(tmp_path / "ranks", 2)
-    run("convert", anchor, "--to", "otf1", "-o", tmp_path / "old" / "run.otf")
+    run("convert", anchor, "--to", "otf", "-o", tmp_path / "old" / "run.otf")
     for folder in (tmp_path / "ranks", tmp_path / "old"):
         inner = pack(tmp_path / "inner.tar.gz", files_of(folder, "logs/"))
         assert printed(pack(tmp_path / "artifact.zip", {inner.name: inner.read_bytes()})) == printed(folder)
@@ -143,7 +147,9 @@ def test_a_real_pallas_trace(tmp_path):
 def test_a_compressed_task_list(tmp_path, ending):
     task_lists.write(plain := tmp_path / "tasks.csv")
     content = plain.read_bytes()
-    (packed := tmp_path / f"tasks.csv.{ending}").write_bytes(b"".join(map(COMPRESSORS[ending], (content[:9], content[9:]))))
+    (packed := tmp_path / f"tasks.csv.{ending}").write_bytes(
+        b"".join(map(COMPRESSORS[ending], (content[:9], content[9:])))
+    )
     assert printed(packed) == printed(plain)
 
 
