@@ -45,6 +45,14 @@ target_include_directories(tracemill-tracer SYSTEM PRIVATE ${IBERTY_INCLUDE})
 target_link_libraries(tracemill-tracer PRIVATE layer-record PkgConfig::DW ${IBERTY_LIBRARY} rt)
 target_link_options(tracemill-tracer PRIVATE -static-libgcc) # core/stacks.c says why
 
+foreach(module openmp pthread posixio functions)
+  file(GLOB module_sources CONFIGURE_DEPENDS src/tracer/${module}/*.c)
+  if(NOT module STREQUAL posixio)
+    list(APPEND module_sources src/tracer/common/slots.c)
+  endif()
+  add_tracer_module(${module} ${module_sources})
+endforeach()
+
 add_tracer_module(mpi src/tracer/mpi/front.c)
 
 # The wrappers need only an MPI's header. They are not linked with it, so no package depends on one.

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The names are EZTrace's. Each library is tracer/libtracemill-tracer-LIBRARY.so. */
+/* The names are EZTrace's where it has the module. Each library is tracer/libtracemill-tracer-LIBRARY.so. */
 static const struct {
     const char *name, *library;
     bool by_default;
@@ -19,6 +19,11 @@ static const struct {
     {"mpi", "mpi", true},
     {"openmpi", "mpi", false},
     {"mpich", "mpi", false},
+    {"openmp", "openmp", true},
+    {"ompt", "openmp", false},
+    {"functions", "functions", true},
+    {"pthread", "pthread", false},
+    {"posixio", "posixio", false},
 };
 
 const char *cli_module_not_ours(const char *list) {

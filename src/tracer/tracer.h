@@ -29,6 +29,8 @@
 /* For what the core gives to modules, and for the functions that a module puts in front of the program's. */
 #define TRACER_EXPORT __attribute__((visibility("default")))
 
+#define TRACER_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec"))) /* safe in a signal handler */
+
 typedef struct tracer_thread tracer_thread;
 
 /* Returns the calling thread, which becomes a location at its first call. Returns NULL if nothing is to be recorded:
@@ -111,6 +113,21 @@ TRACER_EXPORT uint64_t tmill__tracer_location(tracer_thread *thread);
 
 /* Prints one line to stderr, after "tracemill record: ". */
 TRACER_EXPORT void tmill__tracer_say(const char *format, ...) TMILL_PRINTF(1, 2);
+
+/* The next few are for modules that wrap what any program calls, or that follow threads. */
+
+/* As tmill__tracer_begin(), but it makes no thread a location, and is no reason for the process to get a file. */
+TRACER_EXPORT tracer_thread *tmill__tracer_begin_quietly(void);
+
+TRACER_EXPORT bool tmill__tracer_is_new_thread(void); /* tmill__tracer_begin() would make it a location */
+TRACER_EXPORT bool tmill__tracer_in_program(void);    /* not in a child, even of vfork(), nor on the tracer's thread */
+TRACER_EXPORT uint32_t tmill__tracer_thread_number(const tracer_thread *thread); /* within its process */
+
+/* This takes microseconds. A handler may have interrupted malloc(), so nothing can be defined in one. */
+TRACER_EXPORT bool tmill__tracer_in_signal_handler(tracer_thread *thread);
+
+/* The thread calls `function` as it exits, while it can still record. A thread has one such function. */
+TRACER_EXPORT void tmill__tracer_at_thread_exit(tracer_thread *thread, void (*function)(void));
 
 /* The rest is for the MPI module. */
 

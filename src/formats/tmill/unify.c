@@ -1,5 +1,7 @@
 #include "formats/tmill/unify.h"
 
+#include "model/own_threads.h"
+
 enum { WORLD_GROUP = 0 }; /* the id of the group that lists the location of each rank */
 
 static bool is_numbered(tmill__meaning space) {
@@ -8,6 +10,12 @@ static bool is_numbered(tmill__meaning space) {
 
 static bool lists_ranks(const tmill__def_group *group) {
     return group->group_type == TMILL_GROUP_TYPE_COMM_GROUP && group->paradigm == TMILL_PARADIGM_MPI;
+}
+
+static bool lists_threads(unsigned kind, const void *record) {
+    const tmill__def_group *group = record;
+    return kind == TMILL_DEF_GROUP && group->group_type == TMILL_GROUP_TYPE_COMM_GROUP && !lists_ranks(group) &&
+           group->group_flags & TMILL_GROUP_OF_OWN_THREADS;
 }
 
 /* The space that a word refers to, also where the record's other fields decide that. */
@@ -57,6 +65,13 @@ static bool take_new_name(file_unifier *self, unsigned kind, const uint64_t *sto
     return true;
 }
 
+/* From the numbers of threads to the ids of their locations. */
+static void locate_threads(const file_unifier *self, tmill__def_group *group) {
+    const tmill__def_location_group *process = tmill__defs_next(self->own, TMILL_DEF_LOCATION_GROUP, &(size_t){0});
+    for (size_t i = 0; i < group->count; i++)
+        group->items[i] = group->items[i] << 32 | (process ? process->self : TMILL_NONE32);
+}
+
 static bool join(file_unifier *self, size_t place) {
     unsigned kind = self->own->list.at[place].kind;
     const tmill__record *record = &tmill__definitions[kind];
@@ -71,6 +86,7 @@ static bool join(file_unifier *self, size_t place) {
         if (at.field->width == TMILL_TEXT) texts[text_count++] = tmill__defs_text(self->own, stored[at.word]);
         if (is_numbered(space)) words[at.word] = tmill__id_map_get(&self->ids[space], stored[at.word]);
     }
+    if (lists_threads(kind, words)) locate_threads(self, (tmill__def_group *)words);
     tmill__define(&self->unifier->builder, kind, words, texts);
     if (self->unifier->builder.defs->failed) return false;
     count_ranks(self, kind, words);
@@ -106,6 +122,58 @@ static void add_world(tmill__unifier *unifier, tmill__defs *defs) {
     tmill__builder_free(&builder);
 }
 
+/* OTF2 wants the members of a team of threads as places in one list of locations for its paradigm. */
+typedef struct {
+    tmill__builder builder;
+    tmill__words locations; /* ordered by process, each as process << 32 | thread */
+    bool has_list[UINT8_MAX + 1];
+} thread_lists;
+
+static uint64_t swap_halves(uint64_t id) { return id << 32 | id >> 32; }
+
+static size_t first_place_from(const tmill__words *sorted, uint64_t key) {
+    size_t low = 0, high = sorted->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (sorted->at[middle] < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void add_thread_list(tmill__unifier *unifier, thread_lists *lists, uint64_t paradigm) {
+    tmill__defs *defs = lists->builder.defs;
+    const tmill__def_location *location = NULL;
+    if (!lists->locations.count) {
+        for (size_t next = 0; (location = tmill__defs_next(defs, TMILL_DEF_LOCATION, &next));)
+            if (!TMILL_PUSH(lists->locations, swap_halves(location->self))) defs->failed = true;
+        if (lists->locations.count)
+            qsort(lists->locations.at, lists->locations.count, sizeof(uint64_t), tmill__by_unsigned);
+    }
+    for (size_t i = 0; i < lists->locations.count; i++)
+        tmill__add_member(&lists->builder, swap_halves(lists->locations.at[i]));
+    tmill__define_group(&lists->builder,
+                        (tmill__def_group){tmill__unused_id(&unifier->builder, TMILL_IS_GROUP), TMILL_NONE32,
+                                           .group_type = TMILL_GROUP_TYPE_COMM_LOCATIONS, .paradigm = paradigm});
+    lists->has_list[paradigm & UINT8_MAX] = true;
+}
+
+/* A thread that was killed before any of its events was written has no location, and is left out. */
+static void add_team(tmill__unifier *unifier, thread_lists *lists, const tmill__def_group *team) {
+    const tmill__words *locations = &lists->locations;
+    if (!lists->has_list[team->paradigm & UINT8_MAX]) add_thread_list(unifier, lists, team->paradigm);
+    for (size_t i = 0; i < team->count; i++) {
+        const uint64_t last = swap_halves(team->items[i]);
+        const uint64_t first = team->count == 1 && (uint32_t)last == TMILL_NONE32 ? last - TMILL_NONE32 : last;
+        for (size_t at = first_place_from(locations, first); at < locations->count && locations->at[at] <= last; at++)
+            tmill__add_member(&lists->builder, at);
+    }
+    tmill__define_group(&lists->builder, (tmill__def_group){team->self, team->name, .group_type = team->group_type,
+                                                            .paradigm = team->paradigm});
+}
+
 static bool precedes_world(unsigned kind) {
     return kind == TMILL_DEF_CLOCK_PROPERTIES || kind == TMILL_DEF_STRING || kind == TMILL_DEF_SYSTEM_TREE_NODE ||
            kind == TMILL_DEF_LOCATION_GROUP || kind == TMILL_DEF_LOCATION;
@@ -116,12 +184,21 @@ bool tmill__unify_end(tmill__unifier *unifier, tmill__defs *all) {
     if (all->failed || unifier->builder.next_id[TMILL_IS_GROUP] <= WORLD_GROUP + 1) return !all->failed;
     tmill__defs ordered = {.text = all->text};
     all->text = (tmill__buffer){0};
+    thread_lists lists = {.builder.defs = &ordered};
     for (int early = 1; early >= 0; early--) {
-        for (size_t place = 0; place < all->list.count; place++)
-            if (precedes_world(all->list.at[place].kind) == early)
-                tmill__defs_add(&ordered, all->list.at[place].kind, tmill__defs_at(all, place));
+        for (size_t place = 0; place < all->list.count; place++) {
+            const unsigned kind = all->list.at[place].kind;
+            const void *record = tmill__defs_at(all, place);
+            if (precedes_world(kind) != early) continue;
+            if (lists_threads(kind, record))
+                add_team(unifier, &lists, record);
+            else
+                tmill__defs_add(&ordered, kind, record);
+        }
         if (early) add_world(unifier, &ordered);
     }
+    tmill__builder_free(&lists.builder);
+    free(lists.locations.at);
     tmill__defs_free(all);
     *all = ordered;
     return !all->failed;

@@ -16,8 +16,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 
-#define TRACER_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec"))) /* safe in a signal handler */
-
 enum { TRACER_MILLISECOND = 1000000, TRACER_WRITE_PERIOD = 500 * TRACER_MILLISECOND };
 
 /* A raw record is a head, a time, and `count` words. Its kind is that of an event, or one of these. */
@@ -62,6 +60,7 @@ struct tracer_thread {
     bool has_timer;
     bool confined; /* it has one CPU, so whatever time the writer takes is the thread's loss */
     uint32_t number;
+    void (*at_exit)(void);
 
     /* The writer's. */
     _Alignas(64) _Atomic uint64_t tail;

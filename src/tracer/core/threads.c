@@ -124,6 +124,7 @@ static void at_thread_exit(void *value) {
     tracer_thread *thread = value;
     stack_t present;
     if (!tracer_is_own_process()) return;
+    if (thread->at_exit) thread->at_exit();
     tracer_self = NULL;
     atomic_signal_fence(memory_order_seq_cst);
     if (thread->has_timer) timer_delete(thread->timer);
@@ -162,17 +163,30 @@ static __attribute__((noinline)) void call_writer(tracer_thread *thread) {
     errno = saved;
 }
 
-tracer_thread *tmill__tracer_begin(void) {
+TMILL_INLINE tracer_thread *begin(bool quietly) {
     if (TMILL_UNLIKELY(!atomic_load_explicit(&tracer.recording, memory_order_acquire))) return NULL;
     tracer_thread *thread = tracer_self;
-    if (TMILL_UNLIKELY(!thread) && !(thread = register_thread())) return NULL;
+    if (TMILL_UNLIKELY(!thread) && (quietly || !(thread = register_thread()))) return NULL;
     if (thread->busy) return NULL;
     set_busy(thread, true);
-    if (TMILL_UNLIKELY(!atomic_load_explicit(&tracer.has_calls, memory_order_relaxed))) tracer.has_calls = true;
+    if (!quietly && TMILL_UNLIKELY(!atomic_load_explicit(&tracer.has_calls, memory_order_relaxed))) tracer.has_calls = true;
     if (TMILL_UNLIKELY(atomic_load_explicit(&thread->head, memory_order_relaxed) >=
                        atomic_load_explicit(&thread->wake_at, memory_order_relaxed)))
         call_writer(thread);
     return thread;
+}
+
+tracer_thread *tmill__tracer_begin(void) { return begin(false); }
+tracer_thread *tmill__tracer_begin_quietly(void) { return begin(true); }
+
+bool tmill__tracer_is_new_thread(void) { return tracer.recording && !was_registered && !tracer_is_writer; }
+bool tmill__tracer_in_program(void) { return !tracer_is_writer && tracer_is_own_process(); }
+uint32_t tmill__tracer_thread_number(const tracer_thread *thread) { return thread->number; }
+void tmill__tracer_at_thread_exit(tracer_thread *thread, void (*function)(void)) { thread->at_exit = function; }
+
+bool tmill__tracer_in_signal_handler(tracer_thread *thread) {
+    uint64_t addresses[TRACER_MOST_FRAMES];
+    return tracer_interrupted_stack(thread, addresses) > 0;
 }
 
 void tmill__tracer_end(tracer_thread *thread) { set_busy(thread, false); }
