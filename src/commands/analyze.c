@@ -39,8 +39,9 @@ static const tmill__form forms[] = {
 };
 
 static tmill_status analyze(tmill__session *session, analysis_result *out) {
+    const bool writes_json = session->given[JSON] || !session->front; /* the library always gives it */
     const tmill__analysis_options wanted = {
-        .bins = session->given[JSON] ? (unsigned)tmill__number_or(session, BINS, TMILL_USUAL_BINS) : 0,
+        .bins = writes_json ? (unsigned)tmill__number_or(session, BINS, TMILL_USUAL_BINS) : 0,
         .clocks = (unsigned)tmill__number_or(session, CLOCKS, TMILL_USUAL_CLOCKS)};
     tmill_status status = TMILL_OK;
     if (session->given[CUBE]) {
