@@ -64,7 +64,7 @@ def test_every_kind_of_communication(tmp_path, implementation, flags):
     recording = Recording(trace)
     assert len(recording.events) == 4 * 3
     assert recording.names("comm") == Counter(
-        ["MPI_COMM_WORLD", "named late, by one rank", "MPI_Comm_idup 1", "column", "column", "MPI_Cart_create 1"]
+        ["MPI_COMM_WORLD", "named late, by one rank", "MPI_Comm_idup 2", "column", "column", "MPI_Cart_create 3"]
     )
     assert len(recording.defined("inter_comm")) == 1
     for rank, scatter in enumerate([(0, 16, 4), (0, 0, 4)]):

@@ -13,8 +13,9 @@ static volatile double sum;
 static volatile sig_atomic_t handled;
 
 static __attribute__((noinline)) void compute(long milliseconds) {
+    /* Asking for the time lets the kernel switch threads between its ticks, and samples come only at ticks. */
     for (clock_t end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000); clock() < end;)
-        for (int i = 0; i < 20000; i++) sum = sum + i;
+        for (int i = 0; i < 2000000; i++) sum = sum + i;
 }
 
 static void count_signal(int number) { handled++; }

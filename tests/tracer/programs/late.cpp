@@ -8,8 +8,9 @@ namespace solver {
 volatile double sum;
 
 __attribute__((noinline)) void compute_flux(long milliseconds) {
+    /* Asking for the time lets the kernel switch threads between its ticks, and samples come only at ticks. */
     for (clock_t end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000); clock() < end;)
-        for (int i = 0; i < 20000; i++) sum = sum + i;
+        for (int i = 0; i < 2000000; i++) sum = sum + i;
 }
 } // namespace solver
 
