@@ -9,7 +9,8 @@ import pytest
 
 from support import paths, tools
 from support.compare import assert_same_files
-from support.program import SANITIZED, run
+from support.program import SANITIZED, finish, info, run
+from support.tracing import launch, program
 
 BUNDLED = paths.REPOSITORY / "examples/imbalance/trace"
 ENTRY_POINT = paths.REPOSITORY / "packaging/container/entry-point"
@@ -91,6 +92,9 @@ def test_the_packages_hold_and_need_the_right_things_and_run_unpacked(packages, 
     run("convert", trace, "--to", "parquet", "-o", theirs, program=root / "usr/bin/tracemill", cwd=root, env={})
     run("convert", BUNDLED, "--to", "parquet", "-o", ours)
     assert_same_files(paths.snapshot(theirs), paths.snapshot(ours))
+    ring = program("ring.F90", "openmpi", "-DF90", "-w")
+    finish(launch("openmpi", root, (2, root / "usr/bin/tracemill", "record", "-o", "run.tmill", "--", ring)))
+    assert info(root / "run.tmill")["event_kinds"]["mpi_send"] == 10
     assert "absent.otf2" in run("view", "absent.otf2", program=root / "usr/bin/tracemill", status=1).stderr
     next(root.rglob("tracemill-view")).unlink()
     assert "tracemill-view is missing" in run("view", trace, program=root / "usr/bin/tracemill", status=1).stderr

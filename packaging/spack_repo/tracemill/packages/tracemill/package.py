@@ -25,9 +25,11 @@ class Tracemill(CMakePackage):
     depends_on("cmake@3.18:", type="build")
     depends_on("pkgconfig", type="build")
 
+    depends_on("elfutils")
     depends_on("jansson")
     depends_on("libarchive@3.3.3: libs=shared")
     depends_on("libcsv")
+    depends_on("libiberty+pic")
     depends_on("libmicrohttpd@0.9.71:")
     depends_on("libunistring")
     depends_on("simdjson@3:")
