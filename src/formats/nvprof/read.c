@@ -3,6 +3,7 @@
 #include "formats/nvprof/read.h"
 
 #include "base/bytes.h"
+#include "base/demangle.h"
 #include "database/cupti.h"
 #include "formats/nvprof/functions.h"
 
@@ -16,19 +17,6 @@
 #define COPY WORK ", t.bytes, t.copyKind, t.srcKind, t.dstKind"
 #define CALL "t.start, t.end, t.processId, t.threadId, t.cbid, t.correlationId"
 
-/* The C++ runtime's demangler, which has no header for C. */
-char *demangle(const char *name, char *buffer, size_t *size, int *status) __asm__("__cxa_demangle");
-
-/* Each reference to an earlier part, such as S2_, can double a demangled name. Names with many stay as they are. */
-static bool expands_safely(const char *name) {
-    enum { LONGEST = 1024, MOST_REFERENCES = 14 };
-    unsigned references = 0;
-    if (strncmp(name, "_Z", 2) != 0 || strlen(name) > LONGEST) return false;
-    for (const char *at = name; (at = strpbrk(at, "ST")); at++)
-        references += at[1 + strspn(at + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")] == '_';
-    return references <= MOST_REFERENCES;
-}
-
 /* `context` maps the ids of mangled names to the source's strings. */
 static void take_kernel(const tmill__database_row *row) {
     tmill__source *source = row->database->source;
@@ -36,7 +24,7 @@ static void take_kernel(const tmill__database_row *row) {
     uint32_t name = tmill__map_get(row->context, id);
     if (name == TMILL_ABSENT) {
         const char *mangled = row->text[TMILL_CUPTI_DETAIL];
-        char *plain = expands_safely(mangled) ? demangle(mangled, NULL, NULL, NULL) : NULL;
+        char *plain = tmill__demangle(mangled);
         name = tmill__import_text(source, plain ? plain : mangled);
         free(plain);
         if (source->status == TMILL_OK && !tmill__map_put(row->context, id, name))

@@ -1,5 +1,7 @@
 #include "formats/common/import/gpu.h"
 
+#include "model/devices.h"
+
 #include <ctype.h>
 
 static void add_unsigned(tmill__source *source, uint32_t *attribute, const char *name, uint64_t value) {
@@ -9,11 +11,6 @@ static void add_unsigned(tmill__source *source, uint32_t *attribute, const char 
 }
 
 static bool starts(const char *text, const char *start) { return !strncmp(text, start, strlen(start)); }
-
-static bool is_nccl_kernel(const char *name) {
-    if (starts(name, "void ")) name += strlen("void ");
-    return starts(name, "nccl") || starts(name, "rccl") || starts(name, "msccl");
-}
 
 static const struct operation {
     const char *word; /* One that is part of another comes after it. */
@@ -52,7 +49,7 @@ uint32_t tmill__import_gpu_work(tmill__gpu_importer *gpu, const tmill__gpu_work 
     if (work->has_bytes) add_unsigned(source, &gpu->bytes, "bytes", work->bytes);
     const char *name = tmill__imported_text(source, work->name);
     const struct operation *operation = NULL;
-    if (work->kind == TMILL_GPU_KERNEL && is_nccl_kernel(name))
+    if (work->kind == TMILL_GPU_KERNEL && tmill__is_nccl_kernel(name))
         operation = operation_in(work->operation ? work->operation : name);
     if (!operation) {
         tmill__import_call(source, track, work->start, work->end, region);
