@@ -72,9 +72,18 @@ def calls(bench: Bench) -> Iterator[Row]:
     yield Row(work, "{:.1f} MiB and {:.1f} MiB".format(*peaks), f"{growth:.1f} MiB", "under 1 MiB", growth < 1)
 
 
+def targets(bench: Bench) -> Iterator[Row]:
+    """The speed on the shapes with most communication, and memory that does not follow the length."""
+    for name in ("partdiff-16x1", "sstmacro-nonblocking", "jacobi-cuda-cpu050"):
+        yield from bench.speed_rows(f"`analyze --json`, {name}", analyze, bench.traces.shape(name), 0.8, 1.5)
+    for times in (25, 250):
+        peak = bench.meter.peak_mib(analyze(bench, bench.traces.stretched("partdiff-16x1", times), 2))
+        yield memory_row(f"`analyze --json`, partdiff-16x1 {times} times, 2 threads", peak, 128)
+
+
 def shapes(bench: Bench) -> Iterator[Table]:
     """The speed beside otf2-read on the real shapes."""
     return bench.shape_tables([("`analyze --json`", analyze, ShapeTarget())])
 
 
-SECTIONS: dict[str, Section] = {"speed": speed, "memory": memory, "calls": calls, "shapes": shapes}
+SECTIONS: dict[str, Section] = {"speed": speed, "memory": memory, "calls": calls, "targets": targets, "shapes": shapes}

@@ -99,6 +99,14 @@ class Trace:
         """A row for each message whose send and receive were both found, with how long each side waited."""
         return self._table("matches", filters)
 
+    def waits(self, **filters: Unpack[Filters]) -> Table:
+        """A row for each wait that analyze() finds, with the partner that was late."""
+        return self._table("waits", filters)
+
+    def delay_costs(self, **filters: Unpack[Filters]) -> Table:
+        """A row for each location, call path and wait state, with the waiting that it caused."""
+        return self._table("delay_costs", filters)
+
     def collectives(self, *, with_ids: bool = False, **filters: Unpack[Filters]) -> Table:
         """A row for each location's part in a collective operation, with its times, communicator, root and bytes."""
         return self._table("collectives", filters, with_ids)
@@ -168,6 +176,7 @@ class Trace:
         time_unit: str | None = None,
         with_ids: bool = False,
         with_matches: bool = False,
+        with_waits: bool = False,
         compression: str | None = None,
         max_error: Time | None = None,
         zstd_level: int | None = None,
@@ -187,6 +196,7 @@ class Trace:
         options = (
             encode(filters, to=to, force=bool(force), compression=compression)
             + encode({}, layout=layout, time_unit=time_unit, with_ids=bool(with_ids), with_matches=bool(with_matches))
+            + encode({}, with_waits=bool(with_waits))
             + encode({}, max_error=None if max_error is None else time_text("max_error", max_error))
             + encode({}, zstd_level=zstd_level, encoding=encoding, max_loop_length=max_loop_length, config=config)
             + encode({}, long_form=bool(long_form), zlib_level=zlib_level, binary=bool(binary))

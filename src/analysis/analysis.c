@@ -34,8 +34,9 @@ static void count_selected(tmill__analysis *self, const tmill__selection *select
             self->mpi_threads += self->index.locations[location].calls_mpi;
         }
         self->selected_processes += self->selected_threads > before;
-        self->lost_main_threads += self->selected_threads > before &&
-                                   !self->index.locations[tmill__main_thread(processes, (uint32_t)at)->index].has_events;
+        self->lost_main_threads +=
+            self->selected_threads > before &&
+            !self->index.locations[tmill__main_thread(processes, (uint32_t)at)->index].has_events;
     }
 }
 
@@ -117,13 +118,14 @@ static tmill_status find_causes(const tmill__run *run, const tmill__analysis_opt
     const size_t locations = self->trace->locations.count;
     tmill__wait_log log = {.grafter.analysis = self, .grafts = calloc(locations + 1, sizeof *log.grafts)};
     log.grafter.tracer_node = tmill__path_child(&self->paths, &log.grafter.known_paths, 0, TMILL_TRACER_REGION);
-    tmill_status status = log.grafts && log.grafter.tracer_node ? tmill__replay(run, options, self, &log, err)
-                                                                : tmill__no_memory(err);
+    tmill_status status =
+        log.grafts && log.grafter.tracer_node ? tmill__replay(run, options, self, &log, err) : tmill__no_memory(err);
     for (size_t i = 0; i < locations; i++) tmill__match_spool_free(&self->index.store, &self->index.locations[i].ops);
     if (status == TMILL_OK) tmill__rank_findings(self);
     if (status == TMILL_OK) status = tmill__store_status(&self->index.store, err);
     if (status == TMILL_OK) status = tmill__trace_backwards(run, self, &log, err);
-    for (size_t i = 0; i < locations; i++) tmill__match_spool_free(&self->index.store, &self->index.locations[i].timeline);
+    for (size_t i = 0; i < locations; i++)
+        tmill__match_spool_free(&self->index.store, &self->index.locations[i].timeline);
     tmill__match_spool_free(&self->index.store, &log.records);
     tmill__map_free(&log.grafter.known_paths);
     tmill__map_free(&log.grafter.grafted);
@@ -146,7 +148,8 @@ tmill_status tmill__analyze(const tmill__run *run, const tmill__analysis_options
     if (status != TMILL_OK) return status;
     tmill__find_efficiencies(self);
     /* Where nobody is seen to wait for another thread, the statistics still point to contention. */
-    if (options->bins || (!self->findings.count && self->thread_count > 1)) status = tmill__find_statistics(run, self, err);
+    if (options->bins || (!self->findings.count && self->thread_count > 1))
+        status = tmill__find_statistics(run, self, err);
     return status;
 }
 
@@ -157,8 +160,8 @@ void tmill__analysis_free(tmill__analysis *self) {
     for (size_t i = 0; self->corrections && i < self->trace->locations.count; i++)
         for (size_t round = 0; round < TMILL_CLOCK_ROUNDS; round++) free(self->corrections[i].rounds[round].at);
     for (size_t i = 0; i < self->functions.count; i++) free(self->functions.at[i].bins);
-    void *const arrays[] = {self->threads,       self->corrections, self->groups.at,      self->findings.at,
-                            self->rows.at,       self->late.at,     self->details.at,     self->delay_costs.at,
+    void *const arrays[] = {self->threads,        self->corrections,   self->groups.at,   self->findings.at,
+                            self->rows.at,        self->late.at,       self->details.at,  self->delay_costs.at,
                             self->root_causes.at, self->path_times.at, self->critical.at, self->functions.at,
                             self->matrix.at};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);

@@ -12,10 +12,10 @@ enum {
     TMILL_USUAL_BINS = 50,
     TMILL_MAX_BINS = 1000,
     TMILL_MAX_FINDINGS = 16,
-    TMILL_MAX_CAUSES = 8,      /* of a finding */
-    TMILL_MAX_LATE = 8,        /* partners named for one row of waits */
-    TMILL_MAX_LISTED = 10000,  /* entries of a list in the JSON */
-    TMILL_BUCKETS = 65         /* of a histogram: 0, and then each power of two */
+    TMILL_MAX_CAUSES = 8,     /* of a finding */
+    TMILL_MAX_LATE = 8,       /* partners named for one row of waits */
+    TMILL_MAX_LISTED = 10000, /* entries of a list in the JSON */
+    TMILL_BUCKETS = 65        /* of a histogram: 0, and then each power of two */
 };
 
 /* The region of the call path that stands for the tracer's own time. */
@@ -49,8 +49,8 @@ typedef struct tmill__finding {
     uint32_t key; /* of its delay costs: its place among the findings, or one that the state's other groups share */
     uint64_t count, time, inferred_time;
     uint64_t ranked_time; /* For idle threads, only that in the window of the efficiencies. */
-    double share;      /* of the run, on the locations that could wait so */
-    tmill__span worst; /* single wait */
+    double share;         /* of the run, on the locations that could wait so */
+    tmill__span worst;    /* single wait */
     uint32_t worst_location;
     tmill__place worst_late; /* who was late for that */
 } tmill__finding;
@@ -202,7 +202,7 @@ typedef struct tmill__analysis {
     TMILL_ARRAY(tmill__function_activity) functions; /* by falling time */
     tmill__omitted omitted_functions, omitted_cells;
     TMILL_ARRAY(tmill__matrix_cell) matrix; /* by sender and receiver */
-    uint32_t recent_cells[4096]; /* places in the matrix, by a hash of the pair */
+    uint32_t recent_cells[4096];            /* places in the matrix, by a hash of the pair */
     size_t merged_cells;
     uint64_t message_sizes[TMILL_BUCKETS];
     uint64_t traffic_bins[TMILL_SERIES][TMILL_MAX_BINS];
@@ -237,7 +237,9 @@ void tmill__analysis_free(tmill__analysis *analysis); /* accepts all zeros */
 /* Waiting time as a share of the window, on the threads that call MPI or, for a state of threads, on all. */
 double tmill__share_of_run(const tmill__analysis *analysis, unsigned state, uint64_t time);
 
-static inline bool tmill__is_inferred(const tmill__finding *finding) { return finding->inferred_time > finding->time / 2; }
+static inline bool tmill__is_inferred(const tmill__finding *finding) {
+    return finding->inferred_time > finding->time / 2;
+}
 
 /* A failure shows in the sink. */
 void tmill__write_analysis_text(const tmill__analysis *analysis, tmill__sink *sink);

@@ -31,7 +31,8 @@ TMILL_INLINE void attribute(tmill__replayer *self, location *own, tmill__thread_
     tmill__analysis *analysis = self->analysis;
     const uint32_t node = own->stretch.node;
     const tmill__activity activity = own->stretch.activity;
-    const int64_t in_window = tmill__overlap(span, analysis->window), measured = tmill__overlap(span, analysis->measured);
+    const int64_t in_window = tmill__overlap(span, analysis->window),
+                  measured = tmill__overlap(span, analysis->measured);
     const bool is_idle = is_worker && activity == TMILL_OUTSIDE_TEAMS;
     uint32_t shown = is_idle ? tmill__shown_node(analysis, node) : tmill__node_on(self, own, node);
     unsigned use = analysis->paths.facts.at[node].use, loss = self->losses.at[node];
@@ -44,13 +45,15 @@ TMILL_INLINE void attribute(tmill__replayer *self, location *own, tmill__thread_
         if (activity == TMILL_TRACER_PAUSE) shown = self->log->grafter.tracer_node;
     }
     if (activity == TMILL_MANAGING_TEAM)
-        tmill__add_detail(analysis, &self->waits, TMILL_TEAM_MANAGEMENT, (tmill__place){own->index, shown, (uint64_t)in_window});
+        tmill__add_detail(analysis, &self->waits, TMILL_TEAM_MANAGEMENT,
+                          (tmill__place){own->index, shown, (uint64_t)in_window});
     else if (thread->counts)
         analysis->path_times.at[shown].busy += in_window;
     thread->used[use] += (uint64_t)measured;
     thread->lost[loss] += measured;
     if (loss == TMILL_LOST_UNEXPLAINED && thread->selected) analysis->path_times.at[shown].unexplained += measured;
-    if (TMILL_UNLIKELY(analysis->has_start_up)) span.from = TMILL_MIN(TMILL_MAX(span.from, analysis->started), span.until);
+    if (TMILL_UNLIKELY(analysis->has_start_up))
+        span.from = TMILL_MIN(TMILL_MAX(span.from, analysis->started), span.until);
     if (analysis->index.locations[own->index].op_count) tmill__remember(self, own, shown, span.until - span.from);
 }
 
@@ -92,7 +95,8 @@ static void add_management(tmill__replayer *self, location *own, uint32_t node, 
 }
 
 /* A late sender is in the wrong order if a message that is received after it had been sent before it. */
-static void find_wrong_order(tmill__replayer *self, location *own, tmill__op_ref ref, const tmill__matched_op *delivery) {
+static void find_wrong_order(tmill__replayer *self, location *own, tmill__op_ref ref,
+                             const tmill__matched_op *delivery) {
     const uint32_t source = self->analysis->index.processes.of[tmill__op_location(delivery->awaited)];
     size_t kept = 0;
     if (!own->late_senders.count || own->latest_sent <= delivery->sent) return;
@@ -130,7 +134,8 @@ static void explain(tmill__replayer *self, location *own, const tmill__sync_op *
         op->enter > analysis->measured.from && op->leave < analysis->measured.until)
         time += (int64_t)op->margin;
     thread->lost[TMILL_LOST_UNEXPLAINED] -= time;
-    thread->lost[analysis->paths.facts.at[op->node].use == TMILL_USED_BY_MPI ? TMILL_LOST_TRANSFER : TMILL_LOST_OVERHEAD] += time;
+    thread->lost[analysis->paths.facts.at[op->node].use == TMILL_USED_BY_MPI ? TMILL_LOST_TRANSFER
+                                                                             : TMILL_LOST_OVERHEAD] += time;
     if (thread->selected) analysis->path_times.at[tmill__node_on(self, own, op->node)].unexplained -= time;
 }
 
@@ -154,7 +159,8 @@ void tmill__attribute_call(tmill__replayer *self, location *own) {
         is_explained &= !(matched->outcome & TMILL_IS_UNMATCHED);
         if (matched->outcome & TMILL_IS_DELIVERY) find_wrong_order(self, own, ref, matched);
         if (matched->outcome & TMILL_MEETS_GROUP) add_completion(self, own, matched);
-        if (matched->outcome & TMILL_MEETS_GROUP || matched->op.kind >= TMILL_THREAD_BARRIER) tmill__mark_op(self, own, matched);
+        if (matched->outcome & TMILL_MEETS_GROUP || matched->op.kind >= TMILL_THREAD_BARRIER)
+            tmill__mark_op(self, own, matched);
     }
     if (!matched) return;
     const tmill__sync_op *op = &matched->op;
@@ -167,7 +173,8 @@ void tmill__attribute_call(tmill__replayer *self, location *own) {
         if (!own->team_depth) add_management(self, own, op->node, (tmill__span){op->enter, op->leave});
     } else if (loss == TMILL_LOST_UNEXPLAINED && is_explained && op->kind <= TMILL_ACQUIRE) {
         explain(self, own, op);
-        loss = self->analysis->paths.facts.at[op->node].use == TMILL_USED_BY_MPI ? TMILL_LOST_TRANSFER : TMILL_LOST_OVERHEAD;
+        loss = self->analysis->paths.facts.at[op->node].use == TMILL_USED_BY_MPI ? TMILL_LOST_TRANSFER
+                                                                                 : TMILL_LOST_OVERHEAD;
     }
     if (own->wait.late) take_out_wait(self, own, op, loss);
     own->wait.late = 0;

@@ -3,7 +3,8 @@
  * The logical clock goes forwards through the operations, and moves each one that ends before its cause to just after
  * that. All that follows on the location moves too, by a delay that slowly fades. Going backwards, it then spreads each
  * jump over the time before it, as far as that puts no send after its receive. Moving an operation can change who came
- * last to a collective, so this is repeated while violations remain. A step that makes the worst one worse is undone. */
+ * last to a collective, so this is repeated while violations remain. A step that makes the worst one worse is undone.
+ */
 #include "analysis/steps.h"
 
 enum { MOST_SAMPLES = 101, MOST_SWEEPS = 32, LEAST_LATENCY = 1000 };
@@ -105,7 +106,7 @@ static tmill_status find_shifts(corrector *self) {
 
 typedef struct {
     tmill__clock_jumps jumps;
-    uint64_t next; /* operation */
+    uint64_t next;  /* operation */
     bool is_active; /* it is on the stack of those that wait for a cause to be moved */
 } clock_state;
 
@@ -150,8 +151,9 @@ static void go_forwards(corrector *self, clock_state *states, uint32_t *stack) {
         for (stack[depth++] = first, states[first].is_active = true; depth && tmill__store_is_sound(queue->store);) {
             const uint32_t at = stack[depth - 1];
             tmill__op_queue_trim(queue);
-            const tmill__op_ref needed = depth > 1 ? tmill__op(queue, tmill__op_ref_of(stack[depth - 2], states[stack[depth - 2]].next))->awaited
-                                                   : tmill__op_ref_of(at, queue->locations[at].count);
+            const tmill__op_ref needed =
+                depth > 1 ? tmill__op(queue, tmill__op_ref_of(stack[depth - 2], states[stack[depth - 2]].next))->awaited
+                          : tmill__op_ref_of(at, queue->locations[at].count);
             if (states[at].next >= tmill__op_index(needed)) {
                 states[stack[--depth]].is_active = false;
                 continue;
@@ -183,7 +185,8 @@ static void go_backwards(corrector *self, uint32_t at, const tmill__clock_jumps 
     size_t left = jumps->count;
     for (uint64_t i = jumps->count ? queue->locations[at].count : 0; i--; tmill__op_queue_trim(queue)) {
         const tmill__matched_op *cause = tmill__op(queue, tmill__op_ref_of(at, i));
-        const tmill__clock_jump limit = {cause->op.kind == TMILL_SEND ? cause->op.time : cause->op.enter, (int64_t)cause->next - 1};
+        const tmill__clock_jump limit = {cause->op.kind == TMILL_SEND ? cause->op.time : cause->op.enter,
+                                         (int64_t)cause->next - 1};
         if (!cause->waiters) continue;
         while (left && jumps->at[left - 1].time > limit.time) add_earlier_jump(self, out, jumps->at[--left]);
         if (!out->count || out->at[out->count - 1].time < limit.time) continue;
@@ -194,7 +197,8 @@ static void go_backwards(corrector *self, uint32_t at, const tmill__clock_jumps 
             tmill__analysis_check(self->analysis, TMILL_PUSH(*out, limit));
     }
     for (; left; left--)
-        if (!out->count || jumps->at[left - 1].time < out->at[out->count - 1].time) add_earlier_jump(self, out, jumps->at[left - 1]);
+        if (!out->count || jumps->at[left - 1].time < out->at[out->count - 1].time)
+            add_earlier_jump(self, out, jumps->at[left - 1]);
     for (size_t i = 0; i < out->count / 2; i++) {
         const tmill__clock_jump kept = out->at[i];
         out->at[i] = out->at[out->count - 1 - i];
@@ -228,10 +232,12 @@ static tmill_status correct(corrector *self) {
     size_t kept = 0;
     for (size_t round = 0; status == TMILL_OK && least && round < TMILL_CLOCK_ROUNDS; round++) {
         status = run_logical_clock(self, round);
-        if (self->matching.counts.worst_violation < least) least = self->matching.counts.worst_violation, kept = round + 1;
+        if (self->matching.counts.worst_violation < least)
+            least = self->matching.counts.worst_violation, kept = round + 1;
     }
     for (size_t at = 0; analysis->corrections && at < count; at++)
-        for (size_t round = kept; round < TMILL_CLOCK_ROUNDS; round++) analysis->corrections[at].rounds[round].count = 0;
+        for (size_t round = kept; round < TMILL_CLOCK_ROUNDS; round++)
+            analysis->corrections[at].rounds[round].count = 0;
     return status;
 }
 
@@ -244,7 +250,8 @@ tmill_status tmill__find_corrections(const tmill__run *run, tmill__analysis *ana
         return TMILL_OK;
     corrector self = {run, analysis, {.index = &analysis->index}, err};
     tmill_status status = match_again(&self);
-    if (status == TMILL_OK && (self.matching.counts.worst_violation || clocks == TMILL_ALIGNED_CLOCKS)) status = correct(&self);
+    if (status == TMILL_OK && (self.matching.counts.worst_violation || clocks == TMILL_ALIGNED_CLOCKS))
+        status = correct(&self);
     tmill__op_queue_free(&self.matching.queue);
     return status;
 }

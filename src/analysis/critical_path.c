@@ -4,7 +4,8 @@
 
 bool tmill__start_critical_path(tmill__critical_tracer *self, tmill__analysis *analysis, tmill__wait_log *log) {
     const size_t count = analysis->trace->locations.count;
-    *self = (tmill__critical_tracer){analysis, log, calloc(count + 1, sizeof *self->timelines), TMILL_ABSENT, analysis->run.until};
+    *self = (tmill__critical_tracer){analysis, log, calloc(count + 1, sizeof *self->timelines), TMILL_ABSENT,
+                                     analysis->run.until};
     for (uint32_t i = 0; self->timelines && i < count; i++) {
         self->timelines[i].now = analysis->index.locations[i].last;
         if (analysis->threads[i].counts && self->timelines[i].now == analysis->run.until) self->location = i;
@@ -36,7 +37,8 @@ void tmill__extend_critical_path(tmill__critical_tracer *self, int64_t time) {
             add_critical_time(self, tmill__shown_node(analysis, node), TMILL_MAX(own->now, time));
             continue;
         }
-        if (own->reader.start == own->reader.end && !tmill__match_spool_read(&analysis->index.store, &ops->timeline, &own->reader, true))
+        if (own->reader.start == own->reader.end &&
+            !tmill__match_spool_read(&analysis->index.store, &ops->timeline, &own->reader, true))
             break;
         own->reader.end -= sizeof(uint64_t);
         own->stretch = tmill__stretch_at(own->reader.end);
@@ -45,8 +47,8 @@ void tmill__extend_critical_path(tmill__critical_tracer *self, int64_t time) {
     add_critical_time(self, 0, time);
 }
 
-/* Scalasca's: the part of a path's time on the critical path, with all that it calls, that lies above the mean time that
- * threads are busy there. That fraction applies to its own time on the critical path. */
+/* Scalasca's: the part of a path's time on the critical path, with all that it calls, that lies above the mean time
+ * that threads are busy there. That fraction applies to its own time on the critical path. */
 static void find_imbalances(tmill__analysis *analysis) {
     const size_t count = analysis->path_times.count;
     struct {
@@ -78,16 +80,19 @@ void tmill__end_critical_path(tmill__critical_tracer *self) {
     const tmill__comm_index *index = &analysis->index;
     if (self->timelines && self->location != TMILL_ABSENT) {
         /* A thread that starts after its process's main thread was started by that. */
-        const uint32_t main = (uint32_t)tmill__main_thread(&index->processes, index->processes.of[self->location])->index;
+        const uint32_t main =
+            (uint32_t)tmill__main_thread(&index->processes, index->processes.of[self->location])->index;
         tmill__extend_critical_path(self, TMILL_MAX(index->locations[self->location].first, analysis->run.from));
         if (analysis->threads[main].counts && index->locations[main].first < self->time) self->location = main;
         tmill__extend_critical_path(self, analysis->run.from);
     }
-    for (size_t i = 0; self->timelines && i < analysis->trace->locations.count; i++) free(self->timelines[i].reader.loaded.at);
+    for (size_t i = 0; self->timelines && i < analysis->trace->locations.count; i++)
+        free(self->timelines[i].reader.loaded.at);
     free(self->timelines);
     find_imbalances(analysis);
     for (uint32_t node = 0; node < analysis->path_times.count; node++)
-        if (analysis->path_times.at[node].critical) tmill__analysis_check(analysis, TMILL_PUSH(analysis->critical, node));
+        if (analysis->path_times.at[node].critical)
+            tmill__analysis_check(analysis, TMILL_PUSH(analysis->critical, node));
     if (analysis->critical.count)
         qsort_r(analysis->critical.at, analysis->critical.count, sizeof(uint32_t), by_critical_time, analysis);
 }

@@ -1,11 +1,11 @@
 /* Delay costs: each wait is charged to the call paths whose extra time made its partner late.
  *
- * A wait is shared out over the late side's delays and inner waits, in proportion to their lengths. What goes to a delay
- * is its short-term cost. What goes to an inner wait is added to that wait's account, and is shared out with it in turn,
- * as long-term cost. The log is read backwards, so each account is complete when its wait is reached.
+ * A wait is shared out over the late side's delays and inner waits, in proportion to their lengths. What goes to a
+ * delay is its short-term cost. What goes to an inner wait is added to that wait's account, and is shared out with it
+ * in turn, as long-term cost. The log is read backwards, so each account is complete when its wait is reached.
  *
- * All inner waits of one interval get the same multiple of their lengths. So a location has only a rate, which is raised
- * where an interval ends and lowered where it starts. Rates and costs are kept apart by finding. */
+ * All inner waits of one interval get the same multiple of their lengths. So a location has only a rate, which is
+ * raised where an interval ends and lowered where it starts. Rates and costs are kept apart by finding. */
 #include "analysis/backwards.h"
 
 enum { MOST_KEYS = TMILL_MAX_FINDINGS + TMILL_WAIT_STATES };
@@ -17,9 +17,9 @@ typedef struct {
 } rate_part;
 
 typedef struct {
-    uint64_t passed;               /* waits, counted from the last */
-    TMILL_ARRAY(rate_part) parts;  /* the first to expire last */
-    size_t rates;                  /* the sum of those, as a place in the numbers plus 1; or 0 */
+    uint64_t passed;              /* waits, counted from the last */
+    TMILL_ARRAY(rate_part) parts; /* the first to expire last */
+    size_t rates;                 /* the sum of those, as a place in the numbers plus 1; or 0 */
 } location_rates;
 
 typedef struct {
@@ -42,7 +42,8 @@ typedef struct {
 static size_t take_numbers(cost_tracer *self, size_t runs) {
     const size_t place = self->numbers.count;
     if (runs == 1 && self->spare.count) return self->spare.at[--self->spare.count];
-    return tmill__analysis_check(self->analysis, TMILL_EXTEND(self->numbers, place + runs * self->keys)) ? place : SIZE_MAX;
+    return tmill__analysis_check(self->analysis, TMILL_EXTEND(self->numbers, place + runs * self->keys)) ? place
+                                                                                                         : SIZE_MAX;
 }
 
 /* NULL if no later wait has an interval that holds the location's next wait. */
@@ -104,7 +105,8 @@ static void share_out(cost_tracer *self, const uint64_t *fields, const char *del
     if (!fields[TMILL_LOG_EXCESS] || (!group && !has_account)) return;
     double own = 0, account[MOST_KEYS];
     for (size_t k = 0; k < keys; k++) account[k] = has_account ? rates[k] * length : 0;
-    if (group) own = (double)tmill__overlap((tmill__span){end - (int64_t)fields[TMILL_LOG_LENGTH], end}, analysis->window);
+    if (group)
+        own = (double)tmill__overlap((tmill__span){end - (int64_t)fields[TMILL_LOG_LENGTH], end}, analysis->window);
     /* The two ends of a message need not have been in step, so no more is charged than the excess itself. */
     if (group && group->state <= TMILL_LATE_RECEIVER && excess < length) own *= excess / length;
     for (size_t i = 0; i < fields[TMILL_LOG_DELAYS]; i++) {
@@ -131,7 +133,8 @@ static int by_root_cause(const void *left, const void *right, void *analysis) {
 
 static int by_cost(const void *left, const void *right, void *analysis) {
     const int order = tmill__by_falling_time(left, right, analysis);
-    return order ? order : TMILL_ORDER(((const tmill__delay_cost *)left)->state, ((const tmill__delay_cost *)right)->state);
+    return order ? order
+                 : TMILL_ORDER(((const tmill__delay_cost *)left)->state, ((const tmill__delay_cost *)right)->state);
 }
 
 static void list_place(tmill__analysis *analysis, tmill__causes *causes, tmill__place place) {
@@ -152,14 +155,16 @@ static tmill__causes find_causes(cost_tracer *self, size_t first, size_t end) {
     for (size_t i = 0; i < self->cells.count; i++) {
         const cost_cell *cell = &self->cells.at[i];
         double cost = 0;
-        for (size_t k = first; k < end; k++) cost += self->numbers.at[cell->costs + k] + self->numbers.at[cell->costs + self->keys + k];
+        for (size_t k = first; k < end; k++)
+            cost += self->numbers.at[cell->costs + k] + self->numbers.at[cell->costs + self->keys + k];
         const tmill__place place = {cell->location, cell->node, rounded(cost)};
         if (!place.time) continue;
         list_place(analysis, &causes, place);
         uint32_t at = tmill__map_get(&places, cell->node);
         if (at == TMILL_ABSENT &&
-            !tmill__analysis_check(analysis, tmill__map_put(&places, cell->node, at = (uint32_t)analysis->root_causes.count) &&
-                                                 TMILL_PUSH(analysis->root_causes, (tmill__root_cause){.largest = place})))
+            !tmill__analysis_check(analysis,
+                                   tmill__map_put(&places, cell->node, at = (uint32_t)analysis->root_causes.count) &&
+                                       TMILL_PUSH(analysis->root_causes, (tmill__root_cause){.largest = place})))
             break;
         tmill__root_cause *cause = &analysis->root_causes.at[at];
         cause->time = tmill__add_ticks(cause->time, place.time);
@@ -176,7 +181,8 @@ static tmill__causes find_causes(cost_tracer *self, size_t first, size_t end) {
 static void list_costs(cost_tracer *self) {
     tmill__analysis *analysis = self->analysis;
     for (size_t i = 0; i < analysis->findings.count; i++) {
-        const tmill__place late = {analysis->findings.at[i].worst_late.location, analysis->findings.at[i].worst_late.node, 0};
+        const tmill__place late = {analysis->findings.at[i].worst_late.location,
+                                   analysis->findings.at[i].worst_late.node, 0};
         analysis->causes[i] = find_causes(self, i, i + 1);
         /* If no call path took longer on the late side, all that is known is who was late. */
         if (!analysis->causes[i].count) analysis->causes[i] = (tmill__causes){{late}, 1, 0, {late, 0, 1}};
@@ -185,12 +191,15 @@ static void list_costs(cost_tracer *self) {
     for (size_t i = 0; i < self->cells.count; i++) {
         const cost_cell *cell = &self->cells.at[i];
         double sums[TMILL_WAIT_STATES][2] = {{0}};
-        for (size_t k = 0; k < 2 * self->keys; k++) sums[self->states[k % self->keys]][k / self->keys] += self->numbers.at[cell->costs + k];
+        for (size_t k = 0; k < 2 * self->keys; k++)
+            sums[self->states[k % self->keys]][k / self->keys] += self->numbers.at[cell->costs + k];
         for (uint32_t state = 0; state < TMILL_WAIT_STATES; state++) {
-            const uint64_t short_term = rounded(sums[state][0]), total = tmill__add_ticks(short_term, rounded(sums[state][1]));
+            const uint64_t short_term = rounded(sums[state][0]),
+                           total = tmill__add_ticks(short_term, rounded(sums[state][1]));
             if (total)
-                tmill__analysis_check(analysis, TMILL_PUSH(analysis->delay_costs,
-                                                           (tmill__delay_cost){{cell->location, cell->node, total}, short_term, state}));
+                tmill__analysis_check(
+                    analysis, TMILL_PUSH(analysis->delay_costs,
+                                         (tmill__delay_cost){{cell->location, cell->node, total}, short_term, state}));
         }
     }
     if (analysis->delay_costs.count)
@@ -208,7 +217,8 @@ static void read_chunk(cost_tracer *self, tmill__critical_tracer *path, tmill__m
         const bool is_critical = location == path->location && end <= path->time;
         if (is_critical) tmill__extend_critical_path(path, end);
         if (!fields[TMILL_LOG_LENGTH]) {
-            path->log->grafts[location] = (tmill__graft){(uint32_t)fields[TMILL_LOG_LATE], (uint32_t)fields[TMILL_LOG_GROUP]};
+            path->log->grafts[location] =
+                (tmill__graft){(uint32_t)fields[TMILL_LOG_LATE], (uint32_t)fields[TMILL_LOG_GROUP]};
             continue;
         }
         if (is_critical) path->location = (uint32_t)fields[TMILL_LOG_LATE];
@@ -227,7 +237,8 @@ tmill_status tmill__trace_backwards(const tmill__run *run, tmill__analysis *anal
         self.states[analysis->groups.at[i].key] = analysis->groups.at[i].state;
         self.keys = TMILL_MAX(self.keys, (size_t)analysis->groups.at[i].key + 1);
     }
-    tmill_status status = tmill__start_critical_path(&path, analysis, log) && self.locations ? TMILL_OK : tmill__no_memory(err);
+    tmill_status status =
+        tmill__start_critical_path(&path, analysis, log) && self.locations ? TMILL_OK : tmill__no_memory(err);
     while (status == TMILL_OK && tmill__match_spool_read(store, &log->records, &reader, true)) {
         read_chunk(&self, &path, &reader);
         status = tmill__run_check(run, err);

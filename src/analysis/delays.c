@@ -21,7 +21,8 @@ static const tmill__mark *later_mark(const tmill__history *history, const tmill_
 /* Where `own` last met the process of `other`. */
 static const tmill__mark *last_meeting(const location *own, const location *other) {
     const tmill__history *history = &own->history;
-    const tmill__mark *mark = later_mark(history, &history->marks.at[TMILL_MARK_ALL_RANKS], process_key(other->process));
+    const tmill__mark *mark =
+        later_mark(history, &history->marks.at[TMILL_MARK_ALL_RANKS], process_key(other->process));
     for (size_t i = own->groups.count; i--;)
         if (tmill__map_get(&other->history.places, comm_key(own->groups.at[i])) != TMILL_ABSENT)
             return later_mark(history, mark, comm_key(own->groups.at[i]));
@@ -30,7 +31,8 @@ static const tmill__mark *last_meeting(const location *own, const location *othe
 
 static uint32_t set_mark(tmill__replayer *self, location *own, uint64_t key, uint32_t shown, int64_t spent) {
     const uint32_t place = tmill__mark_for(&own->history, key);
-    if (tmill__analysis_check(self->analysis, place != TMILL_ABSENT)) tmill__set_mark(&own->history, place, shown, spent);
+    if (tmill__analysis_check(self->analysis, place != TMILL_ABSENT))
+        tmill__set_mark(&own->history, place, shown, spent);
     return place;
 }
 
@@ -43,7 +45,7 @@ static void write_record(tmill__replayer *self, char *room, const uint64_t *fiel
 
 static char *room_for_record(tmill__replayer *self, size_t delays) {
     return tmill__match_spool_room(&self->analysis->index.store, &self->log->records,
-                             delays * sizeof(uint64_t) + (size_t)TMILL_LOG_FIELDS * TMILL_PACKED_VALUE + 1);
+                                   delays * sizeof(uint64_t) + (size_t)TMILL_LOG_FIELDS * TMILL_PACKED_VALUE + 1);
 }
 
 static int64_t delay_of(const struct tmill__path_sum *sum) {
@@ -85,16 +87,18 @@ static void log_wait(tmill__replayer *self, location *waiter, location *late, ui
     }
     sums->nodes.count = 0;
     if (!room) return;
-    write_record(self, room,
-                 (uint64_t[TMILL_LOG_FIELDS]){waiter->index, late->index, group, delays,
-                                              late->history.wait_count - from->wait_count, (uint64_t)(wait->end - wait->start),
-                                              (uint64_t)wait->end - (uint64_t)self->analysis->run.from, (uint64_t)excess});
+    write_record(
+        self, room,
+        (uint64_t[TMILL_LOG_FIELDS]){waiter->index, late->index, group, delays,
+                                     late->history.wait_count - from->wait_count, (uint64_t)(wait->end - wait->start),
+                                     (uint64_t)wait->end - (uint64_t)self->analysis->run.from, (uint64_t)excess});
 }
 
 static void keep_late_sender(tmill__replayer *self, location *own, tmill__late_sender late) {
     if (own->late_senders.count == (size_t)2 * TMILL_KEPT_LATE_SENDERS) {
         own->late_senders.count = TMILL_KEPT_LATE_SENDERS;
-        memcpy(own->late_senders.at, own->late_senders.at + TMILL_KEPT_LATE_SENDERS, own->late_senders.count * sizeof late);
+        memcpy(own->late_senders.at, own->late_senders.at + TMILL_KEPT_LATE_SENDERS,
+               own->late_senders.count * sizeof late);
     }
     own->latest_sent = own->late_senders.count ? TMILL_MAX(own->latest_sent, late.sent) : late.sent;
     tmill__analysis_check(self->analysis, TMILL_PUSH(own->late_senders, late));
@@ -117,7 +121,8 @@ void tmill__book_wait(tmill__replayer *self, location *waiter, location *late) {
     const tmill__matched_op *matched = tmill__op(&self->matching.queue, wait->waiter);
     const tmill__sync_op *op = &matched->op, *late_op = &tmill__op(&self->matching.queue, wait->late)->op;
     const bool is_idle = wait->state == TMILL_IDLE_THREADS;
-    analysis->counts.gaps[TMILL_GAP_START_UP_WAITS] += analysis->has_start_up && !is_idle && wait->start < analysis->started;
+    analysis->counts.gaps[TMILL_GAP_START_UP_WAITS] +=
+        analysis->has_start_up && !is_idle && wait->start < analysis->started;
     wait->start = TMILL_MIN(TMILL_MAX(wait->start, waiter->free_since), wait->end);
     const int64_t length = wait->end - wait->start;
     if (!length) return;
@@ -135,18 +140,23 @@ void tmill__book_wait(tmill__replayer *self, location *waiter, location *late) {
     waiter->history.wait_time += length;
     if (is_idle) {
         const uint32_t place = set_mark(self, late, worker_key(waiter->index), 0, 0);
-        if (!late->team_depth && place != TMILL_ABSENT) tmill__analysis_check(analysis, TMILL_PUSH(late->workers, place));
+        if (!late->team_depth && place != TMILL_ABSENT)
+            tmill__analysis_check(analysis, TMILL_PUSH(late->workers, place));
         return;
     }
     tmill__remember(self, waiter, found.node, -length);
     if (op->kind == TMILL_TEAM_END) /* The wait is part of what the timeline has as management. */
-        tmill__add_detail(analysis, &self->waits, TMILL_TEAM_MANAGEMENT, (tmill__place){waiter->index, found.node, (uint64_t)-in_window});
+        tmill__add_detail(analysis, &self->waits, TMILL_TEAM_MANAGEMENT,
+                          (tmill__place){waiter->index, found.node, (uint64_t)-in_window});
     else if (analysis->threads[waiter->index].counts)
         analysis->path_times.at[found.node].busy -= in_window;
     if (wait->state == TMILL_LATE_SENDER)
-        keep_late_sender(self, waiter,
-                         (tmill__late_sender){late_op->time, {waiter->index, found.node, (uint64_t)in_window}, late->process, wait->waiter});
-    if ((unsigned)wait->state >= TMILL_FIRST_THREAD_STATE || wait->state == TMILL_WINDOW_LOCK || matched->outcome & TMILL_MEETS_GROUP)
+        keep_late_sender(
+            self, waiter,
+            (tmill__late_sender){
+                late_op->time, {waiter->index, found.node, (uint64_t)in_window}, late->process, wait->waiter});
+    if ((unsigned)wait->state >= TMILL_FIRST_THREAD_STATE || wait->state == TMILL_WINDOW_LOCK ||
+        matched->outcome & TMILL_MEETS_GROUP)
         return;
     /* The two are in step from when the first of them leaves its call. */
     const int64_t in_step = TMILL_MIN(op->leave, late_op->leave);
@@ -157,13 +167,16 @@ void tmill__book_wait(tmill__replayer *self, location *waiter, location *late) {
 void tmill__enter_team(tmill__replayer *self, location *own, const tmill__matched_op *begin) {
     if (own->team_depth != 1 || !begin->awaited || begin->op.flags & TMILL_IS_LAST) return;
     const location *forking = &self->locations[tmill__op_location(begin->awaited)];
-    const tmill__graft graft = {begin->op.node, tmill__grafted(&self->log->grafter, forking->graft, begin->op.forking_node)};
+    const tmill__graft graft = {begin->op.node,
+                                tmill__grafted(&self->log->grafter, forking->graft, begin->op.forking_node)};
     if (graft.base == own->graft.base && graft.root == own->graft.root) return;
     char *room = room_for_record(self, 0);
     if (room)
-        write_record(self, room,
-                     (uint64_t[TMILL_LOG_FIELDS]){own->index, own->graft.base, own->graft.root,
-                                                  [TMILL_LOG_END] = (uint64_t)begin->op.enter - (uint64_t)self->analysis->run.from});
+        write_record(
+            self, room,
+            (uint64_t[TMILL_LOG_FIELDS]){
+                own->index, own->graft.base,
+                own->graft.root, [TMILL_LOG_END] = (uint64_t)begin->op.enter - (uint64_t)self->analysis->run.from});
     own->graft = graft;
 }
 

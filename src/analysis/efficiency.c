@@ -51,8 +51,9 @@ void tmill__find_efficiencies(tmill__analysis *self) {
             const size_t location = processes->members[processes->list.at[at].first + i]->index;
             tmill__thread_times *thread = &self->threads[location];
             if (!thread->counts || !thread->selected) continue;
-            thread->used[TMILL_USED_BY_THREADING] = TMILL_MIN(
-                thread->used[TMILL_USED_BY_THREADING], length - thread->used[TMILL_USEFUL] - thread->used[TMILL_USED_BY_MPI]);
+            thread->used[TMILL_USED_BY_THREADING] =
+                TMILL_MIN(thread->used[TMILL_USED_BY_THREADING],
+                          length - thread->used[TMILL_USEFUL] - thread->used[TMILL_USED_BY_MPI]);
             add_losses(self, thread, length);
             thread->used[TMILL_UNUSED] = length - thread->used[TMILL_USEFUL] - thread->used[TMILL_USED_BY_MPI] -
                                          thread->used[TMILL_USED_BY_THREADING];

@@ -7,12 +7,14 @@ enum { LEAST_STRAY_ENDS = 16 };
 TMILL_INLINE uint32_t place_for(tmill__analysis *analysis, tmill__map *map, uint64_t key, size_t next) {
     const uint32_t place = tmill__map_get(map, key);
     if (TMILL_LIKELY(place != TMILL_ABSENT)) return place;
-    return tmill__analysis_check(analysis, next < TMILL_ABSENT && tmill__map_put(map, key, (uint32_t)next)) ? (uint32_t)next
-                                                                                                            : TMILL_ABSENT;
+    return tmill__analysis_check(analysis, next < TMILL_ABSENT && tmill__map_put(map, key, (uint32_t)next))
+               ? (uint32_t)next
+               : TMILL_ABSENT;
 }
 
 static void add_late_partner(tmill__analysis *self, tmill__wait_sums *sums, uint32_t row, tmill__place late) {
-    const uint32_t number = place_for(self, &sums->late_places, (uint64_t)late.location << 32 | late.node, sums->late_places.count);
+    const uint32_t number =
+        place_for(self, &sums->late_places, (uint64_t)late.location << 32 | late.node, sums->late_places.count);
     if (!tmill__analysis_check(self, TMILL_RESERVE(self->late, 1))) return;
     const uint32_t place = place_for(self, &sums->late, (uint64_t)row << 32 | number, self->late.count);
     if (place == self->late.count)
@@ -33,8 +35,8 @@ void tmill__add_wait(tmill__analysis *self, tmill__wait_sums *sums, tmill__found
     const uint32_t row = place_for(self, &sums->rows, (uint64_t)wait->group << 32 | wait->location, self->rows.count);
     if (row == TMILL_ABSENT) return;
     if (row == self->rows.count) {
-        self->rows.at[self->rows.count++] =
-            (tmill__wait_row){.place = {wait->location, wait->node}, .state = wait->state, .recorded_node = recorded_node};
+        self->rows.at[self->rows.count++] = (tmill__wait_row){
+            .place = {wait->location, wait->node}, .state = wait->state, .recorded_node = recorded_node};
         group->locations++;
     }
     self->rows.at[row].count++;
@@ -42,19 +44,22 @@ void tmill__add_wait(tmill__analysis *self, tmill__wait_sums *sums, tmill__found
     group->count++;
     group->time = tmill__add_ticks(group->time, time);
     /* Threads are always idle while MPI starts and ends, which is not the first thing to fix. */
-    group->ranked_time = tmill__add_ticks(
-        group->ranked_time, wait->state == TMILL_IDLE_THREADS ? (uint64_t)tmill__overlap(wait->span, self->measured) : time);
+    group->ranked_time = tmill__add_ticks(group->ranked_time, wait->state == TMILL_IDLE_THREADS
+                                                                  ? (uint64_t)tmill__overlap(wait->span, self->measured)
+                                                                  : time);
     if (wait->is_inferred) group->inferred_time = tmill__add_ticks(group->inferred_time, time);
     const tmill__place late = {wait->late_location, wait->late_node, time};
     if (names_partners) add_late_partner(self, sums, row, late);
-    if (time < group->worst_late.time || (time == group->worst_late.time && wait->location >= group->worst_location)) return;
+    if (time < group->worst_late.time || (time == group->worst_late.time && wait->location >= group->worst_location))
+        return;
     group->worst = wait->span;
     group->worst_location = wait->location;
     group->worst_late = late;
 }
 
 void tmill__add_detail(tmill__analysis *self, tmill__wait_sums *sums, unsigned kind, tmill__place place) {
-    if (!place.time || !self->threads[place.location].selected || !tmill__analysis_check(self, TMILL_RESERVE(self->details, 1)))
+    if (!place.time || !self->threads[place.location].selected ||
+        !tmill__analysis_check(self, TMILL_RESERVE(self->details, 1)))
         return;
     const uint64_t key = (uint64_t)place.location << 32 | (uint64_t)kind << TMILL_NODE_BITS | place.node;
     const uint32_t row = place_for(self, &sums->details, key, self->details.count);

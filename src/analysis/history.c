@@ -1,17 +1,18 @@
 /* A history is a list of entries, and an interval is the sum of those after a mark.
  *
- * Entries that no mark separates are merged from time to time, so memory follows the partners and the call paths. A long
- * interval is the difference of two checkpoints, so its cost follows the call paths and not its length. */
+ * Entries that no mark separates are merged from time to time, so memory follows the partners and the call paths. A
+ * long interval is the difference of two checkpoints, so its cost follows the call paths and not its length. */
 #include "analysis/history.h"
 
 enum { LEAST_MERGED = 256, LEAST_BETWEEN_CHECKPOINTS = 64 };
 
 bool tmill__path_sums_reserve(tmill__path_sums *sums, size_t nodes) {
-    return sums->by_node.count >= nodes || (TMILL_RESERVE(sums->nodes, nodes + 1) && TMILL_EXTEND(sums->by_node, nodes));
+    return sums->by_node.count >= nodes ||
+           (TMILL_RESERVE(sums->nodes, nodes + 1) && TMILL_EXTEND(sums->by_node, nodes));
 }
 
-TMILL_INLINE void add_all(tmill__path_sums *sums, unsigned side, const tmill__path_time *times, size_t first, size_t end,
-                          int64_t sign) {
+TMILL_INLINE void add_all(tmill__path_sums *sums, unsigned side, const tmill__path_time *times, size_t first,
+                          size_t end, int64_t sign) {
     size_t count = sums->nodes.count;
     for (size_t i = first; i < end; i++) {
         struct tmill__path_sum *sum = &sums->by_node.at[times[i].node];
@@ -44,14 +45,16 @@ static bool add_checkpoints(tmill__history *history, tmill__path_sums *sums) {
         add_all(sums, 0, history->sums.at, last.first, last.end, 1);
         add_all(sums, 0, history->entries.at, last.position, position, 1);
         history->sums.count += take_all(sums, history->sums.at + history->sums.count);
-        if (!TMILL_PUSH(history->checkpoints, (tmill__checkpoint){position, last.end, history->sums.count})) return false;
+        if (!TMILL_PUSH(history->checkpoints, (tmill__checkpoint){position, last.end, history->sums.count}))
+            return false;
     }
 }
 
 bool tmill__add_interval(tmill__history *history, const tmill__mark *mark, tmill__path_sums *sums, unsigned side) {
     size_t position = mark->position;
     if (history->entries.count - position > (size_t)2 * LEAST_BETWEEN_CHECKPOINTS) {
-        if (!tmill__path_sums_reserve(&sums[1], sums->by_node.count) || !add_checkpoints(history, &sums[1])) return false;
+        if (!tmill__path_sums_reserve(&sums[1], sums->by_node.count) || !add_checkpoints(history, &sums[1]))
+            return false;
         size_t low = 0;
         for (size_t end = history->checkpoints.count; low < end;) {
             const size_t middle = low + (end - low) / 2;

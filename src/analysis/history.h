@@ -46,7 +46,8 @@ typedef struct tmill__path_sums {
     TMILL_ARRAY(struct tmill__path_sum {
         int64_t time[2];
         bool is_listed;
-    }) by_node;
+    })
+    by_node;
     TMILL_ARRAY(uint32_t) nodes; /* that are listed, in the order in which they came */
 } tmill__path_sums;
 
@@ -63,8 +64,8 @@ bool tmill__merge_history(tmill__history *history, tmill__path_sums *sums, bool 
 uint32_t tmill__mark_for(tmill__history *history, uint64_t key);
 
 static inline void tmill__set_mark(tmill__history *history, uint32_t place, uint32_t node, int64_t spent) {
-    history->marks.at[place] = (tmill__mark){++history->serial, history->entries.count, history->wait_count,
-                                             history->wait_time, {spent, node}};
+    history->marks.at[place] = (tmill__mark){
+        ++history->serial, history->entries.count, history->wait_count, history->wait_time, {spent, node}};
 }
 
 void tmill__history_free(tmill__history *history);

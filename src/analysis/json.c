@@ -45,7 +45,8 @@ static void add_span(tmill__json *json, tmill__span span) {
     tmill__json_signed(json, "duration_ns", span.until - span.from);
 }
 
-static void add_cause(analysis_writer *self, const char *key, const tmill__finding *finding, const tmill__place *place) {
+static void add_cause(analysis_writer *self, const char *key, const tmill__finding *finding,
+                      const tmill__place *place) {
     open_place(self, key, place);
     tmill__json_real(&self->json, "share", (double)place->time / (double)finding->time);
     tmill__json_flag(&self->json, "inferred", tmill__is_inferred(finding));
@@ -97,7 +98,8 @@ static void add_losses(analysis_writer *self) {
     for (size_t i = 0; i < TMILL_LOSS_KINDS; i++) tmill__json_unsigned(json, losses[i], self->analysis->lost[i]);
     tmill__json_close(json, '}');
     tmill__json_open(json, "details", '{');
-    for (size_t i = 0; i < TMILL_DETAIL_KINDS; i++) tmill__json_unsigned(json, details[i], self->analysis->detail_time[i]);
+    for (size_t i = 0; i < TMILL_DETAIL_KINDS; i++)
+        tmill__json_unsigned(json, details[i], self->analysis->detail_time[i]);
     tmill__json_close(json, '}');
 }
 

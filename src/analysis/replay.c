@@ -1,9 +1,9 @@
 /* The replay: each location goes from call to call, as far as matching has settled them.
  *
- * When one call waited for another, both were under way at the moment when the late one began. So both locations stop at
- * the start of those calls until the other has come, and what each did since they last met can then be compared. Every
- * wait is thereby logged after all waits that can have caused it. Only wrong clocks can make locations wait for each
- * other in a circle, and one such wait is then booked with its partner where that stands. */
+ * When one call waited for another, both were under way at the moment when the late one began. So both locations stop
+ * at the start of those calls until the other has come, and what each did since they last met can then be compared.
+ * Every wait is thereby logged after all waits that can have caused it. Only wrong clocks can make locations wait for
+ * each other in a circle, and one such wait is then booked with its partner where that stands. */
 #include "analysis/replay.h"
 
 typedef tmill__replayed_location location;
@@ -56,7 +56,8 @@ static bool arrive(tmill__replayer *self, location *own) {
         own->end++;
     } while (!(matched->op.flags & TMILL_ENDS_CALL));
     own->wait.waiter = own->expected = 0;
-    if (own->end - own->first > 1 || matched->outcome & TMILL_WAITED) own->wait = tmill__wait_of_call(queue, own->first, &own->end);
+    if (own->end - own->first > 1 || matched->outcome & TMILL_WAITED)
+        own->wait = tmill__wait_of_call(queue, own->first, &own->end);
     for (tmill__op_ref ref = own->first; ref < own->end; ref++) {
         const tmill__matched_op *each = tmill__op(queue, ref);
         own->expected += each->waiters;
@@ -117,9 +118,11 @@ static bool awaits_matching(const tmill__replayer *self, const location *own) {
 /* True if it woke any. */
 static bool break_circles(tmill__replayer *self, bool only_violations, bool is_last) {
     bool any = false;
-    for (size_t i = 0; i < self->matching.queue.location_count && tmill__store_is_sound(self->matching.queue.store); i++) {
+    for (size_t i = 0; i < self->matching.queue.location_count && tmill__store_is_sound(self->matching.queue.store);
+         i++) {
         location *own = &self->locations[i];
-        if (!is_asleep(own) || (only_violations && !own->is_violating) || (!is_last && awaits_matching(self, own))) continue;
+        if (!is_asleep(own) || (only_violations && !own->is_violating) || (!is_last && awaits_matching(self, own)))
+            continue;
         uint32_t *link = &self->locations[tmill__op_location(own->wait.late)].sleepers;
         while (*link != own->index + 1) link = &self->locations[*link - 1].next_sleeper;
         *link = own->next_sleeper;
@@ -170,7 +173,9 @@ static bool start_location(tmill__replayer *self, uint32_t index) {
                       .free_since = TMILL_MIN(start, analysis->has_start_up ? start : ops->first)};
     /* A process that starts late is late outside any call. */
     if (ops->has_events && ops->first > start && own->is_main) tmill__remember(self, own, 0, ops->first - start);
-    return TMILL_EXTEND(own->history.marks, TMILL_FIXED_MARKS);
+    if (!TMILL_EXTEND(own->history.marks, TMILL_FIXED_MARKS)) return false;
+    tmill__set_mark(&own->history, TMILL_MARK_TEAM, 0, 0); /* Its own threads did not wait for that. */
+    return true;
 }
 
 static void keep_counts(tmill__analysis *analysis, tmill__match_counts counts) {

@@ -101,7 +101,8 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
     location_sums *own = self->location = location_state->job_state;
     tmill__location_to_ns(location_state, batch);
     if (analysis->corrections)
-        tmill__correct_times(&analysis->corrections[location_state->location->index], (int64_t *)batch->time, batch->count);
+        tmill__correct_times(&analysis->corrections[location_state->location->index], (int64_t *)batch->time,
+                             batch->count);
     if (!own->has_started) {
         own->has_started = true;
         own->now = (int64_t)batch->time[0];
@@ -121,7 +122,8 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__locatio
     const int64_t length = tmill__overlap((tmill__span){ops->first, ops->last}, analysis->window);
     location_sums *own = self->location = location_state->job_state;
     for (size_t depth = tmill__pairer_depth(&location_state->pairer); depth; depth--)
-        on_leave(self, &location_state->pairer.frames.at[depth], depth, (uint64_t)TMILL_MAX(ops->last, own->now), 0, true);
+        on_leave(self, &location_state->pairer.frames.at[depth], depth, (uint64_t)TMILL_MAX(ops->last, own->now), 0,
+                 true);
     if (!hand_over(self)) return tmill__no_memory(task->err);
     pthread_mutex_lock(&self->all->lock);
     for (size_t slot = 1; slot < own->calls.count; slot++) {
@@ -201,8 +203,10 @@ static bool choose_functions(statistics *self) {
         ok = tmill__id_map_put(&self->slots, paths->regions.at[i], slot == TMILL_ABSENT ? 0 : slot);
     }
     const tmill__def_region *region = NULL;
-    for (size_t next = 0; ok && (region = tmill__defs_next_distinct(&analysis->trace->defs, TMILL_DEF_REGION, &next));) {
-        const uint32_t slot = tmill__id_map_get(&self->slots, tmill__canonical_region(&paths->aliases, (uint32_t)region->self));
+    for (size_t next = 0;
+         ok && (region = tmill__defs_next_distinct(&analysis->trace->defs, TMILL_DEF_REGION, &next));) {
+        const uint32_t slot =
+            tmill__id_map_get(&self->slots, tmill__canonical_region(&paths->aliases, (uint32_t)region->self));
         if (slot != TMILL_ABSENT) ok = tmill__id_map_put(&self->slots, region->self, slot);
     }
     tmill__map_free(&chosen);
@@ -215,7 +219,8 @@ static void drop_inactive(tmill__analysis *analysis) {
     for (size_t i = 0; i < analysis->functions.count; i++) {
         tmill__function_activity *function = &analysis->functions.at[i];
         bool is_active = false;
-        for (size_t k = 0; k < analysis->bins; k++) function->time = tmill__add_ticks(function->time, function->bins[k]);
+        for (size_t k = 0; k < analysis->bins; k++)
+            function->time = tmill__add_ticks(function->time, function->bins[k]);
         for (size_t k = 0; k < TMILL_BUCKETS; k++) is_active |= function->durations[k] > 0;
         if (is_active || function->time)
             analysis->functions.at[kept++] = *function;

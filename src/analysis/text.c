@@ -79,7 +79,8 @@ static void add_losses(tmill__buffer *out, const tmill__analysis *self) {
     tmill__buffer_format(out, "   %-9s%5.1f%%", "Lost", 100 * (double)self->lost_total / all);
     for (size_t i = 0, shown = 0; i < TMILL_LOSS_KINDS; i++)
         if ((double)self->lost[i] >= all * least_share / 2)
-            tmill__buffer_format(out, " %c %s %.1f%%", shown++ ? '+' : '=', names[i], 100 * (double)self->lost[i] / all);
+            tmill__buffer_format(out, " %c %s %.1f%%", shown++ ? '+' : '=', names[i],
+                                 100 * (double)self->lost[i] / all);
     tmill__buffer_byte(out, '\n');
 }
 
@@ -109,7 +110,9 @@ static void add_findings(tmill__buffer *out, const tmill__analysis *self, bool h
         tmill__buffer_format(out, " at %.6f s.\n", (double)finding->worst.from / 1e9);
         add_causes(out, self, i);
     }
-    if (!self->findings.count) tmill__buffer_format(out, "%s: %s.\n", has_verdict ? "No findings" : "No waiting was found", tmill__why_no_findings(self));
+    if (!self->findings.count)
+        tmill__buffer_format(out, "%s: %s.\n", has_verdict ? "No findings" : "No waiting was found",
+                             tmill__why_no_findings(self));
 }
 
 /* Where no partner is known, calls that are often slower than they can be still point to contention. */

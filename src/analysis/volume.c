@@ -41,19 +41,22 @@ static void merge_cells(tmill__analysis *self) {
     self->matrix.count = kept;
 }
 
-/* A pair that is not among the recent ones gets another cell. Such cells are merged whenever their number has doubled. */
+/* A pair that is not among the recent ones gets another cell. Such cells are merged whenever their number has doubled.
+ */
 void tmill__count_message(tmill__analysis *self, const tmill__message *message) {
     const tmill__sync_op *op = message->send ? message->send : message->delivery;
     if (!op) return;
     const uint64_t bytes = known(op->bytes);
-    const size_t bin = add_bytes(self, TMILL_SERIES_BYTES,
-                                 tmill__op_location(message->send ? message->send_ref : message->delivery_ref), op->time, bytes);
+    const size_t bin =
+        add_bytes(self, TMILL_SERIES_BYTES,
+                  tmill__op_location(message->send ? message->send_ref : message->delivery_ref), op->time, bytes);
     if (bin == SIZE_MAX) return;
     self->traffic_bins[TMILL_SERIES_MESSAGES][bin]++;
     self->message_sizes[tmill__bit_width(bytes)]++;
     const tmill__matrix_cell fresh = {message->sender, message->receiver, 0, 0};
     if (fresh.sender == TMILL_NONE32 || fresh.receiver == TMILL_NONE32) return;
-    uint32_t *place = &self->recent_cells[tmill__hash((uint64_t)fresh.sender << 32 | fresh.receiver) % TMILL_COUNT(self->recent_cells)];
+    uint32_t *place = &self->recent_cells[tmill__hash((uint64_t)fresh.sender << 32 | fresh.receiver) %
+                                          TMILL_COUNT(self->recent_cells)];
     if (*place >= self->matrix.count || by_pair(&self->matrix.at[*place], &fresh)) {
         if (self->matrix.count >= 2 * self->merged_cells + 16 * TMILL_COUNT(self->recent_cells)) {
             merge_cells(self);
@@ -71,7 +74,8 @@ void tmill__finish_matrix(tmill__analysis *self) {
     if (self->matrix.count <= TMILL_MAX_LISTED) return;
     qsort(self->matrix.at, self->matrix.count, sizeof *self->matrix.at, by_volume);
     for (; self->matrix.count > TMILL_MAX_LISTED; self->omitted_cells.count++)
-        self->omitted_cells.sum = tmill__add_ticks(self->omitted_cells.sum, self->matrix.at[--self->matrix.count].bytes);
+        self->omitted_cells.sum =
+            tmill__add_ticks(self->omitted_cells.sum, self->matrix.at[--self->matrix.count].bytes);
     TMILL_FIT(self->matrix);
     merge_cells(self);
 }

@@ -197,8 +197,7 @@ static void add_gap(tmill__buffer *out, const tmill__analysis *analysis, unsigne
         tmill__add_short_name(
             out, tmill__trace_name(analysis->trace, TMILL_IS_REGION, analysis->counts.silent_region, spare));
     }
-    if (gap == TMILL_GAP_START_UP_WAITS)
-        tmill__buffer_format(out, ", until %.6f s", (double)analysis->started / 1e9);
+    if (gap == TMILL_GAP_START_UP_WAITS) tmill__buffer_format(out, ", until %.6f s", (double)analysis->started / 1e9);
     if (gap == TMILL_GAP_CLOCK_VIOLATIONS) {
         tmill__buffer_text(out, ", by up to ");
         tmill__add_duration(out, (double)analysis->counts.worst_violation, false);
@@ -215,7 +214,8 @@ static void add_gap(tmill__buffer *out, const tmill__analysis *analysis, unsigne
 static bool add_filters(tmill__buffer *out, const tmill__filter *filter) {
     const char *const parts[] = {filter->has_from || filter->has_until ? "only a window of the run counts" : NULL,
                                  tmill__pool_count(&filter->processes) ? "only some processes count" : NULL,
-                                 tmill__pool_count(&filter->exclusions) ? "excluded calls are shown as their callers" : NULL};
+                                 tmill__pool_count(&filter->exclusions) ? "excluded calls are shown as their callers"
+                                                                        : NULL};
     bool any = false;
     for (size_t i = 0; i < TMILL_COUNT(parts); i++) {
         if (parts[i]) tmill__buffer_format(out, "%s%s", any ? "; " : "filters: ", parts[i]);
@@ -228,7 +228,8 @@ bool tmill__add_note(tmill__buffer *out, const tmill__analysis *analysis, unsign
     switch (note) {
     case TMILL_NOTE_DAMAGE:
         if (!analysis->damaged_places) return false;
-        tmill__buffer_format(out, "damaged places: %zu; what --salvage could not read is missing", analysis->damaged_places);
+        tmill__buffer_format(out, "damaged places: %zu; what --salvage could not read is missing",
+                             analysis->damaged_places);
         return true;
     case TMILL_NOTE_LOST_THREADS:
         if (!analysis->lost_main_threads) return false;

@@ -1,7 +1,7 @@
 /* A table as an Arrow stream. The work starts with the first batch that is asked for, and stays a few ahead. */
 #include "api/job.h"
 
-#include "tables/matches.h"
+#include "commands/wait_tables.h"
 
 #include <errno.h>
 
@@ -61,8 +61,25 @@ static void release(struct ArrowArrayStream *outer) {
     outer->release = NULL;
 }
 
+static tmill_status produce_listed(const tmill__arrow_producer *producer, const tmill__listed_table *listed,
+                                   tmill_error *err) {
+    tmill__arrow_table table = tmill__arrow_table_make(producer, listed->schema);
+    tmill_status status = listed->list(producer->run, &table.rows, &table.texts, tmill__arrow_table_offer, &table, err);
+    return tmill__arrow_table_end(&table, status, err);
+}
+
+static tmill_status produce_waits(const tmill__arrow_producer *producer, tmill_error *err) {
+    return produce_listed(producer, &tmill__wait_tables[TMILL_WAITS_TABLE], err);
+}
+
+static tmill_status produce_delay_costs(const tmill__arrow_producer *producer, tmill_error *err) {
+    return produce_listed(producer, &tmill__wait_tables[TMILL_DELAY_COSTS_TABLE], err);
+}
+
 static bool find_table(stream *self, const char *name) {
     const tmill__api_table others[] = {{tmill__matches_schema, tmill__produce_matches},
+                                       {tmill__wait_tables[TMILL_WAITS_TABLE].schema, produce_waits},
+                                       {tmill__wait_tables[TMILL_DELAY_COSTS_TABLE].schema, produce_delay_costs},
                                        tmill__definitions_table,
                                        tmill__processes_table,
                                        tmill__structure_table};

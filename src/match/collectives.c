@@ -1,7 +1,7 @@
 /* Matches the members of collectives, and finds whom each awaited.
  *
- * The n-th collective of each process in a channel belongs to the channel's n-th match group. A group is settled as soon
- * as all members that have events are in it. Collectives without records have one channel for each name, over all
+ * The n-th collective of each process in a channel belongs to the channel's n-th match group. A group is settled as
+ * soon as all members that have events are in it. Collectives without records have one channel for each name, over all
  * ranks. They match only if all ranks made equally many such calls, and each group's calls overlap in time. */
 #include "match/matcher.h"
 
@@ -33,7 +33,8 @@ static bool have_equal_counts(const tmill__matcher *self, uint32_t name) {
         const tmill__process *process = &processes->list.at[at];
         uint64_t count = 0;
         for (uint32_t i = 0; i < process->count; i++) {
-            const uint64_t *counts = self->index->locations[processes->members[process->first + i]->index].calls_by_name;
+            const uint64_t *counts =
+                self->index->locations[processes->members[process->first + i]->index].calls_by_name;
             count += counts ? counts[name] : 0;
         }
         const bool takes_part = process->rank != TMILL_NONE32 && self->processes[at].has_events;
@@ -221,7 +222,8 @@ static bool find_awaited(settling *group, unsigned operation) {
     /* MPI_Finalize need not hold the ranks together, so leaving it early violates nothing. */
     case TMILL_COLLECTIVE_FINALIZE: await_latest(group, 0, 0, TMILL_WAIT_FINALIZE, 0); break;
     default:
-        if (operation >= TMILL_COLLECTIVE_BY_STATE) return settle_by_overlap(group, operation - TMILL_COLLECTIVE_BY_STATE);
+        if (operation >= TMILL_COLLECTIVE_BY_STATE)
+            return settle_by_overlap(group, operation - TMILL_COLLECTIVE_BY_STATE);
     }
     return true;
 }
@@ -236,7 +238,8 @@ static void settle(tmill__matcher *self, const tmill__collective_channel *channe
         group.members[i] = (member){ref, posting,
                                     posting->done == ref ? posting
                                     : posting->done      ? tmill__op(self->queue, posting->done)
-                                                         : NULL, 0};
+                                                         : NULL,
+                                    0};
         ref = posting->next;
     }
     const tmill__sync_op *first = &group.members[0].posting->op;
@@ -258,10 +261,12 @@ static void settle(tmill__matcher *self, const tmill__collective_channel *channe
 }
 
 /* Looks up the channel of an operation and the process's count in it. False when memory runs out. */
-static bool find_channel(tmill__matcher *self, tmill__matched_process *process, const tmill__sync_op *op, uint64_t key) {
+static bool find_channel(tmill__matcher *self, tmill__matched_process *process, const tmill__sync_op *op,
+                         uint64_t key) {
     uint32_t place = tmill__map_get(&self->collective_places, key);
-    if (place == TMILL_ABSENT && !(tmill__map_put(&self->collective_places, key, place = (uint32_t)self->collectives.count) &&
-                                   TMILL_PUSH(self->collectives, describe_channel(self, op))))
+    if (place == TMILL_ABSENT &&
+        !(tmill__map_put(&self->collective_places, key, place = (uint32_t)self->collectives.count) &&
+          TMILL_PUSH(self->collectives, describe_channel(self, op))))
         return false;
     const uint64_t own_key = (uint64_t)place << 32 | process->number;
     uint32_t ordinal = tmill__map_get(&self->ordinal_places, own_key);
@@ -278,8 +283,10 @@ static bool find_channel(tmill__matcher *self, tmill__matched_process *process, 
 void tmill__match_collective(tmill__matcher *self, tmill__matched_process *process, tmill__op_ref ref,
                              tmill__matched_op *matched) {
     const tmill__sync_op *op = &matched->op;
-    const uint64_t key = (uint64_t)(op->flags & (TMILL_ON_WINDOW | TMILL_BY_NAME)) << 40 | (uint64_t)op->tag << 32 | op->comm;
-    if (self->matching->on_collective) self->matching->on_collective(self->matching->context, tmill__op_location(ref), op);
+    const uint64_t key =
+        (uint64_t)(op->flags & (TMILL_ON_WINDOW | TMILL_BY_NAME)) << 40 | (uint64_t)op->tag << 32 | op->comm;
+    if (self->matching->on_collective)
+        self->matching->on_collective(self->matching->context, tmill__op_location(ref), op);
     if (process->recent_key != key + 1 && !tmill__matcher_check(self, find_channel(self, process, op, key))) return;
     tmill__collective_channel *channel = &self->collectives.at[process->recent_channel];
     const uint64_t ordinal = self->ordinals.at[process->recent_ordinal]++;

@@ -234,7 +234,8 @@ static void fork_team(tmill__collector *self, const tmill__frame *frame, int64_t
 static void begin_team(tmill__collector *self, const tmill__frame *frame, int64_t time, uint32_t comm) {
     const bool is_forked_here = self->is_forking;
     if (!is_forked_here) tmill__cut_timeline(self, frame->user, time);
-    if (!self->has_teams) self->out->is_worker = !is_forked_here && !tmill__is_main_thread(self->index, self->location->index);
+    if (!self->has_teams)
+        self->out->is_worker = !is_forked_here && !tmill__is_main_thread(self->index, self->location->index);
     self->has_teams = true;
     self->is_forking = self->is_joining = self->after_implicit_barrier = false;
     self->team_begin = op_at(TMILL_TEAM_BEGIN, frame, time);
@@ -248,8 +249,7 @@ static void begin_team(tmill__collector *self, const tmill__frame *frame, int64_
 void tmill__collect_team_begin(tmill__collector *self, const tmill__frame *entered) {
     const tmill__def_region *region =
         entered ? tmill__defs_find(&self->index->selection->trace->defs, TMILL_DEF_REGION, entered->region) : NULL;
-    const bool is_parallel =
-        region && (region->region_role == TMILL_ROLE_PARALLEL || self->index->calls.is_eztrace);
+    const bool is_parallel = region && (region->region_role == TMILL_ROLE_PARALLEL || self->index->calls.is_eztrace);
     tmill__open_team *team = &self->teams.at[self->teams.count - 1];
     self->is_beginning = false;
     tmill__plan_cut(self);
@@ -298,7 +298,8 @@ static void read_pause(tmill__collector *self, const tmill__frame *frame, unsign
     }
     if (field == TMILL_NONE64) return;
     self->pause_end = tmill__time_ns(&index->selection->trace->clock, field);
-    if (index->corrections) self->pause_end = tmill__corrected(&index->corrections[self->location->index], self->pause_end);
+    if (index->corrections)
+        self->pause_end = tmill__corrected(&index->corrections[self->location->index], self->pause_end);
     self->is_paused = self->pause_end > time;
     tmill__plan_cut(self);
 }
@@ -335,10 +336,10 @@ static void read_for_analysis(tmill__collector *self, const tmill__frame *frame,
     case TMILL_EV_RMA_COLLECTIVE_BEGIN: begin_collective(self, frame, time); break;
     case TMILL_EV_RMA_COLLECTIVE_END: {
         const tmill__ev_rma_collective_end *end = (const void *)words;
-        op.operation = TMILL_COLLECTIVE_BY_STATE + (end->collective_op == TMILL_COLLECTIVE_BARRIER ? TMILL_WAIT_FENCE
-                                                    : end->collective_op < TMILL_COLLECTIVE_CREATE_HANDLE
-                                                        ? TMILL_WAIT_NXN
-                                                        : TMILL_WAIT_CREATE);
+        op.operation =
+            TMILL_COLLECTIVE_BY_STATE + (end->collective_op == TMILL_COLLECTIVE_BARRIER        ? TMILL_WAIT_FENCE
+                                         : end->collective_op < TMILL_COLLECTIVE_CREATE_HANDLE ? TMILL_WAIT_NXN
+                                                                                               : TMILL_WAIT_CREATE);
         op.comm = (uint32_t)end->win;
         op.flags = TMILL_ON_WINDOW;
         end_collective(self, frame, op);
@@ -545,7 +546,9 @@ void tmill__collect_end(tmill__collector *self) {
     if (!out->is_worker && !tmill__is_main_thread(self->index, self->location->index)) return;
     tmill__sync_op op = op_at(out->is_worker ? TMILL_TEAM_BEGIN : TMILL_FORK, self->base, out->last);
     op.flags = TMILL_IS_LAST | TMILL_CAN_WAIT;
-    if (out->is_worker) op.time = op.leave = TMILL_MAX_NS;
-    else op.team_size = 0;
+    if (out->is_worker)
+        op.time = op.leave = TMILL_MAX_NS;
+    else
+        op.team_size = 0;
     add_whole(self, op);
 }

@@ -42,7 +42,7 @@ typedef struct tmill__collector {
     tmill__recent_peer peers[16];
 
     TMILL_ARRAY(tmill__open_team) teams;
-    tmill__sync_op fork; /* while `is_forking` */
+    tmill__sync_op fork;       /* while `is_forking` */
     tmill__sync_op team_begin; /* while `is_beginning`, which lasts until the next enter shows the parallel region */
     bool is_forking, is_beginning, is_joining, has_teams, after_implicit_barrier;
     uint32_t joined_node;   /* the parallel region that ended, while `is_joining` */

@@ -1,7 +1,8 @@
 /* The scan that fills a comm_index, and the timeline.
  *
  * The time between two events gathers in the call path that was innermost. At each cut, what has gathered is written as
- * one stretch for each path. So a timeline grows with the calls of parallel runtimes, and not with the program's own. */
+ * one stretch for each path. So a timeline grows with the calls of parallel runtimes, and not with the program's own.
+ */
 #include "match/collector.h"
 
 enum { MOST_CARRIED = 64 }; /* paths whose time may gather over the end of a batch */

@@ -77,7 +77,7 @@ enum { TMILL_GAPS(TMILL_AS_GAP) TMILL_GAP_KINDS };
 
 typedef struct tmill__comm_index {
     /* The caller's; each may be NULL. */
-    tmill__paths *paths; /* With them, there are timelines, and operations of threads and windows. */
+    tmill__paths *paths;                  /* With them, there are timelines, and operations of threads and windows. */
     const tmill__correction *corrections; /* of the times, by location */
 
     const tmill__selection *selection;

@@ -43,7 +43,8 @@ tmill_status tmill__find_flows(const tmill__run *run, tmill__flows **out, tmill_
     tmill__comm_index index = {0};
     numbering self = {{.index = &index, .context = &self, .on_message = number_message, .drain = keep_numbers},
                       calloc(1, sizeof *self.flows),
-                      calloc(trace->locations.count + 1, sizeof *self.passed), 0};
+                      calloc(trace->locations.count + 1, sizeof *self.passed),
+                      0};
     size_t place = 0;
     if (self.flows) self.flows->flows = calloc(trace->locations.count + 1, sizeof *self.flows->flows);
     tmill_status status = self.passed && self.flows && self.flows->flows ? TMILL_OK : tmill__no_memory(err);

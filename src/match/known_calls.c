@@ -111,7 +111,7 @@ static tmill__call_cost cost_of(const tmill__known_call *call, tmill__region_kin
         kind == TMILL_IN_OTHER_COMMUNICATION)
         return TMILL_MAY_HIDE_WAITS;
     if (kind == TMILL_IN_MPI_IO) return TMILL_IS_TRANSFER;
-    static const char *const blocking[] = {"_win_lock", "_win_unlock", "_win_flush", "_mrecv",      "_comm_spawn",
+    static const char *const blocking[] = {"_win_lock", "_win_unlock", "_win_flush", "_mrecv",        "_comm_spawn",
                                            "_accept",   "_connect",    "taskwait",   "rwlock_wrlock", "rwlock_rdlock"};
     static const char *const moving[] = {"_put", "_rput", "_rget", "accumulate", "_fetch_and_op", "_compare_and_swap"};
     for (size_t i = 0; i < TMILL_COUNT(blocking); i++)

@@ -118,7 +118,8 @@ static void describe_processes(tmill__matcher *self) {
         const size_t main = tmill__main_thread(&index->processes, process)->index;
         self->processes[process].number = process;
         self->processes[process].receives |= index->locations[at].receives;
-        self->processes[process].has_events |= index->locations[at].op_count || (at == main && index->locations[at].has_events);
+        self->processes[process].has_events |=
+            index->locations[at].op_count || (at == main && index->locations[at].has_events);
         self->threads[at].idle_since = index->locations[index->locations[main].has_events ? main : at].first;
         gaps[TMILL_GAP_UNSEEN_COLLECTIVES] += index->locations[at].unseen_collectives;
     }
@@ -146,7 +147,8 @@ static void count_silent_calls(tmill__matcher *self) {
             const uint64_t inferred = TMILL_MIN(self->matched_by_name[call->name], call->silent);
             self->matched_by_name[call->name] -= inferred;
             gaps[TMILL_GAP_SILENT_CALLS] += call->silent - inferred;
-            if (call->silent - inferred > most) most = call->silent - inferred, self->counts->silent_region = call->region;
+            if (call->silent - inferred > most)
+                most = call->silent - inferred, self->counts->silent_region = call->region;
         }
     }
     tmill__pool_free(&heard);

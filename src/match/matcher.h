@@ -184,7 +184,9 @@ static inline void tmill__count_violation(tmill__matcher *self, int64_t size) {
 
 /* Where the records do not say that one call depends on another, it is taken to if the other began before its end.
  * Clocks disagree a little, so the end is taken 1% of the call later. */
-static inline int64_t tmill__latest_cause(const tmill__sync_op *op) { return op->leave + (op->leave - op->enter) / 100; }
+static inline int64_t tmill__latest_cause(const tmill__sync_op *op) {
+    return op->leave + (op->leave - op->enter) / 100;
+}
 
 /* False when memory runs out; close it even then. */
 bool tmill__process_cursor_open(tmill__matcher *self, uint32_t process, tmill__process_cursor *cursor);

@@ -57,7 +57,8 @@ TMILL_INLINE void join_ends(tmill__matcher *self, tmill__op_ref send_ref, tmill_
     tmill__matched_op *sent = send->done == send_ref ? send : send->done ? tmill__op(self->queue, send->done) : NULL;
     send->outcome |= TMILL_IS_SETTLED;
     receive->outcome |= TMILL_IS_SETTLED;
-    if (receive != delivery && receive->op.flags & TMILL_BY_MESSAGE) await_send(self, receive, receive_ref, send, send_ref);
+    if (receive != delivery && receive->op.flags & TMILL_BY_MESSAGE)
+        await_send(self, receive, receive_ref, send, send_ref);
     if (delivery) await_send(self, delivery, receive->done, send, send_ref);
     if (send->op.flags & TMILL_ON_WINDOW) return;
     self->counts->matched++;

@@ -44,8 +44,8 @@ tmill__matched_op *tmill__op_queue_fetch(tmill__op_queue *queue, tmill__op_ref r
             return &page->ops[ref % TMILL_PAGE_OPS];
         release(queue, page);
     }
-    queue->failed = (tmill__matched_op){.op = {.flags = TMILL_ENDS_CALL, .kind = TMILL_CANCELLATION},
-                                        .outcome = TMILL_IS_SETTLED};
+    queue->failed =
+        (tmill__matched_op){.op = {.flags = TMILL_ENDS_CALL, .kind = TMILL_CANCELLATION}, .outcome = TMILL_IS_SETTLED};
     return &queue->failed;
 }
 
@@ -76,7 +76,8 @@ void tmill__op_queue_evict(tmill__op_queue *queue) {
 void tmill__op_queue_pass(tmill__op_queue *queue, uint32_t location, uint64_t index) {
     tmill__location_queue *own = &queue->locations[location];
     const uint64_t end = TMILL_MIN(index / TMILL_PAGE_OPS, own->first_page + own->pages.count);
-    for (; own->freed_pages < end; own->freed_pages++) release(queue, &own->pages.at[own->freed_pages - own->first_page]);
+    for (; own->freed_pages < end; own->freed_pages++)
+        release(queue, &own->pages.at[own->freed_pages - own->first_page]);
     const size_t freed = own->freed_pages - own->first_page;
     if (freed < 16 || freed < own->pages.count / 2) return;
     own->pages.count -= freed;

@@ -28,7 +28,8 @@ static tmill__op_ref open_request(tmill__matcher *self, tmill__requests *request
         if (!other || tmill__op_location(other) != tmill__op_location(ref)) {
             replaced = tmill__map_get(&requests->displaced, key_on_thread(ref, op));
             tmill__map_remove(&requests->displaced, key_on_thread(ref, op));
-            if (other) tmill__matcher_check(self, tmill__map_put(&requests->displaced, key_on_thread(other, op), before));
+            if (other)
+                tmill__matcher_check(self, tmill__map_put(&requests->displaced, key_on_thread(other, op), before));
         }
     }
     const tmill__op_ref lost = replaced == TMILL_ABSENT ? 0 : self->links.at[replaced].op;
@@ -47,7 +48,8 @@ static tmill__op_ref close_request(tmill__matcher *self, tmill__requests *reques
     if (requests->displaced.count && tmill__map_get(&requests->displaced, key_on_thread(ref, op)) != TMILL_ABSENT)
         open = &requests->displaced, key = key_on_thread(ref, op);
     const uint32_t place = tmill__map_get(open, key);
-    if (place == TMILL_ABSENT || (op->kind == TMILL_COMPLETION && self->links.at[place].kind != op->completes)) return 0;
+    if (place == TMILL_ABSENT || (op->kind == TMILL_COMPLETION && self->links.at[place].kind != op->completes))
+        return 0;
     tmill__map_remove(open, key);
     if (op->kind == TMILL_HANDOVER) {
         tmill__matcher_check(self, tmill__map_put(&requests->by_request, op->next_request, place));
@@ -164,7 +166,8 @@ static void hand_on_posted(tmill__matcher *self, tmill__matched_process *process
     }
     if (process->first_posted < process->posted.count - process->first_posted || !process->first_posted) return;
     process->posted.count -= process->first_posted;
-    memmove(process->posted.at, process->posted.at + process->first_posted, process->posted.count * sizeof(tmill__op_ref));
+    memmove(process->posted.at, process->posted.at + process->first_posted,
+            process->posted.count * sizeof(tmill__op_ref));
     process->first_posted = 0;
 }
 

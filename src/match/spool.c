@@ -65,7 +65,8 @@ void tmill__store_write(tmill__match_store *store, uint64_t offset, const void *
 }
 
 bool tmill__store_read(tmill__match_store *store, uint64_t offset, void *bytes, size_t size) {
-    if (tmill__store_is_sound(store) && tmill__read_at(store->file, tmill__tmpdir(), bytes, size, offset, NULL) != TMILL_OK)
+    if (tmill__store_is_sound(store) &&
+        tmill__read_at(store->file, tmill__tmpdir(), bytes, size, offset, NULL) != TMILL_OK)
         fail(store, "cannot read a scratch file in this folder");
     return tmill__store_is_sound(store);
 }
@@ -120,8 +121,8 @@ void tmill__match_spool_free(tmill__match_store *store, tmill__match_spool *spoo
     *spool = (tmill__match_spool){0};
 }
 
-bool tmill__match_spool_read(tmill__match_store *store, const tmill__match_spool *spool, tmill__match_spool_reader *reader,
-                       bool backwards) {
+bool tmill__match_spool_read(tmill__match_store *store, const tmill__match_spool *spool,
+                             tmill__match_spool_reader *reader, bool backwards) {
     if (reader->chunks_read == spool->chunks.count) return false;
     const size_t place = reader->chunks_read++;
     const tmill__match_spool_chunk *chunk = &spool->chunks.at[backwards ? spool->chunks.count - 1 - place : place];

@@ -79,8 +79,8 @@ typedef struct tmill__match_spool_reader {
 } tmill__match_spool_reader;
 
 /* Moves on to the next chunk, from the first or from the last. False at the end and after a failure. */
-bool tmill__match_spool_read(tmill__match_store *store, const tmill__match_spool *spool, tmill__match_spool_reader *reader,
-                       bool backwards);
+bool tmill__match_spool_read(tmill__match_store *store, const tmill__match_spool *spool,
+                             tmill__match_spool_reader *reader, bool backwards);
 
 /* Stores an even number of values, at most 16, in as few whole bytes as each needs. Their lengths come first, in half a
  * byte each. Neither this nor its inverse has a branch that depends on a value. Both return the end. */
@@ -89,7 +89,8 @@ TMILL_INLINE char *tmill__pack_values(char *out, const uint64_t *values, unsigne
     char *next = out + count / 2;
 #pragma GCC unroll 8
     for (unsigned i = 0; i < count; i += 2) {
-        const unsigned first = (tmill__bit_width(values[i]) + 7) / 8, second = (tmill__bit_width(values[i + 1]) + 7) / 8;
+        const unsigned first = (tmill__bit_width(values[i]) + 7) / 8,
+                       second = (tmill__bit_width(values[i + 1]) + 7) / 8;
         const uint64_t stored[] = {htole64(values[i]), htole64(values[i + 1])};
         out[i / 2] = (char)(first | second << 4);
         memcpy(next, &stored[0], sizeof *stored);
@@ -100,8 +101,8 @@ TMILL_INLINE char *tmill__pack_values(char *out, const uint64_t *values, unsigne
 }
 
 TMILL_INLINE const char *tmill__unpack_values(const char *in, uint64_t *values, unsigned count) {
-    static const uint64_t masks[16] = {0,          0xff,         0xffff,         0xffffff,         0xffffffff,
-                                       0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX};
+    static const uint64_t masks[16] = {
+        0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX};
     const char *next = in + count / 2;
 #pragma GCC unroll 16
     for (unsigned i = 0; i < count; i++) {

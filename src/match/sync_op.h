@@ -60,12 +60,12 @@ typedef enum {
 enum { TMILL_COLLECTIVE_INIT = 128, TMILL_COLLECTIVE_FINALIZE, TMILL_COLLECTIVE_BY_STATE /* plus a wait state */ };
 
 enum {
-    TMILL_ENDS_CALL = 1 << 0,  /* It is the last operation of its call. */
-    TMILL_CAN_WAIT = 1 << 1,   /* Its call blocks. */
-    TMILL_BY_REQUEST = 1 << 2, /* `request` is the id of a request. */
-    TMILL_GIVES = 1 << 3,      /* It sends more than 0 bytes to a collective. */
-    TMILL_TAKES = 1 << 4,      /* It receives more than 0 bytes from one. */
-    TMILL_IS_ROOT = 1 << 5,    /* It is the root of a collective, or ends a team that its thread forked. */
+    TMILL_ENDS_CALL = 1 << 0,      /* It is the last operation of its call. */
+    TMILL_CAN_WAIT = 1 << 1,       /* Its call blocks. */
+    TMILL_BY_REQUEST = 1 << 2,     /* `request` is the id of a request. */
+    TMILL_GIVES = 1 << 3,          /* It sends more than 0 bytes to a collective. */
+    TMILL_TAKES = 1 << 4,          /* It receives more than 0 bytes from one. */
+    TMILL_IS_ROOT = 1 << 5,        /* It is the root of a collective, or ends a team that its thread forked. */
     TMILL_IS_SELECTED = 1 << 6,    /* It is the record of a send or a receive, and lies in the window. */
     TMILL_BY_MESSAGE = 1 << 7,     /* `request` is the id of a probed message. */
     TMILL_POSTED_EARLIER = 1 << 8, /* It is a receive that was posted at a time that the trace does not give. */
@@ -82,7 +82,7 @@ typedef struct tmill__sync_op {
     int64_t enter, leave; /* of its call; a blocking collective's own begin and end */
     union {
         uint64_t bytes;
-        uint64_t next_request; /* of a handover */
+        uint64_t next_request;       /* of a handover */
         uint64_t time_between_tasks; /* of a thread's barrier, whose `enter` is the end of its last task there */
     };
     union {

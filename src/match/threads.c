@@ -6,7 +6,9 @@
  */
 #include "match/matcher.h"
 
-static void settle(tmill__matcher *self, tmill__op_ref ref) { tmill__op(self->queue, ref)->outcome |= TMILL_IS_SETTLED; }
+static void settle(tmill__matcher *self, tmill__op_ref ref) {
+    tmill__op(self->queue, ref)->outcome |= TMILL_IS_SETTLED;
+}
 
 static void add_member(tmill__match_group *group, tmill__op_ref ref, tmill__matched_op *matched) {
     matched->next = group->latest;
@@ -60,7 +62,8 @@ static void reach_barrier(tmill__matcher *self, tmill__matched_process *process,
 }
 
 /* The team's threads are held until `join`, or without one until the last of them ends. */
-static void close_team(tmill__matcher *self, tmill__matched_process *process, size_t place, const tmill__sync_op *join) {
+static void close_team(tmill__matcher *self, tmill__matched_process *process, size_t place,
+                       const tmill__sync_op *join) {
     tmill__forked_team *team = &process->teams.at[place];
     int64_t until = join ? join->time : INT64_MIN;
     stop_gathering(self, team);
@@ -94,7 +97,8 @@ static void fork_team(tmill__matcher *self, tmill__matched_process *process, tmi
                                      .is_gathering = true,
                                      .is_last = op->flags & TMILL_IS_LAST};
     close_teams_of(self, process, location, NULL);
-    tmill__matcher_check(self, TMILL_PUSH(process->teams, team) && TMILL_PUSH(self->threads[location].teams, team.serial));
+    tmill__matcher_check(self,
+                         TMILL_PUSH(process->teams, team) && TMILL_PUSH(self->threads[location].teams, team.serial));
 }
 
 /* The latest fork of this team, or NULL. */
@@ -120,7 +124,8 @@ static void begin_team(tmill__matcher *self, tmill__matched_process *process, tm
     matched->awaited = team->fork;
     matched->due = team->fork_time;
     if (!team->is_gathering) return;
-    tmill__await(self, matched, ref, tmill__op(self->queue, team->fork), team->fork, team->fork_time, TMILL_IDLE_THREADS);
+    tmill__await(self, matched, ref, tmill__op(self->queue, team->fork), team->fork, team->fork_time,
+                 TMILL_IDLE_THREADS);
     if (!--team->missing) stop_gathering(self, team);
 }
 
@@ -164,15 +169,16 @@ static void release(tmill__matcher *self, tmill__lock_waiters *waiters, tmill__o
     matched->outcome |= TMILL_IS_SETTLED;
     for (size_t i = 0; i < waiters->ops.count; i++) {
         const tmill__matched_op *own = tmill__op(self->queue, waiters->ops.at[i]);
-        if (tmill__op_location(waiters->ops.at[i]) != tmill__op_location(ref) && is_held_up_by(&own->op, &matched->op) &&
-            (!first || own->op.leave < first->op.leave))
+        if (tmill__op_location(waiters->ops.at[i]) != tmill__op_location(ref) &&
+            is_held_up_by(&own->op, &matched->op) && (!first || own->op.leave < first->op.leave))
             first = own;
     }
     if (!first) return;
     for (size_t i = 0; i < waiters->ops.count; i++) {
         const tmill__op_ref own_ref = waiters->ops.at[i];
         tmill__matched_op *own = tmill__op(self->queue, own_ref);
-        if (own == first || (own->op.flags & first->op.flags & TMILL_IS_SHARED && is_held_up_by(&own->op, &matched->op))) {
+        if (own == first ||
+            (own->op.flags & first->op.flags & TMILL_IS_SHARED && is_held_up_by(&own->op, &matched->op))) {
             tmill__await(self, own, own_ref, matched, ref, matched->op.time, own->op.operation);
             own->outcome |= TMILL_IS_SETTLED;
         } else {

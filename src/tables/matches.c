@@ -4,6 +4,8 @@
 #include "tables/extract.h"
 #include "tables/table_file.h"
 
+#include <stdio.h>
+
 static const tmill__column columns[] = {
     {.name = "sender", .type = TMILL_COLUMN_UINT},
     {.name = "receiver", .type = TMILL_COLUMN_UINT},
@@ -33,7 +35,8 @@ static void keep_chosen_waits(tmill__op_queue *queue, uint32_t location) {
         const tmill__wait wait = tmill__wait_of_call(queue, first, &end);
         for (tmill__op_ref ref = first; ref < end; ref++)
             if (ref != wait.waiter) tmill__op(queue, ref)->outcome &= (uint8_t)~TMILL_WAITED;
-        if (wait.waiter && wait.state == TMILL_LATE_SENDER) tmill__op(queue, wait.late)->released += wait.end - wait.start;
+        if (wait.waiter && wait.state == TMILL_LATE_SENDER)
+            tmill__op(queue, wait.late)->released += wait.end - wait.start;
         tmill__op_queue_trim(queue);
     }
 }
@@ -49,7 +52,8 @@ static void add_row(match_table *self, tmill__op_ref ref, const tmill__matched_o
     const tmill__op_ref end_ref = receive->done ? receive->done : ref;
     const tmill__matched_op *end = tmill__op(queue, end_ref);
     if (!end->awaited || end->state != TMILL_LATE_SENDER) return;
-    const tmill__matched_op *send = tmill__op(queue, end->awaited), *sent = send->done ? tmill__op(queue, send->done) : NULL;
+    const tmill__matched_op *send = tmill__op(queue, end->awaited),
+                            *sent = send->done ? tmill__op(queue, send->done) : NULL;
     if (!is_selected(self, end->awaited, &send->op) && !is_selected(self, end_ref, &end->op)) return;
     const tmill__location *locations = self->matching.index->selection->trace->locations.at;
     const tmill__cell cells[] = {
@@ -104,14 +108,16 @@ static tmill_status offer(void *context, tmill_error *err) {
     return tmill__offer_rows(&self->encoder, &self->pending_pages, NULL, err);
 }
 
-tmill_status tmill__write_matches(const tmill__run *run, const tmill__table_options *options, const tmill__stage *stage,
-                                  const char *name, tmill_error *err) {
+tmill_status tmill__write_listed_table(const tmill__run *run, const tmill__table_options *options,
+                                       const tmill__stage *stage, const tmill__listed_table *table, tmill_error *err) {
     tmill__texts texts = {.selection = run->selection};
-    tmill__rows rows = {.schema = tmill__matches_schema};
+    tmill__rows rows = {.schema = table->schema};
+    char name[64];
+    snprintf(name, sizeof name, "%s/part-00000", table->schema.name);
     tmill__table_file file = {0};
     match_writer self = {tmill__encoder_make(stage, options, &texts), {.rows = &rows, .file = &file, .name = name}};
     tmill_status status = tmill__table_file_open(&self.encoder, &self.pending_pages, err);
-    if (status == TMILL_OK) status = tmill__list_matches(run, &rows, &texts, offer, &self, err);
+    if (status == TMILL_OK) status = table->list(run, &rows, &texts, offer, &self, err);
     if (status == TMILL_OK) status = tmill__write_pending_pages(&self.encoder, &self.pending_pages, 1, NULL, err);
     if (status == TMILL_OK) status = tmill__table_file_close(&self.encoder, &self.pending_pages, err);
     tmill__table_file_abandon(&file);

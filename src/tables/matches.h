@@ -8,15 +8,27 @@
 
 #define TMILL_MATCHES "matches"
 
+#define TMILL_WAITS "waits"
+#define TMILL_DELAY_COSTS "delay_costs"
+
 extern const tmill__schema tmill__matches_schema;
+
+/* A table that takes a pass of its own. `list` works as tmill__list_matches() does. */
+typedef struct tmill__listed_table {
+    tmill__schema schema;
+    tmill_status (*list)(const tmill__run *run, tmill__rows *rows, tmill__texts *texts,
+                         tmill_status (*added)(void *context, tmill_error *err), void *context, tmill_error *err);
+} tmill__listed_table;
+
+#define TMILL_MATCHES_TABLE ((tmill__listed_table){tmill__matches_schema, tmill__list_matches})
 
 /* Adds the rows, and after each calls `added`, which may clear them. For one member of a rank group. */
 tmill_status tmill__list_matches(const tmill__run *run, tmill__rows *rows, tmill__texts *texts,
                                  tmill_status (*added)(void *context, tmill_error *err), void *context,
                                  tmill_error *err);
 
-/* Writes the table as one file, whose name lacks its extension. For one member of a rank group. */
-tmill_status tmill__write_matches(const tmill__run *run, const tmill__table_options *options, const tmill__stage *stage,
-                                  const char *name, tmill_error *err);
+/* Writes a table as the one part in its folder. For one member of a rank group. */
+tmill_status tmill__write_listed_table(const tmill__run *run, const tmill__table_options *options,
+                                       const tmill__stage *stage, const tmill__listed_table *table, tmill_error *err);
 
 #endif

@@ -131,7 +131,9 @@ tmill_status tmill__write_tables(const tmill__run *run, const tmill__table_optio
     tmill_status status = leads ? tmill__stage_open(&all.stage, options->folder, options->force, err) : TMILL_OK;
     for (unsigned table = 0; leads && status == TMILL_OK && table < TMILL_TABLES; table++)
         status = tmill__stage_claim_all(&all.stage, tmill__table_schema(table, false).name, is_part, err);
-    if (leads && status == TMILL_OK) status = tmill__stage_claim_all(&all.stage, TMILL_MATCHES, is_part, err);
+    static const char *const optional[] = {TMILL_MATCHES, TMILL_WAITS, TMILL_DELAY_COSTS};
+    for (size_t i = 0; leads && status == TMILL_OK && i < TMILL_COUNT(optional); i++)
+        status = tmill__stage_claim_all(&all.stage, optional[i], is_part, err);
     if (tmill__plan_parts(&all.plan, &run->selection->locations))
         all.files = calloc(all.plan.partitions.count + 1, sizeof *all.files);
     status = tmill__ranks_share_stage(run->rank_group, &all.stage,
@@ -139,7 +141,9 @@ tmill_status tmill__write_tables(const tmill__run *run, const tmill__table_optio
     if (status == TMILL_OK) status = tmill__scan(run, &all.plan, &job, &all, err);
     if (status == TMILL_OK && leads) status = write_definitions_and_empty_tables(&all, err);
     if (status == TMILL_OK && leads && options->with_matches)
-        status = tmill__write_matches(run, options, &all.stage, TMILL_MATCHES "/part-00000", err);
+        status = tmill__write_listed_table(run, options, &all.stage, &TMILL_MATCHES_TABLE, err);
+    for (size_t i = 0; status == TMILL_OK && leads && i < options->listed_count; i++)
+        status = tmill__write_listed_table(run, options, &all.stage, &options->listed[i], err);
     status = tmill__run_commit(run, &all.stage, status, err);
     for (size_t partition = 0; all.files && partition < all.plan.partitions.count; partition++)
         for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++)

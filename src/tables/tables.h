@@ -7,12 +7,14 @@
 typedef struct tmill__table_options {
     const char *folder;
     bool force;
-    bool csv;          /* or Parquet */
-    bool zstd;         /* for Parquet */
-    bool seconds;      /* or nanoseconds */
-    bool with_ids;     /* for a folder for each table */
-    bool with_matches; /* likewise */
-    bool sorted;       /* for a file for each thread: calls by start, not by end */
+    bool csv;                                 /* or Parquet */
+    bool zstd;                                /* for Parquet */
+    bool seconds;                             /* or nanoseconds */
+    bool with_ids;                            /* for a folder for each table */
+    bool with_matches;                        /* likewise */
+    const struct tmill__listed_table *listed; /* further tables, likewise */
+    size_t listed_count;
+    bool sorted; /* for a file for each thread: calls by start, not by end */
 } tmill__table_options;
 
 /* A folder for each table. */

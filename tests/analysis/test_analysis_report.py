@@ -75,7 +75,9 @@ def test_a_wait_names_its_partner_and_a_finding_the_first_cause(report):
     assert [(place["rank"], place["late"][0]["rank"]) for place in places] == [(0, 1), (1, 2)]
     cause = report["findings"][0]["cause"]
     assert (cause["rank"], cause["call_path"], cause["total_ns"]) == (2, ["main", "solve", "assemble"], 800)
-    assert [(place["function"], place["total_ns"]) for place in report["findings"][0]["causes"][1:]] == [("MPI_Recv", 20)]
+    assert [(place["function"], place["total_ns"]) for place in report["findings"][0]["causes"][1:]] == [
+        ("MPI_Recv", 20)
+    ]
 
 
 def test_a_late_start_is_not_blamed_on_a_function(fresh):

@@ -62,10 +62,11 @@ static tmill_status pass_matches(void *self, tmill_error *err) {
     return ((matches *)self)->rows.count < MOST_MATCHES ? TMILL_OK : load_matches(self, err);
 }
 
-static tmill_status add_matches(sqlite_conversion *all, const tmill__run *run, tmill_error *err) {
-    matches self = {all, tmill__loader_create(&all->loader, &tmill__matches_schema),
-                    .rows.schema = tmill__matches_schema, .texts.selection = run->selection};
-    tmill_status status = tmill__list_matches(run, &self.rows, &self.texts, pass_matches, &self, err);
+static tmill_status add_listed_table(sqlite_conversion *all, const tmill__run *run, const tmill__listed_table *table,
+                                     tmill_error *err) {
+    matches self = {all, tmill__loader_create(&all->loader, &table->schema), .rows.schema = table->schema,
+                    .texts.selection = run->selection};
+    tmill_status status = table->list(run, &self.rows, &self.texts, pass_matches, &self, err);
     if (status == TMILL_OK) status = load_matches(&self, err);
     tmill__rows_free(&self.rows);
     tmill__texts_free(&self.texts);
@@ -121,7 +122,9 @@ tmill_status tmill__write_sqlite(const tmill__run *run, const tmill__table_optio
                                       .take = load,
                                       .context = &all};
     if (status == TMILL_OK) status = tmill__feed_ordered_sink(&sink, err);
-    if (status == TMILL_OK && options->with_matches) status = add_matches(&all, run, err);
+    if (status == TMILL_OK && options->with_matches) status = add_listed_table(&all, run, &TMILL_MATCHES_TABLE, err);
+    for (size_t i = 0; status == TMILL_OK && i < options->listed_count; i++)
+        status = add_listed_table(&all, run, &options->listed[i], err);
     if (status == TMILL_OK) status = add_coverage(&all, run->selection, err);
     if (status == TMILL_OK) status = create_indexes(&all, err);
     tmill__warn_nans(&run->selection->trace->diagnostics, all.loader.nans);

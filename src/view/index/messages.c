@@ -23,8 +23,13 @@ static void add_message(void *context, const tmill__message *message) {
     const uint64_t bytes = send ? send->bytes : delivery->bytes;
     if (from == TMILL_ABSENT || to == TMILL_ABSENT || sent < self->index->span.from || sent > self->index->span.until)
         return;
-    const tmill__shown_message shown = {sent, delivery ? delivery->time : sent, 0, bytes == TMILL_NONE64 ? 0 : bytes,
-                                        from, to & INT32_MAX, send && delivery};
+    const tmill__shown_message shown = {sent,
+                                        delivery ? delivery->time : sent,
+                                        0,
+                                        bytes == TMILL_NONE64 ? 0 : bytes,
+                                        from,
+                                        to & INT32_MAX,
+                                        send && delivery};
     tmill__store_check(&self->matching.index->store, TMILL_PUSH(self->insights->messages, shown));
 }
 
@@ -48,7 +53,9 @@ tmill_status tmill__find_messages(const tmill__run *run, const tmill__index *ind
     if (!index->has_messages) return TMILL_OK;
     tmill__comm_index comm_index = {0};
     message_list list = {
-        {.index = &comm_index, .context = &list, .on_message = add_message, .drain = tmill__drop_settled_ops}, index, self};
+        {.index = &comm_index, .context = &list, .on_message = add_message, .drain = tmill__drop_settled_ops},
+        index,
+        self};
     tmill_status status = tmill__comm_index_read(run, true, &comm_index, err);
     if (status == TMILL_OK) status = tmill__match(run, &list.matching, err);
     tmill__op_queue_free(&list.matching.queue);
