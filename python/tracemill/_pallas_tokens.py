@@ -50,13 +50,14 @@ class Vector:
         return int(self._values[index])
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self._values.tolist())
+        return map(int, self._values)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return numpy.array(self._values, dtype)
 
     def as_numpy_array(self) -> Numbers:
-        return self._values.copy()
+        copy: Numbers = self._values.copy()
+        return copy
 
 
 class Item:

@@ -117,8 +117,8 @@ TMILL_INLINE char *tmill__pack_op(char *out, const tmill__sync_op *op, int64_t p
                                               op->comm + 1U,
                                               op->peer + 1U,
                                               op->tag,
-                                              op->kind | op->completes << 4 | (uint64_t)op->flags << 8 |
-                                                  (uint64_t)op->operation << 24};
+                                              (uint64_t)op->kind | (uint64_t)op->completes << 4 |
+                                                  (uint64_t)op->flags << 8 | (uint64_t)op->operation << 24};
     return tmill__pack_values(out, values, TMILL_OP_VALUES);
 }
 
