@@ -123,6 +123,9 @@ TRACER_EXPORT bool tmill__tracer_is_new_thread(void); /* tmill__tracer_begin() w
 TRACER_EXPORT bool tmill__tracer_in_program(void);    /* not in a child, even of vfork(), nor on the tracer's thread */
 TRACER_EXPORT uint32_t tmill__tracer_thread_number(const tracer_thread *thread); /* within its process */
 
+/* Names the thread's location, such as "OMP thread 1", unless the thread has recorded something already. */
+TRACER_EXPORT void tmill__tracer_name_thread(tracer_thread *thread, const char *kind, uint32_t number);
+
 /* This takes microseconds. A handler may have interrupted malloc(), so nothing can be defined in one. */
 TRACER_EXPORT bool tmill__tracer_in_signal_handler(tracer_thread *thread);
 

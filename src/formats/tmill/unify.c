@@ -68,6 +68,8 @@ static bool take_new_name(file_unifier *self, unsigned kind, const uint64_t *sto
 /* From the numbers of threads to the ids of their locations. */
 static void locate_threads(const file_unifier *self, tmill__def_group *group) {
     const tmill__def_location_group *process = tmill__defs_next(self->own, TMILL_DEF_LOCATION_GROUP, &(size_t){0});
+    uint32_t *list = &self->unifier->thread_lists[group->paradigm & UINT8_MAX];
+    if (!*list) *list = tmill__unused_id(&self->unifier->builder, TMILL_IS_GROUP); /* OTF2 wants ids in order */
     for (size_t i = 0; i < group->count; i++)
         group->items[i] = group->items[i] << 32 | (process ? process->self : TMILL_NONE32);
 }
@@ -155,7 +157,7 @@ static void add_thread_list(tmill__unifier *unifier, thread_lists *lists, uint64
     for (size_t i = 0; i < lists->locations.count; i++)
         tmill__add_member(&lists->builder, swap_halves(lists->locations.at[i]));
     tmill__define_group(&lists->builder,
-                        (tmill__def_group){tmill__unused_id(&unifier->builder, TMILL_IS_GROUP), TMILL_NONE32,
+                        (tmill__def_group){unifier->thread_lists[paradigm & UINT8_MAX], TMILL_NONE32,
                                            .group_type = TMILL_GROUP_TYPE_COMM_LOCATIONS, .paradigm = paradigm});
     lists->has_list[paradigm & UINT8_MAX] = true;
 }

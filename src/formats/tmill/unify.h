@@ -13,6 +13,7 @@ typedef struct tmill__unifier {
     tmill__builder builder;
     size_t files;
     uint64_t ranks; /* one more than the highest that an MPI group lists */
+    uint32_t thread_lists[UINT8_MAX + 1]; /* by paradigm, the id of the group that will list its threads, or 0 */
 } tmill__unifier;
 
 /* Adds one process's definitions to `all`, and fills in an empty mapping for its events. A definition refers only to

@@ -61,6 +61,7 @@ struct tracer_thread {
     bool confined; /* it has one CPU, so whatever time the writer takes is the thread's loss */
     uint32_t number;
     void (*at_exit)(void);
+    char name[32]; /* empty for the usual one */
 
     /* The writer's. */
     _Alignas(64) _Atomic uint64_t tail;

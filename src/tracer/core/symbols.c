@@ -166,9 +166,19 @@ static void write_name(const function *of, char *out, size_t size) {
     free(demangled);
 }
 
+/* Clang writes no table of each unit's addresses, and libdw looks nowhere else. */
+static const char *search_units(Dwfl_Module *module, uint64_t address, int *line) {
+    Dwarf_Addr bias = 0;
+    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(module, unit, &bias));) {
+        Dwarf_Line *found = dwarf_haspc(unit, address - bias) > 0 ? dwarf_getsrc_die(unit, address - bias) : NULL;
+        if (found && !dwarf_lineno(found, line)) return dwarf_linesrc(found, NULL, NULL);
+    }
+    return NULL;
+}
+
 static const char *source_of(Dwfl_Module *module, uint64_t address, int *line) {
     Dwfl_Line *found = module ? dwfl_module_getsrc(module, address) : NULL;
-    return found ? dwfl_lineinfo(found, NULL, line, NULL, NULL, NULL) : NULL;
+    return found ? dwfl_lineinfo(found, NULL, line, NULL, NULL, NULL) : module ? search_units(module, address, line) : NULL;
 }
 
 static uint32_t define_function(const function *found) {

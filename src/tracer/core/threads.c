@@ -2,6 +2,7 @@
 #include "tracer/core/core.h"
 
 #include <sched.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -183,6 +184,10 @@ bool tmill__tracer_is_new_thread(void) { return tracer.recording && !was_registe
 bool tmill__tracer_in_program(void) { return !tracer_is_writer && tracer_is_own_process(); }
 uint32_t tmill__tracer_thread_number(const tracer_thread *thread) { return thread->number; }
 void tmill__tracer_at_thread_exit(tracer_thread *thread, void (*function)(void)) { thread->at_exit = function; }
+
+void tmill__tracer_name_thread(tracer_thread *thread, const char *kind, uint32_t number) {
+    if (!thread->head) snprintf(thread->name, sizeof thread->name, "%s %u", kind, (unsigned)number);
+}
 
 bool tmill__tracer_in_signal_handler(tracer_thread *thread) {
     uint64_t addresses[TRACER_MOST_FRAMES];

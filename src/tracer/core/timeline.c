@@ -223,7 +223,7 @@ static timeline *open_timeline(const tracer_thread *thread) {
     }
     tmill__builder *builder = tmill__recorder_begin_definitions(tracer.recorder);
     if (builder) {
-        tmill__define_thread(builder, location, name, tracer.number, 0);
+        tmill__define_thread(builder, location, *thread->name ? thread->name : name, tracer.number, 0);
         tmill__recorder_end_definitions(tracer.recorder);
     }
     return self;
@@ -231,7 +231,7 @@ static timeline *open_timeline(const tracer_thread *thread) {
 
 void tracer_read_ring(tracer_thread *thread) {
     const uint64_t head = atomic_load_explicit(&thread->head, memory_order_acquire);
-    if (!thread->timeline) thread->timeline = open_timeline(thread);
+    if (!thread->timeline && head) thread->timeline = open_timeline(thread);
     timeline *self = thread->timeline;
     for (uint64_t at = thread->tail; self && at < head;) {
         const tracer_raw *raw = (const tracer_raw *)&thread->ring[at % TRACER_RING_WORDS];

@@ -47,7 +47,7 @@ static void run_implicit_task(void *argument) {
 static void fork_team(parallel_block *block, const gomp_runtime *runtime, outlined *function, void **data,
                       unsigned threads) {
     if (!runtime->is_recorded) return;
-    block->team = openmp_fork(threads ? threads : ask(runtime, FUNCTION_omp_get_max_threads), (const void *)*function);
+    block->team = openmp_fork(threads ? threads : ask(runtime, FUNCTION_omp_get_max_threads), (const void *)*function, TRACER_CALLER);
     if (!block->team) return;
     block->function = *function;
     block->data = *data;

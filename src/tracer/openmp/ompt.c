@@ -35,7 +35,7 @@ static const void *place_of(const void *return_address) {
 
 static void on_parallel_begin(ompt_data *task, const void *frame, ompt_data *parallel, unsigned requested, int flags,
                               const void *code) {
-    parallel->pointer = flags & PARALLEL_LEAGUE || !code ? NULL : openmp_fork(requested, place_of(code));
+    parallel->pointer = flags & PARALLEL_LEAGUE || !code ? NULL : openmp_fork(requested, place_of(code), TRACER_CALLER);
     recorded_regions = recorded_regions << 1 | (parallel->pointer != NULL);
 }
 

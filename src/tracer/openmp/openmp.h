@@ -16,7 +16,7 @@
     X(CRITICAL_BLOCK, "!$omp critical sblock", CRITICAL_SBLOCK) X(ORDERED, "!$omp ordered", ORDERED) \
     X(ORDERED_BLOCK, "!$omp ordered sblock", ORDERED_SBLOCK) X(CREATE_TASK, "!$omp create task", TASK_CREATE) \
     X(TASK, "!$omp task", TASK) X(TASKWAIT, "!$omp taskwait", TASK_WAIT) X(TASKGROUP, "!$omp taskgroup", TASK_WAIT) \
-    X(SET_LOCK, "omp_set_lock", WRAPPER) X(UNSET_LOCK, "omp_unset_lock", WRAPPER) \
+    X(FORK, "!$omp fork", ARTIFICIAL) X(SET_LOCK, "omp_set_lock", WRAPPER) X(UNSET_LOCK, "omp_unset_lock", WRAPPER) \
     X(TEST_LOCK, "omp_test_lock", WRAPPER) X(SET_NEST_LOCK, "omp_set_nest_lock", WRAPPER) \
     X(UNSET_NEST_LOCK, "omp_unset_nest_lock", WRAPPER) X(TEST_NEST_LOCK, "omp_test_nest_lock", WRAPPER)
 /* clang-format on */
@@ -60,7 +60,7 @@ void openmp_leave_runtime(void);
 bool openmp_push(tracer_thread *thread, openmp_frame frame);
 
 /* Returns NULL if the region is not recorded. The team has at most `requested` threads. */
-openmp_team *openmp_fork(unsigned requested, const void *place);
+openmp_team *openmp_fork(unsigned requested, const void *place, tracer_caller caller);
 void openmp_begin_team(openmp_team *team, unsigned index, unsigned size, tracer_caller caller);
 void openmp_reach_last_barrier(openmp_team *team, unsigned index);
 void openmp_join(openmp_team *team);

@@ -102,7 +102,7 @@ void openmp_leave_runtime(void) {
     openmp_self.in_runtime = NULL;
 }
 
-openmp_team *openmp_fork(unsigned requested, const void *place) {
+openmp_team *openmp_fork(unsigned requested, const void *place, tracer_caller caller) {
     tracer_thread *thread = openmp_enter_runtime();
     int saved = errno;
     openmp_team *team = thread ? calloc(1, sizeof *team + requested * sizeof(seat)) : NULL;
@@ -119,7 +119,12 @@ openmp_team *openmp_fork(unsigned requested, const void *place) {
     team->references = 1;
     team->capacity = requested;
     team->is_outermost = is_outermost;
-    TRACER_EVENT(thread, tracer_now(), THREAD_FORK, TMILL_PARADIGM_OPENMP, requested);
+    /* A fork has no call stack of its own, so an empty call before it shows where the thread is. */
+    const uint32_t region = openmp_region(OPENMP_FORK, NULL);
+    const uint64_t now = tracer_now();
+    tmill__tracer_enter(thread, now, region, caller);
+    tmill__tracer_leave(thread, now);
+    TRACER_EVENT(thread, now, THREAD_FORK, TMILL_PARADIGM_OPENMP, requested);
     return team;
 }
 
@@ -169,6 +174,7 @@ void openmp_begin_team(openmp_team *team, unsigned index, unsigned size, tracer_
     int saved = errno;
     tracer_thread *thread = openmp_enter_runtime();
     seat *own = &team->seats[index];
+    if (thread && team->is_outermost) tmill__tracer_name_thread(thread, "OMP thread", index);
     own->number = thread ? tmill__tracer_thread_number(thread) : TMILL_NONE32 - 1;
     roster *members = team->expected && team->expected->size == size ? team->expected : meet(team, size, thread);
     if (members && members->threads[index] != own->number) members->is_outdated = true;

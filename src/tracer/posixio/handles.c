@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { POSIX_PARADIGM = 1 }; /* MPI-IO is 0 */
+enum { MPI_IO_PARADIGM, POSIX_PARADIGM };
 enum { UNKNOWN, NO_FILE, FIRST_HANDLE };
 
 static atomic_uint states[1 << 20]; /* by descriptor: one of the above, or FIRST_HANDLE plus the handle */
@@ -82,6 +82,10 @@ void io_start_handles(void) {
     tmill__def_io_paradigm paradigm = {POSIX_PARADIGM,        tmill__tracer_string("POSIX"), tmill__tracer_string("POSIX I/O"),
                                        TMILL_IO_CLASS_SERIAL, TMILL_IO_PARADIGM_FLAG_OS,     0};
     int saved = errno;
+    /* OTF2 wants ids from 0 and in order, so this one comes first whether or not the MPI module defines it too. */
+    const uint32_t mpi_io = tmill__tracer_string("MPI-IO");
+    tmill__tracer_define(TMILL_DEF_IO_PARADIGM,
+                         &(tmill__def_io_paradigm){MPI_IO_PARADIGM, mpi_io, mpi_io, TMILL_IO_CLASS_PARALLEL, 0, 0});
     tmill__tracer_define(TMILL_DEF_IO_PARADIGM, &paradigm);
     for (int fd = 0; fd < (int)TMILL_COUNT(streams); fd++)
         if (fcntl(fd, F_GETFD) >= 0) define_handle(fd, streams[fd], true);

@@ -140,6 +140,7 @@ static void *run_thread(void *argument) {
     free(argument);
     if (self.thread) {
         const uint64_t now = tracer_now();
+        tmill__tracer_name_thread(self.thread, "Pthread", self.number);
         TRACER_EVENT(self.thread, now, THREAD_BEGIN, contingent, self.number);
         tmill__tracer_enter(self.thread, now, thread_region, TRACER_NO_CALLER);
         tmill__tracer_end(self.thread);

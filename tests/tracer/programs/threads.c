@@ -3,17 +3,12 @@
 #include <string.h>
 #include <time.h>
 
-static inline __attribute__((always_inline)) void burn(long milliseconds) {
-    struct timespec start, now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-    do {
-        for (volatile int i = 0; i < 20000; i++) continue;
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    } while ((now.tv_sec - start.tv_sec) * 1000 + (now.tv_nsec - start.tv_nsec) / 1000000 < milliseconds);
+static __attribute__((noinline)) void planted(void) {
+    volatile double x = 1;
+    for (int i = 0; i < 8000000; i++) x = x / 3 + 1;
 }
 
-static __attribute__((noinline)) void planted(void) { burn(40); }
-static __attribute__((noinline)) void usual(void) { burn(1); }
+static __attribute__((noinline)) void usual(void) { nanosleep(&(struct timespec){0, 100000}, NULL); }
 
 static __attribute__((noinline)) void imbalance(void) {
     for (int step = 0; step < 4; step++) {
