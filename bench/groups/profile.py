@@ -9,6 +9,8 @@ from bench.report import Row, memory_row
 
 WIDE_MOST_MIB = 512
 WIDE_MOST_SLOWDOWN = 2
+METRIC_SHAPES = ("lo2s-firestarter", "roco2-power9-metrics", "simple-mi300-example-run")
+COUNTERS_MOST_MIB = 256
 
 
 def profile(bench: Bench, trace: Path, threads: int) -> Command:
@@ -45,4 +47,16 @@ def wide(bench: Bench) -> Iterator[Row]:
     yield memory_row("`--json --cube`, wide trace, 2 threads", peak, WIDE_MOST_MIB)
 
 
-SECTIONS = {"standard": standard, "wide": wide}
+def all_counters(bench: Bench, trace: Path, threads: int) -> Command:
+    return bench.tracemill("profile", trace, threads, "--metrics", "*", "--json", "-o", OUTPUT)
+
+
+def counters(bench: Bench) -> Iterator[Row]:
+    """Every counter by function on the shapes that have most: the speed beside otf2-read, and peak memory."""
+    for name in METRIC_SHAPES:
+        trace, work = bench.traces.shape(name), f"`--metrics '*'`, {name}"
+        yield from bench.speed_rows(work, all_counters, trace, least=2)
+        yield memory_row(f"{work}, 2 threads", bench.meter.peak_mib(all_counters(bench, trace, 2)), COUNTERS_MOST_MIB)
+
+
+SECTIONS = {"standard": standard, "wide": wide, "counters": counters}

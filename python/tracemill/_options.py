@@ -13,7 +13,9 @@ class Filters(TypedDict, total=False):
     """The part of a trace to read, and with how many threads. None is the same as leaving one out.
 
     start, end: a window. Each is a text with a unit ("1.5s"), whole nanoseconds or a timedelta.
-    processes, metrics: only those of this name, or of these names.
+    processes: only those of this name, or of these names.
+    metrics: only those whose name matches this shell pattern, or one of these.
+    units: the unit in which counters were recorded, as "PATTERN=UNIT", or several such.
     location: only the location (thread) with this id, or with one of these.
     exclude: drop the calls whose name matches this shell pattern, or one of these.
     exclude_mpi, exclude_hip: drop the calls whose name starts with mpi, or with hip.
@@ -24,6 +26,7 @@ class Filters(TypedDict, total=False):
     end: Time | None
     processes: str | Iterable[str] | None
     metrics: str | Iterable[str] | None
+    units: str | Iterable[str] | None
     location: SupportsIndex | Iterable[SupportsIndex] | None
     exclude: str | Iterable[str] | None
     exclude_mpi: bool
@@ -32,7 +35,7 @@ class Filters(TypedDict, total=False):
 
 
 _TIMES = {"start": "from", "end": "until"}
-_LISTS = {"processes": "process", "metrics": "metric", "location": "location", "exclude": "exclude"}
+_LISTS = {"processes": "process", "metrics": "metric", "location": "location", "exclude": "exclude", "units": "unit"}
 
 
 def time_text(keyword: str, time: object) -> str:

@@ -151,3 +151,50 @@ def time_per_function(trace: Trace, ax: Axes | None, bins: int, filters: Filters
     _legend(ax, names, bool(others))
     ax.set(ylabel="Threads in the function", ylim=(0, None), title="Time per function")
     return ax
+
+
+def _thinned(times: NDArray[Any], values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The least and the greatest value of each of a few thousand parts, so that no peak is lost."""
+    if len(times) <= 2 * _SAMPLES:
+        return times, values
+    starts = numpy.linspace(0, len(times), _SAMPLES, endpoint=False, dtype=int)
+    extremes = [numpy.minimum.reduceat(values, starts), numpy.maximum.reduceat(values, starts)]
+    return numpy.repeat(times[starts], 2), numpy.column_stack(extremes).ravel()
+
+
+def _curve(
+    counter: dict[str, Any], times: NDArray[Any], values: NDArray[Any], rate: bool
+) -> tuple[NDArray[Any], NDArray[Any], str]:
+    """One location's scaled samples as the points to draw, with their unit."""
+    unit = "" if counter["unit"] in ("#", "count") else counter["unit"]
+    if "relative" in counter["mode"]:
+        values = numpy.cumsum(values) - values * counter["mode"].endswith("next")
+    if counter["kind"] == "gauge" or not rate:
+        return times, values, unit
+    last = numpy.append(numpy.diff(times) > 0, True)  # of the samples at each time
+    times, values = times[last], values[last]
+    rates = numpy.diff(values) / numpy.diff(times) * 1e9
+    return numpy.repeat(times, 2)[1:-1], numpy.repeat(rates, 2), "W" if unit == "J" else f"{unit}/s"
+
+
+def counters(trace: Trace, ax: Axes | None, rate: bool, filters: Filters) -> Axes:
+    chosen: Filters = filters if filters.get("metrics") else filters | {"metrics": "*"}
+    found = trace.profile(**chosen).counters
+    samples, info = _read(trace, "metrics", chosen), trace._source.report("info", encode(filters), quiet=True)[1]
+    values = samples["value_real"].raw().astype(float)
+    if samples["value_real"].nulls:
+        values = numpy.where(samples["value_real"].mask(), samples["value_int"].raw(), values)
+    names, times, locations = samples["metric_name"], samples["time"].raw(), samples["location"].raw()
+    ax = _axes(ax, 11, 4)
+    size, shown, units = _time_axis(ax, info["start_ns"], info["end_ns"]), found[: len(_COLOURS)], {}
+    for counter, colour in zip(shown, _COLOURS, strict=False):
+        own = numpy.flatnonzero(numpy.isin(names.raw(), numpy.flatnonzero(numpy.array(names.texts) == counter["name"])))
+        for location in numpy.unique(locations[own])[:_MOST_CELLS]:
+            rows = own[locations[own] == location]
+            x, y, units[counter["name"]] = _curve(counter, times[rows], values[rows] * counter["scale"], rate)
+            ax.plot(*_thinned(x / size, y), color=colour, linewidth=1)
+    _legend(ax, [counter["name"] for counter in shown], False)
+    ax.set_ylabel(_short(", ".join(dict.fromkeys(units.values()))), parse_math=False)
+    note = f", the first {len(shown)} of {len(found)}" * (len(found) > len(shown))
+    ax.set_title("Counters" + note if found else "Counters: no samples")
+    return ax

@@ -67,6 +67,11 @@ class Profile(Report):
         """Each function's name, calls, inclusive_ns, exclusive_ns and more, by falling exclusive time."""
         return list(self._at(self._main))
 
+    @property
+    def counters(self) -> Rows:
+        """Each counter's name, unit, kind and figures for the run. A function has its own under "counters"."""
+        return list(self._at(("Summary", "counters")))
+
 
 class Analysis(Report):
     """Where time was lost, and why. Its keys include findings, waits, efficiency, critical_path and threads."""

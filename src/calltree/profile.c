@@ -20,7 +20,7 @@ static bool find_counters(tmill__profile *profile) {
         uint64_t property = member->metric_mode & 0xf; /* the rest says which interval a sample belongs to */
         ok =
             TMILL_PUSH(profile->counters, (tmill__counter){member, plain ? member->value_type : TMILL_VALUE_TYPE_UINT64,
-                                                           property == 1, property == 2, NULL});
+                                                           property == 1, property == 2, .unit = tmill__unit_of_counter(defs, member, NULL)});
     }
     tmill__map_free(&counted);
     return ok;

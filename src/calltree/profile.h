@@ -7,6 +7,7 @@
 #include "calltree/tree.h"
 #include "engine/trace.h"
 #include "model/classify.h"
+#include "model/counter_rule.h"
 
 /* One location's calls of one call path. Node 0 has no visits. */
 typedef struct tmill__visits {
@@ -34,6 +35,7 @@ enum {
 /* Each counter has these measures. One that adds up has only the total, in the counter's own type. An absolute one has
  * all four, and all but the number of samples are doubles; its total serves only to give the mean. */
 enum { TMILL_TOTAL, TMILL_SAMPLES, TMILL_LEAST, TMILL_GREATEST, TMILL_COUNTER_MEASURES };
+enum { TMILL_FALLS = TMILL_SAMPLES }; /* of an accumulated counter, which shows that it is none */
 
 static inline uint32_t tmill__counter_measure(size_t counter, unsigned which) {
     return (uint32_t)(TMILL_FIRST_COUNTER + counter * TMILL_COUNTER_MEASURES + which);
@@ -49,12 +51,14 @@ typedef struct tmill__derived_time {
     const char *name, *unique_name, *description;
 } tmill__derived_time;
 
-/* A member of a strictly synchronous metric class that is not abstract. */
+/* A member of a strictly synchronous metric class that is not abstract. counters.h adds others. */
 typedef struct tmill__counter {
     const tmill__def_metric_member *member;
     uint64_t type;                             /* TMILL_VALUE_TYPE_UINT64, _INT64 or _DOUBLE */
     bool absolute, relative;                   /* otherwise it is accumulated */
     const struct tmill__derived_time *derived; /* in place of a member */
+    tmill__counter_unit unit; /* the measures are not scaled yet */
+    const char *ending; /* of its name, or NULL */
 } tmill__counter;
 
 typedef struct tmill__location_profile {
@@ -92,6 +96,16 @@ typedef struct tmill__profile {
 /* Whether a profile reads this location. */
 static inline bool tmill__has_calls(const tmill__location *location) {
     return tmill__kind_of_location(location->def) != TMILL_METRICS_LOCATION;
+}
+
+static inline const tmill__counter *tmill__measured_counter(const tmill__profile *profile, uint32_t measure) {
+    return &profile->counters.at[(measure - TMILL_FIRST_COUNTER) / TMILL_COUNTER_MEASURES];
+}
+
+/* The number that a counter's total or extreme holds. */
+static inline double tmill__counted_value(const tmill__counter *counter, uint64_t bits) {
+    if (counter->absolute || counter->type == TMILL_VALUE_TYPE_DOUBLE) return tmill__real(bits);
+    return counter->type == TMILL_VALUE_TYPE_INT64 ? (double)(int64_t)bits : (double)bits;
 }
 
 bool tmill__is_counter_class(const tmill__def_metric_class *members);

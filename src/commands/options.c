@@ -16,6 +16,7 @@ enum {
     LOCATION,
     METRICS,
     METRIC,
+    UNIT,
     EXCLUDE,
     EXCLUDE_MPI,
     EXCLUDE_HIP,
@@ -41,8 +42,9 @@ static const struct {
     [PROCESSES] = {FILTERS, {"processes", 0, "A,B", "only the processes of these names", TMILL_ANY_TEXT}},
     [PROCESS] = {FILTERS, {"process", 0, "NAME", NULL, TMILL_ANY_TEXT, .library_only = true}},
     [LOCATION] = {FILTERS, {"location", 0, "ID", "only the location with this id", TMILL_NUMBER(0, UINT64_MAX)}},
-    [METRICS] = {FILTERS, {"metrics", 0, "A,B", "only the metrics of these names", TMILL_ANY_TEXT}},
+    [METRICS] = {FILTERS, {"metrics", 0, "A,B", "only the metrics that match these shell patterns", TMILL_ANY_TEXT}},
     [METRIC] = {FILTERS, {"metric", 0, "NAME", NULL, TMILL_ANY_TEXT, .library_only = true}},
+    [UNIT] = {FILTERS, {"unit", 0, "PATTERN=UNIT", "the unit in which matching counters were recorded", TMILL_ANY_TEXT}},
     [EXCLUDE] = {FILTERS,
                  {"exclude", 0, "PATTERN", "drop the calls whose name matches this shell pattern", TMILL_ANY_TEXT}},
     [EXCLUDE_MPI] = {FILTERS, {"exclude-mpi", 0, NULL, "drop the calls whose name starts with mpi", TMILL_FLAG}},
@@ -65,8 +67,11 @@ static tmill_status apply_shared(tmill__session *session, unsigned which, const 
     case PROCESSES: return tmill__add_names(session, &filter->processes, text);
     case PROCESS: return tmill__add_name(session, &filter->processes, text);
     case LOCATION: return TMILL_PUSH(session->location_ids, value.number) ? TMILL_OK : tmill__no_memory(&session->err);
-    case METRICS: return tmill__add_names(session, &filter->metrics, text);
-    case METRIC: return tmill__add_name(session, &filter->metrics, text);
+    case METRICS: filter->metric_patterns = true; return tmill__add_names(session, &filter->metrics, text);
+    case UNIT:
+        if (!strchr(text, '=')) return tmill__usage(session, "--unit takes PATTERN=UNIT, such as '*power*=mW'");
+        return tmill__add_name(session, &filter->units, text);
+    case METRIC: filter->metric_patterns = true; return tmill__add_name(session, &filter->metrics, text);
     case EXCLUDE: return tmill__add_name(session, &filter->exclusions, text);
     case EXCLUDE_MPI: return tmill__add_name(session, &filter->exclusions, TMILL_MPI_PATTERN);
     case EXCLUDE_HIP: return tmill__add_name(session, &filter->exclusions, TMILL_HIP_PATTERN);

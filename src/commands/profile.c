@@ -76,15 +76,23 @@ static tmill_status profile_unexcluded(tmill__session *session, tmill__profile *
 tmill_status tmill__write_profile(tmill__session *session, tmill__result *result, tmill__profile_view *view,
                                   tmill__profile_options profiling) {
     tmill__profile profile = {0}, unexcluded = {0};
+    tmill__counters counters = {0};
     view->profile = &profile;
+    view->counters = view->as_otf_profiler || profiling.no_counters ? NULL : &counters;
     view->selection = session->selection;
     if (tmill__pool_count(&session->filter.exclusions)) view->unexcluded = &unexcluded;
     tmill_status status = tmill__result_claim(session, result);
     if (status == TMILL_OK && view->unexcluded) status = profile_unexcluded(session, &unexcluded);
-    if (status == TMILL_OK) status = tmill__profile_trace(&session->run, profiling, &profile, &session->err);
+    if (status == TMILL_OK) status = tmill__profile_fill(&session->run, profiling, &profile, &session->err);
+    const bool leads = tmill__is_leader(session->run.rank_group);
+    if (status == TMILL_OK && leads && view->counters)
+        status = tmill__profile_counters(&session->run, view->counters_of, &profile, &counters, &session->err);
+    if (status == TMILL_OK && leads) status = tmill__profile_finish(&profile, &session->err);
     status = tmill__result_write(session, result, status);
     tmill__profile_free(&profile);
     tmill__profile_free(&unexcluded);
+    tmill__counters_free(&counters);
+    view->counters = NULL;
     view->profile = view->unexcluded = NULL;
     return status;
 }
@@ -102,6 +110,7 @@ static tmill_status run(tmill__session *session) {
     if (status == TMILL_OK) status = tmill__open_operands(session);
     if (status != TMILL_OK) return status;
     if (given[RANK]) status = tmill__find_rank(session->trace, session->values[RANK].number, &view.only, &session->err);
+    if (!given[JSON] && !given[CUBE] && session->front) view.counters_of = view.only;
     status = tmill__ranks_agree(session->run.rank_group, status, &session->err);
     return status == TMILL_OK ? tmill__write_profile(session, &result, &view, profiling) : status;
 }

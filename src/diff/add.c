@@ -24,7 +24,7 @@ static uint32_t path_under(tmill__diff *diff, uint32_t parent, uint32_t function
 }
 
 /* Merges the profile's tree into the diff's by name, and fills in the diff's node for each of the profile's. */
-static bool match_nodes(tmill__diff *diff, const tmill__profile *profile, uint32_t *matches) {
+static bool match_nodes(tmill__diff *diff, unsigned side, const tmill__profile *profile, uint32_t *matches) {
     tmill__id_map function_of = {0};
     bool ok = diff->tree.nodes.count || tmill__call_tree_init(&diff->tree);
     for (uint32_t i = 1; ok && i < profile->tree.nodes.count; i++) {
@@ -33,7 +33,7 @@ static bool match_nodes(tmill__diff *diff, const tmill__profile *profile, uint32
         if (function == TMILL_ABSENT) {
             tmill__spare spare;
             function = function_named(diff, tmill__trace_name(profile->trace, TMILL_IS_REGION, node->region, spare));
-            ok = function != TMILL_ABSENT && tmill__id_map_put(&function_of, node->region, function);
+            ok = function != TMILL_ABSENT && tmill__id_map_put(&function_of, node->region, function) && TMILL_PUSH(diff->runs[side].regions, (tmill__diff_region){node->region, function});
         }
         if (ok) matches[i] = path_under(diff, matches[node->parent], function);
         ok = matches[i] != 0;
@@ -126,13 +126,17 @@ tmill_status tmill__diff_add(tmill__diff *diff, unsigned side, const tmill__run 
     tmill__profile profile = {0};
     tmill__event_counts event_counts = {0};
     diff->runs[side].trace = run->selection->trace;
-    tmill_status status = tmill__profile_trace(
-        run, (tmill__profile_options){.no_counters = true, .event_counts = &event_counts}, &profile, err);
+    diff->has_counters = tmill__filters_metrics(run->selection);
+    tmill_status status = tmill__profile_fill(
+        run, (tmill__profile_options){.no_counters = !diff->has_counters, .event_counts = &event_counts}, &profile, err);
+    if (status == TMILL_OK && diff->has_counters)
+        status = tmill__profile_counters(run, NULL, &profile, &diff->runs[side].counters, err);
+    if (status == TMILL_OK) status = tmill__profile_finish(&profile, err);
     diff->runs[side].duration =
         event_counts.events ? tmill__span_ns(&run->selection->trace->clock, event_counts.last - event_counts.first) : 0;
     uint32_t *matches = status == TMILL_OK ? calloc(profile.tree.nodes.count, sizeof *matches) : NULL;
     if (status == TMILL_OK &&
-        !(matches && match_nodes(diff, &profile, matches) && add_up(diff, side, &profile, matches)))
+        !(matches && match_nodes(diff, side, &profile, matches) && add_up(diff, side, &profile, matches)))
         status = tmill__no_memory(err);
     free(matches);
     tmill__profile_free(&profile);

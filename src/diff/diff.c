@@ -48,6 +48,10 @@ tmill_status tmill__diff_finish(tmill__diff *diff, tmill_error *err) {
 }
 
 void tmill__diff_free(tmill__diff *diff) {
+    for (unsigned side = 0; side < TMILL_SIDES; side++) {
+        tmill__counters_free(&diff->runs[side].counters);
+        free(diff->runs[side].regions.at);
+    }
     tmill__pool_free(&diff->names);
     tmill__call_tree_free(&diff->tree);
     free(diff->functions.at);

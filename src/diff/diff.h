@@ -2,9 +2,8 @@
 #ifndef TMILL_DIFF_DIFF_H
 #define TMILL_DIFF_DIFF_H
 
-#include "base/sink.h"
-#include "calltree/profile.h"
-#include "engine/scan.h"
+#include "base/json_writer.h"
+#include "calltree/counters.h"
 
 enum { TMILL_A, TMILL_B, TMILL_SIDES };
 
@@ -28,11 +27,17 @@ typedef struct tmill__diff_item {
 
 typedef TMILL_ARRAY(tmill__diff_item) tmill__diff_items;
 
+typedef struct tmill__diff_region {
+    uint32_t region, name;
+} tmill__diff_region;
+
 typedef struct tmill__diff_run {
     const tmill__trace *trace;
     int64_t duration;              /* from the first event to the last */
     uint64_t processes, locations; /* with calls */
     uint64_t calls;
+    tmill__counters counters;
+    TMILL_ARRAY(tmill__diff_region) regions; /* that were called */
 } tmill__diff_run;
 
 /* When growth is a regression. All zeros is never. */
@@ -46,6 +51,7 @@ typedef struct tmill__diff_rule {
 typedef struct tmill__diff {
     tmill__diff_rule rule;
     tmill__diff_run runs[TMILL_SIDES];
+    bool has_counters; /* The user chose some. */
     tmill__pool names;
     tmill__diff_items functions, paths; /* when finished, the largest change first */
     tmill__call_tree tree;              /* by name; until the diff is finished, node n is paths.at[n - 1] */
@@ -69,6 +75,9 @@ int64_t tmill__diff_noise(const tmill__diff *diff);
 /* `top` is the rows of each table, or 0 for what fits a screen. */
 void tmill__write_diff_text(const tmill__diff *diff, uint64_t top, tmill__sink *sink);
 void tmill__write_diff_json(const tmill__diff *diff, tmill__sink *sink);
+
+void tmill__add_diff_counters_text(tmill__buffer *out, const tmill__diff *diff, uint64_t top);
+void tmill__add_diff_counters_json(tmill__json *json, const tmill__diff *diff);
 
 /* Appends the likes of "1.00 s -> 1.50 s (+500.00 ms, +50.0%)". */
 void tmill__add_change(tmill__buffer *out, int64_t before, int64_t after);

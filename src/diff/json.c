@@ -90,5 +90,6 @@ void tmill__write_diff_json(const tmill__diff *diff, tmill__sink *sink) {
     diff->rule.checks ? add_check(&json, diff) : tmill__json_null(&json, "check");
     add_items(&json, "functions", diff, &diff->functions);
     add_items(&json, "call_paths", diff, &diff->paths);
+    tmill__add_diff_counters_json(&json, diff);
     tmill__json_close(&json, '}');
 }

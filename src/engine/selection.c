@@ -1,9 +1,8 @@
 #include "engine/selection.h"
 
 #include "base/text.h"
+#include "model/counter_rule.h"
 #include "model/names.h"
-
-#include <fnmatch.h>
 
 enum { NAMES_SHOWN = 40 };
 
@@ -11,6 +10,7 @@ void tmill__filter_free(tmill__filter *filter) {
     tmill__pool_free(&filter->processes);
     tmill__pool_free(&filter->metrics);
     tmill__pool_free(&filter->exclusions);
+    tmill__pool_free(&filter->units);
 }
 
 static bool holds(const tmill__pool *pool, const char *name) {
@@ -18,7 +18,10 @@ static bool holds(const tmill__pool *pool, const char *name) {
 }
 
 bool tmill__metric_is_chosen(const tmill__selection *selection, const char *name) {
-    return !tmill__filters_metrics(selection) || holds(&selection->filter->metrics, name);
+    const tmill__pool *wanted = &selection->filter->metrics;
+    for (uint32_t i = 0; selection->filter->metric_patterns && i < tmill__pool_count(wanted); i++)
+        if (tmill__name_matches(tmill__pool_text(wanted, i), name)) return true;
+    return !tmill__filters_metrics(selection) || holds(wanted, name);
 }
 
 static bool warn(tmill__selection *selection, const char *what, const char *wanted, const tmill__pool *names) {
@@ -87,7 +90,14 @@ static bool select_metrics(tmill__selection *selection, tmill__pool *names) {
                 return false;
         }
     }
-    return warn_of_absent(selection, "metric", &selection->filter->metrics, names);
+    for (uint32_t i = 0; i < tmill__pool_count(&selection->filter->metrics); i++) {
+        const char *wanted = tmill__pool_text(&selection->filter->metrics, i);
+        bool matched = holds(names, wanted);
+        for (uint32_t k = 0; selection->filter->metric_patterns && !matched && k < tmill__pool_count(names); k++)
+            matched = tmill__name_matches(wanted, tmill__pool_text(names, k));
+        if (!matched && !warn(selection, "metric", wanted, names)) return false;
+    }
+    return true;
 }
 
 static bool exclude_regions(tmill__selection *selection, tmill__pool *names) {
@@ -102,7 +112,7 @@ static bool exclude_regions(tmill__selection *selection, tmill__pool *names) {
             const char *name = tmill__name(defs, TMILL_IS_REGION, region->self, spare);
             if (tmill__pool_add_text(names, name) == TMILL_ABSENT) return false;
             /* C++ names are full of [ and *, so a name also matches itself. */
-            if (strcmp(pattern, name) != 0 && fnmatch(pattern, name, 0)) continue;
+            if (!tmill__name_matches(pattern, name)) continue;
             if (!tmill__id_map_put(&selection->excluded, region->self, 0)) return false;
             matched = selection->cuts_calls = true;
         }

@@ -5,11 +5,12 @@
 #include "engine/event_counts.h"
 #include "engine/processes.h"
 #include "model/names.h"
+#include "profile/counter_output.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { PROCESSES_SHOWN = 8 };
+enum { PROCESSES_SHOWN = 8, COUNTERS_SHOWN = 64 };
 
 typedef struct {
     tmill__trace *trace;
@@ -19,6 +20,7 @@ typedef struct {
     tmill__buffer process_names; /* the first few */
     const tmill__locations *chosen;
     const char *creator;
+    tmill__counters counters;
     int64_t start, end;
 } facts;
 
@@ -56,7 +58,7 @@ static bool gather(const tmill__selection *selection, facts *found) {
     found->chosen = &selection->locations;
     for (size_t i = 0; i < defs->list.count; i++) found->definitions[defs->list.at[i].kind]++;
     found->definitions[TMILL_DEF_ARCHIVE] = 0;
-    return list_processes(found);
+    return list_processes(found) && tmill__list_counters(selection, &found->counters);
 }
 
 static const char *name_at(const facts *found, size_t i, tmill__spare spare) {
@@ -125,6 +127,13 @@ static void add_json(const facts *found, tmill__buffer *out) {
     tmill__json_flag(&json, "events_verified", !found->event_counts.from_summary);
     write_kinds(&json, "event_kinds", tmill__events, found->event_counts.kinds);
     write_kinds(&json, "definition_kinds", tmill__definitions, found->definitions);
+    tmill__json_open(&json, "counters", '[');
+    for (size_t i = 0; i < found->counters.list.count; i++) {
+        tmill__json_open(&json, NULL, '{');
+        tmill__add_declaration_json(&json, &found->counters, i);
+        tmill__json_close(&json, '}');
+    }
+    tmill__json_close(&json, ']');
     if (is_otf1(trace)) write_process_list(&json, found);
     tmill__json_close(&json, '}');
     *out = sink.text;
@@ -134,6 +143,21 @@ static void add_kinds(const char *title, const tmill__record *records, const uin
     tmill__buffer_format(out, "\n%s\n", title);
     for (unsigned kind = 0; kind < TMILL_KINDS; kind++)
         if (counts[kind]) tmill__buffer_format(out, "%14" PRIu64 "  %s\n", counts[kind], records[kind].name);
+}
+
+static void add_counters(const tmill__counters *counters, tmill__buffer *out) {
+    if (counters->list.count) tmill__buffer_text(out, "\nCounters, after their units\n");
+    for (uint32_t i = 0; i < counters->list.count && i < COUNTERS_SHOWN; i++) {
+        const tmill__counter_unit *unit = &counters->list.at[i].unit;
+        tmill__buffer_format(out, "%*s", 14 - (int)TMILL_MIN(strlen(unit->name), 14), "");
+        tmill__add_printable(out, unit->name);
+        tmill__buffer_text(out, "  ");
+        tmill__add_printable(out, tmill__pool_text(&counters->names, i));
+        if (unit->assumed) tmill__buffer_format(out, " (assumed to be recorded in %s)", unit->assumed);
+        tmill__buffer_byte(out, '\n');
+    }
+    if (counters->list.count > COUNTERS_SHOWN)
+        tmill__buffer_format(out, "... and %zu more, which --json lists\n", counters->list.count - COUNTERS_SHOWN);
 }
 
 static void add_text(const facts *found, tmill__buffer *out) {
@@ -153,6 +177,7 @@ static void add_text(const facts *found, tmill__buffer *out) {
     if (trace->max_error_ns)
         tmill__buffer_format(out, "Lossy       times are within %" PRId64 " ns\n", trace->max_error_ns);
     if (is_otf1(trace)) add_process_runs(found, out);
+    add_counters(&found->counters, out);
     add_kinds("Events by kind", tmill__events, found->event_counts.kinds, out);
     add_kinds("Definitions by kind", tmill__definitions, found->definitions, out);
 }
@@ -165,5 +190,6 @@ tmill_status tmill__write_info(const tmill__run *run, bool recount, tmill__buffe
     if (status == TMILL_OK && text) add_text(&found, text);
     if (status == TMILL_OK && json) add_json(&found, json);
     free(found.process_names.at);
+    tmill__counters_free(&found.counters);
     return status;
 }

@@ -4,6 +4,7 @@
 #include "base/durations.h"
 #include "base/text.h"
 #include "model/names.h"
+#include "profile/counter_output.h"
 
 #include <inttypes.h>
 
@@ -95,31 +96,6 @@ static void add_tree(const tmill__profile_view *view, tmill__sink *sink) {
     tmill__chosen_paths_free(&chosen);
 }
 
-static void add_counters(const tmill__profile_view *view, tmill__buffer *out) {
-    const tmill__profile *profile = view->profile;
-    tmill__counter_totals *totals = tmill__total_counters(profile, view->only);
-    out->failed |= !totals;
-    for (size_t i = 0, shown = 0; totals && i < profile->counters.count; i++) {
-        const tmill__counter *counter = &profile->counters.at[i];
-        const uint64_t *values = totals[i].values;
-        tmill__spare spare;
-        if (!totals[i].seen[TMILL_TOTAL]) continue;
-        tmill__buffer_text(out, shown++ ? "  " : "\nCounters\n  ");
-        tmill__add_printable(out,
-                             tmill__name(&profile->trace->defs, TMILL_IS_METRIC_MEMBER, counter->member->self, spare));
-        if (counter->absolute)
-            tmill__buffer_format(out, ": mean %g, from %g to %g\n",
-                                 tmill__real(values[TMILL_TOTAL]) / (double)values[TMILL_SAMPLES],
-                                 tmill__real(values[TMILL_LEAST]), tmill__real(values[TMILL_GREATEST]));
-        else if (counter->type == TMILL_VALUE_TYPE_DOUBLE)
-            tmill__buffer_format(out, ": %g\n", tmill__real(values[TMILL_TOTAL]));
-        else
-            tmill__buffer_format(out, counter->type == TMILL_VALUE_TYPE_INT64 ? ": %" PRId64 "\n" : ": %" PRIu64 "\n",
-                                 values[TMILL_TOTAL]);
-    }
-    free(totals);
-}
-
 void tmill__write_profile_text(const tmill__profile_view *view, tmill__sink *sink) {
     const tmill__profile *profile = view->profile;
     tmill__buffer *out = &sink->text;
@@ -138,7 +114,7 @@ void tmill__write_profile_text(const tmill__profile_view *view, tmill__sink *sin
         add_split(out, profile, &flat, "Communication", TMILL_FIRST_COMMUNICATION, TMILL_FIRST_IO);
         add_split(out, profile, &flat, "I/O", TMILL_FIRST_IO, TMILL_REGION_KINDS);
         view->tree ? add_tree(view, sink) : add_functions(view, &flat, sink);
-        add_counters(view, out);
     }
+    if (view->counters) tmill__add_counters_text(view, &flat, sink);
     free(flat.functions.at);
 }

@@ -54,12 +54,14 @@ static tmill_status take_over_diagnostics(tmill__viewer *self, tmill_error *err)
 /* The copy has all locations of the input, under the same indexes. */
 static tmill_status index_copy(tmill__viewer *self, tmill_error *err) {
     const tmill__locations *chosen = &self->run->selection->locations;
+    const tmill__filter units = {.units = self->run->selection->filter->units};
     tmill__selection selection = {0};
     const tmill__run run = run_over(self, &selection);
     self->passes = 2;
     tmill_status status = make_copy(self, err);
     self->pass = 1;
     if (status == TMILL_OK) selection = tmill__select_whole(self->copy);
+    selection.filter = &units;
     for (size_t i = 0; status == TMILL_OK && i < chosen->count; i++)
         if (!TMILL_PUSH(selection.locations, &self->copy->locations.at[chosen->at[i]->index]))
             status = tmill__no_memory(err);

@@ -30,8 +30,10 @@ def test_json(tmp_path):
         "max_error_ns": 0,
         "events_verified": True,
         "event_kinds": kinds,
+        "counters": summary["counters"],
         "definition_kinds": Counter(record.kind for record in trace.definitions),
     }
+    assert (summary["counters"][0]["name"], summary["counters"][0]["mode"]) == ("cycles", "accumulated_start")
 
 
 def test_processes_that_share_a_name_count_apart(tmp_path):

@@ -18,10 +18,10 @@ from support.profile_samples import (
     POINT,
     RELATIVE,
     START,
-    SYNCHRONOUS,
     counter,
 )
 from support.profiles import profile
+from support.program import run
 
 SCALES = {Type.UINT64: 1, Type.INT64: -1, Type.DOUBLE: 0.25}
 each_type = pytest.mark.parametrize("value_type", SCALES, ids=lambda value_type: value_type.name)
@@ -69,14 +69,14 @@ def test_papi_counters_for_each_call_path(tmp_path, name, members):
         assert {path.removeprefix("(all)/"): value for path, value in cube.by_path(member).items()} == +values
 
 
-@each_type
+@pytest.mark.parametrize("value_type", [Type.UINT64, Type.DOUBLE])
 @pytest.mark.parametrize("timing", [START, POINT, LAST, NEXT])
 def test_an_accumulated_counter_is_differenced(tmp_path, timing, value_type):
     found = profile(sampled([1000, 1010, 1110, 1130, 1330, 1334], ACCUMULATED + timing, value_type, 2), tmp_path)
     scale = 2 * SCALES[value_type]
     assert found.cube.by_path("c") == {"main": 34 * scale, "main/f": 300 * scale}
     (row,) = found.summary["counters"]
-    assert (list(row), row["unit"], row["total"]) == (["name", "unit", "mode", "total"], "#", 334 * scale)
+    assert (row["kind"], row["unit"], row["total"]) == ("total", "#", 334 * scale)
     assert "accumulated" in row["mode"]
     assert found.json["HardwareCounters"] == (["c", 668] if value_type == Type.UINT64 else [])
 
@@ -102,10 +102,12 @@ def test_an_absolute_counter_is_never_summed(tmp_path, timing, value_type):
     )
     least, greatest = sorted([20 * scale, 80 * scale])
     (row,) = found.summary["counters"]
-    assert list(row) == ["name", "unit", "mode", "mean", "min", "max"]
-    assert (row["mean"], row["min"], row["max"]) == (50 * scale, least, greatest)
+    assert "total" not in row
+    assert (row["mean"], row["min"], row["max"]) == (pytest.approx(50 * scale), least, greatest)
     assert found.json["HardwareCounters"] == []
     assert "c" not in found.cube.metrics
+    in_f = {POINT: [20, 80], LAST: [60, 80], NEXT: [20, 40]}[timing]
+    least, greatest = sorted(value * scale for value in in_f)
     for name, data_type, value in [("c (min)", "MINDOUBLE", least), ("c (max)", "MAXDOUBLE", greatest)]:
         assert found.cube.metrics[name].data_type == data_type
         assert found.cube.values(name)[("main", "f"), "process", "thread"] == 3 * value
@@ -117,18 +119,24 @@ def test_large_counts_stay_exact(tmp_path):
     assert found.cube.by_path("c") == {"main": 3, "main/f": 2**63 + 2}
 
 
-def test_an_unsigned_counter_that_falls_adds_nothing(tmp_path):
-    found = profile(sampled([1000, 1010, 3, 23, 223, 227]), tmp_path)
-    assert found.cube.by_path("c") == {"main": 34, "main/f": 200}
+@each_type
+def test_an_accumulated_counter_that_falls_is_a_gauge(tmp_path, value_type):
+    anchor = sampled([1000, 1010, 3, 23, 223, 227], value_type=value_type).write(tmp_path / "trace")
+    run("convert", anchor, "-o", tmp_path / "stored.tmill")
+    for trace in (anchor, tmp_path / "stored.tmill"):
+        found = profile(trace, tmp_path / trace.stem)
+        (row,) = found.summary["counters"]
+        assert [row["min"], row["max"]] == sorted(value * SCALES[value_type] for value in (3, 1010))
+        assert row["overruled"] and "c" not in found.cube.metrics
 
 
-def test_values_that_are_not_finite_leave_the_json_valid(tmp_path):
+def test_values_that_are_not_finite_are_skipped(tmp_path):
     found = profile(sampled([0, 1, float("inf"), 2, float("nan"), 3], value_type=Type.DOUBLE), tmp_path)
-    assert found.summary["counters"][0]["total"] is None
+    assert found.summary["counters"][0]["total"] == 0.75
 
 
-@pytest.mark.parametrize("options", [{"occurrence": SYNCHRONOUS}, {"occurrence": ASYNCHRONOUS}, {"recorder": ABSTRACT}])
-def test_other_metrics_are_not_counters(tmp_path, options):
+@pytest.mark.parametrize("options", [{"occurrence": ASYNCHRONOUS}, {"recorder": ABSTRACT}])
+def test_other_metrics_need_to_be_chosen(tmp_path, options):
     found = profile(sampled(range(6), **options), tmp_path)
     assert found.json["HardwareCounters"] == found.summary["counters"] == []
     assert "c" not in found.cube.metrics

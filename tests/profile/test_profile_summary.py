@@ -82,6 +82,7 @@ def test_the_layout_of_the_summary(tmp_path):
         "min_ns": 50_000_000,
         "max_ns": 240_000_000,
         "locations": 2,
+        "counters": {},
     }
 
 

@@ -17,7 +17,7 @@ from support.program import run
 from support.viewer import Server, edges, grouped, pixels, write_in_pieces
 
 RANKS, STEPS = 5, 500
-ABSOLUTE_POINT, ACCUMULATED_LAST, DECIMAL = 17, 32, 1
+ABSOLUTE_POINT, RELATIVE_LAST, DECIMAL = 17, 34, 1
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +101,7 @@ def test_counters_have_the_extremes_of_each_pixel(tmp_path):
     rng, trace = random.Random(2), Builder()
     trace.metric("never sampled")
     power = trace.metric("power", unit="W", metric_mode=ABSOLUTE_POINT, base=DECIMAL, exponent=-3)
-    cycles, written = trace.metric("cycles"), trace.metric("written", metric_mode=ACCUMULATED_LAST)
+    cycles, written = trace.metric("cycles"), trace.metric("written", metric_mode=RELATIVE_LAST)
     timeline, times = trace.location(), sorted(rng.sample(range(10**6), 1500))
     values = [[rng.randrange(1000) for _ in times] for _ in range(3)]
     values[0][700] = 99_999

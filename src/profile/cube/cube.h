@@ -32,6 +32,13 @@ typedef struct tmill__cube {
     bool failed;
 } tmill__cube;
 
+/* Whether a measure is a counter's whose values become doubles, by the scale of its unit. */
+static inline bool tmill__cube_scales(const tmill__cube *cube, uint32_t measure) {
+    if (measure < TMILL_FIRST_COUNTER || cube->view->as_otf_profiler) return false;
+    const tmill__counter *counter = tmill__measured_counter(cube->view->profile, measure);
+    return !counter->derived && counter->unit.scale != 1;
+}
+
 void tmill__cube_list_metrics(tmill__cube *cube);
 
 /* Appends the tar headers of a member. Its name is `ending`, after `id` if that starts with a dot. */

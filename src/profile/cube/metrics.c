@@ -54,14 +54,16 @@ static void add_counter(tmill__cube *cube, size_t number) {
                *description = tmill__defs_string(defs, counter->member->description);
     tmill__cube_metric metric = {
         .paradigm = TMILL_ABSENT, .unit = unit ? unit : "", .description = description ? description : ""};
+    if (!cube->view->as_otf_profiler) metric.unit = counter->unit.name;
+    const char *ending = counter->ending ? counter->ending : "";
     for (unsigned which = counter->absolute ? TMILL_LEAST : TMILL_TOTAL;
          which <= (counter->absolute ? TMILL_GREATEST : TMILL_TOTAL); which++) {
         metric.measure = tmill__counter_measure(number, which);
-        metric.type = counter->type == TMILL_VALUE_TYPE_DOUBLE  ? "DOUBLE"
+        metric.type = counter->type == TMILL_VALUE_TYPE_DOUBLE || tmill__cube_scales(cube, metric.measure)  ? "DOUBLE"
                       : counter->type == TMILL_VALUE_TYPE_INT64 ? "INT64"
                                                                 : "UINT64";
         if (counter->absolute) metric.type = which == TMILL_LEAST ? "MINDOUBLE" : "MAXDOUBLE";
-        add_metric(cube, metric, name, name, !counter->absolute ? "" : which == TMILL_LEAST ? " (min)" : " (max)");
+        add_metric(cube, metric, name, name, !counter->absolute ? ending : which == TMILL_LEAST ? " (min)" : " (max)");
     }
 }
 

@@ -50,7 +50,12 @@ void tmill__cube_fill_row(const tmill__cube *cube, const tmill__cube_metric *met
     }
     for (size_t i = profile->first_measure[node]; i < profile->first_measure[node + 1]; i++) {
         char *cell = row + (size_t)8 * cube->column_of[profile->measures[i]->location];
-        if (counts_for(metric, profile->measures[i]))
-            tmill__store_le64(cell, tmill__load_le64(cell) + profile->measures[i]->value);
+        if (!counts_for(metric, profile->measures[i])) continue;
+        uint64_t value = profile->measures[i]->value;
+        if (tmill__cube_scales(cube, profile->measures[i]->measure)) {
+            const tmill__counter *counter = tmill__measured_counter(profile, metric->measure);
+            value = tmill__real_bits(tmill__counted_value(counter, value) * counter->unit.scale);
+        }
+        tmill__store_le64(cell, tmill__load_le64(cell) + value);
     }
 }

@@ -1,6 +1,7 @@
 #include "profile/json/parts.h"
 
 #include "model/names.h"
+#include "profile/counter_output.h"
 
 static const char *const kind_keys[TMILL_REGION_KINDS] = {
     "computation", "mpi", "openmp", "threads", "other", "iso_c", "posix", "mpi_io", "netcdf", "hdf5", "other"};
@@ -25,7 +26,8 @@ static void add_kinds(tmill__json *json, const tmill__profile *profile, const tm
     tmill__json_close(json, '}');
 }
 
-static void add_function(tmill__json *json, const tmill__profile *profile, const tmill__function_totals *function) {
+static void add_function(tmill__json *json, const tmill__profile_view *view, const tmill__function_totals *function) {
+    const tmill__profile *profile = view->profile;
     const tmill__def_region *region = tmill__defs_find(&profile->trace->defs, TMILL_DEF_REGION, function->region);
     tmill__spare spare;
     tmill__json_open(json, NULL, '{');
@@ -42,6 +44,8 @@ static void add_function(tmill__json *json, const tmill__profile *profile, const
     add_time(json, profile, "min_ns", function->totals.shortest);
     add_time(json, profile, "max_ns", function->totals.longest);
     tmill__json_unsigned(json, "locations", function->totals.locations);
+    if (view->counters) tmill__add_function_counters_json(json, view, function);
+    else if (!profile->counters.count) tmill__json_raw(json, "counters", "{}");
     tmill__json_close(json, '}');
 }
 
@@ -67,6 +71,15 @@ static void add_counter(tmill__json *json, const tmill__defs *defs, const tmill_
     tmill__json_close(json, '}');
 }
 
+/* As otf-profiler reads them: unscaled, and by what they declare. */
+static void add_declared_counters(tmill__json *json, const tmill__profile *profile, const tmill__counter_totals *counters) {
+    tmill__json_open(json, "counters", '[');
+    for (size_t i = 0; i < profile->counters.count; i++)
+        if (counters[i].seen[TMILL_TOTAL])
+            add_counter(json, &profile->trace->defs, &profile->counters.at[i], counters[i].values);
+    tmill__json_close(json, ']');
+}
+
 void tmill__add_summary_json(tmill__json *json, const tmill__profile_view *view,
                              const tmill__counter_totals *counters) {
     const tmill__profile *profile = view->profile;
@@ -90,13 +103,9 @@ void tmill__add_summary_json(tmill__json *json, const tmill__profile_view *view,
     }
     tmill__json_unsigned(json, "distinct_functions", flat.functions.count);
     tmill__json_open(json, "functions", '[');
-    for (size_t i = 0; i < flat.functions.count; i++) add_function(json, profile, &flat.functions.at[i]);
+    for (size_t i = 0; i < flat.functions.count; i++) add_function(json, view, &flat.functions.at[i]);
     tmill__json_close(json, ']');
-    tmill__json_open(json, "counters", '[');
-    for (size_t i = 0; i < profile->counters.count; i++)
-        if (counters[i].seen[TMILL_TOTAL])
-            add_counter(json, &profile->trace->defs, &profile->counters.at[i], counters[i].values);
-    tmill__json_close(json, ']');
+    view->counters ? tmill__add_counters_json(json, view->counters) : add_declared_counters(json, profile, counters);
     tmill__json_close(json, '}');
     free(flat.functions.at);
 }

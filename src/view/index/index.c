@@ -2,7 +2,7 @@
  * sections after it. */
 #include "view/index/index.h"
 
-#include <math.h>
+#include "calltree/counters.h"
 
 /* The finest bins hold this many events each, or more where the trace would otherwise have too many bins. */
 enum { LEAST_GRAIN = 32, MOST_BINS = 8 << 20, PARTITION_BYTES = 12 << 20 };
@@ -49,7 +49,7 @@ static bool list_sections(tmill__index *index, const tmill__plan *plan) {
 }
 
 /* Each metric's counters are followed by one without a member. */
-static bool list_counters(tmill__index *index) {
+static bool list_counters(tmill__index *index, const tmill__counters *surveyed) {
     const tmill__defs *defs = &index->trace->defs;
     static const tmill__def_metric_member undefined = {.self = TMILL_NONE32, .unit = TMILL_NONE32, .metric_mode = 1};
     for (size_t place = 0; place < defs->list.count; place++) {
@@ -61,8 +61,10 @@ static bool list_counters(tmill__index *index) {
         for (uint64_t i = 0; i < members->count; i++) {
             const tmill__def_metric_member *member = tmill__defs_find(defs, TMILL_DEF_METRIC_MEMBER, members->items[i]);
             if (!member) member = &undefined;
-            const double scale = pow(member->base == TMILL_BASE_BINARY ? 2 : 10, (double)(int64_t)member->exponent);
-            if (!TMILL_PUSH(index->counters, (tmill__shown_counter){member, scale, !(member->metric_mode & 0xf), 0}))
+            const uint32_t number = tmill__id_map_get(&surveyed->of_member, member->self);
+            tmill__shown_counter shown = {member, {"", 1, NULL}, TMILL_GAUGE, 0};
+            if (number != TMILL_ABSENT) shown.unit = surveyed->list.at[number].unit, shown.kind = surveyed->list.at[number].kind;
+            if (!TMILL_PUSH(index->counters, shown))
                 return false;
         }
         if (!TMILL_PUSH(index->counters, (tmill__shown_counter){0})) return false;
@@ -116,10 +118,13 @@ tmill_status tmill__index_build(const tmill__run *run, tmill__index *index, tmil
     tmill__locations in_order = {0};
     tmill__plan plan = {.task_bytes = 1}; /* so that a task is one chunk of one location */
     index->trace = run->selection->trace;
+    tmill__counters surveyed = {0};
+    tmill_status status = tmill__survey_counters(run, &surveyed, err);
     bool ok = tmill__view_paths_init(&index->paths, index->trace) && list_rows(index, run->selection, &in_order) &&
               tmill__plan_groups(&plan, &in_order, PARTITION_BYTES) && list_sections(index, &plan) &&
-              list_counters(index);
-    tmill_status status = ok ? tmill__index_fill(run, &plan, index, err) : tmill__no_memory(err);
+              list_counters(index, &surveyed);
+    tmill__counters_free(&surveyed);
+    if (status == TMILL_OK) status = ok ? tmill__index_fill(run, &plan, index, err) : tmill__no_memory(err);
     if (status == TMILL_OK && !tmill__view_paths_finish(&index->paths)) status = tmill__no_memory(err);
     if (status == TMILL_OK) finish(index);
     tmill__plan_free(&plan);

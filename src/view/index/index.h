@@ -5,6 +5,7 @@
 #ifndef TMILL_VIEW_INDEX_INDEX_H
 #define TMILL_VIEW_INDEX_INDEX_H
 
+#include "model/counter_rule.h"
 #include "analysis/analysis.h"
 #include "view/index/paths.h"
 
@@ -83,8 +84,8 @@ typedef struct tmill__row {
 
 typedef struct tmill__shown_counter {
     const tmill__def_metric_member *member;
-    double scale;
-    bool is_rate;
+    tmill__counter_unit unit;
+    tmill__counter_kind kind; /* all but a gauge are drawn as rates */
     uint32_t number; /* in requests and answers, or TMILL_ABSENT if it has no samples */
 } tmill__shown_counter;
 

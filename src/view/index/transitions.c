@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-enum { COVERS_LAST = 2, COVERS_NEXT = 3 }; /* in the upper half of a metric's mode */
-
 typedef struct {
     const tmill__transition_builder *builder;
     const tmill__batch *batch;
@@ -39,7 +37,7 @@ TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_
     *self->node++ = frame[-1].user;
 }
 
-static double number_of(const tmill__counter_sample *sample) {
+double tmill__sample_value(const tmill__counter_sample *sample) {
     int64_t integer = 0;
     double real = 0;
     if (sample->type == TMILL_VALUE_TYPE_UINT64) return (double)sample->bits;
@@ -50,17 +48,16 @@ static double number_of(const tmill__counter_sample *sample) {
 /* The value between two samples. */
 static double value_between(const tmill__shown_counter *counter, const tmill__counter_sample *before,
                             const tmill__counter_sample *now) {
-    const uint64_t covers = counter->member->metric_mode >> 4;
+    const tmill__sample_timing timing = tmill__timing_of(counter->member);
     double value = 0;
-    if (covers == COVERS_LAST)
-        value = number_of(now);
-    else if (covers == COVERS_NEXT || !counter->is_rate)
-        value = number_of(before);
+    if (counter->kind == TMILL_GAUGE) return tmill__sample_value(timing == TMILL_SINCE_LAST ? now : before);
+    if (counter->kind == TMILL_INCREMENTS)
+        value = tmill__sample_value(timing == TMILL_UNTIL_NEXT ? before : now);
     else if (now->type == TMILL_VALUE_TYPE_UINT64 && before->type == now->type)
         value = (double)(int64_t)(now->bits - before->bits);
     else
-        value = number_of(now) - number_of(before);
-    return counter->is_rate ? value * TMILL_NS_PER_SECOND / (double)(now->time - before->time) : value;
+        value = tmill__sample_value(now) - tmill__sample_value(before);
+    return value * TMILL_NS_PER_SECOND / (double)(now->time - before->time);
 }
 
 static bool add_value(tmill__transitions *out, tmill__span span, double value, uint32_t place) {
@@ -75,13 +72,15 @@ static bool add_sample(const tmill__transition_builder *builder, const tmill__co
         place = (uint32_t)sampled->samples.count;
         if (!TMILL_PUSH(sampled->samples, *now) || !tmill__map_put(&sampled->places, now->counter, place)) return false;
     }
+    const bool is_gauge = counter->kind == TMILL_GAUGE;
+    if (!TMILL_PUSH(builder->out->samples, *now)) return false;
     tmill__counter_sample *before = &sampled->samples.at[place];
     if (now->time > before->time && !add_value(builder->out, (tmill__span){before->time, now->time},
-                                               value_between(counter, before, now) * counter->scale, place))
+                                               value_between(counter, before, now) * counter->unit.scale, place))
         return false;
-    if (now->time > before->time || !counter->is_rate) *before = *now; /* a change in no time counts to the next */
-    return counter->is_rate ||
-           add_value(builder->out, (tmill__span){now->time, now->time}, number_of(now) * counter->scale, place);
+    if (now->time > before->time || is_gauge) *before = *now; /* a change in no time counts to the next */
+    return !is_gauge ||
+           add_value(builder->out, (tmill__span){now->time, now->time}, tmill__sample_value(now) * counter->unit.scale, place);
 }
 
 static __attribute__((noinline)) bool add_samples(const tmill__transition_builder *builder, const tmill__batch *batch,
@@ -143,6 +142,7 @@ void tmill__transitions_free(tmill__transitions *transitions) {
     free(transitions->times.at);
     free(transitions->nodes.at);
     free(transitions->values.at);
+    free(transitions->samples.at);
     *transitions = (tmill__transitions){0};
 }
 

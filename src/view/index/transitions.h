@@ -16,6 +16,7 @@ typedef struct tmill__transitions {
     TMILL_ARRAY(int64_t) times;
     TMILL_ARRAY(uint32_t) nodes;
     TMILL_ARRAY(tmill__counter_value) values;
+    tmill__counter_samples samples; /* as they were recorded */
 } tmill__transitions;
 
 /* The samples that a row has had so far. All zeros is none. */
@@ -35,11 +36,14 @@ typedef struct tmill__transition_builder {
 tmill_status tmill__add_transitions(const tmill__transition_builder *builder, tmill__pairer *pairer,
                                     const tmill__batch *batch, tmill_error *err);
 
+/* Not scaled. */
+double tmill__sample_value(const tmill__counter_sample *sample);
+
 /* Ends the calls that are still open. False when memory runs out. */
 bool tmill__end_transitions(tmill__transitions *transitions, const tmill__pairer *pairer, int64_t time);
 
 static inline void tmill__transitions_clear(tmill__transitions *transitions) {
-    transitions->times.count = transitions->nodes.count = transitions->values.count = 0;
+    transitions->times.count = transitions->nodes.count = transitions->values.count = transitions->samples.count = 0;
 }
 
 void tmill__transitions_free(tmill__transitions *transitions);

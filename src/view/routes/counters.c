@@ -1,4 +1,4 @@
-/* The route counters: the least and greatest value in each pixel. */
+/* The route counters: the least and greatest value in each pixel, and the recorded samples around a time. */
 #include "view/routes/answer.h"
 
 #include "view/index/levels.h"
@@ -53,6 +53,37 @@ static void write_values(tmill__answer *self, const char *key, const double *val
     tmill__json_close(&self->json, ']');
 }
 
+static void write_sample(tmill__answer *self, const tmill__counter_sample *sample) {
+    tmill__write_time(self, NULL, sample->time);
+    tmill__json_real(&self->json, NULL, tmill__sample_value(sample) * self->index->counters.at[sample->counter].unit.scale);
+}
+
+/* The last sample up to the time that was asked for, and the first after it. */
+static tmill_status write_samples(tmill__answer *self, const tmill__row *row, uint32_t place) {
+    const tmill__counter_sample *last = &row->samples.at[place];
+    const tmill__row_section *section = row->first;
+    /* A section knows the sample before it, so reading starts in the last one that knows none after the time. */
+    while (section + 1 < row->end && (place >= section[1].samples.count || section[1].samples.at[place].time <= self->time))
+        section++;
+    tmill__counter_sample before = {0}, after = {0};
+    bool has_before = place < section->samples.count, has_after = false;
+    if (has_before) before = section->samples.at[place];
+    const tmill__transitions *transitions = NULL;
+    const tmill_status status = tmill__replay_values(&self->viewer->replay, section, &transitions, self->err);
+    for (size_t i = 0; status == TMILL_OK && !has_after && i < transitions->samples.count; i++) {
+        const tmill__counter_sample *sample = &transitions->samples.at[i];
+        if (sample->counter != last->counter) continue;
+        has_after = sample->time > self->time;
+        has_before |= !has_after;
+        *(has_after ? &after : &before) = *sample;
+    }
+    tmill__json_open(&self->json, "samples", '[');
+    if (has_before) write_sample(self, &before);
+    if (has_after) write_sample(self, &after);
+    tmill__json_close(&self->json, ']');
+    return status;
+}
+
 static tmill_status write_track(track *self, uint32_t number, uint32_t place) {
     tmill__answer *answer = self->answer;
     const tmill__row *row = &answer->index->rows.at[number];
@@ -72,6 +103,7 @@ static tmill_status write_track(track *self, uint32_t number, uint32_t place) {
     tmill__json_short_real(&answer->json, "high", low <= high ? high : 0);
     write_values(answer, "min", self->least);
     write_values(answer, "max", self->most);
+    if (status == TMILL_OK && answer->request->given[TMILL_ASK_TIME]) status = write_samples(answer, row, place);
     tmill__json_close(&answer->json, '}');
     return status;
 }

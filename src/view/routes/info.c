@@ -29,11 +29,12 @@ static void write_counters(tmill__answer *self) {
         const tmill__shown_counter *counter = &self->index->counters.at[i];
         tmill__spare spare;
         if (counter->number == TMILL_ABSENT) continue;
-        const char *unit = tmill__defs_string(defs, counter->member->unit);
         tmill__json_open(&self->json, NULL, '{');
         tmill__write_text(self, "name", tmill__name(defs, TMILL_IS_METRIC_MEMBER, counter->member->self, spare));
-        tmill__write_text(self, "unit", unit ? unit : "");
-        tmill__json_flag(&self->json, "rate", counter->is_rate);
+        tmill__write_text(self, "unit", counter->unit.name);
+        tmill__json_flag(&self->json, "rate", counter->kind != TMILL_GAUGE);
+        if (counter->unit.assumed) tmill__write_text(self, "assumed_unit", counter->unit.assumed);
+        if (counter->kind != tmill__declared_kind(counter->member)) tmill__json_flag(&self->json, "overruled", true);
         tmill__json_close(&self->json, '}');
     }
     tmill__json_close(&self->json, ']');

@@ -1,0 +1,38 @@
+/* Reads the samples of the counters that are marked `swept`, and lays them over the calls. */
+#ifndef TMILL_CALLTREE_COUNTER_SWEEP_H
+#define TMILL_CALLTREE_COUNTER_SWEEP_H
+
+#include "calltree/counters.h"
+
+typedef struct tmill__swept_series {
+    tmill__series series;
+    uint32_t counter;
+    /* If it speaks for one location, its keys are nodes of the sweep's tree, and their figures are exclusive. Otherwise
+     * this is NULL, a key is the first node of a function, and the figures are inclusive. */
+    const tmill__location *location;
+    bool is_own; /* That location recorded it. */
+    bool shared;
+} tmill__swept_series;
+
+typedef struct tmill__swept_location {
+    TMILL_ARRAY(tmill__swept_series) series; /* that it recorded */
+    tmill__boundaries timeline;
+    bool is_covered; /* by a sensor, which needs the whole timeline */
+    bool has_sensors;
+    bool has_calls, only_samples; /* The second is for a thread that samples its process and calls nothing. */
+} tmill__swept_location;
+
+typedef struct tmill__sweep {
+    tmill__call_tree tree;
+    tmill__swept_location *locations; /* by index */
+    size_t location_count;
+} tmill__sweep;
+
+/* `calling` are the locations whose calls get figures, in the run's window. With no `aliases` and none of those, it reads
+ * the samples of all locations for their behaviour alone. Free the sweep even if this fails. */
+tmill_status tmill__sweep_counters(const tmill__run *run, const tmill__counters *counters,
+                                   const tmill__locations *calling, const tmill__id_map *aliases, tmill__sweep *sweep,
+                                   tmill_error *err);
+void tmill__sweep_free(tmill__sweep *sweep);
+
+#endif

@@ -1,0 +1,68 @@
+/* A trace's counters, by name: what each one is, and what it did in each function. */
+#ifndef TMILL_CALLTREE_COUNTERS_H
+#define TMILL_CALLTREE_COUNTERS_H
+
+#include "calltree/counter_series.h"
+#include "calltree/profile.h"
+#include "engine/scan.h"
+
+typedef struct tmill__named_counter {
+    const tmill__def_metric_member *member; /* the first of this name */
+    tmill__counter_unit unit;
+    bool synchronous; /* Its thread reads it at enters and leaves. */
+    bool swept;       /* Its figures come from counter_sweep.c, and not from the profile's measures. */
+
+    /* What the samples showed. */
+    bool has_samples;
+    bool shared; /* One of its sensors speaks for several locations that were in calls at the same time. */
+    tmill__counter_behaviour behaviour;
+    double sampled_seconds; /* from first to last sample, over all its series */
+    tmill__counter_kind kind;
+
+    /* Scaled, with times in seconds. A function's are inclusive. */
+    tmill__figures whole;
+    TMILL_ARRAY(tmill__figures) by_function; /* by the numbers in `function_of` */
+} tmill__named_counter;
+
+/* All zeros is empty. */
+typedef struct tmill__counters {
+    tmill__pool names;
+    TMILL_ARRAY(tmill__named_counter) list; /* by name's number */
+    tmill__id_map of_member;                /* metric member -> place in `list` */
+    tmill__id_map function_of;              /* a region that stands for a function in profiles -> its number */
+    uint32_t functions;
+} tmill__counters;
+
+/* Lists the chosen counters from the definitions alone, as they are declared. False when memory runs out. */
+bool tmill__list_counters(const tmill__selection *selection, tmill__counters *counters);
+
+/* Lists them, and reads all their samples to find what kind each is. */
+tmill_status tmill__survey_counters(const tmill__run *run, tmill__counters *counters, tmill_error *err);
+
+/* Lists them and finds their figures, for a profile that is filled and not yet finished, whose measures it corrects and
+ * completes. Without a filter on metrics it takes only the synchronous ones. With `only`, it takes one location's calls.
+ */
+tmill_status tmill__profile_counters(const tmill__run *run, const tmill__location *only, tmill__profile *profile,
+                                     tmill__counters *counters, tmill_error *err);
+void tmill__counters_free(tmill__counters *counters);
+
+/* NULL if the counter says nothing of this function. */
+const tmill__figures *tmill__function_figures(const tmill__counters *counters, const tmill__named_counter *counter,
+                                              uint32_t region);
+
+static inline bool tmill__is_overruled(const tmill__named_counter *counter) {
+    return counter->kind != tmill__declared_kind(counter->member);
+}
+
+/* The mean time between two samples, in seconds; 0 for a synchronous counter. */
+static inline double tmill__sampling_period(const tmill__named_counter *counter) {
+    const uint64_t steps = counter->behaviour.steps;
+    return counter->synchronous || !steps ? 0 : counter->sampled_seconds / (double)steps;
+}
+
+/* Without any time between samples, a gauge has only its extremes. */
+static inline double tmill__mean_level(const tmill__figures *figures) {
+    return figures->time > 0 ? figures->integral / figures->time : (figures->least + figures->most) / 2;
+}
+
+#endif
