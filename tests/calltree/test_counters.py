@@ -232,14 +232,15 @@ def running_sum(row, times, values, at):
 
 WITH_COUNTERS = """apex-als-4proc apex-dgemm-papi apex-vortex cloverleaf-openacc lo2s-firestarter mpi-tags-casita
 ping-pong-otf2-papi roco2-power9-metrics simple-mi300-example-run skylake-power-papi"""
+SOME_COUNTERS = {"lo2s-firestarter": "*PCKG*,elab.conway.power", "roco2-power9-metrics": "*mem.1*"}  # of very many
 
 
 @pytest.mark.parametrize("name", WITH_COUNTERS.split())
 def test_real_traces(tmp_path, name):
     """The samples and calls are those of the tables, which other tests compare with libotf2's."""
-    anchor = real_traces.anchor(name)
-    found, trace = profile(anchor, tmp_path, "--metrics", "*", forms=["--json"]), judge.read(anchor, [])
-    run("convert", anchor, "--to", "parquet", "-o", tmp_path / "tables")
+    anchor, chosen = real_traces.anchor(name), SOME_COUNTERS.get(name, "*")
+    found, trace = profile(anchor, tmp_path, "--metrics", chosen, forms=["--json"]), judge.read(anchor, [])
+    run("convert", anchor, "--to", "parquet", "--metrics", chosen, "-o", tmp_path / "tables")
     calls, samples = (read_table(tmp_path / "tables" / table).to_pandas() for table in ("calls", "metrics"))
     calls["end_time"] = calls["end_time"].fillna(calls["location"].map(last_times(anchor, calls)))
     calls = {id: list(zip(own.start_time, own.end_time, own.name, strict=True)) for id, own in calls.groupby("location")}

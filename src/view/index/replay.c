@@ -47,19 +47,22 @@ static void make_room(tmill__replay *replay, size_t bytes) {
     while (replay->bytes && replay->bytes + bytes > KEPT_BYTES) forget(replay, replay->ring.newer);
 }
 
-/* Copies the three arrays into one block. */
+/* Copies the four arrays into one block. */
 static bool keep(tmill__kept_transitions *kept, const tmill__transitions *transitions) {
-    const size_t count = transitions->times.count, values = transitions->values.count,
-                 bytes = count * TRANSITION_BYTES + values * sizeof *transitions->values.at + 1;
+    const size_t count = transitions->times.count, values = transitions->values.count, samples = transitions->samples.count,
+                 bytes = count * TRANSITION_BYTES + values * sizeof *transitions->values.at + samples * sizeof *transitions->samples.at + 1;
     tmill__transitions copy = {.times = {malloc(bytes), count, 0}};
     if (!copy.times.at) return false;
     copy.values.at = (tmill__counter_value *)(copy.times.at + count);
-    copy.nodes.at = (uint32_t *)(copy.values.at + values);
+    copy.samples.at = (tmill__counter_sample *)(copy.values.at + values);
+    copy.nodes.at = (uint32_t *)(copy.samples.at + samples);
+    copy.samples.count = samples;
     copy.values.count = values;
     copy.nodes.count = count;
     if (count) memcpy(copy.times.at, transitions->times.at, count * sizeof(int64_t));
     if (count) memcpy(copy.nodes.at, transitions->nodes.at, count * sizeof(uint32_t));
     if (values) memcpy(copy.values.at, transitions->values.at, values * sizeof *transitions->values.at);
+    if (samples) memcpy(copy.samples.at, transitions->samples.at, samples * sizeof *transitions->samples.at);
     *kept = (tmill__kept_transitions){.transitions = copy, .bytes = bytes};
     return true;
 }
