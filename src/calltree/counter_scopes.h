@@ -10,7 +10,8 @@ typedef struct tmill__sensor_scope {
     uint64_t device;   /* the number of one GPU in it, or TMILL_NONE64 */
 } tmill__sensor_scope;
 
-/* `instance` is NULL for a class that a location of metrics records itself, which speaks for that location's process. */
+/* `instance` is NULL for a class that a location of metrics records itself, which speaks for that location's process.
+ */
 tmill__sensor_scope tmill__scope_of_sensor(const tmill__trace *trace, const tmill__def_metric_instance *instance,
                                            const tmill__location *recorder, const char *name);
 

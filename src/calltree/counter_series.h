@@ -41,7 +41,7 @@ typedef struct tmill__reading {
 } tmill__reading;
 
 typedef struct tmill__key_figures {
-    uint32_t key, slot; /* `slot` is its place among the open ones */
+    uint32_t key, slot;     /* `slot` is its place among the open ones */
     tmill__figures figures; /* in recorded units and ticks */
     tmill__reading opened;
 } tmill__key_figures;

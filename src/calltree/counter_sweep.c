@@ -4,8 +4,9 @@
  * for itself walk that timeline as it grows, and what they have passed is dropped.
  *
  * The second reads the sensors: counters that speak for other locations than their recorder. A sensor that covers
- * several walks one merged timeline, in which a function is open while any of them is in it. So what the sensor measured
- * counts once for a function, however many threads ran it. Those timelines are held whole, at 16 bytes for each edge.
+ * several walks one merged timeline, in which a function is open while any of them is in it. So what the sensor
+ * measured counts once for a function, however many threads ran it. Those timelines are held whole, at 16 bytes for
+ * each edge.
  *
  * Both scans ignore the window, which needs the samples around its ends, and clip the timelines to it. */
 #include "calltree/counter_sweep.h"
@@ -34,7 +35,7 @@ typedef struct {
     TMILL_ARRAY(uint32_t) coverage_of; /* by scope */
     TMILL_ARRAY(coverage) coverages;   /* by member list */
     tmill__map coverage_by_sensor;     /* sensor_key() -> coverage */
-    bool keeps_timelines; /* of all locations, since a thread may turn out to be a sensor */
+    bool keeps_timelines;              /* of all locations, since a thread may turn out to be a sensor */
     bool second_scan;
 } sweeping;
 
@@ -44,7 +45,7 @@ typedef struct {
 } sweep_worker;
 
 typedef struct {
-    tmill__id_map first_place; /* metric -> where its members start in `places` */
+    tmill__id_map first_place;    /* metric -> where its members start in `places` */
     TMILL_ARRAY(uint32_t) places; /* the number of members, and then each one's series or TMILL_ABSENT */
     uint32_t node;                /* the innermost call path */
     bool in_window, over;
@@ -83,7 +84,8 @@ static bool add_coverage(sweeping *all, const tmill__sensor_scope *scope) {
                                                  added.members.count * sizeof(const tmill__location *))
                                : TMILL_ABSENT;
     ok = number != TMILL_ABSENT && TMILL_PUSH(all->coverage_of, number);
-    for (size_t i = 0; i < added.members.count; i++) all->sweep->locations[added.members.at[i]->index].is_covered = true;
+    for (size_t i = 0; i < added.members.count; i++)
+        all->sweep->locations[added.members.at[i]->index].is_covered = true;
     if (ok && number == all->coverages.count && (ok = TMILL_PUSH(all->coverages, added))) return true;
     free(added.members.at);
     return ok;
@@ -112,7 +114,8 @@ static bool find_sensors(sweeping *all) {
     const tmill__def_metric_class *members = NULL;
     tmill__map instantiated = {0};
     bool ok = true;
-    for (size_t next = 0; ok && (instance = tmill__defs_next_distinct(&trace->defs, TMILL_DEF_METRIC_INSTANCE, &next));) {
+    for (size_t next = 0;
+         ok && (instance = tmill__defs_next_distinct(&trace->defs, TMILL_DEF_METRIC_INSTANCE, &next));) {
         const tmill__location *recorder = tmill__trace_location(trace, instance->recorder);
         ok = tmill__map_put(&instantiated, instance->metric_class, 0) &&
              (!recorder || is_own(all, instance, recorder) ||
@@ -121,7 +124,8 @@ static bool find_sensors(sweeping *all) {
     for (size_t next = 0; ok && (members = tmill__defs_next_distinct(&trace->defs, TMILL_DEF_METRIC_CLASS, &next));) {
         if (tmill__map_get(&instantiated, members->self) != TMILL_ABSENT) continue;
         for (size_t i = 0; ok && i < trace->locations.count; i++)
-            if (!is_own(all, NULL, &trace->locations.at[i])) ok = add_sensors(all, members, NULL, &trace->locations.at[i]);
+            if (!is_own(all, NULL, &trace->locations.at[i]))
+                ok = add_sensors(all, members, NULL, &trace->locations.at[i]);
         for (uint64_t i = 0; members->metric_occurrence == TMILL_OCCURRENCE_ASYNCHRONOUS && i < members->count; i++)
             all->keeps_timelines |= swept_counter(all, members->items[i]) != TMILL_ABSENT;
     }
@@ -155,10 +159,11 @@ static __attribute__((noinline)) uint32_t meet_metric(feeding *self, uint64_t me
     const uint32_t first = (uint32_t)state->places.count;
     bool ok = TMILL_PUSH(state->places, members ? (uint32_t)members->count : 0);
     for (uint64_t i = 0; ok && members && i < members->count; i++) {
-        tmill__swept_series added = {.series = {.member = tmill__defs_find(defs, TMILL_DEF_METRIC_MEMBER, members->items[i]),
-                                                .from = all->selection->from,
-                                                .until = all->selection->until},
-                                     .counter = swept_counter(all, members->items[i])};
+        tmill__swept_series added = {
+            .series = {.member = tmill__defs_find(defs, TMILL_DEF_METRIC_MEMBER, members->items[i]),
+                       .from = all->selection->from,
+                       .until = all->selection->until},
+            .counter = swept_counter(all, members->items[i])};
         const bool wanted = added.counter != TMILL_ABSENT && aim_series(self, instance, &added);
         ok = TMILL_PUSH(state->places, wanted ? (uint32_t)self->own->series.count : TMILL_ABSENT) &&
              (!wanted || TMILL_PUSH(self->own->series, added));
@@ -235,13 +240,15 @@ static void drop_passed(tmill__swept_location *own) {
         if (own->series.at[i].series.samples)
             passed = TMILL_MIN(passed, own->series.at[i].series.passed - timeline->dropped);
     if (passed < timeline->list.count / 2) return;
-    memmove(timeline->list.at, timeline->list.at + passed, (timeline->list.count -= passed) * sizeof *timeline->list.at);
+    memmove(timeline->list.at, timeline->list.at + passed,
+            (timeline->list.count -= passed) * sizeof *timeline->list.at);
     timeline->dropped += passed;
 }
 
 static feeding feeding_of(sweep_worker *worker, tmill__location_state *location_state, const tmill__batch *batch) {
     const tmill__location *location = location_state->location;
-    return (feeding){worker, location_state->job_state, location, &worker->all->sweep->locations[location->index], batch, false};
+    return (feeding){
+        worker, location_state->job_state, location, &worker->all->sweep->locations[location->index], batch, false};
 }
 
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
@@ -328,7 +335,8 @@ static bool merge_boundary(const tmill__node *nodes, const uint32_t *keys, uint3
     bool ok = true;
     for (uint32_t left = boundary->closes, entered = boundary->opens; ok && left != entered;) {
         if (nodes[entered].depth >= nodes[left].depth) {
-            if (!open[keys[entered]]++) ok = TMILL_PUSH(merged->list, (tmill__boundary){boundary->time, 0, keys[entered]});
+            if (!open[keys[entered]]++)
+                ok = TMILL_PUSH(merged->list, (tmill__boundary){boundary->time, 0, keys[entered]});
             entered = nodes[entered].parent;
         } else {
             if (!--open[keys[left]]) ok = TMILL_PUSH(merged->list, (tmill__boundary){boundary->time, keys[left], 0});
@@ -421,7 +429,8 @@ tmill_status tmill__sweep_counters(const tmill__run *run, const tmill__counters 
     *sweep = (tmill__sweep){.locations = calloc(trace->locations.count + 1, sizeof *sweep->locations)};
     if (!sweep->locations || !tmill__call_tree_init(&sweep->tree)) return tmill__no_memory(err);
     sweep->location_count = trace->locations.count;
-    sweeping all = {.selection = run->selection, .counters = counters, .calling = calling, .aliases = aliases, .sweep = sweep};
+    sweeping all = {
+        .selection = run->selection, .counters = counters, .calling = calling, .aliases = aliases, .sweep = sweep};
     pthread_mutex_init(&all.lock, NULL);
     const tmill__diagnostics_mark before = tmill__mark_diagnostics(&trace->diagnostics);
     const tmill_status status = run_scans(run, &all, err);

@@ -28,8 +28,8 @@ typedef struct tmill__sweep {
     size_t location_count;
 } tmill__sweep;
 
-/* `calling` are the locations whose calls get figures, in the run's window. With no `aliases` and none of those, it reads
- * the samples of all locations for their behaviour alone. Free the sweep even if this fails. */
+/* `calling` are the locations whose calls get figures, in the run's window. With no `aliases` and none of those, it
+ * reads the samples of all locations for their behaviour alone. Free the sweep even if this fails. */
 tmill_status tmill__sweep_counters(const tmill__run *run, const tmill__counters *counters,
                                    const tmill__locations *calling, const tmill__id_map *aliases, tmill__sweep *sweep,
                                    tmill_error *err);

@@ -76,7 +76,8 @@ static void judge_counters(const tmill__trace *trace, const tmill__sweep *sweep,
             counter->behaviour.steps += series->behaviour.steps;
             counter->behaviour.rises += series->behaviour.rises;
             counter->behaviour.falls += series->behaviour.falls;
-            counter->sampled_seconds += (double)(series->last_time - series->first_time) / (double)trace->clock.resolution;
+            counter->sampled_seconds +=
+                (double)(series->last_time - series->first_time) / (double)trace->clock.resolution;
             counter->kind = tmill__kind_of_counter(counter->member, &counter->unit, &counter->behaviour);
         }
     }
@@ -107,7 +108,8 @@ static tmill__figures scaled(const folding *self, const tmill__named_counter *co
                             any ? raw->least * scale : raw->least, any ? raw->most * scale : raw->most};
 }
 
-static void add_to_function(folding *self, tmill__named_counter *counter, uint32_t region, const tmill__figures *figures) {
+static void add_to_function(folding *self, tmill__named_counter *counter, uint32_t region,
+                            const tmill__figures *figures) {
     tmill__counters *counters = self->counters;
     uint32_t number = tmill__id_map_get(&counters->function_of, region);
     if (number == TMILL_ABSENT)
@@ -121,7 +123,8 @@ static void add_to_node(folding *self, const tmill__call_tree *tree, uint32_t co
                         const tmill__figures *figures) {
     if (!self->by_node[counter]) {
         self->by_node[counter] = reallocarray(NULL, tree->nodes.count, sizeof(tmill__figures));
-        for (size_t i = 0; self->by_node[counter] && i < tree->nodes.count; i++) self->by_node[counter][i] = TMILL_NO_FIGURES;
+        for (size_t i = 0; self->by_node[counter] && i < tree->nodes.count; i++)
+            self->by_node[counter][i] = TMILL_NO_FIGURES;
     }
     self->failed |= !self->by_node[counter];
     if (!self->failed) tmill__add_figures(&self->by_node[counter][node], figures);
@@ -169,7 +172,8 @@ static bool choose_swept(const folding *self, const tmill__selection *selection)
     }
     for (size_t at = 0; at < profile->trace->locations.count; at++) {
         for (size_t i = 0; i < profile->locations[at].measures.count; i++) {
-            const uint32_t measure = profile->locations[at].measures.at[i].measure, number = counter_of_measure(self, measure);
+            const uint32_t measure = profile->locations[at].measures.at[i].measure,
+                           number = counter_of_measure(self, measure);
             if (number != TMILL_ABSENT && part_of_measure(measure) == TMILL_FALLS) list[number].swept = true;
         }
     }
@@ -210,7 +214,8 @@ static uint32_t *list_in_profile(folding *self) {
     const size_t counted = profile->counters.count;
     for (size_t number = 0; entries && number < self->counters->list.count; number++) {
         const tmill__named_counter *counter = &self->counters->list.at[number];
-        tmill__counter entry = {counter->member, TMILL_VALUE_TYPE_DOUBLE, counter->kind == TMILL_GAUGE, .unit = counter->unit};
+        tmill__counter entry = {counter->member, TMILL_VALUE_TYPE_DOUBLE, counter->kind == TMILL_GAUGE,
+                                .unit = counter->unit};
         size_t place = 0;
         while (place < counted && profile->counters.at[place].member != counter->member) place++;
         if (place < counted) profile->counters.at[place].unit = counter->unit;
@@ -218,18 +223,22 @@ static uint32_t *list_in_profile(folding *self) {
         entries[number] = (uint32_t)(keeps ? place : profile->counters.count);
         if (keeps || !counter->swept) continue;
         self->failed |= !TMILL_PUSH(profile->counters, entry);
-        entry = (tmill__counter){counter->member, TMILL_VALUE_TYPE_DOUBLE, .unit = {"J", 1, NULL}, .ending = " (energy)"};
-        if (counter->kind == TMILL_GAUGE && tmill__is_power(&counter->unit)) self->failed |= !TMILL_PUSH(profile->counters, entry);
+        entry =
+            (tmill__counter){counter->member, TMILL_VALUE_TYPE_DOUBLE, .unit = {"J", 1, NULL}, .ending = " (energy)"};
+        if (counter->kind == TMILL_GAUGE && tmill__is_power(&counter->unit))
+            self->failed |= !TMILL_PUSH(profile->counters, entry);
     }
     self->failed |= !entries;
     return entries;
 }
 
 /* The profile's node for one of the sweep's. `found` caches them, and `way` has room for the deepest path. */
-static uint32_t profile_node(tmill__profile *profile, const tmill__node *nodes, uint32_t node, uint32_t *found, uint32_t *way) {
+static uint32_t profile_node(tmill__profile *profile, const tmill__node *nodes, uint32_t node, uint32_t *found,
+                             uint32_t *way) {
     size_t count = 0;
     for (uint32_t above = node; above && !found[above]; above = nodes[above].parent) way[count++] = above;
-    while (count--) found[way[count]] = tmill__profile_child(profile, found[nodes[way[count]].parent], nodes[way[count]].region);
+    while (count--)
+        found[way[count]] = tmill__profile_child(profile, found[nodes[way[count]].parent], nodes[way[count]].region);
     return found[node];
 }
 
@@ -241,14 +250,18 @@ static void add_measures(folding *self, const tmill__swept_series *swept, uint32
     const bool is_real = self->profile->counters.at[entry].type == TMILL_VALUE_TYPE_DOUBLE;
     /* In the order of the entry's measures, and then the total of the entry after it. */
     const uint64_t values[] = {
-        is_real ? tmill__real_bits(counter->kind == TMILL_GAUGE ? tmill__mean_level(raw) : raw->increase) : (uint64_t)llrint(raw->increase),
-        1, tmill__real_bits(raw->least), tmill__real_bits(raw->most), tmill__real_bits(scaled(self, counter, raw).integral)};
+        is_real ? tmill__real_bits(counter->kind == TMILL_GAUGE ? tmill__mean_level(raw) : raw->increase)
+                : (uint64_t)llrint(raw->increase),
+        1, tmill__real_bits(raw->least), tmill__real_bits(raw->most),
+        tmill__real_bits(scaled(self, counter, raw).integral)};
     const unsigned count = counter->kind != TMILL_GAUGE ? 1 : TMILL_COUNTER_MEASURES + tmill__is_power(&counter->unit);
     for (unsigned which = 0; which < count; which++)
-        self->failed |= !TMILL_PUSH(own->measures, (tmill__measure){node, location, tmill__counter_measure(entry, which), values[which]});
+        self->failed |= !TMILL_PUSH(
+            own->measures, (tmill__measure){node, location, tmill__counter_measure(entry, which), values[which]});
 }
 
-static void take_series(folding *self, const tmill__sweep *sweep, const tmill__swept_series *swept, uint32_t entry, uint32_t *found) {
+static void take_series(folding *self, const tmill__sweep *sweep, const tmill__swept_series *swept, uint32_t entry,
+                        uint32_t *found) {
     tmill__named_counter *counter = &self->counters->list.at[swept->counter];
     const tmill__node *nodes = sweep->tree.nodes.at;
     const bool in_calls = swept->is_own && counter->synchronous; /* as the profiler counts it */
@@ -267,7 +280,8 @@ static void take_series(folding *self, const tmill__sweep *sweep, const tmill__s
             continue;
         }
         add_to_node(self, &sweep->tree, swept->counter, key->key, &figures);
-        add_measures(self, swept, entry, profile_node(self->profile, nodes, key->key, found, found + sweep->tree.nodes.count), &raw);
+        add_measures(self, swept, entry,
+                     profile_node(self->profile, nodes, key->key, found, found + sweep->tree.nodes.count), &raw);
     }
 }
 
@@ -301,7 +315,8 @@ tmill_status tmill__profile_counters(const tmill__run *run, const tmill__locatio
     }
     tmill__sweep sweep = {0};
     const tmill_status status = sweeps && !self.failed && selection->from <= selection->until
-            ? tmill__sweep_counters(run, counters, &calling, &profile->aliases, &sweep, err) : TMILL_OK;
+                                    ? tmill__sweep_counters(run, counters, &calling, &profile->aliases, &sweep, err)
+                                    : TMILL_OK;
     if (status == TMILL_OK) take_sweep(&self, &sweep);
     tmill__sweep_free(&sweep);
     free(calling.at);

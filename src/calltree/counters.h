@@ -40,7 +40,8 @@ bool tmill__list_counters(const tmill__selection *selection, tmill__counters *co
 tmill_status tmill__survey_counters(const tmill__run *run, tmill__counters *counters, tmill_error *err);
 
 /* Lists them and finds their figures, for a profile that is filled and not yet finished, whose measures it corrects and
- * completes. Without a filter on metrics it takes only the synchronous ones. With `only`, it takes one location's calls.
+ * completes. Without a filter on metrics it takes only the synchronous ones. With `only`, it takes one location's
+ * calls.
  */
 tmill_status tmill__profile_counters(const tmill__run *run, const tmill__location *only, tmill__profile *profile,
                                      tmill__counters *counters, tmill_error *err);

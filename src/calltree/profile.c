@@ -18,9 +18,9 @@ static bool find_counters(tmill__profile *profile) {
         if (tmill__map_get(&counted, member->self) == TMILL_ABSENT) continue;
         bool plain = member->value_type == TMILL_VALUE_TYPE_INT64 || member->value_type == TMILL_VALUE_TYPE_DOUBLE;
         uint64_t property = member->metric_mode & 0xf; /* the rest says which interval a sample belongs to */
-        ok =
-            TMILL_PUSH(profile->counters, (tmill__counter){member, plain ? member->value_type : TMILL_VALUE_TYPE_UINT64,
-                                                           property == 1, property == 2, .unit = tmill__unit_of_counter(defs, member, NULL)});
+        ok = TMILL_PUSH(profile->counters,
+                        (tmill__counter){member, plain ? member->value_type : TMILL_VALUE_TYPE_UINT64, property == 1,
+                                         property == 2, .unit = tmill__unit_of_counter(defs, member, NULL)});
     }
     tmill__map_free(&counted);
     return ok;

@@ -57,8 +57,8 @@ typedef struct tmill__counter {
     uint64_t type;                             /* TMILL_VALUE_TYPE_UINT64, _INT64 or _DOUBLE */
     bool absolute, relative;                   /* otherwise it is accumulated */
     const struct tmill__derived_time *derived; /* in place of a member */
-    tmill__counter_unit unit; /* the measures are not scaled yet */
-    const char *ending; /* of its name, or NULL */
+    tmill__counter_unit unit;                  /* the measures are not scaled yet */
+    const char *ending;                        /* of its name, or NULL */
 } tmill__counter;
 
 typedef struct tmill__location_profile {

@@ -40,10 +40,12 @@ static void add_samples(tmill__profiler *profiler, tmill__local_profile *local, 
             if (is_real && !real) value = (uint64_t)llrint(as_real);
         }
         uint64_t change = real ? tmill__real_bits(tmill__real(value) - tmill__real(state->last)) : value - state->last;
-        const bool falls = counter->type == TMILL_VALUE_TYPE_UINT64 ? value < state->last : tmill__counted_value(counter, change) < 0;
+        const bool falls =
+            counter->type == TMILL_VALUE_TYPE_UINT64 ? value < state->last : tmill__counted_value(counter, change) < 0;
         if (TMILL_UNLIKELY(falls) && state->seen && !counter->relative)
             add(profiler, local, node, tmill__counter_measure(number, TMILL_FALLS), 1);
-        if (falls && counter->type == TMILL_VALUE_TYPE_UINT64) change = 0; /* a wrapped difference would swamp the rest */
+        if (falls && counter->type == TMILL_VALUE_TYPE_UINT64)
+            change = 0; /* a wrapped difference would swamp the rest */
         bool forward = counter->member->metric_mode == TMILL_METRIC_MODE_RELATIVE_NEXT; /* of the interval after it */
         if (counter->relative) change = forward ? state->last : value;
         if (node && (state->seen || (counter->relative && !forward)))

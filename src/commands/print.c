@@ -15,7 +15,8 @@ static const tmill__option options[] = {
 static tmill_status print_events(tmill__session *session, const tmill__describer *how,
                                  const tmill__location *const *locations, size_t count, tmill__buffer *out) {
     tmill__stream *stream = NULL;
-    tmill_status status = tmill__stream_open(session->selection, locations, count, TMILL_AS_STORED, &stream, &session->err);
+    tmill_status status =
+        tmill__stream_open(session->selection, locations, count, TMILL_AS_STORED, &stream, &session->err);
     while (status == TMILL_OK) {
         const tmill__location *location = NULL;
         tmill__event event;

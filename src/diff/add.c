@@ -33,7 +33,8 @@ static bool match_nodes(tmill__diff *diff, unsigned side, const tmill__profile *
         if (function == TMILL_ABSENT) {
             tmill__spare spare;
             function = function_named(diff, tmill__trace_name(profile->trace, TMILL_IS_REGION, node->region, spare));
-            ok = function != TMILL_ABSENT && tmill__id_map_put(&function_of, node->region, function) && TMILL_PUSH(diff->runs[side].regions, (tmill__diff_region){node->region, function});
+            ok = function != TMILL_ABSENT && tmill__id_map_put(&function_of, node->region, function) &&
+                 TMILL_PUSH(diff->runs[side].regions, (tmill__diff_region){node->region, function});
         }
         if (ok) matches[i] = path_under(diff, matches[node->parent], function);
         ok = matches[i] != 0;
@@ -128,7 +129,8 @@ tmill_status tmill__diff_add(tmill__diff *diff, unsigned side, const tmill__run 
     diff->runs[side].trace = run->selection->trace;
     diff->has_counters = tmill__filters_metrics(run->selection);
     tmill_status status = tmill__profile_fill(
-        run, (tmill__profile_options){.no_counters = !diff->has_counters, .event_counts = &event_counts}, &profile, err);
+        run, (tmill__profile_options){.no_counters = !diff->has_counters, .event_counts = &event_counts}, &profile,
+        err);
     if (status == TMILL_OK && diff->has_counters)
         status = tmill__profile_counters(run, NULL, &profile, &diff->runs[side].counters, err);
     if (status == TMILL_OK) status = tmill__profile_finish(&profile, err);

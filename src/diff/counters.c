@@ -67,14 +67,16 @@ static bool list_rows(const tmill__diff *diff, comparison *self) {
         const tmill__diff_run *run = &diff->runs[side];
         if (self->in[side]) self->whole.in[side] = self->in[side]->whole;
         for (size_t i = 0; self->in[side] && i < run->regions.count; i++) {
-            const tmill__figures *figures = tmill__function_figures(&run->counters, self->in[side], run->regions.at[i].region);
+            const tmill__figures *figures =
+                tmill__function_figures(&run->counters, self->in[side], run->regions.at[i].region);
             if (figures) tmill__add_figures(&rows[run->regions.at[i].name].in[side], figures);
         }
     }
     set_values(self, &self->whole);
     for (uint32_t name = 0; name < functions; name++) {
         set_values(self, &rows[name]);
-        if (is_known(&rows[name].in[TMILL_A]) || is_known(&rows[name].in[TMILL_B])) rows[self->rows.count++] = rows[name];
+        if (is_known(&rows[name].in[TMILL_A]) || is_known(&rows[name].in[TMILL_B]))
+            rows[self->rows.count++] = rows[name];
     }
     qsort(rows, self->rows.count, sizeof *rows, by_change);
     return true;
@@ -140,7 +142,8 @@ static void add_row_text(tmill__buffer *out, const comparison *self, const count
     tmill__add_quantity_cell(out, change_of(row), compared_unit(self->either));
     for (unsigned side = 0; side < TMILL_SIDES; side++) {
         const bool known = self->in[side] && is_known(&row->in[side]);
-        tmill__add_quantity_cell(out, known ? row->values[side] : (double)NAN, known ? compared_unit(self->in[side]) : "");
+        tmill__add_quantity_cell(out, known ? row->values[side] : (double)NAN,
+                                 known ? compared_unit(self->in[side]) : "");
     }
     tmill__buffer_text(out, "  ");
     tmill__add_printable(out, name);
@@ -152,7 +155,8 @@ void tmill__add_diff_counters_text(tmill__buffer *out, const tmill__diff *diff, 
     while (next_counter(diff, &self)) {
         tmill__buffer_format(out, "\n %*s %*s %*s  ", CELL, "Change", CELL, "A", CELL, "B");
         tmill__add_printable(out, self.name);
-        if (self.either->unit.assumed) tmill__buffer_format(out, " (assumed to be recorded in %s)", self.either->unit.assumed);
+        if (self.either->unit.assumed)
+            tmill__buffer_format(out, " (assumed to be recorded in %s)", self.either->unit.assumed);
         tmill__buffer_byte(out, '\n');
         add_row_text(out, &self, &self.whole, "(the run)");
         for (size_t i = 0; i < self.rows.count && i < (top ? top : USUAL_ROWS) && change_of(&self.rows.at[i]) != 0; i++)

@@ -54,7 +54,8 @@ void tmill__describe_coverage(const tmill__selection *selection, bool all_read, 
     tmill__describe_lossy_times(trace, out);
     end_line(out);
     if (trace->has_stacks)
-        tmill__buffer_text(out, "times and calls are estimates for functions that are known only from samples and call stacks");
+        tmill__buffer_text(
+            out, "times and calls are estimates for functions that are known only from samples and call stacks");
     end_line(out);
     if (!all_read && trace->options.salvage)
         tmill__buffer_text(out, "the trace was read with --salvage, which leaves out any damaged part");

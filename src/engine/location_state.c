@@ -30,7 +30,7 @@ bool tmill__location_start(tmill__location_state *location_state, const tmill__s
     };
     const bool ok = tmill__pairer_start(&location_state->cutter, selection->trace, location) &&
                     tmill__pairer_start(&location_state->pairer, selection->trace, location) &&
- tmill__unwinder_start(&location_state->unwinder, selection->trace, location);
+                    tmill__unwinder_start(&location_state->unwinder, selection->trace, location);
     location_state->cutter.keeps_overlaps = true;
     return ok;
 }
@@ -143,7 +143,8 @@ static tmill_status edit(tmill__location_state *location_state, bool follows_tas
 
 /* A copy of part of a trace may lack the thread on which a task began, so it gets calls that nest. */
 static bool selects_with_tasks(const tmill__location_state *location_state) {
-    return location_state->form == TMILL_AS_CALLS || location_state->selection->cuts_calls || location_state->selection->left_out;
+    return location_state->form == TMILL_AS_CALLS || location_state->selection->cuts_calls ||
+           location_state->selection->left_out;
 }
 
 static tmill_status unwind(tmill__location_state *location_state, tmill__batch **batch, tmill_error *err) {
@@ -152,8 +153,7 @@ static tmill_status unwind(tmill__location_state *location_state, tmill__batch *
     return tmill__unwind(unwinder, batch) ? TMILL_OK : tmill__no_memory(err);
 }
 
-tmill_status tmill__location_to_calls(tmill__location_state *location_state, tmill__batch **batch,
-                                          tmill_error *err) {
+tmill_status tmill__location_to_calls(tmill__location_state *location_state, tmill__batch **batch, tmill_error *err) {
     const bool done = selects_with_tasks(location_state) || tmill__filters_metrics(location_state->selection);
     const tmill_status status = done || !*batch ? TMILL_OK : edit(location_state, true, batch, err);
     return status == TMILL_OK ? unwind(location_state, batch, err) : status;

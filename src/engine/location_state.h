@@ -65,8 +65,7 @@ void tmill__location_clamp(tmill__location_state *location_state, tmill__batch *
 
 /* For such a job when it also wants nested calls. This may replace *batch, with an empty one too. At the location's end
  * the job calls it once more with a *batch of NULL, which may stay NULL. */
-tmill_status tmill__location_to_calls(tmill__location_state *location_state, tmill__batch **batch,
-                                          tmill_error *err);
+tmill_status tmill__location_to_calls(tmill__location_state *location_state, tmill__batch **batch, tmill_error *err);
 
 /* Converts the times of a selected batch to nanoseconds. */
 static inline void tmill__location_to_ns(tmill__location_state *location_state, tmill__batch *batch) {

@@ -8,8 +8,8 @@
 typedef struct tmill__filter {
     tmill__pool processes, metrics; /* names */
     tmill__pool exclusions;         /* shell patterns for region names */
-    bool metric_patterns; /* the names of metrics are also shell patterns */
-    tmill__pool units; /* PATTERN=UNIT, for counters */
+    bool metric_patterns;           /* the names of metrics are also shell patterns */
+    tmill__pool units;              /* PATTERN=UNIT, for counters */
     bool has_from, has_until;
     int64_t from_ns, until_ns;
 } tmill__filter;

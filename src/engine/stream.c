@@ -74,8 +74,7 @@ tmill_status tmill__stream_open(const tmill__selection *selection, const tmill__
         const tmill__location *location = locations[stream->count];
         stream_source *from = &stream->sources[stream->count++];
         tmill__range range = {location, location->first_chunk, location->chunks, count > FEW_SOURCES};
-        if (!tmill__location_start(&from->location_state, selection, location, form))
-            status = tmill__no_memory(err);
+        if (!tmill__location_start(&from->location_state, selection, location, form)) status = tmill__no_memory(err);
         if (status == TMILL_OK) status = stream->trace->format->seek(selection->trace, &range, &from->cursor, err);
         if (status == TMILL_OK) status = tmill__location_resume(&from->location_state, from->cursor, err);
         if (status == TMILL_OK) status = fill(stream, from, err);

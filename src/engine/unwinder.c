@@ -5,8 +5,8 @@
  * an event's frames are new since the event before, and the others stay open.
  *
  * A gap is the time from one recorded enter or leave to the next. In a gap, a sample lasts until the next sample or the
- * gap's end, and the first one reaches back to the gap's start. A gap without samples belongs to the frames that its two
- * ends share. There are two exceptions:
+ * gap's end, and the first one reaches back to the gap's start. A gap without samples belongs to the frames that its
+ * two ends share. There are two exceptions:
  *
  * - Most gaps that are shorter than the sampling period have no sample, so the callers would get most of their time.
  *   Such a gap takes the stack last sampled in a gap of about its length between the same two calling contexts.
@@ -157,7 +157,8 @@ static void leave_to(unwinding *run, size_t depth, uint64_t time) {
     tmill__unwinder *self = run->self;
     release(run, time);
     for (; depth_of(self) > depth; self->stack.frames.count--)
-        run->failed |= !tmill__batch_add_edge(&self->out, TMILL_EV_LEAVE, time, tmill__pairer_top(&self->stack)->region);
+        run->failed |=
+            !tmill__batch_add_edge(&self->out, TMILL_EV_LEAVE, time, tmill__pairer_top(&self->stack)->region);
 }
 
 static void push(unwinding *run, uint32_t region, size_t recorded, size_t level) {

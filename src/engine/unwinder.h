@@ -14,14 +14,14 @@ typedef struct tmill__unwinder {
 
     struct tmill__unwinder_position {
         bool begun;
-        uint64_t since;       /* The stack is settled up to this time, and the events after it are held. */
-        uint64_t latest;      /* the time of the last event */
-        uint64_t period;      /* of the last sample's timer; 0 if that is unknown, or counts something else */
-        uint64_t gap_start;   /* the time of the last recorded enter or leave */
-        uint64_t gap_edge;    /* that event's context and kind */
-        uint32_t sampled;     /* the context of the last sample since then, or TMILL_NONE32 */
-        uint32_t forks;       /* open ones */
-        bool idle;            /* It is a worker thread between two teams. */
+        uint64_t since;     /* The stack is settled up to this time, and the events after it are held. */
+        uint64_t latest;    /* the time of the last event */
+        uint64_t period;    /* of the last sample's timer; 0 if that is unknown, or counts something else */
+        uint64_t gap_start; /* the time of the last recorded enter or leave */
+        uint64_t gap_edge;  /* that event's context and kind */
+        uint32_t sampled;   /* the context of the last sample since then, or TMILL_NONE32 */
+        uint32_t forks;     /* open ones */
+        bool idle;          /* It is a worker thread between two teams. */
     } at;
 
     struct tmill__sampled_gap *gaps; /* a cache of what was sampled in short gaps, or NULL */

@@ -1,6 +1,6 @@
 /* Tracers' declarations of counters are often wrong: Score-P's PAPI plugins call every value an accumulated count
- * without a unit, be it power or a percentage, and other plugins call a running total of energy absolute. So the samples
- * decide what a counter is, and its name gives the unit where the trace has none. */
+ * without a unit, be it power or a percentage, and other plugins call a running total of energy absolute. So the
+ * samples decide what a counter is, and its name gives the unit where the trace has none. */
 #include "model/counter_rule.h"
 
 #include "model/names.h"
@@ -30,9 +30,9 @@ static const struct {
     const char *written, *name;
     double scale;
 } conversions[] = {
-    {"nJ", "J", 1e-9}, {"uJ", "J", 1e-6},  {"µJ", "J", 1e-6},   {"mJ", "J", 1e-3}, {"kJ", "J", 1e3},
+    {"nJ", "J", 1e-9}, {"uJ", "J", 1e-6},   {"µJ", "J", 1e-6},  {"mJ", "J", 1e-3}, {"kJ", "J", 1e3},
     {"Wh", "J", 3600}, {"kWh", "J", 3.6e6}, {"Joules", "J", 1}, {"uW", "W", 1e-6}, {"µW", "W", 1e-6},
-    {"mW", "W", 1e-3}, {"kW", "W", 1e3},   {"Watts", "W", 1},
+    {"mW", "W", 1e-3}, {"kW", "W", 1e3},    {"Watts", "W", 1},
 };
 
 bool tmill__name_matches(const char *pattern, const char *name) {

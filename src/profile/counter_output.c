@@ -161,9 +161,12 @@ static void add_whole(tmill__buffer *out, const tmill__named_counter *counter) {
     if (tmill__is_overruled(counter))
         tmill__buffer_format(out, "    Read as a %s, although the trace declares a %s: it %s.\n",
                              is_gauge(counter) ? "gauge" : "total", is_gauge(counter) ? "total" : "gauge",
-                             !is_gauge(counter) ? "only rises" : counter->behaviour.falls ? "falls" : "measures a level");
+                             !is_gauge(counter)         ? "only rises"
+                             : counter->behaviour.falls ? "falls"
+                                                        : "measures a level");
     if (counter->unit.assumed)
-        tmill__buffer_format(out, "    The trace gives no unit, so %s is assumed; --unit sets another.\n", counter->unit.assumed);
+        tmill__buffer_format(out, "    The trace gives no unit, so %s is assumed; --unit sets another.\n",
+                             counter->unit.assumed);
 }
 
 typedef struct {
@@ -185,16 +188,20 @@ typedef struct {
     unsigned count;
 } row_cells;
 
-static row_cells cells_of(const tmill__profile_view *view, const tmill__named_counter *counter, const counter_row *row) {
+static row_cells cells_of(const tmill__profile_view *view, const tmill__named_counter *counter,
+                          const counter_row *row) {
     const tmill__figures *figures = row->figures;
     const char *unit = counter->unit.name;
     if (is_gauge(counter))
-        return (row_cells){{"Mean", "Min", "Max", "Energy"}, {unit, unit, unit, "J"},
+        return (row_cells){{"Mean", "Min", "Max", "Energy"},
+                           {unit, unit, unit, "J"},
                            {tmill__mean_level(figures), figures->least, figures->most, figures->integral},
                            3U + tmill__is_power(&counter->unit)};
     const double rate = rate_of(view, row->function, figures);
-    if (tmill__is_energy(&counter->unit)) return (row_cells){{"Energy", "Mean power"}, {"J", "W"}, {figures->increase, rate}, 2};
-    return (row_cells){{"Total", "Per second", "IPC"}, {unit, unit, ""},
+    if (tmill__is_energy(&counter->unit))
+        return (row_cells){{"Energy", "Mean power"}, {"J", "W"}, {figures->increase, rate}, 2};
+    return (row_cells){{"Total", "Per second", "IPC"},
+                       {unit, unit, ""},
                        {figures->increase, rate, ipc_of(view->counters, row->function->region)},
                        2U + (counter == find_instructions(view->counters) && find_cycles(view->counters))};
 }
@@ -216,11 +223,11 @@ static void add_table(const tmill__profile_view *view, const tmill__flat_profile
         tmill__spare spare;
         for (unsigned i = 0; !shown && i < cells.count; i++) tmill__buffer_format(out, " %*s", CELL, cells.titles[i]);
         if (!shown) tmill__buffer_text(out, " Inclusive  Function\n");
-        for (unsigned i = 0; i < cells.count; i++)
-            tmill__add_quantity_cell(out, cells.values[i], cells.units[i]);
+        for (unsigned i = 0; i < cells.count; i++) tmill__add_quantity_cell(out, cells.values[i], cells.units[i]);
         tmill__add_duration(out, seconds_in(view, rows[shown].function) * 1e9, true);
         tmill__buffer_text(out, is_short ? " *" : "  ");
-        tmill__add_printable(out, tmill__trace_name(view->profile->trace, TMILL_IS_REGION, rows[shown].function->region, spare));
+        tmill__add_printable(
+            out, tmill__trace_name(view->profile->trace, TMILL_IS_REGION, rows[shown].function->region, spare));
         tmill__buffer_byte(out, '\n');
         any_short |= is_short;
     }
@@ -231,7 +238,9 @@ static void add_table(const tmill__profile_view *view, const tmill__flat_profile
         tmill__buffer_text(out, ", so its figures are also its neighbours'.\n");
     }
     if (count && counter->shared)
-        tmill__buffer_text(out, "    Threads share this sensor. Functions that ran at the same time each get all that it measured then.\n");
+        tmill__buffer_text(
+            out,
+            "    Threads share this sensor. Functions that ran at the same time each get all that it measured then.\n");
 }
 
 void tmill__add_counters_text(const tmill__profile_view *view, const tmill__flat_profile *flat, tmill__sink *sink) {

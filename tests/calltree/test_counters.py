@@ -243,7 +243,9 @@ def test_real_traces(tmp_path, name):
     run("convert", anchor, "--to", "parquet", "--metrics", chosen, "-o", tmp_path / "tables")
     calls, samples = (read_table(tmp_path / "tables" / table).to_pandas() for table in ("calls", "metrics"))
     calls["end_time"] = calls["end_time"].fillna(calls["location"].map(last_times(anchor, calls)))
-    calls = {id: list(zip(own.start_time, own.end_time, own.name, strict=True)) for id, own in calls.groupby("location")}
+    calls = {
+        id: list(zip(own.start_time, own.end_time, own.name, strict=True)) for id, own in calls.groupby("location")
+    }
     rows, merged, wanted = {row["name"]: row for row in found.summary["counters"]}, {}, defaultdict(float)
     samples["value"] = samples["value_real"].fillna(samples["value_int"])
     for (recorder, metric, member), own in samples.groupby(["location", "metric_id", "metric_name"], observed=True):

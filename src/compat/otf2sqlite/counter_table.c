@@ -82,8 +82,8 @@ static tmill_status add_samples(counter_writer *self, const tmill__run *run, tmi
     const tmill__location *location = NULL;
     tmill__stream *stream = NULL;
     tmill__event event;
-    tmill_status status =
-        tmill__stream_open(selection, selection->locations.at, selection->locations.count, TMILL_AS_RECORDS, &stream, err);
+    tmill_status status = tmill__stream_open(selection, selection->locations.at, selection->locations.count,
+                                             TMILL_AS_RECORDS, &stream, err);
     while (status == TMILL_OK && (status = tmill__stream_next(stream, &location, &event, err)) == TMILL_OK &&
            location) {
         if (self->options->has_end && event.time >= self->options->end) break;

@@ -67,7 +67,8 @@ static tmill_status print_threads(cli_pallas *print, const tmill__location *cons
     tmill__session *session = print->session;
     const bool as_stored = print->form == PRINT_EVENTS, pairs = !as_stored || print->durations;
     tmill__stream *stream = NULL;
-    tmill_status status = tmill__stream_open(session->selection, locations, count, as_stored ? TMILL_AS_STORED : TMILL_AS_CALLS, &stream, &session->err);
+    tmill_status status = tmill__stream_open(session->selection, locations, count,
+                                             as_stored ? TMILL_AS_STORED : TMILL_AS_CALLS, &stream, &session->err);
     for (size_t i = 0; status == TMILL_OK && i < count; i++) {
         threads[locations[i]->index].print = print;
         if (!tmill__pairer_start(&threads[locations[i]->index].pairer, session->trace, locations[i]))

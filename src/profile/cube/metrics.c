@@ -59,9 +59,9 @@ static void add_counter(tmill__cube *cube, size_t number) {
     for (unsigned which = counter->absolute ? TMILL_LEAST : TMILL_TOTAL;
          which <= (counter->absolute ? TMILL_GREATEST : TMILL_TOTAL); which++) {
         metric.measure = tmill__counter_measure(number, which);
-        metric.type = counter->type == TMILL_VALUE_TYPE_DOUBLE || tmill__cube_scales(cube, metric.measure)  ? "DOUBLE"
-                      : counter->type == TMILL_VALUE_TYPE_INT64 ? "INT64"
-                                                                : "UINT64";
+        metric.type = counter->type == TMILL_VALUE_TYPE_DOUBLE || tmill__cube_scales(cube, metric.measure) ? "DOUBLE"
+                      : counter->type == TMILL_VALUE_TYPE_INT64                                            ? "INT64"
+                                                                                                           : "UINT64";
         if (counter->absolute) metric.type = which == TMILL_LEAST ? "MINDOUBLE" : "MAXDOUBLE";
         add_metric(cube, metric, name, name, !counter->absolute ? ending : which == TMILL_LEAST ? " (min)" : " (max)");
     }

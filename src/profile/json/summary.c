@@ -44,8 +44,10 @@ static void add_function(tmill__json *json, const tmill__profile_view *view, con
     add_time(json, profile, "min_ns", function->totals.shortest);
     add_time(json, profile, "max_ns", function->totals.longest);
     tmill__json_unsigned(json, "locations", function->totals.locations);
-    if (view->counters) tmill__add_function_counters_json(json, view, function);
-    else if (!profile->counters.count) tmill__json_raw(json, "counters", "{}");
+    if (view->counters)
+        tmill__add_function_counters_json(json, view, function);
+    else if (!profile->counters.count)
+        tmill__json_raw(json, "counters", "{}");
     tmill__json_close(json, '}');
 }
 
@@ -72,7 +74,8 @@ static void add_counter(tmill__json *json, const tmill__defs *defs, const tmill_
 }
 
 /* As otf-profiler reads them: unscaled, and by what they declare. */
-static void add_declared_counters(tmill__json *json, const tmill__profile *profile, const tmill__counter_totals *counters) {
+static void add_declared_counters(tmill__json *json, const tmill__profile *profile,
+                                  const tmill__counter_totals *counters) {
     tmill__json_open(json, "counters", '[');
     for (size_t i = 0; i < profile->counters.count; i++)
         if (counters[i].seen[TMILL_TOTAL])

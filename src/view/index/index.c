@@ -63,9 +63,9 @@ static bool list_counters(tmill__index *index, const tmill__counters *surveyed) 
             if (!member) member = &undefined;
             const uint32_t number = tmill__id_map_get(&surveyed->of_member, member->self);
             tmill__shown_counter shown = {member, {"", 1, NULL}, TMILL_GAUGE, 0};
-            if (number != TMILL_ABSENT) shown.unit = surveyed->list.at[number].unit, shown.kind = surveyed->list.at[number].kind;
-            if (!TMILL_PUSH(index->counters, shown))
-                return false;
+            if (number != TMILL_ABSENT)
+                shown.unit = surveyed->list.at[number].unit, shown.kind = surveyed->list.at[number].kind;
+            if (!TMILL_PUSH(index->counters, shown)) return false;
         }
         if (!TMILL_PUSH(index->counters, (tmill__shown_counter){0})) return false;
     }

@@ -5,8 +5,8 @@
 #ifndef TMILL_VIEW_INDEX_INDEX_H
 #define TMILL_VIEW_INDEX_INDEX_H
 
-#include "model/counter_rule.h"
 #include "analysis/analysis.h"
+#include "model/counter_rule.h"
 #include "view/index/paths.h"
 
 enum { TMILL_MAX_STACK_LEVELS = 64, TMILL_MAX_VIEW_DEPTH = 1 << 16, TMILL_OVERVIEW_CELLS = 2048 };
@@ -86,7 +86,7 @@ typedef struct tmill__shown_counter {
     const tmill__def_metric_member *member;
     tmill__counter_unit unit;
     tmill__counter_kind kind; /* all but a gauge are drawn as rates */
-    uint32_t number; /* in requests and answers, or TMILL_ABSENT if it has no samples */
+    uint32_t number;          /* in requests and answers, or TMILL_ABSENT if it has no samples */
 } tmill__shown_counter;
 
 /* The time of all rows in each category of function. Time t is in cell (t >> shift) - (span.from >> shift). */

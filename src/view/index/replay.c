@@ -49,8 +49,10 @@ static void make_room(tmill__replay *replay, size_t bytes) {
 
 /* Copies the four arrays into one block. */
 static bool keep(tmill__kept_transitions *kept, const tmill__transitions *transitions) {
-    const size_t count = transitions->times.count, values = transitions->values.count, samples = transitions->samples.count,
-                 bytes = count * TRANSITION_BYTES + values * sizeof *transitions->values.at + samples * sizeof *transitions->samples.at + 1;
+    const size_t count = transitions->times.count, values = transitions->values.count,
+                 samples = transitions->samples.count,
+                 bytes = count * TRANSITION_BYTES + values * sizeof *transitions->values.at +
+                         samples * sizeof *transitions->samples.at + 1;
     tmill__transitions copy = {.times = {malloc(bytes), count, 0}};
     if (!copy.times.at) return false;
     copy.values.at = (tmill__counter_value *)(copy.times.at + count);

@@ -79,8 +79,8 @@ static bool add_sample(const tmill__transition_builder *builder, const tmill__co
                                                value_between(counter, before, now) * counter->unit.scale, place))
         return false;
     if (now->time > before->time || is_gauge) *before = *now; /* a change in no time counts to the next */
-    return !is_gauge ||
-           add_value(builder->out, (tmill__span){now->time, now->time}, tmill__sample_value(now) * counter->unit.scale, place);
+    return !is_gauge || add_value(builder->out, (tmill__span){now->time, now->time},
+                                  tmill__sample_value(now) * counter->unit.scale, place);
 }
 
 static __attribute__((noinline)) bool add_samples(const tmill__transition_builder *builder, const tmill__batch *batch,

@@ -55,7 +55,8 @@ static void write_values(tmill__answer *self, const char *key, const double *val
 
 static void write_sample(tmill__answer *self, const tmill__counter_sample *sample) {
     tmill__write_time(self, NULL, sample->time);
-    tmill__json_real(&self->json, NULL, tmill__sample_value(sample) * self->index->counters.at[sample->counter].unit.scale);
+    tmill__json_real(&self->json, NULL,
+                     tmill__sample_value(sample) * self->index->counters.at[sample->counter].unit.scale);
 }
 
 /* The last sample up to the time that was asked for, and the first after it. */
@@ -63,7 +64,8 @@ static tmill_status write_samples(tmill__answer *self, const tmill__row *row, ui
     const tmill__counter_sample *last = &row->samples.at[place];
     const tmill__row_section *section = row->first;
     /* A section knows the sample before it, so reading starts in the last one that knows none after the time. */
-    while (section + 1 < row->end && (place >= section[1].samples.count || section[1].samples.at[place].time <= self->time))
+    while (section + 1 < row->end &&
+           (place >= section[1].samples.count || section[1].samples.at[place].time <= self->time))
         section++;
     tmill__counter_sample before = {0}, after = {0};
     bool has_before = place < section->samples.count, has_after = false;
