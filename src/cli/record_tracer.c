@@ -16,14 +16,9 @@ static const struct {
     const char *name, *library;
     bool by_default;
 } modules[] = {
-    {"mpi", "mpi", true},
-    {"openmpi", "mpi", false},
-    {"mpich", "mpi", false},
-    {"openmp", "openmp", true},
-    {"ompt", "openmp", false},
-    {"functions", "functions", true},
-    {"pthread", "pthread", false},
-    {"posixio", "posixio", false},
+    {"mpi", "mpi", true},          {"openmpi", "mpi", false},     {"mpich", "mpi", false},
+    {"openmp", "openmp", true},    {"ompt", "openmp", false},     {"functions", "functions", true},
+    {"pthread", "pthread", false}, {"posixio", "posixio", false},
 };
 
 const char *cli_module_not_ours(const char *list) {

@@ -170,7 +170,8 @@ TMILL_INLINE tracer_thread *begin(bool quietly) {
     if (TMILL_UNLIKELY(!thread) && (quietly || !(thread = register_thread()))) return NULL;
     if (thread->busy) return NULL;
     set_busy(thread, true);
-    if (!quietly && TMILL_UNLIKELY(!atomic_load_explicit(&tracer.has_calls, memory_order_relaxed))) tracer.has_calls = true;
+    if (!quietly && TMILL_UNLIKELY(!atomic_load_explicit(&tracer.has_calls, memory_order_relaxed)))
+        tracer.has_calls = true;
     if (TMILL_UNLIKELY(atomic_load_explicit(&thread->head, memory_order_relaxed) >=
                        atomic_load_explicit(&thread->wake_at, memory_order_relaxed)))
         call_writer(thread);
