@@ -69,4 +69,5 @@ def test_git_and_a_wheel_each_give_a_whole_installation(tmp_path):
     check(tmp_path / "from-wheel")
     names = zipfile.ZipFile(wheel).namelist()
     assert {"tracemill/py.typed", "tracemill/_core.pyi"} <= set(names)
-    assert [name for name in names if name.endswith((".h", ".c", ".a", ".cmake", ".pc", ".pyc"))] == []
+    for_building = [name for name in names if name.endswith((".h", ".c", ".a", ".cmake", ".pc", ".pyc"))]
+    assert [name for name in for_building if "/tracer/source/" not in name] == []  # which `record --add-mpi` compiles
