@@ -188,7 +188,7 @@ def counters(trace: Trace, ax: Axes | None, rate: bool, filters: Filters) -> Axe
     ax = _axes(ax, 11, 4)
     size, shown, units = _time_axis(ax, info["start_ns"], info["end_ns"]), found[: len(_COLOURS)], {}
     for counter, colour in zip(shown, _COLOURS, strict=False):
-        own = numpy.flatnonzero(numpy.isin(names.raw(), numpy.flatnonzero(numpy.array(names.texts) == counter["name"])))
+        own = numpy.flatnonzero(names.raw() == names.texts.get(counter["name"], -1))
         for location in numpy.unique(locations[own])[:_MOST_CELLS]:
             rows = own[locations[own] == location]
             x, y, units[counter["name"]] = _curve(counter, times[rows], values[rows] * counter["scale"], rate)

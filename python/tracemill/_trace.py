@@ -226,6 +226,12 @@ class Trace:
 
         return _plots.time_per_function(self, ax, bins, filters)
 
+    def plot_counters(self, ax: Axes | None = None, *, rate: bool = True, **filters: Unpack[Filters]) -> Axes:
+        """The counters that `metrics` chooses over time, in their units. With `rate`, totals are drawn per second."""
+        from . import _plots
+
+        return _plots.counters(self, ax, rate, filters)
+
     @cached_property
     def archives(self) -> list[Archive]:
         """The processes, by MPI rank, and then those without one."""

@@ -85,3 +85,15 @@ def test_the_tutorial_finds_the_cause_of_the_imbalance(tmp_path, monkeypatch):
     shown = [output.get("data", {}) for cell in cells for output in cell.outputs]
     assert sum("image/png" in data for data in shown) == 4
     assert cells[-1].outputs[-1]["data"]["text/plain"] == "(3, 'assemble')"
+
+
+def test_counters_are_drawn_scaled_and_totals_as_rates(ax, fresh):
+    built = Builder(resolution=1)
+    energy, timeline = built.metric("energy", unit="mJ"), built.location()
+    timeline.sample(0, energy, 0).enter(0, "f").sample(2, energy, 4000).sample(3, energy, 9000).leave(3, "f")
+    trace = tracemill.open_trace(built.write(fresh()))
+    assert trace.profile(metrics="e*", units="energy=kJ").counters[0]["total"] == 9e6
+    (line,) = trace.plot_counters(ax).lines
+    assert (list(line.get_xdata()), ax.get_ylabel()) == ([0, 2, 2, 3], "W")
+    assert list(line.get_ydata()) == pytest.approx([2, 2, 5, 5])
+    assert list(trace.plot_counters(ax, rate=False).lines[1].get_ydata()) == pytest.approx([0, 4, 9])
