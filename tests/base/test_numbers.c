@@ -43,6 +43,15 @@ static void check_clock(uint64_t resolution, uint64_t ticks) {
     CHECK(tmill__span_ns(&clock, ticks) == (exact > TMILL_MAX_NS ? TMILL_MAX_NS : (int64_t)exact));
 }
 
+/* A batch of times converts as each does alone, whatever the gaps between them. */
+static void check_batch(uint64_t resolution, unsigned gap_bits) {
+    const tmill__clock clock = tmill__clock_make(resolution, draw_sized(50));
+    uint64_t ticks[100], times[TMILL_COUNT(ticks)], time = clock.offset + draw_sized(50);
+    for (size_t i = 0; i < TMILL_COUNT(ticks); i++) ticks[i] = times[i] = time += draw() >> (64 - gap_bits);
+    tmill__times_to_ns(&clock, times, TMILL_COUNT(times));
+    for (size_t i = 0; i < TMILL_COUNT(ticks); i++) CHECK((int64_t)times[i] == tmill__time_ns(&clock, ticks[i]));
+}
+
 int main(void) {
     static const double edges[] = {0,     -0.0, 0.9999999999999999, 0x1p-16, 0x3p-16, 0x1p-1074, 0x1p53,
                                    1e308, 1e16, INFINITY,           NAN};
@@ -59,6 +68,9 @@ int main(void) {
         check_real((double)draw_sized(40) / pow(10, round % 10));
         if (round % 16 == 0) check_real(tmill__real(draw()));
         check_clock(draw_sized(64) | 1 << round % 2, draw_sized(64));
+        const uint64_t resolutions[] = {1000000, 2000000000, 1000000000000, 2000000000 + draw() % 2000000000,
+                                        1 + draw_sized(62)};
+        check_batch(resolutions[round % TMILL_COUNT(resolutions)], 1 + (unsigned)(draw() % 46));
     }
     return 0;
 }
