@@ -98,7 +98,8 @@ def test_every_construct_gives_its_usual_result_and_whole_records(tmp_path, vari
     assert len(all_of(recording, "thread_release_lock")) == sum(map(len, orders.values()))
 
     # Each thread of a team is a member of its communicator, and each member takes part equally often.
-    groups, comms = recording.defined("group"), recording.defined("comm")
+    comms = recording.defined("comm")
+    sizes = {group.fields["self"]: len(group.fields["items"]) for group in recording.definitions if group.kind == "group"}
     for comm in {fields["thread_team"] for fields in all_of(recording, "thread_team_begin")}:
         visits = [
             [event.fields["thread_team"] for event in recording.of_kind(f"thread_team_{edge}", location)].count(comm)
@@ -106,7 +107,7 @@ def test_every_construct_gives_its_usual_result_and_whole_records(tmp_path, vari
             for edge in ("begin", "end")
         ]
         assert len(set(visits) - {0}) == 1
-        assert len(visits) - visits.count(0) == 2 * groups[comms[comm]["group"]]["count"]
+        assert len(visits) - visits.count(0) == 2 * sizes[comms[comm]["group"]]
 
 
 def test_a_gcc_program_on_llvms_runtime_is_recorded_once(tmp_path):

@@ -7,7 +7,11 @@ static jmp_buf escape;
 
 static int tiny(int x) { return x % 7; }
 static void nap(void) { nanosleep(&(struct timespec){0, 100000}, NULL); }
-static __attribute__((noinline)) void jump(void) { longjmp(escape, 1); }
+
+static __attribute__((noinline)) void jump(void) {
+    volatile char deeper[256] = {1};
+    longjmp(escape, deeper[0]);
+}
 
 static __attribute__((noinline)) void descend(int depth) {
     if (depth) descend(depth - 1);
