@@ -36,7 +36,7 @@ PACKAGES_test := libotf2-trace-dev otf2-tools graphviz eztrace openmpi-bin libop
 # The launchers. Open MPI has the higher priority among the alternatives, so it stays the default.
 PACKAGES_test += mpich slurmctld slurmd slurm-client iproute2
 # The programs that the tracer is tested on.
-PACKAGES_test += libmpich-dev gfortran python3-mpi4py
+PACKAGES_test += libmpich-dev clang libomp-dev gfortran python3-mpi4py
 PACKAGES_lint := $(PACKAGES_test) clang-format clang-tidy libeztrace-dev
 # A Node.js from elsewhere brings its own npm, with which Debian's conflicts.
 PACKAGES_lint += $(if $(shell command -v npm),,nodejs npm)
