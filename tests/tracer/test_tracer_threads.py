@@ -99,7 +99,9 @@ def test_every_construct_gives_its_usual_result_and_whole_records(tmp_path, vari
 
     # Each thread of a team is a member of its communicator, and each member takes part equally often.
     comms = recording.defined("comm")
-    sizes = {group.fields["self"]: len(group.fields["members"]) for group in recording.definitions if group.kind == "group"}
+    sizes = {
+        group.fields["self"]: len(group.fields["members"]) for group in recording.definitions if group.kind == "group"
+    }
     for comm in {fields["thread_team"] for fields in all_of(recording, "thread_team_begin")}:
         visits = [
             [event.fields["thread_team"] for event in recording.of_kind(f"thread_team_{edge}", location)].count(comm)

@@ -12,7 +12,7 @@ enum { TMILL_MOST_RANKS = 1 << 22 };
 typedef struct tmill__unifier {
     tmill__builder builder;
     size_t files;
-    uint64_t ranks; /* one more than the highest that an MPI group lists */
+    uint64_t ranks;                       /* one more than the highest that an MPI group lists */
     uint32_t thread_lists[UINT8_MAX + 1]; /* by paradigm, the id of the group that will list its threads, or 0 */
 } tmill__unifier;
 

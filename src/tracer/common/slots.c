@@ -20,7 +20,8 @@ void tracer_lock_acquired(tracer_thread *thread, uint64_t time, unsigned paradig
     if (!slot || (slot->holder == thread && slot->depth++)) return;
     slot->holder = thread;
     slot->depth = 1;
-    TRACER_EVENT(thread, time, THREAD_ACQUIRE_LOCK, paradigm, (uint64_t)(slot - tracer_slots), ++slot->count);
+    const uint32_t order = ++slot->count;
+    TRACER_EVENT(thread, time, THREAD_ACQUIRE_LOCK, paradigm, (uint64_t)(slot - tracer_slots), order);
 }
 
 void tracer_lock_released(tracer_thread *thread, uint64_t time, unsigned paradigm, const volatile void *lock) {
@@ -34,10 +35,10 @@ uint32_t tracer_define_threads(unsigned paradigm, const uint32_t *numbers, size_
     const bool is_openmp = paradigm == TMILL_PARADIGM_OPENMP;
     tmill__def_group *group = calloc(1, sizeof *group + count * sizeof *group->items);
     if (!group) return TMILL_NONE32;
-    tmill__tracer_define(TMILL_DEF_PARADIGM, &(tmill__def_paradigm){
-                                                 paradigm, tmill__tracer_string(is_openmp ? "OpenMP" : "Pthread"),
-                                                 is_openmp ? TMILL_PARADIGM_CLASS_THREAD_FORK_JOIN
-                                                           : TMILL_PARADIGM_CLASS_THREAD_CREATE_WAIT});
+    tmill__tracer_define(TMILL_DEF_PARADIGM,
+                         &(tmill__def_paradigm){paradigm, tmill__tracer_string(is_openmp ? "OpenMP" : "Pthread"),
+                                                is_openmp ? TMILL_PARADIGM_CLASS_THREAD_FORK_JOIN
+                                                          : TMILL_PARADIGM_CLASS_THREAD_CREATE_WAIT});
     group->name = tmill__tracer_string("");
     group->group_type = TMILL_GROUP_TYPE_COMM_GROUP;
     group->paradigm = paradigm;

@@ -26,8 +26,8 @@ extern tracer_slot tracer_slots[1 << TRACER_SLOT_BITS];
 /* `key` is not 0. Returns NULL if the table is too full. */
 tracer_slot *tracer_slot_of(uint64_t key);
 
-/* Each records its event, and is called while the thread holds the lock. Of the nested acquisitions of a recursive lock,
- * only the outermost counts. */
+/* Each records its event, and is called while the thread holds the lock. Of the nested acquisitions of a recursive
+ * lock, only the outermost counts. */
 void tracer_lock_acquired(tracer_thread *thread, uint64_t time, unsigned paradigm, const volatile void *lock);
 void tracer_lock_released(tracer_thread *thread, uint64_t time, unsigned paradigm, const volatile void *lock);
 

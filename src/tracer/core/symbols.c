@@ -178,7 +178,9 @@ static const char *search_units(Dwfl_Module *module, uint64_t address, int *line
 
 static const char *source_of(Dwfl_Module *module, uint64_t address, int *line) {
     Dwfl_Line *found = module ? dwfl_module_getsrc(module, address) : NULL;
-    return found ? dwfl_lineinfo(found, NULL, line, NULL, NULL, NULL) : module ? search_units(module, address, line) : NULL;
+    return found    ? dwfl_lineinfo(found, NULL, line, NULL, NULL, NULL)
+           : module ? search_units(module, address, line)
+                    : NULL;
 }
 
 static uint32_t define_function(const function *found) {

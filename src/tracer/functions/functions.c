@@ -1,7 +1,8 @@
 /* The hooks that -finstrument-functions makes a program call at the start and end of each function.
  *
- * A function is muted once it has been short many times, and seldom long, as an interrupt or a page fault makes it. Its time then counts for its caller, or for itself
- * where samples find it. A `muted` parameter in its last recorded call names it. */
+ * A function is muted once it has been short many times, and seldom long, as an interrupt or a page fault makes it. Its
+ * time then counts for its caller, or for itself where samples find it. A `muted` parameter in its last recorded call
+ * names it. */
 #include "tracer/common/slots.h"
 
 #include <dlfcn.h>
@@ -37,7 +38,8 @@ static void count_call(tracer_thread *thread, const open_call *call, uint64_t no
     if (is_muted(slot)) return;
     if (now - call->start >= SHORT_CALL) {
         const unsigned count = atomic_load_explicit(&slot->count, memory_order_relaxed);
-        if (count) atomic_store_explicit(&slot->count, count - TMILL_MIN(count, WEIGHT_OF_LONG_CALL), memory_order_relaxed);
+        if (count)
+            atomic_store_explicit(&slot->count, count - TMILL_MIN(count, WEIGHT_OF_LONG_CALL), memory_order_relaxed);
     } else if (++slot->count == CALLS_TO_MUTE && !tmill__tracer_in_signal_handler(thread)) {
         tracer_place place;
         tmill__tracer_place(call->function, &place);
@@ -75,7 +77,8 @@ static bool enter(void *function, void *call_site, tracer_caller caller) {
     const uint32_t region = slot->region - 1;
     if (region != TMILL_NONE32) {
         const uint64_t now = tracer_now();
-        calls[depth++] = (open_call){function, call_site, (uintptr_t)caller.frame, now, (uint32_t)(slot - tracer_slots), 0};
+        calls[depth++] =
+            (open_call){function, call_site, (uintptr_t)caller.frame, now, (uint32_t)(slot - tracer_slots), 0};
         tmill__tracer_enter(thread, now, region, caller);
     }
     tmill__tracer_end(thread);
@@ -87,7 +90,8 @@ TRACER_EXPORT void __cyg_profile_func_enter(void *function, void *call_site);
 TRACER_EXPORT void __cyg_profile_func_exit(void *function, void *call_site);
 
 void __cyg_profile_func_enter(void *function, void *call_site) {
-    if (!enter(function, call_site, TRACER_CALLER) && depth && calls[depth - 1].function == function) calls[depth - 1].unrecorded++;
+    if (!enter(function, call_site, TRACER_CALLER) && depth && calls[depth - 1].function == function)
+        calls[depth - 1].unrecorded++;
     if (next_enter) next_enter(function, call_site);
 }
 

@@ -10,8 +10,10 @@ static const struct {
 } constructs[] = {OPENMP_CONSTRUCTS(AS_ROW)};
 
 bool openmp_is_ours(const void *address) {
-    /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
-    extern const char __ehdr_start[] __attribute__((visibility("hidden"))), __etext[] __attribute__((visibility("hidden")));
+    /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+    extern const char __etext[] __attribute__((visibility("hidden")));
+    /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
     return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)__etext;
 }
 
@@ -102,7 +104,8 @@ void openmp_end_section(const void *lock) {
 static void record_task(uint64_t time, unsigned kind, openmp_task task) {
     const openmp_frame *top = openmp_top();
     if (top && top->comm != TMILL_NONE32 && openmp_self.in_runtime)
-        tmill__tracer_event(openmp_self.in_runtime, time, kind, (uint64_t[]){top->comm, task.creator, task.generation}, 3);
+        tmill__tracer_event(openmp_self.in_runtime, time, kind, (uint64_t[]){top->comm, task.creator, task.generation},
+                            3);
 }
 
 openmp_task openmp_create_task(void) {
@@ -117,7 +120,8 @@ bool openmp_begin_task(openmp_task task, uint32_t region) {
     tracer_thread *thread = openmp_enter_runtime();
     const openmp_frame outer = openmp_top() ? *openmp_top() : (openmp_frame){.comm = TMILL_NONE32};
     if (!thread) return false;
-    if (!openmp_push(thread, (openmp_frame){outer.team, outer.comm, outer.index, task, false, was_in_runtime, NULL, NULL})) {
+    if (!openmp_push(thread,
+                     (openmp_frame){outer.team, outer.comm, outer.index, task, false, was_in_runtime, NULL, NULL})) {
         if (!was_in_runtime) openmp_leave_runtime();
         return false;
     }

@@ -47,7 +47,8 @@ static void run_implicit_task(void *argument) {
 static void fork_team(parallel_block *block, const gomp_runtime *runtime, outlined *function, void **data,
                       unsigned threads) {
     if (!runtime->is_recorded) return;
-    block->team = openmp_fork(threads ? threads : ask(runtime, FUNCTION_omp_get_max_threads), (const void *)*function, TRACER_CALLER);
+    block->team = openmp_fork(threads ? threads : ask(runtime, FUNCTION_omp_get_max_threads), (const void *)*function,
+                              TRACER_CALLER);
     if (!block->team) return;
     block->function = *function;
     block->data = *data;
@@ -151,25 +152,26 @@ AROUND(GOMP_critical_name_end, (void **name), (name), openmp_end_section(name), 
 AROUND(GOMP_ordered_start, (void), (), WAIT(ORDERED), openmp_begin_section(OPENMP_ORDERED_BLOCK, place, ordered_lock()))
 AROUND(GOMP_ordered_end, (void), (), openmp_end_section(ordered_lock()), NOTHING)
 
-/* These are recorded here for every runtime; ompt.c says why. A test that fails is left out, since programs spin on it. */
-#define LOCK_FUNCTIONS(name, NAME) \
-    ENTRY(void, omp_set_##name, (void *lock)) { \
-        FIND(omp_set_##name, CALL_SITE); \
-        WAIT(SET_##NAME); \
-        real(lock); \
-        openmp_end_acquiring(lock); \
-    } \
-    ENTRY(void, omp_unset_##name, (void *lock)) { \
-        FIND(omp_unset_##name, CALL_SITE); \
-        openmp_release(OPENMP_UNSET_##NAME, lock, TRACER_CALLER); \
-        real(lock); \
-    } \
-    ENTRY(int, omp_test_##name, (void *lock)) { \
-        FIND(omp_test_##name, CALL_SITE); \
-        const int result = real(lock); \
-        if (result) WAIT(TEST_##NAME); \
-        if (result) openmp_end_acquiring(lock); \
-        return result; \
+/* These are recorded here for every runtime; ompt.c says why. A test that fails is left out, since programs spin on it.
+ */
+#define LOCK_FUNCTIONS(name, NAME)                                                                                     \
+    ENTRY(void, omp_set_##name, (void *lock)) {                                                                        \
+        FIND(omp_set_##name, CALL_SITE);                                                                               \
+        WAIT(SET_##NAME);                                                                                              \
+        real(lock);                                                                                                    \
+        openmp_end_acquiring(lock);                                                                                    \
+    }                                                                                                                  \
+    ENTRY(void, omp_unset_##name, (void *lock)) {                                                                      \
+        FIND(omp_unset_##name, CALL_SITE);                                                                             \
+        openmp_release(OPENMP_UNSET_##NAME, lock, TRACER_CALLER);                                                      \
+        real(lock);                                                                                                    \
+    }                                                                                                                  \
+    ENTRY(int, omp_test_##name, (void *lock)) {                                                                        \
+        FIND(omp_test_##name, CALL_SITE);                                                                              \
+        const int result = real(lock);                                                                                 \
+        if (result) WAIT(TEST_##NAME);                                                                                 \
+        if (result) openmp_end_acquiring(lock);                                                                        \
+        return result;                                                                                                 \
     }
 LOCK_FUNCTIONS(lock, LOCK)
 LOCK_FUNCTIONS(nest_lock, NEST_LOCK)
@@ -241,7 +243,8 @@ static void wrap_task(task_arguments *given, char *room, bool is_loop, size_t wr
                           .task = is_loop ? (openmp_task){0} : openmp_create_task()};
     if (is_loop) memcpy(block->words, given->data, TMILL_MIN(size, sizeof block->words));
     if (!given->copy && size) memcpy((char *)block + block->offset, given->data, size);
-    *given = (task_arguments){run_task, block, given->copy ? copy_task : NULL, (long)(block->offset + size), (long)align};
+    *given =
+        (task_arguments){run_task, block, given->copy ? copy_task : NULL, (long)(block->offset + size), (long)align};
 }
 
 #define CREATES_TASKS(name, parameters, arguments, is_loop, written_bytes)                                             \

@@ -25,7 +25,8 @@ enum { TASK_COMPLETE = 1, TASK_YIELD, TASK_CANCEL, TASK_DETACH, TASK_SWITCH = 7 
 enum { SYNC_IMPLICIT = 2, SYNC_EXPLICIT, SYNC_TASKWAIT = 5, SYNC_TASKGROUP, SYNC_REDUCTION, SYNC_END_OF_PARALLEL = 9 };
 enum { CRITICAL = 5, ORDERED = 7 };
 
-/* A bit for each parallel region that the thread has begun and not ended, the innermost lowest: whether it is recorded. */
+/* A bit for each parallel region that the thread has begun and not ended, the innermost lowest: whether it is recorded.
+ */
 static TRACER_THREAD_LOCAL uint64_t recorded_regions;
 
 static const void *place_of(const void *return_address) {
@@ -70,7 +71,8 @@ static void on_wait(int kind, int endpoint, ompt_data *parallel, ompt_data *task
     const void *place = place_of(code);
     const bool in_team = top && top->is_implicit;
     if (kind == SYNC_END_OF_PARALLEL ||
-        (kind == SYNC_IMPLICIT && (!code || (in_team && (openmp_is_ours(code) || place == openmp_place_of(top->team)))))) {
+        (kind == SYNC_IMPLICIT &&
+         (!code || (in_team && (openmp_is_ours(code) || place == openmp_place_of(top->team)))))) {
         if (in_team) openmp_reach_last_barrier(top->team, top->index);
         return;
     }
@@ -84,9 +86,7 @@ static void on_wait(int kind, int endpoint, ompt_data *parallel, ompt_data *task
 /* The runtime reports a release only after it, when the next thread may have the lock already. A program calls the
  * functions for locks by name, so gomp.c sees those in time, whichever the runtime is. For a section, the thread keeps
  * what its release will say, and dates it no later than the next acquisition. */
-static TRACER_THREAD_LOCAL struct {
-    uint32_t lock, order;
-} sections[8];
+static TRACER_THREAD_LOCAL struct { uint32_t lock, order; } sections[8];
 static TRACER_THREAD_LOCAL unsigned section_depth;
 
 static void on_acquire(int kind, unsigned hint, unsigned implementation, uint64_t lock, const void *code) {
@@ -141,7 +141,8 @@ static void on_task_create(ompt_data *parent, const void *frame, ompt_data *crea
     const uint32_t region = openmp_region(OPENMP_TASK, place);
     openmp_begin_wait(OPENMP_CREATE_TASK, place, TRACER_CALLER);
     const openmp_task task = openmp_create_task();
-    const packed_task packed = {.generation = task.generation, .creator = task.creator & 0xfff, .region = region & 0xfffff};
+    const packed_task packed = {
+        .generation = task.generation, .creator = task.creator & 0xfff, .region = region & 0xfffff};
     if (packed.region == region && packed.creator == task.creator) created->value = packed.value;
     tmill__tracer_leave(thread, tracer_now());
     if (!was_in_runtime) openmp_leave_runtime();
@@ -167,11 +168,9 @@ static int initialize(ompt_lookup lookup, int initial_device, ompt_data *tool) {
         int number;
         ompt_function function;
     } callbacks[] = {
-        {3, (ompt_function)on_parallel_begin}, {4, (ompt_function)on_parallel_end},
-        {5, (ompt_function)on_task_create},    {6, (ompt_function)on_task_schedule},
-        {7, (ompt_function)on_implicit_task},  {16, (ompt_function)on_wait},
-        {17, (ompt_function)on_released},      {26, (ompt_function)on_acquire},
-        {27, (ompt_function)on_acquired},
+        {3, (ompt_function)on_parallel_begin}, {4, (ompt_function)on_parallel_end},  {5, (ompt_function)on_task_create},
+        {6, (ompt_function)on_task_schedule},  {7, (ompt_function)on_implicit_task}, {16, (ompt_function)on_wait},
+        {17, (ompt_function)on_released},      {26, (ompt_function)on_acquire},      {27, (ompt_function)on_acquired},
     };
     int (*set_callback)(int, ompt_function) = (int (*)(int, ompt_function))lookup("ompt_set_callback");
     for (size_t i = 0; set_callback && i < TMILL_COUNT(callbacks); i++)

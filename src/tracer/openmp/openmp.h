@@ -1,8 +1,8 @@
 /* The OpenMP module. gomp.c stands in front of GCC's runtime, and ompt.c is a tool of LLVM's. Both tell what happens to
  * constructs.c and teams.c, which write the records that Score-P writes.
  *
- * While a thread is inside the runtime it stays between the core's begin and end. So its spinning is not sampled, and the
- * runtime's own use of pthreads is not recorded. */
+ * While a thread is inside the runtime it stays between the core's begin and end. So its spinning is not sampled, and
+ * the runtime's own use of pthreads is not recorded. */
 #ifndef TMILL_TRACER_OPENMP_OPENMP_H
 #define TMILL_TRACER_OPENMP_OPENMP_H
 

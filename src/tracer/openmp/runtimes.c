@@ -49,8 +49,8 @@ static void bind(gomp_runtime *runtime, const struct link_map *caller) {
     int saved = errno;
     for (size_t i = 0; i < TMILL_COUNT(names); i++) runtime->functions[i] = (gomp_function)look_up(caller, names[i]);
     const struct link_map *library = library_of((void *)runtime->functions[FUNCTION_GOMP_barrier]);
-    runtime->is_recorded = library && !look_from(library, "__kmpc_fork_call") &&
-                           runtime->functions[FUNCTION_omp_get_thread_num];
+    runtime->is_recorded =
+        library && !look_from(library, "__kmpc_fork_call") && runtime->functions[FUNCTION_omp_get_thread_num];
     if (library) dlopen(library->l_name, RTLD_LAZY | RTLD_NOLOAD); /* the table must outlive the caller's dlclose() */
     dlerror();
     errno = saved;

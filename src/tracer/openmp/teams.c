@@ -1,13 +1,13 @@
 /* Parallel regions and their teams.
  *
  * A team's first record names a communicator that lists its threads, and no runtime tells those beforehand. But both
- * keep the threads of an outermost team for the next one of its size. So only the threads of any other team wait for each
- * other as they begin, and the last to come looks up the roster.
+ * keep the threads of an outermost team for the next one of its size. So only the threads of any other team wait for
+ * each other as they begin, and the last to come looks up the roster.
  *
  * Neither runtime tells a worker when the barrier at the end of the region is over: it sleeps on until the next region.
- * So the thread that forked the team writes the workers' last records when it joins. A worker is inside the runtime until
- * then, and writes nothing itself. If it exits or gets new work first, it writes them, and its seat's state decides who
- * does. */
+ * So the thread that forked the team writes the workers' last records when it joins. A worker is inside the runtime
+ * until then, and writes nothing itself. If it exits or gets new work first, it writes them, and its seat's state
+ * decides who does. */
 #include "tracer/openmp/openmp.h"
 
 #include "base/map.h"

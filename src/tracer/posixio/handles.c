@@ -20,7 +20,8 @@ static unsigned state_of(int fd) { return (size_t)fd < TMILL_COUNT(states) ? sta
 static void set_state(int fd, unsigned state) {
     if ((size_t)fd >= TMILL_COUNT(states)) return;
     states[fd] = state;
-    for (unsigned most = most_used; most < (unsigned)fd && !atomic_compare_exchange_weak(&most_used, &most, (unsigned)fd);)
+    for (unsigned most = most_used;
+         most < (unsigned)fd && !atomic_compare_exchange_weak(&most_used, &most, (unsigned)fd);)
         continue;
 }
 
@@ -79,8 +80,9 @@ static description define_handle(int fd, const char *name, bool was_open) {
 
 void io_start_handles(void) {
     static const char *const streams[] = {"STDIN_FILENO", "STDOUT_FILENO", "STDERR_FILENO"};
-    tmill__def_io_paradigm paradigm = {POSIX_PARADIGM,        tmill__tracer_string("POSIX"), tmill__tracer_string("POSIX I/O"),
-                                       TMILL_IO_CLASS_SERIAL, TMILL_IO_PARADIGM_FLAG_OS,     0};
+    tmill__def_io_paradigm paradigm = {
+        POSIX_PARADIGM,        tmill__tracer_string("POSIX"), tmill__tracer_string("POSIX I/O"),
+        TMILL_IO_CLASS_SERIAL, TMILL_IO_PARADIGM_FLAG_OS,     0};
     int saved = errno;
     /* OTF2 wants ids from 0 and in order, so this one comes first whether or not the MPI module defines it too. */
     const uint32_t mpi_io = tmill__tracer_string("MPI-IO");
@@ -120,7 +122,8 @@ void io_opened(tracer_thread *thread, int fd, int flags) {
     const description made = define_handle(fd, NULL, false);
     if (made.handle == TMILL_NONE32) return;
     TRACER_EVENT(thread, tracer_now(), IO_CREATE_HANDLE, made.handle, made.access,
-                 flag_if(flags, O_CREAT, TMILL_CREATION_FLAG_CREATE) | flag_if(flags, O_TRUNC, TMILL_CREATION_FLAG_TRUNCATE) |
+                 flag_if(flags, O_CREAT, TMILL_CREATION_FLAG_CREATE) |
+                     flag_if(flags, O_TRUNC, TMILL_CREATION_FLAG_TRUNCATE) |
                      flag_if(flags, O_EXCL, TMILL_CREATION_FLAG_EXCLUSIVE),
                  made.status | flag_if(flags, O_CLOEXEC, TMILL_STATUS_FLAG_CLOSE_ON_EXEC));
 }

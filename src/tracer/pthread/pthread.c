@@ -1,6 +1,7 @@
 /* The pthread module: threads, their locks, and the other calls in which they wait.
  *
- * A thread that a library starts within a recorded call, such as one of MPI's own, is no location, and stays none here. */
+ * A thread that a library starts within a recorded call, such as one of MPI's own, is no location, and stays none here.
+ */
 #include "tracer/common/next.h"
 #include "tracer/common/slots.h"
 
@@ -50,7 +51,7 @@ static void release(tracer_thread *thread, const volatile void *lock) {
 /* A robust mutex is also taken when its owner has died. */
 static bool has_lock(int result) { return !result || result == EOWNERDEAD; }
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
 
 #define WRAP(name, parameters, arguments, released, acquired)                                                          \
     TRACER_EXPORT int name parameters {                                                                                \
@@ -61,7 +62,7 @@ static bool has_lock(int result) { return !result || result == EOWNERDEAD; }
         return result;                                                                                                 \
     }
 #define LOCKS(name, parameters, arguments) WRAP(name, parameters, arguments, NULL, has_lock(result) ? lock : NULL)
-#define UNLOCKS(name, type) WRAP(name, (type * lock), (lock), lock, NULL) /* NOLINT(bugprone-macro-parentheses) */
+#define UNLOCKS(name, type) WRAP(name, (type * lock), (lock), lock, NULL)
 #define AWAITS_SIGNAL(name, parameters, arguments)                                                                     \
     WRAP(name, parameters, arguments, lock, has_lock(result) || result == ETIMEDOUT ? lock : NULL)
 #define PLAIN(name, parameters, arguments) WRAP(name, parameters, arguments, NULL, NULL)
@@ -108,8 +109,8 @@ static void define_contingent(void) {
     thread_region = tmill__tracer_region("thread", TMILL_ROLE_ARTIFICIAL, TMILL_PARADIGM_USER);
 }
 
-/* Its count is the number of the thread that has the handle, or 0. The C library reuses a handle as soon as it is joined,
- * so the number is taken beforehand, if the thread has started by then. */
+/* Its count is the number of the thread that has the handle, or 0. The C library reuses a handle as soon as it is
+ * joined, so the number is taken beforehand, if the thread has started by then. */
 static tracer_slot *slot_of_thread(pthread_t handle) { return tracer_slot_of((uint64_t)handle | 1ULL << 63); }
 
 typedef struct {
@@ -162,7 +163,8 @@ TRACER_EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attrib
         pthread_once(&once, define_contingent);
         *start = (new_thread){function, argument, NULL, number};
     }
-    const int result = NEXT(pthread_create)(handle, attributes, start ? run_thread : function, start ? start : argument);
+    const int result =
+        NEXT(pthread_create)(handle, attributes, start ? run_thread : function, start ? start : argument);
     if (result)
         free(start);
     else if (number)
@@ -182,4 +184,4 @@ TRACER_EXPORT int pthread_join(pthread_t handle, void **value) {
     return result;
 }
 
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
