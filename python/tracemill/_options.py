@@ -13,6 +13,8 @@ class Filters(TypedDict, total=False):
     """The part of a trace to read, and with how many threads. None is the same as leaving one out.
 
     start, end: a window. Each is a text with a unit ("1.5s"), whole nanoseconds or a timedelta.
+    steps: in place of a window, a step of the main loop, a range() of them, or a text such as "10-19" or "10-".
+    step_function: the function whose calls start the steps, as a shell pattern; by default they are inferred.
     processes: only those of this name, or of these names.
     metrics: only those whose name matches this shell pattern, or one of these.
     units: the unit in which counters were recorded, as "PATTERN=UNIT", or several such.
@@ -24,6 +26,8 @@ class Filters(TypedDict, total=False):
 
     start: Time | None
     end: Time | None
+    steps: SupportsIndex | range | str | None
+    step_function: str | None
     processes: str | Iterable[str] | None
     metrics: str | Iterable[str] | None
     units: str | Iterable[str] | None
@@ -57,6 +61,10 @@ def encode(filters: Mapping[str, object], **own: object) -> Options:
             raise TypeError(f"there is no filter {keyword!r}; there are {', '.join(Filters.__annotations__)}")
         if keyword in _TIMES and value is not None:
             pairs.append((_TIMES[keyword], time_text(keyword, value)))
+        elif keyword == "steps" and isinstance(value, range):
+            if not value or value.step != 1:
+                raise ValueError(f"steps takes a range that is not empty and leaves none out, not {value!r}")
+            pairs.append((keyword, f"{value[0]}-{value[-1]}"))
         elif keyword in _LISTS and value is not None:
             names = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
             if not names and keyword != "exclude":

@@ -1,6 +1,7 @@
 /* A table as an Arrow stream. The work starts with the first batch that is asked for, and stays a few ahead. */
 #include "api/job.h"
 
+#include "commands/iteration_table.h"
 #include "commands/wait_tables.h"
 
 #include <errno.h>
@@ -76,10 +77,15 @@ static tmill_status produce_delay_costs(const tmill__arrow_producer *producer, t
     return produce_listed(producer, &tmill__wait_tables[TMILL_DELAY_COSTS_TABLE], err);
 }
 
+static tmill_status produce_iterations(const tmill__arrow_producer *producer, tmill_error *err) {
+    return produce_listed(producer, &tmill__iteration_table, err);
+}
+
 static bool find_table(stream *self, const char *name) {
     const tmill__api_table others[] = {{tmill__matches_schema, tmill__produce_matches},
                                        {tmill__wait_tables[TMILL_WAITS_TABLE].schema, produce_waits},
                                        {tmill__wait_tables[TMILL_DELAY_COSTS_TABLE].schema, produce_delay_costs},
+{tmill__iteration_table.schema, produce_iterations},
                                        tmill__definitions_table,
                                        tmill__processes_table,
                                        tmill__structure_table};

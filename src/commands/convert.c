@@ -1,5 +1,6 @@
 /* `convert`: the table of output formats, and which options each takes. */
 #include "commands/convert.h"
+#include "commands/iteration_table.h"
 #include "commands/wait_tables.h"
 
 #include "base/durations.h"
@@ -16,6 +17,7 @@ enum {
     WITH_IDS,
     WITH_MATCHES,
     WITH_WAITS,
+    WITH_ITERATIONS,
     LONG_FORM,
     ZLIB_LEVEL,
     BINARY
@@ -32,6 +34,7 @@ static const tmill__option options[] = {
     [WITH_MATCHES] = {"with-matches", 0, NULL, "add a table of the matched messages, with their waiting times",
                       TMILL_FLAG},
     [WITH_WAITS] = {"with-waits", 0, NULL, "add tables of the waits and their delay costs", TMILL_FLAG},
+    [WITH_ITERATIONS] = {"with-iterations", 0, NULL, "add a table of the main loop's steps", TMILL_FLAG},
     [LONG_FORM] = {"long-form", 0, NULL, "write OTF 1 with full keywords", TMILL_FLAG},
     [ZLIB_LEVEL] = {"zlib-level", 0, "N", "compress OTF 1, from 1 to 9", TMILL_NUMBER(0, 9)},
     [BINARY] = {"binary", 0, NULL, "write VTF3 in its binary form", TMILL_FLAG},
@@ -41,7 +44,7 @@ static const tmill__option options[] = {
 enum { PARQUET, CSV, SQLITE, TMILL, OTF2, OTF1, VTF3, PERFETTO, NVPROF, UNKNOWN };
 enum {
     FOR_ALL = OPTION(OUTPUT) | OPTION(TO),
-    FOR_TABLES = FOR_ALL | OPTION(TIME_UNIT) | OPTION(WITH_IDS) | OPTION(WITH_MATCHES) | OPTION(WITH_WAITS),
+    FOR_TABLES = FOR_ALL | OPTION(TIME_UNIT) | OPTION(WITH_IDS) | OPTION(WITH_MATCHES) | OPTION(WITH_WAITS) | OPTION(WITH_ITERATIONS),
     FOR_FOLDERS = FOR_TABLES | OPTION(LAYOUT) | OPTION(TMILL_SET_COMPRESSION),
     FOR_TMILL = FOR_ALL | (OPTION(TMILL_SETTING_OPTION_COUNT) - 1)
 };
@@ -76,7 +79,7 @@ static tmill_status check_usage(tmill__session *session, unsigned format, const 
     for (unsigned i = 0; i < TMILL_COUNT(options); i++)
         if (session->given[i] && !(formats[format].options >> i & 1))
             return tmill__usage(session, "--%s does not apply to %s", options[i].name, formats[format].name);
-    for (unsigned i = WITH_IDS; session->values[LAYOUT].number && i <= WITH_WAITS; i++)
+    for (unsigned i = WITH_IDS; session->values[LAYOUT].number && i <= WITH_ITERATIONS; i++)
         if (session->given[i]) return tmill__usage(session, "--%s is for --layout tables", options[i].name);
     if (!is_folder(format) && tmill__ends_with(path, "/"))
         return tmill__usage(session, "-o takes the name of a file, such as %strace%s", path,
@@ -144,13 +147,15 @@ static tmill_status run(tmill__session *session) {
     const char *const *given = session->given, *path = given[OUTPUT];
     if (!path || !*path) return tmill__usage(session, "say where to write, with -o OUT");
     const unsigned format = (unsigned)tmill__number_or(session, TO, format_by_extension(path));
+    const tmill__listed_table listed[] = {tmill__wait_tables[TMILL_WAITS_TABLE], tmill__wait_tables[TMILL_DELAY_COSTS_TABLE], tmill__iteration_table};
+    const size_t first_listed = given[WITH_WAITS] ? 0 : TMILL_WAIT_TABLES;
     tmill__table_options tables = {.folder = path,
                                    .force = session->force,
                                    .csv = format == CSV,
                                    .with_ids = given[WITH_IDS] != NULL,
                                    .with_matches = given[WITH_MATCHES] != NULL,
-                                   .listed = tmill__wait_tables,
-                                   .listed_count = given[WITH_WAITS] ? TMILL_WAIT_TABLES : 0};
+                                   .listed = listed + first_listed,
+                                   .listed_count = TMILL_WAIT_TABLES - first_listed + (given[WITH_ITERATIONS] != NULL)};
     tmill__configuration found = {.settings = TMILL_DEFAULT_SETTINGS};
     tmill_status status = check_usage(session, format, path);
     if (status == TMILL_OK && !formats[format].write)

@@ -22,6 +22,8 @@ enum {
     EXCLUDE_HIP,
     FROM,
     UNTIL,
+    STEPS,
+    STEP_FUNCTION,
     RESOLUTION,
     SALVAGE,
     FORCE,
@@ -52,6 +54,8 @@ static const struct {
     [EXCLUDE_HIP] = {FILTERS, {"exclude-hip", 0, NULL, "drop the calls whose name starts with hip", TMILL_FLAG}},
     [FROM] = {FILTERS, {"from", 0, "TIME", "start of the window, such as 1.5s", TMILL_DURATION}},
     [UNTIL] = {FILTERS, {"until", 0, "TIME", "end of the window", TMILL_DURATION}},
+    [STEPS] = {FILTERS, {"steps", 0, "RANGE", "only these steps of the main loop, such as 7, 10-19 or 10-", TMILL_ANY_TEXT}},
+    [STEP_FUNCTION] = {FILTERS, {"step-function", 0, "PATTERN", "the function whose calls start the steps", TMILL_ANY_TEXT}},
     [RESOLUTION] = {TMILL_TAKES_CLOCK,
                     {"clock-resolution", 0, "N", "ticks per second, in place of the trace's own",
                      TMILL_NUMBER(1, UINT64_MAX)}},
@@ -61,6 +65,20 @@ static const struct {
              {"log", 0, "LEVEL", "none, error, warn (the default), info or debug",
               TMILL_CHOICE("none|error|warn|info|debug"), .command_line_only = true}},
 };
+
+static tmill_status take_steps(tmill__session *session, const char *text) {
+    tmill__filter *filter = &session->filter;
+    const char *dash = strchr(text, '-'), *last = dash ? dash + 1 : text;
+    char *first = strndup(text, strcspn(text, "-"));
+    if (!first) return tmill__no_memory(&session->err);
+    filter->last_step = UINT64_MAX;
+    filter->has_steps = tmill__parse_number(first, 0, INT64_MAX, &filter->first_step) &&
+                        (!*last || tmill__parse_number(last, filter->first_step, INT64_MAX, &filter->last_step));
+    free(first);
+    if (filter->has_steps) return TMILL_OK;
+    return tmill__usage(session, "%ssteps takes a step or a rising range, such as 7, 10-19 or 10-, not \"%s\"",
+                        session->front ? "--" : "", text);
+}
 
 static tmill_status apply_shared(tmill__session *session, unsigned which, const char *text, tmill__option_value value) {
     tmill__filter *filter = &session->filter;
@@ -76,6 +94,11 @@ static tmill_status apply_shared(tmill__session *session, unsigned which, const 
     case EXCLUDE: return tmill__add_name(session, &filter->exclusions, text);
     case EXCLUDE_MPI: return tmill__add_name(session, &filter->exclusions, TMILL_MPI_PATTERN);
     case EXCLUDE_HIP: return tmill__add_name(session, &filter->exclusions, TMILL_HIP_PATTERN);
+    case STEPS: return take_steps(session, text);
+    case STEP_FUNCTION:
+        free(filter->step_function);
+        filter->step_function = strdup(text);
+        return filter->step_function ? TMILL_OK : tmill__no_memory(&session->err);
     case JOBS: session->threads_given = true, session->run.threads = (unsigned)value.number; break;
     case FROM: filter->has_from = true, filter->from_ns = value.ns; break;
     case UNTIL: filter->has_until = true, filter->until_ns = value.ns; break;
@@ -178,6 +201,8 @@ tmill_status tmill__finish_options(tmill__session *session) {
     const tmill__command *command = session->command;
     const tmill__filter *filter = &session->filter;
     tmill_status status = TMILL_OK;
+    if (filter->has_steps && (filter->has_from || filter->has_until))
+        return tmill__usage(session, "choose either steps or a window of time");
     if (filter->has_from && filter->has_until && filter->from_ns > filter->until_ns)
         return tmill__usage(session, "the window starts after it ends");
     for (size_t i = 0; status == TMILL_OK && i < command->option_count; i++)

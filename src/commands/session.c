@@ -3,6 +3,7 @@
 #include "engine/coverage.h"
 #include "formats/packed/packed.h"
 #include "formats/registry/formats.h"
+#include "iterations/iterations.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -44,6 +45,17 @@ static tmill_status keep_chosen_locations(tmill__session *session, tmill__input 
     return TMILL_OK;
 }
 
+static tmill_status apply_filter(tmill__session *session, tmill__input *input) {
+    if (!session->filter.has_steps) return tmill__select(&input->selection, input->trace, &session->filter, &session->err);
+    tmill__selection whole = tmill__select_whole(input->trace);
+    tmill__run run = session->run;
+    input->step_filter = session->filter;
+    whole.filter = &input->step_filter;
+    run.selection = &whole;
+    const tmill_status status = tmill__window_of_steps(&run, &input->step_filter, &session->err);
+    return status == TMILL_OK ? tmill__select(&input->selection, input->trace, whole.filter, &session->err) : status;
+}
+
 static tmill_status open_and_select(tmill__session *session, tmill__input *input) {
     tmill_error *err = &session->err;
     tmill_status status = TMILL_OK;
@@ -56,7 +68,7 @@ static tmill_status open_and_select(tmill__session *session, tmill__input *input
         status = tmill__trace_open_as(session->format, input->path, &session->opening, &input->trace, err);
     else
         status = tmill__trace_open(input->path, &session->opening, &input->trace, err);
-    if (status == TMILL_OK) status = tmill__select(&input->selection, input->trace, &session->filter, err);
+    if (status == TMILL_OK) status = apply_filter(session, input);
     if (status == TMILL_OK) status = keep_chosen_locations(session, input);
     return status;
 }

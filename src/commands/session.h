@@ -28,6 +28,7 @@ typedef struct tmill__front {
 typedef struct tmill__input {
     const char *path; /* as the user gave it */
     tmill__trace *trace;
+    tmill__filter step_filter;  /* with --steps, a view of the session's filter that has this trace's window */
     tmill__selection selection; /* its `warnings` are all that is known of this trace before its events are read */
 } tmill__input;
 

@@ -19,6 +19,11 @@ static void add_names(tmill__buffer *out, size_t start, const char *label, const
 void tmill__describe_filters(const tmill__selection *selection, tmill__buffer *out) {
     const tmill__filter *filter = selection->filter;
     const size_t start = out->count, chosen = selection->locations.count, all = selection->trace->locations.count;
+    if (filter->has_steps) {
+        start_item(out, start);
+        tmill__buffer_format(out, "step%s %" PRIu64, filter->last_step > filter->first_step ? "s" : "", filter->first_step);
+        if (filter->last_step > filter->first_step) tmill__buffer_format(out, " to %" PRIu64, filter->last_step);
+    }
     if (filter->has_from) {
         start_item(out, start);
         tmill__buffer_format(out, "from %" PRId64 " ns", filter->from_ns);

@@ -10,6 +10,7 @@ void tmill__filter_free(tmill__filter *filter) {
     tmill__pool_free(&filter->processes);
     tmill__pool_free(&filter->metrics);
     tmill__pool_free(&filter->exclusions);
+    free(filter->step_function);
     tmill__pool_free(&filter->units);
 }
 

@@ -12,6 +12,12 @@ typedef struct tmill__filter {
     tmill__pool units;              /* PATTERN=UNIT, for counters */
     bool has_from, has_until;
     int64_t from_ns, until_ns;
+
+    /* A range of the main loop's steps, which iterations/ turns into the window before anything is selected. */
+    bool has_steps;
+    uint64_t first_step, last_step; /* The last may be UINT64_MAX until then. */
+    uint32_t step_location;         /* the index of the location whose clock gave that window */
+    char *step_function;            /* a shell pattern for the calls that start steps; NULL to infer them */
 } tmill__filter;
 
 #define TMILL_MPI_PATTERN "[Mm][Pp][Ii]*"

@@ -10,6 +10,7 @@
 
 #define TMILL_WAITS "waits"
 #define TMILL_DELAY_COSTS "delay_costs"
+#define TMILL_ITERATIONS "iterations"
 
 extern const tmill__schema tmill__matches_schema;
 

@@ -131,7 +131,7 @@ tmill_status tmill__write_tables(const tmill__run *run, const tmill__table_optio
     tmill_status status = leads ? tmill__stage_open(&all.stage, options->folder, options->force, err) : TMILL_OK;
     for (unsigned table = 0; leads && status == TMILL_OK && table < TMILL_TABLES; table++)
         status = tmill__stage_claim_all(&all.stage, tmill__table_schema(table, false).name, is_part, err);
-    static const char *const optional[] = {TMILL_MATCHES, TMILL_WAITS, TMILL_DELAY_COSTS};
+    static const char *const optional[] = {TMILL_MATCHES, TMILL_WAITS, TMILL_DELAY_COSTS, TMILL_ITERATIONS};
     for (size_t i = 0; leads && status == TMILL_OK && i < TMILL_COUNT(optional); i++)
         status = tmill__stage_claim_all(&all.stage, optional[i], is_part, err);
     if (tmill__plan_parts(&all.plan, &run->selection->locations))

@@ -1,0 +1,219 @@
+/* Finds the main loop of one location, without markers.
+ *
+ * A loop shows as calls that recur under one caller, the host. One pass keeps a few sums for each call path: how often
+ * it was entered, and how alike the intervals between those enters were. Nothing below a path that recurs is looked at,
+ * since a loop in there is not the outermost. A host's recurring calls are grouped by their counts, and a group that
+ * recurs steadily through much of the run is a candidate. Of several, the rarest gives the steps, because a step may call
+ * a function many times; unless it looks like an extra that only some steps have, such as a checkpoint. */
+#include "iterations/loop.h"
+
+#include "calltree/tree.h"
+
+enum {
+    LEAST_STEPS = 4,
+    MOST_PATHS = 1 << 16,
+    LEAST_EXTRA_PERIOD = 5, /* What comes every 2 to 4 calls is taken as the end of a step with as many stages. */
+    IGNORED = UINT32_MAX
+};
+static const double least_coverage = 1.0 / 3; /* of the run, from a loop's first call to its last */
+
+typedef struct {
+    uint64_t count;
+    int64_t time;                   /* inclusive */
+    int64_t first, last, left;      /* the first and the last enter, and the last leave */
+    uint64_t ordinal;               /* of the last call */
+    int64_t interval, longest;      /* between enters: the latest and the longest */
+    uint64_t calls, changes;        /* entered in the latest interval; how often that differed from the one before */
+    uint64_t alike;                 /* intervals that resemble the one before, in time or in calls */
+    int64_t steady_time;            /* of those that do so in time */
+    uint32_t node, parent, region;  /* set when the pass is over */
+    bool is_in_loop, only_transfer; /* likewise */
+} path_sums;
+
+typedef struct {
+    tmill__call_tree tree;
+    TMILL_ARRAY(path_sums) paths; /* by node */
+    int64_t first, last;          /* of the calls */
+    bool failed;
+} detector;
+
+static void enter(void *job, tmill__frame *frame, uint32_t i) {
+    detector *self = job;
+    const uint32_t parent = frame[-1].user;
+    frame->user = IGNORED;
+    if (parent == IGNORED || self->paths.at[parent].count >= LEAST_STEPS) return;
+    uint32_t node = tmill__map_get(&self->tree.children, tmill__child_key(parent, frame->region));
+    if (node == TMILL_ABSENT) {
+        if (self->paths.count >= MOST_PATHS) return;
+        node = tmill__call_tree_child(&self->tree, parent, frame->region);
+        self->failed |= !node || !TMILL_EXTEND(self->paths, (size_t)node + 1);
+        if (self->failed) return;
+        self->paths.at[node].first = (int64_t)frame->start;
+    }
+    path_sums *path = &self->paths.at[frame->user = node];
+    const int64_t interval = (int64_t)frame->start - path->last;
+    const uint64_t calls = frame->ordinal - path->ordinal;
+    if (path->count > 1) {
+        const bool is_steady = interval / 2 <= path->interval && path->interval / 2 <= interval;
+        path->alike += is_steady || (calls == path->calls && calls > 2);
+        path->changes += calls != path->calls;
+        path->steady_time += is_steady ? interval : 0;
+        if (is_steady && path->count == 2) path->steady_time += path->interval;
+    }
+    if (path->count++) path->interval = interval, path->calls = calls, path->longest = TMILL_MAX(path->longest, interval);
+    path->last = path->left = (int64_t)frame->start;
+    path->ordinal = frame->ordinal;
+}
+
+static void leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
+    if (frame->user == IGNORED) return;
+    path_sums *path = &((detector *)job)->paths.at[frame->user];
+    path->time += (int64_t)(time - frame->start);
+    path->left = (int64_t)time;
+}
+
+static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *state, tmill__batch *batch) {
+    detector *self = *(detector **)worker;
+    if (!batch->count) return TMILL_OK;
+    tmill__location_to_ns(state, batch);
+    state->pairer.frames.at[0].user = 0;
+    const tmill_status status =
+        tmill__pair(&state->pairer, batch, 0, batch->count, self, enter, leave, tmill__skip_event, task->err);
+    if (self->paths.count > 1) self->first = self->paths.at[1].first, self->last = (int64_t)batch->time[batch->count - 1];
+    return self->failed ? tmill__no_memory(task->err) : status;
+}
+
+/* Paths of one host whose counts are about equal. */
+typedef struct {
+    const path_sums *marker; /* NULL for no group */
+    int64_t first, last, time;
+    unsigned functions; /* not counting point-to-point calls, of which a step has one for each neighbour */
+} call_group;
+
+static int64_t span(const path_sums *path) { return path->left - path->first; }
+
+/* One very slow step does not count against a loop. */
+static bool is_evenly_spaced(const path_sums *path) {
+    return path->steady_time >= (path->last - path->first - path->longest) / 2;
+}
+
+static bool is_candidate(const call_group *group, int64_t run_time) {
+    const path_sums *path = group->marker;
+    if (path->alike * 2 < path->count - 2) return false;
+    if (group->time >= span(path) / 2) return true;
+    return is_evenly_spaced(path) && path->steady_time >= run_time / 20;
+}
+
+/* Whether the rare calls are extras in some steps of the frequent ones, and not the steps of an outer loop. */
+static bool are_extras(const call_group *rare, const call_group *frequent) {
+    const path_sums *few = rare->marker, *many = frequent->marker;
+    if (!frequent->functions || !is_evenly_spaced(many) || many->alike * 4 < (many->count - 2) * 3) return false;
+    if (frequent->functions > 2 * rare->functions + 1) return true;
+    const bool opens = rare->first < frequent->first, closes = rare->last > frequent->last;
+    const bool has_inner_loop = few->changes * 3 > few->count && (opens || closes);
+    if (frequent->functions < rare->functions || (opens && closes) || has_inner_loop) return false;
+    const uint64_t period = (many->count + few->count / 2) / few->count;
+    return period >= LEAST_EXTRA_PERIOD || few->changes * 3 > few->count;
+}
+
+/* Takes the group that starts at *next, and moves past it. Its marker is the first to be called of those with the
+ * commonest count, so that a call which also comes before or after the loop is none. */
+static call_group next_group(const path_sums *paths, size_t *next, size_t end) {
+    const uint64_t least = paths[*next].count;
+    call_group group = {.first = INT64_MAX, .last = INT64_MIN};
+    for (size_t same = 0, most = 0; *next < end && paths[*next].count <= least + 2 + least / 50; ++*next) {
+        const path_sums *path = &paths[*next];
+        same = group.marker && path[-1].count == path->count ? same + 1 : 1;
+        if (same > most) most = same, group.marker = path + 1 - same;
+        group.first = TMILL_MIN(group.first, path->first);
+        group.last = TMILL_MAX(group.last, path->last);
+        group.time += path->time;
+        group.functions += !path->only_transfer;
+    }
+    return group;
+}
+
+/* A call that each step makes once, among the recurring calls of one host; or NULL. */
+static const path_sums *choose_among(const path_sums *paths, size_t first, size_t end, int64_t run_time) {
+    call_group chosen = {0};
+    while (first < end) {
+        const call_group group = next_group(paths, &first, end);
+        if (is_candidate(&group, run_time) && (!chosen.marker || are_extras(&chosen, &group))) chosen = group;
+    }
+    return chosen.marker;
+}
+
+/* A step may begin with a function that it calls several times, as when it posts a receive for each neighbour. */
+static const path_sums *opening_call(const path_sums *paths, size_t count, const path_sums *once) {
+    const path_sums *best = once;
+    for (const path_sums *path = paths; path < paths + count; path++)
+        if (path->parent == once->parent && path->count % once->count == 0 && path->first < best->first &&
+            once->changes * 3 <= once->count)
+            best = path;
+    return best;
+}
+
+static int by_host_and_count(const void *left, const void *right) {
+    const path_sums *a = left, *b = right;
+    if (a->parent != b->parent) return TMILL_ORDER(a->parent, b->parent);
+    return a->count != b->count ? TMILL_ORDER(a->count, b->count) : TMILL_ORDER(a->node, b->node);
+}
+
+/* Leaves only the paths that recur through much of the run, in order of their hosts. Starting and ending MPI is no part
+ * of that run, since it can take longer than all steps of a short one. */
+static void keep_recurring(detector *self, const tmill__defs *defs, int64_t *run_time) {
+    path_sums *paths = self->paths.at;
+    int64_t own_time = self->last - self->first;
+    size_t kept = 0;
+    for (uint32_t node = 1; node < self->paths.count; node++) {
+        path_sums *path = &paths[node];
+        path->node = node, path->parent = self->tree.nodes.at[node].parent, path->region = self->tree.nodes.at[node].region;
+        path->is_in_loop = paths[path->parent].is_in_loop || paths[path->parent].count >= LEAST_STEPS;
+        const tmill__region_class class = tmill__classify_region(defs, path->region);
+        if (class.role == TMILL_CALL_INIT || class.role == TMILL_CALL_FINALIZE) own_time -= path->time;
+        const tmill__def_region *region = tmill__defs_find(defs, TMILL_DEF_REGION, path->region);
+        path->only_transfer = class.role == TMILL_CALL_POSTS || class.role == TMILL_CALL_POLLS ||
+                              (class.kind == TMILL_IN_MPI && region && region->region_role == TMILL_ROLE_POINT2POINT);
+        if (class.role == TMILL_CALL_POLLS) path->count = TMILL_MIN(path->count, 1); /* Spinning is no main loop. */
+    }
+    *run_time = TMILL_MAX(*run_time, own_time);
+    for (uint32_t node = 1; node < self->paths.count; node++)
+        if (paths[node].count >= LEAST_STEPS && !paths[node].is_in_loop && span(&paths[node]) > 0 &&
+            (double)span(&paths[node]) >= (double)*run_time * least_coverage)
+            paths[kept++] = paths[node];
+    self->paths.count = kept;
+    qsort(paths, kept, sizeof *paths, by_host_and_count);
+}
+
+static bool choose_loop(const detector *self, int64_t run_time, tmill__loop *loop) {
+    const path_sums *paths = self->paths.at, *best = NULL;
+    for (size_t first = 0, end = 0; first < self->paths.count; first = end) {
+        while (end < self->paths.count && paths[end].parent == paths[first].parent) end++;
+        const path_sums *found = choose_among(paths, first, end, run_time);
+        if (found && (!best || span(found) > span(best))) best = found;
+    }
+    if (!best) return true;
+    const path_sums *opening = opening_call(paths, self->paths.count, best);
+    const tmill__node *nodes = self->tree.nodes.at;
+    if (!TMILL_EXTEND(loop->host_path, (size_t)nodes[best->parent].depth)) return false;
+    for (uint32_t node = best->parent; node; node = nodes[node].parent)
+        loop->host_path.at[nodes[node].depth - 1] = nodes[node].region;
+    loop->marker = opening->region;
+    loop->stride = opening->count / best->count;
+    return true;
+}
+
+tmill_status tmill__detect_loop(const tmill__run *run, const tmill__location *location, int64_t *run_time,
+                                tmill__loop *loop, tmill_error *err) {
+    detector self = {0};
+    tmill_status status = tmill__call_tree_init(&self.tree) && TMILL_PUSH(self.paths, (path_sums){0})
+                              ? tmill__scan_quietly(run, &location, 1, (tmill__job){.feed = feed}, &self, err)
+                              : tmill__no_memory(err);
+    if (status == TMILL_OK) {
+        keep_recurring(&self, &run->selection->trace->defs, run_time);
+        if (!choose_loop(&self, *run_time, loop)) status = tmill__no_memory(err);
+    }
+    tmill__call_tree_free(&self.tree);
+    free(self.paths.at);
+    return status;
+}
