@@ -62,7 +62,7 @@ static inline const tmill__gpu_call *tmill__launch_of(const tmill__gpu_activity 
 /* Sets each work's `launch`. False when memory runs out. */
 bool tmill__link_launches(tmill__gpu_activity *activity);
 
-/* Makes a finished copy of an ordered profile, in which kernels and copies are under the call paths that launched
+/* Makes an unfinished copy of a finished profile, in which kernels and copies are under the call paths that launched
  * them. Free the copy even if this fails. */
 tmill_status tmill__profile_by_launch(const tmill__run *run, const tmill__profile *profile, tmill__profile *copy,
                                       tmill_error *err);

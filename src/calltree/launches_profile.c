@@ -153,5 +153,5 @@ tmill_status tmill__profile_by_launch(const tmill__run *run, const tmill__profil
     tmill__map_free(&self.places);
     void *const arrays[] = {self.parts.at, self.of_profile, self.of_paths, self.way.at};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
-    return status != TMILL_OK ? status : ok ? tmill__profile_finish(copy, err) : tmill__no_memory(err);
+    return status == TMILL_OK && !ok ? tmill__no_memory(err) : status;
 }

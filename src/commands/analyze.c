@@ -1,7 +1,7 @@
 #include "analysis/analysis.h"
 #include "calltree/profiler.h"
 #include "commands/result.h"
-#include "profile/outputs.h"
+#include "profile/gpu_view.h"
 
 enum { JSON, CUBE, OUTPUT, BINS, CLOCKS };
 
@@ -29,7 +29,8 @@ static void write_json(const void *data, tmill__sink *sink) {
     tmill__write_analysis_json(&((const analysis_result *)data)->analysis, sink);
 }
 static void write_cube(const void *data, tmill__sink *sink) {
-    tmill__write_cube(&((const analysis_result *)data)->view, sink);
+    const tmill__profile_view paths = tmill__view_of_paths(&((const analysis_result *)data)->view);
+    tmill__write_cube(&paths, sink);
 }
 
 static const tmill__form forms[] = {
@@ -52,9 +53,10 @@ static tmill_status analyze(tmill__session *session, analysis_result *out) {
     if (status == TMILL_OK) status = tmill__analyze(&session->run, &wanted, &out->analysis, &session->err);
     if (status != TMILL_OK || !session->given[CUBE]) return status;
     out->view = (tmill__profile_view){
-        .profile = &out->profile, .selection = session->selection, .file_name = session->operands[0]};
+        .profile = &out->profile, .selection = session->selection, .file_name = session->operands[0], .links_launches = true};
     if (!tmill__add_waits_to_profile(&out->analysis, &out->profile)) return tmill__no_memory(&session->err);
-    return tmill__profile_finish(&out->profile, &session->err);
+    status = tmill__profile_finish(&out->profile, &session->err);
+    return status == TMILL_OK ? tmill__add_gpus_to_view(&session->run, &out->view, &session->err) : status;
 }
 
 static tmill_status run(tmill__session *session) {
@@ -67,6 +69,7 @@ static tmill_status run(tmill__session *session) {
     status = tmill__result_claim(session, &result);
     if (status == TMILL_OK) status = analyze(session, &found);
     status = tmill__result_write(session, &result, status);
+    tmill__clear_gpus_of_view(&found.view);
     tmill__profile_free(&found.profile);
     tmill__analysis_free(&found.analysis);
     return status;

@@ -1,6 +1,7 @@
 #include "commands/profile.h"
 
 #include "engine/processes.h"
+#include "profile/gpu_view.h"
 
 #include <inttypes.h>
 
@@ -21,9 +22,14 @@ static const tmill__option options[] = {
 
 static void write_text(const void *view, tmill__sink *sink) { tmill__write_profile_text(view, sink); }
 static void write_json(const void *view, tmill__sink *sink) { tmill__write_profile_json(view, sink); }
+
+static void write_paths(tmill__profile_writer *writer, const tmill__profile_view *view, tmill__sink *sink) {
+    const tmill__profile_view paths = tmill__view_of_paths(view);
+    writer(&paths, sink);
+}
 static void write_dot(const void *view, tmill__sink *sink) { tmill__write_dot(view, sink); }
-static void write_folded(const void *view, tmill__sink *sink) { tmill__write_folded(view, sink); }
-static void write_cube(const void *view, tmill__sink *sink) { tmill__write_cube(view, sink); }
+static void write_folded(const void *view, tmill__sink *sink) { write_paths(tmill__write_folded, view, sink); }
+static void write_cube(const void *view, tmill__sink *sink) { write_paths(tmill__write_cube, view, sink); }
 
 static const tmill__form forms[] = {
     {.write = write_text},
@@ -88,7 +94,9 @@ tmill_status tmill__write_profile(tmill__session *session, tmill__result *result
     if (status == TMILL_OK && leads && view->counters)
         status = tmill__profile_counters(&session->run, view->counters_of, &profile, &counters, &session->err);
     if (status == TMILL_OK && leads) status = tmill__profile_finish(&profile, &session->err);
+    if (status == TMILL_OK && leads && !view->as_otf_profiler) status = tmill__add_gpus_to_view(&session->run, view, &session->err);
     status = tmill__result_write(session, result, status);
+    tmill__clear_gpus_of_view(view);
     tmill__profile_free(&profile);
     tmill__profile_free(&unexcluded);
     tmill__counters_free(&counters);
@@ -101,6 +109,7 @@ static tmill_status run(tmill__session *session) {
     const char *const *given = session->given;
     tmill__profile_view view = {.file_name = session->operands[0],
                                 .tree = given[TREE] != NULL,
+ .links_launches = given[TREE] || given[FOLDED] || given[CUBE],
                                 .filter = session->values[FILTER].percent,
                                 .top = session->values[TOP].number};
     tmill__result result = {.data = &view};

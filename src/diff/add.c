@@ -8,38 +8,47 @@
 #include "calltree/profiler.h"
 #include "engine/processes.h"
 #include "model/names.h"
+#include "profile/gpu_view.h"
+#include "profile/totals.h"
 
-static uint32_t function_named(tmill__diff *diff, const char *name) {
-    uint32_t number = tmill__pool_add_text(&diff->names, name);
+/* A kernel is not the host's function of the same name. */
+static uint32_t function_named(tmill__diff *diff, const tmill__profile_view *view, uint32_t region, bool on_gpu) {
+    tmill__spare spare;
+    const char *name = tmill__whole_name(&view->names, view->profile->trace, region, spare);
+    const uint32_t number = tmill__pool_add(&diff->names, name, strlen(name) + on_gpu);
     if (number != diff->functions.count) return number;
-    tmill__diff_item function = {.name = number, .parent = TMILL_ABSENT};
-    return TMILL_PUSH(diff->functions, function) ? number : TMILL_ABSENT;
+    const uint32_t label = tmill__pool_add_text(&diff->labels, tmill__screen_name(&view->names, view->profile->trace, region, spare));
+    const tmill__diff_item function = {number, TMILL_ABSENT, label, .on_gpu = on_gpu};
+    return label != TMILL_ABSENT && TMILL_PUSH(diff->functions, function) ? number : TMILL_ABSENT;
 }
 
 /* Finds or adds the node of the diff's tree for a call of a function. Returns 0 when memory runs out. */
 static uint32_t path_under(tmill__diff *diff, uint32_t parent, uint32_t function) {
     const uint32_t node = tmill__call_tree_child(&diff->tree, parent, function);
-    const tmill__diff_item item = {.name = function, .parent = parent ? parent - 1 : TMILL_ABSENT};
+    const tmill__diff_item item = {function, parent ? parent - 1 : TMILL_ABSENT, diff->functions.at[function].label, .on_gpu = diff->functions.at[function].on_gpu};
     return node <= diff->paths.count || TMILL_PUSH(diff->paths, item) ? node : 0;
 }
 
 /* Merges the profile's tree into the diff's by name, and fills in the diff's node for each of the profile's. */
-static bool match_nodes(tmill__diff *diff, unsigned side, const tmill__profile *profile, uint32_t *matches) {
+static bool match_nodes(tmill__diff *diff, unsigned side, const tmill__profile_view *view, uint32_t *matches) {
+    const tmill__profile *profile = view->profile;
     tmill__id_map function_of = {0};
-    bool ok = diff->tree.nodes.count || tmill__call_tree_init(&diff->tree);
+    bool *on_gpu = tmill__nodes_on_gpus(profile);
+    bool ok = on_gpu && (diff->tree.nodes.count || tmill__call_tree_init(&diff->tree));
     for (uint32_t i = 1; ok && i < profile->tree.nodes.count; i++) {
         const tmill__node *node = &profile->tree.nodes.at[i];
-        uint32_t function = tmill__id_map_get(&function_of, node->region);
+        const uint64_t key = 2 * (uint64_t)node->region + on_gpu[i];
+        uint32_t function = tmill__id_map_get(&function_of, key);
         if (function == TMILL_ABSENT) {
-            tmill__spare spare;
-            function = function_named(diff, tmill__trace_name(profile->trace, TMILL_IS_REGION, node->region, spare));
-            ok = function != TMILL_ABSENT && tmill__id_map_put(&function_of, node->region, function) &&
+            function = function_named(diff, view, node->region, on_gpu[i]);
+            ok = function != TMILL_ABSENT && tmill__id_map_put(&function_of, key, function) &&
                  TMILL_PUSH(diff->runs[side].regions, (tmill__diff_region){node->region, function});
         }
         if (ok) matches[i] = path_under(diff, matches[node->parent], function);
         ok = matches[i] != 0;
     }
     tmill__id_map_free(&function_of);
+    free(on_gpu);
     uint32_t *preorder = ok ? tmill__call_tree_order(&diff->tree) : NULL; /* to find the recursive calls */
     ok = preorder != NULL;
     free(preorder);
@@ -123,6 +132,16 @@ static bool add_up(tmill__diff *diff, unsigned side, const tmill__profile *profi
     return ok;
 }
 
+static bool add_gpu_times(tmill__diff_run *run, const tmill__profile *profile) {
+    tmill__flat_profile flat = {0};
+    const bool ok = tmill__flatten(profile, NULL, &flat);
+    run->has_gpus = flat.has_gpus;
+    for (unsigned i = 0; run->processes && i <= TMILL_WORK_KINDS; i++)
+        run->gpu_times[i] = tmill__span_ns(&run->trace->clock, i < TMILL_WORK_KINDS ? flat.by_work[i] : flat.waiting) / (int64_t)run->processes;
+    free(flat.functions.at);
+    return ok;
+}
+
 tmill_status tmill__diff_add(tmill__diff *diff, unsigned side, const tmill__run *run, tmill_error *err) {
     tmill__profile profile = {0};
     tmill__event_counts event_counts = {0};
@@ -136,11 +155,15 @@ tmill_status tmill__diff_add(tmill__diff *diff, unsigned side, const tmill__run 
     if (status == TMILL_OK) status = tmill__profile_finish(&profile, err);
     diff->runs[side].duration =
         event_counts.events ? tmill__span_ns(&run->selection->trace->clock, event_counts.last - event_counts.first) : 0;
-    uint32_t *matches = status == TMILL_OK ? calloc(profile.tree.nodes.count, sizeof *matches) : NULL;
+    tmill__profile_view view = {.profile = &profile, .links_launches = true};
+    if (status == TMILL_OK) status = tmill__add_gpus_to_view(run, &view, err);
+    const tmill__profile_view paths = tmill__view_of_paths(&view);
+    uint32_t *matches = status == TMILL_OK ? calloc(paths.profile->tree.nodes.count, sizeof *matches) : NULL;
     if (status == TMILL_OK &&
-        !(matches && match_nodes(diff, side, &profile, matches) && add_up(diff, side, &profile, matches)))
+        !(matches && match_nodes(diff, side, &paths, matches) && add_up(diff, side, paths.profile, matches) && (!view.by_launch || add_gpu_times(&diff->runs[side], &profile))))
         status = tmill__no_memory(err);
     free(matches);
+    tmill__clear_gpus_of_view(&view);
     tmill__profile_free(&profile);
     return status;
 }

@@ -53,6 +53,7 @@ void tmill__diff_free(tmill__diff *diff) {
         free(diff->runs[side].regions.at);
     }
     tmill__pool_free(&diff->names);
+    tmill__pool_free(&diff->labels);
     tmill__call_tree_free(&diff->tree);
     free(diff->functions.at);
     free(diff->paths.at);

@@ -4,6 +4,7 @@
 
 #include "base/json_writer.h"
 #include "calltree/counters.h"
+#include "model/devices.h"
 
 enum { TMILL_A, TMILL_B, TMILL_SIDES };
 
@@ -22,6 +23,8 @@ typedef struct tmill__diff_numbers {
 typedef struct tmill__diff_item {
     uint32_t name;   /* in `names` */
     uint32_t parent; /* in `paths`; TMILL_ABSENT for a root or a function */
+    uint32_t label;  /* in `labels`: its name on screens */
+    bool on_gpu;
     tmill__diff_numbers in[TMILL_SIDES];
 } tmill__diff_item;
 
@@ -36,6 +39,8 @@ typedef struct tmill__diff_run {
     int64_t duration;              /* from the first event to the last */
     uint64_t processes, locations; /* with calls */
     uint64_t calls;
+    bool has_gpus;
+    int64_t gpu_times[TMILL_WORK_KINDS + 1]; /* per process: each kind of work, and then the waiting for it */
     tmill__counters counters;
     TMILL_ARRAY(tmill__diff_region) regions; /* that were called */
 } tmill__diff_run;
@@ -52,7 +57,7 @@ typedef struct tmill__diff {
     tmill__diff_rule rule;
     tmill__diff_run runs[TMILL_SIDES];
     bool has_counters; /* The user chose some. */
-    tmill__pool names;
+    tmill__pool names, labels; /* The name of a function on a GPU ends with a second NUL. */
     tmill__diff_items functions, paths; /* when finished, the largest change first */
     tmill__call_tree tree;              /* by name; until the diff is finished, node n is paths.at[n - 1] */
 } tmill__diff;

@@ -19,6 +19,12 @@ static void add_run(tmill__json *json, const char *key, const tmill__diff_run *r
     tmill__json_unsigned(json, "processes", run->processes);
     tmill__json_unsigned(json, "locations", run->locations);
     tmill__json_unsigned(json, "calls", run->calls);
+    if (run->has_gpus) {
+        static const char *const keys[] = {"kernel_ns", "communication_ns", "copy_ns", "waiting_ns"};
+        tmill__json_open(json, "gpu", '{');
+        for (size_t i = 0; i < TMILL_COUNT(keys); i++) tmill__json_signed(json, keys[i], run->gpu_times[i]);
+        tmill__json_close(json, '}');
+    }
     tmill__json_close(json, '}');
 }
 
@@ -51,6 +57,7 @@ static void add_items(tmill__json *json, const char *key, const tmill__diff *dif
         const tmill__diff_item *item = &items->at[i];
         tmill__json_open(json, NULL, '{');
         tmill__json_text(json, "name", tmill__pool_text(&diff->names, item->name));
+        if (item->on_gpu) tmill__json_flag(json, "on_gpu", true);
         if (item->parent != TMILL_ABSENT)
             tmill__json_unsigned(json, "parent", item->parent);
         else if (items == &diff->paths)

@@ -37,16 +37,17 @@ void tmill__add_change(tmill__buffer *out, int64_t before, int64_t after) {
 }
 
 static void add_name(tmill__buffer *out, const tmill__diff *diff, const tmill__diff_item *item) {
-    tmill__add_printable(out, tmill__pool_text(&diff->names, item->name));
+    if (item->on_gpu) tmill__buffer_text(out, "[GPU] ");
+    tmill__add_printable(out, tmill__pool_text(&diff->labels, item->label));
 }
 
 /* The name after its caller's, and as many further callers as fit. */
 static void add_path(tmill__buffer *out, const tmill__diff *diff, const tmill__diff_item *item) {
     const tmill__diff_item *callers[CALLERS_SHOWN];
-    size_t count = 0, width = tmill__pool_size(&diff->names, item->name);
+    size_t count = 0, width = tmill__pool_size(&diff->labels, item->label);
     uint32_t above = item->parent;
     for (; above != TMILL_ABSENT && count < CALLERS_SHOWN; above = diff->paths.at[above].parent) {
-        width += tmill__pool_size(&diff->names, diff->paths.at[above].name) + strlen(" > ");
+        width += tmill__pool_size(&diff->labels, diff->paths.at[above].label) + strlen(" > ");
         if (count && width > PATH_WIDTH) break;
         callers[count++] = &diff->paths.at[above];
     }
@@ -117,6 +118,16 @@ static void add_only_in(tmill__buffer *out, const tmill__diff *diff, unsigned si
     if (found) tmill__buffer_byte(out, '\n');
 }
 
+static void add_gpu_times(tmill__buffer *out, const tmill__diff *diff) {
+    static const char *const titles[] = {"GPU kernels", "GPU communication", "GPU copies", "Waiting for GPUs"};
+    for (size_t i = 0; i < TMILL_COUNT(titles); i++) {
+        if (!diff->runs[TMILL_A].gpu_times[i] && !diff->runs[TMILL_B].gpu_times[i]) continue;
+        tmill__buffer_format(out, "%s: ", titles[i]);
+        tmill__add_change(out, diff->runs[TMILL_A].gpu_times[i], diff->runs[TMILL_B].gpu_times[i]);
+        tmill__buffer_byte(out, '\n');
+    }
+}
+
 void tmill__write_diff_text(const tmill__diff *diff, uint64_t top, tmill__sink *sink) {
     tmill__buffer *out = &sink->text;
     for (unsigned side = 0; side < TMILL_SIDES; side++) {
@@ -135,6 +146,7 @@ void tmill__write_diff_text(const tmill__diff *diff, uint64_t top, tmill__sink *
         return;
     }
     tmill__buffer_text(out, ". Below: exclusive time and calls, per process.\n");
+    add_gpu_times(out, diff);
     for (unsigned side = 0; side < TMILL_SIDES; side++) add_only_in(out, diff, side);
     add_table(diff, &diff->functions, "Function", top ? top : USUAL_FUNCTIONS, sink);
     add_table(diff, &diff->paths, "Call path", top ? top : USUAL_PATHS, sink);

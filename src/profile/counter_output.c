@@ -227,7 +227,7 @@ static void add_table(const tmill__profile_view *view, const tmill__flat_profile
         tmill__add_duration(out, seconds_in(view, rows[shown].function) * 1e9, true);
         tmill__buffer_text(out, is_short ? " *" : "  ");
         tmill__add_printable(
-            out, tmill__trace_name(view->profile->trace, TMILL_IS_REGION, rows[shown].function->region, spare));
+            out, tmill__screen_name(&view->names, view->profile->trace, rows[shown].function->region, spare));
         tmill__buffer_byte(out, '\n');
         any_short |= is_short;
     }

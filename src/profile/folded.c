@@ -19,7 +19,7 @@ void tmill__write_folded(const tmill__profile_view *view, tmill__sink *sink) {
         stack.count = ends[node->depth - 1];
         if (node->depth > 1) tmill__buffer_byte(&stack, ';');
         size_t start = stack.count;
-        tmill__add_utf8(&stack, tmill__trace_name(profile->trace, TMILL_IS_REGION, node->region, spare));
+        tmill__add_utf8(&stack, tmill__whole_name(&view->names, profile->trace, node->region, spare));
         for (size_t k = start; k < stack.count; k++) {
             if (stack.at[k] == ';') stack.at[k] = ':';
             if ((unsigned char)stack.at[k] < ' ' || stack.at[k] == 0x7f) stack.at[k] = ' ';

@@ -129,10 +129,14 @@ void tmill__kernel_names_free(tmill__kernel_names *names) {
     tmill__id_map_free(&names->shortened);
 }
 
-const char *tmill__whole_name(const tmill__kernel_names *names, tmill__trace *trace, uint32_t region, char *spare) {
+const char *tmill__demangled_name(const tmill__kernel_names *names, uint32_t region) {
     const uint32_t text = tmill__id_map_get(&names->whole, region);
-    return text != TMILL_ABSENT ? tmill__pool_text(&names->texts, text)
-                                : tmill__trace_name(trace, TMILL_IS_REGION, region, spare);
+    return text != TMILL_ABSENT ? tmill__pool_text(&names->texts, text) : NULL;
+}
+
+const char *tmill__whole_name(const tmill__kernel_names *names, tmill__trace *trace, uint32_t region, char *spare) {
+    const char *demangled = tmill__demangled_name(names, region);
+    return demangled ? demangled : tmill__trace_name(trace, TMILL_IS_REGION, region, spare);
 }
 
 const char *tmill__screen_name(const tmill__kernel_names *names, tmill__trace *trace, uint32_t region, char *spare) {

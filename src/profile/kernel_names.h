@@ -14,6 +14,9 @@ typedef struct tmill__kernel_names {
 bool tmill__find_kernel_names(tmill__kernel_names *names, const tmill__defs *defs);
 void tmill__kernel_names_free(tmill__kernel_names *names);
 
+/* NULL unless the stored name is mangled. */
+const char *tmill__demangled_name(const tmill__kernel_names *names, uint32_t region);
+
 /* As tmill__trace_name() of any region. */
 const char *tmill__whole_name(const tmill__kernel_names *names, tmill__trace *trace, uint32_t region, char *spare);
 const char *tmill__screen_name(const tmill__kernel_names *names, tmill__trace *trace, uint32_t region, char *spare);

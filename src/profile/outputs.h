@@ -5,6 +5,7 @@
 #include "base/sink.h"
 #include "calltree/counters.h"
 #include "engine/selection.h"
+#include "profile/kernel_names.h"
 
 typedef struct tmill__profile_view {
     const tmill__profile *profile;
@@ -18,6 +19,11 @@ typedef struct tmill__profile_view {
     uint64_t top;                /* how many of the heaviest; 0 for the default */
     const tmill__location *only; /* whose numbers to show; NULL for all */
     bool as_otf_profiler;        /* CUBE's metrics have that tool's names */
+
+    /* See gpu_view.h. Without it, names are as stored and kernels are outermost calls. */
+    bool links_launches;
+    tmill__kernel_names names;
+    tmill__profile *by_launch;
 } tmill__profile_view;
 
 /* A failure shows in the sink. */

@@ -41,17 +41,51 @@ tmill__counter_totals *tmill__total_counters(const tmill__profile *profile, cons
     return all;
 }
 
-/* Lists the functions, and fills in the place of each node's function in that list. */
-static bool list_functions(const tmill__profile *profile, tmill__flat_profile *flat, uint32_t *function_of) {
+uint8_t *tmill__gpu_classes(const tmill__profile *profile) {
+    const tmill__defs *defs = &profile->trace->defs;
+    uint8_t *classes = calloc(profile->tree.nodes.count, 1);
+    tmill__id_map known = {0};
+    bool ok = classes;
+    for (size_t i = 1; ok && i < profile->tree.nodes.count; i++) {
+        const tmill__node *node = &profile->tree.nodes.at[i];
+        uint32_t own = tmill__id_map_get(&known, node->region);
+        if (own == TMILL_ABSENT) {
+            own = tmill__work_kind_of(defs, node->region) |
+                  (tmill__waits_for_gpu(tmill__gpu_call_role_of(defs, node->region)) ? TMILL_IN_GPU_WAIT : 0);
+            ok = tmill__id_map_put(&known, node->region, own);
+        }
+        classes[i] = (uint8_t)(own | (classes[node->parent] & TMILL_IN_GPU_WAIT));
+    }
+    tmill__id_map_free(&known);
+    if (!ok) free(classes);
+    return ok ? classes : NULL;
+}
+
+bool *tmill__nodes_on_gpus(const tmill__profile *profile) {
+    bool *on_gpu = calloc(profile->tree.nodes.count, sizeof *on_gpu);
+    for (size_t at = 0; on_gpu && at < profile->trace->locations.count; at++) {
+        const tmill__location_profile *own = &profile->locations[at];
+        if (!tmill__is_gpu_stream(profile->trace->locations.at[at].def)) continue;
+        for (size_t i = 0; i < own->visits.count; i++) on_gpu[own->visits.at[i].node] = true;
+    }
+    return on_gpu;
+}
+
+/* Lists each function as on a host and then as on a GPU, and fills in the place of the first for each node. */
+static bool list_functions(const tmill__profile *profile, const uint8_t *classes, tmill__flat_profile *flat,
+                           uint32_t *function_of) {
+    const tmill__defs *defs = &profile->trace->defs;
     tmill__id_map places = {0};
     bool ok = true;
     for (uint32_t node = 1; ok && node < profile->tree.nodes.count; node++) {
         const uint32_t region = profile->tree.nodes.at[node].region;
         if ((function_of[node] = tmill__id_map_get(&places, region)) != TMILL_ABSENT) continue;
         function_of[node] = (uint32_t)flat->functions.count;
-        const tmill__function_totals function = {.region = region,
-                                                 .kind = tmill__classify_region(&profile->trace->defs, region).kind};
-        ok = TMILL_PUSH(flat->functions, function) && tmill__id_map_put(&places, region, function_of[node]);
+        const tmill__work_kind work = classes[node] % TMILL_IN_GPU_WAIT;
+        const tmill__function_totals on_host = {.region = region, .kind = tmill__classify_region(defs, region).kind, .waits_for_gpu = tmill__waits_for_gpu(tmill__gpu_call_role_of(defs, region))},
+            on_gpu = {.region = region, .kind = work == TMILL_COMMUNICATION_WORK ? TMILL_IN_OTHER_COMMUNICATION : on_host.kind, .on_gpu = true, .work = work};
+        ok = TMILL_PUSH(flat->functions, on_host) && TMILL_PUSH(flat->functions, on_gpu) &&
+             tmill__id_map_put(&places, region, function_of[node]);
     }
     tmill__id_map_free(&places);
     return ok;
@@ -59,10 +93,12 @@ static bool list_functions(const tmill__profile *profile, tmill__flat_profile *f
 
 /* `sums` is scratch by function, all zeros before and after. */
 static void flatten_location(const tmill__location_profile *own, const tmill__node *nodes, const uint32_t *function_of,
-                             tmill__visits *sums, tmill__flat_profile *flat) {
+                             const uint8_t *classes, bool on_gpu, tmill__visits *sums, tmill__flat_profile *flat) {
     for (size_t i = 0; i < own->visits.count; i++) {
         const tmill__visits *visits = &own->visits.at[i];
-        tmill__visits *sum = &sums[function_of[visits->node]];
+        tmill__visits *sum = &sums[function_of[visits->node] + on_gpu];
+        uint64_t *kind = on_gpu ? NULL : classes[visits->node] & TMILL_IN_GPU_WAIT ? &flat->waiting : &flat->by_kind[flat->functions.at[function_of[visits->node]].kind];
+        if (kind) *kind = tmill__add_ticks(*kind, visits->exclusive);
         sum->min = sum->node ? TMILL_MIN(sum->min, visits->min) : visits->min;
         sum->max = TMILL_MAX(sum->max, visits->max);
         sum->node = visits->node;
@@ -71,7 +107,7 @@ static void flatten_location(const tmill__location_profile *own, const tmill__no
         sum->inclusive += nodes[visits->node].recursive ? 0 : visits->inclusive;
     }
     for (size_t i = 0; i < own->visits.count; i++) {
-        uint32_t place = function_of[own->visits.at[i].node];
+        uint32_t place = function_of[own->visits.at[i].node] + on_gpu;
         tmill__function_totals *function = &flat->functions.at[place];
         if (i < own[1].visits.count) __builtin_prefetch(&own[1].visits.at[i]); /* memory is idle in this loop */
         if (!sums[place].node) continue;
@@ -81,32 +117,40 @@ static void flatten_location(const tmill__location_profile *own, const tmill__no
         sums[place] = (tmill__visits){0};
     }
     flat->locations += own->visits.count > 0;
+    flat->has_gpus |= on_gpu && own->visits.count;
 }
 
 static int by_exclusive(const void *left, const void *right) {
     const tmill__function_totals *a = left, *b = right;
     int order = TMILL_ORDER(b->totals.exclusive.sum, a->totals.exclusive.sum);
-    return order ? order : TMILL_ORDER(a->region, b->region);
+    return order ? order : a->region != b->region ? TMILL_ORDER(a->region, b->region) : TMILL_ORDER(a->on_gpu, b->on_gpu);
 }
 
 bool tmill__flatten(const tmill__profile *profile, const tmill__location *only, tmill__flat_profile *flat) {
     uint32_t *function_of = calloc(profile->tree.nodes.count, sizeof *function_of);
-    bool listed = function_of && TMILL_RESERVE(flat->functions, 1) && list_functions(profile, flat, function_of);
+    uint8_t *classes = tmill__gpu_classes(profile);
+    bool listed = function_of && classes && TMILL_RESERVE(flat->functions, 1) && list_functions(profile, classes, flat, function_of);
     tmill__visits *sums = listed ? calloc(flat->functions.count + 1, sizeof *sums) : NULL;
     size_t kept = 0;
     for (size_t i = 0; sums && i < profile->trace->locations.count; i++)
         if (!only || only->index == i)
-            flatten_location(&profile->locations[i], profile->tree.nodes.at, function_of, sums, flat);
+            flatten_location(&profile->locations[i], profile->tree.nodes.at, function_of, classes, tmill__is_gpu_stream(profile->trace->locations.at[i].def), sums, flat);
     for (size_t i = 0; sums && i < flat->functions.count; i++) {
         tmill__function_totals function = flat->functions.at[i];
-        flat->total = tmill__add_ticks(flat->total, function.totals.exclusive.sum);
-        flat->by_kind[function.kind] = tmill__add_ticks(flat->by_kind[function.kind], function.totals.exclusive.sum);
+        const uint64_t time = function.totals.exclusive.sum;
+        if (!function.on_gpu) {
+            flat->total = tmill__add_ticks(flat->total, time);
+        } else if (function.work != TMILL_NO_WORK) {
+            flat->gpu_total = tmill__add_ticks(flat->gpu_total, time);
+            flat->by_work[function.work] = tmill__add_ticks(flat->by_work[function.work], time);
+        }
         if (function.totals.locations) flat->functions.at[kept++] = function;
     }
     flat->functions.count = kept;
     if (kept) qsort(flat->functions.at, kept, sizeof *flat->functions.at, by_exclusive);
     bool ok = sums;
     free(function_of);
+    free(classes);
     free(sums);
     return ok;
 }
@@ -115,7 +159,12 @@ bool tmill__flatten_view(const tmill__profile_view *view, const tmill__location 
     tmill__flat_profile whole = {0};
     const bool ok = tmill__flatten(view->profile, only, flat) &&
                     (!view->unexcluded || tmill__flatten(view->unexcluded, only, &whole));
-    if (view->unexcluded) memcpy(flat->by_kind, whole.by_kind, sizeof flat->by_kind);
+    if (view->unexcluded) {
+        memcpy(flat->by_kind, whole.by_kind, sizeof flat->by_kind);
+        memcpy(flat->by_work, whole.by_work, sizeof flat->by_work);
+        flat->waiting = whole.waiting;
+        flat->has_gpus = whole.has_gpus;
+    }
     free(whole.functions.at);
     return ok;
 }

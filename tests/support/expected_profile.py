@@ -49,23 +49,28 @@ def json_keys(tree):
     return keys
 
 
+def is_stream(tree, location):
+    return tree.names.locations[location]["location_type"] == 2
+
+
 def function_rows(tree):
     """The rows of the summary without their kinds, in no order."""
     paradigm, paths = _paradigm_names(tree), defaultdict(list)
-    for path in tree.cells:
-        paths[path[-1]].append(path)
-    for region, found in paths.items():
-        cells = [cell for path in found for cell in tree.cells[path].values()]
-        outermost = [cell for path in found if region not in path[:-1] for cell in tree.cells[path].values()]
+    for path, cells in tree.cells.items():
+        for location, cell in cells.items():
+            paths[path[-1], is_stream(tree, location)].append((path, location, cell))
+    for (region, _), found in paths.items():
+        cells = [cell for *_, cell in found]
+        outermost = [cell for path, _, cell in found if region not in path[:-1]]
         yield {
             "name": tree.names.region(region),
-            "paradigm": paradigm(found[0]),
+            "paradigm": paradigm((region,)),
             "calls": sum(cell.visits for cell in cells),
             "inclusive_ns": tree.nanoseconds(sum(cell.inclusive for cell in outermost)),
             "exclusive_ns": tree.nanoseconds(sum(cell.exclusive for cell in cells)),
             "min_ns": tree.nanoseconds(min(min(cell.durations) for cell in cells)),
             "max_ns": tree.nanoseconds(max(max(cell.durations) for cell in cells)),
-            "locations": len({location for path in found for location in tree.cells[path]}),
+            "locations": len({location for _, location, _ in found}),
         }
 
 

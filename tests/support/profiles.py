@@ -70,6 +70,25 @@ def profile(trace, folder, *arguments, forms=ALL_FORMS, **options):
     return Profile(folder / "run", run("profile", anchor, *forms, "-o", folder / "run", *arguments, **options))
 
 
+def _assert_kernels_only_moved(found, tree, kernels):
+    """The call paths are the tree's, once each kernel is taken from under its launch."""
+
+    def unlinked(values, known):
+        sums = Counter()
+        for (path, *place), value in values.items():
+            path = tuple(name for name in path if name != "(all)")
+            moved = known is not None and (path, *place) not in known and path[-1] in kernels
+            sums[(path[-1:] if moved else path, *place)] += value
+        return sums
+
+    wanted = {(stack,): time for stack, time in expected_profile.folded(tree).items()}
+    stacks = unlinked({(stack,): time for stack, time in found.folded.items()}, wanted)
+    assert stacks == pytest.approx(wanted, abs=20)
+    for metric, values in expected_profile.cube_values(tree).items():
+        wanted = unlinked(values, None)
+        assert unlinked(found.cube.values(metric), wanted) == pytest.approx(wanted, rel=1e-12), metric
+
+
 def assert_agrees(found, tree, unexcluded=None):
     """The JSON, the folded stacks and the CUBE file hold the numbers of a call_tree.CallTree.
 
@@ -85,9 +104,19 @@ def assert_agrees(found, tree, unexcluded=None):
     assert found.summary["distinct_functions"] == len(rows)
     one, several = map(tree.nanoseconds, tree.wall_times())
     assert found.summary["wall_time_ns"] == {"one_thread_active": one, "several_threads_active": several}
-    total = tree.nanoseconds(sum(end - start for start, end in (unexcluded or tree).busy))
+    whole = unexcluded or tree
+    on_streams = [
+        (whole.named(path), cell.exclusive)
+        for path, cells in whole.cells.items()
+        for location, cell in cells.items()
+        if expected_profile.is_stream(whole, location)
+    ]
+    total = tree.nanoseconds(sum(end - start for start, end in whole.busy) - sum(time for _, time in on_streams))
     assert found.summary["cpu_time_ns"]["total"] == pytest.approx(total, abs=0 if tree.clock.resolution == 1e9 else 5)
 
+    if on_streams:
+        _assert_kernels_only_moved(found, tree, {path[0] for path, _ in on_streams})
+        return
     assert_same(sorted(found.folded.items()), sorted(expected_profile.folded(tree).items()))
     for metric, values in expected_profile.cube_values(tree).items():
         stored = found.cube.values(metric)

@@ -52,7 +52,8 @@ static void add_program(tmill__cube_xml *self) {
     for (size_t next = 0; (region = tmill__defs_next_distinct(defs, TMILL_DEF_REGION, &next));) {
         if (tmill__profile_region(profile, (uint32_t)region->self) != region->self) continue;
         self->out->failed |= !tmill__id_map_put(&ids, region->self, count);
-        add_region(self, count++, tmill__name(defs, TMILL_IS_REGION, region->self, spare), region);
+        const char *demangled = tmill__demangled_name(&self->cube->view->names, (uint32_t)region->self);
+        add_region(self, count++, demangled ? demangled : tmill__name(defs, TMILL_IS_REGION, region->self, spare), region);
     }
     for (size_t node = 1; node < profile->tree.nodes.count; node++) {
         uint32_t undefined = profile->tree.nodes.at[node].region;

@@ -6,6 +6,8 @@
 static const char *const kind_keys[TMILL_REGION_KINDS] = {
     "computation", "mpi", "openmp", "threads", "other", "iso_c", "posix", "mpi_io", "netcdf", "hdf5", "other"};
 
+static const char *const work_keys[] = {"kernel", "communication", "copy", "annotation"};
+
 static void add_time(tmill__json *json, const tmill__profile *profile, const char *key, uint64_t ticks) {
     tmill__json_signed(json, key, tmill__span_ns(&profile->trace->clock, ticks));
 }
@@ -26,18 +28,30 @@ static void add_kinds(tmill__json *json, const tmill__profile *profile, const tm
     tmill__json_close(json, '}');
 }
 
+static void add_gpu_times(tmill__json *json, const tmill__profile *profile, const tmill__flat_profile *flat) {
+    int64_t total = 0;
+    for (unsigned kind = 0; kind < TMILL_WORK_KINDS; kind++)
+        total = TMILL_MIN(total + tmill__span_ns(&profile->trace->clock, flat->by_work[kind]), TMILL_MAX_NS);
+    tmill__json_open(json, "gpu_time_ns", '{');
+    tmill__json_signed(json, "total", total);
+    for (unsigned kind = 0; kind < TMILL_WORK_KINDS; kind++) add_time(json, profile, work_keys[kind], flat->by_work[kind]);
+    tmill__json_close(json, '}');
+}
+
 static void add_function(tmill__json *json, const tmill__profile_view *view, const tmill__function_totals *function) {
     const tmill__profile *profile = view->profile;
     const tmill__def_region *region = tmill__defs_find(&profile->trace->defs, TMILL_DEF_REGION, function->region);
     tmill__spare spare;
     tmill__json_open(json, NULL, '{');
-    tmill__json_text(json, "name", tmill__trace_name(profile->trace, TMILL_IS_REGION, function->region, spare));
+    tmill__json_text(json, "name", tmill__whole_name(&view->names, profile->trace, function->region, spare));
     tmill__json_text(json, "paradigm",
                      tmill__paradigm_label(&profile->trace->defs, region ? region->paradigm : TMILL_PARADIGM_UNKNOWN));
     tmill__json_text(json, "kind",
                      function->kind == TMILL_IN_OTHER_COMMUNICATION ? "other_communication"
                      : function->kind == TMILL_IN_OTHER_IO          ? "other_io"
                                                                     : kind_keys[function->kind]);
+    if (function->on_gpu || function->waits_for_gpu)
+        tmill__json_text(json, "gpu", function->on_gpu ? work_keys[function->work] : "waiting");
     tmill__json_unsigned(json, "calls", function->totals.calls);
     add_time(json, profile, "inclusive_ns", function->totals.inclusive.sum);
     add_time(json, profile, "exclusive_ns", function->totals.exclusive.sum);
@@ -91,11 +105,14 @@ void tmill__add_summary_json(tmill__json *json, const tmill__profile_view *view,
     tmill__json_open(json, "Summary", '{');
     tmill__json_unsigned(json, "schema_version", 1);
     tmill__json_open(json, "cpu_time_ns", '{');
-    tmill__json_signed(json, "total", kinds_ns(profile, &flat, 0, TMILL_REGION_KINDS));
+    const int64_t waiting = tmill__span_ns(&profile->trace->clock, flat.waiting);
+    tmill__json_signed(json, "total", TMILL_MIN(kinds_ns(profile, &flat, 0, TMILL_REGION_KINDS) + waiting, TMILL_MAX_NS));
     add_time(json, profile, "computation", flat.by_kind[TMILL_COMPUTATION]);
     add_kinds(json, profile, &flat, "communication", TMILL_FIRST_COMMUNICATION, TMILL_FIRST_IO);
     add_kinds(json, profile, &flat, "io", TMILL_FIRST_IO, TMILL_REGION_KINDS);
+    if (waiting || flat.has_gpus) tmill__json_signed(json, "waiting", waiting);
     tmill__json_close(json, '}');
+    if (flat.has_gpus) add_gpu_times(json, profile, &flat);
     if (profile->has_wall_times) {
         tmill__json_open(json, "wall_time_ns", '{');
         add_time(json, profile, "one_thread_active", profile->one_active);
