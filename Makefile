@@ -32,7 +32,7 @@ PACKAGES_build := build-essential cmake pkg-config libzstd-dev zlib1g-dev libjan
 PACKAGES_deb := file
 PACKAGES_python := python3-dev python3-venv
 PACKAGES_test := libotf2-trace-dev otf2-tools graphviz eztrace openmpi-bin libopenmpi-dev otf-trace \
-	sqlite3 git chromium fonts-liberation man-db zsh $(PACKAGES_deb) $(PACKAGES_python)
+	sqlite3 git chromium firefox-esr fonts-liberation man-db zsh $(PACKAGES_deb) $(PACKAGES_python)
 # The launchers. Open MPI has the higher priority among the alternatives, so it stays the default.
 PACKAGES_test += mpich slurmctld slurmd slurm-client iproute2
 # The programs that the tracer is tested on.

@@ -137,6 +137,7 @@ static tmill_status find_causes(const tmill__run *run, const tmill__analysis_opt
 tmill_status tmill__analyze(const tmill__run *run, const tmill__analysis_options *options, tmill__analysis *self,
                             tmill_error *err) {
     *self = (tmill__analysis){.trace = run->selection->trace, .index.paths = &self->paths};
+    self->keeps_critical_stretches = options->keep_critical_path;
     self->threads = calloc(self->trace->locations.count + 1, sizeof *self->threads);
     if (!tmill__paths_init(&self->paths, run->selection) || !self->threads) return tmill__no_memory(err);
     tmill_status status = read_trace(run, self, options->clocks, err);
@@ -162,7 +163,7 @@ void tmill__analysis_free(tmill__analysis *self) {
     for (size_t i = 0; i < self->functions.count; i++) free(self->functions.at[i].bins);
     void *const arrays[] = {self->threads,        self->corrections,   self->groups.at,   self->findings.at,
                             self->rows.at,        self->late.at,       self->details.at,  self->delay_costs.at,
-                            self->root_causes.at, self->path_times.at, self->critical.at, self->functions.at,
+                            self->root_causes.at, self->path_times.at, self->critical.at, self->critical_stretches.at, self->functions.at,
                             self->matrix.at};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
 }

@@ -121,6 +121,12 @@ typedef struct tmill__path_times {
     int64_t unexplained; /* in the window of the efficiencies */
 } tmill__path_times;
 
+/* A time for which the critical path stays on one location. */
+typedef struct tmill__critical_stretch {
+    tmill__span span;
+    uint32_t location;
+} tmill__critical_stretch;
+
 typedef struct tmill__function_activity {
     uint32_t region;
     uint32_t contended; /* the location with the score `contention` */
@@ -194,6 +200,8 @@ typedef struct tmill__analysis {
 
     TMILL_ARRAY(tmill__path_times) path_times; /* by node */
     TMILL_ARRAY(uint32_t) critical;            /* the nodes with critical time, the most first */
+    bool keeps_critical_stretches;
+    TMILL_ARRAY(tmill__critical_stretch) critical_stretches; /* the latest first */
 
     tmill__efficiency overall, mpi, threading;
     uint64_t used[TMILL_USES], lost[TMILL_LOSS_KINDS], lost_total;
@@ -222,6 +230,7 @@ typedef enum { TMILL_RECORDED_CLOCKS, TMILL_ALIGNED_CLOCKS, TMILL_USUAL_CLOCKS }
 typedef struct tmill__analysis_options {
     unsigned bins; /* of the series over time; 0 for no statistics and no late partners */
     tmill__clocks clocks;
+    bool keep_critical_path; /* as `critical_stretches`, which take memory for each wait on the path */
     /* Gets each location's waits in order, while the analysis is under way; may be NULL. */
     tmill_status (*on_wait)(void *context, const tmill__analysis *analysis, const tmill__found_wait *wait,
                             tmill_error *err);

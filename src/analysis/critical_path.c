@@ -13,12 +13,22 @@ bool tmill__start_critical_path(tmill__critical_tracer *self, tmill__analysis *a
     return self->timelines;
 }
 
+static void keep_stretch(tmill__analysis *analysis, tmill__critical_stretch stretch) {
+    const size_t count = analysis->critical_stretches.count;
+    if (count && analysis->critical_stretches.at[count - 1].location == stretch.location)
+        analysis->critical_stretches.at[count - 1].span.from = stretch.span.from;
+    else
+        tmill__analysis_check(analysis, TMILL_PUSH(analysis->critical_stretches, stretch));
+}
+
 static void add_critical_time(tmill__critical_tracer *self, uint32_t shown, int64_t from) {
     tmill__analysis *analysis = self->analysis;
     if (from >= self->time) return;
     const uint64_t time = (uint64_t)tmill__overlap((tmill__span){from, self->time}, analysis->window);
     analysis->path_times.at[shown].critical += time;
     analysis->threads[self->location].critical += time;
+    if (time && analysis->keeps_critical_stretches)
+        keep_stretch(analysis, (tmill__critical_stretch){{from, self->time}, self->location});
     self->time = from;
 }
 

@@ -92,7 +92,7 @@ tmill_status tmill__add_warning(tmill__session *session, tmill__input *input, co
 typedef void tmill__line_callback(void *context, const char *line);
 tmill_status tmill__read_warnings(tmill__session *session, tmill__line_callback *callback, void *context);
 
-/* Adds the filters and then those warnings to `lines`, for the viewer and the report. The context is the session. */
+/* Adds those warnings to `lines`, for the viewer and the report. The context is the session. */
 tmill_status tmill__keep_warnings(void *session, tmill__pool *lines);
 
 /* Passes each line about what the result covers, as in engine/coverage.h, with the same labels. */

@@ -84,12 +84,8 @@ static void keep_line(void *context, const char *line) {
 
 tmill_status tmill__keep_warnings(void *context, tmill__pool *lines) {
     tmill__session *session = context;
-    tmill__buffer filters = {0};
-    tmill__describe_filters(session->selection, &filters);
-    if (filters.count) keep_line(lines, tmill__buffer_string(&filters));
-    free(filters.at);
     const tmill_status status = tmill__read_warnings(session, keep_line, lines);
-    return filters.failed || lines->bytes.failed ? tmill__no_memory(&session->err) : status;
+    return lines->bytes.failed ? tmill__no_memory(&session->err) : status;
 }
 
 tmill_status tmill__read_coverage(tmill__session *session, tmill__line_callback *callback, void *context) {

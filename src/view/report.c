@@ -9,52 +9,75 @@ typedef struct {
     size_t rows, width, longest_name;
 } allowance;
 
-/* Numbers an even sample of the rows and those that findings point to, and lists them. */
-static void choose_rows(const tmill__viewer *viewer, size_t most, uint32_t *numbers, tmill__buffer *list) {
-    const size_t count = viewer->index.rows.count;
+typedef struct {
+    const char *key;
+    tmill__route route;
+    bool points_to_rows; /* The rows that its answer names are in the report. */
+} part;
+
+/* The answer of info comes last, since it names the functions that the others have used. */
+static const part parts[] = {{"rows", TMILL_ROUTE_ROWS, false},         {"overview", TMILL_ROUTE_OVERVIEW, false},
+                             {"timeline", TMILL_ROUTE_TIMELINE, false}, {"profile", TMILL_ROUTE_PROFILE, false},
+                             {"matrix", TMILL_ROUTE_MATRIX, true},      {"findings", TMILL_ROUTE_FINDINGS, true},
+                             {"critical", TMILL_ROUTE_CRITICAL, true},  {"info", TMILL_ROUTE_INFO, false}};
+
+typedef struct {
+    tmill__viewer *viewer;
+    const allowance *allowed;
+    tmill__excerpt *excerpt;
+    tmill__buffer rows; /* the chosen ones, as a request lists them */
+    tmill_error *err;
+} report_writer;
+
+static tmill_status add_answer(report_writer *self, tmill__route route, tmill__sink *sink) {
+    tmill__request request = {.route = route, .given[TMILL_ASK_WIDTH] = ""};
+    request.numbers[TMILL_ASK_WIDTH] =
+        route == TMILL_ROUTE_OVERVIEW ? TMILL_OVERVIEW_CELLS : (int64_t)self->allowed->width;
+    if (route == TMILL_ROUTE_ROWS || route == TMILL_ROUTE_TIMELINE)
+        request.given[TMILL_ASK_ROWS] = tmill__buffer_string(&self->rows);
+    self->excerpt->longest_text = route == TMILL_ROUTE_FINDINGS ? LONGEST_SENTENCE : self->allowed->longest_name;
+    return tmill__answer_request(&(tmill__answer){.viewer = self->viewer,
+                                                  .index = &self->viewer->index,
+                                                  .request = &request,
+                                                  .excerpt = self->excerpt,
+                                                  .json = tmill__answer_json(sink),
+                                                  .err = self->err});
+}
+
+/* Chooses an even sample of the rows and all that the panels point to, and numbers and lists them. */
+static tmill_status choose_rows(report_writer *self) {
+    const size_t count = self->viewer->index.rows.count, most = self->allowed->rows;
+    uint32_t *numbers = self->excerpt->row_numbers;
+    tmill__sink discarded = {0};
+    tmill_status status = TMILL_OK;
     memset(numbers, 0xff, count * sizeof *numbers);
     for (size_t i = 0; i < most; i++) numbers[i * count / most] = 0;
-    for (size_t i = 0; i < viewer->insights.findings.count; i++)
-        numbers[viewer->index.row_of[viewer->insights.findings.at[i].finding.worst_location]] = 0;
+    self->excerpt->is_choosing_rows = true;
+    for (size_t i = 0; status == TMILL_OK && most < count && i < TMILL_COUNT(parts); i++)
+        if (parts[i].points_to_rows) status = add_answer(self, parts[i].route, &discarded);
+    self->excerpt->is_choosing_rows = false;
+    free(discarded.text.at);
     for (uint32_t row = 0, next = 0; row < count; row++) {
         if (numbers[row] == TMILL_ABSENT) continue;
-        tmill__buffer_format(list, "%s%u", next ? "," : "", row);
+        tmill__buffer_format(&self->rows, "%s%u", next ? "," : "", row);
         numbers[row] = next++;
     }
+    return status;
 }
 
 static tmill_status add_answers(tmill__viewer *viewer, const allowance *allowed, tmill__excerpt *excerpt,
                                 tmill__sink *sink, tmill_error *err) {
-    static const struct {
-        const char *key;
-        tmill__route route;
-    } parts[] = {{"rows", TMILL_ROUTE_ROWS},         {"overview", TMILL_ROUTE_OVERVIEW},
-                 {"timeline", TMILL_ROUTE_TIMELINE}, {"profile", TMILL_ROUTE_PROFILE},
-                 {"matrix", TMILL_ROUTE_MATRIX},     {"findings", TMILL_ROUTE_FINDINGS},
-                 {"info", TMILL_ROUTE_INFO}}; /* last, since it names the functions that the others have used */
-    tmill__buffer rows = {0};
-    tmill_status status = TMILL_OK;
-    choose_rows(viewer, allowed->rows, excerpt->row_numbers, &rows);
+    report_writer self = {viewer, allowed, excerpt, {0}, err};
+    tmill_status status = choose_rows(&self);
     tmill__json json = tmill__answer_json(sink);
     tmill__json_open(&json, NULL, '{');
     for (size_t i = 0; status == TMILL_OK && i < TMILL_COUNT(parts); i++) {
-        tmill__request request = {.route = parts[i].route, .given[TMILL_ASK_WIDTH] = ""};
-        request.numbers[TMILL_ASK_WIDTH] =
-            request.route == TMILL_ROUTE_TIMELINE ? (int64_t)allowed->width : TMILL_OVERVIEW_CELLS;
-        if (request.route == TMILL_ROUTE_ROWS || request.route == TMILL_ROUTE_TIMELINE)
-            request.given[TMILL_ASK_ROWS] = tmill__buffer_string(&rows);
-        excerpt->longest_text = request.route == TMILL_ROUTE_FINDINGS ? LONGEST_SENTENCE : allowed->longest_name;
         tmill__json_raw(&json, parts[i].key, ""); /* the route appends the value */
-        status = tmill__answer_request(&(tmill__answer){.viewer = viewer,
-                                                        .index = &viewer->index,
-                                                        .request = &request,
-                                                        .excerpt = excerpt,
-                                                        .json = tmill__answer_json(sink),
-                                                        .err = err});
+        status = add_answer(&self, parts[i].route, sink);
     }
     tmill__json_close(&json, '}');
-    sink->text.failed |= rows.failed;
-    free(rows.at);
+    sink->text.failed |= self.rows.failed;
+    free(self.rows.at);
     return status;
 }
 

@@ -1,6 +1,7 @@
 #include "view/viewer.h"
 
 #include "base/scratch.h"
+#include "engine/coverage.h"
 #include "formats/common/writers.h"
 #include "formats/otf2/otf2.h"
 #include "formats/tasks/tasks.h"
@@ -70,20 +71,61 @@ static tmill_status index_copy(tmill__viewer *self, tmill_error *err) {
     return status == TMILL_OK ? take_over_diagnostics(self, err) : status;
 }
 
+static tmill_status build_index(tmill__viewer *self, tmill_error *err) {
+    const tmill__run run = run_over(self, self->run->selection);
+    return needs_copy(run.selection) ? index_copy(self, err) : tmill__index_build(&run, &self->index, err);
+}
+
+/* An excluded call's time goes to its caller, but stays the kind of time that it was. So the overview, which gives the
+ * split by kind, comes from an index without the exclusions. */
+static tmill_status restore_kinds(tmill__viewer *self, tmill_error *err) {
+    tmill__selection all = *self->run->selection;
+    tmill__filter filter = *all.filter;
+    const tmill__run run = {.selection = &all, .threads = self->run->threads, .cancel = self->run->cancel};
+    filter.exclusions = (tmill__pool){0};
+    all.filter = &filter;
+    all.excluded = (tmill__id_map){0};
+    all.cuts_calls = filter.has_from || filter.has_until;
+    tmill__viewer *unexcluded = calloc(1, sizeof *unexcluded);
+    if (!unexcluded) return tmill__no_memory(err);
+    unexcluded->run = &run;
+    unexcluded->passes = 1;
+    const tmill__diagnostics_mark before = tmill__mark_diagnostics(&all.trace->diagnostics);
+    const tmill_status status = build_index(unexcluded, err);
+    tmill__rewind_diagnostics(&all.trace->diagnostics, &before);
+    self->index.overview = unexcluded->index.overview;
+    tmill__viewer_free(unexcluded);
+    free(unexcluded);
+    return status;
+}
+
+static tmill_status keep_coverage(tmill__viewer *self, tmill_error *err) {
+    const tmill__selection *selection = self->run->selection;
+    tmill__buffer text = {0};
+    bool ok = true;
+    self->is_partial = !tmill__selects_all(selection) || tmill__pool_count(&selection->trace->diagnostics.damage);
+    tmill__describe_coverage(selection, true, &text);
+    if (text.count) tmill__buffer_byte(&text, '\0');
+    for (char *rest = text.count && !text.failed ? text.at : NULL; ok && rest;)
+        ok = tmill__pool_add_text(&self->coverage, strsep(&rest, "\n")) != TMILL_ABSENT;
+    free(text.at);
+    return ok && !text.failed ? TMILL_OK : tmill__no_memory(err);
+}
+
 static tmill__readiness readiness(tmill__viewer *self, tmill_status status, const tmill_error *err) {
     if (status != TMILL_OK) tmill__error_text(err, self->error);
     return status == TMILL_OK ? TMILL_READY : TMILL_FAILED;
 }
 
 tmill_status tmill__viewer_load(tmill__viewer *self, tmill_error *err) {
-    const tmill__selection *selection = self->run->selection;
-    const tmill__run run = run_over(self, selection);
     self->passes = 1;
-
-    tmill_status status = needs_copy(selection) ? index_copy(self, err) : tmill__index_build(&run, &self->index, err);
+    tmill_status status = build_index(self, err);
+    if (status == TMILL_OK && tmill__pool_count(&self->run->selection->filter->exclusions))
+        status = restore_kinds(self, err);
+    if (status == TMILL_OK) status = keep_coverage(self, err);
     if (status == TMILL_OK) status = self->keep_warnings(self->context, &self->warnings);
     if (status == TMILL_OK && (!tmill__accumulator_update(&self->accumulator, &self->index.paths) ||
-                               !tmill__replay_start(&self->replay, &self->index, run.threads)))
+                               !tmill__replay_start(&self->replay, &self->index, self->run->threads)))
         status = tmill__no_memory(err);
     if (status == TMILL_OK && self->loaded) self->loaded(self->context);
     self->state = readiness(self, status, err);
@@ -105,6 +147,7 @@ void tmill__viewer_free(tmill__viewer *self) {
     tmill__replay_free(&self->replay);
     tmill__insights_free(&self->insights);
     tmill__pool_free(&self->warnings);
+    tmill__pool_free(&self->coverage);
     tmill__index_free(&self->index);
     tmill__trace_close(self->copy);
     tmill__remove_scratch_folder(self->folder);

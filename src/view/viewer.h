@@ -32,6 +32,8 @@ typedef struct tmill__viewer {
 
     tmill__index index;
     tmill__pool warnings;
+    tmill__pool coverage; /* the lines of tmill__describe_coverage() */
+    bool is_partial;      /* Filters or damage leave out some of the run. */
     tmill__insights insights;
 
     /* Only the thread that answers requests uses these. */

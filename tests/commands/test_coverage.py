@@ -85,7 +85,9 @@ def test_the_report_has_the_filters_and_the_commands_warnings(partial, tmp_path)
     warnings = run("report", *partial, "-o", tmp_path / "report.html").warnings
     page = (tmp_path / "report.html").read_text()
     listed, _ = json.JSONDecoder().raw_decode(page[page.index('"warnings":') + len('"warnings":') :])
-    assert listed == [PART, *warnings]
+    assert listed == warnings
+    coverage, _ = json.JSONDecoder().raw_decode(page[page.index('"coverage":') + len('"coverage":') :])
+    assert coverage == [PART, LOSSY, SALVAGED]
     assert warnings[0] == LOSSY
     assert warnings[1].startswith("salvaged: ")
 

@@ -18,8 +18,7 @@ _UNTIL_IDLE = """() => new Promise((resolve, reject) => {
     const look = () => document.body.getAttribute("aria-busy") === "true" ? setTimeout(look, 25) : resolve();
     requestAnimationFrame(() => setTimeout(look));
 })"""
-_PIXELS = """([canvas], [x, y, width, height]) =>
-    [...canvas.getContext("2d").getImageData(x, y, width, height).data]"""
+_PIXELS = """(canvas, area) => [...document.querySelector(canvas).getContext("2d").getImageData(...area).data]"""
 
 
 class Viewer:
@@ -35,19 +34,32 @@ class Viewer:
         Loading is most of a test's cost, so a page that is open already stays, and follows the new fragment.
         """
         self.whole = whole
-        self.page.mouse.move(0, 0)
+        self.move((0, 0))
         self.press("Escape")
-        self.page.goto(f"{address}#{urlencode(fields)}")
+        self.go(f"{address}#{urlencode(fields)}")
         return self.settle()
 
+    def evaluate(self, function, *arguments):
+        return self.page.evaluate(f"(list) => ({function})(...list)", list(arguments))
+
+    def go(self, address):
+        self.page.goto(address)
+
+    def back(self):
+        self.page.go_back()
+        return self.settle()
+
+    def move(self, point):
+        self.page.mouse.move(*point)
+
     def settle(self):
-        self.page.evaluate(_UNTIL_IDLE)
+        self.evaluate(_UNTIL_IDLE)
         return self
 
     @property
     def fields(self):
         """The view, as the address has it."""
-        return dict(parse_qsl(urlsplit(self.page.evaluate("location.href")).fragment, keep_blank_values=True))
+        return dict(parse_qsl(urlsplit(self.evaluate("() => location.href")).fragment, keep_blank_values=True))
 
     @property
     def window(self):
@@ -62,6 +74,8 @@ class Viewer:
         return " ".join(self.texts(selector))
 
     def box(self, selector):
+        if " >> " not in selector:
+            return self.evaluate("(css) => document.querySelector(css).getBoundingClientRect().toJSON()", selector)
         return self.page.locator(selector).evaluate_all("([node]) => node.getBoundingClientRect().toJSON()")
 
     def point(self, row, time, depth=None, label=None):
@@ -78,7 +92,7 @@ class Viewer:
         """The red, green, blue and alpha of the pixels round a point."""
         box, side = self.box(canvas), 2 * reach + 1
         area = [int(point[0] - box["x"]) - reach, int(point[1] - box["y"]) - reach, side, side]
-        data = self.page.locator(canvas).evaluate_all(_PIXELS, area)
+        data = self.evaluate(_PIXELS, canvas, area)
         return [tuple(data[at : at + 4]) for at in range(0, len(data), 4)]
 
     def click(self, target, count=1):
@@ -91,7 +105,7 @@ class Viewer:
 
     def hover(self, point):
         """Gives the tooltip's text."""
-        self.page.mouse.move(*point)
+        self.move(point)
         return self.settle().text("#tooltip")
 
     def wheel(self, point, down, right=0):

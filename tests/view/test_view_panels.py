@@ -216,8 +216,8 @@ def test_a_report_has_the_answers_for_the_whole_trace(server, ring, tmp_path):
 
 def test_a_report_of_many_rows_lists_a_sample(wide, tmp_path):
     _, data = report(wide, tmp_path / "report.html")
-    assert (len(data["rows"]["id"]), data["rows"]["omitted"]) == (2000, 500)
-    assert [row["row"] for row in data["timeline"]["rows"]] == list(range(2000))
+    assert (len(data["rows"]["id"]), data["rows"]["omitted"]) == (2001, 499)  # with the critical path's row
+    assert [row["row"] for row in data["timeline"]["rows"]] == list(range(2001))
     assert data["profile"]["total"] == 2500 * 600 * 90
 
 

@@ -16,7 +16,7 @@ from support.program import HANG_SECONDS, finish, run
 from support.same_calls import LANES, THREADS, write_otf1, write_otf2, write_pallas, write_tasks, write_tmill
 from support.viewer import Server, pixels
 
-ROUTES = "info rows timeline overview call search messages counters profile matrix findings".split()
+ROUTES = "info rows timeline overview call search marks messages launches counters profile matrix findings critical".split()
 LONGEST = 2**62 - 1
 
 
@@ -85,8 +85,9 @@ ABSURD = {
     f"from=1.5 until={2**62} from=-{2**63} until={10**30} rows=2 rows=0-4294967295 rows=1-0 rows=0, rows=,0 rows=0- "
     "rows=-1 rows=0;1 expand=2 hide=3 width=5&width=6 colour=red =1 rows=0%00",
     "call": "row=0 time=5 row=2&time=5 row=0&time=5&depth=0 row=0&time=5&function=3 row=0&time=5&slack=-1",
-    "search": "go=next text=a&function=0 text=a&go=sideways function=3 text=%00",
-    "counters": "counters=2",
+    "search": "go=next text=a&function=0 text=a&go=sideways function=3 text=%00 path=0 path=99 path=1&text=a",
+    "marks": "width=5 function=3 text=a&rows=2",
+    "counters": "counters=2 switched=2",
     "matrix": "size=0 size=201 senders=2 receivers=0,1",
     "info": "width=5",
 }
@@ -105,8 +106,10 @@ def ask_at_the_limits(server):
     for window in [(least, most), (least, least + 1), (most - 1, most), None]:
         for route in ("timeline", "overview", "counters"):
             assert server.get(route, window, width=300)["width"] in (1, 300)
-        for route in ("messages", "matrix", "findings"):
+        for route in ("messages", "launches", "matrix", "findings", "critical"):
             server.when_ready(route, window)
+        assert server.get("marks", window, text="a")["exact"]
+        assert server.get("counters", window, switched=1, width=300)["width"] in (1, 300)
         assert server.get("profile", window)["exact"]
     for moment in (least, most) if server.names else ():
         assert server.get("call", row=0, time=moment, function=0, slack=LONGEST)["row"] == 0

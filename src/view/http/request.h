@@ -13,7 +13,8 @@
     X(DEPTH, depth, NUMBER, 1, INT32_MAX) X(FUNCTION, function, NUMBER, 0, INT32_MAX) \
     X(SLACK, slack, NUMBER, 0, INT64_MAX / 2) X(TEXT, text, TEXT, 0, 0) X(GO, go, TEXT, 0, 0) \
     X(COUNTERS, counters, LIST, 0, 0) X(SIZE, size, NUMBER, 1, 200) X(SENDERS, senders, LIST, 0, 0) \
-    X(RECEIVERS, receivers, LIST, 0, 0) X(TOKEN, token, TEXT, 0, 0)
+    X(RECEIVERS, receivers, LIST, 0, 0) X(PATH, path, NUMBER, 1, INT32_MAX) \
+    X(SWITCHED, switched, NUMBER, 0, 1) X(TOKEN, token, TEXT, 0, 0)
 
 /* X(NAME, name, the parameters that it takes) */
 #define TMILL_WITH(NAME) (1U << TMILL_ASK_##NAME)
@@ -27,13 +28,17 @@
     X(CALL, call, TMILL_WITH(ROW) | TMILL_WITH(TIME) | TMILL_WITH(DEPTH) | TMILL_WITH(FUNCTION) | \
                   TMILL_WITH(SLACK) | TMILL_WITH(HIDE)) \
     X(SEARCH, search, TMILL_WITH(TEXT) | TMILL_WITH(FUNCTION) | TMILL_WITH(GO) | TMILL_WITH(TIME) | \
-                      TMILL_WITH(ROW) | TMILL_WITH(DEPTH)) \
+                      TMILL_WITH(ROW) | TMILL_WITH(DEPTH) | TMILL_WITH(PATH)) \
+    X(MARKS, marks, \
+      TMILL_WITH_WINDOW | TMILL_WITH(WIDTH) | TMILL_WITH(ROWS) | TMILL_WITH(TEXT) | TMILL_WITH(FUNCTION)) \
+    X(LAUNCHES, launches, TMILL_WITH_WINDOW | TMILL_WITH(ROWS)) \
     X(MESSAGES, messages, TMILL_WITH_WINDOW | TMILL_WITH(ROWS)) \
     X(COUNTERS, counters, TMILL_WITH_WINDOW | TMILL_WITH(WIDTH) | TMILL_WITH(ROWS) | TMILL_WITH(COUNTERS) | \
-                          TMILL_WITH(TIME)) \
+                          TMILL_WITH(TIME) | TMILL_WITH(SWITCHED)) \
     X(PROFILE, profile, TMILL_WITH_WINDOW | TMILL_WITH(ROWS)) \
     X(MATRIX, matrix, TMILL_WITH_WINDOW | TMILL_WITH(SIZE) | TMILL_WITH(SENDERS) | TMILL_WITH(RECEIVERS)) \
-    X(FINDINGS, findings, TMILL_WITH_WINDOW)
+    X(FINDINGS, findings, TMILL_WITH_WINDOW) \
+    X(CRITICAL, critical, TMILL_WITH_WINDOW | TMILL_WITH(WIDTH))
 
 #define TMILL_AS_PARAMETER(NAME, name, form, least, most) TMILL_ASK_##NAME,
 #define TMILL_AS_ROUTE(NAME, name, takes) TMILL_ROUTE_##NAME,

@@ -26,7 +26,7 @@ static bool list_rows(tmill__index *index, const tmill__selection *selection, tm
         estimated_bytes += location->estimated_bytes;
         ok = ok && TMILL_PUSH(*in_order, location) &&
              TMILL_PUSH(index->rows,
-                        (tmill__row){.location = location, .process = (uint32_t)index->first_rows.count - 1});
+                        (tmill__row){.location = location, .process = (uint32_t)index->first_rows.count - 1, .rank = processes.list.at[last].rank});
     }
     index->grain = TMILL_MAX(LEAST_GRAIN, estimated_bytes / TMILL_BYTES_PER_EVENT / MOST_BINS);
     tmill__processes_free(&processes);
@@ -105,7 +105,11 @@ static void add_up(tmill__index *index, tmill__row *row) {
 }
 
 static void finish(tmill__index *index) {
-    for (size_t i = 0; i < index->rows.count; i++) link_sections(&index->rows.at[i]), add_up(index, &index->rows.at[i]);
+    for (size_t i = 0; i < index->rows.count; i++) {
+        link_sections(&index->rows.at[i]);
+        add_up(index, &index->rows.at[i]);
+        index->overview.rows += index->rows.at[i].depth > 0;
+    }
     for (size_t i = 0; i < index->counters.count; i++)
         index->counters.at[i].number = index->counters.at[i].number ? index->sampled_counters++ : TMILL_ABSENT;
     if (index->span.until == TMILL_MAX_NS) index->span.from = TMILL_MIN(index->span.from, TMILL_MAX_NS - 1);

@@ -76,6 +76,7 @@ typedef struct tmill__row_section {
 typedef struct tmill__row {
     const tmill__location *location;
     uint32_t process, depth;
+    uint32_t rank; /* of its process, or TMILL_NONE32 */
     tmill__row_section *first, *end;
     tmill__span span;               /* of its events, if it has any */
     uint32_t unfinished;            /* the path of the innermost call that is never left */
@@ -94,6 +95,7 @@ typedef struct tmill__overview {
     tmill__span span;
     unsigned shift;
     bool used;
+    uint32_t rows; /* that have calls */
     tmill__u128 cells[TMILL_OVERVIEW_CELLS][TMILL_CATEGORIES];
 } tmill__overview;
 

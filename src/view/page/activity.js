@@ -1,10 +1,58 @@
 /** Shows that work is under way, and what went wrong with it. */
 import {byId, fill} from "./dom.js";
 
-let jobs = 0;
+const STALL_MILLISECONDS = 3000;
+const RECONNECT_MILLISECONDS = 1000;
 
-/** @type {Set<() => unknown>} What "Try again" does. */
+/** The server could not be reached, so the request is worth repeating once it can. */
+export class ConnectionError extends Error {}
+
+let jobs = 0;
+let stalledRequests = 0;
+let failure = "";
+let reconnectTimer = 0;
+
+/** @type {Set<() => unknown>} The jobs that have failed. */
 const retries = new Set();
+
+function showProblem() {
+  const text = failure || (stalledRequests ? "The server is slow to answer. What is faded is out of date." : "");
+  fill(byId("problem-text"), text);
+  byId("problem").hidden = !text;
+  byId("retry").hidden = !failure;
+}
+
+function retryAll() {
+  clearTimeout(reconnectTimer);
+  failure = "";
+  showProblem();
+  const waiting = [...retries];
+  retries.clear();
+  for (const retry of waiting) retry();
+}
+
+/** Asks for a small file until the server answers, and then repeats what failed. */
+function reconnect() {
+  clearTimeout(reconnectTimer);
+  const probe = () => fetch("theme.css", {signal: AbortSignal.timeout(STALL_MILLISECONDS)}).then(retryAll, reconnect);
+  reconnectTimer = setTimeout(probe, RECONNECT_MILLISECONDS);
+}
+
+/** Tells the user if the function that it returns is not called soon. */
+export function watchForStall() {
+  let stalled = false;
+  const timer = setTimeout(() => {
+    stalled = true;
+    stalledRequests++;
+    showProblem();
+  }, STALL_MILLISECONDS);
+  return () => {
+    clearTimeout(timer);
+    if (!stalled) return;
+    stalledRequests--;
+    showProblem();
+  };
+}
 
 /** Marks the page as busy until the function that it returns is called. */
 export function begin() {
@@ -21,8 +69,9 @@ export async function attempt(job, retry = () => attempt(job)) {
     await job();
   } catch (error) {
     retries.add(retry);
-    fill(byId("problem-text"), /** @type {Error} */ (error).message);
-    byId("problem").hidden = false;
+    failure = /** @type {Error} */ (error).message;
+    showProblem();
+    if (error instanceof ConnectionError) reconnect();
   }
   end();
 }
@@ -43,9 +92,4 @@ export function debounced(milliseconds, action) {
   };
 }
 
-byId("retry").onclick = () => {
-  byId("problem").hidden = true;
-  const waiting = [...retries];
-  retries.clear();
-  for (const retry of waiting) retry();
-};
+byId("retry").onclick = retryAll;

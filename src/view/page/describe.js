@@ -1,17 +1,21 @@
 /** How functions and calls are presented, wherever they appear. */
 import {colourOf} from "./colours.js";
-import {div, element, swatch} from "./dom.js";
+import {div, span, swatch} from "./dom.js";
 import {duration, instant} from "./format.js";
-import {functionName} from "./trace.js";
+import {nameLabels} from "./names.js";
+import {functionName, info} from "./trace.js";
 
-/** A function's colour and name. @param {number} index */
-export const functionLabel = (index) => [
-  swatch(colourOf(index).fill),
-  element("span", {className: "name", title: functionName(index)}, functionName(index)),
-];
+/** @type {ReturnType<nameLabels> | undefined} */
+let labelOf;
 
-/** @param {number} index */
-export const functionTitle = (index) => div("title", ...functionLabel(index));
+/** A function's colour and name, for a list. @param {number} index */
+export function functionLabel(index) {
+  labelOf ??= nameLabels(info.functions.map((_, each) => functionName(each)));
+  return [swatch(colourOf(index).fill), labelOf(functionName(index))];
+}
+
+/** A function's colour and name, for a heading that may wrap. @param {number} index */
+export const functionTitle = (index) => div("title", swatch(colourOf(index).fill), span("name", functionName(index)));
 
 /** @param {{start: number, end: number, unfinished: boolean}} call @returns {[string, string][]} */
 export function callFacts({start, end, unfinished}) {

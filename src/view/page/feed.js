@@ -10,12 +10,15 @@ const POLL_MILLISECONDS = 250;
  * @template {object} Answer
  * @param {(query: Query) => Promise<Answer>} load
  * @param {(answer: Answer, query: Query) => void} receive
+ * @param {HTMLElement} [shown] The element that shows the answer. It is faded while that is out of date.
  */
-export function feed(load, receive) {
+export function feed(load, receive, shown) {
   /** @type {Query | null} */
   let wanted = null;
   let answered = "";
   let running = false;
+
+  const markStale = (/** @type {boolean} */ stale) => shown?.classList.toggle("stale", stale);
 
   const poll = debounced(POLL_MILLISECONDS, () => {
     answered = "";
@@ -27,12 +30,15 @@ export function feed(load, receive) {
     try {
       while (wanted !== null && JSON.stringify(wanted) !== answered) {
         const query = wanted;
+        markStale(true);
         const answer = await load(query);
         if (wanted === null) break;
         answered = JSON.stringify(query);
+        markStale(false);
         receive(answer, query);
         if ("state" in answer && answer.state === "loading") poll();
       }
+      markStale(false);
     } finally {
       running = false;
     }
@@ -44,7 +50,8 @@ export function feed(load, receive) {
 
   return (/** @type {Query | null} */ query) => {
     wanted = query;
-    if (query === null) answered = "";
-    else run();
+    if (query !== null) return run();
+    answered = "";
+    markStale(false);
   };
 }

@@ -1,58 +1,105 @@
-/** The panel with the findings of `tracemill analyze`. */
-/** @import {Finding, Findings, Window} from "./types.js" */
+/** The panel with what `tracemill analyze` says: its blind spots first, then what to fix, the waits and the losses. */
+/** @import {Cause, Finding, Findings, Window} from "./types.js" */
 import {attempt} from "./activity.js";
 import {KINDS} from "./colours.js";
 import {div, element, fill, meter, placeholder, span} from "./dom.js";
 import {feed} from "./feed.js";
-import {counted, duration, percent} from "./format.js";
-import {findCall, middleOf, reveal} from "./navigation.js";
+import {counted, duration, percent, sentence} from "./format.js";
+import {searchFor} from "./matches.js";
+import {around, findCall, fitted, markRows, middleOf} from "./navigation.js";
 import {ask, report} from "./source.js";
-import {rowName} from "./trace.js";
+import {info, rowName} from "./trace.js";
+import {step} from "./undo.js";
+import {change} from "./view.js";
 
-/** @param {Finding} finding */
-async function goToWorst({worst, function: index}) {
+const LEAST_LOSS = 0.0005;
+
+/** Zooms to the worst wait, with the row that waits, the one that it waits for, and the main cause. */
+async function goToWorst(/** @type {Finding} */ {worst, late_row: lateRow, causes, function: index}) {
   const query = {row: worst.row, time: middleOf(worst), function: index < 0 ? undefined : index};
-  reveal(worst, report ? {...worst, depth: 1, function: index} : await findCall(query));
+  const selected = report ? {...worst, depth: 1, function: index} : await findCall(query);
+  const gesture = {};
+  step({...around(worst.start, worst.end), selected}, gesture);
+  const marks = [
+    {row: worst.row, role: "waits"},
+    {row: lateRow, role: "late"},
+    {row: causes[0]?.row ?? -1, role: "cause"},
+  ];
+  markRows(marks, gesture);
+}
+
+/** A link that marks the cause's row, and its function on all rows. @param {Cause} cause */
+function causeLink({text, row, function: index}) {
+  if (row < 0) return span("", text);
+  const onclick = (/** @type {MouseEvent} */ event) => {
+    event.stopPropagation();
+    change({search: index < 0 ? "" : searchFor(index)});
+    markRows([{row, role: "cause"}]);
+  };
+  return element("button", {className: "link cause", onclick}, text);
 }
 
 /** @param {Finding} finding @param {number} most the greatest wait of any finding in the window */
 function card(finding, most) {
-  const {text, state, count, window: part, worst} = finding;
+  const {text, state, count, causes, window: part, worst} = finding;
   const waits = `${counted(part.count, "wait")}${part.count < count ? " in this window" : ""}`;
   const longest = `worst ${duration(worst.end - worst.start)} on ${rowName(worst.row)}`;
+  const shares = causes.flatMap((cause, at) => [`${at ? ", " : "Causes: "}${percent(cause.share)} `, causeLink(cause)]);
   return element(
-    "button",
+    "div",
     {className: `finding${part.count ? "" : " absent"}`, onclick: () => attempt(() => goToWorst(finding))},
     span("share", part.count ? duration(part.time) : "none", meter(part.time / most, KINDS.mpi.shades[0])),
-    span("story", span("", text), span("aside", `${state} · ${waits} · ${longest}`)),
-    span("link", "Show worst"),
+    span("story", span("", text), span("aside", `${state} · ${waits} · ${longest}`), span("aside", ...shares)),
+    element("button", {className: "link worst"}, "Show worst"),
   );
 }
 
-/** @param {Findings["efficiency"]} efficiency */
-function factors({parallel, load_balance: balance, communication}) {
-  const named = Object.entries({
-    "Parallel efficiency": parallel,
-    "Load balance": balance,
-    Communication: communication,
-  });
-  const known = named.flatMap(([name, value]) =>
-    value === null
-      ? []
-      : [div("factor", span("", name), element("strong", {}, percent(value)), meter(value, "var(--accent)"))],
+/** @param {Cause[]} causes */
+function fixFirst(causes) {
+  const lines = causes.map((cause) =>
+    div("", causeLink(cause), span("aside", ` causes ${percent(cause.share)} of the waiting, ${duration(cause.time)}`)),
   );
-  return known.length > 0 && div("factors", element("h3", {}, "Whole run"), ...known);
+  return lines.length > 0 && div("fix", element("strong", {}, "Fix this first"), div("", ...lines));
+}
+
+/** @param {string} name @param {number} share @param {string} colour */
+const factor = (name, share, colour) =>
+  div("factor", span("", name), element("strong", {}, percent(share)), meter(share, colour));
+
+/** The efficiencies and the lost time, under the name of the window that they cover. @param {Findings} answer */
+function factors({efficiency: {parallel, load_balance: balance, communication}, measured, lost}) {
+  if (parallel === null) return null;
+  const named = Object.entries({"Parallel efficiency": parallel, "Load balance": balance, Communication: communication});
+  const losses = Object.entries(lost).filter(([, share]) => share >= LEAST_LOSS);
+  const [length, whole] = [duration(measured.until - measured.from), duration(info.end - info.start)];
+  const onclick = () => step(fitted(measured.from, measured.until));
+  return div(
+    "factors",
+    div(
+      "measured",
+      span("", `Efficiency ${measured.name} `),
+      length !== whole && element("button", {className: "link", onclick}, `(${length} of ${whole})`),
+    ),
+    ...named.map(([name, share]) => share !== null && factor(name, share, "var(--accent)")),
+    losses.length > 0 && element("h3", {}, "Time lost to"),
+    ...losses.sort((a, b) => b[1] - a[1]).map(([name, share]) => factor(name, share, KINDS.mpi.shades[0])),
+  );
 }
 
 /** @param {Findings} answer */
-function content({state, error, none, notes, efficiency, findings}) {
+function content(answer) {
+  const {state, error, verdict, none, notes, findings} = answer;
   if (state === "loading") return [placeholder("Looking for waits…", "The timeline can be used meanwhile.")];
   if (state === "failed") return [placeholder("The analysis failed", error ?? "")];
   const most = Math.max(1, ...findings.map((finding) => finding.window.time));
   const cards = findings.length
     ? findings.map((finding) => card(finding, most))
-    : [placeholder("No findings", none ?? "")];
-  return [div("cards", ...cards, ...notes.map((note) => div("note", note))), factors(efficiency)];
+    : [placeholder("No findings", sentence(none ?? ""))];
+  const blindSpots = [
+    verdict && div("verdict", verdict),
+    ...notes.map((note) => div("note", `Mind that the trace has ${note}.`)),
+  ];
+  return [div("cards", ...blindSpots, fixFirst(answer.root_causes), ...cards), factors(answer)];
 }
 
 /** @type {import("./panels.js").Panel} */
@@ -60,4 +107,5 @@ export const findingsPanel = (body) =>
   feed(
     (/** @type {Window} */ window) => ask("findings", window),
     (answer) => fill(body, ...content(answer)),
+    body,
   );

@@ -5,7 +5,7 @@ import {functionTitle} from "./describe.js";
 import {div, element, facts, fill, placeholder, span} from "./dom.js";
 import {feed} from "./feed.js";
 import {duration, percent} from "./format.js";
-import {goToLongest} from "./search.js";
+import {goToLongestOnPath} from "./search.js";
 import {ask, report} from "./source.js";
 import {hideTooltip, showTooltip} from "./tooltip.js";
 import {functionName} from "./trace.js";
@@ -14,18 +14,26 @@ const FRAME_HEIGHT = 20;
 const LEAST_SHARE = 0.001;
 const LEAST_FOR_NAME = 0.03;
 
-/** @typedef {{index: number, depth: number, inclusive: number, exclusive: number, children: Frame[]}} Frame */
+/**
+ * @typedef {object} Frame
+ * @property {number} index of its function
+ * @property {number} path the number of its call path
+ * @property {number} depth
+ * @property {number} inclusive
+ * @property {number} exclusive
+ * @property {Frame[]} children
+ */
 
 /** @param {Profile} profile */
-function treeOf({flame, total}) {
+function treeOf({flame, paths, total}) {
   /** @type {Frame[]} */
-  const path = [{index: -1, depth: 0, inclusive: total, exclusive: 0, children: []}];
+  const stack = [{index: -1, path: 0, depth: 0, inclusive: total, exclusive: 0, children: []}];
   for (let at = 0; at < flame.length; at += 4) {
     const [depth, index, inclusive, exclusive] = flame.slice(at, at + 4);
-    path[depth] = {index, depth, inclusive, exclusive, children: []};
-    path[depth - 1].children.push(path[depth]);
+    stack[depth] = {index, path: paths[at / 4], depth, inclusive, exclusive, children: []};
+    stack[depth - 1].children.push(stack[depth]);
   }
-  return path[0];
+  return stack[0];
 }
 
 /** @type {import("./panels.js").Panel} */
@@ -41,10 +49,10 @@ export function flamePanel(body) {
     const graph = div("frames");
     let deepest = 0;
 
-    /** @param {Frame} frame @param {number[]} way @param {number} left @param {number} width */
-    function add({index, depth, inclusive, exclusive}, way, left, width) {
+    /** @param {Frame} frame @param {number[]} callPath @param {number} left @param {number} width */
+    function add({index, depth, inclusive, exclusive}, callPath, left, width) {
       const onclick = () => {
-        focus = way;
+        focus = callPath;
         show(profile);
       };
       const name = depth ? functionName(index) : `All rows, ${about}${duration(inclusive)}`;
@@ -65,13 +73,13 @@ export function flamePanel(body) {
     let focused = treeOf(profile);
     for (let next; (next = focused.children.find(({index}) => index === focus[focused.depth])); focused = next)
       add(focused, focus.slice(0, focused.depth), 0, 1);
-    const waiting = [{frame: focused, way: focus.slice(0, focused.depth), left: 0}];
-    for (const {frame, way, left} of waiting) {
-      add(frame, way, left, frame.inclusive / focused.inclusive);
+    const waiting = [{frame: focused, callPath: focus.slice(0, focused.depth), left: 0}];
+    for (const {frame, callPath, left} of waiting) {
+      add(frame, callPath, left, frame.inclusive / focused.inclusive);
       let x = left;
       for (const child of frame.children.sort((a, b) => b.inclusive - a.inclusive)) {
         const width = child.inclusive / focused.inclusive;
-        if (width >= LEAST_SHARE) waiting.push({frame: child, way: [...way, child.index], left: x});
+        if (width >= LEAST_SHARE) waiting.push({frame: child, callPath: [...callPath, child.index], left: x});
         x += width;
       }
     }
@@ -80,13 +88,14 @@ export function flamePanel(body) {
     const hint = focused.depth
       ? element(
           "button",
-          {className: "link", onclick: () => goToLongest(focused.index)},
+          {className: "link", onclick: () => goToLongestOnPath(focused.index, focused.path)},
           verb,
           functionName(focused.index),
+          !report && " on this path",
         )
       : span("aside", "Click a frame to widen it.");
     fill(body, div("hint", hint), graph);
   }
 
-  return feed((/** @type {Window} */ window) => ask("profile", window), show);
+  return feed((/** @type {Window} */ window) => ask("profile", window), show, body);
 }

@@ -61,3 +61,6 @@ export function roundStep(value) {
 
 /** @param {number} value @param {number} least @param {number} most */
 export const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
+
+/** A line of the server's, with a capital and a full stop. @param {string} text */
+export const sentence = (text) => `${text.charAt(0).toUpperCase()}${text.slice(1)}${text.endsWith(".") ? "" : "."}`;

@@ -13,16 +13,16 @@ const PAGE = 100;
 
 /** @type {Record<string, (a: Totals, b: Totals) => number>} Each column's order at the first click. */
 const ORDERS = {
-  Function: (a, b) => functionName(a.function).localeCompare(functionName(b.function)),
+  Function: (a, b) => (functionName(a.function) < functionName(b.function) ? -1 : 1),
   Share: (a, b) => b.exclusive - a.exclusive,
   Exclusive: (a, b) => b.exclusive - a.exclusive,
   Inclusive: (a, b) => b.inclusive - a.inclusive,
   Calls: (a, b) => b.calls - a.calls,
-  "Per call": (a, b) => b.inclusive / b.calls - a.inclusive / a.calls,
+  "Per call": (a, b) => b.inclusive / (b.calls || 1) - a.inclusive / (a.calls || 1),
 };
 
 /** @param {Totals} totals @param {Profile} profile */
-function line({function: index, calls, inclusive, exclusive}, {total, exact}) {
+function tableRow({function: index, calls, inclusive, exclusive}, {total, exact}) {
   const share = exclusive / (total || 1);
   const figures = [duration(exclusive), duration(inclusive), count(calls), duration(inclusive / (calls || 1))];
   return element(
@@ -54,6 +54,8 @@ export function functionsPanel(body) {
   function show(profile) {
     if (!profile.functions.length) return fill(body, placeholder("No calls in this window"));
     const sorted = [...profile.functions].sort((a, b) => ORDERS[column](a, b) * (reversed ? -1 : 1));
+    sorted.length = Math.min(sorted.length, profile.listed);
+    const isCut = sorted.length <= limit && sorted.length < profile.function_count;
     const more = () => {
       limit += 5 * PAGE;
       show(profile);
@@ -65,12 +67,13 @@ export function functionsPanel(body) {
         "table",
         {},
         head,
-        element("tbody", {}, ...sorted.slice(0, limit).map((totals) => line(totals, profile))),
+        element("tbody", {}, ...sorted.slice(0, limit).map((totals) => tableRow(totals, profile))),
       ),
       sorted.length > limit &&
         element("button", {className: "entry more", onclick: more}, `${count(sorted.length - limit)} more…`),
+      isCut && div("note", `These are the first ${count(sorted.length)} of ${count(profile.function_count)} functions in this order.`),
     );
   }
 
-  return feed((/** @type {Window} */ window) => ask("profile", window), show);
+  return feed((/** @type {Window} */ window) => ask("profile", window), show, body);
 }

@@ -1,6 +1,7 @@
 /** What the wheel, drags and clicks do on the timeline. */
 /** @import {Drag} from "./drag.js" */
 import {attempt} from "./activity.js";
+import {areArrowsFew, arrowAt, followArrow} from "./arrows.js";
 import {axis} from "./axis.js";
 import {byId, fill} from "./dom.js";
 import {onDrag} from "./drag.js";
@@ -40,7 +41,11 @@ function panning(down) {
       const y = clamp(scrolled + down.clientY - clientY, 0, scroller.scrollHeight - scroller.clientHeight);
       step({...fitted(from + shift, until + shift), top: positionAt(y)}, down);
     },
-    click: (event) => withCallAt(event, (selected) => change({selected})),
+    click(event) {
+      const arrow = areArrowsFew() && arrowAt(plot.pointOf(event));
+      if (arrow) followArrow(arrow);
+      else withCallAt(event, (selected) => change({selected}));
+    },
   };
 }
 

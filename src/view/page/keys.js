@@ -1,10 +1,14 @@
 /** The keyboard. One table gives both the actions and the list in the help. */
+import {toggleCriticalPath} from "./critical.js";
 import {byId, element, fill} from "./dom.js";
+import {followHoveredArrow} from "./hover.js";
 import {scroller} from "./layout.js";
-import {pan, revealSelected, scaleRows, showAll, toggleAllRows, zoom} from "./navigation.js";
+import {clearSelection, pan, revealSelected, scaleRows, showAll, toggleAllRows, zoom} from "./navigation.js";
 import {PANELS, togglePanel} from "./panels.js";
 import {focusSearch, goToMatch} from "./search.js";
+import {report} from "./source.js";
 import {toggleTheme} from "./theme.js";
+import {hasArrows} from "./trace.js";
 import {redo, undo} from "./undo.js";
 import {change, view} from "./view.js";
 
@@ -33,16 +37,24 @@ const KEYS = [
   [["Home", "End"], "First or last row", (key) => scroll(scroller.scrollHeight * (key === "Home" ? -1 : 1))],
   [["[", "]"], "Lower or taller rows", (key) => scaleRows(key === "[" ? 3 / 4 : 4 / 3, press)],
   [["e"], "Expand or collapse all rows", toggleAllRows],
-  [["m"], "Message arrows", () => change({arrows: !view.arrows})],
+  [["m"], "Arrows for messages and launches", () => change({arrows: !view.arrows})],
+  [["o"], "The other end of the arrow under the pointer", followHoveredArrow],
+  [["c"], "The critical path", toggleCriticalPath],
   [["/"], "Search", focusSearch],
   [["n", "p"], "Next or previous match", (key) => goToMatch(key === "n" ? "next" : "previous")],
   [["l"], "Longest match", () => goToMatch("longest")],
   [["z", "y"], "Undo or redo", (key) => (key === "z" ? undo() : redo())],
   [["1", "2", "3", "4"], "Panels", (key) => togglePanel(Object.keys(PANELS)[Number(key) - 1])],
   [["t"], "Light or dark", toggleTheme],
-  [["Escape"], "Clear the selection and the search", () => change({selected: null, search: ""})],
+  [["Escape"], "Clear the selection and the search", clearSelection],
   [["?"], "This help", showHelp],
 ];
+
+/** The keys that can do something here. A report has no single calls, stacks or arrows. */
+function offeredKeys() {
+  const useless = report ? ["e", "m", "o", "n", "l"] : hasArrows() ? [] : ["m", "o"];
+  return KEYS.filter(([[key]]) => !useless.includes(key));
+}
 
 /** @type {Record<string, string>} */
 const CAPTIONS = {
@@ -64,7 +76,7 @@ function handle(event) {
   const modified = event.metaKey || event.ctrlKey || event.altKey;
   if (modified && !(event.altKey ? ["[", "]"] : ["z", "y"]).includes(key)) return;
   if (key === "z" && event.shiftKey) key = "y";
-  const entry = KEYS.find(([keys]) => keys.includes(key));
+  const entry = offeredKeys().find(([keys]) => keys.includes(key));
   if (!entry) return;
   event.preventDefault();
   if (!event.repeat) press = {};
@@ -76,7 +88,7 @@ export function startKeys() {
     element("kbd", {}, CAPTIONS[key] ?? key[0].toUpperCase() + key.slice(1));
   fill(
     byId("keys"),
-    ...KEYS.flatMap(([keys, text]) => [element("dt", {}, ...keys.map(caption)), element("dd", {}, text)]),
+    ...offeredKeys().flatMap(([keys, text]) => [element("dt", {}, ...keys.map(caption)), element("dd", {}, text)]),
   );
   addEventListener("keydown", handle);
 }

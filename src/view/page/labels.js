@@ -1,32 +1,52 @@
 /** The names beside the rows. Only those in sight exist as elements. */
 /** @import {Band} from "./layout.js" */
-import {byId, element, fill, span} from "./dom.js";
+import {byId, div, element, fill, span} from "./dom.js";
+import {counted} from "./format.js";
 import {hasHeading, isExpanded} from "./layout.js";
+import {nameLabels} from "./names.js";
 import {toggleRow} from "./navigation.js";
 import {toggled} from "./ranges.js";
 import {report} from "./source.js";
 import {info, processName, rowName, rows, threadName} from "./trace.js";
+import {showsRate} from "./tracks.js";
 import {step} from "./undo.js";
 import {view} from "./view.js";
 
 const TEXT_HEIGHT = 14;
 const column = byId("labels");
+/** @type {ReturnType<nameLabels> | undefined} */
+let counterLabel;
 
-/** @param {string} className @param {string} title @param {boolean} open @param {() => void} onclick */
+/** @param {number} row */
+const markOf = (row) => view.marks.find((mark) => mark.row === row);
+
+/** A label that opens and closes what it names. @param {string} className @param {string} title @param {boolean} open @param {() => void} onclick */
 function opener(className, title, open, onclick) {
   const button = element("button", {className, title, onclick});
   button.setAttribute("aria-expanded", String(open));
   return button;
 }
 
+/** @param {number} first the first row of the gap */
+function gapLabel(first) {
+  let end = first;
+  while (view.skipped.has(end)) end++;
+  const onclick = () => step({skipped: new Set()});
+  return element("button", {className: "label gap", onclick}, `Show ${counted(end - first, "row")} between`);
+}
+
 /** @param {Band} band */
 function labelOf({kind, row, counter, height}) {
   const process = rows.process[row];
+  if (kind === "gap") return gapLabel(row);
   if (kind === "track") {
     const {name} = info.counters[counter];
     const owner =
       !rows.depth[row] && threadName(row) !== name && span("aside", (hasHeading(row) ? threadName : rowName)(row));
-    return element("div", {className: "label track", title: `${name}\n${rowName(row)}`}, span("name", name), owner);
+    const onclick = () => step({switched: toggled(view.switched, [counter])});
+    const form = element("button", {className: "tag", title: "Switch between value and rate", onclick}, showsRate(counter) ? "rate" : "value");
+    counterLabel ??= nameLabels(info.counters.map((each) => each.name));
+    return element("div", {className: "label track", title: `${name}\n${rowName(row)}`}, counterLabel(name), div("below", form, owner));
   }
   if (kind === "heading") {
     const fold = () => step({folded: toggled(view.folded, [process])});
@@ -35,7 +55,8 @@ function labelOf({kind, row, counter, height}) {
     return heading;
   }
   const nested = hasHeading(row);
-  const className = `label${nested ? " nested" : ""}${view.selected?.row === row ? " selected" : ""}`;
+  const mark = markOf(row);
+  const className = `label${nested ? " nested" : ""}${mark || view.selected?.row === row ? " selected" : ""}`;
   const label =
     rows.depth[row] && !report
       ? opener(className, rowName(row), isExpanded(row), () => toggleRow(row))
@@ -46,17 +67,18 @@ function labelOf({kind, row, counter, height}) {
     span("name", nested && height >= TEXT_HEIGHT ? threadName(row) : processName(process)),
     !nested && threadName(row) !== processName(process) && span("aside", threadName(row)),
     rows.type[row] === "gpu" && span("tag", "GPU"),
+    mark && span("tag role", mark.role),
   );
   return label;
 }
 
-/** Where rows are lower than text, only some are named. @param {Band[]} bands */
+/** Where rows are lower than text, only some are named, and marked rows go first. @param {Band[]} bands */
 export function showLabels(bands) {
   const focused = column.contains(document.activeElement) && document.activeElement?.id;
   const labels = [];
   let free = -Infinity;
   for (const band of bands) {
-    if (band.height < TEXT_HEIGHT && band.y < free) continue;
+    if (band.height < TEXT_HEIGHT && band.y < free && !markOf(band.row)) continue;
     if (band.y < free) labels.pop();
     const label = labelOf(band);
     const top = band.height > TEXT_HEIGHT && label.matches(".stack") ? Math.max(band.y, 0) : band.y;

@@ -1,6 +1,10 @@
-/** The calls of the rows in sight. The last answer is drawn, stretched to the window, until the next one arrives. */
+/**
+ * The calls of the rows in sight. A lane is one strip of them: a collapsed row has one, and an expanded row has one for
+ * each stack level. The last answer is drawn, stretched to the window, until the next one arrives.
+ */
 /** @import {CodedRow, Query, Timeline} from "./types.js" */
 /** @import {Band} from "./layout.js" */
+import {byId} from "./dom.js";
 import {feed} from "./feed.js";
 import {isExpanded} from "./layout.js";
 import {toRanges} from "./ranges.js";
@@ -44,12 +48,17 @@ const want = feed(
       loaded.set(coded.row, {expanded: expanded.includes(coded.row), lanes: decode(coded, answer)});
     refresh();
   },
+  byId("plot"),
 );
+
+/** As many as the server takes at a time. @param {Band[]} bands */
+export const rowsWithCalls = (bands) =>
+  bands.flatMap(({kind, row}) => (kind === "calls" && rows.depth[row] ? [row] : [])).slice(0, MOST_ROWS);
 
 /** @param {Band[]} bands @param {number} width */
 export function requestLanes(bands, width) {
   if (report) return want({query: {}, expanded: []});
-  const wanted = bands.flatMap(({kind, row}) => (kind === "calls" && rows.depth[row] ? [row] : [])).slice(0, MOST_ROWS);
+  const wanted = rowsWithCalls(bands);
   const expanded = wanted.filter(isExpanded);
   const lists = {rows: toRanges(wanted), expand: toRanges(expanded), hide: toRanges(view.hidden)};
   want(wanted.length ? {query: {...visibleWindow(), width: Math.min(width, MOST_PIXELS), ...lists}, expanded} : null);

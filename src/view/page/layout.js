@@ -1,5 +1,6 @@
 /**
- * Where each row lies vertically. A row's block is its process's heading if it is the first, its calls, and its tracks.
+ * Where each row lies vertically. A row's block is made of bands: its process's heading if it is the first, its calls,
+ * and its counter tracks. A run of skipped rows is one band, a gap.
  * A row that has only counters takes no room until one of them is chosen: some tracers write hundreds.
  */
 import {byId} from "./dom.js";
@@ -11,30 +12,38 @@ export const ROW_HEIGHTS = {least: 4, usual: 20, most: 48};
 export const LANE_HEIGHT = 18;
 export const MOST_LANES = 64;
 const HEADING_HEIGHT = 20;
+const GAP_HEIGHT = 20;
 const TRACK_HEIGHT = 44;
 const STACK_MARGIN = 4;
 
 export const scroller = byId("scroller");
 
-/** @typedef {{kind: "heading" | "calls" | "track", row: number, counter: number, y: number, height: number}} Band */
+/**
+ * @typedef {object} Band
+ * @property {"heading" | "calls" | "track" | "gap"} kind
+ * @property {number} row
+ * @property {number} counter of a track
+ * @property {number} y
+ * @property {number} height
+ */
 
 /** @param {number} row */
 const hasOnlyCounters = (row) => !rows.depth[row] && (rows.counters[row].length > 0 || rows.type[row] === "metric");
 
-/** @type {number[]} For each process, its rows that are always there. */
-const members = [];
-let rowsInAll = 0;
+/** @type {number[]} For each process, the number of its rows that are there whichever counters are chosen. */
+const rowCounts = [];
+let totalRows = 0;
 
 export function groupRows() {
   for (const [row, process] of rows.process.entries())
     if (!hasOnlyCounters(row)) {
-      members[process] = (members[process] ?? 0) + 1;
-      rowsInAll++;
+      rowCounts[process] = (rowCounts[process] ?? 0) + 1;
+      totalRows++;
     }
 }
 
 /** A process's only row carries the process's name itself. @param {number} row */
-export const hasHeading = (row) => members[rows.process[row]] !== 1;
+export const hasHeading = (row) => rowCounts[rows.process[row]] !== 1;
 
 /** @param {number} row */
 export const isExpanded = (row) => view.expanded.has(row) && rows.depth[row] > 0;
@@ -47,8 +56,13 @@ function bandsOf(row, y, rowHeight) {
     bands.push({kind, row, counter, y, height});
     y += height;
   };
+  const followsGap = view.skipped.has(row - 1);
+  if (view.skipped.has(row)) {
+    if (!followsGap) add("gap", GAP_HEIGHT);
+    return bands;
+  }
   if (hasHeading(row)) {
-    if (rows.process[row - 1] !== rows.process[row]) add("heading", Math.min(HEADING_HEIGHT, rowHeight));
+    if (followsGap || rows.process[row - 1] !== rows.process[row]) add("heading", Math.min(HEADING_HEIGHT, rowHeight));
     if (view.folded.has(rows.process[row])) return bands;
   }
   if (isExpanded(row)) add("calls", Math.min(rows.depth[row], MOST_LANES) * LANE_HEIGHT + STACK_MARGIN);
@@ -63,9 +77,9 @@ let current = {inputs: /** @type {unknown[]} */ ([]), rowHeight: 0, offsets: new
 /** The same object for as long as nothing has moved. `offsets` has the top of each row's block, and the end. */
 export function layout() {
   const total = rows.id.length;
-  const fitting = Math.floor(scroller.clientHeight / (rowsInAll * 1.25 + 2));
+  const fitting = Math.floor(scroller.clientHeight / (totalRows * 1.25 + 2));
   const rowHeight = view.rowHeight || clamp(fitting, ROW_HEIGHTS.usual, ROW_HEIGHTS.most);
-  const inputs = [rowHeight, view.expanded, view.folded, view.counters];
+  const inputs = [rowHeight, view.expanded, view.folded, view.skipped, view.counters];
   if (inputs.every((input, index) => input === current.inputs[index])) return current;
   const offsets = new Float64Array(total + 1);
   for (let row = 0; row < total; row++)
@@ -118,9 +132,9 @@ export function laneBox({row, y, height}, lane) {
   return {y: y + margin, height: height - 2 * margin};
 }
 
-/** `view.top` as it is if a row is in sight, or else one that puts the row in the middle. @param {number} row */
-export function topShowing(row) {
-  const [top, bottom, scrolled] = [heightAt(row), heightAt(row + 1), heightAt(view.top)];
+/** A `view.top` that shows the range between two heights: the present one if it does, or else one that centres it. */
+export function topShowing(/** @type {number} */ top, /** @type {number} */ bottom) {
+  const scrolled = Math.min(heightAt(view.top), Math.max(layout().height - scroller.clientHeight, 0));
   if (top >= scrolled && bottom <= scrolled + scroller.clientHeight) return view.top;
   return positionAt(Math.min(top, (top + bottom - scroller.clientHeight) / 2));
 }

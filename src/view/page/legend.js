@@ -5,7 +5,7 @@ import {byId, div, element, fill, placeholder, span} from "./dom.js";
 import {count, percent} from "./format.js";
 import {matches} from "./matches.js";
 import {toggled} from "./ranges.js";
-import {functionsByTime} from "./trace.js";
+import {functionsByTime, info, wholeScope} from "./trace.js";
 import {step} from "./undo.js";
 import {view, watch} from "./view.js";
 
@@ -24,15 +24,22 @@ export function startLegend() {
   const legend = byId("legend");
   const functions = functionsByTime();
   const timeOf = (/** @type {typeof functions} */ some) => some.reduce((sum, {time}) => sum + time, 0);
-  const total = timeOf(functions) || 1;
+  const total = Object.values(info.kinds).reduce((sum, time) => sum + time, 0) || 1;
   const share = (/** @type {number} */ time) => span("aside", percent(time / total));
   const groups = Object.entries(KINDS)
-    .map(([kind, {label}]) => ({label, all: functions.filter((entry) => entry.kind === kind), limit: FIRST_ENTRIES}))
-    .sort((a, b) => timeOf(b.all) - timeOf(a.all));
+    .map(([kind, {label}]) => ({
+      label,
+      time: info.kinds[/** @type {import("./types.js").Kind} */ (kind)] ?? 0,
+      all: functions.filter((entry) => entry.kind === kind),
+      limit: FIRST_ENTRIES,
+    }))
+    .sort((a, b) => b.time - a.time);
 
   /** @param {typeof groups[number]} group */
   function entries(group) {
     const members = group.all.filter(({index}) => matches()?.has(index) ?? true);
+    if (!group.all.length && group.time && !matches())
+      return [div("entry kind", span("name", `${group.label} (not drawn)`), share(group.time))];
     if (!members.length) return [];
     const rest = members.length - group.limit;
     const more = () => {
@@ -44,7 +51,7 @@ export function startLegend() {
         "entry kind",
         members.map(({index}) => index),
         span("name", group.label),
-        share(timeOf(members)),
+        share(matches() ? timeOf(members) : group.time),
       ),
       ...members
         .slice(0, group.limit)
@@ -57,11 +64,12 @@ export function startLegend() {
     const buttons = () => [...legend.querySelectorAll("button")];
     const focused = buttons().findIndex((button) => button === document.activeElement);
     const shown = groups.flatMap(entries);
-    fill(legend, shown.length ? div("", ...shown) : placeholder(view.search ? "No function matches" : "No functions"));
+    fill(legend, shown.length ? div("", ...shown) : placeholder("No functions"));
     buttons()[focused]?.focus({preventScroll: true});
     byId("show-all").hidden = !view.hidden.size;
   }
 
+  fill(byId("legend-scope"), wholeScope().toLowerCase());
   byId("show-all").onclick = () => step({hidden: new Set()});
   watch(() => [view.hidden, view.search], show);
 }

@@ -23,7 +23,7 @@ import {change} from "./view.js";
 
 const FIRST_COUNTERS = 2;
 
-/** In place of the timeline. @param {string} title @param {string} text @param {number} [progress] */
+/** Shows a notice in place of the timeline. @param {string} title @param {string} text @param {number} [progress] */
 function announce(title, text, progress) {
   const bar = /** @type {HTMLProgressElement} */ (byId("progress"));
   fill(byId("notice-title"), title);
@@ -32,7 +32,7 @@ function announce(title, text, progress) {
   bar.value = progress ?? 0;
 }
 
-/** Some counters of the rows that have nothing else. */
+/** The counters that have tracks at first: a few of those whose rows have no calls. */
 function firstCounters() {
   const counters = new Set(rows.counters.flatMap((each, row) => (rows.depth[row] || report ? [] : each)));
   return new Set([...counters].slice(0, FIRST_COUNTERS));
@@ -50,7 +50,7 @@ function start() {
     from: info.start,
     until: info.end,
     counters: firstCounters(),
-    panel: info.messages ? "findings" : "functions",
+    panel: rows.depth.filter(Boolean).length > 1 ? "findings" : "functions",
   });
   startAddress();
   startToolbar();

@@ -1,19 +1,18 @@
 /** The panel with the communication matrix: senders down, receivers across. A cell may be a block of processes. */
-/** @import {Matrix, Query, Window} from "./types.js" */
-import {byId, div, element, facts, fill, placeholder, span} from "./dom.js";
+/** @import {Matrix, Pair, Party, Query, Window} from "./types.js" */
+import {byId, div, element, facts, fill, placeholder} from "./dom.js";
 import {feed} from "./feed.js";
 import {bytes, count, counted, roundStep} from "./format.js";
-import {showingRow} from "./navigation.js";
+import {nameLabels} from "./names.js";
+import {markRows} from "./navigation.js";
 import {ask, report} from "./source.js";
 import {Surface} from "./surface.js";
 import {ink, theme} from "./theme.js";
 import {hideTooltip, showTooltip} from "./tooltip.js";
-import {info, processName, rows} from "./trace.js";
-import {step as undoable} from "./undo.js";
+import {info} from "./trace.js";
 import {refresh, watch} from "./view.js";
 
 const MARGIN = {left: 44, top: 18};
-const HEAVIEST = 50;
 /** From little to much. It darkens steadily, so it reads without colour too. */
 const RAMP = ["#f9d9c6", "#f6b896", "#f19468", "#e2602b", "#c04a15", "#93340b", "#662205"];
 
@@ -21,7 +20,16 @@ const RAMP = ["#f9d9c6", "#f6b896", "#f19468", "#e2602b", "#c04a15", "#93340b", 
 
 const grid = new Surface(byId("matrix-grid"));
 /** @type {Matrix} */
-let matrix = {state: "loading", senders: [0, 0], receivers: [0, 0], step: 1, cells: []};
+let matrix = {
+  state: "loading",
+  senders: [0, 0],
+  receivers: [0, 0],
+  step: 1,
+  down: [],
+  across: [],
+  cells: [],
+  pairs: {size: [], messages: []},
+};
 /** @type {Cell[]} The heaviest first. */
 let cells = [];
 /** @type {"size" | "messages"} */
@@ -31,24 +39,21 @@ let shownWindow = null;
 /** @type {Query} The block that was zoomed into. */
 let block = {};
 
-/** The first and last process of a cell along one side. @param {number[]} side @param {number} at */
+/** The first and last position of a cell along one axis. @param {number[]} side @param {number} at */
 const rangeOf = ([first, last], at) => [first + at * matrix.step, Math.min(first + (at + 1) * matrix.step - 1, last)];
-/** @param {number[]} side @param {number} at */
-const nameOf = (side, at) => [...new Set(rangeOf(side, at))].map(processName).join(" to ");
-/** @param {number[]} side */
-const cellsAlong = ([first, last]) => Math.ceil((last - first + 1) / matrix.step);
+/** @param {Party} party */
+const nameOf = ({name, number, row}) => `${name || `Process ${number}`}${row === -1 ? " (not selected)" : ""}`;
+/** @param {Party[]} ends */
+const nameOfRange = (ends) => [...new Set(ends.map(nameOf))].join(" to ");
 const cellSize = () =>
-  Math.min(
-    (grid.width - MARGIN.left) / cellsAlong(matrix.receivers),
-    (grid.height - MARGIN.top) / cellsAlong(matrix.senders),
-  );
+  Math.min((grid.width - MARGIN.left) / matrix.across.length, (grid.height - MARGIN.top) / matrix.down.length);
 const ramp = () => (theme() === "dark" ? [...RAMP].reverse() : RAMP);
 
 function draw() {
   const context = grid.clear();
   const size = cellSize();
   if (!cells.length || size <= 0) return;
-  const [down, across] = [matrix.senders, matrix.receivers].map(cellsAlong);
+  const [down, across] = [matrix.down.length, matrix.across.length];
   const side = size >= 8 ? size - 1 : Math.max(size, 1);
   const shades = ramp();
   context.fillStyle = ink.raised;
@@ -59,10 +64,10 @@ function draw() {
   }
   Object.assign(context, {fillStyle: ink.muted, textAlign: "right"});
   for (let i = 0; i < down; i += roundStep(18 / size))
-    context.fillText(String(rangeOf(matrix.senders, i)[0]), MARGIN.left - 6, MARGIN.top + (i + 0.5) * size);
+    context.fillText(String(matrix.down[i][0].number), MARGIN.left - 6, MARGIN.top + (i + 0.5) * size);
   context.textAlign = "center";
   for (let j = 0; j < across; j += roundStep(36 / size))
-    context.fillText(String(rangeOf(matrix.receivers, j)[0]), MARGIN.left + (j + 0.5) * size, MARGIN.top / 2);
+    context.fillText(String(matrix.across[j][0].number), MARGIN.left + (j + 0.5) * size, MARGIN.top / 2);
   byId("matrix-ramp").style.background = `linear-gradient(to right, ${shades})`;
 }
 
@@ -76,35 +81,49 @@ function cellAt(event) {
 /** @param {PointerEvent} event */
 function hover(event) {
   const cell = cellAt(event);
+  grid.canvas.style.cursor = cell && actionOf(cell) ? "pointer" : "";
   if (!cell) return hideTooltip();
   const ends = facts([
-    ["From", nameOf(matrix.senders, cell.i)],
-    ["To", nameOf(matrix.receivers, cell.j)],
+    ["From", nameOfRange(matrix.down[cell.i])],
+    ["To", nameOfRange(matrix.across[cell.j])],
   ]);
   showTooltip(event, div("title", `${counted(cell.messages, "message")}, ${bytes(cell.size)}`), ends);
 }
 
-/** Scrolls the timeline to the sender, and zooms into a block. @param {Cell | undefined} cell */
-function choose(cell) {
-  if (!cell) return;
-  const [senders, receivers] = [rangeOf(matrix.senders, cell.i), rangeOf(matrix.receivers, cell.j)];
-  const row = rows.process.findIndex((process) => process >= senders[0]);
-  if (row >= 0) undoable(showingRow(row));
-  if (matrix.step > 1 && !report) zoomTo({senders: senders.join("-"), receivers: receivers.join("-")});
+/** What marks a pair's rows, or null if the timeline has neither. @param {Party} sender @param {Party} receiver */
+function marking(sender, receiver) {
+  const marks = [
+    {row: sender.row ?? -1, role: "sends"},
+    {row: receiver.row ?? -1, role: "receives"},
+  ];
+  return marks.some(({row}) => row >= 0) ? () => markRows(marks) : null;
 }
 
-/** @param {Cell} cell */
-const pair = (cell) =>
-  element(
-    "tr",
-    {onclick: () => choose(cell)},
-    element("td", {}, element("button", {className: "entry"}, span("name", nameOf(matrix.senders, cell.i)))),
-    ...[nameOf(matrix.receivers, cell.j), count(cell.messages), bytes(cell.size)].map((text) =>
-      element("td", {}, text),
-    ),
-  );
+/** What a click on a cell does, or null. A block opens, which takes a server. @param {Cell} cell */
+function actionOf({i, j}) {
+  if (matrix.step === 1) return marking(matrix.down[i][0], matrix.across[j][0]);
+  const [senders, receivers] = [rangeOf(matrix.senders, i).join("-"), rangeOf(matrix.receivers, j).join("-")];
+  return report ? null : () => zoomTo({senders, receivers});
+}
+
+/** @param {Pair[]} pairs */
+function pairRows(pairs) {
+  const labelOf = nameLabels(pairs.flatMap(({sender, receiver}) => [nameOf(sender), nameOf(receiver)]));
+  return pairs.map(({sender, receiver, messages, size}) => {
+    const onclick = marking(sender, receiver);
+    return element(
+      "tr",
+      {onclick, className: onclick ? "" : "inert"},
+      element("td", {}, element(onclick ? "button" : "div", {className: "entry"}, labelOf(nameOf(sender)))),
+      element("td", {}, labelOf(nameOf(receiver))),
+      ...[count(messages), bytes(size)].map((text) => element("td", {}, text)),
+    );
+  });
+}
 
 function emptyState() {
+  if (!info.messages && info.partial)
+    return placeholder("No messages in what was read", "The rest of the run may have some.");
   if (!info.messages) return placeholder("No messages", "This trace has no point-to-point messages.");
   if (matrix.state === "loading") return placeholder("Matching messages…");
   return placeholder(matrix.state === "failed" ? "Messages could not be matched" : "No messages in this window");
@@ -119,7 +138,7 @@ function show() {
   byId("matrix-back").hidden = !block.senders;
   fill(byId("matrix-empty"), !cells.length && emptyState());
   fill(byId("matrix-most"), cells[0] && (measure === "size" ? bytes : count)(cells[0][measure]));
-  fill(byId("matrix-pairs"), ...cells.slice(0, HEAVIEST).map(pair));
+  fill(byId("matrix-pairs"), ...pairRows(matrix.pairs[measure]));
   for (const name of ["size", "messages"]) byId(`by-${name}`).setAttribute("aria-pressed", String(name === measure));
   refresh();
 }
@@ -130,6 +149,7 @@ const want = feed(
     matrix = answer;
     show();
   },
+  byId("matrix"),
 );
 
 /** @param {Query} part */
@@ -141,7 +161,10 @@ function zoomTo(part) {
 /** @type {import("./panels.js").Panel} */
 export function matrixPanel() {
   Object.assign(grid.canvas, {onpointermove: hover, onpointerleave: hideTooltip});
-  grid.canvas.onclick = (event) => choose(cellAt(event));
+  grid.canvas.onclick = (event) => {
+    const cell = cellAt(event);
+    if (cell) actionOf(cell)?.();
+  };
   byId("matrix-back").onclick = () => zoomTo({});
   for (const name of /** @type {const} */ (["size", "messages"]))
     byId(`by-${name}`).onclick = () => {

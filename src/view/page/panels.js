@@ -9,7 +9,7 @@ import {clamp} from "./format.js";
 import {functionsPanel} from "./functions.js";
 import {matrixPanel} from "./matrix.js";
 import {report} from "./source.js";
-import {info} from "./trace.js";
+import {info, wholeScope} from "./trace.js";
 import {change, view, visibleWindow, watch} from "./view.js";
 
 const REST_MILLISECONDS = 100;
@@ -28,7 +28,7 @@ export function startPanels() {
   const panels = Object.entries(PANELS).map(([name, start]) => ({name, follow: start(byId(name))}));
   const follow = () => {
     const whole = report || (view.from <= info.start && view.until >= info.end);
-    fill(byId("scope"), whole ? "Whole run" : `${timeLabel(view.from)} to ${timeLabel(view.until)}`);
+    fill(byId("scope"), whole ? wholeScope() : `${timeLabel(view.from)} to ${timeLabel(view.until)}`);
     for (const panel of panels)
       panel.follow(panel.name === view.panel ? (report ? {from: info.start, until: info.end} : visibleWindow()) : null);
   };

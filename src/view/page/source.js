@@ -1,5 +1,8 @@
 /** Where answers come from: the server, or the data inside a report. */
 /** @import {Answers, Query} from "./types.js" */
+import {ConnectionError, watchForStall} from "./activity.js";
+
+const TIMEOUT_MILLISECONDS = 60000; // A tunnel that has died may never close its connections.
 
 const embedded = document.getElementById("report-data");
 const token = new URLSearchParams(location.search).get("token") ?? "";
@@ -18,12 +21,19 @@ export async function ask(route, query = {}) {
   const parameters = new URLSearchParams({token});
   for (const [name, value] of Object.entries(query))
     if (value !== undefined && value !== "") parameters.set(name, String(value));
-  const response = await fetch(`api/${route}?${parameters}`).catch(() => {
-    throw new Error("The server does not answer. Check that tracemill view, and any SSH tunnel, still runs.");
-  });
+  const answered = watchForStall();
+  let response, text;
+  try {
+    response = await fetch(`api/${route}?${parameters}`, {signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS)});
+    text = await response.text();
+  } catch {
+    throw new ConnectionError("The server does not answer. Check that tracemill view, and any SSH tunnel, still runs.");
+  } finally {
+    answered();
+  }
   if (response.status === 403)
     throw new Error("The server refused this address. Open the whole one that tracemill view printed, with its token.");
-  const answer = await response.json();
+  const answer = JSON.parse(text);
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }

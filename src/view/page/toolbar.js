@@ -1,13 +1,14 @@
 /** The bar at the top: what the trace is, and the buttons. */
+import {toggleCriticalPath} from "./critical.js";
 import {buttonById, byId, div, element, facts, fill, span} from "./dom.js";
-import {count, counted, duration} from "./format.js";
+import {count, counted, duration, sentence} from "./format.js";
 import {showHelp} from "./keys.js";
-import {scaleRows, showAll, toggleAllRows, zoom} from "./navigation.js";
-import {toggled} from "./ranges.js";
+import {nameLabels} from "./names.js";
+import {scaleRows, showAll, toggleAllRows, toggleCounter, zoom} from "./navigation.js";
 import {report} from "./source.js";
 import {toggleTheme} from "./theme.js";
-import {info, rows} from "./trace.js";
-import {future, past, redo, step, undo} from "./undo.js";
+import {hasArrows, info, rows} from "./trace.js";
+import {future, past, redo, undo} from "./undo.js";
 import {change, view, watch} from "./view.js";
 
 function describeTrace() {
@@ -36,6 +37,8 @@ function describeTrace() {
   ];
   if (info.origin !== "0") pairs.push(["Time 0", `${info.origin} ns on the trace's clock`]);
   fill(byId("about"), facts(pairs), ...info.warnings.map((warning) => div("note", warning)));
+  byId("coverage").hidden = !info.coverage.length;
+  fill(byId("coverage"), ...info.coverage.map((line) => div("", sentence(line))));
   if (!report) return;
   const sample = rows.omitted ? `${count(rows.id.length)} of ${count(locations)} rows, ` : "";
   fill(byId("report-note"), `Report: ${sample}steps of ${duration((info.end - info.start) / report.timeline.width)}`);
@@ -43,10 +46,11 @@ function describeTrace() {
 
 function offerCounters() {
   const boxes = info.counters.map((_, counter) =>
-    element("input", {type: "checkbox", onchange: () => step({counters: toggled(view.counters, [counter])})}),
+    element("input", {type: "checkbox", onchange: () => toggleCounter(counter)}),
   );
+  const labelOf = nameLabels(info.counters.map(({name}) => name));
   const entries = info.counters.map(({name, unit}, counter) =>
-    element("label", {className: "entry", title: name}, boxes[counter], span("name", name), span("aside", unit)),
+    element("label", {className: "entry", title: name}, boxes[counter], labelOf(name), span("aside", unit)),
   );
   byId("counter-list").replaceChildren(...entries);
   byId("counter-menu").hidden = !entries.length;
@@ -74,21 +78,23 @@ export function startToolbar() {
     "lower-rows": () => scaleRows(3 / 4),
     "taller-rows": () => scaleRows(4 / 3),
     arrows: () => change({arrows: !view.arrows}),
+    critical: toggleCriticalPath,
     theme: toggleTheme,
     "show-help": showHelp,
   };
   for (const [id, action] of Object.entries(actions)) byId(id).onclick = action;
-  byId("arrows").hidden = !info.messages;
+  byId("arrows").hidden = !hasArrows();
   addEventListener("pointerdown", closeMenus);
   addEventListener("keydown", closeMenus);
   describeTrace();
   offerCounters();
   watch(
-    () => [past.length, future.length, view.arrows, view.expanded],
+    () => [past.length, future.length, view.arrows, view.critical, view.expanded],
     () => {
       buttonById("undo").disabled = !past.length;
       buttonById("redo").disabled = !future.length;
       byId("arrows").setAttribute("aria-pressed", String(view.arrows));
+      byId("critical").setAttribute("aria-pressed", String(view.critical));
       byId("expand-all").setAttribute("aria-pressed", String(view.expanded.size > 0));
     },
   );

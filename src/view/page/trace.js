@@ -1,6 +1,6 @@
 /** What is known of the trace as a whole. It is filled once, before any other part starts. */
 /** @import {Info, Rows} from "./types.js" */
-import {ask} from "./source.js";
+import {ask, report} from "./source.js";
 
 const POLL_MILLISECONDS = 100;
 
@@ -34,3 +34,11 @@ export const rowName = (row) => [...new Set([processName(rows.process[row]), thr
 /** The functions, those with the most time first. */
 export const functionsByTime = () =>
   info.functions.map((entry, index) => ({...entry, index})).sort((a, b) => b.time - a.time);
+
+/** What to call all the time that the page has. */
+export const wholeScope = () => (info.partial ? "All that was read" : "Whole run");
+
+export const hasDevices = () => rows.type.includes("gpu");
+
+/** Whether there may be messages or launches to draw. */
+export const hasArrows = () => !report && (info.messages || hasDevices());

@@ -1,4 +1,7 @@
-/** Counter tracks: the least and greatest value in each pixel, on a scale that holds the row's whole run. */
+/**
+ * Counter tracks: the least and greatest value in each pixel, on a scale that holds the row's whole run.
+ * A track that is switched between value and rate is made from the samples in the window, and has the window's scale.
+ */
 /** @import {Query, Track, Window} from "./types.js" */
 /** @import {Band} from "./layout.js" */
 /** @import {Surface} from "./surface.js" */
@@ -9,18 +12,20 @@ import {toRanges} from "./ranges.js";
 import {ask} from "./source.js";
 import {ink} from "./theme.js";
 import {info} from "./trace.js";
-import {refresh, visibleWindow} from "./view.js";
+import {refresh, view, visibleWindow} from "./view.js";
 
 const MOST_ROWS = 64;
 const MARGIN = 4;
 
-/** @type {(Track & Window)[]} Replaced by each answer. */
+/** @type {(Track & Window & {isRate: boolean})[]} Replaced by each answer. */
 export let tracks = [];
 
 const want = feed(
   (/** @type {Query[]} */ queries) => Promise.all(queries.map((query) => ask("counters", query))),
-  (answers) => {
-    tracks = answers.flatMap(({from, until, tracks: found}) => found.map((track) => ({...track, from, until})));
+  (answers, queries) => {
+    tracks = answers.flatMap(({from, until, tracks: found}, at) =>
+      found.map((track) => ({...track, from, until, isRate: info.counters[track.counter].rate !== Boolean(queries[at].switched)})),
+    );
     refresh();
   },
 );
@@ -32,6 +37,7 @@ export function requestTracks(bands, width) {
     ...visibleWindow(),
     width: Math.min(width, MOST_PIXELS),
     counters: counter,
+    switched: view.switched.has(counter) ? 1 : undefined,
     rows: toRanges(wanted.flatMap((band) => (band.counter === counter ? [band.row] : [])).slice(0, MOST_ROWS)),
   }));
   want(queries.length ? queries : null);
@@ -40,11 +46,14 @@ export function requestTracks(bands, width) {
 /** @param {Band} band */
 const trackOf = (band) => tracks.find(({row, counter}) => row === band.row && counter === band.counter);
 
-/** @param {number} counter @param {number} value */
-function withUnit(counter, value) {
-  const {unit, rate} = info.counters[counter];
-  const amount = /^bytes?$/i.test(unit) ? bytes(value) : `${quantity(value)} ${unit === "#" ? "" : unit}`.trim();
-  return rate ? `${amount}/s` : amount;
+/** @param {number} counter */
+export const showsRate = (counter) => info.counters[counter].rate !== view.switched.has(counter);
+
+/** @param {{counter: number, isRate: boolean}} track @param {number} value */
+function withUnit({counter, isRate}, value) {
+  const {unit} = info.counters[counter];
+  const amount = /^bytes?$/i.test(unit) && value >= 0 ? bytes(value) : `${quantity(value)} ${unit === "#" ? "" : unit}`.trim();
+  return isRate ? `${amount}/s` : amount;
 }
 
 /** @param {Surface} surface @param {Band} band */
@@ -74,20 +83,28 @@ export function drawTrack(surface, band) {
   context.fill(area);
   context.globalAlpha = 1;
   context.fill(line);
-  const scale =
-    high > low ? `${withUnit(band.counter, low)} to ${withUnit(band.counter, high)}` : withUnit(band.counter, high);
+  const range =
+    high > low ? `${withUnit(track, low)} to ${withUnit(track, high)}` : withUnit(track, high);
+  const scale = track.exact === false ? `≈ ${range}; zoom in for all samples` : range;
   Object.assign(context, {fillStyle: ink.surface, globalAlpha: 0.8});
   context.fillRect(2, band.y + 2, context.measureText(scale).width + 8, 14);
   Object.assign(context, {fillStyle: ink.muted, globalAlpha: 1});
   context.fillText(scale, 6, band.y + 10);
 }
 
-/** The value at a time, as text. @param {Band} band @param {number} time */
+/** What the track shows at a time, as text. @param {Band} band @param {number} time */
 export function valueAt(band, time) {
   const track = trackOf(band);
   if (!track) return "";
   const at = Math.floor(((time - track.from) / (track.until - track.from)) * track.min.length);
   const [least, most] = [track.min[at] ?? null, track.max[at] ?? null];
   if (least === null || most === null) return "no sample";
-  return `${least < most ? `${withUnit(band.counter, least)} to ` : ""}${withUnit(band.counter, most)}`;
+  return `${least < most ? `${withUnit(track, least)} to ` : ""}${withUnit(track, most)}`;
+}
+
+/** A sample with all its digits. @param {number} counter @param {number} value */
+export function sampleText(counter, value) {
+  const {unit} = info.counters[counter];
+  const digits = value.toLocaleString("en-US", {maximumSignificantDigits: Number.isInteger(value) ? 21 : 12});
+  return `${digits} ${unit === "#" ? "" : unit}`.trim();
 }

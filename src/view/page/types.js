@@ -1,11 +1,12 @@
 /**
- * The server's answers. Times are nanoseconds, rows and functions are indexes, and -1 is no function.
+ * The server's answers. Times are nanoseconds, rows and functions are indexes, and -1 is no function or no row.
  *
  * @typedef {"user" | "mpi" | "openmp" | "threads" | "communication" | "io" | "gpu"} Kind
  * @typedef {"loading" | "ready" | "failed"} State
  * @typedef {{from: number, until: number}} Window
  * @typedef {{row: number, start: number, end: number}} Stretch
  * @typedef {Stretch & {depth: number, function: number}} Call
+ * @typedef {{row: number, role: string}} RowMark a word beside a row's name, such as "late"
  *
  * @typedef {object} Info
  * @property {State} state
@@ -21,12 +22,16 @@
  * @property {number} calls
  * @property {number} processes
  * @property {{name: string, kind: Kind, time: number}[]} functions
- * @property {{name: string, unit: string, rate: boolean}[]} counters
+ * @property {{name: string, unit: string, rate: boolean}[]} counters `rate` if it is first drawn as one
  * @property {boolean} messages
+ * @property {Partial<Record<Kind, number>>} kinds the time in each, of which excluded calls keep their share
+ * @property {string[]} coverage sentences on filters, damage and lossy times
+ * @property {boolean} partial whether filters or damage leave out some of the run
  * @property {string[]} warnings
  *
  * @typedef {object} Rows
  * @property {(string | null)[]} processes
+ * @property {number[]} ranks of the processes; -1 for none
  * @property {string[]} id
  * @property {string[]} name
  * @property {number[]} process
@@ -51,11 +56,35 @@
  * @typedef {{count: number, match: Call | null}} Search
  * @typedef {{state: State, total: number, messages: number[]}} Messages
  * @typedef {(number | null)[]} Values
- * @typedef {{row: number, counter: number, low: number, high: number, min: Values, max: Values}} Track
+ * @typedef {{row: number, counter: number, low: number, high: number, min: Values, max: Values, exact?: boolean, samples?: number[]}} Track
  * @typedef {Window & {width: number, tracks: Track[]}} Counters
  * @typedef {{function: number, calls: number, inclusive: number, exclusive: number}} Totals
- * @typedef {{exact: boolean, total: number, functions: Totals[], flame: number[]}} Profile
- * @typedef {{state: State, senders: number[], receivers: number[], step: number, cells: number[]}} Matrix
+ * @typedef {Window & {width: number, exact: boolean, rows: {row: number, runs: number[]}[]}} Marks
+ *
+ * @typedef {object} Profile
+ * @property {boolean} exact
+ * @property {number} total
+ * @property {Totals[]} functions all, or else the first `listed` in every order of the table
+ * @property {number} function_count
+ * @property {number} listed
+ * @property {number[]} flame the depth, function, inclusive and exclusive time of each call path, in preorder
+ * @property {number[]} paths their numbers, for the search route
+ *
+ * @typedef {{name: string, number: number, row?: number}} Party a process, with its rank as `number` if it has one
+ * @typedef {{sender: Party, receiver: Party, messages: number, size: number}} Pair
+ *
+ * @typedef {object} Matrix
+ * @property {State} state
+ * @property {number[]} senders the first and last position on the axis
+ * @property {number[]} receivers
+ * @property {number} step the processes along a cell's side
+ * @property {Party[][]} down the first and last process of each cell along the axis
+ * @property {Party[][]} across
+ * @property {number[]} cells the line, column, messages and bytes of each
+ * @property {Record<"size" | "messages", Pair[]>} pairs the heaviest by each measure
+ *
+ * @typedef {{text: string, row: number, function: number, time: number, share: number}} Cause
+ * @typedef {{state: State, stretches: number[]}} CriticalPath the row, start and end of each stretch
  *
  * @typedef {object} Finding
  * @property {string} text
@@ -65,13 +94,19 @@
  * @property {number} time
  * @property {number} count
  * @property {{time: number, count: number}} window
+ * @property {Cause[]} causes
  * @property {Stretch} worst
+ * @property {number} late_row which the worst wait was for
  *
  * @typedef {object} Findings
  * @property {State} state
  * @property {string | null} error
  * @property {string | null} none
+ * @property {string | null} verdict
  * @property {string[]} notes
+ * @property {Window & {name: string}} measured the window of the efficiencies and the losses
+ * @property {Record<string, number>} lost shares of the time
+ * @property {Cause[]} root_causes
  * @property {Record<"parallel" | "load_balance" | "communication", number | null>} efficiency
  * @property {Finding[]} findings
  *
@@ -82,11 +117,14 @@
  * @property {Overview} overview
  * @property {Stack} call
  * @property {Search} search
+ * @property {Marks} marks
  * @property {Messages} messages
+ * @property {Messages} launches
  * @property {Counters} counters
  * @property {Profile} profile
  * @property {Matrix} matrix
  * @property {Findings} findings
+ * @property {CriticalPath} critical
  *
  * @typedef {Record<string, string | number | undefined>} Query
  */

@@ -10,32 +10,38 @@ export const past = [];
 export const future = [];
 /** @type {unknown} */
 let lastGesture;
+/** How many steps have been taken, undone or redone. Each gets an entry in the browser's history. */
+export let stepCount = 0;
 
 function snapshot() {
-  const {from, until, top, rowHeight, expanded, folded, hidden, counters, selected} = view;
-  return {from, until, top, rowHeight, expanded, folded, hidden, counters, selected};
+  const {from, until, top, rowHeight, expanded, folded, skipped, marks, hidden, counters, switched, selected} = view;
+  return {from, until, top, rowHeight, expanded, folded, skipped, marks, hidden, counters, switched, selected};
 }
 
 /**
+ * Changes the view, and remembers what it was.
+ *
  * @param {Partial<View>} fields
- * @param {unknown} gesture changes in a row with the same one, such as the moves of a drag, are one step
+ * @param {unknown} gesture Successive changes with the same gesture, such as the moves of a drag, are one step.
  */
 export function step(fields, gesture = {}) {
   if (Object.entries(fields).every(([name, value]) => view[/** @type {keyof View} */ (name)] === value)) return;
   if (gesture !== lastGesture && past.push(snapshot()) > MOST_STEPS) past.shift();
+  if (gesture !== lastGesture) stepCount++;
   lastGesture = gesture;
   future.length = 0;
   change(fields);
 }
 
 /** @param {Partial<View>[]} source @param {Partial<View>[]} target */
-function travel(source, target) {
+function restore(source, target) {
   const fields = source.pop();
   if (!fields) return;
   target.push(snapshot());
   lastGesture = undefined;
+  stepCount++;
   change(fields);
 }
 
-export const undo = () => travel(past, future);
-export const redo = () => travel(future, past);
+export const undo = () => restore(past, future);
+export const redo = () => restore(future, past);

@@ -1,8 +1,8 @@
 /** What the user is looking at. Parts of the page watch the fields that they need, and are run once a frame. */
-/** @import {Call} from "./types.js" */
+/** @import {Call, RowMark} from "./types.js" */
 import {begin} from "./activity.js";
 
-/** Sets are replaced, never changed, so that watchers can compare them by identity. */
+/** Sets and lists are replaced, never changed, so that watchers can compare them by identity. */
 export const view = {
   from: 0,
   until: 1,
@@ -14,11 +14,19 @@ export const view = {
   expanded: new Set(),
   /** @type {Set<number>} processes that show only their heading */
   folded: new Set(),
-  /** @type {Set<number>} functions */
+  /** @type {Set<number>} rows that are left out, so that distant ones can be seen together */
+  skipped: new Set(),
+  /** @type {RowMark[]} */
+  marks: [],
+  /** @type {Set<number>} functions that are drawn as their callers */
   hidden: new Set(),
   /** @type {Set<number>} counters that have tracks */
   counters: new Set(),
+  /** @type {Set<number>} counters that are switched from value to rate, or from rate to value */
+  switched: new Set(),
   arrows: true,
+  /** Whether the critical path is drawn. */
+  critical: false,
   /** @type {Call | null} */
   selected: null,
   search: "",

@@ -7,12 +7,18 @@
 
 enum { TMILL_MAX_ANSWER = 1000000 }; /* bytes */
 
+enum { TMILL_MAX_ROWS = 512 }; /* of a request for pixels */
+
+/* How many events a request may read again, and as how many the opening of a section counts. */
+enum { TMILL_MAX_EVENTS_READ = 3500000, TMILL_OPENING_COST = 3000 };
+
 /* What a report lists, so that its size does not follow the trace's. */
 typedef struct tmill__excerpt {
     uint32_t *row_numbers;           /* by row; TMILL_ABSENT if it is left out */
     uint32_t *function_numbers;      /* by function: the place in `functions` plus 1, or 0 */
     TMILL_ARRAY(uint32_t) functions; /* in the order of their first use; it has room for all */
     size_t longest_text;
+    bool is_choosing_rows; /* Each row that an answer names is taken in. Rows are numbered afterwards. */
 } tmill__excerpt;
 
 typedef struct tmill__answer {
@@ -80,13 +86,11 @@ static inline bool tmill__is_in_window(const tmill__answer *self, int64_t start,
 void tmill__write_text(tmill__answer *self, const char *key, const char *text);
 void tmill__write_texts(tmill__answer *self, const char *key, const tmill__pool *texts);
 void tmill__write_function(tmill__answer *self, const char *key, uint32_t function); /* -1 for TMILL_ABSENT */
+void tmill__write_row(tmill__answer *self, const char *key, uint32_t row); /* likewise */
+void tmill__write_process_name(tmill__answer *self, const char *key, const tmill__location *member);
 
 static inline void tmill__write_time(tmill__answer *self, const char *key, int64_t time) {
     tmill__json_signed(&self->json, key, time - self->index->origin);
-}
-
-static inline void tmill__write_row(tmill__answer *self, const char *key, uint32_t row) {
-    tmill__json_signed(&self->json, key, self->excerpt ? self->excerpt->row_numbers[row] : row);
 }
 
 /* Opens the answer with the window, and with the width if `has_width`. */
@@ -94,6 +98,12 @@ void tmill__write_window(tmill__answer *self, bool has_width);
 
 /* Opens the answer with a state and its error. Returns whether the state is TMILL_READY. */
 bool tmill__write_state(tmill__answer *self, tmill__readiness state);
+
+/* The same, but returns the viewer's insights, or empty ones unless they are ready. */
+const tmill__insights *tmill__open_insights(tmill__answer *self, tmill__readiness state);
+
+/* Which nodes the request's `text`, `function` or `path` names. The caller frees *matches, even on failure. */
+tmill_status tmill__find_matching_nodes(tmill__answer *self, bool **matches);
 
 /* Writes the members of a call's object. */
 void tmill__write_call(tmill__answer *self, const tmill__shown_call *call);

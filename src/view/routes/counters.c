@@ -12,6 +12,7 @@ typedef struct {
     double *least, *most; /* by pixel; least > most where there is no value */
     int64_t *edges, pixel;
     uint32_t x;
+    uint64_t events_left; /* that this track may read again if it is switched */
 } track;
 
 /* Spans come in order. */
@@ -43,6 +44,56 @@ static tmill_status paint_section(track *self, const tmill__row_section *section
     for (size_t at = tmill__bin_at(&level, TMILL_MAX(answer->window.from, series->span.from)); at <= last; at++) {
         const tmill__counter_range bin = series->bins[level.offset + at];
         if (bin.least <= bin.most) paint(self, tmill__bin_span(&level, at), bin.least, bin.most);
+    }
+    return TMILL_OK;
+}
+
+/* Paints the time from one sample to the next in the counter's other form: a gauge's rate, or any other's value. */
+static void paint_switched_step(track *self, tmill__counter_sample *before, const tmill__counter_sample *now) {
+    const tmill__shown_counter *counter = &self->answer->index->counters.at[now->counter];
+    const double first = tmill__sample_value(before) * counter->unit.scale,
+                 second = tmill__sample_value(now) * counter->unit.scale;
+    const tmill__span span = {before->time, now->time};
+    if (counter->kind != TMILL_GAUGE) {
+        const double value = tmill__timing_of(counter->member) == TMILL_SINCE_LAST ? second : first;
+        if (span.from < span.until) paint(self, span, value, value);
+        paint(self, (tmill__span){span.until, span.until}, second, second);
+    } else if (span.from < span.until) {
+        const double rate = (second - first) * TMILL_NS_PER_SECOND / (double)(span.until - span.from);
+        paint(self, span, rate, rate);
+    }
+    *before = *now;
+}
+
+/* The index has no bins of the other form, so it is made from the samples. Sections are read while the track has
+ * events left. Of the others only the last sample is known, and the track is not `exact`. */
+static tmill_status paint_switched(track *self, const tmill__row *row, uint32_t place, bool *exact) {
+    tmill__answer *answer = self->answer;
+    tmill__counter_sample before = {.counter = TMILL_ABSENT};
+    uint64_t events_left = self->events_left;
+    for (const tmill__row_section *section = row->first; section < row->end; section++) {
+        const tmill__counter_samples *at_end = section + 1 < row->end ? &section[1].samples : &row->samples;
+        if (place >= at_end->count) continue;
+        const tmill__counter_sample *last = &at_end->at[place];
+        if (before.counter != TMILL_ABSENT && before.time >= answer->window.until) break;
+        if (before.counter != TMILL_ABSENT && before.time == last->time) continue;
+        const bool is_wanted = last->time >= answer->window.from;
+        *exact &= !is_wanted || events_left;
+        if (!is_wanted || !events_left) {
+            if (before.counter == TMILL_ABSENT) before = *last;
+            paint_switched_step(self, &before, last);
+            continue;
+        }
+        events_left -= TMILL_MIN(events_left, section->events + TMILL_OPENING_COST);
+        const tmill__transitions *transitions = NULL;
+        const tmill_status status = tmill__replay_values(&answer->viewer->replay, section, &transitions, answer->err);
+        if (status != TMILL_OK) return status;
+        for (size_t i = 0; i < transitions->samples.count; i++) {
+            const tmill__counter_sample *sample = &transitions->samples.at[i];
+            if (sample->counter != last->counter) continue;
+            if (before.counter == TMILL_ABSENT) before = *sample;
+            paint_switched_step(self, &before, sample);
+        }
     }
     return TMILL_OK;
 }
@@ -92,7 +143,14 @@ static tmill_status write_track(track *self, uint32_t number, uint32_t place) {
     tmill_status status = TMILL_OK;
     double low = INFINITY, high = -INFINITY;
     for (uint32_t x = self->x = 0; x < answer->width; x++) self->least[x] = INFINITY, self->most[x] = -INFINITY;
-    for (const tmill__row_section *section = row->first; status == TMILL_OK && section < row->end; section++) {
+    const bool is_switched = answer->request->numbers[TMILL_ASK_SWITCHED];
+    bool exact = true;
+    if (is_switched) status = paint_switched(self, row, place, &exact);
+    for (uint32_t x = 0; is_switched && x < answer->width; x++) {
+        low = TMILL_MIN(low, self->least[x]);
+        high = TMILL_MAX(high, self->most[x]);
+    }
+    for (const tmill__row_section *section = row->first; !is_switched && status == TMILL_OK && section < row->end; section++) {
         if (place >= section->series.count || !section->series.at[place].bins) continue;
         low = TMILL_MIN(low, section->series.at[place].least);
         high = TMILL_MAX(high, section->series.at[place].most);
@@ -103,6 +161,7 @@ static tmill_status write_track(track *self, uint32_t number, uint32_t place) {
     tmill__json_signed(&answer->json, "counter", answer->index->counters.at[row->samples.at[place].counter].number);
     tmill__json_short_real(&answer->json, "low", low <= high ? low : 0);
     tmill__json_short_real(&answer->json, "high", low <= high ? high : 0);
+    if (!exact) tmill__json_flag(&answer->json, "exact", false);
     write_values(answer, "min", self->least);
     write_values(answer, "max", self->most);
     if (status == TMILL_OK && answer->request->given[TMILL_ASK_TIME]) status = write_samples(answer, row, place);
@@ -127,7 +186,7 @@ tmill_status tmill__answer_counters(tmill__answer *self) {
                   calloc(self->width, sizeof(double)),
                   calloc(self->width + 1, sizeof(int64_t)),
                   tmill__pixel_length(self),
-                  0};
+                  0, TMILL_MAX_EVENTS_READ / TMILL_MAX(count, 1)};
     tmill_status status = work.least && work.most && work.edges ? TMILL_OK : tmill__no_memory(self->err);
     if (status == TMILL_OK) tmill__find_edges(self, work.edges);
     tmill__write_window(self, true);

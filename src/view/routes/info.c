@@ -40,6 +40,16 @@ static void write_counters(tmill__answer *self) {
     tmill__json_close(&self->json, ']');
 }
 
+static void write_kinds(tmill__answer *self) {
+    tmill__json_open(&self->json, "kinds", '{');
+    for (size_t category = 0; category < TMILL_CATEGORIES; category++) {
+        tmill__u128 time = 0;
+        for (size_t cell = 0; cell < TMILL_OVERVIEW_CELLS; cell++) time += self->index->overview.cells[cell][category];
+        if (time) tmill__json_unsigned(&self->json, tmill__category_keys[category], (uint64_t)TMILL_MIN(time, UINT64_MAX));
+    }
+    tmill__json_close(&self->json, '}');
+}
+
 static void write_contents(tmill__answer *self) {
     const tmill__index *index = self->index;
     tmill__spare origin;
@@ -54,7 +64,10 @@ static void write_contents(tmill__answer *self) {
     tmill__json_unsigned(&self->json, "processes", index->first_rows.count);
     tmill__json_flag(&self->json, "messages", index->has_messages);
     write_functions(self);
+    write_kinds(self);
     write_counters(self);
+    tmill__write_texts(self, "coverage", &self->viewer->coverage);
+    tmill__json_flag(&self->json, "partial", self->viewer->is_partial);
     tmill__write_texts(self, "warnings", &self->viewer->warnings);
 }
 
@@ -108,17 +121,17 @@ static void write_processes(tmill__answer *self) {
     const bool all = !self->excerpt || index->first_rows.count <= ALL_PROCESSES_NAMED;
     tmill__json_open(&self->json, "processes", '[');
     for (size_t process = 0, next = 0; process < index->first_rows.count; process++) {
-        const tmill__def_location *first = index->rows.at[index->first_rows.at[process]].location->def;
-        const uint64_t group = tmill__process_of(&index->trace->defs, first);
-        tmill__spare spare;
         bool named = all;
         for (; next < self->rows.count && index->rows.at[self->rows.at[next]].process == process; next++) named = true;
-        tmill__write_text(self, NULL,
-                          !named ? NULL
-                          : group == TMILL_NONE32
-                              ? tmill__name(&index->trace->defs, TMILL_IS_LOCATION, first->self, spare)
-                              : tmill__name(&index->trace->defs, TMILL_IS_LOCATION_GROUP, group, spare));
+        if (named)
+            tmill__write_process_name(self, NULL, index->rows.at[index->first_rows.at[process]].location);
+        else
+            tmill__json_null(&self->json, NULL);
     }
+    tmill__json_close(&self->json, ']');
+    tmill__json_open(&self->json, "ranks", '[');
+    for (size_t process = 0; process < index->first_rows.count; process++)
+        tmill__json_signed(&self->json, NULL, (int32_t)index->rows.at[index->first_rows.at[process]].rank);
     tmill__json_close(&self->json, ']');
 }
 

@@ -59,8 +59,7 @@ static double time_in(const tmill__overview *overview, size_t category, tmill__s
 
 tmill_status tmill__answer_overview(tmill__answer *self) {
     const tmill__index *index = self->index;
-    double rows = 0;
-    for (size_t i = 0; i < index->rows.count; i++) rows += index->rows.at[i].depth > 0;
+    const double rows = index->overview.rows;
     tmill__write_window(self, true);
     tmill__json_open(&self->json, "kinds", '{');
     for (size_t category = 0; category < TMILL_CATEGORIES; category++) {

@@ -4,15 +4,22 @@
  * take too long, an even sample of them stands for all. */
 #include "view/routes/answer.h"
 
+#include <assert.h>
 #include <math.h>
 
-enum { MOST_FUNCTIONS = 2000, MOST_NODES = 8000 };
-enum { MOST_EVENTS_READ = 3500000, OPENING_COST = 3000 }; /* opening a section costs as much as this many events */
+enum { MOST_NODES = 8000 };
+
+/* The page can sort the table by these, in either direction. Functions are numbered by name. */
+enum { BY_NAME, BY_INCLUSIVE, BY_CALLS, BY_TIME_PER_CALL, BY_EXCLUSIVE, ORDERS };
+
+/* Of more than MOST_FUNCTIONS, the answer has those that come first or last in any order. */
+enum { FIRST_FUNCTIONS = 500, MOST_FUNCTIONS = FIRST_FUNCTIONS * ORDERS * 2 };
 
 typedef struct {
     double calls;
     uint64_t inclusive, exclusive;
     uint32_t function;
+    bool is_listed;
 } sums;
 
 typedef struct {
@@ -71,13 +78,13 @@ static tmill_status add_edge(window_profile *self, const tmill__row_section *sec
 
 /* The sample goes by the golden ratio, so that it follows no pattern of threads and ranks. */
 static bool is_chosen(size_t edge, double cost) {
-    return fmod((double)edge * 0.6180339887498949, 1) * cost < MOST_EVENTS_READ;
+    return fmod((double)edge * 0.6180339887498949, 1) * cost < TMILL_MAX_EVENTS_READ;
 }
 
 static tmill_status add_edges(window_profile *self, bool *exact) {
     const tmill__answer *answer = self->answer;
     double cost = 0, all = 0, read = 0;
-    for (size_t i = 0; i < self->edges.count; i++) cost += (double)(self->edges.at[i]->events + OPENING_COST);
+    for (size_t i = 0; i < self->edges.count; i++) cost += (double)(self->edges.at[i]->events + TMILL_OPENING_COST);
     for (size_t i = 0; i < self->edges.count; i++)
         if (is_chosen(i, cost)) tmill__replay_want(&answer->viewer->replay, self->edges.at[i]);
     tmill__replay_fetch(&answer->viewer->replay);
@@ -100,10 +107,16 @@ static tmill_status add_edges(window_profile *self, bool *exact) {
     return TMILL_OK;
 }
 
-static int by_exclusive(const void *left, const void *right) {
+static double time_per_call(const sums *sum) { return (double)sum->inclusive / TMILL_MAX(sum->calls, 1); }
+
+static int in_order(const void *left, const void *right, void *context) {
     const sums *a = left, *b = right;
-    return a->exclusive != b->exclusive ? TMILL_ORDER(b->exclusive, a->exclusive)
-                                        : TMILL_ORDER(a->function, b->function);
+    const int orders[ORDERS] = {[BY_INCLUSIVE] = TMILL_ORDER(b->inclusive, a->inclusive),
+                                [BY_CALLS] = TMILL_ORDER(b->calls, a->calls),
+                                [BY_TIME_PER_CALL] = TMILL_ORDER(time_per_call(b), time_per_call(a)),
+                                [BY_EXCLUSIVE] = TMILL_ORDER(b->exclusive, a->exclusive)};
+    const int order = orders[*(const int *)context];
+    return order ? order : TMILL_ORDER(a->function, b->function);
 }
 
 static int by_inclusive(const void *left, const void *right) {
@@ -123,9 +136,16 @@ static void write_functions(tmill__answer *self, const sums *paths, sums *functi
     }
     for (size_t i = 0; i < self->index->paths.functions.count; i++)
         if (functions[i].calls > 0 || functions[i].inclusive) functions[count++] = functions[i];
-    qsort(functions, count, sizeof *functions, by_exclusive);
+    const size_t listed = count > MOST_FUNCTIONS ? FIRST_FUNCTIONS : count;
+    for (int order = listed < count ? 0 : BY_EXCLUSIVE; order < ORDERS; order++) {
+        qsort_r(functions, count, sizeof *functions, in_order, &order);
+        for (size_t i = 0; i < listed; i++) functions[i].is_listed = functions[count - 1 - i].is_listed = true;
+    }
+    tmill__json_unsigned(&self->json, "function_count", count);
+    tmill__json_unsigned(&self->json, "listed", listed);
     tmill__json_open(&self->json, "functions", '[');
-    for (size_t i = 0; i < TMILL_MIN(count, MOST_FUNCTIONS); i++) {
+    for (size_t i = 0; i < count; i++) {
+        if (!functions[i].is_listed) continue;
         tmill__json_open(&self->json, NULL, '{');
         tmill__write_function(self, "function", functions[i].function);
         tmill__json_signed(&self->json, "calls", llround(functions[i].calls));
@@ -139,7 +159,8 @@ static void write_functions(tmill__answer *self, const sums *paths, sums *functi
 /* Of the paths that tie for the last places, the first in preorder are taken, so that none lacks its parent. */
 static void write_flame(tmill__answer *self, const sums *paths, sums *sorted) {
     const tmill__call_tree *tree = &self->index->paths.tree;
-    size_t count = 0, ties = 0;
+    uint32_t places[MOST_NODES];
+    size_t count = 0, ties = 0, written = 0;
     for (size_t node = 1; node < tree->nodes.count; node++)
         if (paths[node].inclusive) sorted[count++] = paths[node];
     if (count > MOST_NODES) qsort(sorted, count, sizeof *sorted, by_inclusive);
@@ -150,11 +171,16 @@ static void write_flame(tmill__answer *self, const sums *paths, sums *sorted) {
         const uint32_t node = self->index->paths.preorder[place];
         if (paths[node].inclusive < threshold || (paths[node].inclusive == threshold && !ties)) continue;
         ties -= paths[node].inclusive == threshold;
+        assert(written < MOST_NODES);
+        places[written++] = (uint32_t)place;
         tmill__json_signed(&self->json, NULL, tree->nodes.at[node].depth);
         tmill__write_function(self, NULL, tree->nodes.at[node].function);
         tmill__json_unsigned(&self->json, NULL, paths[node].inclusive);
         tmill__json_unsigned(&self->json, NULL, paths[node].exclusive);
     }
+    tmill__json_close(&self->json, ']');
+    tmill__json_open(&self->json, "paths", '[');
+    for (size_t i = 0; !self->excerpt && i < written; i++) tmill__json_unsigned(&self->json, NULL, places[i]);
     tmill__json_close(&self->json, ']');
 }
 

@@ -124,26 +124,40 @@ static tmill_status write_match(search_state *self) {
     return status;
 }
 
+tmill_status tmill__find_matching_nodes(tmill__answer *self, bool **matches) {
+    const char *const *given = self->request->given;
+    const int64_t *numbers = self->request->numbers;
+    const tmill__view_paths *paths = &self->index->paths;
+    const size_t nodes = paths->tree.nodes.count;
+    if (!!given[TMILL_ASK_TEXT] + !!given[TMILL_ASK_FUNCTION] + !!given[TMILL_ASK_PATH] != 1)
+        return TMILL_REFUSE(self, "give either text or function or path");
+    if ((size_t)numbers[TMILL_ASK_PATH] >= nodes) return TMILL_REFUSE(self, "path takes numbers below %zu", nodes);
+    if (!(*matches = calloc(nodes + paths->functions.count, sizeof(bool)))) return tmill__no_memory(self->err);
+    if (given[TMILL_ASK_PATH]) {
+        (*matches)[paths->preorder[numbers[TMILL_ASK_PATH]]] = true;
+        return TMILL_OK;
+    }
+    bool *by_function = *matches + nodes;
+    for (uint32_t i = 0; i < paths->functions.count; i++)
+        by_function[i] = given[TMILL_ASK_TEXT]
+                             ? strcasestr(tmill__function_name(paths, i), given[TMILL_ASK_TEXT]) != NULL
+                             : i == numbers[TMILL_ASK_FUNCTION];
+    for (size_t i = 1; i < nodes; i++) (*matches)[i] = by_function[paths->tree.nodes.at[i].function];
+    return TMILL_OK;
+}
+
 tmill_status tmill__answer_search(tmill__answer *self) {
     const char *const *given = self->request->given, *go = given[TMILL_ASK_GO] ? given[TMILL_ASK_GO] : "next";
     const int64_t *numbers = self->request->numbers;
-    const tmill__view_paths *paths = &self->index->paths;
     const int direction = !strcmp(go, "next") - !strcmp(go, "previous");
     if (!direction && strcmp(go, "longest") != 0) return TMILL_REFUSE(self, "go takes next, previous or longest");
-    if (!given[TMILL_ASK_TEXT] == !given[TMILL_ASK_FUNCTION]) return TMILL_REFUSE(self, "give either text or function");
     search_state search = {.answer = self,
-                           .matches = calloc(paths->tree.nodes.count + paths->functions.count, sizeof(bool)),
                            .direction = direction,
                            .from = {given[TMILL_ASK_TIME] ? self->time : -direction * (TMILL_MAX_NS + 1),
                                     given[TMILL_ASK_ROW] ? numbers[TMILL_ASK_ROW] : -1, numbers[TMILL_ASK_DEPTH]}};
-    if (!search.matches) return tmill__no_memory(self->err);
-    bool *matching = search.matches + paths->tree.nodes.count;
-    for (uint32_t i = 0; i < paths->functions.count; i++)
-        matching[i] = given[TMILL_ASK_TEXT] ? strcasestr(tmill__function_name(paths, i), given[TMILL_ASK_TEXT]) != NULL
-                                            : i == numbers[TMILL_ASK_FUNCTION];
-    for (size_t i = 1; i < paths->tree.nodes.count; i++) search.matches[i] = matching[paths->tree.nodes.at[i].function];
+    tmill_status status = tmill__find_matching_nodes(self, &search.matches);
     tmill__json_open(&self->json, NULL, '{');
-    tmill_status status = write_match(&search);
+    if (status == TMILL_OK) status = write_match(&search);
     tmill__json_close(&self->json, '}');
     free(search.matches);
     return status;

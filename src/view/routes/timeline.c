@@ -4,7 +4,7 @@
 
 #include "view/index/levels.h"
 
-enum { MOST_ROWS = 512, MOST_LANES = 1024, MOST_ROW_PIXELS = 1 << 18, MOST_LANE_PIXELS = 1 << 20 };
+enum { MOST_LANES = 1024, MOST_ROW_PIXELS = 1 << 18, MOST_LANE_PIXELS = 1 << 20 };
 
 typedef struct {
     tmill__answer *answer;
@@ -207,8 +207,8 @@ tmill_status tmill__answer_timeline(tmill__answer *self) {
     const size_t rows = TMILL_MAX(self->rows.count, 1);
     size_t lanes = 0;
     for (size_t i = 0; i < self->rows.count; i++) lanes += lanes_of(self, self->rows.at[i]);
-    if (!self->excerpt && (rows > MOST_ROWS || lanes > MOST_LANES))
-        return TMILL_REFUSE(self, "ask for at most %d rows and %d lanes at a time", MOST_ROWS, MOST_LANES);
+    if (!self->excerpt && (rows > TMILL_MAX_ROWS || lanes > MOST_LANES))
+        return TMILL_REFUSE(self, "ask for at most %d rows and %d lanes at a time", TMILL_MAX_ROWS, MOST_LANES);
     const int64_t asked = self->request->given[TMILL_ASK_WIDTH] ? self->request->numbers[TMILL_ASK_WIDTH] : self->width;
     if (!self->excerpt)
         self->width =

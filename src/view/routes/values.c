@@ -2,6 +2,7 @@
 #include "view/routes/answer.h"
 
 #include "base/text.h"
+#include "model/names.h"
 
 enum { LONGEST_TEXT = 4096 };
 
@@ -46,6 +47,29 @@ bool tmill__write_state(tmill__answer *self, tmill__readiness state) {
     tmill__write_text(self, "state", names[state]);
     tmill__write_text(self, "error", state == TMILL_FAILED ? self->viewer->error : NULL);
     return state == TMILL_READY;
+}
+
+const tmill__insights *tmill__open_insights(tmill__answer *self, tmill__readiness state) {
+    static const tmill__insights nothing = {.efficiency = {__builtin_nan(""), __builtin_nan(""), __builtin_nan("")}};
+    return tmill__write_state(self, state) ? &self->viewer->insights : &nothing;
+}
+
+void tmill__write_row(tmill__answer *self, const char *key, uint32_t row) {
+    tmill__excerpt *excerpt = self->excerpt;
+    if (excerpt && row != TMILL_ABSENT) {
+        if (excerpt->is_choosing_rows) excerpt->row_numbers[row] = 0;
+        row = excerpt->row_numbers[row];
+    }
+    tmill__json_signed(&self->json, key, (int32_t)row);
+}
+
+void tmill__write_process_name(tmill__answer *self, const char *key, const tmill__location *member) {
+    const tmill__defs *defs = &self->index->trace->defs;
+    const uint64_t group = tmill__process_of(defs, member->def);
+    tmill__spare spare;
+    tmill__write_text(self, key,
+                      group == TMILL_NONE32 ? tmill__name(defs, TMILL_IS_LOCATION, member->id, spare)
+                                            : tmill__name(defs, TMILL_IS_LOCATION_GROUP, group, spare));
 }
 
 void tmill__write_call(tmill__answer *self, const tmill__shown_call *call) {

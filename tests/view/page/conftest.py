@@ -1,12 +1,14 @@
-"""One browser and a few servers, for all the tests of the viewer's page."""
+"""Chromium, Firefox and a few servers, for all the tests of the viewer's page."""
 
 import contextlib
 
 import pytest
+from marionette_driver.marionette import Marionette
 from playwright.sync_api import sync_playwright
 
 from support import page_samples, program, tools
 from support.browser import FLAGS, Viewer
+from support.firefox import FirefoxViewer
 from support.viewer import Server
 
 
@@ -66,3 +68,38 @@ def run_address(serve, run_anchor):
 def run(viewer, run_address):
     """Opens page_samples.run() with the fields given in its address."""
     return lambda **fields: viewer.open(run_address, page_samples.WHOLE, **fields)
+
+
+@pytest.fixture(scope="session")
+def far_anchor(browser, tmp_path_factory):
+    return page_samples.far_apart().write(tmp_path_factory.mktemp("far") / "trace")
+
+
+@pytest.fixture(scope="session")
+def far_address(serve, far_anchor):
+    return serve(far_anchor)
+
+
+@pytest.fixture(scope="session")
+def far_report(far_anchor):
+    program.run("report", far_anchor, "-o", report := far_anchor.parent.parent / "report.html")
+    return report.as_uri()
+
+
+@pytest.fixture(scope="session")
+def firefox(browser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("firefox")
+    session = Marionette(
+        bin=tools.required("firefox-esr"),
+        port=0,
+        headless=True,
+        workspace=str(folder),
+        gecko_log=str(folder / "log"),
+        prefs={"fission.autostart": False, "dom.ipc.processPrelaunch.enabled": False, "general.smoothScroll": False},
+    )
+    try:
+        session.start_session()
+        session.set_window_rect(width=1200, height=790)
+        yield FirefoxViewer(session)
+    finally:
+        session.cleanup()

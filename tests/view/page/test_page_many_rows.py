@@ -36,8 +36,11 @@ def test_only_the_rows_in_sight_exist_and_scrolling_reaches_the_last(ring):
     assert height > viewer.press("[").box("#calls-0")["height"]
 
 
-def test_a_block_of_the_matrix_opens_and_scrolls_to_its_senders(ring):
-    viewer = ring(panel="matrix").click("#matrix-pairs tr >> text=rank 90 to rank 92")
+def test_a_block_of_the_matrix_opens_and_a_pair_shows_its_rows(ring):
+    viewer = ring(panel="matrix")
+    box = viewer.box("#matrix-grid")
+    side = min(box["width"] - 44, box["height"] - 18) / 100
+    viewer.click((box["x"] + 44 + 30.5 * side, box["y"] + 18 + 30.5 * side))
     assert viewer.texts("#matrix-pairs tr") == ["rank 90 rank 91 1 8 B", "rank 91 rank 92 1 8 B"]
-    assert "rank 90" in viewer.texts(".label .name")
-    assert viewer.click("#matrix-back").texts("#matrix-pairs tr")[0].startswith("rank 0 to rank 2")
+    assert viewer.click("#matrix-pairs td").texts(".label.selected .name") == ["rank 90", "rank 91"]
+    assert viewer.click("#matrix-back").texts("#matrix-pairs tr")[0] == "rank 0 rank 1 1 8 B"

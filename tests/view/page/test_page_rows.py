@@ -99,7 +99,7 @@ def test_a_message_is_an_arrow_with_details(run):
     middle = (x0 + x1) / 2, (y0 + y1) / 2
     assert viewer.text("#arrow-count") == "1 message"
     details = "Message of 2.00 KiB From rank 1 · main To rank 0 · main Sent 70.00 ms Took 2.00 ms"
-    assert viewer.hover(middle) == details
+    assert viewer.hover(middle).startswith(f"{details} Click or press O")
     with_arrow = viewer.pixels(middle, reach=2)
     assert viewer.click("#arrows").pixels(middle, reach=2) != with_arrow
     assert "Message" not in viewer.hover(middle)
@@ -107,7 +107,7 @@ def test_a_message_is_an_arrow_with_details(run):
 
 def test_a_counter_gets_a_track(run):
     viewer = run().click("#counter-menu summary").click("#counter-list >> text=power").press("Escape")
-    assert viewer.texts(".label.track") == ["power"]
+    assert viewer.texts(".label.track .name") == ["power"]
     early, late = (viewer.point(0, time * MS, label="#track-0-0") for time in (15, 51))
     assert "Value 100 W" in viewer.hover(early)
     assert "Value 120 W" in viewer.hover(late)
