@@ -7,7 +7,7 @@ static long fibonacci(int n) {
     if (n < 2) return n;
 #pragma omp task shared(a)
     a = fibonacci(n - 1);
-#pragma omp task shared(b) untied
+#pragma omp task shared(b)
     b = fibonacci(n - 2);
 #pragma omp taskwait
     return a + b;
@@ -74,6 +74,7 @@ static void tasks(int size) {
 #pragma omp parallel num_threads(3)
 #pragma omp single
     {
+#pragma omp task untied shared(result)
         result = fibonacci(10);
 #pragma omp taskloop reduction(+ : sum) num_tasks(5)
         for (int i = 0; i < 100; i++) sum += i;
