@@ -51,6 +51,8 @@ static int install(int number, const struct sigaction *wish) {
         sigdelset(&action.sa_mask, SIGSEGV);
         sigdelset(&action.sa_mask, SIGBUS);
     }
+    /* A sample in a handler that reports a crash would pass for the place of the crash. */
+    if (is_fault(number) || number == SIGABRT) sigaddset(&action.sa_mask, TRACER_SAMPLE_SIGNAL);
     action.sa_flags = (int)((unsigned)action.sa_flags & ~(unsigned)SA_RESETHAND) | SA_SIGINFO;
     action.sa_sigaction = handle;
     return real_sigaction(number, &action, NULL);
