@@ -120,13 +120,13 @@ static tmill_status find_causes(const tmill__run *run, const tmill__analysis_opt
     log.grafter.tracer_node = tmill__path_child(&self->paths, &log.grafter.known_paths, 0, TMILL_TRACER_REGION);
     tmill_status status =
         log.grafts && log.grafter.tracer_node ? tmill__replay(run, options, self, &log, err) : tmill__no_memory(err);
-    for (size_t i = 0; i < locations; i++) tmill__match_spool_free(&self->index.store, &self->index.locations[i].ops);
+    for (size_t i = 0; i < locations; i++) tmill__match_spool_free(&self->index.locations[i].ops);
     if (status == TMILL_OK) tmill__rank_findings(self);
     if (status == TMILL_OK) status = tmill__store_status(&self->index.store, err);
     if (status == TMILL_OK) status = tmill__trace_backwards(run, self, &log, err);
     for (size_t i = 0; i < locations; i++)
-        tmill__match_spool_free(&self->index.store, &self->index.locations[i].timeline);
-    tmill__match_spool_free(&self->index.store, &log.records);
+        tmill__match_spool_free(&self->index.locations[i].timeline);
+    tmill__match_spool_free(&log.records);
     tmill__map_free(&log.grafter.known_paths);
     tmill__map_free(&log.grafter.grafted);
     free(log.grafter.way.at);

@@ -25,19 +25,21 @@ bool tmill__classify_losses(tmill__replayer *self) {
     return true;
 }
 
-/* A process's first thread works even where no call is recorded. The others work only in calls, and in teams. */
-TMILL_INLINE void attribute(tmill__replayer *self, location *own, tmill__thread_times *thread, bool is_worker,
-                            tmill__span span) {
+/* Adds time from the location's zone to the sums, and returns the node that the history has for it, or TMILL_ABSENT.
+ * A process's first thread works even where no call is recorded. The others work only in calls, and in teams. */
+static uint32_t attribute(tmill__replayer *self, location *own, const tmill__pending_time *pending) {
     tmill__analysis *analysis = self->analysis;
-    const uint32_t node = own->stretch.node;
-    const tmill__activity activity = own->stretch.activity;
-    const int64_t in_window = tmill__overlap(span, analysis->window),
-                  measured = tmill__overlap(span, analysis->measured);
-    const bool is_idle = is_worker && activity == TMILL_OUTSIDE_TEAMS;
-    uint32_t shown = is_idle ? tmill__shown_node(analysis, node) : tmill__node_on(self, own, node);
+    tmill__thread_times *thread = &analysis->threads[own->index];
+    const tmill__location_ops *ops = &analysis->index.locations[own->index];
+    const uint32_t node = (uint32_t)pending->key >> 3;
+    const tmill__activity activity = pending->key >> 1 & 3;
+    const tmill__span start = {own->zone.from, own->zone.from + 1};
+    const int64_t in_window = tmill__overlap(start, analysis->window) * pending->time,
+                  measured = tmill__overlap(start, analysis->measured) * pending->time;
+    uint32_t shown = pending->shown;
     unsigned use = analysis->paths.facts.at[node].use, loss = self->losses.at[node];
     if (thread->selected) analysis->path_times.at[shown].selected += in_window;
-    if (is_idle) return;
+    if (ops->is_worker && activity == TMILL_OUTSIDE_TEAMS) return TMILL_ABSENT;
     if (TMILL_UNLIKELY(activity >= TMILL_MANAGING_TEAM || (!node && !own->is_main))) {
         const bool manages = activity == TMILL_MANAGING_TEAM || activity == TMILL_IN_TEAM;
         use = manages ? TMILL_USED_BY_THREADING : TMILL_UNUSED;
@@ -52,31 +54,66 @@ TMILL_INLINE void attribute(tmill__replayer *self, location *own, tmill__thread_
     thread->used[use] += (uint64_t)measured;
     thread->lost[loss] += measured;
     if (loss == TMILL_LOST_UNEXPLAINED && thread->selected) analysis->path_times.at[shown].unexplained += measured;
-    if (TMILL_UNLIKELY(analysis->has_start_up))
-        span.from = TMILL_MIN(TMILL_MAX(span.from, analysis->started), span.until);
-    if (analysis->index.locations[own->index].op_count) tmill__remember(self, own, shown, span.until - span.from);
+    return ops->op_count && (!analysis->has_start_up || start.from >= analysis->started) ? shown : TMILL_ABSENT;
+}
+
+void tmill__end_zone(tmill__replayer *self, location *own) {
+    const tmill__analysis *analysis = self->analysis;
+    const int64_t bounds[] = {analysis->window.from, analysis->window.until, analysis->measured.from,
+                              analysis->measured.until, analysis->has_start_up ? analysis->started : INT64_MAX};
+    for (size_t i = 0; i < TMILL_COUNT(own->pending); i++) {
+        if (own->pending[i].time) attribute(self, own, &own->pending[i]);
+        own->pending[i] = (tmill__pending_time){0};
+    }
+    own->zone = (tmill__span){own->now, INT64_MAX};
+    for (size_t i = 0; i < TMILL_COUNT(bounds); i++)
+        if (bounds[i] > own->now) own->zone.until = TMILL_MIN(own->zone.until, bounds[i]);
+}
+
+/* Gives the place to the present stretch's key. Its first time is added at once, which tells how it is remembered. */
+static __attribute__((noinline)) void replace_pending(tmill__replayer *self, location *own,
+                                                      tmill__pending_time *pending, uint64_t key, int64_t time) {
+    const bool is_idle =
+        self->analysis->index.locations[own->index].is_worker && own->stretch.activity == TMILL_OUTSIDE_TEAMS;
+    if (pending->time) attribute(self, own, pending);
+    pending->key = key;
+    pending->time = time;
+    pending->shown = is_idle ? tmill__shown_node(self->analysis, own->stretch.node)
+                             : tmill__node_on(self, own, own->stretch.node);
+    pending->remembered = attribute(self, own, pending);
+    pending->time = 0;
 }
 
 void tmill__attribute_time(tmill__replayer *self, location *own, int64_t time) {
     tmill__analysis *analysis = self->analysis;
-    const tmill__location_ops *ops = &analysis->index.locations[own->index];
-    tmill__thread_times *thread = &analysis->threads[own->index];
     tmill__history *history = &own->history;
+    const uint64_t root = own->graft.base == own->graft.root ? 0 : own->graft.root + 1;
+    tmill__match_spool_prefetch(&own->timeline);
     while (own->now < time) {
         if (TMILL_UNLIKELY(history->entries.count > history->most_entries) &&
             !tmill__analysis_check(analysis, tmill__path_sums_reserve(self->sums, analysis->paths.facts.count) &&
                                                  tmill__merge_history(history, self->sums, own->uses_threads)))
             return;
         if (!own->stretch.length) {
-            if (own->timeline.start == own->timeline.end &&
-                !tmill__match_spool_read(&analysis->index.store, &ops->timeline, &own->timeline, false))
+            if (TMILL_UNLIKELY(own->timeline.start == own->timeline.end) &&
+                !tmill__match_spool_read(&analysis->index.store, &analysis->index.locations[own->index].timeline,
+                                         &own->timeline, false))
                 return;
             own->stretch = tmill__stretch_at(own->timeline.start);
             own->timeline.start += sizeof(uint64_t);
         }
-        const int64_t until = TMILL_MIN(own->now + own->stretch.length, time);
-        attribute(self, own, thread, ops->is_worker, (tmill__span){own->now, until});
-        own->stretch.length -= until - own->now;
+        if (TMILL_UNLIKELY(own->now >= own->zone.until)) tmill__end_zone(self, own);
+        const int64_t until = TMILL_MIN(own->now + own->stretch.length, TMILL_MIN(time, own->zone.until)),
+                      length = until - own->now;
+        const uint64_t key = root << 32 | own->stretch.node << 3 | own->stretch.activity << 1 | 1;
+        tmill__pending_time *pending =
+            &own->pending[(own->stretch.node + 11 * (root + own->stretch.activity)) % TMILL_COUNT(own->pending)];
+        if (TMILL_LIKELY(pending->key == key))
+            pending->time += length;
+        else
+            replace_pending(self, own, pending, key, length);
+        if (pending->remembered != TMILL_ABSENT) tmill__remember(self, own, pending->remembered, length);
+        own->stretch.length -= length;
         own->now = until;
     }
 }

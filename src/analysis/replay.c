@@ -46,6 +46,20 @@ static void wake_sleepers(tmill__replayer *self, location *late) {
     }
 }
 
+/* For a call with several operations. */
+static void choose_wait(tmill__replayer *self, location *own) {
+    own->expected = 0;
+    own->wait = tmill__wait_of_call(&self->matching.queue, own->first, &own->end);
+    for (tmill__op_ref ref = own->first; ref < own->end; ref++) {
+        const tmill__matched_op *each = tmill__op(&self->matching.queue, ref);
+        own->expected += each->waiters;
+        if (ref == own->wait.waiter)
+            own->is_violating = each->due > each->op.leave;
+        else if (each->outcome & TMILL_WAITED)
+            release(self, each->awaited);
+    }
+}
+
 /* Moves to the start of the next call. False if that is not settled yet. */
 static bool arrive(tmill__replayer *self, location *own) {
     tmill__op_queue *queue = &self->matching.queue;
@@ -55,16 +69,13 @@ static bool arrive(tmill__replayer *self, location *own) {
         if (own->end == last || !((matched = tmill__op(queue, own->end))->outcome & TMILL_IS_SETTLED)) return false;
         own->end++;
     } while (!(matched->op.flags & TMILL_ENDS_CALL));
-    own->wait.waiter = own->expected = 0;
-    if (own->end - own->first > 1 || matched->outcome & TMILL_WAITED)
-        own->wait = tmill__wait_of_call(queue, own->first, &own->end);
-    for (tmill__op_ref ref = own->first; ref < own->end; ref++) {
-        const tmill__matched_op *each = tmill__op(queue, ref);
-        own->expected += each->waiters;
-        if (ref == own->wait.waiter)
-            own->is_violating = each->due > each->op.leave;
-        else if (each->outcome & TMILL_WAITED)
-            release(self, each->awaited);
+    own->wait.waiter = 0;
+    own->expected = matched->waiters;
+    if (own->end - own->first > 1) {
+        choose_wait(self, own);
+    } else if (matched->outcome & TMILL_WAITED) {
+        tmill__describe_wait(&own->wait, matched, own->first);
+        own->is_violating = matched->due > matched->op.leave;
     }
     if (matched->op.enter > own->now) tmill__attribute_time(self, own, matched->op.enter);
     if (matched->op.kind == TMILL_ACQUIRE && !(matched->op.flags & TMILL_ON_WINDOW && matched->op.tag))
@@ -146,6 +157,7 @@ static void drain(void *context, bool is_last) {
         location *own = &self->locations[i];
         tmill__op_queue_pass(queue, i, tmill__op_index(own->first));
         if (is_last && self->analysis->threads[i].counts) tmill__attribute_time(self, own, INT64_MAX);
+        if (is_last) tmill__end_zone(self, own);
     }
 }
 
@@ -170,6 +182,7 @@ static bool start_location(tmill__replayer *self, uint32_t index) {
                       .uses_threads = analysis->index.processes.list.at[process].count > 1 || ops->locks_windows,
                       .is_main = tmill__is_main_thread(&analysis->index, index),
                       .now = ops->first,
+                      .zone = {ops->first, ops->first},
                       .free_since = TMILL_MIN(start, analysis->has_start_up ? start : ops->first)};
     /* A process that starts late is late outside any call. */
     if (ops->has_events && ops->first > start && own->is_main) tmill__remember(self, own, 0, ops->first - start);

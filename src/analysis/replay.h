@@ -6,7 +6,7 @@
 #include "analysis/history.h"
 #include "analysis/steps.h"
 
-enum { TMILL_KEPT_LATE_SENDERS = 100, TMILL_KEPT_GROUPS = 64 };
+enum { TMILL_KEPT_LATE_SENDERS = 100, TMILL_KEPT_GROUPS = 64, TMILL_PENDING_TIMES = 32 };
 
 typedef struct tmill__late_sender {
     int64_t sent;
@@ -14,6 +14,14 @@ typedef struct tmill__late_sender {
     uint32_t source;
     tmill__op_ref receive;
 } tmill__late_sender;
+
+/* A location's time in one call path and activity that has yet to be added to the analysis's sums. */
+typedef struct tmill__pending_time {
+    uint64_t key; /* the graft's root, the node and the activity; 0 for none */
+    int64_t time;
+    uint32_t shown;
+    uint32_t remembered; /* the node in the location's history, or TMILL_ABSENT */
+} tmill__pending_time;
 
 typedef enum {
     TMILL_BETWEEN_CALLS, /* Its next call has not been matched yet. */
@@ -43,6 +51,10 @@ typedef struct tmill__replayed_location {
     TMILL_ARRAY(uint32_t) workers; /* the places of the marks for its latest team's threads */
     TMILL_ARRAY(tmill__late_sender) late_senders;
     int64_t latest_sent; /* of those */
+
+    /* No bound of a window, nor the end of the start-up, lies inside the zone. All pending times are from it. */
+    tmill__span zone;
+    tmill__pending_time pending[TMILL_PENDING_TIMES];
 } tmill__replayed_location;
 
 typedef struct tmill__replayer {
@@ -58,7 +70,10 @@ typedef struct tmill__replayer {
 } tmill__replayer;
 
 static inline void tmill__remember(tmill__replayer *self, tmill__replayed_location *own, uint32_t shown, int64_t time) {
-    tmill__analysis_check(self->analysis, TMILL_PUSH(own->history.entries, (tmill__path_time){time, shown}));
+    if (!tmill__analysis_check(self->analysis, TMILL_RESERVE(own->history.entries, 1))) return;
+    tmill__path_time *entry = &own->history.entries.at[own->history.entries.count++];
+    entry->time = time;
+    entry->node = shown;
 }
 
 static inline uint32_t tmill__node_on(tmill__replayer *self, const tmill__replayed_location *own, uint32_t node) {
@@ -70,6 +85,9 @@ bool tmill__classify_losses(tmill__replayer *self);
 
 /* Follows the location's timeline up to `time`. */
 void tmill__attribute_time(tmill__replayer *self, tmill__replayed_location *own, int64_t time);
+
+/* Adds the location's pending times to the sums, and starts a zone. */
+void tmill__end_zone(tmill__replayer *self, tmill__replayed_location *own);
 
 /* Accounts for the location's call, whose operations are settled. */
 void tmill__attribute_call(tmill__replayer *self, tmill__replayed_location *own);

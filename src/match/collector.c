@@ -27,53 +27,77 @@ static tmill__sync_op op_at(unsigned kind, const tmill__frame *frame, int64_t ti
 
 TMILL_INLINE void append(tmill__collector *self, const tmill__sync_op *op) {
     tmill__match_spool *ops = &self->out->ops;
-    char *room = tmill__match_spool_room(&self->index->store, ops, (size_t)TMILL_OP_VALUES * TMILL_PACKED_VALUE);
+    char *room = tmill__match_spool_room(&self->index->store, ops, TMILL_PACKED_OP);
     if (!room) return;
-    ops->tail.count += (size_t)(tmill__pack_op(room, op, self->stored_time) - room);
-    self->stored_time = op->time;
+    ops->tail.count += (size_t)(tmill__pack_op(&self->coder, room, op) - room);
     self->out->op_count++;
 }
 
 /* A probe without a record found the message that the next operation receives. If that is no receive, it is dropped. */
-static void store(tmill__collector *self, tmill__sync_op *op) {
-    if (TMILL_UNLIKELY(self->has_probe) && op->kind == TMILL_RECEIVE) {
-        append(self, &self->probe);
-        op->flags |= TMILL_AFTER_PROBE;
-    }
+static __attribute__((noinline)) void store_probe(tmill__collector *self, tmill__sync_op *next) {
     self->has_probe = false;
+    if (next->kind != TMILL_RECEIVE) return;
+    append(self, &self->probe);
+    next->flags |= TMILL_AFTER_PROBE;
+}
+
+TMILL_INLINE void store(tmill__collector *self, tmill__sync_op *op) {
+    if (TMILL_UNLIKELY(self->has_probe)) store_probe(self, op);
     append(self, op);
 }
 
-/* Adds an operation that is a call of its own, and whose times are known. */
-static void add_whole(tmill__collector *self, tmill__sync_op op) {
-    op.flags |= TMILL_ENDS_CALL;
-    if (self->open.count)
-        tmill__store_check(&self->index->store, TMILL_PUSH(self->open, (tmill__open_op){.op = op}));
-    else
-        store(self, &op);
+/* Starts an operation in the place where it would stay open, since copying one that was just written stalls the
+ * processor. It is dropped unless it is added before the next one starts. */
+TMILL_INLINE tmill__sync_op *start_op(tmill__collector *self, unsigned kind, const tmill__frame *frame, int64_t time) {
+    tmill__sync_op *op = &self->open.at[self->open.count].op;
+    *op = op_at(kind, frame, time);
+    return op;
 }
 
-/* Adds an operation whose record lies in `frame`. With `spans_call` it takes the times of that call. */
-TMILL_INLINE void add_in_call(tmill__collector *self, const tmill__frame *frame, tmill__sync_op op, bool spans_call) {
-    const tmill__known_call *call = call_at(self, frame);
+/* There is always room to start another operation. */
+TMILL_INLINE void keep_open(tmill__collector *self, const tmill__sync_op *op, size_t depth, bool spans_call) {
+    tmill__open_op *open = &self->open.at[self->open.count];
+    if (op != &open->op) open->op = *op;
+    open->depth = depth;
+    open->spans_call = spans_call;
+    if (tmill__store_check(&self->index->store, TMILL_RESERVE(self->open, 2))) self->open.count++;
+}
+
+static void add_finished(tmill__collector *self, tmill__sync_op *op) {
+    op->flags |= TMILL_ENDS_CALL;
+    if (self->open.count)
+        keep_open(self, op, 0, false);
+    else
+        store(self, op);
+}
+
+/* Adds an operation that is a call of its own, and whose times are known. */
+TMILL_INLINE void add_whole(tmill__collector *self, tmill__sync_op op) { add_finished(self, &op); }
+
+/* Adds an operation whose record lies in `frame`, which is a `call`. With `spans_call` it takes the times of that. */
+TMILL_INLINE void add_to_call(tmill__collector *self, const tmill__frame *frame, const tmill__known_call *call,
+                              tmill__sync_op *op, bool spans_call) {
     self->heard_in = frame->ordinal + 1;
     if (TMILL_UNLIKELY(!call || call->role == TMILL_CALL_PLAIN)) {
-        tmill__cut_timeline(self, frame->user, op.time);
-        op.flags |= spans_call ? TMILL_NOT_IN_CALL : 0;
-        add_whole(self, op);
+        tmill__cut_timeline(self, frame->user, op->time);
+        op->flags |= spans_call ? TMILL_NOT_IN_CALL : 0;
+        add_finished(self, op);
         return;
     }
-    if (spans_call) op.enter = (int64_t)frame->start;
-    if (op.kind == TMILL_ACQUIRE) op.time = op.enter;
+    if (spans_call) op->enter = (int64_t)frame->start;
+    if (op->kind == TMILL_ACQUIRE) op->time = op->enter;
     if (call->role != TMILL_CALL_POLLS && call->role != TMILL_CALL_POSTS &&
-        !(op.kind == TMILL_SEND && call->purpose == TMILL_EAGER_CALL))
-        op.flags |= TMILL_CAN_WAIT;
+        !(op->kind == TMILL_SEND && call->purpose == TMILL_EAGER_CALL))
+        op->flags |= TMILL_CAN_WAIT;
     /* Older tracers write a plain receive in the wait call. */
-    if (op.kind == TMILL_RECEIVE && call->role != TMILL_CALL_TRANSFERS &&
-        !(op.flags & (TMILL_BY_REQUEST | TMILL_BY_MESSAGE | TMILL_ON_WINDOW)))
-        op.flags |= TMILL_POSTED_EARLIER;
-    tmill__store_check(&self->index->store,
-                       TMILL_PUSH(self->open, (tmill__open_op){op, (size_t)(frame - self->base), spans_call}));
+    if (op->kind == TMILL_RECEIVE && call->role != TMILL_CALL_TRANSFERS &&
+        !(op->flags & (TMILL_BY_REQUEST | TMILL_BY_MESSAGE | TMILL_ON_WINDOW)))
+        op->flags |= TMILL_POSTED_EARLIER;
+    keep_open(self, op, (size_t)(frame - self->base), spans_call);
+}
+
+static void add_in_call(tmill__collector *self, const tmill__frame *frame, tmill__sync_op op, bool spans_call) {
+    add_to_call(self, frame, call_at(self, frame), &op, spans_call);
 }
 
 static void end_open_ops(tmill__collector *self, const tmill__frame *frame, int64_t time) {
@@ -98,7 +122,7 @@ static void end_open_ops(tmill__collector *self, const tmill__frame *frame, int6
     self->open.count = 0;
 }
 
-static uint32_t process_of(tmill__collector *self, uint64_t comm, uint64_t rank) {
+TMILL_INLINE uint32_t process_of(tmill__collector *self, uint64_t comm, uint64_t rank) {
     const tmill__comm_index *index = self->index;
     tmill__recent_peer *peer = &self->peers[(comm * 5 + rank) % TMILL_COUNT(self->peers)];
     if (!peer->is_set || peer->comm != comm || peer->rank != rank)
@@ -153,19 +177,19 @@ static void begin_collective(tmill__collector *self, const tmill__frame *frame, 
     if (!call_at(self, frame)) tmill__cut_timeline(self, frame->user, time);
 }
 
-static void end_collective(tmill__collector *self, const tmill__frame *frame, tmill__sync_op op) {
+TMILL_INLINE void end_collective(tmill__collector *self, const tmill__frame *frame, tmill__sync_op *op) {
     const tmill__known_call *call = call_at(self, frame);
     const bool has_begin = self->in_collective;
     self->in_collective = false;
     /* Some tracers record the making and freeing of MPI_COMM_WORLD, which those two calls stand for themselves. */
     if (call && (call->role == TMILL_CALL_INIT || call->role == TMILL_CALL_FINALIZE) &&
-        op.operation >= TMILL_COLLECTIVE_CREATE_HANDLE)
+        op->operation >= TMILL_COLLECTIVE_CREATE_HANDLE)
         return;
     if (has_begin) {
-        op.enter = self->collective_begin;
-        op.flags |= TMILL_CAN_WAIT;
+        op->enter = self->collective_begin;
+        op->flags |= TMILL_CAN_WAIT;
     }
-    add_in_call(self, frame, op, !has_begin);
+    add_to_call(self, frame, call, op, !has_begin);
 }
 
 /* Posting and completing an epoch are as messages to each member of its group. An origin may wait for the post when it
@@ -305,7 +329,7 @@ static void read_pause(tmill__collector *self, const tmill__frame *frame, unsign
 }
 
 /* The records that only the analysis needs. */
-static void read_for_analysis(tmill__collector *self, const tmill__frame *frame, unsigned kind, const uint64_t *words,
+static __attribute__((noinline)) void read_for_analysis(tmill__collector *self, const tmill__frame *frame, unsigned kind, const uint64_t *words,
                               int64_t time) {
     tmill__sync_op op = op_at(TMILL_COLLECTIVE, frame, time);
     const bool has_model = kind == TMILL_EV_THREAD_ACQUIRE_LOCK || kind == TMILL_EV_THREAD_RELEASE_LOCK;
@@ -342,7 +366,7 @@ static void read_for_analysis(tmill__collector *self, const tmill__frame *frame,
                                                                                                : TMILL_WAIT_CREATE);
         op.comm = (uint32_t)end->win;
         op.flags = TMILL_ON_WINDOW;
-        end_collective(self, frame, op);
+        end_collective(self, frame, &op);
         break;
     }
     case TMILL_EV_RMA_GROUP_SYNC: read_epoch(self, frame, op, (const void *)words); break;
@@ -368,51 +392,51 @@ void tmill__collect_record(tmill__collector *self, const tmill__frame *frame, ui
     const uint64_t *words = self->batch->words.at + self->batch->ref[i];
     const int64_t time = (int64_t)self->batch->time[i];
     if (TMILL_UNLIKELY(self->is_beginning)) tmill__collect_team_begin(self, NULL);
-    tmill__sync_op op = op_at(TMILL_SEND, frame, time);
+    tmill__sync_op *op = start_op(self, TMILL_SEND, frame, time);
     switch (kind) {
-    case TMILL_EV_MPI_SEND: address(self, &op, TMILL_SEND, words); break;
-    case TMILL_EV_MPI_RECV: address(self, &op, TMILL_RECEIVE, words); break;
+    case TMILL_EV_MPI_SEND: address(self, op, TMILL_SEND, words); break;
+    case TMILL_EV_MPI_RECV: address(self, op, TMILL_RECEIVE, words); break;
     case TMILL_EV_MPI_ISEND:
-        address(self, &op, TMILL_SEND, words);
-        follow(self, &op, TMILL_SEND, TMILL_BY_REQUEST, words[4]);
+        address(self, op, TMILL_SEND, words);
+        follow(self, op, TMILL_SEND, TMILL_BY_REQUEST, words[4]);
         break;
     case TMILL_EV_MPI_IRECV:
-        address(self, &op, TMILL_RECEIVE, words);
-        follow(self, &op, TMILL_COMPLETION, TMILL_BY_REQUEST, words[4]);
-        op.completes = TMILL_RECEIVE;
+        address(self, op, TMILL_RECEIVE, words);
+        follow(self, op, TMILL_COMPLETION, TMILL_BY_REQUEST, words[4]);
+        op->completes = TMILL_RECEIVE;
         break;
-    case TMILL_EV_MPI_ISEND_COMPLETE: follow(self, &op, TMILL_COMPLETION, TMILL_BY_REQUEST, words[0]); break;
-    case TMILL_EV_MPI_IRECV_REQUEST: follow(self, &op, TMILL_RECEIVE, TMILL_BY_REQUEST, words[0]); break;
-    case TMILL_EV_MPI_REQUEST_CANCELLED: follow(self, &op, TMILL_CANCELLATION, TMILL_BY_REQUEST, words[0]); break;
+    case TMILL_EV_MPI_ISEND_COMPLETE: follow(self, op, TMILL_COMPLETION, TMILL_BY_REQUEST, words[0]); break;
+    case TMILL_EV_MPI_IRECV_REQUEST: follow(self, op, TMILL_RECEIVE, TMILL_BY_REQUEST, words[0]); break;
+    case TMILL_EV_MPI_REQUEST_CANCELLED: follow(self, op, TMILL_CANCELLATION, TMILL_BY_REQUEST, words[0]); break;
     case TMILL_EV_MPI_PROBE:
-        address(self, &op, TMILL_PROBE, words);
-        op.bytes = 0;
+        address(self, op, TMILL_PROBE, words);
+        op->bytes = 0;
         self->out->receives = true;
-        if (words[3] != TMILL_NONE64) follow(self, &op, TMILL_RECEIVE, TMILL_BY_MESSAGE, words[3]);
+        if (words[3] != TMILL_NONE64) follow(self, op, TMILL_RECEIVE, TMILL_BY_MESSAGE, words[3]);
         break;
     case TMILL_EV_MPI_IMRECV_REQUEST:
-        follow(self, &op, TMILL_HANDOVER, TMILL_BY_MESSAGE, words[0]);
-        op.next_request = words[1];
+        follow(self, op, TMILL_HANDOVER, TMILL_BY_MESSAGE, words[0]);
+        op->next_request = words[1];
         break;
     case TMILL_EV_MPI_MRECV:
     case TMILL_EV_MPI_IMRECV:
-        follow(self, &op, TMILL_COMPLETION, kind == TMILL_EV_MPI_MRECV ? TMILL_BY_MESSAGE : TMILL_BY_REQUEST, words[0]);
-        op.completes = TMILL_RECEIVE;
-        op.bytes = words[1];
+        follow(self, op, TMILL_COMPLETION, kind == TMILL_EV_MPI_MRECV ? TMILL_BY_MESSAGE : TMILL_BY_REQUEST, words[0]);
+        op->completes = TMILL_RECEIVE;
+        op->bytes = words[1];
         break;
     case TMILL_EV_NON_BLOCKING_COLLECTIVE_REQUEST:
-        follow(self, &op, TMILL_COLLECTIVE, TMILL_BY_REQUEST, words[0]);
-        refine_collective(self, frame, &op);
+        follow(self, op, TMILL_COLLECTIVE, TMILL_BY_REQUEST, words[0]);
+        refine_collective(self, frame, op);
         break;
     case TMILL_EV_NON_BLOCKING_COLLECTIVE_COMPLETE:
-        describe_collective(self, &op, (const void *)words);
-        follow(self, &op, TMILL_COMPLETION, TMILL_BY_REQUEST, words[5]);
-        op.completes = TMILL_COLLECTIVE;
+        describe_collective(self, op, (const void *)words);
+        follow(self, op, TMILL_COMPLETION, TMILL_BY_REQUEST, words[5]);
+        op->completes = TMILL_COLLECTIVE;
         break;
     case TMILL_EV_MPI_COLLECTIVE_BEGIN: begin_collective(self, frame, time); return;
     case TMILL_EV_MPI_COLLECTIVE_END:
-        describe_collective(self, &op, (const void *)words);
-        refine_collective(self, frame, &op);
+        describe_collective(self, op, (const void *)words);
+        refine_collective(self, frame, op);
         end_collective(self, frame, op);
         return;
     default:
@@ -421,8 +445,8 @@ void tmill__collect_record(tmill__collector *self, const tmill__frame *frame, ui
     }
     self->out->receives |= tmill__is_receive(kind);
     if ((tmill__is_send(kind) || tmill__is_receive(kind)) && i >= self->first_selected && i < self->end_selected)
-        op.flags |= TMILL_IS_SELECTED;
-    add_in_call(self, frame, op, true);
+        op->flags |= TMILL_IS_SELECTED;
+    add_to_call(self, frame, call_at(self, frame), op, true);
 }
 
 void tmill__collect_enter(tmill__collector *self, const tmill__frame *frame, const tmill__known_call *call) {

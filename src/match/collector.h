@@ -31,7 +31,6 @@ typedef struct tmill__collector {
     bool follows_threads; /* its process has others, and the caller wants their operations */
 
     TMILL_ARRAY(tmill__open_op) open;
-    int64_t stored_time;  /* of the latest operation in the spool */
     uint64_t heard_in;    /* the ordinal, plus 1, of the latest call that held a record */
     tmill__sync_op probe; /* a probe without a record, while `has_probe` */
     bool has_probe, in_collective, holds_shared_lock;
@@ -59,6 +58,8 @@ typedef struct tmill__collector {
     const tmill__batch *batch;
     const tmill__frame *base;
     uint32_t first_selected, end_selected;
+
+    tmill__op_coder coder;
 } tmill__collector;
 
 /* Gives the time up to `time` to `node`, and cuts the timeline there. */

@@ -191,6 +191,7 @@ static bool take_up(gathered_time *gathered, tmill__location_state *location_sta
     tmill__pairer *pairer = &location_state->pairer;
     if (!self->out) start_location(self, gathered->index, location_state->location);
     if (!TMILL_RESERVE(pairer->frames, events)) return false; /* so that the frames stay in place */
+    if (!TMILL_RESERVE(self->open, 1)) return false;
     self->gathered = gathered;
     self->base = pairer->frames.at;
     if (!self->index->paths) return true;
@@ -330,8 +331,8 @@ tmill_status tmill__comm_index_read(const tmill__run *run, bool all_processes, t
 void tmill__comm_index_free(tmill__comm_index *index) {
     if (!index->selection) return;
     for (size_t i = 0; index->locations && i < index->selection->trace->locations.count; i++) {
-        tmill__match_spool_free(&index->store, &index->locations[i].ops);
-        tmill__match_spool_free(&index->store, &index->locations[i].timeline);
+        tmill__match_spool_free(&index->locations[i].ops);
+        tmill__match_spool_free(&index->locations[i].timeline);
         free(index->locations[i].calls_by_name);
     }
     free(index->locations);

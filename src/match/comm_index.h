@@ -8,8 +8,7 @@
 #include "engine/scan.h"
 #include "match/correction.h"
 #include "match/known_calls.h"
-#include "match/spool.h"
-#include "match/sync_op.h"
+#include "match/op_coding.h"
 
 /* A timeline says where a location spent its time, as a run of stretches. It is cut wherever an operation may begin or
  * end. Between two cuts each call path has one stretch, so only their sum is in the true order of time. */
@@ -100,50 +99,17 @@ static inline bool tmill__is_main_thread(const tmill__comm_index *index, size_t 
 /* Reads a location's operations in order. It starts as all zeros, and is released with free(reader.chunk.loaded.at). */
 typedef struct tmill__op_reader {
     tmill__match_spool_reader chunk;
-    uint64_t time;
+    tmill__op_coder coder;
 } tmill__op_reader;
-
-enum { TMILL_OP_VALUES = 10 };
-
-/* `previous` is the time of the operation before it in the spool. Returns the end. */
-TMILL_INLINE char *tmill__pack_op(char *out, const tmill__sync_op *op, int64_t previous) {
-    const uint64_t time = (uint64_t)op->time;
-    const uint64_t values[TMILL_OP_VALUES] = {time - (uint64_t)previous,
-                                              time - (uint64_t)op->enter,
-                                              (uint64_t)op->leave - time,
-                                              op->bytes,
-                                              op->request,
-                                              op->node,
-                                              op->comm + 1U,
-                                              op->peer + 1U,
-                                              op->tag,
-                                              (uint64_t)op->kind | (uint64_t)op->completes << 4 |
-                                                  (uint64_t)op->flags << 8 | (uint64_t)op->operation << 24};
-    return tmill__pack_values(out, values, TMILL_OP_VALUES);
-}
 
 /* False at the end. */
 TMILL_INLINE bool tmill__read_op(tmill__comm_index *index, uint32_t location, tmill__op_reader *reader,
                                  tmill__sync_op *op) {
-    uint64_t values[TMILL_OP_VALUES];
     if (reader->chunk.start == reader->chunk.end &&
         !tmill__match_spool_read(&index->store, &index->locations[location].ops, &reader->chunk, false))
         return false;
-    reader->chunk.start = tmill__unpack_values(reader->chunk.start, values, TMILL_OP_VALUES);
-    reader->time += values[0];
-    op->time = (int64_t)reader->time;
-    op->enter = (int64_t)(reader->time - values[1]);
-    op->leave = (int64_t)(reader->time + values[2]);
-    op->bytes = values[3];
-    op->request = values[4];
-    op->node = (uint32_t)values[5];
-    op->comm = (uint32_t)values[6] - 1;
-    op->peer = (uint32_t)values[7] - 1;
-    op->tag = (uint32_t)values[8];
-    op->kind = values[9] & 15;
-    op->completes = values[9] >> 4 & 15;
-    op->flags = (uint16_t)(values[9] >> 8);
-    op->operation = (uint8_t)(values[9] >> 24);
+    tmill__match_spool_prefetch(&reader->chunk);
+    reader->chunk.start = tmill__unpack_op(&reader->coder, reader->chunk.start, op);
     return true;
 }
 

@@ -53,12 +53,14 @@ bool tmill__process_cursor_open(tmill__matcher *self, uint32_t process, tmill__p
     return true;
 }
 
-void tmill__process_cursor_advance(tmill__matcher *self, tmill__process_cursor *cursor) {
+TMILL_INLINE void advance(tmill__matcher *self, tmill__process_cursor *cursor) {
     tmill__thread_cursor *thread = cursor->heap[0];
     thread->index++;
     if (!read_next(self, thread)) cursor->heap[0] = cursor->heap[--cursor->live];
     if (cursor->live > 1) tmill__heap_sink(cursor->heap, cursor->live, 0, thread_comes_first);
 }
+
+void tmill__process_cursor_advance(tmill__matcher *self, tmill__process_cursor *cursor) { advance(self, cursor); }
 
 void tmill__process_cursor_close(tmill__process_cursor *cursor) {
     for (size_t i = 0; i < cursor->count; i++) free(cursor->threads[i].reader.chunk.loaded.at);
@@ -78,8 +80,12 @@ TMILL_INLINE void match_next(tmill__matcher *self, tmill__matched_process *proce
         memset(&matched->done, 0, sizeof *matched - offsetof(tmill__matched_op, done));
     }
     self->queue->locations[thread->location].count++;
-    (thread->next.kind < TMILL_ACQUIRE ? tmill__match_request : tmill__match_thread_op)(self, process, ref, matched);
-    tmill__process_cursor_advance(self, &process->cursor);
+    const bool is_request = thread->next.kind < TMILL_ACQUIRE;
+    advance(self, &process->cursor); /* early, so that the next operation is in the cache when it is copied */
+    if (is_request)
+        tmill__match_request(self, process, ref, matched);
+    else
+        tmill__match_thread_op(self, process, ref, matched);
     tmill__op_queue_trim(self->queue);
 }
 
@@ -229,11 +235,6 @@ tmill__wait tmill__wait_of_call(tmill__op_queue *queue, tmill__op_ref first, tmi
         first++;
     } while (!(matched->op.flags & TMILL_ENDS_CALL));
     *end = first;
-    if (!chosen) return wait;
-    wait.late = chosen->awaited;
-    wait.end = TMILL_MIN(chosen->due, chosen->op.leave);
-    wait.start = wait.end - tmill__wait_length(chosen);
-    wait.state = chosen->state;
-    wait.is_inferred = chosen->outcome & TMILL_IS_INFERRED;
+    if (chosen) tmill__describe_wait(&wait, chosen, wait.waiter);
     return wait;
 }

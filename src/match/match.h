@@ -60,6 +60,15 @@ static inline bool tmill__outweighs(const tmill__matched_op *a, const tmill__mat
     return a_yields != b_yields ? b_yields : a->due > b->due;
 }
 
+static inline void tmill__describe_wait(tmill__wait *wait, const tmill__matched_op *waiter, tmill__op_ref ref) {
+    wait->waiter = ref;
+    wait->late = waiter->awaited;
+    wait->end = TMILL_MIN(waiter->due, waiter->op.leave);
+    wait->start = wait->end - tmill__wait_length(waiter);
+    wait->state = waiter->state;
+    wait->is_inferred = waiter->outcome & TMILL_IS_INFERRED;
+}
+
 /* The wait of the call whose operations start at `first`; its `waiter` is 0 if it has none. *end is set to the first
  * operation of the next call. All operations of the call are settled. */
 tmill__wait tmill__wait_of_call(tmill__op_queue *queue, tmill__op_ref first, tmill__op_ref *end);

@@ -58,10 +58,10 @@ typedef struct tmill__forked_team {
 } tmill__forked_team;
 
 typedef struct tmill__thread_cursor {
-    tmill__op_reader reader;
     tmill__sync_op next;
     uint64_t index; /* of `next` */
     uint32_t location;
+    tmill__op_reader reader;
 } tmill__thread_cursor;
 
 /* A process's operations in the order of time. */
@@ -127,7 +127,8 @@ typedef struct tmill__matcher {
     TMILL_ARRAY(tmill__distant_end) distant_ends;
     tmill__map placed_early; /* the distant ends that are in the queue before their turn */
 
-    tmill__map channels; /* of messages: a hash of what they match by -> the first entry that is in flight */
+    tmill__map channels; /* of messages: a hash of what they match by -> the first entry that is in flight, or 0 */
+    size_t most_channels; /* before the empty ones are dropped */
 
     tmill__map collective_places, ordinal_places; /* by a channel's key; by its place << 32 | process */
     TMILL_ARRAY(tmill__collective_channel) collectives;

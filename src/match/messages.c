@@ -1,8 +1,10 @@
 /* Matches sends with receives and probes. The epochs of a window match in the same way.
  *
- * A channel is a communicator, a sender, a receiver and a tag. It exists only while something is in flight in it, and
- * is then a list either of sends, or of receives and probes. */
+ * A channel is a communicator, a sender, a receiver and a tag. What is in flight in it is a list either of sends, or
+ * of receives and probes. Empty channels are dropped only from time to time, since most are soon used again. */
 #include "match/matcher.h"
+
+enum { SPARE_CHANNELS = 4096 };
 
 /* Channels are told apart by 64 bits of hash. Two that are in flight at once share them with a chance of 2^-64. */
 static uint64_t channel_key(const tmill__sync_op *op, uint32_t sender, uint32_t receiver) {
@@ -75,17 +77,31 @@ TMILL_INLINE void join_ends(tmill__matcher *self, tmill__op_ref send_ref, tmill_
     report(self, send_ref, send, receive_ref, receive);
 }
 
-/* Takes the first entry off a channel, and returns the new first, or TMILL_ABSENT. */
-static uint32_t pop(tmill__matcher *self, uint64_t key, uint32_t first) {
-    const tmill__op_link entry = self->links.at[first];
-    tmill__free_link(self, first);
-    if (!entry.next) {
-        tmill__map_remove(&self->channels, key);
-        return TMILL_ABSENT;
+static void drop_empty_channels(tmill__matcher *self) {
+    tmill__map *map = &self->channels;
+    for (size_t i = 0; map->slots && i <= map->mask; i++)
+        while (!map->slots[i].value) tmill__map_remove(map, map->slots[i].key);
+    self->most_channels = map->count + TMILL_MAX(map->mask / 8, SPARE_CHANNELS);
+}
+
+/* Where the channel's first entry is kept; NULL when memory runs out. */
+TMILL_INLINE uint32_t *find_channel(tmill__matcher *self, uint64_t key) {
+    tmill__map *map = &self->channels;
+    for (;;) {
+        for (size_t at = tmill__hash(key) & map->mask; map->slots && map->slots[at].value != TMILL_ABSENT;
+             at = (at + 1) & map->mask)
+            if (TMILL_LIKELY(map->slots[at].key == key)) return &map->slots[at].value;
+        if (map->count >= self->most_channels) drop_empty_channels(self);
+        if (!tmill__matcher_check(self, tmill__map_put(map, key, 0))) return NULL;
     }
-    self->links.at[entry.next].last = entry.last;
-    tmill__matcher_check(self, tmill__map_put(&self->channels, key, entry.next));
-    return entry.next;
+}
+
+/* Takes the first entry off a channel, and returns the new first, or 0. */
+TMILL_INLINE uint32_t pop(tmill__matcher *self, uint32_t first) {
+    const uint32_t next = self->links.at[first].next;
+    self->links.at[next].last = self->links.at[first].last;
+    tmill__free_link(self, first);
+    return next;
 }
 
 static void enter_channel(tmill__matcher *self, uint32_t process, tmill__op_ref ref, tmill__matched_op *own) {
@@ -95,9 +111,10 @@ static void enter_channel(tmill__matcher *self, uint32_t process, tmill__op_ref 
         leave_unmatched(self, ref);
         return;
     }
-    const uint64_t key = channel_key(&own->op, sends ? process : peer, sends ? peer : process);
-    uint32_t first = tmill__map_get(&self->channels, key);
-    while (first != TMILL_ABSENT) {
+    uint32_t *channel = find_channel(self, channel_key(&own->op, sends ? process : peer, sends ? peer : process));
+    if (!channel) return;
+    uint32_t first = *channel;
+    while (first) {
         const tmill__op_ref other_ref = self->links.at[first].op;
         tmill__matched_op *other = tmill__op(self->queue, other_ref);
         if ((other->op.kind == TMILL_SEND) == sends) break;
@@ -105,7 +122,7 @@ static void enter_channel(tmill__matcher *self, uint32_t process, tmill__op_ref 
             await_send(self, own, ref, other, other_ref);
             return;
         }
-        first = pop(self, key, first);
+        *channel = first = pop(self, first);
         if (other->op.kind == TMILL_PROBE) {
             await_send(self, other, other_ref, own, ref);
             continue;
@@ -115,8 +132,8 @@ static void enter_channel(tmill__matcher *self, uint32_t process, tmill__op_ref 
     }
     const uint32_t place = tmill__new_link(self, ref);
     if (!place) return;
-    if (first == TMILL_ABSENT)
-        tmill__matcher_check(self, tmill__map_put(&self->channels, key, first = place));
+    if (!first)
+        *channel = first = place;
     else
         self->links.at[self->links.at[first].last].next = place;
     self->links.at[first].last = place;

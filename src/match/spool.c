@@ -3,9 +3,11 @@
 #include "base/scratch.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { USUAL_BUDGET = 64 << 20, LEAST_CHUNK = 4 << 10, LARGEST_CHUNK = 64 << 10, ALL_OPEN_CHUNKS = 8 << 20 };
+enum { HUGE_PAGE = 2 << 20 };
 
 void tmill__store_init(tmill__match_store *store, size_t locations) {
     const char *wanted = getenv("TRACEMILL_MATCH_MEMORY");
@@ -19,6 +21,8 @@ void tmill__store_init(tmill__match_store *store, size_t locations) {
 
 void tmill__store_free(tmill__match_store *store) {
     if (store->file >= 0) close(store->file);
+    for (size_t i = 0; i < store->blocks.count; i++) free(store->blocks.at[i]);
+    free(store->blocks.at);
     pthread_mutex_destroy(&store->lock);
 }
 
@@ -71,24 +75,38 @@ bool tmill__store_read(tmill__match_store *store, uint64_t offset, void *bytes, 
     return tmill__store_is_sound(store);
 }
 
+/* Memory for a chunk, or NULL if it must go to the scratch file. The caller holds the lock. All blocks but the first
+ * ask for huge pages, which cost far less to fault in. */
+static char *hold(tmill__match_store *store, size_t size) {
+    const size_t needed = size + TMILL_CHUNK_SLACK;
+    if (store->held + size > store->budget || needed > HUGE_PAGE) return NULL;
+    if (!store->unused || needed > (size_t)(store->block_end - store->unused)) {
+        char *block = TMILL_RESERVE(store->blocks, 1) ? aligned_alloc(HUGE_PAGE, HUGE_PAGE) : NULL;
+        if (!block) return NULL;
+        if (store->blocks.count) madvise(block, HUGE_PAGE, MADV_HUGEPAGE);
+        store->unused = store->blocks.at[store->blocks.count++] = block;
+        store->block_end = block + HUGE_PAGE;
+    }
+    store->held += size;
+    store->unused += needed;
+    return store->unused - needed;
+}
+
 /* Makes a chunk of the tail. */
 static void seal(tmill__match_store *store, tmill__match_spool *spool) {
     tmill__buffer *tail = &spool->tail;
     tmill__match_spool_chunk chunk = {.size = tail->count};
     if (!tail->count || !tmill__store_check(store, TMILL_RESERVE(spool->chunks, 1))) return;
     pthread_mutex_lock(&store->lock);
-    const bool stays = store->held + chunk.size <= store->budget;
-    if (stays) store->held += chunk.size;
+    chunk.bytes = hold(store, chunk.size);
     pthread_mutex_unlock(&store->lock);
-    if (stays) {
-        tmill__fit(&tail->at, &tail->capacity, tail->count + TMILL_CHUNK_SLACK, 1);
-        chunk.bytes = tail->at;
-        *tail = (tmill__buffer){0};
+    if (chunk.bytes) {
+        memcpy(chunk.bytes, tail->at, chunk.size);
     } else {
         chunk.offset = tmill__store_reserve(store, chunk.size);
         tmill__store_write(store, chunk.offset, tail->at, chunk.size);
-        tail->count = 0;
     }
+    tail->count = 0;
     spool->chunks.at[spool->chunks.count++] = chunk;
 }
 
@@ -111,11 +129,7 @@ void tmill__match_spool_close(tmill__match_store *store, tmill__match_spool *spo
     TMILL_FIT(spool->chunks);
 }
 
-void tmill__match_spool_free(tmill__match_store *store, tmill__match_spool *spool) {
-    for (size_t i = 0; i < spool->chunks.count; i++) {
-        if (spool->chunks.at[i].bytes) store->held -= spool->chunks.at[i].size;
-        free(spool->chunks.at[i].bytes);
-    }
+void tmill__match_spool_free(tmill__match_spool *spool) {
     free(spool->chunks.at);
     free(spool->tail.at);
     *spool = (tmill__match_spool){0};

@@ -14,6 +14,8 @@ typedef struct tmill__match_store {
     pthread_mutex_t lock;
     size_t budget, held; /* bytes of chunks in memory */
     size_t chunk_size;
+    TMILL_ARRAY(char *) blocks; /* hold those chunks until the store is freed */
+    char *unused, *block_end;   /* of the last block */
     int file; /* -1 until it is needed */
     uint64_t file_size;
     _Atomic(tmill_status) status;
@@ -69,7 +71,7 @@ static inline char *tmill__match_spool_room(tmill__match_store *store, tmill__ma
 
 /* Ends the writing, so that all can be read. */
 void tmill__match_spool_close(tmill__match_store *store, tmill__match_spool *spool);
-void tmill__match_spool_free(tmill__match_store *store, tmill__match_spool *spool);
+void tmill__match_spool_free(tmill__match_spool *spool);
 
 /* The unread part of one chunk. A reader starts as all zeros, and is released with free(reader.loaded.at). */
 typedef struct tmill__match_spool_reader {
@@ -82,6 +84,15 @@ typedef struct tmill__match_spool_reader {
 bool tmill__match_spool_read(tmill__match_store *store, const tmill__match_spool *spool,
                              tmill__match_spool_reader *reader, bool backwards);
 
+static inline unsigned tmill__byte_width(uint64_t value) { return (tmill__bit_width(value | 1) + 7) / 8 - !value; }
+
+enum { TMILL_READ_AHEAD = 256 };
+
+/* Many spools are read side by side, which is more than a processor foresees. */
+static inline void tmill__match_spool_prefetch(const tmill__match_spool_reader *reader) {
+    if (reader->end - reader->start > TMILL_READ_AHEAD) __builtin_prefetch(reader->start + TMILL_READ_AHEAD);
+}
+
 /* Stores an even number of values, at most 16, in as few whole bytes as each needs. Their lengths come first, in half a
  * byte each. Neither this nor its inverse has a branch that depends on a value. Both return the end. */
 enum { TMILL_PACKED_VALUE = 9 }; /* bytes for each value, at most */
@@ -89,8 +100,7 @@ TMILL_INLINE char *tmill__pack_values(char *out, const uint64_t *values, unsigne
     char *next = out + count / 2;
 #pragma GCC unroll 8
     for (unsigned i = 0; i < count; i += 2) {
-        const unsigned first = (tmill__bit_width(values[i]) + 7) / 8,
-                       second = (tmill__bit_width(values[i + 1]) + 7) / 8;
+        const unsigned first = tmill__byte_width(values[i]), second = tmill__byte_width(values[i + 1]);
         const uint64_t stored[] = {htole64(values[i]), htole64(values[i + 1])};
         out[i / 2] = (char)(first | second << 4);
         memcpy(next, &stored[0], sizeof *stored);

@@ -104,6 +104,7 @@ typedef struct tmill__sync_op {
     uint8_t kind;
     uint8_t completes; /* of a completion: the kind of its request */
     uint8_t operation; /* of a collective; for a lock, a barrier or a window's epoch, the state of a wait for it */
+    uint8_t unused[3]; /* zeros, so that operations can be compared as words */
 } tmill__sync_op;
 
 /* Names an operation by its location and its place there. 0 names none. */
