@@ -163,7 +163,7 @@ void tmill__analysis_free(tmill__analysis *self) {
     for (size_t i = 0; i < self->functions.count; i++) free(self->functions.at[i].bins);
     void *const arrays[] = {self->threads,        self->corrections,   self->groups.at,   self->findings.at,
                             self->rows.at,        self->late.at,       self->details.at,  self->delay_costs.at,
-                            self->root_causes.at, self->path_times.at, self->critical.at, self->critical_stretches.at, self->functions.at,
-                            self->matrix.at};
+                            self->root_causes.at, self->path_times.at, self->critical.at, self->critical_stretches.at,
+                            self->functions.at,   self->matrix.at};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
 }

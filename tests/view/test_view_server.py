@@ -16,7 +16,9 @@ from support.program import HANG_SECONDS, finish, run
 from support.same_calls import LANES, THREADS, write_otf1, write_otf2, write_pallas, write_tasks, write_tmill
 from support.viewer import Server, pixels
 
-ROUTES = "info rows timeline overview call search marks messages launches counters profile matrix findings critical".split()
+ROUTES = (
+    "info rows timeline overview call search marks messages launches counters profile matrix findings critical".split()
+)
 LONGEST = 2**62 - 1
 
 

@@ -25,8 +25,9 @@ static bool list_rows(tmill__index *index, const tmill__selection *selection, tm
         last = processes.of[location->index];
         estimated_bytes += location->estimated_bytes;
         ok = ok && TMILL_PUSH(*in_order, location) &&
-             TMILL_PUSH(index->rows,
-                        (tmill__row){.location = location, .process = (uint32_t)index->first_rows.count - 1, .rank = processes.list.at[last].rank});
+             TMILL_PUSH(index->rows, (tmill__row){.location = location,
+                                                  .process = (uint32_t)index->first_rows.count - 1,
+                                                  .rank = processes.list.at[last].rank});
     }
     index->grain = TMILL_MAX(LEAST_GRAIN, estimated_bytes / TMILL_BYTES_PER_EVENT / MOST_BINS);
     tmill__processes_free(&processes);

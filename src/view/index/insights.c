@@ -52,8 +52,9 @@ static void add_finding(translator *self, size_t number) {
     const tmill__finding *finding = &analysis->findings.at[number];
     tmill__shown_finding *shown = &self->insights->findings.at[number];
     shown->finding = *finding;
-    shown->worst = (tmill__shown_wait){as_recorded(analysis, finding->worst_location, finding->worst),
-                                       row_of(self, finding->worst_location), row_of(self, finding->worst_late.location)};
+    shown->worst =
+        (tmill__shown_wait){as_recorded(analysis, finding->worst_location, finding->worst),
+                            row_of(self, finding->worst_location), row_of(self, finding->worst_late.location)};
     shown->function = function_of(self, finding->node);
     tmill__add_finding(&self->line, analysis, finding);
     shown->text = keep_line(self, &self->insights->texts);
@@ -102,7 +103,8 @@ static void add_critical_path(translator *self) {
     int64_t reached = INT64_MIN;
     for (size_t i = analysis->is_matching_in_doubt ? 0 : analysis->critical_stretches.count; i--;) {
         const tmill__critical_stretch *found = &analysis->critical_stretches.at[i];
-        tmill__row_stretch stretch = {as_recorded(analysis, found->location, found->span), row_of(self, found->location)};
+        tmill__row_stretch stretch = {as_recorded(analysis, found->location, found->span),
+                                      row_of(self, found->location)};
         stretch.span.from = TMILL_MAX(stretch.span.from, reached);
         if (stretch.span.from >= stretch.span.until) continue;
         reached = stretch.span.until;
@@ -165,8 +167,8 @@ void tmill__insights_free(tmill__insights *self) {
         free(self->findings.at[i].causes.at);
         free(self->findings.at[i].waits.at);
     }
-    void *const arrays[] = {self->messages.at, self->launches.at, self->parties.at,     self->party_of,        self->verdict.at,
-                            self->findings.at, self->root_causes.at, self->critical_path.at};
+    void *const arrays[] = {self->messages.at, self->launches.at, self->parties.at,     self->party_of,
+                            self->verdict.at,  self->findings.at, self->root_causes.at, self->critical_path.at};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
     tmill__pool_free(&self->texts);
     tmill__pool_free(&self->notes);

@@ -1,4 +1,5 @@
-/* The messages and launches, the findings with their waits, and the critical path. They are found after the timeline is ready. */
+/* The messages and launches, the findings with their waits, and the critical path. They are found after the timeline is
+ * ready. */
 #ifndef TMILL_VIEW_INDEX_INSIGHTS_H
 #define TMILL_VIEW_INDEX_INSIGHTS_H
 
@@ -52,8 +53,8 @@ typedef struct tmill__row_stretch {
 
 typedef struct tmill__insights {
     tmill__shown_messages messages, launches; /* by the time of sending */
-    TMILL_ARRAY(tmill__party) parties;          /* the ranks in order, and then the others */
-    uint32_t *party_of;                         /* by a location's index */
+    TMILL_ARRAY(tmill__party) parties;        /* the ranks in order, and then the others */
+    uint32_t *party_of;                       /* by a location's index */
 
     tmill__pool texts;
     tmill__buffer verdict; /* empty unless the trace cannot explain its losses */

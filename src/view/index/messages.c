@@ -133,7 +133,8 @@ static tmill_status link_launches(const tmill__run *run, tmill__insights *self, 
     tmill__launches launches = {0};
     tmill_status status = tmill__find_launches(run, NULL, &launches, err);
     for (size_t i = 0; status == TMILL_OK && i < launches.processes.count; i++)
-        if (!add_launches(self, &run->selection->trace->clock, &launches.processes.at[i])) status = tmill__no_memory(err);
+        if (!add_launches(self, &run->selection->trace->clock, &launches.processes.at[i]))
+            status = tmill__no_memory(err);
     tmill__launches_free(&launches);
     order_messages(&self->launches);
     return status;

@@ -66,7 +66,10 @@ function receiveMessages(answer) {
 /** @param {Messages} answer */
 function receiveLaunches(answer) {
   const areFew = answer.total <= MOST_BOLD;
-  fill(byId("launch-count"), areFew ? answer.total > 0 && counted(answer.total, "launch", "launches") : "Zoom in for launches");
+  fill(
+    byId("launch-count"),
+    areFew ? answer.total > 0 && counted(answer.total, "launch", "launches") : "Zoom in for launches",
+  );
   replace({launches: areFew ? decode(answer, true) : []});
 }
 

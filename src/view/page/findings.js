@@ -69,7 +69,11 @@ const factor = (name, share, colour) =>
 /** The efficiencies and the lost time, under the name of the window that they cover. @param {Findings} answer */
 function factors({efficiency: {parallel, load_balance: balance, communication}, measured, lost}) {
   if (parallel === null) return null;
-  const named = Object.entries({"Parallel efficiency": parallel, "Load balance": balance, Communication: communication});
+  const named = Object.entries({
+    "Parallel efficiency": parallel,
+    "Load balance": balance,
+    Communication: communication,
+  });
   const losses = Object.entries(lost).filter(([, share]) => share >= LEAST_LOSS);
   const [length, whole] = [duration(measured.until - measured.from), duration(info.end - info.start)];
   const onclick = () => step(fitted(measured.from, measured.until));

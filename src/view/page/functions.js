@@ -71,7 +71,11 @@ export function functionsPanel(body) {
       ),
       sorted.length > limit &&
         element("button", {className: "entry more", onclick: more}, `${count(sorted.length - limit)} more…`),
-      isCut && div("note", `These are the first ${count(sorted.length)} of ${count(profile.function_count)} functions in this order.`),
+      isCut &&
+        div(
+          "note",
+          `These are the first ${count(sorted.length)} of ${count(profile.function_count)} functions in this order.`,
+        ),
     );
   }
 

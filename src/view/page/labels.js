@@ -44,9 +44,18 @@ function labelOf({kind, row, counter, height}) {
     const owner =
       !rows.depth[row] && threadName(row) !== name && span("aside", (hasHeading(row) ? threadName : rowName)(row));
     const onclick = () => step({switched: toggled(view.switched, [counter])});
-    const form = element("button", {className: "tag", title: "Switch between value and rate", onclick}, showsRate(counter) ? "rate" : "value");
+    const form = element(
+      "button",
+      {className: "tag", title: "Switch between value and rate", onclick},
+      showsRate(counter) ? "rate" : "value",
+    );
     counterLabel ??= nameLabels(info.counters.map((each) => each.name));
-    return element("div", {className: "label track", title: `${name}\n${rowName(row)}`}, counterLabel(name), div("below", form, owner));
+    return element(
+      "div",
+      {className: "label track", title: `${name}\n${rowName(row)}`},
+      counterLabel(name),
+      div("below", form, owner),
+    );
   }
   if (kind === "heading") {
     const fold = () => step({folded: toggled(view.folded, [process])});

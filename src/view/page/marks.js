@@ -43,7 +43,12 @@ export function drawMarks(surface, bands) {
     const band = bands.find((each) => each.kind === "calls" && each.row === row);
     for (let at = 0; band && at < runs.length; at += 2) {
       const width = Math.max((runs[at + 1] - 1) * scale, 0) + TICK.width;
-      surface.context.fillRect(Math.round(left + runs[at] * scale) - 1, band.y, width, Math.min(TICK.height, band.height / 2));
+      surface.context.fillRect(
+        Math.round(left + runs[at] * scale) - 1,
+        band.y,
+        width,
+        Math.min(TICK.height, band.height / 2),
+      );
     }
   }
 }

@@ -5,7 +5,17 @@ const system = matchMedia("(prefers-color-scheme: dark)");
 const root = document.documentElement;
 
 /** Each is the CSS variable of its name. */
-export const ink = {surface: "", raised: "", line: "", grid: "", text: "", muted: "", accent: "", critical: "", font: ""};
+export const ink = {
+  surface: "",
+  raised: "",
+  line: "",
+  grid: "",
+  text: "",
+  muted: "",
+  accent: "",
+  critical: "",
+  font: "",
+};
 
 export const theme = () => view.theme || (system.matches ? "dark" : "light");
 

@@ -77,7 +77,16 @@ export function startTimeline() {
   }).observe(scroller);
   scroller.onscroll = followScrolling;
   const vertical = () => [layout(), scroller.scrollTop, plot.height];
-  const both = () => [...vertical(), ...plot.inputs, view.from, view.until, view.hidden, view.arrows, view.critical, view.search];
+  const both = () => [
+    ...vertical(),
+    ...plot.inputs,
+    view.from,
+    view.until,
+    view.hidden,
+    view.arrows,
+    view.critical,
+    view.search,
+  ];
   watch(() => [layout(), view.top], place);
   watch(() => [...both(), view.selected, view.switched], request);
   watch(() => [...both(), view.selected, loaded, matchMarks, criticalPath, tracks, arrows, highlighted], draw);

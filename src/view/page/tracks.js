@@ -24,7 +24,12 @@ const want = feed(
   (/** @type {Query[]} */ queries) => Promise.all(queries.map((query) => ask("counters", query))),
   (answers, queries) => {
     tracks = answers.flatMap(({from, until, tracks: found}, at) =>
-      found.map((track) => ({...track, from, until, isRate: info.counters[track.counter].rate !== Boolean(queries[at].switched)})),
+      found.map((track) => ({
+        ...track,
+        from,
+        until,
+        isRate: info.counters[track.counter].rate !== Boolean(queries[at].switched),
+      })),
     );
     refresh();
   },
@@ -52,7 +57,8 @@ export const showsRate = (counter) => info.counters[counter].rate !== view.switc
 /** @param {{counter: number, isRate: boolean}} track @param {number} value */
 function withUnit({counter, isRate}, value) {
   const {unit} = info.counters[counter];
-  const amount = /^bytes?$/i.test(unit) && value >= 0 ? bytes(value) : `${quantity(value)} ${unit === "#" ? "" : unit}`.trim();
+  const amount =
+    /^bytes?$/i.test(unit) && value >= 0 ? bytes(value) : `${quantity(value)} ${unit === "#" ? "" : unit}`.trim();
   return isRate ? `${amount}/s` : amount;
 }
 
@@ -83,8 +89,7 @@ export function drawTrack(surface, band) {
   context.fill(area);
   context.globalAlpha = 1;
   context.fill(line);
-  const range =
-    high > low ? `${withUnit(track, low)} to ${withUnit(track, high)}` : withUnit(track, high);
+  const range = high > low ? `${withUnit(track, low)} to ${withUnit(track, high)}` : withUnit(track, high);
   const scale = track.exact === false ? `≈ ${range}; zoom in for all samples` : range;
   Object.assign(context, {fillStyle: ink.surface, globalAlpha: 0.8});
   context.fillRect(2, band.y + 2, context.measureText(scale).width + 8, 14);

@@ -86,7 +86,7 @@ static inline bool tmill__is_in_window(const tmill__answer *self, int64_t start,
 void tmill__write_text(tmill__answer *self, const char *key, const char *text);
 void tmill__write_texts(tmill__answer *self, const char *key, const tmill__pool *texts);
 void tmill__write_function(tmill__answer *self, const char *key, uint32_t function); /* -1 for TMILL_ABSENT */
-void tmill__write_row(tmill__answer *self, const char *key, uint32_t row); /* likewise */
+void tmill__write_row(tmill__answer *self, const char *key, uint32_t row);           /* likewise */
 void tmill__write_process_name(tmill__answer *self, const char *key, const tmill__location *member);
 
 static inline void tmill__write_time(tmill__answer *self, const char *key, int64_t time) {

@@ -150,7 +150,8 @@ static tmill_status write_track(track *self, uint32_t number, uint32_t place) {
         low = TMILL_MIN(low, self->least[x]);
         high = TMILL_MAX(high, self->most[x]);
     }
-    for (const tmill__row_section *section = row->first; !is_switched && status == TMILL_OK && section < row->end; section++) {
+    for (const tmill__row_section *section = row->first; !is_switched && status == TMILL_OK && section < row->end;
+         section++) {
         if (place >= section->series.count || !section->series.at[place].bins) continue;
         low = TMILL_MIN(low, section->series.at[place].least);
         high = TMILL_MAX(high, section->series.at[place].most);
@@ -186,7 +187,8 @@ tmill_status tmill__answer_counters(tmill__answer *self) {
                   calloc(self->width, sizeof(double)),
                   calloc(self->width + 1, sizeof(int64_t)),
                   tmill__pixel_length(self),
-                  0, TMILL_MAX_EVENTS_READ / TMILL_MAX(count, 1)};
+                  0,
+                  TMILL_MAX_EVENTS_READ / TMILL_MAX(count, 1)};
     tmill_status status = work.least && work.most && work.edges ? TMILL_OK : tmill__no_memory(self->err);
     if (status == TMILL_OK) tmill__find_edges(self, work.edges);
     tmill__write_window(self, true);

@@ -45,7 +45,8 @@ static void write_kinds(tmill__answer *self) {
     for (size_t category = 0; category < TMILL_CATEGORIES; category++) {
         tmill__u128 time = 0;
         for (size_t cell = 0; cell < TMILL_OVERVIEW_CELLS; cell++) time += self->index->overview.cells[cell][category];
-        if (time) tmill__json_unsigned(&self->json, tmill__category_keys[category], (uint64_t)TMILL_MIN(time, UINT64_MAX));
+        if (time)
+            tmill__json_unsigned(&self->json, tmill__category_keys[category], (uint64_t)TMILL_MIN(time, UINT64_MAX));
     }
     tmill__json_close(&self->json, '}');
 }

@@ -165,7 +165,9 @@ def test_a_line_goes_from_a_launch_to_its_kernel(viewer, serve, tmp_path):
     events = [
         chrome_traces.call("step", 0, 100_000, cat="cpu_op"),
         chrome_traces.call("cudaLaunchKernel", 10_000, 5000, cat="cuda_runtime", args={"correlation": 7}),
-        chrome_traces.call("gemm", 50_000, 30_000, 0, 7, cat="kernel", args={"correlation": 7, "device": 0, "stream": 7}),
+        chrome_traces.call(
+            "gemm", 50_000, 30_000, 0, 7, cat="kernel", args={"correlation": 7, "device": 0, "stream": 7}
+        ),
     ]
     viewer.open(serve(chrome_traces.write(tmp_path / "trace.json", {"schemaVersion": 1, "traceEvents": events})), WHOLE)
     (x0, y0), (x1, y1) = viewer.point(0, 10 * MS), viewer.point(1, 50 * MS)
