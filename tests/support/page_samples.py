@@ -80,8 +80,8 @@ def many_rows(count):
     return trace
 
 
-def far_apart(count=130):
-    """A ring, in which rank 40 also sends 8 MiB to rank 77. The last rank waits for rank 0 in a barrier, longest of all.
+def far_apart(count=130, late=0):
+    """A ring, in which rank 40 also sends 8 MiB to rank 77. The last rank waits for `late` in a barrier, the longest.
 
     The processes' names do not hold the word "rank". Ranks 1 and 2 send two messages that cross at 10.5 ms.
     """
@@ -107,7 +107,7 @@ def far_apart(count=130):
     for time, rank, kind, fields in sorted(events, key=lambda event: event[0]):
         ranks[rank].add(time, kind, **fields)
     for number, rank in enumerate(ranks):
-        arrival = {0: 80 * MS, count - 1: 20 * MS}.get(number, 70 * MS)
+        arrival = {late: 80 * MS, count - 1: 20 * MS}.get(number, 70 * MS)
         end = 100 * MS if number == 1 else 90 * MS
         rank.leave(arrival, "work").enter(arrival, "MPI_Barrier").add(arrival, "mpi_collective_begin")
         rank.add(81 * MS, "mpi_collective_end", communicator=world, collective_op=0, root=0xFFFFFFFF)

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import pytest
 
-from support import byte_writer, samples
+from support import byte_writer, page_samples, samples
 from support.builder import Builder
 from support.enums import Type
 from support.model import double_bits
@@ -219,6 +219,14 @@ def test_a_report_of_many_rows_lists_a_sample(wide, tmp_path):
     assert (len(data["rows"]["id"]), data["rows"]["omitted"]) == (2001, 499)  # with the critical path's row
     assert [row["row"] for row in data["timeline"]["rows"]] == list(range(2001))
     assert data["profile"]["total"] == 2500 * 600 * 90
+
+
+def test_a_report_of_many_rows_has_those_that_its_panels_point_to(tmp_path):
+    _, data = report(byte_writer.write(page_samples.far_apart(4100, late=1235), tmp_path / "trace"), tmp_path / "r.html")
+    (finding,), pair = data["findings"]["findings"], data["matrix"]["pairs"]["size"][0]
+    rows = [finding["worst"]["row"], finding["late_row"], finding["causes"][0]["row"], pair["receiver"]["row"]]
+    assert [data["rows"]["id"][row] for row in rows] == ["4099", "1235", "1235", "77"]
+    assert data["rows"]["omitted"] > 2000
 
 
 def test_names_stay_text_in_a_report_however_many_and_long(tmp_path):

@@ -91,6 +91,8 @@ static void add_findings(translator *self) {
 
 static void add_efficiency(tmill__insights *self, const tmill__analysis *analysis) {
     const double all = (double)analysis->lost_total + (double)analysis->used[TMILL_USEFUL];
+    for (unsigned state = 0; state < TMILL_WAIT_STATES; state++)
+        self->waiting_share += tmill__share_of_run(analysis, state, analysis->state_time[state]);
     self->efficiency = analysis->overall;
     self->measured = analysis->measured;
     self->measured_name = tmill__measured_window(analysis);

@@ -76,7 +76,7 @@ export async function attempt(job, retry = () => attempt(job)) {
   end();
 }
 
-/** The action, put off until calls have paused. @param {number} milliseconds @param {() => void} action */
+/** Returns a function that runs the action once its calls have paused. @param {number} milliseconds @param {() => void} action */
 export function debounced(milliseconds, action) {
   let timer = 0;
   let end = () => {};

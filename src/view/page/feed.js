@@ -1,10 +1,13 @@
-/** Keeps a part of the page supplied. One request is under way at a time, so a slow link skips steps and never lags. */
+/**
+ * Asks the server for what a part of the page needs. One request is under way at a time, and only the latest query
+ * follows it, so a slow connection skips views and does not fall behind.
+ */
 import {attempt, debounced} from "./activity.js";
 
 const POLL_MILLISECONDS = 250;
 
 /**
- * Gives a function that takes the query now wanted, or null for none. An answer that is still loading is asked again.
+ * Returns a function that takes the query now wanted, or null for none. An answer that is still loading is asked again.
  *
  * @template Query
  * @template {object} Answer

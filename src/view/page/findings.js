@@ -13,6 +13,7 @@ import {step} from "./undo.js";
 import {change} from "./view.js";
 
 const LEAST_LOSS = 0.0005;
+const NOTABLE_WAITING = 0.01;
 
 /** Zooms to the worst wait, with the row that waits, the one that it waits for, and the main cause. */
 async function goToWorst(/** @type {Finding} */ {worst, late_row: lateRow, causes, function: index}) {
@@ -103,7 +104,9 @@ function content(answer) {
     verdict && div("verdict", verdict),
     ...notes.map((note) => div("note", `Mind that the trace has ${note}.`)),
   ];
-  return [div("cards", ...blindSpots, fixFirst(answer.root_causes), ...cards), factors(answer)];
+  const isSlight = findings.length > 0 && !verdict && answer.waiting_share < NOTABLE_WAITING;
+  const advice = isSlight ? div("fix", "All the waiting that was seen is less than 1% of the time.") : fixFirst(answer.root_causes);
+  return [div("cards", ...blindSpots, advice, ...cards), factors(answer)];
 }
 
 /** @type {import("./panels.js").Panel} */

@@ -18,6 +18,7 @@ const WHEEL_PAUSE = 400; // milliseconds that end one turn of the wheel
 const WHEEL_PIXELS = [1, 33, 600]; // by deltaMode
 const LEAST_BOX = {width: 4, height: 40};
 
+/** The present turn of the wheel, which is one step to undo. */
 let turn = {time: -Infinity};
 
 /** @param {WheelEvent} event */
@@ -56,7 +57,7 @@ function fillingRows(top, bottom) {
   return {top: first, rowHeight: clamp(Math.floor(layout().rowHeight * factor), ROW_HEIGHTS.least, ROW_HEIGHTS.most)};
 }
 
-/** A flat box, or one from the axis, zooms only time. @param {PointerEvent} down @returns {Drag} */
+/** A drag that zooms to a box. A flat box, or one from the axis, zooms only time. @param {PointerEvent} down @returns {Drag} */
 function boxing(down) {
   const box = byId("box");
   const corners = (/** @type {PointerEvent} */ event) => {

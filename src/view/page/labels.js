@@ -27,6 +27,9 @@ function opener(className, title, open, onclick) {
   return button;
 }
 
+/** If a name ends in a number and has no room, its start is cut off. @param {string} name */
+const numberedName = (name) => span(/\d$/.test(name) ? "name numbered" : "name", element("bdi", {}, name));
+
 /** @param {number} first the first row of the gap */
 function gapLabel(first) {
   let end = first;
@@ -60,7 +63,7 @@ function labelOf({kind, row, counter, height}) {
   if (kind === "heading") {
     const fold = () => step({folded: toggled(view.folded, [process])});
     const heading = opener("label heading", processName(process), !view.folded.has(process), fold);
-    heading.append(span("name", processName(process)));
+    heading.append(numberedName(processName(process)));
     return heading;
   }
   const nested = hasHeading(row);
@@ -73,7 +76,7 @@ function labelOf({kind, row, counter, height}) {
   label.classList.toggle("stack", isExpanded(row));
   fill(
     label,
-    span("name", nested && height >= TEXT_HEIGHT ? threadName(row) : processName(process)),
+    numberedName(nested && height >= TEXT_HEIGHT ? threadName(row) : processName(process)),
     !nested && threadName(row) !== processName(process) && span("aside", threadName(row)),
     rows.type[row] === "gpu" && span("tag", "GPU"),
     mark && span("tag role", mark.role),

@@ -13,7 +13,7 @@ const FIRST_ENTRIES = 8;
 const MORE_ENTRIES = 100;
 
 /** @param {string} className @param {number[]} functions @param {import("./dom.js").Child[]} label */
-function toggle(className, functions, ...label) {
+function hideButton(className, functions, ...label) {
   const onclick = () => step({hidden: toggled(view.hidden, functions)});
   const button = element("button", {className, onclick}, ...label);
   button.setAttribute("aria-pressed", String(functions.some((index) => !view.hidden.has(index))));
@@ -35,7 +35,7 @@ export function startLegend() {
     }))
     .sort((a, b) => b.time - a.time);
 
-  /** @param {typeof groups[number]} group */
+  /** @param {typeof groups[number]} group @returns {import("./dom.js").Child[]} */
   function entries(group) {
     const members = group.all.filter(({index}) => matches()?.has(index) ?? true);
     if (!group.all.length && group.time && !matches())
@@ -47,7 +47,7 @@ export function startLegend() {
       show();
     };
     return [
-      toggle(
+      hideButton(
         "entry kind",
         members.map(({index}) => index),
         span("name", group.label),
@@ -55,7 +55,7 @@ export function startLegend() {
       ),
       ...members
         .slice(0, group.limit)
-        .map(({index, time}) => toggle("entry", [index], ...functionLabel(index), share(time))),
+        .map(({index, time}) => hideButton("entry", [index], ...functionLabel(index), share(time))),
       rest > 0 && element("button", {className: "entry more", onclick: more}, `${count(rest)} more…`),
     ];
   }

@@ -8,7 +8,8 @@ import {element, span} from "./dom.js";
 
 const LEAST_LENGTH = 20; // A shorter name fits everywhere.
 const LEAST_PART = 8;
-const MOST_SPLITS = 3;
+const MOST_SPLITS = 2;
+const MOST_OFFSETS = 4; // on each side in the sorted list; several may fall into one word
 const WORD_REACH = 6;
 
 /** @param {string} a @param {string} b */
@@ -26,7 +27,7 @@ function partingOffsets(sorted) {
     const shared = sharedLength(name, sorted[at - 1] ?? "");
     while (offsets.length && offsets[offsets.length - 1] >= shared) offsets.pop();
     offsets.push(shared);
-    return offsets.slice(-MOST_SPLITS);
+    return offsets.slice(-MOST_OFFSETS);
   });
 }
 

@@ -14,7 +14,7 @@ const LEAST_REPORT_STEPS = 50;
 /** The words with which a row can be marked. */
 export const ROLES = ["waits", "late", "cause", "sends", "receives", "launches", "runs", "match"];
 
-/** @param {number} length */
+/** The nearest length that a window may have. @param {number} length */
 function allowedLength(length) {
   const whole = info.end - info.start;
   const least = report ? (whole / report.timeline.width) * LEAST_REPORT_STEPS : LEAST_NANOSECONDS;

@@ -7,7 +7,7 @@ const TIMEOUT_MILLISECONDS = 60000; // A tunnel that has died may never close it
 const embedded = document.getElementById("report-data");
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
-/** @type {Answers | null} A report has one answer, for the whole trace, to the routes that its page uses. */
+/** @type {Answers | null} A report's answers: one for each route that its page uses, for the whole trace. */
 export const report = embedded && JSON.parse(embedded.textContent ?? "");
 
 /**

@@ -41,7 +41,7 @@
  * @property {number} [omitted] the rows that a report has no room for
  *
  * @typedef {{runs: number[]} | {spans: number[]}} CodedLane
- * @typedef {{row: number, lanes: CodedLane[], busy: number[]}} CodedRow `busy` is runs of eighths; past them, 8
+ * @typedef {{row: number, lanes: CodedLane[], busy: number[]}} CodedRow `busy` has runs of pixels that are equally busy, in eighths
  * @typedef {Window & {width: number, rows: CodedRow[]}} Timeline
  * @typedef {Window & {width: number, kinds: Partial<Record<Kind, number[]>>}} Overview
  *
@@ -106,6 +106,7 @@
  * @property {string[]} notes
  * @property {Window & {name: string}} measured the window of the efficiencies and the losses
  * @property {Record<string, number>} lost shares of the time
+ * @property {number} waiting_share of the run
  * @property {Cause[]} root_causes
  * @property {Record<"parallel" | "load_balance" | "communication", number | null>} efficiency
  * @property {Finding[]} findings

@@ -59,7 +59,7 @@ export function refresh() {
   });
 }
 
-/** Acts at first, and whenever an input differs. @param {() => unknown[]} inputs @param {() => void} action */
+/** Runs the action at first, and whenever an input has changed. @param {() => unknown[]} inputs @param {() => void} action */
 export function watch(inputs, action) {
   watchers.push({inputs, action, seen: null});
   refresh();
