@@ -48,7 +48,7 @@ void tmill__add_outlier_cause(tmill__buffer *out, const tmill__analysis *self, c
     if (has_more_calls) tmill__buffer_format(out, " in %" PRIu64 " calls", cause->calls);
     tmill__buffer_text(out, ", usually ");
     tmill__add_duration(out, (double)cause->usual, false);
-    if (has_more_calls) tmill__buffer_format(out, " in %.0f", cause->usual_calls);
+    if (has_more_calls) tmill__buffer_format(out, " in %.*f", cause->usual_calls < 1, cause->usual_calls);
 }
 
 static void add_heading(tmill__buffer *out, const tmill__analysis *self, const tmill__iterations *steps) {
@@ -74,7 +74,7 @@ static void add_steadiness(tmill__buffer *out, const tmill__analysis *self, cons
     tmill__buffer_text(out, " of the run.");
     if (steps->count > 2)
         tmill__buffer_format(out, " %s: half are within %.1f%% of that median.",
-                             (double)steps->deviation <= median * steady_deviation ? "Steady" : "Uneven",
+                             (double)steps->deviation <= median * steady_deviation && steps->outlier_count <= steps->count / 4 ? "Steady" : "Uneven",
                              ceil(1000 * (double)steps->deviation / median) / 10);
     if (steps->count > 2 && !steps->outlier_count) tmill__buffer_text(out, " No outliers.");
     tmill__buffer_byte(out, '\n');

@@ -1,4 +1,4 @@
-#include "analysis/analysis.h"
+#include "analysis/iterations.h"
 #include "calltree/profiler.h"
 #include "commands/result.h"
 #include "profile/gpu_view.h"
@@ -18,12 +18,15 @@ static const tmill__option options[] = {
 
 typedef struct {
     tmill__analysis analysis;
+    tmill__iterations steps;
     tmill__profile profile; /* only for --cube */
     tmill__profile_view view;
 } analysis_result;
 
 static void write_text(const void *data, tmill__sink *sink) {
-    tmill__write_analysis_text(&((const analysis_result *)data)->analysis, sink);
+    const analysis_result *result = data;
+    tmill__write_analysis_text(&result->analysis, sink);
+    tmill__add_iterations_text(&sink->text, &result->analysis, &result->steps);
 }
 static void write_json(const void *data, tmill__sink *sink) {
     tmill__write_analysis_json(&((const analysis_result *)data)->analysis, sink);
@@ -51,6 +54,7 @@ static tmill_status analyze(tmill__session *session, analysis_result *out) {
         tmill__rewind_diagnostics(&session->trace->diagnostics, &before);
     }
     if (status == TMILL_OK) status = tmill__analyze(&session->run, &wanted, &out->analysis, &session->err);
+    if (status == TMILL_OK) status = tmill__analyze_iterations(&session->run, &out->analysis, &out->steps, &session->err);
     if (status != TMILL_OK || !session->given[CUBE]) return status;
     out->view = (tmill__profile_view){
         .profile = &out->profile, .selection = session->selection, .file_name = session->operands[0], .links_launches = true};
@@ -71,6 +75,7 @@ static tmill_status run(tmill__session *session) {
     status = tmill__result_write(session, &result, status);
     tmill__clear_gpus_of_view(&found.view);
     tmill__profile_free(&found.profile);
+    tmill__iterations_free(&found.steps);
     tmill__analysis_free(&found.analysis);
     return status;
 }

@@ -4,30 +4,38 @@
  * it was entered, and how alike the intervals between those enters were. Nothing below a path that recurs is looked at,
  * since a loop in there is not the outermost. A host's recurring calls are grouped by their counts, and a group that
  * recurs steadily through much of the run is a candidate. Of several, the rarest gives the steps, because a step may call
- * a function many times; unless it looks like an extra that only some steps have, such as a checkpoint. */
+ * a function many times, unless it looks like an extra that only some steps have, such as a checkpoint. */
 #include "iterations/loop.h"
 
 #include "calltree/tree.h"
+
+#include <math.h>
 
 enum {
     LEAST_STEPS = 4,
     MOST_PATHS = 1 << 16,
     LEAST_EXTRA_PERIOD = 5, /* What comes every 2 to 4 calls is taken as the end of a step with as many stages. */
+    LEAST_RICH_CALLS = 5,   /* in a step, for a loose likeness of the times to be enough */
     IGNORED = UINT32_MAX
 };
+static const double least_typical = 0.6;
 static const double least_coverage = 1.0 / 3; /* of the run, from a loop's first call to its last */
 
+/* An interval lasts from one enter of a call path to the next. */
 typedef struct {
     uint64_t count;
-    int64_t time;                   /* inclusive */
-    int64_t first, last, left;      /* the first and the last enter, and the last leave */
-    uint64_t ordinal;               /* of the last call */
-    int64_t interval, longest;      /* between enters: the latest and the longest */
-    uint64_t calls, changes;        /* entered in the latest interval; how often that differed from the one before */
-    uint64_t alike;                 /* intervals that resemble the one before, in time or in calls */
-    int64_t steady_time;            /* of those that do so in time */
-    uint32_t node, parent, region;  /* set when the pass is over */
-    bool is_in_loop, only_transfer; /* likewise */
+    int64_t time;                    /* inclusive */
+    int64_t first, last, left;       /* the first and the last enter, and the last leave */
+    uint64_t first_ordinal, ordinal; /* of the first and the last call */
+    int64_t interval, longest;       /* the latest interval, and the longest */
+    uint64_t calls, earlier_calls;   /* entered in the latest interval, and in the one before */
+    uint64_t close, alike;           /* intervals within a quarter of the one before, and within a factor of 2 */
+    int64_t steady_time;             /* of the latter */
+    double log_sum;                  /* of the intervals' logarithms */
+    uint64_t changes;                /* intervals with another number of calls than both of the two before */
+    uint32_t node, parent, region;   /* These and the next are set when the pass is over. */
+    bool is_in_loop, is_generic;
+    bool is_background; /* Nothing calls it, so if it takes next to no time it is a timer or a daemon. */
 } path_sums;
 
 typedef struct {
@@ -36,6 +44,20 @@ typedef struct {
     int64_t first, last;          /* of the calls */
     bool failed;
 } detector;
+
+static void add_interval(path_sums *path, int64_t interval, uint64_t calls) {
+    if (path->count > 1) {
+        const int64_t shorter = TMILL_MIN(interval, path->interval), longer = TMILL_MAX(interval, path->interval);
+        path->close += longer - shorter <= shorter / 4;
+        path->changes += calls != path->calls && calls != path->earlier_calls;
+        if (longer - shorter <= shorter) path->alike++, path->steady_time += interval + (path->count == 2 ? path->interval : 0);
+    }
+    path->interval = interval;
+    path->log_sum += log2f((float)interval + 1);
+    path->longest = TMILL_MAX(path->longest, interval);
+    path->earlier_calls = path->calls;
+    path->calls = calls;
+}
 
 static void enter(void *job, tmill__frame *frame, uint32_t i) {
     detector *self = job;
@@ -49,18 +71,11 @@ static void enter(void *job, tmill__frame *frame, uint32_t i) {
         self->failed |= !node || !TMILL_EXTEND(self->paths, (size_t)node + 1);
         if (self->failed) return;
         self->paths.at[node].first = (int64_t)frame->start;
+        self->paths.at[node].first_ordinal = frame->ordinal;
     }
     path_sums *path = &self->paths.at[frame->user = node];
-    const int64_t interval = (int64_t)frame->start - path->last;
-    const uint64_t calls = frame->ordinal - path->ordinal;
-    if (path->count > 1) {
-        const bool is_steady = interval / 2 <= path->interval && path->interval / 2 <= interval;
-        path->alike += is_steady || (calls == path->calls && calls > 2);
-        path->changes += calls != path->calls;
-        path->steady_time += is_steady ? interval : 0;
-        if (is_steady && path->count == 2) path->steady_time += path->interval;
-    }
-    if (path->count++) path->interval = interval, path->calls = calls, path->longest = TMILL_MAX(path->longest, interval);
+    if (path->count) add_interval(path, (int64_t)frame->start - path->last, frame->ordinal - path->ordinal);
+    path->count++;
     path->last = path->left = (int64_t)frame->start;
     path->ordinal = frame->ordinal;
 }
@@ -87,33 +102,54 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
 typedef struct {
     const path_sums *marker; /* NULL for no group */
     int64_t first, last, time;
-    unsigned functions; /* not counting point-to-point calls, of which a step has one for each neighbour */
+    unsigned functions; /* that are not generic */
 } call_group;
 
 static int64_t span(const path_sums *path) { return path->left - path->first; }
 
-/* One very slow step does not count against a loop. */
-static bool is_evenly_spaced(const path_sums *path) {
-    return path->steady_time >= (path->last - path->first - path->longest) / 2;
+/* Whether this many are most of the intervals that had one before them. One odd step spoils two comparisons. */
+static bool is_most(const path_sums *path, uint64_t count) {
+    const uint64_t compared = path->count - 2;
+    return count * 3 >= compared * 2 || (count >= 2 && count + 2 >= compared);
 }
 
+static bool has_same_calls(const path_sums *path) { return is_most(path, path->count - 2 - path->changes); }
+
+/* Calls that come in bursts are not. One very slow step does not count against a loop. */
+static bool is_evenly_spaced(const path_sums *path) {
+    return is_most(path, path->close) && path->steady_time >= (path->last - path->first - path->longest) / 2;
+}
+
+/* Whether ordinary intervals, by the geometric mean, make up most of the time. If not, these are bursts or odd jobs. */
+static bool has_typical_interval(const path_sums *path) {
+    const double intervals = (double)path->count - 2, log_sum = path->log_sum - log2((double)path->longest + 1);
+    return exp2(log_sum / intervals) * intervals >= least_typical * (double)(path->last - path->first - path->longest);
+}
+
+/* Steps show by their rhythm, by making the same calls, or as calls that fill the run with similar work. */
 static bool is_candidate(const call_group *group, int64_t run_time) {
     const path_sums *path = group->marker;
-    if (path->alike * 2 < path->count - 2) return false;
-    if (group->time >= span(path) / 2) return true;
-    return is_evenly_spaced(path) && path->steady_time >= run_time / 20;
+    const uint64_t calls = (path->ordinal - path->first_ordinal) / (path->count - 1);
+    const bool fills_span = group->time >= span(path) / 5 * 4;
+    if (path->is_background && group->time < span(path) / 100) return false;
+    if (group->functions > 1 && path->changes <= path->count / 20 && group->time >= span(path) / 2) return true;
+    if (!has_typical_interval(path)) /* which a few very slow steps may also cause */
+        return group->functions && fills_span && has_same_calls(path) && is_most(path, path->close);
+    if (is_evenly_spaced(path) && path->steady_time >= run_time / 20) return true;
+    if (!group->functions) return false;
+    if (calls > 1 && has_same_calls(path) && (group->time >= span(path) / 2 || path->steady_time >= span(path) / 4)) return true;
+    return fills_span && is_most(path, calls >= LEAST_RICH_CALLS ? path->alike : path->close);
 }
 
 /* Whether the rare calls are extras in some steps of the frequent ones, and not the steps of an outer loop. */
 static bool are_extras(const call_group *rare, const call_group *frequent) {
     const path_sums *few = rare->marker, *many = frequent->marker;
-    if (!frequent->functions || !is_evenly_spaced(many) || many->alike * 4 < (many->count - 2) * 3) return false;
+    if (!frequent->functions || (!is_evenly_spaced(many) && frequent->time < span(many) / 2)) return false;
     if (frequent->functions > 2 * rare->functions + 1) return true;
     const bool opens = rare->first < frequent->first, closes = rare->last > frequent->last;
-    const bool has_inner_loop = few->changes * 3 > few->count && (opens || closes);
-    if (frequent->functions < rare->functions || (opens && closes) || has_inner_loop) return false;
-    const uint64_t period = (many->count + few->count / 2) / few->count;
-    return period >= LEAST_EXTRA_PERIOD || few->changes * 3 > few->count;
+    if (frequent->functions < rare->functions || (opens && closes)) return false;
+    if (!has_same_calls(few)) return !opens && !closes; /* An inner loop of varying length has them at one end. */
+    return (many->count + few->count / 2) / few->count >= LEAST_EXTRA_PERIOD;
 }
 
 /* Takes the group that starts at *next, and moves past it. Its marker is the first to be called of those with the
@@ -128,7 +164,7 @@ static call_group next_group(const path_sums *paths, size_t *next, size_t end) {
         group.first = TMILL_MIN(group.first, path->first);
         group.last = TMILL_MAX(group.last, path->last);
         group.time += path->time;
-        group.functions += !path->only_transfer;
+        group.functions += !path->is_generic;
     }
     return group;
 }
@@ -148,7 +184,7 @@ static const path_sums *opening_call(const path_sums *paths, size_t count, const
     const path_sums *best = once;
     for (const path_sums *path = paths; path < paths + count; path++)
         if (path->parent == once->parent && path->count % once->count == 0 && path->first < best->first &&
-            once->changes * 3 <= once->count)
+            has_same_calls(once))
             best = path;
     return best;
 }
@@ -172,9 +208,11 @@ static void keep_recurring(detector *self, const tmill__defs *defs, int64_t *run
         const tmill__region_class class = tmill__classify_region(defs, path->region);
         if (class.role == TMILL_CALL_INIT || class.role == TMILL_CALL_FINALIZE) own_time -= path->time;
         const tmill__def_region *region = tmill__defs_find(defs, TMILL_DEF_REGION, path->region);
-        path->only_transfer = class.role == TMILL_CALL_POSTS || class.role == TMILL_CALL_POLLS ||
-                              (class.kind == TMILL_IN_MPI && region && region->region_role == TMILL_ROLE_POINT2POINT);
-        if (class.role == TMILL_CALL_POLLS) path->count = TMILL_MIN(path->count, 1); /* Spinning is no main loop. */
+        /* A step has such a call for each neighbour or kernel, so their repeating says little. */
+        path->is_generic = class.role == TMILL_CALL_POSTS || class.category == TMILL_CATEGORY_GPU ||
+                           (class.kind == TMILL_IN_MPI && region && region->region_role == TMILL_ROLE_POINT2POINT);
+        path->is_background = !path->parent && class.category == TMILL_CATEGORY_USER;
+        path->is_in_loop |= class.role == TMILL_CALL_POLLS; /* Spinning is no main loop. */
     }
     *run_time = TMILL_MAX(*run_time, own_time);
     for (uint32_t node = 1; node < self->paths.count; node++)

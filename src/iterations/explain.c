@@ -157,9 +157,8 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__locatio
     explainer *shared = *(explainer **)worker;
     const location_sums *self = state->job_state;
     const uint32_t location = (uint32_t)state->location->index;
-    const bool is_main = location == shared->iterations->location ||
-                         (tmill__main_thread(&shared->processes, shared->processes.of[location])->index == location &&
-                          tmill__kind_of_location(state->location->def) == TMILL_CPU_LOCATION);
+    const bool is_main = tmill__kind_of_location(state->location->def) == TMILL_CPU_LOCATION && (location == shared->iterations->location ||
+                         tmill__main_thread(&shared->processes, shared->processes.of[location])->index == location);
     for (size_t i = 0; i < self->sums.count; i++) {
         const function_sum *sum = &self->sums.at[i];
         if (sum->slot == USUAL || !(self->active_slots >> sum->slot & 1)) continue;
