@@ -103,6 +103,10 @@ class Trace:
         """A row for each wait that analyze() finds, with the partner that was late."""
         return self._table("waits", filters)
 
+    def iterations(self, **filters: Unpack[Filters]) -> Table:
+        """A row for each step of the run's main loop, with its duration and whether it is an outlier."""
+        return self._table("iterations", filters)
+
     def delay_costs(self, **filters: Unpack[Filters]) -> Table:
         """A row for each location, call path and wait state, with the waiting that it caused."""
         return self._table("delay_costs", filters)
@@ -177,6 +181,7 @@ class Trace:
         with_ids: bool = False,
         with_matches: bool = False,
         with_waits: bool = False,
+        with_iterations: bool = False,
         compression: str | None = None,
         max_error: Time | None = None,
         zstd_level: int | None = None,
@@ -196,7 +201,7 @@ class Trace:
         options = (
             encode(filters, to=to, force=bool(force), compression=compression)
             + encode({}, layout=layout, time_unit=time_unit, with_ids=bool(with_ids), with_matches=bool(with_matches))
-            + encode({}, with_waits=bool(with_waits))
+            + encode({}, with_waits=bool(with_waits), with_iterations=bool(with_iterations))
             + encode({}, max_error=None if max_error is None else time_text("max_error", max_error))
             + encode({}, zstd_level=zstd_level, encoding=encoding, max_loop_length=max_loop_length, config=config)
             + encode({}, long_form=bool(long_form), zlib_level=zlib_level, binary=bool(binary))
