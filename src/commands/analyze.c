@@ -31,6 +31,10 @@ static void write_text(const void *data, tmill__sink *sink) {
 static void write_json(const void *data, tmill__sink *sink) {
     tmill__write_analysis_json(&((const analysis_result *)data)->analysis, sink);
 }
+static void add_steps(const void *data, tmill__json *json) {
+    const analysis_result *result = data;
+    tmill__add_iterations_json(&result->analysis, &result->steps, json);
+}
 static void write_cube(const void *data, tmill__sink *sink) {
     const tmill__profile_view paths = tmill__view_of_paths(&((const analysis_result *)data)->view);
     tmill__write_cube(&paths, sink);
@@ -38,7 +42,7 @@ static void write_cube(const void *data, tmill__sink *sink) {
 
 static const tmill__form forms[] = {
     {.write = write_text},
-    {".json", write_json, JSON, .lists_warnings = true},
+    {".json", write_json, JSON, .lists_warnings = true, .add_keys = add_steps},
     {".cubex", write_cube, CUBE, .needs_file = true},
 };
 

@@ -91,13 +91,14 @@ static void add_note(void *context, const char *line) {
 
 /* The layers that write the JSON know nothing of sessions, so their object is opened again for its last keys. A sink
  * passes text on only before a value, so the object's end is still in it. */
-static void add_last_keys(tmill__session *session, const tmill__form *form, bool has_coverage, tmill__sink *sink) {
+static void add_last_keys(tmill__session *session, const tmill__form *form, const void *data, bool has_coverage, tmill__sink *sink) {
     static const char end[] = "\n}\n";
     if (sink->status != TMILL_OK || sink->text.failed) return;
     assert(sink->text.count >= strlen(end));
     sink->text.count -= strlen(end);
     assert(!memcmp(sink->text.at + sink->text.count, end, strlen(end)));
     tmill__json json = {.sink = sink, .layout = form->layout, .depth = 1, .has_items = true};
+    if (form->add_keys) form->add_keys(data, &json);
     if (has_coverage) {
         tmill__json_open(&json, "coverage", '[');
         sink->text.failed |= tmill__read_coverage(session, add_warning, &json) != TMILL_OK;
@@ -117,7 +118,7 @@ static void fill_sink(tmill__session *session, const tmill__result *result, cons
     sink->text.failed |= tmill__read_coverage(session, add_note, &notes) != TMILL_OK;
     form->write(result->data, sink);
     if (form->lists_warnings || (form->lists_coverage && notes.count))
-        add_last_keys(session, form, notes.count > 0, sink);
+        add_last_keys(session, form, result->data, notes.count > 0, sink);
 }
 
 static tmill_status keep_form(tmill__session *session, const tmill__result *result, const tmill__form *form) {

@@ -17,6 +17,7 @@ typedef struct tmill__form {
     tmill__json_layout layout; /* of that object */
     const char *note_start;    /* of each line of coverage that goes before it; NULL if it has none */
     bool needs_file;           /* it never goes to stdout */
+    void (*add_keys)(const void *data, tmill__json *json); /* to that object, before those; may be NULL */
 } tmill__form;
 
 /* All zeros, with `data` filled in. */

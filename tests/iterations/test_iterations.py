@@ -87,7 +87,7 @@ def test_no_loop_is_made_up(tmp_path, shape):
     found = steps_of(trace)
     assert (found["count"], found["median_ns"], found["outliers"]) == (0, None, [])
     assert "No main loop was found" in run("analyze", trace).text
-    assert b"no main loop was found" in run("profile", trace, "--steps", 0, status=1).stderr
+    assert "no main loop was found" in run("profile", trace, "--steps", 0, status=1).stderr
 
 
 def planted(folder):
@@ -118,8 +118,8 @@ def test_a_slow_step_is_named_with_its_function_and_rank(tmp_path):
 @pytest.mark.parametrize(
     ("extra", "words"),
     [
-        ([("flush", 3000)], "flush on rank 0 took 3.00 us, and is not in a usual step"),
-        ([("b", [("c", 100)] * 30)], "c on rank 0 took 3.20 us in 32 calls, usually 200 ns in 2"),
+        ([("flush", 3000)], "flush on main took 3.00 us, and is not in a usual step"),
+        ([("b", [("c", 100)] * 30)], "c on main took 3.20 us in 32 calls, usually 200 ns in 2"),
     ],
 )
 def test_what_differs_is_said(tmp_path, extra, words):
@@ -142,7 +142,7 @@ def test_a_flag_names_the_function(tmp_path):
     trace = program(tmp_path, loop(SHAPES["three stages in each"][0]))
     found = steps_of(trace, "--step-function", "sta*")
     assert (found["count"], found["function"], found["inferred"]) == (120, "sta*", False)
-    assert b'no call of the step function "x"' in run("analyze", trace, "--step-function", "x", status=1).stderr
+    assert 'no call of the step function "x"' in run("analyze", trace, "--step-function", "x", status=1).stderr
 
 
 def test_pytorch_marks_its_steps(tmp_path):
@@ -194,11 +194,11 @@ def test_each_trace_of_a_diff_has_its_own_steps(tmp_path):
 
 @pytest.mark.parametrize("flags", [["x"], [""], ["5-3"], ["-3"], ["1-2-3"], ["1", "--from", "1s"]])
 def test_a_wrong_range_is_wrong_usage(tmp_path, flags):
-    assert b"steps" in run("profile", tmp_path, "--steps", *flags, status=2).stderr
+    assert "steps" in run("profile", tmp_path, "--steps", *flags, status=2).stderr
 
 
 def test_a_step_past_the_end(tmp_path):
-    assert b"no step 40; the steps are 0 to 39" in run("info", planted(tmp_path), "--steps", "3-40", status=1).stderr
+    assert "no step 40; the steps are 0 to 39" in run("info", planted(tmp_path), "--steps", "3-40", status=1).stderr
 
 
 def test_the_benchmark_trace(tmp_path):
