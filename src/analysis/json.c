@@ -1,6 +1,7 @@
 /* The whole analysis as JSON, which docs/analysis.md describes. */
 #include "analysis/wording.h"
 
+#include "analysis/ending.h"
 #include "analysis/json_statistics.h"
 #include "model/names.h"
 
@@ -293,6 +294,7 @@ void tmill__write_analysis_json(const tmill__analysis *analysis, tmill__sink *si
         add_sentence(&self, "verdict");
     else
         tmill__json_null(&self.json, "verdict");
+    tmill__add_ending_json(analysis, &self.json);
     add_findings(&self);
     add_losses(&self);
     add_matching(&self);

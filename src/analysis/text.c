@@ -1,6 +1,7 @@
 /* The report for a person at a terminal: one screen, the worst first. */
 #include "analysis/wording.h"
 
+#include "analysis/ending.h"
 #include "base/durations.h"
 #include "model/classify.h"
 #include "model/names.h"
@@ -185,6 +186,7 @@ static void add_notes(tmill__buffer *out, const tmill__analysis *self) {
 
 void tmill__write_analysis_text(const tmill__analysis *self, tmill__sink *sink) {
     tmill__buffer *out = &sink->text;
+    tmill__add_ending_text(self, out);
     const bool has_verdict = tmill__add_verdict(out, self);
     if (has_verdict) tmill__buffer_byte(out, '\n');
     if (self->thread_count) add_heading(out, self);
