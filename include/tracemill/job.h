@@ -36,6 +36,12 @@ TMILL_API tmill_status tmill_job_table(tmill_job *job, const char *name, const c
 TMILL_API tmill_status tmill_job_report(tmill_job *job, const char *name, tmill_job *other, const char *const *options,
                                         const char **text, const char **json, tmill_error *err);
 
+/* The same for a command that takes several runs, such as "scaling", with a job of its own for each. The texts and the
+ * watching are the first job's, and each job's outcome has the warnings about its own trace. Since 0.2. */
+TMILL_API tmill_status tmill_job_compare(tmill_job *const *jobs, size_t count, const char *name,
+                                         const char *const *options, const char **text, const char **json,
+                                         tmill_error *err);
+
 /* As `tracemill convert -o path`. */
 TMILL_API tmill_status tmill_job_convert(tmill_job *job, const char *path, const char *const *options,
                                          tmill_error *err);

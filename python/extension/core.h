@@ -30,6 +30,7 @@ void core_watch(core_job *self, bool for_another);
 PyObject *core_stream(core_job *self, PyObject *args);
 PyObject *core_schema(core_job *self, PyObject *args);
 PyObject *core_collect(core_job *self, PyObject *args);
+PyObject *core_count(core_job *self, PyObject *args);
 PyObject *core_seek(core_job *self, PyObject *location);
 PyObject *core_next_event(core_job *self, PyObject *unused);
 

@@ -99,16 +99,36 @@ bool core_open_table(core_job *self, PyObject *args, struct ArrowArrayStream *ou
     return status == TMILL_OK || core_raise(status, &err);
 }
 
+/* The job and then those that follow a report's name and options, for PyMem_Free(). NULL with an exception. */
+static tmill_job **list_jobs(core_job *self, PyObject *args, size_t count) {
+    tmill_job **jobs = (tmill_job **)PyMem_Malloc(count * sizeof(tmill_job *));
+    if (!jobs) return PyErr_NoMemory(), NULL;
+    jobs[0] = self->job;
+    for (size_t i = 1; i < count; i++) {
+        core_job *other = NULL;
+        if (!PyArg_Parse(PyTuple_GetItem(args, (Py_ssize_t)i + 1), "O!", Py_TYPE(&self->base), &other))
+            return PyMem_Free((void *)jobs), NULL;
+        jobs[i] = other->job;
+    }
+    return jobs;
+}
+
 static PyObject *job_report(core_job *self, PyObject *args) {
     const char *name = NULL, **options = NULL, *text = NULL, *json = NULL;
-    core_job *other = NULL;
+    PyObject *first_two = PyTuple_GetSlice(args, 0, 2);
     tmill_error err;
-    if (!PyArg_ParseTuple(args, "sO&|O!", &name, as_options, &options, Py_TYPE(&self->base), &other)) return NULL;
+    const bool parsed = first_two && PyArg_ParseTuple(first_two, "sO&", &name, as_options, &options);
+    Py_XDECREF(first_two); /* `args` keeps the texts. */
+    if (!parsed) return NULL;
+    const size_t count = (size_t)PyTuple_Size(args) - 1;
+    tmill_job **jobs = list_jobs(self, args, count);
+    if (!jobs) return PyMem_Free((void *)options), NULL;
     core_watch(self, false);
     PyThreadState *python = PyEval_SaveThread();
-    tmill_status status = tmill_job_report(self->job, name, other ? other->job : NULL, options, &text, &json, &err);
+    tmill_status status = tmill_job_compare(jobs, count, name, options, &text, &json, &err);
     PyEval_RestoreThread(python);
     PyMem_Free((void *)options);
+    PyMem_Free((void *)jobs);
     if (status != TMILL_OK || PyErr_Occurred()) return core_raise(status, &err);
     return Py_BuildValue("NN", core_text(text), core_text(json));
 }
@@ -149,12 +169,17 @@ static PyObject *job_format(core_job *self, PyObject *unused) {
 #define METHOD(name, function, flags)                                                                                  \
     { name, (PyCFunction)(function), flags, NULL }
 
-static PyMethodDef methods[] = {
-    METHOD("format", job_format, METH_NOARGS),          METHOD("stream", core_stream, METH_VARARGS),
-    METHOD("schema", core_schema, METH_VARARGS),        METHOD("collect", core_collect, METH_VARARGS),
-    METHOD("report", job_report, METH_VARARGS),         METHOD("convert", job_convert, METH_VARARGS),
-    METHOD("outcome", job_outcome, METH_NOARGS),        METHOD("seek", core_seek, METH_O),
-    METHOD("next_event", core_next_event, METH_NOARGS), {0}};
+static PyMethodDef methods[] = {METHOD("format", job_format, METH_NOARGS),
+                                METHOD("stream", core_stream, METH_VARARGS),
+                                METHOD("schema", core_schema, METH_VARARGS),
+                                METHOD("collect", core_collect, METH_VARARGS),
+                                METHOD("report", job_report, METH_VARARGS),
+                                METHOD("convert", job_convert, METH_VARARGS),
+                                METHOD("outcome", job_outcome, METH_NOARGS),
+                                METHOD("seek", core_seek, METH_O),
+                                METHOD("next_event", core_next_event, METH_NOARGS),
+                                METHOD("count", core_count, METH_VARARGS),
+                                {0}};
 
 static int fill_module(PyObject *module) {
     static PyType_Slot slots[] = {{Py_tp_new, job_new}, {Py_tp_dealloc, job_free}, {Py_tp_methods, methods}, {0}};

@@ -121,24 +121,35 @@ static PyObject *empty_columns(struct ArrowArrayStream *stream) {
     return columns;
 }
 
-/* Each batch is let go once it is copied, so the whole table is never held twice. */
-static bool gather(core_job *self, struct ArrowArrayStream *stream, PyObject *columns, Py_ssize_t enough) {
-    for (Py_ssize_t rows = 0; rows < enough;) {
+/* Each batch is let go once it is copied, so the whole table is never held twice. Without `columns` the rows are only
+ * counted. Returns their number, or -1 with an exception. */
+static Py_ssize_t gather(core_job *self, struct ArrowArrayStream *stream, PyObject *columns, Py_ssize_t enough) {
+    Py_ssize_t rows = 0;
+    while (rows < enough) {
         struct ArrowArray batch;
         PyThreadState *python = PyEval_SaveThread();
         int failed = stream->get_next(stream, &batch);
         PyEval_RestoreThread(python);
         tmill_error err = {TMILL_NO_OFFSET, "", "cannot start a thread"};
-        if (failed) return core_raise(tmill_job_outcome(self->job, NULL, NULL, &err), &err);
+        if (failed) return core_raise(tmill_job_outcome(self->job, NULL, NULL, &err), &err), -1;
         bool ok = !PyErr_Occurred();
-        if (!batch.release) return ok;
-        for (int64_t i = 0; ok && i < batch.n_children; i++)
+        if (!batch.release) return ok ? rows : -1;
+        for (int64_t i = 0; ok && columns && i < batch.n_children; i++)
             ok = add_column(PyTuple_GetItem(columns, i), batch.children[i], rows);
         rows += batch.length;
         batch.release(&batch);
-        if (!ok) return false;
+        if (!ok) return -1;
     }
-    return true;
+    return rows;
+}
+
+PyObject *core_count(core_job *self, PyObject *args) {
+    struct ArrowArrayStream stream;
+    core_watch(self, false);
+    if (!core_open_table(self, args, &stream)) return NULL;
+    const Py_ssize_t rows = gather(self, &stream, NULL, PY_SSIZE_T_MAX);
+    stream.release(&stream);
+    return rows < 0 ? NULL : PyLong_FromSsize_t(rows);
 }
 
 PyObject *core_collect(core_job *self, PyObject *args) {
@@ -149,7 +160,7 @@ PyObject *core_collect(core_job *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "O!n", &PyTuple_Type, &table, &enough) || !core_open_table(self, table, &stream))
         return NULL;
     PyObject *columns = empty_columns(&stream);
-    if (columns && !gather(self, &stream, columns, enough)) Py_CLEAR(columns);
+    if (columns && gather(self, &stream, columns, enough) < 0) Py_CLEAR(columns);
     stream.release(&stream);
     return columns;
 }

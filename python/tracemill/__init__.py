@@ -21,6 +21,7 @@ from ._options import Filters
 from ._processes import Archive, Thread
 from ._records import Record
 from ._reports import Analysis, Diff, Profile, Report
+from ._scaling import Scaling, scaling
 from ._statistics import (
     get_communication_matrix,
     get_communication_over_time,
@@ -44,6 +45,7 @@ __all__ = [
     "Profile",
     "Record",
     "Report",
+    "Scaling",
     "Table",
     "Thread",
     "Trace",
@@ -57,4 +59,5 @@ __all__ = [
     "get_mpi_message_list",
     "get_sequences_statistics",
     "open_trace",
+    "scaling",
 ]

@@ -74,3 +74,11 @@ def encode(filters: Mapping[str, object], **own: object) -> Options:
             pairs.append((keyword.replace("_", "-"), bool(value) if keyword.startswith("exclude_") else value))
     given = ((name, value) for name, value in pairs if value is not None and value is not False)
     return tuple(os.fsencode(name if value is True else f"{name}={value}") for name, value in given)
+
+
+def encode_names(names: str | Iterable[str] | None) -> Options:
+    """The options that choose a table's rows by the name of their function."""
+    listed = [] if names is None else [names] if isinstance(names, str) else list(names)
+    if names is not None and not listed:
+        raise ValueError("the list of names is empty; None stands for all")
+    return tuple(os.fsencode(f"name={name}") for name in listed)

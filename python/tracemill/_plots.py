@@ -198,3 +198,37 @@ def counters(trace: Trace, ax: Axes | None, rate: bool, filters: Filters) -> Axe
     note = f", the first {len(shown)} of {len(found)}" * (len(found) > len(shown))
     ax.set_title("Counters" + note if found else "Counters: no samples")
     return ax
+
+
+def _over_threads(runs: list[dict[str, Any]], ax: Axes | None) -> tuple[Axes, list[int]]:
+    threads = [run["threads"] for run in runs]
+    ax = _axes(ax, 6.5, 4.5)
+    ax.set(xlabel="Threads", xscale="log")
+    ax.set_xticks(sorted(set(threads)), [f"{count:,}" for count in sorted(set(threads))])
+    ax.minorticks_off()
+    ax.grid(color="0.9")
+    return ax, threads
+
+
+def speedup(runs: list[dict[str, Any]], mode: str, ax: Axes | None) -> Axes:
+    ax, threads = _over_threads(runs, ax)
+    ideal = [run["ideal_speedup"] for run in runs]
+    ax.plot(threads, [run["speedup"] for run in runs], "o-", color=_COLOURS[0], label="Measured", zorder=3)
+    ax.plot(threads, ideal, "--", color="0.5", label="Ideal")
+    ax.set_yscale("log", base=2)
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.set(ylabel="Scaled speed-up" if mode == "weak" else "Speed-up", title=f"{mode.capitalize()} scaling")
+    ax.legend(frameon=False)
+    return ax
+
+
+def efficiency(runs: list[dict[str, Any]], mode: str, ax: Axes | None) -> Axes:
+    ax, threads = _over_threads(runs, ax)
+    keys = ("global_efficiency", "load_balance", "communication", "computation_scaling")
+    for key, colour in zip(keys, _COLOURS, strict=False):
+        percent = 100 * numpy.array([run[key] for run in runs], float)
+        width = 2.5 if key == keys[0] else 1
+        ax.plot(threads, percent, "o-", color=colour, linewidth=width, label=key.replace("_", " ").capitalize())
+    ax.set(ylabel="Efficiency (%)", ylim=(0, max(ax.get_ylim()[1], 105)), title=f"{mode.capitalize()} scaling")
+    ax.legend(frameon=False)
+    return ax

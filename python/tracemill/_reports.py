@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import pandas
 
 Rows = list[dict[str, Any]]
+_DEEPEST_PATH = 100  # the innermost calls that a call path lists
 
 
 class Report(Mapping[str, Any]):
@@ -67,6 +68,24 @@ class Profile(Report):
         """Each function's name, calls, inclusive_ns, exclusive_ns and more, by falling exclusive time."""
         return list(self._at(self._main))
 
+    def to_pandas(self, *keys: str) -> pandas.DataFrame:
+        """The functions as a table, or the list that the keys lead to.
+
+        Of profile(tree=True) it is the call tree: a row for each call path, each followed by those below it. `parent`
+        is the index of the caller's row, `depth` starts at 0, and `call_path` is like "main;solve;MPI_Recv".
+        """
+        if keys or "call_paths" not in self["Summary"]:
+            return super().to_pandas(*keys)
+        import pandas
+
+        rows, stack, paths = self["Summary"]["call_paths"], list[str](), []
+        for row in rows:
+            stack[row["depth"] :] = [row["name"]]
+            paths.append(";".join(stack[-_DEEPEST_PATH:]))
+        columns = ["name", "parent", "depth", "calls", "inclusive_ns", "exclusive_ns", "locations"]
+        frame: pandas.DataFrame = pandas.DataFrame(rows, columns=columns).astype({"parent": "Int64"})
+        return frame.assign(call_path=paths)
+
     @property
     def counters(self) -> Rows:
         """Each counter's name, unit, kind and figures for the run. A function has its own under "counters"."""
@@ -86,7 +105,7 @@ class Analysis(Report):
 
 
 class Diff(Report):
-    """What got slower or faster from run A to run B. Its keys include run_time, functions and call_paths."""
+    """What got slower or faster from run A to run B. Its keys include run_time, functions, efficiency and waits."""
 
     _title = "Changes from A to B"
     _main = ("functions",)

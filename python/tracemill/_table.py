@@ -86,6 +86,27 @@ class Table:
         frame: pandas.DataFrame = pandas.DataFrame(arrays, copy=False)
         return frame
 
+    def head(self, n: int = 5) -> pandas.DataFrame:
+        """The first `n` rows as in to_pandas(), which reads little more than those."""
+        import pandas
+
+        if n < 0:
+            raise ValueError("n cannot be negative")
+        columns = self._collect(n)
+        frame: pandas.DataFrame = pandas.DataFrame({name: columns[name].to_pandas()[:n] for name in self.columns})
+        return frame
+
+    def __len__(self) -> int:
+        """The number of rows. They are read to be counted, but not kept."""
+        with self._source.job() as job:
+            count = job.count(self.name, self._options)
+            self._note(job)
+        return count
+
+    def __bool__(self) -> bool:
+        """Always true, so that `table or other` reads nothing."""
+        return True
+
     def to_numpy(self) -> dict[str, NDArray[Any]]:
         """An array for each column. Text is an array of objects, and a column that has nulls is a masked array."""
         return {name: column.to_numpy() for name, column in self._collect().items()}

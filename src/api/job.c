@@ -25,6 +25,10 @@ tmill_status tmill_job_open(const char *path, const char *const *options, tmill_
 
 static void forget_work(tmill_job *job) {
     tmill__session_end(&job->session);
+    free((void *)job->operands);
+    free((void *)job->traces);
+    job->operands = NULL;
+    job->traces = NULL;
     job->cancel = 0;
     job->ended = false;
     job->status = TMILL_OK;
@@ -76,12 +80,10 @@ tmill_status tmill__job_begin(tmill_job *job, const tmill__command *command, con
     if (busy) return tmill__refuse(err, "the job's stream has not been released");
     forget_work(job);
     tmill__rewind_diagnostics(&job->reader->trace->diagnostics, &job->opening);
-    job->operands[0] = job->path;
-    job->traces[0] = job->reader->trace;
     tmill__session_start(session, command, NULL);
-    session->operands = job->operands;
+    session->operands = &job->path;
     session->operand_count = 1;
-    session->lent = job->traces;
+    session->lent = &job->reader->trace;
     session->run.cancel = &job->cancel;
     return pass_error(job, tmill__take_option_list(session, options, TMILL_TAKES_OPENING), err);
 }

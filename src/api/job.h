@@ -19,8 +19,8 @@ struct tmill_job {
 
     /* The latest work. */
     tmill__session session;
-    char *operands[2];       /* its own path, and that of the second job of a diff */
-    tmill__trace *traces[2]; /* likewise */
+    char **operands;       /* of work with other jobs: its own path, and theirs. Otherwise NULL */
+    tmill__trace **traces; /* likewise */
     atomic_int cancel;
     tmill__work *work;
     void *context;

@@ -10,6 +10,8 @@ typedef struct {
     tmill_job *job;
     tmill__api_table table;
     tmill__arrow_producer producer;
+    tmill__pool names; /* the patterns that choose rows; empty for all rows */
+    unsigned name_column;
     enum { NEW, RUNNING, OVER } state;
     tmill_status status;
     char error[TMILL_ERROR_TEXT];
@@ -58,6 +60,7 @@ static void release(struct ArrowArrayStream *outer) {
         (void)tmill__job_join(self->job, NULL);
     }
     tmill__job_set_streaming(self->job, false);
+    tmill__pool_free(&self->names);
     free(self);
     outer->release = NULL;
 }
@@ -85,7 +88,7 @@ static bool find_table(stream *self, const char *name) {
     const tmill__api_table others[] = {{tmill__matches_schema, tmill__produce_matches},
                                        {tmill__wait_tables[TMILL_WAITS_TABLE].schema, produce_waits},
                                        {tmill__wait_tables[TMILL_DELAY_COSTS_TABLE].schema, produce_delay_costs},
-{tmill__iteration_table.schema, produce_iterations},
+                                       {tmill__iteration_table.schema, produce_iterations},
                                        tmill__definitions_table,
                                        tmill__processes_table,
                                        tmill__structure_table};
@@ -101,10 +104,36 @@ static bool find_table(stream *self, const char *name) {
     return false;
 }
 
+static tmill_status offer_named(void *context, struct ArrowArray *batch, tmill_error *err) {
+    stream *self = context;
+    const bool ok = tmill__arrow_keep_matching(batch, self->name_column, &self->names);
+    if (ok && batch->length) return tmill__job_offer(self->job, batch, err);
+    batch->release(batch);
+    return ok ? tmill__run_check(self->producer.run, err) : tmill__no_memory(err);
+}
+
+/* The option may be repeated, and a session keeps only its last value. */
+static tmill_status choose_names(stream *self, const char *const *options, tmill_error *err) {
+    static const char option[] = "name=";
+    const tmill__schema *schema = &self->table.schema;
+    for (; options && *options; options++)
+        if (!strncmp(*options, option, strlen(option)) &&
+            tmill__pool_add_text(&self->names, *options + strlen(option)) == TMILL_ABSENT)
+            return tmill__no_memory(err);
+    if (!tmill__pool_count(&self->names)) return TMILL_OK;
+    self->producer.take = offer_named;
+    self->producer.context = self;
+    for (; self->name_column < schema->count; self->name_column++) {
+        const char *column = schema->columns[self->name_column].name;
+        if (!strcmp(column, "name") || !strcmp(column, "function")) return TMILL_OK;
+    }
+    return tmill__refuse(err, "the table \"%s\" has no column of names to choose by", schema->name);
+}
+
 tmill_status tmill_job_table(tmill_job *job, const char *name, const char *const *options, struct ArrowArrayStream *out,
                              tmill_error *err) {
-    static const tmill__option with_ids = {"with-ids", TMILL_FLAG};
-    static const tmill__command command = {.options = &with_ids, .option_count = 1, .shared = TMILL_TAKES_READING};
+    static const tmill__option own[] = {{"with-ids", TMILL_FLAG}, {"name", 0, "PATTERN", NULL, TMILL_ANY_TEXT}};
+    static const tmill__command command = {TMILL_OPTIONS(own), .shared = TMILL_TAKES_READING};
     out->release = NULL;
     tmill_status status = tmill__job_select(job, &command, options, err);
     if (status != TMILL_OK) return status;
@@ -114,6 +143,8 @@ tmill_status tmill_job_table(tmill_job *job, const char *name, const char *const
     self->producer = (tmill__arrow_producer){
         .run = &job->session.run, .with_ids = job->session.given[0] != NULL, .take = tmill__job_offer, .context = job};
     if (!find_table(self, name)) return free(self), tmill__refuse(err, "there is no table \"%s\"", name);
+    status = choose_names(self, options, err);
+    if (status != TMILL_OK) return tmill__pool_free(&self->names), free(self), status;
     self->producer.with_ids |= self->producer.table == TMILL_TABLE_ATTRIBUTES;
     tmill__job_set_streaming(job, true);
     *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, self};

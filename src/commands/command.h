@@ -15,6 +15,7 @@
     X(profile) \
     X(analyze) \
     X(diff) \
+    X(scaling) \
     X(report) \
     X(config)
 /* clang-format on */

@@ -2,7 +2,7 @@
 
 #include "diff/diff.h"
 
-enum { JSON, OUTPUT, TOP, FAIL_ABOVE, NOISE };
+enum { JSON, OUTPUT, TOP, FAIL_ABOVE, NOISE, NO_WAITS };
 enum { REGRESSIONS_SHOWN = 10 };
 
 static const tmill__option options[] = {
@@ -13,6 +13,7 @@ static const tmill__option options[] = {
                     TMILL_PERCENT(0)},
     [NOISE] = {"noise", 0, "TIME", "growth that never fails; by default 1ms, or for a function 1% of A's run if more",
                TMILL_DURATION},
+    [NO_WAITS] = {"no-waits", 0, NULL, "leave out the efficiencies and waits, which take most of the time", TMILL_FLAG},
 };
 
 typedef struct {
@@ -44,6 +45,8 @@ static tmill_status compare(tmill__session *session, tmill__result *result, tmil
     for (unsigned side = 0; status == TMILL_OK && side < TMILL_SIDES; side++) {
         const tmill__run run = tmill__run_over_input(session, side);
         status = tmill__diff_add(diff, side, &run, &session->err);
+        if (status == TMILL_OK && !session->given[NO_WAITS])
+            status = tmill__wait_diff_add(&diff->waits, side, &run, &session->err);
     }
     if (status == TMILL_OK) status = tmill__diff_finish(diff, &session->err);
     return tmill__result_write(session, result, status);

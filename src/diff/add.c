@@ -6,6 +6,7 @@
 #include "diff/diff.h"
 
 #include "calltree/profiler.h"
+#include "diff/forks.h"
 #include "engine/processes.h"
 #include "model/names.h"
 #include "profile/gpu_view.h"
@@ -17,7 +18,8 @@ static uint32_t function_named(tmill__diff *diff, const tmill__profile_view *vie
     const char *name = tmill__whole_name(&view->names, view->profile->trace, region, spare);
     const uint32_t number = tmill__pool_add(&diff->names, name, strlen(name) + on_gpu);
     if (number != diff->functions.count) return number;
-    const uint32_t label = tmill__pool_add_text(&diff->labels, tmill__screen_name(&view->names, view->profile->trace, region, spare));
+    const uint32_t label =
+        tmill__pool_add_text(&diff->labels, tmill__screen_name(&view->names, view->profile->trace, region, spare));
     const tmill__diff_item function = {number, TMILL_ABSENT, label, .on_gpu = on_gpu};
     return label != TMILL_ABSENT && TMILL_PUSH(diff->functions, function) ? number : TMILL_ABSENT;
 }
@@ -25,17 +27,30 @@ static uint32_t function_named(tmill__diff *diff, const tmill__profile_view *vie
 /* Finds or adds the node of the diff's tree for a call of a function. Returns 0 when memory runs out. */
 static uint32_t path_under(tmill__diff *diff, uint32_t parent, uint32_t function) {
     const uint32_t node = tmill__call_tree_child(&diff->tree, parent, function);
-    const tmill__diff_item item = {function, parent ? parent - 1 : TMILL_ABSENT, diff->functions.at[function].label, .on_gpu = diff->functions.at[function].on_gpu};
+    const tmill__diff_item item = {function, parent ? parent - 1 : TMILL_ABSENT, diff->functions.at[function].label,
+                                   .on_gpu = diff->functions.at[function].on_gpu};
     return node <= diff->paths.count || TMILL_PUSH(diff->paths, item) ? node : 0;
+}
+
+/* By node, for the caller to free: whether it or a path below it has visits, as a worker's own path has not. */
+static bool *find_visited(const tmill__profile *profile) {
+    bool *visited = calloc(profile->tree.nodes.count, sizeof *visited);
+    for (size_t at = 0; visited && at < profile->trace->locations.count; at++)
+        for (size_t i = 0; i < profile->locations[at].visits.count; i++)
+            visited[profile->locations[at].visits.at[i].node] = true;
+    for (size_t node = profile->tree.nodes.count - 1; visited && node; node--)
+        visited[profile->tree.nodes.at[node].parent] |= visited[node];
+    return visited;
 }
 
 /* Merges the profile's tree into the diff's by name, and fills in the diff's node for each of the profile's. */
 static bool match_nodes(tmill__diff *diff, unsigned side, const tmill__profile_view *view, uint32_t *matches) {
     const tmill__profile *profile = view->profile;
     tmill__id_map function_of = {0};
-    bool *on_gpu = tmill__nodes_on_gpus(profile);
-    bool ok = on_gpu && (diff->tree.nodes.count || tmill__call_tree_init(&diff->tree));
+    bool *on_gpu = tmill__nodes_on_gpus(profile), *visited = find_visited(profile);
+    bool ok = on_gpu && visited && (diff->tree.nodes.count || tmill__call_tree_init(&diff->tree));
     for (uint32_t i = 1; ok && i < profile->tree.nodes.count; i++) {
+        if (!visited[i]) continue;
         const tmill__node *node = &profile->tree.nodes.at[i];
         const uint64_t key = 2 * (uint64_t)node->region + on_gpu[i];
         uint32_t function = tmill__id_map_get(&function_of, key);
@@ -49,6 +64,7 @@ static bool match_nodes(tmill__diff *diff, unsigned side, const tmill__profile_v
     }
     tmill__id_map_free(&function_of);
     free(on_gpu);
+    free(visited);
     uint32_t *preorder = ok ? tmill__call_tree_order(&diff->tree) : NULL; /* to find the recursive calls */
     ok = preorder != NULL;
     free(preorder);
@@ -137,7 +153,8 @@ static bool add_gpu_times(tmill__diff_run *run, const tmill__profile *profile) {
     const bool ok = tmill__flatten(profile, NULL, &flat);
     run->has_gpus = flat.has_gpus;
     for (unsigned i = 0; run->processes && i <= TMILL_WORK_KINDS; i++)
-        run->gpu_times[i] = tmill__span_ns(&run->trace->clock, i < TMILL_WORK_KINDS ? flat.by_work[i] : flat.waiting) / (int64_t)run->processes;
+        run->gpu_times[i] = tmill__span_ns(&run->trace->clock, i < TMILL_WORK_KINDS ? flat.by_work[i] : flat.waiting) /
+                            (int64_t)run->processes;
     free(flat.functions.at);
     return ok;
 }
@@ -152,6 +169,7 @@ tmill_status tmill__diff_add(tmill__diff *diff, unsigned side, const tmill__run 
         err);
     if (status == TMILL_OK && diff->has_counters)
         status = tmill__profile_counters(run, NULL, &profile, &diff->runs[side].counters, err);
+    if (status == TMILL_OK) status = tmill__move_workers_under_forks(run, &profile, err);
     if (status == TMILL_OK) status = tmill__profile_finish(&profile, err);
     diff->runs[side].duration =
         event_counts.events ? tmill__span_ns(&run->selection->trace->clock, event_counts.last - event_counts.first) : 0;
@@ -160,7 +178,8 @@ tmill_status tmill__diff_add(tmill__diff *diff, unsigned side, const tmill__run 
     const tmill__profile_view paths = tmill__view_of_paths(&view);
     uint32_t *matches = status == TMILL_OK ? calloc(paths.profile->tree.nodes.count, sizeof *matches) : NULL;
     if (status == TMILL_OK &&
-        !(matches && match_nodes(diff, side, &paths, matches) && add_up(diff, side, paths.profile, matches) && (!view.by_launch || add_gpu_times(&diff->runs[side], &profile))))
+        !(matches && match_nodes(diff, side, &paths, matches) && add_up(diff, side, paths.profile, matches) &&
+          (!view.by_launch || add_gpu_times(&diff->runs[side], &profile))))
         status = tmill__no_memory(err);
     free(matches);
     tmill__clear_gpus_of_view(&view);

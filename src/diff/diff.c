@@ -52,6 +52,7 @@ void tmill__diff_free(tmill__diff *diff) {
         tmill__counters_free(&diff->runs[side].counters);
         free(diff->runs[side].regions.at);
     }
+    tmill__wait_diff_free(&diff->waits);
     tmill__pool_free(&diff->names);
     tmill__pool_free(&diff->labels);
     tmill__call_tree_free(&diff->tree);

@@ -4,6 +4,7 @@
 
 #include "base/json_writer.h"
 #include "calltree/counters.h"
+#include "diff/waits.h"
 #include "model/devices.h"
 
 enum { TMILL_A, TMILL_B, TMILL_SIDES };
@@ -56,10 +57,11 @@ typedef struct tmill__diff_rule {
 typedef struct tmill__diff {
     tmill__diff_rule rule;
     tmill__diff_run runs[TMILL_SIDES];
-    bool has_counters; /* The user chose some. */
-    tmill__pool names, labels; /* The name of a function on a GPU ends with a second NUL. */
+    bool has_counters;                  /* The user chose some. */
+    tmill__pool names, labels;          /* The name of a function on a GPU ends with a second NUL. */
     tmill__diff_items functions, paths; /* when finished, the largest change first */
     tmill__call_tree tree;              /* by name; until the diff is finished, node n is paths.at[n - 1] */
+    tmill__wait_diff waits;
 } tmill__diff;
 
 /* Add each side once, and then finish. The traces must stay open until it is written. Free it even after a failure. */

@@ -45,8 +45,8 @@ static void add_numbers(tmill__json *json, const char *key, const tmill__diff_nu
 
 static const char *status_of(const tmill__diff_item *item) {
     int64_t change = tmill__diff_change(item);
-    if (!item->in[TMILL_A].processes) return "appeared";
-    if (!item->in[TMILL_B].processes) return "vanished";
+    if (!item->in[TMILL_A].processes && item->in[TMILL_B].processes) return "appeared";
+    if (item->in[TMILL_A].processes && !item->in[TMILL_B].processes) return "vanished";
     if (!change) return "same";
     return change > 0 ? "slower" : "faster";
 }
@@ -97,6 +97,7 @@ void tmill__write_diff_json(const tmill__diff *diff, tmill__sink *sink) {
     diff->rule.checks ? add_check(&json, diff) : tmill__json_null(&json, "check");
     add_items(&json, "functions", diff, &diff->functions);
     add_items(&json, "call_paths", diff, &diff->paths);
+    tmill__add_wait_diff_json(&json, &diff->waits);
     tmill__add_diff_counters_json(&json, diff);
     tmill__json_close(&json, '}');
 }

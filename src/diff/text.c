@@ -150,6 +150,7 @@ void tmill__write_diff_text(const tmill__diff *diff, uint64_t top, tmill__sink *
     for (unsigned side = 0; side < TMILL_SIDES; side++) add_only_in(out, diff, side);
     add_table(diff, &diff->functions, "Function", top ? top : USUAL_FUNCTIONS, sink);
     add_table(diff, &diff->paths, "Call path", top ? top : USUAL_PATHS, sink);
+    tmill__add_wait_diff_text(out, &diff->waits, top);
     tmill__add_diff_counters_text(out, diff, top);
     if (diff->rule.checks && !tmill__count_regressions(diff))
         tmill__buffer_format(out, "No regression above %g%%.\n", diff->rule.percent);

@@ -1,5 +1,7 @@
 #include "tables/arrow.h"
 
+#include <fnmatch.h>
+
 /* A consumer may move any child out of its parent, so each schema and array owns its own memory. */
 typedef struct {
     struct ArrowSchema *pointers[TMILL_MAX_COLUMNS], inner[]; /* the children, or the dictionary */
@@ -158,5 +160,52 @@ bool tmill__arrow_batch(tmill__arrow_encoder *encoder, const tmill__rows *rows, 
         array->null_count = (int64_t)rows->nulls[i];
     }
     if (!ok && out->release) out->release(out);
+    return ok;
+}
+
+static void *buffer_of(const struct ArrowArray *array, unsigned which) {
+    return ((array_parts *)array->private_data)->buffers[which];
+}
+
+static bool is_valid(const uint8_t *bits, size_t row) { return !bits || bits[row / 8] >> row % 8 & 1; }
+
+/* `rows` rise, so each value moves only towards the start. */
+static void keep_rows(struct ArrowArray *array, const uint32_t *rows, size_t count) {
+    const size_t width = array->dictionary ? sizeof(uint32_t) : sizeof(uint64_t);
+    char *values = buffer_of(array, VALUES);
+    uint8_t *bits = buffer_of(array, VALIDITY);
+    array->length = (int64_t)count;
+    array->null_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const bool valid = is_valid(bits, rows[i]);
+        memmove(values + i * width, values + rows[i] * width, width);
+        if (bits) bits[i / 8] = (uint8_t)((bits[i / 8] & ~(1U << i % 8)) | (unsigned)valid << i % 8);
+        array->null_count += !valid;
+    }
+}
+
+bool tmill__arrow_keep_matching(struct ArrowArray *batch, unsigned column, const tmill__pool *patterns) {
+    const struct ArrowArray *texts = batch->children[column], *dictionary = texts->dictionary;
+    const int32_t *offsets = buffer_of(dictionary, VALUES);
+    const uint32_t *codes = buffer_of(texts, VALUES);
+    bool *matches = calloc((size_t)dictionary->length + 1, sizeof *matches);
+    uint32_t *rows = calloc((size_t)batch->length + 1, sizeof *rows);
+    bool ok = matches && rows;
+    for (int64_t code = 0; ok && code < dictionary->length; code++) {
+        char *text = strndup((const char *)buffer_of(dictionary, BYTES) + offsets[code],
+                             (size_t)(offsets[code + 1] - offsets[code]));
+        ok = text != NULL;
+        for (uint32_t i = 0; ok && !matches[code] && i < tmill__pool_count(patterns); i++)
+            matches[code] =
+                !strcmp(tmill__pool_text(patterns, i), text) || !fnmatch(tmill__pool_text(patterns, i), text, 0);
+        free(text);
+    }
+    size_t count = 0;
+    for (uint32_t row = 0; ok && row < batch->length; row++)
+        if (is_valid(buffer_of(texts, VALIDITY), row) && matches[codes[row]]) rows[count++] = row;
+    for (int64_t i = 0; ok && i < batch->n_children; i++) keep_rows(batch->children[i], rows, count);
+    if (ok) batch->length = (int64_t)count;
+    free(matches);
+    free(rows);
     return ok;
 }

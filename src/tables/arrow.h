@@ -20,4 +20,8 @@ bool tmill__arrow_schema(const tmill__schema *schema, struct ArrowSchema *out);
 bool tmill__arrow_batch(tmill__arrow_encoder *encoder, const tmill__rows *rows, const tmill__pool *texts,
                         struct ArrowArray *out);
 
+/* Keeps those rows of such a batch whose text in `column` is one of the patterns, or matches one as in the shell. False
+ * when memory runs out. */
+bool tmill__arrow_keep_matching(struct ArrowArray *batch, unsigned column, const tmill__pool *patterns);
+
 #endif

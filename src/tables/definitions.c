@@ -1,6 +1,8 @@
 /* The tables of locations, regions and metrics. */
 #include "tables/extract.h"
 
+#include "engine/processes.h"
+
 #include <math.h>
 
 static tmill__cell name(tmill__texts *texts, tmill__meaning space, uint64_t id) {
@@ -11,7 +13,7 @@ static tmill__cell enumerated(tmill__texts *texts, tmill__meaning meaning, uint6
     return tmill__cell_of(tmill__enum_text(texts, meaning, value));
 }
 
-static void add_location(tmill__extractor *self, const tmill__location *location) {
+static void add_location(tmill__extractor *self, const tmill__location *location, uint32_t rank) {
     tmill__texts *texts = &self->texts;
     uint64_t group_id = location->def->location_group;
     const tmill__def_location_group *group = tmill__defs_find(&self->trace->defs, TMILL_DEF_LOCATION_GROUP, group_id);
@@ -21,8 +23,8 @@ static void add_location(tmill__extractor *self, const tmill__location *location
                                  tmill__cell_of(tmill__group_text(texts, location)),
                                  tmill__cell_32(group_id),
                                  name(texts, TMILL_IS_LOCATION_GROUP, group_id),
-                                 group ? tmill__name_cell(texts, TMILL_IS_NODE, group->system_tree_parent)
-                                       : TMILL_NULL};
+                                 group ? tmill__name_cell(texts, TMILL_IS_NODE, group->system_tree_parent) : TMILL_NULL,
+                                 tmill__cell_32(rank)};
     tmill__rows_add(&self->rows[TMILL_TABLE_LOCATIONS], cells);
 }
 
@@ -73,7 +75,12 @@ static void add_metric(tmill__extractor *self, uint64_t metric) {
 tmill_status tmill__extract_definitions(tmill__extractor *self, tmill_error *err) {
     const tmill__defs *defs = &self->trace->defs;
     const tmill__locations *locations = &self->texts.selection->locations;
-    for (size_t i = 0; i < locations->count; i++) add_location(self, locations->at[i]);
+    tmill__processes processes = {0};
+    const bool found = tmill__processes_find(&processes, self->trace);
+    for (size_t i = 0; found && i < locations->count; i++)
+        add_location(self, locations->at[i], processes.list.at[processes.of[locations->at[i]->index]].rank);
+    tmill__processes_free(&processes);
+    if (!found) return tmill__no_memory(err);
     for (size_t place = 0; place < defs->list.count; place++) {
         tmill__meaning space = tmill__record_space(&tmill__definitions[defs->list.at[place].kind]);
         const uint64_t *record = tmill__defs_at(defs, place);

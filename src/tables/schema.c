@@ -40,7 +40,7 @@ static const tmill__column attributes[] = {
 static const tmill__column locations[] = {
     COLUMN(location, UINT), COLUMN(thread, TEXT),          COLUMN(type, TEXT),
     COLUMN(group, TEXT),    NULLABLE(location_group, INT), COLUMN(location_group_name, TEXT),
-    NULLABLE(node, TEXT),
+    NULLABLE(node, TEXT),   NULLABLE(rank, INT),
 };
 static const tmill__column regions[] = {
     COLUMN(region, INT), COLUMN(name, TEXT),   NULLABLE(canonical_name, TEXT), COLUMN(paradigm, TEXT),

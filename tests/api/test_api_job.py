@@ -14,5 +14,5 @@ def test_a_program_uses_every_kind_of_work(anchor, convert, tmp_path):
     tables = convert(anchor, "--with-matches")
     shapes = ["{} {} x {}".format(name, *tables.table(name).shape) for name in ("calls", "matches", "regions")]
     assert lines[:4] == ["unknown 6 6 6 6", *shapes] and lines[5] == "processes 2 x 4"
-    assert lines[7:] == ["diff A {", "locations 2", "busy 6", "first MPI_Sendrecv"]
+    assert lines[7:] == ["diff A {", "scaling 1 1 6 6", "locations 2", "busy 6", "first MPI_Sendrecv"]
     assert info(tmp_path / "out.tmill")["max_error_ns"] == 1000

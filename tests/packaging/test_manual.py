@@ -80,7 +80,7 @@ def files(tmp_path_factory):
     """Small traces, under the names that the pages use."""
     folder = tmp_path_factory.mktemp("manual")
     anchor = samples.application().write(folder)
-    for name in "run", "before", "after", "TRACE":
+    for name in "run", "before", "after", "TRACE", "run-1", "run-2", "run-8":
         samples.application().write(folder / name)
     counted = samples.application()
     counted.streams[0].sample(9000, counted.metric("PAPI_FP_OPS"), 7)

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static tmill_error err;
 
@@ -44,7 +45,7 @@ static void keep_a_column(tmill_job *job) {
 int main(int argc, char **argv) {
     static const char *const tables[] = {"calls", "matches", "regions", "definitions", "processes", "structure"};
     static const char *const reports[] = {"info", "profile", "analyze"};
-    tmill_job *job = NULL, *other = NULL;
+    tmill_job *job = NULL, *other = NULL, *third = NULL;
     const char *text = NULL, *json = NULL;
     struct ArrowArrayStream stream;
     if (argc != 3) return 2;
@@ -59,6 +60,13 @@ int main(int argc, char **argv) {
         check(tmill_job_report(job, reports[i], NULL, NULL, &text, &json, &err));
     check(tmill_job_report(job, "diff", other, NULL, &text, &json, &err));
     printf("diff %c %c\n", *text, *json);
+    check(tmill_job_open(argv[1], NULL, &third, &err));
+    check(tmill_job_compare((tmill_job *[]){job, other, third}, 3, "scaling", (const char *[]){"weak", NULL}, &text,
+                            &json, &err));
+    printf("scaling %d %d", strstr(text, "Run 3: ") != NULL, strstr(json, "\"weak\"") != NULL);
+    printf(" %d", tmill_job_compare((tmill_job *[]){job, other, other}, 3, "scaling", NULL, &text, &json, NULL));
+    printf(" %d\n", tmill_job_compare((tmill_job *[]){job, other, third}, 3, "diff", NULL, &text, &json, NULL));
+    tmill_job_close(third);
     check(tmill_job_convert(job, argv[2], (const char *[]){"max-error=1us", NULL}, &err));
     printf("locations %zu\n", tmill_reader_location_count(tmill_job_reader(job)));
     tmill_job_close(other);

@@ -15,7 +15,8 @@ _COLUMNS = {
     "transfers": f"{_OPERATION} operation:text window:text peer:id? bytes_sent:bytes? bytes_received:bytes?",
     "io": f"{_OPERATION} operation:text paradigm:text? file:text? handle:int? bytes_requested:bytes? bytes:bytes?"
     " offset:bytes?",
-    "locations": "location:id thread:text type:text group:text location_group:int? location_group_name:text node:text?",
+    "locations": "location:id thread:text type:text group:text location_group:int? location_group_name:text node:text?"
+    " rank:int?",
     "regions": "region:int name:text canonical_name:text? paradigm:text role:text file:text? begin_line:int"
     " end_line:int",
     "metric_definitions": "metric_id:int metric_name:text description:text? unit:text? mode:text? value_type:text?"

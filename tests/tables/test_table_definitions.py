@@ -17,10 +17,17 @@ def test_locations(convert):
     trace.location("main", process, id=3)
     trace.location("sensor", grandchild, id=5, location_type=3)
     assert convert(trace).rows("locations") == [
-        (3, "main", "cpu_thread", "rank 0", process, "rank 0", "node17"),
-        (5, "sensor", "metric", "GPU 0", grandchild, "context", None),
-        (2**64 - 2, "stream", "accelerator_stream", "rank 0", device, "GPU 0", None),
+        (3, "main", "cpu_thread", "rank 0", process, "rank 0", "node17", None),
+        (5, "sensor", "metric", "GPU 0", grandchild, "context", None, None),
+        (2**64 - 2, "stream", "accelerator_stream", "rank 0", device, "GPU 0", None, None),
     ]
+
+
+def test_each_thread_has_the_rank_of_its_process(convert):
+    trace = Builder()
+    trace.ranks([7, 2])
+    trace.location("worker", "rank 1", id=9)
+    assert convert(trace).rows("locations", "location rank") == [(2, 1), (7, 0), (9, 1)]
 
 
 def test_regions(convert):

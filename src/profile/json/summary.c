@@ -2,6 +2,7 @@
 
 #include "model/names.h"
 #include "profile/counter_output.h"
+#include "profile/gpu_view.h"
 
 static const char *const kind_keys[TMILL_REGION_KINDS] = {
     "computation", "mpi", "openmp", "threads", "other", "iso_c", "posix", "mpi_io", "netcdf", "hdf5", "other"};
@@ -34,7 +35,8 @@ static void add_gpu_times(tmill__json *json, const tmill__profile *profile, cons
         total = TMILL_MIN(total + tmill__span_ns(&profile->trace->clock, flat->by_work[kind]), TMILL_MAX_NS);
     tmill__json_open(json, "gpu_time_ns", '{');
     tmill__json_signed(json, "total", total);
-    for (unsigned kind = 0; kind < TMILL_WORK_KINDS; kind++) add_time(json, profile, work_keys[kind], flat->by_work[kind]);
+    for (unsigned kind = 0; kind < TMILL_WORK_KINDS; kind++)
+        add_time(json, profile, work_keys[kind], flat->by_work[kind]);
     tmill__json_close(json, '}');
 }
 
@@ -106,7 +108,8 @@ void tmill__add_summary_json(tmill__json *json, const tmill__profile_view *view,
     tmill__json_unsigned(json, "schema_version", 1);
     tmill__json_open(json, "cpu_time_ns", '{');
     const int64_t waiting = tmill__span_ns(&profile->trace->clock, flat.waiting);
-    tmill__json_signed(json, "total", TMILL_MIN(kinds_ns(profile, &flat, 0, TMILL_REGION_KINDS) + waiting, TMILL_MAX_NS));
+    tmill__json_signed(json, "total",
+                       TMILL_MIN(kinds_ns(profile, &flat, 0, TMILL_REGION_KINDS) + waiting, TMILL_MAX_NS));
     add_time(json, profile, "computation", flat.by_kind[TMILL_COMPUTATION]);
     add_kinds(json, profile, &flat, "communication", TMILL_FIRST_COMMUNICATION, TMILL_FIRST_IO);
     add_kinds(json, profile, &flat, "io", TMILL_FIRST_IO, TMILL_REGION_KINDS);
@@ -125,6 +128,8 @@ void tmill__add_summary_json(tmill__json *json, const tmill__profile_view *view,
     tmill__json_open(json, "functions", '[');
     for (size_t i = 0; i < flat.functions.count; i++) add_function(json, view, &flat.functions.at[i]);
     tmill__json_close(json, ']');
+    const tmill__profile_view paths = tmill__view_of_paths(view);
+    if (view->tree) tmill__add_call_paths_json(json, &paths);
     view->counters ? tmill__add_counters_json(json, view->counters) : add_declared_counters(json, profile, counters);
     tmill__json_close(json, '}');
     free(flat.functions.at);
