@@ -17,7 +17,7 @@ from support.same_calls import LANES, THREADS, write_otf1, write_otf2, write_pal
 from support.viewer import Server, pixels
 
 ROUTES = (
-    "info rows timeline overview call search marks messages launches counters profile matrix findings critical".split()
+    "info rows timeline overview call search marks messages launches counters profile matrix findings critical steps".split()
 )
 LONGEST = 2**62 - 1
 
@@ -108,7 +108,7 @@ def ask_at_the_limits(server):
     for window in [(least, most), (least, least + 1), (most - 1, most), None]:
         for route in ("timeline", "overview", "counters"):
             assert server.get(route, window, width=300)["width"] in (1, 300)
-        for route in ("messages", "launches", "matrix", "findings", "critical"):
+        for route in ("messages", "launches", "matrix", "findings", "critical", "steps"):
             server.when_ready(route, window)
         assert server.get("marks", window, text="a")["exact"]
         assert server.get("counters", window, switched=1, width=300)["width"] in (1, 300)

@@ -151,7 +151,8 @@ tmill_status tmill__find_findings(const tmill__run *run, const tmill__index *ind
     const tmill__analysis_options options = {
         .clocks = TMILL_USUAL_CLOCKS, .keep_critical_path = true, .on_wait = keep_wait, .context = &waits};
     translator self = {.insights = insights, .analysis = &analysis, .index = index};
-    const tmill_status status = tmill__analyze(run, &options, &analysis, err);
+    tmill_status status = tmill__analyze(run, &options, &analysis, err);
+    if (status == TMILL_OK) status = tmill__find_shown_steps(run, &analysis, &insights->steps, err);
     if (status == TMILL_OK) {
         add_findings(&self);
         add_waits(&self, &waits);
@@ -165,6 +166,7 @@ tmill_status tmill__find_findings(const tmill__run *run, const tmill__index *ind
 }
 
 void tmill__insights_free(tmill__insights *self) {
+    tmill__shown_steps_free(&self->steps);
     for (size_t i = 0; i < self->findings.count; i++) {
         free(self->findings.at[i].causes.at);
         free(self->findings.at[i].waits.at);

@@ -4,6 +4,7 @@
 #define TMILL_VIEW_INDEX_INSIGHTS_H
 
 #include "view/index/index.h"
+#include "view/index/steps.h"
 
 /* A message with at least one end on a row. If the trace lacks an end, that is put on its process's main thread at the
  * time of the other. A launch has the same form: it goes from the start of the call to that of its kernel or copy. */
@@ -70,6 +71,7 @@ typedef struct tmill__insights {
     const char *measured_name;
 
     TMILL_ARRAY(tmill__row_stretch) critical_path; /* in the order in which it is run */
+    tmill__shown_steps steps;
 } tmill__insights;
 
 /* The index is of the same selection. *insights starts as all zeros; free it even if these fail. */

@@ -15,6 +15,7 @@ import {startOverview} from "./overview.js";
 import {startPanels} from "./panels.js";
 import {startSearch} from "./search.js";
 import {report} from "./source.js";
+import {startSteps} from "./steps.js";
 import {startTheme} from "./theme.js";
 import {startTimeline} from "./timeline.js";
 import {startToolbar} from "./toolbar.js";
@@ -57,6 +58,7 @@ function start() {
   startPanels();
   startOverview();
   startAxis();
+  startSteps();
   startTimeline();
   startGestures();
   startHover();

@@ -111,6 +111,15 @@
  * @property {Record<"parallel" | "load_balance" | "communication", number | null>} efficiency
  * @property {Finding[]} findings
  *
+ * @typedef {{number: number, start: number, end: number, cause?: string | null}} Step Only an outlier has `cause`.
+ *
+ * @typedef {object} Steps
+ * @property {State} state
+ * @property {number} count
+ * @property {number} median
+ * @property {number[]} steps a number, a start and an end for each
+ * @property {Step[]} outliers
+ *
  * @typedef {object} Answers each route's answer
  * @property {Info} info
  * @property {Rows} rows
@@ -126,6 +135,7 @@
  * @property {Matrix} matrix
  * @property {Findings} findings
  * @property {CriticalPath} critical
+ * @property {Steps} steps
  *
  * @typedef {Record<string, string | number | undefined>} Query
  */
