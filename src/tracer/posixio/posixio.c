@@ -85,7 +85,8 @@ static void end_operation(const operation *self, ssize_t result) {
     if (self->handle != TMILL_NONE32)
         TRACER_EVENT(self->thread, tracer_now(), IO_OPERATION_COMPLETE, self->handle, bytes, self->id);
     leave(self->thread);
-    if (self->handle == TMILL_NONE32 || matters || atomic_fetch_add(&bytes_moved, bytes) + bytes <= BYTES_THAT_MATTER) return;
+    if (self->handle == TMILL_NONE32 || matters || atomic_fetch_add(&bytes_moved, bytes) + bytes <= BYTES_THAT_MATTER)
+        return;
     tracer_thread *thread = tmill__tracer_begin();
     if (thread) tmill__tracer_end(thread);
     matters = true;
