@@ -15,6 +15,9 @@ RANKS = 16
 CALLS_PER_MESSAGE = (200, 2000)
 MESSAGES_PER_RANK = (31_250, 156_250)
 
+# What make-messages is given for the traces with most pairs of ranks and most regions.
+LARGE = {"all-to-all on 2,000 ranks": (2000, "all", 1), "a million regions": (RANKS, 125, 1, 500, 1_000_000)}
+
 
 def analyze(bench: Bench, trace: Path, threads: int) -> Command:
     return bench.tracemill("analyze", trace, threads, "--json", "-o", OUTPUT)
@@ -79,6 +82,12 @@ def targets(bench: Bench) -> Iterator[Row]:
     for times in (25, 250):
         peak = bench.meter.peak_mib(analyze(bench, bench.traces.stretched("partdiff-16x1", times), 2))
         yield memory_row(f"`analyze --json`, partdiff-16x1 {times} times, 2 threads", peak, 128)
+    folder = bench.meter.scratch / "large"
+    for work, arguments in LARGE.items():
+        run([bench.build / "make-messages", folder, *map(str, arguments)])
+        peak = bench.meter.peak_mib(analyze(bench, folder, 2))
+        shutil.rmtree(folder)
+        yield memory_row(f"`analyze --json`, {work}, 2 threads", peak, WIDE_MOST_MIB)
 
 
 def shapes(bench: Bench) -> Iterator[Table]:

@@ -16,8 +16,7 @@ TMILL_INLINE void add_all(tmill__path_sums *sums, unsigned side, const tmill__pa
     size_t count = sums->nodes.count;
     for (size_t i = first; i < end; i++) {
         struct tmill__path_sum *sum = &sums->by_node.at[times[i].node];
-        sums->nodes.at[count] = times[i].node;
-        count += !sum->is_listed;
+        if (!sum->is_listed) sums->nodes.at[count++] = times[i].node;
         sum->is_listed = true;
         sum->time[side] += sign * times[i].time;
     }

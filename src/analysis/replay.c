@@ -48,15 +48,21 @@ static void wake_sleepers(tmill__replayer *self, location *late) {
 
 /* For a call with several operations. */
 static void choose_wait(tmill__replayer *self, location *own) {
+    const tmill__matched_op *chosen = NULL;
+    size_t waits = 0;
     own->expected = 0;
-    own->wait = tmill__wait_of_call(&self->matching.queue, own->first, &own->end);
     for (tmill__op_ref ref = own->first; ref < own->end; ref++) {
         const tmill__matched_op *each = tmill__op(&self->matching.queue, ref);
         own->expected += each->waiters;
-        if (ref == own->wait.waiter)
-            own->is_violating = each->due > each->op.leave;
-        else if (each->outcome & TMILL_WAITED)
-            release(self, each->awaited);
+        if (!(each->outcome & TMILL_WAITED)) continue;
+        if (!waits++ || tmill__outweighs(each, chosen)) chosen = each, own->wait.waiter = ref;
+    }
+    if (!chosen) return;
+    tmill__describe_wait(&own->wait, chosen, own->wait.waiter);
+    own->is_violating = chosen->due > chosen->op.leave;
+    for (tmill__op_ref ref = own->first; waits > 1 && ref < own->end; ref++) {
+        const tmill__matched_op *each = tmill__op(&self->matching.queue, ref);
+        if (ref != own->wait.waiter && each->outcome & TMILL_WAITED) release(self, each->awaited);
     }
 }
 

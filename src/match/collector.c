@@ -15,14 +15,19 @@ static tmill__known_call *call_at(const tmill__collector *self, const tmill__fra
     return frame == self->base ? NULL : tmill__known_call_of(&self->index->calls, frame->region);
 }
 
+/* Operations are written where they will stay, since copying one that was just written stalls the processor. */
+TMILL_INLINE tmill__sync_op *set_op(tmill__sync_op *op, unsigned kind, const tmill__frame *frame, int64_t time) {
+    memset(op, 0, sizeof *op);
+    op->time = op->enter = op->leave = time;
+    op->node = frame->user;
+    op->comm = op->peer = TMILL_NONE32;
+    op->kind = (uint8_t)kind;
+    return op;
+}
+
 static tmill__sync_op op_at(unsigned kind, const tmill__frame *frame, int64_t time) {
-    return (tmill__sync_op){.time = time,
-                            .enter = time,
-                            .leave = time,
-                            .node = frame->user,
-                            .comm = TMILL_NONE32,
-                            .peer = TMILL_NONE32,
-                            .kind = (uint8_t)kind};
+    tmill__sync_op op;
+    return *set_op(&op, kind, frame, time);
 }
 
 TMILL_INLINE void append(tmill__collector *self, const tmill__sync_op *op) {
@@ -46,12 +51,9 @@ TMILL_INLINE void store(tmill__collector *self, tmill__sync_op *op) {
     append(self, op);
 }
 
-/* Starts an operation in the place where it would stay open, since copying one that was just written stalls the
- * processor. It is dropped unless it is added before the next one starts. */
+/* Starts an operation in the place where it would stay open. It is dropped unless it is added before the next starts. */
 TMILL_INLINE tmill__sync_op *start_op(tmill__collector *self, unsigned kind, const tmill__frame *frame, int64_t time) {
-    tmill__sync_op *op = &self->open.at[self->open.count].op;
-    *op = op_at(kind, frame, time);
-    return op;
+    return set_op(&self->open.at[self->open.count].op, kind, frame, time);
 }
 
 /* There is always room to start another operation. */
@@ -249,7 +251,7 @@ static void read_lock(tmill__collector *self, const tmill__frame *frame, tmill__
 
 static void fork_team(tmill__collector *self, const tmill__frame *frame, int64_t time, uint64_t threads) {
     tmill__cut_timeline(self, frame->user, time);
-    self->fork = op_at(TMILL_FORK, frame, time);
+    set_op(&self->fork, TMILL_FORK, frame, time);
     self->fork.team_size = (uint32_t)threads;
     self->is_forking = true;
     self->is_joining = false;
@@ -262,7 +264,7 @@ static void begin_team(tmill__collector *self, const tmill__frame *frame, int64_
         self->out->is_worker = !is_forked_here && !tmill__is_main_thread(self->index, self->location->index);
     self->has_teams = true;
     self->is_forking = self->is_joining = self->after_implicit_barrier = false;
-    self->team_begin = op_at(TMILL_TEAM_BEGIN, frame, time);
+    set_op(&self->team_begin, TMILL_TEAM_BEGIN, frame, time);
     self->team_begin.comm = self->fork.comm = comm;
     self->team_begin.flags = TMILL_CAN_WAIT;
     self->is_beginning = tmill__store_check(
@@ -280,7 +282,7 @@ void tmill__collect_team_begin(tmill__collector *self, const tmill__frame *enter
     if (is_parallel) team->node = entered->user;
     tmill__book_management(self, team->node, is_parallel ? (int64_t)entered->start : self->team_begin.time);
     self->team_begin.team_node = team->node;
-    if (self->follows_threads) add_whole(self, team->is_forked_here ? self->fork : self->team_begin);
+    if (self->follows_threads) add_finished(self, team->is_forked_here ? &self->fork : &self->team_begin);
 }
 
 /* Where the tracer records no implicit barrier, the end of the team stands for it. */
@@ -288,13 +290,13 @@ static void end_team(tmill__collector *self, const tmill__frame *frame, int64_t 
     if (!self->teams.count) return;
     tmill__cut_timeline(self, frame->user, time);
     const tmill__open_team team = self->teams.at[--self->teams.count];
-    tmill__sync_op op = op_at(TMILL_TEAM_END, frame, time);
-    op.node = self->joined_node = team.node;
-    op.comm = team.comm;
-    op.flags = (self->after_implicit_barrier ? 0 : TMILL_CAN_WAIT) | (team.is_forked_here ? TMILL_IS_ROOT : 0);
+    tmill__sync_op *op = start_op(self, TMILL_TEAM_END, frame, time);
+    op->node = self->joined_node = team.node;
+    op->comm = team.comm;
+    op->flags = (self->after_implicit_barrier ? 0 : TMILL_CAN_WAIT) | (team.is_forked_here ? TMILL_IS_ROOT : 0);
     self->is_joining = team.is_forked_here;
     self->after_implicit_barrier = false;
-    if (self->follows_threads) add_whole(self, op);
+    if (self->follows_threads) add_finished(self, op);
 }
 
 static void read_team(tmill__collector *self, const tmill__frame *frame, unsigned kind, const uint64_t *words,
@@ -309,7 +311,7 @@ static void read_team(tmill__collector *self, const tmill__frame *frame, unsigne
         if (!self->is_joining) break;
         self->is_joining = false;
         tmill__book_management(self, self->joined_node, time);
-        if (self->follows_threads) add_whole(self, op_at(TMILL_JOIN, frame, time));
+        if (self->follows_threads) add_finished(self, start_op(self, TMILL_JOIN, frame, time));
     }
 }
 
@@ -466,15 +468,15 @@ static void leave_barrier(tmill__collector *self, const tmill__frame *frame, con
         return;
     }
     const int64_t in_tasks = TMILL_MAX((int64_t)frame->children - self->barrier_inside, 0);
-    tmill__sync_op op = op_at(TMILL_THREAD_BARRIER, frame, in_tasks ? TMILL_MAX(self->last_task_end, start) : start);
-    op.leave = time;
-    op.time_between_tasks = (uint64_t)TMILL_MAX(op.enter - start - in_tasks, 0);
-    op.comm = self->teams.count ? self->teams.at[self->teams.count - 1].comm : TMILL_NONE32;
-    op.flags = TMILL_CAN_WAIT;
-    op.operation = call->role == TMILL_CALL_IMPLICIT_BARRIER ? TMILL_OMP_IMPLICIT_BARRIER : TMILL_OMP_BARRIER;
+    tmill__sync_op *op = start_op(self, TMILL_THREAD_BARRIER, frame, in_tasks ? TMILL_MAX(self->last_task_end, start) : start);
+    op->leave = time;
+    op->time_between_tasks = (uint64_t)TMILL_MAX(op->enter - start - in_tasks, 0);
+    op->comm = self->teams.count ? self->teams.at[self->teams.count - 1].comm : TMILL_NONE32;
+    op->flags = TMILL_CAN_WAIT;
+    op->operation = call->role == TMILL_CALL_IMPLICIT_BARRIER ? TMILL_OMP_IMPLICIT_BARRIER : TMILL_OMP_BARRIER;
     self->barrier_inside = 0;
     self->after_implicit_barrier = call->role == TMILL_CALL_IMPLICIT_BARRIER;
-    if (self->follows_threads) add_whole(self, op);
+    if (self->follows_threads) add_finished(self, op);
 }
 
 static void add_by_name(tmill__collector *self, tmill__sync_op op, const tmill__known_call *call) {
@@ -501,6 +503,7 @@ static void add_by_name(tmill__collector *self, tmill__sync_op op, const tmill__
 /* A wait call without records completes a collective without records only if nothing else is under way. */
 static void leave_silent_call(tmill__collector *self, const tmill__frame *frame, const tmill__known_call *call,
                               int64_t time) {
+    if (call->purpose == TMILL_WAITING_CALL && !self->unnamed_collectives) return;
     tmill__sync_op op = op_at(TMILL_COLLECTIVE, frame, time);
     op.enter = (int64_t)frame->start;
     op.flags = TMILL_CAN_WAIT;

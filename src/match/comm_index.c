@@ -42,11 +42,13 @@ TMILL_INLINE void write_stretch(tmill__collector *self, uint32_t node, tmill__ac
     if (room) timeline->tail.count += (size_t)(put_stretch(room, node, activity, length) - room);
 }
 
+TMILL_INLINE tmill__activity activity_of(const tmill__collector *self) {
+    return self->is_paused || self->is_off ? TMILL_TRACER_PAUSE : self->teams.count ? TMILL_IN_TEAM : TMILL_OUTSIDE_TEAMS;
+}
+
 TMILL_INLINE void cut(tmill__collector *self) {
     gathered_time *gathered = self->gathered;
-    const tmill__activity activity = self->is_paused || self->is_off ? TMILL_TRACER_PAUSE
-                                     : self->teams.count             ? TMILL_IN_TEAM
-                                                                     : TMILL_OUTSIDE_TEAMS;
+    const tmill__activity activity = activity_of(self);
     for (size_t i = 0, count = gathered->touched.count; i < count; i++) {
         const uint32_t node = gathered->touched.at[i];
         write_stretch(self, node, activity, gathered->paths.at[node].time);
@@ -57,8 +59,7 @@ TMILL_INLINE void cut(tmill__collector *self) {
 
 TMILL_INLINE void gather(gathered_time *gathered, uint32_t node, uint64_t length) {
     gathering_path *path = &gathered->paths.at[node];
-    gathered->touched.at[gathered->touched.count] = node;
-    gathered->touched.count += !path->time & (length != 0);
+    if (!path->time && length) gathered->touched.at[gathered->touched.count++] = node;
     path->time += length;
 }
 
@@ -88,10 +89,19 @@ TMILL_INLINE void advance(tmill__collector *self, uint32_t node, int64_t time) {
     self->now = time;
 }
 
+/* Mostly nothing has gathered since the last cut, and the time is a stretch as it is. */
+TMILL_INLINE void advance_and_cut(tmill__collector *self, uint32_t node, int64_t time) {
+    if (self->gathered->touched.count || time > self->next_cut) {
+        advance(self, node, time);
+        cut(self);
+    } else if (time != self->now) {
+        write_stretch(self, node, activity_of(self), (uint64_t)(time - self->now));
+        self->now = time;
+    }
+}
+
 void tmill__cut_timeline(tmill__collector *self, uint32_t node, int64_t time) {
-    if (!self->index->paths) return;
-    advance(self, node, time);
-    cut(self);
+    if (self->index->paths) advance_and_cut(self, node, time);
 }
 
 void tmill__book_management(tmill__collector *self, uint32_t node, int64_t time) {
@@ -131,9 +141,11 @@ TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
     frame->user = node;
     gathered->guess = &gathered->paths.at[node].first_guess;
     if (TMILL_UNLIKELY(self->is_beginning)) tmill__collect_team_begin(self, frame);
-    advance(self, frame[-1].user, (int64_t)frame->start);
-    if (!gathered->paths.at[node].is_known) return;
-    cut(self);
+    if (!gathered->paths.at[node].is_known) {
+        advance(self, frame[-1].user, (int64_t)frame->start);
+        return;
+    }
+    advance_and_cut(self, frame[-1].user, (int64_t)frame->start);
     if (TMILL_UNLIKELY(self->index->calls.has_implicit_tasks))
         tmill__collect_enter(self, frame, tmill__known_call_of(&self->index->calls, frame->region));
 }
@@ -142,11 +154,12 @@ TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_
     tmill__collector *self = job;
     gathered_time *gathered = self->gathered;
     gathering_path *path = &gathered->paths.at[frame->user];
-    advance(self, frame->user, (int64_t)time);
     gathered->guess = &path->next_guess;
     if (path->is_known) {
-        cut(self);
+        advance_and_cut(self, frame->user, (int64_t)time);
         tmill__collect_leave(self, frame, tmill__known_call_of(&self->index->calls, frame->region), (int64_t)time);
+    } else {
+        advance(self, frame->user, (int64_t)time);
     }
     if (TMILL_UNLIKELY(gathered->paths.at[frame[-1].user].is_known)) {
         cut(self);
