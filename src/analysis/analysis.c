@@ -118,8 +118,11 @@ static tmill_status find_causes(const tmill__run *run, const tmill__analysis_opt
     const size_t locations = self->trace->locations.count;
     tmill__wait_log log = {.grafter.analysis = self, .grafts = calloc(locations + 1, sizeof *log.grafts)};
     log.grafter.tracer_node = tmill__path_child(&self->paths, &log.grafter.known_paths, 0, TMILL_TRACER_REGION);
+    struct tmill__statistics *statistics = options->bins && !options->on_wait ? tmill__start_statistics(run, self) : NULL;
     tmill_status status =
         log.grafts && log.grafter.tracer_node ? tmill__replay(run, options, self, &log, err) : tmill__no_memory(err);
+    const tmill_status counted = statistics ? tmill__end_statistics(statistics, status == TMILL_OK ? err : NULL) : TMILL_OK;
+    if (status == TMILL_OK) status = counted;
     for (size_t i = 0; i < locations; i++) tmill__match_spool_free(&self->index.locations[i].ops);
     if (status == TMILL_OK) tmill__rank_findings(self);
     if (status == TMILL_OK) status = tmill__store_status(&self->index.store, err);
@@ -149,7 +152,7 @@ tmill_status tmill__analyze(const tmill__run *run, const tmill__analysis_options
     if (status != TMILL_OK) return status;
     tmill__find_efficiencies(self);
     /* Where nobody is seen to wait for another thread, the statistics still point to contention. */
-    if (options->bins || (!self->findings.count && self->thread_count > 1))
+    if (!self->has_statistics && (options->bins || (!self->findings.count && self->thread_count > 1)))
         status = tmill__find_statistics(run, self, err);
     return status;
 }

@@ -207,6 +207,7 @@ typedef struct tmill__analysis {
     uint64_t used[TMILL_USES], lost[TMILL_LOSS_KINDS], lost_total;
 
     /* The statistics. */
+    bool has_statistics;
     TMILL_ARRAY(tmill__function_activity) functions; /* by falling time */
     tmill__omitted omitted_functions, omitted_cells;
     TMILL_ARRAY(tmill__matrix_cell) matrix; /* by sender and receiver */

@@ -12,33 +12,45 @@ TMILL_INLINE uint32_t place_for(tmill__analysis *analysis, tmill__map *map, uint
                : TMILL_ABSENT;
 }
 
-static void add_late_partner(tmill__analysis *self, tmill__wait_sums *sums, uint32_t row, tmill__place late) {
-    const uint32_t number =
-        place_for(self, &sums->late_places, (uint64_t)late.location << 32 | late.node, sums->late_places.count);
-    if (!tmill__analysis_check(self, TMILL_RESERVE(self->late, 1))) return;
-    const uint32_t place = place_for(self, &sums->late, (uint64_t)row << 32 | number, self->late.count);
-    if (place == self->late.count)
-        self->late.at[self->late.count++] = (tmill__late_partner){late, row};
-    else if (place != TMILL_ABSENT)
-        self->late.at[place].place.time += late.time;
+/* Finds or adds the wait's group, its row and its late partner there. False when memory runs out. */
+static __attribute__((noinline)) bool find_places(tmill__analysis *self, tmill__wait_sums *sums, const tmill__found_wait *wait,
+                        uint32_t recorded_node, bool names_partners, struct tmill__recent_wait *found) {
+    if (!tmill__analysis_check(self, TMILL_RESERVE(self->groups, 1) && TMILL_RESERVE(self->rows, 1) &&
+                                         TMILL_RESERVE(self->late, 1)))
+        return false;
+    found->group = place_for(self, &sums->groups, (uint64_t)wait->state << 32 | wait->node, self->groups.count);
+    if (found->group == TMILL_ABSENT) return false;
+    if (found->group == self->groups.count)
+        self->groups.at[self->groups.count++] = (tmill__finding){.state = wait->state, .node = wait->node};
+    found->row = place_for(self, &sums->rows, (uint64_t)found->group << 32 | wait->location, self->rows.count);
+    if (found->row == TMILL_ABSENT) return false;
+    if (found->row == self->rows.count) {
+        self->rows.at[self->rows.count++] = (tmill__wait_row){
+            .place = {wait->location, wait->node}, .state = wait->state, .recorded_node = recorded_node};
+        self->groups.at[found->group].locations++;
+    }
+    if (!names_partners) return true;
+    const uint32_t number = place_for(self, &sums->late_places, found->late, sums->late_places.count);
+    found->partner = place_for(self, &sums->late, (uint64_t)found->row << 32 | number, self->late.count);
+    if (found->partner == self->late.count)
+        self->late.at[self->late.count++] = (tmill__late_partner){{wait->late_location, wait->late_node, 0}, found->row};
+    return found->partner != TMILL_ABSENT;
 }
 
 void tmill__add_wait(tmill__analysis *self, tmill__wait_sums *sums, tmill__found_wait *wait, uint32_t recorded_node,
                      bool names_partners) {
     const uint64_t time = (uint64_t)tmill__overlap(wait->span, self->window);
-    if (!tmill__analysis_check(self, TMILL_RESERVE(self->groups, 1) && TMILL_RESERVE(self->rows, 1))) return;
-    wait->group = place_for(self, &sums->groups, (uint64_t)wait->state << 32 | wait->node, self->groups.count);
-    if (wait->group == TMILL_ABSENT) return;
-    if (wait->group == self->groups.count)
-        self->groups.at[self->groups.count++] = (tmill__finding){.state = wait->state, .node = wait->node};
-    tmill__finding *group = &self->groups.at[wait->group];
-    const uint32_t row = place_for(self, &sums->rows, (uint64_t)wait->group << 32 | wait->location, self->rows.count);
-    if (row == TMILL_ABSENT) return;
-    if (row == self->rows.count) {
-        self->rows.at[self->rows.count++] = (tmill__wait_row){
-            .place = {wait->location, wait->node}, .state = wait->state, .recorded_node = recorded_node};
-        group->locations++;
+    const uint64_t waiter_key = ((uint64_t)wait->location * TMILL_WAIT_STATES + wait->state + 1) << TMILL_NODE_BITS | wait->node,
+                   late_key = (uint64_t)wait->late_location << 32 | wait->late_node;
+    struct tmill__recent_wait *recent =
+        &sums->recent[tmill__hash(waiter_key * 4099 + late_key * 67) % TMILL_COUNT(sums->recent)];
+    if (TMILL_UNLIKELY(recent->waiter != waiter_key || recent->late != late_key)) {
+        *recent = (struct tmill__recent_wait){.late = late_key};
+        if (!find_places(self, sums, wait, recorded_node, names_partners, recent)) return;
+        recent->waiter = waiter_key;
     }
+    const uint32_t row = recent->row;
+    tmill__finding *group = &self->groups.at[wait->group = recent->group];
     self->rows.at[row].count++;
     self->rows.at[row].place.time += time;
     group->count++;
@@ -49,7 +61,7 @@ void tmill__add_wait(tmill__analysis *self, tmill__wait_sums *sums, tmill__found
                                                                   : time);
     if (wait->is_inferred) group->inferred_time = tmill__add_ticks(group->inferred_time, time);
     const tmill__place late = {wait->late_location, wait->late_node, time};
-    if (names_partners) add_late_partner(self, sums, row, late);
+    if (names_partners) self->late.at[recent->partner].place.time += time;
     if (time < group->worst_late.time || (time == group->worst_late.time && wait->location >= group->worst_location))
         return;
     group->worst = wait->span;

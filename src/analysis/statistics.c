@@ -1,5 +1,5 @@
 /* Each function's time by bin, the lengths of its calls and its contention. These need every call, so they take a scan
- * of their own. Only the functions with most time are followed, which the replay has found. */
+ * of their own. Of very many functions, only those in which the replay has found most time are followed. */
 #include "analysis/steps.h"
 
 typedef struct {
@@ -7,10 +7,15 @@ typedef struct {
 } call_totals;
 
 /* Slot 0 is for what is not followed, and slot n for the analysis's function n - 1. */
-typedef struct {
+typedef struct tmill__statistics {
     tmill__analysis *analysis;
     tmill__id_map slots; /* by region; an excluded one has none */
     pthread_mutex_t lock;
+    tmill__run run;
+    pthread_t thread;
+    bool has_thread;
+    tmill_status status;
+    tmill_error err;
 } statistics;
 
 typedef struct {
@@ -231,7 +236,7 @@ static void drop_inactive(tmill__analysis *analysis) {
     if (kept) qsort(analysis->functions.at, kept, sizeof *analysis->functions.at, by_activity);
 }
 
-tmill_status tmill__find_statistics(const tmill__run *run, tmill__analysis *analysis, tmill_error *err) {
+static void *scan(void *context) {
     static const tmill__job job = {.worker_size = sizeof(counter),
                                    .state_size = sizeof(location_sums),
                                    .start = start,
@@ -239,17 +244,54 @@ tmill_status tmill__find_statistics(const tmill__run *run, tmill__analysis *anal
                                    .free_state = free_location,
                                    .feed = feed,
                                    .finish = finish};
-    statistics self = {.analysis = analysis, .lock = PTHREAD_MUTEX_INITIALIZER};
+    statistics *self = context;
+    tmill__analysis *analysis = self->analysis;
     tmill__locations chosen = {0};
-    bool ok = choose_functions(&self);
+    bool ok = true;
     for (size_t i = 0; ok && i < analysis->trace->locations.count; i++)
         if (analysis->threads[i].selected && analysis->index.locations[i].has_calls)
             ok = TMILL_PUSH(chosen, &analysis->trace->locations.at[i]);
     const tmill__diagnostics_mark before = tmill__mark_diagnostics(&analysis->trace->diagnostics);
-    const tmill_status status = ok ? tmill__scan_unfiltered(run, &chosen, &job, &self, err) : tmill__no_memory(err);
+    self->status = ok ? tmill__scan_unfiltered(&self->run, &chosen, &job, self, &self->err) : tmill__no_memory(&self->err);
     tmill__rewind_diagnostics(&analysis->trace->diagnostics, &before);
-    if (status == TMILL_OK) drop_inactive(analysis);
-    tmill__id_map_free(&self.slots);
     free(chosen.at);
+    return NULL;
+}
+
+/* NULL when memory runs out. */
+static statistics *prepare(const tmill__run *run, tmill__analysis *analysis) {
+    statistics *self = malloc(sizeof *self);
+    if (!self) return NULL;
+    *self = (statistics){.analysis = analysis, .lock = PTHREAD_MUTEX_INITIALIZER, .run = *run};
+    if (!choose_functions(self)) self->status = tmill__no_memory(&self->err);
+    return self;
+}
+
+statistics *tmill__start_statistics(const tmill__run *run, tmill__analysis *analysis) {
+    statistics *self = run->threads > 1 && analysis->paths.regions.count <= TMILL_MAX_LISTED ? prepare(run, analysis) : NULL;
+    if (!self || self->status != TMILL_OK) return self;
+    self->run.threads--;
+    self->has_thread = !pthread_create(&self->thread, NULL, scan, self);
+    return self;
+}
+
+tmill_status tmill__end_statistics(statistics *self, tmill_error *err) {
+    if (self->has_thread)
+        pthread_join(self->thread, NULL);
+    else if (self->status == TMILL_OK)
+        scan(self);
+    const tmill_status status = self->status;
+    if (status == TMILL_OK)
+        drop_inactive(self->analysis);
+    else if (err)
+        *err = self->err;
+    self->analysis->has_statistics = true;
+    tmill__id_map_free(&self->slots);
+    free(self);
     return status;
+}
+
+tmill_status tmill__find_statistics(const tmill__run *run, tmill__analysis *analysis, tmill_error *err) {
+    statistics *self = prepare(run, analysis);
+    return self ? tmill__end_statistics(self, err) : tmill__no_memory(err);
 }

@@ -68,6 +68,10 @@ typedef struct tmill__wait_log {
 /* The sums of waits and details while the replay finds them. */
 typedef struct tmill__wait_sums {
     tmill__map groups, rows, details, late_places, late;
+    struct tmill__recent_wait {
+        uint64_t waiter, late; /* locations and nodes; the first also has the state, and is 0 for none */
+        uint32_t group, row, partner;
+    } recent[2048]; /* by a hash of the two */
 } tmill__wait_sums;
 
 /* Sets the wait's group. With `names_partners`, its row also learns who was late. */
@@ -89,6 +93,11 @@ void tmill__rank_findings(tmill__analysis *analysis);
 tmill_status tmill__trace_backwards(const tmill__run *run, tmill__analysis *analysis, tmill__wait_log *log,
                                     tmill_error *err);
 void tmill__find_efficiencies(tmill__analysis *analysis);
+
+/* The statistics take a scan of their own. Where they need nothing from the replay and there are threads to spare, the
+ * first function starts it and the second waits for its end. Otherwise the first returns NULL, and the third runs it. */
+struct tmill__statistics *tmill__start_statistics(const tmill__run *run, tmill__analysis *analysis);
+tmill_status tmill__end_statistics(struct tmill__statistics *started, tmill_error *err);
 tmill_status tmill__find_statistics(const tmill__run *run, tmill__analysis *analysis, tmill_error *err);
 
 #endif
