@@ -15,6 +15,10 @@ typedef struct tmill__unpacking {
 /* Whether `path` is "-", or names a pipe that the shell has opened, as /dev/stdin and <(command) do. */
 bool tmill__is_piped(const char *path);
 
+/* Whether a file whose first TMILL_PACKED_HEAD_BYTES are `head` is a tar or zip file, or is compressed. */
+enum { TMILL_PACKED_HEAD_BYTES = 512 };
+bool tmill__starts_packed(const char *head, size_t size);
+
 /* Whether `path` is a tar or zip file, or is compressed. A gzipped file is not if `reads_gzip` accepts its first text.
  */
 bool tmill__is_packed(const char *path, bool (*reads_gzip)(const char *head, size_t size));

@@ -13,7 +13,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { BLOCK_BYTES = 128 << 10, HEAD_BYTES = 512, TAR_MAGIC_AT = 257, MOST_DAMAGE_NOTED = 100 };
+enum { BLOCK_BYTES = 128 << 10, HEAD_BYTES = TMILL_PACKED_HEAD_BYTES, TAR_MAGIC_AT = 257, MOST_DAMAGE_NOTED = 100 };
 typedef enum { PLAIN, TAR, ZIP, GZIP, XZ, ZSTD, BZIP2 } packing;
 
 static bool holds(const char *head, ssize_t size, size_t at, const char *magic) {
@@ -34,6 +34,8 @@ static packing packing_of_file(int fd) {
     char head[HEAD_BYTES];
     return packing_of(head, pread(fd, head, sizeof head, 0));
 }
+
+bool tmill__starts_packed(const char *head, size_t size) { return packing_of(head, (ssize_t)size) != PLAIN; }
 
 bool tmill__is_piped(const char *path) {
     struct stat about;

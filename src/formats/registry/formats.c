@@ -7,6 +7,7 @@
 #include "formats/nvprof/read.h"
 #include "formats/otf1/otf1.h"
 #include "formats/otf2/otf2.h"
+#include "formats/packed/packed.h"
 #include "formats/pallas/pallas.h"
 #include "formats/perfetto/read/perfetto.h"
 #include "formats/registry/inside.h"
@@ -138,13 +139,16 @@ bool tmill__holds_trace(const char *folder, tmill__path found) {
     return format ? tmill__make_path(found, NULL, "%s", folder) == TMILL_OK : is_task_list(found);
 }
 
-tmill_status tmill__open_plain(const char *path, const tmill__open_options *options, tmill__trace **out,
-                               tmill_error *err) {
+/* The head of the file is read once, to tell both whether it is packed and which format it has. */
+static tmill_status open_path(const char *path, bool may_unpack, const tmill__open_options *options, tmill__trace **out,
+                              tmill_error *err) {
     tmill__path found;
     tmill__buffer head = {0};
     const tmill__format *format = NULL;
     struct stat about;
     *out = NULL;
+    if (may_unpack && (tmill__is_piped(path) || access(path, F_OK)) && tmill__is_inside(path))
+        return tmill__open_inside(path, options, out, err);
     if (stat(path, &about)) return tmill__fail_system(err, path, "cannot open");
     if (S_ISDIR(about.st_mode) && !tmill__is_recording(path)) {
         tmill_status status = find_main_file(path, found, &format, err);
@@ -154,9 +158,13 @@ tmill_status tmill__open_plain(const char *path, const tmill__open_options *opti
         if (stat(path, &about)) return tmill__fail_system(err, path, "cannot open");
     }
     if (S_ISDIR(about.st_mode)) return tmill__trace_open_as(&tmill__tmill, path, options, out, err);
-    tmill_status status = tmill__read_file(path, SIGNATURE_BYTES, &head, err);
-    if (status == TMILL_OK) format = format_of(path, &head);
+    tmill_status status = tmill__read_file(path, TMILL_PACKED_HEAD_BYTES, &head, err);
+    const bool is_packed =
+        may_unpack && status == TMILL_OK && tmill__starts_packed(head.at, head.count) && tmill__is_inside(path);
+    head.count = TMILL_MIN(head.count, SIGNATURE_BYTES);
+    if (status == TMILL_OK && !is_packed) format = format_of(path, &head);
     free(head.at);
+    if (is_packed) return tmill__open_inside(path, options, out, err);
     if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? TMILL_ERR_FORMAT : status;
     tmill__path target;
     if (format && is_lone_link(format, path) && realpath(path, target)) path = target;
@@ -164,7 +172,12 @@ tmill_status tmill__open_plain(const char *path, const tmill__open_options *opti
     return tmill__fail(err, TMILL_ERR_FORMAT, path, 0, "not a trace in a known format; name the " MAIN_FILES);
 }
 
+tmill_status tmill__open_plain(const char *path, const tmill__open_options *options, tmill__trace **out,
+                               tmill_error *err) {
+    return open_path(path, false, options, out, err);
+}
+
 tmill_status tmill__trace_open(const char *path, const tmill__open_options *options, tmill__trace **out,
                                tmill_error *err) {
-    return (tmill__is_inside(path) ? tmill__open_inside : tmill__open_plain)(path, options, out, err);
+    return open_path(path, true, options, out, err);
 }
