@@ -30,9 +30,11 @@ static void answer(tmill__viewer *viewer, char *line) {
     free(target);
 }
 
+static tmill_status keep_no_warnings(void *context, tmill__pool *lines) { return TMILL_OK; }
+
 static void show(const tmill__selection *selection, char *requests, unsigned job) {
     const tmill__run run = {.selection = selection, .threads = 1};
-    tmill__viewer viewer = {.run = &run, .path = "trace"};
+    tmill__viewer viewer = {.run = &run, .path = "trace", .keep_warnings = keep_no_warnings};
     tmill__buffer page = {0};
     tmill_error err;
     bool ready = job != LOADING && tmill__viewer_load(&viewer, &err) == TMILL_OK && job != LOADED &&
