@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+enum { LOCATIONS_SHOWN = 16 };
+
 static void start_item(tmill__buffer *out, size_t start) {
     tmill__buffer_text(out, out->count == start ? "this covers part of the trace: " : "; ");
 }
@@ -35,7 +37,9 @@ void tmill__describe_filters(const tmill__selection *selection, tmill__buffer *o
     if (chosen < all) {
         start_item(out, start);
         tmill__buffer_format(out, "%zu of %zu locations", chosen, all);
-        add_names(out, start, "the processes ", &filter->processes);
+        for (size_t i = 0; i < TMILL_MIN(chosen, LOCATIONS_SHOWN); i++)
+            tmill__buffer_format(out, "%s%" PRIu64, i ? ", " : " (", selection->locations.at[i]->id);
+        if (chosen) tmill__buffer_text(out, chosen > LOCATIONS_SHOWN ? ", ...)" : ")");
     }
     add_names(out, start, "the metrics ", &filter->metrics);
     if (selection->cuts_calls) add_names(out, start, "without the calls ", &filter->exclusions);

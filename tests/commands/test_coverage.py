@@ -17,7 +17,8 @@ from support.tmill_sections import split, spoiled
 
 KEY = "tracemill.coverage"
 FILTERS = ("--from", "10ns", "--until", "1s", "--location", 0, "--exclude", "MPI_*")
-PART = 'this covers part of the trace: from 10 ns; until 1000000000 ns; 1 of 2 locations; without the calls "MPI_*"'
+PART = "this covers part of the trace: from 10 ns; until 1000000000 ns; 1 of 2 locations (0); "
+PART += 'without the calls "MPI_*"'
 LOSSY = "the trace is lossy: each time may be off by 2 ns"
 SALVAGED = "the trace is damaged, and this covers what --salvage could read"
 LINES = [PART, LOSSY, SALVAGED]

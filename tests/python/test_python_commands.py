@@ -28,7 +28,7 @@ BUNDLED = paths.REPOSITORY / "examples/imbalance/trace/eztrace_log.otf2"
         ("analyze", "", {}),
         ("analyze", "--bins 7 --processes P#1", {"bins": 7, "processes": "P#1"}),
         ("analyze", "--clocks recorded --exclude-mpi", {"clocks": "recorded", "exclude_mpi": 1}),
-        ("info", "--location 536870911 --location 0", {"location": [536870911, 0]}),
+        ("info", "--processes P#0,P#1", {"location": [536870911, 0]}),
     ],
 )
 def test_reports_are_the_commands(command, flags, options):
@@ -220,7 +220,7 @@ print(len(trace.calls().to_dicts()), len(trace.archives), trace.analyze()["proce
 
 
 def test_the_package_shows_only_its_own_names():
-    assert {name for name in dir(tracemill) if not name.startswith("_")} - {"structure"} == set(tracemill.__all__)
+    assert {name for name in dir(tracemill) if not name.startswith("_")} - {"structure", "pallas"} == set(tracemill.__all__)
 
 
 def test_help_tells_the_filters_and_every_method():
