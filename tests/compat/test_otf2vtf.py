@@ -123,7 +123,7 @@ def test_begins_and_ends_are_paired(convert):
 
 
 def test_counters_are_left_out_with_one_warning(convert):
-    found = convert(f'{TWO} DCNT1G0NM"c"P120U"W"', p5="1=CNT1V4000000000000000 2=CNT1V0")
+    found = convert('DP5NM"a" DCNT1G0NM"c"P120U"W"', p5="1=CNT1V4000000000000000 2=CNT1V0")
     assert found.events == []
     assert [line.partition("by kind: ")[2] for line in found.warnings] == ["2 metric)"]
 

@@ -52,11 +52,13 @@ static const tmill__format *by_extension(const char *name) {
 static const tmill__format *format_of(const char *path, const tmill__buffer *head) {
     for (size_t i = 0; i < TMILL_COUNT(formats); i++)
         if (formats[i] != &tmill__tasks && formats[i]->recognises(head->at, head->count)) return formats[i];
+    const tmill__format *named = by_extension(path);
+    const bool is_database = tmill__starts_database(head->at, head->count);
+    if (named && !is_ranked(named) && !is_database) return named;
     /* Databases are told apart by their tables. Any of their readers can say that one is no profile. */
     for (size_t i = 0; i < TMILL_COUNT(ranked); i++)
         if (ranked[i].is_rank_file(path)) return ranked[i].format;
-    if (tmill__starts_database(head->at, head->count)) return &tmill__nsys;
-    const tmill__format *named = by_extension(path);
+    if (is_database) return &tmill__nsys;
     return !named && tmill__tasks.recognises(head->at, head->count) ? &tmill__tasks : named;
 }
 
