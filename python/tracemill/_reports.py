@@ -84,7 +84,8 @@ class Profile(Report):
             paths.append(";".join(stack[-_DEEPEST_PATH:]))
         columns = ["name", "parent", "depth", "calls", "inclusive_ns", "exclusive_ns", "locations"]
         frame: pandas.DataFrame = pandas.DataFrame(rows, columns=columns).astype({"parent": "Int64"})
-        return frame.assign(call_path=paths)
+        frame["call_path"] = paths
+        return frame
 
     @property
     def counters(self) -> Rows:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _html, _records
 from ._errors import warn
-from ._options import Filters, Time, encode, time_text
+from ._options import Filters, Time, encode, encode_names, time_text
 from ._processes import Archive, Thread, find_archives
 from ._reports import Analysis, Diff, Profile, Report
 from ._source import Source
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _NAMES_SHOWN = 8
+_Names = str | Iterable[str] | None
 
 
 class Trace:
@@ -76,16 +77,19 @@ class Trace:
     def __iter__(self) -> Iterator[_records.Record]:
         return _records.read(self._source, None)
 
-    def _table(self, name: str, filters: Mapping[str, object], with_ids: bool = False) -> Table:
-        return Table(self._source, name, encode(filters, with_ids=bool(with_ids)))
+    def _table(self, name: str, filters: Mapping[str, object], with_ids: bool = False, names: _Names = None) -> Table:
+        return Table(self._source, name, encode(filters, with_ids=bool(with_ids)) + encode_names(names))
 
-    def calls(self, *, with_ids: bool = False, **filters: Unpack[Filters]) -> Table:
+    def calls(self, name: _Names = None, *, with_ids: bool = False, **filters: Unpack[Filters]) -> Table:
         """A row for each call: location, group, thread, depth, name, start_time, end_time, duration, exclusive.
 
         The last three are null for a call that was never left. `with_ids` adds call_id, parent_id and region here, and
         in the other tables of events the call_id of the enclosing call.
+
+        `name` keeps the calls of one function, of a shell pattern such as "MPI_*", or of a list of those. Their depths
+        and times stay as they are.
         """
-        return self._table("calls", filters, with_ids)
+        return self._table("calls", filters, with_ids, name)
 
     def metrics(self, *, with_ids: bool = False, **filters: Unpack[Filters]) -> Table:
         """A row for each sample: location, group, metric_id, metric_name, time, and value_int or value_real."""
@@ -99,17 +103,17 @@ class Trace:
         """A row for each message whose send and receive were both found, with how long each side waited."""
         return self._table("matches", filters)
 
-    def waits(self, **filters: Unpack[Filters]) -> Table:
+    def waits(self, function: _Names = None, **filters: Unpack[Filters]) -> Table:
         """A row for each wait that analyze() finds, with the partner that was late."""
-        return self._table("waits", filters)
+        return self._table("waits", filters, names=function)
 
     def iterations(self, **filters: Unpack[Filters]) -> Table:
         """A row for each step of the run's main loop, with its duration and whether it is an outlier."""
         return self._table("iterations", filters)
 
-    def delay_costs(self, **filters: Unpack[Filters]) -> Table:
+    def delay_costs(self, function: _Names = None, **filters: Unpack[Filters]) -> Table:
         """A row for each location, call path and wait state, with the waiting that it caused."""
-        return self._table("delay_costs", filters)
+        return self._table("delay_costs", filters, names=function)
 
     def collectives(self, *, with_ids: bool = False, **filters: Unpack[Filters]) -> Table:
         """A row for each location's part in a collective operation, with its times, communicator, root and bytes."""
@@ -128,12 +132,12 @@ class Trace:
         return self._table("attributes", filters)
 
     def locations(self, **filters: Unpack[Filters]) -> Table:
-        """A row for each location: location, thread, type, group, location_group, location_group_name, node."""
+        """A row for each location: location, thread, type, group, location_group, location_group_name, node, rank."""
         return self._table("locations", filters)
 
-    def regions(self, **filters: Unpack[Filters]) -> Table:
+    def regions(self, name: _Names = None, **filters: Unpack[Filters]) -> Table:
         """A row for each region: region, name, canonical_name, paradigm, role, file, begin_line, end_line."""
-        return self._table("regions", filters)
+        return self._table("regions", filters, names=name)
 
     def metric_definitions(self, **filters: Unpack[Filters]) -> Table:
         """A row for each metric_id and metric_name of metrics(), with its unit, mode, scale and scope."""
@@ -152,7 +156,7 @@ class Trace:
         return Report(*self._source.report("info", encode(filters)))
 
     def profile(self, *, tree: bool = False, **filters: Unpack[Filters]) -> Profile:
-        """Where the time went, as `tracemill profile`. With `tree`, its text is the call tree."""
+        """Where the time went, as `tracemill profile`. With `tree`, its text and to_pandas() are the call tree."""
         return Profile(*self._source.report("profile", encode(filters, tree=bool(tree))))
 
     def analyze(self, *, bins: int | None = None, clocks: str | None = None, **filters: Unpack[Filters]) -> Analysis:
@@ -162,11 +166,14 @@ class Trace:
         """
         return Analysis(*self._source.report("analyze", encode(filters, bins=bins, clocks=clocks)))
 
-    def diff(self, other: Trace | str | os.PathLike[str], **filters: Unpack[Filters]) -> Diff:
-        """What got slower or faster from this run to the other, as `tracemill diff`. The filters apply to both."""
+    def diff(self, other: Trace | str | os.PathLike[str], *, waits: bool = True, **filters: Unpack[Filters]) -> Diff:
+        """What got slower or faster from this run to the other, as `tracemill diff`. The filters apply to both.
+
+        Without `waits` it leaves out the efficiencies and the waits, which take most of the time.
+        """
         second = other if isinstance(other, Trace) else Trace(other)
         with self._source.job() as a, second._source.job() as b:
-            text, data = a.report("diff", encode(filters), b)
+            text, data = a.report("diff", encode(filters, no_waits=not waits), b)
             warn(f"{trace.path}: {line}" for trace, job in ((self, a), (second, b)) for line in job.outcome())
         return Diff(text, json.loads(data))
 

@@ -28,6 +28,8 @@ otf2    analyze {}
 otf2    analyze {} --force --json --cube -o a/run
 tmill   diff {} {otf2}
 otf2    diff {tmill} {} --force --json -o a/change
+tmill   scaling {} {otf2}
+otf2    scaling {tmill} {} --force --json -o a/scaling
 otf2    report {} --force -o a/run.html
 pallas  report {} --force -o a/run.html
 otf2    config
