@@ -31,15 +31,17 @@ class Trace:
 
     Tables: calls(), metrics(), messages(), matches(), collectives(), transfers(), io(), attributes(),
         locations(), regions(), metric_definitions(), definitions() and structure(). Each gives a Table, which pyarrow,
-        Polars and DuckDB take as it is, and which has to_pandas().
-    Commands: info(), profile(), analyze(), diff() and convert().
+        Polars and DuckDB take as it is, and which has len(), head() and to_pandas().
+    Commands: info(), profile(), analyze(), diff() and convert(). For several runs there is tracemill.scaling().
     Plots: plot_timeline(), plot_communication_matrix() and plot_time_per_function().
     As in Pallas: archives, threads, strings, metadata and more. Iterating gives each event as a Record, by time.
 
     Each method with **filters takes these:
 
         start, end                a window: "1.5s", whole nanoseconds or a timedelta. Calls are cut to it
+        steps, step_function      in place of a window, steps of the main loop; the function that starts each
         processes, metrics        a name, or a list of names
+        units                     "PATTERN=UNIT" for the counters that match, or a list of those
         location                  the id of a location, or a list of ids
         exclude                   a shell pattern, or a list of them, for the calls to drop
         exclude_mpi, exclude_hip  True drops the calls whose name starts so
