@@ -37,7 +37,7 @@ def test_a_name_chooses_rows_and_leaves_them_as_they_are(example):
     assert 0 < len(chosen) == len(expected) < len(rows)
     assert chosen.to_dicts() == pa.table(chosen).to_pylist() == expected
     assert len(example.calls(name="solve")) == 200 and len(example.calls(name="nosuch")) == 0
-    assert [row["name"] for row in example.regions(name="solve").to_dicts()] == ["solve"]
+    assert example.regions(name="solve").to_dicts() == [r for r in example.regions().to_dicts() if r["name"] == "solve"]
     waits = example.waits().to_dicts()
     function = waits[0]["function"]
     assert example.waits(function=function).to_dicts() == [row for row in waits if row["function"] == function]
