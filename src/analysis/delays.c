@@ -150,11 +150,11 @@ void tmill__book_wait(tmill__replayer *self, location *waiter, location *late) {
                           (tmill__place){waiter->index, found.node, (uint64_t)-in_window});
     else if (analysis->threads[waiter->index].counts)
         analysis->path_times.at[found.node].busy -= in_window;
-    if (wait->state == TMILL_LATE_SENDER)
+    if (wait->state == TMILL_LATE_SENDER) /* The messages that one call completes have no order. */
         keep_late_sender(
             self, waiter,
             (tmill__late_sender){
-                late_op->time, {waiter->index, found.node, (uint64_t)in_window}, late->process, wait->waiter});
+                late_op->time, {waiter->index, found.node, (uint64_t)in_window}, late->process, waiter->end - 1});
     if ((unsigned)wait->state >= TMILL_FIRST_THREAD_STATE || wait->state == TMILL_WINDOW_LOCK ||
         matched->outcome & TMILL_MEETS_GROUP)
         return;

@@ -6,12 +6,15 @@ from collections import Counter
 
 import pytest
 
-from support import needs, real_traces
+from support import judge, needs, real_traces
+from support.expected_delays import ExpectedDelays
 from support.parallel_runs import analyze
 from support.program import run
 
 SCALASCA_S_STATES = {"late_sender", "late_receiver", "wait_barrier", "wait_nxn", "late_broadcast", "early_reduce"}
 SCALASCA_S_STATES |= {"omp_barrier", "omp_implicit_barrier", "idle_threads"}
+DETAILS = {"wrong_order_same_source": "mpi_lswo_same", "wrong_order_different_source": "mpi_lswo_different"}
+DETAILS |= {f"{call}_completion": f"mpi_{call}_completion" for call in ("init", "barrier", "nxn")}
 
 
 def scorep(name):
@@ -20,10 +23,25 @@ def scorep(name):
     return real_traces.cached_folder(name, lambda draft: subprocess.run([*unpack, draft], check=True)) / name
 
 
-# The other traces differ, because Scalasca does not see the waits in scorep-probe and scorep-nonblocking, skips the
-# scan and the MPI_Alltoallv of scorep-collectives, and charges the lock waits of scorep-omp-locks to the call that
-# waits. There the planted cause is the judge. It skips the MPI_Alltoallv of sendrecv-rsend too.
-# In ping-pong-otf2 it gives a sender's completion time the wrong sign.
+def both_results(name):
+    metrics = json.loads(needs.shared("expected", f"scalasca/{name}.json").read_text())["metrics"]
+    trace = name.removesuffix("-corrected")
+    anchor = real_traces.anchor(trace) if trace in real_traces.COMPLETE else scorep(trace)
+    return metrics, analyze(anchor, "--clocks", "recorded" if trace == name else "aligned")
+
+
+def costs_by_function(metrics, report):
+    """Scalasca's, and ours for the states that it has."""
+    theirs, ours = Counter(), Counter()
+    for key, metric in metrics.items():
+        for path, time in metric.get("by_call_path", {}).items():
+            theirs[path.split(";")[-1]] += time * key.startswith("delay_")
+    for cost in report["delay_costs"]:
+        ours[cost["function"]] += cost["total_ns"] * (cost["state"] in SCALASCA_S_STATES)
+    return theirs, ours
+
+
+# The two tests after this one have the other six traces.
 @pytest.mark.parametrize(
     "name",
     [
@@ -33,10 +51,7 @@ def scorep(name):
     ],
 )
 def test_delay_costs_are_within_2_percent_of_scalasca_s(name):
-    metrics = json.loads(needs.shared("expected", f"scalasca/{name}.json").read_text())["metrics"]
-    trace = name.removesuffix("-corrected")
-    anchor = real_traces.anchor(trace) if trace in real_traces.COMPLETE else scorep(trace)
-    report = analyze(anchor, "--clocks", "recorded" if trace == name else "aligned")
+    metrics, report = both_results(name)
     functions, differences, total = {row["function"] for row in report["functions"]}, Counter(), 0
     for metric in (metric for key, metric in metrics.items() if key.startswith("delay_")):
         total += metric["total_ns"]
@@ -52,6 +67,55 @@ def test_delay_costs_are_within_2_percent_of_scalasca_s(name):
         # millisecond after MPI_Init, and its costs are higher by as much in MPI_Send and MPI_Irecv.
         differences["MPI_Send"] += differences.pop("(outside any call)")
     assert max(map(abs, differences.values())) <= 0.02 * total, differences
+    if not name.startswith("clock-violation"):
+        for ours, theirs in DETAILS.items():
+            assert report["details"][f"{ours}_ns"] == pytest.approx(metrics[theirs]["total_ns"], abs=100), ours
+
+
+@pytest.mark.parametrize(
+    ("name", "state", "metric", "call", "cause"),
+    [
+        ("scorep-probe", "late_sender", "mpi_latesender", "MPI_Probe", "refine"),
+        ("scorep-nonblocking", "wait_nxn", "mpi_wait_nxn", "MPI_Wait", "refine"),
+        ("scorep-collectives", "wait_nxn", "mpi_wait_nxn", "MPI_Alltoallv", "compute"),
+        ("sendrecv-rsend", "wait_nxn", "mpi_wait_nxn", "MPI_Alltoallv", "f"),
+        ("scorep-collectives", "early_scan", None, "MPI_Scan", "refine"),
+        ("scorep-omp-locks", "lock_contention", None, "!$omp critical @threads.c:39", "update"),
+    ],
+)
+def test_scalasca_misses_planted_causes(name, state, metric, call, cause):
+    """Ours is right. Scalasca sees no wait in these calls or, without a metric here, does not follow it to its cause.
+    So it leaves out the planted delay, and blames the call that waited for the later waits of others."""
+    metrics, report = both_results(name)
+    (finding,) = (row for row in report["findings"] if (row["state"], row["function"]) == (state, call))
+    assert finding["cause"]["function"] == cause
+    theirs, ours = costs_by_function(metrics, report)
+    if metric:
+        unseen = report["waits"][state]["total_ns"] - metrics[metric]["total_ns"]
+        assert unseen == pytest.approx(finding["total_ns"], abs=5000)
+    else:
+        assert theirs[call] > 50 * ours[call]
+    assert ours[cause] > theirs[cause] + 0.02 * ours.total()
+
+
+def test_scalasca_gives_a_sender_s_completion_the_wrong_sign():
+    """Ours is right: it explains all the waiting. The naive analysis gives either result, by this one rule."""
+
+    class WithTheSlip(ExpectedDelays):
+        def in_step_from(self, wait, call, first_leave):
+            if wait.state == "late_receiver" and call is wait.call:
+                return call.leave - min(call.leave - wait.late.leave, 0)
+            return first_leave
+
+    metrics, report = both_results("ping-pong-otf2")
+    theirs, ours = costs_by_function(metrics, report)
+    assert ours.total() == pytest.approx(sum(report["waits"][s]["total_ns"] for s in SCALASCA_S_STATES), abs=10)
+    assert theirs.total() < 0.98 * ours.total()
+    for naive, result in ((ExpectedDelays, ours), (WithTheSlip, theirs)):
+        costs = Counter()
+        for (_, state, _, path), time in naive(judge.read(real_traces.anchor("ping-pong-otf2"))).delay_costs().items():
+            costs[path[-1] if path else "(outside any call)"] += time * (state in SCALASCA_S_STATES)
+        assert {key: costs[key] for key in +result} == pytest.approx(+result, abs=20)
 
 
 @pytest.mark.parametrize(

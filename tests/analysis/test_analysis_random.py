@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import pytest
 
+from support.expected_delays import ExpectedDelays
 from support.expected_waits import Expected
+from support.fault_injection import Scene, spread
 from support.parallel_runs import RandomRun, analyze, waits_of
 from support.program import run
 
@@ -23,6 +25,15 @@ def cases(tmp_path_factory):
     traces = [RandomRun(seed) for seed in SEEDS]
     anchors = [trace.save(tmp_path_factory.mktemp("run")) for trace in traces]
     return [Case(anchor, Expected(trace), analyze(anchor)) for trace, anchor in zip(traces, anchors, strict=True)]
+
+
+@pytest.fixture(scope="module")
+def plain_runs(tmp_path_factory):
+    """A receive that ends before its send can close a circle of waits, in which no interval is defined."""
+    runs = [(trace := RandomRun(seed, plain=True), ExpectedDelays(trace)) for seed in range(30)]
+    runs = [(t, naive) for t, naive in runs if all(w.due == w.end for w in naive.waits if w.state == "late_sender")]
+    assert len(runs) >= 15
+    return [(trace.save(tmp_path_factory.mktemp("plain")), naive.delay_costs()) for trace, naive in runs]
 
 
 def test_the_programs_have_every_state_and_flaw(cases):
@@ -75,21 +86,34 @@ def test_no_wait_exceeds_its_calls(cases):
 
 
 def test_the_critical_path(cases):
+    """Between two operations only the sum of each call path is kept, so a path that joins there is approximate."""
+    exact = Counter()
     for anchor, expected, report in cases:
         by_path, by_location = Counter(), Counter()
-        for (location, path), time in expected.critical_path().items():
+        places, between = expected.critical_path()
+        for (location, path), time in places.items():
             by_path[path] += time
             by_location[location] += time
         rows = {tuple(row["call_path"]): row for row in report["critical_path"]["call_paths"]}
-        # The naive path knows nothing of forking and joining. Ours is approximate where a wait ends before its partner
-        # came, and before the start of a thread.
-        if len(expected.moments) > len(expected.world) or any(wait.due > wait.end for wait in expected.waits):
-            assert sum(row["total_ns"] for row in rows.values()) == report["duration_ns"]
-            continue
-        assert {path: row["total_ns"] for path, row in rows.items()} == by_path, anchor
+        found = Counter({path: row["total_ns"] for path, row in rows.items()})
+        assert (found - by_path).total() == (by_path - found).total() <= between, anchor
+        exact[bool(expected.forks)] += not between
         assert +Counter({row["location"]: row["critical_ns"] for row in report["threads"]}) == by_location
         assert report["critical_path"]["total_ns"] == report["duration_ns"] == by_path.total()
-        assert all(row["imbalance_ns"] <= row["total_ns"] for row in rows.values())
+        imbalances = {path: row["imbalance_ns"] for path, row in rows.items()}
+        assert imbalances == pytest.approx(expected.imbalances(found), abs=0.51), anchor
+    assert min(exact[False], exact[True]) >= 3, exact
+
+
+@pytest.mark.parametrize("env", [{}, {"TRACEMILL_MATCH_MEMORY": "0"}], ids=["memory", "scratch"])
+def test_delay_costs(plain_runs, env):
+    for anchor, expected in plain_runs:
+        found = Counter()
+        for cost in analyze(anchor, env=env)["delay_costs"]:
+            for term in ("short_term_ns", "long_term_ns"):
+                found[term, cost["state"], cost["location"], tuple(cost["call_path"])] += cost[term]
+        wrong = {key: (found[key], expected[key]) for key in found | expected if abs(found[key] - expected[key]) > 1}
+        assert wrong == {}, anchor
 
 
 def test_volumes_and_durations(cases):
@@ -148,6 +172,19 @@ def test_the_scratch_file_changes_nothing(cases):
 def test_a_scratch_file_that_cannot_be_written_is_an_error(cases):
     env = {"TRACEMILL_MATCH_MEMORY": "0", "TMPDIR": str(cases[0].anchor)}
     assert "scratch file" in run("analyze", cases[0].anchor, env=env, status=1).errors[0]
+
+
+def test_a_full_scratch_disk_is_an_error(cases, place):
+    scene = Scene(["analyze", cases[0].anchor, "-j1", "--json", "-o", "out"], cases[0].anchor.parent, place)
+    scene.environment["TRACEMILL_MATCH_MEMORY"] = "0"
+    writes = [step for step in scene.rehearse().of_kind("write") if place not in step.path.parents]
+    (place / "out.json").unlink()
+    scene.earlier = {}
+    assert len(writes) > 20
+    for step in spread(writes, 8):
+        result = scene.run_until_full(step)
+        assert (result.status, scene.is_untouched()) == (1, True), step
+        assert all(words in result.stderr for words in ("scratch file", "TMPDIR", "No space left")), step
 
 
 def test_the_account_adds_up_and_no_more_is_charged_than_was_waited(cases):

@@ -233,6 +233,32 @@ def test_cube_has_the_waits_where_the_profile_has_the_time(tmp_path, seed):
         assert found == approx(expected)
 
 
+def test_cube_has_the_delay_costs_at_their_causes(anchor, report, tmp_path):
+    run("analyze", anchor, "--cube", "-o", tmp_path / "out")
+    cube = Cube(tmp_path / "out.cubex")
+    for state in ("late_sender", "wait_finalize"):
+        for suffix, term in (("", "short_term_ns"), ("_long_term", "long_term_ns")):
+            costs = (cost for cost in report["delay_costs"] if cost["state"] == state and cost[term])
+            expected = {(tuple(cost["call_path"]), f"rank {cost['rank']}"): cost[term] / 1e9 for cost in costs}
+            found = {key[:2]: seconds for key, seconds in cube.values(f"delay_{state}{suffix}").items()}
+            assert expected and found == approx(expected)
+
+
+def test_long_lists_keep_their_largest_entries_and_the_sum_of_the_rest(fresh):
+    trace, count, now = Run(2), 10_004, 0
+    for length in range(1, count + 1):
+        receive(trace.rank[0].enter(now, f"f{length}"), now, now + length + 1, 1).leave(now + length + 1, f"f{length}")
+        send(trace.rank[1].call(now, now + length, f"g{length}"), now + length, now + length + 1, 0)
+        now += length + 1
+    found = analyze(trace.save(fresh()), "--bins", 1)
+    for holder, key in ((found, "delay_costs"), (found, "root_causes"), (found["waits"]["late_sender"], "places")):
+        assert [row["total_ns"] for row in holder[key]] == list(range(count, 4, -1))
+        assert list(holder[f"{key}_omitted"].values()) == [4, 1 + 2 + 3 + 4]
+    path = found["critical_path"]
+    assert sum(row["total_ns"] for row in path["call_paths"]) + path["call_paths_omitted"]["total_ns"] == now
+    assert (len(found["functions"]), len(path["call_paths"])) == (10_000, 10_000)
+
+
 def test_the_same_bytes_with_any_threads_when_locations_are_sliced(tmp_path):
     trace, steps = Run(2), 300
     filler = [record for _, record in trace.rank[0].call(0, 0, "tiny").events] * 1500

@@ -65,6 +65,7 @@ class Expected:
         self.gaps = Counter()
         self._read_communicators()
         self.forks = {}
+        self.in_teams = defaultdict(list)  # of (from, until, call path, whether that is forking or joining)
         events = sorted((event for id in trace.streams for event in self._walk(id)), key=lambda event: event[0])
         self._match(events)
         self._point_to_point()
@@ -103,12 +104,16 @@ class Expected:
         (clock,) = (record.fields for record in self.trace.definitions if record.kind == "clock_properties")
         strings, regions = self.trace.defined("string"), self.trace.defined("region")
         stack, teams, joined, fork = [Call(location, (), None)], [None], Counter(), None
+        forked = region = None
         for ticks, (kind, fields, _) in self.trace.streams[location].events:
             time = ((ticks - clock["global_offset"]) * 2 * 10**9 // clock["timer_resolution"] + 1) // 2
             if kind == "enter":
                 name = strings[regions[fields["region"]]["name"]]["string"].decode()
                 stack.append(Call(location, (*stack[-1].path, name), time, team=teams[-1]))
                 self.calls.append(stack[-1])
+                if forked is not None:
+                    self.in_teams[location].append((forked, time, stack[-1].path, True))
+                    forked, region = None, stack[-1].path
             elif kind == "leave":
                 stack.pop().leave = time
             elif kind == "thread_fork":
@@ -123,7 +128,12 @@ class Expected:
                     idle = Call(location, (), self.moments[location][-1][0] if self.moments[location] else time)
                     self._wait("idle", idle, idle.enter, time, self.forks[key].enter, self.forks[key])
                     stack[0] = Call(location, self.forks[key].path, None)
+                forked = self.forks[key].enter
+            elif kind == "thread_join":
+                self.in_teams[location].append((self.moments[location][-1][0], time, region, True))
             elif kind == "thread_team_end":
+                if not stack[1:]:
+                    self.in_teams[location].append((self.moments[location][-1][0], time, stack[0].path, False))
                 teams.pop()
             else:
                 yield time, kind, fields, stack[-1]
@@ -285,11 +295,38 @@ class Expected:
             found[path] += max(min(following, end) - max(time, start), 0)
         return +found
 
+    def _with_teams(self, location, start, end, managing=True):
+        """As `exclusive`, with the time to fork and join in the parallel region or, without `managing`, nowhere."""
+        found = self.exclusive(location, start, end)
+        for since, until, path, manages in self.in_teams[location]:
+            if (span := (max(since, start), min(until, end)))[0] < span[1]:
+                found.subtract(self.exclusive(location, *span))
+                found[path] += (span[1] - span[0]) * (managing or not manages)
+        return found
+
+    def imbalances(self, critical):
+        """Scalasca's, from the critical path's time by call path."""
+        busy, found = Counter(), {}
+        workers = {wait.call.location for wait in self.waits if wait.state == "idle"}
+        for location in self.moments:
+            own = self._with_teams(location, -(2**63), 2**63, managing=False)
+            busy.update({path: time for path, time in own.items() if path or location not in workers})
+        for wait in self.waits:
+            busy[wait.call.path] -= (wait.end - wait.start) * (wait.state != "idle")
+        for path, time in critical.items():
+            on_path, in_all = (
+                sum(ns for other, ns in times.items() if other == path or (path and other[: len(path)] == path))
+                for times in (critical, busy)
+            )
+            found[path] = time * max(1 - in_all / len(self.moments) / on_path, 0)
+        return found
+
     def critical_path(self):
-        """Time by location and call path, traced back from the last location to finish."""
+        """Time by location and call path, traced back from the last location to finish; and how much of that lies
+        between two MPI calls of a location that the path joins there, and not at an operation."""
         first = min(moments[0][0] for moments in self.moments.values())
         time, location = max((moments[-1][0], id) for id, moments in self.moments.items())
-        found, unused = Counter(), list(self.waits)
+        found, unused, between = Counter(), list(self.waits), 0
         while time > first:
             earlier = [wait for wait in unused if wait.call.location == location and wait.end <= time]
             wait = max(earlier, key=lambda wait: wait.end, default=None)
@@ -297,11 +334,14 @@ class Expected:
             began = self.moments[location][0][0]
             started = began > self.moments[main][0][0]  # by its process's main thread
             since = wait.end if wait else min(began, time) if started else first
-            spent = self.exclusive(location, since, time)
+            spent = self._with_teams(location, since, time)
             spent[()] += time - since - spent.total()
             found.update({(location, path): ns for path, ns in spent.items()})
             if wait:
                 unused.remove(wait)
             location = wait.late.location if wait else main
             time = since
-        return +found
+            if not wait or wait.due > wait.end:
+                calls = [call for call in self.calls if call.location == location and call.path[-1].startswith("MPI_")]
+                between += time - max([first, *(call.leave for call in calls if call.leave <= time)])
+        return +found, between

@@ -95,12 +95,13 @@ class RandomRun(Run):
 
     _SPACING = 64
 
-    def __init__(self, seed, steps=70):
+    def __init__(self, seed, steps=70, plain=False):
+        """A plain run has one thread in each process, and clocks that agree."""
         self.random = draw = random.Random(seed)
         ranks, self.offset = draw.randint(2, 5), draw.choice([0, 10**15])
         resolution = draw.choice([10**9, 10**9, 10**6, 2_394_561_237])
-        super().__init__(ranks, draw.randint(1, 3), resolution=resolution, offset=self.offset)
-        skew = draw.choice([0, 0, 60])
+        super().__init__(ranks, 1 if plain else draw.randint(1, 3), resolution=resolution, offset=self.offset)
+        skew = 0 if plain else draw.choice([0, 0, 60])
         self.processes = [_Process(threads, draw.randint(0, skew)) for threads in self.threads]
         self.clocks = dict.fromkeys(self.streams, 0)
         self.owner = {thread.id: process for process in self.processes for thread in process.threads}
