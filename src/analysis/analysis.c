@@ -116,24 +116,29 @@ static tmill_status read_trace(const tmill__run *run, tmill__analysis *self, tmi
 static tmill_status find_causes(const tmill__run *run, const tmill__analysis_options *options, tmill__analysis *self,
                                 tmill_error *err) {
     const size_t locations = self->trace->locations.count;
-    tmill__wait_log log = {.grafter.analysis = self, .grafts = calloc(locations + 1, sizeof *log.grafts)};
+    tmill__wait_log log = {.grafter.analysis = self,
+                           .grafts = calloc(locations + 1, sizeof *log.grafts),
+                           .first_waits = calloc(locations + 1, sizeof *log.first_waits)};
     log.grafter.tracer_node = tmill__path_child(&self->paths, &log.grafter.known_paths, 0, TMILL_TRACER_REGION);
-    struct tmill__statistics *statistics = options->bins && !options->on_wait ? tmill__start_statistics(run, self) : NULL;
-    tmill_status status =
-        log.grafts && log.grafter.tracer_node ? tmill__replay(run, options, self, &log, err) : tmill__no_memory(err);
-    const tmill_status counted = statistics ? tmill__end_statistics(statistics, status == TMILL_OK ? err : NULL) : TMILL_OK;
+    struct tmill__statistics *statistics =
+        options->bins && !options->on_wait ? tmill__start_statistics(run, self) : NULL;
+    tmill_status status = log.grafts && log.first_waits && log.grafter.tracer_node
+                              ? tmill__replay(run, options, self, &log, err)
+                              : tmill__no_memory(err);
+    const tmill_status counted =
+        statistics ? tmill__end_statistics(statistics, status == TMILL_OK ? err : NULL) : TMILL_OK;
     if (status == TMILL_OK) status = counted;
     for (size_t i = 0; i < locations; i++) tmill__match_spool_free(&self->index.locations[i].ops);
     if (status == TMILL_OK) tmill__rank_findings(self);
     if (status == TMILL_OK) status = tmill__store_status(&self->index.store, err);
     if (status == TMILL_OK) status = tmill__trace_backwards(run, self, &log, err);
-    for (size_t i = 0; i < locations; i++)
-        tmill__match_spool_free(&self->index.locations[i].timeline);
+    for (size_t i = 0; i < locations; i++) tmill__match_spool_free(&self->index.locations[i].timeline);
     tmill__match_spool_free(&log.records);
     tmill__map_free(&log.grafter.known_paths);
     tmill__map_free(&log.grafter.grafted);
     free(log.grafter.way.at);
     free(log.grafts);
+    free(log.first_waits);
     return status;
 }
 

@@ -42,6 +42,9 @@ typedef struct tmill__root_cause {
     uint32_t locations;
 } tmill__root_cause;
 
+/* The state of a finding that is no wait: the time to fork and join the teams of one parallel region. */
+enum { TMILL_TEAM_OVERHEAD = TMILL_WAIT_STATES, TMILL_FINDING_STATES };
+
 /* All waits of one state in one call path. */
 typedef struct tmill__finding {
     uint32_t state, node;
@@ -111,12 +114,17 @@ enum { TMILL_LOSSES(TMILL_AS_LOSS) TMILL_LOSS_KINDS, TMILL_NOT_LOST = TMILL_LOSS
 typedef struct tmill__detail_row {
     tmill__place place;
     uint32_t kind;
+    /* Of the management of teams. */
+    uint32_t group;
+    uint64_t count;
+    tmill__span worst;
 } tmill__detail_row;
 
 /* Exclusive times of a shown call path, over all threads. */
 typedef struct tmill__path_times {
     uint64_t critical, imbalance;
     int64_t busy;        /* in the window, without waits and the management of teams */
+    int64_t managing;    /* in the window, to fork and join teams */
     int64_t selected;    /* in the window, on the selected threads */
     int64_t unexplained; /* in the window of the efficiencies */
 } tmill__path_times;
@@ -199,6 +207,7 @@ typedef struct tmill__analysis {
     TMILL_ARRAY(tmill__root_cause) root_causes; /* over all waits, the largest first */
 
     TMILL_ARRAY(tmill__path_times) path_times; /* by node */
+    tmill__place late_start;                   /* its time before the first event of the thread on which it starts */
     TMILL_ARRAY(uint32_t) critical;            /* the nodes with critical time, the most first */
     bool keeps_critical_stretches;
     TMILL_ARRAY(tmill__critical_stretch) critical_stretches; /* the latest first */

@@ -25,6 +25,15 @@ bool tmill__classify_losses(tmill__replayer *self) {
     return true;
 }
 
+static void count_management(tmill__replayer *self, const location *own, uint32_t shown, tmill__span span) {
+    const tmill__place place = {own->index, shown, (uint64_t)tmill__overlap(span, self->analysis->window)};
+    tmill__detail_row *row = tmill__add_detail(self->analysis, &self->waits, TMILL_TEAM_MANAGEMENT, place);
+    if (!row) return;
+    row->count++;
+    span.from = TMILL_MAX(span.from, own->free_since); /* A wait at the end of a team is no part of it. */
+    if (span.until - span.from > row->worst.until - row->worst.from) row->worst = span;
+}
+
 /* Adds time from the location's zone to the sums, and returns the node that the history has for it, or TMILL_ABSENT.
  * A process's first thread works even where no call is recorded. The others work only in calls, and in teams. */
 static uint32_t attribute(tmill__replayer *self, location *own, const tmill__pending_time *pending) {
@@ -46,11 +55,7 @@ static uint32_t attribute(tmill__replayer *self, location *own, const tmill__pen
         loss = manages ? TMILL_LOST_OVERHEAD : activity == TMILL_TRACER_PAUSE ? TMILL_LOST_TRACER : TMILL_LOST_IDLE;
         if (activity == TMILL_TRACER_PAUSE) shown = self->log->grafter.tracer_node;
     }
-    if (activity == TMILL_MANAGING_TEAM)
-        tmill__add_detail(analysis, &self->waits, TMILL_TEAM_MANAGEMENT,
-                          (tmill__place){own->index, shown, (uint64_t)in_window});
-    else if (thread->counts)
-        analysis->path_times.at[shown].busy += in_window;
+    if (activity != TMILL_MANAGING_TEAM && thread->counts) analysis->path_times.at[shown].busy += in_window;
     thread->used[use] += (uint64_t)measured;
     thread->lost[loss] += measured;
     if (loss == TMILL_LOST_UNEXPLAINED && thread->selected) analysis->path_times.at[shown].unexplained += measured;
@@ -78,8 +83,8 @@ static __attribute__((noinline)) void replace_pending(tmill__replayer *self, loc
     if (pending->time) attribute(self, own, pending);
     pending->key = key;
     pending->time = time;
-    pending->shown = is_idle ? tmill__shown_node(self->analysis, own->stretch.node)
-                             : tmill__node_on(self, own, own->stretch.node);
+    pending->shown =
+        is_idle ? tmill__shown_node(self->analysis, own->stretch.node) : tmill__node_on(self, own, own->stretch.node);
     pending->remembered = attribute(self, own, pending);
     pending->time = 0;
 }
@@ -112,6 +117,8 @@ void tmill__attribute_time(tmill__replayer *self, location *own, int64_t time) {
             pending->time += length;
         else
             replace_pending(self, own, pending, key, length);
+        if (TMILL_UNLIKELY(own->stretch.activity == TMILL_MANAGING_TEAM))
+            count_management(self, own, pending->shown, (tmill__span){own->now, until});
         if (pending->remembered != TMILL_ABSENT) tmill__remember(self, own, pending->remembered, length);
         own->stretch.length -= length;
         own->now = until;
@@ -126,8 +133,7 @@ static void add_management(tmill__replayer *self, location *own, uint32_t node, 
     if (span.until <= span.from || !analysis->index.locations[own->index].is_worker) return;
     thread->used[TMILL_USED_BY_THREADING] += (uint64_t)tmill__overlap(span, analysis->measured);
     thread->lost[TMILL_LOST_OVERHEAD] += tmill__overlap(span, analysis->measured);
-    tmill__add_detail(analysis, &self->waits, TMILL_TEAM_MANAGEMENT,
-                      (tmill__place){own->index, shown, (uint64_t)tmill__overlap(span, analysis->window)});
+    count_management(self, own, shown, span);
     tmill__remember(self, own, shown, span.until - span.from);
 }
 

@@ -1,16 +1,27 @@
 /* The critical path starts at the last thread to finish and goes back in time. At the end of each wait it moves to the
- * partner that was late. */
+ * partner that was late, and at the start of a thread to its process's main thread.
+ *
+ * The log has each wait after those that can have caused it, so one reading backwards meets the path's waits in turn.
+ * The start of a thread has no place in that order. If the main thread's waits have gone by, the log is read again. */
 #include "analysis/backwards.h"
+
+enum { MOST_REWINDS = 32 };
 
 bool tmill__start_critical_path(tmill__critical_tracer *self, tmill__analysis *analysis, tmill__wait_log *log) {
     const size_t count = analysis->trace->locations.count;
-    *self = (tmill__critical_tracer){analysis, log, calloc(count + 1, sizeof *self->timelines), TMILL_ABSENT,
-                                     analysis->run.until};
-    for (uint32_t i = 0; self->timelines && i < count; i++) {
+    *self = (tmill__critical_tracer){.analysis = analysis,
+                                     .log = log,
+                                     .timelines = calloc(count + 1, sizeof *self->timelines),
+                                     .grafts = calloc(count + 1, sizeof *self->grafts),
+                                     .location = TMILL_ABSENT,
+                                     .time = analysis->run.until};
+    if (!self->timelines || !self->grafts) return false;
+    for (uint32_t i = 0; i < count; i++) {
+        self->grafts[i] = log->grafts[i];
         self->timelines[i].now = analysis->index.locations[i].last;
         if (analysis->threads[i].counts && self->timelines[i].now == analysis->run.until) self->location = i;
     }
-    return self->timelines;
+    return true;
 }
 
 static void keep_stretch(tmill__analysis *analysis, tmill__critical_stretch stretch) {
@@ -32,10 +43,13 @@ static void add_critical_time(tmill__critical_tracer *self, uint32_t shown, int6
     self->time = from;
 }
 
-void tmill__extend_critical_path(tmill__critical_tracer *self, int64_t time) {
+/* Follows the path on its present location back to `time`. A worker is outside teams on it only after a fork. */
+static void extend(tmill__critical_tracer *self, int64_t time) {
     tmill__analysis *analysis = self->analysis;
     const tmill__location_ops *ops = &analysis->index.locations[self->location];
     tmill__timeline_end *own = &self->timelines[self->location];
+    const tmill__graft graft = self->grafts[self->location];
+    const uint32_t outside = ops->is_worker ? graft.team : 0;
     add_critical_time(self, 0, TMILL_MAX(own->now + own->stretch.length, time));
     while (self->time > time) {
         if (own->now < self->time) {
@@ -43,7 +57,9 @@ void tmill__extend_critical_path(tmill__critical_tracer *self, int64_t time) {
             if (own->stretch.activity == TMILL_TRACER_PAUSE)
                 node = self->log->grafter.tracer_node;
             else if (own->stretch.activity != TMILL_OUTSIDE_TEAMS)
-                node = tmill__grafted(&self->log->grafter, self->log->grafts[self->location], node);
+                node = tmill__grafted(&self->log->grafter, graft, node);
+            else if (outside)
+                node = outside;
             add_critical_time(self, tmill__shown_node(analysis, node), TMILL_MAX(own->now, time));
             continue;
         }
@@ -54,7 +70,45 @@ void tmill__extend_critical_path(tmill__critical_tracer *self, int64_t time) {
         own->stretch = tmill__stretch_at(own->reader.end);
         own->now -= own->stretch.length;
     }
-    add_critical_time(self, 0, time);
+    add_critical_time(self, outside, time);
+}
+
+/* The main thread that started the path's thread, or TMILL_ABSENT. */
+static uint32_t starter(const tmill__critical_tracer *self) {
+    const tmill__comm_index *index = &self->analysis->index;
+    const uint32_t main = (uint32_t)tmill__main_thread(&index->processes, index->processes.of[self->location])->index;
+    return self->analysis->threads[main].counts && index->locations[main].first < index->locations[self->location].first
+               ? main
+               : TMILL_ABSENT;
+}
+
+static void move_to_starter(tmill__critical_tracer *self) {
+    const uint32_t main = starter(self);
+    if (main == TMILL_ABSENT) return;
+    extend(self, self->analysis->index.locations[self->location].first);
+    self->location = main;
+}
+
+void tmill__follow_record(tmill__critical_tracer *self, const uint64_t *fields, int64_t end) {
+    const uint32_t location = (uint32_t)fields[TMILL_LOG_LOCATION];
+    if (self->location == TMILL_ABSENT) return;
+    if (TMILL_UNLIKELY(self->log->first_waits[self->location] > self->time) && location != self->location)
+        move_to_starter(self);
+    if (location == self->location && end <= self->time) {
+        extend(self, end);
+        if (fields[TMILL_LOG_LENGTH]) self->location = (uint32_t)fields[TMILL_LOG_LATE];
+    }
+    if (!fields[TMILL_LOG_LENGTH])
+        self->grafts[location] = (tmill__graft){(uint32_t)fields[TMILL_LOG_LATE], (uint32_t)fields[TMILL_LOG_GROUP],
+                                                (uint32_t)fields[TMILL_LOG_INNER_WAITS]};
+}
+
+bool tmill__rewind_critical_path(tmill__critical_tracer *self) {
+    if (self->location == TMILL_ABSENT) return false;
+    if (self->log->first_waits[self->location] > self->time || self->rewinds == MOST_REWINDS) move_to_starter(self);
+    if (self->log->first_waits[self->location] > self->time || self->rewinds++ == MOST_REWINDS) return false;
+    memcpy(self->grafts, self->log->grafts, self->analysis->trace->locations.count * sizeof *self->grafts);
+    return true;
 }
 
 /* Scalasca's: the part of a path's time on the critical path, with all that it calls, that lies above the mean time
@@ -88,17 +142,15 @@ static int by_critical_time(const void *left, const void *right, void *context) 
 void tmill__end_critical_path(tmill__critical_tracer *self) {
     tmill__analysis *analysis = self->analysis;
     const tmill__comm_index *index = &analysis->index;
-    if (self->timelines && self->location != TMILL_ABSENT) {
-        /* A thread that starts after its process's main thread was started by that. */
-        const uint32_t main =
-            (uint32_t)tmill__main_thread(&index->processes, index->processes.of[self->location])->index;
-        tmill__extend_critical_path(self, TMILL_MAX(index->locations[self->location].first, analysis->run.from));
-        if (analysis->threads[main].counts && index->locations[main].first < self->time) self->location = main;
-        tmill__extend_critical_path(self, analysis->run.from);
+    if (self->location != TMILL_ABSENT) {
+        const tmill__span before = {analysis->run.from, TMILL_MIN(index->locations[self->location].first, self->time)};
+        analysis->late_start = (tmill__place){self->location, 0, (uint64_t)tmill__overlap(before, analysis->window)};
+        extend(self, analysis->run.from);
     }
     for (size_t i = 0; self->timelines && i < analysis->trace->locations.count; i++)
         free(self->timelines[i].reader.loaded.at);
     free(self->timelines);
+    free(self->grafts);
     find_imbalances(analysis);
     for (uint32_t node = 0; node < analysis->path_times.count; node++)
         if (analysis->path_times.at[node].critical)

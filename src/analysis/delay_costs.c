@@ -8,7 +8,7 @@
  * raised where an interval ends and lowered where it starts. Rates and costs are kept apart by finding. */
 #include "analysis/backwards.h"
 
-enum { MOST_KEYS = TMILL_MAX_FINDINGS + TMILL_WAIT_STATES };
+enum { MOST_KEYS = TMILL_MAX_FINDINGS + TMILL_FINDING_STATES };
 
 /* A part of a location's rate, which holds while the location has passed fewer than `until` waits. */
 typedef struct {
@@ -178,8 +178,21 @@ static tmill__causes find_causes(cost_tracer *self, size_t first, size_t end) {
     return causes;
 }
 
+/* The time to fork and join a team is its own cause. It counts among the root causes, but is no delay cost. */
+static void charge_team_overheads(cost_tracer *self) {
+    const tmill__analysis *analysis = self->analysis;
+    for (size_t i = 0; i < analysis->details.count; i++) {
+        const tmill__detail_row *row = &analysis->details.at[i];
+        if (row->kind != TMILL_TEAM_MANAGEMENT || !row->place.time) continue;
+        const uint32_t key = analysis->groups.at[row->group].key;
+        double *costs = key < analysis->findings.count ? costs_at(self, row->place.location, row->place.node) : NULL;
+        if (costs) costs[key] += (double)row->place.time;
+    }
+}
+
 static void list_costs(cost_tracer *self) {
     tmill__analysis *analysis = self->analysis;
+    charge_team_overheads(self);
     for (size_t i = 0; i < analysis->findings.count; i++) {
         const tmill__place late = {analysis->findings.at[i].worst_late.location,
                                    analysis->findings.at[i].worst_late.node, 0};
@@ -190,7 +203,7 @@ static void list_costs(cost_tracer *self) {
     find_causes(self, 0, self->keys);
     for (size_t i = 0; i < self->cells.count; i++) {
         const cost_cell *cell = &self->cells.at[i];
-        double sums[TMILL_WAIT_STATES][2] = {{0}};
+        double sums[TMILL_FINDING_STATES][2] = {{0}};
         for (size_t k = 0; k < 2 * self->keys; k++)
             sums[self->states[k % self->keys]][k / self->keys] += self->numbers.at[cell->costs + k];
         for (uint32_t state = 0; state < TMILL_WAIT_STATES; state++) {
@@ -206,24 +219,26 @@ static void list_costs(cost_tracer *self) {
         qsort_r(analysis->delay_costs.at, analysis->delay_costs.count, sizeof(tmill__delay_cost), by_cost, analysis);
 }
 
-static void read_chunk(cost_tracer *self, tmill__critical_tracer *path, tmill__match_spool_reader *reader) {
-    while (reader->end > reader->start && tmill__store_is_sound(&self->analysis->index.store)) {
-        uint64_t fields[TMILL_LOG_FIELDS];
-        reader->end -= 1 + (unsigned char)reader->end[-1];
-        tmill__unpack_values(reader->end, fields, TMILL_LOG_FIELDS);
-        reader->end -= fields[TMILL_LOG_DELAYS] * sizeof(uint64_t);
-        const uint32_t location = (uint32_t)fields[TMILL_LOG_LOCATION];
-        const int64_t end = (int64_t)(fields[TMILL_LOG_END] + (uint64_t)self->analysis->run.from);
-        const bool is_critical = location == path->location && end <= path->time;
-        if (is_critical) tmill__extend_critical_path(path, end);
-        if (!fields[TMILL_LOG_LENGTH]) {
-            path->log->grafts[location] =
-                (tmill__graft){(uint32_t)fields[TMILL_LOG_LATE], (uint32_t)fields[TMILL_LOG_GROUP]};
-            continue;
+/* Without `costs`, only the critical path is followed. */
+static tmill_status read_log(const tmill__run *run, cost_tracer *costs, tmill__critical_tracer *path,
+                             tmill_error *err) {
+    tmill__match_store *store = &path->analysis->index.store;
+    tmill__match_spool_reader reader = {0};
+    tmill_status status = TMILL_OK;
+    while (status == TMILL_OK && tmill__match_spool_read(store, &path->log->records, &reader, true)) {
+        while (reader.end > reader.start && tmill__store_is_sound(store)) {
+            uint64_t fields[TMILL_LOG_FIELDS];
+            reader.end -= 1 + (unsigned char)reader.end[-1];
+            tmill__unpack_values(reader.end, fields, TMILL_LOG_FIELDS);
+            reader.end -= fields[TMILL_LOG_DELAYS] * sizeof(uint64_t);
+            const int64_t end = (int64_t)(fields[TMILL_LOG_END] + (uint64_t)path->analysis->run.from);
+            tmill__follow_record(path, fields, end);
+            if (costs && fields[TMILL_LOG_LENGTH]) share_out(costs, fields, reader.end, end);
         }
-        if (is_critical) path->location = (uint32_t)fields[TMILL_LOG_LATE];
-        share_out(self, fields, reader->end, end);
+        status = tmill__run_check(run, err);
     }
+    free(reader.loaded.at);
+    return status;
 }
 
 tmill_status tmill__trace_backwards(const tmill__run *run, tmill__analysis *analysis, tmill__wait_log *log,
@@ -232,22 +247,19 @@ tmill_status tmill__trace_backwards(const tmill__run *run, tmill__analysis *anal
     tmill__match_store *store = &analysis->index.store;
     cost_tracer self = {.analysis = analysis, .locations = calloc(count + 1, sizeof *self.locations)};
     tmill__critical_tracer path;
-    tmill__match_spool_reader reader = {0};
     for (size_t i = 0; i < analysis->groups.count; i++) {
         self.states[analysis->groups.at[i].key] = analysis->groups.at[i].state;
         self.keys = TMILL_MAX(self.keys, (size_t)analysis->groups.at[i].key + 1);
     }
     tmill_status status =
         tmill__start_critical_path(&path, analysis, log) && self.locations ? TMILL_OK : tmill__no_memory(err);
-    while (status == TMILL_OK && tmill__match_spool_read(store, &log->records, &reader, true)) {
-        read_chunk(&self, &path, &reader);
-        status = tmill__run_check(run, err);
-    }
+    if (status == TMILL_OK) status = read_log(run, &self, &path, err);
+    while (status == TMILL_OK && tmill__rewind_critical_path(&path)) status = read_log(run, NULL, &path, err);
     tmill__end_critical_path(&path);
     if (status == TMILL_OK && tmill__store_is_sound(store)) list_costs(&self);
     for (size_t i = 0; self.locations && i < count; i++) free(self.locations[i].parts.at);
     tmill__map_free(&self.cell_places);
-    void *const arrays[] = {self.locations, self.numbers.at, self.spare.at, self.cells.at, reader.loaded.at};
+    void *const arrays[] = {self.locations, self.numbers.at, self.spare.at, self.cells.at};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
     return status == TMILL_OK ? tmill__store_status(store, err) : status;
 }

@@ -136,7 +136,7 @@ void tmill__book_wait(tmill__replayer *self, location *waiter, location *late) {
                                .is_inferred = wait->is_inferred};
     const int64_t in_window = tmill__overlap(found.span, analysis->window);
     log_wait(self, waiter, late, report(self, &found, is_idle ? 0 : tmill__shown_node(analysis, op->node)));
-    waiter->history.wait_count++;
+    if (!waiter->history.wait_count++) self->log->first_waits[waiter->index] = wait->end;
     waiter->history.wait_time += length;
     if (is_idle) {
         const uint32_t place = set_mark(self, late, worker_key(waiter->index), 0, 0);
@@ -167,16 +167,17 @@ void tmill__book_wait(tmill__replayer *self, location *waiter, location *late) {
 void tmill__enter_team(tmill__replayer *self, location *own, const tmill__matched_op *begin) {
     if (own->team_depth != 1 || !begin->awaited || begin->op.flags & TMILL_IS_LAST) return;
     const location *forking = &self->locations[tmill__op_location(begin->awaited)];
-    const tmill__graft graft = {begin->op.node,
-                                tmill__grafted(&self->log->grafter, forking->graft, begin->op.forking_node)};
-    if (graft.base == own->graft.base && graft.root == own->graft.root) return;
+    tmill__graft graft = {begin->op.node, tmill__grafted(&self->log->grafter, forking->graft, begin->op.forking_node),
+                          0};
+    graft.team = tmill__shown_node(self->analysis, tmill__grafted(&self->log->grafter, graft, begin->op.team_node));
+    if (graft.base == own->graft.base && graft.root == own->graft.root && graft.team == own->graft.team) return;
+    const int64_t forked = TMILL_MIN(TMILL_MAX(begin->due, begin->op.enter), begin->op.leave);
     char *room = room_for_record(self, 0);
     if (room)
-        write_record(
-            self, room,
-            (uint64_t[TMILL_LOG_FIELDS]){
-                own->index, own->graft.base,
-                own->graft.root, [TMILL_LOG_END] = (uint64_t)begin->op.enter - (uint64_t)self->analysis->run.from});
+        write_record(self, room,
+                     (uint64_t[TMILL_LOG_FIELDS]){
+                         own->index, own->graft.base, own->graft.root, [TMILL_LOG_INNER_WAITS] = own->graft.team,
+                         [TMILL_LOG_END] = (uint64_t)forked - (uint64_t)self->analysis->run.from});
     own->graft = graft;
 }
 

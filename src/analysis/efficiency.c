@@ -66,6 +66,8 @@ void tmill__find_efficiencies(tmill__analysis *self) {
         }
         if (alive.from <= alive.until) add(&of_processes, (uint64_t)tmill__overlap(alive, self->measured) - in_mpi);
     }
+    /* The time of a lost thread is unknown, and that in a lost receive passes for work. */
+    if (self->lost_main_threads || self->is_matching_in_doubt) of_threads = of_processes = (useful_times){0};
     self->overall = efficiency_of(of_threads, (double)length);
     self->mpi = efficiency_of(of_processes, (double)length);
     self->threading = (tmill__efficiency){ratio(self->overall.parallel, self->mpi.parallel),

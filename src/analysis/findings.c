@@ -2,6 +2,7 @@
 #include "analysis/steps.h"
 
 enum { LEAST_STRAY_ENDS = 16 };
+static const double least_overhead = 0.01; /* of the run, for forking and joining to be a finding */
 
 /* The place that the map has for a key. A new key gets `next`. TMILL_ABSENT when memory runs out. */
 TMILL_INLINE uint32_t place_for(tmill__analysis *analysis, tmill__map *map, uint64_t key, size_t next) {
@@ -13,8 +14,9 @@ TMILL_INLINE uint32_t place_for(tmill__analysis *analysis, tmill__map *map, uint
 }
 
 /* Finds or adds the wait's group, its row and its late partner there. False when memory runs out. */
-static __attribute__((noinline)) bool find_places(tmill__analysis *self, tmill__wait_sums *sums, const tmill__found_wait *wait,
-                        uint32_t recorded_node, bool names_partners, struct tmill__recent_wait *found) {
+static __attribute__((noinline)) bool find_places(tmill__analysis *self, tmill__wait_sums *sums,
+                                                  const tmill__found_wait *wait, uint32_t recorded_node,
+                                                  bool names_partners, struct tmill__recent_wait *found) {
     if (!tmill__analysis_check(self, TMILL_RESERVE(self->groups, 1) && TMILL_RESERVE(self->rows, 1) &&
                                          TMILL_RESERVE(self->late, 1)))
         return false;
@@ -33,14 +35,16 @@ static __attribute__((noinline)) bool find_places(tmill__analysis *self, tmill__
     const uint32_t number = place_for(self, &sums->late_places, found->late, sums->late_places.count);
     found->partner = place_for(self, &sums->late, (uint64_t)found->row << 32 | number, self->late.count);
     if (found->partner == self->late.count)
-        self->late.at[self->late.count++] = (tmill__late_partner){{wait->late_location, wait->late_node, 0}, found->row};
+        self->late.at[self->late.count++] =
+            (tmill__late_partner){{wait->late_location, wait->late_node, 0}, found->row};
     return found->partner != TMILL_ABSENT;
 }
 
 void tmill__add_wait(tmill__analysis *self, tmill__wait_sums *sums, tmill__found_wait *wait, uint32_t recorded_node,
                      bool names_partners) {
     const uint64_t time = (uint64_t)tmill__overlap(wait->span, self->window);
-    const uint64_t waiter_key = ((uint64_t)wait->location * TMILL_WAIT_STATES + wait->state + 1) << TMILL_NODE_BITS | wait->node,
+    const uint64_t waiter_key =
+                       ((uint64_t)wait->location * TMILL_WAIT_STATES + wait->state + 1) << TMILL_NODE_BITS | wait->node,
                    late_key = (uint64_t)wait->late_location << 32 | wait->late_node;
     struct tmill__recent_wait *recent =
         &sums->recent[tmill__hash(waiter_key * 4099 + late_key * 67) % TMILL_COUNT(sums->recent)];
@@ -69,17 +73,18 @@ void tmill__add_wait(tmill__analysis *self, tmill__wait_sums *sums, tmill__found
     group->worst_late = late;
 }
 
-void tmill__add_detail(tmill__analysis *self, tmill__wait_sums *sums, unsigned kind, tmill__place place) {
+tmill__detail_row *tmill__add_detail(tmill__analysis *self, tmill__wait_sums *sums, unsigned kind, tmill__place place) {
     if (!place.time || !self->threads[place.location].selected ||
         !tmill__analysis_check(self, TMILL_RESERVE(self->details, 1)))
-        return;
+        return NULL;
     const uint64_t key = (uint64_t)place.location << 32 | (uint64_t)kind << TMILL_NODE_BITS | place.node;
     const uint32_t row = place_for(self, &sums->details, key, self->details.count);
     self->detail_time[kind] += place.time;
     if (row == self->details.count)
-        self->details.at[self->details.count++] = (tmill__detail_row){place, kind};
+        self->details.at[self->details.count++] = (tmill__detail_row){.place = place, .kind = kind};
     else if (row != TMILL_ABSENT)
         self->details.at[row].place.time += place.time;
+    return row != TMILL_ABSENT ? &self->details.at[row] : NULL;
 }
 
 void tmill__wait_sums_free(tmill__wait_sums *sums) {
@@ -130,17 +135,55 @@ static bool is_matching_in_doubt(const tmill__match_counts *counts) {
     return counts->matched && counts->stray_ends >= admitted + TMILL_MAX(LEAST_STRAY_ENDS, counts->matched / 4);
 }
 
+/* Makes a group of each parallel region's management. Returns how many of those are too small to be findings. */
+static size_t add_team_overheads(tmill__analysis *self) {
+    const size_t first = self->groups.count;
+    tmill__map places = {0};
+    size_t minor = 0;
+    for (size_t i = 0; i < self->details.count; i++) {
+        tmill__detail_row *row = &self->details.at[i];
+        if (row->kind != TMILL_TEAM_MANAGEMENT || !row->place.time) continue;
+        if (!tmill__analysis_check(self, TMILL_RESERVE(self->groups, 1))) break;
+        row->group = place_for(self, &places, row->place.node, self->groups.count);
+        if (row->group == TMILL_ABSENT) break;
+        if (row->group == self->groups.count)
+            self->groups.at[self->groups.count++] =
+                (tmill__finding){.state = TMILL_TEAM_OVERHEAD, .node = row->place.node};
+        tmill__finding *group = &self->groups.at[row->group];
+        self->path_times.at[group->node].managing += (int64_t)row->place.time;
+        group->ranked_time = group->time = tmill__add_ticks(group->time, row->place.time);
+        group->count += row->count;
+        group->locations++;
+        const uint64_t worst = (uint64_t)(row->worst.until - row->worst.from);
+        if (worst < group->worst_late.time ||
+            (worst == group->worst_late.time && row->place.location > group->worst_location))
+            continue;
+        group->worst = row->worst;
+        group->worst_location = row->place.location;
+        group->worst_late = (tmill__place){row->place.location, group->node, worst};
+    }
+    tmill__map_free(&places);
+    for (size_t i = first; i < self->groups.count; i++) {
+        if (tmill__share_of_run(self, TMILL_TEAM_OVERHEAD, self->groups.at[i].time) >= least_overhead) continue;
+        self->groups.at[i].ranked_time = 0; /* It is sorted after all others. */
+        minor++;
+    }
+    return minor;
+}
+
 void tmill__rank_findings(tmill__analysis *self) {
-    uint32_t other_keys[TMILL_WAIT_STATES] = {0};
+    uint32_t other_keys[TMILL_FINDING_STATES] = {0};
+    const size_t minor = add_team_overheads(self);
     order_rows(self);
     if (!self->groups.count || !tmill__analysis_check(self, TMILL_RESERVE(self->findings, self->groups.count))) return;
     for (uint32_t i = 0; i < self->groups.count; i++) {
         tmill__finding *group = &self->groups.at[i];
         group->share = tmill__share_of_run(self, group->state, group->time);
         group->key = i; /* until they are sorted */
+        self->findings.at[i] = *group;
+        if (group->state == TMILL_TEAM_OVERHEAD) continue;
         self->state_time[group->state] = tmill__add_ticks(self->state_time[group->state], group->time);
         self->state_count[group->state] += group->count;
-        self->findings.at[i] = *group;
     }
     qsort_r(self->findings.at, self->groups.count, sizeof *self->findings.at, by_share, self);
     for (uint32_t i = 0, next_key = TMILL_MAX_FINDINGS; i < self->groups.count; i++) {
@@ -151,6 +194,6 @@ void tmill__rank_findings(tmill__analysis *self) {
         finding->key = key;
     }
     self->is_matching_in_doubt = is_matching_in_doubt(&self->counts);
-    self->findings.count = self->is_matching_in_doubt ? 0 : TMILL_MIN(self->groups.count, TMILL_MAX_FINDINGS);
+    self->findings.count = self->is_matching_in_doubt ? 0 : TMILL_MIN(self->groups.count - minor, TMILL_MAX_FINDINGS);
     TMILL_FIT(self->findings);
 }

@@ -190,6 +190,7 @@ static bool start_location(tmill__replayer *self, uint32_t index) {
                       .now = ops->first,
                       .zone = {ops->first, ops->first},
                       .free_since = TMILL_MIN(start, analysis->has_start_up ? start : ops->first)};
+    self->log->first_waits[index] = INT64_MAX;
     /* A process that starts late is late outside any call. */
     if (ops->has_events && ops->first > start && own->is_main) tmill__remember(self, own, 0, ops->first - start);
     if (!TMILL_EXTEND(own->history.marks, TMILL_FIXED_MARKS)) return false;

@@ -23,6 +23,7 @@ int tmill__by_falling_time(const void *left, const void *right, void *analysis);
 typedef struct tmill__graft {
     uint32_t base; /* the thread's own path when it began the team */
     uint32_t root; /* the path of the fork, which takes its place */
+    uint32_t team; /* the shown path of the parallel region, which has the time from the fork to the begin */
 } tmill__graft;
 
 typedef struct tmill__grafter {
@@ -48,7 +49,7 @@ enum {
     TMILL_LOG_LATE,        /* location; or the earlier graft's base */
     TMILL_LOG_GROUP,       /* plus 1, or 0 if the wait is not selected; or the earlier graft's root */
     TMILL_LOG_DELAYS,      /* how many there are */
-    TMILL_LOG_INNER_WAITS, /* how many of the late location's latest waits lie in its interval */
+    TMILL_LOG_INNER_WAITS, /* how many of the late location's latest waits lie in its interval; or the earlier team */
     TMILL_LOG_LENGTH,
     TMILL_LOG_END,    /* since the start of the run */
     TMILL_LOG_EXCESS, /* the sum of the delays and the inner waits */
@@ -63,6 +64,7 @@ typedef struct tmill__wait_log {
     tmill__match_spool records;
     tmill__grafter grafter;
     tmill__graft *grafts; /* by location: the last */
+    int64_t *first_waits; /* by location: when its first wait ends, or INT64_MAX */
 } tmill__wait_log;
 
 /* The sums of waits and details while the replay finds them. */
@@ -77,7 +79,9 @@ typedef struct tmill__wait_sums {
 /* Sets the wait's group. With `names_partners`, its row also learns who was late. */
 void tmill__add_wait(tmill__analysis *analysis, tmill__wait_sums *sums, tmill__found_wait *wait, uint32_t recorded_node,
                      bool names_partners);
-void tmill__add_detail(tmill__analysis *analysis, tmill__wait_sums *sums, unsigned kind, tmill__place place);
+/* Returns the row, or NULL if there is none. */
+tmill__detail_row *tmill__add_detail(tmill__analysis *analysis, tmill__wait_sums *sums, unsigned kind,
+                                     tmill__place place);
 void tmill__wait_sums_free(tmill__wait_sums *sums);
 
 void tmill__count_message(tmill__analysis *analysis, const tmill__message *message);
@@ -95,7 +99,8 @@ tmill_status tmill__trace_backwards(const tmill__run *run, tmill__analysis *anal
 void tmill__find_efficiencies(tmill__analysis *analysis);
 
 /* The statistics take a scan of their own. Where they need nothing from the replay and there are threads to spare, the
- * first function starts it and the second waits for its end. Otherwise the first returns NULL, and the third runs it. */
+ * first function starts it and the second waits for its end. Otherwise the first returns NULL, and the third runs it.
+ */
 struct tmill__statistics *tmill__start_statistics(const tmill__run *run, tmill__analysis *analysis);
 tmill_status tmill__end_statistics(struct tmill__statistics *started, tmill_error *err);
 tmill_status tmill__find_statistics(const tmill__run *run, tmill__analysis *analysis, tmill_error *err);

@@ -12,6 +12,7 @@ enum { FINDINGS_SHOWN = 4, CAUSES_SHOWN = 3, PATHS_SHOWN = 4 };
 static const double least_share = 0.001; /* of a finding after the first */
 static const double least_cause = 0.05;  /* of a cause after the first */
 static const double notable_share = 0.01;
+static const double notable_transfer = 0.1;
 static const double least_contention = 0.05;
 
 static void add_heading(tmill__buffer *out, const tmill__analysis *self) {
@@ -45,12 +46,11 @@ static void add_causes(tmill__buffer *out, const tmill__analysis *self, size_t f
     const double time = (double)self->findings.at[finding].time;
     for (uint32_t i = 0; i < causes->count && i < CAUSES_SHOWN; i++) {
         const tmill__place *place = &causes->places[i];
-        tmill__spare spare;
         if (i && (double)place->time < time * least_cause) break;
         tmill__buffer_text(out, i ? ", " : "   Causes: ");
         tmill__add_share(out, (double)place->time / time);
         tmill__buffer_byte(out, ' ');
-        tmill__add_short_name(out, tmill__node_name(self, place->node, spare));
+        tmill__add_activity(out, self, place->node);
         tmill__buffer_text(out, " on ");
         tmill__add_who(out, self, place->location);
     }
@@ -60,10 +60,12 @@ static void add_causes(tmill__buffer *out, const tmill__analysis *self, size_t f
 static void add_root_causes(tmill__buffer *out, const tmill__analysis *self) {
     double waiting = 0;
     for (unsigned state = 0; state < TMILL_WAIT_STATES; state++) waiting += (double)self->state_time[state];
+    for (size_t i = 0; i < self->findings.count; i++)
+        if (self->findings.at[i].state == TMILL_TEAM_OVERHEAD) waiting += (double)self->findings.at[i].time;
     for (size_t i = 0; self->findings.count && i < self->root_causes.count && i < CAUSES_SHOWN; i++) {
         const tmill__root_cause *cause = &self->root_causes.at[i];
         if (i && (double)cause->time < waiting * least_cause) break;
-        if (!i) tmill__buffer_text(out, "\nFix this first (the waiting and idling that each causes)\n");
+        if (!i) tmill__buffer_text(out, "\nFix this first (the waiting, idling and forking that each causes)\n");
         tmill__buffer_format(out, "   %5.1f%% ", 100 * (double)cause->time / waiting);
         tmill__add_duration(out, (double)cause->time, true);
         tmill__buffer_text(out, "  ");
@@ -80,17 +82,44 @@ static void add_losses(tmill__buffer *out, const tmill__analysis *self) {
     tmill__buffer_format(out, "   %-9s%5.1f%%", "Lost", 100 * (double)self->lost_total / all);
     for (size_t i = 0, shown = 0; i < TMILL_LOSS_KINDS; i++)
         if ((double)self->lost[i] >= all * least_share / 2)
-            tmill__buffer_format(out, " %c %s %.1f%%", shown++ ? '+' : '=', names[i],
-                                 100 * (double)self->lost[i] / all);
+            tmill__buffer_format(
+                out, " %c %s %.1f%%", shown++ ? '+' : '=',
+                i == TMILL_LOST_IDLE && self->selected_threads == self->selected_processes ? "not running" : names[i],
+                100 * (double)self->lost[i] / all);
     tmill__buffer_byte(out, '\n');
 }
 
-static void add_findings(tmill__buffer *out, const tmill__analysis *self, bool has_verdict) {
+/* Says what the findings' shares would hide. False if there is too little waiting for any of it to need fixing. */
+static bool add_proportions(tmill__buffer *out, const tmill__analysis *self) {
+    const double all = (double)self->lost_total + (double)self->used[TMILL_USEFUL],
+                 measured = (double)(self->measured.until - self->measured.from),
+                 whole = (double)(self->window.until - self->window.from);
     double waiting = 0;
+    bool is_transfer_largest = all > 0 && (double)self->lost[TMILL_LOST_TRANSFER] >= all * notable_transfer;
     for (unsigned state = 0; state < TMILL_WAIT_STATES; state++)
         waiting += tmill__share_of_run(self, state, self->state_time[state]);
-    if (self->findings.count && !has_verdict && waiting < notable_share)
+    if (self->findings.count) waiting = fmax(waiting, self->findings.at[0].share); /* which may be forking */
+    for (size_t i = 0; i < TMILL_LOSS_KINDS; i++)
+        is_transfer_largest &= self->lost[i] <= self->lost[TMILL_LOST_TRANSFER];
+    if (all > 0 && measured < whole / 4) {
+        waiting = fmax(waiting, (double)self->lost[TMILL_LOST_WAITING] / all);
+        tmill__buffer_text(out, "Starting and ending MPI takes ");
+        tmill__add_share(out, 1 - measured / whole);
+        tmill__buffer_text(out, " of the run. Of the rest, ");
+        tmill__add_share(out, (double)self->lost[TMILL_LOST_WAITING] / all);
+        tmill__buffer_text(out, " is waiting.\n");
+    } else if (self->findings.count && waiting < notable_share) {
         tmill__buffer_text(out, "All the waiting that was seen is less than 1% of the time.\n");
+    }
+    if (is_transfer_largest) {
+        tmill__buffer_text(out, "The largest loss is not waiting but the transfer of data: ");
+        tmill__add_share(out, (double)self->lost[TMILL_LOST_TRANSFER] / all);
+        tmill__buffer_format(out, " of the time %s.\n", tmill__measured_window(self));
+    }
+    return waiting >= notable_share;
+}
+
+static void add_findings(tmill__buffer *out, const tmill__analysis *self, bool has_verdict) {
     for (size_t i = 0;
          i < self->findings.count && i < FINDINGS_SHOWN && (!i || self->findings.at[i].share >= least_share); i++) {
         const tmill__finding *finding = &self->findings.at[i];
@@ -99,7 +128,7 @@ static void add_findings(tmill__buffer *out, const tmill__analysis *self, bool h
         tmill__buffer_format(out, ".\n   %s: ", tmill__state_names[finding->state]);
         tmill__add_duration(out, (double)finding->time, false);
         tmill__buffer_text(out, " in ");
-        if (finding->state == TMILL_IDLE_THREADS)
+        if (finding->state == TMILL_IDLE_THREADS || finding->state == TMILL_TEAM_OVERHEAD)
             tmill__add_count(out, finding->count, "stretch", "stretches");
         else
             tmill__add_count(out, finding->count, "call", "calls");
@@ -109,7 +138,7 @@ static void add_findings(tmill__buffer *out, const tmill__analysis *self, bool h
         tmill__buffer_text(out, ", on ");
         tmill__add_who(out, self, finding->worst_location);
         tmill__buffer_format(out, " at %.6f s.\n", (double)finding->worst.from / 1e9);
-        add_causes(out, self, i);
+        if (finding->state != TMILL_TEAM_OVERHEAD) add_causes(out, self, i);
     }
     if (!self->findings.count)
         tmill__buffer_format(out, "%s: %s.\n", has_verdict ? "No findings" : "No waiting was found",
@@ -156,7 +185,7 @@ static void add_efficiencies(tmill__buffer *out, const tmill__analysis *self) {
 }
 
 static void add_critical_path(tmill__buffer *out, const tmill__analysis *self) {
-    const bool linked = self->thread_count == 1 || self->groups.count;
+    const bool linked = self->thread_count == 1 || self->rows.count;
     if (self->critical.count)
         tmill__buffer_format(out, "\nCritical path%s\n    Share       Time  Imbalance\n",
                              linked ? "" : " (with no wait to follow, only the last thread to finish)");
@@ -169,6 +198,13 @@ static void add_critical_path(tmill__buffer *out, const tmill__analysis *self) {
         tmill__add_duration(out, (double)self->path_times.at[node].imbalance, true);
         tmill__buffer_text(out, "  ");
         tmill__add_where(out, self, node);
+        if (!node && (double)self->late_start.time > time / 2) {
+            tmill__buffer_text(out, ", mostly before ");
+            tmill__add_who(out, self, self->late_start.location);
+            tmill__buffer_text(out, " started");
+        } else if (node && self->path_times.at[node].managing > TMILL_MAX(self->path_times.at[node].busy, 0)) {
+            tmill__buffer_text(out, ", mostly to fork and join");
+        }
         tmill__buffer_byte(out, '\n');
     }
 }
@@ -176,7 +212,7 @@ static void add_critical_path(tmill__buffer *out, const tmill__analysis *self) {
 static void add_notes(tmill__buffer *out, const tmill__analysis *self) {
     for (unsigned note = 0, shown = 0; note < TMILL_NOTES; note++) {
         const size_t start = out->count;
-        tmill__buffer_text(out, shown ? "   " : "\nMind that the trace has\n   ");
+        tmill__buffer_text(out, shown ? "   " : "\nWhat limits this analysis\n   ");
         if (tmill__add_note(out, self, note))
             tmill__buffer_byte(out, '\n'), shown++;
         else
@@ -192,9 +228,11 @@ void tmill__write_analysis_text(const tmill__analysis *self, tmill__sink *sink) 
     if (self->thread_count) add_heading(out, self);
     add_notes(out, self);
     if (out->count) tmill__buffer_byte(out, '\n');
+    const bool needs_fixing = !has_verdict && add_proportions(out, self);
     add_findings(out, self, has_verdict);
     if (!self->findings.count && !self->is_matching_in_doubt && self->thread_count > 1) add_contention(out, self);
-    if (!has_verdict) add_root_causes(out, self);
+    if (needs_fixing) add_root_causes(out, self);
     add_efficiencies(out, self);
-    if (!self->is_matching_in_doubt) add_critical_path(out, self);
+    /* A path that cannot follow the largest waits would point at those who waited. */
+    if (!has_verdict) add_critical_path(out, self);
 }

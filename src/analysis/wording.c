@@ -11,7 +11,9 @@ enum { LONGEST_NAME = 60 }; /* bytes; C++ names run to thousands */
 
 #define AS_KEY(STATE, key, name, description) #key,
 #define AS_NAME(STATE, key, name, description) name,
-const char *const tmill__state_keys[] = {TMILL_STATES(AS_KEY)}, *const tmill__state_names[] = {TMILL_STATES(AS_NAME)};
+const char *const tmill__state_keys[] = {TMILL_STATES(AS_KEY) "omp_management"}, *const tmill__state_names[] = {
+                                                                                     TMILL_STATES(
+                                                                                         AS_NAME) "OpenMP management"};
 
 const char *tmill__node_name(const tmill__analysis *analysis, uint32_t node, char *spare) {
     if (node && analysis->paths.tree.nodes.at[node].region == TMILL_TRACER_REGION) return "(the tracer)";
@@ -71,6 +73,12 @@ static void add_function(tmill__buffer *out, const tmill__analysis *analysis, ui
     tmill__add_short_name(out, tmill__node_name(analysis, node, spare));
 }
 
+void tmill__add_activity(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node) {
+    const tmill__path_times *times = &analysis->path_times.at[node];
+    if (node && times->managing > TMILL_MAX(times->busy, 0)) tmill__buffer_text(out, "forking and joining ");
+    add_function(out, analysis, node);
+}
+
 static const char *plural_of_locations(const tmill__analysis *analysis) {
     return analysis->thread_count > analysis->selected_processes && analysis->thread_count > analysis->mpi_threads
                ? "threads"
@@ -78,10 +86,21 @@ static const char *plural_of_locations(const tmill__analysis *analysis) {
 }
 
 void tmill__add_root_cause(tmill__buffer *out, const tmill__analysis *analysis, const tmill__root_cause *cause) {
-    add_function(out, analysis, cause->largest.node);
+    const uint32_t node = cause->largest.node;
+    const tmill__node *nodes = analysis->paths.tree.nodes.at;
+    bool has_namesake = false;
+    for (size_t i = 0; i < analysis->root_causes.count && i < TMILL_MAX_CAUSES; i++) {
+        const uint32_t other = analysis->root_causes.at[i].largest.node;
+        has_namesake |= other != node && nodes[other].region == nodes[node].region;
+    }
+    (has_namesake ? tmill__add_where : tmill__add_activity)(out, analysis, node);
     tmill__buffer_text(out, " on ");
-    if (cause->largest.time < cause->time / 10 * 9)
-        tmill__buffer_format(out, "%u %s, most on ", cause->locations, plural_of_locations(analysis));
+    if (cause->locations > 1 && cause->largest.time < cause->time / 10 * 9) {
+        const bool are_alike = (double)cause->largest.time * cause->locations < 1.25 * (double)cause->time;
+        tmill__buffer_format(out, "%u %s%s", cause->locations, plural_of_locations(analysis),
+                             are_alike ? " alike" : ", most on ");
+        if (are_alike) return;
+    }
     tmill__add_who(out, analysis, cause->largest.location);
 }
 
@@ -93,8 +112,25 @@ void tmill__add_finding(tmill__buffer *out, const tmill__analysis *analysis, con
     tmill__add_share(out, finding->share);
     tmill__buffer_format(out, " of the %s is ", filter->has_from || filter->has_until ? "window" : "run");
     if (finding->state == TMILL_IDLE_THREADS) {
-        tmill__buffer_text(out, "lost to idle threads, above all because of ");
+        tmill__buffer_text(out, "lost to idle threads");
+        if (finding->ranked_time < finding->time - finding->time / 4) {
+            tmill__buffer_text(out, " (");
+            tmill__add_share(out, tmill__share_of_run(analysis, finding->state, finding->ranked_time));
+            tmill__buffer_text(out, " without MPI's start and end)");
+        }
+        if (causes->first.time < causes->total / 2) {
+            tmill__buffer_text(out, "; no one cause has half of it, and ");
+            tmill__add_share(out, (double)causes->first.time / (double)finding->time);
+            tmill__buffer_text(out, " is due to ");
+        } else {
+            tmill__buffer_text(out, ", above all because of ");
+        }
         tmill__add_root_cause(out, analysis, &causes->first);
+        return;
+    }
+    if (finding->state == TMILL_TEAM_OVERHEAD) {
+        tmill__buffer_text(out, finding->node ? "spent forking and joining " : "spent forking and joining teams ");
+        tmill__add_where(out, analysis, finding->node);
         return;
     }
     tmill__buffer_text(out, finding->node ? "spent waiting in " : "spent waiting ");
@@ -111,7 +147,7 @@ void tmill__add_finding(tmill__buffer *out, const tmill__analysis *analysis, con
         tmill__buffer_text(out, is_lock ? " holds the lock" : " is late");
         if (cause->time < causes->total - causes->total / 2) tmill__buffer_text(out, " more than any other");
         tmill__buffer_text(out, cause->node ? ", in " : ", outside any recorded call");
-        if (cause->node) add_function(out, analysis, cause->node);
+        if (cause->node) tmill__add_activity(out, analysis, cause->node);
         if (cause->time && analysis->path_times.at[cause->node].unexplained >= (int64_t)cause->time / 2 + 1)
             tmill__buffer_text(out, ", where it may itself have waited");
     }
@@ -147,8 +183,9 @@ bool tmill__add_verdict(tmill__buffer *out, const tmill__analysis *analysis) {
         return true;
     }
     if (analysis->lost_main_threads) {
-        tmill__buffer_format(out, "The trace lacks %zu main threads, so this covers only the other threads.",
-                             analysis->lost_main_threads);
+        tmill__buffer_text(out, "No verdict: the trace lacks ");
+        tmill__add_count(out, analysis->lost_main_threads, "main thread", "main threads");
+        tmill__buffer_text(out, ", so the run's efficiency and critical path are unknown.");
         return true;
     }
     for (size_t i = 0; i < TMILL_LOSS_KINDS; i++)
@@ -228,8 +265,9 @@ bool tmill__add_note(tmill__buffer *out, const tmill__analysis *analysis, unsign
     switch (note) {
     case TMILL_NOTE_DAMAGE:
         if (!analysis->damaged_places) return false;
-        tmill__buffer_format(out, "damaged places: %zu; what --salvage could not read is missing",
-                             analysis->damaged_places);
+        tmill__buffer_text(out, "damage in ");
+        tmill__add_count(out, analysis->damaged_places, "place", "places");
+        tmill__buffer_text(out, "; what --salvage could not read is missing");
         return true;
     case TMILL_NOTE_LOST_THREADS:
         if (!analysis->lost_main_threads) return false;

@@ -4,7 +4,7 @@
 
 #include "analysis/analysis.h"
 
-extern const char *const tmill__state_keys[TMILL_WAIT_STATES], *const tmill__state_names[TMILL_WAIT_STATES];
+extern const char *const tmill__state_keys[TMILL_FINDING_STATES], *const tmill__state_names[TMILL_FINDING_STATES];
 
 /* As the trace has it, or a phrase for node 0. */
 const char *tmill__node_name(const tmill__analysis *analysis, uint32_t node, char *spare);
@@ -17,6 +17,9 @@ void tmill__add_share(tmill__buffer *out, double share);
 
 /* "rank 3", with the thread if it is not the process's first. */
 void tmill__add_who(tmill__buffer *out, const tmill__analysis *analysis, uint32_t location);
+
+/* "assemble"; or "forking and joining !$omp parallel", if most of the call path's time goes to that. */
+void tmill__add_activity(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node);
 
 /* "MPI_Recv under solve" */
 void tmill__add_where(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node);
@@ -31,7 +34,7 @@ const char *tmill__why_no_findings(const tmill__analysis *analysis);
 const char *tmill__measured_window(const tmill__analysis *analysis);
 #define TMILL_USEFUL_TIME "time outside MPI, OpenMP and pthread calls, and not idle"
 
-/* "assemble on rank 3", or "assemble on 4 ranks" where no location has half of the cost. */
+/* "assemble on rank 3", or "assemble on 4 ranks", with the one that stands out or "alike". */
 void tmill__add_root_cause(tmill__buffer *out, const tmill__analysis *analysis, const tmill__root_cause *cause);
 
 /* What has to be said before any finding, because the trace cannot explain the losses. False if there is nothing. */

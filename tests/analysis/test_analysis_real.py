@@ -15,7 +15,7 @@ ALONE, UNLINKED = "only one thread", "that links two threads"
 # The matched messages, and part of the first finding or of the reason that there is none.
 PUBLIC = {
     "cloverleaf-openacc": (302, "MPI_Barrier under clover_barrier; rank 1 is late, in build_field"),
-    "jacobi-cuda-cpu050": (2000, "idle threads, above all because of init_cuda"),
+    "jacobi-cuda-cpu050": (2000, "no one cause has half of it, and 43% is due to init_cuda"),
     "jacobi-xeonphi-tasks": (0, "Master thread is late, in !$omp offloading overhead"),
     "lo2s-firestarter": (0, UNLINKED),
     "mpi-custom-communicator": (1, "MPI_Finalize under main; rank 3 is late"),

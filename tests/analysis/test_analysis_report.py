@@ -161,6 +161,53 @@ def test_the_split_between_mpi_and_openmp(fresh):
     assert critical(report)["!$omp parallel"] == (800, 800 - 1800 // 4)
 
 
+def teams(regions):
+    """Each region is its caller, the serial work before it, the time to fork it, and the worker's work in it."""
+    trace, now = Run(1, threads=2), 0
+    master, worker = trace.threads[0]
+    for caller, serial, forking, work in regions:
+        master.call(now, now + serial, f"before_{caller}").enter(now + serial, caller).add(now + serial, "thread_fork")
+        begin = now + serial + forking
+        now = begin + work + 1
+        for thread, worked in ((master, 1), (worker, work)):
+            thread.add(begin, "thread_team_begin", thread_team=1).enter(begin, "!$omp parallel")
+            thread.call(begin, begin + worked, "smooth").call(begin + worked, now, "!$omp implicit barrier")
+            thread.leave(now, "!$omp parallel").add(now, "thread_team_end", thread_team=1)
+        master.add(now, "thread_join").leave(now, caller)
+    return trace
+
+
+def test_a_slow_fork_is_a_finding_and_on_the_critical_path(fresh):
+    anchor = teams([("solve", 100, 700, 49), ("update", 100, 1, 48)]).save(fresh())
+    report = analyze(anchor)
+    first = report["findings"][0]
+    assert first["text"] == "70% of the run is spent forking and joining !$omp parallel under solve"
+    assert (first["state"], first["total_ns"], first["count"], first["locations"]) == ("omp_management", 1400, 2, 2)
+    assert (first["worst"]["start_ns"], first["worst"]["end_ns"]) == (100, 800)
+    assert [row["state"] for row in report["findings"]].count("omp_management") == 1
+    assert report["root_causes"][0]["call_path"] == ["solve", "!$omp parallel"]
+    assert {"/".join(row["call_path"]): row["total_ns"] for row in report["critical_path"]["call_paths"]}.items() >= {
+        ("before_solve", 100),
+        ("before_update", 100),
+        ("solve/!$omp parallel", 700),
+    }
+    assert "forking and joining !$omp parallel on 2 threads alike\n" in run("analyze", anchor).text
+
+
+def test_idle_threads_without_a_main_cause(fresh):
+    trace = teams([("solve", 400, 0, 2), ("update", 300, 0, 2), ("write", 300, 0, 2)])
+    assert "no one cause has half of it, and 40% is due to before_solve" in run("analyze", trace.save(fresh())).text
+
+
+def test_a_long_start_and_slow_transfers_are_not_a_clean_bill(fresh):
+    trace = Run(2)
+    receive(trace.rank[0].call(0, 9900, "MPI_Init"), 9900, 10000, 1)
+    send(trace.rank[1].call(0, 9900, "MPI_Init").call(9900, 9920, "assemble"), 9920, 10000, 0)
+    text = run("analyze", trace.save(fresh())).text
+    assert "Starting and ending MPI takes 99% of the run. Of the rest, 10% is waiting.\n" in text
+    assert "not waiting but the transfer of data: 80%" in text and "less than 1%" not in text
+
+
 def test_volumes_and_series(report):
     assert [list(cell.values()) for cell in report["communication_matrix"]] == [
         [1, 0, 1, 0, 1, 3],

@@ -125,7 +125,7 @@ class Expected:
                 if fork:
                     self.forks[key], fork = fork, None
                 else:  # a worker idles until the fork, and goes on in its call path
-                    idle = Call(location, (), self.moments[location][-1][0] if self.moments[location] else time)
+                    idle = Call(location, (), self.moments[location][-1][0] if self.moments[location] else -1)
                     self._wait("idle", idle, idle.enter, time, self.forks[key].enter, self.forks[key])
                     stack[0] = Call(location, self.forks[key].path, None)
                 forked = self.forks[key].enter
