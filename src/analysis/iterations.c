@@ -12,7 +12,8 @@ enum { OUTLIERS_SHOWN = 3, LEAST_FOR_TREND = 12 };
 static const double steady_deviation = 0.05; /* of the median */
 static const double notable_trend = 0.1;
 
-tmill_status tmill__analyze_iterations(const tmill__run *run, const tmill__analysis *self, tmill__iterations *steps, tmill_error *err) {
+tmill_status tmill__analyze_iterations(const tmill__run *run, const tmill__analysis *self, tmill__iterations *steps,
+                                       tmill_error *err) {
     const tmill__filter *filter = run->selection->filter;
     tmill_status status = tmill__find_steps(run, self->corrections, steps, err);
     if (status == TMILL_OK)
@@ -22,12 +23,14 @@ tmill_status tmill__analyze_iterations(const tmill__run *run, const tmill__analy
 }
 
 /* NULL for TMILL_NONE32. */
-static const char *function_name(const tmill__analysis *self, const tmill__iterations *steps, uint32_t region, char *spare) {
+static const char *function_name(const tmill__analysis *self, const tmill__iterations *steps, uint32_t region,
+                                 char *spare) {
     if (region == TMILL_STEP_MARKER) return steps->marker.at;
     return region == TMILL_NONE32 ? NULL : tmill__name(&self->trace->defs, TMILL_IS_REGION, region, spare);
 }
 
-void tmill__add_outlier_cause(tmill__buffer *out, const tmill__analysis *self, const tmill__iterations *steps, const tmill__outlier *outlier) {
+void tmill__add_outlier_cause(tmill__buffer *out, const tmill__analysis *self, const tmill__iterations *steps,
+                              const tmill__outlier *outlier) {
     const tmill__step_difference *cause = outlier->differences;
     tmill__spare spare;
     if (!outlier->difference_count) {
@@ -44,7 +47,8 @@ void tmill__add_outlier_cause(tmill__buffer *out, const tmill__analysis *self, c
         tmill__buffer_text(out, ", and is not in a usual step");
         return;
     }
-    const bool has_more_calls = (double)cause->calls >= 1.5 * cause->usual_calls && (double)cause->calls > cause->usual_calls + 1;
+    const bool has_more_calls =
+        (double)cause->calls >= 1.5 * cause->usual_calls && (double)cause->calls > cause->usual_calls + 1;
     if (has_more_calls) tmill__buffer_format(out, " in %" PRIu64 " calls", cause->calls);
     tmill__buffer_text(out, ", usually ");
     tmill__add_duration(out, (double)cause->usual, false);
@@ -74,7 +78,10 @@ static void add_steadiness(tmill__buffer *out, const tmill__analysis *self, cons
     tmill__buffer_text(out, " of the run.");
     if (steps->count > 2)
         tmill__buffer_format(out, " %s: half are within %.1f%% of that median.",
-                             (double)steps->deviation <= median * steady_deviation && steps->outlier_count <= steps->count / 4 ? "Steady" : "Uneven",
+                             (double)steps->deviation <= median * steady_deviation &&
+                                     steps->outlier_count <= steps->count / 4
+                                 ? "Steady"
+                                 : "Uneven",
                              ceil(1000 * (double)steps->deviation / median) / 10);
     if (steps->count > 2 && !steps->outlier_count) tmill__buffer_text(out, " No outliers.");
     tmill__buffer_byte(out, '\n');
@@ -90,7 +97,8 @@ static void add_steadiness(tmill__buffer *out, const tmill__analysis *self, cons
 void tmill__add_iterations_text(tmill__buffer *out, const tmill__analysis *self, const tmill__iterations *steps) {
     if (!steps->count) {
         if (!steps->total && self->thread_count)
-            tmill__buffer_text(out, "\nNo main loop was found. If there is one, --step-function names what marks its steps.\n");
+            tmill__buffer_text(
+                out, "\nNo main loop was found. If there is one, --step-function names what marks its steps.\n");
         return;
     }
     add_heading(out, self, steps);
@@ -115,13 +123,16 @@ static void add_location(const tmill__analysis *self, tmill__json *json, uint32_
     tmill__json_rank(json, "rank", self, self->index.processes.of[location]);
 }
 
-static void add_outlier(const tmill__analysis *self, const tmill__iterations *steps, tmill__json *json, const tmill__outlier *outlier) {
+static void add_outlier(const tmill__analysis *self, const tmill__iterations *steps, tmill__json *json,
+                        const tmill__outlier *outlier) {
     tmill__spare spare;
     tmill__json_open(json, NULL, '{');
     tmill__json_unsigned(json, "step", outlier->number);
     tmill__json_signed(json, "start_ns", outlier->step.start);
     tmill__json_signed(json, "duration_ns", outlier->step.end - outlier->step.start);
-    tmill__json_text(json, "function", outlier->difference_count ? function_name(self, steps, outlier->differences->region, spare) : NULL);
+    tmill__json_text(json, "function",
+                     outlier->difference_count ? function_name(self, steps, outlier->differences->region, spare)
+                                               : NULL);
     tmill__json_open(json, "differences", '[');
     for (uint32_t i = 0; i < outlier->difference_count; i++) {
         const tmill__step_difference *difference = &outlier->differences[i];
@@ -143,9 +154,15 @@ void tmill__add_iterations_json(const tmill__analysis *self, const tmill__iterat
     const struct {
         const char *key;
         int64_t value;
-    } figures[] = {{"first_step", (int64_t)steps->first}, {"start_ns", steps->start}, {"end_ns", steps->end},
-                   {"median_ns", steps->median}, {"deviation_ns", steps->deviation}, {"min_ns", steps->shortest},
-                   {"max_ns", steps->longest}, {"first_quarter_ns", steps->early}, {"last_quarter_ns", steps->late},
+    } figures[] = {{"first_step", (int64_t)steps->first},
+                   {"start_ns", steps->start},
+                   {"end_ns", steps->end},
+                   {"median_ns", steps->median},
+                   {"deviation_ns", steps->deviation},
+                   {"min_ns", steps->shortest},
+                   {"max_ns", steps->longest},
+                   {"first_quarter_ns", steps->early},
+                   {"last_quarter_ns", steps->late},
                    {"outlier_limit_ns", steps->limit}};
     tmill__spare spare;
     tmill__json_open(json, "iterations", '{');

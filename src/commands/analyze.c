@@ -58,10 +58,13 @@ static tmill_status analyze(tmill__session *session, analysis_result *out) {
         tmill__rewind_diagnostics(&session->trace->diagnostics, &before);
     }
     if (status == TMILL_OK) status = tmill__analyze(&session->run, &wanted, &out->analysis, &session->err);
-    if (status == TMILL_OK) status = tmill__analyze_iterations(&session->run, &out->analysis, &out->steps, &session->err);
+    if (status == TMILL_OK)
+        status = tmill__analyze_iterations(&session->run, &out->analysis, &out->steps, &session->err);
     if (status != TMILL_OK || !session->given[CUBE]) return status;
-    out->view = (tmill__profile_view){
-        .profile = &out->profile, .selection = session->selection, .file_name = session->operands[0], .links_launches = true};
+    out->view = (tmill__profile_view){.profile = &out->profile,
+                                      .selection = session->selection,
+                                      .file_name = session->operands[0],
+                                      .links_launches = true};
     if (!tmill__add_waits_to_profile(&out->analysis, &out->profile)) return tmill__no_memory(&session->err);
     status = tmill__profile_finish(&out->profile, &session->err);
     return status == TMILL_OK ? tmill__add_gpus_to_view(&session->run, &out->view, &session->err) : status;

@@ -44,7 +44,8 @@ static const tmill__option options[] = {
 enum { PARQUET, CSV, SQLITE, TMILL, OTF2, OTF1, VTF3, PERFETTO, NVPROF, UNKNOWN };
 enum {
     FOR_ALL = OPTION(OUTPUT) | OPTION(TO),
-    FOR_TABLES = FOR_ALL | OPTION(TIME_UNIT) | OPTION(WITH_IDS) | OPTION(WITH_MATCHES) | OPTION(WITH_WAITS) | OPTION(WITH_ITERATIONS),
+    FOR_TABLES = FOR_ALL | OPTION(TIME_UNIT) | OPTION(WITH_IDS) | OPTION(WITH_MATCHES) | OPTION(WITH_WAITS) |
+                 OPTION(WITH_ITERATIONS),
     FOR_FOLDERS = FOR_TABLES | OPTION(LAYOUT) | OPTION(TMILL_SET_COMPRESSION),
     FOR_TMILL = FOR_ALL | (OPTION(TMILL_SETTING_OPTION_COUNT) - 1)
 };
@@ -147,7 +148,8 @@ static tmill_status run(tmill__session *session) {
     const char *const *given = session->given, *path = given[OUTPUT];
     if (!path || !*path) return tmill__usage(session, "say where to write, with -o OUT");
     const unsigned format = (unsigned)tmill__number_or(session, TO, format_by_extension(path));
-    const tmill__listed_table listed[] = {tmill__wait_tables[TMILL_WAITS_TABLE], tmill__wait_tables[TMILL_DELAY_COSTS_TABLE], tmill__iteration_table};
+    const tmill__listed_table listed[] = {tmill__wait_tables[TMILL_WAITS_TABLE],
+                                          tmill__wait_tables[TMILL_DELAY_COSTS_TABLE], tmill__iteration_table};
     const size_t first_listed = given[WITH_WAITS] ? 0 : TMILL_WAIT_TABLES;
     tmill__table_options tables = {.folder = path,
                                    .force = session->force,

@@ -91,7 +91,8 @@ static void add_note(void *context, const char *line) {
 
 /* The layers that write the JSON know nothing of sessions, so their object is opened again for its last keys. A sink
  * passes text on only before a value, so the object's end is still in it. */
-static void add_last_keys(tmill__session *session, const tmill__form *form, const void *data, bool has_coverage, tmill__sink *sink) {
+static void add_last_keys(tmill__session *session, const tmill__form *form, const void *data, bool has_coverage,
+                          tmill__sink *sink) {
     static const char end[] = "\n}\n";
     if (sink->status != TMILL_OK || sink->text.failed) return;
     assert(sink->text.count >= strlen(end));

@@ -46,7 +46,8 @@ static tmill_status keep_chosen_locations(tmill__session *session, tmill__input 
 }
 
 static tmill_status apply_filter(tmill__session *session, tmill__input *input) {
-    if (!session->filter.has_steps) return tmill__select(&input->selection, input->trace, &session->filter, &session->err);
+    if (!session->filter.has_steps)
+        return tmill__select(&input->selection, input->trace, &session->filter, &session->err);
     tmill__selection whole = tmill__select_whole(input->trace);
     tmill__run run = session->run;
     input->step_filter = session->filter;

@@ -23,7 +23,8 @@ void tmill__describe_filters(const tmill__selection *selection, tmill__buffer *o
     const size_t start = out->count, chosen = selection->locations.count, all = selection->trace->locations.count;
     if (filter->has_steps) {
         start_item(out, start);
-        tmill__buffer_format(out, "step%s %" PRIu64, filter->last_step > filter->first_step ? "s" : "", filter->first_step);
+        tmill__buffer_format(out, "step%s %" PRIu64, filter->last_step > filter->first_step ? "s" : "",
+                             filter->first_step);
         if (filter->last_step > filter->first_step) tmill__buffer_format(out, " to %" PRIu64, filter->last_step);
     }
     if (filter->has_from) {

@@ -3,8 +3,8 @@
  * A loop shows as calls that recur under one caller, the host. One pass keeps a few sums for each call path: how often
  * it was entered, and how alike the intervals between those enters were. Nothing below a path that recurs is looked at,
  * since a loop in there is not the outermost. A host's recurring calls are grouped by their counts, and a group that
- * recurs steadily through much of the run is a candidate. Of several, the rarest gives the steps, because a step may call
- * a function many times, unless it looks like an extra that only some steps have, such as a checkpoint. */
+ * recurs steadily through much of the run is a candidate. Of several, the rarest gives the steps, because a step may
+ * call a function many times, unless it looks like an extra that only some steps have, such as a checkpoint. */
 #include "iterations/loop.h"
 
 #include "calltree/tree.h"
@@ -50,7 +50,8 @@ static void add_interval(path_sums *path, int64_t interval, uint64_t calls) {
         const int64_t shorter = TMILL_MIN(interval, path->interval), longer = TMILL_MAX(interval, path->interval);
         path->close += longer - shorter <= shorter / 4;
         path->changes += calls != path->calls && calls != path->earlier_calls;
-        if (longer - shorter <= shorter) path->alike++, path->steady_time += interval + (path->count == 2 ? path->interval : 0);
+        if (longer - shorter <= shorter)
+            path->alike++, path->steady_time += interval + (path->count == 2 ? path->interval : 0);
     }
     path->interval = interval;
     path->log_sum += log2f((float)interval + 1);
@@ -94,7 +95,8 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
     state->pairer.frames.at[0].user = 0;
     const tmill_status status =
         tmill__pair(&state->pairer, batch, 0, batch->count, self, enter, leave, tmill__skip_event, task->err);
-    if (self->paths.count > 1) self->first = self->paths.at[1].first, self->last = (int64_t)batch->time[batch->count - 1];
+    if (self->paths.count > 1)
+        self->first = self->paths.at[1].first, self->last = (int64_t)batch->time[batch->count - 1];
     return self->failed ? tmill__no_memory(task->err) : status;
 }
 
@@ -137,7 +139,8 @@ static bool is_candidate(const call_group *group, int64_t run_time) {
         return group->functions && fills_span && has_same_calls(path) && is_most(path, path->close);
     if (is_evenly_spaced(path) && path->steady_time >= run_time / 20) return true;
     if (!group->functions) return false;
-    if (calls > 1 && has_same_calls(path) && (group->time >= span(path) / 2 || path->steady_time >= span(path) / 4)) return true;
+    if (calls > 1 && has_same_calls(path) && (group->time >= span(path) / 2 || path->steady_time >= span(path) / 4))
+        return true;
     return fills_span && is_most(path, calls >= LEAST_RICH_CALLS ? path->alike : path->close);
 }
 
@@ -146,7 +149,7 @@ static bool are_extras(const call_group *rare, const call_group *frequent) {
     const path_sums *few = rare->marker, *many = frequent->marker;
     if (!frequent->functions || (!is_evenly_spaced(many) && frequent->time < span(many) / 2)) return false;
     if (frequent->functions > 2 * rare->functions + 1) return true;
-    const bool opens = rare->first < frequent->first, closes = rare->last > frequent->last;
+    const bool opens = rare->first<frequent->first, closes = rare->last> frequent->last;
     if (frequent->functions < rare->functions || (opens && closes)) return false;
     if (!has_same_calls(few)) return !opens && !closes; /* An inner loop of varying length has them at one end. */
     return (many->count + few->count / 2) / few->count >= LEAST_EXTRA_PERIOD;
@@ -203,7 +206,8 @@ static void keep_recurring(detector *self, const tmill__defs *defs, int64_t *run
     size_t kept = 0;
     for (uint32_t node = 1; node < self->paths.count; node++) {
         path_sums *path = &paths[node];
-        path->node = node, path->parent = self->tree.nodes.at[node].parent, path->region = self->tree.nodes.at[node].region;
+        path->node = node, path->parent = self->tree.nodes.at[node].parent,
+        path->region = self->tree.nodes.at[node].region;
         path->is_in_loop = paths[path->parent].is_in_loop || paths[path->parent].count >= LEAST_STEPS;
         const tmill__region_class class = tmill__classify_region(defs, path->region);
         if (class.role == TMILL_CALL_INIT || class.role == TMILL_CALL_FINALIZE) own_time -= path->time;

@@ -127,7 +127,8 @@ static bool is_waiting(const explainer *self, uint32_t region) {
     if (region == TMILL_STEP_MARKER) region = self->iterations->marker_region;
     const tmill__region_class class = tmill__classify_region(defs, region);
     return (class.use != TMILL_USEFUL && class.kind != TMILL_IN_MPI_IO) ||
-           (class.category == TMILL_CATEGORY_GPU && strstr(tmill__name(defs, TMILL_IS_REGION, region, spare), "Synchronize"));
+           (class.category == TMILL_CATEGORY_GPU &&
+            strstr(tmill__name(defs, TMILL_IS_REGION, region, spare), "Synchronize"));
 }
 
 static bool comes_before(const tmill__step_difference *a, const tmill__step_difference *b, int64_t delay) {
@@ -152,13 +153,15 @@ static void add_difference(tmill__outlier *outlier, tmill__step_difference added
     list[at] = added;
 }
 
-/* A thread that sleeps through a step gains as much as the step does, and so does a worker or a stream between calls. */
+/* A thread that sleeps through a step gains as much as the step does, and so does a worker or a stream between calls.
+ */
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *state) {
     explainer *shared = *(explainer **)worker;
     const location_sums *self = state->job_state;
     const uint32_t location = (uint32_t)state->location->index;
-    const bool is_main = tmill__kind_of_location(state->location->def) == TMILL_CPU_LOCATION && (location == shared->iterations->location ||
-                         tmill__main_thread(&shared->processes, shared->processes.of[location])->index == location);
+    const bool is_main = tmill__kind_of_location(state->location->def) == TMILL_CPU_LOCATION &&
+                         (location == shared->iterations->location ||
+                          tmill__main_thread(&shared->processes, shared->processes.of[location])->index == location);
     for (size_t i = 0; i < self->sums.count; i++) {
         const function_sum *sum = &self->sums.at[i];
         if (sum->slot == USUAL || !(self->active_slots >> sum->slot & 1)) continue;
@@ -169,7 +172,11 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__locatio
         const int64_t delay = outlier->step.end - outlier->step.start - shared->iterations->median;
         const int64_t usual_time = usual.time / shared->usual_count, extra = sum->time - usual_time;
         if (extra <= delay / LEAST_PART) continue;
-        const tmill__step_difference difference = {sum->region, location, extra, usual_time, sum->calls,
+        const tmill__step_difference difference = {sum->region,
+                                                   location,
+                                                   extra,
+                                                   usual_time,
+                                                   sum->calls,
                                                    (double)usual.calls / shared->usual_count,
                                                    is_waiting(shared, sum->region)};
         pthread_mutex_lock(&shared->lock);
@@ -201,14 +208,18 @@ static tmill_status add_if_usual(void *context, uint64_t number, tmill__step ste
 
 tmill_status tmill__explain_outliers(const tmill__run *run, const tmill__id_map *aliases, tmill__iterations *iterations,
                                      tmill_error *err) {
-    explainer self = {.selection = run->selection, .aliases = aliases, .iterations = iterations, .lock = PTHREAD_MUTEX_INITIALIZER};
-    const tmill__job job = {.state_size = sizeof(location_sums), .free_state = free_state, .feed = feed, .finish = finish};
+    explainer self = {
+        .selection = run->selection, .aliases = aliases, .iterations = iterations, .lock = PTHREAD_MUTEX_INITIALIZER};
+    const tmill__job job = {
+        .state_size = sizeof(location_sums), .free_state = free_state, .feed = feed, .finish = finish};
     const tmill__trace *trace = run->selection->trace;
     tmill__locations locations = {0};
     if (!iterations->outliers.count) return TMILL_OK;
     for (uint32_t i = 0; i < iterations->outliers.count && i < TMILL_MAX_EXPLAINED; i++)
-        self.windows[self.window_count++] = (step_window){iterations->outliers.at[i].step.start, iterations->outliers.at[i].step.end, i};
-    tmill_status status = tmill__visit_steps(iterations, iterations->first, iterations->count, add_if_usual, &self, err);
+        self.windows[self.window_count++] =
+            (step_window){iterations->outliers.at[i].step.start, iterations->outliers.at[i].step.end, i};
+    tmill_status status =
+        tmill__visit_steps(iterations, iterations->first, iterations->count, add_if_usual, &self, err);
     qsort(self.windows, self.window_count, sizeof *self.windows, tmill__by_signed);
     bool ok = tmill__processes_find(&self.processes, trace);
     /* The selection's own locations may be narrowed to its window. */
@@ -217,7 +228,8 @@ tmill_status tmill__explain_outliers(const tmill__run *run, const tmill__id_map 
         if (tmill__kind_of_location(location->def) != TMILL_METRICS_LOCATION) ok = TMILL_PUSH(locations, location);
     }
     if (status == TMILL_OK && !ok) status = tmill__no_memory(err);
-    if (status == TMILL_OK && self.usual_count) status = tmill__scan_quietly(run, locations.at, locations.count, job, &self, err);
+    if (status == TMILL_OK && self.usual_count)
+        status = tmill__scan_quietly(run, locations.at, locations.count, job, &self, err);
     tmill__processes_free(&self.processes);
     free(locations.at);
     return status;

@@ -56,7 +56,8 @@ static void enter(void *job, tmill__frame *frame, uint32_t i) {
     const tmill__loop *loop = self->loop;
     self->latest_ordinal = frame->ordinal;
     if (loop) {
-        frame->user = frame[-1].user && depth <= loop->host_path.count && loop->host_path.at[depth - 1] == frame->region;
+        frame->user =
+            frame[-1].user && depth <= loop->host_path.count && loop->host_path.at[depth - 1] == frame->region;
         if (!frame[-1].user || depth != loop->host_path.count + 1) return;
     }
     if (self->in_marker || tmill__id_map_get(&self->out->markers, frame->region) == TMILL_ABSENT) return;
@@ -83,12 +84,14 @@ static void leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, u
         if (self->loop) end_step(self);
         return;
     }
-    const uint32_t known = tmill__id_map_get(&self->sibling_calls, frame->region), calls = known == TMILL_ABSENT ? 0 : known;
+    const uint32_t known = tmill__id_map_get(&self->sibling_calls, frame->region),
+                   calls = known == TMILL_ABSENT ? 0 : known;
     const bool is_usual = (uint64_t)calls * 2 >= self->out->total;
     self->body_calls += is_usual;
     if (self->in_marker || (is_usual && self->body_calls <= self->most_body_calls)) extend_step(self, (int64_t)time);
     self->in_marker = false;
-    if (self->is_open && !tmill__id_map_put(&self->sibling_calls, frame->region, TMILL_MIN(calls + 1, TMILL_ABSENT - 1)))
+    if (self->is_open &&
+        !tmill__id_map_put(&self->sibling_calls, frame->region, TMILL_MIN(calls + 1, TMILL_ABSENT - 1)))
         self->status = tmill__no_memory(self->err);
 }
 
@@ -150,9 +153,11 @@ static size_t choose_probes(const tmill__trace *trace, const tmill__processes *p
     size_t count = 0;
     for (uint32_t i = 0; i < processes->list.count && count < MOST_PROBES - 1; i++) {
         const tmill__location *thread = tmill__main_thread(processes, i);
-        if (thread->estimated_bytes && tmill__kind_of_location(thread->def) == TMILL_CPU_LOCATION) probes[count++] = thread;
+        if (thread->estimated_bytes && tmill__kind_of_location(thread->def) == TMILL_CPU_LOCATION)
+            probes[count++] = thread;
     }
-    for (const tmill__location *at = trace->locations.at; at && at < trace->locations.at + trace->locations.count; at++) {
+    for (const tmill__location *at = trace->locations.at; at && at < trace->locations.at + trace->locations.count;
+         at++) {
         const tmill__location **best = &busiest[tmill__kind_of_location(at->def)];
         if (at->estimated_bytes > (*best ? (*best)->estimated_bytes : 0)) *best = at;
     }
@@ -191,7 +196,7 @@ tmill_status tmill__find_steps(const tmill__run *run, const tmill__correction *c
     tmill_status status = find_named(run, function ? function : profiler_step, out, err);
     if (status == TMILL_OK && !out->total)
         status = function ? (tmill_status)tmill__fail(err, TMILL_ERR_ARGUMENT, NULL, TMILL_NO_OFFSET,
-                                        "the trace has no call of the step function \"%s\"", function)
+                                                      "the trace has no call of the step function \"%s\"", function)
                           : find_unnamed(run, out, err);
     return status == TMILL_OK && out->marker.failed ? tmill__no_memory(err) : status;
 }
@@ -210,7 +215,8 @@ tmill_status tmill__window_of_steps(const tmill__run *run, tmill__filter *filter
     if (filter->last_step == UINT64_MAX) filter->last_step = TMILL_MAX(found.total - 1, filter->first_step);
     if (status == TMILL_OK && filter->last_step >= found.total)
         status = tmill__fail(err, TMILL_ERR_ARGUMENT, run->selection->trace->path, TMILL_NO_OFFSET,
-                             "there is no step %" PRIu64 "; the steps are 0 to %" PRIu64, filter->last_step, found.total - 1);
+                             "there is no step %" PRIu64 "; the steps are 0 to %" PRIu64, filter->last_step,
+                             found.total - 1);
     if (status == TMILL_OK) status = tmill__visit_steps(&found, filter->first_step, 1, keep_step, &first, err);
     if (status == TMILL_OK) status = tmill__visit_steps(&found, filter->last_step, 1, keep_step, &last, err);
     if (status == TMILL_OK && filter->last_step + 1 < found.total)

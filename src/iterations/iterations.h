@@ -44,12 +44,12 @@ typedef struct tmill__outlier {
 typedef struct tmill__iterations {
     uint64_t total; /* of steps in the trace; 0 if no loop was found */
     uint32_t location;
-    tmill__id_map markers; /* the regions whose calls start steps */
-    tmill__buffer marker;  /* their name or pattern, with a NUL */
+    tmill__id_map markers;  /* the regions whose calls start steps */
+    tmill__buffer marker;   /* their name or pattern, with a NUL */
     uint32_t marker_region; /* one of them */
-    uint32_t host;         /* the region that calls them, or TMILL_NONE32 */
-    uint64_t stride;       /* calls of the marker in one step */
-    bool is_named;         /* by the user or by the profiler, and not inferred */
+    uint32_t host;          /* the region that calls them, or TMILL_NONE32 */
+    uint64_t stride;        /* calls of the marker in one step */
+    bool is_named;          /* by the user or by the profiler, and not inferred */
 
     /* The steps are in pages, which go to a scratch file once there are many. */
     tmill__spool *spool;
@@ -69,7 +69,8 @@ typedef struct tmill__iterations {
 } tmill__iterations;
 
 /* Finds the steps, by the filter's `step_function` if it has one. `corrections` may be NULL, and must outlive the
- * result. Free that even if this fails. None of these functions leaves warnings, as their callers read the trace too. */
+ * result. Free that even if this fails. None of these functions leaves warnings, as their callers read the trace too.
+ */
 tmill_status tmill__find_steps(const tmill__run *run, const tmill__correction *corrections,
                                tmill__iterations *iterations, tmill_error *err);
 void tmill__iterations_free(tmill__iterations *iterations);

@@ -1,8 +1,8 @@
 /* The list of steps, and its statistics.
  *
  * An outlier is slower than the median by a tenth, and by six times the median distance from it. Neither measure moves
- * when a few steps are very slow. Medians are exact, and are found digit by digit in a few passes over the list, so that
- * no copy of it has to be sorted. */
+ * when a few steps are very slow. Medians are exact, and are found digit by digit in a few passes over the list, so
+ * that no copy of it has to be sorted. */
 #include "iterations/loop.h"
 
 #include <assert.h>
@@ -91,7 +91,8 @@ static tmill_status find_median(const tmill__iterations *self, uint64_t first, u
     int64_t low = 0, high = 0;
     tmill_status status = select_distance(self, first, count, centre, (count - 1) / 2, &low, err);
     high = low;
-    if (status == TMILL_OK && count % 2 == 0) status = select_distance(self, first, count, centre, count / 2, &high, err);
+    if (status == TMILL_OK && count % 2 == 0)
+        status = select_distance(self, first, count, centre, count / 2, &high, err);
     *out = low + (high - low) / 2;
     return status;
 }
@@ -122,7 +123,8 @@ static int by_falling_duration(const void *left, const void *right) {
 }
 
 static void keep_slowest(tmill__iterations *self) {
-    if (self->outliers.count) qsort(self->outliers.at, self->outliers.count, sizeof *self->outliers.at, by_falling_duration);
+    if (self->outliers.count)
+        qsort(self->outliers.at, self->outliers.count, sizeof *self->outliers.at, by_falling_duration);
     self->outliers.count = TMILL_MIN(self->outliers.count, TMILL_MAX_OUTLIERS);
 }
 
@@ -132,7 +134,8 @@ static tmill_status add_if_outlier(void *context, uint64_t number, tmill__step s
     self->outlier_count++;
     self->outlier_excess += step.end - step.start - self->median;
     if (self->outliers.count / 2 == TMILL_MAX_OUTLIERS) keep_slowest(self);
-    return TMILL_PUSH(self->outliers, (tmill__outlier){.number = number, .step = step}) ? TMILL_OK : tmill__no_memory(err);
+    return TMILL_PUSH(self->outliers, (tmill__outlier){.number = number, .step = step}) ? TMILL_OK
+                                                                                        : tmill__no_memory(err);
 }
 
 tmill_status tmill__measure_steps(tmill__iterations *self, int64_t from, int64_t until, tmill_error *err) {
@@ -143,8 +146,10 @@ tmill_status tmill__measure_steps(tmill__iterations *self, int64_t from, int64_t
     status = find_median(self, self->first, self->count, 0, &self->median, err);
     if (status == TMILL_OK) status = find_median(self, self->first, self->count, self->median, &self->deviation, err);
     if (status == TMILL_OK) status = find_median(self, self->first, quarter, 0, &self->early, err);
-    if (status == TMILL_OK) status = find_median(self, self->first + self->count - quarter, quarter, 0, &self->late, err);
-    const int64_t spread = TMILL_MIN(self->deviation, (INT64_MAX - self->median) / OUTLIER_DEVIATIONS) * OUTLIER_DEVIATIONS;
+    if (status == TMILL_OK)
+        status = find_median(self, self->first + self->count - quarter, quarter, 0, &self->late, err);
+    const int64_t spread =
+        TMILL_MIN(self->deviation, (INT64_MAX - self->median) / OUTLIER_DEVIATIONS) * OUTLIER_DEVIATIONS;
     self->limit = self->median + TMILL_MAX(spread, TMILL_MIN(self->median / OUTLIER_PART, INT64_MAX - self->median));
     if (status == TMILL_OK) status = tmill__visit_steps(self, self->first, self->count, add_if_outlier, self, err);
     keep_slowest(self);

@@ -19,7 +19,8 @@ typedef struct {
 static const part parts[] = {{"rows", TMILL_ROUTE_ROWS, false},         {"overview", TMILL_ROUTE_OVERVIEW, false},
                              {"timeline", TMILL_ROUTE_TIMELINE, false}, {"profile", TMILL_ROUTE_PROFILE, false},
                              {"matrix", TMILL_ROUTE_MATRIX, true},      {"findings", TMILL_ROUTE_FINDINGS, true},
-                             {"critical", TMILL_ROUTE_CRITICAL, true},  {"steps", TMILL_ROUTE_STEPS, false}, {"info", TMILL_ROUTE_INFO, false}};
+                             {"critical", TMILL_ROUTE_CRITICAL, true},  {"steps", TMILL_ROUTE_STEPS, false},
+                             {"info", TMILL_ROUTE_INFO, false}};
 
 typedef struct {
     tmill__viewer *viewer;

@@ -16,9 +16,8 @@ from support.program import HANG_SECONDS, finish, run
 from support.same_calls import LANES, THREADS, write_otf1, write_otf2, write_pallas, write_tasks, write_tmill
 from support.viewer import Server, pixels
 
-ROUTES = (
-    "info rows timeline overview call search marks messages launches counters profile matrix findings critical steps".split()
-)
+ROUTES = "info rows timeline overview call search marks messages".split()
+ROUTES += "launches counters profile matrix findings critical steps".split()
 LONGEST = 2**62 - 1
 
 

@@ -62,7 +62,7 @@ typedef struct tmill__insights {
     tmill__pool notes;
     TMILL_ARRAY(tmill__shown_finding) findings;
     const char *why_none;
-    double waiting_share; /* of the run */
+    double waiting_share;            /* of the run */
     tmill__shown_causes root_causes; /* with their shares of all waiting */
 
     tmill__efficiency efficiency;

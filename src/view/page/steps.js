@@ -16,6 +16,7 @@ import {refresh, view, visibleWindow, watch} from "./view.js";
 const LABEL_PIXELS = 70;
 const LEAST_TICK_GAP = 5;
 const LEAST_OUTLIER_WIDTH = 3;
+const LEAST_FOR_NUMBER = 10;
 
 const strip = new Surface(byId("steps"));
 
@@ -39,31 +40,47 @@ function extent({start, end}) {
   return {left, right: Math.max(Math.min(strip.xOf(end), strip.width + 1), left + LEAST_OUTLIER_WIDTH)};
 }
 
+const isVisible = (/** @type {Step} */ {start, end}) => end >= view.from && start <= view.until;
+
+/** Each that has room shows its number. @param {CanvasRenderingContext2D} context */
+function drawOutliers(context) {
+  for (const outlier of shown.outliers.filter(isVisible)) {
+    const {left, right} = extent(outlier);
+    Object.assign(context, {fillStyle: KINDS.mpi.shades[0], globalAlpha: 0.6});
+    context.fillRect(left, 0, right - left, strip.height);
+    Object.assign(context, {fillStyle: ink.text, globalAlpha: 1});
+    const label = [`step ${outlier.number}`, `${outlier.number}`].find(
+      (text) => context.measureText(text).width + 5 < right - left,
+    );
+    if (label) context.fillText(label, left + 4, strip.height / 2 - 1);
+  }
+}
+
+/** Whether a label would run into an outlier's. @param {number} from @param {number} until */
+const meetsOutlier = (from, until) =>
+  shown.outliers.map(extent).some(({left, right}) => right - left > LEAST_FOR_NUMBER && left < until && right > from);
+
 function draw() {
   const context = strip.clear();
-  const isVisible = (/** @type {Step} */ {start, end}) => end >= view.from && start <= view.until;
   const steps = shown.steps.filter(isVisible);
-  if (steps.length) {
-    const [first, last] = [steps[0], steps[steps.length - 1]];
-    const pixels = (strip.xOf(last.end) - strip.xOf(first.start)) / (last.number - first.number + 1);
-    const [ticked, labelled] = [LEAST_TICK_GAP, LABEL_PIXELS].map((gap) => Math.max(roundStep(gap / pixels), 1));
-    Object.assign(context, {fillStyle: KINDS.mpi.shades[0], globalAlpha: 0.6});
-    for (const {left, right} of shown.outliers.filter(isVisible).map(extent))
-      context.fillRect(left, 0, right - left, strip.height);
-    context.globalAlpha = 1;
-    let free = 0;
-    for (const {number, start} of steps) {
-      const x = Math.round(Math.max(strip.xOf(start), -1));
-      const hasLabel = number % labelled === 0;
-      context.fillStyle = ink.muted;
-      if (hasLabel || number % ticked === 0) context.fillRect(x, hasLabel ? 0 : strip.height - 3, 1, strip.height);
-      if (!hasLabel || x + 1 < free) continue;
-      context.fillStyle = ink.text;
-      context.fillText(`step ${number}`, x + 4, strip.height / 2 - 1);
-      free = x + context.measureText(`step ${number}`).width + 6;
-    }
-    if (last.end < view.until) context.fillRect(Math.round(strip.xOf(last.end)), strip.height / 2, 1, strip.height);
+  if (!steps.length) return;
+  const [first, last] = [steps[0], steps[steps.length - 1]];
+  const pixels = (strip.xOf(last.end) - strip.xOf(first.start)) / (last.number - first.number + 1);
+  const [ticked, labelled] = [LEAST_TICK_GAP, LABEL_PIXELS].map((gap) => roundStep(gap / pixels));
+  drawOutliers(context);
+  let free = -1;
+  for (const {number, start} of steps) {
+    const x = Math.round(Math.max(strip.xOf(start), -1));
+    const isRound = number % labelled === 0;
+    context.fillStyle = ink.muted;
+    if (isRound || number % ticked === 0) context.fillRect(x, isRound ? 0 : strip.height - 3, 1, strip.height);
+    if (!isRound || x < free) continue;
+    const end = x + 4 + context.measureText(`step ${number}`).width;
+    if (meetsOutlier(x + 4, end)) continue;
+    context.fillText(`step ${number}`, x + 4, strip.height / 2 - 1);
+    free = end + 2;
   }
+  context.fillRect(Math.round(strip.xOf(last.end)), strip.height - 3, 1, strip.height);
 }
 
 /** An outlier comes first, and is easier to hit than its width. @param {MouseEvent} event */

@@ -41,7 +41,7 @@ function describeTrace() {
   fill(byId("coverage"), ...info.coverage.map((line) => div("", sentence(line))));
   if (!report) return;
   const sample = rows.omitted ? `${count(rows.id.length)} of ${count(locations)} rows, ` : "";
-  fill(byId("report-note"), `Report: ${sample}steps of ${duration((info.end - info.start) / report.timeline.width)}`);
+  fill(byId("report-note"), `Report: ${sample}detail to ${duration((info.end - info.start) / report.timeline.width)}`);
 }
 
 function offerCounters() {

@@ -28,7 +28,9 @@ def test_an_outlier_is_marked_explained_and_zoomed_to(viewer, serve, anchor, tmp
     viewer.hover(viewer.along("#steps", 10.5 / 120))
     assert viewer.text("#tooltip").startswith("Step 10") and "outlier" not in viewer.text("#tooltip")
     viewer.hover(slow := viewer.along("#steps", 50 / 120))
-    assert "Step 40, an outlier" in viewer.text("#tooltip") and "solve on thread took 20.60 ms" in viewer.text("#tooltip")
+    assert "Step 40, an outlier" in viewer.text("#tooltip") and "solve on thread took 20.60 ms" in viewer.text(
+        "#tooltip"
+    )
     viewer.click(slow)
     assert viewer.text("#window-length").startswith("21")
 
