@@ -67,8 +67,13 @@ static uint32_t path_of(location_reader *self, tmill__frame *frame) {
 
 static void enter_gpu_call(location_reader *self, tmill__frame *frame, uint32_t i, unsigned role) {
     tmill__gpu_activity *out = self->out;
-    tmill__gpu_call call = {frame->start, frame->start, TMILL_NONE64, (uint32_t)self->location->index,
-                            0,            TMILL_ABSENT, (uint8_t)(self->acting ? TMILL_OTHER_GPU_CALL : role)};
+    tmill__gpu_call call = {frame->start,
+                            frame->start,
+                            TMILL_NONE64,
+                            (uint32_t)self->location->index,
+                            0,
+                            TMILL_ABSENT,
+                            (uint8_t)(self->acting ? TMILL_OTHER_GPU_CALL : role)};
     read_attributes(self, i, &call.correlation, self->acting ? &out->calls.at[self->acting - 1].stream : &call.stream);
     if (call.role == TMILL_OTHER_GPU_CALL && call.correlation == TMILL_NONE64) return;
     call.node = path_of(self, frame);
@@ -94,8 +99,8 @@ TMILL_INLINE void leave_on_host(void *job, tmill__frame *frame, size_t depth, ui
 }
 
 static tmill__device_work *add_work(location_reader *self, uint64_t start, uint32_t region, unsigned kind) {
-    const tmill__device_work work = {start,        TMILL_NONE64,  TMILL_NONE64, (uint32_t)self->location->index, region,
-                                     TMILL_ABSENT, (uint8_t)kind, false};
+    const tmill__device_work work = {start,  TMILL_NONE64, TMILL_NONE64,         (uint32_t)self->location->index,
+                                     region, TMILL_ABSENT, .kind = (uint8_t)kind};
     self->failed = self->failed || !TMILL_PUSH(self->out->work, work);
     return self->failed ? NULL : &self->out->work.at[self->out->work.count - 1];
 }
@@ -124,6 +129,8 @@ static void leave_on_stream(void *job, tmill__frame *frame, size_t depth, uint64
 static void record_on_stream(void *job, tmill__frame *frame, uint32_t i) {
     location_reader *self = job;
     const unsigned kind = self->batch->kind[i];
+    if (kind == TMILL_EV_MPI_COLLECTIVE_END && frame->user && frame->user != TMILL_ABSENT)
+        self->out->work.at[frame->user - 1].holds_collective = true;
     if (kind == TMILL_EV_RMA_PUT || kind == TMILL_EV_RMA_GET)
         add_work(self, self->batch->time[i], TMILL_COPY_REGION, TMILL_COPY_WORK);
     if (kind != TMILL_EV_RMA_OP_COMPLETE_BLOCKING && kind != TMILL_EV_RMA_OP_COMPLETE_NON_BLOCKING) return;
@@ -147,22 +154,23 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
     self->base = pairer->frames.at;
     self->list = 0;
     pairer->keeps_overlaps = true;
-    const tmill_status status =
-        tmill__is_gpu_stream(self->location->def)
-            ? tmill__pair(pairer, batch, 0, batch->count, self, enter_on_stream, leave_on_stream, record_on_stream,
-                          task->err)
-            : tmill__pair(pairer, batch, 0, batch->count, self, enter_on_host, leave_on_host, tmill__skip_event,
-                          task->err);
+    const tmill_status status = tmill__is_gpu_stream(self->location->def)
+                                    ? tmill__pair(pairer, batch, 0, batch->count, self, enter_on_stream,
+                                                  leave_on_stream, record_on_stream, task->err)
+                                    : tmill__pair(pairer, batch, 0, batch->count, self, enter_on_host, leave_on_host,
+                                                  tmill__skip_event, task->err);
     return self->failed ? tmill__no_memory(task->err) : status;
 }
 
 /* A call that never ends lasts until its location's last event. A copy that never completes has no length. */
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
     const location_reader *self = location_state->job_state;
-    for (size_t i = 0; i < self->open.count; i++) self->out->calls.at[self->open.at[i].place].end = location_state->latest;
+    for (size_t i = 0; i < self->open.count; i++)
+        self->out->calls.at[self->open.at[i].place].end = location_state->latest;
     for (size_t i = 0; self->out && i < self->out->work.count; i++) {
         tmill__device_work *work = &self->out->work.at[i];
-        if (work->end == TMILL_NONE64) work->end = work->region == TMILL_COPY_REGION ? work->start : location_state->latest;
+        if (work->end == TMILL_NONE64)
+            work->end = work->region == TMILL_COPY_REGION ? work->start : location_state->latest;
     }
     return TMILL_OK;
 }

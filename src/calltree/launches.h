@@ -22,6 +22,7 @@ typedef struct tmill__device_work {
     uint32_t launch;   /* its place among the process's calls, or TMILL_ABSENT */
     uint8_t kind;      /* a tmill__work_kind */
     bool is_outermost; /* It is a call, and no other call on its stream holds it. */
+    bool holds_collective;
 } tmill__device_work;
 
 /* A call on the host that launches or waits, or that has a correlation id. */

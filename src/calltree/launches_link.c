@@ -30,7 +30,8 @@ static launch_queue *find_queue(const launch_queues *queues, bool of_copies, uin
 
 /* NULL when memory runs out. */
 static launch_queue *add_queue(launch_queues *queues, bool of_copies, uint32_t stream) {
-    if (!find_queue(queues, of_copies, stream) && TMILL_PUSH(queues->list, (launch_queue){TMILL_ABSENT, 0, 0, UINT64_MAX}))
+    if (!find_queue(queues, of_copies, stream) &&
+        TMILL_PUSH(queues->list, (launch_queue){TMILL_ABSENT, 0, 0, UINT64_MAX}))
         (void)tmill__map_put(&queues->places, (uint64_t)of_copies << 32 | stream, (uint32_t)queues->list.count - 1);
     return find_queue(queues, of_copies, stream);
 }
@@ -42,11 +43,12 @@ static launch_queue *queue_of_work(const launch_queues *queues, const tmill__dev
 }
 
 static bool fill_queues(const tmill__gpu_activity *activity, launch_queues *queues) {
-    uint64_t next_sync = UINT64_MAX; /* of the whole device */
+    uint64_t next_sync = UINT64_MAX; /* of the whole device, as a blocking copy on the default stream is too */
     for (uint32_t i = (uint32_t)activity->calls.count; i--;) {
         const tmill__gpu_call *call = &activity->calls.at[i];
-        if (call->role == TMILL_DEVICE_SYNC) next_sync = call->end;
-        for (int of_copies = 0; call->role == TMILL_STREAM_SYNC && call->stream != TMILL_ABSENT && of_copies < 2; of_copies++) {
+        if (call->role == TMILL_DEVICE_SYNC || call->role == TMILL_BLOCKING_COPY) next_sync = call->end;
+        for (int of_copies = 0; call->role == TMILL_STREAM_SYNC && call->stream != TMILL_ABSENT && of_copies < 2;
+             of_copies++) {
             launch_queue *queue = add_queue(queues, of_copies, call->stream);
             if (!queue) return false;
             queue->next_sync = call->end;
@@ -54,7 +56,7 @@ static bool fill_queues(const tmill__gpu_activity *activity, launch_queues *queu
         if (call->role < TMILL_KERNEL_LAUNCH || call->role > TMILL_BLOCKING_COPY) continue;
         launch_queue *queue = add_queue(queues, call->role != TMILL_KERNEL_LAUNCH, call->stream);
         if (!queue) return false;
-        const uint64_t fence = call->role == TMILL_BLOCKING_COPY ? call->end : TMILL_MIN(next_sync, queue->next_sync);
+        const uint64_t fence = TMILL_MIN(next_sync, queue->next_sync);
         queues->launches[i] = (queued_launch){queue->first, fence};
         queue->first = i;
         queue->launches++;

@@ -15,7 +15,7 @@ typedef struct {
     tmill__profile *copy;
     tmill__paths paths;
     TMILL_ARRAY(launch_part) parts;
-    tmill__map first_parts, places; /* by stream and kernel; by the first of its parts to be met, and launch */
+    tmill__map first_parts, places;  /* by stream and kernel; by the first of its parts to be met, and launch */
     uint32_t *of_profile, *of_paths; /* the copy's node for each of theirs, or 0 */
     TMILL_ARRAY(uint32_t) way;
 } copier;
@@ -70,22 +70,26 @@ static uint32_t parts_of(const copier *self, const tmill__visits *visits) {
     if (node->depth != 1 || visits->inclusive != visits->exclusive) return TMILL_ABSENT;
     const uint32_t first = tmill__map_get(&self->first_parts, (uint64_t)visits->location << 32 | node->region);
     uint64_t time = 0;
-    for (uint32_t at = first; at != TMILL_ABSENT; at = self->parts.at[at].next) time += self->parts.at[at].visits.inclusive;
+    for (uint32_t at = first; at != TMILL_ABSENT; at = self->parts.at[at].next)
+        time += self->parts.at[at].visits.inclusive;
     return time == visits->inclusive ? first : TMILL_ABSENT;
 }
 
 static uint32_t node_of_part(copier *self, uint32_t part, uint32_t kernel) {
-    return tmill__profile_child(self->copy, copy_path(self, &self->paths.tree, self->of_paths, self->parts.at[part].visits.node),
+    return tmill__profile_child(self->copy,
+                                copy_path(self, &self->paths.tree, self->of_paths, self->parts.at[part].visits.node),
                                 self->profile->tree.nodes.at[kernel].region);
 }
 
-/* Takes `fraction` of what is left of a measure out of it. Extremes, and what gives a gauge's mean, hold for each part. */
+/* Takes `fraction` of what is left of a measure out of it. Extremes, and what gives a gauge's mean, hold for each part.
+ */
 static uint64_t take_share(const tmill__profile *profile, tmill__measure *left, double fraction) {
     const tmill__counter *counter =
         left->measure < TMILL_FIRST_COUNTER
             ? NULL
             : &profile->counters.at[(left->measure - TMILL_FIRST_COUNTER) / TMILL_COUNTER_MEASURES];
-    if (fraction >= 1 || (counter && (counter->absolute || (left->measure - TMILL_FIRST_COUNTER) % TMILL_COUNTER_MEASURES)))
+    if (fraction >= 1 ||
+        (counter && (counter->absolute || (left->measure - TMILL_FIRST_COUNTER) % TMILL_COUNTER_MEASURES)))
         return left->value;
     if (counter && counter->type == TMILL_VALUE_TYPE_DOUBLE) {
         const double whole = tmill__real(left->value);
@@ -122,10 +126,13 @@ static bool copy_location(copier *self, uint32_t location) {
             continue;
         }
         uint64_t time_left = own->visits.at[place].inclusive;
-        for (uint32_t at = parts_of(self, &own->visits.at[place]); ok && at != TMILL_ABSENT; at = self->parts.at[at].next) {
+        for (uint32_t at = parts_of(self, &own->visits.at[place]); ok && at != TMILL_ABSENT;
+             at = self->parts.at[at].next) {
             const uint64_t time = self->parts.at[at].visits.inclusive;
-            const uint64_t value = take_share(self->profile, &left, time < time_left ? (double)time / (double)time_left : 1);
-            ok = TMILL_PUSH(out->measures, (tmill__measure){node_of_part(self, at, left.node), location, left.measure, value});
+            const uint64_t value =
+                take_share(self->profile, &left, time < time_left ? (double)time / (double)time_left : 1);
+            ok = TMILL_PUSH(out->measures,
+                            (tmill__measure){node_of_part(self, at, left.node), location, left.measure, value});
             if (!(time_left -= time)) break;
         }
     }

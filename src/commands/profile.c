@@ -94,7 +94,8 @@ tmill_status tmill__write_profile(tmill__session *session, tmill__result *result
     if (status == TMILL_OK && leads && view->counters)
         status = tmill__profile_counters(&session->run, view->counters_of, &profile, &counters, &session->err);
     if (status == TMILL_OK && leads) status = tmill__profile_finish(&profile, &session->err);
-    if (status == TMILL_OK && leads && !view->as_otf_profiler) status = tmill__add_gpus_to_view(&session->run, view, &session->err);
+    if (status == TMILL_OK && leads && !view->as_otf_profiler)
+        status = tmill__add_gpus_to_view(&session->run, view, &session->err);
     status = tmill__result_write(session, result, status);
     tmill__clear_gpus_of_view(view);
     tmill__profile_free(&profile);
@@ -109,7 +110,7 @@ static tmill_status run(tmill__session *session) {
     const char *const *given = session->given;
     tmill__profile_view view = {.file_name = session->operands[0],
                                 .tree = given[TREE] != NULL,
- .links_launches = given[TREE] || given[FOLDED] || given[CUBE],
+                                .links_launches = given[TREE] || given[FOLDED] || given[CUBE],
                                 .filter = session->values[FILTER].percent,
                                 .top = session->values[TOP].number};
     tmill__result result = {.data = &view};

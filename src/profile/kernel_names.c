@@ -141,5 +141,6 @@ const char *tmill__whole_name(const tmill__kernel_names *names, tmill__trace *tr
 
 const char *tmill__screen_name(const tmill__kernel_names *names, tmill__trace *trace, uint32_t region, char *spare) {
     const uint32_t text = tmill__id_map_get(&names->shortened, region);
-    return text != TMILL_ABSENT ? tmill__pool_text(&names->texts, text) : tmill__whole_name(names, trace, region, spare);
+    return text != TMILL_ABSENT ? tmill__pool_text(&names->texts, text)
+                                : tmill__whole_name(names, trace, region, spare);
 }

@@ -26,7 +26,8 @@ static uint64_t host_time(const tmill__flat_profile *flat) {
     return total;
 }
 
-static void add_part(tmill__buffer *out, const tmill__profile *profile, const char *title, uint64_t time, uint64_t total) {
+static void add_part(tmill__buffer *out, const tmill__profile *profile, const char *title, uint64_t time,
+                     uint64_t total) {
     tmill__buffer_format(out, "  %-14s", title);
     add_time(out, profile, (double)time);
     tmill__buffer_format(out, " %5.1f%%", percent(time, total));
@@ -61,10 +62,12 @@ static void add_split(tmill__buffer *out, const tmill__profile *profile, const t
     tmill__buffer_byte(out, '\n');
 }
 
-static void add_numbers(tmill__buffer *out, const tmill__profile *profile, const tmill__totals *totals, uint64_t total, bool has_share) {
+static void add_numbers(tmill__buffer *out, const tmill__profile *profile, const tmill__totals *totals, uint64_t total,
+                        bool has_share) {
     const double times[] = {(double)totals->exclusive.min, (double)totals->exclusive.sum / (double)totals->locations,
                             (double)totals->exclusive.max};
-    has_share ? tmill__buffer_format(out, "%5.1f%% ", percent(totals->exclusive.sum, total)) : tmill__buffer_text(out, "     - ");
+    has_share ? tmill__buffer_format(out, "%5.1f%% ", percent(totals->exclusive.sum, total))
+              : tmill__buffer_text(out, "     - ");
     add_time(out, profile, (double)totals->exclusive.sum);
     add_time(out, profile, (double)totals->inclusive.sum);
     tmill__buffer_format(out, " %10" PRIu64 " ", totals->calls);
@@ -84,9 +87,11 @@ static void add_heading(tmill__buffer *out, const char *last) {
                          "", last);
 }
 
-static void add_functions(const tmill__profile_view *view, const tmill__flat_profile *flat, bool on_gpu, tmill__sink *sink) {
+static void add_functions(const tmill__profile_view *view, const tmill__flat_profile *flat, bool on_gpu,
+                          tmill__sink *sink) {
     const tmill__profile *profile = view->profile;
-    const uint64_t total = on_gpu ? flat->gpu_total : flat->total, top = view->top ? view->top : USUAL_TOP / (1U + flat->has_gpus);
+    const uint64_t total = on_gpu ? flat->gpu_total : flat->total,
+                   top = view->top ? view->top : USUAL_TOP / (1U + flat->has_gpus);
     size_t shown = 0, found = 0;
     for (size_t i = 0; i < flat->functions.count && tmill__sink_pass(sink); i++) {
         const tmill__function_totals *function = &flat->functions.at[i];
@@ -104,8 +109,7 @@ static void add_functions(const tmill__profile_view *view, const tmill__flat_pro
         tmill__buffer_format(&sink->text, "%*s", used < GROUP_WIDTH ? (int)(GROUP_WIDTH - used) : 1, "");
         add_name(&sink->text, view, function->region);
     }
-    if (shown < found)
-        tmill__buffer_format(&sink->text, "... and %zu more; --top N shows N\n", found - shown);
+    if (shown < found) tmill__buffer_format(&sink->text, "... and %zu more; --top N shows N\n", found - shown);
 }
 
 /* A kernel's share is of the GPUs' time. Its launch has no numbers if that lies outside the window. */

@@ -82,8 +82,15 @@ static bool list_functions(const tmill__profile *profile, const uint8_t *classes
         if ((function_of[node] = tmill__id_map_get(&places, region)) != TMILL_ABSENT) continue;
         function_of[node] = (uint32_t)flat->functions.count;
         const tmill__work_kind work = classes[node] % TMILL_IN_GPU_WAIT;
-        const tmill__function_totals on_host = {.region = region, .kind = tmill__classify_region(defs, region).kind, .waits_for_gpu = tmill__waits_for_gpu(tmill__gpu_call_role_of(defs, region))},
-            on_gpu = {.region = region, .kind = work == TMILL_COMMUNICATION_WORK ? TMILL_IN_OTHER_COMMUNICATION : on_host.kind, .on_gpu = true, .work = work};
+        const tmill__function_totals on_host = {.region = region,
+                                                .kind = tmill__classify_region(defs, region).kind,
+                                                .waits_for_gpu =
+                                                    tmill__waits_for_gpu(tmill__gpu_call_role_of(defs, region))},
+                                     on_gpu = {.region = region,
+                                               .kind = work == TMILL_COMMUNICATION_WORK ? TMILL_IN_OTHER_COMMUNICATION
+                                                                                        : on_host.kind,
+                                               .on_gpu = true,
+                                               .work = work};
         ok = TMILL_PUSH(flat->functions, on_host) && TMILL_PUSH(flat->functions, on_gpu) &&
              tmill__id_map_put(&places, region, function_of[node]);
     }
@@ -97,7 +104,10 @@ static void flatten_location(const tmill__location_profile *own, const tmill__no
     for (size_t i = 0; i < own->visits.count; i++) {
         const tmill__visits *visits = &own->visits.at[i];
         tmill__visits *sum = &sums[function_of[visits->node] + on_gpu];
-        uint64_t *kind = on_gpu ? NULL : classes[visits->node] & TMILL_IN_GPU_WAIT ? &flat->waiting : &flat->by_kind[flat->functions.at[function_of[visits->node]].kind];
+        uint64_t *kind = on_gpu ? NULL
+                         : classes[visits->node] & TMILL_IN_GPU_WAIT
+                             ? &flat->waiting
+                             : &flat->by_kind[flat->functions.at[function_of[visits->node]].kind];
         if (kind) *kind = tmill__add_ticks(*kind, visits->exclusive);
         sum->min = sum->node ? TMILL_MIN(sum->min, visits->min) : visits->min;
         sum->max = TMILL_MAX(sum->max, visits->max);
@@ -123,18 +133,22 @@ static void flatten_location(const tmill__location_profile *own, const tmill__no
 static int by_exclusive(const void *left, const void *right) {
     const tmill__function_totals *a = left, *b = right;
     int order = TMILL_ORDER(b->totals.exclusive.sum, a->totals.exclusive.sum);
-    return order ? order : a->region != b->region ? TMILL_ORDER(a->region, b->region) : TMILL_ORDER(a->on_gpu, b->on_gpu);
+    return order                    ? order
+           : a->region != b->region ? TMILL_ORDER(a->region, b->region)
+                                    : TMILL_ORDER(a->on_gpu, b->on_gpu);
 }
 
 bool tmill__flatten(const tmill__profile *profile, const tmill__location *only, tmill__flat_profile *flat) {
     uint32_t *function_of = calloc(profile->tree.nodes.count, sizeof *function_of);
     uint8_t *classes = tmill__gpu_classes(profile);
-    bool listed = function_of && classes && TMILL_RESERVE(flat->functions, 1) && list_functions(profile, classes, flat, function_of);
+    bool listed = function_of && classes && TMILL_RESERVE(flat->functions, 1) &&
+                  list_functions(profile, classes, flat, function_of);
     tmill__visits *sums = listed ? calloc(flat->functions.count + 1, sizeof *sums) : NULL;
     size_t kept = 0;
     for (size_t i = 0; sums && i < profile->trace->locations.count; i++)
         if (!only || only->index == i)
-            flatten_location(&profile->locations[i], profile->tree.nodes.at, function_of, classes, tmill__is_gpu_stream(profile->trace->locations.at[i].def), sums, flat);
+            flatten_location(&profile->locations[i], profile->tree.nodes.at, function_of, classes,
+                             tmill__is_gpu_stream(profile->trace->locations.at[i].def), sums, flat);
     for (size_t i = 0; sums && i < flat->functions.count; i++) {
         tmill__function_totals function = flat->functions.at[i];
         const uint64_t time = function.totals.exclusive.sum;

@@ -42,13 +42,13 @@ typedef struct tmill__function_totals {
     tmill__region_kind kind;
     bool on_gpu, waits_for_gpu;
     tmill__work_kind work; /* if it is on a GPU */
-    tmill__totals totals; /* inclusive time counts only the outermost of recursive calls */
-    uint32_t heaviest;    /* the location with most exclusive time */
+    tmill__totals totals;  /* inclusive time counts only the outermost of recursive calls */
+    uint32_t heaviest;     /* the location with most exclusive time */
 } tmill__function_totals;
 
 /* All zeros to start with; release with free(functions.at). */
 typedef struct tmill__flat_profile {
-    TMILL_ARRAY(tmill__function_totals) functions; /* by falling exclusive time */
+    TMILL_ARRAY(tmill__function_totals) functions;        /* by falling exclusive time */
     uint64_t total, by_kind[TMILL_REGION_KINDS], waiting; /* on hosts; the kinds leave out the waiting for GPUs */
     uint64_t gpu_total, by_work[TMILL_WORK_KINDS];        /* on streams */
     bool has_gpus;

@@ -53,7 +53,8 @@ static void add_program(tmill__cube_xml *self) {
         if (tmill__profile_region(profile, (uint32_t)region->self) != region->self) continue;
         self->out->failed |= !tmill__id_map_put(&ids, region->self, count);
         const char *demangled = tmill__demangled_name(&self->cube->view->names, (uint32_t)region->self);
-        add_region(self, count++, demangled ? demangled : tmill__name(defs, TMILL_IS_REGION, region->self, spare), region);
+        add_region(self, count++, demangled ? demangled : tmill__name(defs, TMILL_IS_REGION, region->self, spare),
+                   region);
     }
     for (size_t node = 1; node < profile->tree.nodes.count; node++) {
         uint32_t undefined = profile->tree.nodes.at[node].region;
