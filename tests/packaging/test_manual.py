@@ -10,7 +10,19 @@ from pathlib import Path
 
 import pytest
 
-from support import fuzz_seeds, manual, mpi, otf2_library, package, pallas_writer, samples, task_lists, tools
+from support import (
+    chrome_traces,
+    fuzz_seeds,
+    manual,
+    mpi,
+    otf2_library,
+    package,
+    pallas_writer,
+    profiler_files,
+    samples,
+    task_lists,
+    tools,
+)
 from support.paths import BUILD, REPOSITORY
 from support.program import PROGRAM, SANITIZED, run
 
@@ -19,6 +31,7 @@ NOT_RUN = {
     r"make|cmake": "builds the project, or runs these tests",
     r"sudo apt-get|(\S*/)?pip |spack": "installs from the network",
     r"srun": "needs Slurm",
+    r"nsys export": "needs Nsight Systems",
     r"podman|docker|apptainer": "needs a container engine",
     r"source PREFIX|fpath": "belongs in a shell's start-up file",
     r"build-fuzz/|build/fuzz-replay": "needs an input on which a fuzzer has failed",
@@ -75,6 +88,16 @@ def make_targets():
     return set(re.findall(r"^([\w-]+):", data, re.MULTILINE))
 
 
+def write_gpu_profiles(folder):
+    chrome_traces.write(folder / "rank-0.pt.trace.json.gz", chrome_traces.pytorch_rank(0, 1))
+    chrome_traces.pytorch_run(folder / "traces", 2, slow=1)
+    (folder / "reports").mkdir()
+    for name in "report.sqlite", "reports/rank-0.sqlite", "reports/rank-1.sqlite":
+        profiler_files.database(folder / name, profiler_files.nsys())
+    profiler_files.database(folder / "4711_results.db", profiler_files.rocpd())
+    profiler_files.database(folder / "timeline.prof", profiler_files.nvprof())
+
+
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     """Small traces, under the names that the pages use."""
@@ -85,12 +108,13 @@ def files(tmp_path_factory):
     counted = samples.application()
     counted.streams[0].sample(9000, counted.metric("PAPI_FP_OPS"), 7)
     run("convert", counted.write(tmp_path_factory.mktemp("counted")), "-o", folder / "wrf.otf")
-    for name, *flags in ["trace.otf"], ["run.tmill"], ["out", "--to", "parquet"]:
+    for name, *flags in ["trace.otf"], ["run.tmill"], ["results.pftrace"], ["out", "--to", "parquet"]:
         run("convert", anchor, "-o", folder / name, *flags)
     call = [pallas_writer.enter(0), pallas_writer.leave(0)]
     pallas_writer.Trace().regions("f").thread(call).write(folder).rename(folder / "eztrace_log.pallas")
     for name in "tasks.csv", "CSV":
         task_lists.write(folder / name)
+    write_gpu_profiles(folder)
     (folder / "writer.c").write_text(WRITER.format(REPOSITORY))
     shutil.copy(shutil.which("echo"), folder / "program")
     (folder / "build").symlink_to(BUILD)
@@ -147,6 +171,7 @@ def check_words(tmp_path_factory):
     """Checks each name of ours in a command line, and gives the number of checks that applied."""
     prefix = tmp_path_factory.mktemp("prefix")
     run("--install", BUILD, "--prefix", prefix, program="cmake")
+    (report := prefix / "report.nsys-rep").write_text("NVIDIA Tegra Profiler Report")
 
     def has(file, pattern):
         return re.search(pattern, (REPOSITORY / file).read_text(), re.MULTILINE)
@@ -163,6 +188,8 @@ def check_words(tmp_path_factory):
         ),
         r"(?:podman|docker) build .*?(\S+)$": lambda folder: (REPOSITORY / folder / "Containerfile").exists(),
         r"(?:podman|docker) build .*--target (\S+)": lambda stage: has("Containerfile", f"^FROM .* AS {stage}$"),
+        # Our own message for a report gives the command.
+        r"^(nsys export --type \w+) ": lambda words: words in run("info", report, status=1).stderr,
         r"apptainer build \S+ (\S+)": lambda definition: (REPOSITORY / definition).exists(),
         r"^(?:source |fpath\+=\()PREFIX/([^\s)]+)": lambda path: (prefix / path).exists(),
         r"^build[\w-]*/([\w-]*fuzz[\w-]*) ": lambda program: has("cmake/fuzz.cmake", rf"add_executable\({program} "),
@@ -222,6 +249,7 @@ def test_commands_within_sentences_have_the_right_words(check_words):
         "podman build --target tea .",
         "apptainer build tracemill.sif apptainer.def",
         "source PREFIX/share/tea",
+        "nsys export --type tea report.nsys-rep",
         "build/fuzz-again otf2 input",
         "build/fuzz-replay otf3 input",
     ],
