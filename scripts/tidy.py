@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every tracked C file, in parallel. Run it from the top of the source tree."""
+"""Runs clang-tidy on every tracked C and C++ file, in parallel. Run it from the top of the source tree."""
 
 import argparse
 import json
@@ -44,7 +44,7 @@ def main() -> int:
         command = ["clang-tidy", "--quiet", "--warnings-as-errors=*", source, *arguments]
         return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
-    sources = options.sources or output_of("git", "ls-files", "*.c").splitlines()
+    sources = options.sources or output_of("git", "ls-files", "*.c", "*.cpp").splitlines()
     with ThreadPoolExecutor(options.jobs) as pool:
         failures = [result for result in pool.map(tidy, sources) if result.returncode]
     for failure in failures:
