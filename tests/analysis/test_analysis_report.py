@@ -67,7 +67,9 @@ def test_the_manual_names_every_key(anchor, command, page):
     arguments = (anchor, "--fail-above", 1) if command == "diff" else ()
     found = json.loads(run(command, anchor, *arguments, "--json").stdout)
     keys = set(re.findall(r'"(\w+)":', json.dumps(found.get("Summary", found))))
-    assert keys - set(re.findall(r"`(\w+)", (REPOSITORY / "docs" / f"{page}.md").read_text())) == set()
+    pages = [page, "iterations"] if command == "analyze" else [page]
+    manual = "".join((REPOSITORY / "docs" / f"{name}.md").read_text() for name in pages)
+    assert keys - set(re.findall(r"`(\w+)", manual)) == set()
 
 
 def test_a_wait_names_its_partner_and_a_finding_the_first_cause(report):
@@ -342,7 +344,7 @@ def test_names_stay_text(fresh):
         anchor = trace.save(fresh())
         text = run("analyze", anchor, "--cube", cwd=anchor.parent).text
         assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", text)
-        assert len(text.splitlines()) == 17 and len(text) < 2000
+        assert len(text.splitlines()) == 19 and len(text) < 2000
         assert readable(analyze(anchor)["findings"][0]["cause"]["function"]) == readable(name)
         assert sum(Cube(anchor.parent / "result.cubex").values("late_sender").values()) == approx(70e-9)
 
