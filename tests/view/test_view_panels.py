@@ -222,7 +222,9 @@ def test_a_report_of_many_rows_lists_a_sample(wide, tmp_path):
 
 
 def test_a_report_of_many_rows_has_those_that_its_panels_point_to(tmp_path):
-    _, data = report(byte_writer.write(page_samples.far_apart(4100, late=1235), tmp_path / "trace"), tmp_path / "r.html")
+    _, data = report(
+        byte_writer.write(page_samples.far_apart(4100, late=1235), tmp_path / "trace"), tmp_path / "r.html"
+    )
     (finding,), pair = data["findings"]["findings"], data["matrix"]["pairs"]["size"][0]
     rows = [finding["worst"]["row"], finding["late_row"], finding["causes"][0]["row"], pair["receiver"]["row"]]
     assert [data["rows"]["id"][row] for row in rows] == ["4099", "1235", "1235", "77"]

@@ -105,7 +105,9 @@ function content(answer) {
     ...notes.map((note) => div("note", `Mind that the trace has ${note}.`)),
   ];
   const isSlight = findings.length > 0 && !verdict && answer.waiting_share < NOTABLE_WAITING;
-  const advice = isSlight ? div("fix", "All the waiting that was seen is less than 1% of the time.") : fixFirst(answer.root_causes);
+  const advice = isSlight
+    ? div("fix", "All the waiting that was seen is less than 1% of the time.")
+    : fixFirst(answer.root_causes);
   return [div("cards", ...blindSpots, advice, ...cards), factors(answer)];
 }
 
