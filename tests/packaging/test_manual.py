@@ -1,12 +1,9 @@
 """The manual's commands run as they are written, its links lead somewhere, and it has every option."""
 
 import functools
-import os
 import re
 import shlex
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -14,7 +11,6 @@ from support import (
     chrome_traces,
     fuzz_seeds,
     manual,
-    mpi,
     otf2_library,
     package,
     pallas_writer,
@@ -24,7 +20,7 @@ from support import (
     tools,
 )
 from support.paths import BUILD, REPOSITORY
-from support.program import PROGRAM, SANITIZED, run
+from support.program import SANITIZED, run
 
 # By how they start. The names of ours in them are still checked.
 NOT_RUN = {
@@ -55,7 +51,8 @@ def is_complete(span):
     return re.match(r"tracemill .*\b(TRACE|CSV|run\.tmill)\b", span) and not re.search(r"\[|\.\.\.|FORMAT", span)
 
 
-BLOCKS = [block for page in manual.PAGES for block in manual.blocks(page)]
+# test_shown_output.py runs the guides, and all blocks of the language `console`.
+BLOCKS = [block for page in manual.PAGES if page not in manual.GUIDES for block in manual.blocks(page)]
 SPANS = [manual.Block(page.name, "sh", span) for page in manual.PAGES for span in manual.spans(page)]
 SHELL = [block for block in BLOCKS if block.language == "sh"]
 SCRIPTS = [block for block in SHELL if not all(map(why_not_run, block.commands))]
@@ -151,10 +148,7 @@ def test_shell_commands_run(block, here):
     ]
     script = "\n".join(lines).replace("/usr/local/lib/tracemill/", f"{BUILD}/")
     provide_programs(script, here)
-    path = os.pathsep.join([str(PROGRAM.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
-    launcher = {"OMPI_MCA_rmaps_base_oversubscribe": 1, "OMPI_MCA_hwloc_base_binding_policy": "none"}
-    env = mpi.environment(PATH=path, HOME=here, SSH_CONNECTION="so that no browser opens", **launcher)
-    run("-e", "-x", "-c", script, program="bash", cwd=here, env=env)
+    run("-e", "-x", "-c", script, program="bash", cwd=here, env=manual.environment(here))
 
 
 @pytest.mark.filterwarnings("ignore:calls never left")  # as in the sample that stands for traces.otf2

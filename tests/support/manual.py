@@ -1,13 +1,19 @@
 """Reads the README and the pages of the manual: their code, their links and their headings."""
 
+import os
 import re
+import sys
 import textwrap
 from collections import Counter
+from pathlib import Path
 from typing import NamedTuple
 
+from . import mpi
 from .paths import REPOSITORY
+from .program import PROGRAM
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
+GUIDES = [page for page in PAGES if page.parent.name == "guides"]
 
 _BLOCK = re.compile(r"^ *```(\w*)\n((?s:.*?))^ *```$|(?<=\n\n)((?: {4}.*\n)+)", re.MULTILINE)
 _SHELL = re.compile(
@@ -27,12 +33,13 @@ class Block(NamedTuple):
 
 
 def blocks(page):
-    """A block with no language is shell if a line starts like a command. With prompts, other lines are output."""
+    """A block with no language is shell if a line starts like a command. With prompts, other lines are output, which
+    transcripts.py reads if the language is `console`."""
     text = page.read_text()
     for match in _BLOCK.finditer(text):
         language, code = match[1] or "", textwrap.dedent(match[2] or match[3])
         if prompted := re.findall(r"^\$ (.*\n)", code, re.MULTILINE):
-            language, code = "sh", "".join(prompted)
+            language, code = "console" if language == "console" else "sh", "".join(prompted)
         elif language in ("bash", "shell") or (not language and _SHELL.search(code)):
             language = "sh"
         line = text.count("\n", 0, match.start()) + 1
@@ -57,3 +64,10 @@ def anchors(page):
     headings = re.findall(r"^#+ +(.*)", prose(page), re.MULTILINE)
     names = Counter(re.sub(r"\]\(.*?\)|[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings)
     return {f"{name}-{i}" if i else name for name, count in names.items() for i in range(count)}
+
+
+def environment(home):
+    """That of a reader who has installed Tracemill, and has an MPI that takes more ranks than there are cores."""
+    path = os.pathsep.join([str(PROGRAM.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
+    launcher = {"OMPI_MCA_rmaps_base_oversubscribe": 1, "OMPI_MCA_hwloc_base_binding_policy": "none"}
+    return mpi.environment(PATH=path, HOME=home, SSH_CONNECTION="so that no browser opens", **launcher)
