@@ -28,7 +28,7 @@ static __attribute__((noinline)) bool find_places(tmill__analysis *self, tmill__
     if (found->row == TMILL_ABSENT) return false;
     if (found->row == self->rows.count) {
         self->rows.at[self->rows.count++] = (tmill__wait_row){
-            .place = {wait->location, wait->node}, .state = wait->state, .recorded_node = recorded_node};
+            .place = {wait->location, wait->node, 0}, .state = wait->state, .recorded_node = recorded_node};
         self->groups.at[found->group].locations++;
     }
     if (!names_partners) return true;
