@@ -2,6 +2,8 @@
 #ifndef TMILL_CALLTREE_COUNTER_SERIES_H
 #define TMILL_CALLTREE_COUNTER_SERIES_H
 
+#include "calltree/counter_timeline.h"
+#include "model/batch.h"
 #include "model/counter_rule.h"
 
 #include <math.h>
@@ -23,56 +25,65 @@ static inline void tmill__add_figures(tmill__figures *sum, const tmill__figures 
     sum->most = TMILL_MAX(sum->most, part->most);
 }
 
-/* At a boundary one key's interval ends and another's starts. A key is a call path or a function, and 0 is none. */
-typedef struct tmill__boundary {
-    uint64_t time;
-    uint32_t closes, opens;
-} tmill__boundary;
-
-typedef struct tmill__boundaries {
-    TMILL_ARRAY(tmill__boundary) list; /* by time */
-    size_t dropped;                    /* how many came before those, which every series has passed */
-} tmill__boundaries;
-
 /* A counter's two running sums and its level at one moment. */
 typedef struct tmill__reading {
+    uint64_t time;
     double total, integral, level;
-    uint64_t covered;
 } tmill__reading;
 
 typedef struct tmill__key_figures {
-    uint32_t key, slot;     /* `slot` is its place among the open ones */
+    uint32_t key;
     tmill__figures figures; /* in recorded units and ticks */
-    tmill__reading opened;
 } tmill__key_figures;
 
-/* All zeros, with the first line filled in. */
-typedef struct tmill__series {
-    const tmill__def_metric_member *member;
-    const tmill__boundaries *timeline; /* or NULL */
-    uint64_t from, until;              /* the window, which holds all boundaries */
+/* An interval that holds the last sample. */
+typedef struct tmill__open_interval {
+    tmill__reading opened;
+    uint64_t end;
+    size_t number;  /* in the timeline, counting the dropped ones */
+    uint32_t place; /* in `keys` */
+} tmill__open_interval;
 
+/* What changes with every sample. */
+typedef struct tmill__series_progress {
+    tmill__reading last;
+    uint64_t last_bits, last_type;
+    double least, most; /* at the samples since an interval last started or ended */
     tmill__counter_behaviour behaviour;
     tmill__figures whole; /* of the window */
+} tmill__series_progress;
+
+/* All zeros, with the first three lines filled in. */
+typedef struct tmill__series {
+    const tmill__def_metric_member *member;
+    const tmill__keyed_timeline *timeline; /* or NULL */
+    uint64_t from, until;            /* the window, which holds all intervals */
+
+    tmill__series_progress progress;
     TMILL_ARRAY(tmill__key_figures) keys;
-    uint64_t samples, first_time, last_time;
-    size_t passed; /* boundaries */
-    bool failed;   /* memory ran out */
+    uint64_t first_time;
+    size_t passed; /* intervals that have started */
+    bool has_samples;
+    bool failed; /* memory ran out */
 
     /* The walk's own. */
     bool adds_up;
     tmill__sample_timing timing;
-    uint64_t last_bits, last_type;
-    tmill__reading last; /* at the last sample */
-    double least, most;  /* at the samples since the last boundary */
     tmill__id_map place_of;
-    TMILL_ARRAY(uint32_t) open; /* places in `keys` */
+    TMILL_ARRAY(tmill__open_interval) open;
 } tmill__series;
 
-/* Takes a sample. Times never decrease, and the timeline must hold all its boundaries before this one. */
-void tmill__series_add(tmill__series *self, uint64_t time, uint64_t type, uint64_t bits);
+/* The events of one metric in a batch. `next` leads from each to the one after it, and from the last to TMILL_ABSENT. */
+typedef struct tmill__metric_events {
+    const tmill__batch *batch;
+    const uint32_t *next;
+    uint32_t first;
+} tmill__metric_events;
 
-/* Passes the remaining boundaries, and frees all but the results. */
+/* Takes each event's value number `item`. Times never decrease, and the timeline must be complete up to the last. */
+void tmill__series_add(tmill__series *self, const tmill__metric_events *events, uint64_t item);
+
+/* Passes the remaining intervals, and frees all but the results. */
 void tmill__series_end(tmill__series *self);
 void tmill__series_free(tmill__series *self);
 

@@ -5,22 +5,21 @@
  *
  * The second reads the sensors: counters that speak for other locations than their recorder. A sensor that covers
  * several walks one merged timeline, in which a function is open while any of them is in it. So what the sensor
- * measured counts once for a function, however many threads ran it. Those timelines are held whole, at 16 bytes for
- * each edge.
+ * measured counts once for a function, however many threads ran it. Those timelines are held whole, at 24 bytes for
+ * each interval.
  *
  * Both scans ignore the window, which needs the samples around its ends, and clip the timelines to it. */
 #include "calltree/counter_sweep.h"
 
-#include "base/heap.h"
 #include "calltree/counter_scopes.h"
 #include "engine/overlaps.h"
 
-enum { DROP_AT = 1 << 14 }; /* boundaries */
+enum { DROP_AT = 1 << 14 }; /* intervals */
 
 /* The locations that one or more sensors cover. */
 typedef struct {
     tmill__locations members;
-    tmill__boundaries merged; /* if there are several */
+    tmill__keyed_timeline merged; /* if there are several */
     bool overlap;             /* Two of them were in calls at once. */
 } coverage;
 
@@ -42,13 +41,20 @@ typedef struct {
 typedef struct {
     sweeping *all;
     tmill__map children; /* a cache of the tree, by the regions' own ids */
+    TMILL_ARRAY(uint32_t) next_event; /* by event in the batch: the next of the same metric */
+    TMILL_ARRAY(uint32_t) met;        /* the places in `metrics` of those that the batch has */
 } sweep_worker;
 
 typedef struct {
-    tmill__id_map first_place;    /* metric -> where its members start in `places` */
-    TMILL_ARRAY(uint32_t) places; /* the number of members, and then each one's series or TMILL_ABSENT */
-    uint32_t node;                /* the innermost call path */
-    bool in_window, over;
+    uint32_t first_series, end_series;
+    uint32_t first_event, last_event; /* in the batch; the first is TMILL_ABSENT if it has none */
+} recorded_metric;
+
+typedef struct {
+    tmill__id_map place_of; /* metric -> place in `metrics` */
+    TMILL_ARRAY(recorded_metric) metrics;
+    size_t open_call;    /* the innermost one's place in `calls`; until it is left, its `end` has its caller's place */
+    bool interval_grows; /* The timeline's last interval has not ended. */
 } sweep_state;
 
 typedef struct {
@@ -56,7 +62,8 @@ typedef struct {
     sweep_state *state;
     const tmill__location *location;
     tmill__swept_location *own;
-    const tmill__batch *batch;
+    uint64_t from, until; /* the window */
+    bool keeps_timeline, keeps_calls;
     bool failed;
 } feeding;
 
@@ -84,8 +91,11 @@ static bool add_coverage(sweeping *all, const tmill__sensor_scope *scope) {
                                                  added.members.count * sizeof(const tmill__location *))
                                : TMILL_ABSENT;
     ok = number != TMILL_ABSENT && TMILL_PUSH(all->coverage_of, number);
-    for (size_t i = 0; i < added.members.count; i++)
-        all->sweep->locations[added.members.at[i]->index].is_covered = true;
+    for (size_t i = 0; i < added.members.count; i++) {
+        tmill__swept_location *member = &all->sweep->locations[added.members.at[i]->index];
+        member->is_covered_alone |= added.members.count == 1;
+        member->is_covered_together |= added.members.count > 1;
+    }
     if (ok && number == all->coverages.count && (ok = TMILL_PUSH(all->coverages, added))) return true;
     free(added.members.at);
     return ok;
@@ -156,52 +166,86 @@ static __attribute__((noinline)) uint32_t meet_metric(feeding *self, uint64_t me
     const tmill__def_metric_class *members = tmill__defs_metric_class(defs, metric);
     const tmill__def_metric_instance *instance = tmill__defs_find(defs, TMILL_DEF_METRIC_INSTANCE, metric);
     sweep_state *state = self->state;
-    const uint32_t first = (uint32_t)state->places.count;
-    bool ok = TMILL_PUSH(state->places, members ? (uint32_t)members->count : 0);
+    const uint32_t place = (uint32_t)state->metrics.count, first_series = (uint32_t)self->own->series.count;
+    bool ok = true;
     for (uint64_t i = 0; ok && members && i < members->count; i++) {
         tmill__swept_series added = {
             .series = {.member = tmill__defs_find(defs, TMILL_DEF_METRIC_MEMBER, members->items[i]),
-                       .from = all->selection->from,
-                       .until = all->selection->until},
-            .counter = swept_counter(all, members->items[i])};
-        const bool wanted = added.counter != TMILL_ABSENT && aim_series(self, instance, &added);
-        ok = TMILL_PUSH(state->places, wanted ? (uint32_t)self->own->series.count : TMILL_ABSENT) &&
-             (!wanted || TMILL_PUSH(self->own->series, added));
+                       .from = self->from,
+                       .until = self->until},
+            .counter = swept_counter(all, members->items[i]),
+            .item = (uint32_t)i};
+        if (added.counter != TMILL_ABSENT && aim_series(self, instance, &added))
+            ok = TMILL_PUSH(self->own->series, added);
     }
-    self->failed |= !ok || !tmill__id_map_put(&state->first_place, metric, first);
-    return self->failed ? TMILL_ABSENT : first;
+    const recorded_metric added = {first_series, (uint32_t)self->own->series.count, TMILL_ABSENT, 0};
+    self->failed |= !ok || !TMILL_PUSH(state->metrics, added) || !tmill__id_map_put(&state->place_of, metric, place);
+    return self->failed ? TMILL_ABSENT : place;
 }
 
-static inline void take_samples(feeding *self, uint32_t i) {
-    const tmill__ev_metric *event = (const void *)(self->batch->words.at + self->batch->ref[i]);
-    uint32_t first = tmill__id_map_get(&self->state->first_place, event->metric);
-    if (first == TMILL_ABSENT && (first = meet_metric(self, event->metric)) == TMILL_ABSENT) return;
-    const uint32_t *places = self->state->places.at + first;
-    for (uint64_t k = 0; k < event->count && k < places[0]; k++)
-        if (places[k + 1] != TMILL_ABSENT)
-            tmill__series_add(&self->own->series.at[places[k + 1]].series, self->batch->time[i], event->items[2 * k],
-                              event->items[2 * k + 1]);
+/* Links the events of each metric, so that a series takes all its samples of the batch in one loop. */
+static bool link_events(feeding *self, const tmill__batch *batch) {
+    sweep_worker *worker = self->worker;
+    worker->met.count = 0;
+    if (!TMILL_RESERVE(worker->next_event, batch->count) || !TMILL_RESERVE(worker->met, batch->count)) return false;
+    for (uint32_t i = 0; i < batch->count; i++) {
+        if (batch->kind[i] != TMILL_EV_METRIC) continue;
+        const tmill__ev_metric *event = (const void *)(batch->words.at + batch->ref[i]);
+        uint32_t place = tmill__id_map_get(&self->state->place_of, event->metric);
+        if (place == TMILL_ABSENT && (place = meet_metric(self, event->metric)) == TMILL_ABSENT) return false;
+        recorded_metric *metric = &self->state->metrics.at[place];
+        if (metric->first_event == TMILL_ABSENT) {
+            metric->first_event = i;
+            worker->met.at[worker->met.count++] = place;
+        } else {
+            worker->next_event.at[metric->last_event] = i;
+        }
+        metric->last_event = i;
+    }
+    return true;
 }
 
-static inline void add_boundary(feeding *self, uint64_t time, uint32_t closes, uint32_t opens) {
-    self->failed |= !TMILL_PUSH(self->own->timeline.list, (tmill__boundary){time, closes, opens});
+static void take_samples(feeding *self, const tmill__batch *batch) {
+    const sweep_worker *worker = self->worker;
+    self->failed = self->failed || !link_events(self, batch);
+    for (size_t i = 0; !self->failed && i < worker->met.count; i++) {
+        recorded_metric *metric = &self->state->metrics.at[worker->met.at[i]];
+        const tmill__metric_events events = {batch, worker->next_event.at, metric->first_event};
+        worker->next_event.at[metric->last_event] = metric->first_event = TMILL_ABSENT;
+        for (uint32_t at = metric->first_series; at < metric->end_series; at++)
+            tmill__series_add(&self->own->series.at[at].series, &events, self->own->series.at[at].item);
+    }
 }
 
-/* Adds the ends of the window that lie before an event. True if the event is in the window. */
-static inline bool reach(feeding *self, uint64_t time) {
-    const tmill__selection *selection = self->worker->all->selection;
-    sweep_state *state = self->state;
-    if (state->over || time < selection->from) return false;
-    if (!state->in_window && state->node) add_boundary(self, selection->from, 0, state->node);
-    state->in_window = true;
-    state->over = time > selection->until;
-    if (state->over && state->node) add_boundary(self, selection->until, state->node, 0);
-    return !state->over;
+static inline uint64_t clip(const feeding *self, uint64_t time) {
+    return TMILL_MIN(TMILL_MAX(time, self->from), self->until);
 }
 
+/* Makes a call path the innermost. Its interval lasts to the end of the window, until the next move shortens it. No
+ * series has seen an interval that turns out to be empty, since it starts no earlier than their last samples. */
 static inline void move(feeding *self, uint64_t time, uint32_t node) {
-    if (reach(self, time)) add_boundary(self, time, self->state->node, node);
-    self->state->node = node;
+    tmill__keyed_timeline *timeline = &self->own->timeline;
+    const uint64_t clipped = clip(self, time);
+    if (time >= self->from && (time <= self->until || self->state->interval_grows)) timeline->end = clipped;
+    if (self->state->interval_grows) {
+        tmill__keyed_interval *last = &timeline->list.at[timeline->list.count - 1];
+        last->end = clipped;
+        timeline->list.count -= last->start == clipped;
+    }
+    const bool starts = node && clipped < self->until;
+    self->state->interval_grows = starts && TMILL_PUSH(timeline->list, (tmill__keyed_interval){clipped, self->until, node});
+    self->failed |= starts != self->state->interval_grows;
+}
+
+/* An empty call holds only empty ones, so it is the last of the list when it is left. */
+static inline void leave_call(feeding *self, uint64_t time, uint32_t caller) {
+    move(self, time, caller);
+    if (!self->keeps_calls || self->failed) return;
+    tmill__keyed_timeline *calls = &self->own->calls;
+    tmill__keyed_interval *call = &calls->list.at[self->state->open_call];
+    self->state->open_call = call->end;
+    call->end = clip(self, time);
+    calls->list.count -= call->start == call->end;
 }
 
 static uint32_t child_path(feeding *self, uint32_t parent, uint32_t region) {
@@ -216,72 +260,77 @@ static uint32_t child_path(feeding *self, uint32_t parent, uint32_t region) {
 }
 
 TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
-    frame->user = child_path(job, frame[-1].user, frame->region);
-    move(job, frame->start, frame->user);
+    feeding *self = job;
+    frame->user = child_path(self, frame[-1].user, frame->region);
+    move(self, frame->start, frame->user);
+    if (!self->keeps_calls) return;
+    const tmill__keyed_interval call = {clip(self, frame->start), self->state->open_call, frame->user};
+    self->state->open_call = self->own->calls.list.count;
+    self->failed |= !TMILL_PUSH(self->own->calls.list, call);
 }
 
 TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    move(job, time, frame[-1].user);
+    leave_call(job, time, frame[-1].user);
 }
 
-TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
-    feeding *self = job;
-    if (self->batch->kind[i] != TMILL_EV_METRIC) return;
-    reach(self, self->batch->time[i]);
-    take_samples(self, i);
-}
+TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {}
 
-/* The last boundary stays, so that a series that starts later knows the open call path. */
+/* A series may still be in the last interval that it passed. The last two stay for a series that starts later. */
 static void drop_passed(tmill__swept_location *own) {
-    tmill__boundaries *timeline = &own->timeline;
-    if (own->is_covered || timeline->list.count < DROP_AT) return;
+    tmill__keyed_timeline *timeline = &own->timeline;
+    if (timeline->list.count < DROP_AT) return;
     size_t passed = timeline->list.count - 1;
     for (size_t i = 0; i < own->series.count; i++)
-        if (own->series.at[i].series.samples)
+        if (own->series.at[i].series.has_samples)
             passed = TMILL_MIN(passed, own->series.at[i].series.passed - timeline->dropped);
     if (passed < timeline->list.count / 2) return;
-    memmove(timeline->list.at, timeline->list.at + passed,
-            (timeline->list.count -= passed) * sizeof *timeline->list.at);
-    timeline->dropped += passed;
+    const size_t dropped = passed - 1;
+    timeline->list.count -= dropped;
+    timeline->dropped += dropped;
+    memmove(timeline->list.at, timeline->list.at + dropped, timeline->list.count * sizeof *timeline->list.at);
 }
 
-static feeding feeding_of(sweep_worker *worker, tmill__location_state *location_state, const tmill__batch *batch) {
-    const tmill__location *location = location_state->location;
-    return (feeding){
-        worker, location_state->job_state, location, &worker->all->sweep->locations[location->index], batch, false};
+static feeding feeding_of(sweep_worker *worker, tmill__location_state *location_state) {
+    const sweeping *all = worker->all;
+    tmill__swept_location *own = &all->sweep->locations[location_state->location->index];
+    return (feeding){.worker = worker,
+                     .state = location_state->job_state,
+                     .location = location_state->location,
+                     .own = own,
+                     .from = all->selection->from,
+                     .until = all->selection->until,
+                     .keeps_timeline = own->is_covered_alone || all->keeps_timelines,
+                     .keeps_calls = own->is_covered_together || all->keeps_timelines};
 }
+
+static bool reads_calls(const sweeping *all) { return !all->second_scan && all->calling->count; }
 
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
                          tmill__batch *batch) {
-    feeding self = feeding_of(worker, location_state, batch);
+    feeding self = feeding_of(worker, location_state);
     tmill_status status = TMILL_OK;
-    if (self.worker->all->second_scan || !self.worker->all->calling->count) {
-        for (uint32_t i = 0; i < batch->count; i++)
-            if (batch->kind[i] == TMILL_EV_METRIC) take_samples(&self, i);
-    } else {
+    if (reads_calls(self.worker->all)) {
         self.failed = !tmill__nest_overlaps(&location_state->pairer, &batch, &location_state->nested);
-        self.batch = batch;
         status = tmill__pair(&location_state->pairer, batch, 0, batch->count, &self, on_enter, on_leave, on_other,
                              task->err);
         self.own->has_calls = location_state->pairer.entered;
-        if (!self.worker->all->keeps_timelines) drop_passed(self.own);
     }
+    take_samples(&self, batch);
+    if (reads_calls(self.worker->all) && !self.keeps_timeline) drop_passed(self.own);
     return self.failed ? tmill__no_memory(task->err) : status;
 }
 
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
-    feeding self = feeding_of(worker, location_state, NULL);
+    feeding self = feeding_of(worker, location_state);
     const tmill__pairer *pairer = &location_state->pairer;
     for (size_t depth = tmill__pairer_depth(pairer); depth; depth--)
-        move(&self, location_state->latest, pairer->frames.at[depth - 1].user);
+        leave_call(&self, location_state->latest, pairer->frames.at[depth - 1].user);
     for (size_t i = 0; i < self.own->series.count; i++) {
         tmill__series_end(&self.own->series.at[i].series);
         self.failed |= self.own->series.at[i].series.failed;
     }
-    if (!self.own->is_covered && !self.worker->all->keeps_timelines) {
-        free(self.own->timeline.list.at);
-        self.own->timeline = (tmill__boundaries){0};
-    }
+    self.own->calls.end = self.own->timeline.end;
+    if (!self.keeps_timeline) tmill__clear_timeline(&self.own->timeline);
     return self.failed ? tmill__no_memory(task->err) : TMILL_OK;
 }
 
@@ -290,12 +339,17 @@ static bool start(void *worker, void *all) {
     return true;
 }
 
-static void stop(void *worker) { tmill__map_free(&((sweep_worker *)worker)->children); }
+static void stop(void *opaque) {
+    sweep_worker *worker = opaque;
+    tmill__map_free(&worker->children);
+    free(worker->next_event.at);
+    free(worker->met.at);
+}
 
 static void free_state(void *opaque) {
     sweep_state *state = opaque;
-    tmill__id_map_free(&state->first_place);
-    free(state->places.at);
+    tmill__id_map_free(&state->place_of);
+    free(state->metrics.at);
 }
 
 /* Of the user's filters only the exclusions apply. */
@@ -319,76 +373,21 @@ static tmill_status scan(const tmill__run *run, sweeping *all, const tmill__loca
     return locations->count ? tmill__scan_all(&alone, &job, all, err) : TMILL_OK;
 }
 
-typedef struct {
-    const tmill__boundary *next, *end;
-} timeline_cursor;
-
-static bool comes_first(const void *left, const void *right) {
-    const timeline_cursor *a = left, *b = right;
-    return a->next->time < b->next->time || (a->next->time == b->next->time && a < b);
-}
-
-/* `open` counts the calls of each function on all locations, and `keys` has each node's function. A boundary may leave
- * or enter several calls at an end of the window. */
-static bool merge_boundary(const tmill__node *nodes, const uint32_t *keys, uint32_t *open,
-                           const tmill__boundary *boundary, tmill__boundaries *merged) {
-    bool ok = true;
-    for (uint32_t left = boundary->closes, entered = boundary->opens; ok && left != entered;) {
-        if (nodes[entered].depth >= nodes[left].depth) {
-            if (!open[keys[entered]]++)
-                ok = TMILL_PUSH(merged->list, (tmill__boundary){boundary->time, 0, keys[entered]});
-            entered = nodes[entered].parent;
-        } else {
-            if (!--open[keys[left]]) ok = TMILL_PUSH(merged->list, (tmill__boundary){boundary->time, keys[left], 0});
-            left = nodes[left].parent;
-        }
-    }
-    return ok;
-}
-
-/* Each timeline ends outside any call, so `open` is all zeros before and after. */
-static bool merge_timelines(const tmill__sweep *sweep, const uint32_t *keys, uint32_t *open, coverage *covered) {
-    timeline_cursor *cursors = calloc(covered->members.count, sizeof *cursors);
-    void **heap = calloc(covered->members.count, sizeof *heap);
-    size_t live = 0, active = 0;
-    uint64_t time = 0;
-    bool ok = cursors && heap;
-    for (size_t i = 0; ok && i < covered->members.count; i++) {
-        const tmill__boundaries *timeline = &sweep->locations[covered->members.at[i]->index].timeline;
-        if (!timeline->list.count) continue;
-        cursors[i] = (timeline_cursor){timeline->list.at, timeline->list.at + timeline->list.count};
-        heap[live++] = &cursors[i];
-    }
-    if (ok) tmill__heap_build(heap, live, comes_first);
-    while (ok && live) {
-        timeline_cursor *first = heap[0];
-        const tmill__boundary *boundary = first->next++;
-        covered->overlap |= active > 1 && boundary->time > time;
-        time = boundary->time;
-        active += (size_t)!boundary->closes - (size_t)!boundary->opens;
-        ok = merge_boundary(sweep->tree.nodes.at, keys, open, boundary, &covered->merged);
-        if (first->next == first->end) heap[0] = heap[--live];
-        tmill__heap_sink(heap, live, 0, comes_first);
-    }
-    free(cursors);
-    free(heap);
-    return ok;
-}
-
 static bool merge_coverages(sweeping *all) {
-    const tmill__call_tree *tree = &all->sweep->tree;
-    uint32_t *keys = calloc(2 * tree->nodes.count, sizeof *keys);
-    tmill__id_map first_node = {0};
-    bool ok = keys;
-    for (uint32_t node = 1; ok && node < tree->nodes.count; node++) {
-        keys[node] = TMILL_MIN(node, tmill__id_map_get(&first_node, tree->nodes.at[node].region));
-        ok = tmill__id_map_put(&first_node, tree->nodes.at[node].region, keys[node]);
+    tmill__sweep *sweep = all->sweep;
+    tmill__call_merger merger = {0};
+    const tmill__keyed_timeline **calls = calloc(sweep->location_count + 1, sizeof(const tmill__keyed_timeline *));
+    bool ok = calls && tmill__call_merger_start(&merger, &sweep->tree);
+    for (size_t at = 0; ok && at < all->coverages.count; at++) {
+        coverage *covered = &all->coverages.at[at];
+        if (covered->members.count < 2) continue;
+        for (size_t i = 0; i < covered->members.count; i++)
+            calls[i] = &sweep->locations[covered->members.at[i]->index].calls;
+        ok = tmill__merge_calls(&merger, calls, covered->members.count, &covered->merged, &covered->overlap);
     }
-    for (size_t i = 0; ok && i < all->coverages.count; i++)
-        if (all->coverages.at[i].members.count > 1)
-            ok = merge_timelines(all->sweep, keys, keys + tree->nodes.count, &all->coverages.at[i]);
-    tmill__id_map_free(&first_node);
-    free(keys);
+    for (size_t at = 0; at < sweep->location_count; at++) tmill__clear_timeline(&sweep->locations[at].calls);
+    tmill__call_merger_free(&merger);
+    free(calls);
     return ok;
 }
 
@@ -454,6 +453,7 @@ void tmill__sweep_free(tmill__sweep *sweep) {
         for (size_t i = 0; i < own->series.count; i++) tmill__series_free(&own->series.at[i].series);
         free(own->series.at);
         free(own->timeline.list.at);
+        free(own->calls.list.at);
     }
     free(sweep->locations);
     tmill__call_tree_free(&sweep->tree);

@@ -7,6 +7,7 @@
 typedef struct tmill__swept_series {
     tmill__series series;
     uint32_t counter;
+    uint32_t item; /* its place among the values of its metric */
     /* If it speaks for one location, its keys are nodes of the sweep's tree, and their figures are exclusive. Otherwise
      * this is NULL, a key is the first node of a function, and the figures are inclusive. */
     const tmill__location *location;
@@ -16,8 +17,10 @@ typedef struct tmill__swept_series {
 
 typedef struct tmill__swept_location {
     TMILL_ARRAY(tmill__swept_series) series; /* that it recorded */
-    tmill__boundaries timeline;
-    bool is_covered; /* by a sensor, which needs the whole timeline */
+    tmill__keyed_timeline timeline; /* of the innermost call path */
+    tmill__keyed_timeline calls;
+    bool is_covered_alone;    /* by a sensor, which needs the whole timeline */
+    bool is_covered_together; /* with others, by a sensor that needs the calls */
     bool has_sensors;
     bool has_calls, only_samples; /* The second is for a thread that samples its process and calls nothing. */
 } tmill__swept_location;

@@ -71,13 +71,13 @@ static void judge_counters(const tmill__trace *trace, const tmill__sweep *sweep,
             const tmill__swept_series *swept = &sweep->locations[at].series.at[i];
             const tmill__series *series = &swept->series;
             tmill__named_counter *counter = &counters->list.at[swept->counter];
-            counter->has_samples |= series->samples > 0;
+            counter->has_samples |= series->has_samples;
             counter->shared |= swept->shared;
-            counter->behaviour.steps += series->behaviour.steps;
-            counter->behaviour.rises += series->behaviour.rises;
-            counter->behaviour.falls += series->behaviour.falls;
+            counter->behaviour.steps += series->progress.behaviour.steps;
+            counter->behaviour.rises += series->progress.behaviour.rises;
+            counter->behaviour.falls += series->progress.behaviour.falls;
             counter->sampled_seconds +=
-                (double)(series->last_time - series->first_time) / (double)trace->clock.resolution;
+                (double)(series->progress.last.time - series->first_time) / (double)trace->clock.resolution;
             counter->kind = tmill__kind_of_counter(counter->member, &counter->unit, &counter->behaviour);
         }
     }
@@ -265,8 +265,8 @@ static void take_series(folding *self, const tmill__sweep *sweep, const tmill__s
     tmill__named_counter *counter = &self->counters->list.at[swept->counter];
     const tmill__node *nodes = sweep->tree.nodes.at;
     const bool in_calls = swept->is_own && counter->synchronous; /* as the profiler counts it */
-    if (!swept->series.samples) return;
-    tmill__figures figures = scaled(self, counter, &swept->series.whole);
+    if (!swept->series.has_samples) return;
+    tmill__figures figures = scaled(self, counter, &swept->series.progress.whole);
     if (!in_calls) tmill__add_figures(&counter->whole, &figures);
     for (size_t i = 0; i < swept->series.keys.count && !self->failed; i++) {
         const tmill__key_figures *key = &swept->series.keys.at[i];
