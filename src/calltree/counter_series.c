@@ -5,10 +5,16 @@
  * lies between two samples gets its figures from that line at once. One that holds samples stays open, and gets the
  * difference of the sums at its two ends. Its extremes lie at those ends or at the samples between them. What a total
  * gains at one instant goes to the interval that ends there. Nothing is known before the first sample, nor after the
- * last unless that holds until the next. */
+ * last unless that holds until the next.
+ *
+ * Many functions may be open at once under a machine's sensor, and most of them for long. So only the few intervals
+ * that opened last take extremes one by one. The older ones share one pair, and are sorted so that the next to end is
+ * at hand. */
 #include "calltree/counter_series.h"
 
 #include "base/bytes.h"
+
+enum { MOST_RECENT = 8 }; /* open intervals */
 
 /* The time from one sample to the next. The gauge goes from `start.level` to `end_level`. */
 typedef struct {
@@ -54,7 +60,7 @@ static inline void add_part(tmill__figures *figures, const tmill__reading *start
 
 static __attribute__((noinline)) uint32_t add_key(tmill__series *self, uint32_t key) {
     const uint32_t place = (uint32_t)self->keys.count;
-    self->failed |= !TMILL_PUSH(self->keys, (tmill__key_figures){key, TMILL_NO_FIGURES}) ||
+    self->failed |= !TMILL_PUSH(self->keys, (tmill__key_figures){.key = key, .figures = TMILL_NO_FIGURES}) ||
                     !tmill__id_map_put(&self->place_of, key, place);
     return self->failed ? TMILL_ABSENT : place;
 }
@@ -72,43 +78,106 @@ static inline const tmill__keyed_interval *upcoming(const tmill__series *self) {
     return &timeline->list.at[self->passed - timeline->dropped];
 }
 
-static inline void close_interval(tmill__figures *figures, const tmill__reading *opened, const tmill__reading *now) {
-    figures->increase += now->total - opened->total;
-    figures->integral += now->integral - opened->integral;
-    figures->time += ticks_between(opened->time, now->time);
+/* Passes the edges before `until`. Nothing is known outside the span from `start` to `known`, so no sum grows there. */
+static __attribute__((noinline)) void share_out(tmill__series *self, const tmill__reading *start, slopes slope,
+                                                uint64_t known, uint64_t until) {
+    tmill__sharing *sharing = &self->sharing;
+    for (; sharing->passed < self->timeline->edges.count; sharing->passed++) {
+        const tmill__interval_edge *edge = &self->timeline->edges.at[sharing->passed];
+        const uint32_t place = edge->time < until ? place_of_key(self, edge->key) : TMILL_ABSENT;
+        if (place == TMILL_ABSENT) return;
+        const tmill__reading now = read_at(start, slope, TMILL_MIN(TMILL_MAX(edge->time, start->time), known));
+        const double part = sharing->holders ? 1 / (double)sharing->holders : 0, sign = edge->starts ? -1 : 1;
+        sharing->per_holder.total += (now.total - sharing->last.total) * part;
+        sharing->per_holder.integral += (now.integral - sharing->last.integral) * part;
+        sharing->last = now;
+        sharing->holders = edge->starts ? sharing->holders + 1 : sharing->holders - 1;
+        self->keys.at[place].share.total += sign * sharing->per_holder.total;
+        self->keys.at[place].share.integral += sign * sharing->per_holder.integral;
+    }
 }
 
-/* Gives the open intervals the extremes of the samples that they held, and closes those that end before the span does.
- * Returns the earliest end of the others. */
-static inline uint64_t close_in_span(tmill__series *self, const sample_span *span, slopes slope, double least,
-                                     double most) {
-    uint64_t next_end = UINT64_MAX;
-    for (size_t i = self->open.count; i--;) {
-        tmill__open_interval *open = &self->open.at[i];
-        tmill__figures *figures = &self->keys.at[open->place].figures;
-        figures->least = TMILL_MIN(figures->least, least);
-        figures->most = TMILL_MAX(figures->most, most);
-        const bool reaches_in = open->end > span->start.time;
-        if (reaches_in) widen(&figures->least, &figures->most, span->start.level);
-        if (open->end >= span->until) {
+static inline void join_extremes(double *least, double *most, double other_least, double other_most) {
+    *least = TMILL_MIN(*least, other_least);
+    *most = TMILL_MAX(*most, other_most);
+}
+
+/* Merges the recent open intervals into the older ones, from the back. */
+static __attribute__((noinline)) void age_intervals(tmill__series *self) {
+    size_t recent = self->recent.count, older = self->older.count;
+    self->recent.count = 0;
+    self->failed |= !TMILL_RESERVE(self->older, recent);
+    if (self->failed) return;
+    tmill__open_interval *const merged = self->older.at, *const added = self->recent.at;
+    for (size_t i = 0; i < older; i++)
+        join_extremes(&merged[i].least, &merged[i].most, self->older_least, self->older_most);
+    self->older_least = INFINITY, self->older_most = -INFINITY;
+    for (self->older.count += recent; recent; recent--) {
+        size_t first = 0, stay = older;
+        for (size_t i = 1; i < recent; i++) first = added[i].end < added[first].end ? i : first;
+        while (stay && merged[stay - 1].end < added[first].end) stay--;
+        memmove(merged + stay + recent, merged + stay, (older - stay) * sizeof *merged);
+        older = stay;
+        merged[older + recent - 1] = added[first];
+        added[first] = added[recent - 1];
+    }
+}
+
+static inline void open_interval(tmill__series *self, tmill__open_interval added) {
+    if (self->recent.count == MOST_RECENT) age_intervals(self);
+    self->failed |= !TMILL_PUSH(self->recent, added);
+}
+
+static inline void close_interval(tmill__series *self, const tmill__open_interval *open, const tmill__reading *now) {
+    const tmill__reading *opened = &open->opened;
+    tmill__add_figures(&self->keys.at[open->place].figures,
+                       &(tmill__figures){now->total - opened->total, now->integral - opened->integral,
+                                         ticks_between(opened->time, now->time), open->least, open->most});
+}
+
+/* Closes an interval that ends in the span that begins with `start`. */
+static inline void close_in_span(tmill__series *self, tmill__open_interval *open, const tmill__reading *start,
+                                 slopes slope) {
+    const tmill__reading now = read_at(start, slope, open->end);
+    if (open->end > start->time) {
+        widen(&open->least, &open->most, start->level);
+        widen(&open->least, &open->most, now.level);
+    }
+    close_interval(self, open, &now);
+}
+
+/* Closes the open intervals that end before `until`, and gives the others the extremes up to `start`. Returns the
+ * earliest end of those. */
+static inline uint64_t pass_ends(tmill__series *self, const tmill__reading *start, slopes slope, uint64_t until) {
+    join_extremes(&self->older_least, &self->older_most, self->least, self->most);
+    while (self->older.count && self->older.at[self->older.count - 1].end < until) {
+        tmill__open_interval *open = &self->older.at[--self->older.count];
+        join_extremes(&open->least, &open->most, self->older_least, self->older_most);
+        close_in_span(self, open, start, slope);
+    }
+    widen(&self->older_least, &self->older_most, start->level);
+    uint64_t next_end = self->older.count ? self->older.at[self->older.count - 1].end : UINT64_MAX;
+    for (size_t i = self->recent.count; i--;) {
+        tmill__open_interval *open = &self->recent.at[i];
+        join_extremes(&open->least, &open->most, self->least, self->most);
+        if (open->end < until) {
+            close_in_span(self, open, start, slope);
+            if (i != --self->recent.count) *open = self->recent.at[self->recent.count];
+        } else {
+            widen(&open->least, &open->most, start->level);
             next_end = TMILL_MIN(next_end, open->end);
-            continue;
         }
-        const tmill__reading now = read_at(&span->start, slope, open->end);
-        if (reaches_in) widen(&figures->least, &figures->most, now.level);
-        close_interval(figures, &open->opened, &now);
-        *open = self->open.at[--self->open.count];
     }
     return next_end;
 }
 
-/* Passes the starts and ends that lie before the end of a span. Returns the time of the next one. */
-static __attribute__((noinline)) uint64_t cross_span(tmill__series *self, const sample_span *span, double least,
-                                                     double most) {
+/* Passes the starts and ends that lie before the end of a span. */
+static void cross_span(tmill__series *self, const sample_span *span) {
     const slopes slope = slopes_of(span);
     const tmill__reading start = span->start;
     const uint64_t until = span->until;
-    uint64_t next_end = close_in_span(self, span, slope, least, most);
+    if (self->timeline->edges.count) share_out(self, &span->start, slope, until, until);
+    uint64_t next_end = pass_ends(self, &start, slope, until);
     const tmill__keyed_interval *const intervals = self->timeline->list.at;
     const size_t count = self->timeline->list.count, dropped = self->timeline->dropped;
     size_t at = self->passed - dropped;
@@ -116,57 +185,53 @@ static __attribute__((noinline)) uint64_t cross_span(tmill__series *self, const 
         const tmill__keyed_interval *interval = &intervals[at];
         const uint32_t place = place_of_key(self, interval->key);
         if (place == TMILL_ABSENT) continue;
-        tmill__figures *figures = &self->keys.at[place].figures;
         if (interval->end < until) {
-            add_part(figures, &start, slope, interval->start, interval->end);
-            continue;
+            add_part(&self->keys.at[place].figures, &start, slope, interval->start, interval->end);
+        } else {
+            const tmill__reading now = read_at(&start, slope, interval->start);
+            open_interval(self, (tmill__open_interval){now, interval->end, now.level, now.level, dropped + at, place});
+            next_end = TMILL_MIN(next_end, interval->end);
         }
-        const tmill__reading now = read_at(&start, slope, interval->start);
-        widen(&figures->least, &figures->most, now.level);
-        self->failed |= !TMILL_PUSH(self->open, (tmill__open_interval){now, interval->end, dropped + at, place});
-        next_end = TMILL_MIN(next_end, interval->end);
     }
     self->passed = dropped + at;
-    return at < count ? TMILL_MIN(next_end, intervals[at].start) : next_end;
+    self->least = self->most = span->end_level;
+    self->next_edge = at < count ? TMILL_MIN(next_end, intervals[at].start) : next_end;
 }
 
-/* Brings the ends of the open intervals up to date with the timeline. Returns the time of the next start or end. */
-static uint64_t next_edge(tmill__series *self) {
+/* Since the last samples, the timeline may have grown, and the interval that was its last may have ended. */
+static void follow_timeline(tmill__series *self) {
     const tmill__keyed_interval *next = upcoming(self);
-    uint64_t edge = next ? next->start : UINT64_MAX;
-    for (size_t i = 0; self->timeline && i < self->open.count; i++) {
-        tmill__open_interval *open = &self->open.at[i];
+    self->next_edge = next ? next->start : UINT64_MAX;
+    if (self->older.count) self->next_edge = TMILL_MIN(self->next_edge, self->older.at[self->older.count - 1].end);
+    for (size_t i = 0; self->timeline && i < self->recent.count; i++) {
+        tmill__open_interval *open = &self->recent.at[i];
         open->end = self->timeline->list.at[open->number - self->timeline->dropped].end;
-        edge = TMILL_MIN(edge, open->end);
+        self->next_edge = TMILL_MIN(self->next_edge, open->end);
     }
-    return edge;
 }
 
-/* `now` is a copy of the series' progress whose address stays in the caller, so that it can live in registers. */
-TMILL_INLINE void walk(tmill__series *self, tmill__series_progress *now, uint64_t *edge, sample_span span) {
-    if (*edge < span.until) {
-        const sample_span copy = span;
-        *edge = cross_span(self, &copy, now->least, now->most);
-        now->least = now->most = span.end_level;
+static inline double integral_of(double first_level, double last_level, double ticks) {
+    return (first_level + last_level) / 2 * ticks;
+}
+
+static inline void walk(tmill__series *self, const sample_span *span) {
+    const double first = span->start.level, last = span->end_level;
+    const double ticks = ticks_between(span->start.time, span->until), integral = integral_of(first, last, ticks);
+    if (self->timeline && self->next_edge < span->until) {
+        cross_span(self, span);
     } else {
-        widen(&now->least, &now->most, span.start.level);
-        widen(&now->least, &now->most, span.end_level);
+        widen(&self->least, &self->most, first);
+        widen(&self->least, &self->most, last);
     }
-    const double ticks = ticks_between(span.start.time, span.until);
-    const double integral = (span.start.level + span.end_level) / 2 * ticks;
-    if (TMILL_LIKELY(span.start.time >= self->from && span.until <= self->until)) {
-        now->whole.increase += span.increase;
-        now->whole.integral += integral;
-        now->whole.time += ticks;
-        widen(&now->whole.least, &now->whole.most, span.start.level);
-        widen(&now->whole.least, &now->whole.most, span.end_level);
-    } else if (span.until > self->from && span.start.time < self->until && self->from < self->until) {
-        add_part(&now->whole, &span.start, slopes_of(&span), TMILL_MAX(span.start.time, self->from),
-                 TMILL_MIN(span.until, self->until));
-    }
-    now->last.time = span.until;
-    now->last.total += span.increase;
-    now->last.integral += integral;
+    const uint64_t from = TMILL_MAX(span->start.time, self->from), until = TMILL_MIN(span->until, self->until);
+    if (from == span->start.time && until == span->until)
+        tmill__add_figures(&self->whole, &(tmill__figures){span->increase, integral, ticks, TMILL_MIN(first, last),
+                                                           TMILL_MAX(first, last)});
+    else if (from < until)
+        add_part(&self->whole, &span->start, slopes_of(span), from, until);
+    self->last.time = span->until;
+    self->last.total += span->increase;
+    self->last.integral += integral;
 }
 
 static inline double number_of(uint64_t type, uint64_t bits) {
@@ -181,99 +246,157 @@ static inline const tmill__ev_metric *event_at(const tmill__batch *batch, uint32
     return (const void *)(batch->words.at + batch->ref[i]);
 }
 
-/* Not finite if the event has no such value. */
-static inline double level_of(const tmill__ev_metric *event, uint64_t item) {
-    return item < event->count ? number_of(event->items[2 * item], event->items[2 * item + 1]) : NAN;
-}
-
 /* Adds a sample that has the time of the one before it, or is the first. */
-TMILL_INLINE void jump(const tmill__series *self, tmill__series_progress *now, double increase, double level) {
-    const uint64_t time = now->last.time;
-    now->last.total += increase;
+static void jump(tmill__series *self, double increase, double level) {
+    const uint64_t time = self->last.time;
+    self->last.total += increase;
     if (time < self->from || time > self->until) return;
-    now->whole.increase += time > self->from || !self->from ? increase : 0;
-    widen(&now->whole.least, &now->whole.most, level);
+    self->whole.increase += time > self->from || !self->from ? increase : 0;
+    widen(&self->whole.least, &self->whole.most, level);
 }
 
 /* Takes the first sample, and opens the intervals that hold it. */
-static void begin(tmill__series *self, uint64_t time, uint64_t type, uint64_t bits) {
-    const tmill__reading first = {.time = time, .level = number_of(type, bits)};
+static __attribute__((noinline)) void begin(tmill__series *self, uint64_t time, double level) {
     self->has_samples = true;
     self->adds_up = tmill__declared_kind(self->member) == TMILL_INCREMENTS;
     self->timing = tmill__timing_of(self->member);
     self->first_time = time;
-    self->progress = (tmill__series_progress){first, bits, type, INFINITY, -INFINITY, .whole = TMILL_NO_FIGURES};
-    self->passed = self->timeline ? self->timeline->dropped : 0;
+    self->last = (tmill__reading){.time = time, .level = level};
+    self->whole = TMILL_NO_FIGURES;
+    self->least = self->older_least = INFINITY;
+    self->most = self->older_most = -INFINITY;
+    if (self->timeline) {
+        self->passed = self->timeline->dropped;
+        share_out(self, &self->last, (slopes){0, 0}, time, time);
+    }
     for (const tmill__keyed_interval *next; (next = upcoming(self)) && next->start < time; self->passed++) {
         const uint32_t place = next->end < time ? TMILL_ABSENT : place_of_key(self, next->key);
         if (place != TMILL_ABSENT)
-            self->failed |= !TMILL_PUSH(self->open, (tmill__open_interval){first, next->end, self->passed, place});
+            open_interval(self,
+                          (tmill__open_interval){self->last, next->end, INFINITY, -INFINITY, self->passed, place});
     }
-    jump(self, &self->progress, self->adds_up && self->timing != TMILL_UNTIL_NEXT ? first.level : 0, first.level);
+    follow_timeline(self);
+    jump(self, self->adds_up && self->timing != TMILL_UNTIL_NEXT ? level : 0, level);
 }
 
-TMILL_INLINE void take_sample(tmill__series *self, tmill__series_progress *now, uint64_t *edge, uint64_t time,
-                              uint64_t type, uint64_t bits, double level) {
-    const double before = now->last.level;
+static inline void take_later_sample(tmill__series *self, uint64_t time, uint64_t type, uint64_t bits, double level) {
+    const double before = self->last.level;
     /* Counts past 2^53 have exact differences only as integers. */
-    const bool as_integers = level >= 0x1p53 && type == TMILL_VALUE_TYPE_UINT64 && type == now->last_type;
-    double increase = as_integers && bits >= now->last_bits ? (double)(bits - now->last_bits) : level - before;
-    now->last_type = type, now->last_bits = bits;
-    now->behaviour.steps++;
-    now->behaviour.rises += increase > 0;
-    now->behaviour.falls += increase < 0;
+    const bool as_integers = level >= 0x1p53 && type == TMILL_VALUE_TYPE_UINT64 && type == self->last_type;
+    double increase = as_integers && bits >= self->last_bits ? (double)(bits - self->last_bits) : level - before;
+    self->behaviour.steps++;
+    self->behaviour.rises += increase > 0;
+    self->behaviour.falls += increase < 0;
     if (self->adds_up) increase = self->timing != TMILL_UNTIL_NEXT ? level : before;
-    if (TMILL_LIKELY(time > now->last.time)) {
-        sample_span span = {now->last, time, increase, self->timing == TMILL_UNTIL_NEXT ? before : level};
+    if (time > self->last.time) {
+        sample_span span = {self->last, time, increase, self->timing == TMILL_UNTIL_NEXT ? before : level};
         if (self->timing == TMILL_SINCE_LAST) span.start.level = level;
-        walk(self, now, edge, span);
+        walk(self, &span);
     } else {
-        jump(self, now, increase, level);
+        jump(self, increase, level);
     }
-    now->last.level = level;
+    self->last.level = level;
+}
+
+/* Most samples follow the one before with no edge of an interval or of the window between them. This takes such samples
+ * from event `i` on, exactly as take_later_sample() would but in registers, and returns the first event that is left.
+ */
+TMILL_INLINE uint32_t take_plain_samples(tmill__series *self, const tmill__metric_events *events, uint32_t i,
+                                         uint64_t item, uint64_t type, tmill__sample_timing timing) {
+    const uint64_t limit = TMILL_MIN(TMILL_MIN(self->next_edge, self->until), (uint64_t)INT64_MAX);
+    uint64_t time = self->last.time, steps = 0, rises = 0, falls = 0, last_bits = self->last_bits;
+    double before = self->last.level, total = self->last.total, integral = self->last.integral;
+    tmill__figures whole = {self->whole.increase, self->whole.integral, 0, INFINITY, -INFINITY};
+    for (; i != TMILL_ABSENT; i = events->next[i], steps++) {
+        const tmill__ev_metric *event = event_at(events->batch, i);
+        const uint64_t next_time = events->batch->time[i];
+        if (next_time <= time || next_time > limit || item >= event->count || event->items[2 * item] != type) break;
+        const uint64_t bits = event->items[2 * item + 1];
+        const double level = type == TMILL_VALUE_TYPE_DOUBLE ? tmill__real(bits) : (double)(int64_t)bits;
+        if (type == TMILL_VALUE_TYPE_DOUBLE ? !isfinite(level) : bits >> 53 != 0) break;
+        const double first = timing == TMILL_SINCE_LAST ? level : before;
+        const double last = timing == TMILL_UNTIL_NEXT ? before : level;
+        const double increase = level - before, area = integral_of(first, last, (double)(int64_t)(next_time - time));
+        rises += increase > 0, falls += increase < 0;
+        total += increase, whole.increase += increase;
+        integral += area, whole.integral += area;
+        widen(&whole.least, &whole.most, last);
+        time = next_time, before = level, last_bits = bits;
+    }
+    if (!steps) return i;
+    if (timing != TMILL_SINCE_LAST) widen(&whole.least, &whole.most, self->last.level);
+    join_extremes(&self->least, &self->most, whole.least, whole.most);
+    self->whole =
+        (tmill__figures){whole.increase, whole.integral, self->whole.time + ticks_between(self->last.time, time),
+                         TMILL_MIN(self->whole.least, whole.least), TMILL_MAX(self->whole.most, whole.most)};
+    self->behaviour.steps += steps, self->behaviour.rises += rises, self->behaviour.falls += falls;
+    self->last = (tmill__reading){time, total, integral, before};
+    self->last_bits = last_bits;
+    return i;
+}
+
+/* Gives the commonest kinds of counter a loop of their own. */
+static __attribute__((noinline)) uint32_t take_plain_run(tmill__series *self, const tmill__metric_events *events,
+                                                         uint32_t i, uint64_t item) {
+    enum { REAL = TMILL_VALUE_TYPE_DOUBLE, COUNT = TMILL_VALUE_TYPE_UINT64 };
+    if (self->timing == TMILL_AT_POINT && self->last_type == REAL)
+        return take_plain_samples(self, events, i, item, REAL, TMILL_AT_POINT);
+    if (self->timing == TMILL_AT_POINT && self->last_type == COUNT)
+        return take_plain_samples(self, events, i, item, COUNT, TMILL_AT_POINT);
+    if (self->last_type != REAL && self->last_type != COUNT && self->last_type != TMILL_VALUE_TYPE_INT64) return i;
+    return take_plain_samples(self, events, i, item, self->last_type, self->timing);
+}
+
+static inline bool may_be_plain(const tmill__series *self, uint64_t time) {
+    return time <= self->next_edge && self->has_samples && !self->adds_up && self->last.time >= self->from &&
+           time <= self->until;
 }
 
 void tmill__series_add(tmill__series *self, const tmill__metric_events *events, uint64_t item) {
     const tmill__batch *batch = events->batch;
-    uint32_t i = events->first;
-    for (; !self->has_samples && i != TMILL_ABSENT; i = events->next[i]) {
+    if (self->has_samples) follow_timeline(self);
+    for (uint32_t i = events->first; i != TMILL_ABSENT; i = events->next[i]) {
+        if (may_be_plain(self, batch->time[i]) && (i = take_plain_run(self, events, i, item)) == TMILL_ABSENT) return;
         const tmill__ev_metric *event = event_at(batch, i);
-        if (isfinite(level_of(event, item)))
-            begin(self, batch->time[i], event->items[2 * item], event->items[2 * item + 1]);
+        if (item >= event->count) continue;
+        const uint64_t type = event->items[2 * item], bits = event->items[2 * item + 1];
+        const double level = number_of(type, bits);
+        if (!isfinite(level)) continue;
+        if (self->has_samples)
+            take_later_sample(self, batch->time[i], type, bits, level);
+        else
+            begin(self, batch->time[i], level);
+        self->last_type = type, self->last_bits = bits;
     }
-    if (!self->has_samples) return;
-    tmill__series_progress now = self->progress;
-    for (uint64_t edge = next_edge(self); i != TMILL_ABSENT; i = events->next[i]) {
-        const tmill__ev_metric *event = event_at(batch, i);
-        const double level = level_of(event, item);
-        if (TMILL_LIKELY(isfinite(level)))
-            take_sample(self, &now, &edge, batch->time[i], event->items[2 * item], event->items[2 * item + 1], level);
-    }
-    self->progress = now;
 }
 
 static void close_all(tmill__series *self) {
-    tmill__series_progress *now = &self->progress;
-    uint64_t edge = next_edge(self);
-    if (self->timing == TMILL_UNTIL_NEXT && !self->adds_up && self->timeline->end > now->last.time)
-        walk(self, now, &edge, (sample_span){now->last, self->timeline->end, 0, now->last.level});
-    for (size_t i = 0; i < self->open.count; i++) {
-        tmill__figures *figures = &self->keys.at[self->open.at[i].place].figures;
-        tmill__add_figures(figures, &(tmill__figures){.least = now->least, .most = now->most});
-        close_interval(figures, &self->open.at[i].opened, &now->last);
+    follow_timeline(self);
+    if (self->timing == TMILL_UNTIL_NEXT && !self->adds_up && self->timeline->end > self->last.time)
+        walk(self, &(sample_span){self->last, self->timeline->end, 0, self->last.level});
+    share_out(self, &self->last, (slopes){0, 0}, self->last.time, UINT64_MAX);
+    age_intervals(self);
+    for (size_t i = 0; i < self->older.count; i++) {
+        join_extremes(&self->older.at[i].least, &self->older.at[i].most, self->least, self->most);
+        close_interval(self, &self->older.at[i], &self->last);
     }
+}
+
+static void free_walk(tmill__series *self) {
+    tmill__id_map_free(&self->place_of);
+    free(self->recent.at);
+    free(self->older.at);
+    memset(&self->recent, 0, sizeof self->recent);
+    memset(&self->older, 0, sizeof self->older);
 }
 
 void tmill__series_end(tmill__series *self) {
     if (self->has_samples && self->timeline) close_all(self);
     self->timeline = NULL;
-    tmill__id_map_free(&self->place_of);
-    free(self->open.at);
-    memset(&self->open, 0, sizeof self->open);
+    free_walk(self);
 }
 
 void tmill__series_free(tmill__series *self) {
-    tmill__id_map_free(&self->place_of);
-    free(self->open.at);
+    free_walk(self);
     free(self->keys.at);
 }

@@ -6,7 +6,8 @@
  * The second reads the sensors: counters that speak for other locations than their recorder. A sensor that covers
  * several walks one merged timeline, in which a function is open while any of them is in it. So what the sensor
  * measured counts once for a function, however many threads ran it. Those timelines are held whole, at 24 bytes for
- * each interval.
+ * each interval. For CUBE, such a sensor also walks the innermost call paths of all its locations, and shares out what
+ * it measured among them.
  *
  * Both scans ignore the window, which needs the samples around its ends, and clip the timelines to it. */
 #include "calltree/counter_sweep.h"
@@ -20,7 +21,9 @@ enum { DROP_AT = 1 << 14 }; /* intervals */
 typedef struct {
     tmill__locations members;
     tmill__keyed_timeline merged; /* if there are several */
-    bool overlap;             /* Two of them were in calls at once. */
+    bool overlap;                 /* Two of them were in calls at once. */
+    tmill__keyed_timeline cells;  /* if there are several, and sensors are shared out */
+    size_t first_cell;
 } coverage;
 
 typedef struct {
@@ -40,7 +43,7 @@ typedef struct {
 
 typedef struct {
     sweeping *all;
-    tmill__map children; /* a cache of the tree, by the regions' own ids */
+    tmill__map children;              /* a cache of the tree, by the regions' own ids */
     TMILL_ARRAY(uint32_t) next_event; /* by event in the batch: the next of the same metric */
     TMILL_ARRAY(uint32_t) met;        /* the places in `metrics` of those that the batch has */
 } sweep_worker;
@@ -93,8 +96,8 @@ static bool add_coverage(sweeping *all, const tmill__sensor_scope *scope) {
     ok = number != TMILL_ABSENT && TMILL_PUSH(all->coverage_of, number);
     for (size_t i = 0; i < added.members.count; i++) {
         tmill__swept_location *member = &all->sweep->locations[added.members.at[i]->index];
-        member->is_covered_alone |= added.members.count == 1;
-        member->is_covered_together |= added.members.count > 1;
+        member->keeps_timeline |= added.members.count == 1 || all->counters->shares_out_sensors;
+        member->keeps_calls |= added.members.count > 1;
     }
     if (ok && number == all->coverages.count && (ok = TMILL_PUSH(all->coverages, added))) return true;
     free(added.members.at);
@@ -143,11 +146,11 @@ static bool find_sensors(sweeping *all) {
     return ok;
 }
 
-/* False if the series is for the other scan. */
-static bool aim_series(const feeding *self, const tmill__def_metric_instance *instance, tmill__swept_series *added) {
+/* Adds nothing if the series is for the other scan. False when memory runs out. */
+static bool add_series(const feeding *self, const tmill__def_metric_instance *instance, tmill__swept_series *added) {
     const sweeping *all = self->worker->all;
     added->is_own = is_own(all, instance, self->location);
-    if (added->is_own == all->second_scan) return false;
+    if (added->is_own == all->second_scan) return true;
     const uint32_t number =
         added->is_own ? TMILL_ABSENT
                       : tmill__map_get(&all->coverage_by_sensor, sensor_key(instance, self->location, added->counter));
@@ -157,7 +160,12 @@ static bool aim_series(const feeding *self, const tmill__def_metric_instance *in
     if (added->location) added->series.timeline = &all->sweep->locations[added->location->index].timeline;
     if (covered && covered->members.count > 1) added->series.timeline = &covered->merged;
     added->shared = covered && covered->overlap;
-    return true;
+    if (!TMILL_PUSH(self->own->series, *added)) return false;
+    if (!covered || !covered->cells.list.count) return true;
+    added->series.timeline = &covered->cells;
+    added->by_cell = true;
+    added->first_cell = covered->first_cell;
+    return TMILL_PUSH(self->own->series, *added);
 }
 
 static __attribute__((noinline)) uint32_t meet_metric(feeding *self, uint64_t metric) {
@@ -175,12 +183,28 @@ static __attribute__((noinline)) uint32_t meet_metric(feeding *self, uint64_t me
                        .until = self->until},
             .counter = swept_counter(all, members->items[i]),
             .item = (uint32_t)i};
-        if (added.counter != TMILL_ABSENT && aim_series(self, instance, &added))
-            ok = TMILL_PUSH(self->own->series, added);
+        if (added.counter != TMILL_ABSENT) ok = add_series(self, instance, &added);
     }
     const recorded_metric added = {first_series, (uint32_t)self->own->series.count, TMILL_ABSENT, 0};
     self->failed |= !ok || !TMILL_PUSH(state->metrics, added) || !tmill__id_map_put(&state->place_of, metric, place);
     return self->failed ? TMILL_ABSENT : place;
+}
+
+static inline uint64_t metric_of(const tmill__batch *batch, uint32_t i) {
+    return ((const tmill__ev_metric *)(const void *)(batch->words.at + batch->ref[i]))->metric;
+}
+
+/* Links the events of one metric from `first` up to the next of another metric, whose place it returns. */
+static inline uint32_t link_run(const tmill__batch *batch, uint32_t first, uint32_t *restrict next, uint32_t *last) {
+    const uint64_t metric = metric_of(batch, first);
+    uint32_t previous = first, i = first + 1;
+    for (const uint32_t count = batch->count; i < count; i++) {
+        if (batch->kind[i] != TMILL_EV_METRIC) continue;
+        if (metric_of(batch, i) != metric) break;
+        previous = next[previous] = i;
+    }
+    *last = previous;
+    return i;
 }
 
 /* Links the events of each metric, so that a series takes all its samples of the batch in one loop. */
@@ -188,11 +212,14 @@ static bool link_events(feeding *self, const tmill__batch *batch) {
     sweep_worker *worker = self->worker;
     worker->met.count = 0;
     if (!TMILL_RESERVE(worker->next_event, batch->count) || !TMILL_RESERVE(worker->met, batch->count)) return false;
-    for (uint32_t i = 0; i < batch->count; i++) {
-        if (batch->kind[i] != TMILL_EV_METRIC) continue;
-        const tmill__ev_metric *event = (const void *)(batch->words.at + batch->ref[i]);
-        uint32_t place = tmill__id_map_get(&self->state->place_of, event->metric);
-        if (place == TMILL_ABSENT && (place = meet_metric(self, event->metric)) == TMILL_ABSENT) return false;
+    for (uint32_t i = 0; i < batch->count;) {
+        if (batch->kind[i] != TMILL_EV_METRIC) {
+            i++;
+            continue;
+        }
+        const uint64_t id = metric_of(batch, i);
+        uint32_t place = tmill__id_map_get(&self->state->place_of, id);
+        if (place == TMILL_ABSENT && (place = meet_metric(self, id)) == TMILL_ABSENT) return false;
         recorded_metric *metric = &self->state->metrics.at[place];
         if (metric->first_event == TMILL_ABSENT) {
             metric->first_event = i;
@@ -200,7 +227,7 @@ static bool link_events(feeding *self, const tmill__batch *batch) {
         } else {
             worker->next_event.at[metric->last_event] = i;
         }
-        metric->last_event = i;
+        i = link_run(batch, i, worker->next_event.at, &metric->last_event);
     }
     return true;
 }
@@ -233,7 +260,8 @@ static inline void move(feeding *self, uint64_t time, uint32_t node) {
         timeline->list.count -= last->start == clipped;
     }
     const bool starts = node && clipped < self->until;
-    self->state->interval_grows = starts && TMILL_PUSH(timeline->list, (tmill__keyed_interval){clipped, self->until, node});
+    self->state->interval_grows =
+        starts && TMILL_PUSH(timeline->list, (tmill__keyed_interval){clipped, self->until, node});
     self->failed |= starts != self->state->interval_grows;
 }
 
@@ -299,8 +327,8 @@ static feeding feeding_of(sweep_worker *worker, tmill__location_state *location_
                      .own = own,
                      .from = all->selection->from,
                      .until = all->selection->until,
-                     .keeps_timeline = own->is_covered_alone || all->keeps_timelines,
-                     .keeps_calls = own->is_covered_together || all->keeps_timelines};
+                     .keeps_timeline = own->keeps_timeline || all->keeps_timelines,
+                     .keeps_calls = own->keeps_calls || all->keeps_timelines};
 }
 
 static bool reads_calls(const sweeping *all) { return !all->second_scan && all->calling->count; }
@@ -373,6 +401,17 @@ static tmill_status scan(const tmill__run *run, sweeping *all, const tmill__loca
     return locations->count ? tmill__scan_all(&alone, &job, all, err) : TMILL_OK;
 }
 
+static bool list_cells(tmill__sweep *sweep, coverage *covered) {
+    covered->first_cell = sweep->cells.count;
+    for (size_t i = 0; i < covered->members.count; i++) {
+        const uint32_t location = (uint32_t)covered->members.at[i]->index;
+        if (!tmill__add_cells(&covered->cells, &sweep->locations[location].timeline, location, &sweep->cells,
+                              covered->first_cell))
+            return false;
+    }
+    return tmill__order_cells(&covered->cells);
+}
+
 static bool merge_coverages(sweeping *all) {
     tmill__sweep *sweep = all->sweep;
     tmill__call_merger merger = {0};
@@ -383,7 +422,8 @@ static bool merge_coverages(sweeping *all) {
         if (covered->members.count < 2) continue;
         for (size_t i = 0; i < covered->members.count; i++)
             calls[i] = &sweep->locations[covered->members.at[i]->index].calls;
-        ok = tmill__merge_calls(&merger, calls, covered->members.count, &covered->merged, &covered->overlap);
+        ok = tmill__merge_calls(&merger, calls, covered->members.count, &covered->merged, &covered->overlap) &&
+             (!all->counters->shares_out_sensors || list_cells(sweep, covered));
     }
     for (size_t at = 0; at < sweep->location_count; at++) tmill__clear_timeline(&sweep->locations[at].calls);
     tmill__call_merger_free(&merger);
@@ -436,7 +476,8 @@ tmill_status tmill__sweep_counters(const tmill__run *run, const tmill__counters 
     tmill__rewind_diagnostics(&trace->diagnostics, &before);
     for (size_t i = 0; i < all.coverages.count; i++) {
         free(all.coverages.at[i].members.at);
-        free(all.coverages.at[i].merged.list.at);
+        tmill__clear_timeline(&all.coverages.at[i].merged);
+        tmill__clear_timeline(&all.coverages.at[i].cells);
     }
     free(all.coverages.at);
     free(all.coverage_of.at);
@@ -456,5 +497,6 @@ void tmill__sweep_free(tmill__sweep *sweep) {
         free(own->calls.list.at);
     }
     free(sweep->locations);
+    free(sweep->cells.at);
     tmill__call_tree_free(&sweep->tree);
 }

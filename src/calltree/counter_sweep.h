@@ -13,14 +13,17 @@ typedef struct tmill__swept_series {
     const tmill__location *location;
     bool is_own; /* That location recorded it. */
     bool shared;
+    /* A second series of a sensor that covers several locations. Its keys are cells, from this place in the sweep's. */
+    bool by_cell;
+    size_t first_cell;
 } tmill__swept_series;
 
 typedef struct tmill__swept_location {
     TMILL_ARRAY(tmill__swept_series) series; /* that it recorded */
-    tmill__keyed_timeline timeline; /* of the innermost call path */
+    tmill__keyed_timeline timeline;          /* of the innermost call path */
     tmill__keyed_timeline calls;
-    bool is_covered_alone;    /* by a sensor, which needs the whole timeline */
-    bool is_covered_together; /* with others, by a sensor that needs the calls */
+    bool keeps_timeline; /* whole, for a sensor */
+    bool keeps_calls;    /* for a sensor that also covers others */
     bool has_sensors;
     bool has_calls, only_samples; /* The second is for a thread that samples its process and calls nothing. */
 } tmill__swept_location;
@@ -29,6 +32,7 @@ typedef struct tmill__sweep {
     tmill__call_tree tree;
     tmill__swept_location *locations; /* by index */
     size_t location_count;
+    tmill__cells cells;
 } tmill__sweep;
 
 /* `calling` are the locations whose calls get figures, in the run's window. With no `aliases` and none of those, it

@@ -1,8 +1,8 @@
 /* Merges the calls of several locations in the order of their starts. A call that starts before its function's last
  * interval has ended only lengthens that interval.
  *
- * A tournament picks the next call. Locations take turns at random, so a heap's comparisons would be mispredicted, while
- * a tournament replays a fixed path without branches. */
+ * A tournament picks the next call. Locations take turns at random, so a heap's comparisons would be mispredicted,
+ * while a tournament replays a fixed path without branches. */
 #include "calltree/counter_timeline.h"
 
 typedef struct {
@@ -46,7 +46,8 @@ static inline void replay(contender *matches, size_t place, contender winner) {
 }
 
 /* An entry of `latest` that an earlier merge left points past the end, or at another function. */
-static inline bool add_call(tmill__call_merger *self, const tmill__keyed_interval *call, tmill__keyed_timeline *merged) {
+static inline bool add_call(tmill__call_merger *self, const tmill__keyed_interval *call,
+                            tmill__keyed_timeline *merged) {
     const uint32_t function = self->function_of[call->key];
     if (self->latest[function] < merged->list.count) {
         tmill__keyed_interval *last = &merged->list.at[self->latest[function]];
@@ -82,4 +83,47 @@ bool tmill__merge_calls(tmill__call_merger *self, const tmill__keyed_timeline *c
     free(matches);
     free(taken);
     return ok;
+}
+
+bool tmill__add_cells(tmill__keyed_timeline *timeline, const tmill__keyed_timeline *added, uint32_t location,
+                      tmill__cells *cells, size_t first_cell) {
+    tmill__map key_of = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < added->list.count; i++) {
+        const tmill__keyed_interval *interval = &added->list.at[i];
+        uint32_t key = tmill__map_get(&key_of, interval->key);
+        if (key == TMILL_ABSENT) {
+            key = (uint32_t)(cells->count - first_cell);
+            ok = TMILL_PUSH(*cells, (tmill__cell){location, interval->key}) &&
+                 tmill__map_put(&key_of, interval->key, key);
+        }
+        ok = ok && TMILL_PUSH(timeline->list, (tmill__keyed_interval){interval->start, interval->end, key});
+    }
+    timeline->end = TMILL_MAX(timeline->end, added->end);
+    tmill__map_free(&key_of);
+    return ok;
+}
+
+static int by_start(const void *left, const void *right) {
+    const tmill__keyed_interval *a = left, *b = right;
+    return a->start != b->start ? (a->start < b->start ? -1 : 1) : (a->key > b->key) - (a->key < b->key);
+}
+
+static int by_time(const void *left, const void *right) {
+    const tmill__interval_edge *a = left, *b = right;
+    if (a->time != b->time) return a->time < b->time ? -1 : 1;
+    return a->starts != b->starts ? a->starts - b->starts : (a->key > b->key) - (a->key < b->key);
+}
+
+bool tmill__order_cells(tmill__keyed_timeline *timeline) {
+    if (!timeline->list.count) return true;
+    if (!TMILL_RESERVE(timeline->edges, 2 * timeline->list.count)) return false;
+    for (size_t i = 0; i < timeline->list.count; i++) {
+        const tmill__keyed_interval *interval = &timeline->list.at[i];
+        timeline->edges.at[timeline->edges.count++] = (tmill__interval_edge){interval->start, interval->key, true};
+        timeline->edges.at[timeline->edges.count++] = (tmill__interval_edge){interval->end, interval->key, false};
+    }
+    qsort(timeline->list.at, timeline->list.count, sizeof *timeline->list.at, by_start);
+    qsort(timeline->edges.at, timeline->edges.count, sizeof *timeline->edges.at, by_time);
+    return true;
 }

@@ -10,15 +10,23 @@ typedef struct tmill__keyed_interval {
     uint32_t key;
 } tmill__keyed_interval;
 
+typedef struct tmill__interval_edge {
+    uint64_t time;
+    uint32_t key;
+    bool starts;
+} tmill__interval_edge;
+
 /* All zeros is empty. While it grows, the end of its last interval may still move to an earlier time. */
 typedef struct tmill__keyed_timeline {
     TMILL_ARRAY(tmill__keyed_interval) list; /* by start */
     size_t dropped;                          /* how many came before those, which every series has passed */
     uint64_t end;                            /* the last enter or leave */
+    TMILL_ARRAY(tmill__interval_edge) edges; /* by time; only if the intervals that overlap share what is measured */
 } tmill__keyed_timeline;
 
 static inline void tmill__clear_timeline(tmill__keyed_timeline *timeline) {
     free(timeline->list.at);
+    free(timeline->edges.at);
     *timeline = (tmill__keyed_timeline){0};
 }
 
@@ -37,5 +45,18 @@ void tmill__call_merger_free(tmill__call_merger *self);
  * function, by its first node. *overlap is set if two locations were in calls at once. False when memory runs out. */
 bool tmill__merge_calls(tmill__call_merger *self, const tmill__keyed_timeline *const *calls, size_t count,
                         tmill__keyed_timeline *merged, bool *overlap);
+
+/* A call path on one location. */
+typedef struct tmill__cell {
+    uint32_t location, node;
+} tmill__cell;
+
+typedef TMILL_ARRAY(tmill__cell) tmill__cells;
+
+/* Appends a location's timeline of nodes to one of cells, whose keys count from place `first_cell` in `cells`. When all
+ * are added, tmill__order_cells() sorts the intervals and lists their edges. Both are false when memory runs out. */
+bool tmill__add_cells(tmill__keyed_timeline *timeline, const tmill__keyed_timeline *added, uint32_t location,
+                      tmill__cells *cells, size_t first_cell);
+bool tmill__order_cells(tmill__keyed_timeline *timeline);
 
 #endif

@@ -70,14 +70,15 @@ static void judge_counters(const tmill__trace *trace, const tmill__sweep *sweep,
         for (size_t i = 0; i < sweep->locations[at].series.count; i++) {
             const tmill__swept_series *swept = &sweep->locations[at].series.at[i];
             const tmill__series *series = &swept->series;
+            if (swept->by_cell) continue;
             tmill__named_counter *counter = &counters->list.at[swept->counter];
             counter->has_samples |= series->has_samples;
             counter->shared |= swept->shared;
-            counter->behaviour.steps += series->progress.behaviour.steps;
-            counter->behaviour.rises += series->progress.behaviour.rises;
-            counter->behaviour.falls += series->progress.behaviour.falls;
+            counter->behaviour.steps += series->behaviour.steps;
+            counter->behaviour.rises += series->behaviour.rises;
+            counter->behaviour.falls += series->behaviour.falls;
             counter->sampled_seconds +=
-                (double)(series->progress.last.time - series->first_time) / (double)trace->clock.resolution;
+                (double)(series->last.time - series->first_time) / (double)trace->clock.resolution;
             counter->kind = tmill__kind_of_counter(counter->member, &counter->unit, &counter->behaviour);
         }
     }
@@ -242,10 +243,9 @@ static uint32_t profile_node(tmill__profile *profile, const tmill__node *nodes, 
     return found[node];
 }
 
-static void add_measures(folding *self, const tmill__swept_series *swept, uint32_t entry, uint32_t node,
-                         const tmill__figures *raw) {
+static void add_measures(folding *self, const tmill__swept_series *swept, uint32_t entry, uint32_t location,
+                         uint32_t node, const tmill__figures *raw) {
     const tmill__named_counter *counter = &self->counters->list.at[swept->counter];
-    const uint32_t location = (uint32_t)swept->location->index;
     tmill__location_profile *own = &self->profile->locations[location];
     const bool is_real = self->profile->counters.at[entry].type == TMILL_VALUE_TYPE_DOUBLE;
     /* In the order of the entry's measures, and then the total of the entry after it. */
@@ -260,19 +260,41 @@ static void add_measures(folding *self, const tmill__swept_series *swept, uint32
             own->measures, (tmill__measure){node, location, tmill__counter_measure(entry, which), values[which]});
 }
 
+/* False if the figures say nothing. A total may have risen at an instant, and then has no extremes. */
+static bool settle(const tmill__named_counter *counter, tmill__figures *raw) {
+    if (raw->least <= raw->most) return true;
+    raw->least = raw->most = 0;
+    return counter->kind != TMILL_GAUGE && raw->increase != 0;
+}
+
+/* A cell gets its share of a total or an integral, and the extremes that the sensor showed while it ran. */
+static void take_cells(folding *self, const tmill__sweep *sweep, const tmill__swept_series *swept, uint32_t entry,
+                       uint32_t *found) {
+    for (size_t i = 0; i < swept->series.keys.count && !self->failed; i++) {
+        const tmill__key_figures *key = &swept->series.keys.at[i];
+        const tmill__cell *cell = &sweep->cells.at[swept->first_cell + key->key];
+        tmill__figures raw = key->figures;
+        if (!settle(&self->counters->list.at[swept->counter], &raw)) continue;
+        raw.increase = key->share.total;
+        raw.integral = key->share.integral;
+        const uint32_t node =
+            profile_node(self->profile, sweep->tree.nodes.at, cell->node, found, found + sweep->tree.nodes.count);
+        add_measures(self, swept, entry, cell->location, node, &raw);
+    }
+}
+
 static void take_series(folding *self, const tmill__sweep *sweep, const tmill__swept_series *swept, uint32_t entry,
                         uint32_t *found) {
     tmill__named_counter *counter = &self->counters->list.at[swept->counter];
     const tmill__node *nodes = sweep->tree.nodes.at;
     const bool in_calls = swept->is_own && counter->synchronous; /* as the profiler counts it */
     if (!swept->series.has_samples) return;
-    tmill__figures figures = scaled(self, counter, &swept->series.progress.whole);
+    tmill__figures figures = scaled(self, counter, &swept->series.whole);
     if (!in_calls) tmill__add_figures(&counter->whole, &figures);
     for (size_t i = 0; i < swept->series.keys.count && !self->failed; i++) {
         const tmill__key_figures *key = &swept->series.keys.at[i];
         tmill__figures raw = key->figures;
-        if (raw.least > raw.most && (counter->kind == TMILL_GAUGE || raw.increase == 0)) continue;
-        if (raw.least > raw.most) raw.least = raw.most = 0;
+        if (!settle(counter, &raw)) continue;
         figures = scaled(self, counter, &raw);
         if (in_calls) tmill__add_figures(&counter->whole, &figures);
         if (!swept->location) {
@@ -280,7 +302,7 @@ static void take_series(folding *self, const tmill__sweep *sweep, const tmill__s
             continue;
         }
         add_to_node(self, &sweep->tree, swept->counter, key->key, &figures);
-        add_measures(self, swept, entry,
+        add_measures(self, swept, entry, (uint32_t)swept->location->index,
                      profile_node(self->profile, nodes, key->key, found, found + sweep->tree.nodes.count), &raw);
     }
 }
@@ -291,8 +313,13 @@ static void take_sweep(folding *self, tmill__sweep *sweep) {
     self->failed |= !found;
     for (size_t at = 0; entries && found && at < sweep->location_count; at++) {
         const tmill__swept_location *own = &sweep->locations[at];
-        for (size_t i = 0; i < own->series.count && !self->failed; i++)
-            take_series(self, sweep, &own->series.at[i], entries[own->series.at[i].counter], found);
+        for (size_t i = 0; i < own->series.count && !self->failed; i++) {
+            const tmill__swept_series *swept = &own->series.at[i];
+            if (swept->by_cell)
+                take_cells(self, sweep, swept, entries[swept->counter], found);
+            else
+                take_series(self, sweep, swept, entries[swept->counter], found);
+        }
     }
     if (sweep->location_count) fold_nodes(self, &sweep->tree);
     free(entries);

@@ -31,6 +31,8 @@ typedef struct tmill__counters {
     tmill__id_map of_member;                /* metric member -> place in `list` */
     tmill__id_map function_of;              /* a region that stands for a function in profiles -> its number */
     uint32_t functions;
+    /* Set by the caller if the profile's measures should include the sensors that cover several locations. */
+    bool shares_out_sensors;
 } tmill__counters;
 
 /* Lists the chosen counters from the definitions alone, as they are declared. False when memory runs out. */

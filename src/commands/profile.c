@@ -82,7 +82,7 @@ static tmill_status profile_unexcluded(tmill__session *session, tmill__profile *
 tmill_status tmill__write_profile(tmill__session *session, tmill__result *result, tmill__profile_view *view,
                                   tmill__profile_options profiling) {
     tmill__profile profile = {0}, unexcluded = {0};
-    tmill__counters counters = {0};
+    tmill__counters counters = {.shares_out_sensors = view->has_cube};
     view->profile = &profile;
     view->counters = view->as_otf_profiler || profiling.no_counters ? NULL : &counters;
     view->selection = session->selection;
@@ -110,6 +110,7 @@ static tmill_status run(tmill__session *session) {
     const char *const *given = session->given;
     tmill__profile_view view = {.file_name = session->operands[0],
                                 .tree = given[TREE] != NULL,
+                                .has_cube = given[CUBE] != NULL,
                                 .links_launches = given[TREE] || given[FOLDED] || given[CUBE],
                                 .filter = session->values[FILTER].percent,
                                 .top = session->values[TOP].number};

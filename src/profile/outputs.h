@@ -12,6 +12,7 @@ typedef struct tmill__profile_view {
     const tmill__profile *unexcluded;   /* the same without --exclude, for the kinds of time; NULL if there is none */
     const tmill__counters *counters;    /* NULL to show the counters as otf-profiler reads them */
     const tmill__location *counters_of; /* the one location whose calls those cover; NULL for all */
+    bool has_cube; /* A CUBE file is written, which needs every counter by call path and location. */
     const tmill__selection *selection;
     const char *file_name;       /* the input, as the user typed it */
     bool tree;                   /* on the terminal, the call tree in place of the functions */

@@ -1,6 +1,8 @@
 """Counters by function: small traces worked out by hand, and real ones beside a computation with numpy."""
 
+import functools
 import json
+import random
 import re
 from collections import defaultdict
 
@@ -12,6 +14,7 @@ from pytest import approx
 from support import judge, real_traces
 from support.builder import Builder
 from support.enums import Type
+from support.model import Trace
 from support.profile_samples import (
     ABSOLUTE,
     ABSTRACT,
@@ -28,6 +31,7 @@ from support.profile_samples import (
 )
 from support.profiles import profile
 from support.program import run
+from support.records import DEFINITIONS
 from support.viewer import Server
 
 GPU_STREAM, METRICS = 2, 3
@@ -126,6 +130,19 @@ def test_a_shared_sensor_counts_once(tmp_path):
     assert found.summary["counters"][0]["shared"]
 
 
+def test_cube_shares_a_sensor_out_among_the_threads_in_calls(tmp_path):
+    """The power rises by 2 W a second. Both threads are in calls from 5 s to 10 s, and none is after 18 s."""
+    trace = Machine()
+    trace.location("one").call(0, 10, "f")
+    trace.location("two").enter(5, "f").call(12, 15, "g").leave(18, "f")
+    trace.sensor("e", {0: 0, 10: 100, 20: 400}, unit="J").sensor("p", {0: 10, 8: 26, 20: 50}, ABSOLUTE + POINT, "W")
+    cube = profile(trace, tmp_path, "--metrics", "*").cube
+    cells = [(("f",), "process", "one"), (("f",), "process", "two"), (("f", "g"), "process", "two")]
+    wanted = {"e": [75, 175, 90], "p (energy)": [137.5, 255.5, 111], "p (min)": [10, 20, 34], "p (max)": [30, 46, 40]}
+    for metric, values in wanted.items():
+        assert cube.values(metric) == approx(dict(zip(cells, values, strict=True))), metric
+
+
 def test_a_device_s_counter_goes_to_its_streams(tmp_path):
     trace = one_thread()
     trace.location("HIP[0:1]", location_type=GPU_STREAM).call(0, 10, "a")
@@ -184,88 +201,190 @@ def test_the_energy_of_two_kernels(tmp_path):
     }
 
 
-def covered_locations(trace, calls, recorder, metric, name):
-    """The ids of the locations that a series speaks for."""
-    instance, places = trace.defined("metric_instance").get(metric), trace.defined("location")
-    if not instance and recorder not in calls:
-        return tuple(id for id in places if places[id]["location_group"] == places[recorder]["location_group"])
-    if not instance or instance["metric_scope"] == OF_LOCATION:
-        return (instance["scope"] if instance else recorder,)
-    groups, nodes, strings = (trace.defined(kind) for kind in ("location_group", "system_tree_node", "string"))
-    found = []
-    for id, place in places.items():
-        above = [groups[place["location_group"]]["system_tree_parent"]]
-        while nodes[above[-1]]["parent"] in nodes:
-            above.append(nodes[above[-1]]["parent"])
-        inside = instance["scope"] in (above if instance["metric_scope"] == OF_NODE else [place["location_group"]])
-        if device := re.search(r"device=(\d+)", name):
-            inside &= strings[place["name"]]["string"].startswith(f"HIP[{device[1]}:".encode())
-        found += [id] * inside
-    return tuple(found)
+def test_cube_has_a_kernel_s_counters_under_its_launch(tmp_path):
+    found = profile(real_traces.anchor("simple-mi300-example-run"), tmp_path, "--metrics", "*device=0")
+    visited = found.cube.values("visits")
+    (kernel,) = [name for name in found.functions if name.startswith("heavy_kernel")]
+    checked = 0
+    for name, row in found.functions[kernel]["counters"].items():
+        for key, metric, combine in [
+            ("total", name, sum),
+            ("min", f"{name} (min)", min),
+            ("max", f"{name} (max)", max),
+        ]:
+            if not row.get(key):
+                continue
+            cells = {cell: value for cell, value in found.cube.values(metric).items() if cell[0][-1] == kernel}
+            assert all(cell in visited and "hipLaunchKernel" in cell[0][-2] for cell in cells)
+            assert combine(cells.values()) == approx(row[key])
+            checked += 1
+    assert checked >= 3
 
 
-def merged_calls(calls, locations):
-    """For each function, the starts and the ends of the times in which any of the locations is in it."""
-    spans = defaultdict(list)
-    for start, end, name in sorted(call for location in locations for call in calls.get(location, [])):
-        if spans[name] and start <= spans[name][-1][1]:
-            spans[name][-1][1] = max(end, spans[name][-1][1])
+class Scopes:
+    """Which locations a series speaks for."""
+
+    def __init__(self, anchor, calling):
+        trace = Trace(definitions=[one for one in judge.definitions(anchor) if one.kind in DEFINITIONS], streams={})
+        self.calling, self.instances, self.places = calling, trace.defined("metric_instance"), trace.defined("location")
+        groups, nodes, strings = (trace.defined(kind) for kind in ("location_group", "system_tree_node", "string"))
+        self.names = {id: strings[place["name"]]["string"] for id, place in self.places.items()}
+        self.above = {id: [groups[place["location_group"]]["system_tree_parent"]] for id, place in self.places.items()}
+        for above in self.above.values():
+            while above[-1] in nodes and nodes[above[-1]]["parent"] in nodes:
+                above.append(nodes[above[-1]]["parent"])
+
+    def in_process(self, group):
+        return [id for id, place in self.places.items() if place["location_group"] == group]
+
+    def covered(self, recorder, metric, name):
+        instance = self.instances.get(metric)
+        if not instance and recorder not in self.calling:
+            return tuple(self.in_process(self.places[recorder]["location_group"]))
+        if not instance or instance["metric_scope"] == OF_LOCATION:
+            return (instance["scope"] if instance else recorder,)
+        if instance["metric_scope"] == OF_NODE:
+            found = [id for id, above in self.above.items() if instance["scope"] in above]
         else:
-            spans[name].append([start, end])
-    return {name: numpy.array(pairs, float).T for name, pairs in spans.items()}
+            found = self.in_process(instance["scope"])
+        if device := re.search(r"device=(\d+)", name):
+            found = [id for id in found if self.names[id].startswith(f"HIP[{device[1]}:".encode())]
+        return tuple(found)
 
 
-def running_sum(row, times, values, at):
-    """A total's value, or a gauge's integral in ticks, at some times."""
-    if row["kind"] == "total":
-        return numpy.interp(at, times, values - values[0])
-    if row["mode"] == "absolute_next":
+def merged_calls(calls):
+    """Takes rows of a function's number, a start and an end. Returns those three columns for the times in which any of
+    the calls is in a function. Each function is moved to a stretch of time of its own, so one pass merges them all."""
+    functions, starts, ends = calls[numpy.lexsort((calls[:, 1], calls[:, 0]))].T
+    shift = functions * (ends.max(initial=0) + 1)
+    reached = numpy.maximum.accumulate(ends + shift)
+    first = numpy.ones(len(calls), bool)
+    first[1:] = (starts + shift)[1:] > reached[:-1]
+    return functions[first], starts[first].astype(float), (reached - shift)[numpy.roll(first, -1)].astype(float)
+
+
+def gauge_figures(mode, times, values, starts, ends):
+    """Which of the intervals the samples cover, and for those a gauge's integral in nanoseconds and its extremes."""
+    if mode == "absolute_next":
         times, values = numpy.append(times, 2.0**62), numpy.append(values, values[-1])
-    left = values[1:] if row["mode"] == "absolute_last" else values[:-1]
-    right = values[:-1] if row["mode"] == "absolute_next" else values[1:]
-    lengths, at = numpy.diff(times), numpy.clip(at, times[0], times[-1])
+    starts, ends = (numpy.clip(edges, times[0], times[-1]) for edges in (starts, ends))
+    covered, lasting = starts < ends, numpy.diff(times) > 0
+    left = (values[1:] if mode == "absolute_last" else values[:-1])[lasting]
+    right = (values[:-1] if mode == "absolute_next" else values[1:])[lasting]
+    lengths, times = numpy.diff(times)[lasting], times[:-1][lasting]
     sums = numpy.append(0, numpy.cumsum((left + right) / 2 * lengths))
-    i = numpy.minimum(numpy.searchsorted(times, at, "right") - 1, len(lengths) - 1)
-    part = at - times[i]
-    return sums[i] + part * (left[i] + (right[i] - left[i]) * part / numpy.maximum(lengths[i], 1) / 2)
+
+    def read(at, side):
+        i = numpy.searchsorted(times, at, side) - 1
+        level = left[i] + (right[i] - left[i]) * (at - times[i]) / lengths[i]
+        return i, level, sums[i] + (left[i] + level) / 2 * (at - times[i])
+
+    (i, first, before), (j, last, after) = read(starts[covered], "right"), read(ends[covered], "left")
+    extremes = []
+    for pick in (numpy.minimum, numpy.maximum):
+        at_samples, at_edges = pick(right, numpy.roll(left, -1)), pick(first, last)
+        inside = pick.reduceat(at_samples, numpy.column_stack([i, j]).ravel())[::2] if covered.any() else at_edges
+        extremes.append(numpy.where(i < j, pick(at_edges, inside), at_edges))
+    return covered, after - before, *extremes
 
 
-WITH_COUNTERS = """apex-als-4proc apex-dgemm-papi apex-vortex cloverleaf-openacc lo2s-firestarter mpi-tags-casita
-ping-pong-otf2-papi roco2-power9-metrics simple-mi300-example-run skylake-power-papi"""
-SOME_COUNTERS = {"lo2s-firestarter": "*PCKG*,elab.conway.power", "roco2-power9-metrics": "*mem.1*"}  # of very many
+class Expected:
+    """Each counter's figures, in arrays by the number of the function."""
+
+    def __init__(self, found, names):
+        self.found, self.names = found, list(names)
+        self.rows = {row["name"]: row for row in found.summary["counters"]}
+        self.sums, self.least, self.most = (
+            defaultdict(functools.partial(numpy.full, len(names), start)) for start in (0.0, numpy.inf, -numpy.inf)
+        )
+
+    def add(self, counter, times, values, functions, starts, ends):
+        row = self.rows[counter]
+        values = values * row["scale"]
+        if row["kind"] == "total":
+            before, after = (numpy.interp(edges, times, values - values[0]) for edges in (starts, ends))
+            numpy.add.at(self.sums[counter], functions, after - before)
+            return
+        covered, integrals, least, most = gauge_figures(row["mode"], times, values, starts, ends)
+        numpy.add.at(self.sums[counter], functions[covered], integrals / 1e9)
+        numpy.minimum.at(self.least[counter], functions[covered], least)
+        numpy.maximum.at(self.most[counter], functions[covered], most)
+
+    def check(self, tolerance):
+        """Regions that share a name are one function here."""
+        ours, numbers = Expected(self.found, self.names), {name: i for i, name in enumerate(self.names)}
+        for function in self.found.summary["functions"]:
+            for counter, one in function["counters"].items():
+                i = numbers[function["name"]]
+                ours.sums[counter][i] += one.get("total", one.get("integral"))
+                ours.least[counter][i] = min(ours.least[counter][i], one.get("min", numpy.inf))
+                ours.most[counter][i] = max(ours.most[counter][i], one.get("max", -numpy.inf))
+        for counter, row in self.rows.items():
+            whole, peak = abs(row.get("total", row.get("integral"))), abs(row.get("max", 0))
+            for part, scale in [("sums", whole), ("least", peak), ("most", peak)]:
+                sides = (getattr(side, part)[counter] for side in (ours, self))
+                numpy.testing.assert_allclose(*sides, tolerance, 1e-6 * scale, err_msg=f"{counter}: {part}")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_calls_whose_edges_meet_samples(tmp_path, seed):
+    chance, trace, calls = random.Random(seed), Machine(), []
+    for thread in range(1 + seed % 3 * 2):
+        timeline, stack, time = trace.location(f"thread {thread}"), [], 0
+        while time < 200 or stack:
+            time += chance.choice([0, 1, 1, 2, 7])
+            if stack and (time >= 200 or chance.random() < 0.5):
+                calls.append((*stack.pop(), time))
+                timeline.leave(time, f"f{calls[-1][0]}")
+            else:
+                stack.append((chance.randrange(24), time))
+                timeline.enter(time, f"f{stack[-1][0]}")
+    sensors = {}
+    for name, mode in {"point": POINT, "last": LAST, "next": NEXT, "total": None}.items():
+        times = sorted(chance.sample(range(10, 190), chance.choice([12, 90])))
+        values = [chance.randrange(1000) for _ in times]
+        sensors[name] = times, sorted(values) if mode is None else values
+        trace.sensor(name, dict(zip(*sensors[name], strict=True)), ACCUMULATED if mode is None else ABSOLUTE + mode)
+    window = (30, 150) if seed >= 3 else (0, 1000)
+    found = profile(trace, tmp_path, "--metrics=*", f"--from={window[0]}s", f"--until={window[1]}s")
+    expected, calls = Expected(found, [f"f{i}" for i in range(24)]), numpy.array(calls)
+    calls[:, 1:] = calls[:, 1:].clip(*window) * 10**9
+    for name, (times, values) in sensors.items():
+        expected.add(name, numpy.array(times) * 1e9, numpy.array(values, float), *merged_calls(calls))
+    expected.check(1e-9)
+    _, *busy = merged_calls(calls * [0, 1, 1])
+    before, after = (numpy.interp(edges / 1e9, *sensors["total"]) for edges in busy)
+    assert sum(found.cube.by_path("total").values()) == approx((after - before).sum())
+
+
+WITH_COUNTERS = """apex-als-4proc apex-dgemm-papi apex-vortex cloverleaf-openacc lo2s-firestarter lo2s-firestarter-b
+mpi-tags-casita ping-pong-otf2-papi roco2-power9-metrics simple-mi300-example-run skylake-power-papi"""
 
 
 @pytest.mark.parametrize("name", WITH_COUNTERS.split())
 def test_real_traces(tmp_path, name):
     """The samples and calls are those of the tables, which other tests compare with libotf2's."""
-    anchor, chosen = real_traces.anchor(name), SOME_COUNTERS.get(name, "*")
-    found, trace = profile(anchor, tmp_path, "--metrics", chosen, forms=["--json"]), judge.read(anchor, [])
-    run("convert", anchor, "--to", "parquet", "--metrics", chosen, "-o", tmp_path / "tables")
-    calls, samples = (read_table(tmp_path / "tables" / table).to_pandas() for table in ("calls", "metrics"))
+    anchor, series = real_traces.anchor(name), ["location", "metric_id", "metric_name"]
+    found = profile(anchor, tmp_path, "--metrics", "*", forms=["--json"])
+    run("convert", anchor, "--to", "parquet", "--metrics", "*", "-o", tmp_path / "tables")
+    calls = read_table(tmp_path / "tables/calls", columns=["location", "name", "start_time", "end_time"]).to_pandas()
+    samples = read_table(tmp_path / "tables/metrics", columns=[*series, "time", "value_real", "value_int"]).to_pandas()
     calls["end_time"] = calls["end_time"].fillna(calls["location"].map(last_times(anchor, calls)))
-    calls = {
-        id: list(zip(own.start_time, own.end_time, own.name, strict=True)) for id, own in calls.groupby("location")
-    }
-    rows, merged, wanted = {row["name"]: row for row in found.summary["counters"]}, {}, defaultdict(float)
-    samples["value"] = samples["value_real"].fillna(samples["value_int"])
-    for (recorder, metric, member), own in samples.groupby(["location", "metric_id", "metric_name"], observed=True):
-        own, locations = own[numpy.isfinite(own.value)], covered_locations(trace, calls, recorder, metric, member)
-        if locations not in merged:
-            merged[locations] = merged_calls(calls, locations)
-        if len(own) < 2 and not rows.get(member, {}).get("mode") == "absolute_next":
-            continue
-        row, times, values = rows[member], own.time.to_numpy(float), own.value.to_numpy(float)
-        for function, spans in merged[locations].items():
-            starts, ends = running_sum(row, times, values * row["scale"], spans)
-            wanted[function, member] += (ends - starts).sum() / (1 if row["kind"] == "total" else 1e9)
-    ours = defaultdict(float)
-    for row in found.summary["functions"]:
-        for member, one in row["counters"].items():
-            ours[row["name"], member] += one.get("total", one.get("integral"))
-    assert any(wanted.values()) or name == "apex-als-4proc"  # each of its counters has one sample
-    for key in wanted.keys() | ours.keys():
-        whole = abs(rows[key[1]].get("total", rows[key[1]].get("integral")))
-        assert ours[key] == approx(wanted[key], rel=2e-3, abs=1e-6 * whole), key
+    calls["function"], names = calls["name"].factorize()
+    table, calls_of = calls[["function", "start_time", "end_time"]].to_numpy("int64"), calls.groupby("location").indices
+    scopes, expected = Scopes(anchor, calls_of), Expected(found, names)
+
+    @functools.cache
+    def merged(locations):
+        return merged_calls(numpy.concatenate([table[calls_of.get(id, [])] for id in locations] or [table[:0]]))
+
+    times, values = samples["time"].to_numpy(float), samples["value_real"].fillna(samples["value_int"]).to_numpy(float)
+    for (recorder, metric, member), own in samples.groupby(series, observed=True).indices.items():
+        own = own[numpy.isfinite(values[own])]
+        if len(own):
+            expected.add(member, times[own], values[own], *merged(scopes.covered(recorder, metric, member)))
+    assert any(sums.any() for sums in expected.sums.values()) or name == "apex-als-4proc"  # with one sample each
+    expected.check(2e-3)
 
 
 def last_times(anchor, calls):

@@ -30,6 +30,8 @@ class Cube:
         """What is not zero, by (names of the call path, name of the process, name of the thread)."""
         found, stored = Counter(), self._stored[metric]
         for node, path in self.paths.items() if stored else ():
+            if node.id not in stored.cnode_indices:  # pycubexr cannot make a row of zeros for extremes
+                continue
             row = stored.cnode_values(node)
             row = row if isinstance(row, np.ndarray) else row.astype(float)
             for id in np.flatnonzero(row):
