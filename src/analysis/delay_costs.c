@@ -88,7 +88,7 @@ static void raise_rates(cost_tracer *self, location_rates *late, uint64_t inner_
 static double *costs_at(cost_tracer *self, uint32_t location, uint32_t node) {
     const uint64_t key = (uint64_t)location << 32 | node;
     const uint32_t place = tmill__map_get(&self->cell_places, key);
-    if (TMILL_LIKELY(place != TMILL_ABSENT)) return self->numbers.at + self->cells.at[place].costs;
+    if (TMILL_LIKELY(place < self->cells.count)) return self->numbers.at + self->cells.at[place].costs;
     const cost_cell cell = {location, node, take_numbers(self, 2)};
     const bool ok = cell.costs != SIZE_MAX && tmill__map_put(&self->cell_places, key, (uint32_t)self->cells.count) &&
                     TMILL_PUSH(self->cells, cell);
