@@ -277,3 +277,9 @@ def test_every_option_is_on_a_page_about_its_command():
         assert options(command)
         missing += [f"{command} {option[-1]}" for option in options(command) if shown.isdisjoint(option)]
     assert missing == []
+
+
+def test_the_architecture_has_every_layer():
+    layers = re.findall(r"^add_layer\((\S+)", (REPOSITORY / "CMakeLists.txt").read_text(), re.MULTILINE)
+    spans = manual.spans(REPOSITORY / "docs/architecture.md")
+    assert layers and [layer for layer in layers if f"{layer}/" not in spans] == []
