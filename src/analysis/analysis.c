@@ -166,6 +166,7 @@ void tmill__analysis_free(tmill__analysis *self) {
     if (!self->trace) return;
     tmill__comm_index_free(&self->index);
     tmill__paths_free(&self->paths);
+    for (size_t i = 0; i < TMILL_COUNT(self->spilled_cells); i++) tmill__match_spool_free(&self->spilled_cells[i]);
     for (size_t i = 0; self->corrections && i < self->trace->locations.count; i++)
         for (size_t round = 0; round < TMILL_CLOCK_ROUNDS; round++) free(self->corrections[i].rounds[round].at);
     for (size_t i = 0; i < self->functions.count; i++) free(self->functions.at[i].bins);

@@ -222,6 +222,8 @@ typedef struct tmill__analysis {
     TMILL_ARRAY(tmill__matrix_cell) matrix; /* by sender and receiver */
     uint32_t recent_cells[4096];            /* places in the matrix, by a hash of the pair */
     size_t merged_cells;
+    tmill__match_spool spilled_cells[64]; /* by sender, while there are too many for memory */
+    bool has_spilled_cells;
     uint64_t message_sizes[TMILL_BUCKETS];
     uint64_t traffic_bins[TMILL_SERIES][TMILL_MAX_BINS];
 } tmill__analysis;

@@ -9,7 +9,6 @@
 typedef tmill__replayed_location location;
 
 /* The keys of marks. */
-static uint64_t process_key(uint32_t process) { return process; }
 static uint64_t comm_key(uint32_t comm) { return (uint64_t)1 << 32 | comm; }
 static uint64_t worker_key(uint32_t index) { return (uint64_t)2 << 32 | index; }
 
@@ -19,10 +18,14 @@ static const tmill__mark *later_mark(const tmill__history *history, const tmill_
 }
 
 /* Where `own` last met the process of `other`. */
-static const tmill__mark *last_meeting(const location *own, const location *other) {
+static const tmill__mark *last_meeting(tmill__replayer *self, const location *own, const location *other, unsigned side) {
     const tmill__history *history = &own->history;
-    const tmill__mark *mark =
-        later_mark(history, &history->marks.at[TMILL_MARK_ALL_RANKS], process_key(other->process));
+    const tmill__mark *mark = &history->marks.at[TMILL_MARK_ALL_RANKS];
+    const uint32_t place = tmill__map_get(&history->meeting_places, other->process);
+    if (place != TMILL_ABSENT && history->meetings.at[place].serial > mark->serial)
+        mark = &history->meetings.at[place];
+    else if (TMILL_UNLIKELY(history->stored.count))
+        mark = tmill__recall_meeting(history, &self->analysis->index.store, other->process, mark, &self->recalled[side]);
     for (size_t i = own->groups.count; i--;)
         if (tmill__map_get(&other->history.places, comm_key(own->groups.at[i])) != TMILL_ABSENT)
             return later_mark(history, mark, comm_key(own->groups.at[i]));
@@ -30,10 +33,22 @@ static const tmill__mark *last_meeting(const location *own, const location *othe
 }
 
 static uint32_t set_mark(tmill__replayer *self, location *own, uint64_t key, uint32_t shown, int64_t spent) {
-    const uint32_t place = tmill__mark_for(&own->history, key);
+    const uint32_t place = tmill__mark_for(&own->history.marks, &own->history.places, key);
     if (tmill__analysis_check(self->analysis, place != TMILL_ABSENT))
         tmill__set_mark(&own->history, place, shown, spent);
     return place;
+}
+
+static void meet(tmill__replayer *self, location *own, uint32_t process, uint32_t shown, int64_t spent) {
+    tmill__analysis *analysis = self->analysis;
+    tmill__history *history = &own->history;
+    const uint32_t place = tmill__mark_for(&history->meetings, &history->meeting_places, process);
+    if (!tmill__analysis_check(analysis, place != TMILL_ABSENT)) return;
+    tmill__move_mark(history, &history->meetings.at[place], shown, spent);
+    if (TMILL_UNLIKELY(history->meetings.count >= self->most_meetings))
+        tmill__analysis_check(analysis, tmill__path_sums_reserve(self->sums, analysis->paths.facts.count) &&
+            tmill__merge_history(history, self->sums, own->uses_threads) &&
+            tmill__store_meetings(history, &analysis->index.store, analysis->index.processes.list.count));
 }
 
 static void write_record(tmill__replayer *self, char *room, const uint64_t *fields) {
@@ -64,14 +79,16 @@ static void log_wait(tmill__replayer *self, location *waiter, location *late, ui
     } else if ((unsigned)wait->state >= TMILL_FIRST_THREAD_STATE) {
         waiter_from = &waiter->history.marks.at[TMILL_MARK_TEAM];
     } else {
-        from = last_meeting(late, waiter);
-        waiter_from = last_meeting(waiter, late);
+        from = last_meeting(self, late, waiter, 0);
+        waiter_from = last_meeting(self, waiter, late, 1);
     }
     if (!tmill__analysis_check(self->analysis,
                                tmill__path_sums_reserve(sums, self->analysis->paths.facts.count) &&
                                    tmill__add_interval(&late->history, from, sums, 0) &&
                                    (!waiter_from || tmill__add_interval(&waiter->history, waiter_from, sums, 1))))
         return;
+    if (from == &self->recalled[0].mark) tmill__add_entries(&self->recalled[0].entries, sums, 0);
+    if (waiter_from == &self->recalled[1].mark) tmill__add_entries(&self->recalled[1].entries, sums, 1);
     int64_t excess = late->history.wait_time - from->wait_time;
     for (size_t i = 0; i < sums->nodes.count; i++) excess += delay_of(&sums->by_node.at[sums->nodes.at[i]]);
     char *room = room_for_record(self, sums->nodes.count + 1);
@@ -160,8 +177,8 @@ void tmill__book_wait(tmill__replayer *self, location *waiter, location *late) {
         return;
     /* The two are in step from when the first of them leaves its call. */
     const int64_t in_step = TMILL_MIN(op->leave, late_op->leave);
-    set_mark(self, waiter, process_key(late->process), found.node, TMILL_MAX(in_step, wait->end) - op->enter);
-    set_mark(self, late, process_key(waiter->process), found.late_node, TMILL_MAX(in_step - late_op->enter, 0));
+    meet(self, waiter, late->process, found.node, TMILL_MAX(in_step, wait->end) - op->enter);
+    meet(self, late, waiter->process, found.late_node, TMILL_MAX(in_step - late_op->enter, 0));
 }
 
 void tmill__enter_team(tmill__replayer *self, location *own, const tmill__matched_op *begin) {

@@ -1,10 +1,18 @@
 /* A history is a list of entries, and an interval is the sum of those after a mark.
  *
  * Entries that no mark separates are merged from time to time, so memory follows the partners and the call paths. A
- * long interval is the difference of two checkpoints, so its cost follows the call paths and not its length. */
+ * long interval is the difference of two checkpoints, so its cost follows the call paths and not its length.
+ *
+ * Where all ranks meet all others, their marks would not fit in memory. They then go to the scratch file in runs, with
+ * the entries among them. One mark, a fence, stays for each run, and an interval goes on from there. */
 #include "analysis/history.h"
 
-enum { LEAST_MERGED = 256, LEAST_BETWEEN_CHECKPOINTS = 64 };
+enum { LEAST_MERGED = 256, LEAST_BETWEEN_CHECKPOINTS = 64, FENCE_BITS = 20 };
+
+typedef struct {
+    tmill__mark mark;
+    uint64_t offset, count; /* of the entries from it to its fence */
+} stored_mark;
 
 bool tmill__path_sums_reserve(tmill__path_sums *sums, size_t nodes) {
     return sums->by_node.count >= nodes ||
@@ -81,15 +89,20 @@ static int by_position(const void *left, const void *right) {
 }
 
 bool tmill__merge_history(tmill__history *history, tmill__path_sums *sums, bool uses_threads) {
-    tmill__mark *marks = history->marks.at, **order = calloc(history->marks.count, sizeof(tmill__mark *));
+    const tmill__marks *const lists[] = {&history->marks, &history->meetings, &history->fences};
+    const size_t marks = history->marks.count + history->meetings.count + history->fences.count;
+    tmill__mark **order = calloc(marks, sizeof(tmill__mark *));
     size_t count = 0, kept = 0;
     if (!order) return false;
-    for (size_t i = 0; i < history->marks.count; i++) {
-        /* Among processes alone, a meeting of all ranks makes every earlier mark useless. */
-        if (!uses_threads && marks[i].serial < marks[TMILL_MARK_ALL_RANKS].serial)
-            marks[i].position = 0;
-        else
-            order[count++] = &marks[i];
+    for (size_t list = 0; list < TMILL_COUNT(lists); list++) {
+        for (size_t i = 0; i < lists[list]->count; i++) {
+            tmill__mark *mark = &lists[list]->at[i];
+            /* Among processes alone, a meeting of all ranks makes every earlier mark useless. */
+            if (!uses_threads && mark->serial < history->marks.at[TMILL_MARK_ALL_RANKS].serial)
+                mark->position = 0;
+            else
+                order[count++] = mark;
+        }
     }
     qsort(order, count, sizeof(tmill__mark *), by_position);
     for (size_t i = 0; i < count; i++) {
@@ -100,22 +113,84 @@ bool tmill__merge_history(tmill__history *history, tmill__path_sums *sums, bool 
     }
     free(order);
     history->entries.count = kept;
-    history->most_entries = 2 * (kept + history->marks.count) + LEAST_MERGED;
+    history->most_entries = 2 * (kept + marks) + LEAST_MERGED;
     history->checkpoints.count = history->sums.count = 0;
     return true;
 }
 
-uint32_t tmill__mark_for(tmill__history *history, uint64_t key) {
-    const uint32_t place = tmill__map_get(&history->places, key), fresh = (uint32_t)history->marks.count;
+uint32_t tmill__mark_for(tmill__marks *marks, tmill__map *places, uint64_t key) {
+    const uint32_t place = tmill__map_get(places, key), fresh = (uint32_t)marks->count;
     if (place != TMILL_ABSENT) return place;
-    return TMILL_PUSH(history->marks, (tmill__mark){0}) && tmill__map_put(&history->places, key, fresh) ? fresh
-                                                                                                        : TMILL_ABSENT;
+    return TMILL_PUSH(*marks, (tmill__mark){0}) && tmill__map_put(places, key, fresh) ? fresh : TMILL_ABSENT;
+}
+
+/* Frees the fences that no stored mark needs, and returns the place of a free one, or SIZE_MAX. */
+static size_t free_fence(tmill__history *history) {
+    size_t found = history->fences.count;
+    bool *is_used = calloc(found + 1, sizeof *is_used);
+    if (!is_used) return SIZE_MAX;
+    for (size_t i = 0; i < history->stored.count; i++) is_used[history->stored.at[i] % (1 << FENCE_BITS)] = true;
+    for (size_t i = 0; i < history->fences.count; i++)
+        if (!is_used[i + 1]) history->fences.at[found = i] = (tmill__mark){0};
+    free(is_used);
+    return !((found + 1) >> FENCE_BITS) && TMILL_EXTEND(history->fences, found + 1) ? found : SIZE_MAX;
+}
+
+bool tmill__store_meetings(tmill__history *history, tmill__match_store *store, size_t processes) {
+    const size_t count = history->meetings.count, end = history->entries.count;
+    const size_t fence = TMILL_EXTEND(history->stored, processes) ? free_fence(history) : SIZE_MAX;
+    stored_mark *marks = fence == SIZE_MAX ? NULL : calloc(count + 1, sizeof *marks);
+    size_t first = end;
+    if (!marks) return false;
+    for (size_t i = 0; i < count; i++) first = TMILL_MIN(first, history->meetings.at[i].position);
+    const size_t size = (end - first) * sizeof(tmill__path_time);
+    const uint64_t offset = tmill__store_reserve(store, size + count * sizeof *marks);
+    for (size_t i = 0; i <= history->meeting_places.mask; i++) {
+        const tmill__map_slot slot = history->meeting_places.slots[i];
+        if (slot.value == TMILL_ABSENT) continue;
+        const tmill__mark *mark = &history->meetings.at[slot.value];
+        marks[slot.value] =
+            (stored_mark){*mark, offset + (mark->position - first) * sizeof(tmill__path_time), end - mark->position};
+        history->stored.at[slot.key] = (offset + size + slot.value * sizeof *marks) << FENCE_BITS | (fence + 1);
+    }
+    if (size) tmill__store_write(store, offset, history->entries.at + first, size);
+    tmill__store_write(store, offset + size, marks, count * sizeof *marks);
+    free(marks);
+    tmill__move_mark(history, &history->fences.at[fence], 0, 0);
+    tmill__map_free(&history->meeting_places);
+    history->meetings.count = history->most_entries = 0;
+    return true;
+}
+
+const tmill__mark *tmill__recall_meeting(const tmill__history *history, tmill__match_store *store, uint32_t process,
+                                         const tmill__mark *mark, tmill__recalled_mark *recalled) {
+    const uint64_t word = history->stored.at[process];
+    const tmill__mark *fence = word ? &history->fences.at[word % (1 << FENCE_BITS) - 1] : mark;
+    stored_mark stored = {0};
+    recalled->entries.count = 0;
+    if (fence->serial <= mark->serial || !tmill__store_read(store, word >> FENCE_BITS, &stored, sizeof stored) ||
+        stored.mark.serial <= mark->serial ||
+        !tmill__store_check(store, TMILL_RESERVE(recalled->entries, stored.count + 1)) ||
+        !tmill__store_read(store, stored.offset, recalled->entries.at, stored.count * sizeof(tmill__path_time)))
+        return mark;
+    recalled->entries.count = stored.count;
+    recalled->mark = stored.mark;
+    recalled->mark.position = fence->position;
+    return &recalled->mark;
+}
+
+void tmill__add_entries(const tmill__path_list *entries, tmill__path_sums *sums, unsigned side) {
+    add_all(sums, side, entries->at, 0, entries->count, 1);
 }
 
 void tmill__history_free(tmill__history *history) {
     tmill__map_free(&history->places);
     free(history->entries.at);
+    tmill__map_free(&history->meeting_places);
     free(history->marks.at);
+    free(history->meetings.at);
+    free(history->fences.at);
+    free(history->stored.at);
     free(history->checkpoints.at);
     free(history->sums.at);
 }

@@ -8,6 +8,8 @@
 
 typedef tmill__replayed_location location;
 
+enum { MEETING_BYTES = 256, LEAST_MEETINGS = 64 }; /* A mark with its entries takes about so many bytes. */
+
 static void make_ready(tmill__replayer *self, location *own) {
     if (own->is_ready) return;
     own->is_ready = true;
@@ -220,6 +222,8 @@ tmill_status tmill__replay(const tmill__run *run, const tmill__analysis_options 
                             .analysis = analysis,
                             .log = log,
                             .locations = calloc(count + 1, sizeof *self.locations)};
+    const size_t budget = analysis->index.store.budget;
+    self.most_meetings = budget ? TMILL_MAX(budget / MEETING_BYTES / (count + 1), LEAST_MEETINGS) : 1;
     bool ok = self.locations && TMILL_RESERVE(self.ready, count + 1) && tmill__classify_losses(&self) &&
               TMILL_EXTEND(analysis->path_times, analysis->paths.facts.count);
     for (uint32_t i = 0; ok && i < count; i++) ok = start_location(&self, i);
@@ -236,6 +240,7 @@ tmill_status tmill__replay(const tmill__run *run, const tmill__analysis_options 
         free(own->late_senders.at);
     }
     for (size_t i = 0; i < TMILL_COUNT(self.sums); i++) free(self.sums[i].by_node.at), free(self.sums[i].nodes.at);
+    for (size_t i = 0; i < TMILL_COUNT(self.recalled); i++) free(self.recalled[i].entries.at);
     tmill__op_queue_free(&self.matching.queue);
     tmill__wait_sums_free(&self.waits);
     free(self.locations);

@@ -66,6 +66,8 @@ typedef struct tmill__replayer {
     TMILL_ARRAY(uint32_t) ready;
     TMILL_ARRAY(uint8_t) losses; /* by node: what its time counts as, before any of it is found to be waiting */
     tmill__path_sums sums[2];
+    tmill__recalled_mark recalled[2]; /* for each side of a wait */
+    size_t most_meetings;             /* that a location keeps in memory */
     tmill__wait_sums waits;
 } tmill__replayer;
 

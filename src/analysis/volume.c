@@ -26,11 +26,14 @@ void tmill__count_collective(tmill__analysis *self, uint32_t location, const tmi
     if (op->bytes) add_bytes(self, TMILL_SERIES_COLLECTIVE_BYTES, location, op->time, known(op->bytes));
 }
 
-static void merge_cells(tmill__analysis *self) {
-    tmill__matrix_cell *cells = self->matrix.at;
+/* Merges the cells from `first` on. */
+static void merge_cells(tmill__analysis *self, size_t first) {
+    if (self->matrix.count == first) return;
+    tmill__matrix_cell *cells = self->matrix.at + first;
+    const size_t count = self->matrix.count - first;
     size_t kept = 0;
-    if (cells) qsort(cells, self->matrix.count, sizeof *cells, by_pair);
-    for (size_t i = 0; cells && i < self->matrix.count; i++) {
+    qsort(cells, count, sizeof *cells, by_pair);
+    for (size_t i = 0; i < count; i++) {
         if (!kept || by_pair(&cells[kept - 1], &cells[i])) {
             cells[kept++] = cells[i];
         } else {
@@ -38,7 +41,25 @@ static void merge_cells(tmill__analysis *self) {
             cells[kept - 1].bytes = tmill__add_ticks(cells[kept - 1].bytes, cells[i].bytes);
         }
     }
-    self->matrix.count = kept;
+    self->matrix.count = first + kept;
+    self->merged_cells = kept;
+}
+
+static bool has_doubled(const tmill__analysis *self, size_t first) {
+    return self->matrix.count - first >= 2 * self->merged_cells + 16 * TMILL_COUNT(self->recent_cells);
+}
+
+static void spill_cells(tmill__analysis *self) {
+    for (size_t i = 0; i < self->matrix.count; i++) {
+        const tmill__matrix_cell *cell = &self->matrix.at[i];
+        tmill__match_spool *spool = &self->spilled_cells[cell->sender % TMILL_COUNT(self->spilled_cells)];
+        char *room = tmill__match_spool_room(&self->index.store, spool, sizeof *cell);
+        if (!room) break;
+        memcpy(room, cell, sizeof *cell);
+        spool->tail.count += sizeof *cell;
+    }
+    self->matrix.count = self->merged_cells = 0;
+    self->has_spilled_cells = true;
 }
 
 /* A pair that is not among the recent ones gets another cell. Such cells are merged whenever their number has doubled.
@@ -58,10 +79,10 @@ void tmill__count_message(tmill__analysis *self, const tmill__message *message) 
     uint32_t *place = &self->recent_cells[tmill__hash((uint64_t)fresh.sender << 32 | fresh.receiver) %
                                           TMILL_COUNT(self->recent_cells)];
     if (*place >= self->matrix.count || by_pair(&self->matrix.at[*place], &fresh)) {
-        if (self->matrix.count >= 2 * self->merged_cells + 16 * TMILL_COUNT(self->recent_cells)) {
-            merge_cells(self);
-            self->merged_cells = self->matrix.count;
-        }
+        if (self->matrix.count * sizeof fresh > self->index.store.budget / 8)
+            spill_cells(self);
+        else if (!self->has_spilled_cells && has_doubled(self, 0))
+            merge_cells(self, 0);
         if (!tmill__analysis_check(self, TMILL_PUSH(self->matrix, fresh))) return;
         *place = (uint32_t)self->matrix.count - 1;
     }
@@ -69,13 +90,38 @@ void tmill__count_message(tmill__analysis *self, const tmill__message *message) 
     self->matrix.at[*place].bytes = tmill__add_ticks(self->matrix.at[*place].bytes, bytes);
 }
 
-void tmill__finish_matrix(tmill__analysis *self) {
-    merge_cells(self);
+static void keep_largest_cells(tmill__analysis *self) {
     if (self->matrix.count <= TMILL_MAX_LISTED) return;
     qsort(self->matrix.at, self->matrix.count, sizeof *self->matrix.at, by_volume);
     for (; self->matrix.count > TMILL_MAX_LISTED; self->omitted_cells.count++)
         self->omitted_cells.sum =
             tmill__add_ticks(self->omitted_cells.sum, self->matrix.at[--self->matrix.count].bytes);
+}
+
+/* No pair is in two spools, so each spool's cells are complete when they compete with the largest so far. */
+static void read_spilled_cells(tmill__analysis *self, tmill__match_spool *spool) {
+    tmill__match_spool_reader reader = {0};
+    const size_t first = self->matrix.count;
+    self->merged_cells = 0;
+    tmill__match_spool_close(&self->index.store, spool);
+    while (tmill__match_spool_read(&self->index.store, spool, &reader, false)) {
+        const size_t size = (size_t)(reader.end - reader.start), count = size / sizeof *self->matrix.at;
+        if (!tmill__analysis_check(self, TMILL_RESERVE(self->matrix, count))) break;
+        memcpy(self->matrix.at + self->matrix.count, reader.start, size);
+        self->matrix.count += count;
+        if (has_doubled(self, first)) merge_cells(self, first);
+    }
+    free(reader.loaded.at);
+    merge_cells(self, first);
+    keep_largest_cells(self);
+}
+
+void tmill__finish_matrix(tmill__analysis *self) {
+    if (self->has_spilled_cells) spill_cells(self);
+    for (size_t i = 0; self->has_spilled_cells && i < TMILL_COUNT(self->spilled_cells); i++)
+        read_spilled_cells(self, &self->spilled_cells[i]);
+    merge_cells(self, 0);
+    keep_largest_cells(self);
     TMILL_FIT(self->matrix);
-    merge_cells(self);
+    merge_cells(self, 0);
 }
