@@ -150,8 +150,9 @@ static void list_place(tmill__analysis *analysis, tmill__causes *causes, tmill__
 static tmill__causes find_causes(cost_tracer *self, size_t first, size_t end) {
     tmill__analysis *analysis = self->analysis;
     tmill__causes causes = {0};
-    tmill__map places = {0};
+    uint32_t *places = calloc(analysis->paths.facts.count, sizeof *places); /* by node, plus 1 */
     analysis->root_causes.count = 0;
+    if (!tmill__analysis_check(analysis, places)) return causes;
     for (size_t i = 0; i < self->cells.count; i++) {
         const cost_cell *cell = &self->cells.at[i];
         double cost = 0;
@@ -160,18 +161,17 @@ static tmill__causes find_causes(cost_tracer *self, size_t first, size_t end) {
         const tmill__place place = {cell->location, cell->node, rounded(cost)};
         if (!place.time) continue;
         list_place(analysis, &causes, place);
-        uint32_t at = tmill__map_get(&places, cell->node);
-        if (at == TMILL_ABSENT &&
-            !tmill__analysis_check(analysis,
-                                   tmill__map_put(&places, cell->node, at = (uint32_t)analysis->root_causes.count) &&
-                                       TMILL_PUSH(analysis->root_causes, (tmill__root_cause){.largest = place})))
-            break;
-        tmill__root_cause *cause = &analysis->root_causes.at[at];
+        if (!places[cell->node]) {
+            if (!tmill__analysis_check(analysis, TMILL_PUSH(analysis->root_causes, (tmill__root_cause){.largest = place})))
+                break;
+            places[cell->node] = (uint32_t)analysis->root_causes.count;
+        }
+        tmill__root_cause *cause = &analysis->root_causes.at[places[cell->node] - 1];
         cause->time = tmill__add_ticks(cause->time, place.time);
         cause->locations++;
         if (tmill__by_falling_time(&place, &cause->largest, analysis) < 0) cause->largest = place;
     }
-    tmill__map_free(&places);
+    free(places);
     if (!analysis->root_causes.count) return causes;
     qsort_r(analysis->root_causes.at, analysis->root_causes.count, sizeof(tmill__root_cause), by_root_cause, analysis);
     causes.first = analysis->root_causes.at[0];
@@ -256,9 +256,9 @@ tmill_status tmill__trace_backwards(const tmill__run *run, tmill__analysis *anal
     if (status == TMILL_OK) status = read_log(run, &self, &path, err);
     while (status == TMILL_OK && tmill__rewind_critical_path(&path)) status = read_log(run, NULL, &path, err);
     tmill__end_critical_path(&path);
+    tmill__map_free(&self.cell_places);
     if (status == TMILL_OK && tmill__store_is_sound(store)) list_costs(&self);
     for (size_t i = 0; self.locations && i < count; i++) free(self.locations[i].parts.at);
-    tmill__map_free(&self.cell_places);
     void *const arrays[] = {self.locations, self.numbers.at, self.spare.at, self.cells.at};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
     return status == TMILL_OK ? tmill__store_status(store, err) : status;

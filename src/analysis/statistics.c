@@ -2,6 +2,8 @@
  * of their own. Of very many functions, only those in which the replay has found most time are followed. */
 #include "analysis/steps.h"
 
+enum { EXCLUDED = TMILL_MAX_LISTED + 1 };
+
 typedef struct {
     uint64_t count, sum, least;
 } call_totals;
@@ -9,7 +11,7 @@ typedef struct {
 /* Slot 0 is for what is not followed, and slot n for the analysis's function n - 1. */
 typedef struct tmill__statistics {
     tmill__analysis *analysis;
-    tmill__id_map slots; /* by region; an excluded one has none */
+    tmill__id_map slots; /* by region: a slot, or EXCLUDED; none for slot 0 */
     pthread_mutex_t lock;
     tmill__run run;
     pthread_t thread;
@@ -66,7 +68,7 @@ TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
     counter *self = job;
     const uint32_t slot = tmill__id_map_get(&self->all->slots, frame->region);
     advance(self, frame[-1].user / 2, (int64_t)frame->start);
-    frame->user = slot == TMILL_ABSENT ? frame[-1].user | 1 : 2 * slot;
+    frame->user = slot == TMILL_ABSENT ? 0 : slot == EXCLUDED ? frame[-1].user | 1 : 2 * slot;
 }
 
 TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
@@ -186,7 +188,6 @@ static bool choose_functions(statistics *self) {
     tmill__analysis *analysis = self->analysis;
     const tmill__paths *paths = &analysis->paths;
     function_time *times = calloc(paths->regions.count, sizeof *times);
-    tmill__map chosen = {0};
     bool ok = times;
     for (size_t i = 0; ok && i < paths->regions.count; i++) times[i].region = paths->regions.at[i];
     for (size_t node = 0; ok && node < analysis->path_times.count; node++)
@@ -201,20 +202,16 @@ static bool choose_functions(statistics *self) {
         }
         ok = TMILL_PUSH(analysis->functions, (tmill__function_activity){.region = times[i].region}) &&
              (analysis->functions.at[analysis->functions.count - 1].bins = calloc(analysis->bins, sizeof(uint64_t))) &&
-             tmill__map_put(&chosen, times[i].region, (uint32_t)analysis->functions.count);
-    }
-    for (size_t i = 1; ok && i < paths->regions.count; i++) {
-        const uint32_t slot = tmill__map_get(&chosen, paths->regions.at[i]);
-        ok = tmill__id_map_put(&self->slots, paths->regions.at[i], slot == TMILL_ABSENT ? 0 : slot);
+             tmill__id_map_put(&self->slots, times[i].region, (uint32_t)analysis->functions.count);
     }
     const tmill__def_region *region = NULL;
     for (size_t next = 0;
          ok && (region = tmill__defs_next_distinct(&analysis->trace->defs, TMILL_DEF_REGION, &next));) {
-        const uint32_t slot =
-            tmill__id_map_get(&self->slots, tmill__canonical_region(&paths->aliases, (uint32_t)region->self));
+        const uint32_t canonical = tmill__canonical_region(&paths->aliases, (uint32_t)region->self);
+        const uint32_t slot = tmill__id_map_get(&paths->selection->excluded, canonical) != TMILL_ABSENT
+                                  ? EXCLUDED : tmill__id_map_get(&self->slots, canonical);
         if (slot != TMILL_ABSENT) ok = tmill__id_map_put(&self->slots, region->self, slot);
     }
-    tmill__map_free(&chosen);
     free(times);
     return ok;
 }

@@ -333,7 +333,7 @@ static void read_pause(tmill__collector *self, const tmill__frame *frame, unsign
 /* The records that only the analysis needs. */
 static __attribute__((noinline)) void read_for_analysis(tmill__collector *self, const tmill__frame *frame, unsigned kind, const uint64_t *words,
                               int64_t time) {
-    tmill__sync_op op = op_at(TMILL_COLLECTIVE, frame, time);
+    tmill__sync_op *op = start_op(self, TMILL_COLLECTIVE, frame, time);
     const bool has_model = kind == TMILL_EV_THREAD_ACQUIRE_LOCK || kind == TMILL_EV_THREAD_RELEASE_LOCK;
     switch (kind) {
     case TMILL_EV_OMP_FORK:
@@ -346,35 +346,35 @@ static __attribute__((noinline)) void read_for_analysis(tmill__collector *self, 
     case TMILL_EV_OMP_RELEASE_LOCK:
     case TMILL_EV_THREAD_ACQUIRE_LOCK:
     case TMILL_EV_THREAD_RELEASE_LOCK:
-        op.operation = TMILL_LOCK_CONTENTION;
-        op.peer = has_model ? (uint32_t)words[0] : TMILL_PARADIGM_OPENMP;
-        op.comm = (uint32_t)words[has_model];
-        op.tag = (uint32_t)words[has_model + 1];
-        read_lock(self, frame, op, kind == TMILL_EV_THREAD_ACQUIRE_LOCK || kind == TMILL_EV_OMP_ACQUIRE_LOCK);
+        op->operation = TMILL_LOCK_CONTENTION;
+        op->peer = has_model ? (uint32_t)words[0] : TMILL_PARADIGM_OPENMP;
+        op->comm = (uint32_t)words[has_model];
+        op->tag = (uint32_t)words[has_model + 1];
+        read_lock(self, frame, *op, kind == TMILL_EV_THREAD_ACQUIRE_LOCK || kind == TMILL_EV_OMP_ACQUIRE_LOCK);
         break;
     case TMILL_EV_THREAD_END:
     case TMILL_EV_THREAD_WAIT:
-        op.operation = TMILL_WAIT_JOIN;
-        op.comm = (uint32_t)words[0];
-        op.peer = (uint32_t)words[1];
-        if (words[1] != TMILL_NONE64) read_lock(self, frame, op, kind == TMILL_EV_THREAD_WAIT); /* unless detached */
+        op->operation = TMILL_WAIT_JOIN;
+        op->comm = (uint32_t)words[0];
+        op->peer = (uint32_t)words[1];
+        if (words[1] != TMILL_NONE64) read_lock(self, frame, *op, kind == TMILL_EV_THREAD_WAIT); /* unless detached */
         break;
     case TMILL_EV_RMA_COLLECTIVE_BEGIN: begin_collective(self, frame, time); break;
     case TMILL_EV_RMA_COLLECTIVE_END: {
         const tmill__ev_rma_collective_end *end = (const void *)words;
-        op.operation =
+        op->operation =
             TMILL_COLLECTIVE_BY_STATE + (end->collective_op == TMILL_COLLECTIVE_BARRIER        ? TMILL_WAIT_FENCE
                                          : end->collective_op < TMILL_COLLECTIVE_CREATE_HANDLE ? TMILL_WAIT_NXN
                                                                                                : TMILL_WAIT_CREATE);
-        op.comm = (uint32_t)end->win;
-        op.flags = TMILL_ON_WINDOW;
-        end_collective(self, frame, &op);
+        op->comm = (uint32_t)end->win;
+        op->flags = TMILL_ON_WINDOW;
+        end_collective(self, frame, op);
         break;
     }
-    case TMILL_EV_RMA_GROUP_SYNC: read_epoch(self, frame, op, (const void *)words); break;
+    case TMILL_EV_RMA_GROUP_SYNC: read_epoch(self, frame, *op, (const void *)words); break;
     case TMILL_EV_RMA_REQUEST_LOCK:
     case TMILL_EV_RMA_ACQUIRE_LOCK:
-    case TMILL_EV_RMA_RELEASE_LOCK: read_window_lock(self, frame, op, kind, (const void *)words); break;
+    case TMILL_EV_RMA_RELEASE_LOCK: read_window_lock(self, frame, *op, kind, (const void *)words); break;
     case TMILL_EV_IO_OPERATION_BEGIN: {
         const tmill__ev_io_operation_begin *begin = (const void *)words;
         if (!(begin->operation_flags & TMILL_OPERATION_FLAG_COLLECTIVE)) break;
@@ -503,25 +503,24 @@ static void add_by_name(tmill__collector *self, tmill__sync_op op, const tmill__
 /* A wait call without records completes a collective without records only if nothing else is under way. */
 static void leave_silent_call(tmill__collector *self, const tmill__frame *frame, const tmill__known_call *call,
                               int64_t time) {
-    if (call->purpose == TMILL_WAITING_CALL && !self->unnamed_collectives) return;
-    tmill__sync_op op = op_at(TMILL_COLLECTIVE, frame, time);
-    op.enter = (int64_t)frame->start;
-    op.flags = TMILL_CAN_WAIT;
+    tmill__sync_op *op = start_op(self, TMILL_COLLECTIVE, frame, time);
+    op->enter = (int64_t)frame->start;
+    op->flags = TMILL_CAN_WAIT;
     switch (call->purpose) {
     case TMILL_COLLECTIVE_CALL:
-    case TMILL_ICOLLECTIVE_CALL: add_by_name(self, op, call); break;
+    case TMILL_ICOLLECTIVE_CALL: add_by_name(self, *op, call); break;
     case TMILL_PROBING_CALL:
-        op.kind = TMILL_PROBE;
-        op.flags |= TMILL_BY_NAME | TMILL_ENDS_CALL;
-        self->probe = op;
+        op->kind = TMILL_PROBE;
+        op->flags |= TMILL_BY_NAME | TMILL_ENDS_CALL;
+        self->probe = *op;
         self->has_probe = !self->open.count;
         break;
     case TMILL_WAITING_CALL:
-        op.kind = TMILL_COMPLETION;
-        op.completes = TMILL_COLLECTIVE;
-        op.flags |= TMILL_BY_NAME | TMILL_BY_REQUEST;
-        op.request = unnamed_request;
-        if (self->unnamed_collectives == 1 && self->open_requests <= 0) add_whole(self, op);
+        op->kind = TMILL_COMPLETION;
+        op->completes = TMILL_COLLECTIVE;
+        op->flags |= TMILL_BY_NAME | TMILL_BY_REQUEST;
+        op->request = unnamed_request;
+        if (self->unnamed_collectives == 1 && self->open_requests <= 0) add_whole(self, *op);
         self->unnamed_collectives = 0;
         break;
     default: break;
