@@ -172,9 +172,9 @@ static tmill__causes find_causes(cost_tracer *self, size_t first, size_t end) {
         if (tmill__by_falling_time(&place, &cause->largest, analysis) < 0) cause->largest = place;
     }
     free(places);
-    if (!analysis->root_causes.count) return causes;
-    qsort_r(analysis->root_causes.at, analysis->root_causes.count, sizeof(tmill__root_cause), by_root_cause, analysis);
-    causes.first = analysis->root_causes.at[0];
+    for (size_t i = 0; i < analysis->root_causes.count; i++)
+        if (!i || by_root_cause(&analysis->root_causes.at[i], &causes.first, analysis) < 0)
+            causes.first = analysis->root_causes.at[i];
     return causes;
 }
 
@@ -215,6 +215,12 @@ static void list_costs(cost_tracer *self) {
                                          (tmill__delay_cost){{cell->location, cell->node, total}, short_term, state}));
         }
     }
+}
+
+/* Sorting takes as much memory again, so it waits until the tracer's is free. */
+static void sort_costs(tmill__analysis *analysis) {
+    if (analysis->root_causes.count)
+        qsort_r(analysis->root_causes.at, analysis->root_causes.count, sizeof(tmill__root_cause), by_root_cause, analysis);
     if (analysis->delay_costs.count)
         qsort_r(analysis->delay_costs.at, analysis->delay_costs.count, sizeof(tmill__delay_cost), by_cost, analysis);
 }
@@ -261,5 +267,6 @@ tmill_status tmill__trace_backwards(const tmill__run *run, tmill__analysis *anal
     for (size_t i = 0; self.locations && i < count; i++) free(self.locations[i].parts.at);
     void *const arrays[] = {self.locations, self.numbers.at, self.spare.at, self.cells.at};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
+    sort_costs(analysis);
     return status == TMILL_OK ? tmill__store_status(store, err) : status;
 }
