@@ -162,7 +162,8 @@ static tmill__causes find_causes(cost_tracer *self, size_t first, size_t end) {
         if (!place.time) continue;
         list_place(analysis, &causes, place);
         if (!places[cell->node]) {
-            if (!tmill__analysis_check(analysis, TMILL_PUSH(analysis->root_causes, (tmill__root_cause){.largest = place})))
+            if (!tmill__analysis_check(analysis,
+                                       TMILL_PUSH(analysis->root_causes, (tmill__root_cause){.largest = place})))
                 break;
             places[cell->node] = (uint32_t)analysis->root_causes.count;
         }
@@ -220,7 +221,8 @@ static void list_costs(cost_tracer *self) {
 /* Sorting takes as much memory again, so it waits until the tracer's is free. */
 static void sort_costs(tmill__analysis *analysis) {
     if (analysis->root_causes.count)
-        qsort_r(analysis->root_causes.at, analysis->root_causes.count, sizeof(tmill__root_cause), by_root_cause, analysis);
+        qsort_r(analysis->root_causes.at, analysis->root_causes.count, sizeof(tmill__root_cause), by_root_cause,
+                analysis);
     if (analysis->delay_costs.count)
         qsort_r(analysis->delay_costs.at, analysis->delay_costs.count, sizeof(tmill__delay_cost), by_cost, analysis);
 }

@@ -18,14 +18,16 @@ static const tmill__mark *later_mark(const tmill__history *history, const tmill_
 }
 
 /* Where `own` last met the process of `other`. */
-static const tmill__mark *last_meeting(tmill__replayer *self, const location *own, const location *other, unsigned side) {
+static const tmill__mark *last_meeting(tmill__replayer *self, const location *own, const location *other,
+                                       unsigned side) {
     const tmill__history *history = &own->history;
     const tmill__mark *mark = &history->marks.at[TMILL_MARK_ALL_RANKS];
     const uint32_t place = tmill__map_get(&history->meeting_places, other->process);
     if (place != TMILL_ABSENT && history->meetings.at[place].serial > mark->serial)
         mark = &history->meetings.at[place];
     else if (TMILL_UNLIKELY(history->stored.count))
-        mark = tmill__recall_meeting(history, &self->analysis->index.store, other->process, mark, &self->recalled[side]);
+        mark =
+            tmill__recall_meeting(history, &self->analysis->index.store, other->process, mark, &self->recalled[side]);
     for (size_t i = own->groups.count; i--;)
         if (tmill__map_get(&other->history.places, comm_key(own->groups.at[i])) != TMILL_ABSENT)
             return later_mark(history, mark, comm_key(own->groups.at[i]));
@@ -46,9 +48,10 @@ static void meet(tmill__replayer *self, location *own, uint32_t process, uint32_
     if (!tmill__analysis_check(analysis, place != TMILL_ABSENT)) return;
     tmill__move_mark(history, &history->meetings.at[place], shown, spent);
     if (TMILL_UNLIKELY(history->meetings.count >= self->most_meetings))
-        tmill__analysis_check(analysis, tmill__path_sums_reserve(self->sums, analysis->paths.facts.count) &&
-            tmill__merge_history(history, self->sums, own->uses_threads) &&
-            tmill__store_meetings(history, &analysis->index.store, analysis->index.processes.list.count));
+        tmill__analysis_check(
+            analysis, tmill__path_sums_reserve(self->sums, analysis->paths.facts.count) &&
+                          tmill__merge_history(history, self->sums, own->uses_threads) &&
+                          tmill__store_meetings(history, &analysis->index.store, analysis->index.processes.list.count));
 }
 
 static void write_record(tmill__replayer *self, char *room, const uint64_t *fields) {

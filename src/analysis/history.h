@@ -42,7 +42,7 @@ typedef struct tmill__history {
     tmill__path_list entries;
     size_t most_entries; /* before they are merged */
     tmill__marks marks;
-    tmill__map places; /* of the marks, by the owner's keys */
+    tmill__map places;         /* of the marks, by the owner's keys */
     tmill__marks meetings;     /* the marks for other processes, since the last were stored */
     tmill__map meeting_places; /* by process */
     tmill__marks fences;       /* where each stored run of entries ends; one with a serial of 0 is free */
@@ -84,7 +84,8 @@ const tmill__mark *tmill__recall_meeting(const tmill__history *history, tmill__m
 void tmill__add_entries(const tmill__path_list *entries, tmill__path_sums *sums, unsigned side);
 
 static inline void tmill__move_mark(tmill__history *history, tmill__mark *mark, uint32_t node, int64_t spent) {
-    *mark = (tmill__mark){++history->serial, history->entries.count, history->wait_count, history->wait_time, {spent, node}};
+    *mark = (tmill__mark){
+        ++history->serial, history->entries.count, history->wait_count, history->wait_time, {spent, node}};
 }
 
 static inline void tmill__set_mark(tmill__history *history, uint32_t place, uint32_t node, int64_t spent) {

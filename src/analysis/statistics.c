@@ -209,7 +209,8 @@ static bool choose_functions(statistics *self) {
          ok && (region = tmill__defs_next_distinct(&analysis->trace->defs, TMILL_DEF_REGION, &next));) {
         const uint32_t canonical = tmill__canonical_region(&paths->aliases, (uint32_t)region->self);
         const uint32_t slot = tmill__id_map_get(&paths->selection->excluded, canonical) != TMILL_ABSENT
-                                  ? EXCLUDED : tmill__id_map_get(&self->slots, canonical);
+                                  ? EXCLUDED
+                                  : tmill__id_map_get(&self->slots, canonical);
         if (slot != TMILL_ABSENT) ok = tmill__id_map_put(&self->slots, region->self, slot);
     }
     free(times);
@@ -249,7 +250,8 @@ static void *scan(void *context) {
         if (analysis->threads[i].selected && analysis->index.locations[i].has_calls)
             ok = TMILL_PUSH(chosen, &analysis->trace->locations.at[i]);
     const tmill__diagnostics_mark before = tmill__mark_diagnostics(&analysis->trace->diagnostics);
-    self->status = ok ? tmill__scan_unfiltered(&self->run, &chosen, &job, self, &self->err) : tmill__no_memory(&self->err);
+    self->status =
+        ok ? tmill__scan_unfiltered(&self->run, &chosen, &job, self, &self->err) : tmill__no_memory(&self->err);
     tmill__rewind_diagnostics(&analysis->trace->diagnostics, &before);
     free(chosen.at);
     return NULL;
@@ -265,7 +267,8 @@ static statistics *prepare(const tmill__run *run, tmill__analysis *analysis) {
 }
 
 statistics *tmill__start_statistics(const tmill__run *run, tmill__analysis *analysis) {
-    statistics *self = run->threads > 1 && analysis->paths.regions.count <= TMILL_MAX_LISTED ? prepare(run, analysis) : NULL;
+    statistics *self =
+        run->threads > 1 && analysis->paths.regions.count <= TMILL_MAX_LISTED ? prepare(run, analysis) : NULL;
     if (!self || self->status != TMILL_OK) return self;
     self->run.threads--;
     self->has_thread = !pthread_create(&self->thread, NULL, scan, self);

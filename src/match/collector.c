@@ -51,7 +51,8 @@ TMILL_INLINE void store(tmill__collector *self, tmill__sync_op *op) {
     append(self, op);
 }
 
-/* Starts an operation in the place where it would stay open. It is dropped unless it is added before the next starts. */
+/* Starts an operation in the place where it would stay open. It is dropped unless it is added before the next starts.
+ */
 TMILL_INLINE tmill__sync_op *start_op(tmill__collector *self, unsigned kind, const tmill__frame *frame, int64_t time) {
     return set_op(&self->open.at[self->open.count].op, kind, frame, time);
 }
@@ -331,8 +332,8 @@ static void read_pause(tmill__collector *self, const tmill__frame *frame, unsign
 }
 
 /* The records that only the analysis needs. */
-static __attribute__((noinline)) void read_for_analysis(tmill__collector *self, const tmill__frame *frame, unsigned kind, const uint64_t *words,
-                              int64_t time) {
+static __attribute__((noinline)) void read_for_analysis(tmill__collector *self, const tmill__frame *frame,
+                                                        unsigned kind, const uint64_t *words, int64_t time) {
     tmill__sync_op *op = start_op(self, TMILL_COLLECTIVE, frame, time);
     const bool has_model = kind == TMILL_EV_THREAD_ACQUIRE_LOCK || kind == TMILL_EV_THREAD_RELEASE_LOCK;
     switch (kind) {
@@ -468,7 +469,8 @@ static void leave_barrier(tmill__collector *self, const tmill__frame *frame, con
         return;
     }
     const int64_t in_tasks = TMILL_MAX((int64_t)frame->children - self->barrier_inside, 0);
-    tmill__sync_op *op = start_op(self, TMILL_THREAD_BARRIER, frame, in_tasks ? TMILL_MAX(self->last_task_end, start) : start);
+    tmill__sync_op *op =
+        start_op(self, TMILL_THREAD_BARRIER, frame, in_tasks ? TMILL_MAX(self->last_task_end, start) : start);
     op->leave = time;
     op->time_between_tasks = (uint64_t)TMILL_MAX(op->enter - start - in_tasks, 0);
     op->comm = self->teams.count ? self->teams.at[self->teams.count - 1].comm : TMILL_NONE32;

@@ -43,7 +43,9 @@ TMILL_INLINE void write_stretch(tmill__collector *self, uint32_t node, tmill__ac
 }
 
 TMILL_INLINE tmill__activity activity_of(const tmill__collector *self) {
-    return self->is_paused || self->is_off ? TMILL_TRACER_PAUSE : self->teams.count ? TMILL_IN_TEAM : TMILL_OUTSIDE_TEAMS;
+    return self->is_paused || self->is_off ? TMILL_TRACER_PAUSE
+           : self->teams.count             ? TMILL_IN_TEAM
+                                           : TMILL_OUTSIDE_TEAMS;
 }
 
 TMILL_INLINE void cut(tmill__collector *self) {

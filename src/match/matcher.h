@@ -127,7 +127,7 @@ typedef struct tmill__matcher {
     TMILL_ARRAY(tmill__distant_end) distant_ends;
     tmill__map placed_early; /* the distant ends that are in the queue before their turn */
 
-    tmill__map channels; /* of messages: a hash of what they match by -> the first entry that is in flight, or 0 */
+    tmill__map channels;  /* of messages: a hash of what they match by -> the first entry that is in flight, or 0 */
     size_t most_channels; /* before the empty ones are dropped */
 
     tmill__map collective_places, ordinal_places; /* by a channel's key; by its place << 32 | process */

@@ -26,7 +26,8 @@ typedef struct tmill__op_coder {
     } recent[1 << TMILL_RECENT_OP_BITS];
 } tmill__op_coder;
 
-_Static_assert(sizeof(tmill__sync_op) == offsetof(tmill__sync_op, node) + 3 * sizeof(uint64_t), "`rest` holds the rest");
+_Static_assert(sizeof(tmill__sync_op) == offsetof(tmill__sync_op, node) + 3 * sizeof(uint64_t),
+               "`rest` holds the rest");
 
 /* Returns the end. */
 TMILL_INLINE char *tmill__pack_op(tmill__op_coder *coder, char *out, const tmill__sync_op *op) {
@@ -34,7 +35,8 @@ TMILL_INLINE char *tmill__pack_op(tmill__op_coder *coder, char *out, const tmill
                    after = (uint64_t)op->leave - time;
     uint64_t rest[3];
     memcpy(rest, (const char *)op + offsetof(tmill__sync_op, node), sizeof rest);
-    const uint64_t place = (rest[0] + rest[1] * 67 + rest[2] * 8209) * 0x9e3779b97f4a7c15 >> (64 - TMILL_RECENT_OP_BITS);
+    const uint64_t place =
+        (rest[0] + rest[1] * 67 + rest[2] * 8209) * 0x9e3779b97f4a7c15 >> (64 - TMILL_RECENT_OP_BITS);
     struct tmill__recent_op *recent = &coder->recent[place];
     const uint64_t head = op->request - recent->request + TMILL_REQUEST_BIAS;
     coder->time = time;
@@ -59,7 +61,8 @@ TMILL_INLINE const char *tmill__unpack_op(tmill__op_coder *coder, const char *in
     struct tmill__recent_op *recent = &coder->recent[(unsigned char)*in % TMILL_OP_IN_FULL];
     uint64_t values[TMILL_OP_VALUES];
     if (TMILL_LIKELY(!(*in & TMILL_OP_IN_FULL))) {
-        const uint64_t first = tmill__load_le64((const uint8_t *)in), second = tmill__load_le64((const uint8_t *)in + 8);
+        const uint64_t first = tmill__load_le64((const uint8_t *)in),
+                       second = tmill__load_le64((const uint8_t *)in + 8);
         recent->request += ((uint32_t)first >> 8) - (uint64_t)TMILL_REQUEST_BIAS;
         values[0] = first >> 32;
         values[1] = (uint32_t)second;

@@ -16,7 +16,7 @@ typedef struct tmill__match_store {
     size_t chunk_size;
     TMILL_ARRAY(char *) blocks; /* hold those chunks until the store is freed */
     char *unused, *block_end;   /* of the last block */
-    int file; /* -1 until it is needed */
+    int file;                   /* -1 until it is needed */
     uint64_t file_size;
     _Atomic(tmill_status) status;
     tmill_error err;
