@@ -12,13 +12,19 @@ enum { OUTLIERS_SHOWN = 3, LEAST_FOR_TREND = 12 };
 static const double steady_deviation = 0.05; /* of the median */
 static const double notable_trend = 0.1;
 
+tmill__span tmill__filter_window(const tmill__analysis *self, const tmill__filter *filter) {
+    if (!filter->has_steps || !self->corrections)
+        return (tmill__span){filter->has_from ? filter->from_ns : INT64_MIN, filter->has_until ? filter->until_ns : INT64_MAX};
+    const tmill__correction *correction = &self->corrections[filter->step_location];
+    return (tmill__span){tmill__corrected(correction, filter->from_ns), tmill__corrected(correction, filter->until_ns + 1) - 1};
+}
+
 tmill_status tmill__analyze_iterations(const tmill__run *run, const tmill__analysis *self, tmill__iterations *steps,
                                        tmill_error *err) {
     const tmill__filter *filter = run->selection->filter;
     tmill_status status = tmill__find_steps(run, self->corrections, steps, err);
-    if (status == TMILL_OK)
-        status = tmill__measure_steps(steps, filter->has_from ? self->window.from : INT64_MIN,
-                                      filter->has_until ? self->window.until : INT64_MAX, err);
+    const tmill__span window = tmill__filter_window(self, filter);
+    if (status == TMILL_OK) status = tmill__measure_steps(steps, window.from, window.until, err);
     return status == TMILL_OK ? tmill__explain_outliers(run, &self->paths.aliases, steps, err) : status;
 }
 

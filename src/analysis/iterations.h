@@ -6,6 +6,9 @@
 #include "base/json_writer.h"
 #include "iterations/iterations.h"
 
+/* The filter's window on the analysis's clocks. That of a range of steps was found on a recorded clock. */
+tmill__span tmill__filter_window(const tmill__analysis *analysis, const tmill__filter *filter);
+
 /* Finds, measures and explains the steps in an analysis's window, on its clocks. Free them even if this fails. */
 tmill_status tmill__analyze_iterations(const tmill__run *run, const tmill__analysis *analysis, tmill__iterations *steps,
                                        tmill_error *err);

@@ -225,6 +225,13 @@ def test_real_runs(name, count):
     assert steps_of(real_traces.anchor(name))["count"] == count
 
 
+def test_selected_steps_follow_corrected_clocks():
+    report = analyze(real_traces.anchor("eztrace-nbody"), "--steps", "5-9")
+    found = report["iterations"]
+    assert any(thread["clock_shift_ns"] for thread in report["threads"])
+    assert (found["first_step"], found["count"]) == (5, 5)
+
+
 def test_the_manual_shows_real_output():
     text = run("analyze", needs.shared("traces", "otf1", "wrf-4p-4t.tar.xz")).text
     assert text[text.index("Steps (") :].split("\n\n")[0] in (REPOSITORY / "docs/iterations.md").read_text()
