@@ -14,9 +14,11 @@ static const double notable_trend = 0.1;
 
 tmill__span tmill__filter_window(const tmill__analysis *self, const tmill__filter *filter) {
     if (!filter->has_steps || !self->corrections)
-        return (tmill__span){filter->has_from ? filter->from_ns : INT64_MIN, filter->has_until ? filter->until_ns : INT64_MAX};
+        return (tmill__span){filter->has_from ? filter->from_ns : INT64_MIN,
+                             filter->has_until ? filter->until_ns : INT64_MAX};
     const tmill__correction *correction = &self->corrections[filter->step_location];
-    return (tmill__span){tmill__corrected(correction, filter->from_ns), tmill__corrected(correction, filter->until_ns + 1) - 1};
+    return (tmill__span){tmill__corrected(correction, filter->from_ns),
+                         tmill__corrected(correction, filter->until_ns + 1) - 1};
 }
 
 tmill_status tmill__analyze_iterations(const tmill__run *run, const tmill__analysis *self, tmill__iterations *steps,

@@ -159,10 +159,10 @@ static bool are_extras(const call_group *rare, const call_group *frequent) {
  * commonest count, so that a call which also comes before or after the loop is none. */
 static call_group next_group(const path_sums *paths, size_t *next, size_t end) {
     const uint64_t least = paths[*next].count;
-    call_group group = {.first = INT64_MAX, .last = INT64_MIN};
+    call_group group = {.marker = &paths[*next], .first = INT64_MAX, .last = INT64_MIN};
     for (size_t same = 0, most = 0; *next < end && paths[*next].count <= least + 2 + least / 50; ++*next) {
         const path_sums *path = &paths[*next];
-        same = group.marker && path[-1].count == path->count ? same + 1 : 1;
+        same = same && path[-1].count == path->count ? same + 1 : 1;
         if (same > most) most = same, group.marker = path + 1 - same;
         group.first = TMILL_MIN(group.first, path->first);
         group.last = TMILL_MAX(group.last, path->last);
