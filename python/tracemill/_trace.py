@@ -29,11 +29,11 @@ _Names = str | Iterable[str] | None
 class Trace:
     """A trace of any supported format. Opening reads only its definitions, and threads may share it.
 
-    Tables: calls(), metrics(), messages(), matches(), collectives(), transfers(), io(), attributes(),
-        locations(), regions(), metric_definitions(), definitions() and structure(). Each gives a Table, which pyarrow,
-        Polars and DuckDB take as it is, and which has len(), head() and to_pandas().
+    Tables: calls(), metrics(), messages(), matches(), collectives(), transfers(), io(), attributes(), waits(),
+        delay_costs(), iterations(), locations(), regions(), metric_definitions(), definitions() and structure(). Each
+        gives a Table, which pyarrow, Polars and DuckDB take as it is, and which has len(), head() and to_pandas().
     Commands: info(), profile(), analyze(), diff() and convert(). For several runs there is tracemill.scaling().
-    Plots: plot_timeline(), plot_communication_matrix() and plot_time_per_function().
+    Plots: plot_timeline(), plot_communication_matrix(), plot_time_per_function() and plot_counters().
     As in Pallas: archives, threads, strings, metadata and more. Iterating gives each event as a Record, by time.
 
     Each method with **filters takes these:
