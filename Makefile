@@ -96,7 +96,7 @@ sanitize:
 		CMAKE_FLAGS="$(CMAKE_FLAGS) $(SANITIZER_FLAGS)"
 
 lint: deps-lint $(VENV)/installed node_modules/installed configure
-	git ls-files -z '*.c' '*.h' 'src/*.cpp' | xargs -0 clang-format --dry-run -Werror
+	git ls-files -z '*.c' '*.h' '*.cpp' | xargs -0 clang-format --dry-run -Werror
 	$(VENV)/bin/python -m ruff check
 	$(VENV)/bin/python -m ruff format --check
 	$(VENV)/bin/python -m mypy

@@ -21,7 +21,7 @@ def compiled_by_cmake(build: Path) -> set[Path]:
 def standalone_flags() -> list[str]:
     """Compiler flags for the programs that CMake does not build, such as the benchmarks and the MPI example."""
     mpi_includes = output_of("pkg-config", "--cflags-only-I", "ompi-c").split()
-    return ["-std=gnu11", "-fopenmp", "-Iinclude", *("-isystem" + flag.removeprefix("-I") for flag in mpi_includes)]
+    return ["-fopenmp", "-Iinclude", *("-isystem" + flag.removeprefix("-I") for flag in mpi_includes)]
 
 
 def main() -> int:
@@ -40,7 +40,8 @@ def main() -> int:
     os.environ["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
 
     def tidy(source: str) -> subprocess.CompletedProcess[str]:
-        arguments = cmake_arguments if Path(source).resolve() in compiled else standalone_arguments
+        standard = "-std=gnu++17" if source.endswith(".cpp") else "-std=gnu11"
+        arguments = cmake_arguments if Path(source).resolve() in compiled else [*standalone_arguments, standard]
         command = ["clang-tidy", "--quiet", "--warnings-as-errors=*", source, *arguments]
         return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
