@@ -1,5 +1,5 @@
 /* The steps of the analysis, in order. */
-#include "analysis/steps.h"
+#include "analysis/devices.h"
 
 static void count_threads(tmill__analysis *self, bool accelerators) {
     for (size_t i = 0; i < self->trace->locations.count; i++) {
@@ -7,6 +7,7 @@ static void count_threads(tmill__analysis *self, bool accelerators) {
         if ((tmill__kind_of_location(self->trace->locations.at[i].def) == TMILL_GPU_LOCATION) != accelerators ||
             (!ops->has_calls && !ops->op_count))
             continue;
+        if (self->devices && tmill__is_helper_thread(self, (uint32_t)i)) continue;
         self->threads[i].counts = true;
         self->window.from = self->thread_count ? TMILL_MIN(self->window.from, ops->first) : ops->first;
         self->window.until = self->thread_count ? TMILL_MAX(self->window.until, ops->last) : ops->last;
@@ -17,7 +18,14 @@ static void count_threads(tmill__analysis *self, bool accelerators) {
 static void find_run(tmill__analysis *self) {
     self->thread_count = 0;
     count_threads(self, false);
-    if (!self->thread_count) count_threads(self, true);
+    if (self->devices) {
+        const tmill__span span = tmill__span_of_devices(self);
+        if (!self->thread_count) self->window = span;
+        self->window =
+            (tmill__span){TMILL_MIN(self->window.from, span.from), TMILL_MAX(self->window.until, span.until)};
+    } else if (!self->thread_count) {
+        count_threads(self, true);
+    }
     self->run = self->window;
 }
 
@@ -27,16 +35,18 @@ static void count_selected(tmill__analysis *self, const tmill__selection *select
         self->threads[selection->locations.at[i]->index].selected = true;
     for (size_t at = 0; at < processes->list.count; at++) {
         size_t before = self->selected_threads;
+        bool has_work = false;
         for (uint32_t i = 0; i < processes->list.at[at].count; i++) {
             size_t location = processes->members[processes->list.at[at].first + i]->index;
+            has_work |= self->threads[location].selected && tmill__runs_device_work(self, location);
             if (!self->threads[location].counts || !self->threads[location].selected) continue;
             self->selected_threads++;
             self->mpi_threads += self->index.locations[location].calls_mpi;
         }
-        self->selected_processes += self->selected_threads > before;
+        has_work |= self->selected_threads > before;
+        self->selected_processes += has_work;
         self->lost_main_threads +=
-            self->selected_threads > before &&
-            !self->index.locations[tmill__main_thread(processes, (uint32_t)at)->index].has_events;
+            has_work && !self->index.locations[tmill__main_thread(processes, (uint32_t)at)->index].has_events;
     }
 }
 
@@ -148,12 +158,19 @@ tmill_status tmill__analyze(const tmill__run *run, const tmill__analysis_options
     self->keeps_critical_stretches = options->keep_critical_path;
     self->threads = calloc(self->trace->locations.count + 1, sizeof *self->threads);
     if (!tmill__paths_init(&self->paths, run->selection) || !self->threads) return tmill__no_memory(err);
-    tmill_status status = read_trace(run, self, options->clocks, err);
+    if (!tmill__find_kernel_names(&self->names, &self->trace->defs)) return tmill__no_memory(err);
+    tmill_status status = tmill__find_devices(run, self, err);
+    if (status == TMILL_OK) status = read_trace(run, self, options->clocks, err);
     if (status != TMILL_OK) return status;
     self->damaged_places = tmill__pool_count(&self->trace->diagnostics.damage);
     count_selected(self, run->selection);
     find_windows(self, run->selection->filter, TMILL_MAX(options->bins, 1));
-    status = find_causes(run, options, self, err);
+    if (self->devices) {
+        tmill__account_devices(self);
+        tmill__add_device_ops(self);
+    }
+    status = tmill__store_status(&self->index.store, err);
+    if (status == TMILL_OK) status = find_causes(run, options, self, err);
     if (status != TMILL_OK) return status;
     tmill__find_efficiencies(self);
     /* Where nobody is seen to wait for another thread, the statistics still point to contention. */
@@ -167,6 +184,8 @@ void tmill__analysis_free(tmill__analysis *self) {
     tmill__comm_index_free(&self->index);
     tmill__paths_free(&self->paths);
     for (size_t i = 0; i < TMILL_COUNT(self->spilled_cells); i++) tmill__match_spool_free(&self->spilled_cells[i]);
+    tmill__kernel_names_free(&self->names);
+    tmill__devices_free(self->devices);
     for (size_t i = 0; self->corrections && i < self->trace->locations.count; i++)
         for (size_t round = 0; round < TMILL_CLOCK_ROUNDS; round++) free(self->corrections[i].rounds[round].at);
     for (size_t i = 0; i < self->functions.count; i++) free(self->functions.at[i].bins);

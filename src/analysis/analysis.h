@@ -7,6 +7,7 @@
 
 #include "base/sink.h"
 #include "match/match.h"
+#include "profile/kernel_names.h"
 
 enum {
     TMILL_USUAL_BINS = 50,
@@ -20,6 +21,9 @@ enum {
 
 /* The region of the call path that stands for the tracer's own time. */
 #define TMILL_TRACER_REGION (TMILL_NONE32 - 1)
+
+/* The same for a stream's time without work. All regions from this one up are made up, as TMILL_COPY_REGION is. */
+#define TMILL_GAP_REGION (TMILL_NONE32 - 3)
 
 typedef struct tmill__span {
     int64_t from, until;
@@ -173,9 +177,11 @@ typedef struct tmill__analysis {
     tmill__trace *trace;
     tmill__paths paths;
     tmill__comm_index index;
-    tmill__match_counts counts;   /* those of the clocks are as the trace was recorded */
-    tmill__thread_times *threads; /* by location */
-    size_t thread_count;          /* of the run; the next three are of the selected ones */
+    tmill__kernel_names names;
+    struct tmill__devices *devices; /* NULL if none has work */
+    tmill__match_counts counts;     /* those of the clocks are as the trace was recorded */
+    tmill__thread_times *threads;   /* by location */
+    size_t thread_count;            /* of the run; the next three are of the selected ones */
     size_t selected_threads, selected_processes, mpi_threads;
     size_t lost_main_threads; /* without events, in a process whose other locations have some */
     size_t damaged_places;    /* that --salvage passed over */
@@ -213,6 +219,7 @@ typedef struct tmill__analysis {
     TMILL_ARRAY(tmill__critical_stretch) critical_stretches; /* the latest first */
 
     tmill__efficiency overall, mpi, threading;
+    double offload; /* the useful share of the time that is useful or in a GPU's runtime */
     uint64_t used[TMILL_USES], lost[TMILL_LOSS_KINDS], lost_total;
 
     /* The statistics. */

@@ -49,6 +49,12 @@ static uint32_t attribute(tmill__replayer *self, location *own, const tmill__pen
     unsigned use = analysis->paths.facts.at[node].use, loss = self->losses.at[node];
     if (thread->selected) analysis->path_times.at[shown].selected += in_window;
     if (ops->is_worker && activity == TMILL_OUTSIDE_TEAMS) return TMILL_ABSENT;
+    if (TMILL_UNLIKELY(own->is_stream)) {
+        /* A kernel's mean time, against which its imbalance is measured, is over the devices and not the threads. */
+        const double weight = (double)TMILL_MAX(analysis->thread_count, 1) / (double)analysis->devices->list.count;
+        analysis->path_times.at[shown].busy += (int64_t)TMILL_MIN((double)in_window * weight, (double)TMILL_MAX_NS);
+        return shown;
+    }
     if (TMILL_UNLIKELY(activity >= TMILL_MANAGING_TEAM || (!node && !own->is_main))) {
         const bool manages = activity == TMILL_MANAGING_TEAM || activity == TMILL_IN_TEAM;
         use = manages ? TMILL_USED_BY_THREADING : TMILL_UNUSED;
@@ -202,10 +208,12 @@ void tmill__attribute_call(tmill__replayer *self, location *own) {
         is_explained &= !(matched->outcome & TMILL_IS_UNMATCHED);
         if (matched->outcome & TMILL_IS_DELIVERY) find_wrong_order(self, own, ref, matched);
         if (matched->outcome & TMILL_MEETS_GROUP) add_completion(self, own, matched);
-        if (matched->outcome & TMILL_MEETS_GROUP || matched->op.kind >= TMILL_THREAD_BARRIER)
+        if (matched->outcome & TMILL_MEETS_GROUP ||
+            (matched->op.kind >= TMILL_THREAD_BARRIER && matched->op.kind != TMILL_DEVICE_LINK))
             tmill__mark_op(self, own, matched);
     }
-    if (!matched) return;
+    if (own->is_stream) own->wait.late = 0;
+    if (!matched || own->is_stream) return;
     const tmill__sync_op *op = &matched->op;
     unsigned loss = op->kind == TMILL_TEAM_END ? TMILL_LOST_OVERHEAD : self->losses.at[op->node];
     if (op->kind == TMILL_TEAM_BEGIN) {

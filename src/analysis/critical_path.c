@@ -4,6 +4,7 @@
  * The log has each wait after those that can have caused it, so one reading backwards meets the path's waits in turn.
  * The start of a thread has no place in that order. If the main thread's waits have gone by, the log is read again. */
 #include "analysis/backwards.h"
+#include "analysis/devices.h"
 
 enum { MOST_REWINDS = 32 };
 
@@ -20,6 +21,13 @@ bool tmill__start_critical_path(tmill__critical_tracer *self, tmill__analysis *a
         self->grafts[i] = log->grafts[i];
         self->timelines[i].now = analysis->index.locations[i].last;
         if (analysis->threads[i].counts && self->timelines[i].now == analysis->run.until) self->location = i;
+    }
+    /* With devices it starts where it can reach them: at the last to finish of those that deal with any other. */
+    for (uint32_t i = 0, last = TMILL_ABSENT; analysis->devices && i < count; i++) {
+        const bool takes_part =
+            tmill__runs_device_work(analysis, i) || analysis->devices->cuts[i] || analysis->index.locations[i].op_count;
+        if (takes_part && (last == TMILL_ABSENT || self->timelines[i].now > self->timelines[last].now))
+            self->location = last = i;
     }
     return true;
 }
@@ -91,7 +99,7 @@ static void move_to_starter(tmill__critical_tracer *self) {
 
 void tmill__follow_record(tmill__critical_tracer *self, const uint64_t *fields, int64_t end) {
     const uint32_t location = (uint32_t)fields[TMILL_LOG_LOCATION];
-    if (self->location == TMILL_ABSENT) return;
+    if (self->location == TMILL_ABSENT || (fields[TMILL_LOG_LENGTH] && fields[TMILL_LOG_LATE] == location)) return;
     if (TMILL_UNLIKELY(self->log->first_waits[self->location] > self->time) && location != self->location)
         move_to_starter(self);
     if (location == self->location && end <= self->time) {

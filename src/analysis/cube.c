@@ -26,11 +26,11 @@ typedef struct {
     uint32_t *found;
 } cube_metrics;
 
-/* The tracer's own time has no call path in a profile. */
+/* The tracer's own time and the like have no call path in a profile. */
 static bool add_measure(cube_metrics *self, size_t metric, uint32_t location, uint32_t node, uint64_t time) {
     const tmill__call_tree *tree = &self->analysis->paths.tree;
     if (!time || !self->analysis->threads[location].selected ||
-        (node && tree->nodes.at[node].region == TMILL_TRACER_REGION))
+        (node && tree->nodes.at[node].region >= TMILL_GAP_REGION))
         return true;
     const tmill__measure measure = {
         node_in(self->profile, tree->nodes.at, node, self->found, self->found + tree->nodes.count), location,

@@ -3,7 +3,8 @@
  * Each side has an interval that reaches back to where the two were last in step: a wait between them, or a collective
  * that both took part in. The delay of a call path is the time that the late side spent there beyond the waiter's, both
  * without their own waits. The late side's waits in its interval are the inner waits, which pass the delay on. A lock's
- * holder and a thread that keeps others idle are not compared with the waiter, since all their time holds it up. */
+ * holder and a thread that keeps others idle are not compared with the waiter, since all their time holds it up. Nor
+ * are a host and a stream, which never do the same work. */
 #include "analysis/replay.h"
 
 typedef tmill__replayed_location location;
@@ -11,6 +12,8 @@ typedef tmill__replayed_location location;
 /* The keys of marks. */
 static uint64_t comm_key(uint32_t comm) { return (uint64_t)1 << 32 | comm; }
 static uint64_t worker_key(uint32_t index) { return (uint64_t)2 << 32 | index; }
+
+static uint64_t device_key(uint32_t index) { return (uint64_t)3 << 32 | index; }
 
 static const tmill__mark *later_mark(const tmill__history *history, const tmill__mark *mark, uint64_t key) {
     const uint32_t place = tmill__map_get(&history->places, key);
@@ -54,15 +57,15 @@ static void meet(tmill__replayer *self, location *own, uint32_t process, uint32_
                           tmill__store_meetings(history, &analysis->index.store, analysis->index.processes.list.count));
 }
 
-static void write_record(tmill__replayer *self, char *room, const uint64_t *fields) {
+void tmill__write_record(tmill__wait_log *log, char *room, const uint64_t *fields) {
     char *start = room + fields[TMILL_LOG_DELAYS] * sizeof(uint64_t);
     char *end = tmill__pack_values(start, fields, TMILL_LOG_FIELDS);
     *end = (char)(end - start);
-    self->log->records.tail.count += (size_t)(end + 1 - room);
+    log->records.tail.count += (size_t)(end + 1 - room);
 }
 
-static char *room_for_record(tmill__replayer *self, size_t delays) {
-    return tmill__match_spool_room(&self->analysis->index.store, &self->log->records,
+char *tmill__room_for_record(tmill__wait_log *log, size_t delays) {
+    return tmill__match_spool_room(&log->grafter.analysis->index.store, &log->records,
                                    delays * sizeof(uint64_t) + (size_t)TMILL_LOG_FIELDS * TMILL_PACKED_VALUE + 1);
 }
 
@@ -74,7 +77,11 @@ static void log_wait(tmill__replayer *self, location *waiter, location *late, ui
     const tmill__wait *wait = &waiter->wait;
     tmill__path_sums *sums = self->sums;
     const tmill__mark *from = &late->history.marks.at[TMILL_MARK_TEAM], *waiter_from = NULL;
-    if (wait->state == TMILL_LOCK_CONTENTION || wait->state == TMILL_WINDOW_LOCK) {
+    if (wait->state >= TMILL_WAIT_DEVICE) {
+        static const tmill__mark run_start;
+        from = later_mark(&late->history, later_mark(&late->history, &run_start, device_key(late->index)),
+                          device_key(waiter->index));
+    } else if (wait->state == TMILL_LOCK_CONTENTION || wait->state == TMILL_WINDOW_LOCK) {
         from = &late->history.marks.at[TMILL_MARK_LOCK];
     } else if (wait->state == TMILL_IDLE_THREADS) {
         const uint32_t place = tmill__map_get(&late->history.places, worker_key(waiter->index));
@@ -92,9 +99,14 @@ static void log_wait(tmill__replayer *self, location *waiter, location *late, ui
         return;
     if (from == &self->recalled[0].mark) tmill__add_entries(&self->recalled[0].entries, sums, 0);
     if (waiter_from == &self->recalled[1].mark) tmill__add_entries(&self->recalled[1].entries, sums, 1);
-    int64_t excess = late->history.wait_time - from->wait_time;
+    /* Streams wait for launches all the time, so between two of them only the difference passes a delay on. */
+    const int64_t inner = late->history.wait_time - from->wait_time;
+    const int64_t passed = late->is_stream && waiter_from
+                               ? TMILL_MAX(inner - (waiter->history.wait_time - waiter_from->wait_time), 0)
+                               : inner;
+    int64_t excess = passed;
     for (size_t i = 0; i < sums->nodes.count; i++) excess += delay_of(&sums->by_node.at[sums->nodes.at[i]]);
-    char *room = room_for_record(self, sums->nodes.count + 1);
+    char *room = tmill__room_for_record(self->log, sums->nodes.count + 1);
     const double scale = excess ? (double)TMILL_WHOLE_FRACTION / (double)excess : 0;
     uint64_t delays = 0;
     for (size_t i = 0; i < sums->nodes.count; i++) {
@@ -107,11 +119,14 @@ static void log_wait(tmill__replayer *self, location *waiter, location *late, ui
     }
     sums->nodes.count = 0;
     if (!room) return;
-    write_record(
-        self, room,
-        (uint64_t[TMILL_LOG_FIELDS]){waiter->index, late->index, group, delays,
-                                     late->history.wait_count - from->wait_count, (uint64_t)(wait->end - wait->start),
-                                     (uint64_t)wait->end - (uint64_t)self->analysis->run.from, (uint64_t)excess});
+    if (passed && passed < inner)
+        excess = (int64_t)TMILL_MIN((double)excess * (double)inner / (double)passed, (double)TMILL_MAX_NS);
+    tmill__write_record(self->log, room,
+                        (uint64_t[TMILL_LOG_FIELDS]){waiter->index, late->index, group, delays,
+                                                     passed ? late->history.wait_count - from->wait_count : 0,
+                                                     (uint64_t)(wait->end - wait->start),
+                                                     (uint64_t)wait->end - (uint64_t)self->analysis->run.from,
+                                                     (uint64_t)excess});
 }
 
 static void keep_late_sender(tmill__replayer *self, location *own, tmill__late_sender late) {
@@ -128,11 +143,28 @@ static void keep_late_sender(tmill__replayer *self, location *own, tmill__late_s
 static uint64_t report(tmill__replayer *self, tmill__found_wait *found, uint32_t recorded_node) {
     tmill__analysis *analysis = self->analysis;
     tmill__match_store *store = &analysis->index.store;
-    if (!analysis->threads[found->location].selected || !tmill__overlap(found->span, analysis->window)) return 0;
+    if (found->state == TMILL_IDLE_DEVICE || !analysis->threads[found->location].selected ||
+        !tmill__overlap(found->span, analysis->window))
+        return 0;
     tmill__add_wait(analysis, &self->waits, found, recorded_node, self->options->bins);
     if (self->options->on_wait && tmill__store_is_sound(store))
         store->status = self->options->on_wait(self->options->context, analysis, found, &store->err);
     return (uint64_t)found->group + 1;
+}
+
+/* The trace does not show in which call the thread waited, so this wait only guides the critical path. What the thread
+ * did before it delays no stream. */
+static void book_handover(tmill__replayer *self, location *waiter, const location *late) {
+    const tmill__wait *wait = &waiter->wait;
+    char *room = tmill__room_for_record(self->log, 0);
+    if (room)
+        tmill__write_record(self->log, room,
+                            (uint64_t[TMILL_LOG_FIELDS]){
+                                waiter->index, late->index, [TMILL_LOG_LENGTH] = (uint64_t)(wait->end - wait->start),
+                                (uint64_t)wait->end - (uint64_t)self->analysis->run.from});
+    if (!waiter->history.wait_count++) self->log->first_waits[waiter->index] = wait->end;
+    tmill__attribute_time(self, waiter, wait->end);
+    set_mark(self, waiter, device_key(waiter->index), 0, 0);
 }
 
 void tmill__book_wait(tmill__replayer *self, location *waiter, location *late) {
@@ -147,6 +179,10 @@ void tmill__book_wait(tmill__replayer *self, location *waiter, location *late) {
     const int64_t length = wait->end - wait->start;
     if (!length) return;
     waiter->free_since = wait->end;
+    if ((unsigned)wait->state == TMILL_WAIT_LAUNCHER) {
+        book_handover(self, waiter, late);
+        return;
+    }
     tmill__found_wait found = {.span = {wait->start, wait->end},
                                .location = waiter->index,
                                .node = is_idle ? 0 : tmill__node_on(self, waiter, op->node),
@@ -170,6 +206,11 @@ void tmill__book_wait(tmill__replayer *self, location *waiter, location *late) {
                           (tmill__place){waiter->index, found.node, (uint64_t)-in_window});
     else if (analysis->threads[waiter->index].counts)
         analysis->path_times.at[found.node].busy -= in_window;
+    if (wait->state >= TMILL_WAIT_DEVICE) {
+        tmill__attribute_time(self, waiter, wait->end);
+        set_mark(self, waiter, device_key(late->index), 0, 0);
+        set_mark(self, late, device_key(waiter->index), 0, 0);
+    }
     if (wait->state == TMILL_LATE_SENDER) /* The messages that one call completes have no order. */
         keep_late_sender(
             self, waiter,
@@ -192,12 +233,12 @@ void tmill__enter_team(tmill__replayer *self, location *own, const tmill__matche
     graft.team = tmill__shown_node(self->analysis, tmill__grafted(&self->log->grafter, graft, begin->op.team_node));
     if (graft.base == own->graft.base && graft.root == own->graft.root && graft.team == own->graft.team) return;
     const int64_t forked = TMILL_MIN(TMILL_MAX(begin->due, begin->op.enter), begin->op.leave);
-    char *room = room_for_record(self, 0);
+    char *room = tmill__room_for_record(self->log, 0);
     if (room)
-        write_record(self, room,
-                     (uint64_t[TMILL_LOG_FIELDS]){
-                         own->index, own->graft.base, own->graft.root, [TMILL_LOG_INNER_WAITS] = own->graft.team,
-                         [TMILL_LOG_END] = (uint64_t)forked - (uint64_t)self->analysis->run.from});
+        tmill__write_record(self->log, room,
+                            (uint64_t[TMILL_LOG_FIELDS]){
+                                own->index, own->graft.base, own->graft.root, [TMILL_LOG_INNER_WAITS] = own->graft.team,
+                                [TMILL_LOG_END] = (uint64_t)forked - (uint64_t)self->analysis->run.from});
     own->graft = graft;
 }
 

@@ -1,5 +1,5 @@
 /* The account of the lost time, and POP's efficiencies in the multiplicative scheme: those of all threads are MPI's
- * times the threading's. */
+ * times the threading's, and times the offload's where there are GPUs. */
 #include "analysis/steps.h"
 
 #include <math.h>
@@ -52,11 +52,12 @@ void tmill__find_efficiencies(tmill__analysis *self) {
             tmill__thread_times *thread = &self->threads[location];
             if (!thread->counts || !thread->selected) continue;
             thread->used[TMILL_USED_BY_THREADING] =
-                TMILL_MIN(thread->used[TMILL_USED_BY_THREADING],
-                          length - thread->used[TMILL_USEFUL] - thread->used[TMILL_USED_BY_MPI]);
+                TMILL_MIN(thread->used[TMILL_USED_BY_THREADING], length - thread->used[TMILL_USEFUL] -
+                                                                     thread->used[TMILL_USED_BY_MPI] -
+                                                                     thread->used[TMILL_USED_BY_OFFLOAD]);
             add_losses(self, thread, length);
             thread->used[TMILL_UNUSED] = length - thread->used[TMILL_USEFUL] - thread->used[TMILL_USED_BY_MPI] -
-                                         thread->used[TMILL_USED_BY_THREADING];
+                                         thread->used[TMILL_USED_BY_THREADING] - thread->used[TMILL_USED_BY_OFFLOAD];
             for (size_t use = 0; use < TMILL_USES; use++)
                 self->used[use] = tmill__add_ticks(self->used[use], thread->used[use]);
             add(&of_threads, thread->used[TMILL_USEFUL]);
@@ -70,7 +71,9 @@ void tmill__find_efficiencies(tmill__analysis *self) {
     if (self->lost_main_threads || self->is_matching_in_doubt) of_threads = of_processes = (useful_times){0};
     self->overall = efficiency_of(of_threads, (double)length);
     self->mpi = efficiency_of(of_processes, (double)length);
-    self->threading = (tmill__efficiency){ratio(self->overall.parallel, self->mpi.parallel),
+    const double useful = (double)self->used[TMILL_USEFUL], offload = (double)self->used[TMILL_USED_BY_OFFLOAD];
+    self->offload = offload > 0 ? useful / (useful + offload) : 1;
+    self->threading = (tmill__efficiency){ratio(self->overall.parallel, self->mpi.parallel * self->offload),
                                           ratio(self->overall.load_balance, self->mpi.load_balance),
-                                          ratio(self->overall.communication, self->mpi.communication)};
+                                          ratio(self->overall.communication, self->mpi.communication * self->offload)};
 }

@@ -1,5 +1,5 @@
 /* The waits in the window, added up by state, call path and location. */
-#include "analysis/steps.h"
+#include "analysis/devices.h"
 
 enum { LEAST_STRAY_ENDS = 16 };
 static const double least_overhead = 0.01; /* of the run, for forking and joining to be a finding */
@@ -59,10 +59,11 @@ void tmill__add_wait(tmill__analysis *self, tmill__wait_sums *sums, tmill__found
     self->rows.at[row].place.time += time;
     group->count++;
     group->time = tmill__add_ticks(group->time, time);
-    /* Threads are always idle while MPI starts and ends, which is not the first thing to fix. */
-    group->ranked_time = tmill__add_ticks(group->ranked_time, wait->state == TMILL_IDLE_THREADS
-                                                                  ? (uint64_t)tmill__overlap(wait->span, self->measured)
-                                                                  : time);
+    /* Threads and devices are always idle while MPI starts and ends, which is not the first thing to fix. */
+    group->ranked_time =
+        tmill__add_ticks(group->ranked_time, wait->state == TMILL_IDLE_THREADS || wait->state == TMILL_IDLE_DEVICE
+                                                 ? (uint64_t)tmill__overlap(wait->span, self->measured)
+                                                 : time);
     if (wait->is_inferred) group->inferred_time = tmill__add_ticks(group->inferred_time, time);
     const tmill__place late = {wait->late_location, wait->late_node, time};
     if (names_partners) self->late.at[recent->partner].place.time += time;
@@ -95,6 +96,9 @@ void tmill__wait_sums_free(tmill__wait_sums *sums) {
 double tmill__share_of_run(const tmill__analysis *analysis, unsigned state, uint64_t time) {
     size_t locations = state < TMILL_FIRST_THREAD_STATE ? TMILL_MAX(analysis->mpi_threads, analysis->selected_processes)
                                                         : analysis->selected_threads;
+    if (analysis->devices && state == TMILL_IDLE_DEVICE) locations = analysis->devices->selected;
+    if (analysis->devices && state == TMILL_WAIT_DEVICE)
+        locations = TMILL_MAX(analysis->devices->waiting_threads, analysis->selected_processes);
     return time ? (double)time /
                       ((double)(analysis->window.until - analysis->window.from) * (double)TMILL_MAX(locations, 1))
                 : 0;

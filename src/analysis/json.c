@@ -1,6 +1,7 @@
 /* The whole analysis as JSON, which docs/analysis.md describes. */
 #include "analysis/wording.h"
 
+#include "analysis/devices.h"
 #include "analysis/ending.h"
 #include "analysis/json_statistics.h"
 #include "model/names.h"
@@ -218,7 +219,7 @@ static void add_factors(tmill__json *json, tmill__efficiency efficiency) {
 }
 
 static void add_uses(tmill__json *json, const uint64_t *used) {
-    static const char *const keys[TMILL_USES] = {"useful_ns", "mpi_ns", "threading_ns", "idle_ns"};
+    static const char *const keys[TMILL_USES] = {"useful_ns", "mpi_ns", "threading_ns", "idle_ns", "offload_ns"};
     for (size_t use = 0; use < TMILL_USES; use++) tmill__json_unsigned(json, keys[use], used[use]);
 }
 
@@ -227,17 +228,65 @@ static void add_efficiency(analysis_writer *self) {
     tmill__json *json = &self->json;
     tmill__json_open(json, "efficiency", '{');
     tmill__json_text(json, "scheme", "POP, multiplicative");
-    tmill__json_text(json, "useful", TMILL_USEFUL_TIME);
+    tmill__json_text(json, "useful", tmill__useful_time(analysis));
     tmill__json_text(json, "window", tmill__measured_window(analysis));
     add_span(json, analysis->measured);
     add_uses(json, analysis->used);
     add_factors(json, analysis->overall);
+    tmill__json_real(json, "offload", analysis->offload);
+    if (analysis->devices) {
+        const tmill__device_efficiency found = tmill__find_device_efficiency(analysis);
+        tmill__json_open(json, "devices", '{');
+        add_factors(json, found.factors);
+        tmill__json_real(json, "orchestration", found.orchestration);
+        tmill__json_close(json, '}');
+    }
     for (int i = 0; i < 2; i++) {
         tmill__json_open(json, i ? "openmp" : "mpi", '{');
         add_factors(json, i ? analysis->threading : analysis->mpi);
         tmill__json_close(json, '}');
     }
     tmill__json_close(json, '}');
+}
+
+static void add_device(analysis_writer *self, const tmill__device *device) {
+    tmill__json *json = &self->json;
+    const uint64_t *time = device->time;
+    tmill__omitted omitted = {0};
+    tmill__json_open(json, NULL, '{');
+    tmill__json_text(json, "name", tmill__pool_text(&self->analysis->devices->names, device->name));
+    tmill__json_rank(json, "rank", self->analysis, device->process);
+    tmill__json_unsigned(json, "kernels", device->kernels);
+    tmill__json_unsigned(json, "kernel_ns", time[TMILL_KERNEL_WORK]);
+    tmill__json_unsigned(json, "communication_ns", time[TMILL_COMMUNICATION_WORK]);
+    tmill__json_unsigned(json, "hidden_communication_ns", tmill__hidden_communication(device));
+    tmill__json_unsigned(json, "copy_ns", time[TMILL_COPY_WORK]);
+    tmill__json_unsigned(json, "hidden_copy_ns", time[TMILL_COPY_WORK] + time[TMILL_ANY_KERNEL] - time[TMILL_ANY_WORK]);
+    tmill__json_unsigned(json, "idle_ns", device->idle);
+    tmill__json_open(json, "active", '{');
+    add_span(json, device->active);
+    tmill__json_unsigned(json, "idle_ns",
+                         (uint64_t)(device->active.until - device->active.from) - time[TMILL_ANY_WORK]);
+    tmill__json_close(json, '}');
+    tmill__json_open(json, "idle_causes", '[');
+    for (size_t i = 0; i < device->idle_causes.count && tmill__sink_pass(json->sink); i++) {
+        const tmill__place *cause = &device->idle_causes.at[i];
+        if (omits(&omitted, i, cause->time)) continue;
+        open_place(self, NULL, cause);
+        tmill__json_real(json, "share", (double)cause->time / (double)device->idle);
+        tmill__json_close(json, '}');
+    }
+    tmill__json_close(json, ']');
+    tmill__json_omitted(json, "idle_causes_omitted", "total_ns", omitted);
+    tmill__json_close(json, '}');
+}
+
+static void add_devices(analysis_writer *self) {
+    const tmill__devices *devices = self->analysis->devices;
+    tmill__json_open(&self->json, "devices", '[');
+    for (size_t i = 0; devices && i < devices->list.count; i++)
+        if (devices->list.at[i].selected) add_device(self, &devices->list.at[i]);
+    tmill__json_close(&self->json, ']');
 }
 
 /* The least useful time of a listed thread. *ties is set to how many threads with just that time are listed. */
@@ -303,6 +352,7 @@ void tmill__write_analysis_json(const tmill__analysis *analysis, tmill__sink *si
     add_delay_costs(&self);
     add_critical_path(&self);
     add_threads(&self);
+    add_devices(&self);
     tmill__add_statistics_json(analysis, &self.json);
     tmill__json_close(&self.json, '}');
     sink->text.failed |= self.text.failed;

@@ -59,7 +59,7 @@ static void add_functions(const tmill__analysis *analysis, tmill__json *json) {
         tmill__spare spare;
         tmill__json_open(json, NULL, '{');
         tmill__json_text(json, "function",
-                         tmill__trace_name(analysis->trace, TMILL_IS_REGION, activity->region, spare));
+                         tmill__whole_name(&analysis->names, analysis->trace, activity->region, spare));
         tmill__json_unsigned(json, "exclusive_ns", activity->time);
         tmill__json_real(json, "contention", activity->contention);
         if (activity->contention > 0)

@@ -164,7 +164,8 @@ static void drain(void *context, bool is_last) {
     for (uint32_t i = 0; i < queue->location_count; i++) {
         location *own = &self->locations[i];
         tmill__op_queue_pass(queue, i, tmill__op_index(own->first));
-        if (is_last && self->analysis->threads[i].counts) tmill__attribute_time(self, own, INT64_MAX);
+        if (is_last && (self->analysis->threads[i].counts || own->is_stream))
+            tmill__attribute_time(self, own, INT64_MAX);
         if (is_last) tmill__end_zone(self, own);
     }
 }
@@ -188,7 +189,9 @@ static bool start_location(tmill__replayer *self, uint32_t index) {
                       .first = tmill__op_ref_of(index, 0),
                       .end = tmill__op_ref_of(index, 0),
                       .uses_threads = analysis->index.processes.list.at[process].count > 1 || ops->locks_windows,
-                      .is_main = tmill__is_main_thread(&analysis->index, index),
+                      .is_stream = tmill__runs_device_work(analysis, index),
+                      .is_main =
+                          !tmill__runs_device_work(analysis, index) && tmill__is_main_thread(&analysis->index, index),
                       .now = ops->first,
                       .zone = {ops->first, ops->first},
                       .free_since = TMILL_MIN(start, analysis->has_start_up ? start : ops->first)};
@@ -229,6 +232,7 @@ tmill_status tmill__replay(const tmill__run *run, const tmill__analysis_options 
     for (uint32_t i = 0; ok && i < count; i++) ok = start_location(&self, i);
     tmill_status status = ok ? tmill__match(run, &self.matching, err) : tmill__no_memory(err);
     keep_counts(analysis, self.matching.counts);
+    if (status == TMILL_OK && analysis->devices) tmill__charge_idle_devices(analysis, &self.waits, log);
     tmill__match_spool_close(&analysis->index.store, &log->records);
     for (size_t i = 0; self.locations && i < count; i++) {
         location *own = &self.locations[i];

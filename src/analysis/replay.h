@@ -3,8 +3,8 @@
 #ifndef TMILL_ANALYSIS_REPLAY_H
 #define TMILL_ANALYSIS_REPLAY_H
 
+#include "analysis/devices.h"
 #include "analysis/history.h"
-#include "analysis/steps.h"
 
 enum { TMILL_KEPT_LATE_SENDERS = 100, TMILL_KEPT_GROUPS = 64, TMILL_PENDING_TIMES = 32 };
 
@@ -37,7 +37,7 @@ typedef struct tmill__replayed_location {
     uint32_t next_sleeper;    /* plus 1: the next that waits for the same location */
     uint32_t sleepers;        /* plus 1: the first that waits for a later call of this location */
     uint32_t expected;        /* waiters that have yet to come to its call */
-    bool is_ready, uses_threads, is_main;
+    bool is_ready, uses_threads, is_stream, is_main;
     bool is_violating; /* Its wait's partner began after its own end. */
 
     tmill__match_spool_reader timeline;

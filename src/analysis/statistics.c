@@ -115,6 +115,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
         own->now = (int64_t)batch->time[0];
         find_bin(analysis, own, true);
     }
+    location_state->pairer.keeps_overlaps = true;
     const tmill_status status = tmill__pair(&location_state->pairer, batch, 0, batch->count, self, on_enter, on_leave,
                                             tmill__skip_event, task->err);
     return hand_over(self) ? status : tmill__no_memory(task->err);
@@ -194,7 +195,7 @@ static bool choose_functions(statistics *self) {
         times[paths->facts.at[node].function].time += (uint64_t)analysis->path_times.at[node].selected;
     if (ok) qsort(times + 1, paths->regions.count - 1, sizeof *times, by_time);
     for (size_t i = 1; ok && i < paths->regions.count; i++) {
-        if (times[i].region == TMILL_TRACER_REGION) continue;
+        if (times[i].region >= TMILL_GAP_REGION) continue;
         if (analysis->functions.count == TMILL_MAX_LISTED) {
             analysis->omitted_functions.count += times[i].time > 0;
             analysis->omitted_functions.sum += times[i].time;

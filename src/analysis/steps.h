@@ -67,6 +67,10 @@ typedef struct tmill__wait_log {
     int64_t *first_waits; /* by location: when its first wait ends, or INT64_MAX */
 } tmill__wait_log;
 
+/* Room for a record with this many delays, or NULL. The caller puts them there, and then the fields. */
+char *tmill__room_for_record(tmill__wait_log *log, size_t delays);
+void tmill__write_record(tmill__wait_log *log, char *room, const uint64_t *fields);
+
 /* The sums of waits and details while the replay finds them. */
 typedef struct tmill__wait_sums {
     tmill__map groups, rows, details, late_places, late;

@@ -1,6 +1,7 @@
 /* The report for a person at a terminal: one screen, the worst first. */
 #include "analysis/wording.h"
 
+#include "analysis/devices.h"
 #include "analysis/ending.h"
 #include "base/durations.h"
 #include "model/classify.h"
@@ -34,9 +35,8 @@ static void add_distinction(tmill__buffer *out, const tmill__analysis *self, siz
         for (; own && other && nodes[own].region == nodes[other].region; shared++)
             own = nodes[own].parent, other = nodes[other].parent;
         if (shared < 2 || !own) continue;
-        tmill__spare spare;
         tmill__buffer_text(out, " by way of ");
-        tmill__add_short_name(out, tmill__node_name(self, own, spare));
+        tmill__add_function(out, self, own);
         return;
     }
 }
@@ -128,7 +128,8 @@ static void add_findings(tmill__buffer *out, const tmill__analysis *self, bool h
         tmill__buffer_format(out, ".\n   %s: ", tmill__state_names[finding->state]);
         tmill__add_duration(out, (double)finding->time, false);
         tmill__buffer_text(out, " in ");
-        if (finding->state == TMILL_IDLE_THREADS || finding->state == TMILL_TEAM_OVERHEAD)
+        if (finding->state == TMILL_IDLE_THREADS || finding->state == TMILL_TEAM_OVERHEAD ||
+            finding->state == TMILL_IDLE_DEVICE)
             tmill__add_count(out, finding->count, "stretch", "stretches");
         else
             tmill__add_count(out, finding->count, "call", "calls");
@@ -171,13 +172,26 @@ static void add_efficiency(tmill__buffer *out, const char *title, tmill__efficie
                          100 * efficiency.parallel, 100 * efficiency.load_balance, 100 * efficiency.communication);
 }
 
+static void add_device_efficiency(tmill__buffer *out, const tmill__analysis *self) {
+    const tmill__device_efficiency found = tmill__find_device_efficiency(self);
+    if (self->used[TMILL_USED_BY_OFFLOAD])
+        tmill__buffer_format(out, "   %-9s%5.1f%% of the host's work is outside GPU calls\n", "Offload",
+                             100 * self->offload);
+    if (!isnan(found.factors.load_balance))
+        tmill__buffer_format(out,
+                             "   %-9s%5.1f%% = load balance %5.1f%% x communication %5.1f%% x orchestration %5.1f%%\n",
+                             "Devices", 100 * found.factors.parallel, 100 * found.factors.load_balance,
+                             100 * found.factors.communication, 100 * found.orchestration);
+}
+
 static void add_efficiencies(tmill__buffer *out, const tmill__analysis *self) {
-    if (self->selected_threads < 2 || isnan(self->overall.load_balance)) return;
+    if (!self->devices && (self->selected_threads < 2 || isnan(self->overall.load_balance))) return;
     tmill__buffer_format(out, "\nEfficiency %s (", tmill__measured_window(self));
     tmill__add_duration(out, (double)(self->measured.until - self->measured.from), false);
-    tmill__buffer_text(out, "). Useful is " TMILL_USEFUL_TIME ".\n");
+    tmill__buffer_format(out, "). Useful is %s.\n", tmill__useful_time(self));
     add_efficiency(out, "Parallel", self->overall);
     add_losses(out, self);
+    if (self->devices) add_device_efficiency(out, self);
     if (self->selected_threads == self->selected_processes || !self->mpi_threads || self->selected_processes < 2)
         return;
     add_efficiency(out, "MPI", self->mpi);
@@ -232,6 +246,7 @@ void tmill__write_analysis_text(const tmill__analysis *self, tmill__sink *sink) 
     add_findings(out, self, has_verdict);
     if (!self->findings.count && !self->is_matching_in_doubt && self->thread_count > 1) add_contention(out, self);
     if (needs_fixing) add_root_causes(out, self);
+    if (self->devices) tmill__add_devices_text(out, self);
     add_efficiencies(out, self);
     /* A path that cannot follow the largest waits would point at those who waited. */
     if (!has_verdict) add_critical_path(out, self);

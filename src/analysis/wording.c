@@ -1,6 +1,6 @@
 #include "analysis/wording.h"
 
-#include "analysis/steps.h"
+#include "analysis/devices.h"
 #include "base/durations.h"
 #include "base/text.h"
 #include "model/names.h"
@@ -16,9 +16,12 @@ const char *const tmill__state_keys[] = {TMILL_STATES(AS_KEY) "omp_management"},
                                                                                          AS_NAME) "OpenMP management"};
 
 const char *tmill__node_name(const tmill__analysis *analysis, uint32_t node, char *spare) {
-    if (node && analysis->paths.tree.nodes.at[node].region == TMILL_TRACER_REGION) return "(the tracer)";
-    return node ? tmill__trace_name(analysis->trace, TMILL_IS_REGION, analysis->paths.tree.nodes.at[node].region, spare)
-                : "(outside any call)";
+    const uint32_t region = analysis->paths.tree.nodes.at[node].region;
+    if (!node) return "(outside any call)";
+    if (region == TMILL_TRACER_REGION) return "(the tracer)";
+    if (region == TMILL_COPY_REGION) return "(a copy)";
+    if (region == TMILL_GAP_REGION) return "(the GPU between kernels)";
+    return tmill__whole_name(&analysis->names, analysis->trace, region, spare);
 }
 
 void tmill__add_short_name(tmill__buffer *out, const char *name) {
@@ -27,6 +30,14 @@ void tmill__add_short_name(tmill__buffer *out, const char *name) {
     if (out->count <= start + LONGEST_NAME + 3) return;
     out->count = start + tmill__utf8_prefix(out->at + start, LONGEST_NAME);
     tmill__buffer_text(out, "...");
+}
+
+void tmill__add_function(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node) {
+    const uint32_t region = analysis->paths.tree.nodes.at[node].region;
+    tmill__spare spare;
+    tmill__add_short_name(out, region >= TMILL_GAP_REGION
+                                   ? tmill__node_name(analysis, node, spare)
+                                   : tmill__screen_name(&analysis->names, analysis->trace, region, spare));
 }
 
 void tmill__add_share(tmill__buffer *out, double share) {
@@ -42,7 +53,12 @@ void tmill__add_who(tmill__buffer *out, const tmill__analysis *analysis, uint32_
     const uint32_t rank = processes->list.at[processes->of[index]].rank;
     const bool is_main = tmill__main_thread(processes, processes->of[index]) == location;
     tmill__spare spare;
-    if (!is_main || processes->list.count == 1) {
+    if (tmill__runs_device_work(analysis, index)) {
+        const tmill__devices *devices = analysis->devices;
+        tmill__add_short_name(out, tmill__pool_text(&devices->names, devices->list.at[devices->of[index]].name));
+        if (processes->list.count == 1) return;
+        tmill__buffer_text(out, " of ");
+    } else if (!is_main || processes->list.count == 1) {
         const char *name = tmill__stored_name(&analysis->trace->defs, TMILL_IS_LOCATION, location->id);
         (name && *name) ? tmill__add_short_name(out, name)
                         : tmill__buffer_format(out, "location %" PRIu64, location->id);
@@ -55,11 +71,10 @@ void tmill__add_who(tmill__buffer *out, const tmill__analysis *analysis, uint32_
 
 void tmill__add_where(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node) {
     const uint32_t parent = analysis->paths.tree.nodes.at[node].parent;
-    tmill__spare spare;
-    tmill__add_short_name(out, tmill__node_name(analysis, node, spare));
+    tmill__add_function(out, analysis, node);
     if (parent) {
         tmill__buffer_text(out, " under ");
-        tmill__add_short_name(out, tmill__node_name(analysis, parent, spare));
+        tmill__add_function(out, analysis, parent);
     }
     /* Without a recorded fork, a team's other threads lack the calls that led to it, and would look like its first. */
     while (analysis->paths.tree.nodes.at[node].parent) node = analysis->paths.tree.nodes.at[node].parent;
@@ -68,15 +83,10 @@ void tmill__add_where(tmill__buffer *out, const tmill__analysis *analysis, uint3
     if (root && root->region_role == TMILL_ROLE_PARALLEL) tmill__buffer_text(out, " on worker threads");
 }
 
-static void add_function(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node) {
-    tmill__spare spare;
-    tmill__add_short_name(out, tmill__node_name(analysis, node, spare));
-}
-
 void tmill__add_activity(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node) {
     const tmill__path_times *times = &analysis->path_times.at[node];
     if (node && times->managing > TMILL_MAX(times->busy, 0)) tmill__buffer_text(out, "forking and joining ");
-    add_function(out, analysis, node);
+    tmill__add_function(out, analysis, node);
 }
 
 static const char *plural_of_locations(const tmill__analysis *analysis) {
@@ -97,7 +107,9 @@ void tmill__add_root_cause(tmill__buffer *out, const tmill__analysis *analysis, 
     tmill__buffer_text(out, " on ");
     if (cause->locations > 1 && cause->largest.time < cause->time / 10 * 9) {
         const bool are_alike = (double)cause->largest.time * cause->locations < 1.25 * (double)cause->time;
-        tmill__buffer_format(out, "%u %s%s", cause->locations, plural_of_locations(analysis),
+        tmill__buffer_format(out, "%u %s%s", cause->locations,
+                             tmill__runs_device_work(analysis, cause->largest.location) ? "streams"
+                                                                                        : plural_of_locations(analysis),
                              are_alike ? " alike" : ", most on ");
         if (are_alike) return;
     }
@@ -109,6 +121,10 @@ void tmill__add_finding(tmill__buffer *out, const tmill__analysis *analysis, con
     const tmill__filter *filter = analysis->paths.selection->filter;
     const tmill__causes *causes = &analysis->causes[finding->key];
     const tmill__place *cause = &causes->places[0];
+    if (finding->state == TMILL_IDLE_DEVICE) {
+        tmill__add_idle_finding(out, analysis);
+        return;
+    }
     tmill__add_share(out, finding->share);
     tmill__buffer_format(out, " of the %s is ", filter->has_from || filter->has_until ? "window" : "run");
     if (finding->state == TMILL_IDLE_THREADS) {
@@ -136,7 +152,17 @@ void tmill__add_finding(tmill__buffer *out, const tmill__analysis *analysis, con
     tmill__buffer_text(out, finding->node ? "spent waiting in " : "spent waiting ");
     tmill__add_where(out, analysis, finding->node);
     tmill__buffer_text(out, "; ");
-    if (cause->time < causes->total / 5) {
+    if (finding->state == TMILL_WAIT_DEVICE && tmill__runs_device_work(analysis, causes->first.largest.location)) {
+        tmill__add_who(out, analysis, causes->first.largest.location);
+        const uint32_t node = causes->first.largest.node;
+        if (analysis->paths.tree.nodes.at[node].region == TMILL_GAP_REGION) {
+            tmill__buffer_text(out, " pauses between its kernels and copies");
+            return;
+        }
+        tmill__buffer_text(out,
+                           causes->first.time > causes->total / 2 ? " is busy with " : " is busy, most of all with ");
+        tmill__add_function(out, analysis, node);
+    } else if (cause->time < causes->total / 5) {
         tmill__buffer_text(out, "the delay is spread thinly, with ");
         tmill__add_share(out, (double)causes->first.time / (double)finding->time);
         tmill__buffer_text(out, " in ");
@@ -199,7 +225,7 @@ bool tmill__add_verdict(tmill__buffer *out, const tmill__analysis *analysis) {
     tmill__buffer_text(out, "The largest loss is unexplained: ");
     tmill__add_share(out, (double)unexplained / all);
     tmill__buffer_text(out, " of the time is in calls whose partners the trace does not show, most of all ");
-    add_function(out, analysis, most);
+    tmill__add_function(out, analysis, most);
     tmill__buffer_byte(out, '.');
     add_longest_worker(out, analysis);
     return true;
@@ -214,6 +240,11 @@ const char *tmill__why_no_findings(const tmill__analysis *analysis) {
     if (analysis->thread_count == 1) return "the run has only one thread, which has nobody to wait for";
     return has_partners ? "no thread was seen to wait for another"
                         : "the trace records no message, collective, barrier or lock that links two threads";
+}
+
+const char *tmill__useful_time(const tmill__analysis *analysis) {
+    return analysis->used[TMILL_USED_BY_OFFLOAD] ? "time outside MPI, OpenMP, pthread and GPU calls, and not idle"
+                                                 : "time outside MPI, OpenMP and pthread calls, and not idle";
 }
 
 const char *tmill__measured_window(const tmill__analysis *analysis) {

@@ -12,10 +12,13 @@ const char *tmill__node_name(const tmill__analysis *analysis, uint32_t node, cha
 /* Printable, and cut short if it is long. */
 void tmill__add_short_name(tmill__buffer *out, const char *name);
 
+/* The same for the function of a call path. */
+void tmill__add_function(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node);
+
 /* "21%", or "0.4%" for a small share. */
 void tmill__add_share(tmill__buffer *out, double share);
 
-/* "rank 3", with the thread if it is not the process's first. */
+/* "rank 3", with the thread if it is not the process's first, or the device if it is a stream. */
 void tmill__add_who(tmill__buffer *out, const tmill__analysis *analysis, uint32_t location);
 
 /* "assemble"; or "forking and joining !$omp parallel", if most of the call path's time goes to that. */
@@ -32,7 +35,7 @@ const char *tmill__why_no_findings(const tmill__analysis *analysis);
 
 /* The window of the efficiencies, and what counts as useful in it. */
 const char *tmill__measured_window(const tmill__analysis *analysis);
-#define TMILL_USEFUL_TIME "time outside MPI, OpenMP and pthread calls, and not idle"
+const char *tmill__useful_time(const tmill__analysis *analysis);
 
 /* "assemble on rank 3", or "assemble on 4 ranks", with the one that stands out or "alike". */
 void tmill__add_root_cause(tmill__buffer *out, const tmill__analysis *analysis, const tmill__root_cause *cause);

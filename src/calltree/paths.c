@@ -1,5 +1,7 @@
 #include "calltree/paths.h"
 
+#include "model/devices.h"
+
 bool tmill__paths_init(tmill__paths *paths, const tmill__selection *selection) {
     *paths = (tmill__paths){.selection = selection};
     pthread_mutex_init(&paths->lock, NULL);
@@ -21,13 +23,17 @@ void tmill__paths_free(tmill__paths *paths) {
 
 static uint32_t find_or_add(tmill__paths *paths, uint32_t parent, uint32_t region);
 
-/* Adds the facts and the hash of a new node. All that an MPI call calls is MPI's time. Otherwise the innermost call
- * decides, so a task that runs inside a barrier is useful. Exclusions change only where the time is shown. */
+/* Adds the facts and the hash of a new node. All that an MPI call calls is MPI's time, and likewise for a GPU's
+ * runtime. Otherwise the innermost call decides, so a task that runs inside a barrier is useful. Exclusions change only
+ * where the time is shown. */
 static bool describe(tmill__paths *paths, uint32_t node) {
     const uint32_t region = paths->tree.nodes.at[node].region, parent = paths->tree.nodes.at[node].parent;
     tmill__path_facts facts = paths->facts.at[parent];
     if (!TMILL_PUSH(paths->hashes, tmill__hash(paths->hashes.at[parent]) + region)) return false;
-    if (facts.use != TMILL_USED_BY_MPI) facts.use = tmill__classify_region(&paths->selection->trace->defs, region).use;
+    const tmill__defs *defs = &paths->selection->trace->defs;
+    if (facts.use != TMILL_USED_BY_MPI && facts.use != TMILL_USED_BY_OFFLOAD)
+        facts.use =
+            tmill__gpu_call_role_of(defs, region) ? TMILL_USED_BY_OFFLOAD : tmill__classify_region(defs, region).use;
     if (!TMILL_PUSH(paths->facts, facts)) return false;
     if (tmill__id_map_get(&paths->selection->excluded, region) != TMILL_ABSENT) return true;
     facts.shown = facts.shown == parent ? node : find_or_add(paths, facts.shown, region);

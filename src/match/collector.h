@@ -52,6 +52,7 @@ typedef struct tmill__collector {
     struct tmill__gathered_time *gathered;
     TMILL_ARRAY(tmill__stretch) carried; /* from one batch to the next */
     int64_t now, next_cut, pause_end;
+    size_t cuts_passed; /* of those that the caller asks for */
     bool is_paused, is_off;
 
     /* During a batch. */

@@ -5,6 +5,8 @@
  */
 #include "match/collector.h"
 
+#include "engine/overlaps.h"
+
 enum { MOST_CARRIED = 64 }; /* paths whose time may gather over the end of a batch */
 
 typedef struct {
@@ -42,6 +44,11 @@ TMILL_INLINE void write_stretch(tmill__collector *self, uint32_t node, tmill__ac
     if (room) timeline->tail.count += (size_t)(put_stretch(room, node, activity, length) - room);
 }
 
+void tmill__add_stretch(tmill__match_store *store, tmill__match_spool *timeline, uint32_t node, uint64_t length) {
+    char *room = tmill__match_spool_room(store, timeline, 2 * sizeof(uint64_t));
+    if (room) timeline->tail.count += (size_t)(put_stretch(room, node, TMILL_OUTSIDE_TEAMS, length) - room);
+}
+
 TMILL_INLINE tmill__activity activity_of(const tmill__collector *self) {
     return self->is_paused || self->is_off ? TMILL_TRACER_PAUSE
            : self->teams.count             ? TMILL_IN_TEAM
@@ -70,6 +77,14 @@ void tmill__plan_cut(tmill__collector *self) {
     int64_t next = self->is_paused ? self->pause_end : INT64_MAX;
     if (filter->has_from && filter->from_ns > self->now) next = TMILL_MIN(next, filter->from_ns);
     if (filter->has_until && filter->until_ns > self->now) next = TMILL_MIN(next, filter->until_ns);
+    const tmill__cuts *cuts = self->index->cuts ? self->index->cuts[self->location->index] : NULL;
+    for (; cuts && self->cuts_passed < cuts->count; self->cuts_passed++) {
+        int64_t time = cuts->at[self->cuts_passed];
+        if (self->index->corrections) time = tmill__corrected(&self->index->corrections[self->location->index], time);
+        if (time <= self->now) continue;
+        next = TMILL_MIN(next, time);
+        break;
+    }
     self->next_cut = self->is_beginning ? INT64_MIN : next;
 }
 
@@ -242,7 +257,9 @@ static void put_down(gathered_time *gathered, tmill__collector *self) {
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
                          tmill__batch *batch) {
     tmill__collector *self = location_state->job_state;
-    if (!take_up(worker, location_state, batch->count)) return tmill__no_memory(task->err);
+    if (!tmill__nest_overlaps(&location_state->pairer, &batch, &location_state->nested) ||
+        !take_up(worker, location_state, batch->count))
+        return tmill__no_memory(task->err);
     tmill__comm_index *index = self->index;
     self->batch = batch;
     self->first_selected = 0;
@@ -354,5 +371,5 @@ void tmill__comm_index_free(tmill__comm_index *index) {
     tmill__processes_free(&index->processes);
     tmill__known_calls_free(&index->calls);
     tmill__store_free(&index->store);
-    *index = (tmill__comm_index){.paths = index->paths, .corrections = index->corrections};
+    *index = (tmill__comm_index){.paths = index->paths, .corrections = index->corrections, .cuts = index->cuts};
 }

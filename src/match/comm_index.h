@@ -74,10 +74,17 @@ typedef struct tmill__location_ops {
 enum { TMILL_GAPS(TMILL_AS_GAP) TMILL_GAP_KINDS };
 /* clang-format on */
 
+/* Rising times, as they were recorded, at which a timeline is cut. */
+typedef TMILL_ARRAY(int64_t) tmill__cuts;
+
+/* Appends to a timeline. */
+void tmill__add_stretch(tmill__match_store *store, tmill__match_spool *timeline, uint32_t node, uint64_t length);
+
 typedef struct tmill__comm_index {
     /* The caller's; each may be NULL. */
     tmill__paths *paths;                  /* With them, there are timelines, and operations of threads and windows. */
     const tmill__correction *corrections; /* of the times, by location */
+    const tmill__cuts *const *cuts;       /* by location; each may be NULL too */
 
     const tmill__selection *selection;
     tmill__processes processes;

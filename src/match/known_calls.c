@@ -1,6 +1,7 @@
 #include "match/known_calls.h"
 
 #include "match/sync_op.h"
+#include "model/devices.h"
 #include "model/names.h"
 
 #include <strings.h>
@@ -123,6 +124,10 @@ static tmill__call_cost cost_of(const tmill__known_call *call, tmill__region_kin
 
 bool tmill__find_known_calls(tmill__known_calls *calls, const tmill__defs *defs) {
     const tmill__def_region *region = NULL;
+    const tmill__def_location *location = NULL;
+    bool has_streams = false;
+    for (size_t next = 0; (location = tmill__defs_next(defs, TMILL_DEF_LOCATION, &next));)
+        has_streams |= tmill__is_gpu_stream(location);
     for (size_t next = 0; (region = tmill__defs_next_distinct(defs, TMILL_DEF_REGION, &next));) {
         const tmill__region_class class = tmill__classify_region(defs, region->self);
         const char *name = tmill__stored_name(defs, TMILL_IS_REGION, region->self);
@@ -130,12 +135,14 @@ bool tmill__find_known_calls(tmill__known_calls *calls, const tmill__defs *defs)
         const bool is_task = !strcmp(name, "OpenMP implicit task");
         calls->is_eztrace |= !strcmp(name, "EZTrace finalize"); /* EZTrace signs a trace only with this region. */
         calls->has_implicit_tasks |= is_task;
-        if (class.role == TMILL_CALL_PLAIN && !is_task) continue;
+        const tmill__gpu_call_role on_gpu = tmill__gpu_call_role_of(defs, region->self);
+        if (class.role == TMILL_CALL_PLAIN && !on_gpu && !is_task) continue;
         tmill__known_call call = {.region = (uint32_t)region->self,
                                   .role = class.role,
                                   .is_mpi = class.kind == TMILL_IN_MPI || class.kind == TMILL_IN_MPI_IO};
         if (call.is_mpi) find_purpose(&call, name);
         call.cost = cost_of(&call, class.kind, name);
+        if (tmill__waits_for_gpu(on_gpu) && !has_streams) call.cost = TMILL_MAY_HIDE_WAITS;
         if (is_task) call.purpose = TMILL_IMPLICIT_TASK;
         if (!tmill__id_map_put(&calls->places, region->self, (uint32_t)calls->list.count) ||
             !TMILL_PUSH(calls->list, call))

@@ -5,7 +5,8 @@
 
 #include "model/records.h"
 
-/* The states of processes come first, and then those of threads: X(STATE, key, name, description) */
+/* The states of processes come first, then those of threads, and then those of devices: X(STATE, key, name,
+ * description) */
 /* clang-format off */
 #define TMILL_STATES(X) \
     X(LATE_SENDER, late_sender, "Late sender", "A receive waits for its send to begin") \
@@ -30,11 +31,17 @@
       "A thread waits for the last to reach an implicit barrier") \
     X(LOCK_CONTENTION, lock_contention, "Lock contention", "A thread waits for a lock that another holds") \
     X(WAIT_JOIN, wait_join, "Wait at join", "A thread waits for another to end") \
-    X(IDLE_THREADS, idle_threads, "Idle threads", "A team's thread has no work until the next fork")
+    X(IDLE_THREADS, idle_threads, "Idle threads", "A team's thread has no work until the next fork") \
+    X(WAIT_DEVICE, wait_device, "Wait for device", "A thread waits for a kernel or a copy to end") \
+    X(IDLE_DEVICE, idle_device, "Idle device", "A device has no work on any of its streams")
 #define TMILL_AS_STATE(STATE, key, name, description) TMILL_##STATE,
 typedef enum { TMILL_STATES(TMILL_AS_STATE) TMILL_WAIT_STATES } tmill__wait_state;
 /* clang-format on */
 enum { TMILL_FIRST_THREAD_STATE = TMILL_OMP_BARRIER };
+
+/* A thread waits to take over a stream's launches. Like a stream's own waits, which have the state TMILL_IDLE_DEVICE,
+ * this only leads from a wait to its cause, and is never reported. */
+enum { TMILL_WAIT_LAUNCHER = TMILL_WAIT_STATES + 1 };
 
 typedef enum {
     /* These are posted, and match in the order of posting. */
@@ -53,7 +60,9 @@ typedef enum {
     TMILL_FORK,
     TMILL_TEAM_BEGIN, /* on a thread that did not fork the team */
     TMILL_TEAM_END,
-    TMILL_JOIN
+    TMILL_JOIN,
+    /* Either end of a wait between a host and a stream, which comes matched: see analysis/device_ops.c. */
+    TMILL_DEVICE_LINK
 } tmill__op_kind;
 
 /* The collective operations that follow OTF2's own. */
@@ -82,17 +91,20 @@ typedef struct tmill__sync_op {
     int64_t enter, leave; /* of its call; a blocking collective's own begin and end */
     union {
         uint64_t bytes;
+        uint64_t overrun;            /* of a device link: how long after its `time` the partner came */
         uint64_t next_request;       /* of a handover */
         uint64_t time_between_tasks; /* of a thread's barrier, whose `enter` is the end of its last task there */
     };
     union {
         uint64_t request;
-        uint64_t margin; /* of a blocking collective: its call's time before `enter` and after `leave` */
+        uint64_t partner; /* of a device link: the tmill__op_ref that it waits for, or 0 */
+        uint64_t margin;  /* of a blocking collective: its call's time before `enter` and after `leave` */
     };
     uint32_t node; /* its call path */
     uint32_t comm; /* or its window, team or lock */
     union {
         uint32_t peer;         /* a process, or TMILL_NONE32; for a thread's lock, what else tells locks apart */
+        uint32_t waiters;      /* of a device link: how many wait for it */
         uint32_t team_size;    /* that a fork asks for */
         uint32_t forking_node; /* of a team's begin, once it is matched */
     };

@@ -212,6 +212,15 @@ void tmill__pass_deadlines(tmill__matcher *self, tmill__matched_process *process
     expire(self, &self->window_waiters, time);
 }
 
+static void take_device_link(tmill__matcher *self, tmill__matched_op *matched) {
+    matched->awaited = matched->op.partner;
+    matched->due = matched->op.time + (int64_t)matched->op.overrun;
+    matched->waiters = matched->op.waiters;
+    matched->state = matched->op.operation;
+    matched->outcome = TMILL_IS_SETTLED | (matched->awaited ? TMILL_WAITED : 0);
+    self->counts->links_threads = true;
+}
+
 void tmill__match_thread_op(tmill__matcher *self, tmill__matched_process *process, tmill__op_ref ref,
                             tmill__matched_op *matched) {
     const tmill__sync_op *op = &matched->op;
@@ -220,6 +229,7 @@ void tmill__match_thread_op(tmill__matcher *self, tmill__matched_process *proces
     case TMILL_ACQUIRE: acquire(self, waiters, ref, op); break;
     case TMILL_RELEASE: release(self, waiters, ref, matched); break;
     case TMILL_THREAD_BARRIER: reach_barrier(self, process, ref, matched); break;
+    case TMILL_DEVICE_LINK: take_device_link(self, matched); break;
     case TMILL_FORK: fork_team(self, process, ref, op); break;
     case TMILL_TEAM_BEGIN: begin_team(self, process, ref, matched); break;
     case TMILL_TEAM_END: end_team(self, process, ref, matched); break;

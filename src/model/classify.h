@@ -33,8 +33,16 @@ typedef enum {
     TMILL_CATEGORIES
 } tmill__category;
 
-/* What time counts as in the POP efficiencies. TMILL_UNUSED is a thread's idle time, and never a region's. */
-typedef enum { TMILL_USEFUL, TMILL_USED_BY_MPI, TMILL_USED_BY_THREADING, TMILL_UNUSED, TMILL_USES } tmill__use;
+/* What time counts as in the POP efficiencies. TMILL_UNUSED is a thread's idle time, and never a region's.
+ * Offload is the time in a GPU's runtime, which model/devices.h knows. */
+typedef enum {
+    TMILL_USEFUL,
+    TMILL_USED_BY_MPI,
+    TMILL_USED_BY_THREADING,
+    TMILL_UNUSED,
+    TMILL_USED_BY_OFFLOAD,
+    TMILL_USES
+} tmill__use;
 
 /* The part that a call plays in waiting for other ranks or threads. */
 typedef enum {

@@ -14,9 +14,9 @@ from support.program import run
 ALONE, UNLINKED = "only one thread", "that links two threads"
 # The matched messages, and part of the first finding or of the reason that there is none.
 PUBLIC = {
-    "cloverleaf-openacc": (302, "MPI_Barrier under clover_barrier; rank 1 is late, in build_field"),
-    "jacobi-cuda-cpu050": (2000, "no one cause has half of it, and 43% is due to init_cuda"),
-    "jacobi-xeonphi-tasks": (0, "Master thread is late, in !$omp offloading overhead"),
+    "cloverleaf-openacc": (302, "in start under initialise, there most of all in build_field"),
+    "jacobi-cuda-cpu050": (2000, "GPU 0 is idle 89% of the run, mostly while rank 1 is in !$omp for"),
+    "jacobi-xeonphi-tasks": (0, "mostly while Master thread is in !$omp offloading overhead"),
     "lo2s-firestarter": (0, UNLINKED),
     "mpi-custom-communicator": (1, "MPI_Finalize under main; rank 3 is late"),
     "mpi-tags-casita": (18, "rank 1 is late, in _Z5sleepd"),
@@ -27,7 +27,7 @@ PUBLIC = {
     "ping-pong-otf2": (16, "waiting in MPI_Send"),
     "ping-pong-otf2-papi": (16, "waiting in MPI_Send"),
     "roco2-power9-metrics": (0, "lost to idle threads"),
-    "simple-mi300-example-run": (0, ALONE),
+    "simple-mi300-example-run": (0, "GPU 0 is busy with heavy_kernel"),
     "skylake-power-papi": (0, ALONE),
     "sstmacro-nonblocking": (1440, "waiting in MPI_Waitall"),
     "stencil4d-64": (1024, "waiting in MPI_Barrier"),
