@@ -298,32 +298,32 @@ class Expected:
             defaultdict(functools.partial(numpy.full, len(names), start)) for start in (0.0, numpy.inf, -numpy.inf)
         )
 
-    def add(self, counter, times, values, functions, starts, ends):
-        row = self.rows[counter]
+    def add(self, member, times, values, functions, starts, ends):
+        row = self.rows[member]
         values = values * row["scale"]
         if row["kind"] == "total":
             before, after = (numpy.interp(edges, times, values - values[0]) for edges in (starts, ends))
-            numpy.add.at(self.sums[counter], functions, after - before)
+            numpy.add.at(self.sums[member], functions, after - before)
             return
         covered, integrals, least, most = gauge_figures(row["mode"], times, values, starts, ends)
-        numpy.add.at(self.sums[counter], functions[covered], integrals / 1e9)
-        numpy.minimum.at(self.least[counter], functions[covered], least)
-        numpy.maximum.at(self.most[counter], functions[covered], most)
+        numpy.add.at(self.sums[member], functions[covered], integrals / 1e9)
+        numpy.minimum.at(self.least[member], functions[covered], least)
+        numpy.maximum.at(self.most[member], functions[covered], most)
 
     def check(self, tolerance):
         """Regions that share a name are one function here."""
         ours, numbers = Expected(self.found, self.names), {name: i for i, name in enumerate(self.names)}
         for function in self.found.summary["functions"]:
-            for counter, one in function["counters"].items():
+            for member, one in function["counters"].items():
                 i = numbers[function["name"]]
-                ours.sums[counter][i] += one.get("total", one.get("integral"))
-                ours.least[counter][i] = min(ours.least[counter][i], one.get("min", numpy.inf))
-                ours.most[counter][i] = max(ours.most[counter][i], one.get("max", -numpy.inf))
-        for counter, row in self.rows.items():
+                ours.sums[member][i] += one.get("total", one.get("integral"))
+                ours.least[member][i] = min(ours.least[member][i], one.get("min", numpy.inf))
+                ours.most[member][i] = max(ours.most[member][i], one.get("max", -numpy.inf))
+        for member, row in self.rows.items():
             whole, peak = abs(row.get("total", row.get("integral"))), abs(row.get("max", 0))
             for part, scale in [("sums", whole), ("least", peak), ("most", peak)]:
-                sides = (getattr(side, part)[counter] for side in (ours, self))
-                numpy.testing.assert_allclose(*sides, tolerance, 1e-6 * scale, err_msg=f"{counter}: {part}")
+                sides = (getattr(side, part)[member] for side in (ours, self))
+                numpy.testing.assert_allclose(*sides, tolerance, 1e-6 * scale, err_msg=f"{member}: {part}")
 
 
 @pytest.mark.parametrize("seed", range(6))
