@@ -200,12 +200,15 @@ static void cross_span(tmill__series *self, const sample_span *span) {
 
 /* Since the last samples, the timeline may have grown, and the interval that was its last may have ended. */
 static void follow_timeline(tmill__series *self) {
-    const tmill__keyed_interval *next = upcoming(self);
-    self->next_edge = next ? next->start : UINT64_MAX;
+    const tmill__keyed_timeline *timeline = self->timeline;
+    self->next_edge = UINT64_MAX;
+    if (!timeline) return;
+    const size_t next = self->passed - timeline->dropped;
+    if (next < timeline->list.count) self->next_edge = timeline->list.at[next].start;
     if (self->older.count) self->next_edge = TMILL_MIN(self->next_edge, self->older.at[self->older.count - 1].end);
-    for (size_t i = 0; self->timeline && i < self->recent.count; i++) {
+    for (size_t i = 0; i < self->recent.count; i++) {
         tmill__open_interval *open = &self->recent.at[i];
-        open->end = self->timeline->list.at[open->number - self->timeline->dropped].end;
+        open->end = timeline->list.at[open->number - timeline->dropped].end;
         self->next_edge = TMILL_MIN(self->next_edge, open->end);
     }
 }
