@@ -109,7 +109,8 @@ static bool add_proportions(tmill__buffer *out, const tmill__analysis *self) {
         tmill__add_share(out, (double)self->lost[TMILL_LOST_WAITING] / all);
         tmill__buffer_text(out, " is waiting.\n");
     } else if (self->findings.count && waiting < notable_share) {
-        tmill__buffer_text(out, "All the waiting that was seen is less than 1% of the time.\n");
+        tmill__buffer_text(out, "All the waiting that was seen is less than 1% of the time");
+        tmill__buffer_text(out, self->index.calls.is_eztrace ? ", but EZTrace may have missed far more.\n" : ".\n");
     }
     if (is_transfer_largest) {
         tmill__buffer_text(out, "The largest loss is not waiting but the transfer of data: ");

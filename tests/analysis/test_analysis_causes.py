@@ -143,6 +143,7 @@ def test_the_first_finding_names_the_planted_cause(name, function, ranks):
         ("eztrace/lammps-melt.tmill", "The largest loss is unexplained: 89%"),
         ("eztrace/mpi4py.tmill", "No verdict: 80 sends or receives are missing"),
         ("eztrace/comms-fence.tmill", "what it does not record counts as useful"),
+        ("eztrace/comms-fence.tmill", "less than 1% of the time, but EZTrace may have missed"),
         ("eztrace/hybrid-default.tmill", "OpenMP   100.0%"),
         ("eztrace/hybrid-openmp.tmill", "1. 47% of the run is spent waiting in OpenMP Parallel under Working; P#0T#1"),
         ("eztrace/hybrid-clang-ompt.tmill", "1. 44% of the run"),
