@@ -223,14 +223,13 @@ typedef struct tmill__analysis {
     uint64_t used[TMILL_USES], lost[TMILL_LOSS_KINDS], lost_total;
 
     /* The statistics. */
-    bool has_statistics;
+    bool has_statistics, has_spilled_cells;
     TMILL_ARRAY(tmill__function_activity) functions; /* by falling time */
     tmill__omitted omitted_functions, omitted_cells;
     TMILL_ARRAY(tmill__matrix_cell) matrix; /* by sender and receiver */
     uint32_t recent_cells[4096];            /* places in the matrix, by a hash of the pair */
     size_t merged_cells;
     tmill__match_spool spilled_cells[64]; /* by sender, while there are too many for memory */
-    bool has_spilled_cells;
     uint64_t message_sizes[TMILL_BUCKETS];
     uint64_t traffic_bins[TMILL_SERIES][TMILL_MAX_BINS];
 } tmill__analysis;

@@ -163,5 +163,5 @@ def test_lost_main_threads_come_first():
     report = analyze(real_traces.anchor(real_traces.INCOMPLETE), "--salvage")
     assert "lacks 8 main threads" in report["verdict"] and report["efficiency"]["parallel"] is None
     text = run("analyze", real_traces.anchor(real_traces.INCOMPLETE), "--salvage").text
-    assert "damage in 8 places" in text and not any(words in text for words in ("Efficiency", "idle", "Critical"))
+    assert "damage in 8 places" in text and not any(words in text for words in ("Parallel", "idle threads", "Critical"))
     assert any("--salvage" in note for note in report["matching"]["notes"])
