@@ -42,8 +42,9 @@ function causeLink({text, row, function: index}) {
 
 /** @param {Finding} finding @param {number} most the greatest wait of any finding in the window */
 function card(finding, most) {
-  const {text, state, count, causes, window: part, worst} = finding;
-  const waits = `${counted(part.count, "wait")}${part.count < count ? " in this window" : ""}`;
+  const {text, state, count, causes, window: part = finding, worst} = finding;
+  const scope = !finding.window ? " in the whole run" : part.count < count ? " in this window" : "";
+  const waits = `${counted(part.count, "wait")}${scope}`;
   const longest = `worst ${duration(worst.end - worst.start)} on ${rowName(worst.row)}`;
   const shares = causes.flatMap((cause, at) => [`${at ? ", " : "Causes: "}${percent(cause.share)} `, causeLink(cause)]);
   return element(
@@ -96,7 +97,7 @@ function content(answer) {
   const {state, error, verdict, none, notes, findings} = answer;
   if (state === "loading") return [placeholder("Looking for waits…", "The timeline can be used meanwhile.")];
   if (state === "failed") return [placeholder("The analysis failed", error ?? "")];
-  const most = Math.max(1, ...findings.map((finding) => finding.window.time));
+  const most = Math.max(1, ...findings.map((finding) => (finding.window ?? finding).time));
   const cards = findings.length
     ? findings.map((finding) => card(finding, most))
     : [placeholder("No findings", sentence(none ?? ""))];

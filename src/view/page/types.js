@@ -93,7 +93,7 @@
  * @property {number} share
  * @property {number} time
  * @property {number} count
- * @property {{time: number, count: number}} window
+ * @property {{time: number, count: number}} [window] absent if only the whole run's sums are known
  * @property {Cause[]} causes
  * @property {Stretch} worst
  * @property {number} late_row which the worst wait was for

@@ -37,10 +37,12 @@ static void write_finding(tmill__answer *self, const tmill__insights *insights, 
     tmill__json_unsigned(&self->json, "time", finding->time);
     tmill__json_unsigned(&self->json, "count", finding->count);
     write_causes(self, "causes", insights, &shown->causes);
-    tmill__json_open(&self->json, "window", '{');
-    tmill__json_unsigned(&self->json, "time", time);
-    tmill__json_unsigned(&self->json, "count", count);
-    tmill__json_close(&self->json, '}');
+    if (shown->waits.count) { /* The analysis gives only the sums of some states, such as idle devices. */
+        tmill__json_open(&self->json, "window", '{');
+        tmill__json_unsigned(&self->json, "time", time);
+        tmill__json_unsigned(&self->json, "count", count);
+        tmill__json_close(&self->json, '}');
+    }
     tmill__json_open(&self->json, "worst", '{');
     tmill__write_row(self, "row", worst.row);
     tmill__write_time(self, "start", worst.span.from);

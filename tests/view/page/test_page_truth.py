@@ -66,7 +66,7 @@ def test_the_efficiencies_name_their_window_and_damage_is_in_sight(viewer, tmp_p
     viewer.open(report.as_uri(), WHOLE)
     assert "--salvage" in viewer.text("#coverage")
     assert viewer.text(".measured") == "Efficiency between MPI_Init and MPI_Finalize (10.0 ms of 100 ms)"
-    assert "damaged places" in viewer.texts(".cards > *")[0] + viewer.texts(".cards > *")[1]
+    assert "what --salvage could not read is missing" in " ".join(viewer.texts(".cards > *")[:2])
     assert viewer.click(".measured .link").window == (80 * MS, 90 * MS)
     assert viewer.press("4").text("#matrix").startswith("No messages in what was read")
 
@@ -173,5 +173,6 @@ def test_a_line_goes_from_a_launch_to_its_kernel(viewer, serve, tmp_path):
     (x0, y0), (x1, y1) = viewer.point(0, 10 * MS), viewer.point(1, 50 * MS)
     middle = (x0 + x1) / 2, (y0 + y1) / 2
     assert viewer.text("#launch-count") == "1 launch"
+    assert "is idle" in (idle := viewer.texts(".finding")[0]) and idle.startswith("70.0 ms")
     assert viewer.hover(middle).startswith("Launch From") and "Started after 40.0 ms" in viewer.text("#tooltip")
     assert viewer.click(middle).texts(".label .role") == ["launches", "runs"]
