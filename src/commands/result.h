@@ -14,9 +14,9 @@ typedef struct tmill__form {
     unsigned option;           /* the flag that asks for it; the text has none */
     bool lists_warnings;       /* it is one JSON object of our own design, which gains the key "warnings" */
     bool lists_coverage;       /* it gains only the key "coverage", as those do too unless they cover everything */
-    tmill__json_layout layout; /* of that object */
-    const char *note_start;    /* of each line of coverage that goes before it; NULL if it has none */
     bool needs_file;           /* it never goes to stdout */
+    tmill__json_layout layout; /* of the JSON object */
+    const char *note_start;    /* of each line of coverage that goes before it; NULL if it has none */
     void (*add_keys)(const void *data, tmill__json *json); /* to that object, before those; may be NULL */
 } tmill__form;
 
