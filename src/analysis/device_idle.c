@@ -189,7 +189,8 @@ void tmill__charge_idle_devices(tmill__analysis *analysis, tmill__wait_sums *sum
     charger self = {analysis, sums, .log = log};
     for (size_t i = 0; i < analysis->devices->list.count; i++) {
         self.device = &analysis->devices->list.at[i];
-        if (self.device->selected) charge_device(&self);
+        /* If the host's events are lost, nothing can be said of what it was doing. */
+        if (self.device->selected && analysis->index.locations[self.device->driver].has_events) charge_device(&self);
     }
     free(self.gaps.at);
     free(self.left.at);

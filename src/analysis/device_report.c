@@ -62,7 +62,8 @@ void tmill__add_idle_finding(tmill__buffer *out, const tmill__analysis *analysis
     const tmill__filter *filter = analysis->paths.selection->filter;
     const tmill__device *worst = devices->list.at;
     for (size_t i = 0; i < devices->list.count; i++)
-        if (devices->list.at[i].selected && (!worst->selected || devices->list.at[i].idle > worst->idle))
+        if (devices->list.at[i].idle_causes.count &&
+            (!worst->idle_causes.count || devices->list.at[i].idle > worst->idle))
             worst = &devices->list.at[i];
     tmill__add_short_name(out, tmill__pool_text(&devices->names, worst->name));
     tmill__buffer_text(out, " is idle ");
