@@ -69,8 +69,8 @@ static void define(OTF2_GlobalDefWriter *out, uint32_t ranks, uint64_t messages,
         char name[32];
         snprintf(name, sizeof name, "work_%u", i);
         OTF2_GlobalDefWriter_WriteString(out, REGIONS + i, name);
-        OTF2_GlobalDefWriter_WriteRegion(out, WORK + i, REGIONS + i, REGIONS + i, REGIONS + i, OTF2_REGION_ROLE_FUNCTION,
-                                         OTF2_PARADIGM_USER, 0, OTF2_UNDEFINED_STRING, 0, 0);
+        OTF2_GlobalDefWriter_WriteRegion(out, WORK + i, REGIONS + i, REGIONS + i, REGIONS + i,
+                                         OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_USER, 0, OTF2_UNDEFINED_STRING, 0, 0);
     }
     OTF2_GlobalDefWriter_WriteSystemTreeNode(out, 0, REGIONS, REGIONS, OTF2_UNDEFINED_SYSTEM_TREE_NODE);
     for (uint32_t rank = 0; rank < ranks; rank++) {
@@ -105,7 +105,10 @@ int main(int argc, char **argv) {
     OTF2_Archive_OpenDefFiles(archive);
     for (uint32_t rank = 0; rank < ranks; rank++) {
         OTF2_EvtWriter *out = OTF2_Archive_GetEvtWriter(archive, members[rank] = rank);
-        if (to_all) write_exchange(out, rank, ranks, tags); else write_rank(out, rank, ranks, messages, tags);
+        if (to_all)
+            write_exchange(out, rank, ranks, tags);
+        else
+            write_rank(out, rank, ranks, messages, tags);
         OTF2_Archive_CloseEvtWriter(archive, out);
         OTF2_Archive_CloseDefWriter(archive, OTF2_Archive_GetDefWriter(archive, rank));
     }
