@@ -181,9 +181,9 @@ tmill_status tmill__analyze(const tmill__run *run, const tmill__analysis_options
 
 void tmill__analysis_free(tmill__analysis *self) {
     if (!self->trace) return;
+    for (size_t i = 0; i < TMILL_COUNT(self->spilled_cells); i++) tmill__match_spool_free(&self->spilled_cells[i]);
     tmill__comm_index_free(&self->index);
     tmill__paths_free(&self->paths);
-    for (size_t i = 0; i < TMILL_COUNT(self->spilled_cells); i++) tmill__match_spool_free(&self->spilled_cells[i]);
     tmill__kernel_names_free(&self->names);
     tmill__devices_free(self->devices);
     for (size_t i = 0; self->corrections && i < self->trace->locations.count; i++)

@@ -8,6 +8,8 @@
  * raised where an interval ends and lowered where it starts. Rates and costs are kept apart by finding. */
 #include "analysis/backwards.h"
 
+#include <malloc.h>
+
 enum { MOST_KEYS = TMILL_MAX_FINDINGS + TMILL_FINDING_STATES };
 
 /* A part of a location's rate, which holds while the location has passed fewer than `until` waits. */
@@ -265,6 +267,10 @@ tmill_status tmill__trace_backwards(const tmill__run *run, tmill__analysis *anal
     while (status == TMILL_OK && tmill__rewind_critical_path(&path)) status = read_log(run, NULL, &path, err);
     tmill__end_critical_path(&path);
     tmill__map_free(&self.cell_places);
+    /* The lists of costs are mapped afresh, so the heap gives back what the replay and the log have left. */
+    tmill__match_spool_free(&log->records);
+    for (size_t i = 0; i < count; i++) tmill__match_spool_free(&analysis->index.locations[i].timeline);
+    malloc_trim(0);
     if (status == TMILL_OK && tmill__store_is_sound(store)) list_costs(&self);
     for (size_t i = 0; self.locations && i < count; i++) free(self.locations[i].parts.at);
     void *const arrays[] = {self.locations, self.numbers.at, self.spare.at, self.cells.at};

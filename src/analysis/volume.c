@@ -112,6 +112,7 @@ static void read_spilled_cells(tmill__analysis *self, tmill__match_spool *spool)
         if (has_doubled(self, first)) merge_cells(self, first);
     }
     free(reader.loaded.at);
+    tmill__match_spool_free(spool);
     merge_cells(self, first);
     keep_largest_cells(self);
 }

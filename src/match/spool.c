@@ -19,9 +19,14 @@ void tmill__store_init(tmill__match_store *store, size_t locations) {
     pthread_mutex_init(&store->lock, NULL);
 }
 
+static void free_blocks(tmill__match_store *store) {
+    while (store->blocks.count) free(store->blocks.at[--store->blocks.count]);
+    store->unused = NULL;
+}
+
 void tmill__store_free(tmill__match_store *store) {
     if (store->file >= 0) close(store->file);
-    for (size_t i = 0; i < store->blocks.count; i++) free(store->blocks.at[i]);
+    free_blocks(store);
     free(store->blocks.at);
     pthread_mutex_destroy(&store->lock);
 }
@@ -107,6 +112,7 @@ static void seal(tmill__match_store *store, tmill__match_spool *spool) {
         tmill__store_write(store, chunk.offset, tail->at, chunk.size);
     }
     tail->count = 0;
+    spool->store = store;
     spool->chunks.at[spool->chunks.count++] = chunk;
 }
 
@@ -130,6 +136,14 @@ void tmill__match_spool_close(tmill__match_store *store, tmill__match_spool *spo
 }
 
 void tmill__match_spool_free(tmill__match_spool *spool) {
+    size_t held = 0;
+    for (size_t i = 0; i < spool->chunks.count; i++) held += spool->chunks.at[i].bytes ? spool->chunks.at[i].size : 0;
+    if (held) {
+        pthread_mutex_lock(&spool->store->lock);
+        spool->store->held -= held;
+        if (!spool->store->held) free_blocks(spool->store);
+        pthread_mutex_unlock(&spool->store->lock);
+    }
     free(spool->chunks.at);
     free(spool->tail.at);
     *spool = (tmill__match_spool){0};

@@ -14,7 +14,7 @@ typedef struct tmill__match_store {
     pthread_mutex_t lock;
     size_t budget, held; /* bytes of chunks in memory */
     size_t chunk_size;
-    TMILL_ARRAY(char *) blocks; /* hold those chunks until the store is freed */
+    TMILL_ARRAY(char *) blocks; /* hold those chunks until the last of them is freed */
     char *unused, *block_end;   /* of the last block */
     int file;                   /* -1 until it is needed */
     uint64_t file_size;
@@ -55,6 +55,7 @@ typedef struct tmill__match_spool_chunk {
 typedef struct tmill__match_spool {
     TMILL_ARRAY(tmill__match_spool_chunk) chunks;
     tmill__buffer tail;
+    tmill__match_store *store; /* once it has chunks */
 } tmill__match_spool;
 
 enum { TMILL_CHUNK_SLACK = 8 }; /* bytes after a chunk's end that may be read or written */
