@@ -186,7 +186,8 @@ static void add_device_efficiency(tmill__buffer *out, const tmill__analysis *sel
 }
 
 static void add_efficiencies(tmill__buffer *out, const tmill__analysis *self) {
-    if (!self->devices && (self->selected_threads < 2 || isnan(self->overall.load_balance))) return;
+    const bool has_devices = self->devices && !self->lost_main_threads;
+    if (!has_devices && (self->selected_threads < 2 || isnan(self->overall.load_balance))) return;
     tmill__buffer_format(out, "\nEfficiency %s (", tmill__measured_window(self));
     tmill__add_duration(out, (double)(self->measured.until - self->measured.from), false);
     tmill__buffer_format(out, "). Useful is %s.\n", tmill__useful_time(self));

@@ -234,6 +234,7 @@ bool tmill__add_verdict(tmill__buffer *out, const tmill__analysis *analysis) {
 const char *tmill__why_no_findings(const tmill__analysis *analysis) {
     const bool has_partners = analysis->counts.links_threads;
     if (analysis->is_matching_in_doubt) return "too many messages lack an end for a cause to be named";
+    if (!analysis->thread_count && analysis->devices) return "the trace holds no calls of a host thread";
     if (!analysis->thread_count) return "the trace holds no calls";
     if (!analysis->selected_threads || analysis->window.from == analysis->window.until)
         return "nothing ran in what was selected";
