@@ -5,7 +5,8 @@
  * later ones. So an instance is left out on all sides if any side of it is not whole in the selection: it began before
  * the window or on a thread that is not selected, or the record that names its partner is missing. Each party then
  * holds the same sequence of instances, as far as its own operations go. The teams and barriers of OpenMP are treated
- * as collectives of their threads. Locks need nothing, since their records hold their order.
+ * as collectives of their threads. A lock's release is left out if its acquisition is, and cut_epochs.c deals with
+ * one-sided epochs.
  *
  * Each process is read with its threads merged by time, up to the window's end and on until the requests that are open
  * there have ended. A first sort puts the operations of each party to a channel in the order of their beginnings, which
@@ -14,6 +15,7 @@
 
 #include "base/scratch.h"
 #include "base/sorter.h"
+#include "engine/cut_epochs.h"
 #include "engine/pending.h"
 #include "engine/processes.h"
 #include "engine/stream.h"
@@ -43,6 +45,7 @@ typedef struct {
     uint64_t records;  /* how many have been read */
     uint64_t team;     /* the channel of the innermost one, or 0 */
     uint64_t barriers; /* how many are open */
+    uint64_t region;   /* the one that was entered last */
 } location_progress;
 
 typedef struct {
@@ -52,6 +55,8 @@ typedef struct {
     location_progress *progress; /* likewise */
     tmill__id_map barriers;      /* the regions that are OpenMP's */
     tmill__sorter by_party, by_instance;
+    tmill__epochs epochs;
+    tmill__map lost_locks; /* lock -> how often it is held by acquisitions that the copy lacks */
     tmill__edits *drops;
     tmill_status status;
     tmill_error *err;
@@ -121,9 +126,13 @@ static void finish(cut_finder *self, const operation *done) {
             drop(self, done->records[i]);
 }
 
+static bool is_selected(const cut_finder *self) {
+    return !self->early && !self->late && self->selected[self->location->index];
+}
+
 /* Adds the present record to an operation, which may be whole without it unless it is `needed`. */
 static void add_record(cut_finder *self, operation *to, bool needed) {
-    const bool selected = !self->early && !self->late && self->selected[self->location->index];
+    const bool selected = is_selected(self);
     if (selected && to->record_count < MOST_RECORDS) to->records[to->record_count++] = self->record;
     to->whole &= selected || !needed;
 }
@@ -280,6 +289,47 @@ static void read_barrier(cut_finder *self, unsigned kind) {
     }
 }
 
+/* An acquisition that nests in one that the copy lacks is left out with it. A window's lock does not nest, but may have
+ * a record both for its request and for its acquisition. */
+static void read_lock(cut_finder *self, uint64_t lock, bool acquires, bool nests) {
+    const uint32_t found = tmill__map_get(&self->lost_locks, lock), held = found == TMILL_ABSENT ? 0 : found;
+    if (self->late || (!held && (!acquires || is_selected(self)))) return;
+    if (is_selected(self)) drop(self, self->record);
+    const uint32_t left = !acquires ? held - 1 : nests ? held + 1 : 1;
+    if (left)
+        check_memory(self, tmill__map_put(&self->lost_locks, lock, left));
+    else
+        tmill__map_remove(&self->lost_locks, lock);
+}
+
+/* `words` is a lock and its order of acquisition. A task may release it on another thread, so the thread counts only
+ * where the order is unknown. */
+static void read_thread_lock(cut_finder *self, uint64_t model, const uint64_t *words, bool acquires) {
+    const uint64_t holder = words[1] == TMILL_NONE32 ? (uint64_t)self->location->index << 32 | TMILL_NONE32 : words[1];
+    read_lock(self, tmill__pending_key((uint8_t)model, words[0], holder), acquires, true);
+}
+
+static void read_window_lock(cut_finder *self, const uint64_t *words, bool acquires) {
+    read_lock(self, tmill__hash(tmill__pending_key(0, words[0], words[1])) + words[2], acquires, false);
+}
+
+static void read_epoch(cut_finder *self, const tmill__ev_rma_group_sync *sync) {
+    const tmill__epoch_call call = {.record = self->record,
+                                    .region = self->progress[self->location->index].region,
+                                    .win = sync->win,
+                                    .group = sync->group,
+                                    .process = (uint32_t)self->process,
+                                    .early = self->early,
+                                    .selected = is_selected(self)};
+    check_memory(self, self->late || tmill__epochs_add(&self->epochs, self->selection->trace, &self->processes, &call));
+}
+
+static void enter_context(cut_finder *self, uint64_t id) {
+    const tmill__def_calling_context *context =
+        tmill__defs_find(&self->selection->trace->defs, TMILL_DEF_CALLING_CONTEXT, id);
+    self->progress[self->location->index].region = context ? context->region : TMILL_NONE32;
+}
+
 static bool find_barriers(cut_finder *self) {
     const tmill__defs *defs = &self->selection->trace->defs;
     const tmill__def_region *region = NULL;
@@ -306,6 +356,15 @@ static void read_record(cut_finder *self, unsigned kind, const uint64_t *words) 
     case TMILL_EV_MPI_IMRECV: read_request_end(self, kind, words); return;
     case TMILL_EV_THREAD_TEAM_BEGIN:
     case TMILL_EV_THREAD_TEAM_END: read_team(self, kind, words[0]); return;
+    case TMILL_EV_OMP_ACQUIRE_LOCK: read_thread_lock(self, TMILL_PARADIGM_OPENMP, words, true); return;
+    case TMILL_EV_OMP_RELEASE_LOCK: read_thread_lock(self, TMILL_PARADIGM_OPENMP, words, false); return;
+    case TMILL_EV_THREAD_ACQUIRE_LOCK: read_thread_lock(self, words[0], words + 1, true); return;
+    case TMILL_EV_THREAD_RELEASE_LOCK: read_thread_lock(self, words[0], words + 1, false); return;
+    case TMILL_EV_RMA_REQUEST_LOCK:
+    case TMILL_EV_RMA_ACQUIRE_LOCK:
+    case TMILL_EV_RMA_RELEASE_LOCK: read_window_lock(self, words, kind != TMILL_EV_RMA_RELEASE_LOCK); return;
+    case TMILL_EV_RMA_GROUP_SYNC: read_epoch(self, (const void *)words); return;
+    case TMILL_EV_CALLING_CONTEXT_ENTER: enter_context(self, words[0]); return;
     case TMILL_EV_MPI_IRECV_REQUEST:
     case TMILL_EV_NON_BLOCKING_COLLECTIVE_REQUEST:
         own = begin(self, kind == TMILL_EV_MPI_IRECV_REQUEST ? RECEIVE : COLLECTIVE);
@@ -352,6 +411,7 @@ static void read_process(cut_finder *self, const tmill__process *process) {
         self->early = event.time < selection->from;
         self->late = event.time > selection->until;
         self->record = tmill__record_id(self->location->index, self->progress[self->location->index].records++);
+        if (event.kind == TMILL_EV_ENTER) self->progress[self->location->index].region = event.region;
         if (!tmill__is_call_edge(event.kind))
             read_record(self, event.kind, event.words);
         else if (tmill__id_map_get(&self->barriers, event.region) != TMILL_ABSENT)
@@ -361,6 +421,7 @@ static void read_process(cut_finder *self, const tmill__process *process) {
     for (size_t slot = 0; slot < self->open.count; slot++) finish(self, &self->open.at[slot]);
     self->open.count = self->free_slots.count = self->awaited = 0;
     tmill__map_free(&self->slot_of);
+    tmill__map_free(&self->lost_locks);
     flush_counts(self);
 }
 
@@ -425,6 +486,7 @@ static void find_drops(cut_finder *self) {
         self->status = tmill__sorter_drain(&self->by_party, number_operations, self, self->err);
     self->last = (tmill__sortable){0};
     if (self->status == TMILL_OK) self->status = tmill__sorter_drain(&self->by_instance, drop_spoiled, self, self->err);
+    if (self->status == TMILL_OK) check_memory(self, tmill__epochs_drop(&self->epochs, self->drops));
 }
 
 tmill_status tmill__find_cut_operations(const tmill__selection *selection, tmill__edits *drops, tmill_error *err) {
@@ -453,6 +515,7 @@ tmill_status tmill__find_cut_operations(const tmill__selection *selection, tmill
         tmill__warn(&trace->diagnostics, TMILL_WARN_CUT_OPERATIONS, drops->count, id, 0, "location %" PRIu64, id);
     }
     tmill__processes_free(&self.processes);
+    tmill__epochs_free(&self.epochs);
     tmill__sorter_free(&self.by_party);
     tmill__sorter_free(&self.by_instance);
     tmill__map_free(&self.slot_of);

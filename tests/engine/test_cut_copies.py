@@ -1,11 +1,12 @@
 """A copy of part of a trace pairs as the original does, for a reader that matches in order."""
 
 import random
+import subprocess
 from collections import defaultdict
 
 import pytest
 
-from support import byte_writer, judge, real_traces, vtf
+from support import byte_writer, judge, needs, real_traces, vtf
 from support.builder import Builder
 from support.enums import GroupType, Paradigm, Type
 from support.program import run
@@ -136,6 +137,101 @@ def test_random_cuts_of_a_pipeline(tmp_path, fresh):
 @pytest.mark.parametrize("name", ["mpi-tags-casita", "mpi-thread-multiple", "stencil4d-64", "sstmacro-nonblocking"])
 def test_random_cuts_of_real_traces(name, fresh):
     check_random_cuts(real_traces.anchor(name), fresh, 4)
+
+
+def random_cuts(anchor, fresh, cuts, times):
+    """Copies that start and end at some of these times, each with its window in ticks."""
+    (clock,) = (record.fields for record in judge.read(anchor).definitions if record.kind == "clock_properties")
+    chance, margin = random.Random(1), clock["timer_resolution"] // 10**9 + 1
+    for _ in range(cuts):
+        first, last = sorted(chance.sample(times, 2))
+        ns = [(time - clock["global_offset"]) * 10**9 // clock["timer_resolution"] for time in (first, last)]
+        copy = fresh() / "traces.otf2"
+        run("convert", anchor, "-o", copy, f"--from={ns[0]}ns", f"--until={ns[1]}ns")
+        yield judge.read(copy), first + margin, last - margin
+
+
+def holdings(trace):
+    """(location, lock, acquired, released) for each release, paired with its thread's latest acquisition."""
+    found = set()
+    for id, stream in trace.streams.items():
+        held = defaultdict(list)
+        for time, (kind, fields, _) in stream.events:
+            if kind.endswith("_lock"):
+                lock = tuple(fields.get(name) for name in ("model", "win", "remote", "lock_id"))
+                if "release" in kind:
+                    found.add((id, lock, held[lock].pop() if held[lock] else None, time))
+                else:
+                    held[lock].append(time)
+    return found
+
+
+def check_locks(anchor, fresh, cuts):
+    original, whole = holdings(judge.read(anchor)), 0
+    times = sorted({time for *_, acquired, released in original for time in (acquired, (acquired + released) // 2)})
+    for copy, first, last in random_cuts(anchor, fresh, cuts, times):
+        inside = {holding for holding in original if first < holding[2] and holding[3] < last}
+        assert inside <= holdings(copy) <= original
+        whole += len(inside)
+    assert whole
+
+
+def test_random_cuts_of_real_locks(fresh):
+    packed, folder = needs.shared("traces/scorep", "scorep-omp-locks.tar.xz"), fresh()
+    folder.mkdir(exist_ok=True)
+    subprocess.run(["tar", "-xf", packed, "-C", folder], check=True)
+    check_locks(next(folder.rglob("*.otf2")), fresh, 6)
+
+
+def test_random_cuts_of_the_locks_of_threads_and_windows(tmp_path, fresh):
+    trace = Builder()
+    ranks = trace.ranks([0, 1])
+    win = trace.define("rma_win", name="window", comm=trace.communicator("world", [0, 1]))
+    for order in range(20):
+        rank, time = ranks[order % 2], 100 * order
+        rank.add(time, "rma_request_lock", win=win, lock_type=1)
+        rank.add(time + 10, "thread_acquire_lock", acquisition_order=order)
+        rank.add(time + 70, "thread_release_lock", acquisition_order=order).add(time + 90, "rma_release_lock", win=win)
+    check_locks(byte_writer.write(trace, tmp_path / "trace"), fresh, 8)
+
+
+def epochs(trace):
+    """The n-th post, start, complete and wait of each origin and target, as (location, time)."""
+    groups, found, counts = trace.defined("group"), defaultdict(set), defaultdict(int)
+    for id, stream in trace.streams.items():
+        for time, (kind, fields, _) in stream.events:
+            if kind == "enter":
+                step = fields["region"]
+            elif kind == "rma_group_sync":
+                for peer in groups[fields["group"]]["members"]:
+                    ends = (id, peer) if step in (1, 2) else (peer, id)
+                    counts[ends, step] += 1
+                    found[ends, counts[ends, step]].add((id, time))
+    return list(found.values())
+
+
+def test_random_cuts_of_one_sided_epochs(tmp_path, fresh):
+    chance, trace = random.Random(1), Builder()
+    ranks = trace.ranks([0, 1, 2, 3])
+    win = trace.define("rma_win", name="window", comm=trace.communicator("world", [0, 1, 2, 3]))
+    regions = [trace.region(f"MPI_Win_{step}") for step in ("post", "start", "complete", "wait")]
+    for start in range(0, 8000, 400):
+        targets = [chance.sample(range(4), chance.choice([1, 2])) for _ in ranks]
+        for id, rank in enumerate(ranks):
+            origins = [origin for origin in range(4) if id in targets[origin]]
+            for step, peers in enumerate([origins, targets[id], targets[id], origins]):
+                time = start + 100 * step + chance.randrange(90)
+                rank.enter(time, regions[step]).add(time + 2, "rma_group_sync", win=win, group=trace.mpi_group(peers))
+                rank.leave(time + 4, regions[step])
+    anchor = byte_writer.write(trace, tmp_path / "trace")
+    original, whole = epochs(trace), 0
+    for copy, first, last in random_cuts(anchor, fresh, 12, range(8000)):
+        found = epochs(copy)
+        assert all(any(epoch <= other for other in original) for epoch in found)
+        inside = [epoch for epoch in original if all(first + 400 < time < last for _, time in epoch)]
+        assert all(epoch in found for epoch in inside)
+        whole += len(inside)
+    assert whole
 
 
 @pytest.mark.parametrize("start", [333, 1500, 2900])
