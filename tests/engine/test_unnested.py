@@ -176,6 +176,26 @@ def test_io_completes_on_another_thread(write, convert, tmp_path):
     assert convert(path, "--until=50ns").rows("io", "start_time duration") == [(10, 20), (40, None)]
 
 
+@pytest.mark.parametrize("worker_first", [False, True])
+def test_a_lossy_file_keeps_io_that_completes_on_another_thread(tmp_path, convert, worker_first):
+    """The shortest operations begin and end at the same rounded time."""
+    trace = Builder()
+    disk = trace.define("io_handle", name="sda", io_paradigm=trace.define("io_paradigm", identification="P", name="P"))
+    threads = [trace.location().enter(0, "main") for _ in range(2)]
+    main, worker = reversed(threads) if worker_first else threads
+    for number, length in enumerate([1, 333, 2, 777, 1], 1):
+        main.add(1013 * number, "io_operation_begin", handle=disk, matching_id=77)
+        worker.add(1013 * number + length, "io_operation_complete", handle=disk, bytes_result=100, matching_id=77)
+    for thread in threads:
+        thread.leave(9000, "main")
+    path = tmp_path / "lossy.tmill"
+    run("convert", byte_writer.write(trace, tmp_path / "trace"), "-o", path, "--max-error", "50ns")
+    durations = convert(path).column("io", "duration")
+    (totals,) = profile(path, tmp_path).json["IOOperations"].values()
+    assert (totals["Count"], totals["Bytes"], totals["TransferOperationTime"]) == (5, 500, sum(durations))
+    assert 0 in durations
+
+
 @pytest.mark.parametrize("stray", [0, 2**64 - 1000])
 @pytest.mark.parametrize("place", [0, 2, 5])
 def test_one_stray_time_is_named_and_changes_nothing_else(write, convert, stray, place):

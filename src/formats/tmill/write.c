@@ -278,8 +278,12 @@ static tmill_status write_file(file_conversion *all, const char *name, tmill_err
     add_stored_sections(all, &file);
     tmill__add_event_counts(trace, &all->event_counts, all->estimated_bytes, &file.plain);
     tmill__file_add_packed(&file, TMILL_TAG_EVENT_COUNTS);
-    tmill__add_profile(&all->profile, &file.plain);
-    tmill__file_add_packed(&file, TMILL_TAG_PROFILE);
+    /* I/O that ends on another location is looked up by the times of the input, which rounded times do not find. A
+     * reader makes the profile of such a file from its events. */
+    if (!all->grid.reach || !trace->handed_io) {
+        tmill__add_profile(&all->profile, &file.plain);
+        tmill__file_add_packed(&file, TMILL_TAG_PROFILE);
+    }
     /* Unless a filter cut calls, untidy events were stored as they are, so there is nothing to warn of. */
     if (!all->run->selection->cuts_calls) tmill__diagnostics_forget(&trace->diagnostics, TMILL_PAIRING_WARNINGS);
     status = tmill__file_end(&file, true);
