@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from . import byte_writer, otf1, recording, samples, tmill_traces
+from .builder import Builder
 from .paths import REPOSITORY
 from .program import run
 
@@ -19,6 +20,12 @@ RECIPES = {
     "two-blocks": (tmill_traces.two_blocks, []),
 }
 FROM_OTF1, RECORDED = "from-otf1", "recorded"  # the second is a folder of two processes
+PARITY = "parity"
+
+
+def parity_events():
+    """The fewest events that get a parity. They stand for the sample's text, which would be larger than the sample."""
+    return [(step * 10 + step % 7, "leave" if step % 2 else "enter") for step in range(64_000)]
 
 
 def path(name):
@@ -55,8 +62,17 @@ def _make(name, folder):
     path(name).with_suffix(".txt.xz").write_bytes(lzma.compress(text))
 
 
+def _make_with_parity(folder):
+    timeline = Builder().location()
+    for time, kind in parity_events():
+        timeline.add(time, kind, region=timeline.builder.region("work"))
+    run("convert", byte_writer.write(timeline.builder, folder), "-o", path(PARITY))
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for name in (*RECIPES, FROM_OTF1, RECORDED):
             if not path(name).exists():
                 _make(name, Path(scratch, name))
+        if not path(PARITY).exists():
+            _make_with_parity(Path(scratch, PARITY))

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support import byte_writer, tmill_reader
+from support import byte_writer, tmill_reader, tmill_samples
 from support.builder import Builder
 from support.program import info, run
 from support.tmill_commands import saved, to_tmill
@@ -73,6 +73,19 @@ def test_a_damaged_sector_costs_nothing_wherever_it_starts(protected, fresh):
         size = min(sector, len(data) - place)
         damaged = data[:place] + (rng.randbytes(size) if number % 2 else bytes(size)) + data[place + size :]
         assert_nothing_lost(damaged, data, folder, place)
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_the_frozen_sample_opens_and_is_repaired(fresh, damaged):
+    data = tmill_samples.path(tmill_samples.PARITY).read_bytes()
+    assert tmill_reader.parity_width(data, parity_of(data))
+    if damaged:
+        place = blocks(data)[0].end - 9
+        data = data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]
+    file = saved(data, fresh())
+    run("check", file, status=int(damaged))
+    lines = run("print", file, "--raw", *["--salvage"] * damaged).text.splitlines()
+    assert lines == [f"{time} 0 {kind} region=0" for time, kind in tmill_samples.parity_events()]
 
 
 def test_losing_the_last_hundredth_costs_nothing(protected, fresh):
