@@ -85,11 +85,9 @@ static tmill_status check_usage(tmill__session *session, unsigned format, const 
     if (!is_folder(format) && tmill__ends_with(path, "/"))
         return tmill__usage(session, "-o takes the name of a file, such as %strace%s", path,
                             formats[format].extensions[0]);
-    /* The libraries of these two formats open only names in lower case. */
-    const char *dot = strrchr(path, '.'), *extension = dot ? dot : "";
-    if (format == OTF2 && strcmp(extension, ".otf2") != 0)
+    if (format == OTF2 && !tmill__ends_with(path, ".otf2"))
         return tmill__usage(session, "-o takes the anchor file, such as out/traces.otf2");
-    if (format == OTF1 && strcmp(extension, ".otf") != 0)
+    if (format == OTF1 && !tmill__ends_with(path, ".otf"))
         return tmill__usage(session, "-o takes the master file, such as out/trace.otf");
     return TMILL_OK;
 }
@@ -144,6 +142,14 @@ static tmill_status warn_of_lost_attachments(tmill__session *session, unsigned f
     return line.failed ? tmill__no_memory(&session->err) : status;
 }
 
+static tmill_status warn_of_capitals(tmill__session *session, unsigned format, const char *path) {
+    if ((format != OTF2 && format != OTF1) || !strcmp(strrchr(path, '.'), formats[format].extensions[0]))
+        return TMILL_OK;
+    return tmill__add_warning(session, NULL,
+                              format == OTF2 ? "tools that use libotf2 need the extension in lower case, as .otf2"
+                                             : "tools that use libotf need the extension in lower case, as .otf");
+}
+
 static tmill_status run(tmill__session *session) {
     const char *const *given = session->given, *path = given[OUTPUT];
     if (!path || !*path) return tmill__usage(session, "say where to write, with -o OUT");
@@ -173,6 +179,7 @@ static tmill_status run(tmill__session *session) {
                                           .binary = given[BINARY] != NULL};
     tmill__catch_signals(session);
     status = write_output(session, format, &tables, &writing);
+    if (status == TMILL_OK) status = warn_of_capitals(session, format, path);
     return status == TMILL_OK ? warn_of_lost_attachments(session, format) : status;
 }
 

@@ -66,7 +66,7 @@ static tmill_status open_and_select(tmill__session *session, tmill__input *input
     if (session->lent)
         input->trace = session->lent[input - session->inputs];
     else if (session->format)
-        status = tmill__trace_open_as(session->format, input->path, &session->opening, &input->trace, err);
+        status = tmill__open_main_file(session->format, input->path, &session->opening, &input->trace, err);
     else
         status = tmill__trace_open(input->path, &session->opening, &input->trace, err);
     if (status == TMILL_OK) status = apply_filter(session, input);

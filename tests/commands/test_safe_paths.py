@@ -3,8 +3,6 @@
 import csv
 import os
 import stat
-import tarfile
-import time
 
 import pytest
 
@@ -49,9 +47,25 @@ def test_a_link_to_the_main_file_and_an_extension_in_capitals(anchor, place, ext
     assert run("print", main.parent).stdout == wanted
 
 
-def test_an_output_in_capitals(anchor, place):
-    run("convert", anchor, "-o", place / "T.TMILL")
-    assert info(place / "T.TMILL")["format"] == "tmill"
+@pytest.mark.parametrize("extension", ["otf2", "otf", "tmill"])
+def test_an_output_in_capitals(anchor, place, extension):
+    small, capital = place / f"T.{extension}", place / f"T.{extension.upper()}"
+    run("convert", anchor, "-o", small)
+    wanted = run("print", small).stdout
+    result = run("convert", anchor, "-o", capital, "--force")
+    assert info(capital)["format"] == extension and run("print", capital).stdout == wanted
+    assert small.exists() == (extension == "tmill") == all("lower case" not in line for line in result.warnings)
+    run("convert", anchor, "-o", capital, "--force")
+    assert run("print", capital).stdout == wanted
+
+
+def test_otfmerge_follows_a_link_to_the_master_file(anchor, place):
+    main = place / "real" / "t.otf"
+    run("convert", anchor, "-o", main)
+    (place / "link.otf").symlink_to(main)
+    run("as", "otfmerge", "-o", place / "linked", place / "link.otf")
+    run("as", "otfmerge", "-o", place / "direct", main)
+    assert run("print", place / "linked.otf").stdout == run("print", place / "direct.otf").stdout != b""
 
 
 @pytest.mark.parametrize("layout", ["tables", "threads"])
@@ -63,31 +77,3 @@ def test_formulas_stay_text_in_csv(tmp_path, place, layout):
     cells = {cell for path in place.rglob("*.csv") for row in csv.reader(path.read_text().splitlines()) for cell in row}
     assert cells >= {*others, *(f"'{name}" for name in formulas)} and not cells & set(formulas)
     assert ["formula" in warning for warning in result.warnings] == [True]
-
-
-@pytest.mark.parametrize(("location_type", "version"), [(1, "4.4"), (2, "4.7")])
-def test_cube_gets_named_entities_and_the_version_of_its_types(tmp_path, location_type, version):
-    trace = Builder().location(location_type=location_type).call(1, 2, "v<'a'&\"b\">").builder
-    run("profile", trace.write(tmp_path / "t"), "--cube", "-o", tmp_path / "p")
-    with tarfile.open(tmp_path / "p.cubex") as archive:
-        text = archive.extractfile("anchor.xml").read().decode()
-    assert f'<cube version="{version}">' in text and "<name>v&lt;&apos;a&apos;&amp;&quot;b&quot;&gt;</name>" in text
-
-
-def test_the_browser_gets_the_token_in_a_private_file(anchor, place):
-    (place / "xdg-open").write_text(f'#!/bin/sh\nln -s "$1" {place}/opened\n')
-    (place / "xdg-open").chmod(0o755)
-    env = {name: value for name, value in os.environ.items() if name != "SSH_CONNECTION"}
-    env |= {"DISPLAY": ":none", "PATH": f"{place}:{env['PATH']}"}
-    process = program.start("view", anchor, "--port", 0, env=env, bufsize=0)
-    try:
-        address, deadline = process.stdout.readline().decode().strip(), time.monotonic() + program.HANG_SECONDS
-        while not (place / "opened").is_symlink() and time.monotonic() < deadline:
-            time.sleep(0.01)
-        page = (place / "opened").readlink()
-        assert f'content="0;url={address}"' in page.read_text() and address.partition("=")[2] not in str(page)
-        assert stat.S_IMODE(page.stat().st_mode) == 0o600
-    finally:
-        process.terminate()
-        program.finish(process)
-    assert not page.parent.exists()

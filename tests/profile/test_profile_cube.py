@@ -10,6 +10,7 @@ from support.builder import Builder
 from support.enums import Paradigm
 from support.profile_samples import counter, solver
 from support.profiles import profile
+from support.program import run
 
 GPU_STREAM = ACCELERATOR_GROUP = 2
 
@@ -135,3 +136,12 @@ def test_an_untidy_system_tree_keeps_every_location(tmp_path):
 def test_processes_have_their_mpi_ranks(tmp_path):
     groups = profile(real_traces.anchor("stencil4d-64"), tmp_path).cube.groups
     assert {group.name: int(group.rank) for group in groups} == {f"MPI Rank {rank}": rank for rank in range(64)}
+
+
+@pytest.mark.parametrize(("location_type", "version"), [(1, "4.4"), (2, "4.7")])
+def test_cube_gets_named_entities_and_the_version_of_its_types(tmp_path, location_type, version):
+    trace = Builder().location(location_type=location_type).call(1, 2, "v<'a'&\"b\">").builder
+    run("profile", trace.write(tmp_path / "t"), "--cube", "-o", tmp_path / "p")
+    with tarfile.open(tmp_path / "p.cubex") as archive:
+        text = archive.extractfile("anchor.xml").read().decode()
+    assert f'<cube version="{version}">' in text and "<name>v&lt;&apos;a&apos;&amp;&quot;b&quot;&gt;</name>" in text

@@ -155,7 +155,7 @@ static tmill_status run(tmill__session *session) {
     session->force = true;
     const char *extension = strrchr(given[INPUT], '.');
     if (extension && !strcasecmp(extension, tmill__dump_format.extension)) session->format = &tmill__dump_format;
-    bool is_otf1 = extension && !strcmp(extension, ".otf");
+    bool is_otf1 = extension && !strcasecmp(extension, ".otf");
     if (!session->format) print_step(&state, 1, is_otf1 ? "OTF: read definitions" : "OTF2: read definitions");
     status = tmill__open_trace(session, given[INPUT]);
     if (status == TMILL_OK && !session->format)

@@ -9,10 +9,18 @@
 #include <libgen.h>
 #include <zlib.h>
 
+/* Its extension may be in capitals. One in lower case is replaced all the same, since it names the same streams. */
+static const char *master_name(const otf1_destination *place) {
+    const char *slash = strrchr(place->options->path, '/');
+    return slash ? slash + 1 : place->options->path;
+}
+
 static tmill_status claim_files(otf1_destination *place, tmill_error *err) {
     tmill__path name;
     tmill_status status = tmill__make_path(name, err, "%s.otf", place->stem);
     if (status == TMILL_OK) status = tmill__stage_claim(&place->stage, name, err);
+    if (status == TMILL_OK && strcmp(name, master_name(place)) != 0)
+        status = tmill__stage_claim(&place->stage, master_name(place), err);
     if (status == TMILL_OK) status = tmill__make_path(name, err, "%s.thumb", place->stem);
     if (status == TMILL_OK) status = tmill__stage_claim(&place->stage, name, err);
     DIR *listing = status == TMILL_OK ? opendir(place->stage.folder) : NULL;
@@ -44,10 +52,10 @@ static bool list_input(const tmill__trace *trace, tmill__pool *files) {
 
 tmill_status tmill__otf1_claim_place(otf1_destination *place, const tmill__trace *trace,
                                      const tmill__write_options *options, tmill_error *err) {
-    const char *slash = strrchr(options->path, '/'), *name = slash ? slash + 1 : options->path;
     size_t ending = strlen(tmill__otf1.extension);
     tmill__path copy;
     *place = (otf1_destination){.options = options};
+    const char *name = master_name(place);
     if (!tmill__ends_with(name, tmill__otf1.extension) || strlen(name) == ending)
         return tmill__fail(err, TMILL_ERR_ARGUMENT, options->path, TMILL_NO_OFFSET,
                            "a master file needs a name such as trace.otf");
@@ -62,6 +70,7 @@ tmill_status tmill__otf1_claim_place(otf1_destination *place, const tmill__trace
 tmill_status tmill__otf1_write_whole(const otf1_destination *place, const char *ending, tmill__buffer *bytes,
                                      tmill_error *err) {
     tmill__path name;
+    if (!strcmp(ending, tmill__otf1.extension)) ending = master_name(place) + strlen(place->stem);
     tmill_status status = tmill__make_path(name, err, "%s%s", place->stem, ending);
     if (status == TMILL_OK) status = tmill__stage_write(&place->stage, name, bytes, err);
     free(bytes->at);

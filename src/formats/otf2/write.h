@@ -14,6 +14,7 @@ typedef struct tmill__otf2_written {
 typedef struct tmill__otf2_writing {
     const tmill__run *run;
     tmill__stage stage;
+    const char *anchor;                                               /* its name, without the folder */
     tmill__path stem;                                                 /* the anchor's name without its extension */
     size_t event_chunk;                                               /* grows when an event does not fit */
     tmill__otf2_written *locations;                                   /* by index */
@@ -28,7 +29,7 @@ typedef struct tmill__otf2_writing {
 bool tmill__otf2_choose_ids(tmill__otf2_writing *writing);
 void tmill__otf2_renumber(const tmill__otf2_writing *writing, unsigned kind, uint64_t *words);
 
-/* write_place.c. Opens the stage and sets `stem`, once it is sure that the archive may be written there. */
+/* write_place.c. Opens the stage and sets the names, once it is sure that the archive may be written there. */
 tmill_status tmill__otf2_claim_place(tmill__otf2_writing *writing, const tmill__write_options *options,
                                      tmill_error *err);
 

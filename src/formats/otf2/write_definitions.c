@@ -186,9 +186,7 @@ static tmill_status write_anchor(otf2_definition_writer *self, tmill_error *err)
     add_number(out, self->writing->attachments.snapshots, 4);
     add_number(out, self->writing->attachments.thumbnails, 4);
     tmill__buffer_add(out, closing, sizeof closing);
-    tmill__path name;
-    tmill_status status = tmill__make_path(name, err, "%s.otf2", self->writing->stem);
-    return status == TMILL_OK ? tmill__stage_write(&self->writing->stage, name, out, err) : status;
+    return tmill__stage_write(&self->writing->stage, self->writing->anchor, out, err);
 }
 
 tmill_status tmill__otf2_write_definitions(tmill__otf2_writing *writing, tmill_error *err) {

@@ -57,10 +57,14 @@ tmill_status tmill__otf2_claim_place(tmill__otf2_writing *writing, const tmill__
         return tmill__fail(err, TMILL_ERR_ARGUMENT, options->path, TMILL_NO_OFFSET,
                            "an anchor file needs a name such as traces.otf2");
     tmill__path copy;
+    writing->anchor = name;
     tmill_status status = tmill__refuse_input(trace, options->path, err);
     if (status == TMILL_OK) status = tmill__make_path(copy, err, "%s", options->path);
     if (status == TMILL_OK) status = tmill__make_path(writing->stem, err, "%.*s", (int)(strlen(name) - ending), name);
     if (status == TMILL_OK) status = tmill__stage_open(&writing->stage, dirname(copy), options->force, err);
+    /* An anchor in lower case is replaced too, since it names the same files. */
+    if (status == TMILL_OK && strcmp(name + strlen(name) - ending, endings[0]) != 0)
+        status = tmill__stage_claim(&writing->stage, name, err);
     if (status == TMILL_OK) status = claim_files(&writing->stage, writing->stem, err);
     return status == TMILL_OK ? tmill__refuse_shared_files(&writing->stage, trace, list_input, err) : status;
 }

@@ -130,7 +130,14 @@ static bool is_lone_link(const tmill__format *format, const char *path) {
     for (size_t i = 0; i < TMILL_COUNT(companions); i++)
         if (tmill__make_path(other, NULL, "%.*s%s", stem, path, companions[i]) == TMILL_OK && !access(other, F_OK))
             return false;
-    return format == &tmill__otf2 || format == &tmill__otf1;
+    return format == &tmill__otf2 || format == &tmill__otf1 || format == &tmill__otf1_to_merge;
+}
+
+tmill_status tmill__open_main_file(const tmill__format *format, const char *path, const tmill__open_options *options,
+                                   tmill__trace **out, tmill_error *err) {
+    tmill__path target;
+    if (is_lone_link(format, path) && realpath(path, target)) path = target;
+    return tmill__trace_open_as(format, path, options, out, err);
 }
 
 bool tmill__is_main_file(const char *folder, const char *name) { return is_trace(folder, name, false); }
@@ -168,9 +175,7 @@ static tmill_status open_path(const char *path, bool may_unpack, const tmill__op
     free(head.at);
     if (is_packed) return tmill__open_inside(path, options, out, err);
     if (status != TMILL_OK) return status == TMILL_ERR_DAMAGED ? TMILL_ERR_FORMAT : status;
-    tmill__path target;
-    if (format && is_lone_link(format, path) && realpath(path, target)) path = target;
-    if (format) return tmill__trace_open_as(format, path, options, out, err);
+    if (format) return tmill__open_main_file(format, path, options, out, err);
     return tmill__fail(err, TMILL_ERR_FORMAT, path, 0, "not a trace in a known format; name the " MAIN_FILES);
 }
 

@@ -9,4 +9,8 @@
 tmill_status tmill__trace_open(const char *path, const tmill__open_options *options, tmill__trace **out,
                                tmill_error *err);
 
+/* Opens a main file of a known format. A link that has none of the archive's other files beside it is followed. */
+tmill_status tmill__open_main_file(const tmill__format *format, const char *path, const tmill__open_options *options,
+                                   tmill__trace **out, tmill_error *err);
+
 #endif
