@@ -1,5 +1,6 @@
 /* The steps of the analysis, in order. */
 #include "analysis/devices.h"
+#include "analysis/iterations.h"
 
 static void count_threads(tmill__analysis *self, bool accelerators) {
     for (size_t i = 0; i < self->trace->locations.count; i++) {
@@ -66,12 +67,13 @@ static void find_mpi_window(tmill__analysis *self) {
 }
 
 static void find_windows(tmill__analysis *self, const tmill__filter *filter, unsigned bins) {
+    const tmill__span wanted = tmill__filter_window(self, filter);
     tmill__span *window = &self->window;
-    const bool early = filter->has_until && filter->until_ns < window->from;
-    if (self->thread_count && (early || (filter->has_from && filter->from_ns > window->until)))
+    const bool early = filter->has_until && wanted.until < window->from;
+    if (self->thread_count && (early || (filter->has_from && wanted.from > window->until)))
         tmill__warn_missed_window(&self->trace->diagnostics, early, early ? window->from : window->until);
-    if (filter->has_from) window->from = TMILL_MIN(TMILL_MAX(window->from, filter->from_ns), window->until);
-    if (filter->has_until) window->until = TMILL_MAX(TMILL_MIN(window->until, filter->until_ns), window->from);
+    if (filter->has_from) window->from = TMILL_MIN(TMILL_MAX(window->from, wanted.from), window->until);
+    if (filter->has_until) window->until = TMILL_MAX(TMILL_MIN(window->until, wanted.until), window->from);
     self->measured = *window;
     if (!filter->has_from && !filter->has_until) find_mpi_window(self);
     const int64_t length = window->until - window->from;
