@@ -4,8 +4,6 @@
  * overhead among threads, and its wait is taken out of that. So whatever matching cannot see stays unexplained. */
 #include "analysis/replay.h"
 
-typedef tmill__replayed_location location;
-
 bool tmill__classify_losses(tmill__replayer *self) {
     static const uint8_t by_cost[] = {[TMILL_IS_OVERHEAD] = TMILL_LOST_OVERHEAD,
                                       [TMILL_IS_TRANSFER] = TMILL_LOST_TRANSFER,
@@ -25,7 +23,8 @@ bool tmill__classify_losses(tmill__replayer *self) {
     return true;
 }
 
-static void count_management(tmill__replayer *self, const location *own, uint32_t shown, tmill__span span) {
+static void count_management(tmill__replayer *self, const tmill__replayed_location *own, uint32_t shown,
+                             tmill__span span) {
     const tmill__place place = {own->index, shown, (uint64_t)tmill__overlap(span, self->analysis->window)};
     tmill__detail_row *row = tmill__add_detail(self->analysis, &self->waits, TMILL_TEAM_MANAGEMENT, place);
     if (!row) return;
@@ -36,7 +35,7 @@ static void count_management(tmill__replayer *self, const location *own, uint32_
 
 /* Adds time from the location's zone to the sums, and returns the node that the history has for it, or TMILL_ABSENT.
  * A process's first thread works even where no call is recorded. The others work only in calls, and in teams. */
-static uint32_t attribute(tmill__replayer *self, location *own, const tmill__pending_time *pending) {
+static uint32_t attribute(tmill__replayer *self, tmill__replayed_location *own, const tmill__pending_time *pending) {
     tmill__analysis *analysis = self->analysis;
     tmill__thread_times *thread = &analysis->threads[own->index];
     const tmill__location_ops *ops = &analysis->index.locations[own->index];
@@ -68,7 +67,7 @@ static uint32_t attribute(tmill__replayer *self, location *own, const tmill__pen
     return ops->op_count && (!analysis->has_start_up || start.from >= analysis->started) ? shown : TMILL_ABSENT;
 }
 
-void tmill__end_zone(tmill__replayer *self, location *own) {
+void tmill__end_zone(tmill__replayer *self, tmill__replayed_location *own) {
     const tmill__analysis *analysis = self->analysis;
     const int64_t bounds[] = {analysis->window.from, analysis->window.until, analysis->measured.from,
                               analysis->measured.until, analysis->has_start_up ? analysis->started : INT64_MAX};
@@ -82,7 +81,7 @@ void tmill__end_zone(tmill__replayer *self, location *own) {
 }
 
 /* Gives the place to the present stretch's key. Its first time is added at once, which tells how it is remembered. */
-static __attribute__((noinline)) void replace_pending(tmill__replayer *self, location *own,
+static __attribute__((noinline)) void replace_pending(tmill__replayer *self, tmill__replayed_location *own,
                                                       tmill__pending_time *pending, uint64_t key, int64_t time) {
     const bool is_idle =
         self->analysis->index.locations[own->index].is_worker && own->stretch.activity == TMILL_OUTSIDE_TEAMS;
@@ -95,7 +94,7 @@ static __attribute__((noinline)) void replace_pending(tmill__replayer *self, loc
     pending->time = 0;
 }
 
-void tmill__attribute_time(tmill__replayer *self, location *own, int64_t time) {
+void tmill__attribute_time(tmill__replayer *self, tmill__replayed_location *own, int64_t time) {
     tmill__analysis *analysis = self->analysis;
     tmill__history *history = &own->history;
     const uint64_t root = own->graft.base == own->graft.root ? 0 : own->graft.root + 1;
@@ -132,7 +131,7 @@ void tmill__attribute_time(tmill__replayer *self, location *own, int64_t time) {
 }
 
 /* A worker's time from the fork to its begin, and from its end to the join, is not in its timeline. */
-static void add_management(tmill__replayer *self, location *own, uint32_t node, tmill__span span) {
+static void add_management(tmill__replayer *self, tmill__replayed_location *own, uint32_t node, tmill__span span) {
     tmill__analysis *analysis = self->analysis;
     tmill__thread_times *thread = &analysis->threads[own->index];
     const uint32_t shown = tmill__node_on(self, own, node);
@@ -144,7 +143,7 @@ static void add_management(tmill__replayer *self, location *own, uint32_t node, 
 }
 
 /* A late sender is in the wrong order if a message that is received after it had been sent before it. */
-static void find_wrong_order(tmill__replayer *self, location *own, tmill__op_ref ref,
+static void find_wrong_order(tmill__replayer *self, tmill__replayed_location *own, tmill__op_ref ref,
                              const tmill__matched_op *delivery) {
     const uint32_t source = self->analysis->index.processes.of[tmill__op_location(delivery->awaited)];
     size_t kept = 0;
@@ -164,7 +163,7 @@ static void find_wrong_order(tmill__replayer *self, location *own, tmill__op_ref
     own->late_senders.count = kept;
 }
 
-static void add_completion(tmill__replayer *self, location *own, const tmill__matched_op *matched) {
+static void add_completion(tmill__replayer *self, tmill__replayed_location *own, const tmill__matched_op *matched) {
     const unsigned kind = matched->state == TMILL_WAIT_BARRIER  ? TMILL_BARRIER_COMPLETION
                           : matched->state == TMILL_WAIT_NXN    ? TMILL_NXN_COMPLETION
                           : matched->state == TMILL_WAIT_STATES ? TMILL_INIT_COMPLETION
@@ -175,7 +174,7 @@ static void add_completion(tmill__replayer *self, location *own, const tmill__ma
                           (tmill__place){own->index, tmill__node_on(self, own, matched->op.node), (uint64_t)time});
 }
 
-static void explain(tmill__replayer *self, location *own, const tmill__sync_op *op) {
+static void explain(tmill__replayer *self, tmill__replayed_location *own, const tmill__sync_op *op) {
     tmill__analysis *analysis = self->analysis;
     tmill__thread_times *thread = &analysis->threads[own->index];
     int64_t time = tmill__overlap((tmill__span){op->enter, op->leave}, analysis->measured);
@@ -189,7 +188,8 @@ static void explain(tmill__replayer *self, location *own, const tmill__sync_op *
 }
 
 /* Takes the call's wait out of what its time has counted as. */
-static void take_out_wait(tmill__replayer *self, location *own, const tmill__sync_op *op, unsigned loss) {
+static void take_out_wait(tmill__replayer *self, tmill__replayed_location *own, const tmill__sync_op *op,
+                          unsigned loss) {
     tmill__analysis *analysis = self->analysis;
     tmill__thread_times *thread = &analysis->threads[own->index];
     const int64_t time = tmill__overlap((tmill__span){own->wait.start, own->wait.end}, analysis->measured);
@@ -200,7 +200,7 @@ static void take_out_wait(tmill__replayer *self, location *own, const tmill__syn
         analysis->path_times.at[tmill__node_on(self, own, op->node)].unexplained -= time;
 }
 
-void tmill__attribute_call(tmill__replayer *self, location *own) {
+void tmill__attribute_call(tmill__replayer *self, tmill__replayed_location *own) {
     const tmill__matched_op *matched = NULL;
     bool is_explained = true;
     for (tmill__op_ref ref = own->first; ref < own->end; ref++) {

@@ -20,7 +20,7 @@ typedef struct {
     uint32_t missing;          /* how many more of its needs must be able to go on before it can */
     uint32_t needs, needed_by; /* lists of edges */
     uint32_t step;             /* of a process, one more than its place on the way to the cycle */
-} node;
+} waiting_node;
 
 typedef struct {
     uint32_t from, to, next_need, next_needed_by;
@@ -32,7 +32,7 @@ typedef struct {
     const tmill__analysis *analysis;
     const tmill__processes *processes;
     tmill__ending *ending;
-    TMILL_ARRAY(node) nodes;
+    TMILL_ARRAY(waiting_node) nodes;
     TMILL_ARRAY(edge) edges; /* the first stands for none */
     tmill__map counts;       /* see the keys */
     tmill__map shared;
@@ -105,7 +105,7 @@ static void count_location(wait_graph *self, uint32_t location) {
 }
 
 static void add_need(wait_graph *self, uint32_t from, uint32_t to, bool needs_all, tmill__open_wait *wait) {
-    node *nodes = self->nodes.at;
+    waiting_node *nodes = self->nodes.at;
     self->failed |= !TMILL_PUSH(self->edges, (edge){from, to, nodes[from].needs, nodes[to].needed_by, wait});
     if (self->failed) return;
     nodes[from].needs = nodes[to].needed_by = (uint32_t)self->edges.count - 1;
@@ -117,7 +117,7 @@ static bool find_shared(wait_graph *self, uint64_t key, uint32_t *found) {
     *found = tmill__map_get(&self->shared, key);
     if (*found != TMILL_ABSENT) return false;
     *found = (uint32_t)self->nodes.count;
-    self->failed |= !TMILL_PUSH(self->nodes, (node){0}) || !tmill__map_put(&self->shared, key, *found);
+    self->failed |= !TMILL_PUSH(self->nodes, (waiting_node){0}) || !tmill__map_put(&self->shared, key, *found);
     return !self->failed;
 }
 
@@ -230,7 +230,7 @@ static void pass_on_progress(wait_graph *self) {
     while (ready.count)
         for (uint32_t at = self->nodes.at[ready.at[--ready.count]].needed_by; at;
              at = self->edges.at[at].next_needed_by) {
-            node *waiting = &self->nodes.at[self->edges.at[at].from];
+            waiting_node *waiting = &self->nodes.at[self->edges.at[at].from];
             if (waiting->missing && !--waiting->missing) ready.at[ready.count++] = self->edges.at[at].from;
         }
     free(ready.at);

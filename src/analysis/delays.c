@@ -7,8 +7,6 @@
  * are a host and a stream, which never do the same work. */
 #include "analysis/replay.h"
 
-typedef tmill__replayed_location location;
-
 /* The keys of marks. */
 static uint64_t comm_key(uint32_t comm) { return (uint64_t)1 << 32 | comm; }
 static uint64_t worker_key(uint32_t index) { return (uint64_t)2 << 32 | index; }
@@ -21,8 +19,8 @@ static const tmill__mark *later_mark(const tmill__history *history, const tmill_
 }
 
 /* Where `own` last met the process of `other`. */
-static const tmill__mark *last_meeting(tmill__replayer *self, const location *own, const location *other,
-                                       unsigned side) {
+static const tmill__mark *last_meeting(tmill__replayer *self, const tmill__replayed_location *own,
+                                       const tmill__replayed_location *other, unsigned side) {
     const tmill__history *history = &own->history;
     const tmill__mark *mark = &history->marks.at[TMILL_MARK_ALL_RANKS];
     const uint32_t place = tmill__map_get(&history->meeting_places, other->process);
@@ -37,14 +35,16 @@ static const tmill__mark *last_meeting(tmill__replayer *self, const location *ow
     return mark;
 }
 
-static uint32_t set_mark(tmill__replayer *self, location *own, uint64_t key, uint32_t shown, int64_t spent) {
+static uint32_t set_mark(tmill__replayer *self, tmill__replayed_location *own, uint64_t key, uint32_t shown,
+                         int64_t spent) {
     const uint32_t place = tmill__mark_for(&own->history.marks, &own->history.places, key);
     if (tmill__analysis_check(self->analysis, place != TMILL_ABSENT))
         tmill__set_mark(&own->history, place, shown, spent);
     return place;
 }
 
-static void meet(tmill__replayer *self, location *own, uint32_t process, uint32_t shown, int64_t spent) {
+static void meet(tmill__replayer *self, tmill__replayed_location *own, uint32_t process, uint32_t shown,
+                 int64_t spent) {
     tmill__analysis *analysis = self->analysis;
     tmill__history *history = &own->history;
     const uint32_t place = tmill__mark_for(&history->meetings, &history->meeting_places, process);
@@ -73,7 +73,8 @@ static int64_t delay_of(const struct tmill__path_sum *sum) {
     return TMILL_MAX(TMILL_MAX(sum->time[0], 0) - TMILL_MAX(sum->time[1], 0), 0);
 }
 
-static void log_wait(tmill__replayer *self, location *waiter, location *late, uint64_t group) {
+static void log_wait(tmill__replayer *self, tmill__replayed_location *waiter, tmill__replayed_location *late,
+                     uint64_t group) {
     const tmill__wait *wait = &waiter->wait;
     tmill__path_sums *sums = self->sums;
     const tmill__mark *from = &late->history.marks.at[TMILL_MARK_TEAM], *waiter_from = NULL;
@@ -129,7 +130,7 @@ static void log_wait(tmill__replayer *self, location *waiter, location *late, ui
                                                      (uint64_t)excess});
 }
 
-static void keep_late_sender(tmill__replayer *self, location *own, tmill__late_sender late) {
+static void keep_late_sender(tmill__replayer *self, tmill__replayed_location *own, tmill__late_sender late) {
     if (own->late_senders.count == (size_t)2 * TMILL_KEPT_LATE_SENDERS) {
         own->late_senders.count = TMILL_KEPT_LATE_SENDERS;
         memcpy(own->late_senders.at, own->late_senders.at + TMILL_KEPT_LATE_SENDERS,
@@ -154,7 +155,8 @@ static uint64_t report(tmill__replayer *self, tmill__found_wait *found, uint32_t
 
 /* The trace does not show in which call the thread waited, so this wait only guides the critical path. What the thread
  * did before it delays no stream. */
-static void book_handover(tmill__replayer *self, location *waiter, const location *late) {
+static void book_handover(tmill__replayer *self, tmill__replayed_location *waiter,
+                          const tmill__replayed_location *late) {
     const tmill__wait *wait = &waiter->wait;
     char *room = tmill__room_for_record(self->log, 0);
     if (room)
@@ -167,7 +169,7 @@ static void book_handover(tmill__replayer *self, location *waiter, const locatio
     set_mark(self, waiter, device_key(waiter->index), 0, 0);
 }
 
-void tmill__book_wait(tmill__replayer *self, location *waiter, location *late) {
+void tmill__book_wait(tmill__replayer *self, tmill__replayed_location *waiter, tmill__replayed_location *late) {
     tmill__analysis *analysis = self->analysis;
     tmill__wait *wait = &waiter->wait;
     const tmill__matched_op *matched = tmill__op(&self->matching.queue, wait->waiter);
@@ -225,9 +227,9 @@ void tmill__book_wait(tmill__replayer *self, location *waiter, location *late) {
     meet(self, late, waiter->process, found.late_node, TMILL_MAX(in_step - late_op->enter, 0));
 }
 
-void tmill__enter_team(tmill__replayer *self, location *own, const tmill__matched_op *begin) {
+void tmill__enter_team(tmill__replayer *self, tmill__replayed_location *own, const tmill__matched_op *begin) {
     if (own->team_depth != 1 || !begin->awaited || begin->op.flags & TMILL_IS_LAST) return;
-    const location *forking = &self->locations[tmill__op_location(begin->awaited)];
+    const tmill__replayed_location *forking = &self->locations[tmill__op_location(begin->awaited)];
     tmill__graft graft = {begin->op.node, tmill__grafted(&self->log->grafter, forking->graft, begin->op.forking_node),
                           0};
     graft.team = tmill__shown_node(self->analysis, tmill__grafted(&self->log->grafter, graft, begin->op.team_node));
@@ -242,7 +244,7 @@ void tmill__enter_team(tmill__replayer *self, location *own, const tmill__matche
     own->graft = graft;
 }
 
-static void mark_group(tmill__replayer *self, location *own, const tmill__matched_op *matched) {
+static void mark_group(tmill__replayer *self, tmill__replayed_location *own, const tmill__matched_op *matched) {
     const uint32_t comm = matched->op.comm, shown = tmill__node_on(self, own, matched->op.node);
     const int64_t spent = matched->released - matched->op.enter;
     size_t kept = 0;
@@ -258,7 +260,7 @@ static void mark_group(tmill__replayer *self, location *own, const tmill__matche
     tmill__analysis_check(self->analysis, TMILL_PUSH(own->groups, comm));
 }
 
-void tmill__mark_op(tmill__replayer *self, location *own, const tmill__matched_op *matched) {
+void tmill__mark_op(tmill__replayer *self, tmill__replayed_location *own, const tmill__matched_op *matched) {
     const tmill__sync_op *op = &matched->op;
     if (matched->outcome & TMILL_MEETS_GROUP) {
         mark_group(self, own, matched);

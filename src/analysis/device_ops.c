@@ -241,9 +241,9 @@ typedef struct {
     uint32_t location;
     size_t next; /* among its device operations */
     op_writer out;
-} merger;
+} op_merger;
 
-static void put_in_order(weaver *self, merger *merge, const tmill__sync_op *op, bool between_calls) {
+static void put_in_order(weaver *self, op_merger *merge, const tmill__sync_op *op, bool between_calls) {
     const location_links *own = &self->locations[merge->location];
     for (; between_calls && merge->next < own->ops.count; merge->next++) {
         const device_op *added = &self->ops.at[own->ops.at[merge->next]];
@@ -254,7 +254,7 @@ static void put_in_order(weaver *self, merger *merge, const tmill__sync_op *op, 
     if (op) put(self, &merge->out, op);
 }
 
-static void infer_collective(weaver *self, merger *merge, const tmill__device_work *work) {
+static void infer_collective(weaver *self, op_merger *merge, const tmill__device_work *work) {
     if (tmill__map_get(&self->inferred, (uintptr_t)work) == TMILL_ABSENT) return;
     tmill__location_ops *ops = &self->analysis->index.locations[merge->location];
     const tmill__sync_op op = {.time = (int64_t)work->end,
@@ -278,7 +278,7 @@ static void merge_ops(weaver *self, uint32_t location, bool writes) {
     tmill__comm_index *index = &self->analysis->index;
     const location_links *own = &self->locations[location];
     const tmill__device_work *work = self->activity->work.at;
-    merger merge = {location, .out = {.leave = INT64_MIN, .writes = writes}};
+    op_merger merge = {location, .out = {.leave = INT64_MIN, .writes = writes}};
     tmill__op_reader reader = {0};
     tmill__sync_op op = {0};
     size_t next = 0; /* of its work */

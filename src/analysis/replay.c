@@ -6,38 +6,36 @@
  * each other in a circle, and one such wait is then booked with its partner where that stands. */
 #include "analysis/replay.h"
 
-typedef tmill__replayed_location location;
-
 enum { MEETING_BYTES = 256, LEAST_MEETINGS = 64 }; /* A mark with its entries takes about so many bytes. */
 
-static void make_ready(tmill__replayer *self, location *own) {
+static void make_ready(tmill__replayer *self, tmill__replayed_location *own) {
     if (own->is_ready) return;
     own->is_ready = true;
     self->ready.at[self->ready.count++] = own->index;
 }
 
-static bool stands_at(const location *own, tmill__op_ref ref) {
+static bool stands_at(const tmill__replayed_location *own, tmill__op_ref ref) {
     return own->phase == TMILL_SERVING && ref >= own->first && ref < own->end;
 }
 
 /* One that waited for the operation needs it no more. */
 static void release(tmill__replayer *self, tmill__op_ref ref) {
-    location *late = &self->locations[tmill__op_location(ref)];
+    tmill__replayed_location *late = &self->locations[tmill__op_location(ref)];
     if (!stands_at(late, ref))
         tmill__op(&self->matching.queue, ref)->waiters--;
     else if (!--late->expected)
         make_ready(self, late);
 }
 
-static void end_wait(tmill__replayer *self, location *own) {
+static void end_wait(tmill__replayer *self, tmill__replayed_location *own) {
     tmill__book_wait(self, own, &self->locations[tmill__op_location(own->wait.late)]);
     release(self, own->wait.late);
     own->wait.waiter = 0;
 }
 
-static void wake_sleepers(tmill__replayer *self, location *late) {
+static void wake_sleepers(tmill__replayer *self, tmill__replayed_location *late) {
     for (uint32_t *link = &late->sleepers; *link && late->expected;) {
-        location *sleeper = &self->locations[*link - 1];
+        tmill__replayed_location *sleeper = &self->locations[*link - 1];
         if (!stands_at(late, sleeper->wait.late)) {
             link = &sleeper->next_sleeper;
             continue;
@@ -49,7 +47,7 @@ static void wake_sleepers(tmill__replayer *self, location *late) {
 }
 
 /* For a call with several operations. */
-static void choose_wait(tmill__replayer *self, location *own) {
+static void choose_wait(tmill__replayer *self, tmill__replayed_location *own) {
     const tmill__matched_op *chosen = NULL;
     size_t waits = 0;
     own->expected = 0;
@@ -69,7 +67,7 @@ static void choose_wait(tmill__replayer *self, location *own) {
 }
 
 /* Moves to the start of the next call. False if that is not settled yet. */
-static bool arrive(tmill__replayer *self, location *own) {
+static bool arrive(tmill__replayer *self, tmill__replayed_location *own) {
     tmill__op_queue *queue = &self->matching.queue;
     const tmill__op_ref last = tmill__op_ref_of(own->index, queue->locations[own->index].count);
     const tmill__matched_op *matched = NULL;
@@ -94,7 +92,7 @@ static bool arrive(tmill__replayer *self, location *own) {
     return true;
 }
 
-static void run_location(tmill__replayer *self, location *own) {
+static void run_location(tmill__replayer *self, tmill__replayed_location *own) {
     tmill__op_queue *queue = &self->matching.queue;
     while (tmill__store_is_sound(queue->store)) {
         tmill__op_queue_trim(queue);
@@ -102,7 +100,8 @@ static void run_location(tmill__replayer *self, location *own) {
         if (own->phase == TMILL_SERVING) {
             if (own->expected) return;
             own->phase = TMILL_WAITING;
-            location *late = own->wait.waiter ? &self->locations[tmill__op_location(own->wait.late)] : NULL;
+            tmill__replayed_location *late =
+                own->wait.waiter ? &self->locations[tmill__op_location(own->wait.late)] : NULL;
             if (late && stands_at(late, own->wait.late)) {
                 end_wait(self, own);
             } else if (late) {
@@ -119,16 +118,16 @@ static void run_location(tmill__replayer *self, location *own) {
 
 static void run_ready(tmill__replayer *self) {
     while (self->ready.count) {
-        location *own = &self->locations[self->ready.at[--self->ready.count]];
+        tmill__replayed_location *own = &self->locations[self->ready.at[--self->ready.count]];
         run_location(self, own);
         own->is_ready = false;
     }
 }
 
-static bool is_asleep(const location *own) { return own->phase == TMILL_WAITING && own->wait.waiter; }
+static bool is_asleep(const tmill__replayed_location *own) { return own->phase == TMILL_WAITING && own->wait.waiter; }
 
 /* Whether a location is held up only by operations that have yet to be matched. */
-static bool awaits_matching(const tmill__replayer *self, const location *own) {
+static bool awaits_matching(const tmill__replayer *self, const tmill__replayed_location *own) {
     for (size_t i = 0; i < self->matching.queue.location_count && is_asleep(own); i++)
         own = &self->locations[tmill__op_location(own->wait.late)];
     return own->phase == TMILL_BETWEEN_CALLS;
@@ -139,7 +138,7 @@ static bool break_circles(tmill__replayer *self, bool only_violations, bool is_l
     bool any = false;
     for (size_t i = 0; i < self->matching.queue.location_count && tmill__store_is_sound(self->matching.queue.store);
          i++) {
-        location *own = &self->locations[i];
+        tmill__replayed_location *own = &self->locations[i];
         if (!is_asleep(own) || (only_violations && !own->is_violating) || (!is_last && awaits_matching(self, own)))
             continue;
         uint32_t *link = &self->locations[tmill__op_location(own->wait.late)].sleepers;
@@ -162,7 +161,7 @@ static void drain(void *context, bool is_last) {
     run_ready(self);
     while (break_circles(self, true, is_last) || (is_last && break_circles(self, false, true))) continue;
     for (uint32_t i = 0; i < queue->location_count; i++) {
-        location *own = &self->locations[i];
+        tmill__replayed_location *own = &self->locations[i];
         tmill__op_queue_pass(queue, i, tmill__op_index(own->first));
         if (is_last && (self->analysis->threads[i].counts || own->is_stream))
             tmill__attribute_time(self, own, INT64_MAX);
@@ -183,18 +182,18 @@ static bool start_location(tmill__replayer *self, uint32_t index) {
     const tmill__location_ops *ops = &analysis->index.locations[index];
     const uint32_t process = analysis->index.processes.of[index];
     const int64_t start = analysis->has_start_up ? analysis->started : analysis->run.from;
-    location *own = &self->locations[index];
-    *own = (location){.index = index,
-                      .process = process,
-                      .first = tmill__op_ref_of(index, 0),
-                      .end = tmill__op_ref_of(index, 0),
-                      .uses_threads = analysis->index.processes.list.at[process].count > 1 || ops->locks_windows,
-                      .is_stream = tmill__runs_device_work(analysis, index),
-                      .is_main =
-                          !tmill__runs_device_work(analysis, index) && tmill__is_main_thread(&analysis->index, index),
-                      .now = ops->first,
-                      .zone = {ops->first, ops->first},
-                      .free_since = TMILL_MIN(start, analysis->has_start_up ? start : ops->first)};
+    tmill__replayed_location *own = &self->locations[index];
+    *own = (tmill__replayed_location){
+        .index = index,
+        .process = process,
+        .first = tmill__op_ref_of(index, 0),
+        .end = tmill__op_ref_of(index, 0),
+        .uses_threads = analysis->index.processes.list.at[process].count > 1 || ops->locks_windows,
+        .is_stream = tmill__runs_device_work(analysis, index),
+        .is_main = !tmill__runs_device_work(analysis, index) && tmill__is_main_thread(&analysis->index, index),
+        .now = ops->first,
+        .zone = {ops->first, ops->first},
+        .free_since = TMILL_MIN(start, analysis->has_start_up ? start : ops->first)};
     self->log->first_waits[index] = INT64_MAX;
     /* A process that starts late is late outside any call. */
     if (ops->has_events && ops->first > start && own->is_main) tmill__remember(self, own, 0, ops->first - start);
@@ -235,7 +234,7 @@ tmill_status tmill__replay(const tmill__run *run, const tmill__analysis_options 
     if (status == TMILL_OK && analysis->devices) tmill__charge_idle_devices(analysis, &self.waits, log);
     tmill__match_spool_close(&analysis->index.store, &log->records);
     for (size_t i = 0; self.locations && i < count; i++) {
-        location *own = &self.locations[i];
+        tmill__replayed_location *own = &self.locations[i];
         log->grafts[i] = own->graft;
         tmill__history_free(&own->history);
         free(own->timeline.loaded.at);

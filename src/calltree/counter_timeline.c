@@ -8,7 +8,7 @@
 typedef struct {
     uint64_t start; /* of the member's next call, or UINT64_MAX after its last */
     size_t member;
-} contender;
+} timeline_contender;
 
 bool tmill__call_merger_start(tmill__call_merger *self, const tmill__call_tree *tree) {
     self->tree = tree;
@@ -35,10 +35,10 @@ static inline uint64_t start_of(const tmill__keyed_timeline *timeline, size_t pl
 }
 
 /* The winner of a match stands at half the place of its two players, so the overall winner is at 1. */
-static inline void replay(contender *matches, size_t place, contender winner) {
+static inline void replay(timeline_contender *matches, size_t place, timeline_contender winner) {
     matches[place] = winner;
     for (; place > 1; place /= 2) {
-        const contender rival = matches[place ^ 1];
+        const timeline_contender rival = matches[place ^ 1];
         winner.member ^= (winner.member ^ rival.member) & -(size_t)(rival.start < winner.start);
         winner.start = TMILL_MIN(winner.start, rival.start);
         matches[place / 2] = winner;
@@ -62,18 +62,18 @@ static inline bool add_call(tmill__call_merger *self, const tmill__keyed_interva
 
 bool tmill__merge_calls(tmill__call_merger *self, const tmill__keyed_timeline *const *calls, size_t count,
                         tmill__keyed_timeline *merged, bool *overlap) {
-    contender *matches = calloc(2 * count + 2, sizeof *matches);
+    timeline_contender *matches = calloc(2 * count + 2, sizeof *matches);
     size_t *taken = calloc(count + 1, sizeof *taken);
     bool ok = matches && taken;
     for (size_t i = 0; ok && i < count; i++) {
-        replay(matches, count + i, (contender){start_of(calls[i], 0), i});
+        replay(matches, count + i, (timeline_contender){start_of(calls[i], 0), i});
         merged->end = TMILL_MAX(merged->end, calls[i]->end);
     }
     for (uint64_t busy_until = 0; ok && count && matches[1].start != UINT64_MAX;) {
         const size_t member = matches[1].member;
         const tmill__keyed_interval *call = &calls[member]->list.at[taken[member]++];
         __builtin_prefetch(call + 4);
-        replay(matches, count + member, (contender){start_of(calls[member], taken[member]), member});
+        replay(matches, count + member, (timeline_contender){start_of(calls[member], taken[member]), member});
         if (!self->tree->nodes.at[call->key].parent) {
             *overlap |= call->start < busy_until;
             busy_until = TMILL_MAX(busy_until, call->end);
@@ -94,7 +94,7 @@ bool tmill__add_cells(tmill__keyed_timeline *timeline, const tmill__keyed_timeli
         uint32_t key = tmill__map_get(&key_of, interval->key);
         if (key == TMILL_ABSENT) {
             key = (uint32_t)(cells->count - first_cell);
-            ok = TMILL_PUSH(*cells, (tmill__cell){location, interval->key}) &&
+            ok = TMILL_PUSH(*cells, (tmill__timeline_cell){location, interval->key}) &&
                  tmill__map_put(&key_of, interval->key, key);
         }
         ok = ok && TMILL_PUSH(timeline->list, (tmill__keyed_interval){interval->start, interval->end, key});

@@ -47,11 +47,11 @@ bool tmill__merge_calls(tmill__call_merger *self, const tmill__keyed_timeline *c
                         tmill__keyed_timeline *merged, bool *overlap);
 
 /* A call path on one location. */
-typedef struct tmill__cell {
+typedef struct tmill__timeline_cell {
     uint32_t location, node;
-} tmill__cell;
+} tmill__timeline_cell;
 
-typedef TMILL_ARRAY(tmill__cell) tmill__cells;
+typedef TMILL_ARRAY(tmill__timeline_cell) tmill__cells;
 
 /* Appends a location's timeline of nodes to one of cells, whose keys count from place `first_cell` in `cells`. When all
  * are added, tmill__order_cells() sorts the intervals and lists their edges. Both are false when memory runs out. */

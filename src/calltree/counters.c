@@ -272,7 +272,7 @@ static void take_cells(folding *self, const tmill__sweep *sweep, const tmill__sw
                        uint32_t *found) {
     for (size_t i = 0; i < swept->series.keys.count && !self->failed; i++) {
         const tmill__key_figures *key = &swept->series.keys.at[i];
-        const tmill__cell *cell = &sweep->cells.at[swept->first_cell + key->key];
+        const tmill__timeline_cell *cell = &sweep->cells.at[swept->first_cell + key->key];
         tmill__figures raw = key->figures;
         if (!settle(&self->counters->list.at[swept->counter], &raw)) continue;
         raw.increase = key->share.total;

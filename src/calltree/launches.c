@@ -12,38 +12,38 @@ typedef struct {
     tmill__paths *paths;
     tmill__id_map regions, correlation_attributes;
     tmill__gpu_activity *locations;
-} shared_state;
+} launch_scan;
 
 typedef struct {
-    const shared_state *shared;
+    const launch_scan *shared;
     tmill__map known_paths;
-} reader;
+} launch_reader;
 
 typedef struct {
     uint32_t place;
     uint64_t ordinal;
-} open_call;
+} open_host_call;
 
 typedef struct {
-    reader *reader;
+    launch_reader *reader;
     const tmill__location *location;
     tmill__gpu_activity *out;
     const tmill__batch *batch;
     const tmill__frame *base;
-    size_t list;                 /* among the batch's attribute lists */
-    TMILL_ARRAY(open_call) open; /* the listed calls that have not ended */
-    uint32_t acting;             /* plus 1: the place of the open call that launches or waits */
-    size_t next_copy;            /* No work before this place is a copy that awaits its completion. */
+    size_t list;                      /* among the batch's attribute lists */
+    TMILL_ARRAY(open_host_call) open; /* the listed calls that have not ended */
+    uint32_t acting;                  /* plus 1: the place of the open call that launches or waits */
+    size_t next_copy;                 /* No work before this place is a copy that awaits its completion. */
     bool failed;
-} location_reader;
+} launch_location;
 
-static unsigned facts_of(const location_reader *self, uint32_t region) {
+static unsigned facts_of(const launch_location *self, uint32_t region) {
     const uint32_t facts = tmill__id_map_get(&self->reader->shared->regions, region);
     return facts == TMILL_ABSENT ? 0 : facts;
 }
 
-static void read_attributes(location_reader *self, uint32_t i, uint64_t *correlation, uint32_t *stream) {
-    const shared_state *shared = self->reader->shared;
+static void read_attributes(launch_location *self, uint32_t i, uint64_t *correlation, uint32_t *stream) {
+    const launch_scan *shared = self->reader->shared;
     const tmill__event event = tmill__batch_event(self->batch, i, &self->list);
     for (uint32_t k = 0; k < event.attribute_count; k++) {
         const tmill__attribute *attribute = &event.attributes[k];
@@ -56,7 +56,7 @@ static void read_attributes(location_reader *self, uint32_t i, uint64_t *correla
     }
 }
 
-static uint32_t path_of(location_reader *self, tmill__frame *frame) {
+static uint32_t path_of(launch_location *self, tmill__frame *frame) {
     tmill__frame *known = frame;
     while (known != self->base && !known->user) known--;
     for (; self->reader->shared->paths && known != frame; known++)
@@ -65,7 +65,7 @@ static uint32_t path_of(location_reader *self, tmill__frame *frame) {
     return frame->user;
 }
 
-static void enter_gpu_call(location_reader *self, tmill__frame *frame, uint32_t i, unsigned role) {
+static void enter_gpu_call(launch_location *self, tmill__frame *frame, uint32_t i, unsigned role) {
     tmill__gpu_activity *out = self->out;
     tmill__gpu_call call = {frame->start,
                             frame->start,
@@ -78,7 +78,7 @@ static void enter_gpu_call(location_reader *self, tmill__frame *frame, uint32_t 
     if (call.role == TMILL_OTHER_GPU_CALL && call.correlation == TMILL_NONE64) return;
     call.node = path_of(self, frame);
     self->failed = self->failed || !TMILL_PUSH(out->calls, call) ||
-                   !TMILL_PUSH(self->open, (open_call){(uint32_t)out->calls.count - 1, frame->ordinal});
+                   !TMILL_PUSH(self->open, (open_host_call){(uint32_t)out->calls.count - 1, frame->ordinal});
     if (!self->failed && call.role != TMILL_OTHER_GPU_CALL) self->acting = (uint32_t)out->calls.count;
 }
 
@@ -89,7 +89,7 @@ TMILL_INLINE void enter_on_host(void *job, tmill__frame *frame, uint32_t i) {
 }
 
 TMILL_INLINE void leave_on_host(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    location_reader *self = job;
+    launch_location *self = job;
     if (!self->open.count || self->open.at[self->open.count - 1].ordinal != frame->ordinal) return;
     const uint32_t place = self->open.at[--self->open.count].place;
     tmill__gpu_call *call = &self->out->calls.at[place];
@@ -98,7 +98,7 @@ TMILL_INLINE void leave_on_host(void *job, tmill__frame *frame, size_t depth, ui
     if (self->acting == place + 1) self->acting = 0;
 }
 
-static tmill__device_work *add_work(location_reader *self, uint64_t start, uint32_t region, unsigned kind) {
+static tmill__device_work *add_work(launch_location *self, uint64_t start, uint32_t region, unsigned kind) {
     const tmill__device_work work = {start,  TMILL_NONE64, TMILL_NONE64,         (uint32_t)self->location->index,
                                      region, TMILL_ABSENT, .kind = (uint8_t)kind};
     self->failed = self->failed || !TMILL_PUSH(self->out->work, work);
@@ -107,7 +107,7 @@ static tmill__device_work *add_work(location_reader *self, uint64_t start, uint3
 
 /* What a kernel calls in turn, as on a device that runs OpenMP, is part of that kernel. Its frame gets TMILL_ABSENT. */
 static void enter_on_stream(void *job, tmill__frame *frame, uint32_t i) {
-    location_reader *self = job;
+    launch_location *self = job;
     const unsigned facts = facts_of(self, frame->region), kind = facts >> KIND_SHIFT & KIND_MASK;
     uint32_t stream = 0;
     frame->user = frame[-1].user ? TMILL_ABSENT : 0;
@@ -119,7 +119,7 @@ static void enter_on_stream(void *job, tmill__frame *frame, uint32_t i) {
 }
 
 static void leave_on_stream(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    const location_reader *self = job;
+    const launch_location *self = job;
     if (!frame->user || frame->user == TMILL_ABSENT) return;
     self->out->work.at[frame->user - 1].end = time;
     self->out->work.at[frame->user - 1].is_outermost = depth == 1;
@@ -127,7 +127,7 @@ static void leave_on_stream(void *job, tmill__frame *frame, size_t depth, uint64
 
 /* Score-P gives all copies one matching id, so they complete in their order. */
 static void record_on_stream(void *job, tmill__frame *frame, uint32_t i) {
-    location_reader *self = job;
+    launch_location *self = job;
     const unsigned kind = self->batch->kind[i];
     if (kind == TMILL_EV_MPI_COLLECTIVE_END && frame->user && frame->user != TMILL_ABSENT)
         self->out->work.at[frame->user - 1].holds_collective = true;
@@ -144,7 +144,7 @@ static void record_on_stream(void *job, tmill__frame *frame, uint32_t i) {
 
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
                          tmill__batch *batch) {
-    location_reader *self = location_state->job_state;
+    launch_location *self = location_state->job_state;
     tmill__pairer *pairer = &location_state->pairer;
     if (!TMILL_RESERVE(pairer->frames, batch->count)) return tmill__no_memory(task->err);
     self->reader = worker;
@@ -164,7 +164,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
 
 /* A call that never ends lasts until its location's last event. A copy that never completes has no length. */
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
-    const location_reader *self = location_state->job_state;
+    const launch_location *self = location_state->job_state;
     for (size_t i = 0; i < self->open.count; i++)
         self->out->calls.at[self->open.at[i].place].end = location_state->latest;
     for (size_t i = 0; self->out && i < self->out->work.count; i++) {
@@ -176,15 +176,15 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__locatio
 }
 
 static bool start(void *worker, void *shared) {
-    ((reader *)worker)->shared = shared;
+    ((launch_reader *)worker)->shared = shared;
     return true;
 }
 
-static void stop(void *worker) { tmill__map_free(&((reader *)worker)->known_paths); }
+static void stop(void *worker) { tmill__map_free(&((launch_reader *)worker)->known_paths); }
 
-static void free_state(void *state) { free(((location_reader *)state)->open.at); }
+static void free_state(void *state) { free(((launch_location *)state)->open.at); }
 
-static bool read_definitions(shared_state *shared) {
+static bool read_definitions(launch_scan *shared) {
     const tmill__defs *defs = &shared->trace->defs;
     const tmill__def_region *region = NULL;
     const tmill__def_attribute *attribute = NULL;
@@ -239,8 +239,8 @@ bool tmill__has_streams(const tmill__trace *trace) {
 
 tmill_status tmill__find_launches(const tmill__run *run, tmill__paths *paths, tmill__launches *launches,
                                   tmill_error *err) {
-    static const tmill__job job = {.worker_size = sizeof(reader),
-                                   .state_size = sizeof(location_reader),
+    static const tmill__job job = {.worker_size = sizeof(launch_reader),
+                                   .state_size = sizeof(launch_location),
                                    .start = start,
                                    .stop = stop,
                                    .free_state = free_state,
@@ -248,7 +248,7 @@ tmill_status tmill__find_launches(const tmill__run *run, tmill__paths *paths, tm
                                    .finish = finish};
     tmill__trace *trace = run->selection->trace;
     if (!tmill__has_streams(trace)) return TMILL_OK;
-    shared_state shared = {trace, paths, .locations = calloc(trace->locations.count, sizeof *shared.locations)};
+    launch_scan shared = {trace, paths, .locations = calloc(trace->locations.count, sizeof *shared.locations)};
     tmill__locations chosen = {0};
     bool ok = shared.locations && read_definitions(&shared) && tmill__processes_find(&launches->all, trace) &&
               TMILL_EXTEND(launches->processes, launches->all.list.count) && choose_locations(&launches->all, &chosen);

@@ -18,9 +18,9 @@ typedef struct {
     tmill__map first_parts, places;  /* by stream and kernel; by the first of its parts to be met, and launch */
     uint32_t *of_profile, *of_paths; /* the copy's node for each of theirs, or 0 */
     TMILL_ARRAY(uint32_t) way;
-} copier;
+} profile_copier;
 
-static bool add_part(copier *self, const tmill__device_work *work, uint32_t launch, uint64_t time) {
+static bool add_part(profile_copier *self, const tmill__device_work *work, uint32_t launch, uint64_t time) {
     const uint64_t key = (uint64_t)work->location << 32 | tmill__profile_region(self->profile, work->region);
     const uint32_t fresh = (uint32_t)self->parts.count, known = tmill__map_get(&self->first_parts, key);
     const uint32_t first = known == TMILL_ABSENT ? fresh : known;
@@ -41,7 +41,7 @@ static bool add_part(copier *self, const tmill__device_work *work, uint32_t laun
     return true;
 }
 
-static bool count_parts(copier *self, const tmill__gpu_activity *activity) {
+static bool count_parts(profile_copier *self, const tmill__gpu_activity *activity) {
     const tmill__selection *selection = self->paths.selection;
     for (size_t i = 0; i < activity->work.count; i++) {
         const tmill__device_work *work = &activity->work.at[i];
@@ -54,7 +54,7 @@ static bool count_parts(copier *self, const tmill__gpu_activity *activity) {
     return true;
 }
 
-static uint32_t copy_path(copier *self, const tmill__call_tree *tree, uint32_t *found, uint32_t node) {
+static uint32_t copy_path(profile_copier *self, const tmill__call_tree *tree, uint32_t *found, uint32_t node) {
     for (uint32_t above = node; above && !found[above]; above = tree->nodes.at[above].parent)
         self->copy->failed |= !TMILL_PUSH(self->way, above);
     while (self->way.count) {
@@ -65,7 +65,7 @@ static uint32_t copy_path(copier *self, const tmill__call_tree *tree, uint32_t *
 }
 
 /* The first of the parts that stand for a location's visits, or TMILL_ABSENT if those stay where they are. */
-static uint32_t parts_of(const copier *self, const tmill__visits *visits) {
+static uint32_t parts_of(const profile_copier *self, const tmill__visits *visits) {
     const tmill__node *node = &self->profile->tree.nodes.at[visits->node];
     if (node->depth != 1 || visits->inclusive != visits->exclusive) return TMILL_ABSENT;
     const uint32_t first = tmill__map_get(&self->first_parts, (uint64_t)visits->location << 32 | node->region);
@@ -75,7 +75,7 @@ static uint32_t parts_of(const copier *self, const tmill__visits *visits) {
     return time == visits->inclusive ? first : TMILL_ABSENT;
 }
 
-static uint32_t node_of_part(copier *self, uint32_t part, uint32_t kernel) {
+static uint32_t node_of_part(profile_copier *self, uint32_t part, uint32_t kernel) {
     return tmill__profile_child(self->copy,
                                 copy_path(self, &self->paths.tree, self->of_paths, self->parts.at[part].visits.node),
                                 self->profile->tree.nodes.at[kernel].region);
@@ -101,7 +101,7 @@ static uint64_t take_share(const tmill__profile *profile, tmill__measure *left, 
     return share;
 }
 
-static bool copy_location(copier *self, uint32_t location) {
+static bool copy_location(profile_copier *self, uint32_t location) {
     const tmill__location_profile *own = &self->profile->locations[location];
     tmill__location_profile *out = &self->copy->locations[location];
     tmill__map moved = {0}; /* node -> the place of its visits */
@@ -142,7 +142,7 @@ static bool copy_location(copier *self, uint32_t location) {
 
 tmill_status tmill__profile_by_launch(const tmill__run *run, const tmill__profile *profile, tmill__profile *copy,
                                       tmill_error *err) {
-    copier self = {.profile = profile, .copy = copy};
+    profile_copier self = {.profile = profile, .copy = copy};
     tmill__launches launches = {0};
     bool ok = tmill__paths_init(&self.paths, run->selection);
     ok &= tmill__profile_init(copy, profile->trace);

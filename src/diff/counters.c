@@ -11,17 +11,17 @@ typedef struct {
     uint32_t name; /* of the function */
     tmill__figures in[TMILL_SIDES];
     double values[TMILL_SIDES]; /* 0 where it has no figures */
-} counter_row;
+} compared_counter;
 
 /* One counter. All zeros, and then for each counter in turn. */
 typedef struct {
     const char *name;
     const tmill__named_counter *in[TMILL_SIDES], *either;
-    counter_row whole;
-    TMILL_ARRAY(counter_row) rows; /* the largest change first */
-    size_t next;                   /* among A's counters and then B's */
+    compared_counter whole;
+    TMILL_ARRAY(compared_counter) rows; /* the largest change first */
+    size_t next;                        /* among A's counters and then B's */
     bool failed;
-} comparison;
+} counter_comparison;
 
 static bool is_known(const tmill__figures *figures) { return figures->least <= figures->most; }
 
@@ -34,7 +34,7 @@ static const char *compared_unit(const tmill__named_counter *counter) {
     return counter->kind == TMILL_GAUGE && tmill__is_power(&counter->unit) ? "J" : counter->unit.name;
 }
 
-static void set_values(const comparison *self, counter_row *row) {
+static void set_values(const counter_comparison *self, compared_counter *row) {
     for (unsigned side = 0; side < TMILL_SIDES; side++) {
         const tmill__figures *figures = &row->in[side];
         if (!self->in[side] || !is_known(figures)) continue;
@@ -45,23 +45,23 @@ static void set_values(const comparison *self, counter_row *row) {
     }
 }
 
-static double change_of(const counter_row *row) {
+static double change_of(const compared_counter *row) {
     const double change = row->values[TMILL_B] - row->values[TMILL_A];
     return isfinite(change) ? change : 0;
 }
 
 static int by_change(const void *left, const void *right) {
-    const counter_row *a = left, *b = right;
+    const compared_counter *a = left, *b = right;
     const int order = TMILL_ORDER(fabs(change_of(b)), fabs(change_of(a)));
     return order ? order : TMILL_ORDER(a->name, b->name);
 }
 
-static bool list_rows(const tmill__diff *diff, comparison *self) {
+static bool list_rows(const tmill__diff *diff, counter_comparison *self) {
     const uint32_t functions = tmill__pool_count(&diff->names);
     self->rows.count = 0;
     if (!TMILL_RESERVE(self->rows, (size_t)functions + 1)) return false;
-    counter_row *rows = self->rows.at;
-    self->whole = (counter_row){.in = {TMILL_NO_FIGURES, TMILL_NO_FIGURES}};
+    compared_counter *rows = self->rows.at;
+    self->whole = (compared_counter){.in = {TMILL_NO_FIGURES, TMILL_NO_FIGURES}};
     for (uint32_t name = 0; name < functions; name++) rows[name] = self->whole, rows[name].name = name;
     for (unsigned side = 0; side < TMILL_SIDES; side++) {
         const tmill__diff_run *run = &diff->runs[side];
@@ -83,7 +83,7 @@ static bool list_rows(const tmill__diff *diff, comparison *self) {
 }
 
 /* False after the last counter, when it also frees the rows. */
-static bool next_counter(const tmill__diff *diff, comparison *self) {
+static bool next_counter(const tmill__diff *diff, counter_comparison *self) {
     const tmill__counters *a = &diff->runs[TMILL_A].counters, *b = &diff->runs[TMILL_B].counters;
     while (!self->failed && self->next < a->list.count + b->list.count) {
         const size_t place = self->next++;
@@ -100,7 +100,7 @@ static bool next_counter(const tmill__diff *diff, comparison *self) {
     return false;
 }
 
-static void add_row_json(tmill__json *json, const comparison *self, const counter_row *row) {
+static void add_row_json(tmill__json *json, const counter_comparison *self, const compared_counter *row) {
     static const char *const keys[TMILL_SIDES] = {"a", "b"};
     tmill__json_real(json, "change", change_of(row));
     for (unsigned side = 0; side < TMILL_SIDES; side++) {
@@ -115,7 +115,7 @@ static void add_row_json(tmill__json *json, const comparison *self, const counte
 }
 
 void tmill__add_diff_counters_json(tmill__json *json, const tmill__diff *diff) {
-    comparison self = {0};
+    counter_comparison self = {0};
     if (!diff->has_counters) return;
     tmill__json_open(json, "counters", '[');
     while (next_counter(diff, &self)) {
@@ -138,7 +138,8 @@ void tmill__add_diff_counters_json(tmill__json *json, const tmill__diff *diff) {
     json->sink->text.failed |= self.failed;
 }
 
-static void add_row_text(tmill__buffer *out, const comparison *self, const counter_row *row, const char *name) {
+static void add_row_text(tmill__buffer *out, const counter_comparison *self, const compared_counter *row,
+                         const char *name) {
     tmill__add_quantity_cell(out, change_of(row), compared_unit(self->either));
     for (unsigned side = 0; side < TMILL_SIDES; side++) {
         const bool known = self->in[side] && is_known(&row->in[side]);
@@ -151,7 +152,7 @@ static void add_row_text(tmill__buffer *out, const comparison *self, const count
 }
 
 void tmill__add_diff_counters_text(tmill__buffer *out, const tmill__diff *diff, uint64_t top) {
-    comparison self = {0};
+    counter_comparison self = {0};
     while (next_counter(diff, &self)) {
         tmill__buffer_format(out, "\n %*s %*s %*s  ", CELL, "Change", CELL, "A", CELL, "B");
         tmill__add_printable(out, self.name);

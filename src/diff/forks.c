@@ -28,12 +28,12 @@ typedef struct {
     tmill__processes processes;
     tmill__id_map parallel_regions;
     process_forks *forks; /* by process */
-} shared_state;
+} fork_scan;
 
 typedef struct {
-    shared_state *shared;
+    fork_scan *shared;
     tmill__map known_paths;
-} reader;
+} fork_reader;
 
 typedef struct {
     uint64_t key;
@@ -41,19 +41,19 @@ typedef struct {
 } open_team;
 
 typedef struct {
-    reader *reader;
+    fork_reader *reader;
     const tmill__batch *batch;
     process_forks *forks;
     bool is_main, failed;
     TMILL_ARRAY(open_team) teams;
     TMILL_ARRAY(tmill__visits) visits; /* of a worker */
     tmill__map places;                 /* node -> its place in `visits` */
-} location_reader;
+} fork_location;
 
 static uint64_t region_key(uint32_t region) { return region; }
 static uint64_t team_key(uint64_t communicator) { return (uint64_t)1 << 32 | (uint32_t)communicator; }
 
-static void add_fork(location_reader *self, uint64_t key, team_fork fork) {
+static void add_fork(fork_location *self, uint64_t key, team_fork fork) {
     process_forks *forks = self->forks;
     uint32_t place = tmill__map_get(&forks->list_of, key);
     if (place == TMILL_ABSENT) {
@@ -85,21 +85,21 @@ static uint32_t find_fork(const process_forks *forks, uint64_t key, uint64_t tim
     return list->at[low].node;
 }
 
-static uint32_t region_of(const location_reader *self, const tmill__frame *frame) {
+static uint32_t region_of(const fork_location *self, const tmill__frame *frame) {
     return tmill__profile_region(self->reader->shared->profile, frame->region);
 }
 
-static bool is_parallel(const location_reader *self, const tmill__frame *frame) {
+static bool is_parallel(const fork_location *self, const tmill__frame *frame) {
     return tmill__id_map_get(&self->reader->shared->parallel_regions, frame->region) != TMILL_ABSENT;
 }
 
-static uint32_t caller_in_team(const location_reader *self, uint32_t node) {
+static uint32_t caller_in_team(const fork_location *self, uint32_t node) {
     const open_team *team = self->teams.count ? &self->teams.at[self->teams.count - 1] : NULL;
     return team && team->base == node ? team->root : node;
 }
 
 static void enter(void *job, tmill__frame *frame, uint32_t i) {
-    location_reader *self = job;
+    fork_location *self = job;
     uint32_t caller = caller_in_team(self, frame[-1].user);
     if (!self->is_main && !caller && is_parallel(self, frame))
         caller = find_fork(self->forks, region_key(region_of(self, frame)), frame->start, 0);
@@ -108,7 +108,7 @@ static void enter(void *job, tmill__frame *frame, uint32_t i) {
 }
 
 static void leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    location_reader *self = job;
+    fork_location *self = job;
     if (self->is_main) {
         if (is_parallel(self, frame))
             add_fork(self, region_key(region_of(self, frame)), (team_fork){time, frame[-1].user});
@@ -126,13 +126,13 @@ static void leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, u
     self->visits.at[place].exclusive += time - frame->start - frame->children;
 }
 
-static void end_team(location_reader *self, uint64_t time) {
+static void end_team(fork_location *self, uint64_t time) {
     const open_team team = self->teams.at[--self->teams.count];
     if (self->is_main) add_fork(self, team.key, (team_fork){time, team.root});
 }
 
 static void read_team(void *job, tmill__frame *frame, uint32_t i) {
-    location_reader *self = job;
+    fork_location *self = job;
     const tmill__batch *batch = self->batch;
     if (batch->kind[i] == TMILL_EV_THREAD_TEAM_END && self->teams.count) end_team(self, batch->time[i]);
     if (batch->kind[i] != TMILL_EV_THREAD_TEAM_BEGIN) return;
@@ -141,10 +141,10 @@ static void read_team(void *job, tmill__frame *frame, uint32_t i) {
     self->failed = self->failed || !TMILL_PUSH(self->teams, team);
 }
 
-static location_reader *resume(void *worker, tmill__location_state *state) {
-    location_reader *self = state->job_state;
+static fork_location *resume(void *worker, tmill__location_state *state) {
+    fork_location *self = state->job_state;
     self->reader = worker;
-    const shared_state *shared = self->reader->shared;
+    const fork_scan *shared = self->reader->shared;
     const uint32_t process = shared->processes.of[state->location->index];
     self->forks = &shared->forks[process];
     self->is_main = tmill__main_thread(&shared->processes, process) == state->location;
@@ -152,7 +152,7 @@ static location_reader *resume(void *worker, tmill__location_state *state) {
 }
 
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *state, tmill__batch *batch) {
-    location_reader *self = resume(worker, state);
+    fork_location *self = resume(worker, state);
     self->batch = batch;
     const tmill_status status =
         tmill__pair(&state->pairer, batch, 0, batch->count, self, enter, leave, read_team, task->err);
@@ -162,7 +162,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
 /* As in a profile, a call that is never left lasts until its location's last event. A worker's visits take the place of
  * those in the profile, with the nodes of the paths for now. */
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *state) {
-    location_reader *self = resume(worker, state);
+    fork_location *self = resume(worker, state);
     for (size_t depth = tmill__pairer_depth(&state->pairer); depth; depth--) {
         tmill__frame *frame = &state->pairer.frames.at[depth];
         frame[-1].children += state->latest - frame->start;
@@ -181,22 +181,22 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__locatio
 }
 
 static bool start(void *worker, void *shared) {
-    ((reader *)worker)->shared = shared;
+    ((fork_reader *)worker)->shared = shared;
     return true;
 }
 
-static void stop(void *worker) { tmill__map_free(&((reader *)worker)->known_paths); }
+static void stop(void *worker) { tmill__map_free(&((fork_reader *)worker)->known_paths); }
 
 static void free_state(void *state) {
-    location_reader *self = state;
+    fork_location *self = state;
     free(self->teams.at);
     free(self->visits.at);
     tmill__map_free(&self->places);
 }
 
-static tmill_status scan(const tmill__run *run, shared_state *shared, tmill__locations locations, tmill_error *err) {
-    static const tmill__job job = {.worker_size = sizeof(reader),
-                                   .state_size = sizeof(location_reader),
+static tmill_status scan(const tmill__run *run, fork_scan *shared, tmill__locations locations, tmill_error *err) {
+    static const tmill__job job = {.worker_size = sizeof(fork_reader),
+                                   .state_size = sizeof(fork_location),
                                    .start = start,
                                    .stop = stop,
                                    .free_state = free_state,
@@ -210,7 +210,7 @@ static tmill_status scan(const tmill__run *run, shared_state *shared, tmill__loc
 }
 
 /* Lists the selected threads with calls that are not their process's main thread, and the main threads of those. */
-static bool choose_threads(const shared_state *shared, const tmill__locations *selected, tmill__locations *mains,
+static bool choose_threads(const fork_scan *shared, const tmill__locations *selected, tmill__locations *mains,
                            tmill__locations *workers) {
     const tmill__processes *processes = &shared->processes;
     bool *has_workers = calloc(processes->list.count + 1, sizeof *has_workers), ok = has_workers != NULL;
@@ -232,7 +232,7 @@ static bool choose_threads(const shared_state *shared, const tmill__locations *s
     return ok;
 }
 
-static bool find_parallel_regions(shared_state *shared) {
+static bool find_parallel_regions(fork_scan *shared) {
     const tmill__defs *defs = &shared->profile->trace->defs;
     const tmill__def_region *region = NULL;
     bool ok = true;
@@ -242,7 +242,7 @@ static bool find_parallel_regions(shared_state *shared) {
     return ok;
 }
 
-static bool number_as_in_profile(const shared_state *shared, const tmill__locations *workers) {
+static bool number_as_in_profile(const fork_scan *shared, const tmill__locations *workers) {
     const tmill__call_tree *tree = &shared->paths.tree;
     uint32_t *numbers = calloc(tree->nodes.count, sizeof *numbers);
     bool ok = numbers && !tree->failed;
@@ -260,7 +260,7 @@ static bool number_as_in_profile(const shared_state *shared, const tmill__locati
 }
 
 tmill_status tmill__move_workers_under_forks(const tmill__run *run, tmill__profile *profile, tmill_error *err) {
-    shared_state shared = {.profile = profile};
+    fork_scan shared = {.profile = profile};
     tmill__locations mains = {0}, workers = {0};
     const tmill__diagnostics_mark before = tmill__mark_diagnostics(&profile->trace->diagnostics);
     const bool ok = tmill__paths_init(&shared.paths, run->selection) &&

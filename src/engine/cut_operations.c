@@ -39,7 +39,7 @@ typedef struct {
     bool whole;
     uint32_t record_count;
     uint64_t records[MOST_RECORDS]; /* those that are selected */
-} operation;
+} cut_operation;
 
 typedef struct {
     uint64_t records;  /* how many have been read */
@@ -62,7 +62,7 @@ typedef struct {
     tmill_error *err;
 
     /* The operations that have begun and not ended. */
-    TMILL_ARRAY(operation) open;
+    TMILL_ARRAY(cut_operation) open;
     TMILL_ARRAY(uint32_t) free_slots;
     tmill__map slot_of;
     size_t awaited; /* those among them that began by the end of the window */
@@ -100,7 +100,7 @@ static void flush_counts(cut_finder *self) {
     tmill__map_free(&self->count_of);
 }
 
-static void count_early(cut_finder *self, const operation *done) {
+static void count_early(cut_finder *self, const cut_operation *done) {
     const uint64_t key = done->channel + tmill__hash(done->party);
     const uint32_t place = tmill__map_get(&self->count_of, key);
     if (place != TMILL_ABSENT) {
@@ -113,7 +113,7 @@ static void count_early(cut_finder *self, const operation *done) {
 }
 
 /* Hands an operation to the first sort, with an item for each of its records. */
-static void finish(cut_finder *self, const operation *done) {
+static void finish(cut_finder *self, const cut_operation *done) {
     const bool is_sorted = done->channel && done->order;
     const uint64_t place = done->order << FLAG_BITS | (done->kind == PROBE ? PEEKS : 0) | (done->whole ? WHOLE : 0);
     if (done->channel && !done->order && done->kind != PROBE) count_early(self, done);
@@ -131,14 +131,14 @@ static bool is_selected(const cut_finder *self) {
 }
 
 /* Adds the present record to an operation, which may be whole without it unless it is `needed`. */
-static void add_record(cut_finder *self, operation *to, bool needed) {
+static void add_record(cut_finder *self, cut_operation *to, bool needed) {
     const bool selected = is_selected(self);
     if (selected && to->record_count < MOST_RECORDS) to->records[to->record_count++] = self->record;
     to->whole &= selected || !needed;
 }
 
-static operation begin(cut_finder *self, operation_kind kind) {
-    operation begun = {.kind = kind, .order = self->early ? 0 : ++self->order, .whole = true};
+static cut_operation begin(cut_finder *self, operation_kind kind) {
+    cut_operation begun = {.kind = kind, .order = self->early ? 0 : ++self->order, .whole = true};
     add_record(self, &begun, true);
     return begun;
 }
@@ -148,7 +148,7 @@ static uint64_t channel_of(operation_kind kind, uint64_t scope, uint64_t detail)
 }
 
 /* `envelope` is a rank, a communicator and a tag. */
-static void address(const cut_finder *self, operation *message, const uint64_t *envelope) {
+static void address(const cut_finder *self, cut_operation *message, const uint64_t *envelope) {
     const uint64_t peer =
         tmill__rank_process(&self->processes, self->selection->trace, envelope[1], envelope[0], self->location->id);
     const uint64_t ends = message->kind == SEND ? self->process << 32 | peer : peer << 32 | self->process;
@@ -157,7 +157,7 @@ static void address(const cut_finder *self, operation *message, const uint64_t *
 }
 
 /* One definition of MPI_COMM_SELF serves all ranks, and each has a channel of its own there. */
-static void join(const cut_finder *self, operation *collective, uint64_t scope) {
+static void join(const cut_finder *self, cut_operation *collective, uint64_t scope) {
     const tmill__defs *defs = &self->selection->trace->defs;
     const tmill__def_comm *comm = tmill__defs_find(
         defs, TMILL_DEF_COMM, collective->kind == COLLECTIVE ? scope : tmill__window_comm(defs, scope));
@@ -169,18 +169,18 @@ static void join(const cut_finder *self, operation *collective, uint64_t scope) 
 
 /* What an operation is open under. A request or a message may end on another thread, so it has two keys: one for its
  * own thread, since some tracers count ids for each thread, and one for the process. */
-typedef enum { REQUEST, MESSAGE, OWN_COLLECTIVE, OWN_RMA_COLLECTIVE, OWN_TEAM, OWN_BARRIER } id_space;
+typedef enum { REQUEST_ID, MESSAGE, OWN_COLLECTIVE, OWN_RMA_COLLECTIVE, OWN_TEAM, OWN_BARRIER } id_space;
 
 static uint64_t own_key(size_t location, id_space space, uint64_t id) {
     return tmill__pending_key(space, location, id);
 }
 static uint64_t shared_key(id_space space, uint64_t id) { return tmill__pending_key(space, TMILL_NONE32, id); }
 
-static bool take_from(cut_finder *self, size_t location, id_space space, uint64_t id, operation *out) {
+static bool take_from(cut_finder *self, size_t location, id_space space, uint64_t id, cut_operation *out) {
     const uint32_t slot = tmill__map_get(&self->slot_of, own_key(location, space, id));
     if (slot == TMILL_ABSENT) return false;
     *out = self->open.at[slot];
-    self->open.at[slot] = (operation){0};
+    self->open.at[slot] = (cut_operation){0};
     self->awaited--;
     tmill__map_remove(&self->slot_of, own_key(location, space, id));
     if (tmill__map_get(&self->slot_of, shared_key(space, id)) == location)
@@ -189,15 +189,15 @@ static bool take_from(cut_finder *self, size_t location, id_space space, uint64_
     return true;
 }
 
-static bool take(cut_finder *self, id_space space, uint64_t id, operation *out) {
+static bool take(cut_finder *self, id_space space, uint64_t id, cut_operation *out) {
     if (take_from(self, self->location->index, space, id, out)) return true;
     const uint32_t owner = tmill__map_get(&self->slot_of, shared_key(space, id));
     return owner != TMILL_ABSENT && take_from(self, owner, space, id, out);
 }
 
-static void hold(cut_finder *self, id_space space, uint64_t id, const operation *begun) {
+static void hold(cut_finder *self, id_space space, uint64_t id, const cut_operation *begun) {
     const size_t location = self->location->index;
-    operation displaced;
+    cut_operation displaced;
     if (take_from(self, location, space, id, &displaced)) finish(self, &displaced);
     const uint32_t slot =
         self->free_slots.count ? self->free_slots.at[--self->free_slots.count] : (uint32_t)self->open.count;
@@ -210,8 +210,8 @@ static void hold(cut_finder *self, id_space space, uint64_t id, const operation 
 }
 
 /* After the window nothing new is held, but an id that is used again still ends what had it before. */
-static void open_operation(cut_finder *self, id_space space, uint64_t id, const operation *begun) {
-    operation displaced;
+static void open_operation(cut_finder *self, id_space space, uint64_t id, const cut_operation *begun) {
+    cut_operation displaced;
     if (!self->late)
         hold(self, space, id, begun);
     else if (take_from(self, self->location->index, space, id, &displaced))
@@ -220,7 +220,7 @@ static void open_operation(cut_finder *self, id_space space, uint64_t id, const 
 
 /* Takes the operation that the present record ends. Some tracers record no beginning, and then it begins here. False if
  * it began after the window. */
-static bool end_operation(cut_finder *self, id_space space, uint64_t id, operation_kind kind, operation *out) {
+static bool end_operation(cut_finder *self, id_space space, uint64_t id, operation_kind kind, cut_operation *out) {
     const bool found = take(self, space, id, out);
     if (found && out->kind == kind) return add_record(self, out, true), true;
     if (found) finish(self, out);
@@ -230,24 +230,24 @@ static bool end_operation(cut_finder *self, id_space space, uint64_t id, operati
 
 static void read_request_end(cut_finder *self, unsigned kind, const uint64_t *words) {
     const bool names_message = kind == TMILL_EV_MPI_MRECV || kind == TMILL_EV_MPI_IMRECV_REQUEST;
-    operation own;
-    if (!take(self, names_message ? MESSAGE : REQUEST, words[0], &own)) return;
+    cut_operation own;
+    if (!take(self, names_message ? MESSAGE : REQUEST_ID, words[0], &own)) return;
     add_record(self, &own, kind != TMILL_EV_MPI_ISEND_COMPLETE);
     if (kind == TMILL_EV_MPI_REQUEST_CANCELLED) own.channel = 0;
     if (kind == TMILL_EV_MPI_IMRECV_REQUEST)
-        hold(self, REQUEST, words[1], &own);
+        hold(self, REQUEST_ID, words[1], &own);
     else
         finish(self, &own);
 }
 
 static void read_message(cut_finder *self, unsigned kind, const uint64_t *words) {
     const bool peeks = kind == TMILL_EV_MPI_PROBE && words[3] == TMILL_NONE64;
-    operation own = begin(self, kind == TMILL_EV_MPI_SEND || kind == TMILL_EV_MPI_ISEND ? SEND
-                                : peeks                                                 ? PROBE
-                                                                                        : RECEIVE);
+    cut_operation own = begin(self, kind == TMILL_EV_MPI_SEND || kind == TMILL_EV_MPI_ISEND ? SEND
+                                    : peeks                                                 ? PROBE
+                                                                                            : RECEIVE);
     address(self, &own, words);
     if (kind == TMILL_EV_MPI_ISEND)
-        open_operation(self, REQUEST, words[4], &own);
+        open_operation(self, REQUEST_ID, words[4], &own);
     else if (kind == TMILL_EV_MPI_PROBE && !peeks)
         open_operation(self, MESSAGE, words[3], &own);
     else if (!self->late)
@@ -256,7 +256,7 @@ static void read_message(cut_finder *self, unsigned kind, const uint64_t *words)
 
 static void read_team(cut_finder *self, unsigned kind, uint64_t team) {
     location_progress *progress = &self->progress[self->location->index];
-    operation own;
+    cut_operation own;
     if (!self->selected[self->location->index]) return;
     if (kind == TMILL_EV_THREAD_TEAM_BEGIN) {
         own = begin(self, TEAM);
@@ -276,7 +276,7 @@ static void read_team(cut_finder *self, unsigned kind, uint64_t team) {
  * ended before that. The threads that are about to follow another out of it then lose the rest of that call. */
 static void read_barrier(cut_finder *self, unsigned kind) {
     location_progress *progress = &self->progress[self->location->index];
-    operation own = {.kind = BARRIER, .whole = true, .party = self->location->index};
+    cut_operation own = {.kind = BARRIER, .whole = true, .party = self->location->index};
     if (kind == TMILL_EV_ENTER) {
         own.channel = progress->team ? channel_of(BARRIER, progress->barriers, progress->team) : 0;
         own.order = ++self->order;
@@ -343,7 +343,7 @@ static bool find_barriers(cut_finder *self) {
 }
 
 static void read_record(cut_finder *self, unsigned kind, const uint64_t *words) {
-    operation own;
+    cut_operation own;
     switch (kind) {
     case TMILL_EV_MPI_SEND:
     case TMILL_EV_MPI_ISEND:
@@ -368,7 +368,7 @@ static void read_record(cut_finder *self, unsigned kind, const uint64_t *words) 
     case TMILL_EV_MPI_IRECV_REQUEST:
     case TMILL_EV_NON_BLOCKING_COLLECTIVE_REQUEST:
         own = begin(self, kind == TMILL_EV_MPI_IRECV_REQUEST ? RECEIVE : COLLECTIVE);
-        open_operation(self, REQUEST, words[0], &own);
+        open_operation(self, REQUEST_ID, words[0], &own);
         return;
     case TMILL_EV_MPI_COLLECTIVE_BEGIN:
         own = begin(self, COLLECTIVE);
@@ -379,7 +379,7 @@ static void read_record(cut_finder *self, unsigned kind, const uint64_t *words) 
         open_operation(self, OWN_RMA_COLLECTIVE, 0, &own);
         return;
     case TMILL_EV_MPI_IRECV:
-        if (!end_operation(self, REQUEST, words[4], RECEIVE, &own)) return;
+        if (!end_operation(self, REQUEST_ID, words[4], RECEIVE, &own)) return;
         address(self, &own, words);
         break;
     case TMILL_EV_MPI_COLLECTIVE_END:
@@ -387,7 +387,7 @@ static void read_record(cut_finder *self, unsigned kind, const uint64_t *words) 
         join(self, &own, words[1]);
         break;
     case TMILL_EV_NON_BLOCKING_COLLECTIVE_COMPLETE:
-        if (!end_operation(self, REQUEST, words[5], COLLECTIVE, &own)) return;
+        if (!end_operation(self, REQUEST_ID, words[5], COLLECTIVE, &own)) return;
         join(self, &own, words[1]);
         break;
     case TMILL_EV_RMA_COLLECTIVE_END:

@@ -6,10 +6,10 @@
 
 typedef struct {
     tmill__event_counts own, *total;
-} counter;
+} event_counter;
 
 static bool start_counter(void *worker, void *total) {
-    *(counter *)worker = (counter){.own.first = UINT64_MAX, .total = total};
+    *(event_counter *)worker = (event_counter){.own.first = UINT64_MAX, .total = total};
     return true;
 }
 
@@ -21,7 +21,7 @@ void tmill__event_counts_merge(tmill__event_counts *event_counts, const tmill__e
 }
 
 static void stop_counter(void *worker) {
-    tmill__event_counts_merge(((counter *)worker)->total, &((counter *)worker)->own);
+    tmill__event_counts_merge(((event_counter *)worker)->total, &((event_counter *)worker)->own);
 }
 
 /* In blocks whose counts fit a byte, this becomes vector code. */
@@ -62,14 +62,14 @@ void tmill__event_counts_add(tmill__event_counts *event_counts, const tmill__bat
 static tmill_status count_batch(void *worker, const tmill__task *task, tmill__location_state *location_state,
                                 tmill__batch *batch) {
     tmill__location_clamp(location_state, batch);
-    tmill__event_counts_add(&((counter *)worker)->own, batch);
+    tmill__event_counts_add(&((event_counter *)worker)->own, batch);
     return TMILL_OK;
 }
 
 tmill_status tmill__count_events(const tmill__run *run, bool recount, tmill__event_counts *event_counts,
                                  tmill_error *err) {
     static const tmill__job job = {.as_stored = true,
-                                   .worker_size = sizeof(counter),
+                                   .worker_size = sizeof(event_counter),
                                    .start = start_counter,
                                    .stop = stop_counter,
                                    .feed = count_batch};

@@ -35,23 +35,23 @@ typedef struct {
     thread_state *thread; /* on whose stack it stands, or NULL while it is suspended */
     size_t level;
     TMILL_ARRAY(uint32_t) regions; /* of its open calls, while it is suspended */
-} task_state;
+} omp_task;
 
 typedef struct {
     tmill__trace *trace;
-    TMILL_ARRAY(task_state) tasks;
+    TMILL_ARRAY(omp_task) tasks;
     TMILL_ARRAY(uint32_t) free_tasks;
     tmill__map task_of;    /* key -> place in `tasks` */
     tmill__id_map runtime; /* region -> whether it is a call of the OpenMP runtime */
     bool failed;
 } follower;
 
-static task_state *find_task(const follower *self, uint64_t key) {
+static omp_task *find_task(const follower *self, uint64_t key) {
     const uint32_t place = tmill__map_get(&self->task_of, key);
     return place == TMILL_ABSENT ? NULL : &self->tasks.at[place];
 }
 
-static task_state *add_task(follower *self, uint64_t key) {
+static omp_task *add_task(follower *self, uint64_t key) {
     const uint32_t place =
         self->free_tasks.count ? self->free_tasks.at[--self->free_tasks.count] : (uint32_t)self->tasks.count;
     self->failed |= !TMILL_EXTEND(self->tasks, (size_t)place + 1) || !tmill__map_put(&self->task_of, key, place);
@@ -67,7 +67,7 @@ static void forget_task(follower *self, uint64_t key) {
 }
 
 /* Copies a task's open calls from the stack on which it stands. */
-static void lift_task(follower *self, task_state *task) {
+static void lift_task(follower *self, omp_task *task) {
     const thread_state *thread = task->thread;
     size_t end = tmill__pairer_depth(&thread->calls);
     if (task->level + 1 < thread->levels.count) end = TMILL_MIN(end, thread->levels.at[task->level + 1].base);
@@ -79,7 +79,7 @@ static void lift_task(follower *self, task_state *task) {
 /* Takes the top level off a stack. Calls that a task leaves open at its end are for the usual rules to deal with. */
 static void pop_level(follower *self, thread_state *thread, bool suspends) {
     const stack_level level = thread->levels.at[thread->levels.count - 1];
-    task_state *task = level.status == LIVE ? find_task(self, level.key) : NULL;
+    omp_task *task = level.status == LIVE ? find_task(self, level.key) : NULL;
     if (task) lift_task(self, task);
     if (task && (!suspends || !task->regions.count)) forget_task(self, level.key);
     for (; suspends && level.status != COMPLETED && tmill__pairer_depth(&thread->calls) > level.base;
@@ -107,7 +107,7 @@ static bool stays(follower *self, const thread_state *thread) {
 }
 
 static void switch_task(follower *self, thread_state *thread, uint64_t key) {
-    task_state *task = find_task(self, key);
+    omp_task *task = find_task(self, key);
     if (task && task->thread == thread && (!thread->first_moved || thread->first_moved > task->level)) {
         while (thread->levels.count > task->level + 1) pop_level(self, thread, true);
         return;
@@ -132,7 +132,7 @@ static void switch_task(follower *self, thread_state *thread, uint64_t key) {
 }
 
 static void complete_task(follower *self, uint64_t key) {
-    const task_state *task = find_task(self, key);
+    const omp_task *task = find_task(self, key);
     if (!task) return;
     if (task->thread) task->thread->levels.at[task->level].status = COMPLETED;
     forget_task(self, key);

@@ -20,14 +20,14 @@ enum {
 typedef struct {
     int64_t start, end;
     uint32_t slot;
-} step_window;
+} explained_window;
 
 typedef struct {
     const tmill__selection *selection;
     const tmill__id_map *aliases;
     tmill__iterations *iterations;
     tmill__processes processes;
-    step_window windows[TMILL_MAX_EXPLAINED + USUAL_STEPS]; /* by time */
+    explained_window windows[TMILL_MAX_EXPLAINED + USUAL_STEPS]; /* by time */
     uint32_t window_count, usual_count;
     uint64_t next_usual; /* the first step that may be the next ordinary one */
     pthread_mutex_t lock;
@@ -48,9 +48,9 @@ typedef struct {
     TMILL_ARRAY(function_sum) sums;
     tmill__map places; /* of the sums, by slot and region */
     bool has_started, failed;
-} location_sums;
+} step_sums;
 
-static void charge(location_sums *self, uint32_t region, int64_t until, unsigned calls) {
+static void charge(step_sums *self, uint32_t region, int64_t until, unsigned calls) {
     const explainer *shared = self->explainer;
     const uint32_t slot = shared->windows[self->window].slot;
     region = tmill__id_map_get(&shared->iterations->markers, region) != TMILL_ABSENT
@@ -89,7 +89,7 @@ static uint32_t first_at(const tmill__batch *batch, uint32_t from, int64_t time)
 
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *state, tmill__batch *batch) {
     const explainer *shared = *(explainer **)worker;
-    location_sums *self = state->job_state;
+    step_sums *self = state->job_state;
     tmill__pairer *pairer = &state->pairer;
     tmill_status status = TMILL_OK;
     self->explainer = shared;
@@ -103,7 +103,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
         return TMILL_OK;
     tmill__location_to_ns(state, batch);
     for (uint32_t at = 0; status == TMILL_OK && at < batch->count && self->window < shared->window_count;) {
-        const step_window *window = &shared->windows[self->window];
+        const explained_window *window = &shared->windows[self->window];
         const int64_t start = on_clock_of(shared, state->location, window->start),
                       end = on_clock_of(shared, state->location, window->end);
         const uint32_t first = first_at(batch, at, start), after = first_at(batch, first, end);
@@ -157,7 +157,7 @@ static void add_difference(tmill__outlier *outlier, tmill__step_difference added
  */
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *state) {
     explainer *shared = *(explainer **)worker;
-    const location_sums *self = state->job_state;
+    const step_sums *self = state->job_state;
     const uint32_t location = (uint32_t)state->location->index;
     const bool is_main = tmill__kind_of_location(state->location->def) == TMILL_CPU_LOCATION &&
                          (location == shared->iterations->location ||
@@ -187,7 +187,7 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__locatio
 }
 
 static void free_state(void *state) {
-    location_sums *self = state;
+    step_sums *self = state;
     free(self->sums.at);
     tmill__map_free(&self->places);
 }
@@ -200,7 +200,7 @@ static tmill_status add_if_usual(void *context, uint64_t number, tmill__step ste
         (number + 1 == iterations->total && self->usual_count) ||
         llabs(step.end - step.start - iterations->median) > iterations->deviation + 1)
         return TMILL_OK;
-    self->windows[self->window_count++] = (step_window){step.start, step.end, USUAL};
+    self->windows[self->window_count++] = (explained_window){step.start, step.end, USUAL};
     self->usual_count++;
     self->next_usual = number + iterations->count / USUAL_STEPS;
     return TMILL_OK;
@@ -210,14 +210,13 @@ tmill_status tmill__explain_outliers(const tmill__run *run, const tmill__id_map 
                                      tmill_error *err) {
     explainer self = {
         .selection = run->selection, .aliases = aliases, .iterations = iterations, .lock = PTHREAD_MUTEX_INITIALIZER};
-    const tmill__job job = {
-        .state_size = sizeof(location_sums), .free_state = free_state, .feed = feed, .finish = finish};
+    const tmill__job job = {.state_size = sizeof(step_sums), .free_state = free_state, .feed = feed, .finish = finish};
     const tmill__trace *trace = run->selection->trace;
     tmill__locations locations = {0};
     if (!iterations->outliers.count) return TMILL_OK;
     for (uint32_t i = 0; i < iterations->outliers.count && i < TMILL_MAX_EXPLAINED; i++)
         self.windows[self.window_count++] =
-            (step_window){iterations->outliers.at[i].step.start, iterations->outliers.at[i].step.end, i};
+            (explained_window){iterations->outliers.at[i].step.start, iterations->outliers.at[i].step.end, i};
     tmill_status status =
         tmill__visit_steps(iterations, iterations->first, iterations->count, add_if_usual, &self, err);
     qsort(self.windows, self.window_count, sizeof *self.windows, tmill__by_signed);

@@ -52,8 +52,8 @@ typedef struct {
 
 typedef struct {
     tmill__configuration *out;
-    choice slots[SLOTS];  /* the strongest so far */
-    tmill__source source; /* being read */
+    choice slots[SLOTS];          /* the strongest so far */
+    tmill__setting_source source; /* being read */
     tmill_error *err;
 } settings_loader;
 
@@ -148,7 +148,7 @@ static tmill_status find_files(const settings_loader *self, const char *named) {
     return status;
 }
 
-static tmill_status read_source(settings_loader *self, tmill__source source, const char *const *flags) {
+static tmill_status read_source(settings_loader *self, tmill__setting_source source, const char *const *flags) {
     const char *file = tmill__origin_file(self->out, &(tmill__origin){.source = source});
     tmill_status status = TMILL_OK;
     self->source = source;
@@ -220,7 +220,8 @@ tmill_status tmill__configuration_load(tmill__configuration *out, const char *co
                                       [TMILL_SET_MAX_LOOP_LENGTH] = {.value = out->settings.max_loop_length},
                                       [LOOP_FINDING] = {.value = SHORT_LOOPS}}};
     tmill_status status = find_files(&self, file);
-    for (tmill__source source = TMILL_FROM_PALLAS_FILE; status == TMILL_OK && source <= TMILL_FROM_FLAG; source++)
+    for (tmill__setting_source source = TMILL_FROM_PALLAS_FILE; status == TMILL_OK && source <= TMILL_FROM_FLAG;
+         source++)
         status = read_source(&self, source, flags);
     if (status != TMILL_OK) return status;
     translate(self.slots);

@@ -25,10 +25,10 @@ typedef enum {
     TMILL_FROM_FILE,
     TMILL_FROM_ENVIRONMENT,
     TMILL_FROM_FLAG
-} tmill__source;
+} tmill__setting_source;
 
 typedef struct tmill__origin {
-    tmill__source source;
+    tmill__setting_source source;
     const char *name; /* of the flag, variable or key; NULL for a default */
     unsigned line;    /* in a file */
     bool is_pallas;   /* the name is Pallas's */

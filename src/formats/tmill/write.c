@@ -172,10 +172,10 @@ typedef struct {
     file_conversion *all;
     tmill__buffer plain, bytes;
     struct ZSTD_CCtx_s *zstd;
-} attachment_writer;
+} attachment_copier;
 
 static tmill_status store_piece(void *context, const tmill__attachment_piece *piece, tmill_error *err) {
-    attachment_writer *self = context;
+    attachment_copier *self = context;
     self->plain.count = self->bytes.count = 0;
     tmill__add_attachment_piece(piece, &self->plain);
     const size_t start = tmill__begin_section(&self->bytes);
@@ -186,7 +186,7 @@ static tmill_status store_piece(void *context, const tmill__attachment_piece *pi
 
 static tmill_status store_attachments(file_conversion *all, tmill_error *err) {
     tmill__trace *trace = all->run->selection->trace;
-    attachment_writer self = {.all = all};
+    attachment_copier self = {.all = all};
     if (!tmill__keeps_attachments(all->run->selection)) return TMILL_OK;
     const tmill_status status = trace->format->read_attachments(trace, store_piece, &self, err);
     tmill__free_packer(self.zstd);

@@ -7,15 +7,15 @@
 typedef struct {
     uint32_t parent, first_child, last_child, next_sibling;
     bool linked;
-} node;
+} cpu_node;
 
 static uint32_t place_of(const tmill__trace *trace, uint64_t id) {
     const tmill__location *location = tmill__trace_location(trace, id);
     return location ? (uint32_t)location->index + 1 : 0;
 }
 
-static void add_child(node *nodes, uint32_t parent, uint32_t own) {
-    node *above = &nodes[parent];
+static void add_child(cpu_node *nodes, uint32_t parent, uint32_t own) {
+    cpu_node *above = &nodes[parent];
     if (!own || nodes[own].linked) return;
     nodes[own].linked = true;
     nodes[own].parent = parent;
@@ -24,7 +24,7 @@ static void add_child(node *nodes, uint32_t parent, uint32_t own) {
 }
 
 /* OTF 1 names a location's parent. Elsewhere it is the first location that its process defines. */
-static bool grow_tree(const tmill__vtf_catalog *catalog, node *nodes) {
+static bool grow_tree(const tmill__vtf_catalog *catalog, cpu_node *nodes) {
     const tmill__trace *trace = catalog->trace;
     const tmill__def_location *def = NULL;
     tmill__map first_of = {0};
@@ -52,7 +52,7 @@ static void add_cpu(tmill__vtf_catalog *catalog, size_t index) {
  * whose parents form a cycle come last. */
 void tmill__vtf_number_cpus(tmill__vtf_catalog *catalog) {
     size_t count = catalog->trace->locations.count;
-    node *nodes = calloc(count + 1, sizeof *nodes);
+    cpu_node *nodes = calloc(count + 1, sizeof *nodes);
     catalog->cpus = calloc(count + 1, sizeof *catalog->cpus);
     if (nodes && catalog->cpus && TMILL_RESERVE(catalog->by_cpu, count + 1) && grow_tree(catalog, nodes)) {
         memset(catalog->cpus, 0xff, count * sizeof *catalog->cpus);

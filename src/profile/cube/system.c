@@ -13,10 +13,10 @@ typedef struct {
     uint64_t group, rank;
     uint32_t path[DEEPEST_SYSTEM]; /* the places of its system nodes plus 1, outermost first, and then zeros */
     const tmill__location *location;
-} member;
+} system_member;
 
 static int by_place(const void *left, const void *right) {
-    const member *a = left, *b = right;
+    const system_member *a = left, *b = right;
     for (size_t i = 0; i < DEEPEST_SYSTEM && (a->path[i] || b->path[i]); i++)
         if (a->path[i] != b->path[i]) return TMILL_ORDER(a->path[i], b->path[i]); /* groups before inner nodes */
     if (a->rank != b->rank) return TMILL_ORDER(a->rank, b->rank);
@@ -43,8 +43,8 @@ static bool find_ranks(const tmill__trace *trace, tmill__map *ranks) {
     return ok;
 }
 
-static member make_member(const tmill__defs *defs, const tmill__map *ranks, const tmill__location *location) {
-    member made = {
+static system_member make_member(const tmill__defs *defs, const tmill__map *ranks, const tmill__location *location) {
+    system_member made = {
         location->def->location_group, tmill__map_get(ranks, tmill__process_of(defs, location->def)), {0}, location};
     const tmill__def_location_group *group = tmill__defs_find(defs, TMILL_DEF_LOCATION_GROUP, made.group);
     uint64_t node = group ? group->system_tree_parent : TMILL_NONE32;
@@ -73,7 +73,7 @@ static void move(tmill__cube_xml *self, const uint32_t *from, const uint32_t *to
     }
 }
 
-static void add_group(tmill__cube_xml *self, const member *members, size_t count, size_t id) {
+static void add_group(tmill__cube_xml *self, const system_member *members, size_t count, size_t id) {
     static const char *const types[] = {"thread", "thread", "accelerator stream", "metric"};
     const tmill__defs *defs = &self->trace->defs;
     const tmill__def_location_group *group = tmill__defs_find(defs, TMILL_DEF_LOCATION_GROUP, members->group);
@@ -103,7 +103,7 @@ static void add_group(tmill__cube_xml *self, const member *members, size_t count
 void tmill__cube_system(tmill__cube_xml *self) {
     const tmill__locations *chosen = &self->cube->view->selection->locations;
     const tmill__defs *defs = &self->trace->defs;
-    member *members = calloc(chosen->count + 1, sizeof *members);
+    system_member *members = calloc(chosen->count + 1, sizeof *members);
     tmill__map ranks = {0};
     static const uint32_t outside[DEEPEST_SYSTEM];
     const uint32_t *open = outside;

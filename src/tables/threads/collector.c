@@ -80,19 +80,19 @@ static tmill__filling_block *make_room(tmill__sample_collector *self, uint64_t n
 }
 
 /* Gives the metric a series for each value of the sample, and keeps those that it had. NULL when memory runs out. */
-static __attribute__((noinline)) tmill__series *
+static __attribute__((noinline)) tmill__sample_series *
 add_series(const tmill__thread_rows *rows, tmill__location_series *state, const tmill__ev_metric *sample) {
     const uint32_t old = tmill__id_map_get(&state->first_of_metric, sample->metric);
     const size_t known = old == TMILL_ABSENT ? 0 : state->series.at[old].members, first = state->series.count;
     if (!TMILL_RESERVE(state->series, sample->count) ||
         !tmill__id_map_put(&state->first_of_metric, sample->metric, (uint32_t)first))
         return NULL;
-    tmill__series *series = state->series.at + first;
+    tmill__sample_series *series = state->series.at + first;
     for (size_t i = 0; i < known; i++) series[i] = state->series.at[old + i];
     /* The first sample is always kept, so a series starts as if something else had come before. */
     for (size_t i = known; i < sample->count; i++)
-        series[i] =
-            (tmill__series){tmill__sample_name_key(rows, sample->metric, i), ~sample->items[2 * i + 1], 0, false};
+        series[i] = (tmill__sample_series){tmill__sample_name_key(rows, sample->metric, i), ~sample->items[2 * i + 1],
+                                           0, false};
     series->members = sample->count;
     for (size_t i = 1; i < sample->count; i++)
         for (size_t k = 0; k < i; k++)
@@ -131,7 +131,7 @@ static const uint32_t *find_run_end(const tmill__batch *batch, const uint32_t *f
 }
 
 /* Takes one member's values from a run of events. Only a run of one event can have a value that is not plain. */
-static bool collect_member(tmill__sample_collector *self, tmill__series *series, const tmill__batch *batch,
+static bool collect_member(tmill__sample_collector *self, tmill__sample_series *series, const tmill__batch *batch,
                            const uint32_t *next, const uint32_t *end, size_t member) {
     const uint64_t *const words = batch->words.at, *const event_times = batch->time, time_bias = self->rows->time_bias;
     const uint32_t *const refs = batch->ref;
@@ -170,9 +170,9 @@ bool tmill__collect_samples(tmill__sample_collector *self, tmill__location_serie
             continue;
         }
         const uint32_t first = tmill__id_map_get(&state->first_of_metric, sample->metric);
-        tmill__series *series = first != TMILL_ABSENT && sample->count <= state->series.at[first].members
-                                    ? state->series.at + first
-                                    : add_series(self->rows, state, sample);
+        tmill__sample_series *series = first != TMILL_ABSENT && sample->count <= state->series.at[first].members
+                                           ? state->series.at + first
+                                           : add_series(self->rows, state, sample);
         if (!series) return false;
         /* Members with one name share a block, which stays in the order of time only if they take turns. */
         const uint32_t *const run_end = series->shares_name ? next + 1 : find_run_end(batch, next, end);

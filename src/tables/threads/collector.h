@@ -5,17 +5,17 @@
 #include "tables/threads/rows.h"
 
 /* One member of one metric on one location. */
-typedef struct tmill__series {
+typedef struct tmill__sample_series {
     uint64_t name;    /* as in a block, or TMILL_NONE64 if the selection leaves it out */
     uint64_t last;    /* the bits of the latest sample */
     size_t members;   /* in a metric's first series: how many it has */
     bool shares_name; /* likewise: whether two of them have the same name */
-} tmill__series;
+} tmill__sample_series;
 
 /* A location's job state; all zeros to start with. */
 typedef struct tmill__location_series {
     tmill__id_map first_of_metric;
-    TMILL_ARRAY(tmill__series) series;
+    TMILL_ARRAY(tmill__sample_series) series;
 } tmill__location_series;
 
 void tmill__location_series_free(void *state);

@@ -177,16 +177,16 @@ typedef struct {
     tmill__sample_block merged; /* samples from the heap that wait to be taken, in the two arrays below */
     uint64_t times[TMILL_MOST_BLOCK_SAMPLES], values[TMILL_MOST_BLOCK_SAMPLES];
     char stored[sizeof(uint64_t) * 2 * TMILL_MOST_BLOCK_SAMPLES];
-} merger;
+} sample_merger;
 
-static tmill_status pass_merged(merger *self) {
+static tmill_status pass_merged(sample_merger *self) {
     tmill_status status = self->merged.count ? self->take(self->context, &self->merged) : TMILL_OK;
     self->merged.count = 0;
     return status;
 }
 
 /* Passes on the open blocks' samples that come before `limit`. */
-static tmill_status merge_until(merger *self, tmill__u128 limit) {
+static tmill_status merge_until(sample_merger *self, tmill__u128 limit) {
     tmill_status status = TMILL_OK;
     while (status == TMILL_OK && self->open) {
         const heap_item first = self->heap.at[0];
@@ -218,7 +218,7 @@ static tmill_status merge_until(merger *self, tmill__u128 limit) {
     return status;
 }
 
-static tmill_status add_to_heap(merger *self, const tmill__sortable *entry) {
+static tmill_status add_to_heap(sample_merger *self, const tmill__sortable *entry) {
     const tmill__sample_store *store = self->store;
     block_layout layout;
     memcpy(&layout, &entry->payload, sizeof layout);
@@ -246,7 +246,7 @@ static tmill_status add_to_heap(merger *self, const tmill__sortable *entry) {
 static const tmill__u128 after_all = ~(tmill__u128)0;
 
 static tmill_status take_entries(void *context, const tmill__sortable *entries, size_t count) {
-    merger *self = context;
+    sample_merger *self = context;
     tmill_status status = TMILL_OK;
     for (const tmill__sortable *entry = entries; status == TMILL_OK && entry < entries + count; entry++) {
         bool same_name = self->open_name == entry->key[NAME];
@@ -260,7 +260,7 @@ static tmill_status take_entries(void *context, const tmill__sortable *entries, 
 tmill_status tmill__sample_store_drain(tmill__sample_store *store, tmill__take_samples *take, void *context,
                                        tmill_error *err) {
     if (!store->held.count && !store->spilled) return TMILL_OK;
-    merger *self = calloc(1, sizeof *self);
+    sample_merger *self = calloc(1, sizeof *self);
     if (!self) return tmill__no_memory(err);
     self->store = store;
     self->take = take;

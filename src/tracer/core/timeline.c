@@ -9,16 +9,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { ROOT = 0 };                             /* of either tree; it stands for no function */
+enum { ROOT_NODE = 0 };                        /* of either tree; it stands for no function */
 enum { LONG_WAIT = 250 * TRACER_MILLISECOND }; /* after which a call says what it waits for */
 
 typedef struct {
     uint32_t parent, depth, region;
     uint32_t id; /* of a context's definition */
-} node;
+} context_node;
 
 typedef struct {
-    TMILL_ARRAY(node) nodes;
+    TMILL_ARRAY(context_node) nodes;
     tmill__map children;
 } tree;
 
@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     uint32_t region, context, path;
-} open_call;
+} traced_call;
 
 typedef struct {
     uint32_t what, comm, peer, tag;
@@ -40,7 +40,7 @@ typedef struct tracer_timeline {
     uint64_t time;    /* of the last event */
     uint32_t context; /* where the last event left the thread */
     TMILL_ARRAY(call_stack) stacks;
-    TMILL_ARRAY(open_call) calls;
+    TMILL_ARRAY(traced_call) calls;
     TMILL_ARRAY(awaited) awaited; /* by the innermost call, and not written yet */
 } timeline;
 
@@ -59,12 +59,12 @@ static uint32_t child_of(tree *in, uint32_t parent, uint32_t label, uint32_t reg
     uint32_t child = tmill__map_get(&in->children, key);
     if (child != TMILL_ABSENT) return child;
     child = (uint32_t)in->nodes.count;
-    node added = {parent, in->nodes.at[parent].depth + 1, region, TMILL_NONE32};
-    return check(TMILL_PUSH(in->nodes, added) && tmill__map_put(&in->children, key, child)) ? child : ROOT;
+    context_node added = {parent, in->nodes.at[parent].depth + 1, region, TMILL_NONE32};
+    return check(TMILL_PUSH(in->nodes, added) && tmill__map_put(&in->children, key, child)) ? child : ROOT_NODE;
 }
 
 static uint32_t common_ancestor(const tree *in, uint32_t a, uint32_t b) {
-    const node *nodes = in->nodes.at;
+    const context_node *nodes = in->nodes.at;
     while (a != b) {
         if (nodes[a].depth >= nodes[b].depth)
             a = nodes[a].parent;
@@ -77,10 +77,10 @@ static uint32_t common_ancestor(const tree *in, uint32_t a, uint32_t b) {
 static uint32_t child_context(uint32_t parent, uint32_t region, uint32_t source) {
     uint64_t key = (uint64_t)region << 32 | source;
     uint32_t site = tmill__map_get(&site_of, key);
-    if (site == TMILL_ABSENT && !check(tmill__map_put(&site_of, key, site = (uint32_t)site_of.count))) return ROOT;
+    if (site == TMILL_ABSENT && !check(tmill__map_put(&site_of, key, site = (uint32_t)site_of.count))) return ROOT_NODE;
     uint32_t child = child_of(&contexts, parent, site, region);
-    node *nodes = contexts.nodes.at;
-    if (child != ROOT && nodes[child].id == TMILL_NONE32)
+    context_node *nodes = contexts.nodes.at;
+    if (child != ROOT_NODE && nodes[child].id == TMILL_NONE32)
         nodes[child].id = tmill__tracer_define(TMILL_DEF_CALLING_CONTEXT,
                                                &(tmill__def_calling_context){0, region, source, nodes[parent].id});
     return child;
@@ -88,23 +88,24 @@ static uint32_t child_context(uint32_t parent, uint32_t region, uint32_t source)
 
 /* The frames that start a process or a thread, which are the C library's and _start, are left out. */
 static uint32_t path_of(const tracer_thread *thread, const tracer_raw *raw, uint64_t *innermost) {
-    uint32_t path = ROOT;
+    uint32_t path = ROOT_NODE;
     size_t count = raw->count;
     if (!thread->number && count > 1 && tracer_frame_at(raw->words[count - 2]).in_libc) count--;
     while (count--) {
         tracer_frame frame = tracer_frame_at(raw->words[count]);
-        if (frame.region == TMILL_NONE32 || (frame.in_libc && path == ROOT)) continue;
+        if (frame.region == TMILL_NONE32 || (frame.in_libc && path == ROOT_NODE)) continue;
         path = child_of(&paths, path, frame.region, frame.region);
         *innermost = raw->words[count];
     }
     return path;
 }
 
-static open_call innermost_call(const timeline *self) {
-    return self->calls.count ? self->calls.at[self->calls.count - 1] : (open_call){TMILL_NONE32, ROOT, ROOT};
+static traced_call innermost_call(const timeline *self) {
+    return self->calls.count ? self->calls.at[self->calls.count - 1]
+                             : (traced_call){TMILL_NONE32, ROOT_NODE, ROOT_NODE};
 }
 
-static uint32_t context_of(open_call base, uint32_t path) {
+static uint32_t context_of(traced_call base, uint32_t path) {
     uint32_t regions[TRACER_MOST_FRAMES], count = 0, context = base.context;
     for (uint32_t shared = common_ancestor(&paths, base.path, path); path != shared; path = paths.nodes.at[path].parent)
         regions[count++] = paths.nodes.at[path].region;
@@ -114,7 +115,7 @@ static uint32_t context_of(open_call base, uint32_t path) {
 
 /* OTF2's unwind distance: one more than the number of nodes that were entered since the last event. */
 static uint64_t move_to(timeline *self, uint32_t context) {
-    const node *nodes = contexts.nodes.at;
+    const context_node *nodes = contexts.nodes.at;
     uint32_t kept = common_ancestor(&contexts, self->context, context);
     self->context = context;
     return nodes[context].depth - nodes[kept].depth + 1;
@@ -128,9 +129,9 @@ static void add_stack(const tracer_thread *thread, timeline *self, const tracer_
             (call_stack){path, innermost ? tracer_source_at(innermost) : TMILL_NONE32, .region = TMILL_NONE32};
 }
 
-static uint32_t context_of_call(call_stack *stack, open_call base, uint32_t region) {
+static uint32_t context_of_call(call_stack *stack, traced_call base, uint32_t region) {
     if (stack->region == region && stack->base == base.context && stack->base_path == base.path) return stack->context;
-    const node last = paths.nodes.at[stack->path];
+    const context_node last = paths.nodes.at[stack->path];
     bool is_itself = last.region == region;
     stack->base = base.context;
     stack->base_path = base.path;
@@ -141,7 +142,7 @@ static uint32_t context_of_call(call_stack *stack, open_call base, uint32_t regi
 }
 
 static void enter(timeline *self, const tracer_raw *raw) {
-    open_call base = innermost_call(self), call = {raw->value, ROOT, base.path};
+    traced_call base = innermost_call(self), call = {raw->value, ROOT_NODE, base.path};
     self->awaited.count = 0;
     if (!tracer.with_stacks) {
         tmill__track_edge(self->track, TMILL_EV_ENTER, self->time, call.region);
@@ -162,12 +163,12 @@ static void enter(timeline *self, const tracer_raw *raw) {
 static inline void leave(timeline *self) {
     self->awaited.count = 0;
     if (!self->calls.count) return;
-    open_call call = self->calls.at[--self->calls.count];
+    traced_call call = self->calls.at[--self->calls.count];
     if (!tracer.with_stacks) {
         tmill__track_edge(self->track, TMILL_EV_LEAVE, self->time, call.region);
         return;
     }
-    const node *left = &contexts.nodes.at[call.context];
+    const context_node *left = &contexts.nodes.at[call.context];
     self->context = left->parent;
     tmill__track_fields(self->track, TMILL_EV_CALLING_CONTEXT_LEAVE, self->time, (uint64_t[]){left->id}, 1);
 }
@@ -175,7 +176,7 @@ static inline void leave(timeline *self) {
 static void add_sample(const tracer_thread *thread, timeline *self, const tracer_raw *raw) {
     uint64_t innermost = 0;
     uint32_t context = context_of(innermost_call(self), path_of(thread, raw, &innermost));
-    if (context == ROOT) return;
+    if (context == ROOT_NODE) return;
     if (sampler == TMILL_NONE32)
         sampler = tmill__tracer_define(TMILL_DEF_INTERRUPT_GENERATOR,
                                        &(tmill__def_interrupt_generator){0, tmill__tracer_string("thread CPU time"),
@@ -211,7 +212,7 @@ static void write_awaited(timeline *self) {
 }
 
 static timeline *open_timeline(const tracer_thread *thread) {
-    const node root = {ROOT, 0, TMILL_NONE32, TMILL_NONE32};
+    const context_node root = {ROOT_NODE, 0, TMILL_NONE32, TMILL_NONE32};
     uint64_t location = (uint64_t)thread->number << 32 | tracer.number;
     char name[32] = "Master thread";
     if (thread->number) snprintf(name, sizeof name, "Thread %" PRIu32, thread->number);

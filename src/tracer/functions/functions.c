@@ -15,9 +15,9 @@ typedef struct {
     uint64_t start;
     uint32_t slot;
     uint32_t unrecorded; /* open calls of the function from within this one */
-} open_call;
+} open_function;
 
-static TRACER_THREAD_LOCAL open_call calls[MOST_OPEN];
+static TRACER_THREAD_LOCAL open_function calls[MOST_OPEN];
 static TRACER_THREAD_LOCAL unsigned depth;
 
 /* Those of another tool that the program is linked with, or the C library's, which do nothing. */
@@ -33,7 +33,7 @@ static bool is_muted(const tracer_slot *slot) {
     return atomic_load_explicit(&slot->count, memory_order_relaxed) >= CALLS_TO_MUTE;
 }
 
-static void count_call(tracer_thread *thread, const open_call *call, uint64_t now) {
+static void count_call(tracer_thread *thread, const open_function *call, uint64_t now) {
     tracer_slot *slot = &tracer_slots[call->slot];
     if (is_muted(slot)) return;
     if (now - call->start >= SHORT_CALL) {
@@ -51,7 +51,7 @@ static void count_call(tracer_thread *thread, const open_call *call, uint64_t no
 
 static void leave(void) {
     tracer_thread *thread = tmill__tracer_begin();
-    const open_call call = calls[--depth];
+    const open_function call = calls[--depth];
     if (!thread) return;
     const uint64_t now = tracer_now();
     count_call(thread, &call, now);
@@ -78,7 +78,7 @@ static bool enter(void *function, void *call_site, tracer_caller caller) {
     if (region != TMILL_NONE32) {
         const uint64_t now = tracer_now();
         calls[depth++] =
-            (open_call){function, call_site, (uintptr_t)caller.frame, now, (uint32_t)(slot - tracer_slots), 0};
+            (open_function){function, call_site, (uintptr_t)caller.frame, now, (uint32_t)(slot - tracer_slots), 0};
         tmill__tracer_enter(thread, now, region, caller);
     }
     tmill__tracer_end(thread);

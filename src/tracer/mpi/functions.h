@@ -11,7 +11,7 @@
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names */
 #define NOTHING (void)0
-#define COMM (MPI_Comm, comm)
+#define COMMUNICATOR (MPI_Comm, comm)
 #define NEW_COMM (MPI_Comm *, created)
 #define INFO (MPI_Info, info)
 #define REQUEST (MPI_Request *, request)
@@ -24,7 +24,7 @@
 #define FH (MPI_File, file)
 #define AT (MPI_Offset, offset)
 #define OP (MPI_Op, op)
-#define ROOT (int, root)
+#define ROOT_RANK (int, root)
 #define PEER (int, peer), (int, tag)
 
 /* N is the type of a count, and D that of a displacement. */
@@ -57,17 +57,17 @@
 #define PLAIN(X, name, role, ...) X(name, role, CALL, NOTHING, NOTHING, __VA_ARGS__)
 
 #define SEND_MODE(X, S, N, name, nonblocking) \
-    X(name##S, POINT2POINT, CALL, mpi_send(c, count, type, peer, tag, comm), NOTHING, DATA(N), PEER, COMM) \
+    X(name##S, POINT2POINT, CALL, mpi_send(c, count, type, peer, tag, comm), NOTHING, DATA(N), PEER, COMMUNICATOR) \
     X(nonblocking##S, POINT2POINT, CALL, NOTHING, mpi_isend(c, count, type, peer, tag, comm, *request, false), \
-      DATA(N), PEER, COMM, REQUEST) \
+      DATA(N), PEER, COMMUNICATOR, REQUEST) \
     X(name##_init##S, POINT2POINT, CALL, NOTHING, mpi_isend(c, count, type, peer, tag, comm, *request, true), \
-      DATA(N), PEER, COMM, REQUEST)
+      DATA(N), PEER, COMMUNICATOR, REQUEST)
 
 #define COLLECTIVE(X, S, name, nonblocking, role, OPERATION, sizes, ...) \
-    X(name##S, role, CALL, mpi_begin_collective(c, TMILL_COLLECTIVE_##OPERATION, comm), sizes, __VA_ARGS__, COMM) \
+    X(name##S, role, CALL, mpi_begin_collective(c, TMILL_COLLECTIVE_##OPERATION, comm), sizes, __VA_ARGS__, COMMUNICATOR) \
     X(nonblocking##S, role, CALL, NOTHING, \
       (mpi_describe_collective(c, TMILL_COLLECTIVE_##OPERATION, comm), sizes, mpi_post_collective(c, *request)), \
-      __VA_ARGS__, COMM, REQUEST)
+      __VA_ARGS__, COMMUNICATOR, REQUEST)
 
 #define CREATES_COMM(X, name, ...) \
     X(name, COLL_OTHER, CALL, mpi_begin_collective(c, TMILL_COLLECTIVE_CREATE_HANDLE, comm), \
@@ -113,33 +113,33 @@
     SEND_MODE(X, S, N, Ssend, Issend) \
     SEND_MODE(X, S, N, Rsend, Irsend) \
     X(Recv##S, POINT2POINT, CALL, status = mpi_await_message(c, peer, tag, comm, status), mpi_received(c, status), \
-      DATA(N), PEER, COMM, STATUS) \
+      DATA(N), PEER, COMMUNICATOR, STATUS) \
     X(Irecv##S, POINT2POINT, CALL, NOTHING, mpi_irecv(c, peer, tag, comm, *request, false), \
-      DATA(N), PEER, COMM, REQUEST) \
+      DATA(N), PEER, COMMUNICATOR, REQUEST) \
     X(Recv_init##S, POINT2POINT, CALL, NOTHING, mpi_irecv(c, peer, tag, comm, *request, true), \
-      DATA(N), PEER, COMM, REQUEST) \
+      DATA(N), PEER, COMMUNICATOR, REQUEST) \
     X(Sendrecv##S, POINT2POINT, CALL, \
       (mpi_send(c, send_count, send_type, peer, tag, comm), \
        status = mpi_await_message(c, source, source_tag, comm, status)), \
-      mpi_received(c, status), SENT(N), PEER, RECEIVED(N), (int, source), (int, source_tag), COMM, STATUS) \
+      mpi_received(c, status), SENT(N), PEER, RECEIVED(N), (int, source), (int, source_tag), COMMUNICATOR, STATUS) \
     X(Sendrecv_replace##S, POINT2POINT, CALL, \
       (mpi_send(c, count, type, peer, tag, comm), status = mpi_await_message(c, source, source_tag, comm, status)), \
-      mpi_received(c, status), DATA(N), PEER, (int, source), (int, source_tag), COMM, STATUS) \
+      mpi_received(c, status), DATA(N), PEER, (int, source), (int, source_tag), COMMUNICATOR, STATUS) \
     X(Mrecv##S, POINT2POINT, CALL, (mpi_take_message(c, message), status = mpi_status(c, status)), \
       mpi_mrecv(c, status), DATA(N), (MPI_Message *, message), STATUS) \
     X(Imrecv##S, POINT2POINT, CALL, mpi_take_message(c, message), mpi_imrecv(c, *request), \
       DATA(N), (MPI_Message *, message), REQUEST) \
     \
-    COLLECTIVE(X, S, Bcast, Ibcast, COLL_ONE2ALL, BCAST, mpi_scatter(c, EACH, NULL, EACH, root), DATA(N), ROOT) \
+    COLLECTIVE(X, S, Bcast, Ibcast, COLL_ONE2ALL, BCAST, mpi_scatter(c, EACH, NULL, EACH, root), DATA(N), ROOT_RANK) \
     COLLECTIVE(X, S, Scatter, Iscatter, COLL_ONE2ALL, SCATTER, mpi_scatter(c, OUT, received, IN, root), \
-               SENT(N), RECEIVED(N), ROOT) \
+               SENT(N), RECEIVED(N), ROOT_RANK) \
     COLLECTIVE(X, S, Scatterv, Iscatterv, COLL_ONE2ALL, SCATTERV, mpi_scatter(c, OUT_V, received, IN, root), \
-               SENT_V(N, D), RECEIVED(N), ROOT) \
+               SENT_V(N, D), RECEIVED(N), ROOT_RANK) \
     COLLECTIVE(X, S, Gather, Igather, COLL_ALL2ONE, GATHER, mpi_gather(c, sent, OUT, IN, root), \
-               SENT(N), RECEIVED(N), ROOT) \
+               SENT(N), RECEIVED(N), ROOT_RANK) \
     COLLECTIVE(X, S, Gatherv, Igatherv, COLL_ALL2ONE, GATHERV, mpi_gather(c, sent, OUT, IN_V, root), \
-               SENT(N), RECEIVED_V(N, D), ROOT) \
-    COLLECTIVE(X, S, Reduce, Ireduce, COLL_ALL2ONE, REDUCE, mpi_gather(c, NULL, EACH, EACH, root), REDUCED(N), ROOT) \
+               SENT(N), RECEIVED_V(N, D), ROOT_RANK) \
+    COLLECTIVE(X, S, Reduce, Ireduce, COLL_ALL2ONE, REDUCE, mpi_gather(c, NULL, EACH, EACH, root), REDUCED(N), ROOT_RANK) \
     COLLECTIVE(X, S, Allgather, Iallgather, COLL_ALL2ALL, ALLGATHER, mpi_allgather(c, sent, OUT, IN), \
                SENT(N), RECEIVED(N)) \
     COLLECTIVE(X, S, Allgatherv, Iallgatherv, COLL_ALL2ALL, ALLGATHERV, mpi_allgather(c, sent, OUT, IN_V), \
@@ -168,11 +168,11 @@
     COLLECTIVE(X, S, Neighbor_alltoallw, Ineighbor_alltoallw, COLL_OTHER, ALLTOALLW, \
                mpi_neighbors(c, comm, OUT_W, IN_W), SENT_W(N, MPI_Aint), RECEIVED_W(N, MPI_Aint)) \
     \
-    CREATES_WIN(X, Win_create##S, CREATE_HANDLE, (void *, base), (MPI_Aint, size), (D, unit), INFO, COMM) \
+    CREATES_WIN(X, Win_create##S, CREATE_HANDLE, (void *, base), (MPI_Aint, size), (D, unit), INFO, COMMUNICATOR) \
     CREATES_WIN(X, Win_allocate##S, CREATE_HANDLE_AND_ALLOCATE, \
-                (MPI_Aint, size), (D, unit), INFO, COMM, (void *, base)) \
+                (MPI_Aint, size), (D, unit), INFO, COMMUNICATOR, (void *, base)) \
     CREATES_WIN(X, Win_allocate_shared##S, CREATE_HANDLE_AND_ALLOCATE, \
-                (MPI_Aint, size), (D, unit), INFO, COMM, (void *, base)) \
+                (MPI_Aint, size), (D, unit), INFO, COMMUNICATOR, (void *, base)) \
     ONE_SIDED(X, S, Put, Rput, PUT, mpi_bytes(count, type), 0, DATA(N), TARGET(N)) \
     ONE_SIDED(X, S, Get, Rget, GET, 0, mpi_bytes(count, type), DATA(N), TARGET(N)) \
     ONE_SIDED(X, S, Accumulate, Raccumulate, ACCUMULATE, mpi_bytes(count, type), 0, DATA(N), TARGET(N), OP) \
@@ -187,16 +187,16 @@
     X(Init_thread, FUNCTION, CALL, mpi_before_init(), mpi_after_init(), \
       (int *, count), (char ***, arguments), (int, required), (int *, provided)) \
     X(Finalize, FUNCTION, CALL, mpi_before_finalize(), NOTHING, (void, )) \
-    X(Abort, FUNCTION, CALL, tmill__tracer_abort(), NOTHING, COMM, (int, code)) \
+    X(Abort, FUNCTION, CALL, tmill__tracer_abort(), NOTHING, COMMUNICATOR, (int, code)) \
     \
     X(Probe, POINT2POINT, CALL, status = mpi_await_message(c, peer, tag, comm, status), \
-      mpi_probed(c, status, NULL), PEER, COMM, STATUS) \
+      mpi_probed(c, status, NULL), PEER, COMMUNICATOR, STATUS) \
     X(Mprobe, POINT2POINT, CALL, status = mpi_await_message(c, peer, tag, comm, status), \
-      mpi_probed(c, status, message), PEER, COMM, (MPI_Message *, message), STATUS) \
+      mpi_probed(c, status, message), PEER, COMMUNICATOR, (MPI_Message *, message), STATUS) \
     X(Iprobe, POINT2POINT, POLL, status = mpi_status(c, status), mpi_polled(c, peer, tag, comm, *flag, status, NULL), \
-      PEER, COMM, FLAG, STATUS) \
+      PEER, COMMUNICATOR, FLAG, STATUS) \
     X(Improbe, POINT2POINT, POLL, status = mpi_status(c, status), \
-      mpi_polled(c, peer, tag, comm, *flag, status, message), PEER, COMM, FLAG, (MPI_Message *, message), STATUS) \
+      mpi_polled(c, peer, tag, comm, *flag, status, message), PEER, COMMUNICATOR, FLAG, (MPI_Message *, message), STATUS) \
     X(Start, POINT2POINT, CALL, NOTHING, mpi_start(c, 1, request), REQUEST) \
     X(Startall, POINT2POINT, CALL, NOTHING, mpi_start(c, count, requests), REQUESTS) \
     X(Wait, POINT2POINT, CALL, status = mpi_claim_for_one(c, 1, request, status), mpi_completed(c, 1, NULL, status), \
@@ -221,33 +221,33 @@
     PLAIN(X, Cancel, POINT2POINT, REQUEST) \
     PLAIN(X, Buffer_detach, POINT2POINT, (void *, buffer), (int *, size)) \
     \
-    X(Barrier, BARRIER, CALL, mpi_begin_collective(c, TMILL_COLLECTIVE_BARRIER, comm), NOTHING, COMM) \
+    X(Barrier, BARRIER, CALL, mpi_begin_collective(c, TMILL_COLLECTIVE_BARRIER, comm), NOTHING, COMMUNICATOR) \
     X(Ibarrier, BARRIER, CALL, NOTHING, \
-      (mpi_describe_collective(c, TMILL_COLLECTIVE_BARRIER, comm), mpi_post_collective(c, *request)), COMM, REQUEST) \
+      (mpi_describe_collective(c, TMILL_COLLECTIVE_BARRIER, comm), mpi_post_collective(c, *request)), COMMUNICATOR, REQUEST) \
     \
-    CREATES_COMM(X, Comm_dup, COMM) \
-    CREATES_COMM(X, Comm_dup_with_info, COMM, INFO) \
-    CREATES_COMM(X, Comm_create, COMM, (MPI_Group, group)) \
-    CREATES_COMM(X, Comm_split, COMM, (int, color), (int, key)) \
-    CREATES_COMM(X, Comm_split_type, COMM, (int, kind), (int, key), INFO) \
-    CREATES_COMM(X, Intercomm_merge, COMM, (int, high)) \
-    CREATES_COMM(X, Cart_create, COMM, (int, count), (const int *, sizes), (const int *, periods), (int, reorder)) \
-    CREATES_COMM(X, Cart_sub, COMM, (const int *, kept)) \
-    CREATES_COMM(X, Graph_create, COMM, (int, count), (const int *, ends), (const int *, edges), (int, reorder)) \
-    CREATES_COMM(X, Dist_graph_create, COMM, (int, count), (const int *, sources), (const int *, degrees), \
+    CREATES_COMM(X, Comm_dup, COMMUNICATOR) \
+    CREATES_COMM(X, Comm_dup_with_info, COMMUNICATOR, INFO) \
+    CREATES_COMM(X, Comm_create, COMMUNICATOR, (MPI_Group, group)) \
+    CREATES_COMM(X, Comm_split, COMMUNICATOR, (int, color), (int, key)) \
+    CREATES_COMM(X, Comm_split_type, COMMUNICATOR, (int, kind), (int, key), INFO) \
+    CREATES_COMM(X, Intercomm_merge, COMMUNICATOR, (int, high)) \
+    CREATES_COMM(X, Cart_create, COMMUNICATOR, (int, count), (const int *, sizes), (const int *, periods), (int, reorder)) \
+    CREATES_COMM(X, Cart_sub, COMMUNICATOR, (const int *, kept)) \
+    CREATES_COMM(X, Graph_create, COMMUNICATOR, (int, count), (const int *, ends), (const int *, edges), (int, reorder)) \
+    CREATES_COMM(X, Dist_graph_create, COMMUNICATOR, (int, count), (const int *, sources), (const int *, degrees), \
                  (const int *, targets), (const int *, weights), INFO, (int, reorder)) \
-    CREATES_COMM(X, Dist_graph_create_adjacent, COMM, (int, in), (const int *, sources), (const int *, in_weights), \
+    CREATES_COMM(X, Dist_graph_create_adjacent, COMMUNICATOR, (int, in), (const int *, sources), (const int *, in_weights), \
                  (int, out), (const int *, targets), (const int *, out_weights), INFO, (int, reorder)) \
     X(Comm_create_group, COLL_OTHER, CALL, NOTHING, mpi_comm_founded(c, "MPI_Comm_create_group", comm, *created), \
-      COMM, (MPI_Group, group), (int, tag), NEW_COMM) \
+      COMMUNICATOR, (MPI_Group, group), (int, tag), NEW_COMM) \
     X(Intercomm_create, COLL_OTHER, CALL, NOTHING, mpi_comm_founded(c, "MPI_Intercomm_create", MPI_COMM_NULL, *created), \
-      COMM, (int, leader), (MPI_Comm, bridge), PEER, NEW_COMM) \
-    X(Comm_idup, COLL_OTHER, CALL, NOTHING, mpi_comm_idup(c, comm, *created, *request), COMM, NEW_COMM, REQUEST) \
-    X(Comm_set_name, FUNCTION, CALL, NOTHING, mpi_comm_named(comm, name), COMM, (const char *, name)) \
+      COMMUNICATOR, (int, leader), (MPI_Comm, bridge), PEER, NEW_COMM) \
+    X(Comm_idup, COLL_OTHER, CALL, NOTHING, mpi_comm_idup(c, comm, *created, *request), COMMUNICATOR, NEW_COMM, REQUEST) \
+    X(Comm_set_name, FUNCTION, CALL, NOTHING, mpi_comm_named(comm, name), COMMUNICATOR, (const char *, name)) \
     X(Comm_free, COLL_OTHER, CALL, mpi_before_comm_free(c, freed), NOTHING, (MPI_Comm *, freed)) \
     X(Comm_disconnect, COLL_OTHER, CALL, mpi_before_comm_free(c, freed), NOTHING, (MPI_Comm *, freed)) \
     \
-    CREATES_WIN(X, Win_create_dynamic, CREATE_HANDLE, INFO, COMM) \
+    CREATES_WIN(X, Win_create_dynamic, CREATE_HANDLE, INFO, COMMUNICATOR) \
     X(Win_set_name, FUNCTION, CALL, NOTHING, mpi_win_named(win, name), WIN, (const char *, name)) \
     X(Win_free, COLL_OTHER, CALL, mpi_before_win_free(c, freed), mpi_win_freed(c), (MPI_Win *, freed)) \
     X(Fetch_and_op, RMA, CALL, NOTHING, \
@@ -273,7 +273,7 @@
     X(Win_sync, RMA, CALL, NOTHING, mpi_synced(c, win), WIN) \
     \
     X(File_open, FILE_IO_METADATA, CALL, mpi_begin_collective(c, TMILL_COLLECTIVE_CREATE_HANDLE, comm), \
-      mpi_file_opened(c, name, mode, *opened), COMM, (const char *, name), (int, mode), INFO, (MPI_File *, opened)) \
+      mpi_file_opened(c, name, mode, *opened), COMMUNICATOR, (const char *, name), (int, mode), INFO, (MPI_File *, opened)) \
     X(File_close, FILE_IO_METADATA, CALL, mpi_before_file_close(c, closed), mpi_file_closed(c), (MPI_File *, closed)) \
     X(File_delete, FILE_IO_METADATA, CALL, NOTHING, mpi_file_deleted(c, name), (const char *, name), INFO) \
     X(File_sync, FILE_IO, CALL, mpi_begin_io(c, file, TMILL_IO_MODE_FLUSH, true, 0, MPI_BYTE), \

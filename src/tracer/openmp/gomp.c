@@ -8,7 +8,7 @@
 #include <alloca.h>
 
 typedef void (*outlined)(void *);
-typedef void (*copier)(void *, void *);
+typedef void (*task_copier)(void *, void *);
 
 #define UNPACKED(...) __VA_ARGS__
 #define ENTRY(type, name, parameters)                                                                                  \
@@ -186,7 +186,7 @@ typedef struct {
     uint64_t words[3];
     size_t written_bytes; /* of `words`, by the runtime */
     outlined function;
-    copier copy;
+    task_copier copy;
     void *source;
     size_t offset;
     uint32_t region;
@@ -217,7 +217,7 @@ static void copy_task(void *to, void *from) {
 typedef struct {
     outlined function;
     void *data;
-    copier copy;
+    task_copier copy;
     long size, align;
 } task_arguments;
 
@@ -248,7 +248,7 @@ static void wrap_task(task_arguments *given, char *room, bool is_loop, size_t wr
 }
 
 #define CREATES_TASKS(name, parameters, arguments, is_loop, written_bytes)                                             \
-    ENTRY(void, name, (outlined function, void *data, copier copy, long size, long align, UNPACKED parameters)) {      \
+    ENTRY(void, name, (outlined function, void *data, task_copier copy, long size, long align, UNPACKED parameters)) { \
         FIND(name, (const void *)function);                                                                            \
         task_arguments given = {function, data, copy, size, align};                                                    \
         const size_t room = room_for_task(runtime, &given);                                                            \

@@ -69,10 +69,10 @@ typedef struct {
     tracer_thread *thread;
     uint32_t handle;
     uint64_t id;
-} operation;
+} io_operation;
 
-static operation begin_operation(unsigned function, int fd, unsigned mode, uint64_t bytes, tracer_caller caller) {
-    operation self = {enter(function, fd, caller), TMILL_NONE32, 0};
+static io_operation begin_operation(unsigned function, int fd, unsigned mode, uint64_t bytes, tracer_caller caller) {
+    io_operation self = {enter(function, fd, caller), TMILL_NONE32, 0};
     if (self.thread) self.handle = io_handle_of(self.thread, fd);
     if (self.handle == TMILL_NONE32) return self;
     self.id = (uint64_t)tmill__tracer_thread_number(self.thread) << 40 | ++operations;
@@ -80,7 +80,7 @@ static operation begin_operation(unsigned function, int fd, unsigned mode, uint6
     return self;
 }
 
-static void end_operation(const operation *self, ssize_t result) {
+static void end_operation(const io_operation *self, ssize_t result) {
     const uint64_t bytes = (uint64_t)TMILL_MAX(result, 0);
     if (self->handle != TMILL_NONE32)
         TRACER_EVENT(self->thread, tracer_now(), IO_OPERATION_COMPLETE, self->handle, bytes, self->id);
@@ -119,7 +119,7 @@ static void record_seek(tracer_thread *thread, int fd, int64_t offset, int whenc
 
 #define OPERATION(type, name, shown, parameters, arguments, fd, mode, requested, moved)                                \
     ENTRY(type, name, parameters) {                                                                                    \
-        const operation self = begin_operation(CALL_##shown, fd, TMILL_IO_MODE_##mode, requested, TRACER_CALLER);      \
+        const io_operation self = begin_operation(CALL_##shown, fd, TMILL_IO_MODE_##mode, requested, TRACER_CALLER);   \
         const type result = NEXT(name) arguments;                                                                      \
         end_operation(&self, (ssize_t)(moved));                                                                        \
         return result;                                                                                                 \

@@ -36,7 +36,7 @@ void tmill__accumulator_touch(tmill__path_accumulator *accumulator, uint32_t nod
     while (count) tmill__accumulator_add_next(accumulator, ancestors[--count], 0);
 }
 
-tmill__dominant tmill__accumulator_close(tmill__path_accumulator *accumulator, tmill__path_time *held) {
+tmill__dominant tmill__accumulator_close(tmill__path_accumulator *accumulator, tmill__accumulated_time *held) {
     tmill__accumulator_node *const nodes = accumulator->nodes.at;
     const uint32_t *const touched = accumulator->touched.at;
     const size_t count = accumulator->touched.count;
@@ -58,7 +58,7 @@ tmill__dominant tmill__accumulator_close(tmill__path_accumulator *accumulator, t
     nodes[0].below = nodes[0].heaviest = 0;
     for (size_t i = 0; i < count; i++) {
         tmill__accumulator_node *node = &nodes[touched[i]];
-        if (held) held[i] = (tmill__path_time){touched[i], node->time};
+        if (held) held[i] = (tmill__accumulated_time){touched[i], node->time};
         node->time = node->below = sums[node->function] = node->heaviest = 0;
         node->touched = false;
     }

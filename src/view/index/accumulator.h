@@ -50,13 +50,13 @@ typedef struct tmill__dominant {
     uint64_t innermost_time, busy_time;
 } tmill__dominant;
 
-typedef struct tmill__path_time {
+typedef struct tmill__accumulated_time {
     uint32_t node;
     uint64_t time;
-} tmill__path_time;
+} tmill__accumulated_time;
 
 /* Empties the accumulator. What it held is listed in `held`, in order, unless that is NULL. */
-tmill__dominant tmill__accumulator_close(tmill__path_accumulator *accumulator, tmill__path_time *held);
+tmill__dominant tmill__accumulator_close(tmill__path_accumulator *accumulator, tmill__accumulated_time *held);
 
 /* The ancestor at a stack level, or the node itself if it is not that deep. */
 static inline uint32_t tmill__accumulator_ancestor(const tmill__path_accumulator *accumulator, uint32_t node,

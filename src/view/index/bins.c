@@ -16,7 +16,7 @@ static uint8_t share_of(uint64_t time, tmill__span bin) {
 /* Fills a bin from the accumulator, and moves the accumulator's times to the parts. */
 static void close_bin(tmill__summarizer *self, tmill__bin *bins, const tmill__zoom_level *level, size_t at) {
     assert(self->parts.count + self->accumulator.touched.count <= self->parts.capacity);
-    tmill__path_time *parts = self->parts.at + self->parts.count;
+    tmill__accumulated_time *parts = self->parts.at + self->parts.count;
     self->ends.at[at] = self->parts.count += self->accumulator.touched.count;
     const tmill__dominant found = tmill__accumulator_close(&self->accumulator, parts);
     const tmill__span span = tmill__bin_span(level, at);
@@ -59,12 +59,12 @@ bool tmill__bin_calls(tmill__summarizer *self, tmill__row_section *section, cons
         !bin_transitions(self, section, transitions, &level))
         return false;
     for (tmill__zoom_level fine = level; tmill__next_level(&level); fine = level) {
-        const tmill__path_time *part = self->parts.at;
+        const tmill__accumulated_time *part = self->parts.at;
         self->parts.count = 0; /* the new parts and ends are fewer, so they never overtake those still to be read */
         for (size_t at = 0, next = 0; at < level.count; at++) {
             tmill__path_accumulator accumulator = self->accumulator;
             while (next < fine.count && coarser_bin(&fine, &level, next) == at) next++;
-            for (const tmill__path_time *end = self->parts.at + self->ends.at[next - 1]; part < end; part++)
+            for (const tmill__accumulated_time *end = self->parts.at + self->ends.at[next - 1]; part < end; part++)
                 tmill__accumulator_add_next(&accumulator, part->node, part->time);
             self->accumulator.touched.count = accumulator.touched.count;
             close_bin(self, section->bins, &level, at);

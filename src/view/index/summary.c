@@ -10,7 +10,7 @@
 #include <assert.h>
 
 /* An outlier lasts OUTLIER_FACTOR times as long as the usual calls of its stack level. All calls count as usual but for
- * the longest one in RARITY, and at most TMILL_MAX_OUTLIERS. */
+ * the longest one in RARITY, and at most TMILL_MAX_LONG_CALLS. */
 enum { OUTLIER_FACTOR = 8, RARITY = 16 };
 
 void tmill__summarizer_free(tmill__summarizer *self) {
@@ -25,11 +25,11 @@ void tmill__summarizer_free(tmill__summarizer *self) {
 static int64_t length_of(const tmill__shown_call *call) { return call->end - call->start; }
 
 static __attribute__((noinline)) void list_call(tmill__longest_calls *longest, tmill__shown_call call) {
-    size_t at = TMILL_MAX_OUTLIERS;
+    size_t at = TMILL_MAX_LONG_CALLS;
     for (; at && length_of(&longest->calls[at - 1]) < length_of(&call); at--)
         longest->calls[at] = longest->calls[at - 1];
     longest->calls[at] = call;
-    longest->threshold = length_of(&longest->calls[TMILL_MAX_OUTLIERS]);
+    longest->threshold = length_of(&longest->calls[TMILL_MAX_LONG_CALLS]);
 }
 
 static inline void rank_call(tmill__longest_calls *longest, int64_t start, int64_t end, uint32_t node) {
@@ -42,7 +42,7 @@ static bool keep_outliers(tmill__summarizer *self, tmill__row_section *section) 
     bool ok = true;
     for (tmill__longest_calls *longest = self->longest;
          longest <= self->longest + TMILL_MIN(section->deepest, TMILL_MAX_STACK_LEVELS); longest++) {
-        const size_t few = (size_t)TMILL_MIN(longest->seen / RARITY, TMILL_MAX_OUTLIERS);
+        const size_t few = (size_t)TMILL_MIN(longest->seen / RARITY, TMILL_MAX_LONG_CALLS);
         const int64_t usual = TMILL_MAX(length_of(&longest->calls[few]), 1);
         for (size_t i = 0; ok && i < few && length_of(&longest->calls[i]) / OUTLIER_FACTOR >= usual; i++)
             ok = TMILL_PUSH(section->outliers, longest->calls[i]);

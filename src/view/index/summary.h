@@ -5,19 +5,19 @@
 #include "view/index/accumulator.h"
 #include "view/index/transitions.h"
 
-enum { TMILL_MAX_OUTLIERS = 16 }; /* of one stack level in one section */
+enum { TMILL_MAX_LONG_CALLS = 16 }; /* of one stack level in one section */
 
 /* The longest calls of a stack level so far, the longest first. */
 typedef struct tmill__longest_calls {
     uint64_t seen;
     int64_t threshold; /* what a call has to exceed to be listed */
-    tmill__shown_call calls[TMILL_MAX_OUTLIERS + 1];
+    tmill__shown_call calls[TMILL_MAX_LONG_CALLS + 1];
 } tmill__longest_calls;
 
 /* One thread's working memory; all zeros at first. */
 typedef struct tmill__summarizer {
     tmill__path_accumulator accumulator;
-    TMILL_ARRAY(tmill__path_time) parts;                      /* of the bins of one level, in order */
+    TMILL_ARRAY(tmill__accumulated_time) parts;               /* of the bins of one level, in order */
     TMILL_ARRAY(size_t) ends;                                 /* of each bin's parts */
     TMILL_ARRAY(tmill__path_summary) entries;                 /* by node */
     TMILL_ARRAY(uint32_t) used;                               /* the nodes whose entries this section has used */

@@ -6,18 +6,18 @@
 
 typedef struct {
     int64_t start, row, depth;
-} position;
+} search_position;
 
 typedef struct {
     tmill__answer *answer;
     bool *matches; /* by node */
     int direction; /* 1, -1, or 0 for the longest */
-    position from, best;
+    search_position from, best;
     const tmill__row_section *section; /* of the best; NULL if there is none yet */
     tmill__shown_call found;
 } search_state;
 
-static int order_of(position a, position b) {
+static int order_of(search_position a, search_position b) {
     if (a.start != b.start) return TMILL_ORDER(a.start, b.start);
     return a.row != b.row ? TMILL_ORDER(a.row, b.row) : TMILL_ORDER(a.depth, b.depth);
 }
@@ -31,7 +31,7 @@ static bool is_past_best(const search_state *self, int64_t time) {
 }
 
 static void consider(search_state *self, const tmill__row_section *section, int64_t start, uint32_t node) {
-    const position here = {start, section->row, depth_of(self, node)};
+    const search_position here = {start, section->row, depth_of(self, node)};
     if (order_of(here, self->from) == self->direction &&
         (!self->section || order_of(self->best, here) == self->direction))
         self->best = here, self->section = section;

@@ -12,7 +12,7 @@ static void add_unsigned(tmill__source *source, uint32_t *attribute, const char 
 
 static bool starts(const char *text, const char *start) { return !strncmp(text, start, strlen(start)); }
 
-static const struct operation {
+static const struct gpu_operation {
     const char *word; /* One that is part of another comes after it. */
     uint8_t code;
 } operations[] = {{"allreduce", TMILL_COLLECTIVE_ALLREDUCE}, {"reducescatter", TMILL_COLLECTIVE_REDUCE_SCATTER},
@@ -22,7 +22,7 @@ static const struct operation {
                   {"scatter", TMILL_COLLECTIVE_SCATTER}};
 
 /* NULL for a send or a receive. The kernel SendRecv serves both those and all-to-alls, so its name does not tell. */
-static const struct operation *operation_in(const char *name) {
+static const struct gpu_operation *operation_in(const char *name) {
     char letters[64];
     size_t size = 0;
     for (; *name && *name != '(' && size + 1 < sizeof letters; name++)
@@ -48,7 +48,7 @@ uint32_t tmill__import_gpu_work(tmill__gpu_importer *gpu, const tmill__gpu_work 
     if (work->has_correlation) add_unsigned(source, &gpu->correlation, "correlation_id", work->correlation);
     if (work->has_bytes) add_unsigned(source, &gpu->bytes, "bytes", work->bytes);
     const char *name = tmill__imported_text(source, work->name);
-    const struct operation *operation = NULL;
+    const struct gpu_operation *operation = NULL;
     if (work->kind == TMILL_GPU_KERNEL && tmill__is_nccl_kernel(name))
         operation = operation_in(work->operation ? work->operation : name);
     if (!operation) {

@@ -15,12 +15,12 @@ typedef struct {
     uint32_t region;
     bool is_collective;
     uint64_t collective[IMPORT_COLLECTIVE_FIELDS];
-} open_call;
+} open_interval;
 
 typedef struct {
     tmill__buffer chunk;
     uint64_t time; /* of the chunk's last event, or 0 */
-    TMILL_ARRAY(open_call) stack;
+    TMILL_ARRAY(open_interval) stack;
 } lane_writer;
 
 typedef struct {
@@ -64,7 +64,7 @@ TMILL_INLINE void put(layout *self, size_t lane, int64_t time, const uint64_t *h
         for (size_t i = 0; i < self->writers.count; i++) end_chunk(self, i);
 }
 
-static void leave(layout *self, size_t lane, const open_call *call) {
+static void leave(layout *self, size_t lane, const open_interval *call) {
     const tmill__unpack nothing = tmill__unpack_of(NULL, 0);
     if (call->is_collective) {
         uint64_t end[2 + IMPORT_COLLECTIVE_FIELDS + 1] = {IMPORT_COLLECTIVE_END};
@@ -78,7 +78,7 @@ static void leave(layout *self, size_t lane, const open_call *call) {
 static int64_t leave_until(layout *self, size_t lane, int64_t time) {
     lane_writer *writer = &self->writers.at[lane];
     for (; writer->stack.count; writer->stack.count--) {
-        const open_call *call = &writer->stack.at[writer->stack.count - 1];
+        const open_interval *call = &writer->stack.at[writer->stack.count - 1];
         if (call->end > time) return call->end;
         leave(self, lane, call);
     }
@@ -134,7 +134,8 @@ static void take_item(void *context, int64_t start, uint64_t length, tmill__unpa
         put(self, 0, start, NULL, 0, payload);
         return;
     }
-    open_call call = {.end = (int64_t)((uint64_t)start + length), .is_collective = *payload.at++ == IMPORT_COLLECTIVE};
+    open_interval call = {.end = (int64_t)((uint64_t)start + length),
+                          .is_collective = *payload.at++ == IMPORT_COLLECTIVE};
     call.region = (uint32_t)tmill__take_varint(&payload);
     for (size_t i = 0; call.is_collective && i < IMPORT_COLLECTIVE_FIELDS; i++)
         call.collective[i] = tmill__take_varint(&payload);

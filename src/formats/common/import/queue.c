@@ -18,11 +18,11 @@ static inline uint64_t tie_of(unsigned ties, uint64_t length, uint8_t kind) {
 typedef struct {
     const uint8_t *payloads;
     unsigned ties;
-} sorting;
+} queue_sorting;
 
 static inline int by_start(const void *left, const void *right, void *context) {
     const import_item *a = left, *b = right;
-    const sorting *how = context;
+    const queue_sorting *how = context;
     if (a->start != b->start) return a->start < b->start ? -1 : 1;
     uint64_t first = tie_of(how->ties, a->length, how->payloads[a->payload]);
     uint64_t second = tie_of(how->ties, b->length, how->payloads[b->payload]);
@@ -30,7 +30,7 @@ static inline int by_start(const void *left, const void *right, void *context) {
 }
 
 static void spill(import_source *self, import_queue *queue, tmill__buffer *run) {
-    sorting how = {(const uint8_t *)self->payloads.at, queue->ties};
+    queue_sorting how = {(const uint8_t *)self->payloads.at, queue->ties};
     import_item *items = queue->held.at;
     size_t count = queue->held.count, sorted = 1;
     if (!count) return;

@@ -95,7 +95,7 @@ static void read_legacy_event(perfetto_reader *self, track_event *event, tmill__
 
 static void read_fields(perfetto_reader *self, track_event *event, tmill__unpack in) {
     /* clang-format off */
-    enum { DELTA_US = 1, CATEGORY_IID = 3, ANNOTATION = 4, LEGACY_EVENT = 6, TYPE = 9, NAME_IID = 10, TRACK_UUID = 11,
+    enum { DELTA_US = 1, CATEGORY_IID = 3, ANNOTATION = 4, LEGACY_EVENT = 6, TYPE = 9, NAME_IID = 10, EVENT_TRACK_UUID = 11,
            EXTRA_VALUE = 12, ABSOLUTE_US = 16, CATEGORY = 22, NAME = 23, VALUE = 30, EXTRA_TRACK = 31, OLD_FLOW = 36,
            OLD_ENDED_FLOW = 42, DOUBLE_VALUE = 44, EXTRA_DOUBLE_TRACK = 45, EXTRA_DOUBLE_VALUE = 46, FLOW = 47,
            ENDED_FLOW = 48 };
@@ -103,7 +103,7 @@ static void read_fields(perfetto_reader *self, track_event *event, tmill__unpack
     for (proto_field field; proto_next(&in, &field, &self->bad);) {
         switch (field.number) {
         case TYPE: event->type = (uint8_t)field.value; break;
-        case TRACK_UUID: event->uuid = field.value, event->has_uuid = true; break;
+        case EVENT_TRACK_UUID: event->uuid = field.value, event->has_uuid = true; break;
         case NAME: event->name = perfetto_string(self, field.bytes); break;
         case NAME_IID: event->name = interned(self, event, PERFETTO_NAMES, field.value); break;
         case CATEGORY:

@@ -119,14 +119,19 @@ static void intern(perfetto_reader *self, perfetto_sequence *sequence, tmill__un
 }
 
 static void set_defaults(perfetto_reader *self, perfetto_sequence *sequence, tmill__unpack in) {
-    enum { TRACK_EVENT_DEFAULTS = 11, TRACK_UUID = 11, EXTRA_COUNTER_TRACKS = 31, EXTRA_DOUBLE_COUNTER_TRACKS = 45 };
+    enum {
+        TRACK_EVENT_DEFAULTS = 11,
+        EVENT_TRACK_UUID = 11,
+        EXTRA_COUNTER_TRACKS = 31,
+        EXTRA_DOUBLE_COUNTER_TRACKS = 45
+    };
     tmill__words *tracks = sequence->counter_tracks;
     sequence->clock = tracks[PERFETTO_INTEGERS].count = tracks[PERFETTO_REALS].count = 0;
     sequence->has_track = false;
     for (proto_field outer, field; proto_next(&in, &outer, &self->bad);) {
         if (outer.number == TIMESTAMP_CLOCK_ID) sequence->clock = outer.value;
         while (outer.number == TRACK_EVENT_DEFAULTS && proto_next(&outer.bytes, &field, &self->bad)) {
-            if (field.number == TRACK_UUID) sequence->track = field.value, sequence->has_track = true;
+            if (field.number == EVENT_TRACK_UUID) sequence->track = field.value, sequence->has_track = true;
             if (field.number == EXTRA_COUNTER_TRACKS)
                 tmill__add_repeated(self, &tracks[PERFETTO_INTEGERS], &field, false);
             if (field.number == EXTRA_DOUBLE_COUNTER_TRACKS)
