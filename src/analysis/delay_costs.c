@@ -195,7 +195,6 @@ static void charge_team_overheads(cost_tracer *self) {
 
 static void list_costs(cost_tracer *self) {
     tmill__analysis *analysis = self->analysis;
-    charge_team_overheads(self);
     for (size_t i = 0; i < analysis->findings.count; i++) {
         const tmill__place late = {analysis->findings.at[i].worst_late.location,
                                    analysis->findings.at[i].worst_late.node, 0};
@@ -266,6 +265,7 @@ tmill_status tmill__trace_backwards(const tmill__run *run, tmill__analysis *anal
     if (status == TMILL_OK) status = read_log(run, &self, &path, err);
     while (status == TMILL_OK && tmill__rewind_critical_path(&path)) status = read_log(run, NULL, &path, err);
     tmill__end_critical_path(&path);
+    if (status == TMILL_OK) charge_team_overheads(&self);
     tmill__map_free(&self.cell_places);
     /* The lists of costs are mapped afresh, so the heap gives back what the replay and the log have left. */
     tmill__match_spool_free(&log->records);

@@ -108,6 +108,12 @@ def test_public_traces_agree_with_the_naive_analysis(name):
     assert found == Expected(judge.read(anchor)).totals()
 
 
+def test_a_cause_counts_each_thread_once():
+    """These threads both fork and join, and delay others by that."""
+    text = run("analyze", real_traces.anchor("jacobi-cuda-gpu005")).text
+    assert "forking and joining !$omp parallel @jacobi_cuda.c:245 on 8 threads, most on rank 0" in text
+
+
 def test_a_real_clock_violation():
     """Rank 0 leaves the barrier at 3.032566420 s, and rank 3 enters it at 3.032630989 s."""
     matching = analyze(real_traces.anchor("mpi-thread-multiple"))["matching"]
