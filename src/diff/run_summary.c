@@ -56,7 +56,7 @@ bool tmill__summarize_run(const tmill__analysis *analysis, size_t run, size_t ru
         tmill__buffer_format(&summary->caveat, "Its waits are unknown: %s.", tmill__why_no_findings(analysis));
     for (size_t i = 0; summary->shows_waits && i < analysis->groups.count; i++) {
         const tmill__finding *group = &analysis->groups.at[i];
-        if (!group->time) continue;
+        if (!group->time || group->state == TMILL_TEAM_OVERHEAD) continue; /* Forking and joining is no wait. */
         tmill__spare spare;
         uint64_t *times = tmill__times_of(waits, runs, group->state, tmill__node_name(analysis, group->node, spare));
         if (!times) return false;
