@@ -57,7 +57,7 @@ void tmill__ending_free(const tmill__analysis *analysis, tmill__ending *ending);
 bool tmill__find_deadlock(const tmill__analysis *analysis, tmill__ending *ending);
 
 /* ending_report.c. Each finds the ending itself, so only a report pays for it. A failure shows in the output. */
-void tmill__add_ending_text(const tmill__analysis *analysis, tmill__buffer *out);
+bool tmill__add_ending_text(const tmill__analysis *analysis, tmill__buffer *out); /* true after a deadlock */
 void tmill__add_ending_json(const tmill__analysis *analysis, tmill__json *json);
 
 #endif

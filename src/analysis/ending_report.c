@@ -164,7 +164,7 @@ static void add_positions(tmill__buffer *out, const tmill__analysis *analysis, c
     tmill__map_free(&in_cycle);
 }
 
-void tmill__add_ending_text(const tmill__analysis *analysis, tmill__buffer *out) {
+bool tmill__add_ending_text(const tmill__analysis *analysis, tmill__buffer *out) {
     tmill__ending ending = {0};
     tmill_error err;
     if (tmill__find_ending(analysis, &ending, &err) != TMILL_OK) {
@@ -172,9 +172,10 @@ void tmill__add_ending_text(const tmill__analysis *analysis, tmill__buffer *out)
     } else if (ending.unfinished.count) {
         if (ending.cycle.count) add_deadlock(out, analysis, &ending);
         add_positions(out, analysis, &ending);
-        tmill__buffer_byte(out, '\n');
     }
+    const bool is_deadlocked = ending.cycle.count;
     tmill__ending_free(analysis, &ending);
+    return is_deadlocked;
 }
 
 static void add_wait_json(tmill__json *json, const tmill__analysis *analysis, const tmill__open_wait *wait) {

@@ -238,7 +238,10 @@ static void add_notes(tmill__buffer *out, const tmill__analysis *self) {
 
 void tmill__write_analysis_text(const tmill__analysis *self, tmill__sink *sink) {
     tmill__buffer *out = &sink->text;
-    tmill__add_ending_text(self, out);
+    const size_t start = out->count;
+    /* Without findings, the rest would only measure how long the ranks were left to hang. */
+    if (tmill__add_ending_text(self, out) && !self->findings.count) return;
+    if (out->count > start) tmill__buffer_byte(out, '\n');
     const bool has_verdict = tmill__add_verdict(out, self);
     if (has_verdict) tmill__buffer_byte(out, '\n');
     if (self->thread_count) add_heading(out, self);
