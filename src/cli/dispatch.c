@@ -17,7 +17,8 @@ static const tmill__command *find(const char *name, bool is_tool) {
 }
 
 static int show_help(FILE *to) {
-    fputs("Usage: tracemill COMMAND [OPTIONS]\nReads, converts and profiles the execution traces of parallel "
+    fputs("Usage: tracemill COMMAND [OPTIONS]\nRecords, converts, profiles and diagnoses the execution traces of "
+          "parallel "
           "programs.\n\n",
           to);
     for (size_t i = 0; commands[i]; i++)
