@@ -29,7 +29,8 @@ VENV := $(or $(TRACEMILL_VENV),.venv)
 # The Debian and Ubuntu packages that each job needs. `make deps-JOB` installs them with those of the build.
 PACKAGES_build := build-essential cmake pkg-config libzstd-dev zlib1g-dev libjansson-dev libunistring-dev libzfp-dev \
 	libsqlite3-dev libcsv-dev libsimdjson-dev libmicrohttpd-dev libdw-dev libiberty-dev libarchive-dev lowdown
-PACKAGES_deb := file
+# With their headers, the packages can record programs of both MPIs.
+PACKAGES_deb := file libopenmpi-dev libmpich-dev
 PACKAGES_python := python3-dev python3-venv
 PACKAGES_test := libotf2-trace-dev otf2-tools graphviz eztrace openmpi-bin libopenmpi-dev otf-trace \
 	sqlite3 git chromium firefox-esr fonts-liberation man-db zsh $(PACKAGES_deb) $(PACKAGES_python)
