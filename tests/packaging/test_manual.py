@@ -151,7 +151,7 @@ def test_shell_commands_run(block, here):
     run("-e", "-x", "-c", script, program="bash", cwd=here, env=manual.environment(here))
 
 
-@pytest.mark.filterwarnings("ignore:calls never left")  # as in the sample that stands for traces.otf2
+@pytest.mark.filterwarnings("ignore:.*calls never left")  # as in the sample that stands for each trace
 @pytest.mark.parametrize("block", [block for block in BLOCKS if block.language == "python"], ids=place_of)
 def test_python_code_runs(block, here, monkeypatch):
     if "import tracemill" in block.code:
