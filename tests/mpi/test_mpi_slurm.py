@@ -37,8 +37,9 @@ def test_every_way_to_launch(srun, tmp_path):
 
     keyboard, terminal = pty.openpty()
     os.write(keyboard, f"{line} -o typed; exit\n".encode())
-    typed = srun("--mpi=pmix", "-n2", "--pty", "bash", "--norc", "-i", stdin=terminal, cwd=tmp_path)
+    srun("--mpi=pmix", "-n2", "--pty", "bash", "--norc", "-i", stdin=terminal, stdout=terminal, cwd=tmp_path)
+    screen = os.read(keyboard, 1 << 16).decode()
     os.close(keyboard)
     os.close(terminal)
-    assert "warning" not in typed.text
+    assert "warning" not in screen and (tmp_path / "typed.json").exists(), screen
     assert {(tmp_path / f"{name}.json").read_bytes() for name in ("a", "b0", "b1", "typed")} == {wanted}
