@@ -18,11 +18,11 @@ def as_stored(value):
     return value - 2**64 if isinstance(value, int) and value >= 2**63 else value
 
 
-def check_rows(anchor, database, convert, *arguments):
+def check_rows(anchor, database, convert, *arguments, has_samples=False):
     run("convert", anchor, "-o", database, "--to", "sqlite", *arguments)
     tables = TABLES_WITH_IDS if "--with-ids" in arguments else TABLES
     found = {name for (name,) in query(database, "SELECT name FROM sqlite_master WHERE type = 'table'")}
-    assert found == set(tables) | ({"metadata"} if "--from" in arguments else set())
+    assert found == set(tables) | ({"metadata"} if "--from" in arguments or has_samples else set())
     parquet = convert(anchor, *arguments)
     for table in tables:
         assert query(database, f"SELECT * FROM {table}") == [tuple(map(as_stored, row)) for row in parquet.rows(table)]
@@ -39,7 +39,7 @@ def test_odd_names_and_values(fresh, convert, sample):
     trace = sample()
     if not trace.streams:
         trace.location()
-    check_rows(trace.write(fresh()), fresh(), convert, "--with-ids")
+    check_rows(trace.write(fresh()), fresh(), convert, "--with-ids", has_samples=sample is samples.every_record)
 
 
 @pytest.mark.parametrize("name", ["ping-pong-otf2-papi", "stencil4d-64", "jacobi-xeonphi-tasks"])

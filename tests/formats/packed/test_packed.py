@@ -259,6 +259,7 @@ def test_under_mpi(anchor, tmp_path):
 
 
 def test_the_library_in_a_program_that_forks_and_never_closes(anchor, tmp_path):
+    package.load()
     script = """if True:
         import os, sys, tracemill
         trace = tracemill.open_trace(sys.argv[1])
