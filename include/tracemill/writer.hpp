@@ -17,7 +17,7 @@ class error : public std::runtime_error {
   public:
     error(tmill_status code, const tmill_error &err)
         : std::runtime_error(err.file[0] ? std::string(err.file) + ": " + err.message : err.message), status(code) {}
-    tmill_status status;
+    tmill_status status; // NOLINT(misc-non-private-member-variables-in-classes): callers read it as a field
 };
 
 namespace detail {
