@@ -220,7 +220,8 @@ print(len(trace.calls().to_dicts()), len(trace.archives), trace.analyze()["proce
 
 
 def test_the_package_shows_only_its_own_names():
-    assert {name for name in dir(tracemill) if not name.startswith("_")} - {"structure", "pallas"} == set(tracemill.__all__)
+    shown = {name for name in dir(tracemill) if not name.startswith("_")}
+    assert shown - {"structure", "pallas"} == set(tracemill.__all__)
 
 
 def test_help_tells_the_filters_and_every_method():
