@@ -1,6 +1,7 @@
 """How the viewer hands its address to a browser."""
 
 import os
+import signal
 import stat
 import time
 
@@ -23,5 +24,6 @@ def test_the_browser_gets_the_token_in_a_private_file(tmp_path, place):
         assert stat.S_IMODE(page.stat().st_mode) == 0o600
     finally:
         process.terminate()
-        program.finish(process)
+        result = program.finish(process, status=None)
+    assert result.status in (0, -signal.SIGTERM)  # the latter if the trace was still loading
     assert not page.parent.exists()
