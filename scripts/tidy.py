@@ -41,7 +41,8 @@ def main() -> int:
 
     def tidy(source: str) -> subprocess.CompletedProcess[str]:
         standard = "-std=gnu++17" if source.endswith(".cpp") else "-std=gnu11"
-        arguments = cmake_arguments if Path(source).resolve() in compiled else [*standalone_arguments, standard]
+        own = [standard, "-D_GNU_SOURCE"] if source.startswith("src/") else [standard]
+        arguments = cmake_arguments if Path(source).resolve() in compiled else [*standalone_arguments, *own]
         command = ["clang-tidy", "--quiet", "--warnings-as-errors=*", source, *arguments]
         return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 

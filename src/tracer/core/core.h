@@ -45,6 +45,7 @@ typedef struct tracer_clock {
 } tracer_clock;
 void tracer_choose_clock(void);
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the thread and the writer each have their cache lines */
 struct tracer_thread {
     /* The thread's own. `head` and `tail` count the words that were ever written and read. */
     _Atomic uint64_t head;

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows few of the calls that start and complete requests */
+
 #define WORLD MPI_COMM_WORLD
 #define CHECK(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d\n", __LINE__), exit(1)))
 
@@ -207,3 +209,5 @@ int main(int count, char **arguments) {
     if (!rank) puts("ok");
     return MPI_Finalize();
 }
+
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */

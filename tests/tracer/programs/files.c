@@ -24,7 +24,7 @@ int main(void) {
     int fd = open("plain.dat", O_CREAT | O_RDWR | O_TRUNC, 0640), copy = dup(fd);
     printf("%d %d %zd\n", fd, copy, write(fd, data, 1000));
     if (!vfork()) { /* NOLINT: the child's descriptors are what is tested */
-        close(fd);
+        close(fd);  /* NOLINT(clang-analyzer-unix.Vfork) */
         _exit(0);
     }
     wait(NULL);
