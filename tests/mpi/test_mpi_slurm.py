@@ -37,7 +37,8 @@ def test_every_way_to_launch(srun, tmp_path):
 
     keyboard, terminal = pty.openpty()
     os.write(keyboard, f"{line} -o typed; exit\n".encode())
-    srun("--mpi=pmix", "-n2", "--pty", "bash", "--norc", "-i", stdin=terminal, stdout=terminal, cwd=tmp_path)
+    # Not with --mpi=pmix: with that and --pty, Slurm 22.05 often fails to start any command.
+    srun("-n2", "--pty", "bash", "--norc", "-i", stdin=terminal, stdout=terminal, cwd=tmp_path)
     screen = os.read(keyboard, 1 << 16).decode()
     os.close(keyboard)
     os.close(terminal)
