@@ -40,7 +40,8 @@ def test_which_skips_fail(tmp_path, ci, sanitized, outcomes):
     (tmp_path / "test_some.py").write_text(TESTS)
     (tmp_path / "test_whole_file.py").write_text("import pytest\npytest.importorskip('no_such_judge')\n")
     env = os.environ | {"CI": ci, "TRACEMILL_SANITIZED": sanitized, "PYTHONPATH": str(REPOSITORY / "tests")}
-    flags = ["-q", "--continue-on-collection-errors"]
+    # With the default folder, pytest would end by deleting those of earlier runs, which takes minutes.
+    flags = ["-q", "--continue-on-collection-errors", f"--basetemp={tmp_path / 'inner'}"]
     result = run("-m", "pytest", *flags, program=sys.executable, cwd=tmp_path, env=env, status=1 if ci else 0)
     counts = re.findall(r"(\d+) (skipped|failed|error|passed)", result.text.splitlines()[-1])
     assert {outcome: int(count) for count, outcome in counts} == outcomes
