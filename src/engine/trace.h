@@ -52,6 +52,13 @@ typedef struct tmill__format {
     const char *extension; /* of the main file */
     bool (*recognises)(const char *head, size_t size);
 
+    /* For a format of which a folder with a file for each rank is one trace: whether this is such a file. */
+    bool (*is_rank_file)(const char *path);
+
+    /* For a format with further files: names of which one is always beside the main file. One that starts with a dot
+     * replaces the main file's extension. */
+    const char *companions[3];
+
     /* Fills in the definitions, `version` and `state`. */
     tmill_status (*open)(tmill__trace *trace, tmill_error *err);
     void (*close)(void *state);

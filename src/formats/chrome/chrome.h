@@ -6,7 +6,4 @@
 
 extern const tmill__format tmill__chrome;
 
-/* Whether a file in a folder is such a trace, and not one of the other JSON files that lie beside traces. */
-bool tmill__is_chrome_file(const char *path);
-
 #endif

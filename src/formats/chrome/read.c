@@ -259,7 +259,8 @@ static bool recognises(const char *head, size_t size) {
     return z.total_out < 8 || starts_json(text, z.total_out);
 }
 
-bool tmill__is_chrome_file(const char *path) {
+/* Whether a file in a folder is such a trace, and not one of the other JSON files that lie beside traces. */
+static bool is_rank_file(const char *path) {
     const char *ending = strcasestr(basename(path), ".json");
     if (!ending || (strcasecmp(ending, ".json") != 0 && strcasecmp(ending, ".json.gz") != 0)) return false;
     if (strstr(basename(path), ".pt.trace.json")) return true; /* Its reader then says what is wrong with it. */
@@ -275,9 +276,11 @@ bool tmill__is_chrome_file(const char *path) {
     return found;
 }
 
-static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
-    return tmill__import(trace, read_file, tmill__is_chrome_file, err);
-}
+static tmill_status open_trace(tmill__trace *trace, tmill_error *err) { return tmill__import(trace, read_file, err); }
 
-const tmill__format tmill__chrome = {
-    .name = "Chrome JSON", .extension = ".json", .recognises = recognises, .open = open_trace, TMILL_IMPORTED_FORMAT};
+const tmill__format tmill__chrome = {.name = "Chrome JSON",
+                                     .extension = ".json",
+                                     .recognises = recognises,
+                                     .is_rank_file = is_rank_file,
+                                     .open = open_trace,
+                                     TMILL_IMPORTED_FORMAT};

@@ -6,7 +6,4 @@
 
 extern const tmill__format tmill__nsys;
 
-/* Also true for a report that has no export beside it, so that its rank is asked for and not passed over. */
-bool tmill__is_nsys_file(const char *path);
-
 #endif

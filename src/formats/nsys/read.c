@@ -205,19 +205,19 @@ static tmill_status read_file(tmill__source *source) {
     return tmill__close_profile_database(&database);
 }
 
-bool tmill__is_nsys_file(const char *path) {
+/* Also true for a report that has no export beside it, so that its rank is asked for and not passed over. */
+static bool is_rank_file(const char *path) {
     tmill__path export;
     if (!report_stem(path)) return tmill__is_profile_database(path, MARK_TABLE, ".sqlite");
     return tmill__make_path(export, NULL, "%.*s.sqlite", report_stem(path), path) != TMILL_OK ||
            tmill__stamp_at(AT_FDCWD, export, NULL) == TMILL_NO_FILE;
 }
 
-static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
-    return tmill__import(trace, read_file, tmill__is_nsys_file, err);
-}
+static tmill_status open_trace(tmill__trace *trace, tmill_error *err) { return tmill__import(trace, read_file, err); }
 
 const tmill__format tmill__nsys = {.name = "Nsight Systems",
                                    .extension = ".nsys-rep",
                                    .recognises = recognises,
+                                   .is_rank_file = is_rank_file,
                                    .open = open_trace,
                                    TMILL_IMPORTED_FORMAT};

@@ -130,13 +130,11 @@ static tmill_status read_file(tmill__source *source) {
     return tmill__close_profile_database(&database);
 }
 
-bool tmill__is_nvprof_file(const char *path) {
+static bool is_rank_file(const char *path) {
     return tmill__is_profile_database(path, MARK_TABLE, tmill__ends_with(path, ".nvvp") ? ".nvvp" : ".nvprof");
 }
 
-static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
-    return tmill__import(trace, read_file, tmill__is_nvprof_file, err);
-}
+static tmill_status open_trace(tmill__trace *trace, tmill_error *err) { return tmill__import(trace, read_file, err); }
 
 const tmill__format tmill__nvprof = {
-    .name = "nvprof", .extension = ".nvprof", .open = open_trace, TMILL_IMPORTED_FORMAT};
+    .name = "nvprof", .extension = ".nvprof", .is_rank_file = is_rank_file, .open = open_trace, TMILL_IMPORTED_FORMAT};

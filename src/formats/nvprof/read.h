@@ -5,6 +5,5 @@
 #include "engine/trace.h"
 
 extern const tmill__format tmill__nvprof;
-bool tmill__is_nvprof_file(const char *path);
 
 #endif

@@ -187,8 +187,8 @@ static bool recognises(const char *head, size_t size) {
 
 #define FORMAT(opener)                                                                                                 \
     {                                                                                                                  \
-        .name = "otf", .extension = ".otf", .recognises = recognises, .open = (opener), .close = close_trace,          \
-        .measure = measure, .seek = tmill__otf1_seek, .next = tmill__otf1_next,                                        \
-        .close_cursor = tmill__otf1_close_cursor                                                                       \
+        .name = "otf", .extension = ".otf", .recognises = recognises, .companions = {".def", ".0.def", ".0.def.z"},    \
+        .open = (opener), .close = close_trace, .measure = measure, .seek = tmill__otf1_seek,                          \
+        .next = tmill__otf1_next, .close_cursor = tmill__otf1_close_cursor                                             \
     }
 const tmill__format tmill__otf1 = FORMAT(open_trace), tmill__otf1_to_merge = FORMAT(open_to_merge);

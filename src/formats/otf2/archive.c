@@ -150,6 +150,7 @@ const tmill__format tmill__otf2 = {
     .name = "otf2",
     .extension = ".otf2",
     .recognises = recognises,
+    .companions = {".def"},
     .open = open_archive,
     .close = close_archive,
     .measure = measure,

@@ -223,6 +223,7 @@ const tmill__format tmill__pallas = {
     .name = "pallas",
     .extension = ".pallas",
     .recognises = recognises,
+    .companions = {"archive_0"},
     .open = open_trace,
     .close = close_trace,
     .measure = measure,

@@ -21,25 +21,10 @@
 
 enum { SIGNATURE_BYTES = 256 };
 
-static const tmill__format *const formats[] = {&tmill__otf2,   &tmill__tmill, &tmill__pallas,   &tmill__otf1,
-                                               &tmill__chrome, &tmill__nsys,  &tmill__perfetto, &tmill__tasks};
+static const tmill__format *const formats[] = {&tmill__otf2,     &tmill__tmill, &tmill__pallas, &tmill__otf1,
+                                               &tmill__chrome,   &tmill__nsys,  &tmill__rocpd,  &tmill__nvprof,
+                                               &tmill__perfetto, &tmill__tasks};
 #define MAIN_FILES ".otf2, .tmill, .pallas, .otf, .json, .pftrace, .sqlite, .db, .nvprof or task .csv file"
-
-/* The formats of which a folder with a file for each rank is one trace. */
-static const struct {
-    const tmill__format *format;
-    tmill__is_rank_file *is_rank_file;
-} ranked[] = {{&tmill__chrome, tmill__is_chrome_file},
-              {&tmill__nsys, tmill__is_nsys_file},
-              {&tmill__rocpd, tmill__is_rocpd_file},
-              {&tmill__nvprof, tmill__is_nvprof_file},
-              {&tmill__perfetto, tmill__is_perfetto_file}};
-
-static bool is_ranked(const tmill__format *format) {
-    for (size_t i = 0; i < TMILL_COUNT(ranked); i++)
-        if (ranked[i].format == format) return true;
-    return false;
-}
 
 static const tmill__format *by_extension(const char *name) {
     for (size_t i = 0; i < TMILL_COUNT(formats); i++)
@@ -51,13 +36,14 @@ static const tmill__format *by_extension(const char *name) {
  * has no signature, and the line of an OTF 1 master can pass for a task, so there the extension comes first. */
 static const tmill__format *format_of(const char *path, const tmill__buffer *head) {
     for (size_t i = 0; i < TMILL_COUNT(formats); i++)
-        if (formats[i] != &tmill__tasks && formats[i]->recognises(head->at, head->count)) return formats[i];
+        if (formats[i] != &tmill__tasks && formats[i]->recognises && formats[i]->recognises(head->at, head->count))
+            return formats[i];
     const tmill__format *named = by_extension(path);
     const bool is_database = tmill__starts_database(head->at, head->count);
-    if (named && !is_ranked(named) && !is_database) return named;
+    if (named && !named->is_rank_file && !is_database) return named;
     /* Databases are told apart by their tables. Any of their readers can say that one is no profile. */
-    for (size_t i = 0; i < TMILL_COUNT(ranked); i++)
-        if (ranked[i].is_rank_file(path)) return ranked[i].format;
+    for (size_t i = 0; i < TMILL_COUNT(formats); i++)
+        if (formats[i]->is_rank_file && formats[i]->is_rank_file(path)) return formats[i];
     if (is_database) return &tmill__nsys;
     return !named && tmill__tasks.recognises(head->at, head->count) ? &tmill__tasks : named;
 }
@@ -67,7 +53,7 @@ static bool is_trace(const char *folder, const char *name, bool tasks) {
     struct stat about;
     /* Hidden files include the "._" companions that macOS leaves in archives. */
     if (name[0] == '.' || !by_extension(name) || (by_extension(name) == &tmill__tasks) != tasks) return false;
-    if (is_ranked(by_extension(name))) return false;
+    if (by_extension(name)->is_rank_file) return false;
     return tmill__make_path(path, NULL, "%s/%s", folder, name) != TMILL_OK || stat(path, &about) ||
            !S_ISDIR(about.st_mode) || tmill__is_recording(path);
 }
@@ -107,8 +93,9 @@ static tmill_status find_main_file(const char *folder, tmill__path found, const 
     if (status != TMILL_OK || found[0]) return status;
     status = list_main_files(folder, true, found, err);
     if (status == TMILL_OK && found[0] && is_task_list(found)) return TMILL_OK;
-    for (size_t i = 0; i < TMILL_COUNT(ranked); i++)
-        if (tmill__has_rank_files(folder, ranked[i].is_rank_file)) return *format = ranked[i].format, TMILL_OK;
+    for (size_t i = 0; i < TMILL_COUNT(formats); i++)
+        if (formats[i]->is_rank_file && tmill__has_rank_files(folder, formats[i]))
+            return *format = formats[i], TMILL_OK;
     if (status != TMILL_OK || found[0]) return status;
     /* Completing a name in the shell often gives the folder of an archive's events, which lies beside its anchor. */
     int stem = (int)strlen(folder) - tmill__ends_with(folder, "/");
@@ -119,18 +106,18 @@ static tmill_status find_main_file(const char *folder, tmill__path found, const 
 /* The other files of an archive lie beside its main file. If that is a link, they may be linked beside it too, and
  * are otherwise beside its target. */
 static bool is_lone_link(const tmill__format *format, const char *path) {
-    static const char *const companions[] = {".def", ".0.def", ".0.def.z"};
     const char *name = basename(path), *dot = strrchr(name, '.');
     const int folder = (int)(name - path), stem = dot ? (int)(dot - path) : (int)strlen(path);
-    tmill__path other;
     struct stat about;
-    if (lstat(path, &about) || !S_ISLNK(about.st_mode)) return false;
-    if (format == &tmill__pallas)
-        return tmill__make_path(other, NULL, "%.*sarchive_0", folder, path) == TMILL_OK && access(other, F_OK);
-    for (size_t i = 0; i < TMILL_COUNT(companions); i++)
-        if (tmill__make_path(other, NULL, "%.*s%s", stem, path, companions[i]) == TMILL_OK && !access(other, F_OK))
+    if (!format->companions[0] || lstat(path, &about) || !S_ISLNK(about.st_mode)) return false;
+    for (size_t i = 0; i < TMILL_COUNT(format->companions) && format->companions[i]; i++) {
+        const char *companion = format->companions[i];
+        tmill__path other;
+        if (tmill__make_path(other, NULL, "%.*s%s", companion[0] == '.' ? stem : folder, path, companion) == TMILL_OK &&
+            !access(other, F_OK))
             return false;
-    return format == &tmill__otf2 || format == &tmill__otf1 || format == &tmill__otf1_to_merge;
+    }
+    return true;
 }
 
 tmill_status tmill__open_main_file(const tmill__format *format, const char *path, const tmill__open_options *options,

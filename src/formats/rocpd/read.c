@@ -109,10 +109,9 @@ static tmill_status read_file(tmill__source *source) {
     return tmill__close_profile_database(&database);
 }
 
-bool tmill__is_rocpd_file(const char *path) { return tmill__is_profile_database(path, MARK_TABLE "*", "_results.db"); }
+static bool is_rank_file(const char *path) { return tmill__is_profile_database(path, MARK_TABLE "*", "_results.db"); }
 
-static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
-    return tmill__import(trace, read_file, tmill__is_rocpd_file, err);
-}
+static tmill_status open_trace(tmill__trace *trace, tmill_error *err) { return tmill__import(trace, read_file, err); }
 
-const tmill__format tmill__rocpd = {.name = "rocpd", .extension = ".db", .open = open_trace, TMILL_IMPORTED_FORMAT};
+const tmill__format tmill__rocpd = {
+    .name = "rocpd", .extension = ".db", .is_rank_file = is_rank_file, .open = open_trace, TMILL_IMPORTED_FORMAT};

@@ -5,6 +5,5 @@
 #include "engine/trace.h"
 
 extern const tmill__format tmill__rocpd;
-bool tmill__is_rocpd_file(const char *path);
 
 #endif

@@ -136,9 +136,7 @@ static tmill_status read_list(tmill__source *source) {
     return status;
 }
 
-static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
-    return tmill__import(trace, read_list, NULL, err);
-}
+static tmill_status open_trace(tmill__trace *trace, tmill_error *err) { return tmill__import(trace, read_list, err); }
 
 const tmill__format tmill__tasks = {
     .name = "task CSV", .extension = ".csv", .recognises = recognises, .open = open_trace, TMILL_IMPORTED_FORMAT};

@@ -12,7 +12,7 @@ enum { SPOOL_MEMORY = 16 << 20, MOST_THREADS = 6 };
 static int is_visible(const struct dirent *entry) { return entry->d_name[0] != '.'; }
 
 /* Lists at most `most` files, with the numbers in their names in order. */
-static tmill_status list_files(const char *folder, tmill__is_rank_file *is_rank_file, size_t most, tmill__pool *paths,
+static tmill_status list_files(const char *folder, const tmill__format *format, size_t most, tmill__pool *paths,
                                tmill_error *err) {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_visible, versionsort);
@@ -22,17 +22,17 @@ static tmill_status list_files(const char *folder, tmill__is_rank_file *is_rank_
         if (status != TMILL_OK || tmill__pool_count(paths) == most) continue;
         status =
             tmill__make_path(path, err, "%s%s%s", folder, tmill__ends_with(folder, "/") ? "" : "/", entries[i]->d_name);
-        if (status == TMILL_OK && tmill__stamp_at(AT_FDCWD, path, NULL) != TMILL_NO_FILE && is_rank_file(path) &&
-            tmill__pool_add_text(paths, path) == TMILL_ABSENT)
+        if (status == TMILL_OK && tmill__stamp_at(AT_FDCWD, path, NULL) != TMILL_NO_FILE &&
+            format->is_rank_file(path) && tmill__pool_add_text(paths, path) == TMILL_ABSENT)
             status = tmill__no_memory(err);
     }
     free(entries);
     return status;
 }
 
-bool tmill__has_rank_files(const char *folder, tmill__is_rank_file *is_rank_file) {
+bool tmill__has_rank_files(const char *folder, const tmill__format *format) {
     tmill__pool paths = {0};
-    bool found = list_files(folder, is_rank_file, 1, &paths, NULL) == TMILL_OK && tmill__pool_count(&paths);
+    bool found = list_files(folder, format, 1, &paths, NULL) == TMILL_OK && tmill__pool_count(&paths);
     tmill__pool_free(&paths);
     return found;
 }
@@ -77,14 +77,13 @@ static void read_side_by_side(import_trace *import, tmill__read_source *read, un
     while (started) pthread_join(threads[--started], NULL);
 }
 
-tmill_status tmill__import(tmill__trace *trace, tmill__read_source *read, tmill__is_rank_file *is_rank_file,
-                           tmill_error *err) {
+tmill_status tmill__import(tmill__trace *trace, tmill__read_source *read, tmill_error *err) {
     import_trace *self = trace->state = calloc(1, sizeof *self);
     struct stat about;
     if (!self) return tmill__no_memory(err);
     tmill__spool_init(&self->spool, SPOOL_MEMORY);
-    if (is_rank_file && !stat(trace->path, &about) && S_ISDIR(about.st_mode)) {
-        tmill_status status = list_files(trace->path, is_rank_file, SIZE_MAX, &self->paths, err);
+    if (trace->format->is_rank_file && !stat(trace->path, &about) && S_ISDIR(about.st_mode)) {
+        tmill_status status = list_files(trace->path, trace->format, SIZE_MAX, &self->paths, err);
         if (status != TMILL_OK) return status;
     } else if (tmill__pool_add_text(&self->paths, trace->path) == TMILL_ABSENT) {
         return tmill__no_memory(err);

@@ -12,7 +12,7 @@
  *         return source->status;
  *     }
  *     static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
- *         return tmill__import(trace, read_file, is_rank_file, err);
+ *         return tmill__import(trace, read_file, err);
  *     }
  *     const tmill__format tmill__mine = {.name = ..., .open = open_trace, TMILL_IMPORTED_FORMAT};
  *
@@ -42,13 +42,10 @@ typedef struct tmill__source {
     uint8_t gpu_paradigm; /* replaces TMILL_PARADIGM_CUDA in all regions; that at first */
 } tmill__source;
 
-/* Reads the trace's main file. If that is a folder, it reads each file in it that `is_rank_file`, which may be NULL for
- * a format without ranks. */
+/* Reads the trace's main file. If that is a folder, it reads each rank's file in it. */
 typedef tmill_status tmill__read_source(tmill__source *source);
-typedef bool tmill__is_rank_file(const char *path);
-tmill_status tmill__import(tmill__trace *trace, tmill__read_source *read, tmill__is_rank_file *is_rank_file,
-                           tmill_error *err);
-bool tmill__has_rank_files(const char *folder, tmill__is_rank_file *is_rank_file);
+tmill_status tmill__import(tmill__trace *trace, tmill__read_source *read, tmill_error *err);
+bool tmill__has_rank_files(const char *folder, const tmill__format *format);
 
 /* The rest of a tmill__format. */
 void tmill__import_close(void *state);

@@ -156,16 +156,18 @@ static bool recognises(const char *head, size_t size) {
     return is_binary && !bad;
 }
 
-bool tmill__is_perfetto_file(const char *path) {
+static bool is_rank_file(const char *path) {
     static const char *const endings[] = {".pftrace", ".pftrace.gz", ".perfetto-trace", ".perfetto-trace.gz"};
     for (size_t i = 0; i < TMILL_COUNT(endings); i++)
         if (tmill__ends_with(path, endings[i])) return true;
     return false;
 }
 
-static tmill_status open_trace(tmill__trace *trace, tmill_error *err) {
-    return tmill__import(trace, read_file, tmill__is_perfetto_file, err);
-}
+static tmill_status open_trace(tmill__trace *trace, tmill_error *err) { return tmill__import(trace, read_file, err); }
 
-const tmill__format tmill__perfetto = {
-    .name = "Perfetto", .extension = ".pftrace", .recognises = recognises, .open = open_trace, TMILL_IMPORTED_FORMAT};
+const tmill__format tmill__perfetto = {.name = "Perfetto",
+                                       .extension = ".pftrace",
+                                       .recognises = recognises,
+                                       .is_rank_file = is_rank_file,
+                                       .open = open_trace,
+                                       TMILL_IMPORTED_FORMAT};

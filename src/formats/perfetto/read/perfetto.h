@@ -5,6 +5,5 @@
 #include "engine/trace.h"
 
 extern const tmill__format tmill__perfetto;
-bool tmill__is_perfetto_file(const char *path); /* by its name */
 
 #endif
