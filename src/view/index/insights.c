@@ -1,6 +1,7 @@
 /* Runs the analysis, and keeps what the page shows of it in terms of rows and functions. */
 #include "view/index/insights.h"
 
+#include "analysis/devices.h"
 #include "analysis/wording.h"
 #include "model/names.h"
 
@@ -99,6 +100,23 @@ static void add_efficiency(tmill__insights *self, const tmill__analysis *analysi
     for (size_t i = 0; all > 0 && i < TMILL_LOSS_KINDS; i++) self->lost[i] = (double)analysis->lost[i] / all;
 }
 
+static void add_devices(translator *self) {
+    const tmill__analysis *analysis = self->analysis;
+    const tmill__devices *devices = analysis->devices;
+    const double window = (double)TMILL_MAX(analysis->window.until - analysis->window.from, 1);
+    self->insights->device_efficiency = tmill__find_device_efficiency(analysis).factors.parallel;
+    for (size_t i = 0; i < devices->list.count; i++) {
+        const tmill__device *device = &devices->list.at[i];
+        if (!device->selected) continue;
+        tmill__add_who(&self->line, analysis, device->stream);
+        const tmill__shown_device shown = {
+            keep_line(self, &self->insights->texts),          row_of(self, device->stream),
+            (double)device->time[TMILL_KERNEL_WORK] / window, (double)device->time[TMILL_COMMUNICATION_WORK] / window,
+            (double)device->time[TMILL_COPY_WORK] / window,   (double)device->idle / window};
+        self->failed |= !TMILL_PUSH(self->insights->devices, shown);
+    }
+}
+
 /* Clocks that were shifted can make recorded stretches overlap, so each starts no earlier than the last one ended. */
 static void add_critical_path(translator *self) {
     const tmill__analysis *analysis = self->analysis;
@@ -157,6 +175,7 @@ tmill_status tmill__find_findings(const tmill__run *run, const tmill__index *ind
         add_findings(&self);
         add_waits(&self, &waits);
         add_efficiency(insights, &analysis);
+        if (analysis.devices) add_devices(&self);
         add_critical_path(&self);
     }
     free(waits.at);
@@ -171,8 +190,9 @@ void tmill__insights_free(tmill__insights *self) {
         free(self->findings.at[i].causes.at);
         free(self->findings.at[i].waits.at);
     }
-    void *const arrays[] = {self->messages.at, self->launches.at, self->parties.at,     self->party_of,
-                            self->verdict.at,  self->findings.at, self->root_causes.at, self->critical_path.at};
+    void *const arrays[] = {self->messages.at,    self->launches.at,      self->parties.at,
+                            self->party_of,       self->verdict.at,       self->findings.at,
+                            self->root_causes.at, self->critical_path.at, self->devices.at};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
     tmill__pool_free(&self->texts);
     tmill__pool_free(&self->notes);

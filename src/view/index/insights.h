@@ -47,6 +47,12 @@ typedef struct tmill__shown_finding {
     TMILL_ARRAY(tmill__shown_wait) waits;
 } tmill__shown_finding;
 
+/* Its shares are of the analysis's window, with the device's streams merged. */
+typedef struct tmill__shown_device {
+    uint32_t text, row;
+    double kernels, communication, copies, idle;
+} tmill__shown_device;
+
 typedef struct tmill__row_stretch {
     tmill__span span;
     uint32_t row;
@@ -69,6 +75,8 @@ typedef struct tmill__insights {
     double lost[TMILL_LOSS_KINDS]; /* shares of the time in `measured` */
     tmill__span measured;
     const char *measured_name;
+    double device_efficiency;
+    TMILL_ARRAY(tmill__shown_device) devices;
 
     TMILL_ARRAY(tmill__row_stretch) critical_path; /* in the order in which it is run */
     tmill__shown_steps steps;

@@ -1,5 +1,5 @@
 /** The panel with what `tracemill analyze` says: its blind spots first, then what to fix, the waits and the losses. */
-/** @import {Cause, Finding, Findings, Window} from "./types.js" */
+/** @import {Cause, Device, Finding, Findings, Window} from "./types.js" */
 import {attempt} from "./activity.js";
 import {KINDS} from "./colours.js";
 import {div, element, fill, meter, placeholder, span} from "./dom.js";
@@ -14,6 +14,7 @@ import {change} from "./view.js";
 
 const LEAST_LOSS = 0.0005;
 const NOTABLE_WAITING = 0.01;
+const MOST_DEVICES = 8;
 
 /** Zooms to the worst wait, with the row that waits, the one that it waits for, and the main cause. */
 async function goToWorst(/** @type {Finding} */ {worst, late_row: lateRow, causes, function: index}) {
@@ -64,17 +65,33 @@ function fixFirst(causes) {
   return lines.length > 0 && div("fix", element("strong", {}, "Fix this first"), div("", ...lines));
 }
 
+/** What each device did, with the most idle first. @param {Device[]} devices */
+function deviceTable(devices) {
+  if (!devices.length) return null;
+  const shown = [...devices].sort((a, b) => b.idle - a.idle).slice(0, MOST_DEVICES);
+  const title = shown.length < devices.length ? `The ${shown.length} most idle of ${devices.length} devices` : "Device";
+  const heads = [title, "Kernels", "Communication", "Copies", "Idle"].map((head) => element("th", {}, head));
+  const rows = shown.map(({text, row, kernels, communication, copies, idle}) => {
+    const link = element("button", {className: "link", onclick: () => markRows([{row, role: "device"}])}, text);
+    const cells = [link, ...[kernels, communication, copies, idle].map(percent)];
+    return element("tr", {className: "inert"}, ...cells.map((cell) => element("td", {}, cell)));
+  });
+  const head = element("thead", {}, element("tr", {}, ...heads));
+  return element("table", {className: "devices"}, head, element("tbody", {}, ...rows));
+}
+
 /** @param {string} name @param {number} share @param {string} colour */
 const factor = (name, share, colour) =>
   div("factor", span("", name), element("strong", {}, percent(share)), meter(share, colour));
 
 /** The efficiencies and the lost time, under the name of the window that they cover. @param {Findings} answer */
-function factors({efficiency: {parallel, load_balance: balance, communication}, measured, lost}) {
+function factors({efficiency: {parallel, load_balance: balance, communication, devices}, measured, lost}) {
   if (parallel === null) return null;
   const named = Object.entries({
     "Parallel efficiency": parallel,
     "Load balance": balance,
     Communication: communication,
+    "Device efficiency": devices,
   });
   const losses = Object.entries(lost).filter(([, share]) => share >= LEAST_LOSS);
   const [length, whole] = [duration(measured.until - measured.from), duration(info.end - info.start)];
@@ -109,7 +126,10 @@ function content(answer) {
   const advice = isSlight
     ? div("fix", "All the waiting that was seen is less than 1% of the time.")
     : fixFirst(answer.root_causes);
-  return [div("cards", ...blindSpots, advice, ...cards), factors(answer)];
+  return [
+    div("cards", ...blindSpots, advice, cards[0], deviceTable(answer.devices), ...cards.slice(1)),
+    factors(answer),
+  ];
 }
 
 /** @type {import("./panels.js").Panel} */

@@ -98,6 +98,14 @@
  * @property {Stretch} worst
  * @property {number} late_row which the worst wait was for
  *
+ * @typedef {object} Device Its shares are of the whole run.
+ * @property {string} text
+ * @property {number} row
+ * @property {number} kernels
+ * @property {number} communication
+ * @property {number} copies
+ * @property {number} idle
+ *
  * @typedef {object} Findings
  * @property {State} state
  * @property {string | null} error
@@ -108,7 +116,8 @@
  * @property {Record<string, number>} lost shares of the time
  * @property {number} waiting_share of the run
  * @property {Cause[]} root_causes
- * @property {Record<"parallel" | "load_balance" | "communication", number | null>} efficiency
+ * @property {Record<"parallel" | "load_balance" | "communication" | "devices", number | null>} efficiency
+ * @property {Device[]} devices
  * @property {Finding[]} findings
  *
  * @typedef {{number: number, start: number, end: number, cause?: string | null}} Step Only an outlier has `cause`.

@@ -3,6 +3,8 @@
 
 #include "analysis/wording.h"
 
+#include <math.h>
+
 static void write_causes(tmill__answer *self, const char *key, const tmill__insights *insights,
                          const tmill__shown_causes *causes) {
     tmill__json_open(&self->json, key, '[');
@@ -59,6 +61,7 @@ static void write_efficiency(tmill__answer *self, const tmill__insights *insight
     tmill__json_short_real(&self->json, "parallel", insights->efficiency.parallel);
     tmill__json_short_real(&self->json, "load_balance", insights->efficiency.load_balance);
     tmill__json_short_real(&self->json, "communication", insights->efficiency.communication);
+    tmill__json_short_real(&self->json, "devices", insights->devices.count ? insights->device_efficiency : (double)NAN);
     tmill__json_close(&self->json, '}');
     tmill__json_open(&self->json, "measured", '{');
     tmill__write_text(self, "name", insights->measured_name);
@@ -70,6 +73,22 @@ static void write_efficiency(tmill__answer *self, const tmill__insights *insight
     tmill__json_close(&self->json, '}');
 }
 
+static void write_devices(tmill__answer *self, const tmill__insights *insights) {
+    tmill__json_open(&self->json, "devices", '[');
+    for (size_t i = 0; i < insights->devices.count; i++) {
+        const tmill__shown_device *device = &insights->devices.at[i];
+        tmill__json_open(&self->json, NULL, '{');
+        tmill__write_text(self, "text", tmill__pool_text(&insights->texts, device->text));
+        tmill__write_row(self, "row", device->row);
+        tmill__json_short_real(&self->json, "kernels", device->kernels);
+        tmill__json_short_real(&self->json, "communication", device->communication);
+        tmill__json_short_real(&self->json, "copies", device->copies);
+        tmill__json_short_real(&self->json, "idle", device->idle);
+        tmill__json_close(&self->json, '}');
+    }
+    tmill__json_close(&self->json, ']');
+}
+
 tmill_status tmill__answer_findings(tmill__answer *self) {
     const tmill__insights *insights = tmill__open_insights(self, self->viewer->findings_state);
     tmill__write_text(self, "verdict", insights->verdict.count ? insights->verdict.at : NULL);
@@ -77,6 +96,7 @@ tmill_status tmill__answer_findings(tmill__answer *self) {
     tmill__write_text(self, "none", insights->why_none);
     tmill__json_short_real(&self->json, "waiting_share", insights->waiting_share);
     write_efficiency(self, insights);
+    write_devices(self, insights);
     write_causes(self, "root_causes", insights, &insights->root_causes);
     tmill__json_open(&self->json, "findings", '[');
     for (size_t i = 0; i < insights->findings.count; i++) write_finding(self, insights, &insights->findings.at[i]);
