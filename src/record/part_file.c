@@ -80,6 +80,8 @@ tmill_status tmill__part_file_end(tmill__part_file *file) {
 }
 
 tmill_status tmill__part_file_close(tmill__part_file *file, bool whole) {
+    /* A smaller part holds at most an eighth of the events of a recording that is large enough to be protected. */
+    file->writer.protects |= file->writer.events > TMILL_PARITY_EVENTS / 8;
     tmill__part_file_begin(file);
     tmill_status status = tmill__file_end(&file->writer, whole);
     tmill_status closed = tmill__output_close(&file->output, status == TMILL_OK ? &file->err : NULL);
@@ -101,6 +103,7 @@ tmill_status tmill__part_file_create(tmill__part_file *file, const char *folder,
     tmill__file_begin(&file->writer, max_error_ns);
     tmill__add_part(part, &file->writer.plain);
     tmill__file_add_packed(&file->writer, TMILL_TAG_PART);
+    if (part->traced) tmill__file_add_packed(&file->writer, TMILL_TAG_TRACED);
     status = tmill__part_file_end(file);
     if (status == TMILL_OK) return status;
     if (err) *err = file->err;

@@ -28,7 +28,7 @@ tmill_status tmill__part_file_create(tmill__part_file *file, const char *folder,
 void tmill__part_file_begin(tmill__part_file *file);
 tmill_status tmill__part_file_end(tmill__part_file *file);
 
-/* Closes the file, after adding the index if the recording is `whole`. */
+/* Closes the file, after adding the parity and the index if the recording is `whole`. */
 tmill_status tmill__part_file_close(tmill__part_file *file, bool whole);
 
 #endif

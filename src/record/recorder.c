@@ -94,8 +94,11 @@ static void write_and_unlock(tmill__recorder *recorder, const tmill__buffer *blo
     tmill_error err;
     tmill__part_file_begin(&recorder->file);
     for (uint32_t tag = take_waiting(recorder, true, &writer->plain); tag;
-         tag = take_waiting(recorder, false, &writer->plain))
+         tag = take_waiting(recorder, false, &writer->plain)) {
+        /* With global ids, the events of all other parts need these definitions too. */
+        writer->protects |= tag == TMILL_TAG_DEFINITIONS && !recorder->options.own_ids;
         tmill__file_add_packed(writer, tag);
+    }
     if (blocks) tmill__file_add_blocks(writer, blocks);
     tmill_status status = tmill__part_file_end(&recorder->file);
     if (status != TMILL_OK) err = recorder->file.err;
@@ -203,7 +206,7 @@ static tmill_status load_settings(const tmill__recorder_options *options, tmill_
 
 tmill_status tmill__recorder_create_file(tmill__recorder *recorder, const char *folder, uint32_t process,
                                          uint32_t processes, tmill_error *err) {
-    const tmill__part part = {recorder->options.own_ids, process, processes};
+    const tmill__part part = {recorder->options.own_ids, recorder->options.traced, process, processes};
     return tmill__part_file_create(&recorder->file, folder, &part, recorder->settings.zstd_level,
                                    (uint64_t)recorder->settings.max_error_ns, err);
 }

@@ -20,6 +20,7 @@ typedef struct tmill__recorder_options {
      * finding it there is TMILL_ERR_EXISTS. Otherwise ids are global, or are made so by mappings, and the file gets a
      * name that no other has. */
     bool own_ids;
+    bool traced;                 /* with own ids, it may give clock offsets, new names and groups of its own threads */
     uint32_t process, processes; /* `processes` is 0 if it is not known */
 
     uint64_t ticks_per_second; /* for the lossy setting; 0 is nanoseconds */

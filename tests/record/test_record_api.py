@@ -1,16 +1,18 @@
 """The writing API: what is recorded is what is read, from a folder as from one file."""
 
 import os
+import random
 import re
 import shutil
 import subprocess
 
 import pytest
 
-from support import paths, recording, tools
+from support import paths, recording, tmill_reader, tools
 from support.program import info, run
 from support.recording import TWO_PROCESSES
 from support.records import EVENTS
+from support.tmill_sections import split
 
 ARGUMENT, EXISTS = 6, 7
 
@@ -173,6 +175,33 @@ def test_a_lost_part_is_damage(record, convert, size):
         os.truncate(folder / "0.tmill-part", size)
     assert ("process 0" if size is None else "0.tmill-part") in run("info", folder, status=1).stderr
     assert convert(folder, "--salvage").rows("calls", "location name") == [(1, "kept")]
+
+
+def noisy_calls(process, processes, events):
+    rng, time = random.Random(process), 0
+    lines = [f"event {(time := time + rng.randrange(2**24))} {'leave' if i % 2 else 'enter'} 0" for i in range(events)]
+    return f"process {process} {processes}; thread 0; define region name:a; {';'.join(lines)};"
+
+
+def test_one_damaged_place_costs_a_recording_at_most_an_eighth(record):
+    sizes = [47_998, 8002, 8000]
+    folder = record("".join(noisy_calls(process, 3, events) for process, events in enumerate(sizes)))
+    sound = run("print", folder, "--raw").stdout
+    for process, least in [(0, 4096), (1, 1024)]:
+        part = folder / f"{process}.tmill-part"
+        data = part.read_bytes()
+        (parity,) = (section for section in split(data) if section.tag == b"prty")
+        assert len(data) <= 1.05 * parity.offset + 100
+        assert (width := tmill_reader.parity_width(data, parity)) >= least
+        places = [0, len(data) // 2, parity.offset - 9, len(data) - width]
+        for damaged in [
+            data[: len(data) * 99 // 100],
+            *(data[:at] + bytes(width) + data[at + width :] for at in places),
+        ]:
+            part.write_bytes(damaged)
+            assert run("print", folder, "--raw", "--salvage").stdout == sound
+        part.write_bytes(data)
+    assert [section.tag for section in split((folder / "2.tmill-part").read_bytes())][-1] == b"BLCK"
 
 
 def test_output_never_replaces_the_parts(record):

@@ -14,6 +14,7 @@ from support.enums import Mapping
 from support.otf2_library import LIBRARY, built, environment, link_flags
 from support.paths import REPOSITORY
 from support.program import info, run
+from support.tmill_sections import split
 
 REPLAY = """
 import ctypes, pathlib, pickle, sys
@@ -65,6 +66,16 @@ def test_every_record_kind_equals_that_of_libotf2(tmp_path, mapped):
     subprocess.run(command, input=pickle.dumps(trace), cwd=REPOSITORY / "tests", env=environment(), check=True)
     assert [path.name for path in (tmp_path / "ours").iterdir()] == ["traces.tmill"]
     assert_same_trace(tmp_path / "ours/traces.tmill", trace.write(tmp_path / "theirs"))
+
+
+def test_the_definitions_that_all_parts_share_are_repaired(tmp_path):
+    run(tmp_path, 1, 1, program=built("bench/make-trace.c", *link_flags()), env=environment())
+    (part,) = tmp_path.glob("*.tmill/*")
+    sound, data = run("print", part.parent).stdout, bytearray(part.read_bytes())
+    assert info(part.parent)["events"] <= 8000
+    data[next(section for section in split(bytes(data)) if section.tag == b"DEFS").end - 1] ^= 1
+    part.write_bytes(data)
+    assert run("print", part.parent, "--salvage").stdout == sound
 
 
 @pytest.mark.parametrize("way", ["preloaded", "linked"])

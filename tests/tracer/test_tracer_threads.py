@@ -9,6 +9,7 @@ import pytest
 from support import tools
 from support.otf2_library import built
 from support.program import finish, run
+from support.tmill_sections import split
 from support.tracing import Recording, analysis, launch, program, recorded
 
 COMPILERS = ["gcc", "clang"]
@@ -30,6 +31,8 @@ def record(folder, *command, flags=(), **variables):
 
 
 def judge(folder):
+    for part in (folder / "run.tmill").glob("*.tmill-part"):  # release 0.1.0 must refuse what it would misread
+        assert b"TRCD" in [section.tag for section in split(part.read_bytes())]
     assert "is sound" in run("check", folder / "run.tmill").text
     run("convert", folder / "run.tmill", "-o", folder / "otf2/run.otf2")
     run("--warnings-as-errors", folder / "otf2/run.otf2", program=tools.required("otf2-print"))

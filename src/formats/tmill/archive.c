@@ -94,6 +94,7 @@ static bool take_section(tmill__trace *trace, tmill__file *file, const tmill__se
     case TMILL_TAG_MAPPING: return file->part.own_ids ? take_clock_offsets(in, &own->mapping) : take_mapping(trace, in);
     case TMILL_TAG_LOSSY: return take_bound(trace, in);
     case TMILL_TAG_UNBOUNDED: return trace->lossy_unbounded = true;
+    case TMILL_TAG_TRACED: return true;
     case TMILL_TAG_ATTACHMENT_COUNTS: return tmill__take_attachment_counts(in, &trace->attachments);
     default:
         in->bad |=
@@ -119,6 +120,7 @@ static tmill_status read_one(tmill__trace *trace, tmill__file *file, const tmill
     case TMILL_TAG_LOSSY:
     case TMILL_TAG_UNBOUNDED:
     case TMILL_TAG_ATTACHMENT_COUNTS:
+    case TMILL_TAG_TRACED:
     case TMILL_TAG_PART:
         status = tmill__read_packed_section(file, section, &scratch[0], &scratch[1], &in, err);
         if (status != TMILL_OK || take_section(trace, file, section, &in, own)) return status;

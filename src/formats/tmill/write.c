@@ -26,7 +26,7 @@ enum { MOST_UNENCODED = 8 };
 
 typedef struct {
     size_t task; /* its place in the plan */
-    uint64_t offset, size, events;
+    uint64_t offset, size;
 } stored_section;
 
 typedef struct {
@@ -71,11 +71,10 @@ static void stop(void *worker) {
 }
 
 /* Puts one encoded section in the scratch file. */
-static tmill_status store_section(file_conversion *all, const tmill__buffer *bytes, size_t task, uint64_t events,
-                                  tmill_error *err) {
+static tmill_status store_section(file_conversion *all, const tmill__buffer *bytes, size_t task, tmill_error *err) {
     pthread_mutex_lock(&all->lock);
     tmill_status status =
-        bytes->failed || !TMILL_PUSH(all->stored, (stored_section){task, all->scratch_size, bytes->count, events})
+        bytes->failed || !TMILL_PUSH(all->stored, (stored_section){task, all->scratch_size, bytes->count})
             ? tmill__no_memory(err)
             : tmill__write_all(all->scratch, all->stage.folder, bytes->at, bytes->count, err);
     all->scratch_size += bytes->count;
@@ -84,11 +83,10 @@ static tmill_status store_section(file_conversion *all, const tmill__buffer *byt
 }
 
 static tmill_status store(block_writer *self, const tmill__task *task, tmill__block *block) {
-    const uint64_t events = block->tokens.count;
     self->bytes.count = 0;
     tmill__encode_block(&self->encoder, block, &self->bytes);
     tmill__block_clear(block);
-    return store_section(self->all, &self->bytes, task->planned, events, task->err);
+    return store_section(self->all, &self->bytes, task->planned, task->err);
 }
 
 static tmill_status flush(void *worker, const tmill__task *task) {
@@ -181,7 +179,7 @@ static tmill_status store_piece(void *context, const tmill__attachment_piece *pi
     const size_t start = tmill__begin_section(&self->bytes);
     tmill__add_packed(&self->bytes, &self->plain, self->all->settings->zstd_level, &self->zstd);
     tmill__end_section(&self->bytes, start, TMILL_TAG_ATTACHMENT);
-    return store_section(self->all, &self->bytes, SIZE_MAX, 0, err);
+    return store_section(self->all, &self->bytes, SIZE_MAX, err);
 }
 
 static tmill_status store_attachments(file_conversion *all, tmill_error *err) {
@@ -195,18 +193,6 @@ static tmill_status store_attachments(file_conversion *all, tmill_error *err) {
     return status;
 }
 
-/* The size of the last stored sections that together hold at most an eighth of the events. */
-static uint64_t expendable_bytes(const file_conversion *all) {
-    uint64_t bytes = 0, events = 0;
-    for (size_t i = all->stored.count; i--; bytes += all->stored.at[i].size) {
-        events += all->stored.at[i].events;
-        if (events > all->event_counts.events / 8) break;
-    }
-    return bytes;
-}
-
-static bool has_parity(const file_conversion *all) { return all->event_counts.events >= TMILL_PARITY_EVENTS; }
-
 /* Leaving out the layouts of the other kinds saves more than the parity of a small file takes. */
 static tmill__used_kinds find_used_kinds(const file_conversion *all) {
     const tmill__defs *defs = &all->run->selection->trace->defs;
@@ -216,15 +202,9 @@ static tmill__used_kinds find_used_kinds(const file_conversion *all) {
     return used;
 }
 
-/* Adds the stored sections and the parity. The sink still holds all that comes before them. */
 static void add_stored_sections(file_conversion *all, tmill__file_writer *file) {
     tmill__buffer *text = &file->sink.text;
-    const uint64_t size = text->count + all->scratch_size;
-    const bool protects = has_parity(all);
-    tmill__parity parity = {0};
     if (all->stored.count) qsort(all->stored.at, all->stored.count, sizeof *all->stored.at, by_task);
-    if (protects) text->failed |= !tmill__parity_start(&parity, tmill__parity_width(size, expendable_bytes(all)), size);
-    if (protects && !text->failed) tmill__parity_add(&parity, text->at, text->count);
     for (size_t i = 0; i < all->stored.count && tmill__sink_pass(&file->sink); i++) {
         const stored_section *stored = &all->stored.at[i];
         char *room = tmill__buffer_room(text, stored->size);
@@ -232,12 +212,9 @@ static void add_stored_sections(file_conversion *all, tmill__file_writer *file) 
         file->sink.status =
             tmill__read_at(all->scratch, all->stage.folder, room, stored->size, stored->offset, file->sink.err);
         if (file->sink.status != TMILL_OK) break;
-        if (protects) tmill__parity_add(&parity, room, stored->size);
         text->count += stored->size;
         tmill__file_list_sections(file, text->count - stored->size);
     }
-    if (protects && tmill__sink_pass(&file->sink)) tmill__file_add_parity(file, &parity);
-    tmill__parity_free(&parity);
 }
 
 /* Exchanges the numbers of events that the locations declare with those that were written. */
@@ -261,8 +238,11 @@ static tmill_status write_file(file_conversion *all, const char *name, tmill_err
     if (status != TMILL_OK) return status;
     const tmill__used_kinds used = find_used_kinds(all);
     const int64_t added_error = all->grid.reach ? all->settings->max_error_ns : 0;
-    tmill__file_writer file = {
-        .sink.err = err, .used = has_parity(all) ? &used : NULL, .level = all->settings->zstd_level};
+    const bool protects = all->event_counts.events >= TMILL_PARITY_EVENTS;
+    tmill__file_writer file = {.sink = {.output = &output, .err = err},
+                               .level = all->settings->zstd_level,
+                               .used = protects ? &used : NULL,
+                               .protects = protects};
     tmill__file_begin(&file, (uint64_t)TMILL_MIN(trace->max_error_ns + added_error, TMILL_MAX_NS));
     if (trace->lossy_unbounded) tmill__file_add_packed(&file, TMILL_TAG_UNBOUNDED);
     if (tmill__keeps_attachments(all->run->selection)) {
@@ -274,7 +254,6 @@ static tmill_status write_file(file_conversion *all, const char *name, tmill_err
     tmill__add_definitions(&trace->defs, 0, trace->options.clock_resolution, &file.plain);
     if (partial) swap_counts(all);
     tmill__file_add_packed(&file, TMILL_TAG_DEFINITIONS);
-    file.sink.output = &output; /* not before, since the parity needs the bytes so far */
     add_stored_sections(all, &file);
     tmill__add_event_counts(trace, &all->event_counts, all->estimated_bytes, &file.plain);
     tmill__file_add_packed(&file, TMILL_TAG_EVENT_COUNTS);

@@ -80,7 +80,7 @@ static void at_exit(int status, void *unused) {
 }
 
 static void start_once(void) {
-    const tmill__recorder_options options = {.own_ids = true, .on_failure = report_failure};
+    const tmill__recorder_options options = {.own_ids = true, .traced = true, .on_failure = report_failure};
     tmill_error err;
     real_execve = (__typeof__(real_execve))dlsym(RTLD_NEXT, "execve");
     real_execvpe = (__typeof__(real_execvpe))dlsym(RTLD_NEXT, "execvpe");

@@ -9,6 +9,8 @@ from support import judge, needs, pallas_samples
 from support.pallas_writer import NONE, Event, Loop, Trace, call, enter, expand, leave, pack, send
 from support.paths import BUILD
 from support.program import info, run
+from support.tmill_commands import to_tmill
+from support.tmill_sections import split
 
 NESTED = call(0, Loop(3, [Loop(400, call(1)), call(2, Loop(2, [send(0), send(1)]))]), call(3))
 COMM_LOCATIONS, COMM_GROUP, MPI = 4, 5, 4
@@ -211,6 +213,12 @@ def test_a_group_of_groups_is_a_node_and_needs_no_archive(tmp_path):
     trace = Trace().thread(call(0))
     trace.main.processes = {0: (trace.string("p0"), 9), 9: (trace.string("host"), NONE)}
     assert 'system_tree_parent="host"<1>' in definitions(trace.write(tmp_path), "location_group")[0]
+
+
+def test_a_copy_of_lossy_times_says_so_in_a_section_that_no_reader_may_skip(fresh):
+    copy = to_tmill(Trace(19, "Histogram").thread(call(0)).write(fresh()), fresh())
+    assert b"UNBD" in [section.tag for section in split(copy.read_bytes())]
+    assert "by no known bound" in run("profile", copy).stderr
 
 
 def test_metadata_and_settings_describe_the_archive(tmp_path):

@@ -24,13 +24,12 @@ def stored(folder, events, jitter):
     return to_tmill(byte_writer.write(trace, folder / "otf2"), folder).read_bytes()
 
 
-@pytest.fixture(scope="module", params=[(16, 512), (2**16, 4096)], ids=["small", "large"])
+@pytest.fixture(scope="module", params=[16, 2**16], ids=["small", "large"])
 def protected(request, tmp_path_factory):
-    """A file of one block, and the size of the sectors that it survives."""
-    jitter, sector = request.param
-    data = stored(tmp_path_factory.mktemp("repair"), EVENTS, jitter)
+    """A file of one block, and the length of the damage that it survives."""
+    data = stored(tmp_path_factory.mktemp("repair"), EVENTS, request.param)
     assert len(blocks(data)) == 1
-    return data, sector
+    return data, tmill_reader.parity_width(data, parity_of(data))
 
 
 def parity_of(data):
@@ -50,7 +49,7 @@ def assert_nothing_lost(damaged, sound, folder, place):
 
 def test_the_parity_is_as_specified_and_small(protected):
     data, sector = protected
-    assert tmill_reader.parity_width(data, parity_of(data)) == sector
+    assert min(4096, parity_of(data).offset // 20 - 150) <= sector <= 4096
     assert len(data) <= 1.05 * (len(data) - SECTION_HEADER - len(parity_of(data).payload))
 
 
@@ -93,9 +92,10 @@ def test_losing_the_last_hundredth_costs_nothing(protected, fresh):
     assert_nothing_lost(data[: len(data) * 99 // 100], data, fresh(), "the end")
 
 
-def test_the_parity_widens_to_keep_a_large_block_from_the_end(fresh):
+def test_the_file_is_padded_to_keep_a_large_block_from_the_end(fresh):
     data = stored(fresh(), 2 * EVENTS, 2**40)
-    assert len(data) > 100 * 4096
+    assert split(data)[-1].tag == b"pads"
+    assert len(data) - parity_of(data).offset < len(data) / 99
     assert info(saved(data[: len(data) * 99 // 100], fresh()), "--salvage")["events"] == 2 * EVENTS
 
 

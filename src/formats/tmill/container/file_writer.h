@@ -11,7 +11,10 @@ typedef struct tmill__file_writer {
     int level;
     const struct tmill__used_kinds *used; /* if not NULL, the layouts list only these */
     tmill__buffer plain;                  /* the caller fills this for tmill__file_add_packed() */
+    bool protects;                        /* whether the file ends with a parity; the caller may decide that last */
+    uint64_t events;                      /* in the blocks so far */
     tmill__buffer index;
+    tmill__parity parity;
     struct ZSTD_CCtx_s *zstd;
 } tmill__file_writer;
 
@@ -27,10 +30,7 @@ void tmill__file_add_blocks(tmill__file_writer *file, const tmill__buffer *secti
 /* The same for whole sections of any kind that the caller has put in the sink's text, from `start` on. */
 void tmill__file_list_sections(tmill__file_writer *file, size_t start);
 
-/* The section of parity, which has been given every byte so far. */
-void tmill__file_add_parity(tmill__file_writer *file, const tmill__parity *parity);
-
-/* Adds the index and the tail if `whole`, writes what is left, and releases the writer. */
+/* Adds the parity, the index and the tail if `whole`, writes what is left, and releases the writer. */
 tmill_status tmill__file_end(tmill__file_writer *file, bool whole);
 
 #endif

@@ -6,36 +6,29 @@
  * A run that crosses from one stripe into the next takes the last columns of the first and the first columns of the
  * second. Where it starts is not known, so a stripe is corrected from its end backwards until its check fits. Each byte
  * of the XOR is stored at an offset of its own column, and the checks come after them. So a run that crosses into the
- * parity section is no special case, and no run reaches both a stripe and the checks. */
+ * parity section is no special case, and no run reaches both a stripe and the checks.
+ *
+ * The best width depends on the file's size, which a recorder does not know until its end. So a writer keeps a wide XOR
+ * and the sums of short stripes. The halves of the first can be folded, and neighbours of the second added up, to give
+ * any power of two between. A file that is shorter than the wide XOR is held whole by it, and may have any width. */
 #include "formats/tmill/container/parity.h"
 
 #include <assert.h>
 
-enum { SECTOR = 512, LARGE_SECTOR = 4096, WIDEST = 64 << 20, READ_BYTES = 256 << 10 };
-enum { CHECK_SIZE = 4, TRAILER_SIZE = 8 /* the width, and a checksum */ };
-
-/* Below this size, a stripe of a large sector would add more than 4.5% to the file. */
-enum { LEAST_FOR_LARGE_SECTORS = 96 << 10 };
+enum { SECTOR = 512, LARGE_SECTOR = 4096, WIDEST = 1 << 20, READ_BYTES = 256 << 10 };
+enum { CHECK_SIZE = 4, TRAILER_SIZE = 8 /* the width, and a checksum */, INDEX_ENTRY_SIZE = 8 };
 
 static uint64_t stripes_in(uint64_t size, size_t width) { return (size + width - 1) / width; }
 static uint32_t check_of(uint64_t sum) { return (uint32_t)(sum * UINT64_C(0x9E3779B97F4A7C15) >> 32); }
 static uint64_t weigh(uint8_t byte, size_t column) { return (uint64_t)byte << column % 8 * 8; }
 
-size_t tmill__parity_width(uint64_t size, uint64_t expendable) {
-    const uint64_t sector = size < LEAST_FOR_LARGE_SECTORS ? SECTOR : LARGE_SECTOR;
-    uint64_t width = sector;
-    while (width * width < size) width *= 2; /* so that the checks take about as much room as the XOR */
-    /* The file's last hundredth must lie in the parity and in blocks that may be lost. */
-    if (size / 99 + 1 > expendable) width = TMILL_MAX(width, stripes_in(size / 99 + 1 - expendable, sector) * sector);
-    return TMILL_MIN(width, WIDEST);
+static bool start_with(tmill__parity *parity, size_t width, size_t stripe) {
+    assert(stripe % 8 == 0 && width % stripe == 0);
+    *parity = (tmill__parity){.width = width, .stripe = stripe, .columns = calloc(1, width)};
+    return parity->columns;
 }
 
-bool tmill__parity_start(tmill__parity *parity, size_t width, uint64_t size) {
-    const size_t stripes = stripes_in(size, width);
-    assert(width % 8 == 0 && stripes);
-    *parity = (tmill__parity){width, 0, calloc(1, width), {.at = calloc(stripes, sizeof(uint64_t)), .count = stripes}};
-    return parity->columns && parity->sums.at;
-}
+bool tmill__parity_start(tmill__parity *parity) { return start_with(parity, WIDEST, LARGE_SECTOR); }
 
 void tmill__parity_free(tmill__parity *parity) {
     free(parity->columns);
@@ -53,23 +46,65 @@ static uint64_t add_words(uint8_t *restrict columns, const uint8_t *restrict byt
     return sum;
 }
 
-void tmill__parity_add(tmill__parity *parity, const void *bytes, size_t size) {
-    assert(stripes_in(parity->size + size, parity->width) <= parity->sums.count);
+static void double_stripes(tmill__parity *parity) {
+    tmill__words *sums = &parity->sums;
+    for (size_t i = 0; i < sums->count; i += 2)
+        sums->at[i / 2] = sums->at[i] + (i + 1 < sums->count ? sums->at[i + 1] : 0);
+    sums->count = (sums->count + 1) / 2;
+    parity->stripe *= 2;
+}
+
+bool tmill__parity_add(tmill__parity *parity, const void *bytes, size_t size) {
+    /* Stripes grow with the root of the size, so that the checks take about as much room as the XOR. */
+    while (parity->stripe < parity->width && stripes_in(parity->size + size, parity->stripe) > parity->stripe)
+        double_stripes(parity);
+    if (!size) return true;
+    if (!parity->columns || !TMILL_EXTEND(parity->sums, stripes_in(parity->size + size, parity->stripe))) return false;
+    assert(parity->sums.at);
     for (const uint8_t *at = bytes; size;) {
         const size_t column = parity->size % parity->width;
-        uint64_t *sum = &parity->sums.at[parity->size / parity->width];
+        uint64_t *sum = &parity->sums.at[parity->size / parity->stripe];
         size_t taken = 1;
         if (column % 8 || size < 8) {
             parity->columns[column] ^= *at;
             *sum += weigh(*at, column);
         } else {
-            taken = TMILL_MIN(size / 8 * 8, parity->width - column);
+            taken = TMILL_MIN(size / 8 * 8, parity->stripe - column % parity->stripe);
             *sum += add_words(parity->columns + column, at, taken);
         }
         at += taken;
         size -= taken;
         parity->size += taken;
     }
+    return true;
+}
+
+/* What a parity of this width adds to the file. */
+static uint64_t added_bytes(uint64_t size, size_t width) {
+    return TMILL_SECTION_HEADER + width + CHECK_SIZE * stripes_in(size, width) + TRAILER_SIZE + INDEX_ENTRY_SIZE;
+}
+
+static size_t choose_width(const tmill__parity *parity, uint64_t room) {
+    const uint64_t size = parity->size;
+    size_t width = parity->stripe;
+    while (width < parity->width && added_bytes(size, 2 * width) <= room) width *= 2;
+    while (width > SECTOR && added_bytes(size, width) > size / 20) width -= 8; /* at most 5% */
+    return width;
+}
+
+bool tmill__parity_finish(tmill__parity *parity, uint64_t room) {
+    const size_t width = choose_width(parity, room);
+    if (parity->size <= parity->width) {
+        tmill__parity whole = *parity;
+        const bool ok = start_with(parity, width, width) && tmill__parity_add(parity, whole.columns, whole.size);
+        tmill__parity_free(&whole);
+        return ok;
+    }
+    while (parity->stripe < width) double_stripes(parity);
+    assert(parity->stripe == width);
+    for (size_t at = width; at < parity->width; at += width) add_words(parity->columns, parity->columns + at, width);
+    parity->width = width;
+    return true;
 }
 
 static void add_u32(tmill__buffer *out, uint32_t value) {
@@ -80,7 +115,7 @@ static void add_u32(tmill__buffer *out, uint32_t value) {
 
 void tmill__add_parity_payload(const tmill__parity *parity, tmill__buffer *out) {
     const size_t first_column = (parity->size + TMILL_SECTION_HEADER) % parity->width;
-    assert(stripes_in(parity->size, parity->width) == parity->sums.count);
+    assert(parity->stripe == parity->width && stripes_in(parity->size, parity->width) == parity->sums.count);
     tmill__buffer_add(out, parity->columns + first_column, parity->width - first_column);
     tmill__buffer_add(out, parity->columns, first_column);
     const size_t checks = out->count;
@@ -112,21 +147,22 @@ static void read_forgivingly(const repair *self, uint8_t *out, size_t size, uint
 static size_t stored_width(const uint8_t *payload, const tmill__section *section) {
     const uint8_t *trailer = payload + section->size - TRAILER_SIZE;
     const size_t width = tmill__load_le32(trailer);
-    const bool sound = width && width % SECTOR == 0 &&
+    const bool sound = width >= SECTOR && width % 8 == 0 &&
                        section->size == width + CHECK_SIZE * stripes_in(section->offset, width) + TRAILER_SIZE &&
                        tmill__load_le32(trailer + 4) == tmill__checksum(payload + width, section->size - width - 4);
     return sound ? width : 0;
 }
 
 static bool find_changed_bits(repair *self, size_t width, uint64_t size) {
-    uint8_t *bytes = tmill__parity_start(&self->found, width, size) ? malloc(READ_BYTES) : NULL;
-    if (!bytes) return false;
-    for (uint64_t offset = 0; offset < size; offset += READ_BYTES) {
+    uint8_t *bytes = start_with(&self->found, width, width) ? malloc(READ_BYTES) : NULL;
+    bool ok = bytes;
+    for (uint64_t offset = 0; ok && offset < size; offset += READ_BYTES) {
         const size_t part = TMILL_MIN(size - offset, READ_BYTES);
         read_forgivingly(self, bytes, part, offset);
-        tmill__parity_add(&self->found, bytes, part);
+        ok = tmill__parity_add(&self->found, bytes, part);
     }
     free(bytes);
+    if (!ok) return false;
     for (size_t i = 0; i < width; i++)
         self->found.columns[(size + TMILL_SECTION_HEADER + i) % width] ^= self->payload[i];
     self->checks = self->payload + width;

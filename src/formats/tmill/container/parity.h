@@ -9,18 +9,19 @@ enum { TMILL_PARITY_EVENTS = 64000 };
 
 /* The parity of the bytes that have been added so far, starting with the file's first. */
 typedef struct tmill__parity {
-    size_t width;      /* of a stripe */
+    size_t width;      /* of the XOR */
+    size_t stripe;     /* the bytes in each sum. It divides the width, and in the end equals it */
     uint64_t size;     /* of all that was added */
-    uint8_t *columns;  /* the XOR of the stripes */
+    uint8_t *columns;  /* the XOR */
     tmill__words sums; /* by stripe */
 } tmill__parity;
 
-/* The width for `size` bytes, of which the last `expendable` hold at most an eighth of the events. */
-size_t tmill__parity_width(uint64_t size, uint64_t expendable);
+/* These three are false when memory runs out; free the parity in either case. The file's size need not be known. */
+bool tmill__parity_start(tmill__parity *parity);
+bool tmill__parity_add(tmill__parity *parity, const void *bytes, size_t size);
 
-/* Makes room for exactly `size` bytes. False when memory runs out; free the parity in either case. */
-bool tmill__parity_start(tmill__parity *parity, size_t width, uint64_t size);
-void tmill__parity_add(tmill__parity *parity, const void *bytes, size_t size);
+/* Settles the width, once all bytes are in. If the file has `room` for a larger section anyway, it is used. */
+bool tmill__parity_finish(tmill__parity *parity, uint64_t room);
 void tmill__parity_free(tmill__parity *parity);
 
 /* Appends the payload of the section, which must directly follow the bytes that were added. */

@@ -6,9 +6,10 @@
 
 #define TMILL_PART_EXTENSION ".tmill-part"
 
-/* The payload of the PART section. */
+/* The payload of the PART section, but for `traced`. */
 typedef struct tmill__part {
     bool own_ids;
+    bool traced;                 /* for the writer, which then adds the TRCD section */
     uint32_t process, processes; /* `processes` is 0 if it was not known */
 } tmill__part;
 

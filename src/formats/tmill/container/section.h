@@ -20,12 +20,14 @@ enum {
     TMILL_TAG_BLOCK = TMILL_TAG('B', 'L', 'C', 'K'),
     TMILL_TAG_LOSSY = TMILL_TAG('L', 'O', 'S', 'S'),
     TMILL_TAG_PART = TMILL_TAG('P', 'A', 'R', 'T'),
+    TMILL_TAG_TRACED = TMILL_TAG('T', 'R', 'C', 'D'),
     TMILL_TAG_INDEX = TMILL_TAG('I', 'N', 'D', 'X'),
     TMILL_TAG_TAIL = TMILL_TAG('T', 'A', 'I', 'L'),
     TMILL_TAG_EVENT_COUNTS = TMILL_TAG('c', 'e', 'n', 's'),
     TMILL_TAG_PROFILE = TMILL_TAG('p', 'r', 'o', 'f'),
     TMILL_TAG_PARITY = TMILL_TAG('p', 'r', 't', 'y'),
-    TMILL_TAG_UNBOUNDED = TMILL_TAG('u', 'n', 'b', 'd'),
+    TMILL_TAG_PADDING = TMILL_TAG('p', 'a', 'd', 's'),
+    TMILL_TAG_UNBOUNDED = TMILL_TAG('U', 'N', 'B', 'D'),
     TMILL_TAG_ATTACHMENT_COUNTS = TMILL_TAG('s', 'n', 'a', 'p'),
     TMILL_TAG_ATTACHMENT = TMILL_TAG('a', 't', 'c', 'h')
 };
