@@ -37,16 +37,24 @@ static const char *function_name(const tmill__analysis *self, const tmill__itera
     return region == TMILL_NONE32 ? NULL : tmill__name(&self->trace->defs, TMILL_IS_REGION, region, spare);
 }
 
+/* As the rest of the screen shows it, so that a kernel's name is shortened in the same way. */
+static void add_function(tmill__buffer *out, const tmill__analysis *self, const tmill__iterations *steps,
+                         uint32_t region) {
+    tmill__spare spare;
+    if (region == TMILL_STEP_MARKER && !steps->is_named) region = steps->marker_region;
+    tmill__add_short_name(out, region == TMILL_STEP_MARKER ? steps->marker.at
+                               : region == TMILL_NONE32    ? "code outside any call"
+                                                        : tmill__screen_name(&self->names, self->trace, region, spare));
+}
+
 void tmill__add_outlier_cause(tmill__buffer *out, const tmill__analysis *self, const tmill__iterations *steps,
                               const tmill__outlier *outlier) {
     const tmill__step_difference *cause = outlier->differences;
-    tmill__spare spare;
     if (!outlier->difference_count) {
         tmill__buffer_text(out, "no single function stands out");
         return;
     }
-    const char *name = function_name(self, steps, cause->region, spare);
-    tmill__add_short_name(out, name ? name : "code outside any call");
+    add_function(out, self, steps, cause->region);
     tmill__buffer_text(out, " on ");
     tmill__add_who(out, self, cause->location);
     tmill__buffer_text(out, " took ");
@@ -64,12 +72,11 @@ void tmill__add_outlier_cause(tmill__buffer *out, const tmill__analysis *self, c
 }
 
 static void add_heading(tmill__buffer *out, const tmill__analysis *self, const tmill__iterations *steps) {
-    tmill__spare spare;
     tmill__buffer_text(out, "\nSteps (each starts with ");
-    tmill__add_short_name(out, steps->marker.at);
+    add_function(out, self, steps, TMILL_STEP_MARKER);
     if (steps->host != TMILL_NONE32 && !steps->is_named) {
         tmill__buffer_text(out, " under ");
-        tmill__add_short_name(out, function_name(self, steps, steps->host, spare));
+        add_function(out, self, steps, steps->host);
     }
     tmill__buffer_text(out, " on ");
     tmill__add_who(out, self, steps->location);

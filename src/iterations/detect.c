@@ -42,7 +42,7 @@ typedef struct {
     tmill__call_tree tree;
     TMILL_ARRAY(path_sums) paths; /* by node */
     int64_t first, last;          /* of the calls */
-    bool failed;
+    bool is_stream, failed;
 } detector;
 
 static void add_interval(path_sums *path, int64_t interval, uint64_t calls) {
@@ -213,7 +213,8 @@ static void keep_recurring(detector *self, const tmill__defs *defs, int64_t *run
         if (class.role == TMILL_CALL_INIT || class.role == TMILL_CALL_FINALIZE) own_time -= path->time;
         const tmill__def_region *region = tmill__defs_find(defs, TMILL_DEF_REGION, path->region);
         /* A step has such a call for each neighbour or kernel, so their repeating says little. */
-        path->is_generic = class.role == TMILL_CALL_POSTS || class.category == TMILL_CATEGORY_GPU ||
+        path->is_generic = class.role == TMILL_CALL_POSTS ||
+                           (class.category == TMILL_CATEGORY_GPU && !self->is_stream) ||
                            (class.kind == TMILL_IN_MPI && region && region->region_role == TMILL_ROLE_POINT2POINT);
         path->is_background = !path->parent && class.category == TMILL_CATEGORY_USER;
         path->is_in_loop |= class.role == TMILL_CALL_POLLS; /* Spinning is no main loop. */
@@ -247,7 +248,7 @@ static bool choose_loop(const detector *self, int64_t run_time, tmill__loop *loo
 
 tmill_status tmill__detect_loop(const tmill__run *run, const tmill__location *location, int64_t *run_time,
                                 tmill__loop *loop, tmill_error *err) {
-    detector self = {0};
+    detector self = {.is_stream = tmill__kind_of_location(location->def) == TMILL_GPU_LOCATION};
     tmill_status status = tmill__call_tree_init(&self.tree) && TMILL_PUSH(self.paths, (path_sums){0})
                               ? tmill__scan_quietly(run, &location, 1, (tmill__job){.feed = feed}, &self, err)
                               : tmill__no_memory(err);

@@ -10,7 +10,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-enum { MOST_PROBES = 3 };
+enum { MAIN_PROBES = 2, MOST_PROBES = MAIN_PROBES + 2 };
 static const char profiler_step[] = "ProfilerStep#*"; /* PyTorch's */
 
 static bool start_worker(void *worker, void *context) { return *(void **)worker = context, true; }
@@ -145,13 +145,14 @@ static tmill_status find_named(const tmill__run *run, const char *pattern, tmill
     return status;
 }
 
-/* The main threads of the first two processes, since the first may only hand out work, and then the busiest thread. A
- * GPU stream serves only where no thread was recorded. */
+/* The main threads of the first two processes, since the first may only hand out work, and then the busiest thread.
+ * Last comes the busiest GPU stream: where a host has only the runtime's calls, the loop shows in the kernels' names.
+ */
 static size_t choose_probes(const tmill__trace *trace, const tmill__processes *processes,
                             const tmill__location **probes) {
     const tmill__location *busiest[TMILL_METRICS_LOCATION + 1] = {0};
     size_t count = 0;
-    for (uint32_t i = 0; i < processes->list.count && count < MOST_PROBES - 1; i++) {
+    for (uint32_t i = 0; i < processes->list.count && count < MAIN_PROBES; i++) {
         const tmill__location *thread = tmill__main_thread(processes, i);
         if (thread->estimated_bytes && tmill__kind_of_location(thread->def) == TMILL_CPU_LOCATION)
             probes[count++] = thread;
@@ -161,8 +162,9 @@ static size_t choose_probes(const tmill__trace *trace, const tmill__processes *p
         const tmill__location **best = &busiest[tmill__kind_of_location(at->def)];
         if (at->estimated_bytes > (*best ? (*best)->estimated_bytes : 0)) *best = at;
     }
-    const tmill__location *last = busiest[busiest[TMILL_CPU_LOCATION] ? TMILL_CPU_LOCATION : TMILL_GPU_LOCATION];
-    if (last && last != probes[0] && last != probes[1]) probes[count++] = last;
+    const tmill__location *thread = busiest[TMILL_CPU_LOCATION];
+    if (thread && thread != probes[0] && thread != probes[1]) probes[count++] = thread;
+    if (busiest[TMILL_GPU_LOCATION]) probes[count++] = busiest[TMILL_GPU_LOCATION];
     return count;
 }
 

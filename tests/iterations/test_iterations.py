@@ -10,7 +10,7 @@ from contextlib import closing
 import pyarrow.parquet as pq
 import pytest
 
-from support import chrome_traces, needs, real_traces
+from support import chrome_traces, gpu_runs, needs, real_traces
 from support.builder import Builder
 from support.otf2_library import built
 from support.parallel_runs import analyze
@@ -223,6 +223,15 @@ def test_the_benchmark_trace(tmp_path):
 )
 def test_real_runs(name, count):
     assert steps_of(real_traces.anchor(name))["count"] == count
+
+
+def test_kernels_show_the_loop_of_a_host_that_has_only_the_runtimes_calls():
+    """CloverLeaf computes the viscosity once in each of its ten steps, and sums its fields after the last."""
+    trace = gpu_runs.public("pipit-cloverleaf")
+    found = steps_of(trace)
+    assert found["count"] == 10 and "viscosity_kernel" in found["function"]
+    assert [(slow["step"], "field_summary" in slow["function"]) for slow in found["outliers"]] == [(9, True)]
+    assert "each starts with par_ranged2d_kernel<viscosity_kernel" in run("analyze", trace).text
 
 
 def test_selected_steps_follow_corrected_clocks():
