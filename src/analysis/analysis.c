@@ -66,19 +66,25 @@ static void find_mpi_window(tmill__analysis *self) {
     if (self->after_init) self->measured = found;
 }
 
+tmill__binned_window tmill__window_in_run(const tmill__analysis *analysis, const tmill__filter *filter, tmill__span run,
+                                          unsigned bins) {
+    const tmill__span wanted = tmill__filter_window(analysis, filter);
+    if (filter->has_from) run.from = TMILL_MIN(TMILL_MAX(run.from, wanted.from), run.until);
+    if (filter->has_until) run.until = TMILL_MAX(TMILL_MIN(run.until, wanted.until), run.from);
+    const int64_t length = run.until - run.from, each = TMILL_MAX(length / bins + (length % bins != 0), 1);
+    return (tmill__binned_window){run, each, (unsigned)TMILL_MAX(length / each + (length % each != 0), 1)};
+}
+
 static void find_windows(tmill__analysis *self, const tmill__filter *filter, unsigned bins) {
-    const tmill__span wanted = tmill__filter_window(self, filter);
-    tmill__span *window = &self->window;
-    const bool early = filter->has_until && wanted.until < window->from;
-    if (self->thread_count && (early || (filter->has_from && wanted.from > window->until)))
-        tmill__warn_missed_window(&self->trace->diagnostics, early, early ? window->from : window->until);
-    if (filter->has_from) window->from = TMILL_MIN(TMILL_MAX(window->from, wanted.from), window->until);
-    if (filter->has_until) window->until = TMILL_MAX(TMILL_MIN(window->until, wanted.until), window->from);
-    self->measured = *window;
+    const tmill__span wanted = tmill__filter_window(self, filter), run = self->run;
+    const bool early = filter->has_until && wanted.until < run.from;
+    if (self->thread_count && (early || (filter->has_from && wanted.from > run.until)))
+        tmill__warn_missed_window(&self->trace->diagnostics, early, early ? run.from : run.until);
+    const tmill__binned_window window = tmill__window_in_run(self, filter, run, bins);
+    self->measured = self->window = window.span;
+    self->bin_length = window.bin_length;
+    self->bins = window.bins;
     if (!filter->has_from && !filter->has_until) find_mpi_window(self);
-    const int64_t length = window->until - window->from;
-    self->bin_length = TMILL_MAX(length / bins + (length % bins != 0), 1);
-    self->bins = (unsigned)TMILL_MAX(length / self->bin_length + (length % self->bin_length != 0), 1);
 }
 
 int tmill__path_order(const tmill__analysis *analysis, uint32_t a, uint32_t b) {
@@ -132,14 +138,9 @@ static tmill_status find_causes(const tmill__run *run, const tmill__analysis_opt
                            .grafts = calloc(locations + 1, sizeof *log.grafts),
                            .first_waits = calloc(locations + 1, sizeof *log.first_waits)};
     log.grafter.tracer_node = tmill__path_child(&self->paths, &log.grafter.known_paths, 0, TMILL_TRACER_REGION);
-    struct tmill__statistics *statistics =
-        options->bins && !options->on_wait ? tmill__start_statistics(run, self) : NULL;
     tmill_status status = log.grafts && log.first_waits && log.grafter.tracer_node
                               ? tmill__replay(run, options, self, &log, err)
                               : tmill__no_memory(err);
-    const tmill_status counted =
-        statistics ? tmill__end_statistics(statistics, status == TMILL_OK ? err : NULL) : TMILL_OK;
-    if (status == TMILL_OK) status = counted;
     for (size_t i = 0; i < locations; i++) tmill__match_spool_free(&self->index.locations[i].ops);
     if (status == TMILL_OK) tmill__rank_findings(self);
     if (status == TMILL_OK) status = tmill__store_status(&self->index.store, err);
@@ -154,14 +155,11 @@ static tmill_status find_causes(const tmill__run *run, const tmill__analysis_opt
     return status;
 }
 
-tmill_status tmill__analyze(const tmill__run *run, const tmill__analysis_options *options, tmill__analysis *self,
-                            tmill_error *err) {
-    *self = (tmill__analysis){.trace = run->selection->trace, .index.paths = &self->paths};
-    self->keeps_critical_stretches = options->keep_critical_path;
-    self->threads = calloc(self->trace->locations.count + 1, sizeof *self->threads);
-    if (!tmill__paths_init(&self->paths, run->selection) || !self->threads) return tmill__no_memory(err);
-    if (!tmill__find_kernel_names(&self->names, &self->trace->defs)) return tmill__no_memory(err);
+static tmill_status take_steps(const tmill__run *run, const tmill__analysis_options *options, tmill__analysis *self,
+                               tmill__call_statistics *statistics, tmill_error *err) {
     tmill_status status = tmill__find_devices(run, self, err);
+    if (status == TMILL_OK && options->bins && tmill__foresee_statistics(run, self, options->bins, statistics))
+        self->index.statistics = statistics;
     if (status == TMILL_OK) status = read_trace(run, self, options->clocks, err);
     if (status != TMILL_OK) return status;
     self->damaged_places = tmill__pool_count(&self->trace->diagnostics.damage);
@@ -176,8 +174,22 @@ tmill_status tmill__analyze(const tmill__run *run, const tmill__analysis_options
     if (status != TMILL_OK) return status;
     tmill__find_efficiencies(self);
     /* Where nobody is seen to wait for another thread, the statistics still point to contention. */
-    if (!self->has_statistics && (options->bins || (!self->findings.count && self->thread_count > 1)))
-        status = tmill__find_statistics(run, self, err);
+    if (options->bins || (!self->findings.count && self->thread_count > 1))
+        status = tmill__find_statistics(run, self, statistics, err);
+    return status;
+}
+
+tmill_status tmill__analyze(const tmill__run *run, const tmill__analysis_options *options, tmill__analysis *self,
+                            tmill_error *err) {
+    *self = (tmill__analysis){.trace = run->selection->trace, .index.paths = &self->paths};
+    self->keeps_critical_stretches = options->keep_critical_path;
+    self->threads = calloc(self->trace->locations.count + 1, sizeof *self->threads);
+    if (!tmill__paths_init(&self->paths, run->selection) || !self->threads) return tmill__no_memory(err);
+    if (!tmill__find_kernel_names(&self->names, &self->trace->defs)) return tmill__no_memory(err);
+    tmill__call_statistics statistics = {0};
+    const tmill_status status = take_steps(run, options, self, &statistics, err);
+    self->index.statistics = NULL;
+    tmill__call_statistics_free(&statistics);
     return status;
 }
 

@@ -13,10 +13,9 @@ enum {
     TMILL_USUAL_BINS = 50,
     TMILL_MAX_BINS = 1000,
     TMILL_MAX_FINDINGS = 16,
-    TMILL_MAX_CAUSES = 8,     /* of a finding */
-    TMILL_MAX_LATE = 8,       /* partners named for one row of waits */
-    TMILL_MAX_LISTED = 10000, /* entries of a list in the JSON */
-    TMILL_BUCKETS = 65        /* of a histogram: 0, and then each power of two */
+    TMILL_MAX_CAUSES = 8,    /* of a finding */
+    TMILL_MAX_LATE = 8,      /* partners named for one row of waits */
+    TMILL_MAX_LISTED = 10000 /* entries of a list in the JSON */
 };
 
 /* The region of the call path that stands for the tracer's own time. */
@@ -139,15 +138,6 @@ typedef struct tmill__critical_stretch {
     uint32_t location;
 } tmill__critical_stretch;
 
-typedef struct tmill__function_activity {
-    uint32_t region;
-    uint32_t contended; /* the location with the score `contention` */
-    uint64_t time;      /* exclusive */
-    double contention;
-    uint64_t durations[TMILL_BUCKETS];
-    uint64_t *bins; /* exclusive time */
-} tmill__function_activity;
-
 typedef struct tmill__thread_times {
     bool counts;   /* it is one of the run's threads */
     bool selected; /* by the filters */
@@ -223,8 +213,8 @@ typedef struct tmill__analysis {
     uint64_t used[TMILL_USES], lost[TMILL_LOSS_KINDS], lost_total;
 
     /* The statistics. */
-    bool has_statistics, has_spilled_cells;
-    TMILL_ARRAY(tmill__function_activity) functions; /* by falling time */
+    bool has_spilled_cells;
+    tmill__function_activities functions; /* by falling time */
     tmill__omitted omitted_functions, omitted_cells;
     TMILL_ARRAY(tmill__matrix_cell) matrix; /* by sender and receiver */
     uint32_t recent_cells[4096];            /* places in the matrix, by a hash of the pair */

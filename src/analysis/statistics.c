@@ -1,174 +1,193 @@
-/* Each function's time by bin, the lengths of its calls and its contention. These need every call, so they take a scan
- * of their own. Of very many functions, only those in which the replay has found most time are followed. */
+/* The statistics of the functions, which need every call.
+ *
+ * The index's scan gathers them if their bins can be told beforehand from the first and the last chunk of each thread.
+ * They take a scan of their own if that is too dear or turns out wrong, and for streams, whose kernels may overlap. Of
+ * very many functions, only those in which the replay has found most time are followed. */
 #include "analysis/steps.h"
 
-enum { EXCLUDED = TMILL_MAX_LISTED + 1 };
+enum {
+    LEAST_CHUNKS = 3,            /* of the mean thread, for its ends to cost much less than a scan */
+    MOST_FORESEEN_BINS = 1 << 20 /* of all defined functions, most of which may never be called */
+};
 
 typedef struct {
-    uint64_t count, sum, least;
-} call_totals;
-
-/* Slot 0 is for what is not followed, and slot n for the analysis's function n - 1. */
-typedef struct tmill__statistics {
-    tmill__analysis *analysis;
-    tmill__id_map slots; /* by region: a slot, or EXCLUDED; none for slot 0 */
-    pthread_mutex_t lock;
-    tmill__run run;
-    pthread_t thread;
-    bool has_thread;
-    tmill_status status;
-    tmill_error err;
-} statistics;
+    const tmill__analysis *analysis;
+    tmill__call_statistics *statistics;
+} statistics_scan;
 
 typedef struct {
-    call_totals calls;
-    uint64_t durations[TMILL_BUCKETS];
-} slot_sums;
+    const tmill__analysis *analysis;
+    tmill__call_counter counter;
+} statistics_worker;
 
-/* One scanning thread's. Its sums are handed over to the location after each batch. */
-typedef struct {
-    statistics *all;
-    slot_sums *slots;
-    uint64_t *bins;             /* by slot, then by bin */
-    TMILL_ARRAY(uint32_t) used; /* slots with calls since the last hand-over */
-    struct location_sums *location;
-} counter;
-
-typedef struct location_sums {
-    TMILL_ARRAY(call_totals) calls; /* by slot */
-    int64_t now, next_cut;
-    uint32_t bin;
-    bool has_started, in_window;
-} location_sums;
-
-static void find_bin(const tmill__analysis *analysis, location_sums *own, bool is_first) {
-    const tmill__span window = analysis->window;
-    own->in_window = own->now >= window.from && (own->now < window.until || (is_first && own->now == window.from));
-    own->bin = own->in_window ? (uint32_t)((own->now - window.from) / analysis->bin_length) : analysis->bins;
-    own->next_cut = own->in_window ? TMILL_MIN(window.from + (own->bin + 1) * analysis->bin_length, window.until)
-                    : own->now < window.from ? window.from
-                                             : INT64_MAX;
-}
-
-TMILL_INLINE void advance(counter *self, uint32_t slot, int64_t time) {
-    const tmill__analysis *analysis = self->all->analysis;
-    location_sums *own = self->location;
-    uint64_t *bins = self->bins + (size_t)slot * (analysis->bins + 1);
-    while (TMILL_UNLIKELY(time > own->next_cut)) {
-        bins[own->bin] += (uint64_t)(own->next_cut - own->now);
-        own->now = own->next_cut;
-        find_bin(analysis, own, false);
-    }
-    bins[own->bin] += (uint64_t)(time - own->now);
-    own->now = time;
-}
-
-/* A frame's `user` is its slot times 2, plus 1 if it is excluded and so has the slot of its caller. */
+/* A frame's `user` is its slot. */
 TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
-    counter *self = job;
-    const uint32_t slot = tmill__id_map_get(&self->all->slots, frame->region);
-    advance(self, frame[-1].user / 2, (int64_t)frame->start);
-    frame->user = slot == TMILL_ABSENT ? 0 : slot == EXCLUDED ? frame[-1].user | 1 : 2 * slot;
+    tmill__call_counter *counter = job;
+    tmill__count_time(counter, frame[-1].user, (int64_t)frame->start);
+    frame->user = tmill__slot_of_call(counter->all, frame->region, frame[-1].user);
 }
 
-TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    counter *self = job;
-    const uint32_t slot = frame->user / 2;
-    const uint64_t duration = time - frame->start;
-    slot_sums *sums = &self->slots[slot];
-    advance(self, slot, (int64_t)time);
-    if (frame->user & 1 || !self->location->in_window) return;
-    if (TMILL_UNLIKELY(!sums->calls.count++)) {
-        self->used.at[self->used.count++] = slot;
-        sums->calls.least = duration;
-    }
-    sums->calls.sum += duration;
-    sums->calls.least = TMILL_MIN(sums->calls.least, duration);
-    sums->durations[tmill__bit_width(duration)]++;
-}
-
-static bool hand_over(counter *self) {
-    location_sums *own = self->location;
-    for (size_t i = 0; i < self->used.count; i++) {
-        call_totals *calls = &self->slots[self->used.at[i]].calls;
-        if (!TMILL_EXTEND(own->calls, (size_t)self->used.at[i] + 1)) return false;
-        call_totals *all = &own->calls.at[self->used.at[i]];
-        *all = (call_totals){all->count + calls->count, all->sum + calls->sum,
-                             all->count ? TMILL_MIN(all->least, calls->least) : calls->least};
-        *calls = (call_totals){0};
-    }
-    self->used.count = 0;
-    return true;
+TMILL_INLINE void on_leave(void *counter, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
+    tmill__count_leave(counter, frame->user, frame, time);
 }
 
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
                          tmill__batch *batch) {
-    counter *self = worker;
-    const tmill__analysis *analysis = self->all->analysis;
-    location_sums *own = self->location = location_state->job_state;
+    statistics_worker *self = worker;
     tmill__location_to_ns(location_state, batch);
-    if (analysis->corrections)
-        tmill__correct_times(&analysis->corrections[location_state->location->index], (int64_t *)batch->time,
+    if (self->analysis->corrections)
+        tmill__correct_times(&self->analysis->corrections[location_state->location->index], (int64_t *)batch->time,
                              batch->count);
-    if (!own->has_started) {
-        own->has_started = true;
-        own->now = (int64_t)batch->time[0];
-        find_bin(analysis, own, true);
-    }
+    tmill__resume_counting(&self->counter, location_state->job_state, (int64_t)batch->time[0]);
     location_state->pairer.keeps_overlaps = true;
-    const tmill_status status = tmill__pair(&location_state->pairer, batch, 0, batch->count, self, on_enter, on_leave,
-                                            tmill__skip_event, task->err);
-    return hand_over(self) ? status : tmill__no_memory(task->err);
+    const tmill_status status = tmill__pair(&location_state->pairer, batch, 0, batch->count, &self->counter, on_enter,
+                                            on_leave, tmill__skip_event, task->err);
+    return tmill__pause_counting(&self->counter, location_state->job_state) ? status : tmill__no_memory(task->err);
 }
 
-/* Pallas's score is the share of a thread's time that it would save if every call were as quick as the quickest. */
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
-    counter *self = worker;
-    tmill__analysis *analysis = self->all->analysis;
+    statistics_worker *self = worker;
     const uint32_t location = (uint32_t)location_state->location->index;
-    const tmill__location_ops *ops = &analysis->index.locations[location];
-    const int64_t length = tmill__overlap((tmill__span){ops->first, ops->last}, analysis->window);
-    location_sums *own = self->location = location_state->job_state;
+    const tmill__location_ops *ops = &self->analysis->index.locations[location];
+    tmill__location_calls *calls = location_state->job_state;
+    tmill__resume_counting(&self->counter, calls, ops->last);
     for (size_t depth = tmill__pairer_depth(&location_state->pairer); depth; depth--)
-        on_leave(self, &location_state->pairer.frames.at[depth], depth, (uint64_t)TMILL_MAX(ops->last, own->now), 0,
-                 true);
-    if (!hand_over(self)) return tmill__no_memory(task->err);
-    pthread_mutex_lock(&self->all->lock);
-    for (size_t slot = 1; slot < own->calls.count; slot++) {
-        tmill__function_activity *function = &analysis->functions.at[slot - 1];
-        const uint64_t excess = own->calls.at[slot].sum - own->calls.at[slot].count * own->calls.at[slot].least;
-        if (!excess || excess > (uint64_t)length) continue; /* Recursion can give more, which means nothing. */
-        const double score = (double)excess / (double)length;
-        if (score > function->contention || (score == function->contention && location < function->contended))
-            function->contention = score, function->contended = location;
-    }
-    pthread_mutex_unlock(&self->all->lock);
+        on_leave(&self->counter, &location_state->pairer.frames.at[depth], depth,
+                 (uint64_t)TMILL_MAX(ops->last, self->counter.position.now), 0, true);
+    if (!tmill__pause_counting(&self->counter, calls)) return tmill__no_memory(task->err);
+    tmill__find_contention(self->counter.all, calls, location, ops->first, ops->last);
     return TMILL_OK;
 }
 
 static bool start(void *worker, void *context) {
-    counter *self = worker;
-    self->all = context;
-    const size_t slots = self->all->analysis->functions.count + 1;
-    self->slots = calloc(slots, sizeof *self->slots);
-    self->bins = calloc(slots * (self->all->analysis->bins + 1), sizeof *self->bins);
-    return self->slots && self->bins && TMILL_RESERVE(self->used, slots);
+    statistics_worker *self = worker;
+    const statistics_scan *scan = context;
+    self->analysis = scan->analysis;
+    return tmill__call_counter_start(&self->counter, scan->statistics);
 }
 
-static void stop(void *worker) {
-    counter *self = worker;
-    const tmill__analysis *analysis = self->all->analysis;
-    for (size_t i = 0; self->slots && self->bins && i < analysis->functions.count; i++) {
-        tmill__function_activity *function = &analysis->functions.at[i];
-        for (size_t k = 0; k < TMILL_BUCKETS; k++) function->durations[k] += self->slots[i + 1].durations[k];
-        for (size_t k = 0; k < analysis->bins; k++) function->bins[k] += self->bins[(i + 1) * (analysis->bins + 1) + k];
+static void stop(void *worker) { tmill__call_counter_stop(&((statistics_worker *)worker)->counter); }
+
+static void free_location(void *state) { free(((tmill__location_calls *)state)->calls.at); }
+
+static bool is_stream(const tmill__location *location) {
+    return tmill__kind_of_location(location->def) == TMILL_GPU_LOCATION;
+}
+
+static tmill_status scan_calls(const tmill__run *run, const tmill__analysis *analysis,
+                               tmill__call_statistics *statistics, bool only_streams, tmill_error *err) {
+    static const tmill__job job = {.worker_size = sizeof(statistics_worker),
+                                   .state_size = sizeof(tmill__location_calls),
+                                   .start = start,
+                                   .stop = stop,
+                                   .free_state = free_location,
+                                   .feed = feed,
+                                   .finish = finish};
+    tmill__trace *trace = analysis->trace;
+    tmill__locations chosen = {0};
+    tmill_status status = TMILL_OK;
+    for (size_t i = 0; status == TMILL_OK && i < trace->locations.count; i++)
+        if (analysis->threads[i].selected && analysis->index.locations[i].has_calls &&
+            (!only_streams || is_stream(&trace->locations.at[i])) && !TMILL_PUSH(chosen, &trace->locations.at[i]))
+            status = tmill__no_memory(err);
+    const tmill__diagnostics_mark before = tmill__mark_diagnostics(&trace->diagnostics);
+    if (status == TMILL_OK && chosen.count)
+        status = tmill__scan_unfiltered(run, &chosen, &job, &(statistics_scan){analysis, statistics}, err);
+    tmill__rewind_diagnostics(&trace->diagnostics, &before);
+    free(chosen.at);
+    return status;
+}
+
+static void set_bins(tmill__call_statistics *statistics, tmill__binned_window window) {
+    *statistics = (tmill__call_statistics){.from = window.span.from,
+                                           .until = window.span.until,
+                                           .bin_length = window.bin_length,
+                                           .bins = window.bins,
+                                           .lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+/* Gives each region the slot of the one that stands for it. With `follows_all`, that is followed if it is not yet. */
+static bool give_slots(const tmill__analysis *analysis, tmill__call_statistics *statistics, bool follows_all) {
+    const tmill__paths *paths = &analysis->paths;
+    const tmill__def_region *region = NULL;
+    bool ok = true;
+    for (size_t next = 0;
+         ok && (region = tmill__defs_next_distinct(&analysis->trace->defs, TMILL_DEF_REGION, &next));) {
+        const uint32_t canonical = tmill__canonical_region(&paths->aliases, (uint32_t)region->self);
+        const bool is_excluded = tmill__id_map_get(&paths->selection->excluded, canonical) != TMILL_ABSENT;
+        if (follows_all && !is_excluded && canonical < TMILL_GAP_REGION &&
+            tmill__id_map_get(&statistics->slots, canonical) == TMILL_ABSENT)
+            ok = statistics->functions.count < TMILL_MIN(TMILL_MAX_LISTED, MOST_FORESEEN_BINS / statistics->bins) &&
+                 tmill__follow_function(statistics, canonical);
+        const uint32_t slot = is_excluded ? TMILL_EXCLUDED_SLOT : tmill__id_map_get(&statistics->slots, canonical);
+        if (ok && slot != TMILL_ABSENT) ok = tmill__id_map_put(&statistics->slots, region->self, slot);
     }
-    free(self->slots);
-    free(self->bins);
-    free(self->used.at);
+    return ok;
 }
 
-static void free_location(void *state) { free(((location_sums *)state)->calls.at); }
+/* Widens *run to a location's first event or to its last. False if they cannot be read. */
+static bool reach_end(tmill__trace *trace, const tmill__location *location, bool is_last, void **cursor,
+                      tmill__batch *batch, tmill__span *run) {
+    const uint64_t chunk = is_last ? location->chunks - 1 : 0;
+    tmill_error ignored;
+    if (trace->format->seek(trace, &(tmill__range){location, chunk, chunk + 1, !is_last}, cursor, &ignored) != TMILL_OK)
+        return false;
+    do {
+        if (!tmill__batch_reset(batch, TMILL_BATCH_EVENTS) || trace->format->next(*cursor, batch, &ignored) != TMILL_OK)
+            return false;
+        if (!batch->count) break;
+        const int64_t time = tmill__time_ns(&trace->clock, batch->time[is_last ? batch->count - 1 : 0]);
+        *run = (tmill__span){TMILL_MIN(run->from, time), TMILL_MAX(run->until, time)};
+    } while (is_last);
+    return true;
+}
+
+static bool is_thread(const tmill__location *location) { return tmill__has_calls(location) && !is_stream(location); }
+
+/* False if it cannot be told, or not cheaply. Whatever is wrong with the trace, the scan reports later. */
+static bool foresee_run(tmill__trace *trace, tmill__span *run) {
+    uint64_t all_bytes = 0, last_bytes = 0;
+    for (size_t i = 0; i < trace->locations.count; i++) {
+        const tmill__location *location = &trace->locations.at[i];
+        all_bytes += is_thread(location) ? location->estimated_bytes : 0;
+        last_bytes += is_thread(location) ? location->estimated_bytes / location->chunks : 0;
+    }
+    const tmill__diagnostics_mark before = tmill__mark_diagnostics(&trace->diagnostics);
+    tmill__batch batch = {0};
+    void *cursor = NULL;
+    bool ok = !trace->options.salvage && last_bytes <= all_bytes / LEAST_CHUNKS;
+    *run = (tmill__span){INT64_MAX, INT64_MIN};
+    for (size_t i = 0; ok && i < 2 * trace->locations.count; i++) {
+        const tmill__location *location = &trace->locations.at[i / 2];
+        if (is_thread(location) && location->estimated_bytes)
+            ok = reach_end(trace, location, i % 2, &cursor, &batch, run);
+    }
+    if (cursor) trace->format->close_cursor(cursor);
+    tmill__batch_free(&batch);
+    tmill__rewind_diagnostics(&trace->diagnostics, &before);
+    return ok && run->from <= run->until;
+}
+
+bool tmill__foresee_statistics(const tmill__run *run, const tmill__analysis *analysis, unsigned bins,
+                               tmill__call_statistics *early) {
+    tmill__span span;
+    if (!foresee_run(analysis->trace, &span)) return false;
+    set_bins(early, tmill__window_in_run(analysis, run->selection->filter, span, bins));
+    if (give_slots(analysis, early, true)) return true;
+    tmill__call_statistics_free(early);
+    return false;
+}
+
+/* A trace may call regions that it does not define. */
+static bool was_foreseen(const tmill__analysis *analysis, const tmill__call_statistics *early) {
+    const tmill__paths *paths = &analysis->paths;
+    bool ok = early->bins && !analysis->corrections && early->from == analysis->window.from &&
+              early->until == analysis->window.until;
+    for (size_t i = 1; ok && i < paths->regions.count; i++)
+        ok = paths->regions.at[i] >= TMILL_GAP_REGION ||
+             tmill__id_map_get(&early->slots, paths->regions.at[i]) != TMILL_ABSENT;
+    return ok;
+}
 
 typedef struct {
     uint64_t time;
@@ -185,8 +204,7 @@ static int by_activity(const void *left, const void *right) {
     return by_time(&(function_time){a->time, a->region}, &(function_time){b->time, b->region});
 }
 
-static bool choose_functions(statistics *self) {
-    tmill__analysis *analysis = self->analysis;
+static bool choose_functions(tmill__analysis *analysis, tmill__call_statistics *statistics) {
     const tmill__paths *paths = &analysis->paths;
     function_time *times = calloc(paths->regions.count, sizeof *times);
     bool ok = times;
@@ -196,26 +214,15 @@ static bool choose_functions(statistics *self) {
     if (ok) qsort(times + 1, paths->regions.count - 1, sizeof *times, by_time);
     for (size_t i = 1; ok && i < paths->regions.count; i++) {
         if (times[i].region >= TMILL_GAP_REGION) continue;
-        if (analysis->functions.count == TMILL_MAX_LISTED) {
+        if (statistics->functions.count == TMILL_MAX_LISTED) {
             analysis->omitted_functions.count += times[i].time > 0;
             analysis->omitted_functions.sum += times[i].time;
             continue;
         }
-        ok = TMILL_PUSH(analysis->functions, (tmill__function_activity){.region = times[i].region}) &&
-             (analysis->functions.at[analysis->functions.count - 1].bins = calloc(analysis->bins, sizeof(uint64_t))) &&
-             tmill__id_map_put(&self->slots, times[i].region, (uint32_t)analysis->functions.count);
-    }
-    const tmill__def_region *region = NULL;
-    for (size_t next = 0;
-         ok && (region = tmill__defs_next_distinct(&analysis->trace->defs, TMILL_DEF_REGION, &next));) {
-        const uint32_t canonical = tmill__canonical_region(&paths->aliases, (uint32_t)region->self);
-        const uint32_t slot = tmill__id_map_get(&paths->selection->excluded, canonical) != TMILL_ABSENT
-                                  ? EXCLUDED
-                                  : tmill__id_map_get(&self->slots, canonical);
-        if (slot != TMILL_ABSENT) ok = tmill__id_map_put(&self->slots, region->self, slot);
+        ok = tmill__follow_function(statistics, times[i].region);
     }
     free(times);
-    return ok;
+    return ok && give_slots(analysis, statistics, false);
 }
 
 static void drop_inactive(tmill__analysis *analysis) {
@@ -235,64 +242,17 @@ static void drop_inactive(tmill__analysis *analysis) {
     if (kept) qsort(analysis->functions.at, kept, sizeof *analysis->functions.at, by_activity);
 }
 
-static void *scan(void *context) {
-    static const tmill__job job = {.worker_size = sizeof(counter),
-                                   .state_size = sizeof(location_sums),
-                                   .start = start,
-                                   .stop = stop,
-                                   .free_state = free_location,
-                                   .feed = feed,
-                                   .finish = finish};
-    statistics *self = context;
-    tmill__analysis *analysis = self->analysis;
-    tmill__locations chosen = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < analysis->trace->locations.count; i++)
-        if (analysis->threads[i].selected && analysis->index.locations[i].has_calls)
-            ok = TMILL_PUSH(chosen, &analysis->trace->locations.at[i]);
-    const tmill__diagnostics_mark before = tmill__mark_diagnostics(&analysis->trace->diagnostics);
-    self->status =
-        ok ? tmill__scan_unfiltered(&self->run, &chosen, &job, self, &self->err) : tmill__no_memory(&self->err);
-    tmill__rewind_diagnostics(&analysis->trace->diagnostics, &before);
-    free(chosen.at);
-    return NULL;
-}
-
-/* NULL when memory runs out. */
-static statistics *prepare(const tmill__run *run, tmill__analysis *analysis) {
-    statistics *self = malloc(sizeof *self);
-    if (!self) return NULL;
-    *self = (statistics){.analysis = analysis, .lock = PTHREAD_MUTEX_INITIALIZER, .run = *run};
-    if (!choose_functions(self)) self->status = tmill__no_memory(&self->err);
-    return self;
-}
-
-statistics *tmill__start_statistics(const tmill__run *run, tmill__analysis *analysis) {
-    statistics *self =
-        run->threads > 1 && analysis->paths.regions.count <= TMILL_MAX_LISTED ? prepare(run, analysis) : NULL;
-    if (!self || self->status != TMILL_OK) return self;
-    self->run.threads--;
-    self->has_thread = !pthread_create(&self->thread, NULL, scan, self);
-    return self;
-}
-
-tmill_status tmill__end_statistics(statistics *self, tmill_error *err) {
-    if (self->has_thread)
-        pthread_join(self->thread, NULL);
-    else if (self->status == TMILL_OK)
-        scan(self);
-    const tmill_status status = self->status;
-    if (status == TMILL_OK)
-        drop_inactive(self->analysis);
-    else if (err)
-        *err = self->err;
-    self->analysis->has_statistics = true;
-    tmill__id_map_free(&self->slots);
-    free(self);
+tmill_status tmill__find_statistics(const tmill__run *run, tmill__analysis *analysis, tmill__call_statistics *early,
+                                    tmill_error *err) {
+    const bool has_threads = was_foreseen(analysis, early);
+    if (!has_threads) {
+        tmill__call_statistics_free(early);
+        set_bins(early, (tmill__binned_window){analysis->window, analysis->bin_length, analysis->bins});
+        if (!choose_functions(analysis, early)) return tmill__no_memory(err);
+    }
+    const tmill_status status = scan_calls(run, analysis, early, has_threads, err);
+    analysis->functions = early->functions;
+    early->functions = (tmill__function_activities){0};
+    drop_inactive(analysis);
     return status;
-}
-
-tmill_status tmill__find_statistics(const tmill__run *run, tmill__analysis *analysis, tmill_error *err) {
-    statistics *self = prepare(run, analysis);
-    return self ? tmill__end_statistics(self, err) : tmill__no_memory(err);
 }

@@ -102,11 +102,25 @@ tmill_status tmill__trace_backwards(const tmill__run *run, tmill__analysis *anal
                                     tmill_error *err);
 void tmill__find_efficiencies(tmill__analysis *analysis);
 
-/* The statistics take a scan of their own. Where they need nothing from the replay and there are threads to spare, the
- * first function starts it and the second waits for its end. Otherwise the first returns NULL, and the third runs it.
- */
-struct tmill__statistics *tmill__start_statistics(const tmill__run *run, tmill__analysis *analysis);
-tmill_status tmill__end_statistics(struct tmill__statistics *started, tmill_error *err);
-tmill_status tmill__find_statistics(const tmill__run *run, tmill__analysis *analysis, tmill_error *err);
+/* A window, cut into bins of equal length but for the last. */
+typedef struct tmill__binned_window {
+    tmill__span span;
+    int64_t bin_length;
+    unsigned bins;
+} tmill__binned_window;
+
+/* The part of `run` that the filter selects, in at most so many bins. */
+tmill__binned_window tmill__window_in_run(const tmill__analysis *analysis, const tmill__filter *filter, tmill__span run,
+                                          unsigned bins);
+
+/* The statistics need their bins beforehand. Where the ends of the run can be foreseen at little cost, this prepares
+ * `early` for the index's scan and returns true. */
+bool tmill__foresee_statistics(const tmill__run *run, const tmill__analysis *analysis, unsigned bins,
+                               tmill__call_statistics *early);
+
+/* Takes what that scan has gathered if it was foreseen rightly, and scans for the rest. `early` may be all zeros, and
+ * is the caller's to free. */
+tmill_status tmill__find_statistics(const tmill__run *run, tmill__analysis *analysis, tmill__call_statistics *early,
+                                    tmill_error *err);
 
 #endif

@@ -8,6 +8,8 @@
 #include "model/classify.h"
 #include "model/clock.h"
 
+enum { STORED_AT_ONCE = 64 }; /* operations */
+
 /* The id of the request that stands between a non-blocking collective without records and its wait call. */
 static const uint64_t unnamed_request = TMILL_NONE64 - 1;
 
@@ -38,53 +40,75 @@ TMILL_INLINE void append(tmill__collector *self, const tmill__sync_op *op) {
     self->out->op_count++;
 }
 
-/* A probe without a record found the message that the next operation receives. If that is no receive, it is dropped. */
-static __attribute__((noinline)) void store_probe(tmill__collector *self, tmill__sync_op *next) {
-    self->has_probe = false;
-    if (next->kind != TMILL_RECEIVE) return;
-    append(self, &self->probe);
-    next->flags |= TMILL_AFTER_PROBE;
+/* A probe without a record found the message that the next operation receives. If that is no receive, it is dropped.
+ * Returns whether `op` is such a probe, which is held back until then. */
+static __attribute__((noinline)) bool follow_probe(tmill__collector *self, tmill__sync_op *op) {
+    if (self->has_probe && op->kind == TMILL_RECEIVE) {
+        append(self, &self->probe);
+        op->flags |= TMILL_AFTER_PROBE;
+    }
+    self->has_probe = op->kind == TMILL_PROBE && op->flags & TMILL_BY_NAME;
+    if (self->has_probe) self->probe = *op;
+    return self->has_probe;
 }
 
-TMILL_INLINE void store(tmill__collector *self, tmill__sync_op *op) {
-    if (TMILL_UNLIKELY(self->has_probe)) store_probe(self, op);
-    append(self, op);
+/* Operations are stored many at a time, since reading one that was just written stalls the processor. */
+static __attribute__((noinline)) void store_ops(tmill__collector *self) {
+    for (size_t i = 0, count = self->first_open; i < count; i++) {
+        tmill__sync_op *op = &self->unstored.at[i].op;
+        if (TMILL_LIKELY(!self->has_probe && op->kind != TMILL_PROBE) || !follow_probe(self, op)) append(self, op);
+    }
+    self->unstored.count = self->first_open = 0;
 }
 
-/* Starts an operation in the place where it would stay open. It is dropped unless it is added before the next starts.
- */
+TMILL_INLINE bool has_open_ops(const tmill__collector *self) { return self->first_open != self->unstored.count; }
+
+TMILL_INLINE void close_all_ops(tmill__collector *self) {
+    self->first_open = self->unstored.count;
+    if (TMILL_UNLIKELY(self->first_open >= STORED_AT_ONCE)) store_ops(self);
+}
+
+/* Starts an operation in the place where it would stay. It is dropped unless it is added before the next starts. */
 TMILL_INLINE tmill__sync_op *start_op(tmill__collector *self, unsigned kind, const tmill__frame *frame, int64_t time) {
-    return set_op(&self->open.at[self->open.count].op, kind, frame, time);
+    return set_op(&self->unstored.at[self->unstored.count].op, kind, frame, time);
+}
+
+static __attribute__((noinline)) void make_room_for_op(tmill__collector *self) {
+    if (!tmill__store_check(&self->index->store, TMILL_RESERVE(self->unstored, 1))) self->unstored.count--;
 }
 
 /* There is always room to start another operation. */
 TMILL_INLINE void keep_open(tmill__collector *self, const tmill__sync_op *op, size_t depth, bool spans_call) {
-    tmill__open_op *open = &self->open.at[self->open.count];
+    tmill__open_op *open = &self->unstored.at[self->unstored.count];
     if (op != &open->op) open->op = *op;
     open->depth = depth;
     open->spans_call = spans_call;
-    if (tmill__store_check(&self->index->store, TMILL_RESERVE(self->open, 2))) self->open.count++;
+    if (TMILL_UNLIKELY(++self->unstored.count == self->unstored.capacity)) make_room_for_op(self);
 }
 
 static void add_finished(tmill__collector *self, tmill__sync_op *op) {
+    const bool must_wait = has_open_ops(self);
     op->flags |= TMILL_ENDS_CALL;
-    if (self->open.count)
-        keep_open(self, op, 0, false);
-    else
-        store(self, op);
+    keep_open(self, op, 0, false);
+    if (!must_wait) close_all_ops(self);
 }
 
 /* Adds an operation that is a call of its own, and whose times are known. */
 TMILL_INLINE void add_whole(tmill__collector *self, tmill__sync_op op) { add_finished(self, &op); }
+
+static __attribute__((noinline)) void add_outside_calls(tmill__collector *self, const tmill__frame *frame,
+                                                        tmill__sync_op *op, bool spans_call) {
+    tmill__cut_timeline(self, frame->user, op->time);
+    op->flags |= spans_call ? TMILL_NOT_IN_CALL : 0;
+    add_finished(self, op);
+}
 
 /* Adds an operation whose record lies in `frame`, which is a `call`. With `spans_call` it takes the times of that. */
 TMILL_INLINE void add_to_call(tmill__collector *self, const tmill__frame *frame, const tmill__known_call *call,
                               tmill__sync_op *op, bool spans_call) {
     self->heard_in = frame->ordinal + 1;
     if (TMILL_UNLIKELY(!call || call->role == TMILL_CALL_PLAIN)) {
-        tmill__cut_timeline(self, frame->user, op->time);
-        op->flags |= spans_call ? TMILL_NOT_IN_CALL : 0;
-        add_finished(self, op);
+        add_outside_calls(self, frame, op, spans_call);
         return;
     }
     if (spans_call) op->enter = (int64_t)frame->start;
@@ -103,9 +127,9 @@ static void add_in_call(tmill__collector *self, const tmill__frame *frame, tmill
     add_to_call(self, frame, call_at(self, frame), &op, spans_call);
 }
 
-static void end_open_ops(tmill__collector *self, const tmill__frame *frame, int64_t time) {
-    const size_t depth = (size_t)(frame - self->base), count = self->open.count;
-    tmill__open_op *open = self->open.at;
+TMILL_INLINE void end_open_ops(tmill__collector *self, const tmill__frame *frame, int64_t time) {
+    const size_t depth = (size_t)(frame - self->base), count = self->unstored.count - self->first_open;
+    tmill__open_op *open = self->unstored.at + self->first_open;
     size_t first = count;
     for (; first && (!open[first - 1].depth || open[first - 1].depth >= depth); first--) {
         tmill__open_op *ending = &open[first - 1];
@@ -120,18 +144,20 @@ static void end_open_ops(tmill__collector *self, const tmill__frame *frame, int6
             open[first].op.node != op->node || open[first].op.kind >= TMILL_RELEASE)
             op->flags |= TMILL_ENDS_CALL;
     }
-    if (first) return;
-    for (size_t i = 0; i < count; i++) store(self, &open[i].op);
-    self->open.count = 0;
+    if (!first) close_all_ops(self);
+}
+
+static __attribute__((noinline)) void find_peer(const tmill__collector *self, tmill__recent_peer *peer, uint64_t comm,
+                                                uint64_t rank) {
+    const tmill__comm_index *index = self->index;
+    *peer = (tmill__recent_peer){
+        (uint32_t)comm, (uint32_t)rank,
+        tmill__rank_process(&index->processes, index->selection->trace, comm, rank, self->location->id), true};
 }
 
 TMILL_INLINE uint32_t process_of(tmill__collector *self, uint64_t comm, uint64_t rank) {
-    const tmill__comm_index *index = self->index;
     tmill__recent_peer *peer = &self->peers[(comm * 5 + rank) % TMILL_COUNT(self->peers)];
-    if (!peer->is_set || peer->comm != comm || peer->rank != rank)
-        *peer = (tmill__recent_peer){
-            (uint32_t)comm, (uint32_t)rank,
-            tmill__rank_process(&index->processes, index->selection->trace, comm, rank, self->location->id), true};
+    if (TMILL_UNLIKELY(!peer->is_set || peer->comm != comm || peer->rank != rank)) find_peer(self, peer, comm, rank);
     return peer->process;
 }
 
@@ -291,6 +317,7 @@ static void end_team(tmill__collector *self, const tmill__frame *frame, int64_t 
     if (!self->teams.count) return;
     tmill__cut_timeline(self, frame->user, time);
     const tmill__open_team team = self->teams.at[--self->teams.count];
+    tmill__find_activity(self);
     tmill__sync_op *op = start_op(self, TMILL_TEAM_END, frame, time);
     op->node = self->joined_node = team.node;
     op->comm = team.comm;
@@ -300,9 +327,9 @@ static void end_team(tmill__collector *self, const tmill__frame *frame, int64_t 
     if (self->follows_threads) add_finished(self, op);
 }
 
-static void read_team(tmill__collector *self, const tmill__frame *frame, unsigned kind, const uint64_t *words,
-                      int64_t time) {
-    if (self->index->calls.has_implicit_tasks) return;
+static __attribute__((noinline)) void read_team(tmill__collector *self, const tmill__frame *frame, unsigned kind,
+                                                const uint64_t *words, int64_t time) {
+    if (!self->index->paths || self->index->calls.has_implicit_tasks) return;
     switch (kind) {
     case TMILL_EV_OMP_FORK: fork_team(self, frame, time, words[0]); break;
     case TMILL_EV_THREAD_FORK: fork_team(self, frame, time, words[1]); break;
@@ -321,6 +348,7 @@ static void read_pause(tmill__collector *self, const tmill__frame *frame, unsign
     tmill__cut_timeline(self, frame->user, time);
     if (kind == TMILL_EV_MEASUREMENT_ON_OFF) {
         self->is_off = field == TMILL_MEASUREMENT_OFF;
+        tmill__find_activity(self);
         return;
     }
     if (field == TMILL_NONE64) return;
@@ -331,18 +359,13 @@ static void read_pause(tmill__collector *self, const tmill__frame *frame, unsign
     tmill__plan_cut(self);
 }
 
-/* The records that only the analysis needs. */
+/* The rarer records that only the analysis needs. */
 static __attribute__((noinline)) void read_for_analysis(tmill__collector *self, const tmill__frame *frame,
                                                         unsigned kind, const uint64_t *words, int64_t time) {
+    if (!self->index->paths) return;
     tmill__sync_op *op = start_op(self, TMILL_COLLECTIVE, frame, time);
     const bool has_model = kind == TMILL_EV_THREAD_ACQUIRE_LOCK || kind == TMILL_EV_THREAD_RELEASE_LOCK;
     switch (kind) {
-    case TMILL_EV_OMP_FORK:
-    case TMILL_EV_OMP_JOIN:
-    case TMILL_EV_THREAD_FORK:
-    case TMILL_EV_THREAD_JOIN:
-    case TMILL_EV_THREAD_TEAM_BEGIN:
-    case TMILL_EV_THREAD_TEAM_END: read_team(self, frame, kind, words, time); break;
     case TMILL_EV_OMP_ACQUIRE_LOCK:
     case TMILL_EV_OMP_RELEASE_LOCK:
     case TMILL_EV_THREAD_ACQUIRE_LOCK:
@@ -390,11 +413,9 @@ static __attribute__((noinline)) void read_for_analysis(tmill__collector *self, 
     }
 }
 
-void tmill__collect_record(tmill__collector *self, const tmill__frame *frame, uint32_t i) {
-    const unsigned kind = self->batch->kind[i];
-    const uint64_t *words = self->batch->words.at + self->batch->ref[i];
-    const int64_t time = (int64_t)self->batch->time[i];
-    if (TMILL_UNLIKELY(self->is_beginning)) tmill__collect_team_begin(self, NULL);
+/* The commonest kinds of record each get a copy of this, in which the kind is a constant. */
+TMILL_INLINE void read_mpi_record(tmill__collector *self, const tmill__frame *frame, uint32_t i, unsigned kind,
+                                  const uint64_t *words, int64_t time) {
     tmill__sync_op *op = start_op(self, TMILL_SEND, frame, time);
     switch (kind) {
     case TMILL_EV_MPI_SEND: address(self, op, TMILL_SEND, words); break;
@@ -436,20 +457,41 @@ void tmill__collect_record(tmill__collector *self, const tmill__frame *frame, ui
         follow(self, op, TMILL_COMPLETION, TMILL_BY_REQUEST, words[5]);
         op->completes = TMILL_COLLECTIVE;
         break;
-    case TMILL_EV_MPI_COLLECTIVE_BEGIN: begin_collective(self, frame, time); return;
     case TMILL_EV_MPI_COLLECTIVE_END:
         describe_collective(self, op, (const void *)words);
         refine_collective(self, frame, op);
         end_collective(self, frame, op);
         return;
-    default:
-        if (self->index->paths) read_for_analysis(self, frame, kind, words, time);
-        return;
+    default: read_for_analysis(self, frame, kind, words, time); return;
     }
     self->out->receives |= tmill__is_receive(kind);
     if ((tmill__is_send(kind) || tmill__is_receive(kind)) && i >= self->first_selected && i < self->end_selected)
         op->flags |= TMILL_IS_SELECTED;
     add_to_call(self, frame, call_at(self, frame), op, true);
+}
+
+void tmill__collect_record(tmill__collector *self, const tmill__frame *frame, uint32_t i) {
+    const unsigned kind = self->batch->kind[i];
+    const uint64_t *words = self->batch->words.at + self->batch->ref[i];
+    const int64_t time = (int64_t)self->batch->time[i];
+    if (TMILL_UNLIKELY(self->is_beginning)) tmill__collect_team_begin(self, NULL);
+    switch (kind) {
+    case TMILL_EV_MPI_SEND: read_mpi_record(self, frame, i, TMILL_EV_MPI_SEND, words, time); break;
+    case TMILL_EV_MPI_RECV: read_mpi_record(self, frame, i, TMILL_EV_MPI_RECV, words, time); break;
+    case TMILL_EV_MPI_ISEND: read_mpi_record(self, frame, i, TMILL_EV_MPI_ISEND, words, time); break;
+    case TMILL_EV_MPI_IRECV: read_mpi_record(self, frame, i, TMILL_EV_MPI_IRECV, words, time); break;
+    case TMILL_EV_MPI_ISEND_COMPLETE: read_mpi_record(self, frame, i, TMILL_EV_MPI_ISEND_COMPLETE, words, time); break;
+    case TMILL_EV_MPI_IRECV_REQUEST: read_mpi_record(self, frame, i, TMILL_EV_MPI_IRECV_REQUEST, words, time); break;
+    case TMILL_EV_MPI_COLLECTIVE_END: read_mpi_record(self, frame, i, TMILL_EV_MPI_COLLECTIVE_END, words, time); break;
+    case TMILL_EV_MPI_COLLECTIVE_BEGIN: begin_collective(self, frame, time); break;
+    case TMILL_EV_OMP_FORK:
+    case TMILL_EV_OMP_JOIN:
+    case TMILL_EV_THREAD_FORK:
+    case TMILL_EV_THREAD_JOIN:
+    case TMILL_EV_THREAD_TEAM_BEGIN:
+    case TMILL_EV_THREAD_TEAM_END: read_team(self, frame, kind, words, time); break;
+    default: read_mpi_record(self, frame, i, kind, words, time);
+    }
 }
 
 void tmill__collect_enter(tmill__collector *self, const tmill__frame *frame, const tmill__known_call *call) {
@@ -513,9 +555,8 @@ static void leave_silent_call(tmill__collector *self, const tmill__frame *frame,
     case TMILL_ICOLLECTIVE_CALL: add_by_name(self, *op, call); break;
     case TMILL_PROBING_CALL:
         op->kind = TMILL_PROBE;
-        op->flags |= TMILL_BY_NAME | TMILL_ENDS_CALL;
-        self->probe = *op;
-        self->has_probe = !self->open.count;
+        op->flags |= TMILL_BY_NAME;
+        if (!has_open_ops(self)) add_finished(self, op);
         break;
     case TMILL_WAITING_CALL:
         op->kind = TMILL_COMPLETION;
@@ -544,10 +585,10 @@ static void leave_init_or_finalize(tmill__collector *self, const tmill__frame *f
     add_whole(self, op);
 }
 
-void tmill__collect_leave(tmill__collector *self, const tmill__frame *frame, tmill__known_call *call, int64_t time) {
+/* A call can be an operation itself, and one that holds no record may leave a gap in what is known. */
+static __attribute__((noinline)) void leave_call(tmill__collector *self, const tmill__frame *frame,
+                                                 tmill__known_call *call, int64_t time) {
     const bool is_heard = self->heard_in > frame->ordinal;
-    if (self->open.count) end_open_ops(self, frame, time);
-    self->out->calls_mpi |= call->is_mpi;
     if ((call->role == TMILL_CALL_TRANSFERS || call->role == TMILL_CALL_POSTS) &&
         !atomic_load_explicit(&call->heard, memory_order_relaxed)) {
         if (is_heard) call->heard = true;
@@ -563,13 +604,20 @@ void tmill__collect_leave(tmill__collector *self, const tmill__frame *frame, tmi
         const tmill__known_call *outer = call_at(self, frame - 1);
         if (!outer || !outer->is_mpi) leave_silent_call(self, frame, call, time);
     }
-    if (call->is_mpi) self->file_comm = 0;
+}
+
+void tmill__collect_leave(tmill__collector *self, const tmill__frame *frame, tmill__known_call *call, int64_t time) {
+    if (has_open_ops(self)) end_open_ops(self, frame, time);
+    if (self->heard_in <= frame->ordinal || !atomic_load_explicit(&call->heard, memory_order_relaxed))
+        leave_call(self, frame, call, time);
+    if (!call->is_mpi) return;
+    self->out->calls_mpi = true;
+    self->file_comm = 0;
 }
 
 /* A team's threads are idle from their last team to the end of the process, as if one more fork came then. */
-void tmill__collect_end(tmill__collector *self) {
-    tmill__location_ops *out = self->out;
-    out->unseen_collectives += self->in_collective;
+static void end_last_team(tmill__collector *self) {
+    const tmill__location_ops *out = self->out;
     if (!self->follows_threads || !self->has_teams || self->teams.count) return;
     if (!out->is_worker && !tmill__is_main_thread(self->index, self->location->index)) return;
     tmill__sync_op op = op_at(out->is_worker ? TMILL_TEAM_BEGIN : TMILL_FORK, self->base, out->last);
@@ -579,4 +627,10 @@ void tmill__collect_end(tmill__collector *self) {
     else
         op.team_size = 0;
     add_whole(self, op);
+}
+
+void tmill__collect_end(tmill__collector *self) {
+    self->out->unseen_collectives += self->in_collective;
+    end_last_team(self);
+    store_ops(self);
 }

@@ -10,7 +10,7 @@ typedef struct tmill__recent_peer {
     bool is_set;
 } tmill__recent_peer;
 
-/* An operation that cannot be stored yet, because its call or that of an earlier one has not ended. */
+/* An operation that is not stored yet. It is open while its call or that of an earlier one has not ended. */
 typedef struct tmill__open_op {
     tmill__sync_op op;
     size_t depth;    /* of its call; 0 once that has ended */
@@ -30,7 +30,8 @@ typedef struct tmill__collector {
     uint32_t process;
     bool follows_threads; /* its process has others, and the caller wants their operations */
 
-    TMILL_ARRAY(tmill__open_op) open;
+    TMILL_ARRAY(tmill__open_op) unstored;
+    size_t first_open;    /* among those */
     uint64_t heard_in;    /* the ordinal, plus 1, of the latest call that held a record */
     tmill__sync_op probe; /* a probe without a record, while `has_probe` */
     bool has_probe, in_collective, holds_shared_lock;
@@ -54,6 +55,10 @@ typedef struct tmill__collector {
     int64_t now, next_cut, pause_end;
     size_t cuts_passed; /* of those that the caller asks for */
     bool is_paused, is_off;
+    tmill__activity activity; /* as those and `teams` have it */
+
+    bool counts_calls; /* for the index's statistics */
+    tmill__location_calls calls;
 
     /* During a batch. */
     const tmill__batch *batch;
@@ -69,12 +74,20 @@ void tmill__cut_timeline(tmill__collector *self, uint32_t node, int64_t time);
 /* Gives all time from the last cut up to `time` to the management of the parallel region at `node`. */
 void tmill__book_management(tmill__collector *self, uint32_t node, int64_t time);
 
-/* Plans the next cut, after the collector's state has changed. */
+static inline void tmill__find_activity(tmill__collector *self) {
+    self->activity = self->is_paused || self->is_off ? TMILL_TRACER_PAUSE
+                     : self->teams.count             ? TMILL_IN_TEAM
+                                                     : TMILL_OUTSIDE_TEAMS;
+}
+
+/* Finds the activity and plans the next cut, after the collector's state has changed. */
 void tmill__plan_cut(tmill__collector *self);
 
 void tmill__collect_record(tmill__collector *self, const tmill__frame *frame, uint32_t i);
 void tmill__collect_enter(tmill__collector *self, const tmill__frame *frame, const tmill__known_call *call);
 void tmill__collect_leave(tmill__collector *self, const tmill__frame *frame, tmill__known_call *call, int64_t time);
+
+/* Stores all operations that are left. */
 void tmill__collect_end(tmill__collector *self);
 
 /* Ends `is_beginning`. `entered` is the call that is entered next, or NULL if something else came first. */

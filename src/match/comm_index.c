@@ -13,7 +13,8 @@ typedef struct {
     uint64_t time;                    /* since the last cut */
     uint32_t region;                  /* by which it was last entered */
     uint32_t first_guess, next_guess; /* the paths that were last entered after its enter and after its leave */
-    uint32_t is_known;                /* its region is a known call */
+    uint32_t slot;                    /* in the statistics */
+    tmill__known_call *call;          /* NULL for a region of the program's own */
 } gathering_path;
 
 /* One scanning thread's. */
@@ -23,6 +24,7 @@ typedef struct tmill__gathered_time {
     TMILL_ARRAY(uint32_t) touched;     /* the nodes that have time */
     tmill__map known_paths;
     uint32_t *guess;
+    tmill__call_counter counter;
 } gathered_time;
 
 TMILL_INLINE char *put_stretch(char *out, uint32_t node, tmill__activity activity, uint64_t length) {
@@ -49,15 +51,9 @@ void tmill__add_stretch(tmill__match_store *store, tmill__match_spool *timeline,
     if (room) timeline->tail.count += (size_t)(put_stretch(room, node, TMILL_OUTSIDE_TEAMS, length) - room);
 }
 
-TMILL_INLINE tmill__activity activity_of(const tmill__collector *self) {
-    return self->is_paused || self->is_off ? TMILL_TRACER_PAUSE
-           : self->teams.count             ? TMILL_IN_TEAM
-                                           : TMILL_OUTSIDE_TEAMS;
-}
-
-TMILL_INLINE void cut(tmill__collector *self) {
+static void cut(tmill__collector *self) {
     gathered_time *gathered = self->gathered;
-    const tmill__activity activity = activity_of(self);
+    const tmill__activity activity = self->activity;
     for (size_t i = 0, count = gathered->touched.count; i < count; i++) {
         const uint32_t node = gathered->touched.at[i];
         write_stretch(self, node, activity, gathered->paths.at[node].time);
@@ -74,6 +70,7 @@ TMILL_INLINE void gather(gathered_time *gathered, uint32_t node, uint64_t length
 
 void tmill__plan_cut(tmill__collector *self) {
     const tmill__filter *filter = self->index->selection->filter;
+    tmill__find_activity(self);
     int64_t next = self->is_paused ? self->pause_end : INT64_MAX;
     if (filter->has_from && filter->from_ns > self->now) next = TMILL_MIN(next, filter->from_ns);
     if (filter->has_until && filter->until_ns > self->now) next = TMILL_MIN(next, filter->until_ns);
@@ -112,7 +109,7 @@ TMILL_INLINE void advance_and_cut(tmill__collector *self, uint32_t node, int64_t
         advance(self, node, time);
         cut(self);
     } else if (time != self->now) {
-        write_stretch(self, node, activity_of(self), (uint64_t)(time - self->now));
+        write_stretch(self, node, self->activity, (uint64_t)(time - self->now));
         self->now = time;
     }
 }
@@ -134,6 +131,14 @@ void tmill__book_management(tmill__collector *self, uint32_t node, int64_t time)
     if (length) write_stretch(self, node, TMILL_MANAGING_TEAM, length);
 }
 
+static void describe_path(gathered_time *gathered, uint32_t node, uint32_t parent, uint32_t region) {
+    const tmill__comm_index *index = gathered->index;
+    gathering_path *path = &gathered->paths.at[node];
+    path->region = region;
+    path->call = tmill__known_call_of(&index->calls, region);
+    if (index->statistics) path->slot = tmill__slot_of_call(index->statistics, region, gathered->paths.at[parent].slot);
+}
+
 /* Node 0 after a failure. */
 static __attribute__((noinline)) uint32_t find_child(gathered_time *gathered, uint32_t parent, uint32_t region) {
     tmill__comm_index *index = gathered->index;
@@ -144,8 +149,7 @@ static __attribute__((noinline)) uint32_t find_child(gathered_time *gathered, ui
         *gathered->guess = 0;
         return 0;
     }
-    gathered->paths.at[node].region = region;
-    gathered->paths.at[node].is_known = tmill__known_call_of(&index->calls, region) != NULL;
+    describe_path(gathered, node, parent, region);
     return node;
 }
 
@@ -157,8 +161,10 @@ TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
         node = find_child(gathered, frame[-1].user, frame->region);
     frame->user = node;
     gathered->guess = &gathered->paths.at[node].first_guess;
+    if (self->counts_calls)
+        tmill__count_time(&gathered->counter, gathered->paths.at[frame[-1].user].slot, (int64_t)frame->start);
     if (TMILL_UNLIKELY(self->is_beginning)) tmill__collect_team_begin(self, frame);
-    if (!gathered->paths.at[node].is_known) {
+    if (!gathered->paths.at[node].call) {
         advance(self, frame[-1].user, (int64_t)frame->start);
         return;
     }
@@ -172,15 +178,16 @@ TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_
     gathered_time *gathered = self->gathered;
     gathering_path *path = &gathered->paths.at[frame->user];
     gathered->guess = &path->next_guess;
-    if (path->is_known) {
+    if (self->counts_calls) tmill__count_leave(&gathered->counter, path->slot, frame, time);
+    if (path->call) {
         advance_and_cut(self, frame->user, (int64_t)time);
-        tmill__collect_leave(self, frame, tmill__known_call_of(&self->index->calls, frame->region), (int64_t)time);
+        tmill__collect_leave(self, frame, path->call, (int64_t)time);
     } else {
         advance(self, frame->user, (int64_t)time);
     }
-    if (TMILL_UNLIKELY(gathered->paths.at[frame[-1].user].is_known)) {
+    if (TMILL_UNLIKELY(gathered->paths.at[frame[-1].user].call)) {
         cut(self);
-        if (!path->is_known || !tmill__is_thread_barrier(tmill__known_call_of(&self->index->calls, frame->region)))
+        if (!tmill__is_thread_barrier(tmill__known_call_of(&self->index->calls, frame->region)))
             self->last_task_end = (int64_t)time;
     }
 }
@@ -199,6 +206,15 @@ TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
     if (self->batch->kind[i] != TMILL_EV_METRIC) tmill__collect_record(self, frame, i);
 }
 
+static int by_index(const void *left, const void *right) {
+    return TMILL_ORDER((*(const tmill__location *const *)left)->index, (*(const tmill__location *const *)right)->index);
+}
+
+static bool is_selected(const tmill__selection *selection, const tmill__location *location) {
+    const tmill__locations *all = &selection->locations;
+    return all->count && bsearch(&location, all->at, all->count, sizeof(tmill__location *), by_index);
+}
+
 static void start_location(tmill__collector *self, tmill__comm_index *index, const tmill__location *location) {
     const uint32_t process = index->processes.of[location->index];
     const tmill__process *members = &index->processes.list.at[process];
@@ -206,10 +222,13 @@ static void start_location(tmill__collector *self, tmill__comm_index *index, con
                                .out = &index->locations[location->index],
                                .location = location,
                                .process = process,
-                               .open = self->open,
+                               .unstored = self->unstored,
+                               .calls.calls = self->calls.calls,
                                .teams = self->teams,
                                .carried = self->carried};
-    self->teams.count = self->carried.count = 0;
+    self->unstored.count = self->teams.count = self->carried.count = self->calls.calls.count = 0;
+    self->counts_calls = index->statistics && tmill__kind_of_location(location->def) != TMILL_GPU_LOCATION &&
+                         is_selected(index->selection, location);
     self->follows_threads =
         index->paths && members->count > 1 &&
         tmill__kind_of_location(index->processes.members[members->first + 1]->def) == TMILL_CPU_LOCATION;
@@ -221,7 +240,7 @@ static bool take_up(gathered_time *gathered, tmill__location_state *location_sta
     tmill__pairer *pairer = &location_state->pairer;
     if (!self->out) start_location(self, gathered->index, location_state->location);
     if (!TMILL_RESERVE(pairer->frames, events)) return false; /* so that the frames stay in place */
-    if (!TMILL_RESERVE(self->open, 1)) return false;
+    if (!TMILL_RESERVE(self->unstored, 1)) return false;
     self->gathered = gathered;
     self->base = pairer->frames.at;
     if (!self->index->paths) return true;
@@ -234,8 +253,8 @@ static bool take_up(gathered_time *gathered, tmill__location_state *location_sta
         !TMILL_RESERVE(gathered->touched, 2 * events + pairer->frames.count + MOST_CARRIED + 2))
         return false;
     for (size_t depth = 1; depth < pairer->frames.count; depth++)
-        gathered->paths.at[self->base[depth].user].is_known =
-            self->base[depth].user && tmill__known_call_of(&self->index->calls, self->base[depth].region);
+        if (self->base[depth].user)
+            describe_path(gathered, self->base[depth].user, self->base[depth - 1].user, self->base[depth].region);
     for (size_t i = 0; i < self->carried.count; i++)
         gather(gathered, self->carried.at[i].node, (uint64_t)self->carried.at[i].length);
     self->carried.count = 0;
@@ -277,11 +296,14 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
     }
     self->out->last = (int64_t)batch->time[batch->count - 1];
     tmill__pairer *pairer = &location_state->pairer;
+    tmill__call_counter *counter = &self->gathered->counter;
+    if (self->counts_calls) tmill__resume_counting(counter, &self->calls, (int64_t)batch->time[0]);
     const tmill_status status =
         index->paths ? tmill__pair(pairer, batch, 0, batch->count, self, on_enter, on_leave, on_other, task->err)
                      : tmill__pair(pairer, batch, 0, batch->count, self, on_enter_without_paths, on_leave_without_paths,
                                    on_other, task->err);
     if (index->paths) put_down(worker, self);
+    if (self->counts_calls) tmill__store_check(&index->store, tmill__pause_counting(counter, &self->calls));
     return status == TMILL_OK ? tmill__store_status(&index->store, task->err) : status;
 }
 
@@ -290,9 +312,14 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__locatio
     if (!take_up(worker, location_state, 0)) return tmill__no_memory(task->err);
     tmill__location_ops *out = self->out;
     tmill__frame *frames = location_state->pairer.frames.at;
+    tmill__call_counter *counter = &self->gathered->counter;
+    if (self->counts_calls) tmill__resume_counting(counter, &self->calls, out->last);
     for (size_t depth = tmill__pairer_depth(&location_state->pairer); depth; depth--)
         (self->index->paths ? on_leave : on_leave_without_paths)(self, &frames[depth], depth, (uint64_t)out->last, 0,
                                                                  true);
+    if (self->counts_calls && tmill__store_check(&self->index->store, tmill__pause_counting(counter, &self->calls)))
+        tmill__find_contention(self->index->statistics, &self->calls, (uint32_t)self->location->index, out->first,
+                               out->last);
     if (out->has_events) {
         tmill__cut_timeline(self, 0, out->last);
         tmill__collect_end(self);
@@ -305,12 +332,14 @@ static tmill_status finish(void *worker, const tmill__task *task, tmill__locatio
 }
 
 static bool start(void *worker, void *index) {
-    ((gathered_time *)worker)->index = index;
-    return true;
+    gathered_time *gathered = worker;
+    gathered->index = index;
+    return !gathered->index->statistics || tmill__call_counter_start(&gathered->counter, gathered->index->statistics);
 }
 
 static void stop(void *worker) {
     gathered_time *gathered = worker;
+    tmill__call_counter_stop(&gathered->counter);
     tmill__map_free(&gathered->known_paths);
     free(gathered->paths.at);
     free(gathered->touched.at);
@@ -318,7 +347,8 @@ static void stop(void *worker) {
 
 static void free_collector(void *state) {
     tmill__collector *self = state;
-    free(self->open.at);
+    free(self->unstored.at);
+    free(self->calls.calls.at);
     free(self->teams.at);
     free(self->carried.at);
 }

@@ -3,6 +3,7 @@
 #ifndef TMILL_MATCH_COMM_INDEX_H
 #define TMILL_MATCH_COMM_INDEX_H
 
+#include "calltree/call_statistics.h"
 #include "calltree/paths.h"
 #include "engine/processes.h"
 #include "engine/scan.h"
@@ -85,6 +86,7 @@ typedef struct tmill__comm_index {
     tmill__paths *paths;                  /* With them, there are timelines, and operations of threads and windows. */
     const tmill__correction *corrections; /* of the times, by location */
     const tmill__cuts *const *cuts;       /* by location; each may be NULL too */
+    tmill__call_statistics *statistics;   /* With paths, they get the calls of the selected locations but streams. */
 
     const tmill__selection *selection;
     tmill__processes processes;
@@ -97,7 +99,7 @@ typedef struct tmill__comm_index {
  * will read again. *index starts as all zeros but for the caller's part; free it even if this fails. */
 tmill_status tmill__comm_index_read(const tmill__run *run, bool all_processes, tmill__comm_index *index,
                                     tmill_error *err);
-void tmill__comm_index_free(tmill__comm_index *index); /* leaves all zeros but for the caller's part */
+void tmill__comm_index_free(tmill__comm_index *index); /* leaves all zeros but for the paths, corrections and cuts */
 
 static inline bool tmill__is_main_thread(const tmill__comm_index *index, size_t location) {
     return tmill__main_thread(&index->processes, index->processes.of[location])->index == location;

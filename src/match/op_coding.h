@@ -1,87 +1,96 @@
 /* How a location's operations are stored in its spool.
  *
  * Most operations differ from an earlier one only in their times and their request. The writer and the reader keep the
- * same table of recent operations, and such a repeat is four 32-bit words: its request's change with its place in that
- * table, and three differences of times. Any other operation is a byte with its place, and then all its values. */
+ * same table of recent operations, and such a repeat is four 32-bit words: a head, and three differences of times. The
+ * head has the place in that table, a bit for each thing that follows in full, and the change of the request. */
 #ifndef TMILL_MATCH_OP_CODING_H
 #define TMILL_MATCH_OP_CODING_H
 
 #include "match/spool.h"
 #include "match/sync_op.h"
 
+#include <stddef.h>
+
 enum {
     TMILL_RECENT_OP_BITS = 5,
-    TMILL_OP_IN_FULL = 1 << TMILL_RECENT_OP_BITS, /* in the first byte */
-    TMILL_REQUEST_BIAS = 1 << 23,
-    TMILL_OP_VALUES = 10,
-    TMILL_PACKED_OP = 1 + TMILL_OP_VALUES * TMILL_PACKED_VALUE /* bytes, at most */
+    TMILL_OP_WORDS = 5,                                               /* that are not times, from `bytes` on */
+    TMILL_REQUEST_WORD = 1,                                           /* among those */
+    TMILL_LONG_TIMES_BIT = TMILL_RECENT_OP_BITS + TMILL_OP_WORDS,     /* of the head: the times' upper halves follow */
+    TMILL_REQUEST_SHIFT = TMILL_LONG_TIMES_BIT + 1,                   /* of the head */
+    TMILL_REQUEST_BIAS = 1 << (31 - TMILL_REQUEST_SHIFT),             /* so that a request may also fall */
+    TMILL_PACKED_OP = (4 + 3 + 2 * TMILL_OP_WORDS) * sizeof(uint32_t) /* bytes, at most */
 };
 
 /* It starts as all zeros. */
 typedef struct tmill__op_coder {
     uint64_t time; /* of the latest operation */
-    struct tmill__recent_op {
-        uint64_t bytes, request;
-        uint64_t rest[3]; /* as they lie in the operation, from `node` on */
-    } recent[1 << TMILL_RECENT_OP_BITS];
+    uint64_t recent[1 << TMILL_RECENT_OP_BITS][TMILL_OP_WORDS];
 } tmill__op_coder;
 
-_Static_assert(sizeof(tmill__sync_op) == offsetof(tmill__sync_op, node) + 3 * sizeof(uint64_t),
-               "`rest` holds the rest");
+_Static_assert(sizeof(tmill__sync_op) == offsetof(tmill__sync_op, bytes) + TMILL_OP_WORDS * sizeof(uint64_t) &&
+                   offsetof(tmill__sync_op, request) ==
+                       offsetof(tmill__sync_op, bytes) + TMILL_REQUEST_WORD * sizeof(uint64_t),
+               "the words are those of an operation");
 
-/* Returns the end. */
-TMILL_INLINE char *tmill__pack_op(tmill__op_coder *coder, char *out, const tmill__sync_op *op) {
-    const uint64_t time = (uint64_t)op->time, since = time - coder->time, before = time - (uint64_t)op->enter,
-                   after = (uint64_t)op->leave - time;
-    uint64_t rest[3];
-    memcpy(rest, (const char *)op + offsetof(tmill__sync_op, node), sizeof rest);
-    const uint64_t place =
-        (rest[0] + rest[1] * 67 + rest[2] * 8209) * 0x9e3779b97f4a7c15 >> (64 - TMILL_RECENT_OP_BITS);
-    struct tmill__recent_op *recent = &coder->recent[place];
-    const uint64_t head = op->request - recent->request + TMILL_REQUEST_BIAS;
-    coder->time = time;
-    recent->request = op->request;
-    if (TMILL_LIKELY(!((since | before | after) >> 32 | head >> 24 | (op->bytes ^ recent->bytes) |
-                       (rest[0] ^ recent->rest[0]) | (rest[1] ^ recent->rest[1]) | (rest[2] ^ recent->rest[2])))) {
-        const uint64_t first = htole64(place | head << 8 | since << 32), second = htole64(before | after << 32);
-        memcpy(out, &first, sizeof first);
-        memcpy(out + sizeof first, &second, sizeof second);
-        return out + 2 * sizeof first;
-    }
-    recent->bytes = op->bytes;
-    memcpy(recent->rest, rest, sizeof rest);
-    *out = (char)(place | TMILL_OP_IN_FULL);
-    const uint64_t values[TMILL_OP_VALUES] = {since,    before,        after,         op->bytes, op->request,
-                                              op->node, op->comm + 1U, op->peer + 1U, op->tag,   rest[2]};
-    return tmill__pack_values(out + 1, values, TMILL_OP_VALUES);
+TMILL_INLINE uint64_t tmill__op_word(const tmill__sync_op *op, unsigned word) {
+    uint64_t value = 0;
+    memcpy(&value, (const char *)op + offsetof(tmill__sync_op, bytes) + word * sizeof value, sizeof value);
+    return value;
 }
 
-/* Returns the end. */
-TMILL_INLINE const char *tmill__unpack_op(tmill__op_coder *coder, const char *in, tmill__sync_op *op) {
-    struct tmill__recent_op *recent = &coder->recent[(unsigned char)*in % TMILL_OP_IN_FULL];
-    uint64_t values[TMILL_OP_VALUES];
-    if (TMILL_LIKELY(!(*in & TMILL_OP_IN_FULL))) {
-        const uint64_t first = tmill__load_le64((const uint8_t *)in),
-                       second = tmill__load_le64((const uint8_t *)in + 8);
-        recent->request += ((uint32_t)first >> 8) - (uint64_t)TMILL_REQUEST_BIAS;
-        values[0] = first >> 32;
-        values[1] = (uint32_t)second;
-        values[2] = second >> 32;
-        in += 2 * sizeof first;
-    } else {
-        in = tmill__unpack_values(in + 1, values, TMILL_OP_VALUES);
-        const uint32_t ids[] = {(uint32_t)values[5], (uint32_t)values[6] - 1, (uint32_t)values[7] - 1,
-                                (uint32_t)values[8]};
-        *recent = (struct tmill__recent_op){values[3], values[4], {[2] = values[9]}};
-        memcpy(recent->rest, ids, sizeof ids);
+/* Returns the end. The place does not depend on the tag or the length, which may be new each time. */
+TMILL_INLINE char *tmill__pack_op(tmill__op_coder *coder, char *out, const tmill__sync_op *op) {
+    const uint64_t time = (uint64_t)op->time;
+    const uint64_t times[] = {time - coder->time, time - (uint64_t)op->enter, (uint64_t)op->leave - time};
+    const uint64_t identity = tmill__op_word(op, 2) + (uint64_t)op->peer * 67 + tmill__op_word(op, 4) * 8209;
+    uint64_t head = identity * 0x9e3779b97f4a7c15 >> (64 - TMILL_RECENT_OP_BITS);
+    uint64_t *recent = coder->recent[head], changes[TMILL_OP_WORDS], any_change = 0;
+    const uint64_t step = op->request - recent[TMILL_REQUEST_WORD] + TMILL_REQUEST_BIAS;
+    char *end = out + 4 * sizeof(uint32_t);
+    coder->time = time;
+    for (unsigned i = 0; i < TMILL_OP_WORDS; i++) {
+        changes[i] = i == TMILL_REQUEST_WORD ? step >> (32 - TMILL_REQUEST_SHIFT) : tmill__op_word(op, i) ^ recent[i];
+        any_change |= changes[i];
     }
-    const uint64_t time = coder->time += values[0];
+    recent[TMILL_REQUEST_WORD] = op->request;
+    for (unsigned i = 0; any_change && i < TMILL_OP_WORDS; i++) {
+        tmill__store_le64(end, recent[i] = tmill__op_word(op, i));
+        end += (changes[i] != 0) * sizeof(uint64_t);
+        head |= (uint64_t)(changes[i] != 0) << (TMILL_RECENT_OP_BITS + i);
+    }
+    if (TMILL_UNLIKELY((times[0] | times[1] | times[2]) >> 32)) {
+        head |= 1 << TMILL_LONG_TIMES_BIT;
+        for (unsigned i = 0; i < 3; i++, end += sizeof(uint32_t)) tmill__store_le32(end, (uint32_t)(times[i] >> 32));
+    }
+    tmill__store_le32(out, (uint32_t)(head | step << TMILL_REQUEST_SHIFT));
+    for (unsigned i = 0; i < 3; i++) tmill__store_le32(out + (i + 1) * sizeof(uint32_t), (uint32_t)times[i]);
+    return end;
+}
+
+/* Returns the end. It may read TMILL_CHUNK_SLACK bytes beyond that. */
+TMILL_INLINE const char *tmill__unpack_op(tmill__op_coder *coder, const char *in, tmill__sync_op *op) {
+    const uint32_t head = tmill__load_le32(in);
+    uint64_t *recent = coder->recent[head % TMILL_COUNT(coder->recent)], words[TMILL_OP_WORDS], times[3];
+    for (unsigned i = 0; i < 3; i++) times[i] = tmill__load_le32(in + (i + 1) * sizeof(uint32_t));
+    for (unsigned i = 0; i < TMILL_OP_WORDS; i++) words[i] = recent[i];
+    words[TMILL_REQUEST_WORD] += (head >> TMILL_REQUEST_SHIFT) - (uint64_t)TMILL_REQUEST_BIAS;
+    in += 4 * sizeof(uint32_t);
+    if (head % (1 << TMILL_REQUEST_SHIFT) >> TMILL_RECENT_OP_BITS) {
+        for (unsigned i = 0; i < TMILL_OP_WORDS; i++) {
+            const uint64_t follows = head >> (TMILL_RECENT_OP_BITS + i) & 1;
+            recent[i] = words[i] ^= (words[i] ^ tmill__load_le64(in)) & -follows;
+            in += follows * sizeof(uint64_t);
+        }
+        for (unsigned i = 0; TMILL_UNLIKELY(head >> TMILL_LONG_TIMES_BIT & 1) && i < 3; i++, in += sizeof(uint32_t))
+            times[i] |= (uint64_t)tmill__load_le32(in) << 32;
+    }
+    const uint64_t time = coder->time += times[0];
+    recent[TMILL_REQUEST_WORD] = words[TMILL_REQUEST_WORD];
     op->time = (int64_t)time;
-    op->enter = (int64_t)(time - values[1]);
-    op->leave = (int64_t)(time + values[2]);
-    op->bytes = recent->bytes;
-    op->request = recent->request;
-    memcpy((char *)op + offsetof(tmill__sync_op, node), recent->rest, sizeof recent->rest);
+    op->enter = (int64_t)(time - times[1]);
+    op->leave = (int64_t)(time + times[2]);
+    for (unsigned i = 0; i < TMILL_OP_WORDS; i++)
+        memcpy((char *)op + offsetof(tmill__sync_op, bytes) + i * sizeof *words, &words[i], sizeof *words);
     return in;
 }
 
