@@ -6,6 +6,8 @@
  * writes needs its turn. The first failure is kept and wakes every thread that waits. */
 #include "engine/scan.h"
 
+#include "engine/threads.h"
+
 #include <assert.h>
 #include <sched.h>
 
@@ -50,14 +52,6 @@ typedef struct tmill__scan {
     _Atomic(tmill_status) status;
     tmill_error *err;
 } scan;
-
-/* Linux refuses a mask with fewer bits than the machine may have CPUs. It is built for at most 8,192. */
-typedef cpu_set_t cpu_mask[8192 / CPU_SETSIZE];
-
-unsigned tmill__usual_threads(void) {
-    cpu_mask cores;
-    return sched_getaffinity(0, sizeof cores, cores) ? 1 : (unsigned)CPU_COUNT_S(sizeof cores, cores);
-}
 
 tmill_status tmill__run_check(const tmill__run *run, tmill_error *err) { return tmill__check_cancel(run->cancel, err); }
 
@@ -257,19 +251,6 @@ static void *work(void *argument) {
     return NULL;
 }
 
-/* Linux may leave a new thread on its parent's core for longer than a short job lasts. So it is moved, then let go. */
-static bool start(worker *self) {
-    cpu_mask allowed, others;
-    if (pthread_create(&self->thread, NULL, work, self)) return false;
-    int here = sched_getcpu();
-    if (here < 0 || sched_getaffinity(0, sizeof allowed, allowed)) return true;
-    memcpy(others, allowed, sizeof others);
-    CPU_CLR_S((size_t)here, sizeof others, others);
-    if (!pthread_setaffinity_np(self->thread, sizeof others, others))
-        pthread_setaffinity_np(self->thread, sizeof allowed, allowed);
-    return true;
-}
-
 static bool report_share(const scan *all) {
     const tmill__plan *plan = all->plan;
     tmill__locations share = {0};
@@ -359,7 +340,9 @@ tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const t
     if (!tmill__is_leader(run->rank_group)) tmill__diagnostics_forget(&all.trace->diagnostics, ~0U);
     if (status == TMILL_OK) {
         unsigned running = 1; /* the result is the same if the system grants fewer threads */
-        while (running < all.worker_count && start(&all.workers[running])) running++;
+        while (running < all.worker_count &&
+               tmill__start_thread(&all.workers[running].thread, work, &all.workers[running]))
+            running++;
         work(&all.workers[0]);
         while (--running) pthread_join(all.workers[running].thread, NULL);
         status = all.status;
