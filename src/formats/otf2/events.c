@@ -15,6 +15,7 @@
 enum {
     WINDOW = 128 << 10, /* read at a time; it stays in the second-level cache */
     LEAN_WINDOW = 4 << 10,
+    CACHE_LINE = 64,
     PEEK = 32, /* holds the head of any record, and enough padding to know it by */
 };
 
@@ -96,18 +97,29 @@ tmill_status tmill__otf2_seek(tmill__trace *trace, const tmill__range *range, vo
 
 static uint64_t position(const cursor *self) { return self->offset - (uint64_t)(self->end - self->at); }
 
+/* Moves what the window still holds to its start, and returns the room for `more` bytes after that; or NULL. The room
+ * lies within its cache line as the bytes do in the file. On AMD's Zen 3 the system's copy takes five times as long if
+ * its target is less than 32 bytes further into a page than its source, as a large block from malloc() is. */
+static char *make_room(cursor *self, size_t more) {
+    const size_t held = (size_t)(self->end - self->at);
+    if (held) memmove(self->window.at, self->at, held);
+    self->window.count = held;
+    char *room = tmill__buffer_room(&self->window, CACHE_LINE + more + OTF2_QUICK_SLACK);
+    if (!room) return NULL;
+    room += (self->offset - (uintptr_t)room) % CACHE_LINE;
+    self->at = memmove(room - held, self->window.at, held);
+    self->end = self->at + held;
+    return room;
+}
+
 /* Brings at least `wanted` bytes into the window, or all that is left of the chunk. */
 static tmill_status fill(cursor *self, size_t wanted, tmill_error *err) {
     size_t held = (size_t)(self->end - self->at);
     if (held >= wanted || self->offset == self->chunk_end) return TMILL_OK;
     size_t window = self->lean ? LEAN_WINDOW : WINDOW;
     size_t more = (size_t)TMILL_MIN(TMILL_MAX(wanted - held, window), self->chunk_end - self->offset);
-    if (held) memmove(self->window.at, self->at, held);
-    self->window.count = held;
-    char *room = tmill__buffer_room(&self->window, more + OTF2_QUICK_SLACK);
+    char *room = make_room(self, more);
     if (!room) return tmill__no_memory(err);
-    self->at = (const uint8_t *)self->window.at;
-    self->end = self->at + held;
     tmill_status status = self->fd < 0 ? tmill__open_input(self->path, &self->stamp, &self->fd, NULL, err) : TMILL_OK;
     if (status == TMILL_OK)
         status = tmill__read_input(self->fd, self->path, self->stamp, room, more, self->offset, err);
