@@ -191,7 +191,7 @@ static __attribute__((noinline)) const uint8_t *add_list_mapping_values(decoder 
     return at + 2 + at[1];
 }
 
-static __attribute__((noinline)) const uint8_t *decode_attributes(decoder *self, const uint8_t *at, size_t event) {
+TMILL_INLINE const uint8_t *decode_attributes(decoder *self, const uint8_t *at, size_t event) {
     const tmill__batch *const batch = self->batch;
     if (TMILL_UNLIKELY(batch->lists.count == batch->lists.capacity || tmill__batch_ends_with_list(batch, event)))
         return NULL;
@@ -212,42 +212,65 @@ static __attribute__((noinline)) const uint8_t *decode_attributes(decoder *self,
     return at + 2 + at[1];
 }
 
-/* Whether the Metric event at `sample` has one value, and a timestamp and an event that starts alike come next. */
+enum { MOST_SERIES_VALUES = 25 }; /* as many of the longest values as a record with a short length holds */
+
+/* Whether a timestamp and an event that starts alike come after the Metric event at `sample`. */
 TMILL_INLINE bool starts_series(const uint8_t *sample, const uint8_t *next) {
-    return sample[1] != OTF2_ALL_ONES && sample[2] <= 2 && sample[3 + sample[2]] == 1 && *next == OTF2_TIMESTAMP &&
-           tmill__load_le32(next + STAMP) == tmill__load_le32(sample);
+    return *next == OTF2_TIMESTAMP && tmill__load_le32(next + STAMP) == tmill__load_le32(sample);
 }
 
-/* A sensor's location is a series of samples of one metric, which differ only in time and value. Event `first - 1` is
- * such a sample, from `sample` to `at`. This adds those after it whose bytes before the value are the same, and returns
- * how many there were. */
-static __attribute__((noinline)) size_t decode_series(decoder *self, const uint8_t *sample, const uint8_t *at,
-                                                      size_t first) {
-    enum { WORDS = 4 };
+/* Where one value lies in each event of a series, counted from the timestamp. */
+typedef struct {
+    size_t at;
+    uint64_t head; /* its type and size, which are the two bytes before it */
+    uint64_t type, mask;
+} series_value;
+
+/* decode_series() for samples with this many values. One value is so common that it gets code of its own. */
+TMILL_INLINE size_t decode_series_of(decoder *self, const uint8_t *sample, const uint8_t *at, size_t first,
+                                     size_t members) {
     tmill__batch *const batch = self->batch;
-    const size_t head_size = 6 + (size_t)sample[2], stride = STAMP + (size_t)(at - sample);
-    if (sample[head_size - 1] > 8 || self->word >= self->full) return 0;
-    const uint64_t head_mask = masks[head_size], head = tmill__load_le64(sample) & head_mask,
-                   value_mask = masks[sample[head_size - 1]];
+    const size_t head_size = 4 + (size_t)sample[2], stride = STAMP + (size_t)(at - sample), words = 2 + 2 * members;
+    series_value values[MOST_SERIES_VALUES];
+    for (size_t i = 0, place = head_size; i < members; place += 2U + sample[place + 1], i++) {
+        if (sample[place + 1] == OTF2_ALL_ONES) return 0;
+        values[i] = (series_value){STAMP + place + 2, tmill__load_le32(sample + place) & UINT16_MAX, sample[place],
+                                   masks[sample[place + 1]]};
+    }
+    const uint64_t head_mask = masks[head_size], head = tmill__load_le64(sample) & head_mask;
     uint64_t *const times = batch->time + first, *word = self->word;
-    const uint64_t metric = word[-WORDS], type = word[2 - WORDS];
-    const size_t fitting = TMILL_MIN((size_t)(self->end - at) / stride, (size_t)(self->full - word) / WORDS),
+    const uint64_t metric = *(word - words);
+    const size_t fitting = TMILL_MIN((size_t)(self->end - at) / stride, (size_t)(self->full - word) / words),
                  most = TMILL_MIN(fitting, batch->capacity - first);
     size_t count = 0;
-    for (; count < most && *at == OTF2_TIMESTAMP && (tmill__load_le64(at + STAMP) & head_mask) == head; count++) {
-        times[count] = tmill__load_le64(at + 1);
+    for (; count < most && *at == OTF2_TIMESTAMP; count++, word += words, at += stride) {
+        uint64_t differences = (tmill__load_le64(at + STAMP) & head_mask) ^ head;
         word[0] = metric;
-        word[1] = 1;
-        word[2] = type;
-        word[3] = tmill__load_le64(at + STAMP + head_size) & value_mask;
-        word += WORDS;
-        at += stride;
+        word[1] = members;
+        for (size_t i = 0; i < members; i++) {
+            differences |= (tmill__load_le32(at + values[i].at - 2) & UINT16_MAX) ^ values[i].head;
+            word[2 + 2 * i] = values[i].type;
+            word[3 + 2 * i] = tmill__load_le64(at + values[i].at) & values[i].mask;
+        }
+        if (differences) break;
+        times[count] = tmill__load_le64(at + 1);
     }
     uint32_t *const refs = batch->ref + first, ref = (uint32_t)(self->word - batch->words.at);
-    for (size_t i = 0; i < count; i++, ref += WORDS) refs[i] = ref;
+    for (size_t i = 0; i < count; i++, ref += (uint32_t)words) refs[i] = ref;
     memset(batch->kind + first, TMILL_EV_METRIC, count);
     self->word = word;
     return count;
+}
+
+/* A sensor's location is a series of samples of one metric, which differ only in time and values. Event `first - 1` is
+ * such a sample, from `sample` to `at`. This adds those after it whose other bytes are the same, and returns how many
+ * there were. Their values lie at known places, so no read waits for a size that was read before. */
+static __attribute__((noinline)) size_t decode_series(decoder *self, const uint8_t *sample, const uint8_t *at,
+                                                      size_t first) {
+    if (sample[1] == OTF2_ALL_ONES || sample[2] == OTF2_ALL_ONES || self->word >= self->full) return 0;
+    const size_t members = sample[3 + sample[2]];
+    if (members == 1) return decode_series_of(self, sample, at, first, 1);
+    return members <= MOST_SERIES_VALUES ? decode_series_of(self, sample, at, first, members) : 0;
 }
 
 TMILL_INLINE const uint8_t *decode_events(const uint8_t *at, const uint8_t *end, uint64_t *time,
@@ -272,8 +295,6 @@ TMILL_INLINE const uint8_t *decode_events(const uint8_t *at, const uint8_t *end,
             at += STAMP;
         }
         const size_t kind = at[0], size = at[1];
-        kinds[count] = (uint8_t)kind;
-        times[count] = now;
         if (TMILL_LIKELY(tmill__is_call_edge((unsigned)kind))) {
             uint32_t region = at[2];
             if (TMILL_LIKELY(size == 1)) { /* branches, so that finding the next record need not wait for the size */
@@ -287,10 +308,19 @@ TMILL_INLINE const uint8_t *decode_events(const uint8_t *at, const uint8_t *end,
             } else {
                 break;
             }
+            kinds[count] = (uint8_t)kind;
+            times[count] = now;
             refs[count++] = maps_regions ? tmill__mapped_id32(&regions, region) : region;
             continue;
         }
         const uint8_t *next = NULL;
+        if (kind == OTF2_ATTRIBUTES) {
+            if (TMILL_UNLIKELY(!(next = decode_attributes(&self, at, count)))) break;
+            at = next;
+            continue;
+        }
+        kinds[count] = (uint8_t)kind;
+        times[count] = now;
         refs[count] = (uint32_t)(self.word - words);
         if (TMILL_LIKELY(decoders[kind])) {
             if (TMILL_UNLIKELY(!(next = decoders[kind](&self, at)))) break;
@@ -304,7 +334,7 @@ TMILL_INLINE const uint8_t *decode_events(const uint8_t *at, const uint8_t *end,
                 count += more;
                 now = times[count - 1];
             }
-        } else if (kind != OTF2_ATTRIBUTES || !(next = decode_attributes(&self, at, count))) {
+        } else {
             break;
         }
         at = next;

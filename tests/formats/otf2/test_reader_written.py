@@ -127,6 +127,26 @@ def test_series_of_samples(tmp_path):
     assert_reads_like_libotf2(trace.write(tmp_path))
 
 
+@pytest.mark.parametrize("members", [2, 5, 25, 26])
+def test_series_of_samples_with_several_values(tmp_path, members):
+    """Values that trade places leave the record's length as it was, and move the values between them."""
+    rng, trace, time = random.Random(members), Builder(), 0
+    timeline = trace.location()
+    metrics = [trace.metric(*(f"m{metric}.{i}" for i in range(members))) for metric in range(3)]
+    timeline.mappings = {Mapping.METRIC: {1: 2}}
+    for length in [1500, *(rng.randrange(1, 12) for _ in range(80))]:
+        metric = rng.choice(metrics)
+        values = [rng.choice([0, 7, 300, 2**40, 2**63, 0.5]) for _ in range(members)]
+        if rng.random() < 0.2:
+            values[rng.randrange(members)] = 2**64 - 1
+        for _ in range(length):
+            time += rng.random() < 0.98
+            if length < 1500 and rng.random() < 0.3:
+                rng.shuffle(values)
+            timeline.sample(time, metric, *(value if value in (0, 2**64 - 1) else value + time % 9 for value in values))
+    assert_reads_like_libotf2(trace.write(tmp_path))
+
+
 def test_records_over_255_bytes(tmp_path):
     trace = Builder()
     timeline = trace.location()
