@@ -3,6 +3,7 @@
 
 #include "commands/iteration_table.h"
 #include "commands/wait_tables.h"
+#include "engine/coverage.h"
 
 #include <errno.h>
 
@@ -27,7 +28,11 @@ static int as_errno(stream *self, tmill_status status, const tmill_error *err) {
 static int get_schema(struct ArrowArrayStream *outer, struct ArrowSchema *out) {
     stream *self = outer->private_data;
     tmill_error err;
-    return as_errno(self, tmill__arrow_schema(&self->table.schema, out) ? TMILL_OK : tmill__no_memory(&err), &err);
+    tmill__buffer coverage = {0};
+    tmill__describe_coverage(self->producer.run->selection, false, &coverage);
+    const bool ok = !coverage.failed && tmill__arrow_schema(&self->table.schema, &coverage, out);
+    free(coverage.at);
+    return as_errno(self, ok ? TMILL_OK : tmill__no_memory(&err), &err);
 }
 
 static tmill_status produce(tmill_job *job, void *context) {
@@ -146,6 +151,7 @@ tmill_status tmill_job_table(tmill_job *job, const char *name, const char *const
     status = choose_names(self, options, err);
     if (status != TMILL_OK) return tmill__pool_free(&self->names), free(self), status;
     self->producer.with_ids |= self->producer.table == TMILL_TABLE_ATTRIBUTES;
+    if (self->producer.table == TMILL_TABLE_ATTRIBUTES) tmill__keep_attributes(&job->session.inputs->selection);
     tmill__job_set_streaming(job, true);
     *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, self};
     return TMILL_OK;

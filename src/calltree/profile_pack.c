@@ -12,8 +12,8 @@ static void pack_location(const tmill__location_profile *own, tmill__buffer *out
         put(out, visits->count);
         put(out, visits->exclusive);
         put(out, visits->inclusive - visits->exclusive);
-        if (visits->count > 1) put(out, visits->min);
-        if (visits->count > 2) put(out, visits->max - visits->min);
+        put(out, visits->min);
+        put(out, visits->max);
     }
     put(out, own->measures.count);
     for (size_t i = 0; i < own->measures.count; i++) {
@@ -68,10 +68,8 @@ static bool merge_location(tmill__profile *profile, uint32_t location, const uin
         tmill__visits visits = {.node = nodes[node], .location = location, .count = tmill__take_varint(in)};
         visits.exclusive = tmill__take_varint(in);
         visits.inclusive = visits.exclusive + tmill__take_varint(in);
-        visits.min = visits.count > 1 ? tmill__take_varint(in) : visits.inclusive;
-        visits.max = visits.count > 2    ? visits.min + tmill__take_varint(in)
-                     : visits.count == 2 ? visits.inclusive - visits.min
-                                         : visits.min;
+        visits.min = tmill__take_varint(in);
+        visits.max = tmill__take_varint(in);
         own->visits.at[own->visits.count++] = visits;
     }
     for (count = tmill__take_count(in); count && !in->bad; count--) {

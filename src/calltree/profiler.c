@@ -37,6 +37,7 @@ void tmill__local_profile_free(void *state) {
     free(local->measures.at);
     free(local->counters);
     free(local->held.at);
+    free(local->resumed.at);
     free(local->transfers.at);
     free(local->busy.bytes.at);
     tmill__call_tree_free(&local->tree);
@@ -90,6 +91,25 @@ TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_
         tmill__profile_held_samples(self->profiler, self->local, frame->user);
     if (depth == 1 && duration && self->wall_times)
         tmill__busy_list_add(&self->local->busy, TMILL_MAX(frame->start, self->local->busy.end), time);
+}
+
+/* The pieces of a suspended task's call each bring their own time. The first counts as the call, with all their time as
+ * its length. */
+static void on_leave_of_piece(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
+    visiting *self = job;
+    tmill__local_profile *local = self->local;
+    const tmill__selection *selection = self->profiler->selection;
+    tmill__local_node *node = &self->nodes[frame->user];
+    const uint64_t min = node->min, max = node->max;
+    on_leave(job, frame, depth, time, i, last);
+    const tmill__task_piece *piece =
+        local->pieces ? tmill__take_piece(local->pieces, selection, frame->region, frame->start, time, false) : NULL;
+    if (!piece) return;
+    const bool resumes = tmill__piece_resumes_call(selection, local->pieces->pieces, piece);
+    const uint64_t length = resumes ? 0 : tmill__time_of_pieces(selection, local->pieces->pieces, piece);
+    node->min = resumes ? min : TMILL_MIN(min, length);
+    node->max = TMILL_MAX(max, length);
+    if (resumes) local->failed |= !TMILL_PUSH(local->resumed, frame->user);
 }
 
 static __attribute__((noinline)) bool start_transfers(tmill__local_profile *local, uint32_t node) {
@@ -147,6 +167,10 @@ static bool make_room(const tmill__profiler *profiler, tmill__local_profile *loc
            TMILL_RESERVE(local->nodes, events) && TMILL_RESERVE(local->entered, events);
 }
 
+static __attribute__((noinline)) tmill_status pair_pieces(visiting *self, tmill__pairer *pairer, tmill_error *err) {
+    return tmill__pair(pairer, self->batch, 0, self->batch->count, self, on_enter, on_leave_of_piece, on_other, err);
+}
+
 tmill_status tmill__profiler_feed(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,
                                   const tmill__batch *batch, tmill_error *err) {
     assert(batch->count);
@@ -162,7 +186,10 @@ tmill_status tmill__profiler_feed(tmill__profiler *profiler, tmill__local_profil
     const bool wall_times = profiler->options.wall_times;
     local->last_time = batch->time[batch->count - 1];
     tmill_status status = TMILL_OK;
-    if (profiler->counter_of.small_count || profiler->counter_of.large.count)
+    const bool has_counters = profiler->counter_of.small_count || profiler->counter_of.large.count;
+    if (local->pieces)
+        status = pair_pieces(&(visiting){profiler, local, batch, nodes, guess, has_counters, wall_times}, pairer, err);
+    else if (has_counters)
         status = tmill__pair(pairer, batch, 0, batch->count,
                              &(visiting){profiler, local, batch, nodes, guess, true, wall_times}, on_enter, on_leave,
                              on_other, err);
@@ -208,6 +235,7 @@ static bool hand_over(tmill__profiler *profiler, tmill__local_profile *local, ui
     for (size_t i = 0; i < local->measures.count; i++) share_node(profiler->profile, local, local->measures.at[i].node);
     pthread_mutex_unlock(&profiler->lock);
     bool ok = own->visits.at && TMILL_RESERVE(own->measures, local->measures.count);
+    while (local->resumed.count) nodes[local->resumed.at[--local->resumed.count]].count--;
     for (size_t i = 0; ok && i < local->entered.count; i++) {
         tmill__local_node *node = &nodes[local->entered.at[i]];
         own->visits.at[own->visits.count++] = (tmill__visits){node->shared,    location,  node->count, node->inclusive,
@@ -235,10 +263,11 @@ tmill_status tmill__profiler_end(tmill__profiler *profiler, tmill__local_profile
     for (size_t depth = tmill__pairer_depth(pairer); depth; depth--) {
         tmill__frame *frame = &pairer->frames.at[depth];
         frame[-1].children += local->last_time - frame->start;
-        on_leave(&self, frame, depth, local->last_time, 0, true);
+        on_leave_of_piece(&self, frame, depth, local->last_time, 0, true);
     }
     list_transfers(local);
     bool ok = !local->failed && hand_over(profiler, local, (uint32_t)pairer->location->index);
+    local->pieces = NULL;
     local->entered.count = local->measures.count = local->held.count = 0;
     memset(local->counters, 0, profiler->profile->counters.count * sizeof *local->counters);
     tmill__pending_drain(&local->io, &unfinished);
@@ -266,7 +295,12 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
     reader *self = worker;
     if (self->profiler->options.event_counts) tmill__event_counts_add(&self->event_counts, batch);
     if (!tmill__has_calls(location_state->location)) return TMILL_OK;
-    return tmill__profiler_feed(self->profiler, location_state->job_state, &location_state->pairer, batch, task->err);
+    tmill__local_profile *local = location_state->job_state;
+    const tmill_status status = tmill__location_follow_pieces(location_state, task->err);
+    if (status != TMILL_OK) return status;
+    if (location_state->pieces.pieces && location_state->pieces.pieces->ended.count)
+        local->pieces = &location_state->pieces;
+    return tmill__profiler_feed(self->profiler, local, &location_state->pairer, batch, task->err);
 }
 
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {

@@ -76,6 +76,8 @@ typedef struct tmill__local_profile {
     tmill__counter_state *counters;
     TMILL_ARRAY(tmill__held_sample) held; /* absolute ones, until the next enter or leave */
     tmill__pending io;
+    tmill__piece_cursor *pieces;   /* of the location's suspended calls; NULL to count each piece as a call */
+    TMILL_ARRAY(uint32_t) resumed; /* the node of each piece that is no new call */
     const tmill__profiler *profiler;
     const tmill__location *location;
     uint64_t last_time;

@@ -171,6 +171,7 @@ static tmill_status run(tmill__session *session) {
     if (status == TMILL_OK && format == TMILL) status = tmill__load_settings(session, &found);
     if (status == TMILL_OK) status = tmill__open_operands(session);
     if (status != TMILL_OK) return status;
+    if (formats[format].write || tables.with_ids) tmill__keep_attributes(&session->inputs->selection);
     const tmill__write_options writing = {.path = path,
                                           .force = session->force,
                                           .settings = found.settings,

@@ -32,6 +32,7 @@ static tmill_status print_events(tmill__session *session, const tmill__describer
 static tmill_status run(tmill__session *session) {
     tmill_status status = tmill__open_trace(session, session->operands[0]);
     if (status != TMILL_OK) return status;
+    tmill__keep_attributes(&session->inputs->selection);
     const tmill__describer how = {&session->trace->ranks, &session->trace->clock, session->given[RAW] != NULL};
     const tmill__locations *locations = &session->selection->locations;
     tmill__buffer out = {0};

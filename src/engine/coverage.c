@@ -7,19 +7,21 @@
 enum { LOCATIONS_SHOWN = 16 };
 
 static void start_item(tmill__buffer *out, size_t start) {
-    tmill__buffer_text(out, out->count == start ? "this covers part of the trace: " : "; ");
+    if (out->count > start) tmill__buffer_text(out, "; ");
 }
 
 static void add_names(tmill__buffer *out, size_t start, const char *label, const tmill__pool *names) {
     for (uint32_t i = 0; i < tmill__pool_count(names); i++) {
         if (!i) start_item(out, start);
         tmill__buffer_text(out, i ? ", " : label);
-        tmill__add_quoted(out, tmill__pool_text(names, i));
+        tmill__add_quoted(out, tmill__shown_pattern(tmill__pool_text(names, i)));
     }
 }
 
-void tmill__describe_filters(const tmill__selection *selection, tmill__buffer *out) {
+void tmill__list_filters(const tmill__selection *selection, const char *opening, tmill__buffer *out) {
     const tmill__filter *filter = selection->filter;
+    const size_t before = out->count;
+    tmill__buffer_text(out, opening);
     const size_t start = out->count, chosen = selection->locations.count, all = selection->trace->locations.count;
     if (filter->has_steps) {
         start_item(out, start);
@@ -44,6 +46,7 @@ void tmill__describe_filters(const tmill__selection *selection, tmill__buffer *o
     }
     add_names(out, start, "the metrics ", &filter->metrics);
     if (selection->cuts_calls) add_names(out, start, "without the calls ", &filter->exclusions);
+    if (out->count == start) out->count = before;
 }
 
 void tmill__describe_lossy_times(const tmill__trace *trace, tmill__buffer *out) {
@@ -59,8 +62,12 @@ static void end_line(tmill__buffer *out) {
 
 void tmill__describe_coverage(const tmill__selection *selection, bool all_read, tmill__buffer *out) {
     const tmill__trace *trace = selection->trace;
-    tmill__describe_filters(selection, out);
+    tmill__list_filters(selection, "this covers part of the trace: ", out);
     end_line(out);
+    for (uint32_t i = 0; i < tmill__pool_count(&trace->origin.lines); i++) {
+        tmill__buffer_text(out, tmill__pool_text(&trace->origin.lines, i));
+        end_line(out);
+    }
     tmill__describe_lossy_times(trace, out);
     end_line(out);
     if (trace->has_stacks)

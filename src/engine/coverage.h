@@ -1,4 +1,5 @@
-/* What a result covers, in the words that every form of it carries: filters, lossy times and salvage. */
+/* What a result covers, in the words that every form of it carries: filters, lossy times and salvage, also those
+ * under which the trace itself was copied. */
 #ifndef TMILL_ENGINE_COVERAGE_H
 #define TMILL_ENGINE_COVERAGE_H
 
@@ -8,7 +9,7 @@
 #define TMILL_COVERAGE_KEY "tracemill.coverage"
 
 /* These two append one line without its end, or nothing if there is nothing to say. */
-void tmill__describe_filters(const tmill__selection *selection, tmill__buffer *out);
+void tmill__list_filters(const tmill__selection *selection, const char *opening, tmill__buffer *out);
 void tmill__describe_lossy_times(const tmill__trace *trace, tmill__buffer *out);
 
 /* Fills an empty buffer with printable lines that have a newline between them. It stays empty for all of a sound and

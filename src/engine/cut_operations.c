@@ -16,6 +16,7 @@
 #include "base/scratch.h"
 #include "base/sorter.h"
 #include "engine/cut_epochs.h"
+#include "engine/event_counts.h"
 #include "engine/pending.h"
 #include "engine/processes.h"
 #include "engine/stream.h"
@@ -489,10 +490,25 @@ static void find_drops(cut_finder *self) {
     if (self->status == TMILL_OK) check_memory(self, tmill__epochs_drop(&self->epochs, self->drops));
 }
 
+/* Without a communicator there are no messages, collectives, teams or windows, but threads may still take locks. The
+ * definitions do not tell, though stored counts of the events do. */
+static bool may_have_operations(tmill__trace *trace) {
+    if (tmill__defs_next(&trace->defs, TMILL_DEF_COMM, &(size_t){0}) || !trace->format->stored_event_counts)
+        return true;
+    tmill__event_counts counts = {0};
+    tmill_error ignored;
+    bool found = false;
+    if (trace->format->stored_event_counts(trace, &counts, &found, &ignored) != TMILL_OK || !found) return true;
+    return counts.events > counts.kinds[TMILL_EV_ENTER] + counts.kinds[TMILL_EV_LEAVE] + counts.kinds[TMILL_EV_METRIC];
+}
+
 tmill_status tmill__find_cut_operations(const tmill__selection *selection, tmill__edits *drops, tmill_error *err) {
     tmill__trace *trace = selection->trace;
-    size_t next = 0;
-    if (tmill__selects_all(selection) || !tmill__defs_next(&trace->defs, TMILL_DEF_COMM, &next)) return TMILL_OK;
+    if (tmill__selects_all(selection)) return TMILL_OK;
+    const tmill__diagnostics_mark before = tmill__mark_diagnostics(&trace->diagnostics);
+    const bool may_have = may_have_operations(trace);
+    tmill__rewind_diagnostics(&trace->diagnostics, &before); /* Stored counts bring the warnings of the whole trace. */
+    if (!may_have) return TMILL_OK;
     tmill__stage scratch = {0};
     snprintf(scratch.folder, sizeof scratch.folder, "%s", tmill__tmpdir());
     snprintf(scratch.hidden, sizeof scratch.hidden, "%s", scratch.folder);
@@ -503,7 +519,6 @@ tmill_status tmill__find_cut_operations(const tmill__selection *selection, tmill
                        .by_instance = {.stage = &scratch, .keys = 3},
                        .drops = drops,
                        .err = err};
-    const tmill__diagnostics_mark before = tmill__mark_diagnostics(&trace->diagnostics);
     if (self.selected && self.progress && find_barriers(&self) && tmill__processes_find(&self.processes, trace))
         find_drops(&self);
     else

@@ -28,7 +28,7 @@
     X(IN_FLIGHT, "operations left without an end, since too many were in flight") \
     X(MOVED, "changes of the origin of time, since the output cannot hold the times as they are") \
     X(NO_MAPPING, "locations that lack the local definitions which others have, so names and times may be wrong") \
-    X(CUT_OPERATIONS, "records of messages, collectives and teams that are only partly selected, left out") \
+    X(CUT_OPERATIONS, "records of messages, collectives, teams and locks that are only partly selected, left out") \
     X(STRAY_TIME, "events whose time is 0 or near 2^64, far from the run, moved to the time of their neighbour") \
     X(WRONG_LENGTH, "the clock declares a far longer run than the events cover") \
     X(UNFINISHED, "files that their writer never closed, read as far as they go") \

@@ -6,6 +6,7 @@
  */
 #include "engine/location_state.h"
 
+#include "engine/late_attributes.h"
 #include "engine/task_stacks.h"
 
 #include <assert.h>
@@ -68,6 +69,7 @@ static void warn_about_window(const tmill__location_state *location_state) {
 void tmill__location_finish(tmill__location_state *location_state) {
     tmill__diagnostics *diagnostics = &location_state->selection->trace->diagnostics;
     uint64_t id = location_state->location->id;
+    if (location_state->selection->is_quiet) return;
     tmill__warn(diagnostics, TMILL_WARN_BACKWARDS, location_state->backwards.count, id, 0,
                 "location %" PRIu64 ", record %" PRIu64, id, location_state->backwards.record);
     tmill__warn(diagnostics, TMILL_WARN_STRAY_TIME, location_state->stray_times.count, id, 0,
@@ -80,12 +82,16 @@ void tmill__location_finish(tmill__location_state *location_state) {
 }
 
 /* The time for stray events at the start of a location: that of the first sound one. If that too is nearer to 0 than to
- * the clock's offset, the location has a clock of its own, on which 0 is sound. */
+ * the clock's offset, the location has a clock of its own, on which 0 is sound. If it is further from the offset than 0
+ * is, a call that starts at 0 changes less by starting at the offset. */
 static uint64_t first_sound_time(const tmill__trace *trace, const tmill__batch *batch) {
-    for (uint32_t i = 0; i < batch->count; i++)
-        if (!tmill__is_stray_time(trace, batch->time[i]))
-            return !batch->time[0] && batch->time[i] < trace->clock.offset / 2 ? 0 : batch->time[i];
-    return trace->clock.offset;
+    const uint64_t offset = trace->clock.offset;
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const uint64_t time = batch->time[i];
+        if (tmill__is_stray_time(trace, time)) continue;
+        return batch->time[0] ? time : time < offset / 2 ? 0 : time / 2 > offset ? offset : time;
+    }
+    return offset;
 }
 
 /* Gives each stray time the time before it. */
@@ -136,6 +142,7 @@ static tmill_status edit(tmill__location_state *location_state, bool follows_tas
     const tmill_status status = follows_tasks && tmill__switches_tasks(*batch)
                                     ? tmill__task_edits(selection->trace, location, &calls, err)
                                     : TMILL_OK;
+    location_state->switches_tasks |= calls != NULL;
     return tmill__apply_edits(calls, selection->left_out, first, batch, &location_state->edited)
                ? status
                : tmill__no_memory(err);
@@ -246,6 +253,27 @@ static void enter_open_calls(cutting *cut) {
     }
 }
 
+/* Leaves the calls that are open when the window ends. */
+static tmill_status leave_open_calls(cutting *cut, tmill_error *err) {
+    const tmill__location_state *location_state = cut->location_state;
+    const tmill__pairer *cutter = &location_state->cutter;
+    tmill__open_attributes late = {0};
+    size_t shown = 0;
+    for (size_t depth = 1; depth < cutter->frames.count; depth++) shown += is_shown(cut, &cutter->frames.at[depth]);
+    const tmill_status status = tmill__find_late_attributes(location_state, shown, &late, err);
+    for (size_t depth = tmill__pairer_depth(cutter); depth; depth--) {
+        tmill__event event = {.time = location_state->selection->until};
+        if (!is_shown(cut, &cutter->frames.at[depth])) continue;
+        if (--shown < late.calls.count && late.calls.at[shown].count) {
+            event.attributes = late.items.at + late.calls.at[shown].first;
+            event.attribute_count = late.calls.at[shown].count;
+        }
+        keep_edge(cut, &cutter->frames.at[depth], false, event);
+    }
+    tmill__open_attributes_free(&late);
+    return status;
+}
+
 static tmill_status cut_calls(cutting *cut, tmill_error *err) {
     tmill__location_state *location_state = cut->location_state;
     const tmill__selection *selection = location_state->selection;
@@ -269,9 +297,7 @@ static tmill_status cut_calls(cutting *cut, tmill_error *err) {
     status = cut_events(cut, begin, end, err);
     location_state->over = end < batch->count;
     if (location_state->over) location_state->next_event = batch->time[end];
-    for (size_t depth = tmill__pairer_depth(&location_state->cutter); location_state->over && depth; depth--)
-        keep_edge(cut, &location_state->cutter.frames.at[depth], false, (tmill__event){.time = selection->until});
-    return status;
+    return status == TMILL_OK && location_state->over ? leave_open_calls(cut, err) : status;
 }
 
 /* Most batches lie wholly before a window or wholly in it, and need no cutting. */

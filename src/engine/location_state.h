@@ -6,6 +6,7 @@
 #include "engine/open_attributes.h"
 #include "engine/pairing.h"
 #include "engine/selection.h"
+#include "engine/task_pieces.h"
 #include "engine/unwinder.h"
 
 /* The form in which a job gets a location's events. */
@@ -28,6 +29,8 @@ typedef struct tmill__location_state {
     tmill__first_case backwards, stray_times;
     tmill__batch edited, nested; /* see edits.h and overlaps.h */
     tmill__unwinder unwinder;
+    bool switches_tasks;        /* in the batches so far */
+    tmill__piece_cursor pieces; /* see tmill__location_follow_pieces() */
 
     /* Calls are cut after pairing, so that the rules see the whole location. The result is tidy. */
     tmill__pairer cutter;
@@ -66,6 +69,13 @@ void tmill__location_clamp(tmill__location_state *location_state, tmill__batch *
 /* For such a job when it also wants nested calls. This may replace *batch, with an empty one too. At the location's end
  * the job calls it once more with a *batch of NULL, which may stay NULL. */
 tmill_status tmill__location_to_calls(tmill__location_state *location_state, tmill__batch **batch, tmill_error *err);
+
+/* For a job that counts calls, before each batch. It makes `pieces` ready once the location has switched tasks. */
+static inline tmill_status tmill__location_follow_pieces(tmill__location_state *location_state, tmill_error *err) {
+    if (TMILL_LIKELY(!location_state->switches_tasks) || location_state->pieces.pieces) return TMILL_OK;
+    return tmill__find_task_pieces(location_state->selection->trace, location_state->location,
+                                   &location_state->pieces.pieces, err);
+}
 
 /* Converts the times of a selected batch to nanoseconds. */
 static inline void tmill__location_to_ns(tmill__location_state *location_state, tmill__batch *batch) {

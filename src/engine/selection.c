@@ -14,6 +14,10 @@ void tmill__filter_free(tmill__filter *filter) {
     tmill__pool_free(&filter->units);
 }
 
+const char *tmill__shown_pattern(const char *pattern) {
+    return !strcmp(pattern, TMILL_MPI_PATTERN) ? "mpi*" : !strcmp(pattern, TMILL_HIP_PATTERN) ? "hip*" : pattern;
+}
+
 static bool holds(const tmill__pool *pool, const char *name) {
     return tmill__pool_find(pool, name, strlen(name)) != TMILL_ABSENT;
 }
@@ -117,9 +121,7 @@ static bool exclude_regions(tmill__selection *selection, tmill__pool *names) {
             if (!tmill__id_map_put(&selection->excluded, region->self, 0)) return false;
             matched = selection->cuts_calls = true;
         }
-        if (!strcmp(pattern, TMILL_MPI_PATTERN)) pattern = "mpi*";
-        if (!strcmp(pattern, TMILL_HIP_PATTERN)) pattern = "hip*";
-        if (!matched && !warn(selection, "region", pattern, names)) return false;
+        if (!matched && !warn(selection, "region", tmill__shown_pattern(pattern), names)) return false;
     }
     return true;
 }
@@ -148,6 +150,10 @@ tmill_status tmill__select(tmill__selection *selection, tmill__trace *trace, con
 tmill__selection tmill__select_whole(tmill__trace *trace) {
     static const tmill__filter none;
     return (tmill__selection){.trace = trace, .filter = &none, .until = UINT64_MAX};
+}
+
+void tmill__keep_attributes(tmill__selection *selection) {
+    selection->keeps_attributes = tmill__defs_next(&selection->trace->defs, TMILL_DEF_ATTRIBUTE, &(size_t){0});
 }
 
 static int by_location_id(const void *id, const void *location) {

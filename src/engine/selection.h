@@ -23,6 +23,9 @@ typedef struct tmill__filter {
 #define TMILL_MPI_PATTERN "[Mm][Pp][Ii]*"
 #define TMILL_HIP_PATTERN "[Hh][Ii][Pp]*"
 
+/* Those two as messages give them, and any other as it is. */
+const char *tmill__shown_pattern(const char *pattern);
+
 void tmill__filter_free(tmill__filter *filter);
 
 typedef TMILL_ARRAY(const tmill__location *) tmill__locations;
@@ -38,6 +41,8 @@ typedef struct tmill__selection {
     bool cuts_calls;              /* there is a window or an excluded region */
     tmill__pool warnings;         /* about filters that match nothing */
     const tmill__edits *left_out; /* set for writing a copy of part of the trace: see cut_operations.h */
+    bool keeps_attributes;        /* see tmill__keep_attributes() */
+    bool is_quiet;                /* Another pass over the same events warns about what is untidy in them. */
 } tmill__selection;
 
 /* No filter at all, for a caller that names the locations itself. It needs no freeing. */
@@ -49,6 +54,10 @@ bool tmill__selects_location(const tmill__selection *selection, uint64_t id);
 tmill_status tmill__select(tmill__selection *selection, tmill__trace *trace, const tmill__filter *filter,
                            tmill_error *err);
 void tmill__selection_free(tmill__selection *selection);
+
+/* For a job that uses attributes. A call that the window's end cuts then has those of its leave too. That takes reading
+ * on until the call ends, so other jobs do without. */
+void tmill__keep_attributes(tmill__selection *selection);
 
 static inline bool tmill__filters_metrics(const tmill__selection *selection) {
     return tmill__pool_count(&selection->filter->metrics) > 0;

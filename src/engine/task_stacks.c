@@ -138,14 +138,14 @@ static void complete_task(follower *self, uint64_t key) {
     forget_task(self, key);
 }
 
-static uint64_t key_of(const tmill__event *event) {
+uint64_t tmill__task_key(const tmill__event *event) {
     if (event->kind == TMILL_EV_OMP_TASK_SWITCH || event->kind == TMILL_EV_OMP_TASK_COMPLETE) return event->words[0];
     const tmill__ev_thread_task_switch *task = (const void *)event->words;
     return tmill__pending_key(0, task->thread_team, task->creating_thread << 32 | task->generation_number);
 }
 
 /* An implicit task has the generation 0, which the older record holds in the low half of its id. */
-static bool names_implicit_task(const tmill__event *event) {
+bool tmill__names_implicit_task(const tmill__event *event) {
     return !(uint32_t)event->words[event->kind == TMILL_EV_OMP_TASK_SWITCH ? 0 : 2];
 }
 
@@ -169,13 +169,13 @@ static void follow(follower *self, thread_state *thread, const tmill__event *eve
         break;
     case TMILL_EV_OMP_TASK_SWITCH:
     case TMILL_EV_THREAD_TASK_SWITCH:
-        if (!names_implicit_task(event))
-            switch_task(self, thread, key_of(event));
+        if (!tmill__names_implicit_task(event))
+            switch_task(self, thread, tmill__task_key(event));
         else
             while (top_status(thread) != IMPLICIT) pop_level(self, thread, true);
         break;
     case TMILL_EV_OMP_TASK_COMPLETE:
-    case TMILL_EV_THREAD_TASK_COMPLETE: complete_task(self, key_of(event)); break;
+    case TMILL_EV_THREAD_TASK_COMPLETE: complete_task(self, tmill__task_key(event)); break;
     default: break;
     }
     thread->record++;
@@ -230,13 +230,21 @@ static bool store_edits(tmill__trace *trace, const tmill__locations *members, th
     return ok;
 }
 
-static tmill_status follow_process(tmill__trace *trace, uint64_t group, tmill_error *err) {
+bool tmill__list_task_threads(const tmill__trace *trace, const tmill__location *location, tmill__locations *out) {
+    for (size_t i = 0; i < trace->locations.count; i++)
+        if (trace->locations.at[i].def->location_group == location->def->location_group &&
+            !TMILL_PUSH(*out, &trace->locations.at[i]))
+            return false;
+    return true;
+}
+
+static tmill_status follow_process(tmill__trace *trace, const tmill__location *location, tmill_error *err) {
     tmill__locations members = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < trace->locations.count; i++)
-        if (trace->locations.at[i].def->location_group == group) ok = TMILL_PUSH(members, &trace->locations.at[i]);
-    thread_state *threads = ok ? calloc(members.count + 1, sizeof *threads) : NULL;
-    tmill_status status = threads ? follow_threads(trace, &members, threads, err) : tmill__no_memory(err);
+    thread_state *threads =
+        tmill__list_task_threads(trace, location, &members) ? calloc(members.count + 1, sizeof *threads) : NULL;
+    tmill_status status = threads ? TMILL_OK : tmill__no_memory(err);
+    /* A filtered copy was written with the edits made. */
+    if (threads && !trace->origin.is_filtered) status = follow_threads(trace, &members, threads, err);
     if (threads && status == TMILL_OK && !store_edits(trace, &members, threads)) status = tmill__no_memory(err);
     for (size_t i = 0; threads && i < members.count; i++) {
         tmill__pairer_free(&threads[i].calls);
@@ -253,7 +261,7 @@ tmill_status tmill__task_edits(tmill__trace *trace, const tmill__location *locat
     pthread_mutex_lock(&trace->lock);
     const bool known = trace->task_edits && trace->task_edits[location->index].at;
     pthread_mutex_unlock(&trace->lock);
-    const tmill_status status = known ? TMILL_OK : follow_process(trace, location->def->location_group, err);
+    const tmill_status status = known ? TMILL_OK : follow_process(trace, location, err);
     if (status == TMILL_OK) *out = &trace->task_edits[location->index];
     return status;
 }

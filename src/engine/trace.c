@@ -1,7 +1,9 @@
 #include "engine/trace.h"
 
 #include "base/input_copy.h"
+#include "engine/copy_notes.h"
 #include "engine/handed_io.h"
+#include "engine/task_pieces.h"
 #include "model/names.h"
 
 #include <fcntl.h>
@@ -82,8 +84,8 @@ tmill_status tmill__trace_open_as(const tmill__format *format, const char *path,
     if (status == TMILL_OK && !trace->defs.failed) check_names(&trace->defs);
     if (trace->defs.refusal)
         status = tmill__fail(err, TMILL_ERR_LIMIT, path, TMILL_NO_OFFSET, "%s", trace->defs.refusal);
-    if (status == TMILL_OK &&
-        (trace->defs.failed || !tmill__ranks_build(&trace->ranks, &trace->defs) || !list_locations(trace)))
+    if (status == TMILL_OK && (trace->defs.failed || !tmill__ranks_build(&trace->ranks, &trace->defs) ||
+                               !list_locations(trace) || !tmill__read_copy_notes(trace)))
         status = tmill__no_memory(err);
     /* If the trace was replaced meanwhile, the old definitions would be used with the new event files. */
     if (tmill__check_stamp(&stamp, tmill__stamp_at(AT_FDCWD, path, NULL), path, err) != TMILL_OK) status = TMILL_ERR_IO;
@@ -106,6 +108,8 @@ void tmill__trace_close(tmill__trace *trace) {
     tmill__diagnostics_free(&trace->diagnostics);
     for (size_t i = 0; trace->task_edits && i < trace->locations.count; i++) free(trace->task_edits[i].at);
     free(trace->task_edits);
+    tmill__free_task_pieces(trace);
+    tmill__pool_free(&trace->origin.lines);
     tmill__handed_io_free(trace->handed_io);
     pthread_mutex_destroy(&trace->lock);
     free(trace->locations.at);
@@ -137,9 +141,10 @@ const tmill__location *tmill__trace_location(const tmill__trace *trace, uint64_t
 }
 
 bool tmill__is_stray_time(const tmill__trace *trace, uint64_t time) {
-    enum { LONG_BEFORE_SECONDS = 10 };
+    /* On a clock that started fewer ticks before the run, a real event may well fall on 0. */
+    enum { MANY_TICKS = 1000 };
     const tmill__clock *clock = &trace->clock;
-    if (!time) return clock->offset / LONG_BEFORE_SECONDS > clock->resolution;
+    if (!time) return clock->offset > TMILL_MIN(clock->resolution, MANY_TICKS);
     return time >> 56 == UINT8_MAX && !(clock->offset >> 63) && time - clock->offset > clock->max_ticks;
 }
 

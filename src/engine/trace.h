@@ -96,6 +96,14 @@ typedef struct tmill__open_options {
     unsigned threads;          /* that may read a folder's files side by side; 0 for the usual number */
 } tmill__open_options;
 
+/* What a trace that is a copy says about its making: see copy_notes.h. */
+typedef struct tmill__trace_origin {
+    tmill__pool lines; /* for the coverage of results */
+    size_t notes;
+    bool is_filtered;
+    bool lacks_kinds; /* It lacks calls whose time is of another kind than that of their callers. */
+} tmill__trace_origin;
+
 struct tmill__trace {
     const tmill__format *format;
     void *state;
@@ -106,6 +114,7 @@ struct tmill__trace {
     uint64_t bytes;       /* of event data, as stored */
     int64_t max_error_ns; /* of its times, if it was stored lossily */
     bool lossy_unbounded; /* its times were stored lossily, by a method that gives no bound */
+    tmill__trace_origin origin;
     tmill__attachments attachments;
     tmill__defs defs;
     tmill__ranks ranks;
@@ -118,8 +127,9 @@ struct tmill__trace {
 
     /* What is worked out on first use, under the lock. */
     pthread_mutex_t lock;
-    tmill__edits *task_edits;           /* by a location's index; see task_stacks.h */
-    struct tmill__handed_io *handed_io; /* see handed_io.h */
+    tmill__edits *task_edits;               /* by a location's index; see task_stacks.h */
+    struct tmill__task_pieces *task_pieces; /* likewise; see task_pieces.h */
+    struct tmill__handed_io *handed_io;     /* see handed_io.h */
 };
 
 tmill_status tmill__trace_open_as(const tmill__format *format, const char *path, const tmill__open_options *options,
@@ -132,7 +142,7 @@ tmill_status tmill__refuse_input(const tmill__trace *trace, const char *path, tm
 /* NULL if no location has this id. */
 const tmill__location *tmill__trace_location(const tmill__trace *trace, uint64_t id);
 
-/* Whether a time is what a tracer leaves where it had none: 0 on a clock that started long before the run, or a
+/* Whether a time is what a tracer leaves where it had none: 0 on a clock that started before the run, or a
  * negative number that wrapped around. */
 bool tmill__is_stray_time(const tmill__trace *trace, uint64_t time);
 

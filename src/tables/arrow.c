@@ -1,9 +1,12 @@
 #include "tables/arrow.h"
 
+#include "engine/coverage.h"
+
 #include <fnmatch.h>
 
 /* A consumer may move any child out of its parent, so each schema and array owns its own memory. */
 typedef struct {
+    tmill__buffer metadata;
     struct ArrowSchema *pointers[TMILL_MAX_COLUMNS], inner[]; /* the children, or the dictionary */
 } schema_parts;
 
@@ -23,6 +26,7 @@ static void release_schema(struct ArrowSchema *schema) {
     schema_parts *parts = schema->private_data;
     for (int64_t i = 0; i < schema->n_children + (schema->dictionary != NULL); i++)
         if (parts->inner[i].release) parts->inner[i].release(&parts->inner[i]);
+    free(parts->metadata.at);
     free(parts);
     schema->release = NULL;
 }
@@ -38,11 +42,23 @@ static bool start_schema(struct ArrowSchema *out, const char *format, const char
     return true;
 }
 
-bool tmill__arrow_schema(const tmill__schema *schema, struct ArrowSchema *out) {
+/* Arrow's metadata is the number of pairs, and then each key and value after its size. Numbers are native int32. */
+static bool add_coverage(struct ArrowSchema *schema, const tmill__buffer *coverage) {
+    tmill__buffer *metadata = &((schema_parts *)schema->private_data)->metadata;
+    const int32_t head[] = {1, sizeof TMILL_COVERAGE_KEY - 1}, size = (int32_t)coverage->count;
+    tmill__buffer_add(metadata, head, sizeof head);
+    tmill__buffer_text(metadata, TMILL_COVERAGE_KEY);
+    tmill__buffer_add(metadata, &size, sizeof size);
+    tmill__buffer_add(metadata, coverage->at, coverage->count);
+    schema->metadata = metadata->at;
+    return !metadata->failed;
+}
+
+bool tmill__arrow_schema(const tmill__schema *schema, const tmill__buffer *coverage, struct ArrowSchema *out) {
     static const char *const formats[] = {
         [TMILL_COLUMN_INT] = "l",  [TMILL_COLUMN_UINT] = "L",  [TMILL_COLUMN_TIME] = "l",
         [TMILL_COLUMN_REAL] = "g", [TMILL_COLUMN_FIXED] = "g", [TMILL_COLUMN_TEXT] = "i"};
-    bool ok = start_schema(out, "+s", "", schema->count, false);
+    bool ok = start_schema(out, "+s", "", schema->count, false) && (!coverage->count || add_coverage(out, coverage));
     for (unsigned i = 0; ok && i < schema->count; i++) {
         const tmill__column *column = &schema->columns[i];
         struct ArrowSchema *field = out->children[i];

@@ -15,8 +15,9 @@ typedef struct tmill__arrow_encoder {
 
 void tmill__arrow_encoder_free(tmill__arrow_encoder *encoder);
 
-/* Each is false when memory runs out, and then out->release is NULL. The schema's names must be literals. */
-bool tmill__arrow_schema(const tmill__schema *schema, struct ArrowSchema *out);
+/* Each is false when memory runs out, and then out->release is NULL. The schema's names must be literals.
+ * `coverage` goes into its metadata, unless it is empty. */
+bool tmill__arrow_schema(const tmill__schema *schema, const tmill__buffer *coverage, struct ArrowSchema *out);
 bool tmill__arrow_batch(tmill__arrow_encoder *encoder, const tmill__rows *rows, const tmill__pool *texts,
                         struct ArrowArray *out);
 

@@ -195,6 +195,21 @@ def test_random_cuts_of_the_locks_of_threads_and_windows(tmp_path, fresh):
     check_locks(byte_writer.write(trace, tmp_path / "trace"), fresh, 8)
 
 
+@pytest.mark.parametrize("stored", [False, True])
+def test_locks_in_a_trace_without_a_communicator(tmp_path, stored):
+    trace = Builder()
+    thread = trace.location()
+    for order, time in enumerate([0, 100]):
+        thread.add(time + 10, "thread_acquire_lock", acquisition_order=order)
+        thread.add(time + 70, "thread_release_lock", acquisition_order=order)
+    source, copy = byte_writer.write(trace, tmp_path / "trace"), tmp_path / "copy" / "traces.otf2"
+    if stored:
+        run("convert", source, "-o", source := tmp_path / "whole.tmill")
+    (warning,) = run("convert", source, "-o", copy, "--from=50ns").warnings
+    assert "and locks that are only partly selected, left out: 1 " in warning
+    assert [(acquired, released) for *_, acquired, released in holdings(judge.read(copy))] == [(110, 170)]
+
+
 def epochs(trace):
     """The n-th post, start, complete and wait of each origin and target, as (location, time)."""
     groups, found, counts = trace.defined("group"), defaultdict(set), defaultdict(int)
@@ -289,3 +304,29 @@ def test_a_call_that_is_cut_keeps_its_attributes(tmp_path, convert, stored):
         run("convert", source, "-o", source := tmp_path / "whole.tmill")
     tables = convert(source, "--with-ids", "--from=150000ns")
     assert tables.rows("attributes", "time name value_int") == [(150_000, "step", 2)]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_call_that_is_cut_keeps_the_attributes_of_its_leave(tmp_path, convert, stored):
+    """The leaves lie many batches, and in .tmill several blocks, after the window."""
+    trace = Builder()
+    results = [[trace.attribute("result", Type.UINT64, number)] for number in range(4)]
+    timeline = trace.location().enter(0, "main").enter(1, "helper").enter(2, "solve").enter(3, "solve")
+    for time in range(10, 150_010, 2):
+        timeline.call(time, time + 1, "kernel")
+    timeline.leave(200_000, "solve", results[0]).enter(200_001, "solve").leave(200_002, "solve", results[1])
+    timeline.leave(200_003, "solve", results[2]).leave(200_004, "helper", results[3])
+    stream = trace.location("stream", location_type=2).enter(0, "first").enter(1, "second")
+    stream.leave(150, "first", results[0]).leave(160, "second", results[1])
+    source = byte_writer.write(trace, tmp_path / "trace")
+    if stored:
+        run("convert", source, "-o", source := tmp_path / "whole.tmill")
+    filters = ("--until=100ns", "--exclude=helper")
+    copies = [tmp_path / "copy.tmill", tmp_path / "copy" / "traces.otf2"]
+    for copy in copies:
+        run("convert", source, "-o", copy, *filters)
+    for tables in (convert(source, "--with-ids", *filters), *(convert(copy, "--with-ids") for copy in copies)):
+        calls = {id: call for id, *call in tables.rows("calls", "call_id name depth")}
+        found = [(time, *calls[id], value) for time, id, value in tables.rows("attributes", "time call_id value_int")]
+        assert found == [(100, "solve", 3, 0), (100, "solve", 2, 2), (100, "second", 2, 1), (100, "first", 1, 0)]
+    assert run("print", source, *filters).text.count("result") == 4

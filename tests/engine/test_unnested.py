@@ -197,11 +197,11 @@ def test_a_lossy_file_keeps_io_that_completes_on_another_thread(tmp_path, conver
 
 
 @pytest.mark.parametrize("stray", [0, 2**64 - 1000])
-@pytest.mark.parametrize("place", [0, 2, 5])
-def test_one_stray_time_is_named_and_changes_nothing_else(write, convert, stray, place):
-    trace = Builder(offset=10**14)
+@pytest.mark.parametrize(("offset", "place"), [(10**14, 0), (10**14, 2), (10**14, 5), (10**9, 0), (5000, 0)])
+def test_one_stray_time_is_named_and_changes_nothing_else(write, convert, stray, offset, place):
+    trace = Builder(offset=offset)
     events = [(10, "enter", "a"), (20, "leave", "a"), (30, "enter", "b"), (50, "leave", "b"), (60, "thread_join", "")]
-    events = [(10**14 + time, kind, name) for time, kind, name in events]
+    events = [(offset + time, kind, name) for time, kind, name in events]
     events.insert(place, (stray, "thread_join", ""))
     timeline = trace.location()
     for time, kind, name in events:
@@ -215,6 +215,14 @@ def test_one_stray_time_is_named_and_changes_nothing_else(write, convert, stray,
     for (warning,) in (summary.warnings, run("profile", path).warnings):
         assert "0 or near 2^64" in warning
         assert f"location 0, record {place + 1})" in warning
+
+
+def test_a_long_call_whose_start_is_stray_starts_with_the_run(convert):
+    trace = Builder(offset=10**9)
+    trace.location().call(0, 60 * 10**9, "main")
+    tables = convert(trace)
+    assert tables.rows("calls", "start_time end_time") == [(0, 59 * 10**9)]
+    assert "0 or near 2^64" in tables.result.warnings[0]
 
 
 def test_check_notes_a_clock_that_declares_far_more_than_the_events(tmp_path):

@@ -21,6 +21,7 @@ tmill_status tmill__write_copy(tmill__trace_writer *write, const tmill__run *run
         if (!TMILL_PUSH(whole, &part.trace->locations.at[part.locations.at[i]->index])) status = tmill__no_memory(err);
     if (whole.count) part.locations = whole;
     part.left_out = &drops;
+    tmill__keep_attributes(&part);
     over_part.selection = &part;
     if (status == TMILL_OK) status = write(&over_part, options, err);
     free(whole.at);

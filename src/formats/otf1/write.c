@@ -1,5 +1,6 @@
 #include "formats/otf1/write.h"
 
+#include "engine/copy_notes.h"
 #include "formats/otf1/otf1.h"
 
 #include <inttypes.h>
@@ -43,6 +44,15 @@ static bool prepare(otf1_writing *writing) {
     return true;
 }
 
+void tmill__otf1_add_copy_notes(const otf1_writing *writing, otf1_output *out) {
+    tmill__pool notes = {0};
+    out->lines.text.failed |= !tmill__notes_as_comments(writing->run->selection, &notes);
+    for (uint32_t i = 0; i < tmill__pool_count(&notes); i++)
+        otf1_add_line(&out->lines,
+                      &(otf1_record){OTF1_DEF_COMMENT, {tmill__pool_size(&notes, i)}, {tmill__pool_text(&notes, i)}});
+    tmill__pool_free(&notes);
+}
+
 /* Key-values go to the file of the record after them. The clock is the model's, whatever the lines say. */
 static tmill_status write_kept_lines(otf1_writing *writing, otf1_file file, tmill_error *err) {
     const tmill__def_otf1_definition *line = NULL;
@@ -66,6 +76,7 @@ static tmill_status write_kept_lines(otf1_writing *writing, otf1_file file, tmil
         status = otf1_flush_if_full(&out, err);
         keys = out.lines.text.count;
     }
+    if (file == OTF1_DEFINITIONS) tmill__otf1_add_copy_notes(writing, &out);
     if (file == OTF1_DEFINITIONS && !has_resolution && resolution != OTF1_DEFAULT_RESOLUTION)
         otf1_add_line(&out.lines, &(otf1_record){.kind = OTF1_DEF_RESOLUTION, .value = {resolution}});
     return tmill__otf1_end_output(&out, status, err);

@@ -30,6 +30,9 @@ uint32_t tmill__otf1_process(const otf1_writing *writing, uint64_t location);
 uint32_t tmill__otf1_stream(const otf1_writing *writing, uint64_t location);
 uint32_t tmill__otf1_file(const otf1_writing *writing, uint64_t handle);
 
+/* write.c. Adds the comments that say what the copy covers. */
+void tmill__otf1_add_copy_notes(const otf1_writing *writing, otf1_output *out);
+
 /* write_events.c and write_definitions.c. The definitions come last. */
 tmill_status tmill__otf1_write_events(otf1_writing *writing, tmill_error *err);
 tmill_status tmill__otf1_describe(otf1_writing *writing, tmill_error *err);

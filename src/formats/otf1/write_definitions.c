@@ -52,6 +52,7 @@ static void add_head(otf1_definition_writer *self) {
         otf1_add_line(&self->out.lines, &comment);
         rest += comment.value[0];
     }
+    tmill__otf1_add_copy_notes(writing, &self->out);
     add(self, (otf1_record){.kind = OTF1_DEF_RESOLUTION, .value = {clock->resolution}});
     add(self, (otf1_record){
                   .kind = OTF1_DEF_TIME_RANGE,

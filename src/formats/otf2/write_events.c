@@ -158,7 +158,7 @@ static tmill_status write_unselected(tmill__otf2_writing *writing, tmill_error *
     tmill_status status = TMILL_OK;
     for (size_t i = 0, next = 0; status == TMILL_OK && i < selection->trace->locations.count; i++) {
         const tmill__location *location = &selection->trace->locations.at[i];
-        if (next < selection->locations.count && selection->locations.at[next] == location)
+        if (next < selection->locations.count && selection->locations.at[next]->index == i)
             next++;
         else if ((status = tmill__run_check(writing->run, err)) == TMILL_OK)
             status = close_location(writing, &file, location, err);

@@ -1,6 +1,7 @@
 /* Writes the records that come before the first event. */
 #include "formats/vtf3/conversion.h"
 
+#include "engine/copy_notes.h"
 #include "model/names.h"
 
 static void define(tmill__vtf_conversion *all, unsigned type, const int32_t *numbers, size_t count, const char *text) {
@@ -12,7 +13,7 @@ static void add_tokens(tmill__vtf_conversion *all, unsigned type, const tmill__p
         define(all, type, &(int32_t){(int32_t)i + 1}, 1, tmill__pool_text(names, i));
 }
 
-/* Each line of the trace's description is a comment. */
+/* Each line of the trace's description is a comment, and so is each note on what the copy covers. */
 static void add_comments(tmill__vtf_conversion *all) {
     const tmill__defs *defs = &all->catalog.trace->defs;
     const tmill__def_archive *archive = tmill__defs_next(defs, TMILL_DEF_ARCHIVE, &(size_t){0});
@@ -21,6 +22,11 @@ static void add_comments(tmill__vtf_conversion *all) {
     for (char *line = description ? strtok_r(description, "\n", &rest) : NULL; line; line = strtok_r(NULL, "\n", &rest))
         define(all, VTF_COMMENT, NULL, 0, line);
     free(description);
+    tmill__pool notes = {0};
+    all->catalog.failed |= !tmill__notes_as_comments(all->run->selection, &notes);
+    for (uint32_t i = 0; i < tmill__pool_count(&notes); i++)
+        define(all, VTF_COMMENT, NULL, 0, tmill__pool_text(&notes, i));
+    tmill__pool_free(&notes);
 }
 
 static void add_cpus(tmill__vtf_conversion *all) {

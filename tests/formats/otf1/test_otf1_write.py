@@ -66,7 +66,9 @@ def test_filters(every, place):
     assert otf1.by_process(place / "t.otf") == {
         2: [("10", "E1"), ("10", "CNT2V3fc00000"), ("28", "R1L40T5C40"), ("2f", "L1")]
     }
-    assert otf1.printed(place / "t.otf")["definitions"] == otf1.printed(every)["definitions"]
+    definitions = otf1.printed(place / "t.otf")["definitions"]
+    (note,) = (line for line in definitions if "the trace is a filtered copy: until 47 ns" in line)
+    assert [line for line in definitions if line != note] == otf1.printed(every)["definitions"]
 
 
 @pytest.mark.parametrize("name", ["every", "ping-pong-otf2-papi", "mpi-custom-communicator", "sstmacro-nonblocking"])

@@ -270,7 +270,8 @@ def test_filters_give_a_smaller_valid_trace(fresh, rewrite, arguments, complete)
     assert run("print", new).stdout == run("print", old, *arguments).stdout != run("print", old).stdout
     assert "wrong number" not in run("check", new).text
     values = [record.fields["value"] for record in judge.definitions(new) if record.kind == "archive_property"]
-    assert values == [complete, b"true"]
+    assert values[:2] == [complete, b"true"]
+    assert values[2].startswith(b"the trace is a filtered copy: ")
 
 
 def test_salvage_gives_a_sound_archive(fresh, rewrite):
