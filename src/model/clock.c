@@ -69,6 +69,18 @@ TMILL_INLINE void estimate(const tmill__clock *clock, uint64_t *times, size_t co
 }
 TMILL_TWINS(scale, estimate, (const tmill__clock *clock, uint64_t *times, size_t count), (clock, times, count))
 
+/* Whether the fixed-point rate has no error, as at 512 MHz. Such a clock has many ties, which estimate() doubts. */
+static bool has_exact_fraction(const tmill__clock *clock) {
+    return clock->fraction && clock->fraction * clock->resolution == 0;
+}
+
+static void scale_exactly(tmill__clock clock, uint64_t *times, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t ticks = times[i] - clock.offset;
+        times[i] = ticks * clock.whole + (uint64_t)(((tmill__u128)ticks * clock.fraction + (1ULL << 63)) >> 64);
+    }
+}
+
 static bool can_estimate(const tmill__clock *clock, uint64_t span) {
     return !(span >> 52) && !(tmill__span_ns(clock, span) >> MAX_ESTIMATED_NS_BITS);
 }
@@ -81,6 +93,8 @@ bool tmill__times_to_ns(const tmill__clock *clock, uint64_t *times, size_t count
     const bool is_usual = in_range && times[0] >= local.offset && !(local.resolution >> 62);
     if (in_range && local.resolution == TMILL_NS_PER_SECOND)
         shift(tmill__has_avx2(), times, count, local.offset);
+    else if (is_usual && has_exact_fraction(&local))
+        scale_exactly(local, times, count);
     else if (is_usual && can_estimate(&local, times[count - 1] - times[0]))
         scale(tmill__has_avx2(), &local, times, count);
     else if (is_usual)

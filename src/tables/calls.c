@@ -5,16 +5,11 @@
 
 #include "base/cpu.h"
 
-#include <assert.h>
-
 enum { DEPTH, NAME, START, END, DURATION, EXCLUSIVE, CALL_ID, PARENT_ID, REGION };
 
 typedef struct {
     uint64_t *depth, *name, *start, *end, *children;
     size_t row;
-    uint32_t *next_other;
-    const uint8_t *kinds;
-    const bool *wanted;
 } filling;
 
 TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
@@ -27,16 +22,15 @@ TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_
     fill->end[row] = time;
 }
 
-TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
-    filling *fill = job;
-    *fill->next_other = i;
-    fill->next_other += fill->wanted[fill->kinds[i]];
-}
-
 static void name_regions(tmill__texts *texts, uint64_t *next, const uint64_t *end) {
     while (next < end) {
         const tmill__id_map known = texts->known[TMILL_IS_REGION]; /* a copy, which the stores cannot alias */
-        for (uint32_t name; next < end && (name = tmill__id_map_get(&known, *next)) != TMILL_ABSENT;) *next++ = name;
+#pragma GCC unroll 4
+        for (; next < end; next++) {
+            const uint32_t name = tmill__id_map_get(&known, *next);
+            if (TMILL_UNLIKELY(name == TMILL_ABSENT)) break;
+            *next = name;
+        }
         if (next < end) *next = tmill__name_text(texts, TMILL_IS_REGION, *next), next++;
     }
 }
@@ -55,20 +49,15 @@ TMILL_TWINS(find_durations, subtract,
 
 /* False when memory runs out. */
 TMILL_INLINE bool start_filling(filling *fill, tmill__rows *rows, unsigned first, const tmill__pairer *pairer,
-                                const tmill__batch *batch, tmill__other_events *others) {
-    others->places.count = 0;
-    if (!tmill__rows_reserve(rows, batch->count + pairer->frames.count) || !TMILL_RESERVE(others->places, batch->count))
-        return false;
+                                const tmill__batch *batch) {
+    if (!tmill__rows_reserve(rows, batch->count + pairer->frames.count)) return false;
     uint64_t *const *columns = rows->values + first;
     *fill = (filling){.depth = columns[DEPTH],
                       .name = columns[NAME],
                       .start = columns[START],
                       .end = columns[END],
                       .children = columns[first + EXCLUSIVE < rows->schema.count ? EXCLUSIVE : DURATION],
-                      .row = rows->count,
-                      .next_other = others->places.at,
-                      .kinds = batch->kind,
-                      .wanted = others->wanted};
+                      .row = rows->count};
     return true;
 }
 
@@ -82,28 +71,23 @@ static void complete_rows(tmill__rows *rows, unsigned first, tmill__texts *texts
     rows->count = end;
 }
 
-/* A location that records only samples has nothing to pair. Lists a whole batch of them, or returns false. */
-static bool list_only_samples(tmill__pairer *pairer, const tmill__batch *batch, tmill__other_events *others) {
+/* A location that records only samples has nothing to pair. Passes over a whole batch of them, or returns false. */
+static bool skip_samples(tmill__pairer *pairer, const tmill__batch *batch) {
     const uint32_t count = batch->count;
     if (!count || batch->after_gap || batch->kind[0] != TMILL_EV_METRIC ||
         memcmp(batch->kind, batch->kind + 1, count - 1) != 0)
         return false;
-    assert(others->wanted[TMILL_EV_METRIC]);
-    uint32_t *const places = others->places.at;
-    for (uint32_t i = 0; i < count; i++) places[i] = i;
-    others->places.count = count;
     pairer->records += count;
     return true;
 }
 
 tmill_status tmill__add_calls(tmill__rows *rows, unsigned first, tmill__texts *texts, tmill__pairer *pairer,
-                              const tmill__batch *batch, tmill__other_events *others, tmill_error *err) {
+                              const tmill__batch *batch, tmill_error *err) {
+    if (skip_samples(pairer, batch)) return TMILL_OK;
     filling fill;
-    if (!start_filling(&fill, rows, first, pairer, batch, others)) return tmill__no_memory(err);
-    if (list_only_samples(pairer, batch, others)) return TMILL_OK;
+    if (!start_filling(&fill, rows, first, pairer, batch)) return tmill__no_memory(err);
     tmill_status status =
-        tmill__pair(pairer, batch, 0, batch->count, &fill, tmill__skip_event, on_leave, on_other, err);
-    others->places.count = (size_t)(fill.next_other - others->places.at);
+        tmill__pair(pairer, batch, 0, batch->count, &fill, tmill__skip_event, on_leave, tmill__skip_event, err);
     complete_rows(rows, first, texts, fill.row);
     return status;
 }
@@ -136,20 +120,13 @@ TMILL_INLINE void on_leave_with_ids(void *job, tmill__frame *frame, size_t depth
     on_leave(&self->fill, frame, depth, time, i, last);
 }
 
-TMILL_INLINE void on_other_with_ids(void *job, tmill__frame *frame, uint32_t i) {
-    note_call(job, frame, i);
-    on_other(&((filling_with_ids *)job)->fill, frame, i);
-}
-
 tmill_status tmill__add_calls_with_ids(tmill__rows *rows, unsigned first, tmill__texts *texts, tmill__pairer *pairer,
-                                       const tmill__batch *batch, tmill__other_events *others, uint64_t *call_ids,
-                                       tmill_error *err) {
+                                       const tmill__batch *batch, uint64_t *call_ids, tmill_error *err) {
     filling_with_ids self = {.rows = rows, .first = first, .pairer = pairer, .call_ids = call_ids};
-    if (!start_filling(&self.fill, rows, first, pairer, batch, others)) return tmill__no_memory(err);
+    if (!start_filling(&self.fill, rows, first, pairer, batch)) return tmill__no_memory(err);
     for (uint32_t i = 0; i < batch->count; i++) call_ids[i] = TMILL_STRAY_LEAVE;
     tmill_status status =
-        tmill__pair(pairer, batch, 0, batch->count, &self, note_call, on_leave_with_ids, on_other_with_ids, err);
-    others->places.count = (size_t)(self.fill.next_other - others->places.at);
+        tmill__pair(pairer, batch, 0, batch->count, &self, note_call, on_leave_with_ids, note_call, err);
     complete_rows(rows, first, texts, self.fill.row);
     return status;
 }

@@ -5,16 +5,10 @@
 #include "engine/pairing.h"
 #include "tables/rows.h"
 
-/* The places in a batch of the events that are neither enters nor leaves, and that a table needs. */
-typedef struct tmill__other_events {
-    bool wanted[TMILL_KINDS];
-    TMILL_ARRAY(uint32_t) places;
-} tmill__other_events;
-
-/* Adds a row for each call that ends in the batch, and lists the other events. From column `first` on, the rows have
+/* Adds a row for each call that ends in the batch. From column `first` on, the rows have
  * the depth, name, start, end, duration and perhaps the exclusive time. */
 tmill_status tmill__add_calls(tmill__rows *rows, unsigned first, tmill__texts *texts, tmill__pairer *pairer,
-                              const tmill__batch *batch, tmill__other_events *others, tmill_error *err);
+                              const tmill__batch *batch, tmill_error *err);
 
 /* A call's id is unique without knowing how many calls other locations have, and small enough to survive in a double.
  * The frame that stands for no call gives TMILL_NONE64. */
@@ -28,7 +22,6 @@ static inline uint64_t tmill__call_id(const tmill__pairer *pairer, const tmill__
 /* The same for rows that go on with the call's id, its parent's id and its region. For each event, `call_ids` gets the
  * id of the call that it belongs to, or TMILL_STRAY_LEAVE for a leave that ends none. */
 tmill_status tmill__add_calls_with_ids(tmill__rows *rows, unsigned first, tmill__texts *texts, tmill__pairer *pairer,
-                                       const tmill__batch *batch, tmill__other_events *others, uint64_t *call_ids,
-                                       tmill_error *err);
+                                       const tmill__batch *batch, uint64_t *call_ids, tmill_error *err);
 
 #endif

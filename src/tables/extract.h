@@ -5,6 +5,7 @@
 #include "engine/pending.h"
 #include "engine/scan.h"
 #include "tables/calls.h"
+#include "tables/samples.h"
 #include "tables/schema.h"
 
 /* What a rank in a communicator meant on a location. */
@@ -34,6 +35,8 @@ typedef struct tmill__extractor {
     tmill__rows rows[TMILL_TABLES];
     tmill__texts texts;
     bool with_ids, failed;
+    bool keeps_cycles;          /* set by an owner whose encoder reads them */
+    tmill__kind_set operations; /* the events that give messages, collectives, transfers and I/O */
 
     /* Texts and peers that many rows need, so that each is looked up once. */
     uint32_t words[TMILL_TABLE_WORDS];
@@ -48,8 +51,8 @@ typedef struct tmill__extractor {
     const tmill__location *location;
     tmill__pending *pending;
     uint64_t huge_values;
-    tmill__other_events others;
-    tmill__words call_ids; /* by event, if the tables have ids */
+    tmill__event_places places; /* of the events that the pass at hand takes */
+    tmill__words call_ids;      /* by event, if the tables have ids */
     TMILL_ARRAY(const tmill__operation *) ending;
 } tmill__extractor;
 
@@ -68,10 +71,8 @@ tmill_status tmill__extract_definitions(tmill__extractor *self, tmill_error *err
 
 /* The rest is shared by the extractor's own files. */
 bool tmill__is_table_operation(unsigned kind);
-
-/* Takes events from the places at `next` on, up to `end` or a metric event, and returns where it stopped. */
-const uint32_t *tmill__extract_operations(tmill__extractor *self, const tmill__batch *batch, const uint32_t *next,
-                                          const uint32_t *end);
+void tmill__extract_operations(tmill__extractor *self, const tmill__batch *batch);
+void tmill__extract_samples(tmill__extractor *self, const tmill__batch *batch);
 
 /* Adds the rows of all pending operations, and returns how many of them have no end. */
 size_t tmill__extract_unfinished(tmill__extractor *self);
@@ -80,6 +81,16 @@ tmill_status tmill__extractor_status(const tmill__extractor *self, tmill_error *
 /* The id of the call that an event of the batch belongs to, or TMILL_NONE64. */
 static inline uint64_t tmill__enclosing_call(const tmill__extractor *self, uint32_t event) {
     return self->with_ids ? self->call_ids.at[event] : TMILL_NONE64;
+}
+
+/* Makes a typed value an int64 or a double, and returns whether it is a double. */
+TMILL_INLINE bool tmill__to_int_or_real(tmill__extractor *self, uint64_t type, uint64_t *bits) {
+    const tmill__number_kind kind = tmill__normalize_number(type, bits);
+    if (TMILL_UNLIKELY(kind == TMILL_NUMBER_HUGE)) {
+        *bits = tmill__real_bits((double)*bits);
+        self->huge_values++;
+    }
+    return kind != TMILL_NUMBER_INTEGER;
 }
 
 /* Null where the trace says "undefined". */

@@ -20,7 +20,7 @@ static __attribute__((noinline)) void look_up_peer(tmill__extractor *self, tmill
 /* The communicator and the rank are fields of 32 bits. The result is valid until the next call. */
 TMILL_INLINE const tmill__known_peer *find_peer(tmill__extractor *self, uint64_t comm, uint64_t rank) {
     const uint64_t key = comm << 32 | rank;
-    tmill__known_peer *known = &self->peers[tmill__hash(key) >> (64 - TMILL_KNOWN_PEER_BITS)];
+    tmill__known_peer *known = &self->peers[key * 0x9e3779b97f4a7c15 >> (64 - TMILL_KNOWN_PEER_BITS)];
     if (TMILL_UNLIKELY(known->key != key || known->location != self->location)) look_up_peer(self, known, comm, rank);
     return known;
 }
@@ -322,12 +322,15 @@ static __attribute__((noinline)) const uint32_t *add_operation(tmill__extractor 
     return place + 1;
 }
 
-const uint32_t *tmill__extract_operations(tmill__extractor *self, const tmill__batch *batch, const uint32_t *next,
-                                          const uint32_t *end) {
+void tmill__extract_operations(tmill__extractor *self, const tmill__batch *batch) {
+    if (!tmill__find_events(&self->places, batch, &self->operations)) {
+        self->failed = true;
+        return;
+    }
+    const uint32_t *next = self->places.at, *const end = next + self->places.count;
     while (next < end) {
         const uint32_t i = *next;
         const unsigned kind = batch->kind[i];
-        if (kind == TMILL_EV_METRIC) break;
         const bool sends = kind == TMILL_EV_MPI_SEND || kind == TMILL_EV_MPI_ISEND;
         if (sends || kind == TMILL_EV_MPI_RECV || kind == TMILL_EV_MPI_IRECV) {
             const uint64_t *words = batch->words.at + batch->ref[i]; /* the envelope, and then the length */
@@ -343,5 +346,4 @@ const uint32_t *tmill__extract_operations(tmill__extractor *self, const tmill__b
             next = add_operation(self, batch, next, end);
         }
     }
-    return next;
 }

@@ -27,6 +27,7 @@ static bool start(void *worker, void *context) {
     writer *self = worker;
     self->all = context;
     tmill__extractor_init(&self->extractor, self->all->run->selection, self->all->options->with_ids);
+    self->extractor.keeps_cycles = !self->all->options->csv;
     self->encoder = tmill__encoder_make(&self->all->stage, self->all->options, &self->extractor.texts);
     for (unsigned table = 0; table < TMILL_TABLES; table++) {
         self->pending_pages[table].rows = &self->extractor.rows[table];

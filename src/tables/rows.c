@@ -45,9 +45,51 @@ void tmill__rows_add(tmill__rows *rows, const tmill__cell *cells) {
     rows->count++;
 }
 
+/* Words only move towards the end, so the last is moved first. */
+void tmill__expand_cycles(uint64_t *out, const tmill__rows *rows, unsigned column) {
+    const size_t first = rows->cycles.first, period = rows->cycles.period, count = rows->count - first;
+    const uint64_t *const words = rows->values[column] + first;
+    if (rows->cycles.forms[column] == TMILL_FIRST_CYCLE) {
+        memmove(out, words, period * sizeof *out);
+        tmill__repeat_bytes(out, period * sizeof *out, count * sizeof *out);
+    } else if (period == 1 || (rows->cycles.forms[column] == TMILL_ALL_BUT_NULLS && !rows->nulls[column])) {
+        if (out != words) memcpy(out, words, count * sizeof *out);
+    } else if (rows->cycles.forms[column] == TMILL_ONE_PER_CYCLE) {
+        for (size_t cycle = count / period; cycle--;) {
+            const uint64_t word = words[cycle];
+            for (size_t i = 0; i < period; i++) out[cycle * period + i] = word;
+        }
+    } else {
+        const uint8_t *const nulls = rows->marks[column] + first;
+        size_t left = 0;
+        for (size_t i = 0; i < period; i++) left += nulls[i] ? 0 : count / period;
+        for (size_t cycle = count / period; left && cycle--;)
+            for (size_t i = period; i--;)
+                if (!nulls[i]) out[cycle * period + i] = words[--left];
+    }
+}
+
+void tmill__rows_end_cycles(tmill__rows *rows) {
+    const size_t first = rows->cycles.first, period = rows->cycles.period, count = rows->count - first;
+    if (!period) return;
+    assert(count % period == 0);
+    for (unsigned i = rows->schema.leading; i < rows->schema.count; i++) {
+        tmill__expand_cycles(rows->values[i] + first, rows, i);
+        if (!rows->marks[i]) continue;
+        if (count)
+            tmill__repeat_bytes(rows->marks[i] + first, period, count);
+        else
+            memset(rows->marks[i] + first, 0, period);
+    }
+    rows->cycles = (tmill__cycles){0};
+}
+
 void tmill__rows_clear(tmill__rows *rows) {
+    const size_t marked = rows->cycles.period ? rows->cycles.first + rows->cycles.period : rows->count;
+    assert(marked <= rows->count);
+    rows->cycles = (tmill__cycles){0};
     for (unsigned i = 0; i < rows->schema.count; i++) {
-        if (rows->nulls[i]) memset(rows->marks[i], 0, rows->count);
+        if (rows->nulls[i]) memset(rows->marks[i], 0, marked);
         rows->nulls[i] = 0;
     }
     rows->count = 0;

@@ -2,7 +2,10 @@
  *
  * The leading columns, such as the location, are the same for long runs of rows, and are stored once for each run. A
  * nullable column has a byte for each row, its mark. Marks past the last row are 0, so adding a value that is not null
- * touches none. The word of a null is undefined. */
+ * touches none. The word of a null is undefined.
+ *
+ * The last rows may be kept as cycles, such as the rows that each sample of one metric gives. Of those, only what
+ * differs from cycle to cycle is stored. The Parquet encoder reads them as they are, and no other encoder does. */
 #ifndef TMILL_TABLES_ROWS_H
 #define TMILL_TABLES_ROWS_H
 
@@ -40,6 +43,22 @@ typedef struct tmill__rows_run {
     uint64_t values[TMILL_MAX_LEADING];
 } tmill__rows_run;
 
+/* Which words a column holds for the cycles. Only the first form can have nulls. */
+typedef enum {
+    TMILL_ALL_BUT_NULLS, /* one for each row that is not null */
+    TMILL_FIRST_CYCLE,   /* those of the first cycle, which the others repeat */
+    TMILL_ONE_PER_CYCLE  /* one that all the rows of a cycle share */
+} tmill__cycle_form;
+
+enum { TMILL_LONGEST_CYCLE = 255 };
+
+/* The words start at row `first` of each column. So do the marks of the first cycle, which the others repeat. */
+typedef struct tmill__cycles {
+    size_t first;
+    unsigned period; /* rows in a cycle; all zeros if there are no cycles */
+    tmill__cycle_form forms[TMILL_MAX_COLUMNS];
+} tmill__cycles;
+
 /* All zeros, with `schema` filled in, is empty. */
 typedef struct tmill__rows {
     tmill__schema schema;
@@ -48,6 +67,7 @@ typedef struct tmill__rows {
     uint8_t *marks[TMILL_MAX_COLUMNS]; /* 1 for a null; only for nullable and mixed columns */
     size_t nulls[TMILL_MAX_COLUMNS];
     TMILL_ARRAY(tmill__rows_run) runs; /* none but the last is empty */
+    tmill__cycles cycles;              /* they count in `count` and `nulls`, and have room as any rows do */
     bool failed;                       /* memory ran out */
 } tmill__rows;
 
@@ -100,6 +120,17 @@ TMILL_INLINE void tmill__rows_add_event(tmill__rows *rows, const tmill__cell *ce
         rows->values[i][row] = cells[i - 1].value;
         if (cells[i - 1].null) tmill__rows_set_null(rows, i, row);
     }
+}
+
+/* Writes a word for each row of the cycles in one column. `out` may be where they are stored. */
+void tmill__expand_cycles(uint64_t *out, const tmill__rows *rows, unsigned column);
+
+/* Turns any cycles into ordinary rows, after which others can be added. */
+void tmill__rows_end_cycles(tmill__rows *rows);
+
+/* Repeats the first `period` bytes, which are at least one, until there are `size`. */
+static inline void tmill__repeat_bytes(void *bytes, size_t period, size_t size) {
+    for (; period < size; period *= 2) memcpy((char *)bytes + period, bytes, TMILL_MIN(period, size - period));
 }
 
 /* Drops the rows, and keeps the leading values. */

@@ -3,7 +3,10 @@
 #define TMILL_TABLES_SAMPLES_H
 
 #include "base/bytes.h"
-#include "model/batch.h"
+#include "tables/event_places.h"
+
+/* Lists the batch's metric events. False when memory runs out. */
+bool tmill__find_samples(tmill__event_places *places, const tmill__batch *batch);
 
 static inline const tmill__ev_metric *tmill__sample_at(const tmill__batch *batch, uint32_t event) {
     return (const void *)(batch->words.at + batch->ref[event]);
@@ -25,5 +28,30 @@ static inline tmill__number_kind tmill__normalize_number(uint64_t type, uint64_t
     if (kind != TMILL_NUMBER_HUGE) *bits = kind == TMILL_NUMBER_REAL ? tmill__real_bits(real) : (uint64_t)integer;
     return kind;
 }
+
+/* A run has few enough events to stay in the first-level cache while each of its members is copied. */
+enum { TMILL_MOST_RUN_EVENTS = 128, TMILL_LEAST_RUN_EVENTS = 8 };
+
+/* Tracers write long runs of samples with the same metric and number of values. */
+typedef struct tmill__sample_run {
+    size_t count;
+    const tmill__ev_metric *samples[TMILL_MOST_RUN_EVENTS];
+} tmill__sample_run;
+
+/* Whether the sample at the place `next` starts a run that is worth taking as one. */
+static inline bool tmill__starts_sample_run(const tmill__batch *batch, const uint32_t *next, const uint32_t *end) {
+    if (end - next < TMILL_LEAST_RUN_EVENTS) return false;
+    const uint64_t metric = tmill__sample_at(batch, *next)->metric;
+    for (size_t i = 1; i < TMILL_LEAST_RUN_EVENTS; i++)
+        if (tmill__sample_at(batch, next[i])->metric != metric) return false;
+    return true;
+}
+
+/* Finds the run that the first of `most` places starts, and copies its times. */
+void tmill__find_sample_run(tmill__sample_run *run, const tmill__batch *batch, const uint32_t *places, size_t most,
+                            uint64_t *times);
+
+/* Copies one member's values to every `stride`th word. False unless all are plain numbers of this type. */
+bool tmill__copy_member(const tmill__sample_run *run, size_t member, uint64_t type, uint64_t *out, size_t stride);
 
 #endif

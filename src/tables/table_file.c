@@ -42,16 +42,21 @@ tmill_status tmill__table_file_open(tmill__encoder *encoder, tmill__pending_page
     return status;
 }
 
+static tmill_status write_pieces(tmill__table_file *file, tmill__buffer *pieces, size_t count, tmill_error *err) {
+    if (file->behind) return tmill__write_behind_add(file->behind, file->output, pieces, count, err);
+    return tmill__output_write_pieces(file->output, pieces, count, err);
+}
+
 static tmill_status write_encoded(tmill__encoder *encoder, tmill__pending_pages *pending_pages, tmill_error *err) {
     tmill__table_file *file = pending_pages->file;
     if (pending_pages->text.failed) return tmill__no_memory(err);
     if (!pending_pages->text.count && !pending_pages->group.rows) return TMILL_OK;
     tmill_status status = tmill__table_file_open(encoder, pending_pages, err);
     if (status != TMILL_OK) return status;
-    if (encoder->options->csv) return tmill__output_write(file->output, &pending_pages->text, err);
+    if (encoder->options->csv) return write_pieces(file, &pending_pages->text, 1, err);
     const tmill__schema *schema = &pending_pages->rows->schema;
     tmill__parquet_add_group(&file->footer, schema, &encoder->parquet, &pending_pages->group, file->output->size);
-    return tmill__output_write_pieces(file->output, pending_pages->group.pieces, (size_t)2 * schema->count, err);
+    return write_pieces(file, pending_pages->group.pieces, (size_t)2 * schema->count, err);
 }
 
 static tmill_status encode_page(tmill__encoder *encoder, tmill__pending_pages *pending_pages, tmill__rows *page,
@@ -126,7 +131,7 @@ void tmill__pending_pages_free(tmill__pending_pages *pending_pages) {
 
 tmill_status tmill__table_file_close(tmill__encoder *encoder, tmill__pending_pages *pending_pages, tmill_error *err) {
     tmill__table_file *file = pending_pages->file;
-    assert(!pending_pages->deferred && !pending_pages->group.rows); /* all rows have been written */
+    assert(!pending_pages->deferred && !pending_pages->group.rows && !file->behind); /* all rows have been written */
     if (!file->output) return TMILL_OK;
     if (!encoder->options->csv) {
         tmill__buffer coverage = {0};

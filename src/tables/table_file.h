@@ -7,11 +7,13 @@
 #include "tables/csv.h"
 #include "tables/parquet/parquet.h"
 #include "tables/tables.h"
+#include "tables/write_behind.h"
 
 /* All zeros is a file that has not been created; the first rows create it. */
 typedef struct tmill__table_file {
     tmill__output *output;
     tmill__parquet_footer footer;
+    tmill__write_behind *behind; /* if not NULL, it writes the rows; end it before the file is closed */
 } tmill__table_file;
 
 /* One thread's encoders. */

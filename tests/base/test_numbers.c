@@ -68,7 +68,8 @@ int main(void) {
         check_real((double)draw_sized(40) / pow(10, round % 10));
         if (round % 16 == 0) check_real(tmill__real(draw()));
         check_clock(draw_sized(64) | 1 << round % 2, draw_sized(64));
-        const uint64_t resolutions[] = {1000000, 2000000000, 1000000000000, 2000000000 + draw() % 2000000000,
+        const uint64_t resolutions[] = {1000000,           512000000,     1ULL << 40,
+                                        2000000000,        1000000000000, 2000000000 + draw() % 2000000000,
                                         1 + draw_sized(62)};
         check_batch(resolutions[round % TMILL_COUNT(resolutions)], 1 + (unsigned)(draw() % 46));
     }

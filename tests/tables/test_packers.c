@@ -9,14 +9,14 @@ enum { MOST = 1100 };
 
 static uint8_t expected[16384], found[16384];
 
-static void check_packing(const tmill__packer *best) {
+static void check_packing(const tmill__packer *best, size_t count) {
     for (unsigned bits = 1; bits <= 32; bits++) {
         uint32_t values[64];
-        for (size_t i = 0; i < 64; i++) values[i] = (uint32_t)(draw() >> (64 - bits));
+        for (size_t i = 0; i < count; i++) values[i] = (uint32_t)((i < 2 ? UINT64_MAX : draw()) >> (64 - bits));
         unsigned width = tmill__pack_width(UINT64_MAX >> (64 - bits));
-        size_t size = (size_t)(tmill__portable_packer.pack(expected, values, 64, width) - expected);
-        CHECK(size == (size_t)8 * width);
-        CHECK(best->pack(found, values, 64, width) == found + size);
+        size_t size = (size_t)(tmill__portable_packer.pack(expected, values, count, width) - expected);
+        CHECK(size == count / 8 * width);
+        CHECK(best->pack(found, values, count, width) == found + size);
         CHECK(!memcmp(expected, found, size));
         for (size_t bit = 0; bit < 8 * size; bit++)
             CHECK((expected[bit / 8] >> bit % 8 & 1) == (values[bit / width] >> bit % width & 1));
@@ -28,7 +28,10 @@ static void check_deltas(const tmill__packer *best, const uint64_t *values, size
     uint8_t *expected_end = expected, *found_end = found;
     const size_t held = tmill__delta_blocks(&tmill__portable_packer, &expected_end, values, count, &portable);
     const size_t size = (size_t)(expected_end - expected);
-    CHECK(held == count ? held % TMILL_DELTA_BLOCK != 1 : held % TMILL_DELTA_BLOCK == 0);
+    const size_t steady = best->count_steady(values, count);
+    CHECK(held % TMILL_DELTA_BLOCK != 1 && (!held || held == count || held >= TMILL_DELTA_BLOCK));
+    CHECK(steady == tmill__portable_packer.count_steady(values, count) && steady >= 1 && steady <= count);
+    CHECK(held || steady < TMILL_MIN(count, TMILL_DELTA_BLOCK) || count == 1);
     CHECK(size + TMILL_PACK_SLACK <= tmill__delta_bound(count));
     CHECK(tmill__delta_blocks(best, &found_end, values, count, &vector) == held);
     CHECK(found_end == found + size && !memcmp(expected, found, size));
@@ -76,7 +79,7 @@ static void check_columns(const tmill__packer *best) {
 }
 
 int main(void) {
-    check_packing(tmill__best_packer());
+    for (size_t count = 8; count <= 64; count += 8) check_packing(tmill__best_packer(), count);
     check_columns(tmill__best_packer());
     return 0;
 }

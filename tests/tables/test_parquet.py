@@ -1,5 +1,6 @@
 """pyarrow, DuckDB, Polars, fastparquet and pandas read the Parquet files alike."""
 
+import filecmp
 import random
 
 import duckdb
@@ -194,6 +195,48 @@ def test_differences_of_every_width(database, fresh, convert, compression):
     assert_true_statistics(tables, "messages")
 
 
+def test_a_lone_jump_costs_only_a_page_header(database, fresh, convert):
+    """Stretches of every length around the edges of blocks lie between jumps and outliers, and some rows are null."""
+    sizes = []
+    for number, length in enumerate([255, 256, 257, 258, 300, 511, 512, 513, 514, 700, 257]):
+        sizes += [(number << 40) + 3 * step for step in range(length)] + [2**60] * (number % 2)
+    rows = [row for index, size in enumerate(sizes) for row in ([None, size] if index % 7 == 0 else [size])] + [None]
+    trace = Builder()
+    fields = {"receiver": 0, "communicator": 0, "msg_tag": 0}
+    sends = (Record("mpi_send", {**fields, "msg_length": 2**64 - 1 if size is None else size}) for size in rows)
+    trace.location().extend(enumerate(sends))
+    tables = convert(byte_writer.write(trace, fresh()))
+    assert_same(tables.column("messages", "bytes"), rows)
+    assert_readers_agree(database, tables, ["messages"])
+    assert_true_statistics(tables, "messages")
+    ((metadata, group),) = row_groups(tables, "messages")
+    assert metadata.column(group.column_names.index("bytes")).total_compressed_size < len(rows)
+
+
+@pytest.mark.parametrize("flags", [[], ["--compression", "zstd", "--time-unit", "s"], ["--metrics", "a,c,d"]])
+def test_long_runs_of_samples(database, fresh, convert, flags):
+    """Each location fills a page. The first two have times that go in the dictionary, and the last changes a type."""
+    trace = Builder()
+    metric = trace.metric(*"abcde")
+    for location, period in enumerate([10**9, 10**9 + 1, 1000, 10**9]):
+        timeline = trace.location()
+        for step in range(2051):
+            total = step + (step // 700 << 40)
+            last = 0.5 if location == 3 and step == 2000 else -1 - step
+            timeline.sample(period * step, metric, 0.25 * step, 1.0, total, total + 1, last)
+    anchor = byte_writer.write(trace, fresh())
+    tables = convert(anchor, *flags)
+    wanted = [row for row in expected.metrics(trace) if "--metrics" not in flags or row[3] in "acd"]
+    if "s" in flags:
+        wanted = [(*row[:4], row[4] / 1e9, *row[5:]) for row in wanted]
+    assert_same(tables.rows("metrics"), wanted)
+    assert_readers_agree(database, tables, ["metrics"])
+    assert_true_statistics(tables, "metrics")
+    ((metadata, group),) = row_groups(tables, "metrics")
+    encodings = metadata.column(group.column_names.index("time")).encodings
+    assert "s" in flags or {"RLE_DICTIONARY", "DELTA_BINARY_PACKED"} <= set(encodings)
+
+
 @pytest.mark.parametrize(
     ("archive", "flags"),
     [
@@ -214,3 +257,14 @@ def test_real_archives_in_the_threads_layout(database, convert, archive, compres
     folder = convert(real_traces.anchor(archive), "--layout", "threads", "--compression", compression).folder
     for path in [folder / "Process_metrics.parquet", folder / "Process_Master_thread_callgraph.parquet"]:
         assert_files_read_alike(database, [path], pq.ParquetFile(path).read())
+
+
+def test_a_second_thread_writes_a_large_file_of_samples_alike(convert):
+    anchor = real_traces.anchor("roco2-power9-metrics")
+    one, two = (convert(anchor, "--layout", "threads", "-j", jobs).folder / "Process_metrics.parquet" for jobs in "12")
+    assert filecmp.cmp(one, two, shallow=False)
+
+    for limit in (one.stat().st_size // 3, one.stat().st_size * 9 // 10):
+        failed = convert(anchor, "--layout", "threads", "-j", "2", file_size=limit, status=1)
+        assert "Process_metrics.parquet: cannot write" in failed.result.errors[0]
+        assert not failed.folder.exists() or not list(failed.folder.iterdir())

@@ -12,6 +12,7 @@ typedef struct {
 
 static sample expected[MOST];
 static size_t added, taken;
+static const uint64_t time_bias = 1ULL << 63; /* times are signed, and start below 0 */
 
 static int by_name_and_time(const void *left, const void *right) {
     const sample *a = left, *b = right;
@@ -21,10 +22,12 @@ static int by_name_and_time(const void *left, const void *right) {
 
 static tmill_status take(void *context, const tmill__sample_block *block) {
     CHECK(block->count && block->count <= TMILL_MOST_BLOCK_SAMPLES && taken + block->count <= added);
+    uint64_t times[TMILL_MOST_BLOCK_SAMPLES], values[TMILL_MOST_BLOCK_SAMPLES];
+    tmill__unpack_samples(block, times, values);
     for (size_t i = 0; i < block->count; i++) {
         const sample *wanted = &expected[taken++];
         CHECK(block->name == wanted->name && block->kind == wanted->kind);
-        CHECK(block->times[i] == wanted->time && block->values[i] == wanted->value);
+        CHECK((times[i] ^ time_bias) == wanted->time && values[i] == wanted->value);
     }
     return TMILL_OK;
 }
@@ -32,22 +35,22 @@ static tmill_status take(void *context, const tmill__sample_block *block) {
 /* Name 0 has many equal times, and name 3 has steps that do not fit 32 bits. */
 static void add_series(tmill__packed_samples *packed, uint64_t name) {
     static const unsigned step_bits[NAMES] = {1, 10, 32, 34};
-    uint64_t times[TMILL_MOST_BLOCK_SAMPLES], values[TMILL_MOST_BLOCK_SAMPLES], time = 0, value = draw();
+    uint64_t times[TMILL_MOST_BLOCK_SAMPLES], values[TMILL_MOST_BLOCK_SAMPLES], time = (uint64_t)-1000, value = draw();
     for (unsigned k = 0; k < BLOCKS; k++) {
         const size_t count = k ? 1 + draw() % (k % 2 ? 3 : TMILL_MOST_BLOCK_SAMPLES) : TMILL_MOST_BLOCK_SAMPLES;
-        const tmill__sample_block block = {name, (tmill__number_kind)(draw() % 3), count, times, values};
+        const tmill__sample_block block = {name, (tmill__number_kind)(draw() % 3), count, times, values, false, false};
         const unsigned value_bits = 30 + (unsigned)(draw() % 4);
         for (size_t i = 0; i < count; i++, added++) {
             times[i] = time += draw() >> (64 - step_bits[name]);
             values[i] = value += (draw() >> (64 - value_bits)) - (1ULL << (value_bits - 1));
-            expected[added] = (sample){name, time, added, value, block.kind};
+            expected[added] = (sample){name, time ^ time_bias, added, value, block.kind};
         }
         tmill__pack_samples(packed, &block);
     }
 }
 
 static void check_store(const tmill__stage *stage, unsigned locations, size_t most_held, bool spills) {
-    tmill__sample_store store = tmill__sample_store_make(stage, most_held);
+    tmill__sample_store store = tmill__sample_store_make(stage, time_bias, most_held);
     tmill__packed_samples packed = {0};
     added = taken = 0;
     for (unsigned location = 0; location < locations; location++) {

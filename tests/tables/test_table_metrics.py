@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from support import byte_writer, expected, judge, real_traces
+from support import byte_writer, expected, expected_threads, judge, real_traces
 from support.builder import Builder
 from support.compare import assert_same
 from support.enums import Type
@@ -85,3 +85,16 @@ def test_runs_of_samples_that_change_type_or_length(fresh, convert):
         rows_of(read_parquet(path)),
         [(group, name, time, integer or 0, real or 0.0) for _, group, _, name, time, integer, real in by_name],
     )
+
+
+def test_a_run_of_samples_with_repeats_and_a_huge_value(fresh, convert):
+    trace = Builder()
+    timeline, metric = trace.location(), trace.metric("a", "b")
+    for step in range(600):
+        timeline.sample(step, metric, 2**63 if step == 300 else step // 3, 0.5 * min(step, 127))
+    anchor = byte_writer.write(trace, fresh())
+    assert_same(convert(anchor).rows("metrics"), expected.metrics(trace))
+
+    (path,) = convert(anchor, "--layout", "threads").folder.iterdir()
+    (wanted,) = expected_threads.metrics(trace).values()
+    assert_same([(*row[:3], row[3] or row[4]) for row in rows_of(read_parquet(path))], wanted)

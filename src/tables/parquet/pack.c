@@ -1,5 +1,6 @@
 #include "tables/parquet/pack.h"
 
+#include <assert.h>
 #include <math.h>
 
 typedef struct {
@@ -31,6 +32,8 @@ static uint8_t *delta_block(uint8_t *out, const uint64_t *values, size_t count, 
     return tmill__delta_block(out, values, count, range, pack);
 }
 
+static size_t count_steady(const uint64_t *values, size_t count) { return tmill__count_steady(values, count); }
+
 static void plain_ints(uint8_t *out, const uint64_t *values, size_t count, tmill__int_range *range) {
     tmill__int_range found = *range;
     for (size_t i = 0; i < count; i++) {
@@ -60,7 +63,17 @@ static void drop_nulls(uint64_t *out, const uint64_t *values, const uint8_t *mar
     }
 }
 
-const tmill__packer tmill__portable_packer = {pack, delta_block, plain_ints, plain_reals, drop_nulls};
+const tmill__packer tmill__portable_packer = {pack, delta_block, count_steady, plain_ints, plain_reals, drop_nulls};
+
+/* The block of the differences after values[held] is too wide. Writes its steady start, and returns the new `held`. */
+static size_t add_last_block(const tmill__packer *packer, uint8_t **out, const uint64_t *values, size_t held,
+                             size_t deltas, tmill__int_range *range) {
+    const size_t steady = packer->count_steady(values + held, deltas);
+    if (steady == 1 || held + steady < TMILL_DELTA_BLOCK) return held;
+    *out = packer->delta_block(*out, values + held + 1, steady - 1, range);
+    assert(*out);
+    return held + steady;
+}
 
 size_t tmill__delta_blocks(const tmill__packer *packer, uint8_t **out, const uint64_t *values, size_t count,
                            tmill__int_range *range) {
@@ -68,9 +81,9 @@ size_t tmill__delta_blocks(const tmill__packer *packer, uint8_t **out, const uin
     range->max = TMILL_MAX(range->max, (int64_t)values[0]);
     size_t held = 0;
     while (held + 1 < count) {
-        uint8_t *end =
-            packer->delta_block(*out, values + held + 1, TMILL_MIN(count - held - 1, TMILL_DELTA_BLOCK), range);
-        if (!end) break;
+        const size_t deltas = TMILL_MIN(count - held - 1, TMILL_DELTA_BLOCK);
+        uint8_t *end = packer->delta_block(*out, values + held + 1, deltas, range);
+        if (!end) return add_last_block(packer, out, values, held, deltas, range);
         *out = end;
         held = TMILL_MIN(held + TMILL_DELTA_BLOCK, count);
     }

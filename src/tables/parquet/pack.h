@@ -37,6 +37,9 @@ typedef struct tmill__packer {
      * Returns NULL if the block would be wider than TMILL_WIDEST_DELTA. */
     uint8_t *(*delta_block)(uint8_t *out, const uint64_t *values, size_t count, tmill__int_range *range);
 
+    /* How many of the values, at least one, come before a jump. Any block of their differences is narrow enough. */
+    size_t (*count_steady)(const uint64_t *values, size_t count);
+
     /* Each writes PLAIN values, and widens *range to hold them. */
     void (*plain_ints)(uint8_t *out, const uint64_t *values, size_t count, tmill__int_range *range);
     void (*plain_reals)(uint8_t *out, const uint64_t *values, size_t count, tmill__real_range *range);
@@ -68,10 +71,12 @@ TMILL_INLINE uint8_t *tmill__delta_block(uint8_t *out, const uint64_t *values, s
         min = TMILL_MIN(min, (int64_t)values[i]);
         max = TMILL_MAX(max, (int64_t)values[i]);
     }
-    for (size_t i = count; i < TMILL_DELTA_BLOCK; i++) deltas[i] = (uint64_t)least;
+    const size_t miniblocks = (count + TMILL_MINIBLOCK - 1) / TMILL_MINIBLOCK;
+    for (size_t i = count; i < miniblocks * TMILL_MINIBLOCK; i++) deltas[i] = (uint64_t)least;
     uint8_t *widths = tmill__put_varint(out, tmill__zigzag(least));
+    memset(widths, 0, TMILL_MINIBLOCKS);
     out = widths + TMILL_MINIBLOCKS;
-    for (size_t k = 0; k < TMILL_MINIBLOCKS; k++) {
+    for (size_t k = 0; k < miniblocks; k++) {
         uint64_t any = 0;
         for (size_t i = 0; i < TMILL_MINIBLOCK; i++) {
             uint64_t excess = deltas[k * TMILL_MINIBLOCK + i] - (uint64_t)least;
@@ -86,12 +91,32 @@ TMILL_INLINE uint8_t *tmill__delta_block(uint8_t *out, const uint64_t *values, s
     return out;
 }
 
+/* A jump is a difference that lies far from the median of the first three. For each packer to compile, too. */
+TMILL_INLINE size_t tmill__count_steady(const uint64_t *values, size_t count) {
+    enum { STEADY_STEP = 16 };
+    if (count < 4) return 1;
+    const int64_t a = (int64_t)(values[1] - values[0]), b = (int64_t)(values[2] - values[1]);
+    const int64_t c = (int64_t)(values[3] - values[2]);
+    const int64_t median = TMILL_MAX(TMILL_MIN(a, b), TMILL_MIN(TMILL_MAX(a, b), c));
+    if (median < INT64_MIN / 2 || median > INT64_MAX / 2) return 1; /* differences near it could wrap round */
+    const uint64_t least = (uint64_t)median - (1U << (TMILL_WIDEST_DELTA - 1));
+    size_t steady = 1;
+    for (; steady + STEADY_STEP <= count; steady += STEADY_STEP) {
+        uint64_t any = 0;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < STEADY_STEP; i++) any |= values[steady + i] - values[steady + i - 1] - least;
+        if (any >> TMILL_WIDEST_DELTA) break;
+    }
+    while (steady < count && !((values[steady] - values[steady - 1] - least) >> TMILL_WIDEST_DELTA)) steady++;
+    return steady;
+}
+
 static inline size_t tmill__delta_bound(size_t count) {
     return (count / TMILL_DELTA_BLOCK + 1) * TMILL_DELTA_BLOCK_BYTES + TMILL_PACK_SLACK;
 }
 
-/* Writes the blocks of a page that starts with values[0], up to the first that is too wide, and moves *out past them.
- * Returns how many values the page holds: `count`, or a multiple of the block size, which may be 0.
+/* Writes the blocks of a page that starts with values[0], and moves *out past them. If a block is too wide, the page
+ * ends at a jump in it. Returns how many values the page holds: `count`, or at least a block's worth, or 0.
  *
  * The first value is in the page's header, so the last difference of a full block is padding. A page never holds it,
  * because fastparquet would then look for another block past the page's end. */

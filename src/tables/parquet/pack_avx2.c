@@ -7,25 +7,42 @@
 
 TMILL_AVX2 TMILL_INLINE __m256i load(const void *at) { return _mm256_loadu_si256((const __m256i *)at); }
 
-/* Joins neighbours into pairs and pairs into fours, which leaves one run of bits in each half of the register. */
-TMILL_AVX2 TMILL_INLINE uint8_t *pack_less(uint8_t *out, const uint32_t *values, size_t count, __m256i less,
-                                           unsigned width) {
-    const long long bits = width, spare = 4 * bits % 8;
-    const __m256i one = _mm256_set1_epi64x(bits), low = _mm256_set1_epi64x(UINT32_MAX);
+/* Joins neighbours of `bits` each in 32-bit lanes into pairs, and pairs into fours. That leaves one run of bits in each
+ * half of the register. */
+TMILL_AVX2 TMILL_INLINE __m256i join_fours(__m256i eight, long long bits) {
     const __m256i up = _mm256_setr_epi64x(2 * bits, 64, 2 * bits, 64);
     const __m256i down = _mm256_setr_epi64x(0, 64 - 2 * bits, 0, 64 - 2 * bits);
-    const __m128i second_up = _mm_set1_epi64x(spare), first_down = _mm_set1_epi64x(spare ? 4 * bits - spare : 64);
-    for (size_t i = 0; width && i < count; i += 8, out += width) {
-        __m256i eight = _mm256_sub_epi32(load(values + i), less);
-        __m256i pairs =
-            _mm256_or_si256(_mm256_and_si256(eight, low), _mm256_sllv_epi64(_mm256_srli_epi64(eight, 32), one));
-        __m256i fours =
-            _mm256_or_si256(_mm256_sllv_epi64(_mm256_unpackhi_epi64(pairs, pairs), up), _mm256_srlv_epi64(pairs, down));
-        __m128i first = _mm256_castsi256_si128(fours), second = _mm256_extracti128_si256(fours, 1);
-        /* With an odd width the second four start in the middle of a byte. */
-        second = _mm_or_si128(_mm_sllv_epi64(second, second_up), _mm_srlv_epi64(first, first_down));
-        _mm_storeu_si128((__m128i *)out, first);
-        _mm_storeu_si128((__m128i *)(out + width / 2), second);
+    const __m256i pairs = _mm256_or_si256(_mm256_and_si256(eight, _mm256_set1_epi64x(UINT32_MAX)),
+                                          _mm256_sllv_epi64(_mm256_srli_epi64(eight, 32), _mm256_set1_epi64x(bits)));
+    return _mm256_or_si256(_mm256_sllv_epi64(_mm256_unpackhi_epi64(pairs, pairs), up), _mm256_srlv_epi64(pairs, down));
+}
+
+/* Writes the halves of a register `size` bytes apart, and returns the place after them. */
+TMILL_AVX2 TMILL_INLINE uint8_t *store_halves(uint8_t *out, __m256i halves, size_t size) {
+    _mm_storeu_si128((__m128i *)out, _mm256_castsi256_si128(halves));
+    _mm_storeu_si128((__m128i *)(out + size), _mm256_extracti128_si256(halves, 1));
+    return out + 2 * size;
+}
+
+/* Narrow values are first joined as 16-bit numbers, so that sixteen are packed at once. */
+TMILL_AVX2 TMILL_INLINE uint8_t *pack_less(uint8_t *out, const uint32_t *values, size_t count, __m256i less,
+                                           unsigned width) {
+    if (!width) return out;
+    if (width >= 16) {
+#pragma GCC unroll 2
+        for (size_t i = 0; i < count; i += 8)
+            out = store_halves(out, join_fours(_mm256_sub_epi32(load(values + i), less), width), width / 2);
+        return out;
+    }
+    /* The multiplication is signed, and the factors are negated so that 2^15 fits. */
+    const __m256i factors = _mm256_set1_epi32((int)(UINT16_MAX | (0U - (1U << width)) << 16));
+    for (size_t i = 0; i < count; i += 16) {
+        const bool both = i + 8 < count;
+        const __m256i first = _mm256_sub_epi32(load(values + i), less);
+        const __m256i second = both ? _mm256_sub_epi32(load(values + i + 8), less) : first;
+        const __m256i sixteen = _mm256_permute4x64_epi64(_mm256_packus_epi32(first, second), 0xd8);
+        const __m256i pairs = _mm256_abs_epi32(_mm256_madd_epi16(sixteen, factors));
+        out = store_halves(out, join_fours(pairs, 2LL * width), width) - (both ? 0 : width);
     }
     return out;
 }
@@ -198,6 +215,10 @@ TMILL_AVX2 static uint8_t *delta_block(uint8_t *out, const uint64_t *values, siz
     return out;
 }
 
+TMILL_AVX2 static size_t count_steady(const uint64_t *values, size_t count) {
+    return tmill__count_steady(values, count);
+}
+
 /* Moves four values at a time, by a permutation that their marks choose. */
 TMILL_AVX2 static void drop_nulls(uint64_t *out, const uint64_t *values, const uint8_t *marks, size_t count) {
 #define KEEP(a, b, c, d)                                                                                               \
@@ -220,7 +241,7 @@ TMILL_AVX2 static void drop_nulls(uint64_t *out, const uint64_t *values, const u
 }
 
 const tmill__packer *tmill__best_packer(void) {
-    static const tmill__packer avx2 = {pack, delta_block, plain_ints, plain_reals, drop_nulls};
+    static const tmill__packer avx2 = {pack, delta_block, count_steady, plain_ints, plain_reals, drop_nulls};
     return tmill__has_avx2() ? &avx2 : &tmill__portable_packer;
 }
 #else

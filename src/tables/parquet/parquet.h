@@ -46,13 +46,15 @@ typedef struct tmill__parquet_encoder {
     const tmill__pool *texts;
     const struct tmill__packer *packer;
     struct ZSTD_CCtx_s *zstd;
-    tmill__buffer header, prefix, compressed; /* of the page being written */
-    tmill__words dense;                       /* a column without its nulls, or in seconds */
+    tmill__buffer prefix, compressed; /* of the page being written */
+    tmill__buffer levels;             /* a bit for each row of a column that has both nulls and values */
+    tmill__words dense;               /* a column without its nulls, or in seconds */
     TMILL_ARRAY(uint32_t) indices;
 } tmill__parquet_encoder;
 
-/* Adds at least one row. With this and the next, a failure shows in the `failed` flag of a piece. */
-void tmill__parquet_add_rows(tmill__parquet_encoder *encoder, tmill__row_group *group, const tmill__rows *rows);
+/* Adds at least one row, and may end their cycles. With this and the next, a failure shows in the `failed` flag of a
+ * piece. */
+void tmill__parquet_add_rows(tmill__parquet_encoder *encoder, tmill__row_group *group, tmill__rows *rows);
 
 /* Completes the pieces. */
 void tmill__parquet_end_group(tmill__parquet_encoder *encoder, tmill__row_group *group, const tmill__schema *schema);

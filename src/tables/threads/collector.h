@@ -2,6 +2,7 @@
 #ifndef TMILL_TABLES_THREADS_COLLECTOR_H
 #define TMILL_TABLES_THREADS_COLLECTOR_H
 
+#include "tables/samples.h"
 #include "tables/threads/rows.h"
 
 /* One member of one metric on one location. */
@@ -21,15 +22,19 @@ typedef struct tmill__location_series {
 void tmill__location_series_free(void *state);
 
 typedef struct tmill__filling_block {
-    tmill__sample_block samples;
-    size_t capacity;
+    uint64_t name;
+    tmill__number_kind kind;
+    size_t count, capacity;
+    uint64_t *times, *values;
 } tmill__filling_block;
 
 /* One thread's collector; all zeros, with `rows` filled in, and then tmill__collector_start_group(). */
 typedef struct tmill__sample_collector {
     tmill__thread_rows *rows;
     size_t block_samples;
-    bool only_location; /* of its group */
+    bool vectors;
+    bool only_location;         /* of its group */
+    tmill__event_places places; /* of the batch's samples */
     tmill__id_map block_of_name;
     TMILL_ARRAY(tmill__filling_block) blocks; /* those after the first `filling` are spare memory */
     size_t filling;
@@ -39,7 +44,7 @@ typedef struct tmill__sample_collector {
 
 void tmill__collector_start_group(tmill__sample_collector *self, size_t locations);
 
-/* Takes the metric events that tmill__add_thread_calls() found in the batch. False when memory runs out. */
+/* Takes the metric events of a batch that has been through tmill__add_thread_calls(). False when memory runs out. */
 bool tmill__collect_samples(tmill__sample_collector *self, tmill__location_series *state, const tmill__batch *batch);
 
 /* Afterwards every sample is in self->packed, or in the rows if it needs no sorting. */

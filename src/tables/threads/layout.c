@@ -2,7 +2,8 @@
  *
  * A partition is a group, and a task never holds two locations. Calls go straight to their file, unless they are to be
  * sorted by start. Samples are ordered by name and then time across the whole group, so each task collects them into
- * blocks and adds those to the group's store in its turn, and the group's last task writes the file. */
+ * blocks and adds those to the group's store in its turn, and the group's last task writes the file. As the
+ * other threads may have nothing left to do by then, a large file gets a second thread for its system calls. */
 #include "tables/table_file.h"
 #include "tables/threads/collector.h"
 #include "tables/threads/names.h"
@@ -12,6 +13,8 @@
 enum { MOST_UNSORTED = 1 << 18 }; /* records that wait for the task's turn */
 
 enum { MOST_HELD = 64 << 20 }; /* bytes of samples that the groups in progress keep in memory together */
+
+enum { LEAST_WRITTEN_BEHIND = 8 << 20 }; /* bytes of samples that are worth a second thread */
 
 /* What a group's tasks share, each in its turn. */
 typedef struct {
@@ -72,14 +75,11 @@ static group_output *choose_files(thread_writer *self, const tmill__task *task) 
     const tmill__partition *partition = &plan->partitions.at[task->partition];
     tmill__collector_start_group(&self->collector,
                                  plan->tasks.at[partition->end - 1].first - plan->tasks.at[partition->first].first + 1);
-    uint64_t group_text = tmill__group_text(&self->rows.texts, task->location);
-    uint64_t thread_text = tmill__name_text(&self->rows.texts, TMILL_IS_LOCATION, task->location->id);
     self->calls.file = &group->calls;
     self->calls.name = tmill__pool_text(&names->files, names->of[task->location->index].calls);
     self->metrics.file = &group->metrics;
     self->metrics.name = tmill__pool_text(&names->files, names->of[task->location->index].metrics);
-    tmill__rows_lead_all(&self->rows.calls, (const uint64_t[]){thread_text, group_text, 0});
-    tmill__rows_lead_all(&self->rows.metrics, (const uint64_t[]){group_text, 0, 0});
+    tmill__thread_rows_lead(&self->rows, task->location);
     return group;
 }
 
@@ -153,8 +153,12 @@ static tmill_status end_location(thread_writer *self, group_output *group) {
 }
 
 static tmill_status end_group(thread_writer *self, group_output *group) {
+    if (self->all->run->threads > 1 && tmill__sample_store_size(&group->samples) >= LEAST_WRITTEN_BEHIND)
+        group->metrics.behind = tmill__write_behind_start();
     tmill_status status = tmill__sample_store_drain(&group->samples, take_samples, self, self->task->err);
     tmill__sample_store_recycle(&group->samples, &self->collector.packed);
+    status = tmill__write_behind_end(group->metrics.behind, status, self->task->err);
+    group->metrics.behind = NULL;
     return status == TMILL_OK ? end_file(self, &self->metrics) : status;
 }
 
@@ -199,8 +203,9 @@ tmill_status tmill__write_thread_tables(const tmill__run *run, const tmill__tabl
         all.groups = calloc(all.plan.partitions.count + 1, sizeof *all.groups);
     for (size_t i = 0; all.groups && i < all.plan.partitions.count; i++) {
         all.groups[i].call_sorter = (tmill__sorter){.stage = &all.stage, .keys = 3};
-        all.groups[i].samples = tmill__sample_store_make(
-            &all.stage, MOST_HELD / TMILL_MAX(TMILL_MIN(run->threads, all.plan.partitions.count), 1));
+        all.groups[i].samples =
+            tmill__sample_store_make(&all.stage, tmill__thread_time_bias(options),
+                                     MOST_HELD / TMILL_MAX(TMILL_MIN(run->threads, all.plan.partitions.count), 1));
     }
     tmill_status status = all.groups ? TMILL_OK : tmill__no_memory(err);
     if (status == TMILL_OK && tmill__is_leader(run->rank_group)) status = open_stage(&all, err);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum { DEPTH = 2, NAME, START, END, DURATION };
-enum { METRIC_NAME = 1, TIME, VALUE, VALUE_REAL };
+enum { TIME = 2, VALUE, VALUE_REAL };
 
 #define NEVER UINT64_MAX            /* the key of an end that did not come */
 #define UNDEFINED_NAME (1ULL << 48) /* with the metric and position, the key of a name that no member has */
@@ -45,10 +45,9 @@ void tmill__thread_rows_init(tmill__thread_rows *self, const tmill__selection *s
         .metric_names = metric_names,
         .texts.selection = selection,
         .calls.schema = {"callgraph", call_columns[options->seconds], 7, 2},
-        .metrics.schema = {"metrics", metric_columns[options->seconds][options->csv], options->csv ? 4 : 5, 1},
+        .metrics.schema = {"metrics", metric_columns[options->seconds][options->csv], options->csv ? 4 : 5, 2},
         .name_key = TMILL_NONE64,
-        .others.wanted[TMILL_EV_METRIC] = true,
-        .time_bias = options->seconds ? 0 : 1ULL << 63,
+        .time_bias = tmill__thread_time_bias(options),
     };
 }
 
@@ -57,7 +56,12 @@ void tmill__thread_rows_free(tmill__thread_rows *self) {
     tmill__rows_free(&self->calls);
     tmill__rows_free(&self->metrics);
     free(self->unsorted_calls.at);
-    free(self->others.places.at);
+}
+
+void tmill__thread_rows_lead(tmill__thread_rows *self, const tmill__location *location) {
+    self->group_text = tmill__group_text(&self->texts, location);
+    const uint64_t thread_text = tmill__name_text(&self->texts, TMILL_IS_LOCATION, location->id);
+    tmill__rows_lead_all(&self->calls, (const uint64_t[]){thread_text, self->group_text, 0});
 }
 
 static inline double seconds(const tmill__clock *clock, uint64_t time) {
@@ -109,21 +113,10 @@ static tmill__sortable sortable_call(const tmill__thread_rows *self, const tmill
     return (tmill__sortable){{frame->start ^ self->time_bias, end_key, depth}, frame->region};
 }
 
-typedef struct {
-    tmill__thread_rows *rows;
-    const uint8_t *kinds;
-} sorting;
-
 TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    tmill__thread_rows *self = ((sorting *)job)->rows;
+    tmill__thread_rows *self = job;
     self->unsorted_calls.at[self->unsorted_calls.count++] =
         sortable_call(self, frame, depth, TMILL_MIN(time ^ self->time_bias, NEVER - 1));
-}
-
-TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
-    const sorting *self = job;
-    tmill__other_events *others = &self->rows->others;
-    if (others->wanted[self->kinds[i]]) others->places.at[others->places.count++] = i;
 }
 
 tmill_status tmill__add_thread_calls(tmill__thread_rows *self, tmill__location_state *location_state,
@@ -132,15 +125,11 @@ tmill_status tmill__add_thread_calls(tmill__thread_rows *self, tmill__location_s
     pairer->keeps_overlaps = true;
     if (!self->options->seconds) tmill__location_to_ns(location_state, batch);
     if (self->options->sorted) {
-        self->others.places.count = 0;
-        if (!TMILL_RESERVE(self->unsorted_calls, batch->count + pairer->frames.count) ||
-            !TMILL_RESERVE(self->others.places, batch->count))
-            return tmill__no_memory(err);
-        return tmill__pair(pairer, batch, 0, batch->count, &(sorting){self, batch->kind}, tmill__skip_event, on_leave,
-                           on_other, err);
+        if (!TMILL_RESERVE(self->unsorted_calls, batch->count + pairer->frames.count)) return tmill__no_memory(err);
+        return tmill__pair(pairer, batch, 0, batch->count, self, tmill__skip_event, on_leave, tmill__skip_event, err);
     }
     const size_t first = self->calls.count;
-    tmill_status status = tmill__add_calls(&self->calls, DEPTH, &self->texts, pairer, batch, &self->others, err);
+    tmill_status status = tmill__add_calls(&self->calls, DEPTH, &self->texts, pairer, batch, err);
     if (status == TMILL_OK && self->options->seconds) calls_to_seconds(self, first);
     return status;
 }
@@ -169,16 +158,16 @@ static uint32_t sample_text(tmill__thread_rows *self, uint64_t key) {
     return tmill__sample_text(&self->texts, (key - UNDEFINED_NAME) >> 8, key & 0xff);
 }
 
-/* Parquet has a column for integers and one for doubles, and 0 in the one that does not apply. */
-static void add_split_values(tmill__thread_rows *self, const tmill__sample_block *block, size_t first) {
-    uint64_t *const integers = self->metrics.values[VALUE] + first;
-    uint64_t *const reals = self->metrics.values[VALUE_REAL] + first;
-    const bool is_integer = block->kind == TMILL_NUMBER_INTEGER;
-    memcpy(is_integer ? integers : reals, block->values, block->count * sizeof *reals);
-    memset(is_integer ? reals : integers, 0, block->count * sizeof *reals);
-    if (block->kind != TMILL_NUMBER_HUGE) return;
-    for (size_t i = 0; i < block->count; i++) reals[i] = tmill__real_bits((double)reals[i]);
-    self->huge_values += block->count;
+/* Parquet has a column for integers and one for doubles, and 0 in the one that does not apply. Each row is a cycle, so
+ * that the 0 is stored once. Returns the column that applies. */
+static unsigned start_split_values(tmill__rows *rows, tmill__number_kind kind) {
+    const unsigned used = kind == TMILL_NUMBER_INTEGER ? VALUE : VALUE_REAL, unused = VALUE + VALUE_REAL - used;
+    if (rows->cycles.forms[unused] == TMILL_FIRST_CYCLE) return used;
+    tmill__rows_end_cycles(rows);
+    rows->cycles = (tmill__cycles){.first = rows->count, .period = 1};
+    rows->cycles.forms[unused] = TMILL_FIRST_CYCLE;
+    rows->values[unused][rows->count] = 0;
+    return used;
 }
 
 void tmill__add_sample_rows(tmill__thread_rows *self, const tmill__sample_block *block) {
@@ -189,21 +178,19 @@ void tmill__add_sample_rows(tmill__thread_rows *self, const tmill__sample_block 
     const size_t first = rows->count, count = block->count;
     if (!tmill__rows_reserve(rows, count)) return;
     if (block->name != self->name_key) self->name_text = sample_text(self, self->name_key = block->name);
-    uint64_t *restrict names = rows->values[METRIC_NAME] + first, *restrict times = rows->values[TIME] + first;
-    const uint64_t name = self->name_text, time_bias = self->time_bias, *const keys = block->times;
-    for (size_t i = 0; i < count; i++) {
-        names[i] = name;
-        times[i] = keys[i] ^ time_bias;
-    }
+    tmill__rows_lead(rows, (const uint64_t[]){self->group_text, self->name_text, 0});
+    const unsigned value_column = self->options->csv ? VALUE : start_split_values(rows, block->kind);
+    uint64_t *const times = rows->values[TIME] + first, *const values = rows->values[value_column] + first;
+    tmill__unpack_samples(block, times, values);
     if (self->options->seconds) {
         const tmill__clock clock = self->texts.selection->trace->clock;
         for (size_t i = 0; i < count; i++) times[i] = tmill__real_bits(seconds(&clock, times[i]));
     }
     if (self->options->csv) {
-        memcpy(rows->values[VALUE] + first, block->values, count * sizeof *block->values);
         memset(rows->marks[VALUE] + first, shown_as[block->kind], count);
-    } else {
-        add_split_values(self, block, first);
+    } else if (block->kind == TMILL_NUMBER_HUGE) {
+        for (size_t i = 0; i < count; i++) values[i] = tmill__real_bits((double)values[i]);
+        self->huge_values += count;
     }
     rows->count += count;
 }

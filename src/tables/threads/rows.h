@@ -15,15 +15,23 @@ typedef struct tmill__thread_rows {
     tmill__rows calls, metrics;
     TMILL_ARRAY(tmill__sortable) unsorted_calls; /* keyed by start, end and depth */
     uint64_t time_bias;                          /* an exclusive or with it makes a time an unsigned key */
-    tmill__other_events others;                  /* the last batch's metric events */
-    uint64_t name_key, name_text;                /* of the last samples that became rows */
+    uint64_t group_text;
+    uint64_t name_key, name_text; /* of the last samples that became rows */
     uint64_t huge_values;
 } tmill__thread_rows;
+
+/* Ticks are unsigned, and nanoseconds are signed. */
+static inline uint64_t tmill__thread_time_bias(const tmill__table_options *options) {
+    return options->seconds ? 0 : 1ULL << 63;
+}
 
 bool tmill__list_metric_names(const tmill__defs *defs, tmill__pool *names);
 void tmill__thread_rows_init(tmill__thread_rows *self, const tmill__selection *selection,
                              const tmill__table_options *options, const tmill__pool *metric_names);
 void tmill__thread_rows_free(tmill__thread_rows *self);
+
+/* Names the location of the rows that follow. */
+void tmill__thread_rows_lead(tmill__thread_rows *self, const tmill__location *location);
 
 /* Adds the calls that end in a batch, to `unsorted_calls` if they are to be sorted and otherwise to `calls`. */
 tmill_status tmill__add_thread_calls(tmill__thread_rows *self, tmill__location_state *location_state,

@@ -2,8 +2,9 @@
  *
  * A location's samples of one name are already in the order of time, so they are stored as blocks, and only an index
  * of the blocks is sorted, by name and first time. The blocks are then opened in that order. Before one is opened, the
- * open ones give up the samples that come before its first. Mostly a name comes from one location, so that one block is
- * open at a time and is passed on whole. Otherwise the open blocks, one for each location at most, merge in a heap.
+ * open ones give up the samples that come before its first. Mostly a name comes from one location, so that a block ends
+ * before the next begins, and is passed on as it is stored. Otherwise the open blocks, one for each location at most,
+ * merge in a tournament tree.
  *
  * A stored block is a column of times and one of values. A column is its first value and 32-bit differences if they
  * all fit, and otherwise plain 64-bit words. */
@@ -18,19 +19,21 @@
 
 enum { HUGE_PAGE = 2 << 20 };
 
-/* The words of an index entry's key. The sort is stable, so the offset need not take part in it. */
-enum { NAME, FIRST_TIME, OFFSET };
+/* The words of an index entry's key. The sort is stable, and compares the first two. */
+enum { NAME, FIRST_TIME, LAST_TIME };
 
-/* An index entry's payload. */
-typedef struct {
-    uint32_t count;
-    uint16_t kind;
-    bool narrow_times, narrow_values;
-} block_layout;
-_Static_assert(sizeof(block_layout) == sizeof(uint64_t), "it fills the payload");
+/* The bits at which the parts of an index entry's payload start. The first two are flags. */
+enum { NARROW_TIMES_BIT = 0, NARROW_VALUES_BIT = 1, KIND_BIT = 2, COUNT_BIT = 4, OFFSET_BIT = 20 };
+_Static_assert(TMILL_MOST_BLOCK_SAMPLES < 1 << (OFFSET_BIT - COUNT_BIT), "the count has enough bits");
+
+static uint64_t bits_between(const tmill__sortable *entry, unsigned first, unsigned end) {
+    return entry->payload >> first & ((1ULL << (end - first)) - 1);
+}
+
+static uint64_t offset_of(const tmill__sortable *entry) { return entry->payload >> OFFSET_BIT; }
 
 /* Added to a difference to make it unsigned. Times never fall, so theirs need nothing. */
-static const uint64_t time_bias = 0, value_bias = 1ULL << 31;
+static const uint64_t time_step_bias = 0, value_step_bias = 1ULL << 31;
 
 static size_t column_size(size_t count, bool narrow) { return narrow ? 4 * count + 4 : 8 * count; }
 
@@ -62,7 +65,8 @@ static bool pack_column(tmill__buffer *bytes, const uint64_t *values, size_t cou
     return narrow;
 }
 
-static void unpack_column(uint64_t *restrict values, const char *bytes, size_t count, bool narrow, uint64_t bias) {
+TMILL_INLINE void unpack_column(uint64_t *restrict values, const char *bytes, size_t count, bool narrow,
+                                uint64_t bias) {
     memcpy(values, bytes, (narrow ? 1 : count) * sizeof *values);
     if (!narrow) return;
     uint64_t value = values[0];
@@ -74,13 +78,19 @@ static void unpack_column(uint64_t *restrict values, const char *bytes, size_t c
     }
 }
 
+void tmill__unpack_samples(const tmill__sample_block *block, uint64_t *times, uint64_t *values) {
+    unpack_column(times, block->times, block->count, block->narrow_times, time_step_bias);
+    unpack_column(values, block->values, block->count, block->narrow_values, value_step_bias);
+}
+
 void tmill__pack_samples(tmill__packed_samples *packed, const tmill__sample_block *block) {
-    assert(block->count && block->count <= TMILL_MOST_BLOCK_SAMPLES);
-    tmill__sortable entry = {{[NAME] = block->name, [FIRST_TIME] = block->times[0], [OFFSET] = packed->bytes.count}, 0};
-    block_layout layout = {.count = (uint32_t)block->count, .kind = (uint16_t)block->kind};
-    layout.narrow_times = pack_column(&packed->bytes, block->times, block->count, time_bias);
-    layout.narrow_values = pack_column(&packed->bytes, block->values, block->count, value_bias);
-    memcpy(&entry.payload, &layout, sizeof layout);
+    assert(block->count && block->count <= TMILL_MOST_BLOCK_SAMPLES && !block->narrow_times && !block->narrow_values);
+    const uint64_t *const times = block->times;
+    tmill__sortable entry = {{[NAME] = block->name, [FIRST_TIME] = times[0], [LAST_TIME] = times[block->count - 1]}, 0};
+    entry.payload = packed->bytes.count << OFFSET_BIT | block->count << COUNT_BIT | (uint64_t)block->kind << KIND_BIT;
+    entry.payload |= (uint64_t)pack_column(&packed->bytes, times, block->count, time_step_bias) << NARROW_TIMES_BIT;
+    entry.payload |= (uint64_t)pack_column(&packed->bytes, block->values, block->count, value_step_bias)
+                     << NARROW_VALUES_BIT;
     packed->bytes.failed |= !TMILL_PUSH(packed->index, entry);
 }
 
@@ -101,8 +111,14 @@ tmill_status tmill__sample_store_add(tmill__sample_store *store, tmill__packed_s
     const size_t size = packed->bytes.count, blocks = packed->index.count;
     if (packed->bytes.failed) return tmill__no_memory(err);
     if (!blocks) return TMILL_OK;
+    if ((tmill__sample_store_size(store) + size) >> (64 - OFFSET_BIT))
+        return tmill__fail(err, TMILL_ERR_LIMIT, NULL, TMILL_NO_OFFSET, "a group has more than 16 TiB of samples");
     packed->bytes.count = packed->index.count = 0;
-    for (size_t i = 0; i < blocks; i++) packed->index.at[i].key[OFFSET] += store->held.count + store->spilled;
+    for (tmill__sortable *entry = packed->index.at; entry < packed->index.at + blocks; entry++) {
+        entry->payload += tmill__sample_store_size(store) << OFFSET_BIT;
+        entry->key[FIRST_TIME] ^= store->time_bias;
+        entry->key[LAST_TIME] ^= store->time_bias;
+    }
     tmill_status status = tmill__sorter_add(&store->index, packed->index.at, blocks, err);
     if (status != TMILL_OK) return status;
     if (!store->held.at) { /* the first blocks need no copy */
@@ -137,47 +153,66 @@ void tmill__sample_store_free(tmill__sample_store *store) {
     if (store->spilled) close(store->scratch);
     tmill__sorter_free(&store->index);
     free(store->held.at);
-    *store = tmill__sample_store_make(store->index.stage, store->most_held);
+    *store = tmill__sample_store_make(store->index.stage, store->time_bias, store->most_held);
 }
 
-/* Where a sample stands among those of its name: by time, and then by its block's offset, which rises as blocks are
- * added. */
-static tmill__u128 position(uint64_t time, uint64_t offset) { return (tmill__u128)time << 64 | offset; }
+enum { SLOT_BITS = 24, LEAST_BLOCK_BYTES = 16 };
+_Static_assert(LEAST_BLOCK_BYTES << OFFSET_BIT == 1 << SLOT_BITS, "a position has room for an offset and a slot");
+
+/* Where a block's sample stands among those of its name: by time, and then by the block's offset, which rises as blocks
+ * are added. The lowest bits are left for the block's slot. */
+static tmill__u128 position(uint64_t time, const tmill__sortable *entry) {
+    return (tmill__u128)time << 64 | offset_of(entry) / LEAST_BLOCK_BYTES << SLOT_BITS;
+}
+
+static const tmill__u128 after_all = ~(tmill__u128)0;
 
 typedef struct {
-    tmill__sample_block rest; /* the samples not yet given up, which lie in `words` */
-    uint64_t words[];
+    tmill__number_kind kind;
+    size_t next, count; /* the samples from `next` on have not been given up */
+    uint64_t *words;    /* the times, and then the values */
 } open_block;
-
-typedef struct {
-    tmill__u128 next; /* the position of the block's next sample */
-    open_block *block;
-} heap_item;
-
-/* Puts `item` in place of the heap's top. Unlike base/heap.h, this keeps the keys in the heap and chooses a child with
- * no branch, which matters when hundreds of threads sample a counter in step. */
-static void replace_top(heap_item *heap, size_t count, heap_item item) {
-    size_t at = 0;
-    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
-        child += heap[child + (child + 1 < count)].next < heap[child].next;
-        if (item.next < heap[child].next) break;
-        heap[at] = heap[child];
-    }
-    heap[at] = item;
-}
 
 typedef struct {
     const tmill__sample_store *store;
     tmill__take_samples *take;
     void *context;
     tmill_error *err;
-    TMILL_ARRAY(heap_item) heap; /* the first `open` blocks, which all have one name; the others are spare memory */
-    size_t open;
-    uint64_t open_name;
-    tmill__sample_block merged; /* samples from the heap that wait to be taken, in the two arrays below */
+
+    /* The open blocks, which all have one name, are in the first `slots` slots. That is a power of two, or 0 if none is
+     * open. Node `slots + i` of the tree is the position of slot i's next sample, or after_all, and each node before
+     * those is the lesser of its two children. */
+    size_t slots;
+    TMILL_ARRAY(open_block) blocks;
+    TMILL_ARRAY(tmill__u128) tree;
+    TMILL_ARRAY(size_t) free_slots;
+
+    tmill__sortable waiting; /* a block that is opened only if it turns out to overlap another */
+    bool has_waiting;
+    tmill__sample_block merged; /* samples from the tree that wait to be taken, in the two arrays below */
     uint64_t times[TMILL_MOST_BLOCK_SAMPLES], values[TMILL_MOST_BLOCK_SAMPLES];
     char stored[sizeof(uint64_t) * 2 * TMILL_MOST_BLOCK_SAMPLES];
 } sample_merger;
+
+/* Sets a leaf, and returns the new root. Unlike in a heap, the path is known before any comparison, which matters when
+ * hundreds of threads sample a counter in step. */
+static inline tmill__u128 set_leaf(tmill__u128 *tree, size_t node, tmill__u128 least) {
+    for (tree[node] = least; node > 1; tree[node /= 2] = least) least = TMILL_MIN(least, tree[node ^ 1]);
+    return least;
+}
+
+static bool double_slots(sample_merger *self) {
+    const size_t before = self->slots, slots = TMILL_MAX(2 * before, 1);
+    if (slots > 1 << SLOT_BITS || !TMILL_EXTEND(self->blocks, slots) || !TMILL_EXTEND(self->tree, 2 * slots) ||
+        !TMILL_RESERVE(self->free_slots, slots))
+        return false;
+    tmill__u128 *const tree = self->tree.at;
+    for (size_t i = 0; i < slots; i++) tree[slots + i] = i < before ? tree[before + i] : after_all;
+    for (size_t node = slots - 1; node; node--) tree[node] = TMILL_MIN(tree[2 * node], tree[2 * node + 1]);
+    for (size_t slot = before; slot < slots; slot++) self->free_slots.at[self->free_slots.count++] = slot;
+    self->slots = slots;
+    return true;
+}
 
 static tmill_status pass_merged(sample_merger *self) {
     tmill_status status = self->merged.count ? self->take(self->context, &self->merged) : TMILL_OK;
@@ -187,79 +222,89 @@ static tmill_status pass_merged(sample_merger *self) {
 
 /* Passes on the open blocks' samples that come before `limit`. */
 static tmill_status merge_until(sample_merger *self, tmill__u128 limit) {
-    tmill_status status = TMILL_OK;
-    while (status == TMILL_OK && self->open) {
-        const heap_item first = self->heap.at[0];
-        const uint64_t offset = (uint64_t)first.next;
-        tmill__sample_block *rest = &first.block->rest, *merged = &self->merged;
-        if (first.next >= limit) break;
-        if (self->open == 1 && position(rest->times[rest->count - 1], offset) < limit) {
-            status = pass_merged(self);
-            if (status == TMILL_OK) status = self->take(self->context, rest);
-            rest->count = 0;
-        } else {
-            if (merged->count == TMILL_MOST_BLOCK_SAMPLES || merged->kind != rest->kind || merged->name != rest->name) {
-                status = pass_merged(self);
-                merged->name = rest->name;
-                merged->kind = rest->kind;
-            }
-            merged->times[merged->count] = *rest->times++;
-            merged->values[merged->count++] = *rest->values++;
-            rest->count--;
+    const uint64_t time_bias = self->store->time_bias;
+    tmill__sample_block *const merged = &self->merged;
+    tmill__u128 *const tree = self->tree.at;
+    for (tmill__u128 first = tree[1]; first < limit;) {
+        const size_t slot = (size_t)first % (1 << SLOT_BITS);
+        open_block *const block = &self->blocks.at[slot];
+        if (merged->count == TMILL_MOST_BLOCK_SAMPLES || merged->kind != block->kind) {
+            tmill_status status = pass_merged(self);
+            if (status != TMILL_OK) return status;
+            merged->kind = block->kind;
         }
-        if (rest->count) {
-            replace_top(self->heap.at, self->open, (heap_item){position(*rest->times, offset), first.block});
-        } else {
-            self->open--;
-            replace_top(self->heap.at, self->open, self->heap.at[self->open]);
-            self->heap.at[self->open] = first;
-        }
+        self->times[merged->count] = block->words[block->next];
+        self->values[merged->count++] = block->words[block->count + block->next];
+        tmill__u128 next = after_all;
+        if (++block->next < block->count)
+            next = (tmill__u128)(block->words[block->next] ^ time_bias) << 64 | (uint64_t)first;
+        else
+            self->free_slots.at[self->free_slots.count++] = slot;
+        first = set_leaf(tree, self->slots + slot, next);
     }
-    return status;
+    if (self->free_slots.count < self->slots) return TMILL_OK;
+    self->slots = self->free_slots.count = 0;
+    return pass_merged(self);
 }
 
-static tmill_status add_to_heap(sample_merger *self, const tmill__sortable *entry) {
+/* The block is valid until the next is loaded. */
+static tmill_status load_block(sample_merger *self, const tmill__sortable *entry, tmill__sample_block *block) {
     const tmill__sample_store *store = self->store;
-    block_layout layout;
-    memcpy(&layout, &entry->payload, sizeof layout);
-    const size_t count = layout.count, times_size = column_size(count, layout.narrow_times);
-    const uint64_t offset = entry->key[OFFSET];
+    const uint64_t offset = offset_of(entry);
     const char *bytes = offset < store->held.count ? store->held.at + offset : self->stored;
-    if (offset >= store->held.count) {
-        tmill_status status = tmill__read_at(store->scratch, store->index.stage->folder, self->stored,
-                                             times_size + column_size(count, layout.narrow_values),
-                                             offset - store->held.count, self->err);
-        if (status != TMILL_OK) return status;
-    }
-    if (!TMILL_EXTEND(self->heap, self->open + 1)) return tmill__no_memory(self->err);
-    open_block *block = realloc(self->heap.at[self->open].block, sizeof *block + 2 * count * sizeof(uint64_t));
-    if (!block) return tmill__no_memory(self->err);
-    block->rest = (tmill__sample_block){entry->key[NAME], layout.kind, count, block->words, block->words + count};
-    unpack_column(block->rest.times, bytes, count, layout.narrow_times, time_bias);
-    unpack_column(block->rest.values, bytes + times_size, count, layout.narrow_values, value_bias);
-    /* All earlier samples have been passed on, so the new block rises to the top. */
-    for (size_t at = self->open++; at; at = (at - 1) / 2) self->heap.at[at] = self->heap.at[(at - 1) / 2];
-    self->heap.at[0] = (heap_item){position(entry->key[FIRST_TIME], offset), block};
-    return TMILL_OK;
+    *block = (tmill__sample_block){.name = entry->key[NAME],
+                                   .kind = (tmill__number_kind)bits_between(entry, KIND_BIT, COUNT_BIT),
+                                   .count = bits_between(entry, COUNT_BIT, OFFSET_BIT),
+                                   .times = bytes,
+                                   .narrow_times = entry->payload >> NARROW_TIMES_BIT & 1,
+                                   .narrow_values = entry->payload >> NARROW_VALUES_BIT & 1};
+    const size_t times_size = column_size(block->count, block->narrow_times);
+    block->values = bytes + times_size;
+    if (offset < store->held.count) return TMILL_OK;
+    return tmill__read_at(store->scratch, store->index.stage->folder, self->stored,
+                          times_size + column_size(block->count, block->narrow_values), offset - store->held.count,
+                          self->err);
 }
 
-static const tmill__u128 after_all = ~(tmill__u128)0;
+static bool add_to_tree(sample_merger *self, const tmill__sample_block *stored, tmill__u128 first) {
+    if (!self->free_slots.count && !double_slots(self)) return false;
+    const size_t slot = self->free_slots.at[--self->free_slots.count];
+    uint64_t *words = reallocarray(self->blocks.at[slot].words, 2 * stored->count, sizeof *words);
+    if (!words) return false;
+    self->blocks.at[slot] = (open_block){stored->kind, 0, stored->count, words};
+    tmill__unpack_samples(stored, words, words + stored->count);
+    set_leaf(self->tree.at, self->slots + slot, first | slot);
+    self->merged.name = stored->name;
+    return true;
+}
+
+/* Passes on the samples before `limit`, both of the waiting block and of the open ones. */
+static tmill_status pass_until(sample_merger *self, tmill__u128 limit) {
+    if (!self->has_waiting) return TMILL_OK;
+    const tmill__sortable *entry = &self->waiting;
+    tmill__sample_block block;
+    tmill_status status = load_block(self, entry, &block);
+    if (status != TMILL_OK) return status;
+    if (!self->slots && position(entry->key[LAST_TIME], entry) < limit) return self->take(self->context, &block);
+    if (!add_to_tree(self, &block, position(entry->key[FIRST_TIME], entry))) return tmill__no_memory(self->err);
+    return merge_until(self, limit);
+}
 
 static tmill_status take_entries(void *context, const tmill__sortable *entries, size_t count) {
     sample_merger *self = context;
     tmill_status status = TMILL_OK;
     for (const tmill__sortable *entry = entries; status == TMILL_OK && entry < entries + count; entry++) {
-        bool same_name = self->open_name == entry->key[NAME];
-        self->open_name = entry->key[NAME];
-        status = merge_until(self, same_name ? position(entry->key[FIRST_TIME], entry->key[OFFSET]) : after_all);
-        if (status == TMILL_OK) status = add_to_heap(self, entry);
+        const bool same_name = self->waiting.key[NAME] == entry->key[NAME];
+        status = pass_until(self, same_name ? position(entry->key[FIRST_TIME], entry) : after_all);
+        self->waiting = *entry;
+        self->has_waiting = true;
     }
     return status;
 }
 
 tmill_status tmill__sample_store_drain(tmill__sample_store *store, tmill__take_samples *take, void *context,
                                        tmill_error *err) {
-    if (!store->held.count && !store->spilled) return TMILL_OK;
+    if (!tmill__sample_store_size(store)) return TMILL_OK;
     sample_merger *self = calloc(1, sizeof *self);
     if (!self) return tmill__no_memory(err);
     self->store = store;
@@ -268,10 +313,11 @@ tmill_status tmill__sample_store_drain(tmill__sample_store *store, tmill__take_s
     self->err = err;
     self->merged = (tmill__sample_block){.times = self->times, .values = self->values};
     tmill_status status = tmill__sorter_drain(&store->index, take_entries, self, err);
-    if (status == TMILL_OK) status = merge_until(self, after_all);
-    if (status == TMILL_OK) status = pass_merged(self);
-    for (size_t i = 0; i < self->heap.count; i++) free(self->heap.at[i].block);
-    free(self->heap.at);
+    if (status == TMILL_OK) status = pass_until(self, after_all);
+    for (size_t i = 0; i < self->blocks.count; i++) free(self->blocks.at[i].words);
+    free(self->blocks.at);
+    free(self->tree.at);
+    free(self->free_slots.at);
     free(self);
     return status;
 }

@@ -11,10 +11,15 @@ enum { TMILL_MOST_BLOCK_SAMPLES = 2048 };
 typedef struct tmill__sample_block {
     uint64_t name; /* names are ordered as these numbers are */
     tmill__number_kind kind;
-    size_t count;     /* at most TMILL_MOST_BLOCK_SAMPLES */
-    uint64_t *times;  /* ordered as unsigned numbers */
-    uint64_t *values; /* the bits of an int64, a double or a uint64, as `kind` says */
+    size_t count; /* at most TMILL_MOST_BLOCK_SAMPLES */
+    /* Each is a column of 64-bit words, unless it is narrow. A value has the bits of an int64, a double or a uint64, as
+     * `kind` says. */
+    const void *times, *values;
+    bool narrow_times, narrow_values;
 } tmill__sample_block;
+
+/* Writes the block's columns as 64-bit words. */
+void tmill__unpack_samples(const tmill__sample_block *block, uint64_t *times, uint64_t *values);
 
 /* Blocks on their way from one thread to a store. All zeros is empty. */
 typedef struct tmill__packed_samples {
@@ -22,19 +27,25 @@ typedef struct tmill__packed_samples {
     TMILL_ARRAY(tmill__sortable) index;
 } tmill__packed_samples;
 
-/* A failure shows in packed->bytes.failed. */
+/* The block has no narrow column. A failure shows in packed->bytes.failed. */
 void tmill__pack_samples(tmill__packed_samples *packed, const tmill__sample_block *block);
 
 typedef struct tmill__sample_store {
     tmill__sorter index;
+    uint64_t time_bias; /* an exclusive or with it makes a time an unsigned key */
     size_t most_held;   /* bytes in memory */
     tmill__buffer held; /* the first blocks */
     uint64_t spilled;   /* bytes of later blocks, in the scratch file, which is open if there are any */
     int scratch;
 } tmill__sample_store;
 
-static inline tmill__sample_store tmill__sample_store_make(const tmill__stage *stage, size_t most_held) {
-    return (tmill__sample_store){.index = {.stage = stage, .keys = 2}, .most_held = most_held};
+static inline tmill__sample_store tmill__sample_store_make(const tmill__stage *stage, uint64_t time_bias,
+                                                           size_t most_held) {
+    return (tmill__sample_store){.index = {.stage = stage, .keys = 2}, .time_bias = time_bias, .most_held = most_held};
+}
+
+static inline uint64_t tmill__sample_store_size(const tmill__sample_store *store) {
+    return store->held.count + store->spilled;
 }
 
 /* Moves the blocks into the store. Samples with the same name and time keep the order in which they are added. */
