@@ -68,11 +68,12 @@ TMILL_INLINE bool centre(tmill__leaf *self) {
         sample[at] = value;
     }
     uint64_t median = sample[SAMPLE / 2];
-    if (median / 4 <= sample[SAMPLE - 3] - sample[2] || self->largest >> 62) return false;
+    if (median / 4 <= sample[SAMPLE - 3] - sample[2]) return false;
     uint64_t *const offsets = self->offsets;
     for (size_t i = 0, count = self->count; i < count; i++) offsets[i] = tmill__zigzag((int64_t)(offsets[i] - median));
     self->base += median * self->factor;
-    self->largest = 2 * TMILL_MAX(median, self->largest - median);
+    const uint64_t farthest = TMILL_MAX(median, self->largest - median);
+    self->largest = farthest >> 63 ? UINT64_MAX : 2 * farthest; /* a distance past 2^63 wraps, which a reader undoes */
     return true;
 }
 
