@@ -7,6 +7,7 @@
 #include "calltree/profiler.h"
 #include "formats/common/place.h"
 #include "formats/tmill/codec/codec.h"
+#include "formats/tmill/codec/huge_pages.h"
 #include "formats/tmill/codec/rounding.h"
 #include "formats/tmill/container/attachments.h"
 #include "formats/tmill/container/definitions.h"
@@ -32,6 +33,7 @@ typedef struct {
 typedef struct {
     const tmill__run *run;
     const tmill__settings *settings;
+    bool is_small; /* the plan has one task */
     tmill__stage stage;
     tmill__grid grid;
     tmill__profile profile;
@@ -58,6 +60,7 @@ static bool start(void *worker, void *context) {
     block_writer *self = worker;
     self->all = context;
     self->encoder.columns.settings = self->all->settings;
+    self->encoder.columns.thorough = self->all->is_small;
     self->event_counts.first = UINT64_MAX;
     return true;
 }
@@ -84,6 +87,7 @@ static tmill_status store_section(file_conversion *all, const tmill__buffer *byt
 
 static tmill_status store(block_writer *self, const tmill__task *task, tmill__block *block) {
     self->bytes.count = 0;
+    tmill__prepare_encoder(&self->encoder, block);
     tmill__encode_block(&self->encoder, block, &self->bytes);
     tmill__block_clear(block);
     return store_section(self->all, &self->bytes, task->planned, task->err);
@@ -111,6 +115,7 @@ static tmill_status add_events(block_writer *self, const tmill__task *task, cons
         if (has_opening) tmill__add_opening(&location_state->pairer, &block->openings);
         self->location = location_state->location;
     }
+    if (!self->open) tmill__prepare_block(block, batch); /* the other blocks are seldom used */
     tmill__block_add_batch(block, batch);
     if (block->failed) return tmill__no_memory(task->err);
     size_t in_segment = block->tokens.count - block->segments.at[block->segments.count - 1].first_event;
@@ -242,6 +247,7 @@ static tmill_status write_file(file_conversion *all, const char *name, tmill_err
     tmill__file_writer file = {.sink = {.output = &output, .err = err},
                                .level = all->settings->zstd_level,
                                .used = protects ? &used : NULL,
+                               .thorough = all->is_small,
                                .protects = protects};
     tmill__file_begin(&file, (uint64_t)TMILL_MIN(trace->max_error_ns + added_error, TMILL_MAX_NS));
     if (trace->lossy_unbounded) tmill__file_add_packed(&file, TMILL_TAG_UNBOUNDED);
@@ -288,6 +294,7 @@ static tmill_status convert(file_conversion *all, const tmill__write_options *op
     if (status == TMILL_OK) status = tmill__stage_scratch(&all->stage, &all->scratch, err);
     if (status == TMILL_OK && !tmill__plan_groups(&plan, &all->run->selection->locations, TASK_BYTES))
         status = tmill__no_memory(err);
+    all->is_small = plan.tasks.count <= 1;
     if (status == TMILL_OK) status = tmill__scan(all->run, &plan, &job, all, err);
     tmill__plan_free(&plan);
     if (status == TMILL_OK) status = store_attachments(all, err);

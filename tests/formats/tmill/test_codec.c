@@ -7,7 +7,18 @@
 static uint64_t random_below(uint64_t limit) { return draw() % limit; }
 static uint64_t random_bits(unsigned width) { return width ? draw() >> (64 - width) : 0; }
 
-enum { ANY_WIDTH, OUTLIERS, MULTIPLES, LATE_ODD_ONE, FEW_DISTINCT, DECIMALS, LARGE_REALS, RISING, DISTRIBUTIONS };
+enum {
+    ANY_WIDTH,
+    OUTLIERS,
+    MULTIPLES,
+    LATE_ODD_ONE,
+    FEW_DISTINCT,
+    DECIMALS,
+    LARGE_REALS,
+    FAR_BELOW,
+    RISING,
+    DISTRIBUTIONS
+};
 
 static uint64_t number_of(unsigned distribution, unsigned width, size_t i, size_t count) {
     switch (distribution) {
@@ -18,6 +29,7 @@ static uint64_t number_of(unsigned distribution, unsigned width, size_t i, size_
     case FEW_DISTINCT: return tmill__hash(random_below(width + 1));
     case DECIMALS: return tmill__real_bits(((double)random_bits(width / 2) - 100) / 1000);
     case LARGE_REALS: return tmill__real_bits(i % 97 == 96 ? -0x1p55 * width : (double)random_bits(8));
+    case FAR_BELOW: return i ? (uint64_t)INT64_MAX - random_bits(width) / 2 : (uint64_t)INT64_MIN;
     default: return i * 1000 + random_bits(width / 8);
     }
 }
@@ -56,6 +68,19 @@ static void check_columns(unsigned distribution, unsigned width, size_t count) {
     free(values);
 }
 
+/* The first sample of a counter is often 0.0, whose bits are far from those of any other double. */
+static void check_far_outlier(void) {
+    enum { COUNT = 4000, WIDTH = 8 };
+    static uint64_t values[3 * COUNT];
+    tmill__buffer steps = {0}, rest = {0};
+    for (size_t i = 0; i < TMILL_COUNT(values); i++)
+        values[i] = i % COUNT ? tmill__real_bits(1000.1) + random_bits(WIDTH) : 0;
+    write_columns(values, COUNT, false, &steps, &rest);
+    CHECK(8 * (steps.count + rest.count) < (WIDTH + 1) * TMILL_COUNT(values));
+    free(steps.at);
+    free(rest.at);
+}
+
 /* Events with the same `choice` have the same shape. Those of different choices often differ only where the writer's
  * keys do not look: in a later member's type, in the second attribute, or in the high bits of an id. */
 static void add_event(tmill__batch *batch, uint64_t choice, uint64_t time) {
@@ -80,6 +105,13 @@ static void add_events(tmill__batch *batch) {
         for (uint64_t i = 0, count = 1 + random_below(random_below(4) ? 9 : 200); i < count; i++)
             add_event(batch, tmill__hash(seed + i % length) >> 40, time += random_bits(6));
     }
+}
+
+/* Adds loops inside loops, as deep as `depth`. The same seed gives the same shapes. */
+static void add_nest(tmill__batch *batch, uint64_t seed, unsigned depth, uint64_t *time) {
+    add_event(batch, tmill__hash(seed) >> 40, *time += random_bits(6));
+    for (uint64_t left = depth ? 3 + tmill__hash(seed) % 5 : 0; left; left--)
+        add_nest(batch, seed + 1, depth - 1, time);
 }
 
 static void check_events(const tmill__block *block, const tmill__batch *batch) {
@@ -141,7 +173,10 @@ static void check_blocks(unsigned rounds) {
     tmill__buffer bytes = {0};
     for (; rounds; rounds--, bytes.count = 0) {
         CHECK(tmill__batch_reset(&batch, TMILL_BATCH_EVENTS));
-        add_events(&batch);
+        if (rounds % 4)
+            add_events(&batch);
+        else
+            add_nest(&batch, draw(), rounds % 20 ? 4 : 6, &(uint64_t){0});
         tmill__block_clear(&block);
         tmill__block_start_segment(&block, 0, 0);
         tmill__block_add_batch(&block, &batch);
@@ -171,6 +206,7 @@ int main(void) {
             for (size_t k = 0; k < TMILL_COUNT(widths); k++) check_columns(distribution, widths[k], counts[i]);
         check_columns(distribution, 64, 130001);
     }
+    check_far_outlier();
     check_blocks(100);
     return 0;
 }

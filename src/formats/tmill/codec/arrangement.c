@@ -229,6 +229,11 @@ static void scatter_gaps(tmill__arrangement *self, const tmill__block *block, si
     for (; event < end; event++) *gap_cursor(cursors, contexts[event])->next++ = times[event] - times[event - 1];
 }
 
+static inline void put_value(uint64_t *place, uint64_t value) {
+    *place = value;
+    __builtin_prefetch(place + AHEAD, 1);
+}
+
 /* Moves the values of the events from `event` to before `end`, and returns the place after them. */
 static const uint64_t *scatter_values(tmill__arrangement *self, const tmill__block *block, size_t event, size_t end,
                                       const uint64_t *value) {
@@ -240,11 +245,11 @@ static const uint64_t *scatter_values(tmill__arrangement *self, const tmill__blo
         const size_t values = shape->values, stride = shape->count;
         if (!values) continue;
         uint64_t *const place = shape->next++;
-        place[0] = value[0];
-        if (values > 1) place[stride] = value[1];
-        if (values > 2) place[2 * stride] = value[2];
-        if (values > 3) place[3 * stride] = value[3];
-        for (size_t k = 4; k < values; k++) place[k * stride] = value[k];
+        put_value(place, value[0]);
+        if (values > 1) put_value(place + stride, value[1]);
+        if (values > 2) put_value(place + 2 * stride, value[2]);
+        if (values > 3) put_value(place + 3 * stride, value[3]);
+        for (size_t k = 4; k < values; k++) put_value(place + k * stride, value[k]);
         value += values;
     }
     return value;

@@ -1,12 +1,14 @@
 /* A block's memory and its segments. shapes.c fills it with events. */
 #include "formats/tmill/codec/block.h"
 
+#include "base/cpu.h"
+
 #include <assert.h>
 
 void tmill__block_clear(tmill__block *block) {
     block->segments.count = block->openings.count = block->shapes.count = block->shape_words.count = 0;
     block->tokens.count = block->times.count = block->values.count = block->sequences.count = block->items.count = 0;
-    block->words = block->index.calls.count = 0;
+    block->words = block->index.calls.count = block->index.recent.count = 0;
     tmill__id_map_free(&block->index.by_region);
     tmill__map_free(&block->index.by_key);
     tmill__map_free(&block->index.guesses);
@@ -15,9 +17,9 @@ void tmill__block_clear(tmill__block *block) {
 
 void tmill__block_free(tmill__block *block) {
     tmill__block_clear(block);
-    void *arrays[] = {block->segments.at, block->openings.at,    block->shapes.at,     block->shape_words.at,
-                      block->tokens.at,   block->times.at,       block->values.at,     block->sequences.at,
-                      block->items.at,    block->index.kinds.at, block->index.calls.at};
+    void *arrays[] = {block->segments.at, block->openings.at,    block->shapes.at,      block->shape_words.at,
+                      block->tokens.at,   block->times.at,       block->values.at,      block->sequences.at,
+                      block->items.at,    block->index.kinds.at, block->index.calls.at, block->index.recent.at};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
     *block = (tmill__block){0};
 }
@@ -28,6 +30,7 @@ void tmill__block_start_segment(tmill__block *block, uint64_t location, uint32_t
                               .first_event = (uint32_t)block->tokens.count,
                               .first_value = (uint32_t)block->values.count,
                               .opening = (uint32_t)block->openings.count};
+    if (!block->segments.count) block->avx2 = tmill__has_avx2();
     block->failed |= !TMILL_PUSH(block->segments, segment);
 }
 

@@ -73,6 +73,7 @@ typedef struct tmill__shape_index {
     tmill__id_map by_region;
     TMILL_ARRAY(tmill__call_guess) calls;
     tmill__map by_key, guesses, by_hash;
+    TMILL_ARRAY(tmill__map_slot) recent; /* a cache of `by_key`; no key is 0 */
     TMILL_ARRAY(tmill__kind_layout) kinds;
 } tmill__shape_index;
 
@@ -89,7 +90,8 @@ typedef struct tmill__block {
 
     tmill__shape_index index;
     size_t words; /* of all events, values or not */
-    bool failed;  /* memory ran out */
+    bool avx2;
+    bool failed; /* memory ran out */
 } tmill__block;
 
 void tmill__block_clear(tmill__block *block); /* keeps most of its memory */

@@ -12,7 +12,7 @@ typedef struct tmill__block_encoder {
     tmill__buffer structure;
 } tmill__block_encoder;
 
-/* Appends a whole section for a block that has events. A failure shows in out->failed. */
+/* Appends a whole section for a block that has events, and overwrites its values. A failure shows in out->failed. */
 void tmill__encode_block(tmill__block_encoder *encoder, tmill__block *block, tmill__buffer *out);
 void tmill__block_encoder_free(tmill__block_encoder *encoder);
 

@@ -49,6 +49,7 @@ typedef struct tmill__reference {
 /* All zeros, with `settings` filled in. */
 typedef struct tmill__column_writer {
     const tmill__settings *settings;
+    bool thorough; /* the trace is so small that a longer search by zstd goes unnoticed */
     tmill__buffer steps, bits, scratch, compressed;
     uint64_t pending_bits;
     unsigned pending_count;
@@ -60,6 +61,8 @@ typedef struct tmill__column_writer {
     tmill__words offsets;                   /* of the numbers of one leaf */
     tmill__arena column_arena, block_arena; /* for the numbers of inner steps */
     size_t block_arena_bytes;
+    uint64_t *lent; /* room that the caller may lend until the block ends, which is used before `block_arena` */
+    size_t lent_count;
     struct ZSTD_CCtx_s *zstd;
 } tmill__column_writer;
 

@@ -121,13 +121,14 @@ TMILL_INLINE uint64_t estimated_bits(const used_bins *used, size_t count, bool f
  * *chosen is one of the two in `room`. */
 TMILL_INLINE void choose_bins(const histogram *all, size_t count, bool few_steps, used_bins room[2],
                               const used_bins **chosen) {
+    enum { LEAST_GAIN = 16 }; /* bits; the estimate favours finer bins a little */
     used_bins *best = &room[0], *coarser = &room[1];
     list_used_bins(all, best);
     best->bits = estimated_bits(best, count, few_steps);
     while (best->mantissa) {
         merge_bins(best, coarser);
         coarser->bits = estimated_bits(coarser, count, few_steps);
-        if (coarser->bits > best->bits && best->count <= TMILL_MOST_USED_BINS) break;
+        if (coarser->bits > best->bits + LEAST_GAIN && best->count <= TMILL_MOST_USED_BINS) break;
         used_bins *const spare = best;
         best = coarser;
         coarser = spare;

@@ -6,6 +6,7 @@
 #include <math.h>
 
 enum { LEAST_BINNED = 12, LEAST_BYTES = 256, SAMPLE = 9 };
+enum { BYTES_LEVEL = 3, THOROUGH_BYTES_LEVEL = 6 };
 
 double tmill__real_divisor(unsigned step, uint64_t exponent) {
     double divisor = 1;
@@ -33,18 +34,23 @@ static inline uint64_t divide_exactly(uint64_t number, exact_divisor divisor) {
     return product >> divisor.twos | product << (-divisor.twos & 63);
 }
 
-uint64_t tmill__common_factor(const uint64_t *values, size_t count, uint64_t base) {
+/* The search ends early if it comes down to `known`, which is a common factor too. */
+static uint64_t find_factor(const uint64_t *values, size_t count, uint64_t base, uint64_t known) {
     enum { BY_REMAINDERS = 8 }; /* the factor mostly settles within these */
     uint64_t factor = 0;
-    for (size_t i = 0; i < count && factor != 1;) {
+    for (size_t i = 0; i < count && factor != known;) {
         for (uint64_t other = values[i++] - base, rest; other && (!factor || (other %= factor)); other = rest)
             rest = factor, factor = other;
-        if (factor <= 1 || i < BY_REMAINDERS) continue;
+        if (factor <= known || i < BY_REMAINDERS) continue;
         const exact_divisor divisor = exact_divisor_of(factor);
         for (const uint64_t most = UINT64_MAX / factor; i < count && divide_exactly(values[i] - base, divisor) <= most;)
             i++;
     }
     return factor;
+}
+
+uint64_t tmill__common_factor(const uint64_t *values, size_t count, uint64_t base) {
+    return find_factor(values, count, base, 1);
 }
 
 TMILL_INLINE void write_packed(tmill__column_writer *writer, const tmill__leaf *self) {
@@ -68,7 +74,7 @@ TMILL_INLINE bool centre(tmill__leaf *self) {
         sample[at] = value;
     }
     uint64_t median = sample[SAMPLE / 2];
-    if (median / 4 <= sample[SAMPLE - 3] - sample[2]) return false;
+    if (median / 8 <= sample[SAMPLE - 3] - sample[2]) return false;
     uint64_t *const offsets = self->offsets;
     for (size_t i = 0, count = self->count; i < count; i++) offsets[i] = tmill__zigzag((int64_t)(offsets[i] - median));
     self->base += median * self->factor;
@@ -95,40 +101,47 @@ static bool write_bytes(tmill__column_writer *writer, const tmill__leaf *self) {
     for (size_t i = 0; i <= UINT8_MAX; i++)
         bits += counts[0][i] ? counts[0][i] * log2((double)count / counts[0][i]) : 0;
     if (bits < 400) return false;
-    tmill__add_packed(&writer->compressed, &writer->scratch, TMILL_MIN(writer->settings->zstd_level, 3), &writer->zstd);
+    const int level = writer->thorough ? THOROUGH_BYTES_LEVEL : TMILL_MIN(writer->settings->zstd_level, BYTES_LEVEL);
+    tmill__add_packed(&writer->compressed, &writer->scratch, level, &writer->zstd);
     if (writer->compressed.failed || (double)writer->compressed.count * 8 > bits) return false;
     tmill__add_leaf_head(writer, TMILL_STEP_BYTES, self);
     tmill__buffer_add(&writer->steps, writer->compressed.at, writer->compressed.count);
     return true;
 }
 
-/* A leaf with the least value as its base. Vector code is quicker with four running minima than with one. */
+/* A leaf with the least value as its base, and the greatest power of two that serves as its factor. `largest` is not
+ * divided by that yet. Vector code is quicker with four running minima than with one. */
 TMILL_INLINE tmill__leaf find_range(const uint64_t *values, size_t count) {
     enum { PARTS = 4 };
     const size_t part = count / PARTS;
     int64_t least[PARTS], greatest[PARTS];
     for (size_t k = 0; k < PARTS; k++) least[k] = greatest[k] = (int64_t)values[count - 1 - TMILL_MIN(k, count - 1)];
+    uint64_t changing = 0; /* the bits in which the values differ */
+    for (size_t k = 0; k < PARTS; k++) changing |= (uint64_t)least[k] ^ values[0];
     for (size_t i = 0; i < part; i++)
         for (size_t k = 0; k < PARTS; k++) {
             least[k] = TMILL_MIN(least[k], (int64_t)values[k * part + i]);
             greatest[k] = TMILL_MAX(greatest[k], (int64_t)values[k * part + i]);
+            changing |= values[k * part + i] ^ values[0];
         }
     for (size_t k = 1; k < PARTS; k++) {
         least[0] = TMILL_MIN(least[0], least[k]);
         greatest[0] = TMILL_MAX(greatest[0], greatest[k]);
     }
-    return (tmill__leaf){(uint64_t)least[0], 1, (uint64_t)greatest[0] - (uint64_t)least[0], NULL, count};
+    return (tmill__leaf){(uint64_t)least[0], changing & -changing, (uint64_t)greatest[0] - (uint64_t)least[0], NULL,
+                         count};
 }
 
 TMILL_INLINE void find_offsets(const uint64_t *values, const tmill__leaf *self) {
     uint64_t *const offsets = self->offsets;
     const uint64_t base = self->base;
     const size_t count = self->count;
-    if (self->factor > 1) {
+    if (self->factor & (self->factor - 1)) {
         const exact_divisor divisor = exact_divisor_of(self->factor);
         for (size_t i = 0; i < count; i++) offsets[i] = divide_exactly(values[i] - base, divisor);
     } else {
-        for (size_t i = 0; i < count; i++) offsets[i] = values[i] - base;
+        const int twos = __builtin_ctzll(self->factor);
+        for (size_t i = 0; i < count; i++) offsets[i] = (values[i] - base) >> twos;
     }
 }
 
@@ -140,7 +153,7 @@ TMILL_INLINE void choose_leaf(tmill__column_writer *writer, const uint64_t *valu
     }
     writer->steps.failed |= !TMILL_RESERVE(writer->offsets, count) || !TMILL_RESERVE(writer->bins, count);
     if (writer->steps.failed) return;
-    self.factor = tmill__common_factor(values, count, self.base);
+    self.factor = find_factor(values, count, self.base, self.factor);
     self.offsets = writer->offsets.at;
     if (self.factor > 1) self.largest /= self.factor;
     find_offsets(values, &self);
@@ -179,7 +192,7 @@ void tmill__end_columns(tmill__column_writer *writer, tmill__buffer *out) {
         tmill__arena_take(&writer->block_arena, 2 * writer->block_arena_bytes);
     }
     tmill__arena_reset(&writer->block_arena);
-    writer->block_arena_bytes = 0;
+    writer->block_arena_bytes = writer->lent_count = 0;
 }
 
 void tmill__column_writer_free(tmill__column_writer *writer) {

@@ -23,6 +23,11 @@ static void write_steps(tmill__column_writer *writer, const uint64_t *values, si
 /* Room for the numbers of an inner step. Those that a later MINUS may refer to have to last until the block ends. */
 static uint64_t *take_array(tmill__column_writer *writer, size_t count, unsigned allowed) {
     const bool lasts = allowed & MINUS;
+    if (lasts && count <= writer->lent_count) {
+        writer->lent += count;
+        writer->lent_count -= count;
+        return writer->lent - count;
+    }
     uint64_t *array = tmill__arena_take(lasts ? &writer->block_arena : &writer->column_arena, count * sizeof *array);
     writer->block_arena_bytes += lasts ? count * sizeof *array : 0;
     writer->steps.failed |= !array;
@@ -30,73 +35,102 @@ static uint64_t *take_array(tmill__column_writer *writer, size_t count, unsigned
 }
 
 /* About the bits that each of these numbers would take in a leaf. */
-static double sample_cost(const uint64_t *sample, size_t count) {
+TMILL_INLINE double sample_cost(const uint64_t *sample, size_t count) {
     int64_t five[5];
     for (size_t i = 0; i < 5; i++) {
         size_t at = i;
         for (; at && five[at - 1] > (int64_t)sample[i * count / 5]; at--) five[at] = five[at - 1];
         five[at] = (int64_t)sample[i * count / 5];
     }
-    uint64_t distances[SAMPLE];
+    uint64_t distances[SAMPLE], all = 0;
     unsigned widths[65] = {0};
     for (size_t i = 0; i < count; i++) {
         int64_t distance = (int64_t)(sample[i] - (uint64_t)five[2]);
         widths[tmill__bit_width(distances[i] = distance < 0 ? -(uint64_t)distance : (uint64_t)distance)]++;
+        all |= distances[i];
     }
     uint64_t factor = tmill__common_factor(distances, count, 0);
     double bits = 0, shared = factor > 1 ? log2((double)factor) : 0;
-    for (unsigned width = 0; width < TMILL_COUNT(widths); width++)
+    for (unsigned width = 0; width <= tmill__bit_width(all); width++)
         if (widths[width])
             bits += widths[width] *
                     (log2f((float)count / (float)widths[width]) + (width ? TMILL_MAX(width - shared, 1) : 0));
     return bits / (double)count;
 }
 
-/* The least cost of values - other after up to `deltas` DELTA steps, whose number it leaves in *best. `other` may be
- * NULL. */
-static double cost(const uint64_t *values, const uint64_t *other, size_t count, unsigned deltas, unsigned *best) {
+/* The places of a sample of three neighbours each. They are not in step with any period. */
+typedef struct {
+    size_t count;
+    uint32_t at[SAMPLE];
+} sample_places;
+
+static void choose_places(size_t numbers, sample_places *places) {
+    const uint64_t starts = numbers - 2;
+    places->count = TMILL_MIN(starts, SAMPLE);
+    for (size_t i = 0; i < places->count; i++)
+        places->at[i] =
+            (uint32_t)(starts <= SAMPLE ? i : (i * starts + ((tmill__hash(i + 1) >> 32) * starts >> 32)) / SAMPLE);
+}
+
+typedef struct {
+    double bits; /* for each number */
+    unsigned deltas;
+} column_cost;
+
+/* The least cost of values - other after up to `deltas` DELTA steps. `other` may be NULL. */
+TMILL_INLINE void find_cost(const uint64_t *values, const uint64_t *other, const sample_places *places, unsigned deltas,
+                            column_cost *least) {
+    /* A smaller gain is mostly the sample's chance, and a delta hides repeats from the steps after it. */
+    const double least_gain = 0.4;
     uint64_t samples[3][SAMPLE];
-    size_t size = TMILL_MIN(count - 2, SAMPLE);
-    double least = INFINITY;
-    for (size_t i = 0; i < size; i++) {
-        size_t at = size < SAMPLE
-                        ? i
-                        : (i * (count - 2) + tmill__hash(i + 1) % (count - 2)) / size; /* not in step with any period */
+    for (size_t i = 0; i < places->count; i++) {
+        const size_t at = places->at[i];
         uint64_t three[3];
         for (size_t k = 0; k < 3; k++) three[k] = values[at + k] - (other ? other[at + k] : 0);
         samples[0][i] = three[2];
         samples[1][i] = three[2] - three[1];
         samples[2][i] = three[2] - 2 * three[1] + three[0];
     }
-    for (unsigned order = 0; order <= deltas && least > 0; order++) {
-        double bits = sample_cost(samples[order], size) + 0.02 * order;
-        if (bits < least) least = bits, *best = order;
+    *least = (column_cost){INFINITY, 0};
+    for (unsigned order = 0; order <= deltas && least->bits > least_gain; order++) {
+        const double bits = sample_cost(samples[order], places->count);
+        if (bits + least_gain * (order - least->deltas) < least->bits) *least = (column_cost){bits, order};
     }
-    return least;
 }
+TMILL_TWINS(estimate_cost, find_cost,
+            (const uint64_t *values, const uint64_t *other, const sample_places *places, unsigned deltas,
+             column_cost *least),
+            (values, other, places, deltas, least))
+
+TMILL_INLINE void find_differences(const uint64_t *values, const uint64_t *other, size_t count,
+                                   uint64_t *restrict out) {
+    for (size_t i = 0; i < count; i++) out[i] = values[i] - other[i];
+}
+TMILL_TWINS(subtract, find_differences, (const uint64_t *values, const uint64_t *other, size_t count, uint64_t *out),
+            (values, other, count, out))
 
 static bool write_minus(tmill__column_writer *writer, const uint64_t *values, size_t count, unsigned allowed,
-                        double own, size_t known) {
+                        const sample_places *places, double own, size_t known) {
     const tmill__reference *best = NULL;
     double least = own - 0.5;
-    unsigned order = 0;
     for (size_t back = 1, tried = 0; back <= known && back <= MOST_LOOKED_BACK && tried < MOST_CANDIDATES && least >= 0;
          back++) {
         const tmill__reference *reference = &writer->references.at[known - back];
         if (reference->count != count) continue;
         tried++;
-        double bits = !memcmp(values, reference->values, count * sizeof *values)
-                          ? -1
-                          : cost(values, reference->values, count, TMILL_MIN(allowed & DELTAS, 1), &order);
-        if (bits < least) least = bits, best = reference;
+        column_cost cost = {-1, 0};
+        if (memcmp(values, reference->values, count * sizeof *values) != 0)
+            estimate_cost(writer->avx2, values, reference->values, places, TMILL_MIN(allowed & DELTAS, 1), &cost);
+        if (cost.bits < least) least = cost.bits, best = reference;
     }
-    uint64_t *rest = best ? take_array(writer, count, 0) : NULL;
+    const size_t differing = least < 0 ? 1 : count; /* a constant is written the same for any count */
+    uint64_t *rest = best ? take_array(writer, differing, 0) : NULL;
     if (!rest) return false;
-    for (size_t i = 0; i < count; i++) rest[i] = values[i] - best->values[i];
+    subtract(writer->avx2, values, best->values, differing, rest);
     writer->steps.at[best->step_at] = (char)(writer->steps.at[best->step_at] | TMILL_STEP_KEPT);
     tmill__buffer_byte(&writer->steps, TMILL_STEP_MINUS);
     tmill__buffer_varint(&writer->steps, writer->step_count - best->ordinal);
-    write_steps(writer, rest, count, allowed & ~(unsigned)MINUS);
+    write_steps(writer, rest, differing, allowed & ~(unsigned)MINUS);
     return true;
 }
 
@@ -114,7 +148,8 @@ static bool repeats(const uint64_t *values, size_t count, size_t most) {
     return found * 8 * most >= size * size;
 }
 
-/* The distinct numbers of a column, in a hash table that is at most a quarter full. */
+/* The distinct numbers of a column, in a hash table that is at most a quarter full, and a sixteenth while it is small.
+ */
 typedef struct {
     uint64_t *entries; /* from 1, in order of appearance */
     uint16_t *slots;   /* an entry's number, or 0 */
@@ -145,11 +180,23 @@ static size_t find_distinct(const number_set *set, const uint64_t *values, size_
     return distinct;
 }
 
+/* A radix sort of numbers that are at most `range` above `least`. `spare` is as long as they are. */
+static void sort_numbers(uint64_t *numbers, uint64_t *spare, size_t count, uint64_t least, uint64_t range) {
+    for (unsigned shift = 0; shift < tmill__bit_width(range); shift += 8) {
+        uint32_t starts[UINT8_MAX + 2] = {0};
+        for (size_t i = 0; i < count; i++) starts[(uint8_t)((numbers[i] - least) >> shift) + 1]++;
+        for (size_t digit = 1; digit <= UINT8_MAX; digit++) starts[digit] += starts[digit - 1];
+        for (size_t i = 0; i < count; i++) spare[starts[(uint8_t)((numbers[i] - least) >> shift)]++] = numbers[i];
+        memcpy(numbers, spare, count * sizeof *numbers);
+    }
+}
+
 /* For a few distinct numbers that lie far apart. Their places keep their order, so a delta still helps. */
 static bool write_dictionary(tmill__column_writer *writer, const uint64_t *values, size_t count, unsigned allowed) {
-    const size_t most = TMILL_MIN(count / 6, MOST_ENTRIES);
+    const size_t most = TMILL_MIN(count / 4, MOST_ENTRIES);
     if (!repeats(values, count, most)) return false;
-    number_set set = {.entries = take_array(writer, most + 1, 0), .slot_bits = tmill__bit_width(4 * most - 1)};
+    number_set set = {.entries = take_array(writer, most + 1, 0),
+                      .slot_bits = tmill__bit_width(4 * TMILL_MIN(4 * most, MOST_ENTRIES) - 1)};
     set.slots = (uint16_t *)take_array(writer, (size_t)1 << set.slot_bits >> 2, 0);
     writer->steps.failed |= !TMILL_RESERVE(writer->bins, count);
     if (writer->steps.failed || !set.entries || !set.slots) return false;
@@ -166,7 +213,8 @@ static bool write_dictionary(tmill__column_writer *writer, const uint64_t *value
     uint64_t *const entries = take_array(writer, 2 * distinct + 1 + count, 0);
     if (!entries) return false;
     uint64_t *const place_of = entries + distinct, *const places = place_of + distinct + 1;
-    qsort(memcpy(entries, set.entries + 1, distinct * sizeof *entries), distinct, sizeof *entries, tmill__by_signed);
+    memcpy(entries, set.entries + 1, distinct * sizeof *entries);
+    sort_numbers(entries, place_of, distinct, (uint64_t)least, (uint64_t)greatest - (uint64_t)least);
     for (size_t i = 0; i < distinct; i++) place_of[*slot_of(&set, entries[i])] = i;
     for (size_t i = 0; i < count; i++) places[i] = place_of[found[i]];
     tmill__buffer_byte(&writer->steps, TMILL_STEP_DICTIONARY);
@@ -237,7 +285,7 @@ static bool write_real(tmill__column_writer *writer, const uint64_t *values, siz
 static bool write_delta(tmill__column_writer *writer, const uint64_t *values, size_t count, unsigned allowed) {
     uint64_t *deltas = take_array(writer, count - 1, allowed);
     if (!deltas) return false;
-    for (size_t i = 1; i < count; i++) deltas[i - 1] = values[i] - values[i - 1];
+    subtract(writer->avx2, values + 1, values, count - 1, deltas);
     tmill__buffer_byte(&writer->steps, TMILL_STEP_DELTA);
     tmill__buffer_varint(&writer->steps, tmill__zigzag((int64_t)values[0]));
     write_steps(writer, deltas, count - 1, allowed - 1);
@@ -245,13 +293,17 @@ static bool write_delta(tmill__column_writer *writer, const uint64_t *values, si
 }
 
 static bool search(tmill__column_writer *writer, const uint64_t *values, size_t count, unsigned allowed, size_t known) {
-    unsigned deltas = 0, others = allowed & ~(unsigned)REAL;
+    const unsigned others = allowed & ~(unsigned)REAL;
     if (allowed & REAL && write_real(writer, values, count, others)) return true;
-    double own = cost(values, NULL, count, allowed & DELTAS, &deltas);
-    if (allowed & MINUS && count >= LEAST_REFERENCE && write_minus(writer, values, count, others, own, known))
+    sample_places places;
+    column_cost own;
+    choose_places(count, &places);
+    estimate_cost(writer->avx2, values, NULL, &places, allowed & DELTAS, &own);
+    if (allowed & MINUS && count >= LEAST_REFERENCE &&
+        write_minus(writer, values, count, others, &places, own.bits, known))
         return true;
-    if (allowed & DICTIONARY && own > 1.5 && write_dictionary(writer, values, count, others)) return true;
-    return deltas && write_delta(writer, values, count, others);
+    if (allowed & DICTIONARY && own.bits > 1.5 && write_dictionary(writer, values, count, others)) return true;
+    return own.deltas && write_delta(writer, values, count, others);
 }
 
 static void write_steps(tmill__column_writer *writer, const uint64_t *values, size_t count, unsigned allowed) {
@@ -260,7 +312,7 @@ static void write_steps(tmill__column_writer *writer, const uint64_t *values, si
     bool varies = memcmp(values, values + 1, (count - 1) * sizeof *values) != 0;
     if (!varies || !allowed || count < LEAST_SEARCHED ||
         !search(writer, values, count, allowed, writer->references.count))
-        tmill__write_leaf(writer, values, count, true);
+        tmill__write_leaf(writer, values, varies ? count : 1, true);
     if (varies && allowed & MINUS && count >= LEAST_REFERENCE)
         writer->steps.failed |= !TMILL_PUSH(writer->references, self);
 }

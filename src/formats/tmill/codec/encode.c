@@ -15,7 +15,8 @@ static void add_items(const tmill__block *block, uint32_t first, uint32_t length
     }
 }
 
-static void add_structure(const tmill__block *block, tmill__buffer *out) {
+/* `boundaries` gets the offsets at which the shapes end and the statistics start. */
+static void add_structure(const tmill__block *block, tmill__buffer *out, size_t boundaries[2]) {
     tmill__buffer_varint(out, block->shapes.count);
     for (size_t i = 0; i < block->shapes.count; i++) {
         const tmill__shape *shape = &block->shapes.at[i];
@@ -25,6 +26,7 @@ static void add_structure(const tmill__block *block, tmill__buffer *out) {
         for (size_t k = 0; k < tmill__shape_words(shape); k++)
             tmill__buffer_varint(out, block->shape_words.at[shape->first_word + k] + 1);
     }
+    boundaries[0] = out->count;
     tmill__buffer_varint(out, block->sequences.count);
     for (size_t i = 0; i < block->sequences.count; i++)
         add_items(block, block->sequences.at[i].first_item, block->sequences.at[i].length, out);
@@ -35,6 +37,7 @@ static void add_structure(const tmill__block *block, tmill__buffer *out) {
         tmill__buffer_sized(out, segment->opening_size ? block->openings.at + segment->opening : "",
                             segment->opening_size);
     }
+    boundaries[1] = out->count;
     for (size_t i = 0; i < block->sequences.count; i++) {
         const tmill__sequence *sequence = &block->sequences.at[i];
         tmill__buffer_varint(out, sequence->min);
@@ -73,22 +76,29 @@ static void add_columns(tmill__block_encoder *encoder, const tmill__block *block
 
 void tmill__encode_block(tmill__block_encoder *encoder, tmill__block *block, tmill__buffer *out) {
     const tmill__settings *settings = encoder->columns.settings;
+    const bool thorough = encoder->columns.thorough;
     out->failed |= block->failed || block->openings.failed;
     if (!out->failed) tmill__block_close_segments(block);
     out->failed = out->failed ||
                   !tmill__find_grammar(block, settings->max_loop_length, &encoder->arrangement.numbers) ||
                   !tmill__arrange(&encoder->arrangement, block);
     if (out->failed) return;
-    size_t start = tmill__begin_section(out);
+    size_t start = tmill__begin_section(out), boundaries[2];
     tmill__add_segments(block->segments.at, block->segments.count, out);
     encoder->structure.count = 0;
-    add_structure(block, &encoder->structure);
-    tmill__add_packed(out, &encoder->structure, settings->zstd_level, &encoder->columns.zstd);
+    add_structure(block, &encoder->structure, boundaries);
+    tmill__add_packed_parts(out, &encoder->structure, boundaries, 2,
+                            tmill__packing_level(settings->zstd_level, thorough, &encoder->structure),
+                            &encoder->columns.zstd);
     encoder->columns.avx2 = tmill__has_avx2();
     tmill__scatter(&encoder->arrangement, block);
+    encoder->columns.lent = block->values.at;
+    encoder->columns.lent_count = block->values.count;
     add_columns(encoder, block);
     /* The steps are mostly noise, in which a long search finds little. */
-    tmill__add_packed(out, &encoder->columns.steps, (settings->zstd_level + 3) / 4, &encoder->columns.zstd);
+    tmill__add_packed(out, &encoder->columns.steps,
+                      tmill__packing_level((settings->zstd_level + 3) / 4, thorough, &encoder->columns.steps),
+                      &encoder->columns.zstd);
     tmill__end_columns(&encoder->columns, out);
     tmill__end_section(out, start, TMILL_TAG_BLOCK);
 }

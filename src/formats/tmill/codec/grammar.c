@@ -27,8 +27,9 @@ typedef struct {
     uint32_t first_event, first_found, end_found; /* of that call, and the occurrences in and of it */
 } grammar_symbol;
 
+/* One occurrence of a sequence, or several that are `period` events apart. */
 typedef struct {
-    uint32_t symbol, first_event, last_event;
+    uint32_t symbol, first_event, count, period;
 } occurrence;
 
 typedef struct {
@@ -89,14 +90,33 @@ static uint32_t intern_tail(finder *self, uint32_t length, uint32_t events) {
     return symbol;
 }
 
-static inline void add_occurrence(finder *self, uint32_t symbol, uint32_t first_event, uint32_t last_event) {
-    tmill__sequence *sequence = sequence_of(self, symbol);
-    uint64_t from = self->times[first_event], to = self->times[last_event], duration = to > from ? to - from : 0;
-    self->found[self->found_count++] = (occurrence){symbol, first_event, last_event};
-    sequence->count++;
-    sequence->total += duration;
-    sequence->min = TMILL_MIN(sequence->min, duration);
-    sequence->max = TMILL_MAX(sequence->max, duration);
+static inline void add_occurrences(finder *self, occurrence found) {
+    tmill__sequence *const sequence = sequence_of(self, found.symbol);
+    const uint64_t *const firsts = self->times + found.first_event, *const lasts = firsts + sequence->events - 1;
+    uint64_t total = sequence->total, min = sequence->min, max = sequence->max;
+    size_t at = 0, left = found.count;
+    do {
+        const uint64_t duration = lasts[at] > firsts[at] ? lasts[at] - firsts[at] : 0;
+        total += duration;
+        min = TMILL_MIN(min, duration);
+        max = TMILL_MAX(max, duration);
+        at += found.period;
+    } while (--left);
+    sequence->count += found.count;
+    sequence->total = total;
+    sequence->min = min;
+    sequence->max = max;
+    self->found[self->found_count++] = found;
+}
+
+static inline void add_occurrence(finder *self, uint32_t symbol, uint32_t first_event) {
+    add_occurrences(self, (occurrence){symbol, first_event, 1, 0});
+}
+
+/* Adds what was found before again, `shift` events later. */
+static inline void add_shifted(finder *self, occurrence found, uint32_t shift) {
+    found.first_event += shift;
+    add_occurrences(self, found);
 }
 
 static inline void drop(finder *self, uint32_t count) {
@@ -123,12 +143,12 @@ static inline void append(finder *self, uint32_t symbol, uint32_t count, uint32_
 }
 
 /* If the items after a loop are its body, makes them one more iteration. */
-static inline bool extend_loop(finder *self, uint32_t event) {
+static inline bool extend_loop(finder *self) {
     uint32_t after = self->facts[self->count - 1].loop, length = self->count - after;
     if (after <= self->floor || after >= self->count) return false;
     uint32_t body = self->list[after - 1].symbol;
     if (body < self->shapes || !tail_is(self, body, length)) return false;
-    add_occurrence(self, body, self->facts[after].first_event, event);
+    add_occurrence(self, body, self->facts[after].first_event);
     drop(self, length);
     self->list[after - 1].count++;
     return true;
@@ -141,12 +161,14 @@ static inline bool start_loop(finder *self, uint32_t event) {
          tries--, earlier = self->facts[earlier - 1].earlier) {
         uint32_t length = self->count - earlier;
         if (length > self->longest_body || length > earlier - self->floor || self->budget < 0) return false;
-        if (!same_items(self->list + earlier - length, self->list + earlier, length, &self->budget)) continue;
         uint32_t first = self->facts[earlier - length].first_event, second = self->facts[earlier].first_event;
+        if (second - first != event + 1 - second ||
+            !same_items(self->list + earlier - length, self->list + earlier, length, &self->budget))
+            continue;
         uint32_t body = intern_tail(self, length, second - first);
         if (self->failed) return false;
-        add_occurrence(self, body, first, second - 1);
-        add_occurrence(self, body, second, event);
+        add_occurrence(self, body, first);
+        add_occurrence(self, body, second);
         drop(self, 2 * length);
         append(self, body, 2, first);
         clear_facts(self, self->count + length);
@@ -167,47 +189,35 @@ static inline uint32_t periodic_length(const uint32_t *tokens, uint32_t event, u
     return length;
 }
 
-/* Adds the last `count` occurrences again for each of the next `iterations`, which are `period` events apart. */
-static void repeat_occurrences(finder *self, uint32_t count, uint32_t period, uint32_t iterations) {
-    const uint64_t *const times = self->times;
-    occurrence *const next = self->found + self->found_count;
-    for (uint32_t i = 0; i < count; i++) {
-        occurrence found = (next - count)[i];
-        tmill__sequence *const sequence = sequence_of(self, found.symbol);
-        uint64_t total = sequence->total, min = sequence->min, max = sequence->max;
-        for (size_t k = 0; k < iterations; k++) {
-            found.first_event += period;
-            found.last_event += period;
-            const uint64_t from = times[found.first_event], to = times[found.last_event],
-                           duration = to > from ? to - from : 0;
-            next[k * count + i] = found;
-            total += duration;
-            min = TMILL_MIN(min, duration);
-            max = TMILL_MAX(max, duration);
-        }
-        sequence->count += iterations;
-        sequence->total = total;
-        sequence->min = min;
-        sequence->max = max;
+/* Adds the occurrences from `first` to before `end` again for some later iterations of their loop, which are `period`
+ * events apart. The first of those is `shift` events after them. */
+static __attribute__((noinline)) void repeat_occurrences(finder *self, uint32_t first, uint32_t end, uint32_t shift,
+                                                         uint32_t period, uint32_t iterations) {
+    for (uint32_t i = first; i < end; i++) {
+        const occurrence found = self->found[i];
+        if (found.count == 1)
+            add_occurrences(self, (occurrence){found.symbol, found.first_event + shift, iterations, period});
+        else
+            for (uint32_t k = 0; k < iterations; k++) add_shifted(self, found, shift + k * period);
     }
-    self->found_count += count * iterations;
 }
 
 /* The last item is a loop, and its latest iteration ends with `event`. This adds the further iterations that follow at
  * once, and returns their number of events. */
 static uint32_t skip_iterations(finder *self, uint32_t event) {
-    enum { CACHED_EVENTS = 2048 };
+    enum { CACHED_EVENTS = 16 << 10 };
     tmill__grammar_item *loop = &self->list[self->count - 1];
     const uint32_t period = tmill__symbol_events(self->block, loop->symbol),
                    length = periodic_length(self->block->tokens.at, event + 1, self->end, period);
     if (length < period) return 0;
     assert(period);
     const uint32_t iterations = length / period, at_once = CACHED_EVENTS / period + 1;
-    uint32_t inside = 0; /* the occurrences in and of the latest iteration, which are the last that were found */
-    while (inside < self->found_count && self->found[self->found_count - 1 - inside].first_event + period > event)
-        inside++;
-    for (uint32_t done = 0; inside && done < iterations; done += at_once)
-        repeat_occurrences(self, inside, period, TMILL_MIN(at_once, iterations - done));
+    /* The occurrences in and of the latest iteration are the last that were found. */
+    const uint32_t end = self->found_count;
+    uint32_t first = end;
+    while (first && self->found[first - 1].first_event + period > event) first--;
+    for (uint32_t done = 0; first < end && done < iterations; done += at_once)
+        repeat_occurrences(self, first, end, (done + 1) * period, period, TMILL_MIN(at_once, iterations - done));
     loop->count += iterations;
     return iterations * period;
 }
@@ -218,7 +228,7 @@ static inline uint32_t add_item(finder *self, uint32_t symbol, uint32_t first_ev
     for (bool iterated = self->list[self->count - 1].count > 1;;) {
         if (iterated) event += skip_iterations(self, event);
         if (self->longest_body <= 1) return event;
-        iterated = extend_loop(self, event);
+        iterated = extend_loop(self);
         if (!iterated && !start_loop(self, event)) return event;
     }
 }
@@ -237,7 +247,7 @@ static inline uint32_t repeat_call(finder *self, const grammar_symbol *last, uin
     }
     for (const occurrence *next = self->found + last->first_found, *stop = self->found + last->end_found; next < stop;
          next++)
-        add_occurrence(self, next->symbol, next->first_event + shift, next->last_event + shift);
+        add_shifted(self, *next, shift);
     return events;
 }
 
@@ -267,7 +277,7 @@ static void find_in_segment(finder *self, tmill__segment *segment, const uint8_t
             first = self->facts[start].first_event;
             symbol = intern_tail(self, self->count - start, event + 1 - first);
             if (self->failed) return;
-            add_occurrence(self, symbol, first, event);
+            add_occurrence(self, symbol, first);
             drop(self, self->count - start);
             self->floor = open[--depth].floor;
             self->symbols.at[enter] = (grammar_symbol){self->symbols.at[enter].latest, symbol, first,

@@ -6,12 +6,16 @@
  * - An enter or leave without attributes is looked up by its region, in an array. With attributes, another array
  *   gives a guess, which holds if their ids and types are as they were last time.
  * - Most other kinds, such as messages and collectives, have at most two fixed fields and a few values. The kind and
- *   those two fields make one word, which is an exact key.
+ *   those two fields make one word, which is an exact key. A cache with one place for each key spares most searches.
  * - For metrics and all other events such a key gives only a guess. The event is compared with the guessed shape
  *   while its values are copied. Samples of one metric often come in long runs, which need no further lookup. */
 #include "formats/tmill/codec/block.h"
 
+#include "base/cpu.h"
+
 #include <assert.h>
+
+enum { RECENT_BITS = 10 };
 
 static bool is_value(const tmill__field *field) {
     switch (field->meaning) {
@@ -178,6 +182,7 @@ TMILL_INLINE size_t add_sample_run(tmill__block *block, const tmill__batch *batc
         for (size_t k = 0; k < members; k++) {
             differences |= sample->items[2 * k] ^ model->items[2 * k];
             values[k] = sample->items[2 * k + 1];
+            __asm__("" : "+r"(differences)); /* as with attributes */
         }
         if (differences) break;
         tokens[i] = shape;
@@ -232,12 +237,13 @@ static uint32_t add_with_attributes(tmill__block *block, const tmill__batch *bat
 
 /* Adds the events from `i` on, and before `end`, for as long as the two exact tables know their shapes. They have no
  * attributes, and the block has room for the values of short kinds. Returns the place of the first unknown event. */
-TMILL_INLINE size_t add_known(tmill__block *block, const tmill__batch *batch, size_t i, size_t end, uint32_t *tokens) {
+static __attribute__((noinline)) size_t add_known(tmill__block *block, const tmill__batch *batch, size_t i, size_t end,
+                                                  uint32_t *tokens) {
     const uint8_t *const kinds = batch->kind;
     const uint32_t *const refs = batch->ref, *const by_region = block->index.by_region.small;
     const size_t regions = block->index.by_region.small_count;
     const tmill__kind_layout *const layouts = block->index.kinds.at;
-    const tmill__map by_key = block->index.by_key;
+    tmill__map_slot *const recent = block->index.recent.at;
     uint64_t *value = block->values.at + block->values.count;
     size_t words = 0;
     for (; i < end; i++) {
@@ -253,9 +259,14 @@ TMILL_INLINE size_t add_known(tmill__block *block, const tmill__batch *batch, si
             const uint64_t *fields = layout->fields ? batch->words.at + refs[i] : no_fields;
             const uint64_t first = fields[layout->fixed[0]] & layout->fixed_masks[0],
                            second = fields[layout->fixed[1]] & layout->fixed_masks[1];
-            if (!key_is_exact(first, second) ||
-                (shape = tmill__map_get(&by_key, key_of(kind, first, second))) == TMILL_ABSENT)
-                break;
+            if (!key_is_exact(first, second)) break;
+            const uint64_t key = key_of(kind, first, second);
+            tmill__map_slot *const slot = &recent[key * 0x9e3779b97f4a7c15 >> (64 - RECENT_BITS)];
+            if (TMILL_UNLIKELY(slot->key != key)) {
+                if ((shape = tmill__map_get(&block->index.by_key, key)) == TMILL_ABSENT) break;
+                *slot = (tmill__map_slot){key, shape};
+            }
+            shape = slot->value;
             /* Copying all four costs less than a loop over those that the kind has. */
             for (size_t k = 0; k < TMILL_COUNT(layout->values); k++) value[k] = fields[layout->values[k]];
             value += layout->value_count;
@@ -315,7 +326,7 @@ TMILL_INLINE void add_without_attributes(tmill__block *block, const tmill__batch
 
 /* Copies the times, and notes along the way whether they are surely in order. They are if neither a time nor a gap has
  * its top bit set. */
-static void add_times(tmill__block *block, const tmill__batch *batch) {
+TMILL_INLINE void copy_times(tmill__block *block, const tmill__batch *batch) {
     tmill__segment *segment = &block->segments.at[block->segments.count - 1];
     const uint64_t *const from = batch->time;
     uint64_t *const to = block->times.at + block->times.count;
@@ -328,12 +339,14 @@ static void add_times(tmill__block *block, const tmill__batch *batch) {
     if (bits >> 63) segment->may_run_backwards = true;
     block->times.count += batch->count;
 }
+TMILL_TWINS(add_times, copy_times, (tmill__block * block, const tmill__batch *batch), (block, batch))
 
 void tmill__block_add_batch(tmill__block *block, const tmill__batch *batch) {
     const size_t count = batch->count;
     assert(block->failed || block->segments.count);
     block->failed |= !TMILL_RESERVE(block->tokens, count) || !TMILL_RESERVE(block->times, count) ||
-                     !TMILL_EXTEND(block->index.kinds, TMILL_KINDS);
+                     !TMILL_EXTEND(block->index.kinds, TMILL_KINDS) ||
+                     !TMILL_EXTEND(block->index.recent, 1 << RECENT_BITS);
     if (block->failed || !count) return;
     uint32_t *const tokens = block->tokens.at + block->tokens.count;
     for (size_t i = 0, list = 0; i < count;) {
@@ -347,6 +360,6 @@ void tmill__block_add_batch(tmill__block *block, const tmill__batch *batch) {
         tokens[i] = add_with_attributes(block, batch, i, list++);
         i++;
     }
-    add_times(block, batch);
+    add_times(block->avx2, block, batch);
     block->tokens.count += count;
 }

@@ -22,14 +22,20 @@ static uint64_t take_events(tmill__unpack *in) {
     return (uint64_t)segment.first_event + segment.events;
 }
 
-/* A thorough search in the few kilobytes of the layouts takes little time, and they are half of a small file. */
-enum { LAYOUTS_LEVEL = 12 };
+/* Definitions are numbers and then texts. Other sections have one part. */
+static size_t first_part_size(const tmill__buffer *plain, uint32_t tag) {
+    if (tag != TMILL_TAG_DEFINITIONS || plain->failed) return 0;
+    tmill__unpack in = tmill__unpack_of(plain->at, plain->count);
+    tmill__take_sized(&in);
+    return plain->count - tmill__unpack_left(&in);
+}
 
 void tmill__file_add_packed(tmill__file_writer *file, uint32_t tag) {
-    const int level = tag == TMILL_TAG_LAYOUTS && file->level > 0 ? TMILL_MAX(file->level, LAYOUTS_LEVEL) : file->level;
+    const int level = tmill__packing_level(file->level, file->thorough || tag == TMILL_TAG_LAYOUTS, &file->plain);
+    const size_t boundary = first_part_size(&file->plain, tag);
     tmill__buffer *out = &file->sink.text;
     size_t start = tmill__begin_section(out);
-    tmill__add_packed(out, &file->plain, level, &file->zstd);
+    tmill__add_packed_parts(out, &file->plain, &boundary, 1, level, &file->zstd);
     tmill__end_section(out, start, tag);
     file->plain.count = 0;
     tmill__file_list_sections(file, start - TMILL_SECTION_HEADER);

@@ -11,6 +11,7 @@ typedef struct tmill__file_writer {
     int level;
     const struct tmill__used_kinds *used; /* if not NULL, the layouts list only these */
     tmill__buffer plain;                  /* the caller fills this for tmill__file_add_packed() */
+    bool thorough;                        /* as for tmill__packing_level(); the layouts always are */
     bool protects;                        /* whether the file ends with a parity; the caller may decide that last */
     uint64_t events;                      /* in the blocks so far */
     tmill__buffer index;

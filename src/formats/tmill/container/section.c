@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 enum { SIZE_AT = 4, PAYLOAD_SUM_AT = 12, HEADER_SUM_AT = 16 };
+enum { LEAST_PART = 2048 };
 
 static uint64_t most_plain(uint64_t stored) { return (64 << 20) + TMILL_MOST_EXPANSION * stored; }
 
@@ -70,13 +71,39 @@ tmill_status tmill__read_section(tmill__section_source from, const tmill__sectio
                        "the section that starts here fails its checksum");
 }
 
+/* Makes one frame, in which each part that is long enough to pay for its codes starts a new block. Returns its size or
+ * an error of zstd's. */
+static size_t compress_parts(ZSTD_CCtx *context, ZSTD_outBuffer out, const tmill__buffer *plain,
+                             const size_t *boundaries, size_t count, int level) {
+    ZSTD_inBuffer in = {plain->at, 0, 0};
+    ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_setPledgedSrcSize(context, plain->count);
+    for (size_t i = 0; i < count; i++) {
+        if (boundaries[i] < in.size + LEAST_PART || boundaries[i] + LEAST_PART > plain->count) continue;
+        in.size = boundaries[i];
+        const size_t result = ZSTD_compressStream2(context, &out, &in, ZSTD_e_flush);
+        if (ZSTD_isError(result)) return result;
+    }
+    if (!in.size) return ZSTD_compressCCtx(context, out.dst, out.size, plain->at, plain->count, level);
+    in.size = plain->count;
+    const size_t unwritten = ZSTD_compressStream2(context, &out, &in, ZSTD_e_end);
+    return ZSTD_isError(unwritten) ? unwritten : out.pos + unwritten; /* if any is, the plain bytes are shorter */
+}
+
 void tmill__add_packed(tmill__buffer *out, const tmill__buffer *plain, int level, struct ZSTD_CCtx_s **context) {
+    tmill__add_packed_parts(out, plain, NULL, 0, level, context);
+}
+
+void tmill__add_packed_parts(tmill__buffer *out, const tmill__buffer *plain, const size_t *boundaries, size_t count,
+                             int level, struct ZSTD_CCtx_s **context) {
     size_t bound = ZSTD_compressBound(plain->count), size = plain->count, head = (size_t)2 * TMILL_VARINT_MAX;
     char *room = tmill__buffer_room(out, head + bound);
     if (level && !*context) *context = ZSTD_createCCtx();
     out->failed |= plain->failed || plain->count > TMILL_MAX_SECTION || (level && !*context);
     if (!room || out->failed) return;
-    if (level) size = ZSTD_compressCCtx(*context, room + head, bound, plain->at, plain->count, level);
+    if (level)
+        size = compress_parts(*context, (ZSTD_outBuffer){room + head, bound, 0}, plain, boundaries, count, level);
     out->failed |= ZSTD_isError(size);
     if (out->failed) return;
     if (size > plain->count || plain->count > most_plain(size)) size = plain->count; /* which says: not compressed */

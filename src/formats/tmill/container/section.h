@@ -76,6 +76,17 @@ tmill_status tmill__read_section(tmill__section_source from, const tmill__sectio
 /* Bytes that may be compressed. `level` 0 leaves them as they are. *context is NULL or was used before. */
 struct ZSTD_CCtx_s;
 void tmill__add_packed(tmill__buffer *out, const tmill__buffer *plain, int level, struct ZSTD_CCtx_s **context);
+
+/* The same for bytes whose character changes at these rising offsets. Each part then gets codes of its own. */
+void tmill__add_packed_parts(tmill__buffer *out, const tmill__buffer *plain, const size_t *boundaries, size_t count,
+                             int level, struct ZSTD_CCtx_s **context);
+
+/* With `thorough`, short bytes get a higher level. That takes a few milliseconds, and they are much of a small file. */
+static inline int tmill__packing_level(int level, bool thorough, const tmill__buffer *plain) {
+    enum { SHORT_BYTES = 64 << 10, THOROUGH_LEVEL = 14 };
+    return thorough && level && plain->count <= SHORT_BYTES ? TMILL_MAX(level, THOROUGH_LEVEL) : level;
+}
+
 void tmill__free_packer(struct ZSTD_CCtx_s *context);
 
 /* Whether the packed bytes that come next claim more than 64 MiB plus 1024 times what they take. No writer's do. */
