@@ -23,10 +23,10 @@ bool tmill__classify_losses(tmill__replayer *self) {
     return true;
 }
 
-static void count_management(tmill__replayer *self, const tmill__replayed_location *own, uint32_t shown,
-                             tmill__span span) {
-    const tmill__place place = {own->index, shown, (uint64_t)tmill__overlap(span, self->analysis->window)};
-    tmill__detail_row *row = tmill__add_detail(self->analysis, &self->waits, TMILL_TEAM_MANAGEMENT, place);
+static __attribute__((noinline)) void count_management(tmill__replayer *self, tmill__replayed_location *own,
+                                                       uint32_t shown, tmill__span span) {
+    tmill__detail_row *row = tmill__add_own_detail(self, own, TMILL_TEAM_MANAGEMENT, shown,
+                                                   (uint64_t)tmill__overlap(span, self->analysis->window));
     if (!row) return;
     row->count++;
     span.from = TMILL_MAX(span.from, own->free_since); /* A wait at the end of a team is no part of it. */
@@ -37,17 +37,17 @@ static void count_management(tmill__replayer *self, const tmill__replayed_locati
  * A process's first thread works even where no call is recorded. The others work only in calls, and in teams. */
 static uint32_t attribute(tmill__replayer *self, tmill__replayed_location *own, const tmill__pending_time *pending) {
     tmill__analysis *analysis = self->analysis;
-    tmill__thread_times *thread = &analysis->threads[own->index];
+    tmill__thread_times *thread = &own->times;
     const tmill__location_ops *ops = &analysis->index.locations[own->index];
-    const uint32_t node = (uint32_t)pending->key >> 3;
-    const tmill__activity activity = pending->key >> 1 & 3;
+    const uint32_t node = pending->key % (1 << TMILL_NODE_BITS);
+    const tmill__activity activity = pending->key >> TMILL_NODE_BITS & 3;
     const tmill__span start = {own->zone.from, own->zone.from + 1};
     const int64_t in_window = tmill__overlap(start, analysis->window) * pending->time,
                   measured = tmill__overlap(start, analysis->measured) * pending->time;
     uint32_t shown = pending->shown;
     unsigned use = analysis->paths.facts.at[node].use, loss = self->losses.at[node];
     if (thread->selected) analysis->path_times.at[shown].selected += in_window;
-    if (ops->is_worker && activity == TMILL_OUTSIDE_TEAMS) return TMILL_ABSENT;
+    if (own->is_worker && activity == TMILL_OUTSIDE_TEAMS) return TMILL_ABSENT;
     if (TMILL_UNLIKELY(own->is_stream)) {
         /* A kernel's mean time, against which its imbalance is measured, is over the devices and not the threads. */
         const double weight = (double)TMILL_MAX(analysis->thread_count, 1) / (double)analysis->devices->list.count;
@@ -71,7 +71,8 @@ void tmill__end_zone(tmill__replayer *self, tmill__replayed_location *own) {
     const tmill__analysis *analysis = self->analysis;
     const int64_t bounds[] = {analysis->window.from, analysis->window.until, analysis->measured.from,
                               analysis->measured.until, analysis->has_start_up ? analysis->started : INT64_MAX};
-    for (size_t i = 0; i < TMILL_COUNT(own->pending); i++) {
+    for (size_t i = 0; i < self->pending_count; i++) {
+        if (!own->pending[i].key) continue;
         if (own->pending[i].time) attribute(self, own, &own->pending[i]);
         own->pending[i] = (tmill__pending_time){0};
     }
@@ -83,8 +84,7 @@ void tmill__end_zone(tmill__replayer *self, tmill__replayed_location *own) {
 /* Gives the place to the present stretch's key. Its first time is added at once, which tells how it is remembered. */
 static __attribute__((noinline)) void replace_pending(tmill__replayer *self, tmill__replayed_location *own,
                                                       tmill__pending_time *pending, uint64_t key, int64_t time) {
-    const bool is_idle =
-        self->analysis->index.locations[own->index].is_worker && own->stretch.activity == TMILL_OUTSIDE_TEAMS;
+    const bool is_idle = own->is_worker && own->stretch.activity == TMILL_OUTSIDE_TEAMS;
     if (pending->time) attribute(self, own, pending);
     pending->key = key;
     pending->time = time;
@@ -94,48 +94,92 @@ static __attribute__((noinline)) void replace_pending(tmill__replayer *self, tmi
     pending->time = 0;
 }
 
-void tmill__attribute_time(tmill__replayer *self, tmill__replayed_location *own, int64_t time) {
+/* The part of a pending time's key that is not the label. It is never 0, and it also shifts the key's place. */
+TMILL_INLINE uint64_t graft_key(const tmill__replayed_location *own) {
+    return (own->graft.base == own->graft.root ? 1 : (uint64_t)own->graft.root + 2) << 32;
+}
+
+TMILL_INLINE size_t pending_hash(uint64_t graft, uint32_t label) {
+    return label + (label >> (TMILL_NODE_BITS - 3)) + 37 * (graft >> 32);
+}
+
+/* Takes the next stretch, or as much of it as comes before `time`, whatever stands in the way. False at the end of the
+ * timeline and after a failure. */
+static __attribute__((noinline)) bool follow_stretch(tmill__replayer *self, tmill__replayed_location *own,
+                                                     int64_t time) {
     tmill__analysis *analysis = self->analysis;
     tmill__history *history = &own->history;
-    const uint64_t root = own->graft.base == own->graft.root ? 0 : own->graft.root + 1;
-    tmill__match_spool_prefetch(&own->timeline);
-    while (own->now < time) {
-        if (TMILL_UNLIKELY(history->entries.count > history->most_entries) &&
-            !tmill__analysis_check(analysis, tmill__path_sums_reserve(self->sums, analysis->paths.facts.count) &&
-                                                 tmill__merge_history(history, self->sums, own->uses_threads)))
-            return;
-        if (!own->stretch.length) {
-            if (TMILL_UNLIKELY(own->timeline.start == own->timeline.end) &&
-                !tmill__match_spool_read(&analysis->index.store, &analysis->index.locations[own->index].timeline,
-                                         &own->timeline, false))
-                return;
-            own->stretch = tmill__stretch_at(own->timeline.start);
-            own->timeline.start += sizeof(uint64_t);
-        }
-        if (TMILL_UNLIKELY(own->now >= own->zone.until)) tmill__end_zone(self, own);
-        const int64_t until = TMILL_MIN(own->now + own->stretch.length, TMILL_MIN(time, own->zone.until)),
-                      length = until - own->now;
-        const uint64_t key = root << 32 | own->stretch.node << 3 | own->stretch.activity << 1 | 1;
-        tmill__pending_time *pending =
-            &own->pending[(own->stretch.node + 11 * (root + own->stretch.activity)) % TMILL_COUNT(own->pending)];
-        if (TMILL_LIKELY(pending->key == key))
-            pending->time += length;
-        else
-            replace_pending(self, own, pending, key, length);
-        if (TMILL_UNLIKELY(own->stretch.activity == TMILL_MANAGING_TEAM))
-            count_management(self, own, pending->shown, (tmill__span){own->now, until});
-        if (pending->remembered != TMILL_ABSENT) tmill__remember(self, own, pending->remembered, length);
-        own->stretch.length -= length;
-        own->now = until;
+    if (history->entries.count >= history->most_entries &&
+        !tmill__analysis_check(analysis, tmill__path_sums_reserve(self->sums, analysis->paths.facts.count) &&
+                                             tmill__merge_history(history, self->sums, own->uses_threads)))
+        return false;
+    if (!own->stretch.length) {
+        if (own->timeline.start == own->timeline.end &&
+            !tmill__match_spool_read(&analysis->index.store, &analysis->index.locations[own->index].timeline,
+                                     &own->timeline, false))
+            return false;
+        own->stretch = tmill__stretch_at(own->timeline.start);
+        own->timeline.start += sizeof(uint64_t);
     }
+    if (own->now >= own->zone.until) tmill__end_zone(self, own);
+    const int64_t until = TMILL_MIN(own->now + own->stretch.length, TMILL_MIN(time, own->zone.until)),
+                  length = until - own->now;
+    const uint32_t label = tmill__stretch_label(own->stretch.node, own->stretch.activity);
+    const uint64_t key = graft_key(own) | label;
+    tmill__pending_time *pending = &own->pending[pending_hash(graft_key(own), label) & (self->pending_count - 1)];
+    if (pending->key == key)
+        pending->time += length;
+    else
+        replace_pending(self, own, pending, key, length);
+    if (own->stretch.activity == TMILL_MANAGING_TEAM)
+        count_management(self, own, pending->shown, (tmill__span){own->now, until});
+    if (pending->remembered != TMILL_ABSENT) tmill__remember(self, own, pending->remembered, length);
+    own->stretch.length -= length;
+    own->now = until;
+    return true;
+}
+
+/* Takes whole stretches for as long as each has its pending time, and the history has room. That is nearly all. */
+TMILL_INLINE void follow_usual_stretches(tmill__replayer *self, tmill__replayed_location *own, int64_t time) {
+    tmill__path_list *entries = &own->history.entries;
+    const size_t most = TMILL_MIN(own->history.most_entries, entries->capacity), mask = self->pending_count - 1;
+    if (own->stretch.length || entries->count >= most || own->timeline.start == own->timeline.end) return;
+    const uint64_t graft = graft_key(own);
+    const int64_t limit = TMILL_MIN(time, own->zone.until);
+    const char *next = own->timeline.start;
+    const char *end = next + TMILL_MIN((size_t)(own->timeline.end - next), (most - entries->count) * sizeof(uint64_t));
+    tmill__pending_time *const all_pending = own->pending;
+    tmill__path_time *entry = entries->at + entries->count;
+    int64_t now = own->now;
+    tmill__match_spool_prefetch(&own->timeline);
+    for (; now < limit && TMILL_LIKELY(next < end); next += sizeof(uint64_t)) {
+        const tmill__stored_stretch stretch = tmill__stored_stretch_at(next);
+        tmill__pending_time *pending = &all_pending[pending_hash(graft, stretch.label) & mask];
+        if (TMILL_UNLIKELY(pending->key != (graft | stretch.label) || now + stretch.length > limit)) break;
+        pending->time += stretch.length;
+        now += stretch.length;
+        if (TMILL_UNLIKELY(stretch.label >> TMILL_NODE_BITS == TMILL_MANAGING_TEAM))
+            count_management(self, own, pending->shown, (tmill__span){now - stretch.length, now});
+        if (pending->remembered == TMILL_ABSENT) continue;
+        entry->node = pending->remembered;
+        entry++->time = stretch.length;
+    }
+    entries->count = (size_t)(entry - entries->at);
+    own->timeline.start = next;
+    own->now = now;
+}
+
+void tmill__attribute_time(tmill__replayer *self, tmill__replayed_location *own, int64_t time) {
+    do follow_usual_stretches(self, own, time);
+    while (TMILL_UNLIKELY(own->now < time) && follow_stretch(self, own, time));
 }
 
 /* A worker's time from the fork to its begin, and from its end to the join, is not in its timeline. */
 static void add_management(tmill__replayer *self, tmill__replayed_location *own, uint32_t node, tmill__span span) {
     tmill__analysis *analysis = self->analysis;
-    tmill__thread_times *thread = &analysis->threads[own->index];
+    tmill__thread_times *thread = &own->times;
     const uint32_t shown = tmill__node_on(self, own, node);
-    if (span.until <= span.from || !analysis->index.locations[own->index].is_worker) return;
+    if (span.until <= span.from || !own->is_worker) return;
     thread->used[TMILL_USED_BY_THREADING] += (uint64_t)tmill__overlap(span, analysis->measured);
     thread->lost[TMILL_LOST_OVERHEAD] += tmill__overlap(span, analysis->measured);
     count_management(self, own, shown, span);
@@ -146,18 +190,19 @@ static void add_management(tmill__replayer *self, tmill__replayed_location *own,
 static void find_wrong_order(tmill__replayer *self, tmill__replayed_location *own, tmill__op_ref ref,
                              const tmill__matched_op *delivery) {
     const uint32_t source = self->analysis->index.processes.of[tmill__op_location(delivery->awaited)];
-    size_t kept = 0;
-    if (!own->late_senders.count || own->latest_sent <= delivery->sent) return;
-    own->latest_sent = INT64_MIN;
-    for (size_t i = 0; i < own->late_senders.count; i++) {
-        const tmill__late_sender *late = &own->late_senders.at[i];
-        if (own->late_senders.count - i > TMILL_KEPT_LATE_SENDERS) continue;
+    tmill__late_sender *senders = own->late_senders.at;
+    size_t kept = own->late_senders.count;
+    while (kept > own->first_late_sender && senders[kept - 1].latest_sent > delivery->sent) kept--;
+    int64_t latest = kept > own->first_late_sender ? senders[kept - 1].latest_sent : INT64_MIN;
+    for (size_t i = kept; i < own->late_senders.count; i++) {
+        const tmill__late_sender *late = &senders[i];
         if (late->sent > delivery->sent && late->receive < ref) {
-            tmill__add_detail(self->analysis, &self->waits,
-                              late->source == source ? TMILL_WRONG_ORDER_SAME : TMILL_WRONG_ORDER_OTHER, late->place);
+            tmill__add_own_detail(self, own, late->source == source ? TMILL_WRONG_ORDER_SAME : TMILL_WRONG_ORDER_OTHER,
+                                  late->place.node, late->place.time);
         } else {
-            own->latest_sent = TMILL_MAX(own->latest_sent, late->sent);
-            own->late_senders.at[kept++] = *late;
+            latest = TMILL_MAX(latest, late->sent);
+            if (kept != i) senders[kept] = *late;
+            senders[kept++].latest_sent = latest;
         }
     }
     own->late_senders.count = kept;
@@ -170,13 +215,12 @@ static void add_completion(tmill__replayer *self, tmill__replayed_location *own,
                                                                 : TMILL_DETAIL_KINDS;
     const int64_t time = tmill__overlap((tmill__span){matched->released, matched->op.leave}, self->analysis->window);
     if (kind != TMILL_DETAIL_KINDS)
-        tmill__add_detail(self->analysis, &self->waits, kind,
-                          (tmill__place){own->index, tmill__node_on(self, own, matched->op.node), (uint64_t)time});
+        tmill__add_own_detail(self, own, kind, tmill__node_on(self, own, matched->op.node), (uint64_t)time);
 }
 
 static void explain(tmill__replayer *self, tmill__replayed_location *own, const tmill__sync_op *op) {
     tmill__analysis *analysis = self->analysis;
-    tmill__thread_times *thread = &analysis->threads[own->index];
+    tmill__thread_times *thread = &own->times;
     int64_t time = tmill__overlap((tmill__span){op->enter, op->leave}, analysis->measured);
     if (op->kind == TMILL_COLLECTIVE && !(op->flags & TMILL_BY_REQUEST) && time == op->leave - op->enter &&
         op->enter > analysis->measured.from && op->leave < analysis->measured.until)
@@ -191,29 +235,17 @@ static void explain(tmill__replayer *self, tmill__replayed_location *own, const 
 static void take_out_wait(tmill__replayer *self, tmill__replayed_location *own, const tmill__sync_op *op,
                           unsigned loss) {
     tmill__analysis *analysis = self->analysis;
-    tmill__thread_times *thread = &analysis->threads[own->index];
-    const int64_t time = tmill__overlap((tmill__span){own->wait.start, own->wait.end}, analysis->measured);
-    if (loss == TMILL_NOT_LOST || own->wait.state == TMILL_IDLE_THREADS) return;
+    tmill__thread_times *thread = &own->times;
+    const int64_t time = tmill__overlap(own->wait, analysis->measured);
+    if (loss == TMILL_NOT_LOST) return;
     thread->lost[loss] -= time;
     thread->lost[TMILL_LOST_WAITING] += time;
     if (loss == TMILL_LOST_UNEXPLAINED && thread->selected)
         analysis->path_times.at[tmill__node_on(self, own, op->node)].unexplained -= time;
 }
 
-void tmill__attribute_call(tmill__replayer *self, tmill__replayed_location *own) {
-    const tmill__matched_op *matched = NULL;
-    bool is_explained = true;
-    for (tmill__op_ref ref = own->first; ref < own->end; ref++) {
-        matched = tmill__op(&self->matching.queue, ref);
-        is_explained &= !(matched->outcome & TMILL_IS_UNMATCHED);
-        if (matched->outcome & TMILL_IS_DELIVERY) find_wrong_order(self, own, ref, matched);
-        if (matched->outcome & TMILL_MEETS_GROUP) add_completion(self, own, matched);
-        if (matched->outcome & TMILL_MEETS_GROUP ||
-            (matched->op.kind >= TMILL_THREAD_BARRIER && matched->op.kind != TMILL_DEVICE_LINK))
-            tmill__mark_op(self, own, matched);
-    }
-    if (own->is_stream) own->wait.late = 0;
-    if (!matched || own->is_stream) return;
+TMILL_INLINE void attribute_call(tmill__replayer *self, tmill__replayed_location *own, const tmill__matched_op *matched,
+                                 bool is_explained) {
     const tmill__sync_op *op = &matched->op;
     unsigned loss = op->kind == TMILL_TEAM_END ? TMILL_LOST_OVERHEAD : self->losses.at[op->node];
     if (op->kind == TMILL_TEAM_BEGIN) {
@@ -227,6 +259,26 @@ void tmill__attribute_call(tmill__replayer *self, tmill__replayed_location *own)
         loss = self->analysis->paths.facts.at[op->node].use == TMILL_USED_BY_MPI ? TMILL_LOST_TRANSFER
                                                                                  : TMILL_LOST_OVERHEAD;
     }
-    if (own->wait.late) take_out_wait(self, own, op, loss);
-    own->wait.late = 0;
+    if (own->has_waited) take_out_wait(self, own, op, loss);
+}
+
+void tmill__replay_op(tmill__replayer *self, tmill__op_ref ref, const tmill__matched_op *matched,
+                      tmill__call_part part) {
+    tmill__replayed_location *own = &self->locations[tmill__op_location(ref)];
+    const tmill__sync_op *op = &matched->op;
+    if (op->enter > own->now) tmill__attribute_time(self, own, op->enter);
+    if (part == TMILL_CALL_START) {
+        if (op->kind == TMILL_ACQUIRE && !(op->flags & TMILL_ON_WINDOW && op->tag))
+            tmill__set_mark(&own->history, TMILL_MARK_LOCK, 0, 0);
+        if (op->kind == TMILL_FORK && !own->team_depth) own->workers.count = 0;
+        return;
+    }
+    if (matched->outcome & TMILL_IS_DELIVERY && own->late_senders.count &&
+        own->late_senders.at[own->late_senders.count - 1].latest_sent > matched->sent)
+        find_wrong_order(self, own, ref, matched);
+    if (matched->outcome & TMILL_MEETS_GROUP) add_completion(self, own, matched);
+    if (tmill__sets_marks(matched)) tmill__mark_op(self, own, matched);
+    if (part == TMILL_INSIDE_CALL) return;
+    if (!own->is_stream) attribute_call(self, own, matched, part == TMILL_EXPLAINED_END);
+    own->has_waited = false;
 }

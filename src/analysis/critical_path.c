@@ -51,6 +51,19 @@ static void add_critical_time(tmill__critical_tracer *self, uint32_t shown, int6
     self->time = from;
 }
 
+/* Goes back to the stretch that holds the moment before `time`, or to the first of the chunk. */
+static void go_back(tmill__timeline_end *own, int64_t time) {
+    const char *at = own->reader.end;
+    int64_t now = own->now;
+    do {
+        at -= sizeof(tmill__stored_stretch);
+        now -= tmill__stretch_at(at).length;
+    } while (now >= time && at > own->reader.start);
+    own->reader.end = at;
+    own->stretch = tmill__stretch_at(at);
+    own->now = now;
+}
+
 /* Follows the path on its present location back to `time`. A worker is outside teams on it only after a fork. */
 static void extend(tmill__critical_tracer *self, int64_t time) {
     tmill__analysis *analysis = self->analysis;
@@ -74,9 +87,7 @@ static void extend(tmill__critical_tracer *self, int64_t time) {
         if (own->reader.start == own->reader.end &&
             !tmill__match_spool_read(&analysis->index.store, &ops->timeline, &own->reader, true))
             break;
-        own->reader.end -= sizeof(uint64_t);
-        own->stretch = tmill__stretch_at(own->reader.end);
-        own->now -= own->stretch.length;
+        go_back(own, self->time);
     }
     add_critical_time(self, outside, time);
 }

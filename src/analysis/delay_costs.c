@@ -7,6 +7,7 @@
  * All inner waits of one interval get the same multiple of their lengths. So a location has only a rate, which is
  * raised where an interval ends and lowered where it starts. Rates and costs are kept apart by finding. */
 #include "analysis/backwards.h"
+#include "base/thread.h"
 
 #include <malloc.h>
 
@@ -87,7 +88,7 @@ static void raise_rates(cost_tracer *self, location_rates *late, uint64_t inner_
 }
 
 /* NULL when memory runs out. */
-static double *costs_at(cost_tracer *self, uint32_t location, uint32_t node) {
+TMILL_INLINE double *costs_at(cost_tracer *self, uint32_t location, uint32_t node) {
     const uint64_t key = (uint64_t)location << 32 | node;
     const uint32_t place = tmill__map_get(&self->cell_places, key);
     if (TMILL_LIKELY(place < self->cells.count)) return self->numbers.at + self->cells.at[place].costs;
@@ -228,20 +229,19 @@ static void sort_costs(tmill__analysis *analysis) {
         qsort_r(analysis->delay_costs.at, analysis->delay_costs.count, sizeof(tmill__delay_cost), by_cost, analysis);
 }
 
-/* Without `costs`, only the critical path is followed. */
-static tmill_status read_log(const tmill__run *run, cost_tracer *costs, tmill__critical_tracer *path,
-                             tmill_error *err) {
-    tmill__match_store *store = &path->analysis->index.store;
+/* Either of `costs` and `path` may be NULL. */
+static tmill_status read_log(const tmill__run *run, const tmill__wait_log *log, cost_tracer *costs,
+                             tmill__critical_tracer *path, tmill_error *err) {
+    tmill__match_store *store = &log->grafter.analysis->index.store;
+    const int64_t run_start = log->grafter.analysis->run.from;
     tmill__match_spool_reader reader = {0};
     tmill_status status = TMILL_OK;
-    while (status == TMILL_OK && tmill__match_spool_read(store, &path->log->records, &reader, true)) {
+    while (status == TMILL_OK && tmill__match_spool_read(store, &log->records, &reader, true)) {
         while (reader.end > reader.start && tmill__store_is_sound(store)) {
             uint64_t fields[TMILL_LOG_FIELDS];
-            reader.end -= 1 + (unsigned char)reader.end[-1];
-            tmill__unpack_values(reader.end, fields, TMILL_LOG_FIELDS);
-            reader.end -= fields[TMILL_LOG_DELAYS] * sizeof(uint64_t);
-            const int64_t end = (int64_t)(fields[TMILL_LOG_END] + (uint64_t)path->analysis->run.from);
-            tmill__follow_record(path, fields, end);
+            reader.end = tmill__read_record(reader.end, fields);
+            const int64_t end = (int64_t)(fields[TMILL_LOG_END] + (uint64_t)run_start);
+            if (path) tmill__follow_record(path, fields, end);
             if (costs && fields[TMILL_LOG_LENGTH]) share_out(costs, fields, reader.end, end);
         }
         status = tmill__run_check(run, err);
@@ -250,20 +250,53 @@ static tmill_status read_log(const tmill__run *run, cost_tracer *costs, tmill__c
     return status;
 }
 
+typedef struct {
+    const tmill__run *run;
+    tmill__critical_tracer *path;
+    cost_tracer *costs; /* found in the first reading; may be NULL */
+    tmill_status status;
+    tmill_error err;
+} path_job;
+
+static void *follow_path(void *context) {
+    path_job *job = context;
+    job->status = read_log(job->run, job->path->log, job->costs, job->path, &job->err);
+    while (job->status == TMILL_OK && tmill__rewind_critical_path(job->path))
+        job->status = read_log(job->run, job->path->log, NULL, job->path, &job->err);
+    return NULL;
+}
+
+/* The costs and the critical path need nothing of each other, so each may have a thread. */
+static tmill_status find_costs_and_path(const tmill__run *run, cost_tracer *costs, tmill__critical_tracer *path,
+                                        tmill_error *err) {
+    path_job job = {.run = run, .path = path};
+    tmill_status status = TMILL_OK;
+    pthread_t thread;
+    if (run->threads > 1 && tmill__start_thread(&thread, follow_path, &job)) {
+        status = read_log(run, path->log, costs, NULL, err);
+        pthread_join(thread, NULL);
+    } else {
+        job.costs = costs;
+        follow_path(&job);
+    }
+    if (status != TMILL_OK) return status;
+    if (job.status != TMILL_OK && err) *err = job.err;
+    return job.status;
+}
+
 tmill_status tmill__trace_backwards(const tmill__run *run, tmill__analysis *analysis, tmill__wait_log *log,
                                     tmill_error *err) {
     const size_t count = analysis->trace->locations.count;
     tmill__match_store *store = &analysis->index.store;
     cost_tracer self = {.analysis = analysis, .locations = calloc(count + 1, sizeof *self.locations)};
-    tmill__critical_tracer path;
+    _Alignas(64) tmill__critical_tracer path; /* Another thread writes to it. */
     for (size_t i = 0; i < analysis->groups.count; i++) {
         self.states[analysis->groups.at[i].key] = analysis->groups.at[i].state;
         self.keys = TMILL_MAX(self.keys, (size_t)analysis->groups.at[i].key + 1);
     }
     tmill_status status =
         tmill__start_critical_path(&path, analysis, log) && self.locations ? TMILL_OK : tmill__no_memory(err);
-    if (status == TMILL_OK) status = read_log(run, &self, &path, err);
-    while (status == TMILL_OK && tmill__rewind_critical_path(&path)) status = read_log(run, NULL, &path, err);
+    if (status == TMILL_OK) status = find_costs_and_path(run, &self, &path, err);
     tmill__end_critical_path(&path);
     if (status == TMILL_OK) charge_team_overheads(&self);
     tmill__map_free(&self.cell_places);

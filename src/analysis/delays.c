@@ -19,8 +19,8 @@ static const tmill__mark *later_mark(const tmill__history *history, const tmill_
 }
 
 /* Where `own` last met the process of `other`. */
-static const tmill__mark *last_meeting(tmill__replayer *self, const tmill__replayed_location *own,
-                                       const tmill__replayed_location *other, unsigned side) {
+TMILL_INLINE const tmill__mark *last_meeting(tmill__replayer *self, const tmill__replayed_location *own,
+                                             const tmill__replayed_location *other, unsigned side) {
     const tmill__history *history = &own->history;
     const tmill__mark *mark = &history->marks.at[TMILL_MARK_ALL_RANKS];
     const uint32_t place = tmill__map_get(&history->meeting_places, other->process);
@@ -43,8 +43,8 @@ static uint32_t set_mark(tmill__replayer *self, tmill__replayed_location *own, u
     return place;
 }
 
-static void meet(tmill__replayer *self, tmill__replayed_location *own, uint32_t process, uint32_t shown,
-                 int64_t spent) {
+TMILL_INLINE void meet(tmill__replayer *self, tmill__replayed_location *own, uint32_t process, uint32_t shown,
+                       int64_t spent) {
     tmill__analysis *analysis = self->analysis;
     tmill__history *history = &own->history;
     const uint32_t place = tmill__mark_for(&history->meetings, &history->meeting_places, process);
@@ -57,25 +57,20 @@ static void meet(tmill__replayer *self, tmill__replayed_location *own, uint32_t 
                           tmill__store_meetings(history, &analysis->index.store, analysis->index.processes.list.count));
 }
 
-void tmill__write_record(tmill__wait_log *log, char *room, const uint64_t *fields) {
-    char *start = room + fields[TMILL_LOG_DELAYS] * sizeof(uint64_t);
-    char *end = tmill__pack_values(start, fields, TMILL_LOG_FIELDS);
-    *end = (char)(end - start);
-    log->records.tail.count += (size_t)(end + 1 - room);
-}
-
-char *tmill__room_for_record(tmill__wait_log *log, size_t delays) {
-    return tmill__match_spool_room(&log->grafter.analysis->index.store, &log->records,
-                                   delays * sizeof(uint64_t) + (size_t)TMILL_LOG_FIELDS * TMILL_PACKED_VALUE + 1);
-}
-
 static int64_t delay_of(const struct tmill__path_sum *sum) {
-    return TMILL_MAX(TMILL_MAX(sum->time[0], 0) - TMILL_MAX(sum->time[1], 0), 0);
+    return TMILL_MAX((int64_t)sum->time[0] - TMILL_MAX((int64_t)sum->time[1], 0), 0);
+}
+
+TMILL_INLINE bool add_side(tmill__replayer *self, tmill__replayed_location *own, const tmill__mark *from,
+                           unsigned side) {
+    const tmill__recalled_mark *recalled = &self->recalled[side];
+    if (TMILL_UNLIKELY(from == &recalled->mark))
+        tmill__add_times(self->sums, side, recalled->entries.at, 0, recalled->entries.count, 1);
+    return tmill__analysis_check(self->analysis, tmill__add_interval(&own->history, from, self->sums, side));
 }
 
 static void log_wait(tmill__replayer *self, tmill__replayed_location *waiter, tmill__replayed_location *late,
-                     uint64_t group) {
-    const tmill__wait *wait = &waiter->wait;
+                     const tmill__found_wait *wait, uint64_t group) {
     tmill__path_sums *sums = self->sums;
     const tmill__mark *from = &late->history.marks.at[TMILL_MARK_TEAM], *waiter_from = NULL;
     if (wait->state >= TMILL_WAIT_DEVICE) {
@@ -87,56 +82,65 @@ static void log_wait(tmill__replayer *self, tmill__replayed_location *waiter, tm
     } else if (wait->state == TMILL_IDLE_THREADS) {
         const uint32_t place = tmill__map_get(&late->history.places, worker_key(waiter->index));
         if (place != TMILL_ABSENT) from = &late->history.marks.at[place];
-    } else if ((unsigned)wait->state >= TMILL_FIRST_THREAD_STATE) {
+    } else if (wait->state >= TMILL_FIRST_THREAD_STATE) {
         waiter_from = &waiter->history.marks.at[TMILL_MARK_TEAM];
     } else {
         from = last_meeting(self, late, waiter, 0);
         waiter_from = last_meeting(self, waiter, late, 1);
     }
-    if (!tmill__analysis_check(self->analysis,
-                               tmill__path_sums_reserve(sums, self->analysis->paths.facts.count) &&
-                                   tmill__add_interval(&late->history, from, sums, 0) &&
-                                   (!waiter_from || tmill__add_interval(&waiter->history, waiter_from, sums, 1))))
+    if (!tmill__analysis_check(self->analysis, tmill__path_sums_reserve(sums, self->analysis->paths.facts.count)) ||
+        !add_side(self, late, from, 0) || (waiter_from && !add_side(self, waiter, waiter_from, 1)))
         return;
-    if (from == &self->recalled[0].mark) tmill__add_entries(&self->recalled[0].entries, sums, 0);
-    if (waiter_from == &self->recalled[1].mark) tmill__add_entries(&self->recalled[1].entries, sums, 1);
     /* Streams wait for launches all the time, so between two of them only the difference passes a delay on. */
     const int64_t inner = late->history.wait_time - from->wait_time;
     const int64_t passed = late->is_stream && waiter_from
                                ? TMILL_MAX(inner - (waiter->history.wait_time - waiter_from->wait_time), 0)
                                : inner;
+    const size_t count = sums->nodes.count;
+    char *room = tmill__room_for_record(self->log, count + 1);
+    if (!room) return;
+    /* Only the call paths with a delay stay listed, and their side 1 then holds it. */
+    struct tmill__path_sum *const by_node = sums->by_node.at;
+    uint32_t *const nodes = sums->nodes.at;
     int64_t excess = passed;
-    for (size_t i = 0; i < sums->nodes.count; i++) excess += delay_of(&sums->by_node.at[sums->nodes.at[i]]);
-    char *room = tmill__room_for_record(self->log, sums->nodes.count + 1);
-    const double scale = excess ? (double)TMILL_WHOLE_FRACTION / (double)excess : 0;
-    uint64_t delays = 0;
-    for (size_t i = 0; i < sums->nodes.count; i++) {
-        struct tmill__path_sum *sum = &sums->by_node.at[sums->nodes.at[i]];
-        const uint64_t fraction = (uint64_t)(int64_t)((double)delay_of(sum) * scale + 0.25);
-        const uint64_t word = (uint64_t)sums->nodes.at[i] << TMILL_FRACTION_BITS | fraction;
-        if (room) memcpy(room + delays * sizeof word, &word, sizeof word);
-        delays += fraction != 0;
-        *sum = (struct tmill__path_sum){0};
+    size_t delayed = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t node = nodes[i];
+        const int64_t delay = delay_of(&by_node[node]);
+        by_node[node] = (struct tmill__path_sum){{0, (uint64_t)delay}, false};
+        nodes[delayed] = node;
+        delayed += delay != 0;
+        excess += delay;
     }
     sums->nodes.count = 0;
-    if (!room) return;
+    const double scale = excess ? (double)TMILL_WHOLE_FRACTION / (double)excess : 0;
+    uint64_t delays = 0;
+    for (size_t i = 0; i < delayed; i++) {
+        const uint64_t fraction = (uint64_t)(int64_t)((double)(int64_t)by_node[nodes[i]].time[1] * scale + 0.25);
+        const uint64_t word = (uint64_t)nodes[i] << TMILL_FRACTION_BITS | fraction;
+        memcpy(room + delays * sizeof word, &word, sizeof word);
+        delays += fraction != 0;
+    }
     if (passed && passed < inner)
         excess = (int64_t)TMILL_MIN((double)excess * (double)inner / (double)passed, (double)TMILL_MAX_NS);
     tmill__write_record(self->log, room,
                         (uint64_t[TMILL_LOG_FIELDS]){waiter->index, late->index, group, delays,
                                                      passed ? late->history.wait_count - from->wait_count : 0,
-                                                     (uint64_t)(wait->end - wait->start),
-                                                     (uint64_t)wait->end - (uint64_t)self->analysis->run.from,
+                                                     (uint64_t)(wait->span.until - wait->span.from),
+                                                     (uint64_t)wait->span.until - (uint64_t)self->analysis->run.from,
                                                      (uint64_t)excess});
 }
 
-static void keep_late_sender(tmill__replayer *self, tmill__replayed_location *own, tmill__late_sender late) {
-    if (own->late_senders.count == (size_t)2 * TMILL_KEPT_LATE_SENDERS) {
-        own->late_senders.count = TMILL_KEPT_LATE_SENDERS;
-        memcpy(own->late_senders.at, own->late_senders.at + TMILL_KEPT_LATE_SENDERS,
-               own->late_senders.count * sizeof late);
+TMILL_INLINE void keep_late_sender(tmill__replayer *self, tmill__replayed_location *own, tmill__late_sender late) {
+    size_t count = own->late_senders.count;
+    own->first_late_sender += count - own->first_late_sender == TMILL_KEPT_LATE_SENDERS;
+    if (TMILL_UNLIKELY(own->first_late_sender == TMILL_KEPT_LATE_SENDERS)) {
+        own->late_senders.count = count -= own->first_late_sender;
+        memcpy(own->late_senders.at, own->late_senders.at + own->first_late_sender, count * sizeof late);
+        own->first_late_sender = 0;
     }
-    own->latest_sent = own->late_senders.count ? TMILL_MAX(own->latest_sent, late.sent) : late.sent;
+    late.latest_sent =
+        count > own->first_late_sender ? TMILL_MAX(own->late_senders.at[count - 1].latest_sent, late.sent) : late.sent;
     tmill__analysis_check(self->analysis, TMILL_PUSH(own->late_senders, late));
 }
 
@@ -144,7 +148,7 @@ static void keep_late_sender(tmill__replayer *self, tmill__replayed_location *ow
 static uint64_t report(tmill__replayer *self, tmill__found_wait *found, uint32_t recorded_node) {
     tmill__analysis *analysis = self->analysis;
     tmill__match_store *store = &analysis->index.store;
-    if (found->state == TMILL_IDLE_DEVICE || !analysis->threads[found->location].selected ||
+    if (found->state == TMILL_IDLE_DEVICE || !self->locations[found->location].times.selected ||
         !tmill__overlap(found->span, analysis->window))
         return 0;
     tmill__add_wait(analysis, &self->waits, found, recorded_node, self->options->bins);
@@ -155,45 +159,48 @@ static uint64_t report(tmill__replayer *self, tmill__found_wait *found, uint32_t
 
 /* The trace does not show in which call the thread waited, so this wait only guides the critical path. What the thread
  * did before it delays no stream. */
-static void book_handover(tmill__replayer *self, tmill__replayed_location *waiter,
-                          const tmill__replayed_location *late) {
-    const tmill__wait *wait = &waiter->wait;
+static void book_handover(tmill__replayer *self, tmill__replayed_location *waiter, const tmill__replayed_location *late,
+                          tmill__span wait) {
     char *room = tmill__room_for_record(self->log, 0);
     if (room)
         tmill__write_record(self->log, room,
                             (uint64_t[TMILL_LOG_FIELDS]){
-                                waiter->index, late->index, [TMILL_LOG_LENGTH] = (uint64_t)(wait->end - wait->start),
-                                (uint64_t)wait->end - (uint64_t)self->analysis->run.from});
-    if (!waiter->history.wait_count++) self->log->first_waits[waiter->index] = wait->end;
-    tmill__attribute_time(self, waiter, wait->end);
+                                waiter->index, late->index, [TMILL_LOG_LENGTH] = (uint64_t)(wait.until - wait.from),
+                                (uint64_t)wait.until - (uint64_t)self->analysis->run.from});
+    if (!waiter->history.wait_count++) self->log->first_waits[waiter->index] = wait.until;
+    tmill__attribute_time(self, waiter, wait.until);
     set_mark(self, waiter, device_key(waiter->index), 0, 0);
 }
 
-void tmill__book_wait(tmill__replayer *self, tmill__replayed_location *waiter, tmill__replayed_location *late) {
+void tmill__book_wait(tmill__replayer *self, const tmill__met_wait *wait) {
     tmill__analysis *analysis = self->analysis;
-    tmill__wait *wait = &waiter->wait;
-    const tmill__matched_op *matched = tmill__op(&self->matching.queue, wait->waiter);
-    const tmill__sync_op *op = &matched->op, *late_op = &tmill__op(&self->matching.queue, wait->late)->op;
+    tmill__replayed_location *waiter = &self->locations[wait->waiter.location],
+                             *late = &self->locations[wait->late.location];
     const bool is_idle = wait->state == TMILL_IDLE_THREADS;
-    analysis->counts.gaps[TMILL_GAP_START_UP_WAITS] +=
-        analysis->has_start_up && !is_idle && wait->start < analysis->started;
-    wait->start = TMILL_MIN(TMILL_MAX(wait->start, waiter->free_since), wait->end);
-    const int64_t length = wait->end - wait->start;
-    if (!length) return;
+    if (TMILL_UNLIKELY(analysis->has_start_up))
+        analysis->counts.gaps[TMILL_GAP_START_UP_WAITS] += !is_idle && wait->start < analysis->started;
+    const tmill__span span = {TMILL_MAX(wait->start, waiter->free_since), wait->end};
+    const int64_t length = span.until - span.from;
+    if (length <= 0) return;
+    if (wait->waiter.arrived > waiter->now) tmill__attribute_time(self, waiter, wait->waiter.arrived);
+    if (wait->late.arrived > late->now) tmill__attribute_time(self, late, wait->late.arrived);
     waiter->free_since = wait->end;
-    if ((unsigned)wait->state == TMILL_WAIT_LAUNCHER) {
-        book_handover(self, waiter, late);
+    waiter->wait = span;
+    waiter->has_waited = !is_idle;
+    if (wait->state == TMILL_WAIT_LAUNCHER) {
+        book_handover(self, waiter, late, span);
         return;
     }
-    tmill__found_wait found = {.span = {wait->start, wait->end},
+    tmill__found_wait found = {.span = span,
                                .location = waiter->index,
-                               .node = is_idle ? 0 : tmill__node_on(self, waiter, op->node),
+                               .node = is_idle ? 0 : tmill__node_on(self, waiter, wait->waiter.node),
                                .late_location = late->index,
-                               .late_node = tmill__node_on(self, late, late_op->node),
+                               .late_node = tmill__node_on(self, late, wait->late.node),
                                .state = wait->state,
-                               .is_inferred = wait->is_inferred};
-    const int64_t in_window = tmill__overlap(found.span, analysis->window);
-    log_wait(self, waiter, late, report(self, &found, is_idle ? 0 : tmill__shown_node(analysis, op->node)));
+                               .is_inferred = wait->outcome & TMILL_IS_INFERRED};
+    const int64_t in_window = tmill__overlap(span, analysis->window);
+    log_wait(self, waiter, late, &found,
+             report(self, &found, is_idle ? 0 : tmill__shown_node(analysis, wait->waiter.node)));
     if (!waiter->history.wait_count++) self->log->first_waits[waiter->index] = wait->end;
     waiter->history.wait_time += length;
     if (is_idle) {
@@ -203,10 +210,9 @@ void tmill__book_wait(tmill__replayer *self, tmill__replayed_location *waiter, t
         return;
     }
     tmill__remember(self, waiter, found.node, -length);
-    if (op->kind == TMILL_TEAM_END) /* The wait is part of what the timeline has as management. */
-        tmill__add_detail(analysis, &self->waits, TMILL_TEAM_MANAGEMENT,
-                          (tmill__place){waiter->index, found.node, (uint64_t)-in_window});
-    else if (analysis->threads[waiter->index].counts)
+    if (wait->kind == TMILL_TEAM_END) /* The wait is part of what the timeline has as management. */
+        tmill__add_own_detail(self, waiter, TMILL_TEAM_MANAGEMENT, found.node, (uint64_t)-in_window);
+    else if (waiter->times.counts)
         analysis->path_times.at[found.node].busy -= in_window;
     if (wait->state >= TMILL_WAIT_DEVICE) {
         tmill__attribute_time(self, waiter, wait->end);
@@ -214,17 +220,16 @@ void tmill__book_wait(tmill__replayer *self, tmill__replayed_location *waiter, t
         set_mark(self, late, device_key(waiter->index), 0, 0);
     }
     if (wait->state == TMILL_LATE_SENDER) /* The messages that one call completes have no order. */
-        keep_late_sender(
-            self, waiter,
-            (tmill__late_sender){
-                late_op->time, {waiter->index, found.node, (uint64_t)in_window}, late->process, waiter->end - 1});
-    if ((unsigned)wait->state >= TMILL_FIRST_THREAD_STATE || wait->state == TMILL_WINDOW_LOCK ||
-        matched->outcome & TMILL_MEETS_GROUP)
+        keep_late_sender(self, waiter,
+                         (tmill__late_sender){.sent = wait->sent,
+                                              .place = {waiter->index, found.node, (uint64_t)in_window},
+                                              .source = late->process,
+                                              .receive = wait->last_op});
+    if (wait->state >= TMILL_FIRST_THREAD_STATE || wait->state == TMILL_WINDOW_LOCK ||
+        wait->outcome & TMILL_MEETS_GROUP)
         return;
-    /* The two are in step from when the first of them leaves its call. */
-    const int64_t in_step = TMILL_MIN(op->leave, late_op->leave);
-    meet(self, waiter, late->process, found.node, TMILL_MAX(in_step, wait->end) - op->enter);
-    meet(self, late, waiter->process, found.late_node, TMILL_MAX(in_step - late_op->enter, 0));
+    meet(self, waiter, late->process, found.node, wait->waiter.spent);
+    meet(self, late, waiter->process, found.late_node, wait->late.spent);
 }
 
 void tmill__enter_team(tmill__replayer *self, tmill__replayed_location *own, const tmill__matched_op *begin) {
@@ -249,6 +254,7 @@ static void mark_group(tmill__replayer *self, tmill__replayed_location *own, con
     const int64_t spent = matched->released - matched->op.enter;
     size_t kept = 0;
     if (matched->outcome & TMILL_MEETS_ALL) {
+        if (!own->uses_threads) tmill__forget_entries(&own->history);
         tmill__set_mark(&own->history, TMILL_MARK_ALL_RANKS, shown, spent);
         own->groups.count = 0;
         return;

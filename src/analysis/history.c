@@ -7,80 +7,56 @@
  * the entries among them. One mark, a fence, stays for each run, and an interval goes on from there. */
 #include "analysis/history.h"
 
-enum { LEAST_MERGED = 256, LEAST_BETWEEN_CHECKPOINTS = 64, FENCE_BITS = 20 };
+enum { LEAST_MERGED = 256, FENCE_BITS = 20 };
 
 typedef struct {
     tmill__mark mark;
     uint64_t offset, count; /* of the entries from it to its fence */
 } stored_mark;
 
-bool tmill__path_sums_reserve(tmill__path_sums *sums, size_t nodes) {
-    return sums->by_node.count >= nodes ||
-           (TMILL_RESERVE(sums->nodes, nodes + 1) && TMILL_EXTEND(sums->by_node, nodes));
-}
-
-TMILL_INLINE void add_all(tmill__path_sums *sums, unsigned side, const tmill__path_time *times, size_t first,
-                          size_t end, int64_t sign) {
-    size_t count = sums->nodes.count;
-    for (size_t i = first; i < end; i++) {
-        struct tmill__path_sum *sum = &sums->by_node.at[times[i].node];
-        if (!sum->is_listed) sums->nodes.at[count++] = times[i].node;
-        sum->is_listed = true;
-        sum->time[side] += sign * times[i].time;
-    }
-    sums->nodes.count = count;
-}
-
 /* Empties the sums into `out`, and returns how many there were. */
 static size_t take_all(tmill__path_sums *sums, tmill__path_time *out) {
     const size_t count = sums->nodes.count;
     for (size_t i = 0; i < count; i++) {
-        out[i] = (tmill__path_time){sums->by_node.at[sums->nodes.at[i]].time[0], sums->nodes.at[i]};
+        out[i] = (tmill__path_time){(int64_t)sums->by_node.at[sums->nodes.at[i]].time[0], sums->nodes.at[i]};
         sums->by_node.at[sums->nodes.at[i]] = (struct tmill__path_sum){0};
     }
     sums->nodes.count = 0;
     return count;
 }
 
-static bool add_checkpoints(tmill__history *history, tmill__path_sums *sums) {
+static bool make_checkpoints(tmill__history *history, tmill__path_sums *sums) {
     for (;;) {
         const size_t count = history->checkpoints.count;
         const tmill__checkpoint last = count ? history->checkpoints.at[count - 1] : (tmill__checkpoint){0};
-        const size_t position = last.position + LEAST_BETWEEN_CHECKPOINTS + 2 * (last.end - last.first);
+        const size_t position = last.position + TMILL_BETWEEN_CHECKPOINTS + 2 * (last.end - last.first);
         if (position > history->entries.count) return true;
         if (!TMILL_RESERVE(history->sums, position - last.position + last.end - last.first)) return false;
-        add_all(sums, 0, history->sums.at, last.first, last.end, 1);
-        add_all(sums, 0, history->entries.at, last.position, position, 1);
+        tmill__add_times(sums, 0, history->sums.at, last.first, last.end, 1);
+        tmill__add_times(sums, 0, history->entries.at, last.position, position, 1);
         history->sums.count += take_all(sums, history->sums.at + history->sums.count);
         if (!TMILL_PUSH(history->checkpoints, (tmill__checkpoint){position, last.end, history->sums.count}))
             return false;
     }
 }
 
-bool tmill__add_interval(tmill__history *history, const tmill__mark *mark, tmill__path_sums *sums, unsigned side) {
-    size_t position = mark->position;
-    if (history->entries.count - position > (size_t)2 * LEAST_BETWEEN_CHECKPOINTS) {
-        if (!tmill__path_sums_reserve(&sums[1], sums->by_node.count) || !add_checkpoints(history, &sums[1]))
-            return false;
-        size_t low = 0;
-        for (size_t end = history->checkpoints.count; low < end;) {
-            const size_t middle = low + (end - low) / 2;
-            if (history->checkpoints.at[middle].position < position)
-                low = middle + 1;
-            else
-                end = middle;
-        }
-        if (low + 1 < history->checkpoints.count) {
-            const tmill__checkpoint first = history->checkpoints.at[low],
-                                    last = history->checkpoints.at[history->checkpoints.count - 1];
-            add_all(sums, side, history->entries.at, position, first.position, 1);
-            add_all(sums, side, history->sums.at, first.first, first.end, -1);
-            add_all(sums, side, history->sums.at, last.first, last.end, 1);
-            position = last.position;
-        }
+bool tmill__add_checkpoints(tmill__history *history, size_t *position, tmill__path_sums *sums, unsigned side) {
+    if (!tmill__path_sums_reserve(&sums[1], sums->by_node.count) || !make_checkpoints(history, &sums[1])) return false;
+    size_t low = 0;
+    for (size_t end = history->checkpoints.count; low < end;) {
+        const size_t middle = low + (end - low) / 2;
+        if (history->checkpoints.at[middle].position < *position)
+            low = middle + 1;
+        else
+            end = middle;
     }
-    add_all(sums, side, history->entries.at, position, history->entries.count, 1);
-    add_all(sums, side, &mark->spent, 0, 1, -1);
+    if (low + 1 >= history->checkpoints.count) return true;
+    const tmill__checkpoint first = history->checkpoints.at[low],
+                            last = history->checkpoints.at[history->checkpoints.count - 1];
+    tmill__add_times(sums, side, history->entries.at, *position, first.position, 1);
+    tmill__add_times(sums, side, history->sums.at, first.first, first.end, -1);
+    tmill__add_times(sums, side, history->sums.at, last.first, last.end, 1);
+    *position = last.position;
     return true;
 }
 
@@ -97,7 +73,7 @@ bool tmill__merge_history(tmill__history *history, tmill__path_sums *sums, bool 
     for (size_t list = 0; list < TMILL_COUNT(lists); list++) {
         for (size_t i = 0; i < lists[list]->count; i++) {
             tmill__mark *mark = &lists[list]->at[i];
-            /* Among processes alone, a meeting of all ranks makes every earlier mark useless. */
+            /* The entries of such a mark are forgotten. */
             if (!uses_threads && mark->serial < history->marks.at[TMILL_MARK_ALL_RANKS].serial)
                 mark->position = 0;
             else
@@ -106,8 +82,8 @@ bool tmill__merge_history(tmill__history *history, tmill__path_sums *sums, bool 
     }
     qsort(order, count, sizeof(tmill__mark *), by_position);
     for (size_t i = 0; i < count; i++) {
-        add_all(sums, 0, history->entries.at, order[i]->position,
-                i + 1 < count ? order[i + 1]->position : history->entries.count, 1);
+        tmill__add_times(sums, 0, history->entries.at, order[i]->position,
+                         i + 1 < count ? order[i + 1]->position : history->entries.count, 1);
         order[i]->position = kept;
         kept += take_all(sums, history->entries.at + kept);
     }
@@ -118,9 +94,8 @@ bool tmill__merge_history(tmill__history *history, tmill__path_sums *sums, bool 
     return true;
 }
 
-uint32_t tmill__mark_for(tmill__marks *marks, tmill__map *places, uint64_t key) {
-    const uint32_t place = tmill__map_get(places, key), fresh = (uint32_t)marks->count;
-    if (place != TMILL_ABSENT) return place;
+uint32_t tmill__new_mark(tmill__marks *marks, tmill__map *places, uint64_t key) {
+    const uint32_t fresh = (uint32_t)marks->count;
     return TMILL_PUSH(*marks, (tmill__mark){0}) && tmill__map_put(places, key, fresh) ? fresh : TMILL_ABSENT;
 }
 
@@ -177,10 +152,6 @@ const tmill__mark *tmill__recall_meeting(const tmill__history *history, tmill__m
     recalled->mark = stored.mark;
     recalled->mark.position = fence->position;
     return &recalled->mark;
-}
-
-void tmill__add_entries(const tmill__path_list *entries, tmill__path_sums *sums, unsigned side) {
-    add_all(sums, side, entries->at, 0, entries->count, 1);
 }
 
 void tmill__history_free(tmill__history *history) {

@@ -1,4 +1,4 @@
-/* The state of the replay. replay.c moves the locations from call to call, attribution.c follows their timelines, and
+/* The state of the replay. schedule.c puts its steps in order, attribution.c follows the locations' timelines, and
  * delays.c compares two locations at a wait. */
 #ifndef TMILL_ANALYSIS_REPLAY_H
 #define TMILL_ANALYSIS_REPLAY_H
@@ -6,10 +6,11 @@
 #include "analysis/devices.h"
 #include "analysis/history.h"
 
-enum { TMILL_KEPT_LATE_SENDERS = 100, TMILL_KEPT_GROUPS = 64, TMILL_PENDING_TIMES = 32 };
+enum { TMILL_KEPT_LATE_SENDERS = 100, TMILL_KEPT_GROUPS = 64, TMILL_RECENT_DETAILS = 8 };
 
 typedef struct tmill__late_sender {
     int64_t sent;
+    int64_t latest_sent; /* of this and all earlier ones, or later than that */
     tmill__place place;
     uint32_t source;
     tmill__op_ref receive;
@@ -17,28 +18,18 @@ typedef struct tmill__late_sender {
 
 /* A location's time in one call path and activity that has yet to be added to the analysis's sums. */
 typedef struct tmill__pending_time {
-    uint64_t key; /* the graft's root, the node and the activity; 0 for none */
+    uint64_t key; /* the graft's root and the stretch's label; 0 for none */
     int64_t time;
     uint32_t shown;
     uint32_t remembered; /* the node in the location's history, or TMILL_ABSENT */
 } tmill__pending_time;
 
-typedef enum {
-    TMILL_BETWEEN_CALLS, /* Its next call has not been matched yet. */
-    TMILL_SERVING,       /* It stands at the start of a call, until all that waited for that have come. */
-    TMILL_WAITING        /* It stands there until its own late partner has come. */
-} tmill__replay_phase;
-
 typedef struct tmill__replayed_location {
     uint32_t index, process;
-    tmill__replay_phase phase;
-    tmill__op_ref first, end; /* the operations of its call; between calls, those of them that are settled */
-    tmill__wait wait;         /* of that call */
-    uint32_t next_sleeper;    /* plus 1: the next that waits for the same location */
-    uint32_t sleepers;        /* plus 1: the first that waits for a later call of this location */
-    uint32_t expected;        /* waiters that have yet to come to its call */
-    bool is_ready, uses_threads, is_stream, is_main;
-    bool is_violating; /* Its wait's partner began after its own end. */
+    bool uses_threads, is_stream, is_main, is_worker;
+    bool has_waited; /* in its present call, and not for a fork */
+    tmill__span wait;
+    tmill__thread_times times; /* until the end of the replay */
 
     tmill__match_spool_reader timeline;
     tmill__stretch stretch; /* what is left of the present one */
@@ -50,26 +41,76 @@ typedef struct tmill__replayed_location {
     TMILL_ARRAY(uint32_t) groups;  /* the communicators in which it met all members, the latest last */
     TMILL_ARRAY(uint32_t) workers; /* the places of the marks for its latest team's threads */
     TMILL_ARRAY(tmill__late_sender) late_senders;
-    int64_t latest_sent; /* of those */
+    size_t first_late_sender; /* Those before it are forgotten. */
+    struct tmill__recent_detail {
+        uint32_t key; /* the kind plus 1 and the node; 0 for none */
+        uint32_t row;
+    } details[TMILL_RECENT_DETAILS];
 
     /* No bound of a window, nor the end of the start-up, lies inside the zone. All pending times are from it. */
     tmill__span zone;
-    tmill__pending_time pending[TMILL_PENDING_TIMES];
+    tmill__pending_time *pending; /* by a hash of the key */
 } tmill__replayed_location;
 
 typedef struct tmill__replayer {
-    tmill__matching matching;
     const tmill__analysis_options *options;
     tmill__analysis *analysis;
     tmill__wait_log *log;
     tmill__replayed_location *locations;
-    TMILL_ARRAY(uint32_t) ready;
+    tmill__pending_time *pending;
+    size_t pending_count;        /* for each location; a power of two */
     TMILL_ARRAY(uint8_t) losses; /* by node: what its time counts as, before any of it is found to be waiting */
     tmill__path_sums sums[2];
     tmill__recalled_mark recalled[2]; /* for each side of a wait */
     size_t most_meetings;             /* that a location keeps in memory */
     tmill__wait_sums waits;
 } tmill__replayer;
+
+typedef struct tmill__wait_side {
+    uint32_t location, node;
+    int64_t arrived; /* the start of the call at which the location stands */
+    int64_t spent;   /* in the operation's call, before both could go on */
+} tmill__wait_side;
+
+/* A wait whose two locations stand at the start of their calls, unless the clocks are so wrong that they cannot. */
+typedef struct tmill__met_wait {
+    int64_t start, end;
+    tmill__wait_side waiter, late;
+    int64_t sent;                 /* the time of the late operation */
+    tmill__op_ref last_op;        /* of the waiting call */
+    uint8_t state, outcome, kind; /* of the waiting operation */
+} tmill__met_wait;
+
+/* Where the replay stands in a call when it gets one of the call's operations. */
+typedef enum {
+    TMILL_CALL_START,     /* before any wait; only for an acquisition or a fork */
+    TMILL_INSIDE_CALL,    /* after the wait; only for a delivery or one that sets marks */
+    TMILL_EXPLAINED_END,  /* at the last one, and the partners of all are known */
+    TMILL_UNEXPLAINED_END /* at the last one otherwise */
+} tmill__call_part;
+
+static inline bool tmill__sets_marks(const tmill__matched_op *matched) {
+    return matched->outcome & TMILL_MEETS_GROUP ||
+           (matched->op.kind >= TMILL_THREAD_BARRIER && matched->op.kind != TMILL_DEVICE_LINK);
+}
+
+/* tmill__add_detail(), with the location's latest rows at hand. */
+TMILL_INLINE tmill__detail_row *tmill__add_own_detail(tmill__replayer *self, tmill__replayed_location *own,
+                                                      unsigned kind, uint32_t shown, uint64_t time) {
+    tmill__analysis *analysis = self->analysis;
+    const uint32_t key = (kind + 1) << TMILL_NODE_BITS | shown;
+    struct tmill__recent_detail *recent = &own->details[(shown + 3 * kind) % TMILL_RECENT_DETAILS];
+    if (!time) return NULL;
+    if (TMILL_UNLIKELY(recent->key != key)) {
+        tmill__detail_row *row =
+            tmill__add_detail(analysis, &self->waits, kind, (tmill__place){own->index, shown, time});
+        if (row) *recent = (struct tmill__recent_detail){key, (uint32_t)(row - analysis->details.at)};
+        return row;
+    }
+    analysis->detail_time[kind] += time;
+    analysis->details.at[recent->row].place.time += time;
+    return &analysis->details.at[recent->row];
+}
 
 static inline void tmill__remember(tmill__replayer *self, tmill__replayed_location *own, uint32_t shown, int64_t time) {
     if (!tmill__analysis_check(self->analysis, TMILL_RESERVE(own->history.entries, 1))) return;
@@ -91,12 +132,16 @@ void tmill__attribute_time(tmill__replayer *self, tmill__replayed_location *own,
 /* Adds the location's pending times to the sums, and starts a zone. */
 void tmill__end_zone(tmill__replayer *self, tmill__replayed_location *own);
 
-/* Accounts for the location's call, whose operations are settled. */
-void tmill__attribute_call(tmill__replayer *self, tmill__replayed_location *own);
+/* Matches the operations, and gives the replayer all its steps through the next two functions. */
+tmill_status tmill__schedule_replay(const tmill__run *run, tmill__replayer *self, tmill__match_counts *counts,
+                                    tmill_error *err);
 
-/* Books the location's wait, and logs what delayed its partner. Both stand at the start of their calls, unless the
- * clocks are so wrong that they cannot. */
-void tmill__book_wait(tmill__replayer *self, tmill__replayed_location *waiter, tmill__replayed_location *late);
+/* Follows the location to the operation's call, and at the last operation accounts for that call. */
+void tmill__replay_op(tmill__replayer *self, tmill__op_ref ref, const tmill__matched_op *matched,
+                      tmill__call_part part);
+
+/* Books a wait, and logs what delayed its late side. */
+void tmill__book_wait(tmill__replayer *self, const tmill__met_wait *wait);
 
 /* Follows a thread into a team that another has forked. */
 void tmill__enter_team(tmill__replayer *self, tmill__replayed_location *own, const tmill__matched_op *begin);

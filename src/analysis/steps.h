@@ -42,7 +42,7 @@ static inline uint32_t tmill__grafted(tmill__grafter *grafter, tmill__graft graf
 }
 
 /* What the replay leaves for the pass backwards: a record for each wait, after those of all waits that can have caused
- * it. A record is its delays, then its packed fields, then a byte with the size of those. A change of a thread's graft
+ * it. A record is its delays and then its fields. A change of a thread's graft
  * is a record too, with a length of 0. */
 enum {
     TMILL_LOG_LOCATION,
@@ -67,9 +67,54 @@ typedef struct tmill__wait_log {
     int64_t *first_waits; /* by location: when its first wait ends, or INT64_MAX */
 } tmill__wait_log;
 
+/* Most records have their fields in three words, whose last byte is 0. The fields of the others are packed, and
+ * followed by a byte with their size. */
+enum { TMILL_SHORT_FIELDS = 3 * sizeof(uint64_t) };
+
 /* Room for a record with this many delays, or NULL. The caller puts them there, and then the fields. */
-char *tmill__room_for_record(tmill__wait_log *log, size_t delays);
-void tmill__write_record(tmill__wait_log *log, char *room, const uint64_t *fields);
+static inline char *tmill__room_for_record(tmill__wait_log *log, size_t delays) {
+    return tmill__match_spool_room(&log->grafter.analysis->index.store, &log->records,
+                                   delays * sizeof(uint64_t) + (size_t)TMILL_LOG_FIELDS * TMILL_PACKED_VALUE + 1);
+}
+
+TMILL_INLINE void tmill__write_record(tmill__wait_log *log, char *room, const uint64_t *fields) {
+    const uint64_t location = fields[TMILL_LOG_LOCATION], late = fields[TMILL_LOG_LATE],
+                   group = fields[TMILL_LOG_GROUP], delays = fields[TMILL_LOG_DELAYS],
+                   inner = fields[TMILL_LOG_INNER_WAITS], length = fields[TMILL_LOG_LENGTH],
+                   excess = fields[TMILL_LOG_EXCESS], time = fields[TMILL_LOG_END];
+    char *start = room + delays * sizeof(uint64_t), *end = start + TMILL_SHORT_FIELDS;
+    if (TMILL_LIKELY(
+            !((location | late | group) >> 16 | (delays | inner) >> 8 | (length | excess) >> 32 | time >> 56))) {
+        tmill__store_le64(start, location | late << 16 | group << 32 | delays << 48 | inner << 56);
+        tmill__store_le64(start + sizeof(uint64_t), length | excess << 32);
+        tmill__store_le64(start + 2 * sizeof(uint64_t), time);
+    } else {
+        end = tmill__pack_values(start, fields, TMILL_LOG_FIELDS);
+        *end = (char)(end - start);
+        end++;
+    }
+    log->records.tail.count += (size_t)(end - room);
+}
+
+/* Reads the record that ends at `end`, and returns its start, where its delays are. */
+TMILL_INLINE const char *tmill__read_record(const char *end, uint64_t *fields) {
+    if (TMILL_LIKELY(!end[-1])) {
+        end -= TMILL_SHORT_FIELDS;
+        const uint64_t ids = tmill__load_le64(end), times = tmill__load_le64(end + sizeof(uint64_t));
+        fields[TMILL_LOG_LOCATION] = (uint16_t)ids;
+        fields[TMILL_LOG_LATE] = (uint16_t)(ids >> 16);
+        fields[TMILL_LOG_GROUP] = (uint16_t)(ids >> 32);
+        fields[TMILL_LOG_DELAYS] = (uint8_t)(ids >> 48);
+        fields[TMILL_LOG_INNER_WAITS] = ids >> 56;
+        fields[TMILL_LOG_LENGTH] = (uint32_t)times;
+        fields[TMILL_LOG_EXCESS] = times >> 32;
+        fields[TMILL_LOG_END] = tmill__load_le64(end + 2 * sizeof(uint64_t));
+    } else {
+        end -= 1 + (unsigned char)end[-1];
+        tmill__unpack_values(end, fields, TMILL_LOG_FIELDS);
+    }
+    return end - fields[TMILL_LOG_DELAYS] * sizeof(uint64_t);
+}
 
 /* The sums of waits and details while the replay finds them. */
 typedef struct tmill__wait_sums {

@@ -263,17 +263,17 @@ static void read_window_lock(tmill__collector *self, const tmill__frame *frame, 
     if (kind == TMILL_EV_RMA_RELEASE_LOCK) add_whole(self, op);
 }
 
-static void read_lock(tmill__collector *self, const tmill__frame *frame, tmill__sync_op op, bool acquires) {
+static void read_lock(tmill__collector *self, const tmill__frame *frame, tmill__sync_op *op, bool acquires) {
     const tmill__known_call *call = call_at(self, frame);
     self->heard_in = frame->ordinal + 1;
     if (!self->follows_threads) return;
-    tmill__cut_timeline(self, frame->user, op.time);
-    op.kind = acquires ? TMILL_ACQUIRE : TMILL_RELEASE;
+    tmill__cut_timeline(self, frame->user, op->time);
+    op->kind = acquires ? TMILL_ACQUIRE : TMILL_RELEASE;
     if (acquires && call && call->role > TMILL_CALL_PLAIN && call->role != TMILL_CALL_POLLS) {
-        op.time = op.enter = (int64_t)frame->start;
-        op.flags |= TMILL_CAN_WAIT;
+        op->time = op->enter = (int64_t)frame->start;
+        op->flags |= TMILL_CAN_WAIT;
     }
-    add_whole(self, op);
+    add_finished(self, op);
 }
 
 static void fork_team(tmill__collector *self, const tmill__frame *frame, int64_t time, uint64_t threads) {
@@ -374,14 +374,14 @@ static __attribute__((noinline)) void read_for_analysis(tmill__collector *self, 
         op->peer = has_model ? (uint32_t)words[0] : TMILL_PARADIGM_OPENMP;
         op->comm = (uint32_t)words[has_model];
         op->tag = (uint32_t)words[has_model + 1];
-        read_lock(self, frame, *op, kind == TMILL_EV_THREAD_ACQUIRE_LOCK || kind == TMILL_EV_OMP_ACQUIRE_LOCK);
+        read_lock(self, frame, op, kind == TMILL_EV_THREAD_ACQUIRE_LOCK || kind == TMILL_EV_OMP_ACQUIRE_LOCK);
         break;
     case TMILL_EV_THREAD_END:
     case TMILL_EV_THREAD_WAIT:
         op->operation = TMILL_WAIT_JOIN;
         op->comm = (uint32_t)words[0];
         op->peer = (uint32_t)words[1];
-        if (words[1] != TMILL_NONE64) read_lock(self, frame, *op, kind == TMILL_EV_THREAD_WAIT); /* unless detached */
+        if (words[1] != TMILL_NONE64) read_lock(self, frame, op, kind == TMILL_EV_THREAD_WAIT); /* unless detached */
         break;
     case TMILL_EV_RMA_COLLECTIVE_BEGIN: begin_collective(self, frame, time); break;
     case TMILL_EV_RMA_COLLECTIVE_END: {
@@ -523,25 +523,25 @@ static void leave_barrier(tmill__collector *self, const tmill__frame *frame, con
     if (self->follows_threads) add_finished(self, op);
 }
 
-static void add_by_name(tmill__collector *self, tmill__sync_op op, const tmill__known_call *call) {
+static void add_by_name(tmill__collector *self, tmill__sync_op *op, const tmill__known_call *call) {
     tmill__location_ops *out = self->out;
-    op.operation = (uint8_t)(TMILL_COLLECTIVE_BY_STATE + call->state);
+    op->operation = (uint8_t)(TMILL_COLLECTIVE_BY_STATE + call->state);
     if (call->state == TMILL_WAIT_IO && self->file_comm) {
-        op.comm = self->file_comm - 1;
-        op.tag = TMILL_CALL_NAMES; /* Collectives on files have an order of their own. */
+        op->comm = self->file_comm - 1;
+        op->tag = TMILL_CALL_NAMES; /* Collectives on files have an order of their own. */
     } else {
         if (!out->calls_by_name) out->calls_by_name = calloc(TMILL_CALL_NAMES, sizeof *out->calls_by_name);
         if (!tmill__store_check(&self->index->store, out->calls_by_name)) return;
         out->calls_by_name[call->name]++;
-        op.tag = call->name;
-        op.flags |= TMILL_BY_NAME;
+        op->tag = call->name;
+        op->flags |= TMILL_BY_NAME;
     }
     if (call->purpose == TMILL_ICOLLECTIVE_CALL) {
-        op.flags = TMILL_BY_NAME | TMILL_BY_REQUEST;
-        op.request = unnamed_request;
+        op->flags = TMILL_BY_NAME | TMILL_BY_REQUEST;
+        op->request = unnamed_request;
         self->unnamed_collectives++;
     }
-    add_whole(self, op);
+    add_finished(self, op);
 }
 
 /* A wait call without records completes a collective without records only if nothing else is under way. */
@@ -552,7 +552,7 @@ static void leave_silent_call(tmill__collector *self, const tmill__frame *frame,
     op->flags = TMILL_CAN_WAIT;
     switch (call->purpose) {
     case TMILL_COLLECTIVE_CALL:
-    case TMILL_ICOLLECTIVE_CALL: add_by_name(self, *op, call); break;
+    case TMILL_ICOLLECTIVE_CALL: add_by_name(self, op, call); break;
     case TMILL_PROBING_CALL:
         op->kind = TMILL_PROBE;
         op->flags |= TMILL_BY_NAME;
@@ -563,7 +563,7 @@ static void leave_silent_call(tmill__collector *self, const tmill__frame *frame,
         op->completes = TMILL_COLLECTIVE;
         op->flags |= TMILL_BY_NAME | TMILL_BY_REQUEST;
         op->request = unnamed_request;
-        if (self->unnamed_collectives == 1 && self->open_requests <= 0) add_whole(self, *op);
+        if (self->unnamed_collectives == 1 && self->open_requests <= 0) add_finished(self, op);
         self->unnamed_collectives = 0;
         break;
     default: break;

@@ -27,31 +27,37 @@ typedef struct tmill__gathered_time {
     tmill__call_counter counter;
 } gathered_time;
 
-TMILL_INLINE char *put_stretch(char *out, uint32_t node, tmill__activity activity, uint64_t length) {
-    const uint64_t head = (uint64_t)node << (64 - TMILL_NODE_BITS) | (uint64_t)activity << (TMILL_LENGTH_BITS + 1);
-    if (TMILL_UNLIKELY(length >> TMILL_LENGTH_BITS)) {
-        const uint64_t word = head | (uint64_t)1 << TMILL_LENGTH_BITS | length >> TMILL_LONG_UNIT_BITS;
-        memcpy(out, &word, sizeof word);
-        out += sizeof word;
+TMILL_INLINE void put_stretch(tmill__match_spool *timeline, uint32_t label, uint64_t length) {
+    const size_t count = timeline->tail.count;
+    char *out = timeline->tail.at + count;
+    timeline->tail.count = count + sizeof(tmill__stored_stretch);
+    memcpy(out, &label, sizeof label);
+    memcpy(out + sizeof label, &(uint32_t){(uint32_t)length}, sizeof(uint32_t));
+}
+
+static __attribute__((noinline)) void write_any_stretch(tmill__match_store *store, tmill__match_spool *timeline,
+                                                        uint32_t label, uint64_t length) {
+    if (!tmill__match_spool_room(store, timeline, 2 * sizeof(tmill__stored_stretch))) return;
+    if (length >> 32) {
+        put_stretch(timeline, label | TMILL_LONG_STRETCH, length >> TMILL_LONG_UNIT_BITS);
         length &= ((uint64_t)1 << TMILL_LONG_UNIT_BITS) - 1;
     }
-    const uint64_t word = head | length;
-    memcpy(out, &word, sizeof word);
-    return out + sizeof word;
+    put_stretch(timeline, label, length);
 }
 
 TMILL_INLINE void write_stretch(tmill__collector *self, uint32_t node, tmill__activity activity, uint64_t length) {
     tmill__match_spool *timeline = &self->out->timeline;
-    char *room = tmill__match_spool_room(&self->index->store, timeline, 2 * sizeof(uint64_t));
-    if (room) timeline->tail.count += (size_t)(put_stretch(room, node, activity, length) - room);
+    if (TMILL_LIKELY(!(length >> 32) && tmill__match_spool_has_room(timeline, sizeof(tmill__stored_stretch))))
+        put_stretch(timeline, tmill__stretch_label(node, activity), length);
+    else
+        write_any_stretch(&self->index->store, timeline, tmill__stretch_label(node, activity), length);
 }
 
 void tmill__add_stretch(tmill__match_store *store, tmill__match_spool *timeline, uint32_t node, uint64_t length) {
-    char *room = tmill__match_spool_room(store, timeline, 2 * sizeof(uint64_t));
-    if (room) timeline->tail.count += (size_t)(put_stretch(room, node, TMILL_OUTSIDE_TEAMS, length) - room);
+    write_any_stretch(store, timeline, tmill__stretch_label(node, TMILL_OUTSIDE_TEAMS), length);
 }
 
-static void cut(tmill__collector *self) {
+TMILL_INLINE void cut(tmill__collector *self) {
     gathered_time *gathered = self->gathered;
     const tmill__activity activity = self->activity;
     for (size_t i = 0, count = gathered->touched.count; i < count; i++) {
@@ -103,11 +109,15 @@ TMILL_INLINE void advance(tmill__collector *self, uint32_t node, int64_t time) {
     self->now = time;
 }
 
+static __attribute__((noinline)) void cut_gathered(tmill__collector *self, uint32_t node, int64_t time) {
+    advance(self, node, time);
+    cut(self);
+}
+
 /* Mostly nothing has gathered since the last cut, and the time is a stretch as it is. */
 TMILL_INLINE void advance_and_cut(tmill__collector *self, uint32_t node, int64_t time) {
     if (self->gathered->touched.count || time > self->next_cut) {
-        advance(self, node, time);
-        cut(self);
+        cut_gathered(self, node, time);
     } else if (time != self->now) {
         write_stretch(self, node, self->activity, (uint64_t)(time - self->now));
         self->now = time;

@@ -26,16 +26,31 @@ typedef struct tmill__stretch {
     int64_t length;
 } tmill__stretch;
 
-/* A stretch is one word: 28 bits of node, 2 of activity, 1 that says whether the length is in units of 2^30 ns, and 33
- * of length. */
-enum { TMILL_NODE_BITS = 28, TMILL_LENGTH_BITS = 33, TMILL_LONG_UNIT_BITS = 30 };
+/* A stretch is stored as two 32-bit words, its label and its length. The label has 28 bits of node, 2 of activity, and
+ * 1 that says whether the length is in units of 2^31 ns. */
+enum { TMILL_NODE_BITS = 28, TMILL_LONG_STRETCH = 1 << (TMILL_NODE_BITS + 2), TMILL_LONG_UNIT_BITS = 31 };
+
+typedef struct tmill__stored_stretch {
+    uint32_t label, length;
+} tmill__stored_stretch;
+
+static inline uint32_t tmill__stretch_label(uint32_t node, tmill__activity activity) {
+    return node | (uint32_t)activity << TMILL_NODE_BITS;
+}
+
+static inline tmill__stored_stretch tmill__stored_stretch_at(const char *bytes) {
+    tmill__stored_stretch stored;
+    memcpy(&stored.label, bytes, sizeof stored.label);
+    memcpy(&stored.length, bytes + sizeof stored.label, sizeof stored.length);
+    return stored;
+}
 
 static inline tmill__stretch tmill__stretch_at(const char *bytes) {
-    uint64_t word = 0;
-    memcpy(&word, bytes, sizeof word);
-    const uint64_t length = word & (((uint64_t)1 << TMILL_LENGTH_BITS) - 1);
-    return (tmill__stretch){(uint32_t)(word >> (64 - TMILL_NODE_BITS)), word >> (TMILL_LENGTH_BITS + 1) & 3,
-                            (int64_t)(length << (word >> TMILL_LENGTH_BITS & 1) * TMILL_LONG_UNIT_BITS)};
+    const tmill__stored_stretch stored = tmill__stored_stretch_at(bytes);
+    tmill__stretch stretch = {stored.label % (1 << TMILL_NODE_BITS), stored.label >> TMILL_NODE_BITS & 3,
+                              stored.length};
+    if (TMILL_UNLIKELY(stored.label & TMILL_LONG_STRETCH)) stretch.length <<= TMILL_LONG_UNIT_BITS;
+    return stretch;
 }
 
 typedef struct tmill__location_ops {

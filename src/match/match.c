@@ -69,23 +69,70 @@ void tmill__process_cursor_close(tmill__process_cursor *cursor) {
     *cursor = (tmill__process_cursor){0};
 }
 
-TMILL_INLINE void match_next(tmill__matcher *self, tmill__matched_process *process) {
-    const tmill__thread_cursor *thread = process->cursor.heap[0];
-    const tmill__op_ref ref = tmill__op_ref_of(thread->location, thread->index);
-    if (process->barriers.count || process->lock_waiters.ops.count || self->window_waiters.ops.count)
-        tmill__pass_deadlines(self, process, thread->next.time);
-    tmill__matched_op *matched = tmill__op(self->queue, ref);
-    if (TMILL_LIKELY(!self->placed_early.count) || tmill__map_get(&self->placed_early, ref) == TMILL_ABSENT) {
-        matched->op = thread->next;
-        memset(&matched->done, 0, sizeof *matched - offsetof(tmill__matched_op, done));
+/* The operations of a process's turn, in their order. */
+typedef struct {
+    size_t count;
+    tmill__op_ref refs[OPS_IN_TURN];
+    tmill__matched_op *ops[OPS_IN_TURN];
+} process_turn;
+
+TMILL_INLINE tmill__matched_op *add_to_turn(process_turn *turn, tmill__op_ref ref, tmill__matched_op *matched) {
+    memset(&matched->done, 0, sizeof *matched - offsetof(tmill__matched_op, done));
+    turn->refs[turn->count] = ref;
+    return turn->ops[turn->count++] = matched;
+}
+
+/* Where one thread is left, nothing needs merging, and its operations are decoded where they will stay. */
+static void read_lone_thread(tmill__matcher *self, tmill__process_cursor *cursor, size_t length, process_turn *turn) {
+    tmill__thread_cursor *thread = cursor->heap[0];
+    const size_t count = TMILL_MIN(length, self->index->locations[thread->location].op_count - thread->index);
+    tmill__op_ref ref = tmill__op_ref_of(thread->location, thread->index);
+    tmill__matched_op *matched = add_to_turn(turn, ref, tmill__op(self->queue, ref));
+    matched->op = thread->next;
+    while (turn->count < count && tmill__store_is_sound(&self->index->store)) {
+        matched = ++ref % TMILL_PAGE_OPS ? matched + 1 : tmill__op(self->queue, ref);
+        tmill__read_op(self->index, thread->location, &thread->reader, &add_to_turn(turn, ref, matched)->op);
     }
-    self->queue->locations[thread->location].count++;
-    const bool is_request = thread->next.kind < TMILL_ACQUIRE;
-    advance(self, &process->cursor); /* early, so that the next operation is in the cache when it is copied */
-    if (is_request)
-        tmill__match_request(self, process, ref, matched);
+    self->queue->locations[thread->location].count += turn->count;
+    thread->index += turn->count - 1;
+    advance(self, cursor);
+}
+
+static void merge_threads(tmill__matcher *self, tmill__process_cursor *cursor, size_t length, process_turn *turn) {
+    for (; turn->count < length && cursor->live; advance(self, cursor)) {
+        const tmill__thread_cursor *thread = cursor->heap[0];
+        const tmill__op_ref ref = tmill__op_ref_of(thread->location, thread->index);
+        tmill__matched_op *matched = tmill__op(self->queue, ref);
+        if (TMILL_LIKELY(!self->placed_early.count) || tmill__map_get(&self->placed_early, ref) == TMILL_ABSENT) {
+            add_to_turn(turn, ref, matched)->op = thread->next;
+        } else {
+            turn->refs[turn->count] = ref;
+            turn->ops[turn->count++] = matched;
+        }
+        self->queue->locations[thread->location].count++;
+    }
+}
+
+static void take_turn(tmill__matcher *self, tmill__matched_process *process, size_t length) {
+    process_turn turn;
+    turn.count = 0;
+    if (process->cursor.live == 1 && !self->placed_early.count && !self->matching->corrections)
+        read_lone_thread(self, &process->cursor, length, &turn);
     else
-        tmill__match_thread_op(self, process, ref, matched);
+        merge_threads(self, &process->cursor, length, &turn);
+    if (!tmill__store_is_sound(&self->index->store)) return;
+    const uint64_t evictions = self->queue->evictions;
+    for (size_t i = 0; i < turn.count; i++) {
+        const tmill__op_ref ref = turn.refs[i];
+        tmill__matched_op *matched =
+            TMILL_LIKELY(self->queue->evictions == evictions) ? turn.ops[i] : tmill__op(self->queue, ref);
+        if (process->barriers.count | process->lock_waiters.ops.count | self->window_waiters.ops.count)
+            tmill__pass_deadlines(self, process, matched->op.time);
+        if (matched->op.kind < TMILL_ACQUIRE)
+            tmill__match_request(self, process, ref, matched);
+        else
+            tmill__match_thread_op(self, process, ref, matched);
+    }
     tmill__op_queue_trim(self->queue);
 }
 
@@ -99,7 +146,7 @@ static tmill_status take_turns(tmill__matcher *self, const tmill__run *run, void
     tmill__heap_build(heap, live, process_comes_first);
     while (live && tmill__store_is_sound(&self->index->store)) {
         tmill__matched_process *process = heap[0];
-        for (size_t i = 0; i < turn && process->cursor.live; i++) match_next(self, process);
+        take_turn(self, process, turn);
         if (!process->cursor.live) {
             tmill__end_requests(self, process);
             tmill__end_threads(self, process);

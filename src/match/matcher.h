@@ -15,8 +15,16 @@ typedef struct tmill__op_link {
     };
 } tmill__op_link;
 
-/* The requests of a process that are under way, as places in `links`. An id that is used again names the later one. */
+enum { TMILL_REQUEST_SLOTS = 64 };
+
+/* The requests of a process that are under way. Most are in the slot that their id gives them, and the others in the
+ * maps, as places in `links`. An id that is used again names the later one. */
 typedef struct tmill__requests {
+    struct tmill__request_slot {
+        uint64_t id;
+        tmill__op_ref posting; /* 0 in a free slot */
+        uint8_t kind;
+    } * slots;
     tmill__map by_request, by_message;
     tmill__map displaced; /* by another thread's with the same id, since some tracers count ids for each thread */
 } tmill__requests;
@@ -79,6 +87,7 @@ typedef struct tmill__matched_process {
     tmill__requests requests;
     TMILL_ARRAY(tmill__op_ref) posted; /* from `first_posted` on: those behind a request whose end has not come */
     size_t first_posted;
+    tmill__op_ref blocker;   /* the first of those, while it is known to be under way */
     tmill__map distant_ends; /* a posting -> its place in the matcher's; only after `has_read_ahead` */
     bool has_read_ahead;
 

@@ -71,6 +71,7 @@ void tmill__op_queue_evict(tmill__op_queue *queue) {
         release(queue, page);
     }
     queue->resident.count = 0;
+    queue->evictions++;
 }
 
 void tmill__op_queue_pass(tmill__op_queue *queue, uint32_t location, uint64_t index) {

@@ -26,6 +26,7 @@ typedef struct tmill__op_queue {
     tmill__match_store *store;
     tmill__location_queue *locations;
     size_t location_count, most_pages;
+    uint64_t evictions;                  /* An operation stays in place for as long as this does not change. */
     TMILL_ARRAY(tmill__op_ref) resident; /* the first operation of each page that was brought into memory */
     TMILL_ARRAY(tmill__matched_op *) spare_pages;
     tmill__matched_op failed; /* stands in for any operation after a failure */

@@ -8,6 +8,8 @@
 enum { MOST_HELD_UP = 1 << 14, MOST_HELD_UP_WITHOUT_MEMORY = 4 };
 
 void tmill__requests_free(tmill__requests *requests) {
+    free(requests->slots);
+    requests->slots = NULL;
     tmill__map_free(&requests->by_request);
     tmill__map_free(&requests->by_message);
     tmill__map_free(&requests->displaced);
@@ -18,7 +20,7 @@ static uint64_t key_on_thread(tmill__op_ref ref, const tmill__sync_op *op) {
 }
 
 /* Returns the posting that can have no end because this one has taken its id, or 0. */
-static tmill__op_ref open_request(tmill__matcher *self, tmill__requests *requests, tmill__op_ref ref,
+static tmill__op_ref open_in_maps(tmill__matcher *self, tmill__requests *requests, tmill__op_ref ref,
                                   const tmill__sync_op *op) {
     tmill__map *open = op->flags & TMILL_BY_MESSAGE ? &requests->by_message : &requests->by_request;
     uint32_t replaced = tmill__map_get(open, op->request);
@@ -41,7 +43,7 @@ static tmill__op_ref open_request(tmill__matcher *self, tmill__requests *request
 }
 
 /* Returns the posting that a completion or a cancellation ends, or 0. */
-static tmill__op_ref close_request(tmill__matcher *self, tmill__requests *requests, tmill__op_ref ref,
+static tmill__op_ref close_in_maps(tmill__matcher *self, tmill__requests *requests, tmill__op_ref ref,
                                    const tmill__sync_op *op) {
     tmill__map *open = op->flags & TMILL_BY_MESSAGE ? &requests->by_message : &requests->by_request;
     uint64_t key = op->request;
@@ -60,6 +62,45 @@ static tmill__op_ref close_request(tmill__matcher *self, tmill__requests *reques
     return posting;
 }
 
+static void move_to_maps(tmill__matcher *self, tmill__requests *requests, struct tmill__request_slot *slot) {
+    if (slot->posting)
+        open_in_maps(self, requests, slot->posting, &(tmill__sync_op){.request = slot->id, .kind = slot->kind});
+    slot->posting = 0;
+}
+
+/* Ids are serial numbers or addresses. */
+static struct tmill__request_slot *slot_of(const tmill__requests *requests, uint64_t id) {
+    return &requests->slots[(id + id / TMILL_REQUEST_SLOTS + id / 4096) % TMILL_REQUEST_SLOTS];
+}
+
+TMILL_INLINE tmill__op_ref open_request(tmill__matcher *self, tmill__requests *requests, tmill__op_ref ref,
+                                        const tmill__sync_op *op) {
+    if (TMILL_UNLIKELY(!requests->slots)) requests->slots = calloc(TMILL_REQUEST_SLOTS, sizeof *requests->slots);
+    if (!tmill__matcher_check(self, requests->slots)) return 0;
+    struct tmill__request_slot *slot = slot_of(requests, op->request);
+    if (TMILL_UNLIKELY(
+            slot->posting || op->flags & TMILL_BY_MESSAGE || requests->displaced.count ||
+            (requests->by_request.count && tmill__map_get(&requests->by_request, op->request) != TMILL_ABSENT))) {
+        if (slot->id == op->request) move_to_maps(self, requests, slot);
+        return open_in_maps(self, requests, ref, op);
+    }
+    *slot = (struct tmill__request_slot){op->request, ref, op->kind};
+    return 0;
+}
+
+TMILL_INLINE tmill__op_ref close_request(tmill__matcher *self, tmill__requests *requests, tmill__op_ref ref,
+                                         const tmill__sync_op *op) {
+    if (!requests->slots) return 0;
+    if (TMILL_UNLIKELY(op->kind == TMILL_HANDOVER)) move_to_maps(self, requests, slot_of(requests, op->next_request));
+    struct tmill__request_slot *slot = slot_of(requests, op->request);
+    const tmill__op_ref posting = slot->posting;
+    if (TMILL_UNLIKELY(!posting || slot->id != op->request || op->flags & TMILL_BY_MESSAGE))
+        return close_in_maps(self, requests, ref, op);
+    if (op->kind == TMILL_COMPLETION && slot->kind != op->completes) return 0;
+    slot->posting = 0;
+    return posting;
+}
+
 static bool has_request(const tmill__sync_op *op) { return op->flags & (TMILL_BY_REQUEST | TMILL_BY_MESSAGE); }
 
 /* A posting whose end is known, or known never to come, has no request any more. */
@@ -67,7 +108,7 @@ static void forget_request(tmill__matched_op *posting) { posting->op.flags &= (u
 
 static bool is_under_way(const tmill__matched_op *posting) { return has_request(&posting->op) && !posting->done; }
 
-static void join(tmill__matcher *self, tmill__matched_op *posting, tmill__op_ref ref, tmill__matched_op *end) {
+TMILL_INLINE void join(tmill__matcher *self, tmill__matched_op *posting, tmill__op_ref ref, tmill__matched_op *end) {
     tmill__sync_op *op = &posting->op;
     posting->done = ref;
     if (end->op.kind == TMILL_CANCELLATION) {
@@ -157,9 +198,11 @@ static void hand_on_posted(tmill__matcher *self, tmill__matched_process *process
         const tmill__op_ref ref = process->posted.at[process->first_posted];
         tmill__matched_op *posting = tmill__op(self->queue, ref);
         if (is_under_way(posting) && !is_over) {
+            process->blocker = ref;
             if (process->posted.count - process->first_posted <= most_held_up(self)) break;
             fetch_distant_end(self, process, ref, posting);
         }
+        process->blocker = 0;
         process->first_posted++;
         hand_on(self, process, ref, posting);
         tmill__op_queue_trim(self->queue);
@@ -179,6 +222,7 @@ static bool follow_request(tmill__matcher *self, tmill__matched_process *process
         const tmill__op_ref lost = open_request(self, &process->requests, ref, op);
         /* After reading ahead, it may have been handed on and passed already. */
         if (lost && !process->has_read_ahead) forget_request(tmill__op(self->queue, lost));
+        if (lost) process->blocker = 0;
         return true;
     }
     const tmill__op_ref posting = close_request(self, &process->requests, ref, op);
@@ -186,6 +230,7 @@ static bool follow_request(tmill__matcher *self, tmill__matched_process *process
         tmill__map_remove(&self->placed_early, ref);
     } else if (posting) {
         join(self, tmill__op(self->queue, posting), ref, matched);
+        if (posting == process->blocker) process->blocker = 0;
     } else if (op->kind == TMILL_COMPLETION && op->completes != TMILL_SEND && !(op->flags & TMILL_BY_NAME)) {
         /* Some tracers record no request. The operation then takes its place in the order here. */
         op->kind = op->completes;
@@ -211,7 +256,8 @@ void tmill__match_request(tmill__matcher *self, tmill__matched_process *process,
     } else if (follow_request(self, process, ref, matched)) {
         tmill__matcher_check(self, TMILL_PUSH(process->posted, ref));
     }
-    hand_on_posted(self, process, false);
+    if (!process->blocker || process->posted.count - process->first_posted > most_held_up(self))
+        hand_on_posted(self, process, false);
 }
 
 void tmill__end_requests(tmill__matcher *self, tmill__matched_process *process) {

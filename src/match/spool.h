@@ -62,11 +62,14 @@ enum { TMILL_CHUNK_SLACK = 8 }; /* bytes after a chunk's end that may be read or
 
 char *tmill__match_spool_grow(tmill__match_store *store, tmill__match_spool *spool, size_t size);
 
+static inline bool tmill__match_spool_has_room(const tmill__match_spool *spool, size_t size) {
+    return spool->tail.count + size + TMILL_CHUNK_SLACK <= spool->tail.capacity;
+}
+
 /* Where a record of up to `size` bytes may be written, or NULL. The caller adds what it wrote to `tail.count`. No
  * record is split between two chunks. */
 static inline char *tmill__match_spool_room(tmill__match_store *store, tmill__match_spool *spool, size_t size) {
-    if (TMILL_LIKELY(spool->tail.count + size + TMILL_CHUNK_SLACK <= spool->tail.capacity))
-        return spool->tail.at + spool->tail.count;
+    if (TMILL_LIKELY(tmill__match_spool_has_room(spool, size))) return spool->tail.at + spool->tail.count;
     return tmill__match_spool_grow(store, spool, size);
 }
 
