@@ -5,8 +5,8 @@
 #ifndef TMILL_ITERATIONS_ITERATIONS_H
 #define TMILL_ITERATIONS_ITERATIONS_H
 
+#include "base/spool.h"
 #include "engine/scan.h"
-#include "formats/common/spool.h"
 #include "match/correction.h"
 
 enum {

@@ -2,9 +2,9 @@
 #ifndef TMILL_FORMATS_OTF1_ARCHIVE_H
 #define TMILL_FORMATS_OTF1_ARCHIVE_H
 
+#include "base/spool.h"
 #include "engine/trace.h"
 #include "formats/common/otf1_lines/syntax.h"
-#include "formats/common/spool.h"
 
 /* A stream's files. Those before OTF1_TIMED_FILES have lines that set the time and the process. */
 typedef enum { OTF1_EVENTS, OTF1_SNAPSHOTS, OTF1_STATISTICS, OTF1_DEFINITIONS, OTF1_MARKERS, OTF1_FILES } otf1_file;

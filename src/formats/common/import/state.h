@@ -6,8 +6,8 @@
 #ifndef TMILL_FORMATS_COMMON_IMPORT_STATE_H
 #define TMILL_FORMATS_COMMON_IMPORT_STATE_H
 
+#include "base/spool.h"
 #include "formats/common/import/import.h"
-#include "formats/common/spool.h"
 
 /* The kinds of payload, and their fields. */
 enum {

@@ -1,7 +1,7 @@
-/* Where readers keep what they sort: pieces of bytes that are written once and read back from any thread. The first
+/* Pieces of bytes that are written once and read back from any thread. The first
  * `memory_size` bytes stay in memory, so that a small trace needs no file. The rest go to a scratch file in TMPDIR. */
-#ifndef TMILL_FORMATS_COMMON_SPOOL_H
-#define TMILL_FORMATS_COMMON_SPOOL_H
+#ifndef TMILL_BASE_SPOOL_H
+#define TMILL_BASE_SPOOL_H
 
 #include "base/file.h"
 

@@ -1,10 +1,13 @@
 /* Offsets below memory_size are in memory, and the file's follow them. */
-#include "formats/common/spool.h"
+#include "base/spool.h"
 
 #include "base/scratch.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+enum { HUGE_PAGE = 2 << 20 };
 
 void tmill__spool_init(tmill__spool *spool, size_t memory_size) {
     *spool = (tmill__spool){.memory_size = memory_size, .file = -1};
@@ -17,9 +20,17 @@ void tmill__spool_free(tmill__spool *spool) {
     free(spool->memory);
 }
 
+/* Huge pages cost far less to fault in. A small trace does not get as far as the first of them. */
+static char *allocate(size_t size) {
+    const size_t whole_pages = (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    char *memory = whole_pages < size ? NULL : aligned_alloc(HUGE_PAGE, whole_pages);
+    if (memory) madvise(memory + HUGE_PAGE, whole_pages - HUGE_PAGE, MADV_HUGEPAGE);
+    return memory;
+}
+
 static tmill_status reserve(tmill__spool *spool, tmill__extent *extent, tmill_error *err) {
     if (extent->size <= spool->memory_size - spool->memory_used) {
-        if (!spool->memory && !(spool->memory = malloc(spool->memory_size))) return tmill__no_memory(err);
+        if (!spool->memory && !(spool->memory = allocate(spool->memory_size))) return tmill__no_memory(err);
         extent->offset = spool->memory_used;
         spool->memory_used += extent->size;
         return TMILL_OK;
