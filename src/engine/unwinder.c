@@ -281,6 +281,7 @@ static void take_edge(unwinding *run, uint32_t i) {
         push(run, region, depth_of(self) + 1, levels);
     else
         tmill__pairer_pop(&self->stack, region);
+    if (enters && levels && !run->failed) self->stack.frames.at[depth_of(self)].children = (uint32_t)fields[0] + 1ULL;
     self->at.idle = false;
     start_gap(self, time, edge);
 }
@@ -321,6 +322,74 @@ static void take_event(unwinding *run, uint32_t i) {
     self->at.since = time;
 }
 
+/* Whether nothing waits, no frame is estimated and no gap needs settling, so that an edge may pass straight through. */
+static bool is_settled(const unwinding *run, uint32_t i) {
+    const tmill__unwinder *self = run->self;
+    return run->next == i && run->next_held == self->held.count && !self->at.period &&
+           self->at.sampled == TMILL_NONE32 && recorded_depth(self) == depth_of(self);
+}
+
+/* Whether the open calls are exactly the callers of a context, as its definitions give them. */
+TMILL_INLINE bool is_called_from(const tmill__defs *defs, const tmill__def_calling_context *context,
+                                 const tmill__frame *top, size_t depth) {
+    if (depth >= MOST_FRAMES || (depth && top->start != depth)) return false;
+    for (; depth; depth--, top--) {
+        if ((uint32_t)context->parent == TMILL_NONE32) return false;
+        context = tmill__defs_find(defs, TMILL_DEF_CALLING_CONTEXT, (uint32_t)context->parent);
+        if (!context || (uint32_t)context->region != top->region) return false;
+    }
+    return (uint32_t)context->parent == TMILL_NONE32;
+}
+
+/* A recorded frame whose context is defined has one more than that context in `children`.
+ *
+ * This is the tuned path for a settled stack, which is all that a tracer without samples needs. From event `i` on it
+ * passes the enters and leaves of contexts that have no attributes and fit the stack, exactly as take_edge() would.
+ * Returns the first event that is left. */
+static uint32_t pass_recorded_calls(unwinding *run, uint32_t i) {
+    tmill__unwinder *self = run->self;
+    const tmill__batch *in = run->in;
+    tmill__batch *out = &self->out;
+    const tmill__defs *defs = &self->stack.trace->defs;
+    while (run->list < in->lists.count && in->lists.at[run->list].event < i) run->list++;
+    const uint32_t first = i, plain_end = run->list < in->lists.count ? in->lists.at[run->list].event : in->count;
+    const uint32_t end = TMILL_MIN(plain_end, i + (out->capacity - out->count));
+    if (!TMILL_RESERVE(self->stack.frames, end - i)) return i;
+    tmill__frame *const base = self->stack.frames.at, *top = base + depth_of(self);
+    uint8_t *const kinds = out->kind + out->count;
+    uint32_t *const regions = out->ref + out->count;
+    const tmill__batch events = *in; /* a copy, which the stores cannot alias */
+    uint64_t entered = self->stack.entered;
+    for (; i < end && (events.kind[i] | 1) == TMILL_EV_CALLING_CONTEXT_LEAVE; i++) {
+        const uint32_t id = (uint32_t)events.words.at[events.ref[i]];
+        const size_t depth = (size_t)(top - base);
+        if (events.kind[i] == TMILL_EV_CALLING_CONTEXT_ENTER) {
+            const tmill__def_calling_context *context = tmill__defs_find(defs, TMILL_DEF_CALLING_CONTEXT, id);
+            if (!context || id == TMILL_NONE32 || !is_called_from(defs, context, top, depth)) break;
+            *++top = (tmill__frame){.start = depth + 1,
+                                    .children = (uint64_t)id + 1,
+                                    .ordinal = entered++,
+                                    .region = (uint32_t)context->region,
+                                    .user = (uint32_t)depth + 1};
+            kinds[i - first] = TMILL_EV_ENTER;
+            regions[i - first] = top->region;
+        } else {
+            if (!depth || top->children != (uint64_t)id + 1 || top[-1].user != depth - 1) break;
+            kinds[i - first] = TMILL_EV_LEAVE;
+            regions[i - first] = top->region;
+            top--;
+        }
+    }
+    if (i == first) return i;
+    memcpy(out->time + out->count, in->time + first, (i - first) * sizeof *out->time);
+    out->count += i - first;
+    self->stack.entered = entered;
+    self->stack.frames.count = (size_t)(top - base) + 1;
+    self->at.idle = false;
+    start_gap(self, in->time[i - 1], in->words.at[in->ref[i - 1]] << 8 | in->kind[i - 1]);
+    return run->next = i;
+}
+
 bool tmill__unwind(tmill__unwinder *self, tmill__batch **batch) {
     const tmill__batch *in = *batch;
     unwinding run = {.self = self, .in = in};
@@ -334,7 +403,11 @@ bool tmill__unwind(tmill__unwinder *self, tmill__batch **batch) {
     self->at.begun = true;
     self->at.latest = in->time[in->count - 1];
     self->out.after_gap = self->stack.after_gap |= in->after_gap;
-    for (uint32_t i = 0; i < in->count && !run.failed; i++) take_event(&run, i);
+    for (uint32_t i = 0; i < in->count && !run.failed; i++) {
+        const bool is_edge = (in->kind[i] | 1) == TMILL_EV_CALLING_CONTEXT_LEAVE;
+        if (is_edge && is_settled(&run, i) && (i = pass_recorded_calls(&run, i)) == in->count) break;
+        take_event(&run, i);
+    }
     /* Whatever releases one held event goes on to release all of them. */
     if (run.next_held) run.failed |= !tmill__batch_reset(&self->held, 0);
     return !run.failed && !self->stack.failed && add_events(&self->held, in, run.next, run.list);
