@@ -1,405 +1,395 @@
-/* Walks a counter's samples and a timeline's intervals together.
+/* Gathers samples into blocks, and lays each block over one timeline or outlines it for a sweep over several.
  *
- * Between two samples a total grows evenly, and a gauge follows a line or holds one sample's value, as its timing says.
- * The walk keeps running sums of both readings, since only the end of the trace shows which is right. An interval that
- * lies between two samples gets its figures from that line at once. One that holds samples stays open, and gets the
- * difference of the sums at its two ends. Its extremes lie at those ends or at the samples between them. What a total
- * gains at one instant goes to the interval that ends there. Nothing is known before the first sample, nor after the
- * last unless that holds until the next.
+ * What a total gains in a jump goes to the call that ends there. Nothing is known before the first sample, nor after
+ * the last unless that holds until the next. A block ends after a fixed number of samples and not with a batch, so the
+ * rounding is the same for every format of a trace.
  *
- * Many functions may be open at once under a machine's sensor, and most of them for long. So only the few intervals
- * that opened last take extremes one by one. The older ones share one pair, and are sorted so that the next to end is
- * at hand. */
+ * The counters of a metric share one walk, which finds the place of each move once for all of them. If their timelines
+ * differ, or an event has values for only some of them, it splits into a walk for each. */
 #include "calltree/counter_series.h"
 
-#include "base/bytes.h"
+#include "base/cpu.h"
+#include "calltree/counter_block.h"
+#include "calltree/counter_sensors.h"
 
-enum { MOST_RECENT = 8 }; /* open intervals */
+enum {
+    LEAST_SUMMED = 6,    /* spans, since a summary takes the room of several samples */
+    COPIED_AT_ONCE = 128 /* events, which stay in the first cache while each counter takes its values */
+};
 
-/* The time from one sample to the next. The gauge goes from `start.level` to `end_level`. */
+/* Mostly the differences of the levels are a total's increases. `total` is used only in a block where they are not. */
 typedef struct {
-    tmill__reading start;
-    uint64_t until;
-    double increase, end_level;
-} sample_span;
+    tmill__series *series;
+    bool adds_up, has_totals;
+    tmill__sample_timing timing;
+    tmill__last_sample last;
+    uint64_t quiet_until;
+    double level[TMILL_BLOCK_SPANS + 1], total[TMILL_BLOCK_SPANS + 1];
+} walked_counter;
 
-/* How much a span's total and level change in a tick. */
-typedef struct {
-    double total, level;
-} slopes;
+struct tmill__series_walk {
+    tmill__series_walk *next; /* for the other counters of the metric, after a split */
+    tmill__list_store *store;
+    uint64_t from, until;
+    bool avx2, has_samples;
+    size_t width; /* counters */
+    walked_counter *counters;
+    tmill__block_column *columns;
 
-static inline double ticks_between(uint64_t from, uint64_t until) { return (double)(until - from); }
+    size_t spans;                         /* in the block */
+    uint64_t time[TMILL_BLOCK_SPANS + 1]; /* Sample 0 is the last one of the block before. */
+    double ticks[TMILL_BLOCK_SPANS];
 
-static inline slopes slopes_of(const sample_span *span) {
-    const double ticks = ticks_between(span->start.time, span->until);
-    return (slopes){span->increase / ticks, (span->end_level - span->start.level) / ticks};
-}
-
-static inline tmill__reading read_at(const tmill__reading *start, slopes slope, uint64_t time) {
-    const double ticks = ticks_between(start->time, time), level = start->level + slope.level * ticks;
-    return (tmill__reading){time, start->total + slope.total * ticks,
-                            start->integral + (start->level + level) / 2 * ticks, level};
-}
-
-static inline void widen(double *least, double *most, double level) {
-    *least = *least < level ? *least : level;
-    *most = *most > level ? *most : level;
-}
-
-/* Adds a part of the span that begins with `start`. */
-static inline void add_part(tmill__figures *figures, const tmill__reading *start, slopes slope, uint64_t from,
-                            uint64_t until) {
-    const double offset = ticks_between(start->time, from), ticks = ticks_between(from, until);
-    const double first = start->level + slope.level * offset, last = start->level + slope.level * (offset + ticks);
-    figures->increase += slope.total * ticks;
-    figures->integral += (first + last) / 2 * ticks;
-    figures->time += ticks;
-    widen(&figures->least, &figures->most, first);
-    widen(&figures->least, &figures->most, last);
-}
-
-static __attribute__((noinline)) uint32_t add_key(tmill__series *self, uint32_t key) {
-    const uint32_t place = (uint32_t)self->keys.count;
-    self->failed |= !TMILL_PUSH(self->keys, (tmill__key_figures){.key = key, .figures = TMILL_NO_FIGURES}) ||
-                    !tmill__id_map_put(&self->place_of, key, place);
-    return self->failed ? TMILL_ABSENT : place;
-}
+    /* Each place has a figure for each counter. Place 0 is for the whole window, and the others for call paths. */
+    TMILL_ARRAY(tmill__figures) figures;
+    TMILL_ARRAY(uint32_t) node_at;
+    tmill__id_map place_of;
+    uint32_t node; /* the innermost call at the block's start */
+    tmill__list_reader moves;
+};
 
 /* TMILL_ABSENT when memory runs out. */
-static inline uint32_t place_of_key(tmill__series *self, uint32_t key) {
-    const uint32_t place = tmill__id_map_get(&self->place_of, key);
-    return TMILL_LIKELY(place != TMILL_ABSENT) ? place : add_key(self, key);
+static __attribute__((noinline)) uint32_t add_place(tmill__series_walk *walk, uint32_t node) {
+    const uint32_t place = (uint32_t)walk->node_at.count;
+    const bool ok = TMILL_RESERVE(walk->figures, walk->width) && tmill__id_map_put(&walk->place_of, node, place) &&
+                    TMILL_PUSH(walk->node_at, node);
+    for (size_t i = 0; ok && i < walk->width; i++) walk->figures.at[walk->figures.count++] = TMILL_NO_FIGURES;
+    return tmill__list_store_check(walk->store, ok) ? place : TMILL_ABSENT;
 }
 
-/* The next interval to start, or NULL. */
-static inline const tmill__keyed_interval *upcoming(const tmill__series *self) {
-    const tmill__keyed_timeline *timeline = self->timeline;
-    if (!timeline || self->passed - timeline->dropped == timeline->list.count) return NULL;
-    return &timeline->list.at[self->passed - timeline->dropped];
+TMILL_INLINE tmill__block_column column_of(walked_counter *counter, const tmill__sample_block *block) {
+    const double *total = counter->has_totals ? counter->total : counter->level;
+    uint64_t rises = 0, falls = 0;
+    for (size_t k = 0; k < block->spans; k++) {
+        rises += total[k + 1] > total[k];
+        falls += total[k + 1] < total[k];
+    }
+    counter->series->behaviour.rises += rises;
+    counter->series->behaviour.falls += falls;
+    return (tmill__block_column){counter->level + (counter->timing == TMILL_SINCE_LAST),
+                                 counter->level + (counter->timing != TMILL_UNTIL_NEXT), total,
+                                 !falls && !counter->has_totals && !block->has_jumps};
 }
 
-/* Passes the edges before `until`. Nothing is known outside the span from `start` to `known`, so no sum grows there. */
-static __attribute__((noinline)) void share_out(tmill__series *self, const tmill__reading *start, slopes slope,
-                                                uint64_t known, uint64_t until) {
-    tmill__sharing *sharing = &self->sharing;
-    for (; sharing->passed < self->timeline->edges.count; sharing->passed++) {
-        const tmill__interval_edge *edge = &self->timeline->edges.at[sharing->passed];
-        const uint32_t place = edge->time < until ? place_of_key(self, edge->key) : TMILL_ABSENT;
-        if (place == TMILL_ABSENT) return;
-        const tmill__reading now = read_at(start, slope, TMILL_MIN(TMILL_MAX(edge->time, start->time), known));
-        const double part = sharing->holders ? 1 / (double)sharing->holders : 0, sign = edge->starts ? -1 : 1;
-        sharing->per_holder.total += (now.total - sharing->last.total) * part;
-        sharing->per_holder.integral += (now.integral - sharing->last.integral) * part;
-        sharing->last = now;
-        sharing->holders = edge->starts ? sharing->holders + 1 : sharing->holders - 1;
-        self->keys.at[place].share.total += sign * sharing->per_holder.total;
-        self->keys.at[place].share.integral += sign * sharing->per_holder.integral;
+/* A jump at the window's start belongs to the window before, if there is one. */
+TMILL_INLINE void add_to_whole(tmill__series_walk *walk, const tmill__sample_block *block) {
+    const tmill__block_place from =
+        walk->from ? tmill__place_in_block(block, 0, walk->from) : (tmill__block_place){0, block->time[0]};
+    tmill__add_between(walk->figures.at, block, from, tmill__place_in_block(block, from.span, walk->until));
+    for (size_t k = 1; block->has_jumps && k <= block->spans; k++) {
+        if (block->ticks[k - 1] > 0 || block->time[k] < walk->from || block->time[k] > walk->until) continue;
+        for (size_t i = 0; i < walk->width; i++)
+            tmill__widen(&walk->figures.at[i], walk->counters[i].level[k], walk->counters[i].level[k]);
     }
 }
 
-static inline void join_extremes(double *least, double *most, double other_least, double other_most) {
-    *least = TMILL_MIN(*least, other_least);
-    *most = TMILL_MAX(*most, other_most);
-}
-
-/* Merges the recent open intervals into the older ones, from the back. */
-static __attribute__((noinline)) void age_intervals(tmill__series *self) {
-    size_t recent = self->recent.count, older = self->older.count;
-    self->recent.count = 0;
-    self->failed |= !TMILL_RESERVE(self->older, recent);
-    if (self->failed) return;
-    tmill__open_interval *const merged = self->older.at, *const added = self->recent.at;
-    for (size_t i = 0; i < older; i++)
-        join_extremes(&merged[i].least, &merged[i].most, self->older_least, self->older_most);
-    self->older_least = INFINITY, self->older_most = -INFINITY;
-    for (self->older.count += recent; recent; recent--) {
-        size_t first = 0, stay = older;
-        for (size_t i = 1; i < recent; i++) first = added[i].end < added[first].end ? i : first;
-        while (stay && merged[stay - 1].end < added[first].end) stay--;
-        memmove(merged + stay + recent, merged + stay, (older - stay) * sizeof *merged);
-        older = stay;
-        merged[older + recent - 1] = added[first];
-        added[first] = added[recent - 1];
+/* A move at the block's very end waits for the next block, which may begin with a jump. */
+TMILL_INLINE void add_to_paths(tmill__series_walk *walk, const tmill__sample_block *block) {
+    const uint64_t end = block->time[block->spans];
+    for (tmill__block_place from = {0, block->time[0]};; walk->moves.next++) {
+        const tmill__list_entry *move = tmill__list_peek(walk->store, &walk->moves);
+        const bool is_inside = move && move->time < end;
+        const tmill__block_place until = tmill__place_in_block(block, from.span, is_inside ? move->time : end);
+        if (walk->node && (until.span > from.span || until.time > from.time)) {
+            uint32_t place = tmill__id_map_get(&walk->place_of, walk->node);
+            if (TMILL_UNLIKELY(place == TMILL_ABSENT) && (place = add_place(walk, walk->node)) == TMILL_ABSENT) return;
+            tmill__add_between(walk->figures.at + place * walk->width, block, from, until);
+        }
+        if (!is_inside) return;
+        walk->node = (uint32_t)move->node;
+        from = until;
     }
 }
 
-static inline void open_interval(tmill__series *self, tmill__open_interval added) {
-    if (self->recent.count == MOST_RECENT) age_intervals(self);
-    self->failed |= !TMILL_PUSH(self->recent, added);
-}
-
-static inline void close_interval(tmill__series *self, const tmill__open_interval *open, const tmill__reading *now) {
-    const tmill__reading *opened = &open->opened;
-    tmill__add_figures(&self->keys.at[open->place].figures,
-                       &(tmill__figures){now->total - opened->total, now->integral - opened->integral,
-                                         ticks_between(opened->time, now->time), open->least, open->most});
-}
-
-/* Closes an interval that ends in the span that begins with `start`. */
-static inline void close_in_span(tmill__series *self, tmill__open_interval *open, const tmill__reading *start,
-                                 slopes slope) {
-    const tmill__reading now = read_at(start, slope, open->end);
-    if (open->end > start->time) {
-        widen(&open->least, &open->most, start->level);
-        widen(&open->least, &open->most, now.level);
-    }
-    close_interval(self, open, &now);
-}
-
-/* Closes the open intervals that end before `until`, and gives the others the extremes up to `start`. Returns the
- * earliest end of those. */
-static inline uint64_t pass_ends(tmill__series *self, const tmill__reading *start, slopes slope, uint64_t until) {
-    join_extremes(&self->older_least, &self->older_most, self->least, self->most);
-    while (self->older.count && self->older.at[self->older.count - 1].end < until) {
-        tmill__open_interval *open = &self->older.at[--self->older.count];
-        join_extremes(&open->least, &open->most, self->older_least, self->older_most);
-        close_in_span(self, open, start, slope);
-    }
-    widen(&self->older_least, &self->older_most, start->level);
-    uint64_t next_end = self->older.count ? self->older.at[self->older.count - 1].end : UINT64_MAX;
-    for (size_t i = self->recent.count; i--;) {
-        tmill__open_interval *open = &self->recent.at[i];
-        join_extremes(&open->least, &open->most, self->least, self->most);
-        if (open->end < until) {
-            close_in_span(self, open, start, slope);
-            if (i != --self->recent.count) *open = self->recent.at[self->recent.count];
-        } else {
-            widen(&open->least, &open->most, start->level);
-            next_end = TMILL_MIN(next_end, open->end);
+TMILL_INLINE void add_to_outline(tmill__list_store *store, walked_counter *counter, const tmill__sample_block *block,
+                                 const tmill__block_column *column) {
+    tmill__entry_list *outline = &counter->series->outline;
+    const uint64_t *time = block->time;
+    const bool is_plain = !block->has_jumps && !counter->has_totals;
+    if (!tmill__list_store_check(store, TMILL_RESERVE(outline->tail, TMILL_MOST_OUTLINE * block->spans))) return;
+    tmill__list_entry *restrict out = outline->tail.at + outline->tail.count;
+    for (size_t k = 0; k < block->spans;) {
+        const size_t end = TMILL_MIN(k + LEAST_SUMMED, block->spans);
+        if (counter->quiet_until <= time[k]) counter->quiet_until = tmill__quiet_until(counter->series->bins, time[k]);
+        if (time[end] < counter->quiet_until) {
+            const size_t last = tmill__place_in_block(block, end, counter->quiet_until - 1).span;
+            tmill__figures figures = TMILL_NO_FIGURES;
+            tmill__add_spans(&figures, block, column, k, last);
+            out = tmill__outline_summary(out, &figures);
+            *out++ = (tmill__list_entry){.time = time[last], .level = counter->level[last]};
+            k = last;
+        }
+        for (; k < end; k++) {
+            if (TMILL_UNLIKELY(!is_plain)) {
+                const tmill__figures jump = {column->total[k + 1] - column->total[k], 0, 0, INFINITY, -INFINITY};
+                if (time[k + 1] == time[k])
+                    out = tmill__outline_summary(out, &jump);
+                else if (counter->has_totals)
+                    out = tmill__outline_increase(out, jump.increase);
+            }
+            *out++ = (tmill__list_entry){.time = time[k + 1], .level = counter->level[k + 1]};
         }
     }
-    return next_end;
+    outline->tail.count = (size_t)(out - outline->tail.at);
+    tmill__list_spool(store, outline, 0);
 }
 
-/* Passes the starts and ends that lie before the end of a span. */
-static void cross_span(tmill__series *self, const sample_span *span) {
-    const slopes slope = slopes_of(span);
-    const tmill__reading start = span->start;
-    const uint64_t until = span->until;
-    if (self->timeline->edges.count) share_out(self, &span->start, slope, until, until);
-    uint64_t next_end = pass_ends(self, &start, slope, until);
-    const tmill__keyed_interval *const intervals = self->timeline->list.at;
-    const size_t count = self->timeline->list.count, dropped = self->timeline->dropped;
-    size_t at = self->passed - dropped;
-    for (; at < count && intervals[at].start < until; at++) {
-        const tmill__keyed_interval *interval = &intervals[at];
-        const uint32_t place = place_of_key(self, interval->key);
-        if (place == TMILL_ABSENT) continue;
-        if (interval->end < until) {
-            add_part(&self->keys.at[place].figures, &start, slope, interval->start, interval->end);
-        } else {
-            const tmill__reading now = read_at(&start, slope, interval->start);
-            open_interval(self, (tmill__open_interval){now, interval->end, now.level, now.level, dropped + at, place});
-            next_end = TMILL_MIN(next_end, interval->end);
+/* Takes the block, and starts the next. */
+TMILL_INLINE void take_block(tmill__series_walk *walk) {
+    tmill__sample_block block = {walk->spans, walk->width, walk->time, walk->columns, .ticks = walk->ticks};
+    tmill__measure_spans(&block);
+    for (size_t i = 0; i < walk->width; i++) block.columns[i] = column_of(&walk->counters[i], &block);
+    add_to_whole(walk, &block);
+    if (walk->moves.list) add_to_paths(walk, &block);
+    for (size_t i = 0; i < walk->width; i++) {
+        walked_counter *counter = &walk->counters[i];
+        if (counter->series->bins) add_to_outline(walk->store, counter, &block, &block.columns[i]);
+        counter->level[0] = counter->level[walk->spans];
+        counter->has_totals = false;
+    }
+    walk->time[0] = walk->time[walk->spans];
+    walk->spans = 0;
+}
+TMILL_TWINS(end_block, take_block, (tmill__series_walk * walk), (walk))
+
+/* A walk that is like `model`, with room for some counters and no places yet; or NULL. */
+static tmill__series_walk *new_walk(const tmill__series_walk *model, size_t width) {
+    tmill__series_walk *walk = malloc(sizeof *walk);
+    walked_counter *counters = reallocarray(NULL, width, sizeof *counters);
+    tmill__block_column *columns = calloc(width, sizeof *columns);
+    if (walk && counters && columns) {
+        *walk = *model;
+        walk->next = NULL;
+        walk->width = width;
+        walk->counters = counters;
+        walk->columns = columns;
+        memset(&walk->figures, 0, sizeof walk->figures);
+        memset(&walk->node_at, 0, sizeof walk->node_at);
+        walk->place_of = (tmill__id_map){0};
+        return walk;
+    }
+    tmill__list_store_check(model->store, false);
+    free(walk);
+    free(counters);
+    free(columns);
+    return NULL;
+}
+
+static void follow_timeline(tmill__series_walk *walk) {
+    const tmill__path_timeline *timeline = walk->counters[0].series->timeline;
+    walk->moves.list = timeline ? &timeline->moves : NULL;
+}
+
+/* Leaves the walk its first counter, and puts a walk for each other one after it. False when memory runs out. */
+static bool split_walk(tmill__series_walk *walk) {
+    const size_t width = walk->width;
+    for (size_t i = width; --i;) {
+        tmill__series_walk *single = new_walk(walk, 1);
+        if (!single) return false;
+        single->next = walk->next;
+        walk->next = single;
+        single->counters[0] = walk->counters[i];
+        follow_timeline(single);
+        for (size_t place = 0; place < walk->node_at.count; place++) {
+            if (add_place(single, walk->node_at.at[place]) == TMILL_ABSENT) return false;
+            single->figures.at[place] = walk->figures.at[place * width + i];
         }
     }
-    self->passed = dropped + at;
-    self->least = self->most = span->end_level;
-    self->next_edge = at < count ? TMILL_MIN(next_end, intervals[at].start) : next_end;
+    for (size_t place = 0; place < walk->node_at.count; place++)
+        walk->figures.at[place] = walk->figures.at[place * width];
+    walk->figures.count = walk->node_at.count;
+    walk->width = 1;
+    return true;
 }
 
-/* Since the last samples, the timeline may have grown, and the interval that was its last may have ended. */
-static void follow_timeline(tmill__series *self) {
-    const tmill__keyed_timeline *timeline = self->timeline;
-    self->next_edge = UINT64_MAX;
-    if (!timeline) return;
-    const size_t next = self->passed - timeline->dropped;
-    if (next < timeline->list.count) self->next_edge = timeline->list.at[next].start;
-    if (self->older.count) self->next_edge = TMILL_MIN(self->next_edge, self->older.at[self->older.count - 1].end);
-    for (size_t i = 0; i < self->recent.count; i++) {
-        tmill__open_interval *open = &self->recent.at[i];
-        open->end = timeline->list.at[open->number - timeline->dropped].end;
-        self->next_edge = TMILL_MIN(self->next_edge, open->end);
+tmill__series_walk *tmill__start_walk(tmill__list_store *store, tmill__series *const *series, size_t count,
+                                      uint64_t from, uint64_t until) {
+    const tmill__series_walk model = {.store = store, .from = from, .until = until, .avx2 = tmill__has_avx2()};
+    tmill__series_walk *walk = count ? new_walk(&model, count) : NULL;
+    if (!walk) return NULL;
+    bool differ = false;
+    for (size_t i = 0; i < count; i++) {
+        walked_counter *counter = &walk->counters[i];
+        counter->series = series[i];
+        counter->adds_up = tmill__declared_kind(series[i]->member) == TMILL_INCREMENTS;
+        counter->has_totals = false;
+        counter->timing = tmill__timing_of(series[i]->member);
+        counter->quiet_until = 0;
+        differ |= series[i]->timeline != series[0]->timeline || series[i]->bins != series[0]->bins;
     }
+    follow_timeline(walk);
+    if (add_place(walk, 0) != TMILL_ABSENT && (!differ || split_walk(walk))) return walk;
+    tmill__free_walk(walk);
+    return NULL;
 }
 
-static inline double integral_of(double first_level, double last_level, double ticks) {
-    return (first_level + last_level) / 2 * ticks;
+/* Sets the end of span k. */
+static void end_span(walked_counter *counter, size_t k, double level, double increase) {
+    if (!counter->has_totals && increase != level - counter->level[k]) {
+        for (size_t i = 0; i <= k; i++) counter->total[i] = counter->level[i] - counter->level[0];
+        counter->has_totals = true;
+    }
+    counter->level[k + 1] = level;
+    if (counter->has_totals) counter->total[k + 1] = counter->total[k] + increase;
 }
 
-static inline void walk(tmill__series *self, const sample_span *span) {
-    const double first = span->start.level, last = span->end_level;
-    const double ticks = ticks_between(span->start.time, span->until), integral = integral_of(first, last, ticks);
-    if (self->timeline && self->next_edge < span->until) {
-        cross_span(self, span);
+/* The first sample is a jump, by its value if that is an increment since some earlier time. */
+static void add_sample(walked_counter *counter, size_t k, uint64_t time, const tmill__last_sample *sample) {
+    tmill__series *series = counter->series;
+    double increase = 0;
+    if (series->has_samples) {
+        increase = counter->adds_up ? counter->last.level : tmill__change_between(&counter->last, sample);
+        series->behaviour.steps++;
     } else {
-        widen(&self->least, &self->most, first);
-        widen(&self->least, &self->most, last);
+        series->has_samples = true;
+        series->first_time = time;
+        counter->level[0] = sample->level;
     }
-    const uint64_t from = TMILL_MAX(span->start.time, self->from), until = TMILL_MIN(span->until, self->until);
-    if (from == span->start.time && until == span->until)
-        tmill__add_figures(&self->whole, &(tmill__figures){span->increase, integral, ticks, TMILL_MIN(first, last),
-                                                           TMILL_MAX(first, last)});
-    else if (from < until)
-        add_part(&self->whole, &span->start, slopes_of(span), from, until);
-    self->last.time = span->until;
-    self->last.total += span->increase;
-    self->last.integral += integral;
+    end_span(counter, k, sample->level,
+             counter->adds_up && counter->timing != TMILL_UNTIL_NEXT ? sample->level : increase);
+    counter->last = *sample;
 }
 
-static inline double number_of(uint64_t type, uint64_t bits) {
-    if (type == TMILL_VALUE_TYPE_DOUBLE) return tmill__real(bits);
-    if (type == TMILL_VALUE_TYPE_UINT64) return (double)bits;
-    int64_t integer = 0;
-    double real = 0;
-    return tmill__value_number(type, bits, &integer, &real) == TMILL_NUMBER_REAL ? real : (double)integer;
-}
-
-static inline const tmill__ev_metric *event_at(const tmill__batch *batch, uint32_t i) {
-    return (const void *)(batch->words.at + batch->ref[i]);
-}
-
-/* Adds a sample that has the time of the one before it, or is the first. */
-static void jump(tmill__series *self, double increase, double level) {
-    const uint64_t time = self->last.time;
-    self->last.total += increase;
-    if (time < self->from || time > self->until) return;
-    self->whole.increase += time > self->from || !self->from ? increase : 0;
-    widen(&self->whole.least, &self->whole.most, level);
-}
-
-/* Takes the first sample, and opens the intervals that hold it. */
-static __attribute__((noinline)) void begin(tmill__series *self, uint64_t time, double level) {
-    self->has_samples = true;
-    self->adds_up = tmill__declared_kind(self->member) == TMILL_INCREMENTS;
-    self->timing = tmill__timing_of(self->member);
-    self->first_time = time;
-    self->last = (tmill__reading){.time = time, .level = level};
-    self->whole = TMILL_NO_FIGURES;
-    self->least = self->older_least = INFINITY;
-    self->most = self->older_most = -INFINITY;
-    if (self->timeline) {
-        self->passed = self->timeline->dropped;
-        share_out(self, &self->last, (slopes){0, 0}, time, time);
+/* Adds event i. False, with nothing added, if it has values for some of the counters and not for all. */
+static bool add_event(tmill__series_walk *walk, const tmill__metric_events *events, size_t i, size_t first_move) {
+    const tmill__ev_metric *event = tmill__metric_event(events, i);
+    tmill__last_sample sample;
+    size_t values = 0;
+    for (size_t c = 0; c < walk->width; c++)
+        values += tmill__read_sample(event, walk->counters[c].series->item, &sample);
+    if (values < walk->width) return !values;
+    if (!walk->has_samples) {
+        walk->has_samples = true;
+        walk->time[0] = events->time[i];
+        walk->moves.position = first_move;
     }
-    for (const tmill__keyed_interval *next; (next = upcoming(self)) && next->start < time; self->passed++) {
-        const uint32_t place = next->end < time ? TMILL_ABSENT : place_of_key(self, next->key);
-        if (place != TMILL_ABSENT)
-            open_interval(self,
-                          (tmill__open_interval){self->last, next->end, INFINITY, -INFINITY, self->passed, place});
+    for (size_t c = 0; c < walk->width; c++) {
+        if (walk->width > 1) tmill__read_sample(event, walk->counters[c].series->item, &sample);
+        add_sample(&walk->counters[c], walk->spans, events->time[i], &sample);
     }
-    follow_timeline(self);
-    jump(self, self->adds_up && self->timing != TMILL_UNTIL_NEXT ? level : 0, level);
+    walk->time[++walk->spans] = events->time[i];
+    return true;
 }
 
-static inline void take_later_sample(tmill__series *self, uint64_t time, uint64_t type, uint64_t bits, double level) {
-    const double before = self->last.level;
-    /* Counts past 2^53 have exact differences only as integers. */
-    const bool as_integers = level >= 0x1p53 && type == TMILL_VALUE_TYPE_UINT64 && type == self->last_type;
-    double increase = as_integers && bits >= self->last_bits ? (double)(bits - self->last_bits) : level - before;
-    self->behaviour.steps++;
-    self->behaviour.rises += increase > 0;
-    self->behaviour.falls += increase < 0;
-    if (self->adds_up) increase = self->timing != TMILL_UNTIL_NEXT ? level : before;
-    if (time > self->last.time) {
-        sample_span span = {self->last, time, increase, self->timing == TMILL_UNTIL_NEXT ? before : level};
-        if (self->timing == TMILL_SINCE_LAST) span.start.level = level;
-        walk(self, &span);
-    } else {
-        jump(self, increase, level);
+/* Copies up to `most` values for as long as they have this type, and a double holds them and their differences. */
+TMILL_INLINE size_t copy_levels(double *restrict levels, const uint64_t *values, const uint32_t *refs, size_t most,
+                                uint64_t type, bool is_real) {
+    size_t k = 0;
+#pragma GCC unroll 4
+    for (; k < most; k++) {
+        const uint64_t *value = values + refs[k], bits = value[1];
+        if (value[0] != type || (is_real ? bits << 1 >= tmill__real_bits(INFINITY) << 1 : bits >= (uint64_t)1 << 53))
+            break;
+        levels[k] = is_real ? tmill__real(bits) : (double)(int64_t)bits;
     }
-    self->last.level = level;
+    return k;
 }
 
-/* Most samples follow the one before with no edge of an interval or of the window between them. This takes such samples
- * from event `i` on, exactly as take_later_sample() would but in registers, and returns the first event that is left.
- */
-TMILL_INLINE uint32_t take_plain_samples(tmill__series *self, const tmill__metric_events *events, uint32_t i,
-                                         uint64_t item, uint64_t type, tmill__sample_timing timing) {
-    const uint64_t limit = TMILL_MIN(TMILL_MIN(self->next_edge, self->until), (uint64_t)INT64_MAX);
-    uint64_t time = self->last.time, steps = 0, rises = 0, falls = 0, last_bits = self->last_bits;
-    double before = self->last.level, total = self->last.total, integral = self->last.integral;
-    tmill__figures whole = {self->whole.increase, self->whole.integral, 0, INFINITY, -INFINITY};
-    for (; i != TMILL_ABSENT; i = events->next[i], steps++) {
-        const tmill__ev_metric *event = event_at(events->batch, i);
-        const uint64_t next_time = events->batch->time[i];
-        if (next_time <= time || next_time > limit || item >= event->count || event->items[2 * item] != type) break;
-        const uint64_t bits = event->items[2 * item + 1];
-        const double level = type == TMILL_VALUE_TYPE_DOUBLE ? tmill__real(bits) : (double)(int64_t)bits;
-        if (type == TMILL_VALUE_TYPE_DOUBLE ? !isfinite(level) : bits >> 53 != 0) break;
-        const double first = timing == TMILL_SINCE_LAST ? level : before;
-        const double last = timing == TMILL_UNTIL_NEXT ? before : level;
-        const double increase = level - before, area = integral_of(first, last, (double)(int64_t)(next_time - time));
-        rises += increase > 0, falls += increase < 0;
-        total += increase, whole.increase += increase;
-        integral += area, whole.integral += area;
-        widen(&whole.least, &whole.most, last);
-        time = next_time, before = level, last_bits = bits;
+static inline const uint64_t *values_of(const tmill__metric_events *events, const walked_counter *counter) {
+    return events->words + offsetof(tmill__ev_metric, items) / sizeof(uint64_t) + 2 * (size_t)counter->series->item;
+}
+
+/* Adds the events from `first` on, as add_event() would, while all their values are plain. Returns how many. */
+static size_t add_plain_events(tmill__series_walk *walk, const tmill__metric_events *events, size_t first) {
+    const uint32_t *refs = events->ref + first;
+    size_t count = TMILL_MIN(events->count - first, TMILL_BLOCK_SPANS - walk->spans);
+    if (walk->width > 1) count = TMILL_MIN(count, (size_t)COPIED_AT_ONCE);
+    for (size_t c = 0; c < walk->width && count; c++) {
+        walked_counter *counter = &walk->counters[c];
+        const uint64_t type = counter->last.type;
+        double *levels = counter->level + walk->spans + 1;
+        if (counter->adds_up || counter->has_totals || counter->series->item >= events->least_items) return 0;
+        if (type == TMILL_VALUE_TYPE_DOUBLE)
+            count = copy_levels(levels, values_of(events, counter), refs, count, type, true);
+        else if ((type == TMILL_VALUE_TYPE_UINT64 || type == TMILL_VALUE_TYPE_INT64) && !(counter->last.bits >> 53))
+            count = copy_levels(levels, values_of(events, counter), refs, count, type, false);
+        else
+            return 0;
     }
-    if (!steps) return i;
-    if (timing != TMILL_SINCE_LAST) widen(&whole.least, &whole.most, self->last.level);
-    join_extremes(&self->least, &self->most, whole.least, whole.most);
-    self->whole =
-        (tmill__figures){whole.increase, whole.integral, self->whole.time + ticks_between(self->last.time, time),
-                         TMILL_MIN(self->whole.least, whole.least), TMILL_MAX(self->whole.most, whole.most)};
-    self->behaviour.steps += steps, self->behaviour.rises += rises, self->behaviour.falls += falls;
-    self->last = (tmill__reading){time, total, integral, before};
-    self->last_bits = last_bits;
+    if (!count) return 0;
+    memcpy(walk->time + walk->spans + 1, events->time + first, count * sizeof *walk->time);
+    walk->spans += count;
+    for (size_t c = 0; c < walk->width; c++) {
+        walked_counter *counter = &walk->counters[c];
+        counter->last.bits = values_of(events, counter)[refs[count - 1] + 1];
+        counter->last.level = counter->level[walk->spans];
+        counter->series->behaviour.steps += count;
+    }
+    return count;
+}
+
+/* Adds the events from `first` on. Returns the one at which the walk has to split, or their number. */
+static size_t add_events(tmill__series_walk *walk, const tmill__metric_events *events, size_t first,
+                         size_t first_move) {
+    size_t i = first;
+    while (i < events->count) {
+        const size_t plain = walk->has_samples ? add_plain_events(walk, events, i) : 0;
+        if (!plain && !add_event(walk, events, i, first_move)) break;
+        i += plain ? plain : 1;
+        if (walk->spans == TMILL_BLOCK_SPANS) end_block(walk->avx2, walk);
+    }
     return i;
 }
 
-/* Gives the commonest kinds of counter a loop of their own. */
-static __attribute__((noinline)) uint32_t take_plain_run(tmill__series *self, const tmill__metric_events *events,
-                                                         uint32_t i, uint64_t item) {
-    enum { REAL = TMILL_VALUE_TYPE_DOUBLE, COUNT = TMILL_VALUE_TYPE_UINT64 };
-    if (self->timing == TMILL_AT_POINT && self->last_type == REAL)
-        return take_plain_samples(self, events, i, item, REAL, TMILL_AT_POINT);
-    if (self->timing == TMILL_AT_POINT && self->last_type == COUNT)
-        return take_plain_samples(self, events, i, item, COUNT, TMILL_AT_POINT);
-    if (self->last_type != REAL && self->last_type != COUNT && self->last_type != TMILL_VALUE_TYPE_INT64) return i;
-    return take_plain_samples(self, events, i, item, self->last_type, self->timing);
+/* A walk of several counters is the only one of its metric. */
+void tmill__walk_samples(tmill__series_walk *walk, const tmill__metric_events *events, size_t first_move) {
+    size_t first = 0;
+    if (walk && walk->width > 1) {
+        first = add_events(walk, events, 0, first_move);
+        if (first == events->count || !split_walk(walk)) return;
+    }
+    for (; walk; walk = walk->next) add_events(walk, events, first, first_move);
 }
 
-static inline bool may_be_plain(const tmill__series *self, uint64_t time) {
-    return time <= self->next_edge && self->has_samples && !self->adds_up && self->last.time >= self->from &&
-           time <= self->until;
+size_t tmill__moves_walked(const tmill__series_walk *walk) {
+    size_t least = SIZE_MAX;
+    for (; walk; walk = walk->next)
+        if (walk->has_samples) least = TMILL_MIN(least, walk->moves.position);
+    return least;
 }
 
-void tmill__series_add(tmill__series *self, const tmill__metric_events *events, uint64_t item) {
-    const tmill__batch *batch = events->batch;
-    if (self->has_samples) follow_timeline(self);
-    for (uint32_t i = events->first; i != TMILL_ABSENT; i = events->next[i]) {
-        if (may_be_plain(self, batch->time[i]) && (i = take_plain_run(self, events, i, item)) == TMILL_ABSENT) return;
-        const tmill__ev_metric *event = event_at(batch, i);
-        if (item >= event->count) continue;
-        const uint64_t type = event->items[2 * item], bits = event->items[2 * item + 1];
-        const double level = number_of(type, bits);
-        if (!isfinite(level)) continue;
-        if (self->has_samples)
-            take_later_sample(self, batch->time[i], type, bits, level);
-        else
-            begin(self, batch->time[i], level);
-        self->last_type = type, self->last_bits = bits;
+static bool holds_on(const walked_counter *counter) { return counter->timing == TMILL_UNTIL_NEXT && !counter->adds_up; }
+
+static void hand_over(tmill__series_walk *walk, size_t c) {
+    tmill__series *series = walk->counters[c].series;
+    series->whole = walk->figures.at[c];
+    tmill__list_close(walk->store, &series->outline);
+    if (!tmill__list_store_check(walk->store, TMILL_RESERVE(series->paths, walk->node_at.count))) return;
+    for (size_t place = 1; place < walk->node_at.count; place++)
+        series->paths.at[series->paths.count++] = (tmill__path_figures){
+            .node = walk->node_at.at[place], .figures = walk->figures.at[place * walk->width + c]};
+}
+
+/* A last sample that holds until the next lasts to the last move. */
+void tmill__end_walk(tmill__series_walk *walk) {
+    for (; walk && walk->store->status == TMILL_OK; walk = walk->next) {
+        if (!walk->has_samples) continue;
+        for (size_t c = 0; walk->width > 1 && c < walk->width; c++)
+            if (holds_on(&walk->counters[c]) && !split_walk(walk)) return;
+        for (size_t c = 0; c < walk->width; c++) walk->counters[c].series->last_time = walk->time[walk->spans];
+        walked_counter *first = &walk->counters[0];
+        const tmill__series *series = first->series;
+        const uint64_t last_move = series->timeline ? series->timeline->end : series->bins ? series->bins->end : 0;
+        if (holds_on(first) && last_move > series->last_time) {
+            end_span(first, walk->spans, first->last.level, 0);
+            walk->time[++walk->spans] = last_move;
+        }
+        if (walk->spans) end_block(walk->avx2, walk);
+        for (size_t c = 0; c < walk->width; c++) hand_over(walk, c);
     }
 }
 
-static void close_all(tmill__series *self) {
-    follow_timeline(self);
-    if (self->timing == TMILL_UNTIL_NEXT && !self->adds_up && self->timeline->end > self->last.time)
-        walk(self, &(sample_span){self->last, self->timeline->end, 0, self->last.level});
-    share_out(self, &self->last, (slopes){0, 0}, self->last.time, UINT64_MAX);
-    age_intervals(self);
-    for (size_t i = 0; i < self->older.count; i++) {
-        join_extremes(&self->older.at[i].least, &self->older.at[i].most, self->least, self->most);
-        close_interval(self, &self->older.at[i], &self->last);
+void tmill__free_walk(tmill__series_walk *walk) {
+    while (walk) {
+        tmill__series_walk *next = walk->next;
+        tmill__id_map_free(&walk->place_of);
+        void *const arrays[] = {walk->counters, walk->columns, walk->figures.at, walk->node_at.at, walk};
+        for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
+        walk = next;
     }
-}
-
-static void free_walk(tmill__series *self) {
-    tmill__id_map_free(&self->place_of);
-    free(self->recent.at);
-    free(self->older.at);
-    memset(&self->recent, 0, sizeof self->recent);
-    memset(&self->older, 0, sizeof self->older);
-}
-
-void tmill__series_end(tmill__series *self) {
-    if (self->has_samples && self->timeline) close_all(self);
-    self->timeline = NULL;
-    free_walk(self);
 }
 
 void tmill__series_free(tmill__series *self) {
-    free_walk(self);
-    free(self->keys.at);
+    free(self->paths.at);
+    tmill__list_free(&self->outline);
 }

@@ -1,102 +1,46 @@
-/* One counter's samples from one location, laid over a timeline of calls. */
+/* The samples that one location has of a counter, and the walk that turns them into figures. */
 #ifndef TMILL_CALLTREE_COUNTER_SERIES_H
 #define TMILL_CALLTREE_COUNTER_SERIES_H
 
+#include "calltree/counter_figures.h"
+#include "calltree/counter_samples.h"
 #include "calltree/counter_timeline.h"
-#include "model/batch.h"
 #include "model/counter_rule.h"
 
-#include <math.h>
-
-/* What a counter did in some intervals, read both as a total and as a gauge. */
-typedef struct tmill__figures {
-    double increase;
-    double integral, time; /* `time` is how much of the intervals the samples cover */
-    double least, most;    /* least > most if there is no value */
-} tmill__figures;
-
-#define TMILL_NO_FIGURES ((tmill__figures){.least = INFINITY, .most = -INFINITY})
-
-static inline void tmill__add_figures(tmill__figures *sum, const tmill__figures *part) {
-    sum->increase += part->increase;
-    sum->integral += part->integral;
-    sum->time += part->time;
-    sum->least = TMILL_MIN(sum->least, part->least);
-    sum->most = TMILL_MAX(sum->most, part->most);
-}
-
-/* A counter's two running sums and its level at one moment. */
-typedef struct tmill__reading {
-    uint64_t time;
-    double total, integral, level;
-} tmill__reading;
-
-/* A part of the running sums, when each moment is divided evenly among the intervals that hold it. */
-typedef struct tmill__share {
-    double total, integral;
-} tmill__share;
-
-typedef struct tmill__sharing {
-    size_t passed, holders;  /* edges; intervals */
-    tmill__reading last;     /* at the last edge */
-    tmill__share per_holder; /* what an interval would have got that was open throughout */
-} tmill__sharing;
-
-typedef struct tmill__key_figures {
-    uint32_t key;
-    tmill__figures figures; /* in recorded units and ticks */
-    tmill__share share;     /* if the timeline has edges */
-} tmill__key_figures;
-
-/* An interval that holds the last sample. */
-typedef struct tmill__open_interval {
-    tmill__reading opened;
-    uint64_t end;
-    double least, most;
-    size_t number;  /* in the timeline, counting the dropped ones */
-    uint32_t place; /* in `keys` */
-} tmill__open_interval;
-
-/* All zeros, with the first three lines filled in. */
+/* All zeros, with the first group of fields filled in. */
 typedef struct tmill__series {
     const tmill__def_metric_member *member;
-    const tmill__keyed_timeline *timeline; /* or NULL */
-    uint64_t from, until;                  /* the window, which holds all intervals */
+    uint32_t item;                        /* its place among the values of its metric */
+    const tmill__path_timeline *timeline; /* of the one location that it speaks for, or NULL */
+    const tmill__move_bins *bins;         /* of the several locations that it speaks for, or NULL */
 
-    tmill__counter_behaviour behaviour;
-    tmill__figures whole; /* of the window */
-    tmill__reading last;  /* at the last sample */
-    TMILL_ARRAY(tmill__key_figures) keys;
-    uint64_t first_time;
-    size_t passed; /* intervals that have started */
     bool has_samples;
-    bool failed; /* memory ran out */
-
-    /* The walk's own. */
-    bool adds_up;
-    tmill__sample_timing timing;
-    uint64_t last_bits, last_type;
-    uint64_t next_edge; /* when an interval next starts or ends */
-    double least, most; /* at the samples since one last did */
-    tmill__id_map place_of;
-    TMILL_ARRAY(tmill__open_interval) recent, older; /* the open intervals; the older ones by falling end */
-    double older_least, older_most;                  /* which hold for all older ones, beside their own */
-    tmill__sharing sharing;
+    uint64_t first_time, last_time;
+    tmill__counter_behaviour behaviour;
+    tmill__figures whole;         /* of the window */
+    tmill__figures_by_path paths; /* with a timeline: exclusive, and without their location */
+    tmill__entry_list outline;    /* with bins: see counter_sensors.h */
 } tmill__series;
 
-/* The events of one metric in a batch. `next` leads from each to the one after it, and from the last to TMILL_ABSENT.
- */
-typedef struct tmill__metric_events {
-    const tmill__batch *batch;
-    const uint32_t *next;
-    uint32_t first;
-} tmill__metric_events;
-
-/* Takes each event's value number `item`. Times never decrease, and the timeline must be complete up to the last. */
-void tmill__series_add(tmill__series *self, const tmill__metric_events *events, uint64_t item);
-
-/* Passes the remaining intervals, and frees all but the results. */
-void tmill__series_end(tmill__series *self);
 void tmill__series_free(tmill__series *self);
+
+/* Fills the series of one metric. Any failure is kept in the store. */
+typedef struct tmill__series_walk tmill__series_walk;
+
+/* The window is from `from` to `until`, and holds all moves. NULL if there are no series, or memory runs out. Each of
+ * the functions below accepts that. */
+tmill__series_walk *tmill__start_walk(tmill__list_store *store, tmill__series *const *series, size_t count,
+                                      uint64_t from, uint64_t until);
+
+/* Times never decrease, and a timeline must be complete before the last. It must have kept the moves from `first_move`
+ * on, which is its first or lies before these samples. */
+void tmill__walk_samples(tmill__series_walk *walk, const tmill__metric_events *events, size_t first_move);
+
+/* How many moves it will never read again. */
+size_t tmill__moves_walked(const tmill__series_walk *walk);
+
+/* Completes the series, whose timelines must be complete. */
+void tmill__end_walk(tmill__series_walk *walk);
+void tmill__free_walk(tmill__series_walk *walk);
 
 #endif

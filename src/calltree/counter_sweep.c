@@ -3,27 +3,25 @@
  * The first turns each location's calls into a timeline of the innermost call path. Counters that the location records
  * for itself walk that timeline as it grows, and what they have passed is dropped.
  *
- * The second reads the sensors: counters that speak for other locations than their recorder. A sensor that covers
- * several walks one merged timeline, in which a function is open while any of them is in it. So what the sensor
- * measured counts once for a function, however many threads ran it. Those timelines are held whole, at 24 bytes for
- * each interval. For CUBE, such a sensor also walks the innermost call paths of all its locations, and shares out what
- * it measured among them.
+ * The second reads the sensors: counters that speak for other locations than their recorder. The timelines that those
+ * cover are kept in a spool. A sensor of one location walks its timeline. A sensor of several leaves an outline in the
+ * spool, and when all sensors of those locations are read, counter_sharing.c lays them over the calls together.
  *
  * Both scans ignore the window, which needs the samples around its ends, and clip the timelines to it. */
 #include "calltree/counter_sweep.h"
 
 #include "calltree/counter_scopes.h"
+#include "calltree/counter_sharing.h"
 #include "engine/overlaps.h"
-
-enum { DROP_AT = 1 << 14 }; /* intervals */
 
 /* The locations that one or more sensors cover. */
 typedef struct {
-    tmill__locations members;
-    tmill__keyed_timeline merged; /* if there are several */
-    bool overlap;                 /* Two of them were in calls at once. */
-    tmill__keyed_timeline cells;  /* if there are several, and sensors are shared out */
-    size_t first_cell;
+    tmill__locations members, recorders;
+    size_t recorders_read; /* under the sweep's lock */
+
+    /* If there are several members. */
+    const tmill__path_timeline **timelines;
+    tmill__move_bins bins;
 } coverage;
 
 typedef struct {
@@ -31,8 +29,10 @@ typedef struct {
     const tmill__counters *counters;
     const tmill__locations *calling;
     const tmill__id_map *aliases;
+    tmill__profiler *profiler; /* or NULL */
     tmill__sweep *sweep;
     pthread_mutex_t lock; /* for the tree */
+    tmill__list_store store;
     tmill__pool scopes, member_lists;
     TMILL_ARRAY(uint32_t) coverage_of; /* by scope */
     TMILL_ARRAY(coverage) coverages;   /* by member list */
@@ -43,21 +43,17 @@ typedef struct {
 
 typedef struct {
     sweeping *all;
-    tmill__map children;              /* a cache of the tree, by the regions' own ids */
-    TMILL_ARRAY(uint32_t) next_event; /* by event in the batch: the next of the same metric */
-    TMILL_ARRAY(uint32_t) met;        /* the places in `metrics` of those that the batch has */
+    tmill__map children; /* a cache of the tree, by the regions' own ids */
+    tmill__metric_groups groups;
 } sweep_worker;
 
+/* It passes from one location to the next, since the profiler keeps its tree. */
 typedef struct {
-    uint32_t first_series, end_series;
-    uint32_t first_event, last_event; /* in the batch; the first is TMILL_ABSENT if it has none */
-} recorded_metric;
-
-typedef struct {
-    tmill__id_map place_of; /* metric -> place in `metrics` */
-    TMILL_ARRAY(recorded_metric) metrics;
-    size_t open_call;    /* the innermost one's place in `calls`; until it is left, its `end` has its caller's place */
-    bool interval_grows; /* The timeline's last interval has not ended. */
+    tmill__id_map place_of; /* metric -> place in `walks` */
+    TMILL_ARRAY(tmill__series_walk *) walks;
+    tmill__pairer pairer; /* The location state's own is the profiler's. */
+    bool is_pairing;
+    tmill__local_profile profile;
 } sweep_state;
 
 typedef struct {
@@ -66,7 +62,7 @@ typedef struct {
     const tmill__location *location;
     tmill__swept_location *own;
     uint64_t from, until; /* the window */
-    bool keeps_timeline, keeps_calls;
+    bool keeps_timeline;
     bool failed;
 } feeding;
 
@@ -94,14 +90,18 @@ static bool add_coverage(sweeping *all, const tmill__sensor_scope *scope) {
                                                  added.members.count * sizeof(const tmill__location *))
                                : TMILL_ABSENT;
     ok = number != TMILL_ABSENT && TMILL_PUSH(all->coverage_of, number);
-    for (size_t i = 0; i < added.members.count; i++) {
-        tmill__swept_location *member = &all->sweep->locations[added.members.at[i]->index];
-        member->keeps_timeline |= added.members.count == 1 || all->counters->shares_out_sensors;
-        member->keeps_calls |= added.members.count > 1;
-    }
+    for (size_t i = 0; i < added.members.count; i++)
+        all->sweep->locations[added.members.at[i]->index].keeps_timeline = true;
     if (ok && number == all->coverages.count && (ok = TMILL_PUSH(all->coverages, added))) return true;
     free(added.members.at);
     return ok;
+}
+
+static bool add_recorder(sweeping *all, uint32_t number, const tmill__location *recorder) {
+    tmill__swept_location *own = &all->sweep->locations[recorder->index];
+    for (size_t i = 0; i < own->coverages.count; i++)
+        if (own->coverages.at[i] == number) return true;
+    return TMILL_PUSH(own->coverages, number) && TMILL_PUSH(all->coverages.at[number].recorders, recorder);
 }
 
 static bool add_sensors(sweeping *all, const tmill__def_metric_class *members,
@@ -114,9 +114,9 @@ static bool add_sensors(sweeping *all, const tmill__def_metric_class *members,
         const uint32_t number = tmill__pool_add(&all->scopes, (const char *)&scope, sizeof scope);
         if (number == TMILL_ABSENT || (number == all->coverage_of.count && !add_coverage(all, &scope)) ||
             !tmill__map_put(&all->coverage_by_sensor, sensor_key(instance, recorder, counter),
-                            all->coverage_of.at[number]))
+                            all->coverage_of.at[number]) ||
+            !add_recorder(all, all->coverage_of.at[number], recorder))
             return false;
-        all->sweep->locations[recorder->index].has_sensors = true;
     }
     return true;
 }
@@ -146,134 +146,66 @@ static bool find_sensors(sweeping *all) {
     return ok;
 }
 
-/* Adds nothing if the series is for the other scan. False when memory runs out. */
-static bool add_series(const feeding *self, const tmill__def_metric_instance *instance, tmill__swept_series *added) {
+/* NULL when memory runs out. */
+static tmill__series *add_series(const feeding *self, const tmill__def_metric_instance *instance, uint32_t counter) {
     const sweeping *all = self->worker->all;
-    added->is_own = is_own(all, instance, self->location);
-    if (added->is_own == all->second_scan) return true;
-    const uint32_t number =
+    tmill__swept_series *added = TMILL_RESERVE(self->own->series, 1) ? calloc(1, sizeof *added) : NULL;
+    if (!added) return NULL;
+    self->own->series.at[self->own->series.count++] = added;
+    added->counter = counter;
+    added->is_own = !all->second_scan;
+    added->coverage =
         added->is_own ? TMILL_ABSENT
                       : tmill__map_get(&all->coverage_by_sensor, sensor_key(instance, self->location, added->counter));
-    const coverage *covered = number == TMILL_ABSENT ? NULL : &all->coverages.at[number];
+    const coverage *covered = added->coverage == TMILL_ABSENT ? NULL : &all->coverages.at[added->coverage];
     if (added->is_own) added->location = self->location;
     if (covered && covered->members.count == 1) added->location = covered->members.at[0];
     if (added->location) added->series.timeline = &all->sweep->locations[added->location->index].timeline;
-    if (covered && covered->members.count > 1) added->series.timeline = &covered->merged;
-    added->shared = covered && covered->overlap;
-    if (!TMILL_PUSH(self->own->series, *added)) return false;
-    if (!covered || !covered->cells.list.count) return true;
-    added->series.timeline = &covered->cells;
-    added->by_cell = true;
-    added->first_cell = covered->first_cell;
-    return TMILL_PUSH(self->own->series, *added);
+    if (covered && covered->members.count > 1) added->series.bins = &covered->bins;
+    return &added->series;
 }
 
 static __attribute__((noinline)) uint32_t meet_metric(feeding *self, uint64_t metric) {
-    const sweeping *all = self->worker->all;
+    sweeping *all = self->worker->all;
     const tmill__defs *defs = &all->selection->trace->defs;
     const tmill__def_metric_class *members = tmill__defs_metric_class(defs, metric);
     const tmill__def_metric_instance *instance = tmill__defs_find(defs, TMILL_DEF_METRIC_INSTANCE, metric);
     sweep_state *state = self->state;
-    const uint32_t place = (uint32_t)state->metrics.count, first_series = (uint32_t)self->own->series.count;
-    bool ok = true;
-    for (uint64_t i = 0; ok && members && i < members->count; i++) {
-        tmill__swept_series added = {
-            .series = {.member = tmill__defs_find(defs, TMILL_DEF_METRIC_MEMBER, members->items[i]),
-                       .from = self->from,
-                       .until = self->until},
-            .counter = swept_counter(all, members->items[i]),
-            .item = (uint32_t)i};
-        if (added.counter != TMILL_ABSENT) ok = add_series(self, instance, &added);
+    const uint32_t place = (uint32_t)state->walks.count;
+    const bool is_for_this_scan = members && is_own(all, instance, self->location) != all->second_scan;
+    TMILL_ARRAY(tmill__series *) series = {0};
+    self->failed |= !TMILL_RESERVE(state->walks, 1) || !tmill__id_map_put(&state->place_of, metric, place);
+    for (uint32_t i = 0; is_for_this_scan && !self->failed && i < members->count; i++) {
+        const uint32_t counter = swept_counter(all, members->items[i]);
+        if (counter == TMILL_ABSENT) continue;
+        tmill__series *added = add_series(self, instance, counter);
+        self->failed = !added || !TMILL_PUSH(series, added);
+        if (!added) break;
+        added->member = tmill__defs_find(defs, TMILL_DEF_METRIC_MEMBER, members->items[i]);
+        added->item = i;
     }
-    const recorded_metric added = {first_series, (uint32_t)self->own->series.count, TMILL_ABSENT, 0};
-    self->failed |= !ok || !TMILL_PUSH(state->metrics, added) || !tmill__id_map_put(&state->place_of, metric, place);
+    if (!self->failed)
+        state->walks.at[state->walks.count++] =
+            tmill__start_walk(&all->store, series.at, series.count, self->from, self->until);
+    free((void *)series.at);
     return self->failed ? TMILL_ABSENT : place;
 }
 
-static inline uint64_t metric_of(const tmill__batch *batch, uint32_t i) {
-    return ((const tmill__ev_metric *)(const void *)(batch->words.at + batch->ref[i]))->metric;
-}
-
-/* Links the events of one metric from `first` up to the next of another metric, whose place it returns. */
-static inline uint32_t link_run(const tmill__batch *batch, uint32_t first, uint32_t *restrict next, uint32_t *last) {
-    const uint64_t metric = metric_of(batch, first);
-    uint32_t previous = first, i = first + 1;
-    for (const uint32_t count = batch->count; i < count; i++) {
-        if (batch->kind[i] != TMILL_EV_METRIC) continue;
-        if (metric_of(batch, i) != metric) break;
-        previous = next[previous] = i;
-    }
-    *last = previous;
-    return i;
-}
-
-/* Links the events of each metric, so that a series takes all its samples of the batch in one loop. */
-static bool link_events(feeding *self, const tmill__batch *batch) {
-    sweep_worker *worker = self->worker;
-    worker->met.count = 0;
-    if (!TMILL_RESERVE(worker->next_event, batch->count) || !TMILL_RESERVE(worker->met, batch->count)) return false;
-    for (uint32_t i = 0; i < batch->count;) {
-        if (batch->kind[i] != TMILL_EV_METRIC) {
-            i++;
-            continue;
-        }
-        const uint64_t id = metric_of(batch, i);
-        uint32_t place = tmill__id_map_get(&self->state->place_of, id);
-        if (place == TMILL_ABSENT && (place = meet_metric(self, id)) == TMILL_ABSENT) return false;
-        recorded_metric *metric = &self->state->metrics.at[place];
-        if (metric->first_event == TMILL_ABSENT) {
-            metric->first_event = i;
-            worker->met.at[worker->met.count++] = place;
-        } else {
-            worker->next_event.at[metric->last_event] = i;
-        }
-        i = link_run(batch, i, worker->next_event.at, &metric->last_event);
-    }
-    return true;
-}
-
-static void take_samples(feeding *self, const tmill__batch *batch) {
-    const sweep_worker *worker = self->worker;
-    self->failed = self->failed || !link_events(self, batch);
-    for (size_t i = 0; !self->failed && i < worker->met.count; i++) {
-        recorded_metric *metric = &self->state->metrics.at[worker->met.at[i]];
-        const tmill__metric_events events = {batch, worker->next_event.at, metric->first_event};
-        worker->next_event.at[metric->last_event] = metric->first_event = TMILL_ABSENT;
-        for (uint32_t at = metric->first_series; at < metric->end_series; at++)
-            tmill__series_add(&self->own->series.at[at].series, &events, self->own->series.at[at].item);
+static void take_samples(feeding *self, const tmill__batch *batch, size_t first_move) {
+    tmill__metric_groups *groups = &self->worker->groups;
+    self->failed = self->failed || !tmill__group_metrics(groups, batch);
+    for (size_t i = 0; !self->failed && i < groups->list.count; i++) {
+        const tmill__metric_events *events = &groups->list.at[i];
+        uint32_t place = tmill__id_map_get(&self->state->place_of, events->metric);
+        if (place == TMILL_ABSENT && (place = meet_metric(self, events->metric)) == TMILL_ABSENT) return;
+        tmill__walk_samples(self->state->walks.at[place], events, first_move);
     }
 }
 
-static inline uint64_t clip(const feeding *self, uint64_t time) {
-    return TMILL_MIN(TMILL_MAX(time, self->from), self->until);
-}
-
-/* Makes a call path the innermost. Its interval lasts to the end of the window, until the next move shortens it. No
- * series has seen an interval that turns out to be empty, since it starts no earlier than their last samples. */
-static inline void move(feeding *self, uint64_t time, uint32_t node) {
-    tmill__keyed_timeline *timeline = &self->own->timeline;
-    const uint64_t clipped = clip(self, time);
-    if (time >= self->from && (time <= self->until || self->state->interval_grows)) timeline->end = clipped;
-    if (self->state->interval_grows) {
-        tmill__keyed_interval *last = &timeline->list.at[timeline->list.count - 1];
-        last->end = clipped;
-        timeline->list.count -= last->start == clipped;
-    }
-    const bool starts = node && clipped < self->until;
-    self->state->interval_grows =
-        starts && TMILL_PUSH(timeline->list, (tmill__keyed_interval){clipped, self->until, node});
-    self->failed |= starts != self->state->interval_grows;
-}
-
-/* An empty call holds only empty ones, so it is the last of the list when it is left. */
-static inline void leave_call(feeding *self, uint64_t time, uint32_t caller) {
-    move(self, time, caller);
-    if (!self->keeps_calls || self->failed) return;
-    tmill__keyed_timeline *calls = &self->own->calls;
-    tmill__keyed_interval *call = &calls->list.at[self->state->open_call];
-    self->state->open_call = call->end;
-    call->end = clip(self, time);
-    calls->list.count -= call->start == call->end;
+/* Makes a call path the innermost. From the end of the window on, none is. */
+static inline void move(const feeding *self, uint64_t time, uint32_t node) {
+    tmill__move_timeline(&self->own->timeline, TMILL_MIN(TMILL_MAX(time, self->from), self->until),
+                         time < self->until && self->from < self->until ? node : 0);
 }
 
 static uint32_t child_path(feeding *self, uint32_t parent, uint32_t region) {
@@ -291,31 +223,10 @@ TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
     feeding *self = job;
     frame->user = child_path(self, frame[-1].user, frame->region);
     move(self, frame->start, frame->user);
-    if (!self->keeps_calls) return;
-    const tmill__keyed_interval call = {clip(self, frame->start), self->state->open_call, frame->user};
-    self->state->open_call = self->own->calls.list.count;
-    self->failed |= !TMILL_PUSH(self->own->calls.list, call);
 }
 
 TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, uint32_t i, bool last) {
-    leave_call(job, time, frame[-1].user);
-}
-
-TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {}
-
-/* A series may still be in the last interval that it passed. The last two stay for a series that starts later. */
-static void drop_passed(tmill__swept_location *own) {
-    tmill__keyed_timeline *timeline = &own->timeline;
-    if (timeline->list.count < DROP_AT) return;
-    size_t passed = timeline->list.count - 1;
-    for (size_t i = 0; i < own->series.count; i++)
-        if (own->series.at[i].series.has_samples)
-            passed = TMILL_MIN(passed, own->series.at[i].series.passed - timeline->dropped);
-    if (passed < timeline->list.count / 2) return;
-    const size_t dropped = passed - 1;
-    timeline->list.count -= dropped;
-    timeline->dropped += dropped;
-    memmove(timeline->list.at, timeline->list.at + dropped, timeline->list.count * sizeof *timeline->list.at);
+    move(job, time, frame[-1].user);
 }
 
 static feeding feeding_of(sweep_worker *worker, tmill__location_state *location_state) {
@@ -327,39 +238,141 @@ static feeding feeding_of(sweep_worker *worker, tmill__location_state *location_
                      .own = own,
                      .from = all->selection->from,
                      .until = all->selection->until,
-                     .keeps_timeline = own->keeps_timeline || all->keeps_timelines,
-                     .keeps_calls = own->keeps_calls || all->keeps_timelines};
+                     .keeps_timeline = own->keeps_timeline || all->keeps_timelines};
 }
 
-static bool reads_calls(const sweeping *all) { return !all->second_scan && all->calling->count; }
+/* The last move in the list lies before any later sample, so a series that starts later needs none before that. */
+static size_t last_move_of(const tmill__path_timeline *timeline) {
+    return TMILL_MAX(tmill__list_length(&timeline->moves), 1) - 1;
+}
+
+/* Leaves the timeline complete before the batch's last event. Each event's time gives at most one move. */
+static tmill_status take_calls(feeding *self, tmill__location_state *location_state, tmill__batch *batch,
+                               tmill_error *err) {
+    tmill__path_timeline *timeline = &self->own->timeline;
+    const uint64_t end = batch->time[batch->count - 1];
+    tmill__pairer *pairer = &self->state->pairer;
+    if (!self->state->is_pairing && !tmill__pairer_start(pairer, location_state->selection->trace, self->location))
+        return tmill__no_memory(err);
+    self->state->is_pairing = true;
+    pairer->after_gap |= location_state->pairer.after_gap;
+    if (!tmill__nest_overlaps(pairer, &batch, &location_state->nested) ||
+        !TMILL_RESERVE(timeline->moves.tail, batch->count + 2))
+        return tmill__no_memory(err);
+    const tmill_status status =
+        tmill__pair(pairer, batch, 0, batch->count, self, on_enter, on_leave, tmill__skip_event, err);
+    if (end > self->until) move(self, end, 0);
+    if (end > timeline->pending.time) tmill__settle_timeline(timeline);
+    self->own->has_calls = pairer->entered;
+    return status;
+}
+
+static tmill_status feed_profiler(const feeding *self, tmill__location_state *location_state, const tmill__batch *batch,
+                                  tmill_error *err) {
+    tmill__local_profile *local = &self->state->profile;
+    const tmill_status status = tmill__location_follow_pieces(location_state, err);
+    if (status != TMILL_OK) return status;
+    if (location_state->pieces.pieces && location_state->pieces.pieces->ended.count)
+        local->pieces = &location_state->pieces;
+    return tmill__profiler_feed(self->worker->all->profiler, local, &location_state->pairer, batch, err);
+}
+
+static void spool_timeline(const feeding *self) {
+    tmill__swept_location *own = self->own;
+    size_t needed = self->keeps_timeline ? 0 : last_move_of(&own->timeline);
+    for (size_t i = 0; needed && i < self->state->walks.count; i++) {
+        const size_t walked = tmill__moves_walked(self->state->walks.at[i]);
+        needed = TMILL_MIN(needed, walked);
+    }
+    tmill__list_spool(&self->worker->all->store, &own->timeline.moves, needed);
+}
 
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
                          tmill__batch *batch) {
     feeding self = feeding_of(worker, location_state);
-    tmill_status status = TMILL_OK;
-    if (reads_calls(self.worker->all)) {
-        self.failed = !tmill__nest_overlaps(&location_state->pairer, &batch, &location_state->nested);
-        status = tmill__pair(&location_state->pairer, batch, 0, batch->count, &self, on_enter, on_leave, on_other,
-                             task->err);
-        self.own->has_calls = location_state->pairer.entered;
+    sweeping *all = self.worker->all;
+    const size_t first_move = all->second_scan ? 0 : last_move_of(&self.own->timeline);
+    tmill_status status = all->second_scan ? TMILL_OK : take_calls(&self, location_state, batch, task->err);
+    if (status == TMILL_OK && !all->second_scan && all->profiler)
+        status = feed_profiler(&self, location_state, batch, task->err);
+    if (status != TMILL_OK) return status;
+    take_samples(&self, batch, first_move);
+    if (!all->second_scan) spool_timeline(&self);
+    return self.failed ? tmill__no_memory(task->err) : tmill__list_store_status(&all->store, task->err);
+}
+
+/* Lays the sensors of a coverage of several locations over their calls. False when memory runs out. */
+static bool share_sensors(sweeping *all, uint32_t number) {
+    const coverage *covered = &all->coverages.at[number];
+    TMILL_ARRAY(tmill__swept_series *) swept = {0};
+    TMILL_ARRAY(tmill__series *) sensors = {0};
+    TMILL_ARRAY(tmill__figures_by_path *) functions = {0}, cells = {0};
+    bool ok = true;
+    for (size_t at = 0; ok && at < covered->recorders.count; at++) {
+        const tmill__swept_location *recorder = &all->sweep->locations[covered->recorders.at[at]->index];
+        for (size_t i = 0; ok && i < recorder->series.count; i++) {
+            tmill__swept_series *one = recorder->series.at[i];
+            if (one->coverage == number && one->series.has_samples)
+                ok = TMILL_PUSH(swept, one) && TMILL_PUSH(sensors, &one->series) &&
+                     TMILL_PUSH(functions, &one->series.paths) && TMILL_PUSH(cells, &one->cells);
+        }
     }
-    take_samples(&self, batch);
-    if (reads_calls(self.worker->all) && !self.keeps_timeline) drop_passed(self.own);
-    return self.failed ? tmill__no_memory(task->err) : status;
+    if (ok && sensors.count) {
+        const tmill__shared_sensors shared = {
+            &all->store, &all->sweep->tree, covered->timelines, covered->members.count, sensors.at, sensors.count};
+        const bool overlap = tmill__share_sensors(&shared, TMILL_TO_FUNCTIONS, functions.at);
+        if (all->counters->shares_out_sensors) tmill__share_sensors(&shared, TMILL_TO_CELLS, cells.at);
+        for (size_t i = 0; i < swept.count; i++) {
+            swept.at[i]->shared = overlap;
+            for (size_t k = 0; k < cells.at[i]->count; k++)
+                cells.at[i]->at[k].location = (uint32_t)covered->members.at[cells.at[i]->at[k].location]->index;
+        }
+    }
+    void *const arrays[] = {(void *)swept.at, (void *)sensors.at, (void *)functions.at, (void *)cells.at};
+    for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
+    return ok;
+}
+
+/* The thread that ends a coverage's last recorder shares its sensors, while the other threads read on. */
+static bool end_recorder(sweeping *all, const tmill__swept_location *own) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < own->coverages.count; i++) {
+        coverage *covered = &all->coverages.at[own->coverages.at[i]];
+        pthread_mutex_lock(&all->lock);
+        const bool is_last = ++covered->recorders_read == covered->recorders.count;
+        pthread_mutex_unlock(&all->lock);
+        if (is_last && covered->members.count > 1) ok = share_sensors(all, own->coverages.at[i]);
+    }
+    return ok;
+}
+
+static void forget_walks(sweep_state *state) {
+    while (state->walks.count) tmill__free_walk(state->walks.at[--state->walks.count]);
+    tmill__id_map_free(&state->place_of);
 }
 
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {
-    feeding self = feeding_of(worker, location_state);
-    const tmill__pairer *pairer = &location_state->pairer;
-    for (size_t depth = tmill__pairer_depth(pairer); depth; depth--)
-        leave_call(&self, location_state->latest, pairer->frames.at[depth - 1].user);
-    for (size_t i = 0; i < self.own->series.count; i++) {
-        tmill__series_end(&self.own->series.at[i].series);
-        self.failed |= self.own->series.at[i].series.failed;
+    const feeding self = feeding_of(worker, location_state);
+    sweeping *all = self.worker->all;
+    tmill__path_timeline *timeline = &self.own->timeline;
+    if (!all->second_scan) {
+        if (!TMILL_RESERVE(timeline->moves.tail, 2)) return tmill__no_memory(task->err);
+        move(&self, location_state->latest, 0);
+        tmill__settle_timeline(timeline);
     }
-    self.own->calls.end = self.own->timeline.end;
-    if (!self.keeps_timeline) tmill__clear_timeline(&self.own->timeline);
-    return self.failed ? tmill__no_memory(task->err) : TMILL_OK;
+    for (size_t i = 0; i < self.state->walks.count; i++) tmill__end_walk(self.state->walks.at[i]);
+    forget_walks(self.state);
+    self.state->is_pairing = false;
+    if (all->second_scan)
+        tmill__list_store_check(&all->store, end_recorder(all, self.own));
+    else if (self.keeps_timeline)
+        tmill__list_close(&all->store, &timeline->moves);
+    else
+        tmill__list_free(&timeline->moves);
+    const tmill_status status = tmill__list_store_status(&all->store, task->err);
+    if (status != TMILL_OK || all->second_scan || !all->profiler) return status;
+    self.state->profile.last_time = location_state->latest;
+    return tmill__profiler_end(all->profiler, &self.state->profile, &location_state->pairer, task->err);
 }
 
 static bool start(void *worker, void *all) {
@@ -370,19 +383,21 @@ static bool start(void *worker, void *all) {
 static void stop(void *opaque) {
     sweep_worker *worker = opaque;
     tmill__map_free(&worker->children);
-    free(worker->next_event.at);
-    free(worker->met.at);
+    tmill__metric_groups_free(&worker->groups);
 }
 
 static void free_state(void *opaque) {
     sweep_state *state = opaque;
-    tmill__id_map_free(&state->place_of);
-    free(state->metrics.at);
+    forget_walks(state);
+    free((void *)state->walks.at);
+    tmill__pairer_free(&state->pairer);
+    tmill__local_profile_free(&state->profile);
 }
 
-/* Of the user's filters only the exclusions apply. */
+/* Of the user's filters only the exclusions apply. Only the scan that feeds the profiler reports what is untidy. */
 static tmill_status scan(const tmill__run *run, sweeping *all, const tmill__locations *locations, tmill_error *err) {
-    static const tmill__job job = {.worker_size = sizeof(sweep_worker),
+    static const tmill__job job = {.keeps_state = true,
+                                   .worker_size = sizeof(sweep_worker),
                                    .state_size = sizeof(sweep_state),
                                    .start = start,
                                    .stop = stop,
@@ -397,38 +412,35 @@ static tmill_status scan(const tmill__run *run, sweeping *all, const tmill__loca
         whole.excluded = run->selection->excluded;
         whole.cuts_calls = true;
     }
-    const tmill__run alone = {.selection = &whole, .threads = run->threads, .cancel = run->cancel};
-    return locations->count ? tmill__scan_all(&alone, &job, all, err) : TMILL_OK;
+    const bool profiles = all->profiler && !all->second_scan;
+    tmill__run alone = profiles ? *run : (tmill__run){.threads = run->threads, .cancel = run->cancel};
+    alone.selection = &whole;
+    const tmill__diagnostics_mark before = tmill__mark_diagnostics(&whole.trace->diagnostics);
+    const tmill_status status = locations->count ? tmill__scan_all(&alone, &job, all, err) : TMILL_OK;
+    if (!profiles) tmill__rewind_diagnostics(&whole.trace->diagnostics, &before);
+    return status;
 }
 
-static bool list_cells(tmill__sweep *sweep, coverage *covered) {
-    covered->first_cell = sweep->cells.count;
-    for (size_t i = 0; i < covered->members.count; i++) {
-        const uint32_t location = (uint32_t)covered->members.at[i]->index;
-        if (!tmill__add_cells(&covered->cells, &sweep->locations[location].timeline, location, &sweep->cells,
-                              covered->first_cell))
-            return false;
-    }
-    return tmill__order_cells(&covered->cells);
-}
-
-static bool merge_coverages(sweeping *all) {
-    tmill__sweep *sweep = all->sweep;
-    tmill__call_merger merger = {0};
-    const tmill__keyed_timeline **calls = calloc(sweep->location_count + 1, sizeof(const tmill__keyed_timeline *));
-    bool ok = calls && tmill__call_merger_start(&merger, &sweep->tree);
-    for (size_t at = 0; ok && at < all->coverages.count; at++) {
+static bool bin_coverages(sweeping *all) {
+    for (size_t at = 0; at < all->coverages.count; at++) {
         coverage *covered = &all->coverages.at[at];
         if (covered->members.count < 2) continue;
+        covered->timelines = calloc(covered->members.count, sizeof(const tmill__path_timeline *));
+        if (!covered->timelines) return false;
         for (size_t i = 0; i < covered->members.count; i++)
-            calls[i] = &sweep->locations[covered->members.at[i]->index].calls;
-        ok = tmill__merge_calls(&merger, calls, covered->members.count, &covered->merged, &covered->overlap) &&
-             (!all->counters->shares_out_sensors || list_cells(sweep, covered));
+            covered->timelines[i] = &all->sweep->locations[covered->members.at[i]->index].timeline;
+        tmill__bin_moves(&all->store, covered->timelines, covered->members.count, &covered->bins);
     }
-    for (size_t at = 0; at < sweep->location_count; at++) tmill__clear_timeline(&sweep->locations[at].calls);
-    tmill__call_merger_free(&merger);
-    free(calls);
-    return ok;
+    return true;
+}
+
+static void free_series(tmill__swept_location *own) {
+    while (own->series.count) {
+        tmill__swept_series *swept = own->series.at[--own->series.count];
+        tmill__series_free(&swept->series);
+        free(swept->cells.at);
+        free(swept);
+    }
 }
 
 /* APEX samples a process's counters on a thread of their own, which shows only in that it has no calls. */
@@ -438,52 +450,53 @@ static bool find_sampling_threads(sweeping *all) {
         tmill__swept_location *own = &all->sweep->locations[all->calling->at[at]->index];
         if (own->has_calls || !own->series.count) continue;
         any = own->only_samples = true;
-        while (own->series.count) tmill__series_free(&own->series.at[--own->series.count].series);
+        free_series(own);
     }
     return !any || find_sensors(all);
 }
 
 static tmill_status run_scans(const tmill__run *run, sweeping *all, tmill_error *err) {
     const tmill__trace *trace = run->selection->trace;
-    tmill__locations threads = {0}, recorders = {0};
-    bool ok = find_sensors(all);
-    for (size_t i = 0; ok && !all->aliases && i < trace->locations.count; i++)
-        if (tmill__has_calls(&trace->locations.at[i])) ok = TMILL_PUSH(threads, &trace->locations.at[i]);
-    tmill_status status = ok ? scan(run, all, all->aliases ? all->calling : &threads, err) : tmill__no_memory(err);
-    ok = status == TMILL_OK && find_sampling_threads(all) && merge_coverages(all);
+    tmill__locations recorders = {0};
+    tmill_status status = find_sensors(all) ? scan(run, all, all->calling, err) : tmill__no_memory(err);
+    bool ok = status == TMILL_OK && find_sampling_threads(all) && bin_coverages(all);
     for (size_t i = 0; ok && i < trace->locations.count; i++)
-        if (all->sweep->locations[i].has_sensors) ok = TMILL_PUSH(recorders, &trace->locations.at[i]);
+        if (all->sweep->locations[i].coverages.count) ok = TMILL_PUSH(recorders, &trace->locations.at[i]);
     if (status == TMILL_OK && !ok) status = tmill__no_memory(err);
     all->second_scan = true;
     if (status == TMILL_OK) status = scan(run, all, &recorders, err);
-    free(threads.at);
     free(recorders.at);
     return status;
 }
 
 tmill_status tmill__sweep_counters(const tmill__run *run, const tmill__counters *counters,
-                                   const tmill__locations *calling, const tmill__id_map *aliases, tmill__sweep *sweep,
-                                   tmill_error *err) {
+                                   const tmill__locations *calling, const tmill__id_map *aliases,
+                                   tmill__profiler *profiler, tmill__sweep *sweep, tmill_error *err) {
     tmill__trace *trace = run->selection->trace;
     *sweep = (tmill__sweep){.locations = calloc(trace->locations.count + 1, sizeof *sweep->locations)};
     if (!sweep->locations || !tmill__call_tree_init(&sweep->tree)) return tmill__no_memory(err);
     sweep->location_count = trace->locations.count;
-    sweeping all = {
-        .selection = run->selection, .counters = counters, .calling = calling, .aliases = aliases, .sweep = sweep};
+    sweeping all = {.selection = run->selection,
+                    .counters = counters,
+                    .calling = calling,
+                    .aliases = aliases,
+                    .profiler = profiler,
+                    .sweep = sweep};
     pthread_mutex_init(&all.lock, NULL);
-    const tmill__diagnostics_mark before = tmill__mark_diagnostics(&trace->diagnostics);
+    tmill__list_store_init(&all.store);
     const tmill_status status = run_scans(run, &all, err);
-    tmill__rewind_diagnostics(&trace->diagnostics, &before);
     for (size_t i = 0; i < all.coverages.count; i++) {
         free(all.coverages.at[i].members.at);
-        tmill__clear_timeline(&all.coverages.at[i].merged);
-        tmill__clear_timeline(&all.coverages.at[i].cells);
+        free(all.coverages.at[i].recorders.at);
+        free((void *)all.coverages.at[i].timelines);
+        free(all.coverages.at[i].bins.bits);
     }
     free(all.coverages.at);
     free(all.coverage_of.at);
     tmill__pool_free(&all.scopes);
     tmill__pool_free(&all.member_lists);
     tmill__map_free(&all.coverage_by_sensor);
+    tmill__list_store_free(&all.store);
     pthread_mutex_destroy(&all.lock);
     return status;
 }
@@ -491,12 +504,11 @@ tmill_status tmill__sweep_counters(const tmill__run *run, const tmill__counters 
 void tmill__sweep_free(tmill__sweep *sweep) {
     for (size_t at = 0; at < sweep->location_count; at++) {
         tmill__swept_location *own = &sweep->locations[at];
-        for (size_t i = 0; i < own->series.count; i++) tmill__series_free(&own->series.at[i].series);
-        free(own->series.at);
-        free(own->timeline.list.at);
-        free(own->calls.list.at);
+        free_series(own);
+        free((void *)own->series.at);
+        free(own->coverages.at);
+        tmill__list_free(&own->timeline.moves);
     }
     free(sweep->locations);
-    free(sweep->cells.at);
     tmill__call_tree_free(&sweep->tree);
 }

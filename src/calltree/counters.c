@@ -68,9 +68,8 @@ const tmill__figures *tmill__function_figures(const tmill__counters *counters, c
 static void judge_counters(const tmill__trace *trace, const tmill__sweep *sweep, tmill__counters *counters) {
     for (size_t at = 0; at < sweep->location_count; at++) {
         for (size_t i = 0; i < sweep->locations[at].series.count; i++) {
-            const tmill__swept_series *swept = &sweep->locations[at].series.at[i];
+            const tmill__swept_series *swept = sweep->locations[at].series.at[i];
             const tmill__series *series = &swept->series;
-            if (swept->by_cell) continue;
             tmill__named_counter *counter = &counters->list.at[swept->counter];
             counter->has_samples |= series->has_samples;
             counter->shared |= swept->shared;
@@ -78,21 +77,10 @@ static void judge_counters(const tmill__trace *trace, const tmill__sweep *sweep,
             counter->behaviour.rises += series->behaviour.rises;
             counter->behaviour.falls += series->behaviour.falls;
             counter->sampled_seconds +=
-                (double)(series->last.time - series->first_time) / (double)trace->clock.resolution;
+                (double)(series->last_time - series->first_time) / (double)trace->clock.resolution;
             counter->kind = tmill__kind_of_counter(counter->member, &counter->unit, &counter->behaviour);
         }
     }
-}
-
-tmill_status tmill__survey_counters(const tmill__run *run, tmill__counters *counters, tmill_error *err) {
-    if (!tmill__list_counters(run->selection, counters)) return tmill__no_memory(err);
-    if (!counters->list.count) return TMILL_OK;
-    for (size_t i = 0; i < counters->list.count; i++) counters->list.at[i].swept = true;
-    tmill__sweep sweep;
-    const tmill_status status = tmill__sweep_counters(run, counters, &(tmill__locations){0}, NULL, &sweep, err);
-    if (status == TMILL_OK) judge_counters(run->selection->trace, &sweep, counters);
-    tmill__sweep_free(&sweep);
-    return status;
 }
 
 typedef struct {
@@ -270,13 +258,10 @@ static bool settle(const tmill__named_counter *counter, tmill__figures *raw) {
 /* A cell gets its share of a total or an integral, and the extremes that the sensor showed while it ran. */
 static void take_cells(folding *self, const tmill__sweep *sweep, const tmill__swept_series *swept, uint32_t entry,
                        uint32_t *found) {
-    for (size_t i = 0; i < swept->series.keys.count && !self->failed; i++) {
-        const tmill__key_figures *key = &swept->series.keys.at[i];
-        const tmill__timeline_cell *cell = &sweep->cells.at[swept->first_cell + key->key];
-        tmill__figures raw = key->figures;
+    for (size_t i = 0; i < swept->cells.count && !self->failed; i++) {
+        const tmill__path_figures *cell = &swept->cells.at[i];
+        tmill__figures raw = cell->figures;
         if (!settle(&self->counters->list.at[swept->counter], &raw)) continue;
-        raw.increase = key->share.total;
-        raw.integral = key->share.integral;
         const uint32_t node =
             profile_node(self->profile, sweep->tree.nodes.at, cell->node, found, found + sweep->tree.nodes.count);
         add_measures(self, swept, entry, cell->location, node, &raw);
@@ -291,19 +276,19 @@ static void take_series(folding *self, const tmill__sweep *sweep, const tmill__s
     if (!swept->series.has_samples) return;
     tmill__figures figures = scaled(self, counter, &swept->series.whole);
     if (!in_calls) tmill__add_figures(&counter->whole, &figures);
-    for (size_t i = 0; i < swept->series.keys.count && !self->failed; i++) {
-        const tmill__key_figures *key = &swept->series.keys.at[i];
-        tmill__figures raw = key->figures;
+    for (size_t i = 0; i < swept->series.paths.count && !self->failed; i++) {
+        const tmill__path_figures *path = &swept->series.paths.at[i];
+        tmill__figures raw = path->figures;
         if (!settle(counter, &raw)) continue;
         figures = scaled(self, counter, &raw);
         if (in_calls) tmill__add_figures(&counter->whole, &figures);
         if (!swept->location) {
-            add_to_function(self, counter, nodes[key->key].region, &figures);
+            add_to_function(self, counter, nodes[path->node].region, &figures);
             continue;
         }
-        add_to_node(self, &sweep->tree, swept->counter, key->key, &figures);
+        add_to_node(self, &sweep->tree, swept->counter, path->node, &figures);
         add_measures(self, swept, entry, (uint32_t)swept->location->index,
-                     profile_node(self->profile, nodes, key->key, found, found + sweep->tree.nodes.count), &raw);
+                     profile_node(self->profile, nodes, path->node, found, found + sweep->tree.nodes.count), &raw);
     }
 }
 
@@ -314,11 +299,9 @@ static void take_sweep(folding *self, tmill__sweep *sweep) {
     for (size_t at = 0; entries && found && at < sweep->location_count; at++) {
         const tmill__swept_location *own = &sweep->locations[at];
         for (size_t i = 0; i < own->series.count && !self->failed; i++) {
-            const tmill__swept_series *swept = &own->series.at[i];
-            if (swept->by_cell)
-                take_cells(self, sweep, swept, entries[swept->counter], found);
-            else
-                take_series(self, sweep, swept, entries[swept->counter], found);
+            const tmill__swept_series *swept = own->series.at[i];
+            take_series(self, sweep, swept, entries[swept->counter], found);
+            take_cells(self, sweep, swept, entries[swept->counter], found);
         }
     }
     if (sweep->location_count) fold_nodes(self, &sweep->tree);
@@ -326,27 +309,62 @@ static void take_sweep(folding *self, tmill__sweep *sweep) {
     free(found);
 }
 
-tmill_status tmill__profile_counters(const tmill__run *run, const tmill__location *only, tmill__profile *profile,
-                                     tmill__counters *counters, tmill_error *err) {
+/* Whether it is known beforehand which counters are swept, and the profile is of the very calls that the sweep reads.
+ */
+static bool takes_one_scan(const tmill__run *run, tmill__profile_options options, const tmill__location *only,
+                           const tmill__counters *counters) {
+    for (size_t i = 0; i < counters->list.count; i++)
+        if (counters->list.at[i].synchronous) return false;
+    return counters->list.count && tmill__filters_metrics(run->selection) && !run->selection->cuts_calls &&
+           !run->rank_group && !only && !options.event_counts;
+}
+
+/* With a profiler, this also fills the profile. */
+static tmill_status add_counters(const tmill__run *run, const tmill__location *only, tmill__profiler *profiler,
+                                 folding *self, tmill_error *err) {
     const tmill__selection *selection = run->selection;
-    if (!tmill__list_counters(selection, counters)) return tmill__no_memory(err);
-    if (!counters->list.count) return TMILL_OK;
-    folding self = {profile, counters, calloc(counters->list.count, sizeof(tmill__figures *)), false};
-    if (!self.by_node) return tmill__no_memory(err);
-    const bool sweeps = choose_swept(&self, selection);
-    take_measures(&self, only);
+    tmill__profile *profile = self->profile;
+    self->by_node = calloc(self->counters->list.count, sizeof(tmill__figures *));
+    if (!self->by_node) return tmill__no_memory(err);
+    const bool sweeps = choose_swept(self, selection);
     tmill__locations calling = {0};
     for (size_t i = 0; sweeps && i < selection->locations.count; i++) {
         const tmill__location *whole = &profile->trace->locations.at[selection->locations.at[i]->index];
-        if (tmill__has_calls(whole) && (!only || only == whole)) self.failed |= !TMILL_PUSH(calling, whole);
+        if (tmill__has_calls(whole) && (!only || only == whole)) self->failed |= !TMILL_PUSH(calling, whole);
     }
     tmill__sweep sweep = {0};
-    const tmill_status status = sweeps && !self.failed && selection->from <= selection->until
-                                    ? tmill__sweep_counters(run, counters, &calling, &profile->aliases, &sweep, err)
-                                    : TMILL_OK;
-    if (status == TMILL_OK) take_sweep(&self, &sweep);
+    const tmill_status status =
+        sweeps && !self->failed && selection->from <= selection->until
+            ? tmill__sweep_counters(run, self->counters, &calling, &profile->aliases, profiler, &sweep, err)
+            : TMILL_OK;
+    if (status == TMILL_OK) {
+        take_measures(self, only);
+        take_sweep(self, &sweep);
+    }
     tmill__sweep_free(&sweep);
     free(calling.at);
-    free(self.by_node);
-    return status == TMILL_OK && self.failed ? tmill__no_memory(err) : status;
+    free(self->by_node);
+    return status == TMILL_OK && self->failed ? tmill__no_memory(err) : status;
+}
+
+tmill_status tmill__profile_with_counters(const tmill__run *run, tmill__profile_options options,
+                                          const tmill__location *only, tmill__profile *profile,
+                                          tmill__counters *counters, tmill_error *err) {
+    folding self = {.profile = profile, .counters = counters};
+    const bool leads = tmill__is_leader(run->rank_group),
+               listed = !leads || tmill__list_counters(run->selection, counters);
+    if (!listed || !takes_one_scan(run, options, only, counters)) {
+        const tmill_status status = tmill__profile_fill(run, options, profile, err);
+        if (status == TMILL_OK && !listed) return tmill__no_memory(err);
+        return status == TMILL_OK && counters->list.count ? add_counters(run, only, NULL, &self, err) : status;
+    }
+    if (!tmill__profile_init(profile, run->selection->trace)) return tmill__no_memory(err);
+    tmill__profiler profiler;
+    tmill_status status = tmill__profiler_init(&profiler, profile, run->selection, options)
+                              ? add_counters(run, NULL, &profiler, &self, err)
+                              : tmill__no_memory(err);
+    if (status == TMILL_OK && options.wall_times && !tmill__profile_find_wall_times(profile))
+        status = tmill__no_memory(err);
+    tmill__profiler_free(&profiler);
+    return status;
 }

@@ -2,8 +2,8 @@
 #ifndef TMILL_CALLTREE_COUNTERS_H
 #define TMILL_CALLTREE_COUNTERS_H
 
-#include "calltree/counter_series.h"
-#include "calltree/profile.h"
+#include "calltree/counter_figures.h"
+#include "calltree/profiler.h"
 #include "engine/scan.h"
 
 typedef struct tmill__named_counter {
@@ -18,6 +18,7 @@ typedef struct tmill__named_counter {
     tmill__counter_behaviour behaviour;
     double sampled_seconds; /* from first to last sample, over all its series */
     tmill__counter_kind kind;
+    bool is_unread; /* Its samples might change its kind, but they were not read. */
 
     /* Scaled, with times in seconds. A function's are inclusive. */
     tmill__figures whole;
@@ -38,15 +39,12 @@ typedef struct tmill__counters {
 /* Lists the chosen counters from the definitions alone, as they are declared. False when memory runs out. */
 bool tmill__list_counters(const tmill__selection *selection, tmill__counters *counters);
 
-/* Lists them, and reads all their samples to find what kind each is. */
-tmill_status tmill__survey_counters(const tmill__run *run, tmill__counters *counters, tmill_error *err);
-
-/* Lists them and finds their figures, for a profile that is filled and not yet finished, whose measures it corrects and
- * completes. Without a filter on metrics it takes only the synchronous ones. With `only`, it takes one location's
- * calls.
- */
-tmill_status tmill__profile_counters(const tmill__run *run, const tmill__location *only, tmill__profile *profile,
-                                     tmill__counters *counters, tmill_error *err);
+/* Does what tmill__profile_fill() does. The leader then lists the counters and finds their figures, with which it
+ * corrects and completes the profile's measures. Without a filter on metrics it takes only the synchronous ones. With
+ * `only`, it takes one location's calls. */
+tmill_status tmill__profile_with_counters(const tmill__run *run, tmill__profile_options options,
+                                          const tmill__location *only, tmill__profile *profile,
+                                          tmill__counters *counters, tmill_error *err);
 void tmill__counters_free(tmill__counters *counters);
 
 /* NULL if the counter says nothing of this function. */

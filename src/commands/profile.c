@@ -89,10 +89,11 @@ tmill_status tmill__write_profile(tmill__session *session, tmill__result *result
     if (tmill__pool_count(&session->filter.exclusions)) view->unexcluded = &unexcluded;
     tmill_status status = tmill__result_claim(session, result);
     if (status == TMILL_OK && view->unexcluded) status = profile_unexcluded(session, &unexcluded);
-    if (status == TMILL_OK) status = tmill__profile_fill(&session->run, profiling, &profile, &session->err);
+    if (status == TMILL_OK)
+        status = view->counters ? tmill__profile_with_counters(&session->run, profiling, view->counters_of, &profile,
+                                                               &counters, &session->err)
+                                : tmill__profile_fill(&session->run, profiling, &profile, &session->err);
     const bool leads = tmill__is_leader(session->run.rank_group);
-    if (status == TMILL_OK && leads && view->counters)
-        status = tmill__profile_counters(&session->run, view->counters_of, &profile, &counters, &session->err);
     if (status == TMILL_OK && leads) status = tmill__profile_finish(&profile, &session->err);
     if (status == TMILL_OK && leads && !view->as_otf_profiler)
         status = tmill__add_gpus_to_view(&session->run, view, &session->err);

@@ -164,11 +164,10 @@ tmill_status tmill__diff_add(tmill__diff *diff, unsigned side, const tmill__run 
     tmill__event_counts event_counts = {0};
     diff->runs[side].trace = run->selection->trace;
     diff->has_counters = tmill__filters_metrics(run->selection);
-    tmill_status status = tmill__profile_fill(
-        run, (tmill__profile_options){.no_counters = !diff->has_counters, .event_counts = &event_counts}, &profile,
-        err);
-    if (status == TMILL_OK && diff->has_counters)
-        status = tmill__profile_counters(run, NULL, &profile, &diff->runs[side].counters, err);
+    const tmill__profile_options options = {.no_counters = !diff->has_counters, .event_counts = &event_counts};
+    tmill_status status =
+        diff->has_counters ? tmill__profile_with_counters(run, options, NULL, &profile, &diff->runs[side].counters, err)
+                           : tmill__profile_fill(run, options, &profile, err);
     if (status == TMILL_OK) status = tmill__move_workers_under_forks(run, &profile, err);
     if (status == TMILL_OK) status = tmill__profile_finish(&profile, err);
     diff->runs[side].duration =

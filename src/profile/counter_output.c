@@ -9,6 +9,15 @@ enum { USUAL_ROWS = 10, CELL = 12 };
 static bool is_gauge(const tmill__named_counter *counter) { return counter->kind == TMILL_GAUGE; }
 static bool has_figures(const tmill__named_counter *counter) { return counter->whole.least <= counter->whole.most; }
 
+const char *tmill__kind_name(tmill__counter_kind kind) { return kind == TMILL_GAUGE ? "gauge" : "total"; }
+
+const char *tmill__why_overruled(const tmill__named_counter *counter) {
+    if (!is_gauge(counter)) return "only rises";
+    const bool by_unit =
+        tmill__kind_of_counter(counter->member, &counter->unit, &(tmill__counter_behaviour){0}) == TMILL_GAUGE;
+    return by_unit ? "measures a level" : "falls";
+}
+
 static void add_quantity(tmill__buffer *out, double value, const char *unit) {
     static const char *const prefixes[] = {"n", "u", "m", "", "k", "M", "G", "T", "P"};
     enum { NO_PREFIX = 3 };
@@ -92,6 +101,8 @@ void tmill__add_declaration_json(tmill__json *json, const tmill__counters *count
     tmill__json_text(json, "mode", tmill__enum_name(TMILL_IS_METRIC_MODE, counter->member->metric_mode, spare));
     tmill__json_real(json, "scale", counter->unit.scale);
     tmill__json_text(json, "assumed_unit", counter->unit.assumed);
+    tmill__json_text(json, "kind", counter->is_unread ? NULL : tmill__kind_name(counter->kind));
+    tmill__json_flag(json, "overruled", tmill__is_overruled(counter));
 }
 
 void tmill__add_counters_json(tmill__json *json, const tmill__counters *counters) {
@@ -101,8 +112,6 @@ void tmill__add_counters_json(tmill__json *json, const tmill__counters *counters
         if (!has_figures(counter)) continue;
         tmill__json_open(json, NULL, '{');
         tmill__add_declaration_json(json, counters, i);
-        tmill__json_text(json, "kind", is_gauge(counter) ? "gauge" : "total");
-        tmill__json_flag(json, "overruled", tmill__is_overruled(counter));
         tmill__json_flag(json, "shared", counter->shared);
         add_number(json, "period_ns", rint(tmill__sampling_period(counter) * 1e9));
         tmill__add_figures_json(json, counter, &counter->whole);
@@ -160,10 +169,8 @@ static void add_whole(tmill__buffer *out, const tmill__named_counter *counter) {
     tmill__buffer_byte(out, '\n');
     if (tmill__is_overruled(counter))
         tmill__buffer_format(out, "    Read as a %s, although the trace declares a %s: it %s.\n",
-                             is_gauge(counter) ? "gauge" : "total", is_gauge(counter) ? "total" : "gauge",
-                             !is_gauge(counter)         ? "only rises"
-                             : counter->behaviour.falls ? "falls"
-                                                        : "measures a level");
+                             tmill__kind_name(counter->kind), tmill__kind_name(tmill__declared_kind(counter->member)),
+                             tmill__why_overruled(counter));
     if (counter->unit.assumed)
         tmill__buffer_format(out, "    The trace gives no unit, so %s is assumed; --unit sets another.\n",
                              counter->unit.assumed);

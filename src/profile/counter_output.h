@@ -22,4 +22,10 @@ void tmill__add_declaration_json(tmill__json *json, const tmill__counters *count
 /* Each counter's figures for the run and, if the user chose counters, for its heaviest functions. */
 void tmill__add_counters_text(const tmill__profile_view *view, const tmill__flat_profile *flat, tmill__sink *sink);
 
+/* "total" or "gauge". */
+const char *tmill__kind_name(tmill__counter_kind kind);
+
+/* What a counter does that overrules its declaration, to follow "it". */
+const char *tmill__why_overruled(const tmill__named_counter *counter);
+
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/json_writer.h"
 #include "base/text.h"
-#include "engine/event_counts.h"
+#include "calltree/counter_survey.h"
 #include "engine/processes.h"
 #include "model/names.h"
 #include "profile/counter_output.h"
@@ -58,7 +58,7 @@ static bool gather(const tmill__selection *selection, facts *found) {
     found->chosen = &selection->locations;
     for (size_t i = 0; i < defs->list.count; i++) found->definitions[defs->list.at[i].kind]++;
     found->definitions[TMILL_DEF_ARCHIVE] = 0;
-    return list_processes(found) && tmill__list_counters(selection, &found->counters);
+    return list_processes(found);
 }
 
 static const char *name_at(const facts *found, size_t i, tmill__spare spare) {
@@ -146,16 +146,26 @@ static void add_kinds(const char *title, const tmill__record *records, const uin
 }
 
 static void add_counters(const tmill__counters *counters, tmill__buffer *out) {
-    if (counters->list.count) tmill__buffer_text(out, "\nCounters, after their units\n");
+    bool any_unread = false;
+    if (counters->list.count) tmill__buffer_text(out, "\nCounters: unit, how it is read, name\n");
     for (uint32_t i = 0; i < counters->list.count && i < COUNTERS_SHOWN; i++) {
-        const tmill__counter_unit *unit = &counters->list.at[i].unit;
+        const tmill__named_counter *counter = &counters->list.at[i];
+        const tmill__counter_unit *unit = &counter->unit;
         tmill__buffer_format(out, "%*s", 14 - (int)TMILL_MIN(strlen(unit->name), 14), "");
         tmill__add_printable(out, unit->name);
-        tmill__buffer_text(out, "  ");
+        tmill__buffer_format(out, "  %s%c ", tmill__kind_name(counter->kind), counter->is_unread ? '?' : ' ');
         tmill__add_printable(out, tmill__pool_text(&counters->names, i));
-        if (unit->assumed) tmill__buffer_format(out, " (assumed to be recorded in %s)", unit->assumed);
+        if (tmill__is_overruled(counter))
+            tmill__buffer_format(out, " (declared a %s, but it %s%s",
+                                 tmill__kind_name(tmill__declared_kind(counter->member)), tmill__why_overruled(counter),
+                                 unit->assumed ? "; " : ")");
+        else if (unit->assumed)
+            tmill__buffer_text(out, " (");
+        if (unit->assumed) tmill__buffer_format(out, "assumed to be recorded in %s)", unit->assumed);
         tmill__buffer_byte(out, '\n');
+        any_unread |= counter->is_unread;
     }
+    if (any_unread) tmill__buffer_text(out, "? The samples may overrule this; --recount reads them\n");
     if (counters->list.count > COUNTERS_SHOWN)
         tmill__buffer_format(out, "... and %zu more, which --json lists\n", counters->list.count - COUNTERS_SHOWN);
 }
@@ -185,7 +195,7 @@ static void add_text(const facts *found, tmill__buffer *out) {
 tmill_status tmill__write_info(const tmill__run *run, bool recount, tmill__buffer *text, tmill__buffer *json,
                                tmill_error *err) {
     facts found = {0};
-    tmill_status status = tmill__count_events(run, recount, &found.event_counts, err);
+    tmill_status status = tmill__count_and_survey(run, recount, &found.event_counts, &found.counters, err);
     if (status == TMILL_OK && !gather(run->selection, &found)) status = tmill__no_memory(err);
     if (status == TMILL_OK && text) add_text(&found, text);
     if (status == TMILL_OK && json) add_json(&found, json);

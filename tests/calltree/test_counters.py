@@ -102,9 +102,33 @@ def test_a_gauge_follows_its_timing(tmp_path, mode, expected):
 )
 def test_the_samples_decide_the_kind(tmp_path, mode, unit, values, kind):
     anchor = one_thread().sensor("c", dict(enumerate(values)), mode, unit).write(tmp_path / "trace")
-    assert profile(anchor, tmp_path, "--metrics", "c").summary["counters"][0]["kind"] == kind
+    (row,) = profile(anchor, tmp_path, "--metrics", "c").summary["counters"]
+    assert row["kind"] == kind
+    for window in ([], ["--until=1s"]):
+        (listed,) = json.loads(run("info", anchor, "--json", *window).stdout)["counters"]
+        assert (listed["kind"], listed["overruled"]) == (kind, row["overruled"])
     with Server(anchor) as server:
         assert server.when_ready("info")["counters"][0]["rate"] == (kind == "total")
+
+
+def test_info_says_how_each_counter_is_read(tmp_path):
+    trace = one_thread().sensor("falls", {0: 5, 1: 4}).sensor("count", {0: 5, 1: 6}).sensor("x_power", {0: 5})
+    anchor, copy = (
+        trace.sensor("e", {0: 5, 1: 6}, ABSOLUTE + POINT, "J").write(tmp_path / "trace"),
+        tmp_path / "c.tmill",
+    )
+    lines = [
+        "#  gauge  falls (declared a total, but it falls)",
+        "#  total  count",
+        "W  gauge  x_power (declared a total, but it measures a level; assumed to be recorded in W)",
+        "J  total  e (declared a gauge, but it only rises)",
+    ]
+    run("convert", anchor, "-o", copy)
+    for arguments in ([anchor], [copy, "--recount"]):
+        assert set(lines) <= {line.strip() for line in run("info", *arguments).text.splitlines()}
+    assert "total? falls" in run("info", copy).text
+    kinds = [row["kind"] for row in json.loads(run("info", copy, "--json").stdout)["counters"]]
+    assert kinds == [None, None, "gauge", None]
 
 
 def test_units_are_assumed_and_can_be_set(tmp_path):
@@ -326,20 +350,26 @@ class Expected:
                 numpy.testing.assert_allclose(*sides, tolerance, 1e-6 * scale, err_msg=f"{member}: {part}")
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_random_calls_whose_edges_meet_samples(tmp_path, seed):
-    chance, trace, calls = random.Random(seed), Machine(), []
-    for thread in range(1 + seed % 3 * 2):
+def add_random_calls(trace, chance, threads, length, steps=(0, 1, 1, 2, 7)):
+    """Returns rows of a function's number, a start and an end."""
+    calls = []
+    for thread in range(threads):
         timeline, stack, time = trace.location(f"thread {thread}"), [], 0
-        while time < 200 or stack:
-            time += chance.choice([0, 1, 1, 2, 7])
-            if stack and (time >= 200 or chance.random() < 0.5):
+        while time < length or stack:
+            time += chance.choice(steps)
+            if stack and (time >= length or chance.random() < 0.5):
                 calls.append((*stack.pop(), time))
                 timeline.leave(time, f"f{calls[-1][0]}")
             else:
                 stack.append((chance.randrange(24), time))
                 timeline.enter(time, f"f{stack[-1][0]}")
-    sensors = {}
+    return numpy.array(calls)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_calls_whose_edges_meet_samples(tmp_path, seed):
+    chance, trace, sensors = random.Random(seed), Machine(), {}
+    calls = add_random_calls(trace, chance, 1 + seed % 3 * 2, 200)
     for name, mode in {"point": POINT, "last": LAST, "next": NEXT, "total": None}.items():
         times = sorted(chance.sample(range(10, 190), chance.choice([12, 90])))
         values = [chance.randrange(1000) for _ in times]
@@ -347,7 +377,7 @@ def test_random_calls_whose_edges_meet_samples(tmp_path, seed):
         trace.sensor(name, dict(zip(*sensors[name], strict=True)), ACCUMULATED if mode is None else ABSOLUTE + mode)
     window = (30, 150) if seed >= 3 else (0, 1000)
     found = profile(trace, tmp_path, "--metrics=*", f"--from={window[0]}s", f"--until={window[1]}s")
-    expected, calls = Expected(found, [f"f{i}" for i in range(24)]), numpy.array(calls)
+    expected = Expected(found, [f"f{i}" for i in range(24)])
     calls[:, 1:] = calls[:, 1:].clip(*window) * 10**9
     for name, (times, values) in sensors.items():
         expected.add(name, numpy.array(times) * 1e9, numpy.array(values, float), *merged_calls(calls))
@@ -355,6 +385,56 @@ def test_random_calls_whose_edges_meet_samples(tmp_path, seed):
     _, *busy = merged_calls(calls * [0, 1, 1])
     before, after = (numpy.interp(edges / 1e9, *sensors["total"]) for edges in busy)
     assert sum(found.cube.by_path("total").values()) == approx((after - before).sum())
+
+
+@pytest.mark.parametrize(("threads", "steps"), [(1, (0, 1, 2, 7)), (3, (0, 1, 2, 7)), (2, (0, 1, 3, 400))])
+def test_long_series_with_jumps_and_gaps(fresh, threads, steps):
+    """One metric has five counters, which fill several blocks. Some samples share a time, and one counter's are not all
+    finite. The last row of steps leaves many samples between two calls."""
+    chance, trace = random.Random(threads), Machine()
+    calls = add_random_calls(trace, chance, threads, 8000, steps) * [1, 10**9, 10**9]
+    times = sorted(chance.choices(range(10, 4000), k=600)) + sorted(chance.sample(range(4000, 7990), 1400))
+    noise = [chance.randrange(1000) for _ in times]
+    columns = {
+        "point": (ABSOLUTE + POINT, [float("nan") if i > 700 and i % 97 == 0 else x / 4 for i, x in enumerate(noise)]),
+        "last": (ABSOLUTE + LAST, noise),
+        "next": (ABSOLUTE + NEXT, noise),
+        "huge": (ACCUMULATED, [2**60 + x for x in sorted(noise)]),
+        "increments": (RELATIVE + LAST, noise),
+    }
+    members = [
+        trace.define("metric_member", name=name, metric_mode=mode, value_type=Type.UINT64, unit="kB")
+        for name, (mode, _) in columns.items()
+    ]
+    recorder = trace.location("sensors", location_type=METRICS)
+    metric = trace.define("metric_class", metrics=members, metric_occurrence=ASYNCHRONOUS, recorder_kind=ABSTRACT)
+    for time, *values in zip(times, *(values for _, values in columns.values()), strict=True):
+        recorder.sample(time, metric, *values)
+    anchor, arguments = trace.write(fresh()), ["--metrics=*", "-j1"]
+    found = profile(anchor, fresh(), *arguments, forms=["--json"])
+    expected = Expected(found, [f"f{i}" for i in range(24)])
+    readings = {name: values for name, (_, values) in columns.items()}
+    readings |= {"huge": sorted(noise), "increments": numpy.cumsum(noise)}
+    for name, values in readings.items():
+        finite = numpy.isfinite(values)
+        at = numpy.array(times)[finite] * 1e9
+        if name == "increments":  # The first one goes to the calls that hold its time.
+            at, values, finite = numpy.append(at[0] - 1, at), numpy.append(0, values), slice(None)
+        expected.add(name, at, numpy.array(values, float)[finite], *merged_calls(calls))
+    expected.check(1e-9)
+    small = {"TRACEMILL_COUNTER_MEMORY": "0", "TRACEMILL_PORTABLE": "1"}
+    assert profile(anchor, fresh(), *arguments, "-j3", forms=["--json"], env=small).summary == found.summary
+    assert "scratch file" in run("profile", anchor, *arguments, env=small | {"TMPDIR": str(anchor)}, status=1).stderr
+
+
+def test_one_scan_gives_the_profile_that_two_give(fresh):
+    """Only sensors are chosen, so the calls are read once for both."""
+    trace = one_thread().sensor("c", {0: 0, 20: 200})
+    trace.location("untidy").enter(1, "a").enter(2, "b").leave(5, "a").enter(7, "never left").call(8, 9, "f")
+    anchor = trace.write(fresh())
+    once, plain = (run("profile", anchor, "--tree", *chosen) for chosen in (["--metrics=c"], []))
+    assert once.stderr == plain.stderr != ""
+    assert plain.text.split("\nThe trace has")[0] + "\nCounters" in once.text
 
 
 WITH_COUNTERS = """apex-als-4proc apex-dgemm-papi apex-vortex cloverleaf-openacc lo2s-firestarter lo2s-firestarter-b
@@ -383,6 +463,8 @@ def test_real_traces(tmp_path, name):
         own = own[numpy.isfinite(values[own])]
         if len(own):
             expected.add(member, times[own], values[own], *merged(scopes.covered(recorder, metric, member)))
+    for row in json.loads(run("info", anchor, "--json").stdout)["counters"]:
+        assert row["kind"] == expected.rows.get(row["name"], row)["kind"]
     assert any(sums.any() for sums in expected.sums.values()) or name == "apex-als-4proc"  # with one sample each
     expected.check(2e-3)
 

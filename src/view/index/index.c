@@ -2,7 +2,7 @@
  * sections after it. */
 #include "view/index/index.h"
 
-#include "calltree/counters.h"
+#include "calltree/counter_survey.h"
 
 /* The finest bins hold this many events each, or more where the trace would otherwise have too many bins. */
 enum { LEAST_GRAIN = 32, MOST_BINS = 8 << 20, PARTITION_BYTES = 12 << 20 };

@@ -1,0 +1,84 @@
+#include "calltree/counter_samples.h"
+
+#include <math.h>
+
+static inline const tmill__ev_metric *event_at(const tmill__batch *batch, uint32_t i) {
+    return (const void *)(batch->words.at + batch->ref[i]);
+}
+
+/* Whether all events are samples of one metric with as many values, as they are on a sensor's location. */
+static bool is_one_series(const tmill__batch *batch) {
+    const uint32_t count = batch->count;
+    if (batch->kind[0] != TMILL_EV_METRIC || memcmp(batch->kind, batch->kind + 1, count - 1) != 0) return false;
+    const uint64_t metric = event_at(batch, 0)->metric, items = event_at(batch, 0)->count;
+    uint64_t differences = 0;
+    for (uint32_t i = 1; i < count; i++)
+        differences |= (event_at(batch, i)->metric ^ metric) | (event_at(batch, i)->count ^ items);
+    return !differences;
+}
+
+/* An entry of `place_of` that an earlier batch left points past the end, or at another metric. */
+static bool count_by_metric(tmill__metric_groups *groups, const tmill__batch *batch) {
+    uint32_t *const events = groups->events.at;
+    size_t count = 0;
+    for (uint32_t i = 0, end = batch->count; i < end; i++) {
+        events[count] = i;
+        count += batch->kind[i] == TMILL_EV_METRIC;
+    }
+    groups->events.count = count;
+    for (size_t k = 0; k < count; k++) {
+        const tmill__ev_metric *event = event_at(batch, events[k]);
+        uint32_t place = tmill__id_map_get(&groups->place_of, event->metric);
+        if (place >= groups->list.count || groups->list.at[place].metric != event->metric) {
+            place = (uint32_t)groups->list.count;
+            if (!TMILL_PUSH(groups->list, (tmill__metric_events){.metric = event->metric, .least_items = UINT64_MAX}) ||
+                !tmill__id_map_put(&groups->place_of, event->metric, place))
+                return false;
+        }
+        tmill__metric_events *group = &groups->list.at[groups->places.at[k] = place];
+        group->least_items = TMILL_MIN(group->least_items, event->count);
+        group->count++;
+    }
+    return true;
+}
+
+bool tmill__group_metrics(tmill__metric_groups *groups, const tmill__batch *batch) {
+    groups->list.count = groups->events.count = 0;
+    if (!batch->count || !memchr(batch->kind, TMILL_EV_METRIC, batch->count)) return true;
+    if (is_one_series(batch))
+        return TMILL_PUSH(groups->list, (tmill__metric_events){event_at(batch, 0)->metric, event_at(batch, 0)->count,
+                                                               batch->time, batch->words.at, batch->ref, batch->count});
+    if (!TMILL_RESERVE(groups->events, batch->count) || !TMILL_RESERVE(groups->places, batch->count) ||
+        !TMILL_RESERVE(groups->refs, batch->count) || !TMILL_RESERVE(groups->times, batch->count) ||
+        !count_by_metric(groups, batch))
+        return false;
+    for (size_t i = 0, first = 0; i < groups->list.count; i++) {
+        tmill__metric_events *group = &groups->list.at[i];
+        group->time = groups->times.at + first;
+        group->ref = groups->refs.at + first;
+        group->words = batch->words.at;
+        first += group->count;
+        group->count = 0;
+    }
+    for (size_t k = 0; k < groups->events.count; k++) {
+        tmill__metric_events *group = &groups->list.at[groups->places.at[k]];
+        const size_t to = (size_t)(group->ref - groups->refs.at) + group->count++;
+        groups->times.at[to] = batch->time[groups->events.at[k]];
+        groups->refs.at[to] = batch->ref[groups->events.at[k]];
+    }
+    return true;
+}
+
+void tmill__metric_groups_free(tmill__metric_groups *groups) {
+    void *const arrays[] = {groups->list.at, groups->events.at, groups->places.at, groups->refs.at, groups->times.at};
+    for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
+    tmill__id_map_free(&groups->place_of);
+}
+
+bool tmill__read_sample(const tmill__ev_metric *event, uint64_t item, tmill__last_sample *sample) {
+    if (item >= event->count) return false;
+    int64_t integer = 0;
+    *sample = (tmill__last_sample){.type = event->items[2 * item], .bits = event->items[2 * item + 1]};
+    tmill__value_number(sample->type, sample->bits, &integer, &sample->level);
+    return isfinite(sample->level);
+}
