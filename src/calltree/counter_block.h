@@ -19,7 +19,7 @@ typedef struct tmill__block_column {
     bool is_ascending; /* No level is below the one before, and there is no jump. */
 } tmill__block_column;
 
-typedef struct tmill__sample_block {
+typedef struct tmill__span_block {
     size_t spans, width;
     const uint64_t *time;
     tmill__block_column *columns;
@@ -27,15 +27,15 @@ typedef struct tmill__sample_block {
     /* Set by tmill__measure_spans(). */
     bool has_jumps;
     double *ticks; /* The caller gives room for the spans. */
-} tmill__sample_block;
+} tmill__span_block;
 
 /* A moment in a block, after its jumps. `span` is the last sample at or before it. */
-typedef struct tmill__block_place {
+typedef struct tmill__span_place {
     size_t span;
     uint64_t time;
-} tmill__block_place;
+} tmill__span_place;
 
-TMILL_INLINE void tmill__measure_spans(tmill__sample_block *block) {
+TMILL_INLINE void tmill__measure_spans(tmill__span_block *block) {
     const uint64_t *restrict time = block->time, two_to_the_52 = tmill__real_bits(0x1p52);
     double *restrict ticks = block->ticks;
     const size_t spans = block->spans;
@@ -51,15 +51,15 @@ TMILL_INLINE void tmill__measure_spans(tmill__sample_block *block) {
 }
 
 /* Searches from sample `first` on. A time outside the block yields its nearest end. */
-TMILL_INLINE tmill__block_place tmill__place_in_block(const tmill__sample_block *block, size_t first, uint64_t time) {
+TMILL_INLINE tmill__span_place tmill__place_in_block(const tmill__span_block *block, size_t first, uint64_t time) {
     const uint64_t *times = block->time;
-    if (time < times[0]) return (tmill__block_place){0, times[0]};
-    if (time >= times[block->spans]) return (tmill__block_place){block->spans, times[block->spans]};
-    if (time < times[first + 1]) return (tmill__block_place){first, time};
-    if (time < times[first + 2]) return (tmill__block_place){first + 1, time};
+    if (time < times[0]) return (tmill__span_place){0, times[0]};
+    if (time >= times[block->spans]) return (tmill__span_place){block->spans, times[block->spans]};
+    if (time < times[first + 1]) return (tmill__span_place){first, time};
+    if (time < times[first + 2]) return (tmill__span_place){first + 1, time};
     for (size_t count = block->spans - first; count > 1; count -= count / 2)
         first += times[first + count / 2] <= time ? count / 2 : 0;
-    return (tmill__block_place){first, time};
+    return (tmill__span_place){first, time};
 }
 
 TMILL_INLINE void tmill__widen(tmill__figures *figures, double least, double most) {
@@ -74,7 +74,7 @@ TMILL_INLINE tmill__quad tmill__quad_at(const double *values) {
 }
 
 /* Without jumps, each left level but the first is also a right one. */
-TMILL_INLINE void tmill__widen_by_spans(tmill__figures *figures, const tmill__sample_block *block,
+TMILL_INLINE void tmill__widen_by_spans(tmill__figures *figures, const tmill__span_block *block,
                                         const tmill__block_column *column, size_t first, size_t end) {
     const double *left = column->left, *right = column->right;
     size_t k = first;
@@ -94,7 +94,7 @@ TMILL_INLINE void tmill__widen_by_spans(tmill__figures *figures, const tmill__sa
 }
 
 /* Adds one column's spans from `first` to before `end`, of which there is at least one. */
-TMILL_INLINE void tmill__add_spans(tmill__figures *restrict figures, const tmill__sample_block *block,
+TMILL_INLINE void tmill__add_spans(tmill__figures *restrict figures, const tmill__span_block *block,
                                    const tmill__block_column *column, size_t first, size_t end) {
     const double *left = column->left, *right = column->right;
     tmill__quad areas = {0};
@@ -113,7 +113,7 @@ TMILL_INLINE void tmill__add_spans(tmill__figures *restrict figures, const tmill
 }
 
 /* Adds a part of span k to each column's figures. */
-TMILL_INLINE void tmill__add_span_part(tmill__figures *restrict figures, const tmill__sample_block *block, size_t k,
+TMILL_INLINE void tmill__add_span_part(tmill__figures *restrict figures, const tmill__span_block *block, size_t k,
                                        uint64_t from, uint64_t until) {
     const double length = block->ticks[k], ticks = (double)(until - from);
     const double before = (double)(from - block->time[k]) / length,
@@ -129,8 +129,8 @@ TMILL_INLINE void tmill__add_span_part(tmill__figures *restrict figures, const t
     }
 }
 
-TMILL_INLINE void tmill__add_between(tmill__figures *figures, const tmill__sample_block *block, tmill__block_place from,
-                                     tmill__block_place until) {
+TMILL_INLINE void tmill__add_between(tmill__figures *figures, const tmill__span_block *block, tmill__span_place from,
+                                     tmill__span_place until) {
     if (from.span == until.span) {
         if (from.time < until.time) tmill__add_span_part(figures, block, from.span, from.time, until.time);
         return;

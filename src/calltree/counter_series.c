@@ -57,7 +57,7 @@ static __attribute__((noinline)) uint32_t add_place(tmill__series_walk *walk, ui
     return tmill__list_store_check(walk->store, ok) ? place : TMILL_ABSENT;
 }
 
-TMILL_INLINE tmill__block_column column_of(walked_counter *counter, const tmill__sample_block *block) {
+TMILL_INLINE tmill__block_column column_of(walked_counter *counter, const tmill__span_block *block) {
     const double *total = counter->has_totals ? counter->total : counter->level;
     uint64_t rises = 0, falls = 0;
     for (size_t k = 0; k < block->spans; k++) {
@@ -72,9 +72,9 @@ TMILL_INLINE tmill__block_column column_of(walked_counter *counter, const tmill_
 }
 
 /* A jump at the window's start belongs to the window before, if there is one. */
-TMILL_INLINE void add_to_whole(tmill__series_walk *walk, const tmill__sample_block *block) {
-    const tmill__block_place from =
-        walk->from ? tmill__place_in_block(block, 0, walk->from) : (tmill__block_place){0, block->time[0]};
+TMILL_INLINE void add_to_whole(tmill__series_walk *walk, const tmill__span_block *block) {
+    const tmill__span_place from =
+        walk->from ? tmill__place_in_block(block, 0, walk->from) : (tmill__span_place){0, block->time[0]};
     tmill__add_between(walk->figures.at, block, from, tmill__place_in_block(block, from.span, walk->until));
     for (size_t k = 1; block->has_jumps && k <= block->spans; k++) {
         if (block->ticks[k - 1] > 0 || block->time[k] < walk->from || block->time[k] > walk->until) continue;
@@ -84,12 +84,12 @@ TMILL_INLINE void add_to_whole(tmill__series_walk *walk, const tmill__sample_blo
 }
 
 /* A move at the block's very end waits for the next block, which may begin with a jump. */
-TMILL_INLINE void add_to_paths(tmill__series_walk *walk, const tmill__sample_block *block) {
+TMILL_INLINE void add_to_paths(tmill__series_walk *walk, const tmill__span_block *block) {
     const uint64_t end = block->time[block->spans];
-    for (tmill__block_place from = {0, block->time[0]};; walk->moves.next++) {
+    for (tmill__span_place from = {0, block->time[0]};; walk->moves.next++) {
         const tmill__list_entry *move = tmill__list_peek(walk->store, &walk->moves);
         const bool is_inside = move && move->time < end;
-        const tmill__block_place until = tmill__place_in_block(block, from.span, is_inside ? move->time : end);
+        const tmill__span_place until = tmill__place_in_block(block, from.span, is_inside ? move->time : end);
         if (walk->node && (until.span > from.span || until.time > from.time)) {
             uint32_t place = tmill__id_map_get(&walk->place_of, walk->node);
             if (TMILL_UNLIKELY(place == TMILL_ABSENT) && (place = add_place(walk, walk->node)) == TMILL_ABSENT) return;
@@ -101,7 +101,7 @@ TMILL_INLINE void add_to_paths(tmill__series_walk *walk, const tmill__sample_blo
     }
 }
 
-TMILL_INLINE void add_to_outline(tmill__list_store *store, walked_counter *counter, const tmill__sample_block *block,
+TMILL_INLINE void add_to_outline(tmill__list_store *store, walked_counter *counter, const tmill__span_block *block,
                                  const tmill__block_column *column) {
     tmill__entry_list *outline = &counter->series->outline;
     const uint64_t *time = block->time;
@@ -136,7 +136,7 @@ TMILL_INLINE void add_to_outline(tmill__list_store *store, walked_counter *count
 
 /* Takes the block, and starts the next. */
 TMILL_INLINE void take_block(tmill__series_walk *walk) {
-    tmill__sample_block block = {walk->spans, walk->width, walk->time, walk->columns, .ticks = walk->ticks};
+    tmill__span_block block = {walk->spans, walk->width, walk->time, walk->columns, .ticks = walk->ticks};
     tmill__measure_spans(&block);
     for (size_t i = 0; i < walk->width; i++) block.columns[i] = column_of(&walk->counters[i], &block);
     add_to_whole(walk, &block);
