@@ -58,6 +58,7 @@ typedef struct tmill__segment {
 typedef struct tmill__kind_layout {
     bool known, is_short;
     uint8_t fields, value_count;
+    uint8_t pattern;             /* if the kind is short: a bit for each field that is a value, and a bit above those */
     uint8_t fixed[2], values[4]; /* places among the fields; the unused ones are 0 */
     uint64_t fixed_masks[2];     /* all ones for the places of `fixed` that are used */
 } tmill__kind_layout;

@@ -34,10 +34,12 @@ static bool is_value(const tmill__field *field) {
 static tmill__kind_layout layout_of(const tmill__record *record) {
     tmill__kind_layout layout = {.known = true, .fields = record->plain};
     size_t fixed = 0;
+    uint64_t values = 0;
     for (uint8_t i = 0; i < record->plain; i++) {
         if (is_value(&record->fields[i])) {
             if (layout.value_count < TMILL_COUNT(layout.values)) layout.values[layout.value_count] = i;
             layout.value_count++;
+            values |= 1ULL << i;
         } else if (fixed++ < TMILL_COUNT(layout.fixed)) {
             layout.fixed[fixed - 1] = i;
             layout.fixed_masks[fixed - 1] = UINT64_MAX;
@@ -45,6 +47,7 @@ static tmill__kind_layout layout_of(const tmill__record *record) {
     }
     layout.is_short = record->plain == record->field_count && fixed <= TMILL_COUNT(layout.fixed) &&
                       layout.value_count <= TMILL_COUNT(layout.values);
+    if (layout.is_short) layout.pattern = (uint8_t)(1U << record->plain | values);
     return layout;
 }
 
@@ -235,6 +238,40 @@ static uint32_t add_with_attributes(tmill__block *block, const tmill__batch *bat
     return number;
 }
 
+/* The patterns of MPI's records, and of most others. The lowest bit is the first field. */
+enum { NO_FIELDS = 1, ONE_VALUE = 0x3, MESSAGE = 0x1d, MESSAGE_WITH_REQUEST = 0x3d, COLLECTIVE = 0x3c };
+
+/* Copies an event's values, and finds its fixed fields. For a constant pattern this becomes a few moves. */
+TMILL_INLINE void split_by_pattern(unsigned pattern, const uint64_t *fields, uint64_t *values, uint64_t fixed[2]) {
+#pragma GCC unroll 6
+    for (; pattern > 1; pattern >>= 1)
+        if (pattern & 1)
+            *values++ = *fields++;
+        else
+            *fixed++ = *fields++;
+}
+
+TMILL_INLINE void split_short(const tmill__kind_layout *layout, const uint64_t *words, uint32_t first_word,
+                              uint64_t *values, uint64_t fixed[2]) {
+    const unsigned pattern = layout->pattern;
+    if (pattern == NO_FIELDS) return;
+    const uint64_t *const fields = words + first_word;
+    if (pattern == ONE_VALUE) {
+        split_by_pattern(ONE_VALUE, fields, values, fixed);
+    } else if (pattern == MESSAGE_WITH_REQUEST) {
+        split_by_pattern(MESSAGE_WITH_REQUEST, fields, values, fixed);
+    } else if (pattern == COLLECTIVE) {
+        split_by_pattern(COLLECTIVE, fields, values, fixed);
+    } else if (pattern == MESSAGE) {
+        split_by_pattern(MESSAGE, fields, values, fixed);
+    } else {
+        /* Copying all four costs less than a loop over those that the kind has. */
+        for (size_t k = 0; k < TMILL_COUNT(layout->values); k++) values[k] = fields[layout->values[k]];
+        for (size_t k = 0; k < TMILL_COUNT(layout->fixed); k++)
+            fixed[k] = fields[layout->fixed[k]] & layout->fixed_masks[k];
+    }
+}
+
 /* Adds the events from `i` on, and before `end`, for as long as the two exact tables know their shapes. They have no
  * attributes, and the block has room for the values of short kinds. Returns the place of the first unknown event. */
 static __attribute__((noinline)) size_t add_known(tmill__block *block, const tmill__batch *batch, size_t i, size_t end,
@@ -245,9 +282,9 @@ static __attribute__((noinline)) size_t add_known(tmill__block *block, const tmi
     const tmill__kind_layout *const layouts = block->index.kinds.at;
     tmill__map_slot *const recent = block->index.recent.at;
     uint64_t *value = block->values.at + block->values.count;
+    const uint64_t *const batch_words = batch->words.at;
     size_t words = 0;
     for (; i < end; i++) {
-        static const uint64_t no_fields[1];
         const unsigned kind = kinds[i];
         uint32_t shape = TMILL_ABSENT;
         if (tmill__is_call_edge(kind)) {
@@ -256,19 +293,16 @@ static __attribute__((noinline)) size_t add_known(tmill__block *block, const tmi
         } else {
             const tmill__kind_layout *layout = &layouts[kind];
             if (!layout->is_short) break;
-            const uint64_t *fields = layout->fields ? batch->words.at + refs[i] : no_fields;
-            const uint64_t first = fields[layout->fixed[0]] & layout->fixed_masks[0],
-                           second = fields[layout->fixed[1]] & layout->fixed_masks[1];
-            if (!key_is_exact(first, second)) break;
-            const uint64_t key = key_of(kind, first, second);
+            uint64_t fixed[2] = {0};
+            split_short(layout, batch_words, refs[i], value, fixed);
+            if (!key_is_exact(fixed[0], fixed[1])) break;
+            const uint64_t key = key_of(kind, fixed[0], fixed[1]);
             tmill__map_slot *const slot = &recent[key * 0x9e3779b97f4a7c15 >> (64 - RECENT_BITS)];
             if (TMILL_UNLIKELY(slot->key != key)) {
                 if ((shape = tmill__map_get(&block->index.by_key, key)) == TMILL_ABSENT) break;
                 *slot = (tmill__map_slot){key, shape};
             }
             shape = slot->value;
-            /* Copying all four costs less than a loop over those that the kind has. */
-            for (size_t k = 0; k < TMILL_COUNT(layout->values); k++) value[k] = fields[layout->values[k]];
             value += layout->value_count;
             words += layout->fields;
         }
