@@ -72,7 +72,7 @@ add_layer(formats/registry USES formats/otf2 formats/otf1 formats/vtf3 formats/p
                                 formats/chrome formats/perfetto formats/nsys formats/rocpd formats/tmill
                                 formats/packed)
 add_layer(tables USES database match LIBRARIES PkgConfig::ZSTD)
-add_layer(profile USES calltree LIBRARIES stdc++)
+add_layer(profile USES match LIBRARIES stdc++)
 add_layer(iterations USES match formats/common)
 add_layer(analysis USES profile iterations)
 add_layer(diff USES analysis)

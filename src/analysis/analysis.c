@@ -165,11 +165,8 @@ static tmill_status take_steps(const tmill__run *run, const tmill__analysis_opti
     self->damaged_places = tmill__pool_count(&self->trace->diagnostics.damage);
     count_selected(self, run->selection);
     find_windows(self, run->selection->filter, TMILL_MAX(options->bins, 1));
-    if (self->devices) {
-        tmill__account_devices(self);
-        tmill__add_device_ops(self);
-    }
-    status = tmill__store_status(&self->index.store, err);
+    if (self->devices) status = tmill__account_devices(run, options, self, err);
+    if (status == TMILL_OK) status = tmill__store_status(&self->index.store, err);
     if (status == TMILL_OK) status = find_causes(run, options, self, err);
     if (status != TMILL_OK) return status;
     tmill__find_efficiencies(self);
@@ -179,6 +176,24 @@ static tmill_status take_steps(const tmill__run *run, const tmill__analysis_opti
     return status;
 }
 
+/* PyTorch calls its steps ProfilerStep#1 and so on, which would give each step call paths and findings of its own. */
+static bool merge_steps(tmill__analysis *self) {
+    static const char pattern[] = "ProfilerStep#*";
+    const tmill__defs *defs = &self->trace->defs;
+    const tmill__def_region *region = NULL;
+    uint32_t first = TMILL_NONE32;
+    bool ok = true;
+    for (size_t next = 0; ok && (region = tmill__defs_next_distinct(defs, TMILL_DEF_REGION, &next));) {
+        const char *name = tmill__defs_string(defs, region->name);
+        if (!name || strncmp(name, pattern, strlen(pattern) - 1) != 0) continue;
+        if (first == TMILL_NONE32) first = (uint32_t)region->self;
+        ok = tmill__id_map_put(&self->paths.aliases, region->self, first);
+    }
+    if (!ok || first == TMILL_NONE32) return ok;
+    const uint32_t text = tmill__pool_add_text(&self->names.texts, pattern);
+    return text != TMILL_ABSENT && tmill__id_map_put(&self->names.whole, first, text);
+}
+
 tmill_status tmill__analyze(const tmill__run *run, const tmill__analysis_options *options, tmill__analysis *self,
                             tmill_error *err) {
     *self = (tmill__analysis){.trace = run->selection->trace, .index.paths = &self->paths};
@@ -186,6 +201,7 @@ tmill_status tmill__analyze(const tmill__run *run, const tmill__analysis_options
     self->threads = calloc(self->trace->locations.count + 1, sizeof *self->threads);
     if (!tmill__paths_init(&self->paths, run->selection) || !self->threads) return tmill__no_memory(err);
     if (!tmill__find_kernel_names(&self->names, &self->trace->defs)) return tmill__no_memory(err);
+    if (!options->keep_steps_apart && !merge_steps(self)) return tmill__no_memory(err);
     tmill__call_statistics statistics = {0};
     const tmill_status status = take_steps(run, options, self, &statistics, err);
     self->index.statistics = NULL;

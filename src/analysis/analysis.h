@@ -238,6 +238,7 @@ typedef enum { TMILL_RECORDED_CLOCKS, TMILL_ALIGNED_CLOCKS, TMILL_USUAL_CLOCKS }
 typedef struct tmill__analysis_options {
     unsigned bins; /* of the series over time; 0 for no statistics and no late partners */
     tmill__clocks clocks;
+    bool keep_steps_apart; /* Otherwise the calls that mark PyTorch's steps, each with its number, are one function. */
     bool keep_critical_path; /* as `critical_stretches`, which take memory for each wait on the path */
     /* Gets each location's waits in order, while the analysis is under way; may be NULL. */
     tmill_status (*on_wait)(void *context, const tmill__analysis *analysis, const tmill__found_wait *wait,

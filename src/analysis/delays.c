@@ -12,6 +12,7 @@ static uint64_t comm_key(uint32_t comm) { return (uint64_t)1 << 32 | comm; }
 static uint64_t worker_key(uint32_t index) { return (uint64_t)2 << 32 | index; }
 
 static uint64_t device_key(uint32_t index) { return (uint64_t)3 << 32 | index; }
+static const uint64_t first_launch_key = (uint64_t)4 << 32;
 
 static const tmill__mark *later_mark(const tmill__history *history, const tmill__mark *mark, uint64_t key) {
     const uint32_t place = tmill__map_get(&history->places, key);
@@ -77,6 +78,8 @@ static void log_wait(tmill__replayer *self, tmill__replayed_location *waiter, tm
         static const tmill__mark run_start;
         from = later_mark(&late->history, later_mark(&late->history, &run_start, device_key(late->index)),
                           device_key(waiter->index));
+        /* That a stream had to wait for its first launch does not hold up another stream. */
+        if (waiter->is_stream && late->is_stream) from = later_mark(&late->history, from, first_launch_key);
     } else if (wait->state == TMILL_LOCK_CONTENTION || wait->state == TMILL_WINDOW_LOCK) {
         from = &late->history.marks.at[TMILL_MARK_LOCK];
     } else if (wait->state == TMILL_IDLE_THREADS) {
@@ -218,6 +221,8 @@ void tmill__book_wait(tmill__replayer *self, const tmill__met_wait *wait) {
         tmill__attribute_time(self, waiter, wait->end);
         set_mark(self, waiter, device_key(late->index), 0, 0);
         set_mark(self, late, device_key(waiter->index), 0, 0);
+        if (waiter->is_stream && !late->is_stream && waiter->history.wait_count == 1)
+            set_mark(self, waiter, first_launch_key, 0, 0);
     }
     if (wait->state == TMILL_LATE_SENDER) /* The messages that one call completes have no order. */
         keep_late_sender(self, waiter,

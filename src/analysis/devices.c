@@ -4,11 +4,6 @@
 
 #include <math.h>
 
-static int64_t corrected_ns(const tmill__analysis *analysis, uint32_t location, uint64_t ticks) {
-    const int64_t time = tmill__time_ns(&analysis->trace->clock, ticks);
-    return analysis->corrections ? tmill__corrected(&analysis->corrections[location], time) : time;
-}
-
 /* `places` maps a location group and a name to a device. */
 static bool add_stream(tmill__devices *self, const tmill__trace *trace, uint32_t location, tmill__map *places) {
     const tmill__def_location *stream = trace->locations.at[location].def;
@@ -28,49 +23,69 @@ static bool add_stream(tmill__devices *self, const tmill__trace *trace, uint32_t
 }
 
 static bool add_devices(tmill__devices *self, const tmill__trace *trace, uint32_t process) {
-    const tmill__gpu_activity *activity = &self->launches.processes.at[process];
     const tmill__process *members = &self->launches.all.list.at[process];
-    const size_t first = self->list.count;
+    tmill__device_process *own = &self->processes[process];
     tmill__map places = {0};
     bool ok = true;
-    for (size_t i = 0; i < activity->work.count; i++) self->of[activity->work.at[i].location] = 0;
-    for (uint32_t i = 0; ok && i < members->count; i++) {
+    own->first_device = (uint32_t)self->list.count;
+    for (uint32_t i = 0; ok && self->launches.processes.at[process].work && i < members->count; i++) {
         const uint32_t location = (uint32_t)self->launches.all.members[members->first + i]->index;
-        if (self->of[location] != TMILL_ABSENT) ok = add_stream(self, trace, location, &places);
+        if (self->launches.locations.at[location].work.count) ok = add_stream(self, trace, location, &places);
+        if (self->launches.locations.at[location].may_launch) self->cuts[location] = &own->edges;
     }
+    own->device_count = (uint32_t)self->list.count - own->first_device;
     tmill__map_free(&places);
-    for (size_t i = 0; ok && i < activity->work.count; i++) {
-        const tmill__gpu_call *launch = tmill__launch_of(activity, &activity->work.at[i]);
-        tmill__device *device = &self->list.at[self->of[activity->work.at[i].location]];
-        if (launch && device->driver == TMILL_ABSENT) device->driver = launch->location;
-        if (launch) self->cuts[launch->location] = &self->edges[process];
-    }
-    for (size_t i = first; ok && i < self->list.count; i++) {
-        tmill__device *device = &self->list.at[i];
-        if (device->driver == TMILL_ABSENT)
-            device->driver = (uint32_t)tmill__main_thread(&self->launches.all, process)->index;
-        self->cuts[device->driver] = &self->edges[process];
-    }
     return ok;
 }
 
-/* A host's timeline is cut at these edges, so that it tells exactly what the host did while a device was idle. */
-static bool find_edges(tmill__devices *self, const tmill__clock *clock, uint32_t process, size_t *last_edges) {
-    const tmill__gpu_activity *activity = &self->launches.processes.at[process];
-    tmill__cuts *edges = &self->edges[process];
-    for (size_t i = 0; i < activity->work.count; i++) {
-        const tmill__device_work *work = &activity->work.at[i];
-        const int64_t start = tmill__time_ns(clock, work->start), end = tmill__time_ns(clock, work->end);
-        size_t *last = &last_edges[self->of[work->location]];
-        if (!*last || start > edges->at[*last]) {
-            if (!TMILL_PUSH(*edges, start) || !TMILL_PUSH(*edges, end)) return false;
-            *last = edges->count - 1;
-        }
-        edges->at[*last] = TMILL_MAX(edges->at[*last], end);
+static void add_edge(tmill__devices *self, tmill__device_process *own, int64_t time) {
+    tmill__write_timed(&self->launches.store, &own->edges, (uint64_t[TMILL_CUT_VALUES]){(uint64_t)time},
+                       TMILL_CUT_VALUES);
+}
+
+/* Ends, in order, the devices' busy times that are over before `time`. A device that is idle has INT64_MAX. */
+static void end_busy_times(tmill__devices *self, tmill__device_process *own, int64_t *busy_until, uint32_t count,
+                           int64_t time) {
+    for (;;) {
+        int64_t *first = busy_until;
+        for (uint32_t i = 1; i < count; i++)
+            if (busy_until[i] < *first) first = &busy_until[i];
+        if (*first >= time) return;
+        add_edge(self, own, *first);
+        *first = INT64_MAX;
     }
-    for (size_t i = 1; i < edges->count; i++)
-        if (edges->at[i] < edges->at[i - 1]) qsort(edges->at, edges->count, sizeof *edges->at, tmill__by_signed);
-    return true;
+}
+
+/* A host's timeline is cut at the edges of the work, so that it tells exactly what the host did while a device was
+ * idle. Launches are looked up only until each device has its driver. */
+static void find_edges(void *context, uint32_t process) {
+    tmill__devices *self = context;
+    tmill__device_process *own = &self->processes[process];
+    const uint32_t count = own->device_count;
+    int64_t *busy_until = calloc(count + 1, sizeof *busy_until);
+    if (!tmill__store_check(&self->launches.store, busy_until)) return;
+    for (uint32_t i = 0; i < count; i++) busy_until[i] = INT64_MAX;
+    tmill__work_reader reader;
+    tmill__device_work work;
+    tmill__open_work(&self->launches, process, &reader);
+    own->first.time = INT64_MAX;
+    own->last.time = INT64_MIN;
+    for (uint32_t without_driver = count; tmill__read_work(&reader, &work);) {
+        const tmill__gpu_call *launch = without_driver ? tmill__launch_of(&reader, &work) : NULL;
+        tmill__device *device = &self->list.at[self->of[work.location]];
+        if (launch && device->driver == TMILL_ABSENT) device->driver = launch->location, without_driver--;
+        if (work.start < own->first.time) own->first = (tmill__work_edge){work.start, work.location};
+        if (work.end > own->last.time) own->last = (tmill__work_edge){work.end, work.location};
+        own->nccl_kernels += work.kind == TMILL_COMMUNICATION_WORK && !work.holds_collective;
+        end_busy_times(self, own, busy_until, count, work.start);
+        int64_t *until = &busy_until[self->of[work.location] - own->first_device];
+        if (*until == INT64_MAX) add_edge(self, own, work.start);
+        if (*until == INT64_MAX || work.end > *until) *until = work.end;
+    }
+    end_busy_times(self, own, busy_until, count, INT64_MAX);
+    tmill__match_spool_close(&self->launches.store, &own->edges.bytes);
+    tmill__close_work(&reader);
+    free(busy_until);
 }
 
 tmill_status tmill__find_devices(const tmill__run *run, tmill__analysis *analysis, tmill_error *err) {
@@ -78,18 +93,25 @@ tmill_status tmill__find_devices(const tmill__run *run, tmill__analysis *analysi
     if (!tmill__has_streams(trace)) return TMILL_OK;
     tmill__devices *self = analysis->devices = calloc(1, sizeof *self);
     if (!self) return tmill__no_memory(err);
-    const tmill_status status = tmill__find_launches(run, &analysis->paths, &self->launches, err);
+    tmill_status status = tmill__find_launches(run, &analysis->paths, TMILL_IN_NANOSECONDS | TMILL_WITH_OUTER_CALLS,
+                                               &self->launches, err);
     if (status != TMILL_OK) return status;
     self->of = malloc(trace->locations.count * sizeof *self->of);
     self->cuts = calloc(trace->locations.count, sizeof(const tmill__cuts *));
-    self->edges = calloc(self->launches.processes.count, sizeof *self->edges);
-    size_t *last_edges = calloc(trace->locations.count, sizeof *last_edges); /* by device */
-    bool ok = self->of && self->cuts && self->edges && last_edges;
+    self->locations = calloc(trace->locations.count, sizeof *self->locations);
+    self->processes = calloc(self->launches.processes.count, sizeof *self->processes);
+    bool ok = self->of && self->cuts && self->locations && self->processes;
     if (ok) memset(self->of, 0xff, trace->locations.count * sizeof *self->of);
-    for (uint32_t i = 0; ok && i < self->launches.processes.count; i++)
-        ok = add_devices(self, trace, i) && find_edges(self, &trace->clock, i, last_edges);
-    free(last_edges);
-    if (!ok) return tmill__no_memory(err);
+    for (uint32_t i = 0; ok && i < self->launches.processes.count; i++) ok = add_devices(self, trace, i);
+    status = ok ? tmill__for_gpu_processes(run, &self->launches, find_edges, self, err) : tmill__no_memory(err);
+    if (status != TMILL_OK) return status;
+    for (size_t i = 0; i < self->list.count; i++) {
+        tmill__device *device = &self->list.at[i];
+        if (device->driver == TMILL_ABSENT)
+            device->driver = (uint32_t)tmill__main_thread(&self->launches.all, device->process)->index;
+        self->cuts[device->driver] = &self->processes[device->process].edges;
+        self->locations[device->driver].drives = true;
+    }
     if (self->list.count) {
         analysis->index.cuts = self->cuts;
     } else {
@@ -101,11 +123,21 @@ tmill_status tmill__find_devices(const tmill__run *run, tmill__analysis *analysi
 
 void tmill__devices_free(tmill__devices *self) {
     if (!self) return;
-    for (size_t i = 0; self->edges && i < self->launches.processes.count; i++) free(self->edges[i].at);
-    for (size_t i = 0; i < self->list.count; i++) free(self->list.at[i].idle_causes.at);
+    for (size_t i = 0; self->processes && i < self->launches.processes.count; i++) {
+        tmill__match_spool_free(&self->processes[i].edges.bytes);
+        tmill__match_spool_free(&self->processes[i].collectives.bytes);
+    }
+    for (size_t i = 0; self->locations && i < self->launches.locations.count; i++) {
+        tmill__match_spool_free(&self->locations[i].waits.bytes);
+        tmill__match_spool_free(&self->locations[i].handovers.bytes);
+    }
+    for (size_t i = 0; i < self->list.count; i++) {
+        tmill__match_spool_free(&self->list.at[i].gaps.bytes);
+        free(self->list.at[i].idle_causes.at);
+    }
     tmill__launches_free(&self->launches);
     tmill__pool_free(&self->names);
-    void *const arrays[] = {self->list.at, self->of, self->edges, (void *)self->cuts, self};
+    void *const arrays[] = {self->list.at, self->of, self->processes, self->locations, (void *)self->cuts, self};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
 }
 
@@ -139,66 +171,78 @@ bool tmill__is_helper_thread(tmill__analysis *analysis, uint32_t location) {
 tmill__span tmill__span_of_devices(const tmill__analysis *analysis) {
     tmill__span span = {INT64_MAX, INT64_MIN};
     for (size_t at = 0; at < analysis->devices->launches.processes.count; at++) {
-        const tmill__gpu_activity *activity = &analysis->devices->launches.processes.at[at];
-        if (!activity->work.count) continue;
-        const tmill__device_work *first = activity->work.at, *last = first;
-        for (size_t i = 1; i < activity->work.count; i++)
-            if (first[i].end > last->end) last = &first[i];
-        const int64_t from = corrected_ns(analysis, first->location, first->start),
-                      until = corrected_ns(analysis, last->location, last->end);
+        const tmill__device_process *own = &analysis->devices->processes[at];
+        if (!own->device_count) continue;
+        const int64_t from = tmill__on_common_clock(analysis, own->first.location, own->first.time),
+                      until = tmill__on_common_clock(analysis, own->last.location, own->last.time);
         span = (tmill__span){TMILL_MIN(span.from, from), TMILL_MAX(span.until, until)};
     }
     return span;
 }
 
-static void add_work(const tmill__analysis *analysis, tmill__device *device, int64_t *covered,
-                     const tmill__device_work *work) {
-    const tmill__span span = tmill__work_span(work), window = analysis->window;
+/* Keeps the gap from the device's latest work until `time`, as far as it lies in the window. */
+static void add_gap(tmill__analysis *analysis, tmill__device *device, int64_t time, const tmill__gpu_call *launch) {
+    const int64_t from = TMILL_MAX(device->covered[TMILL_ANY_WORK], analysis->window.from),
+                  until = TMILL_MIN(time, analysis->window.until);
+    if (from >= until) return;
+    if (until - from > device->longest_gap.until - device->longest_gap.from)
+        device->longest_gap = (tmill__span){from, until};
+    uint64_t values[TMILL_GAP_VALUES] = {(uint64_t)from, (uint64_t)(until - from),
+                                         launch ? launch->location : device->driver, launch ? launch->node : 0};
+    tmill__write_timed(&analysis->devices->launches.store, &device->gaps, values, TMILL_GAP_VALUES);
+}
+
+void tmill__account_work(tmill__analysis *analysis, const tmill__device_work *work, const tmill__gpu_call *launch) {
+    tmill__device *device = &analysis->devices->list.at[analysis->devices->of[work->location]];
+    const tmill__span span = {work->start, work->end}, window = analysis->window;
     const unsigned sets[] = {work->kind, TMILL_ANY_WORK, TMILL_ANY_KERNEL};
+    add_gap(analysis, device, span.from, launch);
     if (span.from <= window.until && span.until >= window.from) {
         device->kernels += work->kind != TMILL_COPY_WORK;
         device->active.from = TMILL_MIN(device->active.from, TMILL_MAX(span.from, window.from));
         device->active.until = TMILL_MAX(device->active.until, TMILL_MIN(span.until, window.until));
     }
     for (size_t i = 0; i < TMILL_COUNT(sets) - (work->kind == TMILL_COPY_WORK); i++) {
-        const tmill__span fresh = {TMILL_MAX(span.from, covered[sets[i]]), span.until};
+        const tmill__span fresh = {TMILL_MAX(span.from, device->covered[sets[i]]), span.until};
         device->time[sets[i]] += (uint64_t)tmill__overlap(fresh, window);
         device->measured[sets[i]] += (uint64_t)tmill__overlap(fresh, analysis->measured);
-        covered[sets[i]] = TMILL_MAX(covered[sets[i]], span.until);
+        device->covered[sets[i]] = TMILL_MAX(device->covered[sets[i]], span.until);
     }
 }
 
-void tmill__account_devices(tmill__analysis *analysis) {
-    tmill__devices *self = analysis->devices;
-    int64_t(*covered)[TMILL_WORK_SETS] = calloc(self->list.count, sizeof *covered);
-    if (!tmill__analysis_check(analysis, covered)) return;
-    for (size_t i = 0; i < self->list.count; i++) {
-        self->list.at[i].active = (tmill__span){analysis->window.until, analysis->window.from};
-        for (size_t set = 0; set < TMILL_WORK_SETS; set++) covered[i][set] = INT64_MIN;
+static void account_process(void *context, uint32_t process) {
+    tmill__analysis *analysis = context;
+    const tmill__device_process *own = &analysis->devices->processes[process];
+    tmill__device *const first = analysis->devices->list.at + own->first_device, *const end = first + own->device_count;
+    for (tmill__device *device = first; device != end; device++) {
+        device->active = (tmill__span){analysis->window.until, analysis->window.from};
+        for (size_t set = 0; set < TMILL_WORK_SETS; set++) device->covered[set] = INT64_MIN;
     }
-    for (size_t at = 0; at < self->launches.processes.count; at++) {
-        tmill__gpu_activity *activity = &self->launches.processes.at[at];
-        for (size_t i = 0; i < activity->calls.count; i++) {
-            tmill__gpu_call *call = &activity->calls.at[i];
-            call->start = (uint64_t)corrected_ns(analysis, call->location, call->start);
-            call->end = (uint64_t)corrected_ns(analysis, call->location, call->end);
-        }
-        for (size_t i = 0; i < activity->work.count; i++) {
-            tmill__device_work *work = &activity->work.at[i];
-            tmill__device *device = &self->list.at[self->of[work->location]];
-            work->start = (uint64_t)corrected_ns(analysis, work->location, work->start);
-            work->end = (uint64_t)corrected_ns(analysis, work->location, work->end);
-            device->selected |= analysis->threads[work->location].selected;
-            add_work(analysis, device, covered[self->of[work->location]], work);
-        }
-    }
-    for (size_t i = 0; i < self->list.count; i++) {
-        tmill__device *device = &self->list.at[i];
+    tmill__find_device_waits(analysis, process);
+    for (tmill__device *device = first; device != end; device++) {
+        add_gap(analysis, device, analysis->window.until, NULL);
+        tmill__match_spool_close(&analysis->devices->launches.store, &device->gaps.bytes);
         device->active.from = TMILL_MIN(device->active.from, device->active.until);
         device->idle = (uint64_t)(analysis->window.until - analysis->window.from) - device->time[TMILL_ANY_WORK];
-        self->selected += device->selected;
     }
-    free(covered);
+    tmill__add_device_ops(analysis, process);
+}
+
+tmill_status tmill__account_devices(const tmill__run *run, const tmill__analysis_options *options,
+                                    tmill__analysis *analysis, tmill_error *err) {
+    tmill__devices *self = analysis->devices;
+    self->options = options;
+    tmill__infer_collectives(analysis);
+    const tmill_status status = tmill__for_gpu_processes(run, &self->launches, account_process, analysis, err);
+    for (size_t i = 0; i < analysis->trace->locations.count; i++) {
+        if (!self->locations[i].drives) self->cuts[i] = NULL;
+        if (!analysis->threads[i].selected) continue;
+        self->waiting_threads += self->locations[i].synchronises;
+        if (self->of[i] == TMILL_ABSENT) continue;
+        self->selected += !self->list.at[self->of[i]].selected;
+        self->list.at[self->of[i]].selected = true;
+    }
+    return status;
 }
 
 tmill__device_efficiency tmill__find_device_efficiency(const tmill__analysis *analysis) {

@@ -113,6 +113,7 @@ static void add_findings(analysis_writer *self) {
         tmill__json_open(json, NULL, '{');
         tmill__add_finding(&self->text, self->analysis, finding);
         add_sentence(self, "text");
+        if (tmill__add_device_advice(&self->text, self->analysis, finding)) add_sentence(self, "advice");
         tmill__json_text(json, "state", tmill__state_keys[finding->state]);
         add_path(self, finding->node);
         tmill__json_unsigned(json, "total_ns", finding->time);

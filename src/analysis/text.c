@@ -14,6 +14,7 @@ static const double least_share = 0.001; /* of a finding after the first */
 static const double least_cause = 0.05;  /* of a cause after the first */
 static const double notable_share = 0.01;
 static const double notable_transfer = 0.1;
+static const double notable_margin = 0.05; /* of a trace, outside its run */
 static const double least_contention = 0.05;
 
 static void add_heading(tmill__buffer *out, const tmill__analysis *self) {
@@ -27,30 +28,43 @@ static void add_heading(tmill__buffer *out, const tmill__analysis *self) {
     tmill__buffer_text(out, ".\n");
 }
 
-/* Two paths that end alike would read the same, so the later one names the call at which they part. */
-static void add_distinction(tmill__buffer *out, const tmill__analysis *self, size_t finding) {
-    const tmill__node *nodes = self->paths.tree.nodes.at;
-    for (size_t earlier = 0; earlier < finding; earlier++) {
-        uint32_t own = self->findings.at[finding].node, other = self->findings.at[earlier].node, shared = 0;
-        for (; own && other && nodes[own].region == nodes[other].region; shared++)
-            own = nodes[own].parent, other = nodes[other].parent;
-        if (shared < 2 || !own) continue;
-        tmill__buffer_text(out, " by way of ");
-        tmill__add_function(out, self, own);
-        return;
+/* A GPU profiler's own events, and the threads of a driver, may begin long before the program's first call. Locations
+ * without calls were not read, so for those the length that the trace declares has to do. */
+static void add_extent(tmill__buffer *out, const tmill__analysis *self) {
+    const tmill__trace *trace = self->trace;
+    tmill__span all = self->run;
+    for (size_t i = 0; i < trace->locations.count; i++) {
+        const tmill__location_ops *ops = &self->index.locations[i];
+        tmill__span own = {ops->first, ops->last};
+        if (!tmill__has_calls(&trace->locations.at[i]) && trace->declared_ticks)
+            own = (tmill__span){0, tmill__span_ns(&trace->clock, trace->declared_ticks)};
+        else if (!ops->has_events)
+            continue;
+        all = (tmill__span){TMILL_MIN(all.from, own.from), TMILL_MAX(all.until, own.until)};
     }
+    if ((double)(self->run.until - self->run.from) >= (double)(all.until - all.from) * (1 - notable_margin)) return;
+    tmill__buffer_text(out, "The trace lasts ");
+    tmill__add_duration(out, (double)(all.until - all.from), false);
+    tmill__buffer_format(out, ", but the run is only from the program's first call at %.6f s to its last at %.6f s.\n",
+                         (double)self->run.from / 1e9, (double)self->run.until / 1e9);
 }
 
 static void add_causes(tmill__buffer *out, const tmill__analysis *self, size_t finding) {
     const tmill__causes *causes = &self->causes[finding];
     const double time = (double)self->findings.at[finding].time;
-    for (uint32_t i = 0; i < causes->count && i < CAUSES_SHOWN; i++) {
+    uint32_t shown = 1;
+    while (shown < TMILL_MIN(causes->count, CAUSES_SHOWN) && (double)causes->places[shown].time >= time * least_cause)
+        shown++;
+    for (uint32_t i = 0; i < shown; i++) {
         const tmill__place *place = &causes->places[i];
-        if (i && (double)place->time < time * least_cause) break;
+        uint32_t others[CAUSES_SHOWN];
+        for (uint32_t k = 0; k < shown; k++)
+            others[k] = causes->places[k].location == place->location ? causes->places[k].node : 0;
         tmill__buffer_text(out, i ? ", " : "   Causes: ");
         tmill__add_share(out, (double)place->time / time);
         tmill__buffer_byte(out, ' ');
         tmill__add_activity(out, self, place->node);
+        tmill__add_distinction(out, self, place->node, false, others, shown);
         tmill__buffer_text(out, " on ");
         tmill__add_who(out, self, place->location);
     }
@@ -62,10 +76,11 @@ static void add_root_causes(tmill__buffer *out, const tmill__analysis *self) {
     for (unsigned state = 0; state < TMILL_WAIT_STATES; state++) waiting += (double)self->state_time[state];
     for (size_t i = 0; i < self->findings.count; i++)
         if (self->findings.at[i].state == TMILL_TEAM_OVERHEAD) waiting += (double)self->findings.at[i].time;
-    for (size_t i = 0; self->findings.count && i < self->root_causes.count && i < CAUSES_SHOWN; i++) {
+    for (size_t i = 0, shown = 0; self->findings.count && i < self->root_causes.count && shown < CAUSES_SHOWN; i++) {
         const tmill__root_cause *cause = &self->root_causes.at[i];
         if (i && (double)cause->time < waiting * least_cause) break;
-        if (!i) tmill__buffer_text(out, "\nFix this first (the waiting, idling and forking that each causes)\n");
+        if (tmill__starts_or_ends_mpi(self, cause->largest.node)) continue;
+        if (!shown++) tmill__buffer_text(out, "\nFix this first (the waiting, idling and forking that each causes)\n");
         tmill__buffer_format(out, "   %5.1f%% ", 100 * (double)cause->time / waiting);
         tmill__add_duration(out, (double)cause->time, true);
         tmill__buffer_text(out, "  ");
@@ -120,7 +135,17 @@ static bool add_proportions(tmill__buffer *out, const tmill__analysis *self) {
     return waiting >= notable_share;
 }
 
+static void add_advice(tmill__buffer *out, const tmill__analysis *self) {
+    const size_t start = out->count;
+    tmill__buffer_text(out, "   Next: ");
+    if (tmill__add_device_advice(out, self, self->findings.at))
+        tmill__buffer_byte(out, '\n');
+    else
+        out->count = start;
+}
+
 static void add_findings(tmill__buffer *out, const tmill__analysis *self, bool has_verdict) {
+    uint32_t nodes[FINDINGS_SHOWN];
     for (size_t i = 0;
          i < self->findings.count && i < FINDINGS_SHOWN && (!i || self->findings.at[i].share >= least_share); i++) {
         const tmill__finding *finding = &self->findings.at[i];
@@ -134,13 +159,15 @@ static void add_findings(tmill__buffer *out, const tmill__analysis *self, bool h
             tmill__add_count(out, finding->count, "stretch", "stretches");
         else
             tmill__add_count(out, finding->count, "call", "calls");
-        add_distinction(out, self, i);
+        nodes[i] = finding->node;
+        tmill__add_distinction(out, self, finding->node, true, nodes, i);
         tmill__buffer_text(out, ". The worst is ");
         tmill__add_duration(out, (double)(finding->worst.until - finding->worst.from), false);
         tmill__buffer_text(out, ", on ");
         tmill__add_who(out, self, finding->worst_location);
         tmill__buffer_format(out, " at %.6f s.\n", (double)finding->worst.from / 1e9);
         if (finding->state != TMILL_TEAM_OVERHEAD) add_causes(out, self, i);
+        if (!i && self->devices) add_advice(out, self);
     }
     if (!self->findings.count)
         tmill__buffer_format(out, "%s: %s.\n", has_verdict ? "No findings" : "No waiting was found",
@@ -167,10 +194,11 @@ static void add_contention(tmill__buffer *out, const tmill__analysis *self) {
     tmill__buffer_text(out, " if every call were as quick as its quickest.\n");
 }
 
-static void add_efficiency(tmill__buffer *out, const char *title, tmill__efficiency efficiency) {
+static void add_efficiency(tmill__buffer *out, const char *title, tmill__efficiency efficiency, bool with_offload) {
     if (isnan(efficiency.load_balance)) return;
-    tmill__buffer_format(out, "   %-9s%5.1f%% = load balance %5.1f%% x communication %5.1f%%\n", title,
-                         100 * efficiency.parallel, 100 * efficiency.load_balance, 100 * efficiency.communication);
+    tmill__buffer_format(out, "   %-9s%5.1f%% = load balance %5.1f%% x communication%s %5.1f%%\n", title,
+                         100 * efficiency.parallel, 100 * efficiency.load_balance, with_offload ? " and GPU calls" : "",
+                         100 * efficiency.communication);
 }
 
 static void add_device_efficiency(tmill__buffer *out, const tmill__analysis *self) {
@@ -179,10 +207,10 @@ static void add_device_efficiency(tmill__buffer *out, const tmill__analysis *sel
         tmill__buffer_format(out, "   %-9s%5.1f%% of the host's work is outside GPU calls\n", "Offload",
                              100 * self->offload);
     if (!isnan(found.factors.load_balance))
-        tmill__buffer_format(out,
-                             "   %-9s%5.1f%% = load balance %5.1f%% x communication %5.1f%% x orchestration %5.1f%%\n",
-                             "Devices", 100 * found.factors.parallel, 100 * found.factors.load_balance,
-                             100 * found.factors.communication, 100 * found.orchestration);
+        tmill__buffer_format(
+            out, "   %-9s%5.1f%% = load balance %5.1f%% x copies and communication %5.1f%% x orchestration %5.1f%%\n",
+            "Devices", 100 * found.factors.parallel, 100 * found.factors.load_balance,
+            100 * found.factors.communication, 100 * found.orchestration);
 }
 
 static void add_efficiencies(tmill__buffer *out, const tmill__analysis *self) {
@@ -191,21 +219,22 @@ static void add_efficiencies(tmill__buffer *out, const tmill__analysis *self) {
     tmill__buffer_format(out, "\nEfficiency %s (", tmill__measured_window(self));
     tmill__add_duration(out, (double)(self->measured.until - self->measured.from), false);
     tmill__buffer_format(out, "). Useful is %s.\n", tmill__useful_time(self));
-    add_efficiency(out, "Parallel", self->overall);
+    if (self->selected_threads > 1) add_efficiency(out, "Parallel", self->overall, self->used[TMILL_USED_BY_OFFLOAD]);
     add_losses(out, self);
     if (self->devices) add_device_efficiency(out, self);
     if (self->selected_threads == self->selected_processes || !self->mpi_threads || self->selected_processes < 2)
         return;
-    add_efficiency(out, "MPI", self->mpi);
-    add_efficiency(out, "OpenMP", self->threading);
+    add_efficiency(out, "MPI", self->mpi, false);
+    add_efficiency(out, "OpenMP", self->threading, false);
 }
 
 static void add_critical_path(tmill__buffer *out, const tmill__analysis *self) {
     const bool linked = self->thread_count == 1 || self->rows.count;
-    if (self->critical.count)
+    const size_t shown = TMILL_MIN(self->critical.count, PATHS_SHOWN);
+    if (shown)
         tmill__buffer_format(out, "\nCritical path%s\n    Share       Time  Imbalance\n",
                              linked ? "" : " (with no wait to follow, only the last thread to finish)");
-    for (size_t i = 0; i < self->critical.count && i < PATHS_SHOWN; i++) {
+    for (size_t i = 0; i < shown; i++) {
         const uint32_t node = self->critical.at[i];
         const double time = (double)self->path_times.at[node].critical;
         tmill__buffer_format(out, "   %5.1f%% ", 100 * time / (double)(self->window.until - self->window.from));
@@ -214,6 +243,7 @@ static void add_critical_path(tmill__buffer *out, const tmill__analysis *self) {
         tmill__add_duration(out, (double)self->path_times.at[node].imbalance, true);
         tmill__buffer_text(out, "  ");
         tmill__add_where(out, self, node);
+        tmill__add_distinction(out, self, node, true, self->critical.at, shown);
         if (!node && (double)self->late_start.time > time / 2) {
             tmill__buffer_text(out, ", mostly before ");
             tmill__add_who(out, self, self->late_start.location);
@@ -245,6 +275,7 @@ void tmill__write_analysis_text(const tmill__analysis *self, tmill__sink *sink) 
     const bool has_verdict = tmill__add_verdict(out, self);
     if (has_verdict) tmill__buffer_byte(out, '\n');
     if (self->thread_count) add_heading(out, self);
+    if (self->thread_count && self->devices) add_extent(out, self);
     add_notes(out, self);
     if (out->count) tmill__buffer_byte(out, '\n');
     const bool needs_fixing = !has_verdict && add_proportions(out, self);

@@ -6,6 +6,7 @@
 #include "model/names.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 enum { LONGEST_NAME = 60 }; /* bytes; C++ names run to thousands */
 
@@ -83,6 +84,34 @@ void tmill__add_where(tmill__buffer *out, const tmill__analysis *analysis, uint3
     if (root && root->region_role == TMILL_ROLE_PARALLEL) tmill__buffer_text(out, " on worker threads");
 }
 
+void tmill__add_distinction(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node, bool has_caller,
+                            const uint32_t *others, size_t count) {
+    const tmill__node *nodes = analysis->paths.tree.nodes.at;
+    uint32_t most = 0, parting = 0; /* the calls that it shares with the most similar path, and the one above those */
+    for (size_t i = 0; i < count; i++) {
+        uint32_t own = node, other = others[i], shared = 0;
+        for (; own && other && nodes[own].region == nodes[other].region; shared++)
+            own = nodes[own].parent, other = nodes[other].parent;
+        if (others[i] != node && shared > most) most = shared, parting = own;
+    }
+    if (most && !has_caller && nodes[node].parent) {
+        tmill__buffer_text(out, " under ");
+        tmill__add_function(out, analysis, nodes[node].parent);
+    }
+    if (most < 2 || !parting) return;
+    tmill__buffer_text(out, " by way of ");
+    tmill__add_function(out, analysis, parting);
+}
+
+bool tmill__starts_or_ends_mpi(const tmill__analysis *analysis, uint32_t node) {
+    for (tmill__spare spare; node; node = analysis->paths.tree.nodes.at[node].parent) {
+        const char *name = tmill__node_name(analysis, node, spare);
+        if (!strcasecmp(name, "MPI_Init") || !strcasecmp(name, "MPI_Init_thread") || !strcasecmp(name, "MPI_Finalize"))
+            return true;
+    }
+    return false;
+}
+
 void tmill__add_activity(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node) {
     const tmill__path_times *times = &analysis->path_times.at[node];
     if (node && times->managing > TMILL_MAX(times->busy, 0)) tmill__buffer_text(out, "forking and joining ");
@@ -98,12 +127,14 @@ static const char *plural_of_locations(const tmill__analysis *analysis) {
 void tmill__add_root_cause(tmill__buffer *out, const tmill__analysis *analysis, const tmill__root_cause *cause) {
     const uint32_t node = cause->largest.node;
     const tmill__node *nodes = analysis->paths.tree.nodes.at;
-    bool has_namesake = false;
+    uint32_t namesakes[TMILL_MAX_CAUSES];
+    size_t count = 0;
     for (size_t i = 0; i < analysis->root_causes.count && i < TMILL_MAX_CAUSES; i++) {
         const uint32_t other = analysis->root_causes.at[i].largest.node;
-        has_namesake |= other != node && nodes[other].region == nodes[node].region;
+        if (other != node && nodes[other].region == nodes[node].region) namesakes[count++] = other;
     }
-    (has_namesake ? tmill__add_where : tmill__add_activity)(out, analysis, node);
+    (count ? tmill__add_where : tmill__add_activity)(out, analysis, node);
+    tmill__add_distinction(out, analysis, node, true, namesakes, count);
     tmill__buffer_text(out, " on ");
     if (cause->locations > 1 && cause->largest.time < cause->time / 10 * 9) {
         const bool are_alike = (double)cause->largest.time * cause->locations < 1.25 * (double)cause->time;

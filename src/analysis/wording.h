@@ -27,6 +27,13 @@ void tmill__add_activity(tmill__buffer *out, const tmill__analysis *analysis, ui
 /* "MPI_Recv under solve" */
 void tmill__add_where(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node);
 
+/* Follows a node's function, or its place if `has_caller`, with what tells it from other paths that end alike. */
+void tmill__add_distinction(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node, bool has_caller,
+                            const uint32_t *others, size_t count);
+
+/* Whether a call path lies in MPI_Init, MPI_Init_thread or MPI_Finalize, which are not the program's to fix. */
+bool tmill__starts_or_ends_mpi(const tmill__analysis *analysis, uint32_t node);
+
 /* "21% of the run is spent waiting in MPI_Recv under solve; rank 3 is late, in assemble" */
 void tmill__add_finding(tmill__buffer *out, const tmill__analysis *analysis, const tmill__finding *finding);
 

@@ -50,7 +50,8 @@ static tmill_status analyze(tmill__session *session, analysis_result *out) {
     const bool writes_json = session->given[JSON] || !session->front; /* the library always gives it */
     const tmill__analysis_options wanted = {
         .bins = writes_json ? (unsigned)tmill__number_or(session, BINS, TMILL_USUAL_BINS) : 0,
-        .clocks = (unsigned)tmill__number_or(session, CLOCKS, TMILL_USUAL_CLOCKS)};
+        .clocks = (unsigned)tmill__number_or(session, CLOCKS, TMILL_USUAL_CLOCKS),
+        .keep_steps_apart = session->given[CUBE]}; /* as they are in its profile */
     tmill_status status = TMILL_OK;
     if (session->given[CUBE]) {
         const tmill__diagnostics_mark before = tmill__mark_diagnostics(&session->trace->diagnostics);

@@ -53,7 +53,8 @@ typedef struct tmill__collector {
     struct tmill__gathered_time *gathered;
     TMILL_ARRAY(tmill__stretch) carried; /* from one batch to the next */
     int64_t now, next_cut, pause_end;
-    size_t cuts_passed; /* of those that the caller asks for */
+    tmill__timed_reader cuts; /* that the caller asks for */
+    int64_t asked_cut;        /* the latest that was read */
     bool is_paused, is_off;
     tmill__activity activity; /* as those and `teams` have it */
 

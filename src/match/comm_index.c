@@ -74,20 +74,26 @@ TMILL_INLINE void gather(gathered_time *gathered, uint32_t node, uint64_t length
     path->time += length;
 }
 
+static void read_cut(tmill__collector *self) {
+    const tmill__comm_index *index = self->index;
+    const tmill__cuts *cuts = index->cuts ? index->cuts[self->location->index] : NULL;
+    uint64_t values[TMILL_CUT_VALUES];
+    if (!cuts || !tmill__read_timed(cuts, &self->cuts, values, TMILL_CUT_VALUES))
+        self->asked_cut = INT64_MAX;
+    else if (index->corrections)
+        self->asked_cut = tmill__corrected(&index->corrections[self->location->index], (int64_t)values[0]);
+    else
+        self->asked_cut = (int64_t)values[0];
+}
+
 void tmill__plan_cut(tmill__collector *self) {
     const tmill__filter *filter = self->index->selection->filter;
     tmill__find_activity(self);
     int64_t next = self->is_paused ? self->pause_end : INT64_MAX;
     if (filter->has_from && filter->from_ns > self->now) next = TMILL_MIN(next, filter->from_ns);
     if (filter->has_until && filter->until_ns > self->now) next = TMILL_MIN(next, filter->until_ns);
-    const tmill__cuts *cuts = self->index->cuts ? self->index->cuts[self->location->index] : NULL;
-    for (; cuts && self->cuts_passed < cuts->count; self->cuts_passed++) {
-        int64_t time = cuts->at[self->cuts_passed];
-        if (self->index->corrections) time = tmill__corrected(&self->index->corrections[self->location->index], time);
-        if (time <= self->now) continue;
-        next = TMILL_MIN(next, time);
-        break;
-    }
+    while (self->asked_cut <= self->now && self->asked_cut != INT64_MAX) read_cut(self);
+    next = TMILL_MIN(next, self->asked_cut);
     self->next_cut = self->is_beginning ? INT64_MIN : next;
 }
 
@@ -228,10 +234,12 @@ static bool is_selected(const tmill__selection *selection, const tmill__location
 static void start_location(tmill__collector *self, tmill__comm_index *index, const tmill__location *location) {
     const uint32_t process = index->processes.of[location->index];
     const tmill__process *members = &index->processes.list.at[process];
+    tmill__timed_reader_free(&self->cuts);
     *self = (tmill__collector){.index = index,
                                .out = &index->locations[location->index],
                                .location = location,
                                .process = process,
+                               .asked_cut = INT64_MIN,
                                .unstored = self->unstored,
                                .calls.calls = self->calls.calls,
                                .teams = self->teams,
@@ -357,6 +365,7 @@ static void stop(void *worker) {
 
 static void free_collector(void *state) {
     tmill__collector *self = state;
+    tmill__timed_reader_free(&self->cuts);
     free(self->unstored.at);
     free(self->calls.calls.at);
     free(self->teams.at);

@@ -10,6 +10,7 @@
 #include "match/correction.h"
 #include "match/known_calls.h"
 #include "match/op_coding.h"
+#include "match/timed_spool.h"
 
 /* A timeline says where a location spent its time, as a run of stretches. It is cut wherever an operation may begin or
  * end. Between two cuts each call path has one stretch, so only their sum is in the true order of time. */
@@ -91,7 +92,8 @@ enum { TMILL_GAPS(TMILL_AS_GAP) TMILL_GAP_KINDS };
 /* clang-format on */
 
 /* Rising times, as they were recorded, at which a timeline is cut. */
-typedef TMILL_ARRAY(int64_t) tmill__cuts;
+typedef tmill__timed_spool tmill__cuts;
+enum { TMILL_CUT_VALUES = 2 }; /* The second is unused. */
 
 /* Appends to a timeline. */
 void tmill__add_stretch(tmill__match_store *store, tmill__match_spool *timeline, uint32_t node, uint64_t length);

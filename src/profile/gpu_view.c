@@ -1,6 +1,6 @@
 #include "profile/gpu_view.h"
 
-#include "calltree/launches.h"
+#include "profile/by_launch.h"
 #include "profile/totals.h"
 
 /* By kind of work, and then the host's waiting. */

@@ -83,8 +83,10 @@ static void add_findings(translator *self) {
     if (has_verdict || !insights->findings.count) return;
     double waiting = 0;
     for (unsigned state = 0; state < TMILL_WAIT_STATES; state++) waiting += (double)analysis->state_time[state];
-    for (size_t i = 0; i < TMILL_MIN(analysis->root_causes.count, MOST_CAUSES); i++) {
+    for (size_t i = 0; i < analysis->root_causes.count && insights->root_causes.count < MOST_CAUSES; i++) {
         const tmill__root_cause *cause = &analysis->root_causes.at[i];
+        if (i && (double)cause->time < waiting * least_cause) break;
+        if (tmill__starts_or_ends_mpi(analysis, cause->largest.node)) continue;
         tmill__add_root_cause(&self->line, analysis, cause);
         add_cause(self, &insights->root_causes, &cause->largest, cause->time, waiting);
     }

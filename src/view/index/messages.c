@@ -1,7 +1,7 @@
 /* The trace's messages and launches, as the engine matches them, and the processes that the messages link. */
 #include "view/index/insights.h"
 
-#include "calltree/launches.h"
+#include "match/launches.h"
 
 typedef struct {
     tmill__matching matching; /* first, for tmill__drop_settled_ops() */
@@ -114,27 +114,30 @@ static tmill_status match_messages(const tmill__run *run, const tmill__index *in
     return status;
 }
 
-static bool add_launches(tmill__insights *self, const tmill__clock *clock, const tmill__gpu_activity *activity) {
-    for (size_t i = 0; i < activity->work.count; i++) {
-        const tmill__device_work *work = &activity->work.at[i];
-        const tmill__gpu_call *launch = tmill__launch_of(activity, work);
+static bool add_launches(tmill__insights *self, tmill__launches *launches, uint32_t process) {
+    tmill__work_reader reader;
+    tmill__device_work work;
+    bool ok = true;
+    tmill__open_work(launches, process, &reader);
+    while (ok && tmill__read_work(&reader, &work)) {
+        const tmill__gpu_call *launch = tmill__launch_of(&reader, &work);
         if (!launch) continue;
-        const tmill__shown_message shown = {.sent = tmill__time_ns(clock, launch->start),
-                                            .received = tmill__time_ns(clock, work->start),
+        const tmill__shown_message shown = {.sent = launch->start,
+                                            .received = work.start,
                                             .from = launch->location,
-                                            .to = work->location & INT32_MAX,
+                                            .to = work.location & INT32_MAX,
                                             .matched = true};
-        if (!TMILL_PUSH(self->launches, shown)) return false;
+        ok = TMILL_PUSH(self->launches, shown);
     }
-    return true;
+    tmill__close_work(&reader);
+    return ok;
 }
 
 static tmill_status link_launches(const tmill__run *run, tmill__insights *self, tmill_error *err) {
     tmill__launches launches = {0};
-    tmill_status status = tmill__find_launches(run, NULL, &launches, err);
-    for (size_t i = 0; status == TMILL_OK && i < launches.processes.count; i++)
-        if (!add_launches(self, &run->selection->trace->clock, &launches.processes.at[i]))
-            status = tmill__no_memory(err);
+    tmill_status status = tmill__find_launches(run, NULL, TMILL_IN_NANOSECONDS, &launches, err);
+    for (uint32_t i = 0; status == TMILL_OK && i < launches.processes.count; i++)
+        status = add_launches(self, &launches, i) ? tmill__store_status(&launches.store, err) : tmill__no_memory(err);
     tmill__launches_free(&launches);
     order_messages(&self->launches);
     return status;

@@ -3,7 +3,7 @@
  * A stream's outermost calls are counted again, by the call path of their launch. These parts take the place of the
  * stream's entry for a kernel if they add up to it, which they do unless the kernel holds other calls. A measure that
  * adds up is shared out over the parts by their time. */
-#include "calltree/launches.h"
+#include "profile/by_launch.h"
 
 typedef struct {
     tmill__visits visits; /* whose node is the launch's, in the paths */
@@ -41,17 +41,21 @@ static bool add_part(profile_copier *self, const tmill__device_work *work, uint3
     return true;
 }
 
-static bool count_parts(profile_copier *self, const tmill__gpu_activity *activity) {
+static bool count_parts(profile_copier *self, tmill__launches *launches, uint32_t process) {
     const tmill__selection *selection = self->paths.selection;
-    for (size_t i = 0; i < activity->work.count; i++) {
-        const tmill__device_work *work = &activity->work.at[i];
-        const tmill__gpu_call *launch = tmill__launch_of(activity, work);
-        const uint64_t from = TMILL_MAX(work->start, selection->from), until = TMILL_MIN(work->end, selection->until);
-        if (work->is_outermost && from <= until &&
-            !add_part(self, work, launch ? self->paths.facts.at[launch->node].shown : 0, until - from))
-            return false;
+    tmill__work_reader reader;
+    tmill__device_work work;
+    bool ok = true;
+    tmill__open_work(launches, process, &reader);
+    while (ok && tmill__read_work(&reader, &work)) {
+        const tmill__gpu_call *launch = tmill__launch_of(&reader, &work);
+        const uint64_t from = TMILL_MAX((uint64_t)work.start, selection->from),
+                       until = TMILL_MIN((uint64_t)work.end, selection->until);
+        if (work.is_outermost && from <= until)
+            ok = add_part(self, &work, launch ? self->paths.facts.at[launch->node].shown : 0, until - from);
     }
-    return true;
+    tmill__close_work(&reader);
+    return ok;
 }
 
 static uint32_t copy_path(profile_copier *self, const tmill__call_tree *tree, uint32_t *found, uint32_t node) {
@@ -146,13 +150,14 @@ tmill_status tmill__profile_by_launch(const tmill__run *run, const tmill__profil
     tmill__launches launches = {0};
     bool ok = tmill__paths_init(&self.paths, run->selection);
     ok &= tmill__profile_init(copy, profile->trace);
-    const tmill_status status = ok ? tmill__find_launches(run, &self.paths, &launches, err) : TMILL_OK;
+    tmill_status status = ok ? tmill__find_launches(run, &self.paths, 0, &launches, err) : TMILL_OK;
     self.of_profile = calloc(profile->tree.nodes.count, sizeof *self.of_profile);
     self.of_paths = calloc(self.paths.tree.nodes.count + 1, sizeof *self.of_paths);
     ok = ok && status == TMILL_OK && self.of_profile && self.of_paths;
     copy->counters.count = 0;
     for (size_t i = 0; ok && i < profile->counters.count; i++) ok = TMILL_PUSH(copy->counters, profile->counters.at[i]);
-    for (size_t i = 0; ok && i < launches.processes.count; i++) ok = count_parts(&self, &launches.processes.at[i]);
+    for (uint32_t i = 0; ok && i < launches.processes.count; i++) ok = count_parts(&self, &launches, i);
+    if (ok) status = tmill__store_status(&launches.store, err);
     for (uint32_t i = 0; ok && i < profile->trace->locations.count; i++) ok = copy_location(&self, i);
     tmill__launches_free(&launches);
     tmill__paths_free(&self.paths);
