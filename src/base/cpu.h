@@ -3,19 +3,15 @@
 #define TMILL_BASE_CPU_H
 
 #include <stdbool.h>
-#include <stdlib.h>
 
 #if defined(__x86_64__)
 #define TMILL_AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt")))
-
-/* Every processor with AVX2 and BMI2 has the other two. TRACEMILL_PORTABLE lets tests compare the twins. */
-static inline bool tmill__has_avx2(void) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && !getenv("TRACEMILL_PORTABLE");
-}
 #else
 #define TMILL_AVX2
-static inline bool tmill__has_avx2(void) { return false; }
 #endif
+
+/* Whether functions marked TMILL_AVX2 may run. TRACEMILL_PORTABLE turns them off, so tests can compare the twins. */
+bool tmill__has_avx2(void);
 
 /* Compiles the inline function `body`, which returns nothing, twice. `name(avx2, ...)` runs one of the two. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): lists of parameters and arguments */
