@@ -80,6 +80,7 @@ typedef struct tmill__profile {
     TMILL_ARRAY(tmill__counter) counters;    /* in the order of their members' definitions */
     tmill__io_totals io[TMILL_IO_PARADIGMS]; /* by paradigm id */
     tmill__map access;                       /* I/O handle -> the TMILL_READ ... bits that events showed */
+    unsigned threads;                        /* that may merge the busy intervals side by side; 0 counts as 1 */
     bool has_wall_times;
     uint64_t one_active, several_active; /* wall time with that many locations inside a call */
 

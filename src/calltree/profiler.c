@@ -40,6 +40,7 @@ void tmill__local_profile_free(void *state) {
     free(local->resumed.at);
     free(local->transfers.at);
     free(local->busy.bytes.at);
+    free(local->busy.waiting.at);
     tmill__call_tree_free(&local->tree);
     tmill__map_free(&local->measure_places);
     tmill__pending_free(&local->io);
@@ -58,22 +59,32 @@ typedef struct {
     tmill__profiler *profiler;
     tmill__local_profile *local;
     const tmill__batch *batch;
+    const uint8_t *kinds; /* the batch's, as copies that the stores cannot alias */
+    const uint32_t *refs;
     tmill__local_node *nodes;
-    uint32_t *guess; /* the child that came next the last time we were here */
-    bool has_counters, wall_times;
+    uint32_t *guesses;          /* the two children that came next when we were here before */
+    tmill__busy_interval *busy; /* where the next outermost call goes */
+    bool has_counters;
 } visiting;
 
-/* Programs repeat themselves, so the guess mostly saves the search. A node keeps the id it was last entered by. */
+TMILL_INLINE bool is_node_of(const visiting *self, uint32_t guess, const tmill__frame *frame) {
+    return guess && self->nodes[guess].region == frame->region;
+}
+
+/* Programs repeat themselves, so a guess mostly saves the search. A call in a loop has two usual successors, itself and
+ * what follows the loop, so there are two guesses. A node keeps the id it was last entered by. */
 TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
     visiting *self = job;
-    uint32_t number = *self->guess;
-    if (TMILL_UNLIKELY(!number || self->nodes[number].region != frame->region)) {
-        number = *self->guess = find_child(self->profiler->profile, self->local, frame[-1].user, frame->region);
+    uint32_t *const guesses = self->guesses, number = guesses[0];
+    if (TMILL_UNLIKELY(!is_node_of(self, number, frame)) &&
+        TMILL_UNLIKELY(!is_node_of(self, number = guesses[1], frame))) {
+        guesses[1] = guesses[0];
+        number = guesses[0] = find_child(self->profiler->profile, self->local, frame[-1].user, frame->region);
         self->nodes[number].region = frame->region;
     }
     tmill__local_node *node = &self->nodes[number];
     frame->user = number;
-    self->guess = &node->first_guess;
+    self->guesses = node->first_guesses;
     if (TMILL_UNLIKELY(!node->count++)) self->local->entered.at[self->local->entered.count++] = number;
     if (self->has_counters && self->local->held.count) tmill__profile_held_samples(self->profiler, self->local, number);
 }
@@ -86,11 +97,10 @@ TMILL_INLINE void on_leave(void *job, tmill__frame *frame, size_t depth, uint64_
     node->exclusive += duration - frame->children;
     node->min = TMILL_MIN(node->min, duration);
     node->max = TMILL_MAX(node->max, duration);
-    self->guess = &node->next_guess;
+    self->guesses = node->next_guesses;
     if (self->has_counters && self->local->held.count)
         tmill__profile_held_samples(self->profiler, self->local, frame->user);
-    if (depth == 1 && duration && self->wall_times)
-        tmill__busy_list_add(&self->local->busy, TMILL_MAX(frame->start, self->local->busy.end), time);
+    if (depth == 1 && duration) *self->busy++ = (tmill__busy_interval){frame->start, time};
 }
 
 /* The pieces of a suspended task's call each bring their own time. The first counts as the call, with all their time as
@@ -128,8 +138,8 @@ TMILL_INLINE void add_transfer(const visiting *self, uint32_t node, unsigned mea
 
 TMILL_INLINE void on_other(void *job, tmill__frame *frame, uint32_t i) {
     const visiting *self = job;
-    const unsigned kind = self->batch->kind[i];
-    const void *fields = self->batch->words.at + self->batch->ref[i];
+    const unsigned kind = self->kinds[i];
+    const void *fields = self->batch->words.at + self->refs[i];
     if (kind == TMILL_EV_MPI_SEND || kind == TMILL_EV_MPI_ISEND) {
         add_transfer(self, frame->user, TMILL_SENDS, ((const tmill__ev_mpi_send *)fields)->msg_length);
     } else if (kind == TMILL_EV_MPI_RECV || kind == TMILL_EV_MPI_IRECV) {
@@ -167,36 +177,57 @@ static bool make_room(const tmill__profiler *profiler, tmill__local_profile *loc
            TMILL_RESERVE(local->nodes, events) && TMILL_RESERVE(local->entered, events);
 }
 
-static __attribute__((noinline)) tmill_status pair_pieces(visiting *self, tmill__pairer *pairer, tmill_error *err) {
-    return tmill__pair(pairer, self->batch, 0, self->batch->count, self, on_enter, on_leave_of_piece, on_other, err);
+/* Takes the outermost calls that were added before `end`, and drops them if no one wants wall times. */
+static void keep_busy(const tmill__profiler *profiler, tmill__busy_list *list, const tmill__busy_interval *end,
+                      bool ends_location) {
+    if (!profiler->options.wall_times) return;
+    list->waiting.count = (size_t)(end - list->waiting.at);
+    tmill__busy_list_flush(list, ends_location);
+}
+
+TMILL_INLINE tmill_status visit(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,
+                                const tmill__batch *batch, bool has_counters, tmill__on_leave *leave,
+                                tmill_error *err) {
+    visiting self = {.profiler = profiler,
+                     .local = local,
+                     .batch = batch,
+                     .kinds = batch->kind,
+                     .refs = batch->ref,
+                     .nodes = local->nodes.at,
+                     .guesses = local->nodes.at[tmill__pairer_top(pairer)->user].first_guesses,
+                     .busy = local->busy.waiting.at + local->busy.waiting.count,
+                     .has_counters = has_counters};
+    const tmill_status status = tmill__pair(pairer, batch, 0, batch->count, &self, on_enter, leave, on_other, err);
+    keep_busy(profiler, &local->busy, self.busy, false);
+    return status;
+}
+
+static __attribute__((noinline)) tmill_status visit_pieces(tmill__profiler *profiler, tmill__local_profile *local,
+                                                           tmill__pairer *pairer, const tmill__batch *batch,
+                                                           bool has_counters, tmill_error *err) {
+    return visit(profiler, local, pairer, batch, has_counters, on_leave_of_piece, err);
 }
 
 tmill_status tmill__profiler_feed(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,
                                   const tmill__batch *batch, tmill_error *err) {
     assert(batch->count);
     const size_t moves = tmill__may_overlap(pairer) ? TMILL_MOST_OVERLAPPING : 0; /* for each event, at most */
-    if (!make_room(profiler, local, batch->count * (1 + moves))) return tmill__no_memory(err);
+    if (!make_room(profiler, local, batch->count * (1 + moves)) || !TMILL_RESERVE(local->busy.waiting, batch->count))
+        return tmill__no_memory(err);
     local->profiler = profiler;
     local->location = pairer->location;
     pairer->keeps_overlaps = true;
     pairer->on_move = move_kernel;
     pairer->move_context = local;
-    tmill__local_node *nodes = local->nodes.at;
-    uint32_t *guess = &nodes[tmill__pairer_top(pairer)->user].first_guess;
-    const bool wall_times = profiler->options.wall_times;
     local->last_time = batch->time[batch->count - 1];
-    tmill_status status = TMILL_OK;
     const bool has_counters = profiler->counter_of.small_count || profiler->counter_of.large.count;
+    tmill_status status = TMILL_OK;
     if (local->pieces)
-        status = pair_pieces(&(visiting){profiler, local, batch, nodes, guess, has_counters, wall_times}, pairer, err);
+        status = visit_pieces(profiler, local, pairer, batch, has_counters, err);
     else if (has_counters)
-        status = tmill__pair(pairer, batch, 0, batch->count,
-                             &(visiting){profiler, local, batch, nodes, guess, true, wall_times}, on_enter, on_leave,
-                             on_other, err);
+        status = visit(profiler, local, pairer, batch, true, on_leave, err);
     else
-        status = tmill__pair(pairer, batch, 0, batch->count,
-                             &(visiting){profiler, local, batch, nodes, guess, false, wall_times}, on_enter, on_leave,
-                             on_other, err);
+        status = visit(profiler, local, pairer, batch, false, on_leave, err);
     return local->failed ? tmill__no_memory(err) : status;
 }
 
@@ -249,22 +280,26 @@ static bool hand_over(tmill__profiler *profiler, tmill__local_profile *local, ui
             (tmill__measure){nodes[measure->node].shared, location, measure->measure, measure->value};
         tmill__map_remove(&local->measure_places, (uint64_t)measure->node << 32 | measure->measure);
     }
-    tmill__busy_list_flush(&local->busy);
     own->busy = local->busy.bytes;
-    local->busy = (tmill__busy_list){0};
+    local->busy = (tmill__busy_list){.waiting = local->busy.waiting};
     return ok && !own->busy.failed;
 }
 
 tmill_status tmill__profiler_end(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,
                                  tmill_error *err) {
     size_t unfinished = 0;
-    if (!make_room(profiler, local, 0)) return tmill__no_memory(err);
-    visiting self = {profiler, local, NULL, local->nodes.at, NULL, true, profiler->options.wall_times};
+    if (!make_room(profiler, local, 0) || !TMILL_RESERVE(local->busy.waiting, 1)) return tmill__no_memory(err);
+    visiting self = {.profiler = profiler,
+                     .local = local,
+                     .nodes = local->nodes.at,
+                     .busy = local->busy.waiting.at + local->busy.waiting.count,
+                     .has_counters = true};
     for (size_t depth = tmill__pairer_depth(pairer); depth; depth--) {
         tmill__frame *frame = &pairer->frames.at[depth];
         frame[-1].children += local->last_time - frame->start;
         on_leave_of_piece(&self, frame, depth, local->last_time, 0, true);
     }
+    keep_busy(profiler, &local->busy, self.busy, true);
     list_transfers(local);
     bool ok = !local->failed && hand_over(profiler, local, (uint32_t)pairer->location->index);
     local->pieces = NULL;
@@ -339,6 +374,7 @@ static tmill_status read_events(const tmill__run *run, tmill__profile_options op
     free(locations.at);
     tmill_status status = tmill__ranks_agree(run->rank_group, ok ? TMILL_OK : tmill__no_memory(err), err);
     if (status == TMILL_OK) status = tmill__scan(run, &plan, &job, &profiler, err);
+    profile->threads = run->threads;
     if (status == TMILL_OK)
         status =
             tmill__ranks_agree(run->rank_group, tmill__ranks_reduce(run->rank_group, profile, pack, merge, err), err);

@@ -33,11 +33,11 @@ typedef struct tmill__profiler {
 
 typedef struct tmill__local_node {
     uint64_t count, inclusive, exclusive, min, max;
-    uint32_t region;      /* the id that it was last entered by */
-    uint32_t shared;      /* its number in the profile; 0 until that is known */
-    uint32_t first_guess; /* the child that was entered first last time */
-    uint32_t next_guess;  /* the sibling that was entered after it last time */
-    uint32_t transfers;   /* one more than its place among the location's transfers, or 0 */
+    uint32_t region;           /* the id that it was last entered by */
+    uint32_t shared;           /* its number in the profile; 0 until that is known */
+    uint32_t first_guesses[2]; /* children that were entered first */
+    uint32_t next_guesses[2];  /* siblings that were entered after it */
+    uint32_t transfers;        /* one more than its place among the location's transfers, or 0 */
 } tmill__local_node;
 
 /* The messages and collectives of a call path, by measure. They are frequent, so they need no search. */
@@ -46,13 +46,15 @@ typedef struct tmill__transfers {
     uint64_t values[TMILL_IO_OPERATIONS];
 } tmill__transfers;
 
-/* A location's outermost calls, as intervals. The latest wait here until they fill a block. */
-enum { TMILL_BUSY_BLOCK = 32 };
+typedef struct tmill__busy_interval {
+    uint64_t start, end;
+} tmill__busy_interval;
+
+/* A location's outermost calls, by rising end. The latest wait until they fill a block. */
 typedef struct tmill__busy_list {
     tmill__buffer bytes;
-    uint64_t end; /* of the last interval */
-    size_t count;
-    uint64_t gaps[TMILL_BUSY_BLOCK], lengths[TMILL_BUSY_BLOCK];
+    uint64_t end; /* of the last interval in `bytes` */
+    TMILL_ARRAY(tmill__busy_interval) waiting;
 } tmill__busy_list;
 
 typedef struct tmill__counter_state {
@@ -96,15 +98,8 @@ tmill_status tmill__profiler_feed(tmill__profiler *profiler, tmill__local_profil
 tmill_status tmill__profiler_end(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,
                                  tmill_error *err);
 
-/* The rest is shared by the profiler's files. This stores the intervals that are waiting. */
-void tmill__busy_list_flush(tmill__busy_list *list);
-
-static inline void tmill__busy_list_add(tmill__busy_list *list, uint64_t start, uint64_t end) {
-    list->gaps[list->count] = start - list->end;
-    list->lengths[list->count] = end - start;
-    list->end = end;
-    if (++list->count == TMILL_BUSY_BLOCK) tmill__busy_list_flush(list);
-}
+/* The rest is shared by the profiler's files. This stores the intervals that are waiting: all, or else whole blocks. */
+void tmill__busy_list_flush(tmill__busy_list *list, bool all);
 
 /* Adds a Metric or I/O event to the measures of `node`. */
 void tmill__profile_event(tmill__profiler *profiler, tmill__local_profile *local, uint32_t node,

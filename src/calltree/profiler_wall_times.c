@@ -3,57 +3,95 @@
  * Each location keeps its outermost calls as a list of busy intervals. The lists are merged by start time with a tree
  * of losers. The sweep needs only the two latest ends so far: from the present start on, at least one location is busy
  * until the latest end, and at least two until the second latest. An interval that ends before the second latest end
- * changes nothing, so it never enters the tree.
+ * changes nothing, so it never enters the tree. Each thread sweeps a span of the time.
  *
  * Intervals are stored in blocks. A block's header has their number, the bytes that each gap and each length takes, and
  * the end of the last interval. Each interval is then its gap since the one before, and its length. Sizes that are the
  * same for a whole block take no branch to write or read. */
 #include "calltree/profiler.h"
 
+#include "engine/threads.h"
+
 #include <assert.h>
 
-enum { BLOCK_HEADER = 10, SLACK = 8 /* numbers are written and read as eight bytes */ };
+enum { BLOCK_INTERVALS = 32, BLOCK_HEADER = 10, SLACK = 8 /* numbers are written and read as eight bytes */ };
 
 static size_t size_of(uint64_t value) { return (tmill__bit_width(value | 1) + 7) / 8; }
 
-void tmill__busy_list_flush(tmill__busy_list *list) {
-    const size_t count = list->count;
-    if (!count) return;
-    list->count = 0;
-    uint64_t gap_bits = 0, length_bits = 0;
-    for (size_t i = 0; i < count; i++) gap_bits |= list->gaps[i], length_bits |= list->lengths[i];
-    const size_t gap_size = size_of(gap_bits), length_size = size_of(length_bits),
+/* Finds the bits that are set in any gap, and in any length. Each is an edge less the edge before it. */
+TMILL_INLINE void gather_bits(const tmill__busy_interval *intervals, size_t count, uint64_t end, uint64_t bits[2]) {
+    typedef uint64_t edge_pair __attribute__((vector_size(16)));
+    edge_pair all = {intervals->start - end, intervals->end - intervals->start}, before, after;
+#pragma GCC unroll 4
+    for (size_t i = 1; i < count; i++) {
+        memcpy(&before, (const char *)&intervals[i] - sizeof end, sizeof before);
+        memcpy(&after, &intervals[i], sizeof after);
+        all |= after - before;
+    }
+    memcpy(bits, &all, sizeof all);
+}
+
+/* A kernel may start before the one before it has ended. Only the rest of it counts. */
+static void trim_overlaps(tmill__busy_interval *intervals, size_t count, uint64_t end) {
+    for (size_t i = 0; i < count; end = intervals[i++].end) intervals[i].start = TMILL_MAX(intervals[i].start, end);
+}
+
+TMILL_INLINE void store_block(tmill__busy_list *list, tmill__busy_interval *intervals, size_t count) {
+    uint64_t bits[2], end = list->end;
+    gather_bits(intervals, count, end, bits);
+    if (TMILL_UNLIKELY((bits[0] | bits[1]) >> 63)) { /* a gap may be negative */
+        trim_overlaps(intervals, count, end);
+        gather_bits(intervals, count, end, bits);
+    }
+    const size_t gap_size = size_of(bits[0]), length_size = size_of(bits[1]),
                  size = BLOCK_HEADER + count * (gap_size + length_size);
     uint8_t *out = (uint8_t *)tmill__buffer_room(&list->bytes, size + SLACK);
     if (!out) return;
     out[0] = (uint8_t)count;
     out[1] = (uint8_t)((gap_size - 1) | (length_size - 1) << 3);
-    tmill__store_le64(out + 2, list->end);
+    tmill__store_le64(out + 2, intervals[count - 1].end);
     out += BLOCK_HEADER;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++, out += gap_size + length_size) {
-        tmill__store_le64(out, list->gaps[i]);
-        tmill__store_le64(out + gap_size, list->lengths[i]);
+        const tmill__busy_interval interval = intervals[i];
+        const uint64_t gap = interval.start - end, length = interval.end - interval.start;
+        if (gap_size + length_size <= sizeof gap) { /* stores that overlap are slow, so one is better than two */
+            tmill__store_le64(out, gap | length << 8 * gap_size);
+        } else {
+            tmill__store_le64(out, gap);
+            tmill__store_le64(out + gap_size, length);
+        }
+        end = interval.end;
     }
     list->bytes.count += size;
+    list->end = end;
+}
+
+void tmill__busy_list_flush(tmill__busy_list *list, bool all) {
+    tmill__busy_interval *next = list->waiting.at;
+    size_t left = list->waiting.count;
+    for (; left >= BLOCK_INTERVALS; left -= BLOCK_INTERVALS, next += BLOCK_INTERVALS)
+        store_block(list, next, BLOCK_INTERVALS);
+    if (left && all) store_block(list, next, left);
+    list->waiting.count = all ? 0 : left;
+    if (list->waiting.count) memmove(list->waiting.at, next, left * sizeof *next);
 }
 
 typedef struct {
     const uint8_t *at, *block_stop, *stop;
-    uint64_t end; /* of the interval that was read last */
+    uint64_t start, end; /* of the interval that was read last; the start is UINT64_MAX once the list is used up */
     uint64_t gap_mask, length_mask;
-    size_t gap_size, stride;
+    uint32_t gap_size, stride;
 } busy_reader;
 
-typedef struct {
-    uint64_t start; /* UINT64_MAX once the list is used up */
-    size_t list;
-} contender;
+static size_t block_size(const uint8_t *block) {
+    return BLOCK_HEADER + block[0] * ((block[1] & 7U) + (block[1] >> 3 & 7U) + 2);
+}
 
 /* Opens the next block that ends after `covered`. False if there is none. */
 static __attribute__((noinline)) bool open_block(busy_reader *reader, uint64_t covered) {
     for (const uint8_t *at = reader->block_stop; reader->stop - at > BLOCK_HEADER;) {
-        const size_t gap_size = (at[1] & 7U) + 1, length_size = (at[1] >> 3 & 7U) + 1,
-                     size = BLOCK_HEADER + at[0] * (gap_size + length_size);
+        const size_t gap_size = (at[1] & 7U) + 1, length_size = (at[1] >> 3 & 7U) + 1, size = block_size(at);
         const uint64_t end = tmill__load_le64(at + 2);
         assert(size <= (size_t)(reader->stop - at));
         if (end > covered) {
@@ -61,8 +99,8 @@ static __attribute__((noinline)) bool open_block(busy_reader *reader, uint64_t c
             reader->block_stop = at + size;
             reader->gap_mask = UINT64_MAX >> (64 - 8 * gap_size);
             reader->length_mask = UINT64_MAX >> (64 - 8 * length_size);
-            reader->gap_size = gap_size;
-            reader->stride = gap_size + length_size;
+            reader->gap_size = (uint32_t)gap_size;
+            reader->stride = (uint32_t)(gap_size + length_size);
             return true;
         }
         reader->end = end;
@@ -82,73 +120,160 @@ TMILL_INLINE uint64_t next_start(busy_reader *reader, uint64_t covered) {
             if (end <= covered) continue;
             reader->at = at;
             reader->end = end;
-            return start;
+            return reader->start = start;
         }
         reader->end = end;
     } while (open_block(reader, covered));
-    return UINT64_MAX;
+    return reader->start = UINT64_MAX;
 }
 
-/* Leaves the later of the two in the tree, and returns the earlier. Which that is follows no pattern, so no branch. */
-static inline contender play(contender *stored, contender rising) {
-    const uint64_t swap = -(uint64_t)(stored->start < rising.start), starts = (stored->start ^ rising.start) & swap;
-    const size_t lists = (stored->list ^ rising.list) & swap;
-    *stored = (contender){stored->start ^ starts, stored->list ^ lists};
-    return (contender){rising.start ^ starts, rising.list ^ lists};
+/* One thread's part of the work. */
+typedef struct {
+    const tmill__profile *profile;
+    uint64_t from, until;
+    uint64_t latest, second; /* the two latest ends so far */
+    uint64_t any, several;   /* the time with at least one location busy, and with at least two */
+    bool done;
+    pthread_t thread;
+} span;
+
+/* A key in the tree is a start, counted from `base`, with the number of its list in the low bits. So a match is a
+ * minimum and a maximum, which need no branch. Starts that lie `reach` or more after the base all count as that. */
+typedef struct {
+    uint64_t base, reach;
+    unsigned list_bits;
+} key_layout;
+
+static inline uint64_t key_of(key_layout keys, uint64_t start, size_t list) {
+    return TMILL_MIN(start - keys.base, keys.reach) << keys.list_bits | list;
+}
+
+/* Leaves the later of the two in the tree, and returns the earlier. */
+static inline uint64_t play(uint64_t *stored, uint64_t rising) {
+    const uint64_t other = *stored, earlier = TMILL_MIN(other, rising);
+    *stored = other ^ rising ^ earlier;
+    return earlier;
 }
 
 /* `tree` has a place for each list. List i is the leaf at count + i, and the parent of place p is p / 2. */
-static contender build_tree(contender *tree, busy_reader *readers, size_t count) {
-    for (size_t place = 0; place < count; place++) tree[place].list = SIZE_MAX;
+static uint64_t build_tree(uint64_t *tree, const busy_reader *readers, size_t count, key_layout keys) {
+    memset(tree, UINT8_MAX, count * sizeof *tree); /* no key is all ones, since `list_bits` also holds `count` */
     for (size_t i = 0; i < count; i++) {
-        contender rising = {next_start(&readers[i], 0), i};
+        uint64_t rising = key_of(keys, readers[i].start, i);
         size_t place = (count + i) / 2;
-        for (; place && tree[place].list != SIZE_MAX; place /= 2) rising = play(&tree[place], rising);
+        for (; place && tree[place] != UINT64_MAX; place /= 2) rising = play(&tree[place], rising);
         tree[place] = rising;
     }
-    assert(tree[0].list < count);
+    assert(tree[0] != UINT64_MAX);
     return tree[0];
 }
 
-static void sweep(tmill__profile *profile, contender *tree, busy_reader *readers, size_t count) {
-    uint64_t latest = 0, second = 0, any = 0, several = 0;
-    for (contender first = build_tree(tree, readers, count); first.start != UINT64_MAX;) {
-        busy_reader *reader = &readers[first.list];
+/* Takes the intervals that start within the reach of the keys. */
+static void sweep(span *self, uint64_t *tree, busy_reader *readers, size_t count, key_layout keys) {
+    const uint64_t list_mask = ((uint64_t)1 << keys.list_bits) - 1, beyond = keys.reach << keys.list_bits;
+    uint64_t latest = self->latest, second = self->second, any = 0, several = 0;
+    for (uint64_t first = build_tree(tree, readers, count, keys); first < beyond;) {
+        const size_t list = first & list_mask;
+        busy_reader *reader = &readers[list];
         const uint64_t new_latest = TMILL_MAX(reader->end, latest), overlap_end = TMILL_MIN(reader->end, latest),
-                       overlap_start = TMILL_MAX(first.start, second);
-        any += new_latest - TMILL_MAX(first.start, latest);
+                       overlap_start = TMILL_MAX(reader->start, second);
+        any += new_latest - TMILL_MAX(reader->start, latest);
         several += TMILL_MAX(overlap_end, overlap_start) - overlap_start;
         second = TMILL_MAX(second, overlap_end);
         latest = new_latest;
-        first.start = next_start(reader, second);
-        for (size_t place = (count + first.list) / 2; place; place /= 2) first = play(&tree[place], first);
+        first = key_of(keys, next_start(reader, second), list);
+        for (size_t place = (count + list) / 2; place; place /= 2) first = play(&tree[place], first);
     }
-    profile->one_active += any - several;
-    profile->several_active += several;
+    self->latest = latest;
+    self->second = second;
+    self->any += any;
+    self->several += several;
+}
+
+static uint64_t earliest_start(const busy_reader *readers, size_t count) {
+    uint64_t earliest = UINT64_MAX;
+    for (size_t i = 0; i < count; i++) earliest = TMILL_MIN(earliest, readers[i].start);
+    return earliest;
+}
+
+static void *sweep_span(void *argument) {
+    span *self = argument;
+    const size_t locations = self->profile->trace->locations.count;
+    busy_reader *readers = calloc(locations + 1, sizeof *readers);
+    uint64_t *tree = calloc(locations + 1, sizeof *tree);
+    size_t count = 0;
+    self->done = readers && tree;
+    for (size_t i = 0; self->done && i < locations; i++) {
+        const tmill__buffer *busy = &self->profile->locations[i].busy;
+        const uint8_t *bytes = (const uint8_t *)busy->at;
+        if (!busy->count) continue;
+        readers[count] = (busy_reader){.at = bytes, .block_stop = bytes, .stop = bytes + busy->count};
+        count += next_start(&readers[count], self->from) < self->until;
+    }
+    self->latest = self->second = self->from;
+    const unsigned list_bits = tmill__bit_width(count);
+    for (uint64_t base; (base = earliest_start(readers, count)) < self->until;)
+        sweep(self, tree, readers, count,
+              (key_layout){base, TMILL_MIN(self->until - base, UINT64_MAX >> list_bits), list_bits});
+    /* What the last intervals cover beyond the span belongs to the next one. */
+    self->any -= self->latest - TMILL_MIN(self->latest, self->until);
+    self->several -= self->second - TMILL_MIN(self->second, self->until);
+    free(readers);
+    free(tree);
+    return NULL;
+}
+
+/* Gives each span about as many of the longest list's intervals. */
+static void divide_time(const tmill__buffer *longest, span *spans, size_t count) {
+    const uint8_t *bytes = (const uint8_t *)longest->at;
+    for (size_t i = 1, at = 0; i < count; i++) {
+        while (at + block_size(bytes + at) < longest->count / count * i) at += block_size(bytes + at);
+        spans[i - 1].until = spans[i].from = tmill__load_le64(bytes + at + 2);
+    }
+    spans[count - 1].until = UINT64_MAX;
+}
+
+static bool sweep_side_by_side(tmill__profile *profile, const tmill__buffer *longest, size_t count) {
+    span *spans = calloc(count, sizeof *spans);
+    if (!spans) return false;
+    for (size_t i = 0; i < count; i++) spans[i].profile = profile;
+    divide_time(longest, spans, count);
+    size_t started = 0;
+    while (started + 1 < count && tmill__start_thread(&spans[started].thread, sweep_span, &spans[started])) started++;
+    for (size_t i = started; i < count; i++) sweep_span(&spans[i]);
+    bool ok = true;
+    for (size_t i = 0; i < count; i++) {
+        if (i < started) pthread_join(spans[i].thread, NULL);
+        ok &= spans[i].done;
+        profile->one_active += spans[i].any - spans[i].several;
+        profile->several_active += spans[i].several;
+    }
+    free(spans);
+    return ok;
 }
 
 bool tmill__profile_find_wall_times(tmill__profile *profile) {
+    enum { LEAST_SHARE = 64 << 10 }; /* of bytes, which a thread must have to be worth starting */
     const size_t locations = profile->trace->locations.count;
-    busy_reader *readers = calloc(locations + 1, sizeof *readers);
-    contender *tree = calloc(locations + 1, sizeof *tree);
-    size_t count = 0;
-    bool ok = readers && tree;
+    const tmill__buffer *longest = NULL;
+    size_t total = 0;
+    bool ok = true;
     for (size_t i = 0; ok && i < locations; i++) {
         tmill__buffer *busy = &profile->locations[i].busy;
         if (!busy->count) continue;
         char *stop = tmill__buffer_room(busy, SLACK);
-        const uint8_t *start = (const uint8_t *)busy->at;
         ok = stop;
         if (ok) tmill__store_le64(stop, 0);
-        readers[count++] = (busy_reader){.at = start, .block_stop = start, .stop = (const uint8_t *)stop};
+        total += busy->count;
+        if (!longest || busy->count > longest->count) longest = busy;
     }
-    if (ok && count) sweep(profile, tree, readers, count);
+    /* Each thread has a reader for each location. */
+    const size_t threads = TMILL_MIN(total / (LEAST_SHARE + locations * sizeof(busy_reader)), profile->threads);
+    if (ok && longest) ok = sweep_side_by_side(profile, longest, TMILL_MAX(threads, 1));
     for (size_t i = 0; i < locations; i++) {
         free(profile->locations[i].busy.at);
         profile->locations[i].busy = (tmill__buffer){0};
     }
-    free(readers);
-    free(tree);
     profile->has_wall_times = ok;
     return ok;
 }
