@@ -79,6 +79,20 @@ tmill_status tmill__read_at(int fd, const char *path, void *out, size_t size, ui
  * it gains. Its own read-ahead takes large folios. */
 void tmill__expect_sequential(int fd) { (void)posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL); }
 
+/* The bytes are really read. sendfile() to /dev/null would copy nothing, but in a virtual machine the first touch of a
+ * fresh page is slow too, and that would be left to the thread that computes. */
+void tmill__prefetch(int folder, const char *name, uint64_t offset, uint64_t size) {
+    enum { PIECE = 128 << 10, CACHE_LINE = 64 };
+    const int fd = tmill__open_quickly(folder, name);
+    if (fd < 0) return;
+    void *piece = aligned_alloc(CACHE_LINE, PIECE);
+    tmill__expect_sequential(fd);
+    for (uint64_t done = 0; piece && done < size; done += PIECE)
+        if (pread(fd, piece, TMILL_MIN(size - done, PIECE), (off_t)(offset + done)) < PIECE) break;
+    free(piece);
+    close(fd);
+}
+
 /* A write sets the time before it changes a byte, so looking afterwards leaves no gap. */
 tmill_status tmill__read_input(int fd, const char *path, tmill__stamp stamp, void *out, size_t size, uint64_t offset,
                                tmill_error *err) {

@@ -41,6 +41,9 @@ tmill_status tmill__read_input(int fd, const char *path, tmill__stamp stamp, voi
 /* Says that the file will be read in order, so that the system reads further ahead while the caller computes. */
 void tmill__expect_sequential(int fd);
 
+/* Brings up to `size` bytes of a regular file into the page cache, and waits for them. Failures are ignored. */
+void tmill__prefetch(int folder, const char *name, uint64_t offset, uint64_t size);
+
 /* Replaces the contents of *out with the file, or with its first `most` bytes. */
 tmill_status tmill__read_file(const char *path, size_t most, tmill__buffer *out, tmill_error *err);
 tmill_status tmill__read_stamped_file(const char *path, tmill__stamp *stamp, size_t most, tmill__buffer *out,

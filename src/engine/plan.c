@@ -80,6 +80,12 @@ bool tmill__plan_parts(tmill__plan *plan, const tmill__locations *locations) {
                               TMILL_MIN(TMILL_MAX(total_cost(locations) / usual_parts, least_part), most_part));
 }
 
+tmill__range tmill__task_range(const tmill__plan *plan, const tmill__planned_task *task, size_t place) {
+    const tmill__location *location = plan->locations.at[task->first + place];
+    return task->end_chunk ? (tmill__range){location, task->first_chunk, task->end_chunk, false}
+                           : (tmill__range){location, location->first_chunk, location->chunks, false};
+}
+
 /* Small partitions stay in order, since neighbours may share a block of the input. */
 static int by_size_if_large(const void *left, const void *right, void *partitions) {
     size_t a = *(const size_t *)left, b = *(const size_t *)right;

@@ -39,6 +39,9 @@ bool tmill__plan_shares(tmill__plan *plan, const tmill__locations *locations, un
 /* Divides the locations, in order, into a few partitions of about equal estimated size. */
 bool tmill__plan_parts(tmill__plan *plan, const tmill__locations *locations);
 
+/* What a task reads of the location that has this place among its own. */
+tmill__range tmill__task_range(const tmill__plan *plan, const tmill__planned_task *task, size_t place);
+
 /* Lists the partitions that member `rank` of `size` takes, the largest first. Each goes to the member with the
  * least work so far. `partitions` has room for all. Returns how many, or SIZE_MAX when memory runs out. */
 size_t tmill__plan_share(const tmill__plan *plan, unsigned rank, unsigned size, size_t *partitions);

@@ -6,6 +6,7 @@
  * writes needs its turn. The first failure is kept and wakes every thread that waits. */
 #include "engine/scan.h"
 
+#include "engine/read_ahead.h"
 #include "engine/threads.h"
 
 #include <assert.h>
@@ -47,6 +48,7 @@ typedef struct tmill__scan {
     size_t *order;         /* the partitions that this process takes, the largest first */
     size_t share, started; /* how many those are, and how many have had a thread */
     uint64_t done, total;
+    tmill__read_ahead *read_ahead; /* NULL until a task finds its input on the disk */
     pthread_mutex_t lock;
     pthread_cond_t changed;
     _Atomic(tmill_status) status;
@@ -197,9 +199,8 @@ static tmill_status run_task(worker *self, size_t at) {
     };
     tmill_status status = TMILL_OK;
     for (size_t i = 0; status == TMILL_OK && i < planned->count; i++) {
-        uint64_t end = planned->end_chunk ? planned->end_chunk : locations[i]->chunks;
-        uint64_t first = planned->end_chunk ? planned->first_chunk : locations[i]->first_chunk;
-        status = read_range(self, &task, &(tmill__range){locations[i], first, end, false});
+        const tmill__range range = tmill__task_range(all->plan, planned, i);
+        status = read_range(self, &task, &range);
     }
     if (status == TMILL_OK && all->job->flush) status = all->job->flush(self->state, &task);
     /* Of several faults in a partition, the earliest is the one to report, whichever thread meets its own first. */
@@ -223,6 +224,11 @@ static bool choose_partition(worker *self) {
     return tasks_left(all, self->partition) > 0;
 }
 
+/* A location is read only as far as a window's end, and where that lies is not known before. */
+static bool may_read_ahead(const scan *all) {
+    return all->trace->format->prefetch && all->run->selection->until == UINT64_MAX;
+}
+
 static void *work(void *argument) {
     worker *self = argument;
     scan *all = self->scan;
@@ -230,9 +236,17 @@ static void *work(void *argument) {
     while (all->status == TMILL_OK && choose_partition(self)) {
         partition_state *partition = &all->partitions[self->partition];
         size_t at = partition->next++;
+        if (all->read_ahead)
+            tmill__read_ahead_advance(all->read_ahead, at, all->order + all->started, all->share - all->started);
+        const bool watches = !all->read_ahead && may_read_ahead(all);
         pthread_mutex_unlock(&all->lock);
+        const uint64_t fetched = watches ? tmill__bytes_from_storage() : 0;
         tmill_status status = run_task(self, at);
+        const bool was_cold =
+            watches && tmill__bytes_from_storage() - fetched > all->plan->tasks.at[at].estimated_bytes / 2;
         pthread_mutex_lock(&all->lock);
+        if (was_cold && !all->read_ahead)
+            all->read_ahead = tmill__read_ahead_start(all->trace, all->plan, all->worker_count);
         if (status == TMILL_OK && all->run->rank_group && all->run->rank_group->hears_alarm(all->run->rank_group))
             status = tmill__fail(&self->err, TMILL_ERR_CANCELLED, NULL, TMILL_NO_OFFSET, "interrupted");
         if (status == TMILL_OK) {
@@ -345,6 +359,7 @@ tmill_status tmill__scan(const tmill__run *run, const tmill__plan *plan, const t
             running++;
         work(&all.workers[0]);
         while (--running) pthread_join(all.workers[running].thread, NULL);
+        tmill__read_ahead_stop(all.read_ahead);
         status = all.status;
         assert(status != TMILL_OK || all.done == all.total);
     }

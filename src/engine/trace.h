@@ -87,6 +87,9 @@ typedef struct tmill__format {
     /* For a format that fills in the trace's `attachments`. */
     tmill_status (*read_attachments)(tmill__trace *trace, tmill__attachment_callback *callback, void *context,
                                      tmill_error *err);
+
+    /* May be NULL. Brings a range's stored bytes into the page cache, on a thread that does nothing else. */
+    void (*prefetch)(const tmill__trace *trace, const tmill__range *range);
 } tmill__format;
 
 typedef struct tmill__open_options {

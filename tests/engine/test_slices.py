@@ -1,5 +1,6 @@
 """Long locations are converted in slices of a few megabytes, which must not show in the output."""
 
+import os
 import random
 
 import pytest
@@ -91,6 +92,18 @@ def test_the_threads_layout_is_as_without_slices(untidy, convert):
     _, plain, padded = untidy
     whole, sliced = (convert(anchor, "--layout", "threads", to="csv").folder for anchor in (plain, padded))
     assert_same_files(snapshot(sliced), snapshot(whole))
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_tables_are_the_same_from_a_cold_cache(untidy, convert, threads):
+    """Threads then read ahead of the workers, unless the test's folder is kept in memory."""
+    _, _, padded = untidy
+    warm = convert(padded)
+    for path in padded.parent.rglob("*.evt"):
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    assert_same_files(snapshot(convert(padded, "-j", threads).folder), snapshot(warm.folder))
 
 
 def test_info_is_as_without_slices(untidy):

@@ -146,6 +146,17 @@ static void measure(tmill__trace *trace, tmill__location *location) {
     trace->bytes += location->estimated_bytes;
 }
 
+static void prefetch(const tmill__trace *trace, const tmill__range *range) {
+    const tmill__otf2_archive *archive = trace->state;
+    tmill__otf2_name name;
+    if (!range->location->estimated_bytes) return;
+    if (!range->first)
+        tmill__prefetch(archive->folder, tmill__otf2_file(name, range->location->id, ".def"), 0,
+                        archive->definition_chunk);
+    tmill__prefetch(archive->folder, tmill__otf2_file(name, range->location->id, ".evt"),
+                    range->first * archive->event_chunk, (range->end - range->first) * archive->event_chunk);
+}
+
 const tmill__format tmill__otf2 = {
     .name = "otf2",
     .extension = ".otf2",
@@ -157,5 +168,6 @@ const tmill__format tmill__otf2 = {
     .seek = tmill__otf2_seek,
     .next = tmill__otf2_next,
     .close_cursor = tmill__otf2_close_cursor,
+    .prefetch = prefetch,
     .read_attachments = tmill__otf2_read_attachments,
 };
