@@ -38,6 +38,16 @@ static PyObject *column_names(const struct ArrowSchema *schema) {
     return names;
 }
 
+/* The library's schemas have one pair of metadata at most: its number, then the key and the value after their sizes. */
+static PyObject *coverage_of(const struct ArrowSchema *schema) {
+    int32_t size = 0;
+    if (!schema->metadata) return PyUnicode_FromString("");
+    memcpy(&size, schema->metadata + sizeof size, sizeof size);
+    const char *value = schema->metadata + 2 * sizeof size + size;
+    memcpy(&size, value, sizeof size);
+    return PyUnicode_DecodeUTF8(value + sizeof size, size, "replace");
+}
+
 PyObject *core_schema(core_job *self, PyObject *args) {
     struct ArrowArrayStream stream;
     if (!core_open_table(self, args, &stream)) return NULL;
@@ -47,7 +57,7 @@ PyObject *core_schema(core_job *self, PyObject *args) {
     if (!made) return PyMem_Free(schema), PyErr_NoMemory();
     PyObject *capsule = PyCapsule_New(schema, SCHEMA, drop_schema);
     if (!capsule) return free_schema(schema), NULL;
-    return Py_BuildValue("NN", capsule, column_names(schema));
+    return Py_BuildValue("NNN", capsule, column_names(schema), coverage_of(schema));
 }
 
 /* The parts of a gathered column. */

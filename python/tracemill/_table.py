@@ -29,6 +29,8 @@ class Table:
         polars.DataFrame(calls)
 
     Times are nanoseconds since the trace's clock offset. `name` is the table's, and `columns` has those of its columns.
+    `coverage` has a line for each of filters, lossy times and salvage. Arrow's metadata and a DataFrame's `attrs` hold
+    those lines too, as "tracemill.coverage".
     """
 
     def __init__(self, source: Source, name: str, options: Options) -> None:
@@ -36,7 +38,8 @@ class Table:
         self._source, self._options = source, options
         self._streamed: _core.Job | None = None
         with source.job() as job:
-            self.columns = job.schema(name, options)[1]
+            _, self.columns, coverage = job.schema(name, options)
+            self.coverage = coverage.split("\n") if coverage else []
             self._warnings = self._filter_warnings = job.outcome()
         warn(self._warnings)
 
@@ -83,7 +86,11 @@ class Table:
 
         columns = self._collect()
         arrays = {name: columns.pop(name).to_pandas() for name in self.columns}
-        frame: pandas.DataFrame = pandas.DataFrame(arrays, copy=False)
+        return self._with_coverage(pandas.DataFrame(arrays, copy=False))
+
+    def _with_coverage(self, frame: pandas.DataFrame) -> pandas.DataFrame:
+        if self.coverage:
+            frame.attrs["tracemill.coverage"] = "\n".join(self.coverage)
         return frame
 
     def head(self, n: int = 5) -> pandas.DataFrame:
@@ -93,8 +100,7 @@ class Table:
         if n < 0:
             raise ValueError("n cannot be negative")
         columns = self._collect(n)
-        frame: pandas.DataFrame = pandas.DataFrame({name: columns[name].to_pandas()[:n] for name in self.columns})
-        return frame
+        return self._with_coverage(pandas.DataFrame({name: columns[name].to_pandas()[:n] for name in self.columns}))
 
     def __len__(self) -> int:
         """The number of rows. They are read to be counted, but not kept."""
@@ -140,6 +146,7 @@ class Table:
     def _repr_html_(self) -> str:
         rows = self.to_dicts(_ROWS_SHOWN + 1)
         note = f"The first {_ROWS_SHOWN} rows" if len(rows) > _ROWS_SHOWN else f"Rows: {len(rows)}"
+        note += "".join(f". Note: {line}" for line in self.coverage)
         shown = (row.values() for row in rows[:_ROWS_SHOWN])
         return _html.table(f"Table {self.name}", self.columns, shown, f"{note}. Times are nanoseconds.")
 

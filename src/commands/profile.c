@@ -35,7 +35,7 @@ static const tmill__form forms[] = {
     {.write = write_text},
     {".json", write_json, .option = JSON, .lists_coverage = true},
     {".dot", write_dot, .option = DOT, .note_start = "// "},
-    {".folded", write_folded, .option = FOLDED},
+    {".folded", write_folded, .option = FOLDED, .has_notes_beside = true},
     {".cubex", write_cube, CUBE, .needs_file = true},
 };
 

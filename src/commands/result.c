@@ -1,12 +1,14 @@
 #include "commands/result.h"
 
 #include "base/text.h"
+#include "engine/coverage.h"
 #include "formats/common/place.h"
 
 #include <assert.h>
 #include <unistd.h>
 
 enum { TEXT, JSON };
+#define NOTES_ENDING ".coverage.txt"
 
 /* An ending such as .json is dropped, since each form adds its own. */
 static tmill_status take_prefix(tmill__session *session, const char *text, tmill__path out) {
@@ -65,10 +67,15 @@ static tmill_status claim_file(tmill__session *session, tmill__result *result, c
     return tmill__claim_place(&result->stage, session->trace, path, NULL, session->force, &session->err);
 }
 
+static bool has_notes_file(const tmill__form *form) { return form->has_notes_beside && form->ending && *form->ending; }
+
 tmill_status tmill__result_claim(tmill__session *session, tmill__result *result) {
     tmill_status status = TMILL_OK;
-    for (size_t i = 0; session->front && status == TMILL_OK && i < result->count; i++)
+    for (size_t i = 0; session->front && status == TMILL_OK && i < result->count; i++) {
         if (result->chosen[i].ending) status = claim_file(session, result, result->chosen[i].ending);
+        if (status == TMILL_OK && has_notes_file(&result->chosen[i]))
+            status = claim_file(session, result, NOTES_ENDING);
+    }
     return tmill__ranks_agree(session->run.rank_group, status, &session->err);
 }
 
@@ -130,6 +137,20 @@ static tmill_status keep_form(tmill__session *session, const tmill__result *resu
     return sink.status == TMILL_OK && sink.text.failed ? tmill__no_memory(&session->err) : sink.status;
 }
 
+/* A stream has nothing beside it. The user knows the filters, and is warned about lossy times and salvage in any case,
+ * which leaves how the trace was copied. */
+static tmill_status write_notes_beside(tmill__session *session, const tmill__result *result, const tmill__form *form) {
+    const tmill__pool *lines = &session->trace->origin.lines;
+    tmill__path name;
+    if (!has_notes_file(form)) {
+        for (uint32_t i = 0; i < tmill__pool_count(lines); i++)
+            tmill__log_warning(session, session->inputs, tmill__pool_text(lines, i));
+        return TMILL_OK;
+    }
+    const tmill_status status = tmill__make_path(name, &session->err, "%s" NOTES_ENDING, basename(result->prefix));
+    return status == TMILL_OK ? tmill__stage_coverage(&result->stage, name, session->selection, &session->err) : status;
+}
+
 static tmill_status write_form(tmill__session *session, const tmill__result *result, const tmill__form *form) {
     tmill_error *err = &session->err;
     tmill__output output = {STDOUT_FILENO, 0, "standard output"};
@@ -137,6 +158,7 @@ static tmill_status write_form(tmill__session *session, const tmill__result *res
     tmill__path name;
     session->front->before_stdout(session);
     tmill_status status = tmill__run_check(&session->run, err);
+    if (status == TMILL_OK && form->has_notes_beside) status = write_notes_beside(session, result, form);
     if (status == TMILL_OK && form->ending)
         status = tmill__make_path(name, err, "%s%s", basename(result->prefix), form->ending);
     if (status == TMILL_OK && form->ending) status = tmill__stage_create(&result->stage, name, &output, err);

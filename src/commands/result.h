@@ -14,6 +14,7 @@ typedef struct tmill__form {
     unsigned option;           /* the flag that asks for it; the text has none */
     bool lists_warnings;       /* it is one JSON object of our own design, which gains the key "warnings" */
     bool lists_coverage;       /* it gains only the key "coverage", as those do too unless they cover everything */
+    bool has_notes_beside;     /* it has no place for lines of coverage, so they go to a file beside it */
     bool needs_file;           /* it never goes to stdout */
     tmill__json_layout layout; /* of the JSON object */
     const char *note_start;    /* of each line of coverage that goes before it; NULL if it has none */

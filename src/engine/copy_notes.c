@@ -2,8 +2,7 @@
 
 #include "base/text.h"
 #include "engine/coverage.h"
-#include "model/classify.h"
-#include "model/devices.h"
+#include "engine/excluded_time.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,6 +18,7 @@
 #define NO_BOUND "unknown"
 
 enum { MOST_LINES = 64, LONGEST_LINE = 2000 };
+static const double notable_share = 0.01; /* as for a finding of the analysis */
 
 static bool starts_with(const char *text, const char *start) { return !strncmp(text, start, strlen(start)); }
 
@@ -64,22 +64,6 @@ bool tmill__read_copy_notes(tmill__trace *trace) {
     return ok;
 }
 
-/* Whether the time of some excluded function is of another kind than computation, which that of its callers mostly is.
- */
-static bool excludes_other_kinds(const tmill__selection *selection) {
-    const tmill__defs *defs = &selection->trace->defs;
-    const tmill__def_region *region = NULL;
-    for (size_t next = 0; (region = tmill__defs_next_distinct(defs, TMILL_DEF_REGION, &next));) {
-        if (tmill__id_map_get(&selection->excluded, region->self) == TMILL_ABSENT) continue;
-        /* An OpenMP task is computation, but it runs inside a barrier or a taskwait. */
-        if (tmill__classify_region(defs, region->self).kind != TMILL_COMPUTATION ||
-            tmill__gpu_call_role_of(defs, region->self) || region->region_role == TMILL_ROLE_TASK ||
-            region->region_role == TMILL_ROLE_TASK_UNTIED)
-            return true;
-    }
-    return false;
-}
-
 static void add_property(const tmill__trace *trace, const char *name, const char *text, tmill__defs *out) {
     char numbered[64];
     snprintf(numbered, sizeof numbered, "%s%zu", name, trace->origin.notes + out->list.count + 1);
@@ -89,20 +73,26 @@ static void add_property(const tmill__trace *trace, const char *name, const char
     tmill__defs_add(out, TMILL_DEF_ARCHIVE_PROPERTY, &property);
 }
 
-bool tmill__notes_as_properties(const tmill__selection *selection, tmill__defs *out) {
+bool tmill__notes_as_properties(const tmill__run *run, tmill__defs *out) {
+    const tmill__selection *selection = run->selection;
     const tmill__trace *trace = selection->trace;
     tmill__buffer line = {0};
     if (!tmill__selects_all(selection)) tmill__list_filters(selection, "the trace is a filtered copy: ", &line);
     if (line.count) add_property(trace, FILTER_NOTE, tmill__buffer_string(&line), out);
-    if (line.count && excludes_other_kinds(selection))
-        add_property(trace, KINDS_NOTE,
-                     "the copy cannot tell computation from communication, I/O or waiting, since it lacks such calls; "
-                     "use --exclude on the original for that",
-                     out);
+    /* The writer has just read the same events. So this fails only for lack of memory, or because the job is cancelled,
+     * which its commit finds too. */
+    double share = 0;
+    const bool failed = tmill__share_that_changes_kind(run, &share, NULL) == TMILL_ERR_NOMEM;
+    line.count = 0;
+    tmill__buffer_format(&line,
+                         "the kinds of time are unknown, since %.0f%% of the time would change its kind without the "
+                         "calls that the copy lacks; use --exclude on the original",
+                         100 * share);
+    if (share >= notable_share) add_property(trace, KINDS_NOTE, tmill__buffer_string(&line), out);
     if (tmill__pool_count(&trace->diagnostics.damage))
         add_property(trace, SALVAGE_NOTE, "the trace is a copy of what --salvage could read of a damaged one", out);
     free(line.at);
-    return !line.failed && !out->failed;
+    return !failed && !line.failed && !out->failed;
 }
 
 static bool add_comment(tmill__buffer *comment, tmill__pool *out) {
@@ -124,11 +114,11 @@ static bool add_comments(const tmill__defs *defs, tmill__pool *out) {
     return true;
 }
 
-bool tmill__notes_as_comments(const tmill__selection *selection, tmill__pool *out) {
-    const tmill__trace *trace = selection->trace;
+bool tmill__notes_as_comments(const tmill__run *run, tmill__pool *out) {
+    const tmill__trace *trace = run->selection->trace;
     tmill__defs added = {0};
     const bool ok =
-        tmill__notes_as_properties(selection, &added) && add_comments(&trace->defs, out) && add_comments(&added, out);
+        tmill__notes_as_properties(run, &added) && add_comments(&trace->defs, out) && add_comments(&added, out);
     tmill__defs_free(&added);
     if (!ok || (!trace->max_error_ns && !trace->lossy_unbounded)) return ok;
     tmill__buffer comment = {0};

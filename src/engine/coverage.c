@@ -81,3 +81,13 @@ void tmill__describe_coverage(const tmill__selection *selection, bool all_read, 
     end_line(out);
     if (out->count) out->count--;
 }
+
+tmill_status tmill__stage_coverage(const tmill__stage *stage, const char *name, const tmill__selection *selection,
+                                   tmill_error *err) {
+    tmill__buffer lines = {0};
+    tmill__describe_coverage(selection, true, &lines);
+    end_line(&lines);
+    const tmill_status status = lines.count || lines.failed ? tmill__stage_write(stage, name, &lines, err) : TMILL_OK;
+    free(lines.at);
+    return status;
+}

@@ -3,6 +3,7 @@
 #ifndef TMILL_ENGINE_COVERAGE_H
 #define TMILL_ENGINE_COVERAGE_H
 
+#include "base/stage.h"
 #include "engine/selection.h"
 
 /* The name of the entry in formats that have metadata. */
@@ -16,5 +17,13 @@ void tmill__describe_lossy_times(const tmill__trace *trace, tmill__buffer *out);
  * exact trace. Damage shows as the events are read. An output that is written before `all_read` therefore says that
  * it was salvaging, whether or not there is any damage. */
 void tmill__describe_coverage(const tmill__selection *selection, bool all_read, tmill__buffer *out);
+
+/* For a format with no place for those lines: once the events are read, writes them to a file of their own, unless
+ * there are none. */
+tmill_status tmill__stage_coverage(const tmill__stage *stage, const char *name, const tmill__selection *selection,
+                                   tmill_error *err);
+
+/* That file in a folder of CSV files. Readers of such folders pass over names that start with an underscore. */
+#define TMILL_COVERAGE_FILE "_coverage.txt"
 
 #endif

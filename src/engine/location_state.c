@@ -94,12 +94,26 @@ static uint64_t first_sound_time(const tmill__trace *trace, const tmill__batch *
     return offset;
 }
 
+/* Whether a location starts with a stray 0 on a clock that declares no later start. No run is silent for months, so it
+ * is one if the events after it lie that far away, and close to each other. */
+static bool starts_with_far_zero(const tmill__trace *trace, const tmill__batch *batch) {
+    enum { MONTH_IN_SECONDS = 30 * 24 * 3600, CLOSE = 1000 };
+    const uint64_t *time = batch->time;
+    return !trace->clock.offset && batch->count > 2 && !time[0] &&
+           time[1] / MONTH_IN_SECONDS > trace->clock.resolution && time[2] > time[1] &&
+           time[2] - time[1] < time[1] / CLOSE && !tmill__is_stray_time(trace, time[1]);
+}
+
 /* Gives each stray time the time before it. */
 static void replace_stray_times(tmill__location_state *location_state, tmill__batch *batch, uint64_t records) {
     const tmill__selection *selection = location_state->selection;
-    uint64_t before = records ? location_state->latest : first_sound_time(selection->trace, batch);
+    const bool far_zero = !records && starts_with_far_zero(selection->trace, batch);
+    uint64_t before = records    ? location_state->latest
+                      : far_zero ? batch->time[1]
+                                 : first_sound_time(selection->trace, batch);
     for (uint32_t i = 0; i < batch->count; i++) {
-        if (!tmill__is_stray_time(selection->trace, batch->time[i]) || batch->time[i] == before) {
+        const bool is_stray = (far_zero && !i) || tmill__is_stray_time(selection->trace, batch->time[i]);
+        if (!is_stray || batch->time[i] == before) {
             before = batch->time[i];
             continue;
         }

@@ -62,6 +62,14 @@ static void add_split(tmill__buffer *out, const tmill__profile *profile, const t
     tmill__buffer_byte(out, '\n');
 }
 
+static void add_kinds_of_time(tmill__buffer *out, const tmill__profile *profile, const tmill__flat_profile *flat) {
+    tmill__buffer_format(out, ". Time over all %s:\n", flat->has_gpus ? "host threads" : "locations");
+    add_split(out, profile, flat, "Computation", TMILL_COMPUTATION, TMILL_FIRST_COMMUNICATION);
+    add_split(out, profile, flat, "Communication", TMILL_FIRST_COMMUNICATION, TMILL_FIRST_IO);
+    add_split(out, profile, flat, "I/O", TMILL_FIRST_IO, TMILL_REGION_KINDS);
+    add_gpu_split(out, profile, flat);
+}
+
 static void add_numbers(tmill__buffer *out, const tmill__profile *profile, const tmill__totals *totals, uint64_t total,
                         bool has_share) {
     const double times[] = {(double)totals->exclusive.min, (double)totals->exclusive.sum / (double)totals->locations,
@@ -150,11 +158,7 @@ void tmill__write_profile_text(const tmill__profile_view *view, tmill__sink *sin
         tmill__add_count(out, calls, "call of ", "calls of ");
         tmill__add_count(out, flat.functions.count, "function on ", "functions on ");
         tmill__add_count(out, flat.locations, "location", "locations");
-        tmill__buffer_format(out, ". Time over all %s:\n", flat.has_gpus ? "host threads" : "locations");
-        add_split(out, profile, &flat, "Computation", TMILL_COMPUTATION, TMILL_FIRST_COMMUNICATION);
-        add_split(out, profile, &flat, "Communication", TMILL_FIRST_COMMUNICATION, TMILL_FIRST_IO);
-        add_split(out, profile, &flat, "I/O", TMILL_FIRST_IO, TMILL_REGION_KINDS);
-        add_gpu_split(out, profile, &flat);
+        profile->trace->origin.lacks_kinds ? tmill__buffer_text(out, ".\n") : add_kinds_of_time(out, profile, &flat);
         const tmill__profile_view paths = tmill__view_of_paths(view);
         if (view->tree) add_tree(&paths, &flat, sink);
         for (int on_gpu = 0; !view->tree && on_gpu < 2; on_gpu++) add_functions(view, &flat, on_gpu, sink);

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { DEPTH = 3 };
+enum { DEPTH = 3, START = DEPTH + 2, END, CALL_ID = DEPTH + 6, REGION = DEPTH + 8 }; /* columns of the calls */
 
 void tmill__extractor_init(tmill__extractor *self, const tmill__selection *selection, bool with_ids) {
     *self = (tmill__extractor){.texts.selection = selection, .with_ids = with_ids, .trace = selection->trace};
@@ -87,6 +87,41 @@ static tmill_status add_calls(tmill__extractor *self, tmill__pairer *pairer, con
     return tmill__add_calls_with_ids(rows, DEPTH, &self->texts, pairer, batch, self->call_ids.at, err);
 }
 
+/* A suspended task's call has a row for each piece. They get an attribute whose value they alone share. */
+static void mark_piece(tmill__extractor *self, tmill__location_state *location_state, uint64_t region, uint64_t start,
+                       uint64_t end, uint64_t call) {
+    const tmill__task_piece *piece =
+        tmill__take_piece(&location_state->pieces, location_state->selection, (uint32_t)region, start, end, true);
+    if (!piece) return;
+    const uint64_t origin = location_state->pieces.pieces->all[piece->first].location;
+    const tmill__cell cells[] = {tmill__cell_of(start),
+                                 tmill__cell_of(tmill__text(&self->texts, tmill__events[TMILL_EV_ENTER].name)),
+                                 tmill__cell_of(tmill__text(&self->texts, "task_call")),
+                                 tmill__cell_of(piece->first * self->trace->locations.count + origin),
+                                 TMILL_NULL,
+                                 TMILL_NULL,
+                                 tmill__cell_of(call)};
+    tmill__rows_add_event(&self->rows[TMILL_TABLE_ATTRIBUTES], cells, TMILL_COUNT(cells));
+}
+
+/* For the calls from row `first` on. */
+static tmill_status mark_pieces(tmill__extractor *self, tmill__location_state *location_state, size_t first,
+                                tmill_error *err) {
+    const tmill__rows *calls = &self->rows[TMILL_TABLE_CALLS];
+    const tmill_status status = tmill__location_follow_pieces(location_state, err);
+    for (size_t row = first; location_state->pieces.pieces && row < calls->count; row++)
+        mark_piece(self, location_state, calls->values[REGION][row], calls->values[START][row], calls->values[END][row],
+                   calls->values[CALL_ID][row]);
+    return status;
+}
+
+static void mark_open_pieces(tmill__extractor *self, tmill__location_state *location_state) {
+    const tmill__pairer *pairer = &location_state->pairer;
+    const uint64_t end = (uint64_t)tmill__time_ns(&self->trace->clock, location_state->latest);
+    for (const tmill__frame *frame = tmill__pairer_top(pairer); frame > pairer->frames.at; frame--)
+        mark_piece(self, location_state, frame->region, frame->start, end, tmill__call_id(pairer, frame));
+}
+
 static void add_open_call(tmill__extractor *self, const tmill__pairer *pairer, size_t depth) {
     const tmill__frame *frame = &pairer->frames.at[depth];
     const tmill__cell cells[] = {tmill__cell_of(depth),
@@ -106,7 +141,9 @@ tmill_status tmill__extract(tmill__extractor *self, tmill__location_state *locat
     enter_location(self, location_state);
     tmill__location_to_ns(location_state, batch);
     location_state->pairer.keeps_overlaps = true;
+    const size_t first_call = self->rows[TMILL_TABLE_CALLS].count;
     tmill_status status = add_calls(self, &location_state->pairer, batch, err);
+    if (status == TMILL_OK && self->with_ids) status = mark_pieces(self, location_state, first_call, err);
     if (status != TMILL_OK) return status;
     tmill__extract_samples(self, batch);
     tmill__extract_operations(self, batch);
@@ -122,6 +159,7 @@ tmill_status tmill__extract_end(void *extractor, const tmill__task *task, tmill_
     enter_location(self, location_state);
     for (size_t depth = 1; depth < location_state->pairer.frames.count; depth++)
         add_open_call(self, &location_state->pairer, depth);
+    if (location_state->pieces.pieces) mark_open_pieces(self, location_state);
     tmill__extract_unfinished(self);
     return tmill__extractor_status(self, task->err);
 }

@@ -1,4 +1,5 @@
 /* The layout with a folder for each table, and a part in it for each partition of the plan. */
+#include "engine/coverage.h"
 #include "tables/extract.h"
 #include "tables/matches.h"
 #include "tables/table_file.h"
@@ -135,6 +136,7 @@ tmill_status tmill__write_tables(const tmill__run *run, const tmill__table_optio
     static const char *const optional[] = {TMILL_MATCHES, TMILL_WAITS, TMILL_DELAY_COSTS, TMILL_ITERATIONS};
     for (size_t i = 0; leads && status == TMILL_OK && i < TMILL_COUNT(optional); i++)
         status = tmill__stage_claim_all(&all.stage, optional[i], is_part, err);
+    if (leads && status == TMILL_OK) status = tmill__stage_claim(&all.stage, TMILL_COVERAGE_FILE, err);
     if (tmill__plan_parts(&all.plan, &run->selection->locations))
         all.files = calloc(all.plan.partitions.count + 1, sizeof *all.files);
     status = tmill__ranks_share_stage(run->rank_group, &all.stage,
@@ -145,6 +147,8 @@ tmill_status tmill__write_tables(const tmill__run *run, const tmill__table_optio
         status = tmill__write_listed_table(run, options, &all.stage, &TMILL_MATCHES_TABLE, err);
     for (size_t i = 0; status == TMILL_OK && leads && i < options->listed_count; i++)
         status = tmill__write_listed_table(run, options, &all.stage, &options->listed[i], err);
+    if (status == TMILL_OK && leads && options->csv)
+        status = tmill__stage_coverage(&all.stage, TMILL_COVERAGE_FILE, run->selection, err);
     status = tmill__run_commit(run, &all.stage, status, err);
     for (size_t partition = 0; all.files && partition < all.plan.partitions.count; partition++)
         for (unsigned table = 0; table < TMILL_EVENT_TABLES; table++)

@@ -14,7 +14,8 @@ typedef struct tmill__table_options {
     bool with_matches;                        /* likewise */
     const struct tmill__listed_table *listed; /* further tables, likewise */
     size_t listed_count;
-    bool sorted; /* for a file for each thread: calls by start, not by end */
+    bool sorted;      /* for a file for each thread: calls by start, not by end */
+    bool as_fastotf2; /* likewise: no file beside that tool's, unless the trace itself is lossy or a partial copy */
 } tmill__table_options;
 
 /* A folder for each table. */

@@ -76,8 +76,27 @@ static tmill_status build_index(tmill__viewer *self, tmill_error *err) {
     return needs_copy(run.selection) ? index_copy(self, err) : tmill__index_build(&run, &self->index, err);
 }
 
+static bool prepare_answers(tmill__viewer *self, unsigned threads) {
+    return tmill__accumulator_update(&self->accumulator, &self->index.paths) &&
+           tmill__replay_start(&self->replay, &self->index, threads);
+}
+
+static bool list_excluded(tmill__viewer *self) {
+    const tmill__view_paths *paths = &self->unexcluded->index.paths;
+    const tmill__pool *patterns = &self->run->selection->filter->exclusions;
+    self->is_excluded = calloc(paths->functions.count + 1, sizeof *self->is_excluded);
+    self->every_node = calloc(paths->tree.nodes.count, sizeof *self->every_node);
+    if (!self->is_excluded || !self->every_node) return false;
+    for (uint32_t node = 0; node < paths->tree.nodes.count; node++) self->every_node[node] = node;
+    for (uint32_t function = 0; function < paths->functions.count; function++)
+        for (uint32_t i = 0; i < tmill__pool_count(patterns); i++)
+            self->is_excluded[function] |=
+                tmill__name_matches(tmill__pool_text(patterns, i), tmill__function_name(paths, function));
+    return true;
+}
+
 /* An excluded call's time goes to its caller, but stays the kind of time that it was. So the overview, which gives the
- * split by kind, comes from an index without the exclusions. */
+ * split by kind, and the colour of that time in the bars come from an index without the exclusions. */
 static tmill_status restore_kinds(tmill__viewer *self, tmill_error *err) {
     tmill__selection all = *self->run->selection;
     tmill__filter filter = *all.filter;
@@ -86,7 +105,7 @@ static tmill_status restore_kinds(tmill__viewer *self, tmill_error *err) {
     all.filter = &filter;
     all.excluded = (tmill__id_map){0};
     all.cuts_calls = filter.has_from || filter.has_until;
-    tmill__viewer *unexcluded = calloc(1, sizeof *unexcluded);
+    tmill__viewer *unexcluded = self->unexcluded = calloc(1, sizeof *unexcluded);
     if (!unexcluded) return tmill__no_memory(err);
     unexcluded->run = &run;
     unexcluded->passes = 1;
@@ -94,16 +113,17 @@ static tmill_status restore_kinds(tmill__viewer *self, tmill_error *err) {
     const tmill_status status = build_index(unexcluded, err);
     tmill__rewind_diagnostics(&all.trace->diagnostics, &before);
     self->index.overview = unexcluded->index.overview;
-    tmill__viewer_free(unexcluded);
-    free(unexcluded);
-    return status;
+    unexcluded->run = NULL;
+    if (status != TMILL_OK) return status;
+    return prepare_answers(unexcluded, run.threads) && list_excluded(self) ? TMILL_OK : tmill__no_memory(err);
 }
 
 static tmill_status keep_coverage(tmill__viewer *self, tmill_error *err) {
     const tmill__selection *selection = self->run->selection;
     tmill__buffer text = {0};
     bool ok = true;
-    self->is_partial = !tmill__selects_all(selection) || tmill__pool_count(&selection->trace->diagnostics.damage);
+    self->is_partial = !tmill__selects_all(selection) || selection->trace->origin.notes ||
+                       tmill__pool_count(&selection->trace->diagnostics.damage);
     tmill__describe_coverage(selection, true, &text);
     if (text.count) tmill__buffer_byte(&text, '\0');
     for (char *rest = text.count && !text.failed ? text.at : NULL; ok && rest;)
@@ -124,9 +144,7 @@ tmill_status tmill__viewer_load(tmill__viewer *self, tmill_error *err) {
         status = restore_kinds(self, err);
     if (status == TMILL_OK) status = keep_coverage(self, err);
     if (status == TMILL_OK) status = self->keep_warnings(self->context, &self->warnings);
-    if (status == TMILL_OK && (!tmill__accumulator_update(&self->accumulator, &self->index.paths) ||
-                               !tmill__replay_start(&self->replay, &self->index, self->run->threads)))
-        status = tmill__no_memory(err);
+    if (status == TMILL_OK && !prepare_answers(self, self->run->threads)) status = tmill__no_memory(err);
     if (status == TMILL_OK && self->loaded) self->loaded(self->context);
     self->state = readiness(self, status, err);
     return status;
@@ -142,7 +160,12 @@ tmill_status tmill__viewer_analyze(tmill__viewer *self, tmill_error *err) {
     return status;
 }
 
+/* This recurses once at most, since the viewer without exclusions has no other. */
 void tmill__viewer_free(tmill__viewer *self) {
+    if (self->unexcluded) tmill__viewer_free(self->unexcluded);
+    free(self->unexcluded);
+    free(self->is_excluded);
+    free(self->every_node);
     tmill__accumulator_free(&self->accumulator);
     tmill__replay_free(&self->replay);
     tmill__insights_free(&self->insights);

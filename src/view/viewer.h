@@ -30,6 +30,11 @@ typedef struct tmill__viewer {
     tmill__path folder;
     tmill__trace *copy;
 
+    /* With --exclude, the same without the exclusions, which gives the kinds of time. It is only an index. */
+    struct tmill__viewer *unexcluded;
+    bool *is_excluded;    /* by its functions */
+    uint32_t *every_node; /* its nodes' own numbers, for painting it with none hidden */
+
     tmill__index index;
     tmill__pool warnings;
     tmill__pool coverage; /* the lines of tmill__describe_coverage() */

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from support import samples, tools, trace_processor
+from support.builder import Builder
 from support.program import info, run
 from support.tmill_commands import saved, to_tmill
 from support.tmill_sections import split, spoiled
@@ -21,6 +22,7 @@ PART = "this covers part of the trace: from 10 ns; until 1000000000 ns; 1 of 2 l
 PART += 'without the calls "MPI_*"'
 LOSSY = "the trace is lossy: each time may be off by 2 ns"
 SALVAGED = "the trace is damaged, and this covers what --salvage could read"
+COPY = "the trace is a filtered copy: "
 LINES = [PART, LOSSY, SALVAGED]
 
 
@@ -64,6 +66,22 @@ def test_parquet(partial, tmp_path, layout):
     (text,) = {pq.read_metadata(file).metadata[KEY.encode()] for file in (tmp_path / "out").rglob("*.parquet")}
     assert text.decode().splitlines()[:2] == LINES[:2]
     assert "--salvage" in text.decode().splitlines()[2]
+
+
+@pytest.mark.parametrize("layout", ["tables", "threads"])
+def test_csv_has_it_in_a_file_of_its_own(partial, anchor, tmp_path, layout):
+    writing = ("--to", "csv", "--layout", layout, "-o", tmp_path / "out")
+    run("convert", *partial, *writing)
+    assert (tmp_path / "out" / "_coverage.txt").read_text().splitlines() == LINES
+    run("convert", anchor, *writing, "--force")
+    assert not (tmp_path / "out" / "_coverage.txt").exists()
+
+
+def test_fastotf2converter_gains_that_file_only_for_an_input_that_needs_it(lossy, anchor, fresh):
+    run("convert", lossy, "-o", copy := fresh() / "traces.otf2")
+    for trace, expected in [(anchor, []), (copy, [LOSSY])]:
+        run("as", "FastOTF2Converter", trace, "--excludeMPI", "--outputDir", out := fresh())
+        assert [file.read_text().splitlines()[-1] for file in out.iterdir() if file.suffix != ".csv"] == expected
 
 
 def test_sqlite(partial, tmp_path):
@@ -113,6 +131,62 @@ def test_the_bound_survives_otf2(lossy, fresh):
     assert "TRACEMILL::MAX_ERROR_NS" in shown.stdout
     assert info(copy)["coverage"] == [LOSSY]
     assert info(to_tmill(copy, fresh(), "--max-error", "3ns"))["max_error_ns"] == 5
+
+
+def test_folded_stacks_have_it_in_a_file_beside_them(partial, anchor, tmp_path):
+    run("profile", *partial, "--folded", "-o", tmp_path / "run")
+    assert (tmp_path / "run.coverage.txt").read_text().splitlines() == LINES
+    assert all(line.rsplit(" ", 1)[1].isdigit() for line in (tmp_path / "run.folded").read_text().splitlines())
+    run("profile", anchor, "--folded", "-o", tmp_path / "run", "--force")
+    assert not (tmp_path / "run.coverage.txt").exists()
+
+
+@pytest.mark.parametrize("ending", [".otf2", ".tmill", ".otf"])
+def test_a_copy_says_how_it_was_made(lossy, fresh, ending):
+    first, second = (fresh() / f"copy{ending}" for _ in range(2))
+    data = lossy.read_bytes()
+    run("convert", saved(spoiled(data, split(data)[-1:]), fresh()), "--salvage", "--from=10ns", "-o", first)
+    lines = [f"{COPY}from 10 ns", "the trace is a copy of what --salvage could read of a damaged one"]
+    assert info(first)["coverage"] == [*lines, LOSSY]
+    assert run("profile", first).text.startswith(f"Note: {lines[0]}\n")
+    assert run("profile", first, "--folded").warnings[:3] == [LOSSY, *lines]
+    run("convert", first, "--until=1s", "-o", second)
+    assert info(second)["coverage"] == [*lines, f"{COPY}until 1000000000 ns", LOSSY]
+    for onward in (".otf2", ".tmill", ".otf"):
+        run("convert", second, "-o", third := fresh() / f"copy{onward}")
+        assert info(third)["coverage"] == info(second)["coverage"]
+    if ending == ".otf2":
+        shown = subprocess.run([tools.required("otf2-print"), "-I", second], capture_output=True, text=True, check=True)
+        assert lines[0] in shown.stdout
+
+
+def test_vtf3_has_it_in_comments(lossy, tmp_path):
+    run("convert", lossy, "--from=10ns", "-o", tmp_path / "copy.vtf")
+    text = (tmp_path / "copy.vtf").read_text()
+    assert f"{COPY}from 10 ns" in text
+    assert "TRACEMILL::MAX_ERROR_NS=2" in text
+
+
+@pytest.mark.parametrize("ending", [".otf2", ".tmill"])
+def test_a_copy_never_takes_excluded_communication_for_computation(tmp_path, ending):
+    trace = Builder()
+    for rank in trace.ranks([0, 1]):
+        rank.enter(0, "main").call(0, 1, "MPI_Comm_rank").call(1, 100, "work").call(100, 500, "MPI_Barrier")
+        rank.enter(500, "MPI_File_write").call(500, 1000, "pwrite").leave(1000, "MPI_File_write").leave(1000, "main")
+    anchor = trace.write(tmp_path / "trace")
+
+    def times_of_copy(name, pattern):
+        run("convert", anchor, "--exclude", pattern, "-o", copy := tmp_path / f"{name}{ending}")
+        return copy, json.loads(run("profile", copy, "--json").stdout)["Summary"]["cpu_time_ns"]
+
+    copy, times = times_of_copy("without", "MPI_*")
+    assert times == {"total": 2000, "computation": None, "communication": None, "io": None}
+    assert "90% of the time would change its kind" in run("profile", copy).text
+    assert "Computation" not in run("profile", copy).text
+    for name, pattern in [("slight", "MPI_Comm_rank"), ("alike", "work")]:
+        copy, times = times_of_copy(name, pattern)
+        assert times["communication"]["total"] >= 800
+        assert len(info(copy)["coverage"]) == 1
 
 
 def test_info_says_when_it_has_not_read_the_events(anchor, tmp_path):

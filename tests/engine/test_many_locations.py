@@ -1,10 +1,14 @@
 """Many more locations than the program may open files."""
 
+import os
+import re
+
 import pytest
 
 from support import byte_writer, expected, fastotf2, long_traces
 from support.builder import Builder
 from support.compare import assert_same
+from support.otf2_library import built
 from support.program import info, run
 
 LOCATIONS = 1500
@@ -32,6 +36,22 @@ def test_tables(wide, convert):
 def test_a_file_for_each_thread(wide, convert):
     trace, anchor = wide
     fastotf2.assert_csv_files(convert(anchor, "--layout", "threads", "-j", 4, to="csv", **LIMITS).folder, trace)
+
+
+def test_more_than_1024_cpus(tmp_path):
+    """Each process is a task of its own, so there is work for more threads than a plain cpu_set_t has bits."""
+    trace, processes = Builder(), 1100
+    for id in range(processes):
+        trace.location("main", f"rank {id}").call(id, 5000, "main")
+    anchor, out = byte_writer.write(trace, tmp_path / "trace"), tmp_path / "out"
+    environment = os.environ | {
+        "LD_PRELOAD": str(built("tests/programs/many_cpus.c", "-shared", "-fPIC")),
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+    }
+    log = run("convert", anchor, "--to=csv", "--layout=threads", "-o", out, "--log=debug", env=environment).stderr
+    finished = [int(count) for count in re.findall(r"thread \d+ read \d+ events and finished (\d+)", log)]
+    assert len(finished) == sum(finished) == processes
+    fastotf2.assert_csv_files(out, trace)
 
 
 def test_info_and_check(wide):

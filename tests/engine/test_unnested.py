@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pytest
 
@@ -32,7 +32,7 @@ def write(request, tmp_path):
 
 def exclusive_times(path, *arguments):
     result = run("profile", path, "--folded", *arguments)
-    assert not result.warnings
+    assert not [warning for warning in result.warnings if not warning.startswith("the trace is a filtered copy")]
     times = Counter()
     for stack, time in (line.rsplit(" ", 1) for line in result.text.splitlines()):
         times[stack] += int(time)
@@ -103,6 +103,109 @@ def scheduled_at_random(steps):
     for thread in threads:
         switch(thread, steps - 1, 0).leave(steps - 1, "!$omp barrier")
     return trace, expected
+
+
+def calls_and_lengths(path, *arguments):
+    functions = json.loads(run("profile", path, "--json", *arguments).stdout)["Summary"]["functions"]
+    return {
+        row["name"]: (row["calls"], row["min_ns"], row["max_ns"]) for row in functions if "barrier" not in row["name"]
+    }
+
+
+def suspended_at_random(steps):
+    """Tasks that never wait in the runtime, and for each of their calls its name and the (thread, tick) that it ran."""
+    chance, (trace, threads) = random.Random(5), team(3)
+    stacks, running, calls = {0: []}, [0, 0, 0], []
+    for time in range(1, steps + 1):
+        for number, task in enumerate(running):
+            for _, ticks in stacks[task]:
+                ticks.append((number, time - 1))
+        if time == steps:
+            break
+        number = chance.randrange(3)
+        thread, task, draw = threads[number], running[number], chance.random()
+        if task and draw < 0.7 and (draw > 0.3 or len(stacks[task]) > 4):
+            thread.leave(time, stacks[task].pop()[0])
+            if stacks[task]:
+                continue
+            thread.add(time, "thread_task_complete", generation_number=task)
+            del stacks[task]
+        if not task or task not in stacks or draw >= 0.7:
+            task = running[number] = chance.choice([0, time, *(other for other in stacks if other not in running)])
+            switch(thread, time, task)
+            if task in stacks:
+                continue
+        calls.append((chance.choice("ab") if task in stacks else "task", []))
+        stacks.setdefault(task, []).append(calls[-1])
+        thread.enter(time, calls[-1][0])
+    for thread in threads:
+        switch(thread, steps, 0).leave(steps, "!$omp barrier")
+    return trace, calls
+
+
+def summed_up(calls, is_chosen=lambda name, thread, tick: True):
+    lengths = defaultdict(list)
+    for name, ticks in calls:
+        if length := sum(is_chosen(name, *place) for place in ticks):
+            lengths[name].append(length)
+    return {name: (len(some), min(some), max(some)) for name, some in lengths.items()}
+
+
+def test_a_call_that_is_resumed_counts_once(write, tmp_path):
+    trace, calls = suspended_at_random(15_000)
+    path = write(trace)
+    assert calls_and_lengths(path) == summed_up(calls)
+    assert calls_and_lengths(path, "--location=0", "--location=2") == summed_up(
+        calls, lambda _, thread, __: thread != 1
+    )
+    without_a = summed_up(calls, lambda name, *_: name != "a")
+    assert calls_and_lengths(path, "--exclude=a") == without_a
+    for copy in (tmp_path / "copy.tmill", tmp_path / "copy" / "traces.otf2"):
+        run("convert", path, "-o", copy, "--exclude=a")
+        assert calls_and_lengths(copy) == without_a
+    with Server(path) as viewer:
+        shown = {viewer.names[row["function"]]: row["calls"] for row in viewer.get("profile")["functions"]}
+        assert viewer.info["calls"] == len(calls) + 3
+    assert shown == Counter(name for name, _ in calls) | {"!$omp barrier": 3}
+
+
+def test_the_pieces_of_a_call_share_an_attribute(tmp_path, convert):
+    trace, calls = suspended_at_random(6000)
+    tables = convert(byte_writer.write(trace, tmp_path / "trace"), "--with-ids")
+    assert set(tables.column("attributes", "name")) == {"task_call"}
+    shared, lengths = dict(tables.rows("attributes", "call_id value_int")), Counter()
+    for id, name, duration in tables.rows("calls", "call_id name duration"):
+        if "barrier" not in name:
+            lengths[name, shared.get(id, -1 - id)] += duration
+    assert sorted((name, length) for (name, _), length in lengths.items()) == sorted((n, len(t)) for n, t in calls)
+
+
+def test_a_window_joins_the_pieces_that_lie_in_it(write):
+    trace, (first, second) = team(2)
+    switch(switch(first, 10, 1).enter(10, "task"), 30, 0)
+    switch(switch(second, 40, 1), 60, 0).leave(200, "!$omp barrier")
+    switch(first, 70, 1).leave(100, "task").add(100, "thread_task_complete", generation_number=1)
+    switch(first, 100, 0).leave(200, "!$omp barrier")
+    path = write(trace)
+    windows = {"--from=0ns": 70, "--from=50ns": 40, "--until=45ns": 25, "--from=25ns --until=80ns": 35}
+    for window, length in windows.items():
+        assert calls_and_lengths(path, *window.split()) == {"task": (1, length, length)}
+    with Server(path) as viewer:
+        for window in [(0, 200), (30, 200), (50, 65)]:
+            rows = viewer.get("profile", window)["functions"]
+            assert [row["calls"] for row in rows if viewer.names[row["function"]] == "task"] == [1]
+
+
+def test_tasks_that_move_while_they_wait_count_once_too(write, tmp_path):
+    trace, _ = scheduled_at_random(3000)
+    names = {trace.region(name): name for name in ("task", "a", "b", "!$omp taskwait")}
+    events = [record for stream in trace.streams.values() for _, record in stream.events]
+    entered = Counter(names.get(fields["region"]) for kind, fields, _ in events if kind == "enter")
+    del entered[None]
+    path, copy = write(trace), tmp_path / "copy.tmill"
+    run("convert", path, "-o", copy, "--from=0ns")
+    for source in (path, copy):
+        assert {name: found[0] for name, found in calls_and_lengths(source).items()} == entered
 
 
 def test_each_function_gets_the_time_that_its_task_ran(write):
@@ -215,6 +318,17 @@ def test_one_stray_time_is_named_and_changes_nothing_else(write, convert, stray,
     for (warning,) in (summary.warnings, run("profile", path).warnings):
         assert "0 or near 2^64" in warning
         assert f"location 0, record {place + 1})" in warning
+
+
+def test_a_stray_0_in_a_trace_that_declares_no_start(tmp_path):
+    epoch, trace = 1_700_000_000 * 10**6, Builder(resolution=10**6)
+    trace.location().add(0, "thread_join").call(epoch, epoch + 30, "a")
+    events = [{"ph": "i", "tid": 1, "ts": 0}, {"ph": "X", "tid": 2, "ts": epoch, "dur": 30}]
+    (tmp_path / "t.json").write_text(json.dumps([event | {"name": "a", "pid": 1} for event in events]))
+    for path in (byte_writer.write(trace, tmp_path / "trace"), tmp_path / "t.json"):
+        summary = info(path)
+        assert summary["duration_ns"] == 30_000
+        assert "0 or near 2^64" in summary["warnings"][0]
 
 
 def test_a_long_call_whose_start_is_stray_starts_with_the_run(convert):

@@ -183,3 +183,17 @@ def test_the_definitions_are_those_that_libotf2_reads(fresh):
     theirs = [record for record in judge.read(path).definitions if record.kind == "region"]
     ours = [row["value_int"] for row in rows if (row["kind"], row["field"]) == ("region", "end_line_number")]
     assert ours == [record.fields["end_line_number"] for record in theirs] != []
+
+
+def test_a_table_says_what_it_covers(tmp_path):
+    trace = Builder()
+    trace.location().enter(0, "main").leave(100, "main", [trace.attribute("result", 4, 7)])
+    opened = tracemill.open_trace(trace.write(tmp_path / "trace"))
+    line, part, whole = "this covers part of the trace: until 50 ns", opened.attributes(end="50ns"), opened.calls()
+    assert part.coverage == [line]
+    assert part.to_pandas().attrs == part.head().attrs == {"tracemill.coverage": line}
+    for schema in (pa.schema(part), pa.table(part).schema, part.to_arrow().schema):
+        assert schema.metadata == {b"tracemill.coverage": line.encode()}
+    assert polars.DataFrame(part).select("time", "value_int").rows() == [(50, 7)]
+    assert duckdb.sql("select value_int from part").fetchall() == [(7,)]
+    assert (whole.coverage, pa.schema(whole).metadata, whole.to_pandas().attrs) == ([], None, {})

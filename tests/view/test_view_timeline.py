@@ -277,3 +277,15 @@ def test_a_tmill_of_several_blocks_is_entered_in_the_middle(tmp_path):
     with Server(tmp_path / "long.tmill") as server:
         shown = [call for start in range(0, 630_000, 30_000) for call in server.calls(0, (start, start + 30_000))]
         assert set(shown) == {(1, 0, 600_007, "main")} | {(2, t, t + 7, "step") for t in range(10, 600_010, 10)}
+
+
+def test_the_time_of_an_excluded_call_keeps_its_kind_in_the_bars(tmp_path):
+    trace = Builder()
+    thread = trace.location().enter(0, "main").call(100, 300, "MPI_Wait").call(300, 400, "helper").enter(500, "solve")
+    thread.call(600, 700, "fwrite").leave(800, "solve").leave(1000, "main")
+    anchor = byte_writer.write(trace, tmp_path / "trace")
+    with Server(anchor, "--exclude-mpi", "--exclude=helper", "--exclude=fwrite") as viewer:
+        assert viewer.calls(0) == [(1, 0, 1000, "main"), (2, 500, 800, "solve")]
+        collapsed, expanded = (viewer.get("timeline", width=10, **query)["rows"][0] for query in ({}, {"expand": 0}))
+    assert collapsed["excluded"] == {"mpi": [1, 2, 0], "io": [6, 1, 0]}
+    assert expanded["excluded"] == {"mpi": [1, 2, 0], "io": [6, 1, 1]}

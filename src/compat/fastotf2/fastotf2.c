@@ -121,6 +121,7 @@ static tmill_status read_flags(tmill__session *session, tmill__table_options *ta
     if (given[STRATEGY] && !strcasecmp(given[STRATEGY], "serial")) session->run.threads = 1;
     *tables = (tmill__table_options){.folder = given[OUTPUT_DIR] && *given[OUTPUT_DIR] ? given[OUTPUT_DIR] : ".",
                                      .force = true,
+                                     .as_fastotf2 = true,
                                      .csv = !session->values[FORMAT].number,
                                      .sorted = given[SORT] != NULL};
     tmill_status status = tmill__add_names(session, &filter->metrics, given[METRICS]);

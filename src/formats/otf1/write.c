@@ -46,7 +46,7 @@ static bool prepare(otf1_writing *writing) {
 
 void tmill__otf1_add_copy_notes(const otf1_writing *writing, otf1_output *out) {
     tmill__pool notes = {0};
-    out->lines.text.failed |= !tmill__notes_as_comments(writing->run->selection, &notes);
+    out->lines.text.failed |= !tmill__notes_as_comments(writing->run, &notes);
     for (uint32_t i = 0; i < tmill__pool_count(&notes); i++)
         otf1_add_line(&out->lines,
                       &(otf1_record){OTF1_DEF_COMMENT, {tmill__pool_size(&notes, i)}, {tmill__pool_text(&notes, i)}});

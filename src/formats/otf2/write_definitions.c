@@ -133,9 +133,9 @@ bool tmill__otf2_is_property_name(const char *name) {
 }
 
 /* Returns how many there are. */
-static uint32_t add_copy_notes(const tmill__selection *selection, tmill__buffer *out) {
+static uint32_t add_copy_notes(const tmill__run *run, tmill__buffer *out) {
     tmill__defs notes = {0};
-    out->failed |= !tmill__notes_as_properties(selection, &notes);
+    out->failed |= !tmill__notes_as_properties(run, &notes);
     const uint32_t count = out->failed ? 0 : (uint32_t)notes.list.count;
     for (uint32_t i = 0; i < count; i++) {
         const tmill__def_archive_property *note = tmill__defs_at(&notes, i);
@@ -167,7 +167,7 @@ static void add_properties(const otf2_definition_writer *self, tmill__buffer *ou
         add_text(out, is_untrue ? "false" : tmill__defs_text(defs, property->value));
         count++;
     }
-    count += add_copy_notes(selection, out);
+    count += add_copy_notes(self->writing->run, out);
     if (self->trace->max_error_ns || self->trace->lossy_unbounded) {
         char bound[24] = OTF2_NO_BOUND;
         if (!self->trace->lossy_unbounded) snprintf(bound, sizeof bound, "%" PRId64, self->trace->max_error_ns);

@@ -5,6 +5,7 @@
 #include "formats/common/writers.h"
 
 #include "calltree/profiler.h"
+#include "engine/copy_notes.h"
 #include "formats/common/place.h"
 #include "formats/tmill/codec/codec.h"
 #include "formats/tmill/codec/huge_pages.h"
@@ -199,11 +200,12 @@ static tmill_status store_attachments(file_conversion *all, tmill_error *err) {
 }
 
 /* Leaving out the layouts of the other kinds saves more than the parity of a small file takes. */
-static tmill__used_kinds find_used_kinds(const file_conversion *all) {
+static tmill__used_kinds find_used_kinds(const file_conversion *all, const tmill__defs *notes) {
     const tmill__defs *defs = &all->run->selection->trace->defs;
     tmill__used_kinds used = {.definitions[TMILL_DEF_CLOCK_PROPERTIES] = true};
     for (unsigned kind = 0; kind < TMILL_KINDS; kind++) used.events[kind] = all->event_counts.kinds[kind] > 0;
     for (size_t i = 0; i < defs->list.count; i++) used.definitions[defs->list.at[i].kind] = true;
+    used.definitions[TMILL_DEF_ARCHIVE_PROPERTY] |= notes->list.count > 0;
     return used;
 }
 
@@ -234,14 +236,14 @@ static void swap_counts(file_conversion *all) {
     }
 }
 
-static tmill_status write_file(file_conversion *all, const char *name, tmill_error *err) {
+static tmill_status write_file(file_conversion *all, const char *name, const tmill__defs *notes, tmill_error *err) {
     tmill__trace *trace = all->run->selection->trace;
     tmill__output output;
     if (!tmill__profile_find_wall_times(&all->profile)) return tmill__no_memory(err);
     tmill_status status = tmill__profile_order(&all->profile, err);
     if (status == TMILL_OK) status = tmill__stage_create(&all->stage, name, &output, err);
     if (status != TMILL_OK) return status;
-    const tmill__used_kinds used = find_used_kinds(all);
+    const tmill__used_kinds used = find_used_kinds(all, notes);
     const int64_t added_error = all->grid.reach ? all->settings->max_error_ns : 0;
     const bool protects = all->event_counts.events >= TMILL_PARITY_EVENTS;
     tmill__file_writer file = {.sink = {.output = &output, .err = err},
@@ -260,12 +262,17 @@ static tmill_status write_file(file_conversion *all, const char *name, tmill_err
     tmill__add_definitions(&trace->defs, 0, trace->options.clock_resolution, &file.plain);
     if (partial) swap_counts(all);
     tmill__file_add_packed(&file, TMILL_TAG_DEFINITIONS);
+    if (notes->list.count) {
+        tmill__add_definitions(notes, 0, 0, &file.plain);
+        tmill__file_add_packed(&file, TMILL_TAG_DEFINITIONS);
+    }
     add_stored_sections(all, &file);
     tmill__add_event_counts(trace, &all->event_counts, all->estimated_bytes, &file.plain);
     tmill__file_add_packed(&file, TMILL_TAG_EVENT_COUNTS);
-    /* I/O that ends on another location is looked up by the times of the input, which rounded times do not find. A
-     * reader makes the profile of such a file from its events. */
-    if (!all->grid.reach || !trace->handed_io) {
+    /* I/O that ends on another location is looked up by the times of the input, which rounded times do not find. And
+     * a stored profile cannot hold a call that is in pieces. A reader makes the profile of such files from the events.
+     */
+    if ((!all->grid.reach || !trace->handed_io) && !tmill__may_have_task_pieces(trace)) {
         tmill__add_profile(&all->profile, &file.plain);
         tmill__file_add_packed(&file, TMILL_TAG_PROFILE);
     }
@@ -298,7 +305,10 @@ static tmill_status convert(file_conversion *all, const tmill__write_options *op
     if (status == TMILL_OK) status = tmill__scan(all->run, &plan, &job, all, err);
     tmill__plan_free(&plan);
     if (status == TMILL_OK) status = store_attachments(all, err);
-    if (status == TMILL_OK) status = write_file(all, basename(options->path), err);
+    tmill__defs notes = {0};
+    if (status == TMILL_OK && !tmill__notes_as_properties(all->run, &notes)) status = tmill__no_memory(err);
+    if (status == TMILL_OK) status = write_file(all, basename(options->path), &notes, err);
+    tmill__defs_free(&notes);
     return tmill__run_commit(all->run, &all->stage, status, err);
 }
 

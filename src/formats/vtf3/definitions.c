@@ -23,7 +23,7 @@ static void add_comments(tmill__vtf_conversion *all) {
         define(all, VTF_COMMENT, NULL, 0, line);
     free(description);
     tmill__pool notes = {0};
-    all->catalog.failed |= !tmill__notes_as_comments(all->run->selection, &notes);
+    all->catalog.failed |= !tmill__notes_as_comments(all->run, &notes);
     for (uint32_t i = 0; i < tmill__pool_count(&notes); i++)
         define(all, VTF_COMMENT, NULL, 0, tmill__pool_text(&notes, i));
     tmill__pool_free(&notes);

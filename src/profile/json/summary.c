@@ -110,10 +110,16 @@ void tmill__add_summary_json(tmill__json *json, const tmill__profile_view *view,
     const int64_t waiting = tmill__span_ns(&profile->trace->clock, flat.waiting);
     tmill__json_signed(json, "total",
                        TMILL_MIN(kinds_ns(profile, &flat, 0, TMILL_REGION_KINDS) + waiting, TMILL_MAX_NS));
-    add_time(json, profile, "computation", flat.by_kind[TMILL_COMPUTATION]);
-    add_kinds(json, profile, &flat, "communication", TMILL_FIRST_COMMUNICATION, TMILL_FIRST_IO);
-    add_kinds(json, profile, &flat, "io", TMILL_FIRST_IO, TMILL_REGION_KINDS);
-    if (waiting || flat.has_gpus) tmill__json_signed(json, "waiting", waiting);
+    if (profile->trace->origin.lacks_kinds) {
+        tmill__json_null(json, "computation");
+        tmill__json_null(json, "communication");
+        tmill__json_null(json, "io");
+    } else {
+        add_time(json, profile, "computation", flat.by_kind[TMILL_COMPUTATION]);
+        add_kinds(json, profile, &flat, "communication", TMILL_FIRST_COMMUNICATION, TMILL_FIRST_IO);
+        add_kinds(json, profile, &flat, "io", TMILL_FIRST_IO, TMILL_REGION_KINDS);
+        if (waiting || flat.has_gpus) tmill__json_signed(json, "waiting", waiting);
+    }
     tmill__json_close(json, '}');
     if (flat.has_gpus) add_gpu_times(json, profile, &flat);
     if (profile->has_wall_times) {

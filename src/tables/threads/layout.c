@@ -4,6 +4,7 @@
  * sorted by start. Samples are ordered by name and then time across the whole group, so each task collects them into
  * blocks and adds those to the group's store in its turn, and the group's last task writes the file. As the
  * other threads may have nothing left to do by then, a large file gets a second thread for its system calls. */
+#include "engine/coverage.h"
 #include "tables/table_file.h"
 #include "tables/threads/collector.h"
 #include "tables/threads/names.h"
@@ -185,7 +186,15 @@ static tmill_status open_stage(thread_conversion *all, tmill_error *err) {
                                   tmill__table_extension(all->options));
         if (status == TMILL_OK) status = tmill__stage_claim(&all->stage, name, err);
     }
-    return status;
+    return status == TMILL_OK && all->options->csv ? tmill__stage_claim(&all->stage, TMILL_COVERAGE_FILE, err) : status;
+}
+
+static tmill_status write_coverage(const thread_conversion *all, tmill_error *err) {
+    const tmill__selection *selection = all->run->selection;
+    const tmill__trace *trace = selection->trace;
+    const bool is_plain_input = !trace->origin.notes && !trace->max_error_ns && !trace->lossy_unbounded;
+    if (!all->options->csv || (all->options->as_fastotf2 && is_plain_input)) return TMILL_OK;
+    return tmill__stage_coverage(&all->stage, TMILL_COVERAGE_FILE, selection, err);
 }
 
 tmill_status tmill__write_thread_tables(const tmill__run *run, const tmill__table_options *options, tmill_error *err) {
@@ -211,6 +220,7 @@ tmill_status tmill__write_thread_tables(const tmill__run *run, const tmill__tabl
     if (status == TMILL_OK && tmill__is_leader(run->rank_group)) status = open_stage(&all, err);
     status = tmill__ranks_share_stage(run->rank_group, &all.stage, status, err);
     if (status == TMILL_OK) status = tmill__scan(run, &all.plan, &job, &all, err);
+    if (status == TMILL_OK && tmill__is_leader(run->rank_group)) status = write_coverage(&all, err);
     status = tmill__run_commit(run, &all.stage, status, err);
     for (size_t i = 0; all.groups && i < all.plan.partitions.count; i++) {
         tmill__table_file_abandon(&all.groups[i].calls);

@@ -5,7 +5,7 @@
 /** @import {Lane} from "./lanes.js" */
 /** @import {Band} from "./layout.js" */
 /** @import {Surface} from "./surface.js" */
-import {colourOf} from "./colours.js";
+import {colourOf, colourOfKind} from "./colours.js";
 import {element} from "./dom.js";
 import {clamp} from "./format.js";
 import {firstAfter, lanesOf} from "./lanes.js";
@@ -65,6 +65,11 @@ function paintLine(lane, pixels, heights) {
     if (!grain && room >= LEAST_FOR_EDGE && touchesItsLike) pixels[right - 1] &= EDGE;
     const behind = () => heights.subarray(left + 4, right - 4).every((eighths) => eighths >= LEAST_FOR_NAME.eighths);
     if (room >= LEAST_FOR_NAME.width && behind()) names.push({index, x, room, colour: dimmed ? ink.muted : text});
+  }
+  for (const {start, end, kind} of lane.excluded) {
+    const {pixel} = colourOfKind(kind);
+    if (start < view.until && end > view.from)
+      pixels.fill(lit ? pixel & DIMMED : pixel, ...columns(start, end, pixels.length));
   }
   return names;
 }

@@ -76,5 +76,10 @@ export function assignColours() {
   }
 }
 
+const kindColours = new Map(Object.entries(KINDS).map(([kind, {shades}]) => [kind, describe(shades[0])]));
+
+/** @param {Kind} kind */
+export const colourOfKind = (kind) => kindColours.get(kind) ?? UNKNOWN;
+
 /** @param {number} index */
 export const colourOf = (index) => colours[index] ?? UNKNOWN;

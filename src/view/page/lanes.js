@@ -2,7 +2,7 @@
  * The calls of the rows in sight. A lane is one strip of them: a collapsed row has one, and an expanded row has one for
  * each stack level. The last answer is drawn, stretched to the window, until the next one arrives.
  */
-/** @import {CodedRow, Query, Timeline} from "./types.js" */
+/** @import {CodedRow, Kind, Query, Timeline} from "./types.js" */
 /** @import {Band} from "./layout.js" */
 import {byId} from "./dom.js";
 import {feed} from "./feed.js";
@@ -20,6 +20,7 @@ export const MOST_PIXELS = 8192;
  * @property {number[]} spans the start, end and function of each, in order
  * @property {number} grain the nanoseconds that were summed up in a pixel, or 0 if the spans are exact
  * @property {number[]} busy the start and end of stretches, and the eighths of each in which the row was in any call
+ * @property {{start: number, end: number, kind: Kind}[]} excluded where excluded calls of another kind took the time
  */
 
 /** @type {Map<number, {expanded: boolean, lanes: Lane[]}>} Replaced by each answer. */
@@ -35,9 +36,16 @@ function decode(row, {from, until, width}) {
     return spans;
   };
   const busy = spansOf(row.busy);
-  return row.lanes.map((lane) =>
-    "spans" in lane ? {...lane, grain: 0, busy} : {spans: spansOf(lane.runs), grain, busy},
+  /** @type {Lane[]} */
+  const lanes = row.lanes.map((lane) =>
+    "spans" in lane ? {...lane, grain: 0, busy, excluded: []} : {spans: spansOf(lane.runs), grain, busy, excluded: []},
   );
+  for (const [kind, runs] of Object.entries(row.excluded ?? {}))
+    for (let at = 0; at < runs.length; at += 3) {
+      const [x, length, lane] = runs.slice(at, at + 3);
+      lanes[lane].excluded.push({start: from + x * grain, end: from + (x + length) * grain, kind: /** @type {Kind} */ (kind)});
+    }
+  return lanes;
 }
 
 const want = feed(

@@ -39,7 +39,7 @@ export function startLegend() {
   function entries(group) {
     const members = group.all.filter(({index}) => matches()?.has(index) ?? true);
     if (!group.all.length && group.time && !matches())
-      return [div("entry kind", span("name", `${group.label} (not drawn)`), share(group.time))];
+      return [div("entry kind", span("name", `${group.label} (excluded)`), share(group.time))];
     if (!members.length) return [];
     const rest = members.length - group.limit;
     const more = () => {

@@ -41,7 +41,9 @@
  * @property {number} [omitted] the rows that a report has no room for
  *
  * @typedef {{runs: number[]} | {spans: number[]}} CodedLane
- * @typedef {{row: number, lanes: CodedLane[], busy: number[]}} CodedRow `busy` has runs of pixels that are equally busy, in eighths
+ * @typedef {{row: number, lanes: CodedLane[], busy: number[], excluded?: Partial<Record<Kind, number[]>>}} CodedRow
+ *   `busy` has runs of pixels that are equally busy, in eighths; `excluded` the first pixel, length and lane of each run
+ *   in which excluded calls of a kind took the time
  * @typedef {Window & {width: number, rows: CodedRow[]}} Timeline
  * @typedef {Window & {width: number, kinds: Partial<Record<Kind, number[]>>}} Overview
  *

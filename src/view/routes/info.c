@@ -1,5 +1,5 @@
 /* The routes info and rows: what there is to show. */
-#include "view/routes/answer.h"
+#include "view/routes/resumed.h"
 
 #include "model/names.h"
 
@@ -51,7 +51,7 @@ static void write_kinds(tmill__answer *self) {
     tmill__json_close(&self->json, '}');
 }
 
-static void write_contents(tmill__answer *self) {
+static void write_contents(tmill__answer *self, uint64_t resumed) {
     const tmill__index *index = self->index;
     tmill__spare origin;
     snprintf(origin, sizeof origin, "%" PRId64, index->origin);
@@ -60,7 +60,7 @@ static void write_contents(tmill__answer *self) {
     tmill__write_time(self, "start", index->span.from);
     tmill__write_time(self, "end", index->span.until);
     tmill__json_unsigned(&self->json, "events", index->events);
-    tmill__json_unsigned(&self->json, "calls", index->calls);
+    tmill__json_unsigned(&self->json, "calls", index->calls - resumed);
     tmill__json_unsigned(&self->json, "rows", index->rows.count);
     tmill__json_unsigned(&self->json, "processes", index->first_rows.count);
     tmill__json_flag(&self->json, "messages", index->has_messages);
@@ -79,10 +79,12 @@ tmill_status tmill__answer_info(tmill__answer *self) {
     tmill__json_short_real(&self->json, "progress", ready ? 1 : viewer->progress / 1000.0);
     tmill__write_text(self, "name", basename(viewer->run->selection->trace->path));
     tmill__write_text(self, "path", viewer->path);
-    if (ready) write_contents(self);
+    uint64_t resumed = 0;
+    const tmill_status status = ready ? tmill__count_resumed(self, self->index->span, NULL, &resumed, NULL) : TMILL_OK;
+    if (ready) write_contents(self, resumed);
     if (state == TMILL_FAILED) viewer->told_failure = true;
     tmill__json_close(&self->json, '}');
-    return TMILL_OK;
+    return status;
 }
 
 /* An id is text, because JavaScript cannot hold every 64-bit number. */

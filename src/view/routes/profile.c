@@ -2,7 +2,7 @@
  *
  * Sections inside the window are added up from their entries, and those across its edges are read again. If that would
  * take too long, an even sample of them stands for all. */
-#include "view/routes/answer.h"
+#include "view/routes/resumed.h"
 
 #include <assert.h>
 #include <math.h>
@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     tmill__answer *answer;
     sums *paths, *sampled; /* by node */
+    uint64_t *resumed;     /* by function: the pieces that are no new call */
     TMILL_ARRAY(const tmill__row_section *) edges;
 } window_profile;
 
@@ -124,7 +125,7 @@ static int by_inclusive(const void *left, const void *right) {
 }
 
 /* `functions` has a zero for each node, which is enough. */
-static void write_functions(tmill__answer *self, const sums *paths, sums *functions) {
+static void write_functions(tmill__answer *self, const sums *paths, const uint64_t *resumed, sums *functions) {
     const tmill__call_tree *tree = &self->index->paths.tree;
     size_t count = 0;
     for (size_t node = 1; node < tree->nodes.count; node++) {
@@ -134,8 +135,10 @@ static void write_functions(tmill__answer *self, const sums *paths, sums *functi
         add_time(&sum->exclusive, paths[node].exclusive);
         add_time(&sum->inclusive, tree->nodes.at[node].recursive ? 0 : paths[node].inclusive);
     }
-    for (size_t i = 0; i < self->index->paths.functions.count; i++)
+    for (size_t i = 0; i < self->index->paths.functions.count; i++) {
+        if (resumed[i]) functions[i].calls = fmax(functions[i].calls - (double)resumed[i], functions[i].calls > 0);
         if (functions[i].calls > 0 || functions[i].inclusive) functions[count++] = functions[i];
+    }
     const size_t listed = count > MOST_FUNCTIONS ? FIRST_FUNCTIONS : count;
     for (int order = listed < count ? 0 : BY_EXCLUSIVE; order < ORDERS; order++) {
         qsort_r(functions, count, sizeof *functions, in_order, &order);
@@ -195,21 +198,26 @@ static void write_profile(window_profile *self, bool exact) {
     tmill__json_flag(&answer->json, "exact", exact);
     tmill__json_unsigned(&answer->json, "total", self->paths[0].inclusive);
     memset(self->sampled, 0, tree->nodes.count * sizeof *self->sampled);
-    write_functions(answer, self->paths, self->sampled);
+    write_functions(answer, self->paths, self->resumed, self->sampled);
     write_flame(answer, self->paths, self->sampled);
     tmill__json_close(&answer->json, '}');
 }
 
 tmill_status tmill__answer_profile(tmill__answer *self) {
     const size_t nodes = self->index->paths.tree.nodes.count;
-    window_profile work = {
-        .answer = self, .paths = calloc(nodes, sizeof(sums)), .sampled = calloc(nodes, sizeof(sums))};
-    bool ok = work.paths && work.sampled, exact = true;
+    window_profile work = {.answer = self,
+                           .paths = calloc(nodes, sizeof(sums)),
+                           .sampled = calloc(nodes, sizeof(sums)),
+                           .resumed = calloc(nodes, sizeof(uint64_t))};
+    bool ok = work.paths && work.sampled && work.resumed, exact = true;
     for (size_t i = 0; ok && i < self->rows.count; i++) ok = add_row(&work, &self->index->rows.at[self->rows.at[i]]);
     tmill_status status = ok ? add_edges(&work, &exact) : tmill__no_memory(self->err);
+    if (status == TMILL_OK)
+        status = tmill__count_resumed(self, self->window, self->has_row, &(uint64_t){0}, work.resumed);
     if (status == TMILL_OK) write_profile(&work, exact);
     free(work.paths);
     free(work.sampled);
+    free(work.resumed);
     free(work.edges.at);
     return status;
 }

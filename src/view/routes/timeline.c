@@ -1,6 +1,6 @@
 /* The route timeline: each row as exact spans if they are few, and otherwise as runs of pixels; and how busy it is.
  * A lane is one strip of the picture: a collapsed row has one, and an expanded row has one for each stack level. */
-#include "view/routes/pixels.h"
+#include "view/routes/excluded.h"
 
 #include "view/index/levels.h"
 
@@ -162,6 +162,7 @@ static tmill_status write_row(tmill__answer *self, tmill__pixel_row *pixel_row, 
         write_runs(self, pixel_row->pixels, self->expanded[row] ? lane + 1 : 0);
     tmill__json_close(&self->json, ']');
     write_busy(self, pixel_row);
+    if (status == TMILL_OK && self->viewer->unexcluded) status = tmill__write_excluded(pixel_row, row);
     tmill__json_close(&self->json, '}');
     return status;
 }

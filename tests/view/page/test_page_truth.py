@@ -53,7 +53,10 @@ def test_excluded_calls_keep_their_kind_and_the_filter_is_in_sight(viewer, serve
     assert viewer.text("#coverage") == 'This covers part of the trace: without the calls "MPI_*".'
     assert viewer.text("#scope") == "All that was read"
     assert viewer.hover(viewer.along("#overview", 0.5)).endswith("MPI 25.0%")
-    assert viewer.texts("#legend .kind") == ["Application 86.1%", "MPI (not drawn) 13.9%"]
+    assert viewer.texts("#legend .kind") == ["Application 86.1%", "MPI (excluded) 13.9%"]
+    waiting, working = (viewer.pixels(viewer.point(0, time * MS))[0] for time in (60, 35))
+    assert waiting == (226, 96, 43, 255)
+    assert working[2] > working[0]
 
 
 def test_the_efficiencies_name_their_window_and_damage_is_in_sight(viewer, tmp_path):

@@ -39,13 +39,22 @@ static const struct {
     [TMILL_SYNC_TRACK] = {"Stream ", " waits", TMILL_LOCATION_TYPE_ACCELERATOR_STREAM},
     [TMILL_COUNTER_TRACK] = {"Counters ", "", TMILL_LOCATION_TYPE_METRIC}};
 
+/* No run is silent for months. So if all times but 0 lie that far away, and close together, the run starts with them,
+ * and the engine treats the zeros as stray. */
+static int64_t start_of_run(const import_source *source) {
+    const int64_t month = (int64_t)30 * 24 * 3600 * TMILL_NS_PER_SECOND, next = source->first_not_zero;
+    const bool is_stray = !source->first && !source->public.time_base && next > month && source->last > next &&
+                          source->last - next < next / 1000;
+    return is_stray ? next : source->first;
+}
+
 static tmill_status define_clock(definer *self) {
     int64_t first = INT64_MAX, last = INT64_MIN;
     for (size_t i = 0; i < self->import->sources.count; i++) {
         const import_source *source = &self->import->sources.at[i];
         int64_t from = 0, until = 0;
         if (source->first > source->last) continue;
-        if (__builtin_add_overflow(source->first, source->public.time_base, &from) ||
+        if (__builtin_add_overflow(start_of_run(source), source->public.time_base, &from) ||
             __builtin_add_overflow(source->last, source->public.time_base, &until))
             return tmill__fail(self->err, TMILL_ERR_LIMIT, source->public.path, TMILL_NO_OFFSET,
                                "with their base, the times pass 2^63 nanoseconds, which is the limit");

@@ -139,6 +139,7 @@ static void add(tmill__source *source, uint32_t id, int64_t start, int64_t end, 
     self->owners.at[track->owner].events++;
     self->first = TMILL_MIN(self->first, start);
     self->last = TMILL_MAX(self->last, end);
+    if (start || end) self->first_not_zero = TMILL_MIN(self->first_not_zero, start ? start : end);
     /* A spill visits every track, so with very many it waits longer. */
     if (++self->held_items * sizeof(import_item) + self->payloads.count > MOST_HELD_BYTES + 64 * self->tracks.count)
         tmill__spill_queues(self);
@@ -187,7 +188,7 @@ void tmill__import_collective(tmill__source *source, uint32_t track, int64_t sta
 void tmill__start_source(import_source *self) {
     self->public.rank = self->public.host = TMILL_NONE32;
     self->public.gpu_paradigm = TMILL_PARADIGM_CUDA;
-    self->first = INT64_MAX;
+    self->first = self->first_not_zero = INT64_MAX;
     self->last = INT64_MIN;
     uint32_t main_process = intern_owner(self, TMILL_NONE64, 0);
     assert(main_process == TMILL_MAIN_PROCESS);

@@ -86,7 +86,8 @@ typedef struct import_source {
     TMILL_ARRAY(uint32_t) value_place; /* by attribute: where it last was in `values` */
     tmill__buffer payloads;
     size_t held_items;
-    int64_t first, last; /* first is above last while there is no event */
+    int64_t first, last;    /* first is above last while there is no event */
+    int64_t first_not_zero; /* of the starts and ends; INT64_MAX while there is none */
 
     TMILL_ARRAY(import_lane) lanes;
 
