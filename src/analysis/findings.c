@@ -197,7 +197,8 @@ void tmill__rank_findings(tmill__analysis *self) {
         self->groups.at[finding->key].key = key;
         finding->key = key;
     }
-    self->is_matching_in_doubt = is_matching_in_doubt(&self->counts);
+    /* A copy may have the messages, but lack the calls that waited for them. */
+    self->is_matching_in_doubt = is_matching_in_doubt(&self->counts) || self->trace->origin.lacks_kinds;
     self->findings.count = self->is_matching_in_doubt ? 0 : TMILL_MIN(self->groups.count - minor, TMILL_MAX_FINDINGS);
     TMILL_FIT(self->findings);
 }

@@ -232,6 +232,11 @@ static void add_longest_worker(tmill__buffer *out, const tmill__analysis *analys
 bool tmill__add_verdict(tmill__buffer *out, const tmill__analysis *analysis) {
     const uint64_t unexplained = analysis->lost[TMILL_LOST_UNEXPLAINED];
     const double all = (double)analysis->lost_total + (double)analysis->used[TMILL_USEFUL];
+    if (analysis->trace->origin.lacks_kinds) {
+        tmill__buffer_text(out, "No verdict: this copy lacks calls whose time would now count as work. Analyze the "
+                                "original, with --exclude if you like.");
+        return true;
+    }
     if (analysis->is_matching_in_doubt) {
         tmill__buffer_format(out,
                              "No verdict: %" PRIu64 " sends or receives are missing from the trace, so the others may "
@@ -264,6 +269,7 @@ bool tmill__add_verdict(tmill__buffer *out, const tmill__analysis *analysis) {
 
 const char *tmill__why_no_findings(const tmill__analysis *analysis) {
     const bool has_partners = analysis->counts.links_threads;
+    if (analysis->trace->origin.lacks_kinds) return "the copy lacks calls in which threads may have waited";
     if (analysis->is_matching_in_doubt) return "too many messages lack an end for a cause to be named";
     if (!analysis->thread_count && analysis->devices) return "the trace holds no calls of a host thread";
     if (!analysis->thread_count) return "the trace holds no calls";
@@ -284,6 +290,7 @@ const char *tmill__measured_window(const tmill__analysis *analysis) {
     return analysis->between_mpi_calls             ? "between MPI_Init and MPI_Finalize"
            : analysis->after_init                  ? "after MPI_Init"
            : filter->has_from || filter->has_until ? "in the chosen window"
+           : analysis->trace->origin.is_filtered   ? "over the whole copy"
                                                    : "over the whole run";
 }
 

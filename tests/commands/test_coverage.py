@@ -183,10 +183,13 @@ def test_a_copy_never_takes_excluded_communication_for_computation(tmp_path, end
     assert times == {"total": 2000, "computation": None, "communication": None, "io": None}
     assert "90% of the time would change its kind" in run("profile", copy).text
     assert "Computation" not in run("profile", copy).text
+    assert "No verdict: this copy lacks calls" in run("analyze", copy).text
+    assert json.loads(run("analyze", copy, "--json").stdout)["efficiency"]["parallel"] is None
     for name, pattern in [("slight", "MPI_Comm_rank"), ("alike", "work")]:
         copy, times = times_of_copy(name, pattern)
         assert times["communication"]["total"] >= 800
         assert len(info(copy)["coverage"]) == 1
+        assert "Efficiency over the whole copy" in run("analyze", copy).text
 
 
 def test_info_says_when_it_has_not_read_the_events(anchor, tmp_path):
