@@ -179,6 +179,8 @@ void tmill__rank_findings(tmill__analysis *self) {
     uint32_t other_keys[TMILL_FINDING_STATES] = {0};
     const size_t minor = add_team_overheads(self);
     order_rows(self);
+    /* A copy may have the messages, but lack the calls that waited for them. */
+    self->is_matching_in_doubt = self->trace->origin.lacks_kinds;
     if (!self->groups.count || !tmill__analysis_check(self, TMILL_RESERVE(self->findings, self->groups.count))) return;
     for (uint32_t i = 0; i < self->groups.count; i++) {
         tmill__finding *group = &self->groups.at[i];
@@ -197,8 +199,7 @@ void tmill__rank_findings(tmill__analysis *self) {
         self->groups.at[finding->key].key = key;
         finding->key = key;
     }
-    /* A copy may have the messages, but lack the calls that waited for them. */
-    self->is_matching_in_doubt = is_matching_in_doubt(&self->counts) || self->trace->origin.lacks_kinds;
+    self->is_matching_in_doubt |= is_matching_in_doubt(&self->counts);
     self->findings.count = self->is_matching_in_doubt ? 0 : TMILL_MIN(self->groups.count - minor, TMILL_MAX_FINDINGS);
     TMILL_FIT(self->findings);
 }
