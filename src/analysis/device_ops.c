@@ -28,7 +28,10 @@ static void read_next(tmill__op_rewriter *self) {
 
 tmill__op_rewriter *tmill__start_rewriting(tmill__comm_index *index, uint32_t location) {
     tmill__op_rewriter *self = malloc(sizeof *self);
-    if (!tmill__store_check(&index->store, self)) return NULL;
+    if (!self) {
+        tmill__store_out_of_memory(&index->store);
+        return NULL;
+    }
     *self = (tmill__op_rewriter){index, location, .leave = INT64_MIN};
     read_next(self);
     return self;
