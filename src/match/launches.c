@@ -7,7 +7,7 @@
 
 #include "engine/threads.h"
 
-enum { MEMORY_PART = 4, LARGEST_LAUNCH_CHUNK = 16 << 10 }; /* The first is the part of the usual budget. */
+enum { MEMORY_PART = 8, LARGEST_LAUNCH_CHUNK = 16 << 10 }; /* The first is the part of the usual budget. */
 
 /* Work is numbered on its stream, and a ticket is the low bits of that number, plus 1. */
 enum { TICKET_MASK = INT32_MAX };
