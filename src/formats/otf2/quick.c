@@ -20,7 +20,8 @@ TMILL_INLINE const uint8_t *take(const uint8_t *at, uint64_t *out, tmill__width 
     if (!at || width >= TMILL_TYPED) return NULL;
     size_t size = width == TMILL_U8 ? 1 : width == TMILL_U64 ? 8 : *at++;
     if (TMILL_LIKELY(size <= (width == TMILL_C32 ? 4 : 8))) {
-        *out = tmill__load_le64(at) & masks[size];
+        const uint64_t value = tmill__load_le64(at) & masks[size];
+        *out = width == TMILL_C32 ? (uint32_t)value : value; /* the cast spares the mapping of an id a test */
         return at + size;
     }
     *out = width == TMILL_C32 ? TMILL_NONE32 : TMILL_NONE64;
