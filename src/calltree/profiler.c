@@ -27,6 +27,8 @@ bool tmill__profiler_init(tmill__profiler *profiler, tmill__profile *profile, co
 
 void tmill__profiler_free(tmill__profiler *profiler) {
     tmill__id_map_free(&profiler->counter_of);
+    free(profiler->cover.lists.at);
+    free(profiler->cover.intervals.at);
     pthread_mutex_destroy(&profiler->lock);
 }
 
@@ -181,7 +183,9 @@ static bool make_room(const tmill__profiler *profiler, tmill__local_profile *loc
 static void keep_busy(const tmill__profiler *profiler, tmill__busy_list *list, const tmill__busy_interval *end,
                       bool ends_location) {
     if (!profiler->options.wall_times) return;
+    const size_t first = list->waiting.count;
     list->waiting.count = (size_t)(end - list->waiting.at);
+    tmill__cover_drop_intervals(&profiler->cover, list, first);
     tmill__busy_list_flush(list, ends_location);
 }
 
@@ -266,11 +270,13 @@ static bool hand_over(tmill__profiler *profiler, tmill__local_profile *local, ui
     for (size_t i = 0; i < local->measures.count; i++) share_node(profiler->profile, local, local->measures.at[i].node);
     pthread_mutex_unlock(&profiler->lock);
     bool ok = own->visits.at && TMILL_RESERVE(own->measures, local->measures.count);
+    uint64_t busy_time = 0;
     while (local->resumed.count) nodes[local->resumed.at[--local->resumed.count]].count--;
     for (size_t i = 0; ok && i < local->entered.count; i++) {
         tmill__local_node *node = &nodes[local->entered.at[i]];
         own->visits.at[own->visits.count++] = (tmill__visits){node->shared,    location,  node->count, node->inclusive,
                                                               node->exclusive, node->min, node->max};
+        busy_time += node->exclusive;
         node->count = node->inclusive = node->exclusive = node->max = 0;
         node->min = UINT64_MAX;
     }
@@ -281,8 +287,12 @@ static bool hand_over(tmill__profiler *profiler, tmill__local_profile *local, ui
         tmill__map_remove(&local->measure_places, (uint64_t)measure->node << 32 | measure->measure);
     }
     own->busy = local->busy.bytes;
+    ok = ok && !own->busy.failed;
+    if (ok && own->busy.count)
+        tmill__cover_add_list(profiler, &own->busy, (tmill__busy_interval){local->busy.start, local->busy.end},
+                              busy_time);
     local->busy = (tmill__busy_list){.waiting = local->busy.waiting};
-    return ok && !own->busy.failed;
+    return ok;
 }
 
 tmill_status tmill__profiler_end(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,

@@ -23,12 +23,29 @@ tmill_status tmill__profile_fill(const tmill__run *run, tmill__profile_options o
 
 /* What follows is for jobs that make a profile along the way. */
 
+typedef struct tmill__busy_interval {
+    uint64_t start, end;
+} tmill__busy_interval;
+typedef TMILL_ARRAY(tmill__busy_interval) tmill__busy_intervals;
+
+/* Time in which several locations are known to be busy; see profiler_cover.c. The profiler's lock guards it until it is
+ * begun, and it never changes once it is ready. */
+typedef struct tmill__busy_cover {
+    TMILL_ARRAY(tmill__buffer *) lists; /* of the locations that have ended */
+    uint64_t from, until;               /* the time that those lists span */
+    double busy_time;                   /* the sum of their intervals */
+    bool begun;
+    atomic_bool ready;
+    tmill__busy_intervals intervals;
+} tmill__busy_cover;
+
 typedef struct tmill__profiler {
     tmill__profile *profile;
     const tmill__selection *selection;
     tmill__profile_options options;
     tmill__id_map counter_of; /* metric member -> a chosen counter */
     pthread_mutex_t lock;
+    tmill__busy_cover cover;
 } tmill__profiler;
 
 typedef struct tmill__local_node {
@@ -46,15 +63,13 @@ typedef struct tmill__transfers {
     uint64_t values[TMILL_IO_OPERATIONS];
 } tmill__transfers;
 
-typedef struct tmill__busy_interval {
-    uint64_t start, end;
-} tmill__busy_interval;
-
 /* A location's outermost calls, by rising end. The latest wait until they fill a block. */
 typedef struct tmill__busy_list {
     tmill__buffer bytes;
     uint64_t end; /* of the last interval in `bytes` */
-    TMILL_ARRAY(tmill__busy_interval) waiting;
+    tmill__busy_intervals waiting;
+    uint64_t start;     /* of the first interval in `bytes` */
+    size_t cover_place; /* where the search for the next interval begins */
 } tmill__busy_list;
 
 typedef struct tmill__counter_state {
@@ -100,6 +115,17 @@ tmill_status tmill__profiler_end(tmill__profiler *profiler, tmill__local_profile
 
 /* The rest is shared by the profiler's files. This stores the intervals that are waiting: all, or else whole blocks. */
 void tmill__busy_list_flush(tmill__busy_list *list, bool all);
+
+/* Replaces the intervals of two or more lists with others that give the same wall times, and sets *several to the time
+ * in which several of them are busy. The caller frees that. False, with the lists unchanged, when memory runs out. */
+bool tmill__busy_lists_condense(tmill__buffer *const *lists, size_t count, tmill__busy_intervals *several);
+
+/* Offers the stored list of a location that has ended for the cover, which may change it until the scan is over. */
+void tmill__cover_add_list(tmill__profiler *profiler, tmill__buffer *bytes, tmill__busy_interval extent,
+                           uint64_t busy_time);
+
+/* Drops the waiting intervals from place `first` on that lie within the cover. */
+void tmill__cover_drop_intervals(const tmill__busy_cover *cover, tmill__busy_list *list, size_t first);
 
 /* Adds a Metric or I/O event to the measures of `node`. */
 void tmill__profile_event(tmill__profiler *profiler, tmill__local_profile *local, uint32_t node,

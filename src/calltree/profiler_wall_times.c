@@ -70,6 +70,7 @@ TMILL_INLINE void store_block(tmill__busy_list *list, tmill__busy_interval *inte
 void tmill__busy_list_flush(tmill__busy_list *list, bool all) {
     tmill__busy_interval *next = list->waiting.at;
     size_t left = list->waiting.count;
+    if (left && !list->bytes.count) list->start = next->start;
     for (; left >= BLOCK_INTERVALS; left -= BLOCK_INTERVALS, next += BLOCK_INTERVALS)
         store_block(list, next, BLOCK_INTERVALS);
     if (left && all) store_block(list, next, left);
@@ -129,11 +130,13 @@ TMILL_INLINE uint64_t next_start(busy_reader *reader, uint64_t covered) {
 
 /* One thread's part of the work. */
 typedef struct {
-    const tmill__profile *profile;
+    tmill__buffer *const *lists;
+    size_t list_count;
     uint64_t from, until;
     uint64_t latest, second; /* the two latest ends so far */
     uint64_t any, several;   /* the time with at least one location busy, and with at least two */
-    bool done;
+    tmill__busy_list *runs;  /* if not NULL, two lists that get those two times as intervals */
+    bool failed;
     pthread_t thread;
 } span;
 
@@ -168,8 +171,17 @@ static uint64_t build_tree(uint64_t *tree, const busy_reader *readers, size_t co
     return tree[0];
 }
 
+/* Adds an interval that starts no earlier than the last one, and ends no earlier. */
+TMILL_INLINE void add_to_runs(span *self, tmill__busy_intervals *runs, uint64_t start, uint64_t end) {
+    if (TMILL_LIKELY(runs->count && start <= runs->at[runs->count - 1].end))
+        runs->at[runs->count - 1].end = end;
+    else if (start < end)
+        self->failed |= !TMILL_PUSH(*runs, (tmill__busy_interval){start, end});
+}
+
 /* Takes the intervals that start within the reach of the keys. */
-static void sweep(span *self, uint64_t *tree, busy_reader *readers, size_t count, key_layout keys) {
+TMILL_INLINE void sweep(span *self, uint64_t *tree, busy_reader *readers, size_t count, key_layout keys,
+                        bool lists_runs) {
     const uint64_t list_mask = ((uint64_t)1 << keys.list_bits) - 1, beyond = keys.reach << keys.list_bits;
     uint64_t latest = self->latest, second = self->second, any = 0, several = 0;
     for (uint64_t first = build_tree(tree, readers, count, keys); first < beyond;) {
@@ -177,9 +189,14 @@ static void sweep(span *self, uint64_t *tree, busy_reader *readers, size_t count
         busy_reader *reader = &readers[list];
         const uint64_t new_latest = TMILL_MAX(reader->end, latest), overlap_end = TMILL_MIN(reader->end, latest),
                        overlap_start = TMILL_MAX(reader->start, second);
-        any += new_latest - TMILL_MAX(reader->start, latest);
-        several += TMILL_MAX(overlap_end, overlap_start) - overlap_start;
         second = TMILL_MAX(second, overlap_end);
+        if (lists_runs) {
+            add_to_runs(self, &self->runs[0].waiting, reader->start, new_latest);
+            add_to_runs(self, &self->runs[1].waiting, reader->start, second);
+        } else {
+            any += new_latest - TMILL_MAX(reader->start, latest);
+            several += TMILL_MAX(overlap_end, overlap_start) - overlap_start;
+        }
         latest = new_latest;
         first = key_of(keys, next_start(reader, second), list);
         for (size_t place = (count + list) / 2; place; place /= 2) first = play(&tree[place], first);
@@ -198,29 +215,57 @@ static uint64_t earliest_start(const busy_reader *readers, size_t count) {
 
 static void *sweep_span(void *argument) {
     span *self = argument;
-    const size_t locations = self->profile->trace->locations.count;
-    busy_reader *readers = calloc(locations + 1, sizeof *readers);
-    uint64_t *tree = calloc(locations + 1, sizeof *tree);
+    busy_reader *readers = calloc(self->list_count, sizeof *readers);
+    uint64_t *tree = calloc(self->list_count, sizeof *tree);
     size_t count = 0;
-    self->done = readers && tree;
-    for (size_t i = 0; self->done && i < locations; i++) {
-        const tmill__buffer *busy = &self->profile->locations[i].busy;
-        const uint8_t *bytes = (const uint8_t *)busy->at;
-        if (!busy->count) continue;
-        readers[count] = (busy_reader){.at = bytes, .block_stop = bytes, .stop = bytes + busy->count};
+    self->failed = !readers || !tree;
+    for (size_t i = 0; !self->failed && i < self->list_count; i++) {
+        const uint8_t *bytes = (const uint8_t *)self->lists[i]->at;
+        readers[count] = (busy_reader){.at = bytes, .block_stop = bytes, .stop = bytes + self->lists[i]->count};
         count += next_start(&readers[count], self->from) < self->until;
     }
     self->latest = self->second = self->from;
     const unsigned list_bits = tmill__bit_width(count);
-    for (uint64_t base; (base = earliest_start(readers, count)) < self->until;)
-        sweep(self, tree, readers, count,
-              (key_layout){base, TMILL_MIN(self->until - base, UINT64_MAX >> list_bits), list_bits});
+    for (uint64_t base; (base = earliest_start(readers, count)) < self->until;) {
+        const key_layout keys = {base, TMILL_MIN(self->until - base, UINT64_MAX >> list_bits), list_bits};
+        if (self->runs)
+            sweep(self, tree, readers, count, keys, true);
+        else
+            sweep(self, tree, readers, count, keys, false);
+    }
     /* What the last intervals cover beyond the span belongs to the next one. */
     self->any -= self->latest - TMILL_MIN(self->latest, self->until);
     self->several -= self->second - TMILL_MIN(self->second, self->until);
     free(readers);
     free(tree);
     return NULL;
+}
+
+/* Makes the bytes after a list readable. */
+static bool add_slack(tmill__buffer *list) {
+    if (!TMILL_RESERVE(*list, SLACK)) return false;
+    tmill__store_le64(list->at + list->count, 0);
+    return true;
+}
+
+bool tmill__busy_lists_condense(tmill__buffer *const *lists, size_t count, tmill__busy_intervals *several) {
+    tmill__busy_list runs[2] = {0};
+    span all = {.lists = lists, .list_count = count, .until = UINT64_MAX, .runs = runs};
+    assert(count >= TMILL_COUNT(runs));
+    for (size_t i = 0; i < count; i++) all.failed |= !add_slack(lists[i]);
+    if (!all.failed) sweep_span(&all);
+    *several = runs[1].waiting; /* storing them leaves them in place */
+    for (size_t i = 0; i < TMILL_COUNT(runs); i++) {
+        tmill__busy_list_flush(&runs[i], true);
+        all.failed |= runs[i].bytes.failed;
+    }
+    free(runs[0].waiting.at);
+    for (size_t i = 0; !all.failed && i < count; i++) {
+        free(lists[i]->at);
+        *lists[i] = i < TMILL_COUNT(runs) ? runs[i].bytes : (tmill__buffer){0};
+    }
+    for (size_t i = 0; all.failed && i < TMILL_COUNT(runs); i++) free(runs[i].bytes.at);
+    return !all.failed;
 }
 
 /* Gives each span about as many of the longest list's intervals. */
@@ -233,10 +278,20 @@ static void divide_time(const tmill__buffer *longest, span *spans, size_t count)
     spans[count - 1].until = UINT64_MAX;
 }
 
-static bool sweep_side_by_side(tmill__profile *profile, const tmill__buffer *longest, size_t count) {
+static bool sweep_side_by_side(tmill__profile *profile, tmill__buffer *const *lists, size_t list_count) {
+    enum { LEAST_SHARE = 64 << 10 }; /* of bytes, which a thread must have to be worth starting */
+    const tmill__buffer *longest = lists[0];
+    size_t total = 0;
+    for (size_t i = 0; i < list_count; i++) {
+        total += lists[i]->count;
+        if (lists[i]->count > longest->count) longest = lists[i];
+    }
+    /* Each thread has a reader for each list. */
+    const size_t threads = TMILL_MIN(total / (LEAST_SHARE + list_count * sizeof(busy_reader)), profile->threads),
+                 count = TMILL_MAX(threads, 1);
     span *spans = calloc(count, sizeof *spans);
     if (!spans) return false;
-    for (size_t i = 0; i < count; i++) spans[i].profile = profile;
+    for (size_t i = 0; i < count; i++) spans[i] = (span){.lists = lists, .list_count = list_count};
     divide_time(longest, spans, count);
     size_t started = 0;
     while (started + 1 < count && tmill__start_thread(&spans[started].thread, sweep_span, &spans[started])) started++;
@@ -244,7 +299,7 @@ static bool sweep_side_by_side(tmill__profile *profile, const tmill__buffer *lon
     bool ok = true;
     for (size_t i = 0; i < count; i++) {
         if (i < started) pthread_join(spans[i].thread, NULL);
-        ok &= spans[i].done;
+        ok &= !spans[i].failed;
         profile->one_active += spans[i].any - spans[i].several;
         profile->several_active += spans[i].several;
     }
@@ -253,23 +308,15 @@ static bool sweep_side_by_side(tmill__profile *profile, const tmill__buffer *lon
 }
 
 bool tmill__profile_find_wall_times(tmill__profile *profile) {
-    enum { LEAST_SHARE = 64 << 10 }; /* of bytes, which a thread must have to be worth starting */
     const size_t locations = profile->trace->locations.count;
-    const tmill__buffer *longest = NULL;
-    size_t total = 0;
+    TMILL_ARRAY(tmill__buffer *) lists = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < locations; i++) {
         tmill__buffer *busy = &profile->locations[i].busy;
-        if (!busy->count) continue;
-        char *stop = tmill__buffer_room(busy, SLACK);
-        ok = stop;
-        if (ok) tmill__store_le64(stop, 0);
-        total += busy->count;
-        if (!longest || busy->count > longest->count) longest = busy;
+        ok = !busy->count || (add_slack(busy) && TMILL_PUSH(lists, busy));
     }
-    /* Each thread has a reader for each location. */
-    const size_t threads = TMILL_MIN(total / (LEAST_SHARE + locations * sizeof(busy_reader)), profile->threads);
-    if (ok && longest) ok = sweep_side_by_side(profile, longest, TMILL_MAX(threads, 1));
+    if (ok && lists.count) ok = sweep_side_by_side(profile, lists.at, lists.count);
+    free(lists.at);
     for (size_t i = 0; i < locations; i++) {
         free(profile->locations[i].busy.at);
         profile->locations[i].busy = (tmill__buffer){0};
