@@ -36,11 +36,11 @@ read -r end
 @contextlib.contextmanager
 def cluster(folder):
     """Yields a function that runs srun with its arguments, in the folder `cwd`."""
-    for name in ("slurmctld", "slurmd", "srun", "ip"):
-        tools.required(name)
     unshare = ["unshare", "--net", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child"]
     if os.geteuid() or subprocess.run([*unshare, "true"], check=False).returncode:
         needs.not_applicable("Slurm needs root, and namespaces of its own")
+    for name in ("slurmctld", "slurmd", "srun", "ip"):
+        tools.required(name)
     (folder / "slurm.conf").write_text(_SETTINGS.format(folder))
     env = mpi.environment(SLURM_CONF=folder / "slurm.conf", XDG_CACHE_HOME=folder)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -8,7 +8,7 @@ import {onDrag} from "./drag.js";
 import {clamp, duration} from "./format.js";
 import {probeAt} from "./hover.js";
 import {ROW_HEIGHTS, heightAt, layout, positionAt, scroller} from "./layout.js";
-import {findCall, fitted, pan, reveal, zoom} from "./navigation.js";
+import {findCall, fitted, pan, reveal, scrollRows, zoom} from "./navigation.js";
 import {report} from "./source.js";
 import {plot} from "./timeline.js";
 import {step} from "./undo.js";
@@ -27,7 +27,7 @@ function wheel(event) {
   if (event.timeStamp - turn.time > WHEEL_PAUSE) turn = {time: 0};
   turn.time = event.timeStamp;
   const [dx, dy] = [event.deltaX, event.deltaY].map((delta) => delta * WHEEL_PIXELS[event.deltaMode]);
-  if (event.altKey) scroller.scrollTop += dy;
+  if (event.altKey) scrollRows(dy);
   else if (event.shiftKey || Math.abs(dx) > Math.abs(dy)) pan((dx || dy) / plot.width, turn);
   else zoom(2 ** (dy / (event.ctrlKey ? 100 : 240)), plot.pointOf(event).x / plot.width, turn);
 }

@@ -3,7 +3,16 @@ import {toggleCriticalPath} from "./critical.js";
 import {byId, element, fill} from "./dom.js";
 import {followHoveredArrow} from "./hover.js";
 import {scroller} from "./layout.js";
-import {clearSelection, pan, revealSelected, scaleRows, showAll, toggleAllRows, zoom} from "./navigation.js";
+import {
+  clearSelection,
+  pan,
+  revealSelected,
+  scaleRows,
+  scrollRows,
+  showAll,
+  toggleAllRows,
+  zoom,
+} from "./navigation.js";
 import {PANELS, togglePanel} from "./panels.js";
 import {focusSearch, goToMatch} from "./search.js";
 import {report} from "./source.js";
@@ -13,9 +22,6 @@ import {redo, undo} from "./undo.js";
 import {change, view} from "./view.js";
 
 export const showHelp = () => /** @type {HTMLDialogElement} */ (byId("help")).showModal();
-
-/** @param {number} pixels */
-const scroll = (pixels) => scroller.scrollBy(0, pixels);
 
 /** A key that is held down is one step to undo. */
 let press = {};
@@ -28,13 +34,13 @@ const KEYS = [
   [["d", "ArrowRight"], "Later", () => pan(0.2, press)],
   [["0"], "Whole run", showAll],
   [["f"], "Zoom to the selected call", revealSelected],
-  [["ArrowUp", "ArrowDown"], "Scroll", (key) => scroll(key === "ArrowUp" ? -60 : 60)],
+  [["ArrowUp", "ArrowDown"], "Scroll", (key) => scrollRows(key === "ArrowUp" ? -60 : 60)],
   [
     ["PageUp", "PageDown"],
     "Scroll by a page",
-    (key) => scroll(scroller.clientHeight * (key === "PageUp" ? -0.9 : 0.9)),
+    (key) => scrollRows(scroller.clientHeight * (key === "PageUp" ? -0.9 : 0.9)),
   ],
-  [["Home", "End"], "First or last row", (key) => scroll(scroller.scrollHeight * (key === "Home" ? -1 : 1))],
+  [["Home", "End"], "First or last row", (key) => scrollRows(key === "Home" ? -Infinity : Infinity)],
   [["[", "]"], "Lower or taller rows", (key) => scaleRows(key === "[" ? 3 / 4 : 4 / 3, press)],
   [["e"], "Expand or collapse all rows", toggleAllRows],
   [["m"], "Arrows for messages and launches", () => change({arrows: !view.arrows})],

@@ -43,7 +43,11 @@ function decode(row, {from, until, width}) {
   for (const [kind, runs] of Object.entries(row.excluded ?? {}))
     for (let at = 0; at < runs.length; at += 3) {
       const [x, length, lane] = runs.slice(at, at + 3);
-      lanes[lane].excluded.push({start: from + x * grain, end: from + (x + length) * grain, kind: /** @type {Kind} */ (kind)});
+      lanes[lane].excluded.push({
+        start: from + x * grain,
+        end: from + (x + length) * grain,
+        kind: /** @type {Kind} */ (kind),
+      });
     }
   return lanes;
 }

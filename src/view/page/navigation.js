@@ -1,7 +1,7 @@
 /** The ways to move through the trace, whichever control asks for them. */
 /** @import {Call, Query, RowMark, Stretch, Window} from "./types.js" */
 import {clamp} from "./format.js";
-import {ROW_HEIGHTS, bandsOfRow, heightAt, layout, scroller, topShowing, visibleBands} from "./layout.js";
+import {ROW_HEIGHTS, bandsOfRow, heightAt, layout, positionAt, scroller, topShowing, visibleBands} from "./layout.js";
 import {toggled} from "./ranges.js";
 import {ask, report} from "./source.js";
 import {info, rows} from "./trace.js";
@@ -43,6 +43,12 @@ export function pan(share, gesture = {}) {
 }
 
 export const showAll = () => step({from: info.start, until: info.end});
+
+/** Through the view, since the browser reports its own scrolling a frame late. @param {number} pixels */
+export function scrollRows(pixels) {
+  const lowest = Math.max(layout().height - scroller.clientHeight, 0);
+  change({top: positionAt(clamp(Math.min(heightAt(view.top), lowest) + pixels, 0, lowest))});
+}
 
 /** @param {number} factor */
 export function scaleRows(factor, gesture = {}) {

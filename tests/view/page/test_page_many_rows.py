@@ -32,7 +32,9 @@ def test_only_the_rows_in_sight_exist_and_scrolling_reaches_the_last(ring):
     assert viewer.wheel(viewer.along("#labels", 0.5), 2000).texts(".label .name")[0] == "rank 100"
     assert viewer.window == WHOLE
     assert viewer.press("End").hover(viewer.point(299, 40 * MS)).startswith("last rank 299")
-    height = viewer.press("Home", "]").box("#calls-0")["height"]
+    at_once = "(...all) => all.forEach((key) => document.body.dispatchEvent(new KeyboardEvent('keydown', key)))"
+    viewer.evaluate(at_once, *({"key": key, "bubbles": True} for key in ("Home", "]")))
+    height = viewer.settle().box("#calls-0")["height"]
     assert height > viewer.press("[").box("#calls-0")["height"]
 
 

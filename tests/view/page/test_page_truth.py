@@ -125,7 +125,9 @@ def test_a_report_offers_only_what_it_can_do_and_fits_a_phone(viewer, far_report
     viewer.page.set_viewport_size({"width": 375, "height": 700})
     try:
         assert viewer.press("1").box(".finding .story")["width"] > 300 and viewer.box("#plot")["width"] > 230
-        assert viewer.evaluate("() => document.body.scrollWidth") <= 375
+        for font in ("Liberation Mono", ""):  # some machines have only a wide one
+            viewer.evaluate("(font) => document.body.style.fontFamily = font", font)
+            assert viewer.settle().evaluate("() => document.body.scrollWidth") <= 375
     finally:
         viewer.page.set_viewport_size(size)
 
