@@ -169,6 +169,7 @@ typedef struct tmill__analysis {
     tmill__comm_index index;
     tmill__kernel_names names;
     struct tmill__devices *devices; /* NULL if none has work */
+    struct tmill__ending *ending;   /* see tmill__find_ending() */
     tmill__match_counts counts;     /* those of the clocks are as the trace was recorded */
     tmill__thread_times *threads;   /* by location */
     size_t thread_count;            /* of the run; the next three are of the selected ones */

@@ -187,16 +187,15 @@ static void add_management(tmill__replayer *self, tmill__replayed_location *own,
 }
 
 /* A late sender is in the wrong order if a message that is received after it had been sent before it. */
-static void find_wrong_order(tmill__replayer *self, tmill__replayed_location *own, tmill__op_ref ref,
-                             const tmill__matched_op *delivery) {
-    const uint32_t source = self->analysis->index.processes.of[tmill__op_location(delivery->awaited)];
+static void find_wrong_order(tmill__replayer *self, tmill__replayed_location *own, const tmill__replayed_op *delivery) {
+    const uint32_t source = self->analysis->index.processes.of[delivery->partner];
     tmill__late_sender *senders = own->late_senders.at;
     size_t kept = own->late_senders.count;
     while (kept > own->first_late_sender && senders[kept - 1].latest_sent > delivery->sent) kept--;
     int64_t latest = kept > own->first_late_sender ? senders[kept - 1].latest_sent : INT64_MIN;
     for (size_t i = kept; i < own->late_senders.count; i++) {
         const tmill__late_sender *late = &senders[i];
-        if (late->sent > delivery->sent && late->receive < ref) {
+        if (late->sent > delivery->sent && late->receive < delivery->ref) {
             tmill__add_own_detail(self, own, late->source == source ? TMILL_WRONG_ORDER_SAME : TMILL_WRONG_ORDER_OTHER,
                                   late->place.node, late->place.time);
         } else {
@@ -208,17 +207,17 @@ static void find_wrong_order(tmill__replayer *self, tmill__replayed_location *ow
     own->late_senders.count = kept;
 }
 
-static void add_completion(tmill__replayer *self, tmill__replayed_location *own, const tmill__matched_op *matched) {
-    const unsigned kind = matched->state == TMILL_WAIT_BARRIER  ? TMILL_BARRIER_COMPLETION
-                          : matched->state == TMILL_WAIT_NXN    ? TMILL_NXN_COMPLETION
-                          : matched->state == TMILL_WAIT_STATES ? TMILL_INIT_COMPLETION
-                                                                : TMILL_DETAIL_KINDS;
-    const int64_t time = tmill__overlap((tmill__span){matched->released, matched->op.leave}, self->analysis->window);
+static void add_completion(tmill__replayer *self, tmill__replayed_location *own, const tmill__replayed_op *op) {
+    const unsigned kind = op->state == TMILL_WAIT_BARRIER  ? TMILL_BARRIER_COMPLETION
+                          : op->state == TMILL_WAIT_NXN    ? TMILL_NXN_COMPLETION
+                          : op->state == TMILL_WAIT_STATES ? TMILL_INIT_COMPLETION
+                                                           : TMILL_DETAIL_KINDS;
+    const int64_t time = tmill__overlap((tmill__span){op->released, op->leave}, self->analysis->window);
     if (kind != TMILL_DETAIL_KINDS)
-        tmill__add_own_detail(self, own, kind, tmill__node_on(self, own, matched->op.node), (uint64_t)time);
+        tmill__add_own_detail(self, own, kind, tmill__node_on(self, own, op->node), (uint64_t)time);
 }
 
-static void explain(tmill__replayer *self, tmill__replayed_location *own, const tmill__sync_op *op) {
+static void explain(tmill__replayer *self, tmill__replayed_location *own, const tmill__replayed_op *op) {
     tmill__analysis *analysis = self->analysis;
     tmill__thread_times *thread = &own->times;
     int64_t time = tmill__overlap((tmill__span){op->enter, op->leave}, analysis->measured);
@@ -232,7 +231,7 @@ static void explain(tmill__replayer *self, tmill__replayed_location *own, const 
 }
 
 /* Takes the call's wait out of what its time has counted as. */
-static void take_out_wait(tmill__replayer *self, tmill__replayed_location *own, const tmill__sync_op *op,
+static void take_out_wait(tmill__replayer *self, tmill__replayed_location *own, const tmill__replayed_op *op,
                           unsigned loss) {
     tmill__analysis *analysis = self->analysis;
     tmill__thread_times *thread = &own->times;
@@ -244,14 +243,13 @@ static void take_out_wait(tmill__replayer *self, tmill__replayed_location *own, 
         analysis->path_times.at[tmill__node_on(self, own, op->node)].unexplained -= time;
 }
 
-TMILL_INLINE void attribute_call(tmill__replayer *self, tmill__replayed_location *own, const tmill__matched_op *matched,
+TMILL_INLINE void attribute_call(tmill__replayer *self, tmill__replayed_location *own, const tmill__replayed_op *op,
                                  bool is_explained) {
-    const tmill__sync_op *op = &matched->op;
     unsigned loss = op->kind == TMILL_TEAM_END ? TMILL_LOST_OVERHEAD : self->losses.at[op->node];
     if (op->kind == TMILL_TEAM_BEGIN) {
-        tmill__enter_team(self, own, matched);
-        if (matched->awaited && own->team_depth == 1 && !(op->flags & TMILL_IS_LAST))
-            add_management(self, own, op->team_node, (tmill__span){TMILL_MAX(matched->due, op->enter), op->leave});
+        tmill__enter_team(self, own, op);
+        if (op->partner != TMILL_ABSENT && own->team_depth == 1 && !(op->flags & TMILL_IS_LAST))
+            add_management(self, own, op->team_node, (tmill__span){TMILL_MAX(op->forked, op->enter), op->leave});
     } else if (op->kind == TMILL_TEAM_END) {
         if (!own->team_depth) add_management(self, own, op->node, (tmill__span){op->enter, op->leave});
     } else if (loss == TMILL_LOST_UNEXPLAINED && is_explained && op->kind <= TMILL_ACQUIRE) {
@@ -262,23 +260,21 @@ TMILL_INLINE void attribute_call(tmill__replayer *self, tmill__replayed_location
     if (own->has_waited) take_out_wait(self, own, op, loss);
 }
 
-void tmill__replay_op(tmill__replayer *self, tmill__op_ref ref, const tmill__matched_op *matched,
-                      tmill__call_part part) {
-    tmill__replayed_location *own = &self->locations[tmill__op_location(ref)];
-    const tmill__sync_op *op = &matched->op;
+void tmill__replay_op(tmill__replayer *self, const tmill__replayed_op *op) {
+    tmill__replayed_location *own = &self->locations[op->location];
     if (op->enter > own->now) tmill__attribute_time(self, own, op->enter);
-    if (part == TMILL_CALL_START) {
+    if (op->step == TMILL_CALL_START) {
         if (op->kind == TMILL_ACQUIRE && !(op->flags & TMILL_ON_WINDOW && op->tag))
             tmill__set_mark(&own->history, TMILL_MARK_LOCK, 0, 0);
         if (op->kind == TMILL_FORK && !own->team_depth) own->workers.count = 0;
         return;
     }
-    if (matched->outcome & TMILL_IS_DELIVERY && own->late_senders.count &&
-        own->late_senders.at[own->late_senders.count - 1].latest_sent > matched->sent)
-        find_wrong_order(self, own, ref, matched);
-    if (matched->outcome & TMILL_MEETS_GROUP) add_completion(self, own, matched);
-    if (tmill__sets_marks(matched)) tmill__mark_op(self, own, matched);
-    if (part == TMILL_INSIDE_CALL) return;
-    if (!own->is_stream) attribute_call(self, own, matched, part == TMILL_EXPLAINED_END);
+    if (op->outcome & TMILL_IS_DELIVERY && own->late_senders.count &&
+        own->late_senders.at[own->late_senders.count - 1].latest_sent > op->sent)
+        find_wrong_order(self, own, op);
+    if (op->outcome & TMILL_MEETS_GROUP) add_completion(self, own, op);
+    if (tmill__sets_marks(op->kind, op->outcome)) tmill__mark_op(self, own, op);
+    if (op->step == TMILL_INSIDE_CALL) return;
+    if (!own->is_stream) attribute_call(self, own, op, op->step == TMILL_EXPLAINED_END);
     own->has_waited = false;
 }

@@ -7,7 +7,7 @@
  * All inner waits of one interval get the same multiple of their lengths. So a location has only a rate, which is
  * raised where an interval ends and lowered where it starts. Rates and costs are kept apart by finding. */
 #include "analysis/backwards.h"
-#include "base/thread.h"
+#include "engine/threads.h"
 
 #include <malloc.h>
 
@@ -222,6 +222,7 @@ static void list_costs(cost_tracer *self) {
 
 /* Sorting takes as much memory again, so it waits until the tracer's is free. */
 static void sort_costs(tmill__analysis *analysis) {
+    malloc_trim(0);
     if (analysis->root_causes.count)
         qsort_r(analysis->root_causes.at, analysis->root_causes.count, sizeof(tmill__root_cause), by_root_cause,
                 analysis);
@@ -252,55 +253,59 @@ static tmill_status read_log(const tmill__run *run, const tmill__wait_log *log, 
 
 typedef struct {
     const tmill__run *run;
-    tmill__critical_tracer *path;
-    cost_tracer *costs; /* found in the first reading; may be NULL */
+    const tmill__wait_log *log;
+    cost_tracer *costs;
+    tmill__critical_tracer *path; /* followed in the same reading; may be NULL */
     tmill_status status;
     tmill_error err;
-} path_job;
+} cost_job;
 
-static void *follow_path(void *context) {
-    path_job *job = context;
-    job->status = read_log(job->run, job->path->log, job->costs, job->path, &job->err);
-    while (job->status == TMILL_OK && tmill__rewind_critical_path(job->path))
-        job->status = read_log(job->run, job->path->log, NULL, job->path, &job->err);
+/* It works on its own stack and in memory of its own, so that it shares no cache line with another thread. */
+static void *find_costs(void *context) {
+    cost_job *job = context;
+    cost_tracer self = *job->costs;
+    self.locations = calloc(self.analysis->trace->locations.count + 1, sizeof *self.locations);
+    job->status =
+        self.locations ? read_log(job->run, job->log, &self, job->path, &job->err) : tmill__no_memory(&job->err);
+    *job->costs = self;
     return NULL;
 }
 
 /* The costs and the critical path need nothing of each other, so each may have a thread. */
 static tmill_status find_costs_and_path(const tmill__run *run, cost_tracer *costs, tmill__critical_tracer *path,
                                         tmill_error *err) {
-    path_job job = {.run = run, .path = path};
+    cost_job job = {.run = run, .log = path->log, .costs = costs};
     tmill_status status = TMILL_OK;
     pthread_t thread;
-    if (run->threads > 1 && tmill__start_thread(&thread, follow_path, &job)) {
-        status = read_log(run, path->log, costs, NULL, err);
+    if (run->threads > 1 && tmill__start_thread(&thread, find_costs, &job)) {
+        status = read_log(run, path->log, NULL, path, err);
         pthread_join(thread, NULL);
     } else {
-        job.costs = costs;
-        follow_path(&job);
+        job.path = path;
+        find_costs(&job);
     }
-    if (status != TMILL_OK) return status;
-    if (job.status != TMILL_OK && err) *err = job.err;
-    return job.status;
+    if (status == TMILL_OK && (status = job.status) != TMILL_OK && err) *err = job.err;
+    while (status == TMILL_OK && tmill__rewind_critical_path(path)) status = read_log(run, path->log, NULL, path, err);
+    return status;
 }
 
 tmill_status tmill__trace_backwards(const tmill__run *run, tmill__analysis *analysis, tmill__wait_log *log,
                                     tmill_error *err) {
     const size_t count = analysis->trace->locations.count;
     tmill__match_store *store = &analysis->index.store;
-    cost_tracer self = {.analysis = analysis, .locations = calloc(count + 1, sizeof *self.locations)};
-    _Alignas(64) tmill__critical_tracer path; /* Another thread writes to it. */
+    cost_tracer self = {.analysis = analysis};
+    tmill__critical_tracer path;
     for (size_t i = 0; i < analysis->groups.count; i++) {
         self.states[analysis->groups.at[i].key] = analysis->groups.at[i].state;
         self.keys = TMILL_MAX(self.keys, (size_t)analysis->groups.at[i].key + 1);
     }
-    tmill_status status =
-        tmill__start_critical_path(&path, analysis, log) && self.locations ? TMILL_OK : tmill__no_memory(err);
+    malloc_trim(0); /* The costs are mapped afresh, so the heap gives back what the replay has left. */
+    tmill_status status = tmill__start_critical_path(&path, analysis, log) ? TMILL_OK : tmill__no_memory(err);
     if (status == TMILL_OK) status = find_costs_and_path(run, &self, &path, err);
     tmill__end_critical_path(&path);
     if (status == TMILL_OK) charge_team_overheads(&self);
     tmill__map_free(&self.cell_places);
-    /* The lists of costs are mapped afresh, so the heap gives back what the replay and the log have left. */
+    /* So are their lists, for which the log and the timelines make room. */
     tmill__match_spool_free(&log->records);
     for (size_t i = 0; i < count; i++) tmill__match_spool_free(&analysis->index.locations[i].timeline);
     malloc_trim(0);

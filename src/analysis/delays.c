@@ -237,14 +237,13 @@ void tmill__book_wait(tmill__replayer *self, const tmill__met_wait *wait) {
     meet(self, late, waiter->process, found.late_node, wait->late.spent);
 }
 
-void tmill__enter_team(tmill__replayer *self, tmill__replayed_location *own, const tmill__matched_op *begin) {
-    if (own->team_depth != 1 || !begin->awaited || begin->op.flags & TMILL_IS_LAST) return;
-    const tmill__replayed_location *forking = &self->locations[tmill__op_location(begin->awaited)];
-    tmill__graft graft = {begin->op.node, tmill__grafted(&self->log->grafter, forking->graft, begin->op.forking_node),
-                          0};
-    graft.team = tmill__shown_node(self->analysis, tmill__grafted(&self->log->grafter, graft, begin->op.team_node));
+void tmill__enter_team(tmill__replayer *self, tmill__replayed_location *own, const tmill__replayed_op *begin) {
+    if (own->team_depth != 1 || begin->partner == TMILL_ABSENT || begin->flags & TMILL_IS_LAST) return;
+    const tmill__replayed_location *forking = &self->locations[begin->partner];
+    tmill__graft graft = {begin->node, tmill__grafted(&self->log->grafter, forking->graft, begin->forking_node), 0};
+    graft.team = tmill__shown_node(self->analysis, tmill__grafted(&self->log->grafter, graft, begin->team_node));
     if (graft.base == own->graft.base && graft.root == own->graft.root && graft.team == own->graft.team) return;
-    const int64_t forked = TMILL_MIN(TMILL_MAX(begin->due, begin->op.enter), begin->op.leave);
+    const int64_t forked = TMILL_MIN(TMILL_MAX(begin->forked, begin->enter), begin->leave);
     char *room = tmill__room_for_record(self->log, 0);
     if (room)
         tmill__write_record(self->log, room,
@@ -254,11 +253,11 @@ void tmill__enter_team(tmill__replayer *self, tmill__replayed_location *own, con
     own->graft = graft;
 }
 
-static void mark_group(tmill__replayer *self, tmill__replayed_location *own, const tmill__matched_op *matched) {
-    const uint32_t comm = matched->op.comm, shown = tmill__node_on(self, own, matched->op.node);
-    const int64_t spent = matched->released - matched->op.enter;
+static void mark_group(tmill__replayer *self, tmill__replayed_location *own, const tmill__replayed_op *op) {
+    const uint32_t comm = op->comm, shown = tmill__node_on(self, own, op->node);
+    const int64_t spent = op->released - op->enter;
     size_t kept = 0;
-    if (matched->outcome & TMILL_MEETS_ALL) {
+    if (op->outcome & TMILL_MEETS_ALL) {
         if (!own->uses_threads) tmill__forget_entries(&own->history);
         tmill__set_mark(&own->history, TMILL_MARK_ALL_RANKS, shown, spent);
         own->groups.count = 0;
@@ -271,10 +270,9 @@ static void mark_group(tmill__replayer *self, tmill__replayed_location *own, con
     tmill__analysis_check(self->analysis, TMILL_PUSH(own->groups, comm));
 }
 
-void tmill__mark_op(tmill__replayer *self, tmill__replayed_location *own, const tmill__matched_op *matched) {
-    const tmill__sync_op *op = &matched->op;
-    if (matched->outcome & TMILL_MEETS_GROUP) {
-        mark_group(self, own, matched);
+void tmill__mark_op(tmill__replayer *self, tmill__replayed_location *own, const tmill__replayed_op *op) {
+    if (op->outcome & TMILL_MEETS_GROUP) {
+        mark_group(self, own, op);
         return;
     }
     own->team_depth += op->kind == TMILL_FORK || op->kind == TMILL_TEAM_BEGIN;

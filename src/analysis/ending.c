@@ -153,7 +153,7 @@ static bool list_unfinished(const tmill__analysis *analysis, tmill__ending *endi
     return true;
 }
 
-tmill_status tmill__find_ending(const tmill__analysis *analysis, tmill__ending *ending, tmill_error *err) {
+tmill_status tmill__find_ending(const tmill__run *run, tmill__analysis *analysis, tmill_error *err) {
     static const tmill__job job = {.as_stored = true,
                                    .worker_size = sizeof(ending_scan),
                                    .state_size = sizeof(position),
@@ -163,15 +163,15 @@ tmill_status tmill__find_ending(const tmill__analysis *analysis, tmill__ending *
                                    .finish = finish};
     if (!may_be_unfinished(analysis)) return TMILL_OK;
     tmill__trace *trace = analysis->trace;
-    const tmill__run run = {.selection = analysis->index.selection, .threads = 1};
+    tmill__ending *ending = analysis->ending = calloc(1, sizeof *ending);
+    if (!ending) return tmill__no_memory(err);
     tmill__locations all = {0};
     ending->states = calloc(trace->locations.count + 1, sizeof *ending->states);
     bool ok = ending->states;
     for (size_t i = 0; ok && i < trace->locations.count; i++) ok = TMILL_PUSH(all, &trace->locations.at[i]);
     const tmill__diagnostics_mark before = tmill__mark_diagnostics(&trace->diagnostics);
-    const tmill_status status =
-        ok ? tmill__scan_unfiltered(&run, &all, &job, &(ending_scan){trace, ending->states}, err)
-           : tmill__no_memory(err);
+    const tmill_status status = ok ? tmill__scan_unfiltered(run, &all, &job, &(ending_scan){trace, ending->states}, err)
+                                   : tmill__no_memory(err);
     tmill__rewind_diagnostics(&trace->diagnostics, &before);
     free(all.at);
     if (!ok || status != TMILL_OK) return status;
@@ -179,7 +179,9 @@ tmill_status tmill__find_ending(const tmill__analysis *analysis, tmill__ending *
     return TMILL_OK;
 }
 
-void tmill__ending_free(const tmill__analysis *analysis, tmill__ending *ending) {
+void tmill__ending_free(tmill__analysis *analysis) {
+    tmill__ending *ending = analysis->ending;
+    if (!ending) return;
     for (size_t i = 0; ending->states && i < analysis->trace->locations.count; i++) {
         free(ending->states[i].path.at);
         free(ending->states[i].waits.at);
@@ -190,4 +192,6 @@ void tmill__ending_free(const tmill__analysis *analysis, tmill__ending *ending) 
     free(ending->unfinished.at);
     free(ending->deadlocked.at);
     free(ending->cycle.at);
+    free(ending);
+    analysis->ending = NULL;
 }

@@ -48,15 +48,15 @@ typedef struct tmill__ending {
     TMILL_ARRAY(tmill__cycle_step) cycle; /* one among those */
 } tmill__ending;
 
-/* ending.c. *ending starts as all zeros, and its lists stay empty for a run that finished or that another tracer
- * recorded. Free it even if this fails. */
-tmill_status tmill__find_ending(const tmill__analysis *analysis, tmill__ending *ending, tmill_error *err);
-void tmill__ending_free(const tmill__analysis *analysis, tmill__ending *ending);
+/* ending.c. Sets the analysis's `ending`, which only its reports need. That stays NULL for a run that finished or that
+ * another tracer recorded. Free it before the analysis, even if this fails. */
+tmill_status tmill__find_ending(const tmill__run *run, tmill__analysis *analysis, tmill_error *err);
+void tmill__ending_free(tmill__analysis *analysis);
 
 /* deadlock.c. Fills in `deadlocked`, `cycle`, and the last two fields of each wait. False when memory runs out. */
 bool tmill__find_deadlock(const tmill__analysis *analysis, tmill__ending *ending);
 
-/* ending_report.c. Each finds the ending itself, so only a report pays for it. A failure shows in the output. */
+/* ending_report.c. A failure shows in the output. */
 bool tmill__add_ending_text(const tmill__analysis *analysis, tmill__buffer *out); /* true after a deadlock */
 void tmill__add_ending_json(const tmill__analysis *analysis, tmill__json *json);
 

@@ -165,17 +165,11 @@ static void add_positions(tmill__buffer *out, const tmill__analysis *analysis, c
 }
 
 bool tmill__add_ending_text(const tmill__analysis *analysis, tmill__buffer *out) {
-    tmill__ending ending = {0};
-    tmill_error err;
-    if (tmill__find_ending(analysis, &ending, &err) != TMILL_OK) {
-        out->failed = true;
-    } else if (ending.unfinished.count) {
-        if (ending.cycle.count) add_deadlock(out, analysis, &ending);
-        add_positions(out, analysis, &ending);
-    }
-    const bool is_deadlocked = ending.cycle.count;
-    tmill__ending_free(analysis, &ending);
-    return is_deadlocked;
+    const tmill__ending *ending = analysis->ending;
+    if (!ending || !ending->unfinished.count) return false;
+    if (ending->cycle.count) add_deadlock(out, analysis, ending);
+    add_positions(out, analysis, ending);
+    return ending->cycle.count;
 }
 
 static void add_wait_json(tmill__json *json, const tmill__analysis *analysis, const tmill__open_wait *wait) {
@@ -222,7 +216,9 @@ static void add_location_json(tmill__json *json, const tmill__analysis *analysis
     tmill__json_close(json, '}');
 }
 
-static void add_keys(tmill__json *json, const tmill__analysis *analysis, const tmill__ending *ending) {
+void tmill__add_ending_json(const tmill__analysis *analysis, tmill__json *json) {
+    static const tmill__ending finished;
+    const tmill__ending *ending = analysis->ending ? analysis->ending : &finished;
     if (ending->cycle.count) {
         tmill__json_open(json, "deadlock", '{');
         tmill__json_open(json, "cycle", '[');
@@ -242,14 +238,4 @@ static void add_keys(tmill__json *json, const tmill__analysis *analysis, const t
         add_location_json(json, analysis, ending, ending->unfinished.at[i],
                           unmet_wait(&ending->states[ending->unfinished.at[i]]));
     tmill__json_close(json, ']');
-}
-
-void tmill__add_ending_json(const tmill__analysis *analysis, tmill__json *json) {
-    tmill__ending ending = {0};
-    tmill_error err;
-    if (tmill__find_ending(analysis, &ending, &err) == TMILL_OK)
-        add_keys(json, analysis, &ending);
-    else
-        json->sink->text.failed = true;
-    tmill__ending_free(analysis, &ending);
 }

@@ -66,6 +66,37 @@ typedef struct tmill__replayer {
     tmill__wait_sums waits;
 } tmill__replayer;
 
+/* The replay goes in steps, each of which starts with its kind. Those of operations say where in its call that is. */
+typedef enum {
+    TMILL_WAIT_STEP,
+    TMILL_CALL_START,     /* before any wait; only for an acquisition or a fork */
+    TMILL_INSIDE_CALL,    /* after the wait; only for a delivery or an operation that sets marks */
+    TMILL_EXPLAINED_END,  /* at the last operation, and the partners of all are known */
+    TMILL_UNEXPLAINED_END /* at the last operation otherwise */
+} tmill__replay_step;
+
+/* What the replay needs of a matched operation. */
+typedef struct tmill__replayed_op {
+    uint8_t step, kind, state, outcome;
+    uint16_t flags;
+    uint32_t location, node;
+    int64_t enter, leave;
+    union {
+        int64_t released; /* of a collective */
+        int64_t sent;     /* of a delivery */
+        int64_t forked;   /* of a team's begin */
+    };
+    union {
+        uint64_t margin;   /* of a collective */
+        tmill__op_ref ref; /* of any other */
+    };
+    uint32_t partner; /* the location that it awaited, or TMILL_ABSENT */
+    uint32_t comm, forking_node;
+    union {
+        uint32_t tag, team_node;
+    };
+} tmill__replayed_op;
+
 typedef struct tmill__wait_side {
     uint32_t location, node;
     int64_t arrived; /* the start of the call at which the location stands */
@@ -74,24 +105,16 @@ typedef struct tmill__wait_side {
 
 /* A wait whose two locations stand at the start of their calls, unless the clocks are so wrong that they cannot. */
 typedef struct tmill__met_wait {
+    uint8_t step;
+    uint8_t state, outcome, kind; /* of the waiting operation */
     int64_t start, end;
     tmill__wait_side waiter, late;
-    int64_t sent;                 /* the time of the late operation */
-    tmill__op_ref last_op;        /* of the waiting call */
-    uint8_t state, outcome, kind; /* of the waiting operation */
+    int64_t sent;          /* the time of the late operation */
+    tmill__op_ref last_op; /* of the waiting call */
 } tmill__met_wait;
 
-/* Where the replay stands in a call when it gets one of the call's operations. */
-typedef enum {
-    TMILL_CALL_START,     /* before any wait; only for an acquisition or a fork */
-    TMILL_INSIDE_CALL,    /* after the wait; only for a delivery or one that sets marks */
-    TMILL_EXPLAINED_END,  /* at the last one, and the partners of all are known */
-    TMILL_UNEXPLAINED_END /* at the last one otherwise */
-} tmill__call_part;
-
-static inline bool tmill__sets_marks(const tmill__matched_op *matched) {
-    return matched->outcome & TMILL_MEETS_GROUP ||
-           (matched->op.kind >= TMILL_THREAD_BARRIER && matched->op.kind != TMILL_DEVICE_LINK);
+static inline bool tmill__sets_marks(unsigned kind, unsigned outcome) {
+    return outcome & TMILL_MEETS_GROUP || (kind >= TMILL_THREAD_BARRIER && kind != TMILL_DEVICE_LINK);
 }
 
 /* tmill__add_detail(), with the location's latest rows at hand. */
@@ -137,16 +160,15 @@ tmill_status tmill__schedule_replay(const tmill__run *run, tmill__replayer *self
                                     tmill_error *err);
 
 /* Follows the location to the operation's call, and at the last operation accounts for that call. */
-void tmill__replay_op(tmill__replayer *self, tmill__op_ref ref, const tmill__matched_op *matched,
-                      tmill__call_part part);
+void tmill__replay_op(tmill__replayer *self, const tmill__replayed_op *op);
 
 /* Books a wait, and logs what delayed its late side. */
 void tmill__book_wait(tmill__replayer *self, const tmill__met_wait *wait);
 
 /* Follows a thread into a team that another has forked. */
-void tmill__enter_team(tmill__replayer *self, tmill__replayed_location *own, const tmill__matched_op *begin);
+void tmill__enter_team(tmill__replayer *self, tmill__replayed_location *own, const tmill__replayed_op *begin);
 
 /* Sets the marks that an operation leaves, once its call's wait is booked. */
-void tmill__mark_op(tmill__replayer *self, tmill__replayed_location *own, const tmill__matched_op *matched);
+void tmill__mark_op(tmill__replayer *self, tmill__replayed_location *own, const tmill__replayed_op *op);
 
 #endif

@@ -8,7 +8,7 @@
  * The order depends on the matched operations alone. So the steps can be taken on a second thread, behind the matching,
  * and the result is the same. */
 #include "analysis/replay.h"
-#include "base/pipeline.h"
+#include "engine/pipeline.h"
 
 typedef enum {
     BETWEEN_CALLS, /* Its next call has not been matched yet. */
@@ -43,46 +43,42 @@ typedef struct {
     tmill__pipeline pipeline;
 } scheduler;
 
-/* A record of the pipeline is one of these kinds, and then its step. */
-enum { WAIT_STEP, OP_STEP };
-typedef struct {
-    uint32_t kind;
-    tmill__call_part part;
-    tmill__op_ref ref;
-    tmill__matched_op matched;
-} op_record;
-
-typedef struct {
-    uint32_t kind;
-    tmill__met_wait wait;
-} wait_record;
+enum { STEPS_AHEAD = 1024 }; /* bytes that are fetched from the other core before they are needed */
 
 static void take_steps(void *context, const char *next, const char *end) {
     tmill__replayer *replayer = context;
     while (next < end && tmill__store_is_sound(&replayer->analysis->index.store)) {
-        const op_record *op = (const void *)next;
-        const wait_record *wait = (const void *)next;
-        for (size_t i = 0; i < 2; i++) __builtin_prefetch(next + 1024 + 64 * i);
-        if (*(const uint32_t *)(const void *)next == WAIT_STEP) {
-            tmill__book_wait(replayer, &wait->wait);
-            next += sizeof *wait;
+        if (end - next > STEPS_AHEAD) __builtin_prefetch(next + STEPS_AHEAD);
+        if (*next == TMILL_WAIT_STEP) {
+            tmill__book_wait(replayer, (const void *)next);
+            next += sizeof(tmill__met_wait);
         } else {
-            tmill__replay_op(replayer, op->ref, &op->matched, op->part);
-            next += sizeof *op;
+            tmill__replay_op(replayer, (const void *)next);
+            next += sizeof(tmill__replayed_op);
         }
     }
 }
 
-TMILL_INLINE void pass_op(scheduler *self, tmill__op_ref ref, const tmill__matched_op *matched, tmill__call_part part) {
-    if (!self->pipeline.blocks) {
-        tmill__replay_op(self->replayer, ref, matched, part);
-        return;
-    }
-    op_record *record = tmill__pipeline_room(&self->pipeline, sizeof *record);
-    record->kind = OP_STEP;
-    record->part = part;
-    record->ref = ref;
-    record->matched = *matched;
+TMILL_INLINE void pass_op(scheduler *self, tmill__op_ref ref, const tmill__matched_op *matched,
+                          tmill__replay_step step) {
+    const tmill__sync_op *op = &matched->op;
+    tmill__replayed_op here, *out = self->pipeline.blocks ? tmill__pipeline_room(&self->pipeline, sizeof here) : &here;
+    out->step = (uint8_t)step;
+    out->kind = op->kind;
+    out->state = matched->state;
+    out->outcome = matched->outcome;
+    out->flags = op->flags;
+    out->location = tmill__op_location(ref);
+    out->node = op->node;
+    out->enter = op->enter;
+    out->leave = op->leave;
+    out->released = op->kind == TMILL_TEAM_BEGIN ? matched->due : matched->released;
+    out->margin = op->kind == TMILL_COLLECTIVE ? op->margin : ref;
+    out->partner = tmill__op_location(matched->awaited);
+    out->comm = op->comm;
+    out->forking_node = op->forking_node;
+    out->tag = op->tag;
+    if (out == &here) tmill__replay_op(self->replayer, &here);
 }
 
 TMILL_INLINE const tmill__matched_op *op_of(scheduler *self, const scheduled_location *own, tmill__op_ref ref) {
@@ -102,6 +98,7 @@ TMILL_INLINE void describe_meeting(tmill__met_wait *wait, const scheduled_locati
                                    const tmill__sync_op *late_op) {
     const tmill__sync_op *op = &matched->op;
     const int64_t in_step = TMILL_MIN(op->leave, late_op->leave), end = TMILL_MIN(matched->due, op->leave);
+    wait->step = TMILL_WAIT_STEP;
     wait->start = end - tmill__wait_length(matched);
     wait->end = end;
     wait->waiter = (tmill__wait_side){own->index, op->node, own->arrived, TMILL_MAX(in_step, end) - op->enter};
@@ -117,10 +114,9 @@ static void pass_wait(scheduler *self, const scheduled_location *own) {
     const scheduled_location *late = &self->locations[tmill__op_location(own->awaited)];
     const tmill__matched_op *matched = op_of(self, own, own->waiter);
     const tmill__sync_op *late_op = &op_of(self, late, own->awaited)->op;
-    wait_record here, *record = self->pipeline.blocks ? tmill__pipeline_room(&self->pipeline, sizeof here) : &here;
-    record->kind = WAIT_STEP;
-    describe_meeting(&record->wait, own, matched, late, late_op);
-    if (record == &here) tmill__book_wait(self->replayer, &here.wait);
+    tmill__met_wait here, *out = self->pipeline.blocks ? tmill__pipeline_room(&self->pipeline, sizeof here) : &here;
+    describe_meeting(out, own, matched, late, late_op);
+    if (out == &here) tmill__book_wait(self->replayer, &here);
 }
 
 /* For a call with several operations. */
@@ -132,7 +128,7 @@ static void pass_ops(scheduler *self, const scheduled_location *own) {
         outcomes |= matched->outcome;
         if (ref + 1 == own->end) {
             pass_op(self, ref, matched, outcomes & TMILL_IS_UNMATCHED ? TMILL_UNEXPLAINED_END : TMILL_EXPLAINED_END);
-        } else if (matched->outcome & TMILL_IS_DELIVERY || tmill__sets_marks(matched)) {
+        } else if (matched->outcome & TMILL_IS_DELIVERY || tmill__sets_marks(matched->op.kind, matched->outcome)) {
             pass_op(self, ref, matched, TMILL_INSIDE_CALL);
         }
     }

@@ -1,3 +1,4 @@
+#include "analysis/ending.h"
 #include "analysis/iterations.h"
 #include "calltree/profiler.h"
 #include "commands/result.h"
@@ -59,6 +60,7 @@ static tmill_status analyze(tmill__session *session, analysis_result *out) {
         tmill__rewind_diagnostics(&session->trace->diagnostics, &before);
     }
     if (status == TMILL_OK) status = tmill__analyze(&session->run, &wanted, &out->analysis, &session->err);
+    if (status == TMILL_OK) status = tmill__find_ending(&session->run, &out->analysis, &session->err);
     if (status == TMILL_OK)
         status = tmill__analyze_iterations(&session->run, &out->analysis, &out->steps, &session->err);
     if (status != TMILL_OK || !session->given[CUBE]) return status;
@@ -84,6 +86,7 @@ static tmill_status run(tmill__session *session) {
     tmill__clear_gpus_of_view(&found.view);
     tmill__profile_free(&found.profile);
     tmill__iterations_free(&found.steps);
+    tmill__ending_free(&found.analysis);
     tmill__analysis_free(&found.analysis);
     return status;
 }

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 enum { PAGE_SIZE = TMILL_PAGE_OPS * sizeof(tmill__matched_op), PAGES_FOR_EACH_LOCATION = 12 };
+enum { EVICTIONS_FOR_A_PAGE = 256 };
 
 bool tmill__op_queue_init(tmill__op_queue *queue, tmill__match_store *store, size_t locations) {
     const size_t pages = store->budget / 4 / PAGE_SIZE;
@@ -71,7 +72,10 @@ void tmill__op_queue_evict(tmill__op_queue *queue) {
         release(queue, page);
     }
     queue->resident.count = 0;
-    queue->evictions++;
+    /* Without a budget each step would write and read the pages that it uses, so a long run earns a few of them. */
+    if (++queue->evictions % EVICTIONS_FOR_A_PAGE == 0 &&
+        queue->most_pages < PAGES_FOR_EACH_LOCATION * queue->location_count)
+        queue->most_pages += queue->location_count;
 }
 
 void tmill__op_queue_pass(tmill__op_queue *queue, uint32_t location, uint64_t index) {

@@ -150,7 +150,7 @@ TMILL_INLINE void hand_on(tmill__matcher *self, tmill__matched_process *process,
 }
 
 static size_t most_held_up(const tmill__matcher *self) {
-    return self->queue->most_pages ? MOST_HELD_UP : MOST_HELD_UP_WITHOUT_MEMORY;
+    return self->index->store.budget ? MOST_HELD_UP : MOST_HELD_UP_WITHOUT_MEMORY;
 }
 
 /* Finds the end of each request during which the process has most_held_up() operations or more. */

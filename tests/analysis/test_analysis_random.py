@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
+from support import byte_writer
 from support.expected_delays import ExpectedDelays
 from support.expected_waits import Expected
 from support.fault_injection import Scene, spread
@@ -30,9 +31,11 @@ def cases(tmp_path_factory):
 @pytest.fixture(scope="module")
 def plain_runs(tmp_path_factory):
     """A receive that ends before its send can close a circle of waits, in which no interval is defined."""
-    runs = [(trace := RandomRun(seed, plain=True), ExpectedDelays(trace)) for seed in range(30)]
+    runs = [(trace := RandomRun(seed, plain=True, teams=seed >= 30), ExpectedDelays(trace)) for seed in range(45)]
     runs = [(t, naive) for t, naive in runs if all(w.due == w.end for w in naive.waits if w.state == "late_sender")]
-    assert len(runs) >= 15
+    assert Counter(trace.has_teams for trace, _ in runs) >= Counter({False: 15, True: 6})
+    states = {wait.state for _, naive in runs for wait in naive.waits}
+    assert states >= {"omp_barrier", "omp_implicit_barrier", "lock_contention", "idle_threads"}
     return [(trace.save(tmp_path_factory.mktemp("plain")), naive.delay_costs()) for trace, naive in runs]
 
 
@@ -149,6 +152,22 @@ def test_a_window_cuts_waits_and_time(cases):
         rows = report["functions"]
         found = {((row["function"],), bin): ns for row in rows for bin, ns in enumerate(row["over_time_ns"]) if ns}
         assert found == +series
+
+
+@pytest.mark.parametrize("selection", [(), ("--from", "9us", "--bins", 7), ("--exclude", "solve")])
+def test_statistics_from_the_first_scan_equal_those_of_a_second(selection, tmp_path_factory):
+    """The ends of the run are foreseen only where the threads have several chunks each, so records are padded."""
+    for seed in range(3):
+        trace = RandomRun(seed, steps=120, plain=True, teams=seed > 0)
+        anchors = [byte_writer.write(trace, tmp_path_factory.mktemp("run"), appended=bytes(n)) for n in (40000, 0)]
+        assert (anchors[0].parent / "traces/0.evt").stat().st_size > 4 * 2**18
+        foreseen, scanned = (analyze(anchor, *selection)["functions"] for anchor in anchors)
+        assert foreseen == scanned != [], anchors
+
+
+def test_the_number_of_threads_changes_nothing(cases):
+    for anchor, _, report in cases[:10]:
+        assert analyze(anchor, "-j1") == analyze(anchor, "-j3") == report, anchor
 
 
 def test_a_coarse_clock_with_many_equal_times(cases):

@@ -95,17 +95,18 @@ class RandomRun(Run):
 
     _SPACING = 64
 
-    def __init__(self, seed, steps=70, plain=False):
-        """A plain run has one thread in each process, and clocks that agree."""
+    def __init__(self, seed, steps=70, plain=False, teams=False):
+        """A plain run has clocks that agree. Only with `teams` has it more threads, which work in OpenMP teams."""
         self.random = draw = random.Random(seed)
         ranks, self.offset = draw.randint(2, 5), draw.choice([0, 10**15])
         resolution = draw.choice([10**9, 10**9, 10**6, 2_394_561_237])
-        super().__init__(ranks, 1 if plain else draw.randint(1, 3), resolution=resolution, offset=self.offset)
+        threads = 3 if teams else 1 if plain else draw.randint(1, 3)
+        super().__init__(ranks, threads, resolution=resolution, offset=self.offset)
         skew = 0 if plain else draw.choice([0, 0, 60])
         self.processes = [_Process(threads, draw.randint(0, skew)) for threads in self.threads]
         self.clocks = dict.fromkeys(self.streams, 0)
         self.owner = {thread.id: process for process in self.processes for thread in process.threads}
-        self.has_teams = len(self.threads[0]) > 1 and draw.random() < 0.5
+        self.has_teams = teams or (threads > 1 and draw.random() < 0.5)
         order = draw.sample(range(ranks), ranks)
         cut = draw.randint(1, ranks - 1)
         sides = order[:cut], order[cut:]

@@ -1,10 +1,12 @@
 /* The blocks form a ring. A thread that has had to wait sleeps until half of the ring is ready for it, since waking it
- * for each block would cost the other thread much of its time. */
-#include "base/pipeline.h"
+ * for each block would cost the other thread much of its time. Records are first written to a block that the consumer
+ * never sees. Copying that whole takes far less time than taking each cache line of the ring back from the other core.
+ */
+#include "engine/pipeline.h"
 
-#include "base/thread.h"
+#include "engine/threads.h"
 
-enum { BLOCKS = 32, BLOCK_SIZE = 64 << 10 };
+enum { BLOCKS = 128, BLOCK_SIZE = 16 << 10 };
 
 typedef struct tmill__pipeline_blocks {
     tmill__consumer *consumer;
@@ -15,7 +17,7 @@ typedef struct tmill__pipeline_blocks {
     size_t filled, consumed; /* blocks, since the start */
     bool is_over;
     const char *ends[BLOCKS];
-    _Alignas(8) char bytes[BLOCKS][BLOCK_SIZE];
+    _Alignas(8) char bytes[BLOCKS][BLOCK_SIZE], open[BLOCK_SIZE];
 } block_ring;
 
 static void *consume(void *context) {
@@ -43,7 +45,7 @@ static void free_ring(block_ring *ring) {
 }
 
 static void open_block(tmill__pipeline *self) {
-    self->next = self->blocks->bytes[self->blocks->filled % BLOCKS];
+    self->next = self->blocks->open;
     self->end = self->next + BLOCK_SIZE;
 }
 
@@ -65,8 +67,10 @@ bool tmill__pipeline_start(tmill__pipeline *self, tmill__consumer *consumer, voi
 
 static void pass_block(tmill__pipeline *self, bool is_last) {
     block_ring *ring = self->blocks;
+    const size_t place = ring->filled % BLOCKS, size = (size_t)(self->next - ring->open);
+    ring->ends[place] = (char *)memcpy(ring->bytes[place], ring->open, size) + size;
     pthread_mutex_lock(&ring->lock);
-    ring->ends[ring->filled++ % BLOCKS] = self->next;
+    ring->filled++;
     ring->is_over = is_last;
     if (is_last || ring->filled - ring->consumed == BLOCKS / 2) pthread_cond_signal(&ring->changed);
     if (!is_last && ring->filled - ring->consumed == BLOCKS)

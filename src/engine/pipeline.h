@@ -1,7 +1,7 @@
 /* Hands records from one thread to a second, in order and in bounded memory. They go in blocks, so neither thread takes
  * a lock for a record. */
-#ifndef TMILL_BASE_PIPELINE_H
-#define TMILL_BASE_PIPELINE_H
+#ifndef TMILL_ENGINE_PIPELINE_H
+#define TMILL_ENGINE_PIPELINE_H
 
 #include "base/buffer.h"
 
