@@ -1,4 +1,5 @@
-/* A store gives its samples back as a stable sort by name and time would, from memory and from its scratch file. */
+/* A store gives its samples back as a stable sort by name, time and source would, from memory and from its scratch
+ * file. */
 #include "support/check.h"
 
 #include "tables/threads/sample_store.h"
@@ -6,7 +7,7 @@
 enum { LOCATIONS = 28, NAMES = 4, BLOCKS = 5, MOST = LOCATIONS * NAMES * BLOCKS * TMILL_MOST_BLOCK_SAMPLES };
 
 typedef struct {
-    uint64_t name, time, order, value;
+    uint64_t name, time, source, order, value;
     tmill__number_kind kind;
 } sample;
 
@@ -17,7 +18,8 @@ static const uint64_t time_bias = 1ULL << 63; /* times are signed, and start bel
 static int by_name_and_time(const void *left, const void *right) {
     const sample *a = left, *b = right;
     if (a->name != b->name) return TMILL_ORDER(a->name, b->name);
-    return a->time != b->time ? TMILL_ORDER(a->time, b->time) : TMILL_ORDER(a->order, b->order);
+    if (a->time != b->time) return TMILL_ORDER(a->time, b->time);
+    return a->source != b->source ? TMILL_ORDER(a->source, b->source) : TMILL_ORDER(a->order, b->order);
 }
 
 static tmill_status take(void *context, const tmill__sample_block *block) {
@@ -33,7 +35,7 @@ static tmill_status take(void *context, const tmill__sample_block *block) {
 }
 
 /* Name 0 has many equal times, and name 3 has steps that do not fit 32 bits. */
-static void add_series(tmill__packed_samples *packed, uint64_t name) {
+static void add_series(tmill__packed_samples *packed, uint64_t name, size_t source) {
     static const unsigned step_bits[NAMES] = {1, 10, 32, 34};
     uint64_t times[TMILL_MOST_BLOCK_SAMPLES], values[TMILL_MOST_BLOCK_SAMPLES], time = (uint64_t)-1000, value = draw();
     for (unsigned k = 0; k < BLOCKS; k++) {
@@ -43,7 +45,7 @@ static void add_series(tmill__packed_samples *packed, uint64_t name) {
         for (size_t i = 0; i < count; i++, added++) {
             times[i] = time += draw() >> (64 - step_bits[name]);
             values[i] = value += (draw() >> (64 - value_bits)) - (1ULL << (value_bits - 1));
-            expected[added] = (sample){name, time ^ time_bias, added, value, block.kind};
+            expected[added] = (sample){name, time ^ time_bias, source, added, value, block.kind};
         }
         tmill__pack_samples(packed, &block);
     }
@@ -54,9 +56,10 @@ static void check_store(const tmill__stage *stage, unsigned locations, size_t mo
     tmill__packed_samples packed = {0};
     added = taken = 0;
     for (unsigned location = 0; location < locations; location++) {
+        const size_t source = location * 11 % LOCATIONS; /* each once, and out of order */
         for (uint64_t name = NAMES; name--;) {
-            add_series(&packed, name);
-            CHECK(tmill__sample_store_add(&store, &packed, NULL) == TMILL_OK);
+            add_series(&packed, name, source);
+            CHECK(tmill__sample_store_add(&store, &packed, source, NULL) == TMILL_OK);
         }
     }
     CHECK((store.spilled > 0) == spills);

@@ -61,10 +61,13 @@ TMILL_AVX2 TMILL_INLINE int32_t smallest(__m256i all) {
     return ~greatest(_mm256_xor_si256(all, _mm256_set1_epi32(-1)));
 }
 
-/* The low halves of eight 64-bit values, in order. */
+/* The low halves of eight 64-bit values, with the second and third pair swapped. Moving them back is slow. */
 TMILL_AVX2 TMILL_INLINE __m256i low_halves(__m256i first, __m256i second) {
-    __m256 halves = _mm256_shuffle_ps(_mm256_castsi256_ps(first), _mm256_castsi256_ps(second), 0x88);
-    return _mm256_permute4x64_epi64(_mm256_castps_si256(halves), 0xd8);
+    return _mm256_castps_si256(_mm256_shuffle_ps(_mm256_castsi256_ps(first), _mm256_castsi256_ps(second), 0x88));
+}
+
+TMILL_AVX2 TMILL_INLINE void store_in_order(uint32_t *out, __m256i halves) {
+    _mm256_store_si256((__m256i *)out, _mm256_permute4x64_epi64(halves, 0xd8));
 }
 
 /* Widens *range to hold the values, and copies them unless `out` is NULL. */
@@ -132,22 +135,21 @@ TMILL_AVX2 TMILL_INLINE bool narrow_values(narrow_block *block, const uint64_t *
     if (before < INT64_MIN + reach || before > INT64_MAX - reach ||
         values[TMILL_DELTA_BLOCK - 1] - (uint64_t)(before - reach) >= (uint64_t)(2 * reach))
         return false;
-    const __m256i origin = _mm256_set1_epi64x(before - reach), rotate = _mm256_setr_epi32(7, 0, 1, 2, 3, 4, 5, 6);
-    __m256i any = _mm256_setzero_si256(), last = _mm256_set1_epi32((int)reach), min = last, max = last;
+    const __m256i origin = _mm256_set1_epi64x(before - reach), low_origin = low_halves(origin, origin);
+    __m256i any = _mm256_setzero_si256(), min = _mm256_set1_epi32((int)reach), max = min;
     __m256i least = _mm256_set1_epi32(INT32_MAX);
     for (size_t k = 0; k < TMILL_MINIBLOCKS; k++) {
         __m256i most = _mm256_set1_epi32(INT32_MIN);
         for (size_t i = k * TMILL_MINIBLOCK; i < (k + 1) * TMILL_MINIBLOCK; i += 8) {
             __m256i a = _mm256_sub_epi64(load(values + i), origin), b = _mm256_sub_epi64(load(values + i + 4), origin);
             any = _mm256_or_si256(any, _mm256_or_si256(a, b));
-            __m256i near = low_halves(a, b), rotated = _mm256_permutevar8x32_epi32(near, rotate);
-            __m256i delta = _mm256_sub_epi32(near, _mm256_blend_epi32(rotated, last, 1));
-            last = rotated;
+            __m256i near = low_halves(a, b), previous = low_halves(load(values + i - 1), load(values + i + 3));
+            __m256i delta = _mm256_sub_epi32(near, _mm256_sub_epi32(previous, low_origin));
             min = _mm256_min_epi32(min, near);
             max = _mm256_max_epi32(max, near);
             least = _mm256_min_epi32(least, delta);
             most = _mm256_max_epi32(most, delta);
-            _mm256_store_si256((__m256i *)(block->deltas + i), delta);
+            store_in_order(block->deltas + i, delta);
         }
         block->largest[k] = greatest(most);
     }
@@ -172,7 +174,7 @@ TMILL_AVX2 TMILL_INLINE bool narrow_deltas(narrow_block *block, const uint64_t *
             __m256i delta = low_halves(a, b);
             least = _mm256_min_epi32(least, delta);
             most = _mm256_max_epi32(most, delta);
-            _mm256_store_si256((__m256i *)(block->deltas + i), delta);
+            store_in_order(block->deltas + i, delta);
         }
         if (!_mm256_testz_si256(any, _mm256_set1_epi64x(-2 * reach))) return false;
         block->largest[k] = greatest(most);

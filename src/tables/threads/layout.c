@@ -2,7 +2,7 @@
  *
  * A partition is a group, and a task never holds two locations. Calls go straight to their file, unless they are to be
  * sorted by start. Samples are ordered by name and then time across the whole group, so each task collects them into
- * blocks and adds those to the group's store in its turn, and the group's last task writes the file. As the
+ * blocks and adds those to the group's store, and the group's last task writes the file. As the
  * other threads may have nothing left to do by then, a large file gets a second thread for its system calls. */
 #include "engine/coverage.h"
 #include "tables/table_file.h"
@@ -17,7 +17,7 @@ enum { MOST_HELD = 64 << 20 }; /* bytes of samples that the groups in progress k
 
 enum { LEAST_WRITTEN_BEHIND = 8 << 20 }; /* bytes of samples that are worth a second thread */
 
-/* What a group's tasks share, each in its turn. */
+/* What a group's tasks share, each in its turn. Only the store needs no turn. */
 typedef struct {
     tmill__table_file calls, metrics;
     tmill__sorter call_sorter;
@@ -93,17 +93,25 @@ static tmill_status write_pending(thread_writer *self, tmill__pending_pages *pen
     return tmill__write_pending_pages(&self->encoder, pending_pages, 1, self->task, self->task->err);
 }
 
-/* Waits for the task's turn, writes the rows that are in order, and adds the rest to what the group has to sort. */
-static tmill_status hand_over(thread_writer *self, const tmill__task *task) {
+static bool has_rows(const tmill__pending_pages *pending_pages) {
+    return pending_pages->rows->count || pending_pages->unwritten_rows;
+}
+
+/* Writes the rows that are in order, and adds the rest to what the group has to sort. That takes the task's turn,
+ * unless there are only samples to sort and the caller does not need it. */
+static tmill_status hand_over(thread_writer *self, const tmill__task *task, bool needs_turn) {
     group_output *group = choose_files(self, task);
     tmill__collector_end_blocks(&self->collector);
-    tmill_status status = write_pending(self, &self->calls);
+    tmill_status status = tmill__sample_store_add(&group->samples, &self->collector.packed, task->planned, task->err);
+    if (!needs_turn && !has_rows(&self->calls) && !has_rows(&self->metrics) && !self->rows.unsorted_calls.count)
+        return status;
+    if (status == TMILL_OK) status = write_pending(self, &self->calls);
     if (status == TMILL_OK) status = write_pending(self, &self->metrics);
     if (status == TMILL_OK)
         status = tmill__sorter_add(&group->call_sorter, self->rows.unsorted_calls.at, self->rows.unsorted_calls.count,
                                    task->err);
     self->rows.unsorted_calls.count = 0;
-    return status == TMILL_OK ? tmill__sample_store_add(&group->samples, &self->collector.packed, task->err) : status;
+    return status;
 }
 
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
@@ -113,7 +121,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
     tmill_status status = tmill__add_thread_calls(&self->rows, location_state, batch, task->err);
     if (status != TMILL_OK) return status;
     if (!tmill__collect_samples(&self->collector, location_state->job_state, batch)) return tmill__no_memory(task->err);
-    if (self->rows.unsorted_calls.count + self->collector.held >= MOST_UNSORTED) return hand_over(self, task);
+    if (self->rows.unsorted_calls.count + self->collector.held >= MOST_UNSORTED) return hand_over(self, task, false);
     status = offer(self, &self->calls);
     return status == TMILL_OK ? offer(self, &self->metrics) : status;
 }
@@ -166,7 +174,7 @@ static tmill_status end_group(thread_writer *self, group_output *group) {
 static tmill_status flush(void *worker, const tmill__task *task) {
     thread_writer *self = worker;
     group_output *group = &self->all->groups[task->partition];
-    tmill_status status = hand_over(self, task);
+    tmill_status status = hand_over(self, task, task->ends_location);
     if (status == TMILL_OK && task->ends_location) status = end_location(self, group);
     if (status == TMILL_OK && task->ends_partition) status = end_group(self, group);
     tmill__warn(&self->all->run->selection->trace->diagnostics, TMILL_WARN_HUGE_VALUE, self->rows.huge_values,

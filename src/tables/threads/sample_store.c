@@ -1,13 +1,13 @@
 /* Sorting samples without moving them one by one.
  *
  * A location's samples of one name are already in the order of time, so they are stored as blocks, and only an index
- * of the blocks is sorted, by name and first time. The blocks are then opened in that order. Before one is opened, the
- * open ones give up the samples that come before its first. Mostly a name comes from one location, so that a block ends
- * before the next begins, and is passed on as it is stored. Otherwise the open blocks, one for each location at most,
- * merge in a tournament tree.
+ * of the blocks is sorted, by name, first time and source. The blocks are then opened in that order. Before one is
+ * opened, the open ones give up the samples that come before its first. Mostly a name comes from one location, so that
+ * a block ends before the next begins, and is passed on as it is stored. Otherwise the open blocks, one for each
+ * location at most, merge in a tournament tree.
  *
- * A stored block is a column of times and one of values. A column is its first value and 32-bit differences if they
- * all fit, and otherwise plain 64-bit words. */
+ * A stored block is its last time, a column of times and one of values. A column is its first value and 32-bit
+ * differences if they all fit, and otherwise plain 64-bit words. */
 #include "tables/threads/sample_store.h"
 
 #include "base/bytes.h"
@@ -18,19 +18,18 @@
 #include <unistd.h>
 
 enum { HUGE_PAGE = 2 << 20 };
+enum { POPULATE_WRITE = 23 }; /* advice that older C libraries do not name, and that Linux refuses before 5.14 */
 
-/* The words of an index entry's key. The sort is stable, and compares the first two. */
-enum { NAME, FIRST_TIME, LAST_TIME };
+/* The words of an index entry's key. The sort is stable. */
+enum { NAME, FIRST_TIME, SOURCE };
 
 /* The bits at which the parts of an index entry's payload start. The first two are flags. */
-enum { NARROW_TIMES_BIT = 0, NARROW_VALUES_BIT = 1, KIND_BIT = 2, COUNT_BIT = 4, OFFSET_BIT = 20 };
+enum { NARROW_TIMES_BIT = 0, NARROW_VALUES_BIT = 1, KIND_BIT = 2, COUNT_BIT = 4, OFFSET_BIT = 16 };
 _Static_assert(TMILL_MOST_BLOCK_SAMPLES < 1 << (OFFSET_BIT - COUNT_BIT), "the count has enough bits");
 
 static uint64_t bits_between(const tmill__sortable *entry, unsigned first, unsigned end) {
     return entry->payload >> first & ((1ULL << (end - first)) - 1);
 }
-
-static uint64_t offset_of(const tmill__sortable *entry) { return entry->payload >> OFFSET_BIT; }
 
 /* Added to a difference to make it unsigned. Times never fall, so theirs need nothing. */
 static const uint64_t time_step_bias = 0, value_step_bias = 1ULL << 31;
@@ -86,8 +85,9 @@ void tmill__unpack_samples(const tmill__sample_block *block, uint64_t *times, ui
 void tmill__pack_samples(tmill__packed_samples *packed, const tmill__sample_block *block) {
     assert(block->count && block->count <= TMILL_MOST_BLOCK_SAMPLES && !block->narrow_times && !block->narrow_values);
     const uint64_t *const times = block->times;
-    tmill__sortable entry = {{[NAME] = block->name, [FIRST_TIME] = times[0], [LAST_TIME] = times[block->count - 1]}, 0};
+    tmill__sortable entry = {{[NAME] = block->name, [FIRST_TIME] = times[0]}, 0};
     entry.payload = packed->bytes.count << OFFSET_BIT | block->count << COUNT_BIT | (uint64_t)block->kind << KIND_BIT;
+    tmill__buffer_add(&packed->bytes, &times[block->count - 1], sizeof *times);
     entry.payload |= (uint64_t)pack_column(&packed->bytes, times, block->count, time_step_bias) << NARROW_TIMES_BIT;
     entry.payload |= (uint64_t)pack_column(&packed->bytes, block->values, block->count, value_step_bias)
                      << NARROW_VALUES_BIT;
@@ -104,20 +104,20 @@ static bool reserve_all(tmill__sample_store *store) {
     free(store->held.at);
     store->held.at = all;
     store->held.capacity = store->most_held;
+    store->touched = store->held.count;
     return true;
 }
 
-tmill_status tmill__sample_store_add(tmill__sample_store *store, tmill__packed_samples *packed, tmill_error *err) {
+static tmill_status add_blocks(tmill__sample_store *store, tmill__packed_samples *packed, size_t source,
+                               tmill_error *err) {
     const size_t size = packed->bytes.count, blocks = packed->index.count;
-    if (packed->bytes.failed) return tmill__no_memory(err);
-    if (!blocks) return TMILL_OK;
     if ((tmill__sample_store_size(store) + size) >> (64 - OFFSET_BIT))
-        return tmill__fail(err, TMILL_ERR_LIMIT, NULL, TMILL_NO_OFFSET, "a group has more than 16 TiB of samples");
+        return tmill__fail(err, TMILL_ERR_LIMIT, NULL, TMILL_NO_OFFSET, "a group has more than 256 TiB of samples");
     packed->bytes.count = packed->index.count = 0;
     for (tmill__sortable *entry = packed->index.at; entry < packed->index.at + blocks; entry++) {
         entry->payload += tmill__sample_store_size(store) << OFFSET_BIT;
         entry->key[FIRST_TIME] ^= store->time_bias;
-        entry->key[LAST_TIME] ^= store->time_bias;
+        entry->key[SOURCE] = source;
     }
     tmill_status status = tmill__sorter_add(&store->index, packed->index.at, blocks, err);
     if (status != TMILL_OK) return status;
@@ -139,6 +139,26 @@ tmill_status tmill__sample_store_add(tmill__sample_store *store, tmill__packed_s
     return tmill__write_all(store->scratch, store->index.stage->folder, packed->bytes.at, size, err);
 }
 
+/* A fault on a huge page takes long, so the next one is touched before it is needed, and without the lock. */
+static void unlock_and_touch_ahead(tmill__sample_store *store) {
+    const size_t page = (store->held.count / HUGE_PAGE + 1) * HUGE_PAGE;
+    const bool is_due = store->touched && store->touched <= page && page + HUGE_PAGE <= store->held.capacity;
+    char *const start = is_due ? store->held.at + page : NULL;
+    if (is_due) store->touched = page + HUGE_PAGE;
+    pthread_mutex_unlock(&store->lock);
+    if (is_due) madvise(start, HUGE_PAGE, POPULATE_WRITE);
+}
+
+tmill_status tmill__sample_store_add(tmill__sample_store *store, tmill__packed_samples *packed, size_t source,
+                                     tmill_error *err) {
+    if (packed->bytes.failed) return tmill__no_memory(err);
+    if (!packed->index.count) return TMILL_OK;
+    pthread_mutex_lock(&store->lock);
+    const tmill_status status = add_blocks(store, packed, source, err);
+    unlock_and_touch_ahead(store);
+    return status;
+}
+
 void tmill__sample_store_recycle(tmill__sample_store *store, tmill__packed_samples *packed) {
     assert(!packed->bytes.count);
     if (store->held.capacity > packed->bytes.capacity && store->held.capacity <= (size_t)2 * HUGE_PAGE) {
@@ -153,16 +173,17 @@ void tmill__sample_store_free(tmill__sample_store *store) {
     if (store->spilled) close(store->scratch);
     tmill__sorter_free(&store->index);
     free(store->held.at);
+    pthread_mutex_destroy(&store->lock);
     *store = tmill__sample_store_make(store->index.stage, store->time_bias, store->most_held);
 }
 
-enum { SLOT_BITS = 24, LEAST_BLOCK_BYTES = 16 };
-_Static_assert(LEAST_BLOCK_BYTES << OFFSET_BIT == 1 << SLOT_BITS, "a position has room for an offset and a slot");
+enum { SLOT_BITS = 24 };
 
-/* Where a block's sample stands among those of its name: by time, and then by the block's offset, which rises as blocks
- * are added. The lowest bits are left for the block's slot. */
-static tmill__u128 position(uint64_t time, const tmill__sortable *entry) {
-    return (tmill__u128)time << 64 | offset_of(entry) / LEAST_BLOCK_BYTES << SLOT_BITS;
+/* Where a sample stands among those of its name: by time, and then by source. The lowest bits are left for the slot of
+ * its block, which never decides, since a source has one block open at most. */
+static tmill__u128 position(uint64_t time, uint64_t source) {
+    assert(!(source >> (64 - SLOT_BITS)));
+    return (tmill__u128)time << 64 | source << SLOT_BITS;
 }
 
 static const tmill__u128 after_all = ~(tmill__u128)0;
@@ -191,7 +212,7 @@ typedef struct {
     bool has_waiting;
     tmill__sample_block merged; /* samples from the tree that wait to be taken, in the two arrays below */
     uint64_t times[TMILL_MOST_BLOCK_SAMPLES], values[TMILL_MOST_BLOCK_SAMPLES];
-    char stored[sizeof(uint64_t) * 2 * TMILL_MOST_BLOCK_SAMPLES];
+    char stored[sizeof(uint64_t) * (1 + 2 * TMILL_MOST_BLOCK_SAMPLES)];
 } sample_merger;
 
 /* Sets a leaf, and returns the new root. Unlike in a heap, the path is known before any comparison, which matters when
@@ -248,22 +269,27 @@ static tmill_status merge_until(sample_merger *self, tmill__u128 limit) {
 }
 
 /* The block is valid until the next is loaded. */
-static tmill_status load_block(sample_merger *self, const tmill__sortable *entry, tmill__sample_block *block) {
+static tmill_status load_block(sample_merger *self, const tmill__sortable *entry, tmill__sample_block *block,
+                               uint64_t *last_time) {
     const tmill__sample_store *store = self->store;
-    const uint64_t offset = offset_of(entry);
+    const uint64_t offset = entry->payload >> OFFSET_BIT;
     const char *bytes = offset < store->held.count ? store->held.at + offset : self->stored;
     *block = (tmill__sample_block){.name = entry->key[NAME],
                                    .kind = (tmill__number_kind)bits_between(entry, KIND_BIT, COUNT_BIT),
                                    .count = bits_between(entry, COUNT_BIT, OFFSET_BIT),
-                                   .times = bytes,
+                                   .times = bytes + sizeof *last_time,
                                    .narrow_times = entry->payload >> NARROW_TIMES_BIT & 1,
                                    .narrow_values = entry->payload >> NARROW_VALUES_BIT & 1};
-    const size_t times_size = column_size(block->count, block->narrow_times);
-    block->values = bytes + times_size;
-    if (offset < store->held.count) return TMILL_OK;
-    return tmill__read_at(store->scratch, store->index.stage->folder, self->stored,
-                          times_size + column_size(block->count, block->narrow_values), offset - store->held.count,
-                          self->err);
+    const size_t values_at = sizeof *last_time + column_size(block->count, block->narrow_times);
+    block->values = bytes + values_at;
+    if (offset >= store->held.count) {
+        const size_t size = values_at + column_size(block->count, block->narrow_values);
+        const tmill_status status = tmill__read_at(store->scratch, store->index.stage->folder, self->stored, size,
+                                                   offset - store->held.count, self->err);
+        if (status != TMILL_OK) return status;
+    }
+    memcpy(last_time, bytes, sizeof *last_time);
+    return TMILL_OK;
 }
 
 static bool add_to_tree(sample_merger *self, const tmill__sample_block *stored, tmill__u128 first) {
@@ -283,10 +309,13 @@ static tmill_status pass_until(sample_merger *self, tmill__u128 limit) {
     if (!self->has_waiting) return TMILL_OK;
     const tmill__sortable *entry = &self->waiting;
     tmill__sample_block block;
-    tmill_status status = load_block(self, entry, &block);
+    uint64_t last_time = 0;
+    tmill_status status = load_block(self, entry, &block, &last_time);
     if (status != TMILL_OK) return status;
-    if (!self->slots && position(entry->key[LAST_TIME], entry) < limit) return self->take(self->context, &block);
-    if (!add_to_tree(self, &block, position(entry->key[FIRST_TIME], entry))) return tmill__no_memory(self->err);
+    if (!self->slots && position(last_time ^ self->store->time_bias, entry->key[SOURCE]) < limit)
+        return self->take(self->context, &block);
+    if (!add_to_tree(self, &block, position(entry->key[FIRST_TIME], entry->key[SOURCE])))
+        return tmill__no_memory(self->err);
     return merge_until(self, limit);
 }
 
@@ -295,7 +324,8 @@ static tmill_status take_entries(void *context, const tmill__sortable *entries, 
     tmill_status status = TMILL_OK;
     for (const tmill__sortable *entry = entries; status == TMILL_OK && entry < entries + count; entry++) {
         const bool same_name = self->waiting.key[NAME] == entry->key[NAME];
-        status = pass_until(self, same_name ? position(entry->key[FIRST_TIME], entry) : after_all);
+        /* Earlier samples of the same source may have the same time. */
+        status = pass_until(self, same_name ? position(entry->key[FIRST_TIME], entry->key[SOURCE] + 1) : after_all);
         self->waiting = *entry;
         self->has_waiting = true;
     }
