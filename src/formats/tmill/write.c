@@ -6,6 +6,7 @@
 
 #include "calltree/profiler.h"
 #include "engine/copy_notes.h"
+#include "engine/threads.h"
 #include "formats/common/place.h"
 #include "formats/tmill/codec/codec.h"
 #include "formats/tmill/codec/huge_pages.h"
@@ -224,6 +225,26 @@ static void add_stored_sections(file_conversion *all, tmill__file_writer *file) 
     }
 }
 
+static void *find_wall_times(void *profile) {
+    tmill__profile_find_wall_times(profile);
+    return NULL;
+}
+
+/* Copying the sections and releasing the scratch file keep one thread busy, so the others finish the profile. */
+static void add_sections_and_find_wall_times(file_conversion *all, tmill__file_writer *file) {
+    pthread_t thread;
+    const bool started =
+        all->run->threads > 1 && !all->is_small && tmill__start_thread(&thread, find_wall_times, &all->profile);
+    add_stored_sections(all, file);
+    close(all->scratch);
+    all->scratch = -1;
+    if (started)
+        pthread_join(thread, NULL);
+    else
+        find_wall_times(&all->profile);
+    file->sink.text.failed |= !all->profile.has_wall_times;
+}
+
 /* Exchanges the numbers of events that the locations declare with those that were written. */
 static void swap_counts(file_conversion *all) {
     tmill__trace *trace = all->run->selection->trace;
@@ -239,7 +260,6 @@ static void swap_counts(file_conversion *all) {
 static tmill_status write_file(file_conversion *all, const char *name, const tmill__defs *notes, tmill_error *err) {
     tmill__trace *trace = all->run->selection->trace;
     tmill__output output;
-    if (!tmill__profile_find_wall_times(&all->profile)) return tmill__no_memory(err);
     tmill_status status = tmill__profile_order(&all->profile, err);
     if (status == TMILL_OK) status = tmill__stage_create(&all->stage, name, &output, err);
     if (status != TMILL_OK) return status;
@@ -266,7 +286,7 @@ static tmill_status write_file(file_conversion *all, const char *name, const tmi
         tmill__add_definitions(notes, 0, 0, &file.plain);
         tmill__file_add_packed(&file, TMILL_TAG_DEFINITIONS);
     }
-    add_stored_sections(all, &file);
+    add_sections_and_find_wall_times(all, &file);
     tmill__add_event_counts(trace, &all->event_counts, all->estimated_bytes, &file.plain);
     tmill__file_add_packed(&file, TMILL_TAG_EVENT_COUNTS);
     /* I/O that ends on another location is looked up by the times of the input, which rounded times do not find. And
@@ -328,6 +348,7 @@ tmill_status tmill__write_tmill(const tmill__run *run, const tmill__write_option
         tmill__profiler_init(&all.profiler, &all.profile, &(tmill__selection){.trace = trace, .filter = &everything},
                              (tmill__profile_options){.wall_times = true});
     all.profiler.selection = run->selection;
+    all.profile.threads = run->threads;
     tmill_status status =
         ready && all.events && all.estimated_bytes ? convert(&all, options, err) : tmill__no_memory(err);
     if (all.scratch >= 0) close(all.scratch);
