@@ -238,23 +238,26 @@ TMILL_INLINE size_t decode_series_of(decoder *self, const uint8_t *sample, const
         values[i] = (series_value){STAMP + place + 2, tmill__load_le32(sample + place) & UINT16_MAX, sample[place],
                                    masks[sample[place + 1]]};
     }
-    const uint64_t head_mask = masks[head_size], head = tmill__load_le64(sample) & head_mask;
+    /* The first value's type and size are compared together with the bytes before them. */
+    const uint64_t head_mask = masks[head_size + 2], head = tmill__load_le64(sample) & head_mask;
     uint64_t *const times = batch->time + first, *word = self->word;
     const uint64_t metric = *(word - words);
     const size_t fitting = TMILL_MIN((size_t)(self->end - at) / stride, (size_t)(self->full - word) / words),
                  most = TMILL_MIN(fitting, batch->capacity - first);
     size_t count = 0;
-    for (; count < most && *at == OTF2_TIMESTAMP; count++, word += words, at += stride) {
-        uint64_t differences = (tmill__load_le64(at + STAMP) & head_mask) ^ head;
+    for (; count < most && *at == OTF2_TIMESTAMP && (tmill__load_le64(at + STAMP) & head_mask) == head; count++) {
+        uint64_t differences = 0;
+        times[count] = tmill__load_le64(at + 1);
         word[0] = metric;
         word[1] = members;
         for (size_t i = 0; i < members; i++) {
-            differences |= (tmill__load_le32(at + values[i].at - 2) & UINT16_MAX) ^ values[i].head;
+            if (i) differences |= (tmill__load_le32(at + values[i].at - 2) & UINT16_MAX) ^ values[i].head;
             word[2 + 2 * i] = values[i].type;
             word[3 + 2 * i] = tmill__load_le64(at + values[i].at) & values[i].mask;
         }
         if (differences) break;
-        times[count] = tmill__load_le64(at + 1);
+        word += words;
+        at += stride;
     }
     uint32_t *const refs = batch->ref + first, ref = (uint32_t)(self->word - batch->words.at);
     for (size_t i = 0; i < count; i++, ref += (uint32_t)words) refs[i] = ref;
@@ -268,10 +271,10 @@ TMILL_INLINE size_t decode_series_of(decoder *self, const uint8_t *sample, const
  * there were. Their values lie at known places, so no read waits for a size that was read before. */
 static __attribute__((noinline)) size_t decode_series(decoder *self, const uint8_t *sample, const uint8_t *at,
                                                       size_t first) {
-    if (sample[1] == OTF2_ALL_ONES || sample[2] == OTF2_ALL_ONES || self->word >= self->full) return 0;
+    if (sample[1] == OTF2_ALL_ONES || sample[2] > 2 || self->word >= self->full) return 0;
     const size_t members = sample[3 + sample[2]];
     if (members == 1) return decode_series_of(self, sample, at, first, 1);
-    return members <= MOST_SERIES_VALUES ? decode_series_of(self, sample, at, first, members) : 0;
+    return members && members <= MOST_SERIES_VALUES ? decode_series_of(self, sample, at, first, members) : 0;
 }
 
 TMILL_INLINE const uint8_t *decode_events(const uint8_t *at, const uint8_t *end, uint64_t *time,
