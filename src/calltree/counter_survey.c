@@ -101,8 +101,7 @@ static size_t pass_rising(surveyed_series *series, const tmill__metric_events *e
                            : type == TMILL_VALUE_TYPE_INT64  ? (uint64_t)1 << 53
                                                              : 0;
     if (series->item >= events->least_items || series->last.bits >= limit) return first;
-    const uint64_t *values =
-        events->words + offsetof(tmill__ev_metric, items) / sizeof(uint64_t) + 2 * (size_t)series->item;
+    const uint64_t *values = tmill__item_words(events, series->item);
     uint64_t bits = series->last.bits, rises = 0;
     size_t i = first;
 #pragma GCC unroll 4
@@ -168,7 +167,8 @@ static const tmill__job survey_job = {.as_stored = true,
 static void apply_rule(tmill__counters *counters) {
     for (size_t i = 0; i < counters->list.count; i++) {
         tmill__named_counter *counter = &counters->list.at[i];
-        counter->kind = tmill__kind_of_counter(counter->member, &counter->unit, &counter->behaviour);
+        if (!counter->is_unread)
+            counter->kind = tmill__kind_of_counter(counter->member, &counter->unit, &counter->behaviour);
     }
 }
 
@@ -204,19 +204,27 @@ tmill_status tmill__survey_counters(const tmill__run *run, tmill__counters *coun
 
 tmill_status tmill__count_and_survey(const tmill__run *run, bool recount, tmill__event_counts *event_counts,
                                      tmill__counters *counters, tmill_error *err) {
-    const tmill__trace *trace = run->selection->trace;
+    const tmill__selection *selection = run->selection;
+    const tmill__trace *trace = selection->trace;
+    if (!tmill__list_counters(selection, counters)) return tmill__no_memory(err);
+    if (!needs_samples(counters)) {
+        apply_rule(counters);
+        return tmill__count_events(run, recount, event_counts, err);
+    }
     tmill_status status = TMILL_OK;
-    if (!tmill__list_counters(run->selection, counters)) return tmill__no_memory(err);
-    if (needs_samples(counters) && tmill__selects_all(run->selection) &&
-        (recount || !trace->format->stored_event_counts)) {
-        *event_counts = (tmill__event_counts){.first = UINT64_MAX};
+    bool stored = false;
+    if (!recount && trace->format->stored_event_counts && tmill__selects_all(selection))
+        status = trace->format->stored_event_counts(selection->trace, event_counts, &stored, err);
+    if (!stored) *event_counts = (tmill__event_counts){.first = UINT64_MAX};
+    if (status == TMILL_OK && !stored)
         status = tmill__scan_all(run, &survey_job, &(survey){&trace->defs, counters, event_counts}, err);
-        if (!event_counts->events) event_counts->first = event_counts->last = trace->clock.offset;
-    } else {
-        status = tmill__count_events(run, recount, event_counts, err);
-        if (status == TMILL_OK && !event_counts->from_summary) status = scan_all_samples(run, counters, err);
-        for (size_t i = 0; event_counts->from_summary && i < counters->list.count; i++)
-            counters->list.at[i].is_unread = !is_settled_at_once(&counters->list.at[i]);
+    event_counts->from_summary = stored;
+    if (!event_counts->events) event_counts->first = event_counts->last = trace->clock.offset;
+    const bool read_all = !stored && selection->locations.count == trace->locations.count &&
+                          !selection->filter->has_from && !selection->filter->has_until;
+    for (size_t i = 0; !read_all && i < counters->list.count; i++) {
+        tmill__named_counter *counter = &counters->list.at[i];
+        counter->is_unread = !counter->behaviour.falls && !is_settled_at_once(counter);
     }
     apply_rule(counters);
     return status;

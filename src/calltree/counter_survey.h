@@ -8,8 +8,8 @@
 
 tmill_status tmill__survey_counters(const tmill__run *run, tmill__counters *counters, tmill_error *err);
 
-/* Also does what tmill__count_events() does, in the same scan if nothing is filtered. Where stored counts serve, no
- * samples are read either, and the counters that those might overrule are marked `is_unread`. */
+/* Also does what tmill__count_events() does, and reads no more than that. If a filter or stored counts leave out
+ * samples that might change a counter's kind, it stays as declared and is marked `is_unread`. */
 tmill_status tmill__count_and_survey(const tmill__run *run, bool recount, tmill__event_counts *event_counts,
                                      tmill__counters *counters, tmill_error *err);
 

@@ -165,7 +165,9 @@ static void add_counters(const tmill__counters *counters, tmill__buffer *out) {
         tmill__buffer_byte(out, '\n');
         any_unread |= counter->is_unread;
     }
-    if (any_unread) tmill__buffer_text(out, "? The samples may overrule this; --recount reads them\n");
+    if (any_unread)
+        tmill__buffer_text(out,
+                           "? As declared. Its samples may overrule that: --recount without filters reads them all\n");
     if (counters->list.count > COUNTERS_SHOWN)
         tmill__buffer_format(out, "... and %zu more, which --json lists\n", counters->list.count - COUNTERS_SHOWN);
 }

@@ -48,6 +48,8 @@ def outcome(trace, command, folder, *arguments):
         about = {
             key: value for key, value in json.loads(text).items() if not re.match("format|bytes|events_verified", key)
         }
+        if command == "info --json" and not arguments:  # Stored counts have no samples, which --recount compares.
+            about["counters"] = [row | {"kind": None, "overruled": None} for row in about["counters"]]
         assert about.pop("warnings") == result.warnings
         text = json.dumps(about, indent=0).encode()
     if command == "check":  # only OTF2 has files of local definitions
