@@ -22,9 +22,11 @@ static void add_quantity(tmill__buffer *out, double value, const char *unit) {
     static const char *const prefixes[] = {"n", "u", "m", "", "k", "M", "G", "T", "P"};
     enum { NO_PREFIX = 3 };
     if (!strcmp(unit, "#") || !strcmp(unit, "count")) unit = "";
+    const bool is_bytes = !strcasecmp(unit, "bytes") || !strcasecmp(unit, "byte") || !strcmp(unit, "B");
+    if (is_bytes) unit = "B";
     const bool is_si = !strcmp(unit, "J") || !strcmp(unit, "W") || !strcmp(unit, "s") || !strcmp(unit, "Hz");
     /* Joules and watts read best as they are, up to five digits. */
-    const bool grows = (is_si && *unit != 's' && fabs(value) >= 1e5) || (!*unit && fabs(value) >= 1e6);
+    const bool grows = ((is_bytes || (is_si && *unit != 's')) && fabs(value) >= 1e5) || (!*unit && fabs(value) >= 1e6);
     size_t prefix = NO_PREFIX;
     for (; grows && fabs(value) >= 1000 && prefix + 1 < TMILL_COUNT(prefixes); prefix++) value /= 1000;
     for (; is_si && value != 0 && fabs(value) < 1 && prefix; prefix--) value *= 1000;
@@ -40,6 +42,12 @@ static double seconds_in(const tmill__profile_view *view, const tmill__function_
 static bool is_shorter_than_period(const tmill__profile_view *view, const tmill__function_totals *function,
                                    const tmill__named_counter *counter) {
     return seconds_in(view, function) / (double)function->totals.calls < tmill__sampling_period(counter);
+}
+
+/* The time of a shared sensor counts once for all its threads, and so cannot be compared with theirs. */
+static bool is_partly_sampled(const tmill__profile_view *view, const tmill__function_totals *function,
+                              const tmill__named_counter *counter, const tmill__figures *figures) {
+    return counter->swept && !counter->shared && figures->time < 0.9 * seconds_in(view, function);
 }
 
 /* A counter that the profiler counts covers all of a function's time. */
@@ -148,10 +156,15 @@ void tmill__add_quantity_cell(tmill__buffer *out, double value, const char *unit
     free(cell.at);
 }
 
+/* On each location that has it. A gauge then has no figures for functions, since it covers no time. */
+static bool is_sampled_once(const tmill__named_counter *counter) {
+    return is_gauge(counter) && !counter->behaviour.steps && counter->whole.time == 0;
+}
+
 static void add_whole(tmill__buffer *out, const tmill__named_counter *counter) {
     const tmill__figures *whole = &counter->whole;
     const char *unit = counter->unit.name;
-    if (is_gauge(counter)) {
+    if (is_gauge(counter) && (whole->least < whole->most || !is_sampled_once(counter))) {
         tmill__buffer_text(out, "mean ");
         add_quantity(out, tmill__mean_level(whole), unit);
         tmill__buffer_text(out, ", from ");
@@ -159,7 +172,9 @@ static void add_whole(tmill__buffer *out, const tmill__named_counter *counter) {
         tmill__buffer_text(out, " to ");
     }
     add_quantity(out, is_gauge(counter) ? whole->most : whole->increase, unit);
-    if (is_gauge(counter) && tmill__is_power(&counter->unit)) {
+    if (is_sampled_once(counter)) {
+        tmill__buffer_text(out, ", sampled once");
+    } else if (is_gauge(counter) && tmill__is_power(&counter->unit)) {
         tmill__buffer_text(out, "; ");
         add_quantity(out, whole->integral, "J");
     } else if (!is_gauge(counter) && tmill__is_energy(&counter->unit) && whole->time > 0) {
@@ -213,10 +228,16 @@ static row_cells cells_of(const tmill__profile_view *view, const tmill__named_co
                        2U + (counter == find_instructions(view->counters) && find_cycles(view->counters))};
 }
 
+/* A long time fills its column, and would touch the one before. */
+static void add_time_cell(tmill__buffer *out, double seconds) {
+    if (seconds >= 999999) tmill__buffer_byte(out, ' ');
+    tmill__add_duration(out, seconds * 1e9, true);
+}
+
 static void add_table(const tmill__profile_view *view, const tmill__flat_profile *flat,
                       const tmill__named_counter *counter, counter_row *rows, tmill__buffer *out) {
     size_t count = 0, shown = 0;
-    bool any_short = false;
+    bool any_short = false, any_partial = false;
     for (size_t i = 0; i < flat->functions.count; i++) {
         const tmill__figures *figures = tmill__function_figures(view->counters, counter, flat->functions.at[i].region);
         if (!figures) continue;
@@ -227,23 +248,28 @@ static void add_table(const tmill__profile_view *view, const tmill__flat_profile
     for (; shown < count && shown < (view->top ? view->top : USUAL_ROWS); shown++) {
         const row_cells cells = cells_of(view, counter, &rows[shown]);
         const bool is_short = is_shorter_than_period(view, rows[shown].function, counter);
+        const bool is_partial = is_partly_sampled(view, rows[shown].function, counter, rows[shown].figures);
         tmill__spare spare;
         for (unsigned i = 0; !shown && i < cells.count; i++) tmill__buffer_format(out, " %*s", CELL, cells.titles[i]);
-        if (!shown) tmill__buffer_text(out, " Inclusive  Function\n");
+        if (!shown) tmill__buffer_text(out, counter->shared ? " Wall time  Function\n" : " Inclusive  Function\n");
         for (unsigned i = 0; i < cells.count; i++) tmill__add_quantity_cell(out, cells.values[i], cells.units[i]);
-        tmill__add_duration(out, seconds_in(view, rows[shown].function) * 1e9, true);
-        tmill__buffer_text(out, is_short ? " *" : "  ");
+        add_time_cell(out, counter->shared ? rows[shown].figures->time : seconds_in(view, rows[shown].function));
+        tmill__buffer_text(out, is_partial && is_short ? "~*" : is_partial ? " ~" : is_short ? " *" : "  ");
         tmill__add_printable(
             out, tmill__screen_name(&view->names, view->profile->trace, rows[shown].function->region, spare));
         tmill__buffer_byte(out, '\n');
         any_short |= is_short;
+        any_partial |= is_partial;
     }
+    if (!count) tmill__buffer_text(out, "    No call ran where and while it was measured.\n");
     if (shown < count) tmill__buffer_format(out, "    ... and %zu more; --top N shows N\n", count - shown);
     if (any_short) {
         tmill__buffer_text(out, "    * Its calls are shorter than the sampling period of ");
         tmill__add_duration(out, tmill__sampling_period(counter) * 1e9, false);
         tmill__buffer_text(out, ", so its figures are also its neighbours'.\n");
     }
+    if (any_partial)
+        tmill__buffer_text(out, "    ~ The samples cover only part of its time, and its figures are for that part.\n");
     if (count && counter->shared)
         tmill__buffer_text(
             out,
@@ -259,16 +285,21 @@ void tmill__add_counters_text(const tmill__profile_view *view, const tmill__flat
     out->failed |= !rows;
     for (uint32_t i = 0; rows && i < counters->list.count && tmill__sink_pass(sink); i++) {
         const tmill__named_counter *counter = &counters->list.at[i];
-        if (!has_figures(counter)) continue;
+        if (!has_figures(counter) && !by_function) continue;
         tmill__buffer_text(out, !shown++ ? "\nCounters\n  " : by_function ? "\n  " : "  ");
         tmill__add_printable(out, tmill__pool_text(&counters->names, i));
         tmill__buffer_text(out, ": ");
+        if (!has_figures(counter)) {
+            tmill__buffer_text(out, counter->has_samples ? "no samples in the window\n" : "no samples\n");
+            continue;
+        }
         add_whole(out, counter);
-        if (by_function) add_table(view, flat, counter, rows, out);
+        if (by_function && !is_sampled_once(counter)) add_table(view, flat, counter, rows, out);
     }
     const tmill__named_counter *instructions = find_instructions(counters), *cycles = find_cycles(counters);
     if (instructions && cycles && cycles->whole.increase > 0)
-        tmill__buffer_format(out, "  IPC: %.2f\n", instructions->whole.increase / cycles->whole.increase);
+        tmill__buffer_format(out, "%s  IPC: %.2f\n", by_function ? "\n" : "",
+                             instructions->whole.increase / cycles->whole.increase);
     if (!by_function && counters->list.count) {
         tmill__buffer_text(out, shown ? "The trace has " : "\nThe trace has ");
         tmill__add_count(out, counters->list.count, "counter", "counters");
