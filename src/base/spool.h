@@ -30,4 +30,9 @@ tmill_status tmill__spool_write(tmill__spool *spool, tmill__buffer *bytes, tmill
 /* Reads bytes that lie within one extent. */
 tmill_status tmill__spool_read(const tmill__spool *spool, void *out, size_t size, uint64_t offset, tmill_error *err);
 
+/* The bytes at an offset, or NULL if they are in the file. */
+static inline const void *tmill__spool_memory(const tmill__spool *spool, uint64_t offset) {
+    return offset < spool->memory_size ? spool->memory + offset : NULL;
+}
+
 #endif

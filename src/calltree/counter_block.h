@@ -93,14 +93,27 @@ TMILL_INLINE void tmill__widen_by_spans(tmill__figures *figures, const tmill__sp
             tmill__widen(figures, left[k] < right[k] ? left[k] : right[k], left[k] > right[k] ? left[k] : right[k]);
 }
 
+/* Twice the integrals of four spans. */
+TMILL_INLINE tmill__quad tmill__double_areas(const tmill__span_block *block, const tmill__block_column *column,
+                                             size_t k) {
+    return (tmill__quad_at(column->left + k) + tmill__quad_at(column->right + k)) * tmill__quad_at(block->ticks + k);
+}
+
 /* Adds one column's spans from `first` to before `end`, of which there is at least one. */
 TMILL_INLINE void tmill__add_spans(tmill__figures *restrict figures, const tmill__span_block *block,
                                    const tmill__block_column *column, size_t first, size_t end) {
     const double *left = column->left, *right = column->right;
-    tmill__quad areas = {0};
+    tmill__quad areas = {0}, more = {0}; /* Two sums need not wait for each other. */
     size_t k = first;
-    for (; k + TMILL_QUAD <= end; k += TMILL_QUAD)
-        areas += (tmill__quad_at(left + k) + tmill__quad_at(right + k)) * tmill__quad_at(block->ticks + k);
+    for (; k + 2 * (size_t)TMILL_QUAD <= end; k += 2 * (size_t)TMILL_QUAD) {
+        areas += tmill__double_areas(block, column, k);
+        more += tmill__double_areas(block, column, k + TMILL_QUAD);
+    }
+    if (k + TMILL_QUAD <= end) {
+        areas += tmill__double_areas(block, column, k);
+        k += TMILL_QUAD;
+    }
+    areas += more;
     double area = (areas[0] + areas[2]) + (areas[1] + areas[3]);
     for (; k < end; k++) area += (left[k] + right[k]) * block->ticks[k];
     figures->increase += column->total[end] - column->total[first];
@@ -113,12 +126,12 @@ TMILL_INLINE void tmill__add_spans(tmill__figures *restrict figures, const tmill
 }
 
 /* Adds a part of span k to each column's figures. */
-TMILL_INLINE void tmill__add_span_part(tmill__figures *restrict figures, const tmill__span_block *block, size_t k,
-                                       uint64_t from, uint64_t until) {
+TMILL_INLINE void tmill__add_span_part(tmill__figures *figures, const tmill__span_block *block, size_t k, uint64_t from,
+                                       uint64_t until) {
     const double length = block->ticks[k], ticks = (double)(until - from);
     const double before = (double)(from - block->time[k]) / length,
                  after = (double)(block->time[k + 1] - until) / length;
-    for (size_t i = 0; i < block->width; i++) {
+    for (size_t i = 0, width = block->width; i < width; i++) {
         const tmill__block_column *column = &block->columns[i];
         const double change = column->right[k] - column->left[k];
         const double first = column->left[k] + change * before, last = column->right[k] - change * after;

@@ -73,21 +73,24 @@ bool tmill__list_refill(tmill__list_store *store, tmill__list_reader *reader) {
     const tmill__entry_list *list = reader->list;
     const size_t position = reader->position, size = sizeof(tmill__list_entry);
     size_t count = TMILL_MIN(tmill__list_length(list) - position, (size_t)TMILL_LIST_WINDOW);
+    const tmill__list_entry *resident = NULL;
     if (!count || store->status != TMILL_OK) return false;
     if (position >= list->spooled) {
         memcpy(reader->window, list->tail.at + (position - list->spooled), count * size);
     } else {
         const tmill__extent *chunk = &list->chunks.at[position / CHUNK_ENTRIES];
-        const size_t skipped = position % CHUNK_ENTRIES * size;
+        const size_t skipped = position % CHUNK_ENTRIES * size, left = (chunk->size - skipped) / size;
+        const uint64_t offset = chunk->offset + skipped;
         tmill_error err;
         assert(skipped < chunk->size);
-        count = TMILL_MIN(count, (chunk->size - skipped) / size);
-        const tmill_status status =
-            tmill__spool_read(&store->spool, reader->window, count * size, chunk->offset + skipped, &err);
-        if (!keep_status(store, status, &err)) return false;
+        resident = tmill__spool_memory(&store->spool, offset);
+        count = resident ? left : TMILL_MIN(count, left);
+        if (!resident &&
+            !keep_status(store, tmill__spool_read(&store->spool, reader->window, count * size, offset, &err), &err))
+            return false;
     }
     reader->position += count;
-    reader->next = 0;
-    reader->count = (uint32_t)count;
+    reader->next = resident ? resident : reader->window;
+    reader->end = reader->next + count;
     return true;
 }

@@ -51,21 +51,34 @@ void tmill__list_free(tmill__entry_list *list);
 
 enum { TMILL_LIST_WINDOW = 128 };
 
-/* Set `list` and `position`, and zero the two counts. */
+/* Set `list` and `position`, and zero the rest. */
 typedef struct tmill__list_reader {
+    const tmill__list_entry *next, *end; /* in the store's memory, or else in the window */
     const tmill__entry_list *list;
-    size_t position; /* of the entry after the window */
-    uint32_t next, count;
+    size_t position; /* of the entry at `end` */
     tmill__list_entry window[TMILL_LIST_WINDOW];
 } tmill__list_reader;
 
 bool tmill__list_refill(tmill__list_store *store, tmill__list_reader *reader);
 
-/* The entry that `next` points at; NULL at the present end of the list, and after a failure. */
+/* The entry that `next` points at; NULL at the present end of the list, and after a failure. Many lists are read side
+ * by side, which is more than a processor foresees. */
 static inline const tmill__list_entry *tmill__list_peek(tmill__list_store *store, tmill__list_reader *reader) {
-    return TMILL_LIKELY(reader->next < reader->count) || tmill__list_refill(store, reader)
-               ? &reader->window[reader->next]
-               : NULL;
+    enum { AHEAD = 8 };
+    if (TMILL_UNLIKELY(reader->next == reader->end) && !tmill__list_refill(store, reader)) return NULL;
+    __builtin_prefetch(reader->next + TMILL_MIN(reader->end - reader->next, AHEAD));
+    return reader->next;
+}
+
+/* The position of the entry at `next`. */
+static inline size_t tmill__list_passed(const tmill__list_reader *reader) {
+    return reader->position - (reader->next ? (size_t)(reader->end - reader->next) : 0);
+}
+
+/* Gives back the entries that are not read yet, after which the reader can be copied. */
+static inline void tmill__list_unread(tmill__list_reader *reader) {
+    reader->position = tmill__list_passed(reader);
+    reader->next = reader->end = NULL;
 }
 
 #endif

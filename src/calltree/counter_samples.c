@@ -1,5 +1,7 @@
 #include "calltree/counter_samples.h"
 
+#include "base/cpu.h"
+
 #include <math.h>
 
 static inline const tmill__ev_metric *event_at(const tmill__batch *batch, uint32_t i) {
@@ -73,6 +75,56 @@ void tmill__metric_groups_free(tmill__metric_groups *groups) {
     void *const arrays[] = {groups->list.at, groups->events.at, groups->places.at, groups->refs.at, groups->times.at};
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
     tmill__id_map_free(&groups->place_of);
+}
+
+typedef uint64_t two_words __attribute__((vector_size(2 * sizeof(uint64_t)), aligned(sizeof(uint64_t)), may_alias));
+typedef double two_levels __attribute__((vector_size(2 * sizeof(double))));
+
+/* Copies a multiple of four values, and looks at them only afterwards. False if one may not be plain. */
+TMILL_INLINE bool copy_unchecked(double *restrict levels, const uint64_t *values, const uint32_t *refs, size_t count,
+                                 uint64_t type, bool is_real) {
+    two_words any = {0}, all = ~any; /* the bits that any, and all, of the types and values have */
+    two_levels sums[2] = {{0}};      /* which are finite only if all values are */
+    for (size_t k = 0; k < count; k += 4) {
+#pragma GCC unroll 2
+        for (size_t half = 0; half < 2; half++) {
+            const two_words a = *(const two_words *)(values + refs[k + 2 * half]);
+            const two_words b = *(const two_words *)(values + refs[k + 2 * half + 1]), bits = {a[1], b[1]};
+            const two_levels level =
+                is_real ? (two_levels)bits : (two_levels)(bits | tmill__real_bits(0x1p52)) - 0x1p52;
+            any |= a | b;
+            all &= a & b;
+            sums[half] += level;
+            memcpy(levels + k + 2 * half, &level, sizeof level);
+        }
+    }
+    sums[0] += sums[1];
+    return any[0] == type && all[0] == type && (is_real ? isfinite(sums[0][0] + sums[0][1]) : !(any[1] >> 52));
+}
+
+TMILL_INLINE void copy_plain(double *restrict levels, const uint64_t *values, const uint32_t *refs, size_t *count,
+                             uint64_t type) {
+    enum { STRIDE = 128 }; /* at most this much is copied in vain */
+    const bool is_real = type == TMILL_VALUE_TYPE_DOUBLE;
+    size_t k = 0;
+    for (size_t more = 0; (more = TMILL_MIN(*count - k, (size_t)STRIDE) / 4 * 4); k += more)
+        if (!(is_real ? copy_unchecked(levels + k, values, refs + k, more, type, true)
+                      : copy_unchecked(levels + k, values, refs + k, more, type, false)))
+            break;
+    for (; k < *count; k++) {
+        const uint64_t *value = values + refs[k];
+        levels[k] = is_real ? tmill__real(value[1]) : (double)(int64_t)value[1];
+        if (value[0] != type || (is_real ? !isfinite(levels[k]) : value[1] >> 52 != 0)) break;
+    }
+    *count = k;
+}
+TMILL_TWINS(copy_levels, copy_plain,
+            (double *levels, const uint64_t *values, const uint32_t *refs, size_t *count, uint64_t type),
+            (levels, values, refs, count, type))
+
+void tmill__copy_levels(bool avx2, double *levels, const uint64_t *values, const uint32_t *refs, size_t *count,
+                        uint64_t type) {
+    copy_levels(avx2, levels, values, refs, count, type);
 }
 
 bool tmill__read_sample(const tmill__ev_metric *event, uint64_t item, tmill__last_sample *sample) {

@@ -31,6 +31,11 @@ static inline const tmill__ev_metric *tmill__metric_event(const tmill__metric_ev
     return (const void *)(events->words + events->ref[i]);
 }
 
+/* An event's `ref` leads from here to the type and the bits of its value number `item`. */
+static inline const uint64_t *tmill__item_words(const tmill__metric_events *events, size_t item) {
+    return events->words + offsetof(tmill__ev_metric, items) / sizeof(uint64_t) + 2 * item;
+}
+
 /* A counter's latest finite sample. */
 typedef struct tmill__last_sample {
     uint64_t type, bits;
@@ -39,6 +44,18 @@ typedef struct tmill__last_sample {
 
 /* Reads value number `item` of an event. False if that is missing or not finite. */
 bool tmill__read_sample(const tmill__ev_metric *event, uint64_t item, tmill__last_sample *sample);
+
+/* Whether it is a finite double, or a count that is small enough for tmill__copy_levels(). */
+static inline bool tmill__is_plain_sample(const tmill__last_sample *sample) {
+    return sample->type == TMILL_VALUE_TYPE_DOUBLE ||
+           ((sample->type == TMILL_VALUE_TYPE_UINT64 || sample->type == TMILL_VALUE_TYPE_INT64) &&
+            !(sample->bits >> 52));
+}
+
+/* Copies up to *count values, for as long as they are plain and have this type, and sets *count to how many those were.
+ * `values` is from tmill__item_words(). */
+void tmill__copy_levels(bool avx2, double *levels, const uint64_t *values, const uint32_t *refs, size_t *count,
+                        uint64_t type);
 
 /* Counts past 2^53 have exact differences only as integers. */
 static inline double tmill__change_between(const tmill__last_sample *before, const tmill__last_sample *after) {

@@ -7,8 +7,9 @@ typedef struct tmill__sensor_quad {
     tmill__quad level; /* at the present moment */
     tmill__quad level_slope, total_slope;
     tmill__quad_mask known;
-    tmill__quad right; /* the level at the span's end */
-    tmill__quad rest;  /* ticks from the present moment to the span's end */
+    tmill__quad rest;                         /* ticks from the present moment to the span's end */
+    tmill__quad left, right, increase, ticks; /* of the whole span */
+    tmill__quad passed; /* the ticks of a new span that lie before the present, until they are added */
     uint64_t end[TMILL_QUAD];
 } sensor_quad;
 
@@ -30,8 +31,7 @@ typedef struct {
 /* Past the end of an outline, a span lasts for ever. */
 TMILL_INLINE tmill__list_entry next_entry(tmill__list_store *store, sensor_reader *reader) {
     const tmill__list_entry *entry = tmill__list_peek(store, &reader->outline);
-    reader->outline.next += entry != NULL;
-    return entry ? *entry : (tmill__list_entry){.time = UINT64_MAX};
+    return entry ? *reader->outline.next++ : (tmill__list_entry){.time = UINT64_MAX};
 }
 
 TMILL_INLINE sensor_span next_span(tmill__list_store *store, sensor_reader *reader, uint64_t start) {
@@ -76,6 +76,7 @@ bool tmill__sensors_start(tmill__sensors *self, tmill__list_store *store, tmill_
         reader->timing = i < count ? tmill__timing_of(series[i]->member) : TMILL_AT_POINT;
         reader->outline.list = i < count ? &series[i]->outline : &nothing;
         const uint64_t end = self->lines[i / TMILL_QUAD].end[i % TMILL_QUAD] = next_span(store, reader, 0).end;
+        self->lines[i / TMILL_QUAD].ticks[i % TMILL_QUAD] = 1;
         self->next_sample = TMILL_MIN(self->next_sample, end);
     }
     return true;
@@ -164,66 +165,70 @@ TMILL_INLINE void follow_lines(sensor_quad *line, tmill__quad_figures *figures, 
     line->level = last;
 }
 
-static __attribute__((noinline)) void add_summary(tmill__quad_figures *figures, size_t i, const tmill__figures *summary,
-                                                  double weight) {
-    figures->increase[i] += summary->increase * weight;
-    figures->integral[i] += summary->integral * weight;
-    figures->time[i] += summary->time * weight;
-    figures->least[i] = TMILL_MIN(figures->least[i], summary->least);
-    figures->most[i] = TMILL_MAX(figures->most[i], summary->most);
+TMILL_INLINE void add_to_sensor(tmill__quad_figures *figures, size_t i, const tmill__figures *added, double weight) {
+    figures->increase[i] += added->increase * weight;
+    figures->integral[i] += added->integral * weight;
+    figures->time[i] += added->time * weight;
+    figures->least[i] = TMILL_MIN(figures->least[i], added->least);
+    figures->most[i] = TMILL_MAX(figures->most[i], added->most);
 }
 
-#define FIELD_OF_FOUR(type, four, field) ((type){(four)[0].field, (four)[1].field, (four)[2].field, (four)[3].field})
+/* Takes sensor i of a quad from the end of its span into the one that holds `until`, and adds what lies between. */
+TMILL_INLINE void pass_spans(tmill__list_store *store, sensor_reader *reader, sensor_quad *line, size_t i,
+                             tmill__quad_figures *figures, uint64_t until, double weight) {
+    uint64_t start = line->end[i];
+    sensor_span span;
+    for (;; start = span.end) {
+        if (TMILL_UNLIKELY(reader->has_summary)) add_to_sensor(figures, i, &reader->summary, weight);
+        span = next_span(store, reader, start);
+        if (TMILL_LIKELY(span.end > until)) break;
+        const tmill__figures whole = {span.increase, (span.left + span.right) / 2 * span.ticks, span.ticks,
+                                      TMILL_MIN(span.left, span.right), TMILL_MAX(span.left, span.right)};
+        if (span.known) add_to_sensor(figures, i, &whole, weight);
+    }
+    line->end[i] = span.end;
+    line->known[i] = span.known;
+    line->level[i] = line->left[i] = span.left;
+    line->right[i] = span.right;
+    line->increase[i] = span.increase;
+    line->rest[i] = line->ticks[i] = span.ticks;
+    line->passed[i] = (double)(until - start);
+}
 
-/* Each round takes those of the four sensors whose spans end by `until` into their next spans. */
-TMILL_INLINE void advance_quad(tmill__sensors *self, size_t q, tmill__quad_figures *figures, uint64_t from,
-                               uint64_t until, double weight) {
-    sensor_quad *line = &self->lines[q];
-    const tmill__quad skipped = tmill__quad_of((double)(from - self->now));
-    tmill__quad to_go = tmill__quad_of((double)(until - from));
-    line->level += line->level_slope * skipped;
-    line->rest -= skipped;
-    while (TMILL_MIN(TMILL_MIN(line->end[0], line->end[1]), TMILL_MIN(line->end[2], line->end[3])) <= until) {
-        sensor_span spans[TMILL_QUAD];
-        int64_t ends[TMILL_QUAD];
-        double after[TMILL_QUAD];
+/* The three steps each take all sensors, so that vector code never waits for numbers that were just stored one by one.
+ */
+TMILL_INLINE void advance_quads(tmill__sensors *self, tmill__quad_figures *restrict row, uint64_t from, uint64_t until,
+                                double weight) {
+    sensor_quad *restrict lines = self->lines;
+    const size_t quads = self->quads;
+    const tmill__quad skipped = tmill__quad_of((double)(from - self->now)),
+                      to_go = tmill__quad_of((double)(until - from));
+    for (size_t q = 0; q < quads; q++) {
+        sensor_quad *line = &lines[q];
+        const tmill__quad rest = line->rest - skipped;
+        const tmill__quad_mask ends = rest <= to_go;
+        line->level += line->level_slope * skipped;
+        follow_lines(line, &row[q], tmill__quad_choose(ends, rest, to_go),
+                     tmill__quad_choose(ends, line->right, line->level + line->level_slope * to_go), weight);
+        line->rest = rest - to_go;
+    }
+    uint64_t next_sample = UINT64_MAX;
+    for (size_t q = 0; q < quads; q++) {
+        sensor_quad *line = &lines[q];
 #pragma GCC unroll 4
         for (size_t i = 0; i < TMILL_QUAD; i++) {
-            sensor_reader *reader = &self->readers[q * TMILL_QUAD + i];
-            ends[i] = -(line->end[i] <= until);
-            after[i] = 0;
-            spans[i] = (sensor_span){.ticks = 1};
-            if (!ends[i]) continue;
-            if (TMILL_UNLIKELY(reader->has_summary)) add_summary(figures, i, &reader->summary, weight);
-            after[i] = (double)(until - line->end[i]);
-            spans[i] = next_span(self->store, reader, line->end[i]);
-            line->end[i] = spans[i].end;
+            if (line->end[i] <= until)
+                pass_spans(self->store, &self->readers[q * TMILL_QUAD + i], line, i, &row[q], until, weight);
+            next_sample = TMILL_MIN(next_sample, line->end[i]);
         }
-        const tmill__quad_mask ended = {ends[0], ends[1], ends[2], ends[3]};
-        const tmill__quad left = FIELD_OF_FOUR(tmill__quad, spans, left),
-                          right = FIELD_OF_FOUR(tmill__quad, spans, right);
-        const tmill__quad ticks = FIELD_OF_FOUR(tmill__quad, spans, ticks);
-        follow_lines(line, figures, (tmill__quad)(ended & (tmill__quad_mask)line->rest),
-                     tmill__quad_choose(ended, line->right, line->level), weight);
-        to_go = tmill__quad_choose(ended, (tmill__quad){after[0], after[1], after[2], after[3]}, to_go);
-        line->level = tmill__quad_choose(ended, left, line->level);
-        line->right = tmill__quad_choose(ended, right, line->right);
-        line->rest = tmill__quad_choose(ended, ticks, line->rest);
-        line->level_slope = tmill__quad_choose(ended, (right - left) / ticks, line->level_slope);
-        line->total_slope =
-            tmill__quad_choose(ended, FIELD_OF_FOUR(tmill__quad, spans, increase) / ticks, line->total_slope);
-        line->known = (ended & FIELD_OF_FOUR(tmill__quad_mask, spans, known)) | (~ended & line->known);
     }
-    follow_lines(line, figures, to_go, line->level + line->level_slope * to_go, weight);
-    line->rest -= to_go;
-}
-
-TMILL_INLINE void advance_quads(tmill__sensors *self, tmill__quad_figures *row, uint64_t from, uint64_t until,
-                                double weight) {
-    uint64_t next_sample = UINT64_MAX;
-    for (size_t q = 0; q < self->quads; q++) {
-        advance_quad(self, q, &row[q], from, until, weight);
-        for (size_t i = 0; i < TMILL_QUAD; i++) next_sample = TMILL_MIN(next_sample, self->lines[q].end[i]);
+    for (size_t q = 0; q < quads; q++) {
+        sensor_quad *line = &lines[q];
+        line->level_slope = (line->right - line->left) / line->ticks;
+        line->total_slope = line->increase / line->ticks;
+        follow_lines(line, &row[q], line->passed, line->level + line->level_slope * line->passed, weight);
+        line->rest -= line->passed;
+        line->passed = (tmill__quad){0};
     }
     self->now = until;
     self->next_sample = next_sample;

@@ -60,6 +60,7 @@ static __attribute__((noinline)) uint32_t add_place(tmill__series_walk *walk, ui
 TMILL_INLINE tmill__block_column column_of(walked_counter *counter, const tmill__span_block *block) {
     const double *total = counter->has_totals ? counter->total : counter->level;
     uint64_t rises = 0, falls = 0;
+#pragma GCC unroll 4
     for (size_t k = 0; k < block->spans; k++) {
         rises += total[k + 1] > total[k];
         falls += total[k + 1] < total[k];
@@ -183,6 +184,7 @@ static void follow_timeline(tmill__series_walk *walk) {
 /* Leaves the walk its first counter, and puts a walk for each other one after it. False when memory runs out. */
 static bool split_walk(tmill__series_walk *walk) {
     const size_t width = walk->width;
+    tmill__list_unread(&walk->moves);
     for (size_t i = width; --i;) {
         tmill__series_walk *single = new_walk(walk, 1);
         if (!single) return false;
@@ -271,24 +273,6 @@ static bool add_event(tmill__series_walk *walk, const tmill__metric_events *even
     return true;
 }
 
-/* Copies up to `most` values for as long as they have this type, and a double holds them and their differences. */
-TMILL_INLINE size_t copy_levels(double *restrict levels, const uint64_t *values, const uint32_t *refs, size_t most,
-                                uint64_t type, bool is_real) {
-    size_t k = 0;
-#pragma GCC unroll 4
-    for (; k < most; k++) {
-        const uint64_t *value = values + refs[k], bits = value[1];
-        if (value[0] != type || (is_real ? bits << 1 >= tmill__real_bits(INFINITY) << 1 : bits >= (uint64_t)1 << 53))
-            break;
-        levels[k] = is_real ? tmill__real(bits) : (double)(int64_t)bits;
-    }
-    return k;
-}
-
-static inline const uint64_t *values_of(const tmill__metric_events *events, const walked_counter *counter) {
-    return events->words + offsetof(tmill__ev_metric, items) / sizeof(uint64_t) + 2 * (size_t)counter->series->item;
-}
-
 /* Adds the events from `first` on, as add_event() would, while all their values are plain. Returns how many. */
 static size_t add_plain_events(tmill__series_walk *walk, const tmill__metric_events *events, size_t first) {
     const uint32_t *refs = events->ref + first;
@@ -296,22 +280,18 @@ static size_t add_plain_events(tmill__series_walk *walk, const tmill__metric_eve
     if (walk->width > 1) count = TMILL_MIN(count, (size_t)COPIED_AT_ONCE);
     for (size_t c = 0; c < walk->width && count; c++) {
         walked_counter *counter = &walk->counters[c];
-        const uint64_t type = counter->last.type;
         double *levels = counter->level + walk->spans + 1;
         if (counter->adds_up || counter->has_totals || counter->series->item >= events->least_items) return 0;
-        if (type == TMILL_VALUE_TYPE_DOUBLE)
-            count = copy_levels(levels, values_of(events, counter), refs, count, type, true);
-        else if ((type == TMILL_VALUE_TYPE_UINT64 || type == TMILL_VALUE_TYPE_INT64) && !(counter->last.bits >> 53))
-            count = copy_levels(levels, values_of(events, counter), refs, count, type, false);
-        else
-            return 0;
+        if (!tmill__is_plain_sample(&counter->last)) return 0;
+        tmill__copy_levels(walk->avx2, levels, tmill__item_words(events, counter->series->item), refs, &count,
+                           counter->last.type);
     }
     if (!count) return 0;
     memcpy(walk->time + walk->spans + 1, events->time + first, count * sizeof *walk->time);
     walk->spans += count;
     for (size_t c = 0; c < walk->width; c++) {
         walked_counter *counter = &walk->counters[c];
-        counter->last.bits = values_of(events, counter)[refs[count - 1] + 1];
+        counter->last.bits = tmill__item_words(events, counter->series->item)[refs[count - 1] + 1];
         counter->last.level = counter->level[walk->spans];
         counter->series->behaviour.steps += count;
     }
@@ -344,7 +324,7 @@ void tmill__walk_samples(tmill__series_walk *walk, const tmill__metric_events *e
 size_t tmill__moves_walked(const tmill__series_walk *walk) {
     size_t least = SIZE_MAX;
     for (; walk; walk = walk->next)
-        if (walk->has_samples) least = TMILL_MIN(least, walk->moves.position);
+        if (walk->has_samples) least = TMILL_MIN(least, tmill__list_passed(&walk->moves));
     return least;
 }
 

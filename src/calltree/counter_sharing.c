@@ -16,7 +16,7 @@
 
 #include <assert.h>
 
-enum { MOST_ROWS = 128, NO_ROW = MOST_ROWS };
+enum { MOST_ROWS = 256, NO_ROW = MOST_ROWS };
 
 typedef struct {
     tmill__quad_figures *figures; /* a row; owned */
@@ -115,8 +115,9 @@ static inline void list_holder(sharing *self, uint32_t number) {
 }
 
 static inline void enter_holder(sharing *self, uint32_t number) {
-    if (self->holders.at[number].entries++) return;
-    self->holders.at[number].at_opening = self->epoch;
+    sensor_holder *holder = &self->holders.at[number];
+    if (holder->entries++) return;
+    holder->at_opening = self->epoch;
     list_holder(self, number);
 }
 
@@ -209,11 +210,13 @@ static void move_among_cells(sharing *self, size_t place, uint32_t to) {
     if (to && !self->failed) enter_holder(self, member->cell);
 }
 
+static inline uint64_t next_move_of(const sharing *self, sharing_member *member) {
+    const tmill__list_entry *move = tmill__list_peek(self->shared->store, &member->moves);
+    return move ? move->time : UINT64_MAX;
+}
+
 /* The winner of a match stands at half the place of its two players, so the overall winner is at 1. */
-static inline move_contender enter_tournament(sharing *self, size_t member) {
-    const tmill__list_entry *move = tmill__list_peek(self->shared->store, &self->members[member].moves);
-    move_contender winner = {move ? move->time : UINT64_MAX, member}, *matches = self->matches;
-    size_t place = self->shared->timeline_count + member;
+static inline size_t replay(move_contender *matches, size_t place, move_contender winner) {
     matches[place] = winner;
     for (; place > 1; place /= 2) {
         const move_contender rival = matches[place ^ 1];
@@ -221,28 +224,46 @@ static inline move_contender enter_tournament(sharing *self, size_t member) {
         winner.time = TMILL_MIN(winner.time, rival.time);
         matches[place / 2] = winner;
     }
-    return winner;
+    return winner.member;
 }
 
+static inline uint64_t earliest_rival(const move_contender *matches, size_t place) {
+    uint64_t time = UINT64_MAX;
+    for (; place > 1; place /= 2) time = TMILL_MIN(time, matches[place ^ 1].time);
+    return time;
+}
+
+static inline void take_move(sharing *self, size_t place) {
+    sharing_member *member = &self->members[place];
+    assert(member->moves.next);
+    const tmill__list_entry move = *member->moves.next++;
+    const uint32_t node = (uint32_t)move.node;
+    pass_time(self, move.time);
+    if (self->rule == TMILL_TO_FUNCTIONS)
+        move_among_functions(self, member->node, node);
+    else
+        move_among_cells(self, place, node);
+    self->in_calls = self->in_calls + (node != 0) - (member->node != 0);
+    member->node = node;
+}
+
+/* Moves come in bursts, so a winner goes on until it reaches its earliest rival. */
 static void sweep_moves(sharing *self) {
-    move_contender next = {UINT64_MAX, 0};
+    const size_t count = self->shared->timeline_count;
+    size_t winner = 0;
     tmill__clear_row(&self->sensors, row_at(self, 0));
-    for (size_t i = 0; i < self->shared->timeline_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         self->members[i].moves.list = &self->shared->timelines[i]->moves;
-        next = enter_tournament(self, i);
+        winner = replay(self->matches, count + i, (move_contender){next_move_of(self, &self->members[i]), i});
     }
-    while (next.time != UINT64_MAX && !self->failed) {
-        const move_contender present = next;
-        sharing_member *member = &self->members[present.member];
-        const uint32_t node = (uint32_t)member->moves.window[member->moves.next++].node;
-        next = enter_tournament(self, present.member);
-        pass_time(self, present.time);
-        if (self->rule == TMILL_TO_FUNCTIONS)
-            move_among_functions(self, member->node, node);
-        else
-            move_among_cells(self, present.member, node);
-        self->in_calls = self->in_calls + (node != 0) - (member->node != 0);
-        member->node = node;
+    while (self->matches[1].time != UINT64_MAX && !self->failed) {
+        const uint64_t rival = earliest_rival(self->matches, count + winner);
+        uint64_t next = 0;
+        do {
+            take_move(self, winner);
+            next = next_move_of(self, &self->members[winner]);
+        } while (next < rival && !self->failed);
+        winner = replay(self->matches, count + winner, (move_contender){next, winner});
     }
     end_epoch(self);
 }

@@ -62,6 +62,7 @@ typedef struct {
     const tmill__location *location;
     tmill__swept_location *own;
     uint64_t from, until; /* the window */
+    tmill__path_timeline *timeline;
     bool keeps_timeline;
     bool failed;
 } feeding;
@@ -204,24 +205,26 @@ static void take_samples(feeding *self, const tmill__batch *batch, size_t first_
 
 /* Makes a call path the innermost. From the end of the window on, none is. */
 static inline void move(const feeding *self, uint64_t time, uint32_t node) {
-    tmill__move_timeline(&self->own->timeline, TMILL_MIN(TMILL_MAX(time, self->from), self->until),
+    tmill__move_timeline(self->timeline, TMILL_MIN(TMILL_MAX(time, self->from), self->until),
                          time < self->until && self->from < self->until ? node : 0);
 }
 
-static uint32_t child_path(feeding *self, uint32_t parent, uint32_t region) {
-    sweeping *all = self->worker->all;
-    uint32_t node = tmill__map_get(&self->worker->children, tmill__child_key(parent, region));
-    if (node != TMILL_ABSENT) return node;
+/* 0 when memory runs out. */
+static __attribute__((noinline)) uint32_t add_child(sweep_worker *worker, uint32_t parent, uint32_t region) {
+    sweeping *all = worker->all;
     pthread_mutex_lock(&all->lock);
-    node = tmill__call_tree_child(&all->sweep->tree, parent, tmill__canonical_region(all->aliases, region));
+    const uint32_t node =
+        tmill__call_tree_child(&all->sweep->tree, parent, tmill__canonical_region(all->aliases, region));
     pthread_mutex_unlock(&all->lock);
-    self->failed |= !node || !tmill__map_put(&self->worker->children, tmill__child_key(parent, region), node);
+    tmill__list_store_check(&all->store,
+                            node && tmill__map_put(&worker->children, tmill__child_key(parent, region), node));
     return node;
 }
 
 TMILL_INLINE void on_enter(void *job, tmill__frame *frame, uint32_t i) {
     feeding *self = job;
-    frame->user = child_path(self, frame[-1].user, frame->region);
+    const uint32_t known = tmill__map_get(&self->worker->children, tmill__child_key(frame[-1].user, frame->region));
+    frame->user = TMILL_LIKELY(known != TMILL_ABSENT) ? known : add_child(self->worker, frame[-1].user, frame->region);
     move(self, frame->start, frame->user);
 }
 
@@ -236,6 +239,7 @@ static feeding feeding_of(sweep_worker *worker, tmill__location_state *location_
                      .state = location_state->job_state,
                      .location = location_state->location,
                      .own = own,
+                     .timeline = &own->timeline,
                      .from = all->selection->from,
                      .until = all->selection->until,
                      .keeps_timeline = own->keeps_timeline || all->keeps_timelines};
@@ -259,8 +263,12 @@ static tmill_status take_calls(feeding *self, tmill__location_state *location_st
     if (!tmill__nest_overlaps(pairer, &batch, &location_state->nested) ||
         !TMILL_RESERVE(timeline->moves.tail, batch->count + 2))
         return tmill__no_memory(err);
+    tmill__path_timeline growing = *timeline; /* These two copies can stay in registers. */
+    feeding pairing = *self;
+    pairing.timeline = &growing;
     const tmill_status status =
-        tmill__pair(pairer, batch, 0, batch->count, self, on_enter, on_leave, tmill__skip_event, err);
+        tmill__pair(pairer, batch, 0, batch->count, &pairing, on_enter, on_leave, tmill__skip_event, err);
+    *timeline = growing;
     if (end > self->until) move(self, end, 0);
     if (end > timeline->pending.time) tmill__settle_timeline(timeline);
     self->own->has_calls = pairer->entered;

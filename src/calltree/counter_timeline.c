@@ -21,8 +21,8 @@ void tmill__bin_moves(tmill__list_store *store, const tmill__path_timeline *cons
     for (size_t i = 0; tmill__list_store_check(store, bits) && bits && i < count; i++) {
         tmill__list_reader reader = {.list = &timelines[i]->moves};
         while (tmill__list_refill(store, &reader)) {
-            for (uint32_t k = 0; k < reader.count; k++) {
-                const uint64_t bin = (reader.window[k].time - start) >> shift;
+            for (const tmill__list_entry *move = reader.next, *end = reader.end; move < end; move++) {
+                const uint64_t bin = (move->time - start) >> shift;
                 bits[bin / 64] |= (uint64_t)1 << bin % 64;
             }
         }

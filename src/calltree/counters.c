@@ -359,6 +359,7 @@ tmill_status tmill__profile_with_counters(const tmill__run *run, tmill__profile_
         return status == TMILL_OK && counters->list.count ? add_counters(run, only, NULL, &self, err) : status;
     }
     if (!tmill__profile_init(profile, run->selection->trace)) return tmill__no_memory(err);
+    profile->threads = run->threads;
     tmill__profiler profiler;
     tmill_status status = tmill__profiler_init(&profiler, profile, run->selection, options)
                               ? add_counters(run, NULL, &profiler, &self, err)

@@ -104,9 +104,8 @@ def test_the_samples_decide_the_kind(tmp_path, mode, unit, values, kind):
     anchor = one_thread().sensor("c", dict(enumerate(values)), mode, unit).write(tmp_path / "trace")
     (row,) = profile(anchor, tmp_path, "--metrics", "c").summary["counters"]
     assert row["kind"] == kind
-    for window in ([], ["--until=1s"]):
-        (listed,) = json.loads(run("info", anchor, "--json", *window).stdout)["counters"]
-        assert (listed["kind"], listed["overruled"]) == (kind, row["overruled"])
+    (listed,) = json.loads(run("info", anchor, "--json").stdout)["counters"]
+    assert (listed["kind"], listed["overruled"]) == (kind, row["overruled"])
     with Server(anchor) as server:
         assert server.when_ready("info")["counters"][0]["rate"] == (kind == "total")
 
@@ -127,8 +126,12 @@ def test_info_says_how_each_counter_is_read(tmp_path):
     for arguments in ([anchor], [copy, "--recount"]):
         assert set(lines) <= {line.strip() for line in run("info", *arguments).text.splitlines()}
     assert "total? falls" in run("info", copy).text
-    kinds = [row["kind"] for row in json.loads(run("info", copy, "--json").stdout)["counters"]]
-    assert kinds == [None, None, "gauge", None]
+    for arguments, kinds in [
+        ([copy], [None, None, "gauge", None]),
+        ([anchor, "--until=3s"], ["gauge", None, "gauge", None]),
+        ([anchor, "--metrics=[ce]*"], ["total", "total"]),
+    ]:
+        assert [row["kind"] for row in json.loads(run("info", *arguments, "--json").stdout)["counters"]] == kinds
 
 
 def test_units_are_assumed_and_can_be_set(tmp_path):
@@ -143,6 +146,25 @@ def test_units_are_assumed_and_can_be_set(tmp_path):
         server.when_ready("info")
         (track,) = server.get("counters", width=2, time=10**9)["tracks"]
         assert (track["max"], track["samples"]) == (approx([501, 501]), approx([0, 501, 20 * 10**9, 501]))
+
+
+def test_the_screen_says_where_samples_are_missing(tmp_path):
+    trace = one_thread().sensor("part", {5: 0, 15: 100}).sensor("late", {30: 0, 40: 100}).sensor("none", {})
+    anchor = trace.write(tmp_path / "trace")
+    part, late, none = run("profile", anchor, "--metrics=*").text.split("Counters\n")[1].split("\n\n")
+    assert "~main" in part and "~f" not in part and "only part of its time" in part
+    assert "No call ran" in late and none.strip() == "none: no samples"
+    assert "late: no samples in the window" in run("profile", anchor, "--metrics=late", "--until=20s").text
+
+
+def test_the_screen_has_a_shared_sensor_s_wall_time_and_short_sizes(tmp_path):
+    trace = Machine()
+    trace.location("one").call(0, 2 * 10**6, "f")
+    trace.location("two").call(10**6, 3 * 10**6, "f")
+    trace.sensor("e", {0: 0, 3 * 10**6: 6 * 10**6}, unit="J").sensor("m", {5: 59213312}, ABSOLUTE + POINT, "Bytes")
+    text = run("profile", trace.write(tmp_path / "trace"), "--metrics=*").text
+    assert re.search(r"Wall time  Function\n +6 MJ +2 W 3000000 s +\*f\n", text)
+    assert text.endswith("  m: 59.21 MB, sampled once\n")
 
 
 def test_a_shared_sensor_counts_once(tmp_path):
