@@ -12,7 +12,7 @@
 #include <stddef.h>
 
 enum {
-    TMILL_RECENT_OP_BITS = 5,
+    TMILL_RECENT_OP_BITS = 6,
     TMILL_OP_WORDS = 5,                                               /* that are not times, from `bytes` on */
     TMILL_REQUEST_WORD = 1,                                           /* among those */
     TMILL_LONG_TIMES_BIT = TMILL_RECENT_OP_BITS + TMILL_OP_WORDS,     /* of the head: the times' upper halves follow */
