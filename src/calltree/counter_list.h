@@ -64,9 +64,9 @@ bool tmill__list_refill(tmill__list_store *store, tmill__list_reader *reader);
 /* The entry that `next` points at; NULL at the present end of the list, and after a failure. Many lists are read side
  * by side, which is more than a processor foresees. */
 static inline const tmill__list_entry *tmill__list_peek(tmill__list_store *store, tmill__list_reader *reader) {
-    enum { AHEAD = 8 };
+    enum { ENTRIES_AHEAD = 8 };
     if (TMILL_UNLIKELY(reader->next == reader->end) && !tmill__list_refill(store, reader)) return NULL;
-    __builtin_prefetch(reader->next + TMILL_MIN(reader->end - reader->next, AHEAD));
+    __builtin_prefetch(reader->next + TMILL_MIN(reader->end - reader->next, ENTRIES_AHEAD));
     return reader->next;
 }
 
