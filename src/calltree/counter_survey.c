@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+enum { SEVERAL = INT32_MAX };
+
 typedef struct {
     const tmill__defs *defs;
     tmill__counters *counters;
@@ -21,6 +23,8 @@ typedef struct {
     const survey *all;
     surveyed_counter *counters; /* by number */
     size_t unsettled;
+    tmill__map sole_instance; /* a recorder's id -> its only metric instance, or SEVERAL */
+    bool has_bare_classes;    /* which no instance names, so that any location may record them */
     tmill__metric_groups groups;
     tmill__event_counts event_counts;
 } surveyor;
@@ -44,6 +48,24 @@ static bool is_settled_at_once(const tmill__named_counter *counter) {
            tmill__kind_of_counter(counter->member, &counter->unit, &falling);
 }
 
+static bool find_sole_instances(surveyor *self) {
+    const tmill__defs *defs = self->all->defs;
+    const tmill__def_metric_instance *instance = NULL;
+    const tmill__def_metric_class *members = NULL;
+    tmill__map instantiated = {0};
+    bool ok = true;
+    for (size_t next = 0; ok && (instance = tmill__defs_next_distinct(defs, TMILL_DEF_METRIC_INSTANCE, &next));) {
+        const bool is_first = tmill__map_get(&self->sole_instance, instance->recorder) == TMILL_ABSENT;
+        const uint32_t sole = is_first && instance->self < SEVERAL ? (uint32_t)instance->self : SEVERAL;
+        ok = tmill__map_put(&self->sole_instance, instance->recorder, sole) &&
+             tmill__map_put(&instantiated, instance->metric_class, 0);
+    }
+    for (size_t next = 0; (members = tmill__defs_next_distinct(defs, TMILL_DEF_METRIC_CLASS, &next));)
+        self->has_bare_classes |= tmill__map_get(&instantiated, members->self) == TMILL_ABSENT;
+    tmill__map_free(&instantiated);
+    return ok;
+}
+
 static bool start(void *worker, void *context) {
     surveyor *self = worker;
     const survey *all = self->all = context;
@@ -53,7 +75,7 @@ static bool start(void *worker, void *context) {
         self->counters[i].is_settled = is_settled_at_once(&all->counters->list.at[i]);
         self->unsettled += !self->counters[i].is_settled;
     }
-    return self->counters;
+    return self->counters && find_sole_instances(self);
 }
 
 static void stop(void *worker) {
@@ -66,6 +88,7 @@ static void stop(void *worker) {
     }
     if (self->all->event_counts) tmill__event_counts_merge(self->all->event_counts, &self->event_counts);
     free(self->counters);
+    tmill__map_free(&self->sole_instance);
     tmill__metric_groups_free(&self->groups);
 }
 
@@ -132,6 +155,23 @@ static void follow_series(surveyed_series *series, const tmill__metric_events *e
     }
 }
 
+/* Whether the batch is of a location that is declared to record one sensor and has kept to that, and that sensor is
+ * settled. Reading each event's metric would slow `info` by a sixth, so only the batch's ends are looked at. */
+static bool is_settled_sensor(const surveyor *self, const tmill__location_state *location_state,
+                              const tmill__batch *batch) {
+    const surveyed_location *location = location_state->job_state;
+    const uint32_t metric = tmill__map_get(&self->sole_instance, location_state->location->id);
+    if (self->has_bare_classes || metric >= SEVERAL || tmill__id_map_get(&location->first_series, metric) != 0)
+        return false;
+    const surveyed_series *series = location->series.at;
+    for (; series->counter != TMILL_ABSENT; series++)
+        if (!self->counters[series->counter].is_settled) return false;
+    const uint32_t last = batch->count - 1;
+    return series + 1 == location->series.at + location->series.count && batch->kind[0] == TMILL_EV_METRIC &&
+           batch->kind[last] == TMILL_EV_METRIC && batch->words.at[batch->ref[0]] == metric &&
+           batch->words.at[batch->ref[last]] == metric;
+}
+
 static tmill_status feed(void *worker, const tmill__task *task, tmill__location_state *location_state,
                          tmill__batch *batch) {
     surveyor *self = worker;
@@ -139,7 +179,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
         tmill__location_clamp(location_state, batch);
         tmill__event_counts_add(&self->event_counts, batch);
     }
-    if (!self->unsettled) return TMILL_OK;
+    if (!self->unsettled || is_settled_sensor(self, location_state, batch)) return TMILL_OK;
     if (!tmill__group_metrics(&self->groups, batch)) return tmill__no_memory(task->err);
     for (size_t i = 0; i < self->groups.list.count; i++) {
         const tmill__metric_events *events = &self->groups.list.at[i];
