@@ -2,8 +2,8 @@
  *
  * A partition is a group, and a task never holds two locations. Calls go straight to their file, unless they are to be
  * sorted by start. Samples are ordered by name and then time across the whole group, so each task collects them into
- * blocks and adds those to the group's store, and the group's last task writes the file. As the
- * other threads may have nothing left to do by then, a large file gets a second thread for its system calls. */
+ * blocks and adds those to the group's store, and the group's last task writes the file. If
+ * other threads have nothing left to do by then, a large file gets a second thread for its system calls. */
 #include "engine/coverage.h"
 #include "tables/table_file.h"
 #include "tables/threads/collector.h"
@@ -32,6 +32,7 @@ typedef struct {
     tmill__thread_names names;
     tmill__pool metric_names;
     group_output *groups;
+    atomic_size_t ended_groups; /* by this process */
 } thread_conversion;
 
 typedef struct {
@@ -162,12 +163,14 @@ static tmill_status end_location(thread_writer *self, group_output *group) {
 }
 
 static tmill_status end_group(thread_writer *self, group_output *group) {
-    if (self->all->run->threads > 1 && tmill__sample_store_size(&group->samples) >= LEAST_WRITTEN_BEHIND)
+    const bool has_spare_thread = self->all->plan.partitions.count - self->all->ended_groups < self->all->run->threads;
+    if (has_spare_thread && tmill__sample_store_size(&group->samples) >= LEAST_WRITTEN_BEHIND)
         group->metrics.behind = tmill__write_behind_start();
     tmill_status status = tmill__sample_store_drain(&group->samples, take_samples, self, self->task->err);
     tmill__sample_store_recycle(&group->samples, &self->collector.packed);
     status = tmill__write_behind_end(group->metrics.behind, status, self->task->err);
     group->metrics.behind = NULL;
+    self->all->ended_groups++;
     return status == TMILL_OK ? end_file(self, &self->metrics) : status;
 }
 
