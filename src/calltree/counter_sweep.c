@@ -275,16 +275,6 @@ static tmill_status take_calls(feeding *self, tmill__location_state *location_st
     return status;
 }
 
-static tmill_status feed_profiler(const feeding *self, tmill__location_state *location_state, const tmill__batch *batch,
-                                  tmill_error *err) {
-    tmill__local_profile *local = &self->state->profile;
-    const tmill_status status = tmill__location_follow_pieces(location_state, err);
-    if (status != TMILL_OK) return status;
-    if (location_state->pieces.pieces && location_state->pieces.pieces->ended.count)
-        local->pieces = &location_state->pieces;
-    return tmill__profiler_feed(self->worker->all->profiler, local, &location_state->pairer, batch, err);
-}
-
 static void spool_timeline(const feeding *self) {
     tmill__swept_location *own = self->own;
     size_t needed = self->keeps_timeline ? 0 : last_move_of(&own->timeline);
@@ -302,7 +292,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
     const size_t first_move = all->second_scan ? 0 : last_move_of(&self.own->timeline);
     tmill_status status = all->second_scan ? TMILL_OK : take_calls(&self, location_state, batch, task->err);
     if (status == TMILL_OK && !all->second_scan && all->profiler)
-        status = feed_profiler(&self, location_state, batch, task->err);
+        status = tmill__profiler_feed_whole_calls(all->profiler, &self.state->profile, location_state, batch, task->err);
     if (status != TMILL_OK) return status;
     take_samples(&self, batch, first_move);
     if (!all->second_scan) spool_timeline(&self);

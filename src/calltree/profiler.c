@@ -295,6 +295,16 @@ static bool hand_over(tmill__profiler *profiler, tmill__local_profile *local, ui
     return ok;
 }
 
+tmill_status tmill__profiler_feed_whole_calls(tmill__profiler *profiler, tmill__local_profile *local,
+                                              tmill__location_state *location_state, const tmill__batch *batch,
+                                              tmill_error *err) {
+    const tmill_status status = tmill__location_follow_pieces(location_state, err);
+    if (status != TMILL_OK) return status;
+    if (location_state->pieces.pieces && location_state->pieces.pieces->ended.count)
+        local->pieces = &location_state->pieces;
+    return tmill__profiler_feed(profiler, local, &location_state->pairer, batch, err);
+}
+
 tmill_status tmill__profiler_end(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,
                                  tmill_error *err) {
     size_t unfinished = 0;
@@ -340,12 +350,7 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
     reader *self = worker;
     if (self->profiler->options.event_counts) tmill__event_counts_add(&self->event_counts, batch);
     if (!tmill__has_calls(location_state->location)) return TMILL_OK;
-    tmill__local_profile *local = location_state->job_state;
-    const tmill_status status = tmill__location_follow_pieces(location_state, task->err);
-    if (status != TMILL_OK) return status;
-    if (location_state->pieces.pieces && location_state->pieces.pieces->ended.count)
-        local->pieces = &location_state->pieces;
-    return tmill__profiler_feed(self->profiler, local, &location_state->pairer, batch, task->err);
+    return tmill__profiler_feed_whole_calls(self->profiler, location_state->job_state, location_state, batch, task->err);
 }
 
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {

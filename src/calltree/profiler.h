@@ -113,6 +113,11 @@ tmill_status tmill__profiler_feed(tmill__profiler *profiler, tmill__local_profil
 tmill_status tmill__profiler_end(tmill__profiler *profiler, tmill__local_profile *local, tmill__pairer *pairer,
                                  tmill_error *err);
 
+/* As tmill__profiler_feed(), but the pieces of a suspended task's call count as one call. */
+tmill_status tmill__profiler_feed_whole_calls(tmill__profiler *profiler, tmill__local_profile *local,
+                                              tmill__location_state *location_state, const tmill__batch *batch,
+                                              tmill_error *err);
+
 /* The rest is shared by the profiler's files. This stores the intervals that are waiting: all, or else whole blocks. */
 void tmill__busy_list_flush(tmill__busy_list *list, bool all);
 

@@ -59,6 +59,8 @@ static void add_finding(translator *self, size_t number) {
     shown->function = function_of(self, finding->node);
     tmill__add_finding(&self->line, analysis, finding);
     shown->text = keep_line(self, &self->insights->texts);
+    const bool has_advice = tmill__add_device_advice(&self->line, analysis, finding);
+    shown->advice = has_advice ? keep_line(self, &self->insights->texts) : TMILL_ABSENT;
     for (size_t i = 0; i < TMILL_MIN(analysis->causes[number].count, MOST_CAUSES); i++) {
         const tmill__place *place = &analysis->causes[number].places[i];
         tmill__spare spare;

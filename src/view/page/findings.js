@@ -43,7 +43,7 @@ function causeLink({text, row, function: index}) {
 
 /** @param {Finding} finding @param {number} most the greatest wait of any finding in the window */
 function card(finding, most) {
-  const {text, state, count, causes, window: part = finding, worst} = finding;
+  const {text, advice, state, count, causes, window: part = finding, worst} = finding;
   const scope = !finding.window ? " in the whole run" : part.count < count ? " in this window" : "";
   const waits = `${counted(part.count, "wait")}${scope}`;
   const longest = `worst ${duration(worst.end - worst.start)} on ${rowName(worst.row)}`;
@@ -52,7 +52,13 @@ function card(finding, most) {
     "div",
     {className: `finding${part.count ? "" : " absent"}`, onclick: () => attempt(() => goToWorst(finding))},
     span("share", part.count ? duration(part.time) : "none", meter(part.time / most, KINDS.mpi.shades[0])),
-    span("story", span("", text), span("aside", `${state} · ${waits} · ${longest}`), span("aside", ...shares)),
+    span(
+      "story",
+      span("", text),
+      span("aside", `${state} · ${waits} · ${longest}`),
+      span("aside", ...shares),
+      advice && span("", `Next: ${advice}`),
+    ),
     element("button", {className: "link worst"}, "Show worst"),
   );
 }

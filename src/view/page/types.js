@@ -90,6 +90,7 @@
  *
  * @typedef {object} Finding
  * @property {string} text
+ * @property {string} [advice]
  * @property {string} state
  * @property {number} function
  * @property {number} share

@@ -179,6 +179,7 @@ def test_a_line_goes_from_a_launch_to_its_kernel(viewer, serve, tmp_path):
     middle = (x0 + x1) / 2, (y0 + y1) / 2
     assert viewer.text("#launch-count") == "1 launch"
     assert "is idle" in (idle := viewer.texts(".finding")[0]) and idle.startswith("70.0 ms")
+    assert "Next: " in idle
     assert viewer.texts(".devices td")[1:] == ["30.0%", "0.0%", "0.0%", "70.0%"]
     assert viewer.hover(middle).startswith("Launch From") and "Started after 40.0 ms" in viewer.text("#tooltip")
     assert viewer.click(middle).texts(".label .role") == ["launches", "runs"]
