@@ -21,6 +21,7 @@ RECIPES = {
 }
 FROM_OTF1, RECORDED = "from-otf1", "recorded"  # the second is a folder of two processes
 PARITY = "parity"
+TRACED = "traced"  # `record` on tests/tracer/programs/hybrid.c, with rank 1 on a clock that is 1,000 s ahead
 
 
 def parity_events():

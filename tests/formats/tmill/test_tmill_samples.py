@@ -57,7 +57,7 @@ def test_a_sample_opens_whole(fresh, name):
     assert_same_results(file, saved(without_summaries(file.read_bytes()), fresh()), fresh, SUMMARIES)
 
 
-@pytest.mark.parametrize("name", [tmill_samples.FROM_OTF1, tmill_samples.RECORDED])
+@pytest.mark.parametrize("name", [tmill_samples.FROM_OTF1, tmill_samples.RECORDED, tmill_samples.TRACED])
 def test_a_sample_of_other_origin_opens_whole(name):
     assert_same(tmill_samples.printed(tmill_samples.path(name)), tmill_samples.expected(name))
     assert "The trace is sound" in run("check", tmill_samples.path(name)).text
