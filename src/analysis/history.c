@@ -67,7 +67,7 @@ static int by_position(const void *left, const void *right) {
 bool tmill__merge_history(tmill__history *history, tmill__path_sums *sums, bool uses_threads) {
     const tmill__marks *const lists[] = {&history->marks, &history->meetings, &history->fences};
     const size_t marks = history->marks.count + history->meetings.count + history->fences.count;
-    tmill__mark **order = calloc(marks, sizeof(tmill__mark *));
+    tmill__mark **order = TMILL_RESERVE(history->entries, 1) ? calloc(marks, sizeof(tmill__mark *)) : NULL;
     size_t count = 0, kept = 0;
     if (!order) return false;
     for (size_t list = 0; list < TMILL_COUNT(lists); list++) {

@@ -75,14 +75,12 @@ TMILL_INLINE uint64_t code_symbol(uint64_t state, const symbol_codes *codes, siz
 /* Fills `words` from word number *first downwards, and leaves there the start of the stream. */
 TMILL_INLINE void code_symbols(const tmill__rans_writer *writer, uint8_t *words, size_t *first) {
     uint64_t a = TMILL_RANS_FLOOR, b = a, c = a, d = a;
-    const uint16_t *frequencies = writer->frequencies.at + writer->frequencies.count;
-    const uint8_t *symbol = writer->symbols.at + writer->symbols.count;
-    size_t at = *first;
+    size_t at = *first, bins = writer->frequencies.count, symbols = writer->symbols.count;
     for (size_t i = writer->tables.count; i--;) {
         const tmill__rans_table *table = &writer->tables.at[i];
-        const uint8_t *const end = symbol - table->symbols;
+        const uint8_t *const end = writer->symbols.at + (symbols -= table->symbols), *symbol = end + table->symbols;
         symbol_codes codes;
-        make_codes(table, frequencies -= table->bins, &codes);
+        make_codes(table, writer->frequencies.at + (bins -= table->bins), &codes);
         for (size_t left = table->symbols % TMILL_RANS_STATES; left; left--) {
             const uint64_t next = code_symbol(d, &codes, *--symbol, words, &at);
             d = c, c = b, b = a, a = next;
