@@ -116,7 +116,8 @@ def test_the_mpi_program_works_without_a_launcher(anchor):
 
 
 def mpich(*words, **options):
-    return run(*words, program=tools.required("mpirun.mpich"), env=mpi.environment(), **options)
+    options |= {"env": mpi.environment(), "stdin": mpi.endless_input()}
+    return run(*words, program=tools.required("mpirun.mpich"), **options)
 
 
 @pytest.mark.parametrize("flags", [[], ["-pmi-port"]], ids=["PMI_RANK", "PMI_ID"])

@@ -1,5 +1,6 @@
 """Runs the program under Open MPI's launcher, on this machine alone."""
 
+import functools
 import os
 import re
 
@@ -20,6 +21,12 @@ _SETTINGS = {
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
 }
+
+
+@functools.cache
+def endless_input():
+    """For MPICH's launcher, which dies of SIGPIPE if it passes the end of its input to ranks that have just ended."""
+    return os.pipe()[0]
 
 
 def environment(**variables):

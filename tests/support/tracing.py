@@ -29,7 +29,8 @@ def launch(implementation, folder, *jobs, **variables):
         flags, env = ["--oversubscribe", "--bind-to", "none"], mpi.environment(**variables)
     else:
         flags, env = ["-launcher", "fork"], os.environ | {"UCX_TLS": "self,sm"} | variables
-    return start(*flags, *words, program=tools.required(f"mpirun.{implementation}"), env=env, cwd=folder)
+    launcher = tools.required(f"mpirun.{implementation}")
+    return start(*flags, *words, program=launcher, env=env, cwd=folder, stdin=mpi.endless_input())
 
 
 def analysis(trace, *flags):
