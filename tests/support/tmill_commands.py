@@ -48,7 +48,7 @@ def outcome(trace, command, folder, *arguments):
         about = {
             key: value for key, value in json.loads(text).items() if not re.match("format|bytes|events_verified", key)
         }
-        if command == "info --json" and not arguments:  # Stored counts have no samples, which --recount compares.
+        if command == "info --json":  # Stored counts have no samples, so the kinds are compared with --recount.
             about["counters"] = [row | {"kind": None, "overruled": None} for row in about["counters"]]
         assert about.pop("warnings") == result.warnings
         text = json.dumps(about, indent=0).encode()

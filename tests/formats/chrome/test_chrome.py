@@ -50,8 +50,10 @@ def test_every_phase(tmp_path, tables):
     ],
 )
 def test_times_are_exact(tmp_path, tables, ts, nanoseconds):
-    path = write(tmp_path / "t.json", f'[{{"ph":"X","ts":0,"dur":{ts}}},{{"ph":"X","tid":1,"ts":{ts},"dur":0.001}}]')
-    assert [row[3:] for row in tables(path)(CALLS)] == [(0, nanoseconds), (nanoseconds, nanoseconds + 1)]
+    """As a duration and as a start. The first call is not at 0, which before such times would be a stray."""
+    before = f'{{"ph":"X","ts":-1,"dur":{ts}}}'
+    path = write(tmp_path / "t.json", f'[{before},{{"ph":"X","tid":1,"ts":{ts},"dur":0.001}}]')
+    assert [row[3:] for row in tables(path)(CALLS)] == [(0, nanoseconds), (nanoseconds + 1000, nanoseconds + 1001)]
 
 
 def test_numbers_in_arguments_are_those_that_python_reads(tmp_path, tables):

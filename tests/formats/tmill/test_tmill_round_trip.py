@@ -12,7 +12,7 @@ from support.program import info, run
 from support.records import ADDED_IN_3_2
 from support.tmill_commands import EVERY_COMMAND, NONE, PRINT, ROWS, SUMMARIES, assert_same_results, to_tmill, window
 
-FILTERED = ["print --raw --by-location", *SUMMARIES, ROWS]
+FILTERED = ["print --raw --by-location", *SUMMARIES, "info --json --recount", ROWS]
 SETTINGS = [
     "--compression none",
     "--compression none --encoding entropy",
