@@ -292,7 +292,8 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
     const size_t first_move = all->second_scan ? 0 : last_move_of(&self.own->timeline);
     tmill_status status = all->second_scan ? TMILL_OK : take_calls(&self, location_state, batch, task->err);
     if (status == TMILL_OK && !all->second_scan && all->profiler)
-        status = tmill__profiler_feed_whole_calls(all->profiler, &self.state->profile, location_state, batch, task->err);
+        status =
+            tmill__profiler_feed_whole_calls(all->profiler, &self.state->profile, location_state, batch, task->err);
     if (status != TMILL_OK) return status;
     take_samples(&self, batch, first_move);
     if (!all->second_scan) spool_timeline(&self);

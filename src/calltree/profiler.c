@@ -350,7 +350,8 @@ static tmill_status feed(void *worker, const tmill__task *task, tmill__location_
     reader *self = worker;
     if (self->profiler->options.event_counts) tmill__event_counts_add(&self->event_counts, batch);
     if (!tmill__has_calls(location_state->location)) return TMILL_OK;
-    return tmill__profiler_feed_whole_calls(self->profiler, location_state->job_state, location_state, batch, task->err);
+    return tmill__profiler_feed_whole_calls(self->profiler, location_state->job_state, location_state, batch,
+                                            task->err);
 }
 
 static tmill_status finish(void *worker, const tmill__task *task, tmill__location_state *location_state) {

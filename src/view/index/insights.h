@@ -41,7 +41,7 @@ typedef TMILL_ARRAY(tmill__shown_cause) tmill__shown_causes;
 typedef struct tmill__shown_finding {
     tmill__finding finding;
     uint32_t text, advice; /* The latter may be TMILL_ABSENT. */
-    uint32_t function; /* or TMILL_ABSENT */
+    uint32_t function;     /* or TMILL_ABSENT */
     tmill__shown_wait worst;
     tmill__shown_causes causes; /* with their shares of the finding */
     TMILL_ARRAY(tmill__shown_wait) waits;

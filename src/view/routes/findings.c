@@ -33,7 +33,8 @@ static void write_finding(tmill__answer *self, const tmill__insights *insights, 
     }
     tmill__json_open(&self->json, NULL, '{');
     tmill__write_text(self, "text", tmill__pool_text(&insights->texts, shown->text));
-    if (shown->advice != TMILL_ABSENT) tmill__write_text(self, "advice", tmill__pool_text(&insights->texts, shown->advice));
+    if (shown->advice != TMILL_ABSENT)
+        tmill__write_text(self, "advice", tmill__pool_text(&insights->texts, shown->advice));
     tmill__write_text(self, "state", tmill__state_names[finding->state]);
     tmill__write_function(self, "function", shown->function);
     tmill__json_short_real(&self->json, "share", finding->share);
