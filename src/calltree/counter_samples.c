@@ -19,15 +19,47 @@ static bool is_one_series(const tmill__batch *batch) {
     return !differences;
 }
 
+/* A bit for each of eight kinds that is a Metric event's. The product gathers the high bits of the bytes. */
+static inline uint64_t samples_among_eight(const uint8_t *kinds) {
+    const uint64_t each = 0x0101010101010101, low_bits = 0x7f * each;
+    const uint64_t differences = tmill__load_le64(kinds) ^ TMILL_EV_METRIC * each;
+    return ~(((differences & low_bits) + low_bits) | differences | low_bits) * 0x0002040810204081 >> 56;
+}
+
+/* Lists the batch's Metric events, and returns how many there are. */
+static size_t find_samples(const tmill__batch *batch, uint32_t *events) {
+    const uint8_t *const kinds = batch->kind;
+    const uint32_t end = batch->count;
+    size_t count = 0;
+    uint32_t i = 0;
+    for (; i + 64 <= end; i += 64) {
+        uint64_t samples = 0;
+        for (unsigned k = 0; k < 64; k += 8) samples |= samples_among_eight(kinds + i + k) << k;
+        for (; samples; samples &= samples - 1) events[count++] = i + (uint32_t)__builtin_ctzll(samples);
+    }
+    for (; i < end; i++)
+        if (kinds[i] == TMILL_EV_METRIC) events[count++] = i;
+    return count;
+}
+
+/* Copies the columns of the listed events for as long as they are like the first. True if all are, as on a thread that
+ * reads one set of counters at each call. */
+static bool gather_one_metric(tmill__metric_groups *groups, const tmill__batch *batch) {
+    const uint32_t *const events = groups->events.at;
+    const uint64_t metric = event_at(batch, events[0])->metric, items = event_at(batch, events[0])->count;
+    for (size_t k = 0, count = groups->events.count; k < count; k++) {
+        const tmill__ev_metric *event = event_at(batch, events[k]);
+        if (event->metric != metric || event->count != items) return false;
+        groups->times.at[k] = batch->time[events[k]];
+        groups->refs.at[k] = batch->ref[events[k]];
+    }
+    return true;
+}
+
 /* An entry of `place_of` that an earlier batch left points past the end, or at another metric. */
 static bool count_by_metric(tmill__metric_groups *groups, const tmill__batch *batch) {
-    uint32_t *const events = groups->events.at;
-    size_t count = 0;
-    for (uint32_t i = 0, end = batch->count; i < end; i++) {
-        events[count] = i;
-        count += batch->kind[i] == TMILL_EV_METRIC;
-    }
-    groups->events.count = count;
+    const uint32_t *const events = groups->events.at;
+    const size_t count = groups->events.count;
     for (size_t k = 0; k < count; k++) {
         const tmill__ev_metric *event = event_at(batch, events[k]);
         uint32_t place = tmill__id_map_get(&groups->place_of, event->metric);
@@ -51,9 +83,16 @@ bool tmill__group_metrics(tmill__metric_groups *groups, const tmill__batch *batc
         return TMILL_PUSH(groups->list, (tmill__metric_events){event_at(batch, 0)->metric, event_at(batch, 0)->count,
                                                                batch->time, batch->words.at, batch->ref, batch->count});
     if (!TMILL_RESERVE(groups->events, batch->count) || !TMILL_RESERVE(groups->places, batch->count) ||
-        !TMILL_RESERVE(groups->refs, batch->count) || !TMILL_RESERVE(groups->times, batch->count) ||
-        !count_by_metric(groups, batch))
+        !TMILL_RESERVE(groups->refs, batch->count) || !TMILL_RESERVE(groups->times, batch->count))
         return false;
+    groups->events.count = find_samples(batch, groups->events.at);
+    if (gather_one_metric(groups, batch)) {
+        const tmill__ev_metric *first = event_at(batch, groups->events.at[0]);
+        return TMILL_PUSH(groups->list,
+                          (tmill__metric_events){first->metric, first->count, groups->times.at, batch->words.at,
+                                                 groups->refs.at, (uint32_t)groups->events.count});
+    }
+    if (!count_by_metric(groups, batch)) return false;
     for (size_t i = 0, first = 0; i < groups->list.count; i++) {
         tmill__metric_events *group = &groups->list.at[i];
         group->time = groups->times.at + first;
