@@ -2,15 +2,18 @@
 
 #include "match/match.h"
 
+enum { DIRECTION_BITS = 2 };
+
 struct tmill__flows {
-    tmill__words *flows; /* by location, for each selected record of a send or a receive */
+    tmill__words *flows; /* by location, for each selected record of a send or a receive: number and direction */
     size_t location_count;
 };
 
 typedef struct {
     tmill__matching matching;
     tmill__flows *flows;
-    uint64_t *passed; /* operations, by location */
+    uint64_t *passed;  /* operations, by location */
+    bool *is_selected; /* by location */
     uint64_t count;
 } numbering;
 
@@ -18,8 +21,17 @@ typedef struct {
 static void number_message(void *context, const tmill__message *message) {
     numbering *self = context;
     if (!message->send || !message->delivery) return;
-    tmill__op(&self->matching.queue, message->send_ref)->next = ++self->count;
-    tmill__op(&self->matching.queue, message->delivery_ref)->next = self->count;
+    const uint32_t sender = tmill__op_location(message->send_ref), receiver = tmill__op_location(message->delivery_ref);
+    const int64_t sent = message->send->time, received = message->delivery->time;
+    const unsigned direction = received < sent                          ? TMILL_BACKWARD_FLOW
+                               : received == sent && receiver <= sender ? TMILL_TIED_FLOW
+                                                                        : TMILL_FORWARD_FLOW;
+    const uint64_t flow = ++self->count << DIRECTION_BITS | direction;
+    if (!(message->send->flags & message->delivery->flags & TMILL_IS_SELECTED) || !self->is_selected[sender] ||
+        !self->is_selected[receiver])
+        return;
+    tmill__op(&self->matching.queue, message->send_ref)->next = flow;
+    tmill__op(&self->matching.queue, message->delivery_ref)->next = flow;
 }
 
 static void keep_numbers(void *context, bool is_last) {
@@ -44,10 +56,14 @@ tmill_status tmill__find_flows(const tmill__run *run, tmill__flows **out, tmill_
     numbering self = {{.index = &index, .context = &self, .on_message = number_message, .drain = keep_numbers},
                       calloc(1, sizeof *self.flows),
                       calloc(trace->locations.count + 1, sizeof *self.passed),
+                      calloc(trace->locations.count + 1, sizeof *self.is_selected),
                       0};
     size_t place = 0;
     if (self.flows) self.flows->flows = calloc(trace->locations.count + 1, sizeof *self.flows->flows);
-    tmill_status status = self.passed && self.flows && self.flows->flows ? TMILL_OK : tmill__no_memory(err);
+    tmill_status status =
+        self.passed && self.is_selected && self.flows && self.flows->flows ? TMILL_OK : tmill__no_memory(err);
+    for (size_t i = 0; status == TMILL_OK && i < run->selection->locations.count; i++)
+        self.is_selected[run->selection->locations.at[i]->index] = true;
     if (status == TMILL_OK) self.flows->location_count = trace->locations.count;
     if (status == TMILL_OK && tmill__defs_next(&trace->defs, TMILL_DEF_COMM, &place)) {
         status = tmill__comm_index_read(run, false, &index, err);
@@ -56,6 +72,7 @@ tmill_status tmill__find_flows(const tmill__run *run, tmill__flows **out, tmill_
     tmill__op_queue_free(&self.matching.queue);
     tmill__comm_index_free(&index);
     free(self.passed);
+    free(self.is_selected);
     if (status != TMILL_OK) tmill__flows_free(self.flows);
     *out = status == TMILL_OK ? self.flows : NULL;
     return status;
@@ -68,7 +85,8 @@ void tmill__flows_free(tmill__flows *flows) {
     free(flows);
 }
 
-uint64_t tmill__flow_of(const tmill__flows *flows, const tmill__location *location, uint64_t n) {
+tmill__flow tmill__flow_of(const tmill__flows *flows, const tmill__location *location, uint64_t n) {
     const tmill__words *own = &flows->flows[location->index];
-    return n < own->count ? own->at[n] : 0;
+    const uint64_t flow = n < own->count ? own->at[n] : 0;
+    return (tmill__flow){flow >> DIRECTION_BITS, flow % (1 << DIRECTION_BITS)};
 }

@@ -18,8 +18,18 @@ static inline bool tmill__is_receive(unsigned kind) {
 tmill_status tmill__find_flows(const tmill__run *run, tmill__flows **out, tmill_error *err);
 void tmill__flows_free(tmill__flows *flows); /* accepts NULL */
 
-/* The message of a location's send or receive that has `n` such events before it in the selection: a number from 1 that
- * both ends share, or 0 if the other end is not in the trace. Safe from any thread. */
-uint64_t tmill__flow_of(const tmill__flows *flows, const tmill__location *location, uint64_t n);
+typedef enum {
+    TMILL_FORWARD_FLOW,
+    TMILL_BACKWARD_FLOW, /* received before it was sent, by the clocks */
+    TMILL_TIED_FLOW      /* received at the time of its send, on the same location or an earlier one */
+} tmill__flow_direction;
+
+typedef struct tmill__flow {
+    uint64_t number; /* from 1, the same at both ends; 0 unless both are selected */
+    tmill__flow_direction direction;
+} tmill__flow;
+
+/* That of a location's send or receive that has `n` such events before it in the selection. Safe from any thread. */
+tmill__flow tmill__flow_of(const tmill__flows *flows, const tmill__location *location, uint64_t n);
 
 #endif

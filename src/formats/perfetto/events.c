@@ -67,22 +67,21 @@ static void exchange_output(tmill__timeline_encoder *self) {
     tmill__timeline_switch_to(self, self->location);
 }
 
+/* Perfetto sorts events by time, and keeps the file's order among equal times. A flow starts at the end that it meets
+ * first. So the receive of a tied flow, which would come before its send, is written last. */
 static void add_instant(tmill__timeline_encoder *self, const tmill__event *event) {
     const tmill__record *record = &tmill__events[event->kind];
     bool receives = tmill__is_receive(event->kind);
-    uint64_t flow = receives || tmill__is_send(event->kind)
-                        ? tmill__flow_of(self->all->flows, self->location, self->track->message_ends++)
-                        : 0;
+    const tmill__flow flow = receives || tmill__is_send(event->kind)
+                                 ? tmill__flow_of(self->all->flows, self->location, self->track->message_ends++)
+                                 : (tmill__flow){0};
     tmill__add_field_arguments(self, record, event->words);
     tmill__add_attribute_arguments(self, event->attributes, event->attribute_count);
     tmill__make_arguments_distinct(self);
-    const tmill__sortable end = {{flow, event->time, receives}, self->location->index};
-    const uint32_t kind = flow ? tmill__map_get(&self->all->odd_flows, flow) : TMILL_FLOW_LONE;
-    const bool comes_last = kind == TMILL_FLOW_TIED && receives;
-    if (flow) self->failed |= !TMILL_PUSH(self->ends, end);
+    const bool comes_last = flow.direction == TMILL_TIED_FLOW && receives;
     if (comes_last) exchange_output(self);
-    self->all->encoding->instant(self, event->time, tmill__word_text(&self->texts, record->name),
-                                 kind == TMILL_FLOW_LONE ? 0 : flow, receives != (kind == TMILL_FLOW_BACKWARDS));
+    self->all->encoding->instant(self, event->time, tmill__word_text(&self->texts, record->name), flow.number,
+                                 receives != (flow.direction == TMILL_BACKWARD_FLOW));
     if (comes_last) exchange_output(self);
     self->arguments.count = 0;
 }

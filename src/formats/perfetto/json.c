@@ -214,5 +214,5 @@ static void end_file(tmill__buffer *out, const char *coverage) {
     tmill__buffer_text(out, "}\n");
 }
 
-const tmill__encoding tmill__perfetto_json = {
-    start_file, add_process, add_thread, add_counter, switch_location, NULL, leave, instant, sample, end_file, true};
+const tmill__encoding tmill__perfetto_json = {start_file, add_process, add_thread, add_counter, switch_location,
+                                              NULL,       leave,       instant,    sample,      end_file};

@@ -262,5 +262,5 @@ static void end_file(tmill__buffer *out, const char *coverage) {
     close_packet(out, bundle);
 }
 
-const tmill__encoding tmill__perfetto_protobuf = {
-    start_file, add_process, add_thread, add_counter, switch_location, enter, leave, instant, sample, end_file, false};
+const tmill__encoding tmill__perfetto_protobuf = {start_file, add_process, add_thread, add_counter, switch_location,
+                                                  enter,      leave,       instant,    sample,      end_file};

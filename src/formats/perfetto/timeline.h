@@ -3,14 +3,9 @@
 #ifndef TMILL_FORMATS_PERFETTO_TIMELINE_H
 #define TMILL_FORMATS_PERFETTO_TIMELINE_H
 
-#include "base/sorter.h"
 #include "formats/common/lone_file.h"
 #include "formats/common/texts.h"
 #include "match/flows.h"
-
-/* Perfetto sorts events by time, and keeps the file's order among equal times. A flow starts at the end that it meets
- * first. So the receive of a tied flow, which has the time of its send and would come before it, is written last. */
-typedef enum { TMILL_FLOW_PLAIN, TMILL_FLOW_LONE, TMILL_FLOW_BACKWARDS, TMILL_FLOW_TIED } tmill__flow_kind;
 
 /* Perfetto holds 512 levels of slices, and an instant takes one below its call. */
 enum { TMILL_DEEPEST_SLICE = 511 };
@@ -20,13 +15,10 @@ typedef struct tmill__timeline {
     const struct tmill__encoding *encoding;
     tmill__lone_file file;
     tmill__flows *flows;
-    tmill__sorter ends;   /* of messages: the flow, the time, and whether it receives; with the location's index */
-    tmill__map odd_flows; /* a tmill__flow_kind for each that is not plain, once the file has been written */
-    bool found_odd_flow;  /* one that the encoding wrote wrongly, since it was not known */
-    tmill__buffer last;   /* the encoded receives of tied flows, which end the file */
-    uint32_t *pids;       /* by location: the tid of its process's first location */
-    int64_t shift;        /* added to every time */
-    int64_t earliest;     /* the earliest time before shifting, if negative; or 0 */
+    tmill__buffer last; /* the encoded receives of tied flows, which end the file */
+    uint32_t *pids;     /* by location: the tid of its process's first location */
+    int64_t shift;      /* added to every time */
+    int64_t earliest;   /* the earliest time before shifting, if negative; or 0 */
     tmill__losses losses;
 } tmill__timeline;
 
@@ -74,7 +66,6 @@ typedef struct tmill__timeline_encoder {
     tmill__buffer out, last, scratch, line;
     TMILL_ARRAY(tmill__argument) arguments; /* of the event being written */
     tmill__id_map name_uses;                /* how often each name is among them */
-    TMILL_ARRAY(tmill__sortable) ends;
     tmill__losses losses;
     int64_t earliest;
     bool in_task, failed;
@@ -105,7 +96,6 @@ typedef struct tmill__encoding {
     void (*sample)(tmill__timeline_encoder *self, const tmill__counter_track *counter, uint64_t time, bool real,
                    uint64_t bits);
     void (*end_file)(tmill__buffer *out, const char *coverage);
-    bool names_flow_ends; /* it says which end starts a flow, so it has to know of lone and backwards ones */
 } tmill__encoding;
 
 /* How every protobuf file of ours starts: the packet that orders processes and threads. */

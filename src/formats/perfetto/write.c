@@ -32,7 +32,6 @@ static void stop(void *worker) {
     free(self->scratch.at);
     free(self->line.at);
     free(self->arguments.at);
-    free(self->ends.at);
     free(self->openings.at);
 }
 
@@ -52,10 +51,7 @@ static tmill_status write_out(tmill__timeline_encoder *self, tmill_error *err) {
     if (self->last.count) tmill__buffer_add(&self->all->last, self->last.at, self->last.count);
     self->all->last.failed |= self->last.failed;
     self->last.count = 0;
-    size_t ends = self->ends.count;
-    self->ends.count = 0;
-    tmill_status status = ends ? tmill__sorter_add(&self->all->ends, self->ends.at, ends, err) : TMILL_OK;
-    return status == TMILL_OK ? tmill__output_write(&self->all->file.output, &self->out, err) : status;
+    return tmill__output_write(&self->all->file.output, &self->out, err);
 }
 
 static tmill_status write_in_turn(tmill__timeline_encoder *self, const tmill__task *task) {
@@ -91,49 +87,13 @@ static tmill_status flush(void *worker, const tmill__task *task) {
     return write_in_turn(self, task);
 }
 
-typedef struct {
-    tmill__timeline *all;
-    tmill__sortable first; /* the earlier end of a flow whose other end has not come yet; its flow is 0 if none */
-    bool failed;
-} flow_survey;
-
-static void note_flow(flow_survey *survey, tmill__flow_kind kind) {
-    tmill__timeline *all = survey->all;
-    const uint64_t flow = survey->first.key[0];
-    survey->first.key[0] = 0;
-    if (!flow || kind == TMILL_FLOW_PLAIN || (kind != TMILL_FLOW_TIED && !all->encoding->names_flow_ends)) return;
-    all->found_odd_flow |= tmill__map_get(&all->odd_flows, flow) == TMILL_ABSENT;
-    survey->failed |= !tmill__map_put(&all->odd_flows, flow, kind);
-}
-
-/* The ends come sorted by flow, then by time, and then with the send first. */
-static tmill_status survey_ends(void *context, const tmill__sortable *ends, size_t count) {
-    flow_survey *survey = context;
-    const tmill__sortable *first = &survey->first;
-    for (const tmill__sortable *end = ends; end < ends + count; end++) {
-        if (end->key[0] != first->key[0]) {
-            note_flow(survey, TMILL_FLOW_LONE);
-            survey->first = *end;
-        } else if (first->key[2]) {
-            note_flow(survey, TMILL_FLOW_BACKWARDS);
-        } else {
-            const bool is_tied = end->key[1] == first->key[1] && end->payload <= first->payload;
-            note_flow(survey, is_tied ? TMILL_FLOW_TIED : TMILL_FLOW_PLAIN);
-        }
-    }
-    return TMILL_OK;
-}
-
 static tmill_status end_file(tmill__timeline *all, tmill_error *err) {
-    flow_survey survey = {.all = all};
-    tmill_status status = tmill__sorter_drain(&all->ends, survey_ends, &survey, err);
-    note_flow(&survey, TMILL_FLOW_LONE);
     tmill__buffer coverage = {0};
     tmill__describe_coverage(all->run->selection, true, &coverage);
     all->encoding->end_file(&all->last, tmill__buffer_string(&coverage));
-    all->last.failed |= survey.failed || coverage.failed;
+    all->last.failed |= coverage.failed;
     free(coverage.at);
-    return status == TMILL_OK ? tmill__output_write(&all->file.output, &all->last, err) : status;
+    return tmill__output_write(&all->file.output, &all->last, err);
 }
 
 static tmill_status write_file(tmill__timeline *all, const tmill__plan *plan, tmill_error *err) {
@@ -154,26 +114,23 @@ static tmill_status write_file(tmill__timeline *all, const tmill__plan *plan, tm
     if (status == TMILL_OK) status = tmill__scan(all->run, plan, &job, all, err);
     if (status == TMILL_OK) status = end_file(all, err);
     stop(&own);
-    tmill__sorter_free(&all->ends);
     return status;
 }
 
-/* Perfetto drops negative times. Those and odd flows are found only while writing, so a trace that has any is written
- * again, with all times shifted and those flows known. */
+/* Perfetto drops negative times. Those are found only while writing, so a trace that has any is written again, with all
+ * times shifted. */
 static tmill_status write_until_right(tmill__timeline *all, const tmill__plan *plan,
                                       const tmill__write_options *options, tmill_error *err) {
     static const char *const marks[] = {".pftrace", ".perfetto-trace", TMILL_PERFETTO_START, TMILL_CHROME_START, NULL};
     tmill__trace *trace = all->run->selection->trace;
     tmill__diagnostics *diagnostics = &trace->diagnostics;
     for (;;) {
-        all->ends = (tmill__sorter){.stage = &all->file.stage, .keys = 3};
         all->losses = (tmill__losses){0};
-        all->found_odd_flow = false;
         tmill_status status = tmill__lone_file_begin(&all->file, trace, options, marks, err);
         if (status == TMILL_OK && !all->flows) status = tmill__find_flows(all->run, &all->flows, err);
         const tmill__diagnostics_mark before = tmill__mark_diagnostics(diagnostics);
         if (status == TMILL_OK) status = write_file(all, plan, err);
-        if (status != TMILL_OK || (all->earliest + all->shift >= 0 && !all->found_odd_flow))
+        if (status != TMILL_OK || all->earliest + all->shift >= 0)
             return tmill__lone_file_end(&all->file, all->run, status, err);
         (void)tmill__lone_file_end(&all->file, all->run, TMILL_ERR_CANCELLED, err);
         all->shift = -all->earliest;
@@ -198,7 +155,6 @@ tmill_status tmill__write_perfetto(const tmill__run *run, const tmill__write_opt
                 "an event before the clock's offset, so all times are %" PRId64 " ns later", all.shift);
     tmill__flows_free(all.flows);
     tmill__plan_free(&plan);
-    tmill__map_free(&all.odd_flows);
     free(all.last.at);
     free(all.pids);
     return status;
