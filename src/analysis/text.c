@@ -3,6 +3,7 @@
 
 #include "analysis/devices.h"
 #include "analysis/ending.h"
+#include "analysis/priorities.h"
 #include "base/durations.h"
 #include "model/classify.h"
 #include "model/names.h"
@@ -10,10 +11,8 @@
 #include <math.h>
 
 enum { FINDINGS_SHOWN = 4, CAUSES_SHOWN = 3, PATHS_SHOWN = 4 };
-static const double least_share = 0.001; /* of a finding after the first */
-static const double least_cause = 0.05;  /* of a cause after the first */
-static const double notable_share = 0.01;
-static const double notable_transfer = 0.1;
+static const double least_share = 0.001;   /* of a finding after the first */
+static const double least_cause = 0.05;    /* of a cause after the first */
 static const double notable_margin = 0.05; /* of a trace, outside its run */
 static const double least_contention = 0.05;
 
@@ -71,20 +70,15 @@ static void add_causes(tmill__buffer *out, const tmill__analysis *self, size_t f
     tmill__buffer_text(out, ".\n");
 }
 
-static void add_root_causes(tmill__buffer *out, const tmill__analysis *self) {
-    double waiting = 0;
-    for (unsigned state = 0; state < TMILL_WAIT_STATES; state++) waiting += (double)self->state_time[state];
-    for (size_t i = 0; i < self->findings.count; i++)
-        if (self->findings.at[i].state == TMILL_TEAM_OVERHEAD) waiting += (double)self->findings.at[i].time;
-    for (size_t i = 0, shown = 0; self->findings.count && i < self->root_causes.count && shown < CAUSES_SHOWN; i++) {
-        const tmill__root_cause *cause = &self->root_causes.at[i];
-        if (i && (double)cause->time < waiting * least_cause) break;
-        if (tmill__starts_or_ends_mpi(self, cause->largest.node)) continue;
-        if (!shown++) tmill__buffer_text(out, "\nFix this first (the waiting, idling and forking that each causes)\n");
-        tmill__buffer_format(out, "   %5.1f%% ", 100 * (double)cause->time / waiting);
-        tmill__add_duration(out, (double)cause->time, true);
+static void add_fixes(tmill__buffer *out, const tmill__analysis *self) {
+    tmill__fix fixes[TMILL_MAX_FIXES];
+    const size_t count = tmill__list_fixes(self, fixes);
+    if (count) tmill__buffer_text(out, "\nFix this first (the waiting, idling and forking that each causes)\n");
+    for (size_t i = 0; i < count; i++) {
+        tmill__buffer_format(out, "   %5.1f%% ", 100 * fixes[i].share);
+        tmill__add_duration(out, (double)fixes[i].time, true);
         tmill__buffer_text(out, "  ");
-        tmill__add_root_cause(out, self, cause);
+        tmill__add_fix(out, self, &fixes[i]);
         tmill__buffer_byte(out, '\n');
     }
 }
@@ -102,37 +96,6 @@ static void add_losses(tmill__buffer *out, const tmill__analysis *self) {
                 i == TMILL_LOST_IDLE && self->selected_threads == self->selected_processes ? "not running" : names[i],
                 100 * (double)self->lost[i] / all);
     tmill__buffer_byte(out, '\n');
-}
-
-/* Says what the findings' shares would hide. False if there is too little waiting for any of it to need fixing. */
-static bool add_proportions(tmill__buffer *out, const tmill__analysis *self) {
-    const double all = (double)self->lost_total + (double)self->used[TMILL_USEFUL],
-                 measured = (double)(self->measured.until - self->measured.from),
-                 whole = (double)(self->window.until - self->window.from);
-    double waiting = 0;
-    bool is_transfer_largest = all > 0 && (double)self->lost[TMILL_LOST_TRANSFER] >= all * notable_transfer;
-    for (unsigned state = 0; state < TMILL_WAIT_STATES; state++)
-        waiting += tmill__share_of_run(self, state, self->state_time[state]);
-    if (self->findings.count) waiting = fmax(waiting, self->findings.at[0].share); /* which may be forking */
-    for (size_t i = 0; i < TMILL_LOSS_KINDS; i++)
-        is_transfer_largest &= self->lost[i] <= self->lost[TMILL_LOST_TRANSFER];
-    if (all > 0 && measured < whole / 4) {
-        waiting = fmax(waiting, (double)self->lost[TMILL_LOST_WAITING] / all);
-        tmill__buffer_text(out, "Starting and ending MPI takes ");
-        tmill__add_share(out, 1 - measured / whole);
-        tmill__buffer_text(out, " of the run. Of the rest, ");
-        tmill__add_share(out, (double)self->lost[TMILL_LOST_WAITING] / all);
-        tmill__buffer_text(out, " is waiting.\n");
-    } else if (self->findings.count && waiting < notable_share) {
-        tmill__buffer_text(out, "All the waiting that was seen is less than 1% of the time");
-        tmill__buffer_text(out, self->index.calls.is_eztrace ? ", but EZTrace may have missed far more.\n" : ".\n");
-    }
-    if (is_transfer_largest) {
-        tmill__buffer_text(out, "The largest loss is not waiting but the transfer of data: ");
-        tmill__add_share(out, (double)self->lost[TMILL_LOST_TRANSFER] / all);
-        tmill__buffer_format(out, " of the time %s.\n", tmill__measured_window(self));
-    }
-    return waiting >= notable_share;
 }
 
 static void add_advice(tmill__buffer *out, const tmill__analysis *self) {
@@ -278,10 +241,11 @@ void tmill__write_analysis_text(const tmill__analysis *self, tmill__sink *sink) 
     if (self->thread_count && self->devices) add_extent(out, self);
     add_notes(out, self);
     if (out->count) tmill__buffer_byte(out, '\n');
-    const bool needs_fixing = !has_verdict && add_proportions(out, self);
+    for (unsigned i = 0; !has_verdict && i < TMILL_PROPORTIONS; i++)
+        if (tmill__add_proportion(out, self, i)) tmill__buffer_byte(out, '\n');
     add_findings(out, self, has_verdict);
     if (!self->findings.count && !self->is_matching_in_doubt && self->thread_count > 1) add_contention(out, self);
-    if (needs_fixing) add_root_causes(out, self);
+    if (!has_verdict) add_fixes(out, self);
     if (self->devices) tmill__add_devices_text(out, self);
     add_efficiencies(out, self);
     /* A path that cannot follow the largest waits would point at those who waited. */

@@ -211,7 +211,7 @@ void tmill__add_finding(tmill__buffer *out, const tmill__analysis *analysis, con
     if (tmill__is_inferred(finding)) tmill__buffer_text(out, " (inferred from the calls' names and times)");
 }
 
-static void add_longest_worker(tmill__buffer *out, const tmill__analysis *analysis) {
+void tmill__add_longest_worker(tmill__buffer *out, const tmill__analysis *analysis) {
     uint32_t longest = 0;
     uint64_t most = 0;
     for (uint32_t i = 0; i < analysis->trace->locations.count; i++) {
@@ -263,7 +263,7 @@ bool tmill__add_verdict(tmill__buffer *out, const tmill__analysis *analysis) {
     tmill__buffer_text(out, " of the time is in calls whose partners the trace does not show, most of all ");
     tmill__add_function(out, analysis, most);
     tmill__buffer_byte(out, '.');
-    add_longest_worker(out, analysis);
+    tmill__add_longest_worker(out, analysis);
     return true;
 }
 

@@ -47,6 +47,9 @@ const char *tmill__useful_time(const tmill__analysis *analysis);
 /* "assemble on rank 3", or "assemble on 4 ranks", with the one that stands out or "alike". */
 void tmill__add_root_cause(tmill__buffer *out, const tmill__analysis *analysis, const tmill__root_cause *cause);
 
+/* " Of all, rank 3 works longest: 2 s, against a mean of 1 s.", or nothing for a single thread. */
+void tmill__add_longest_worker(tmill__buffer *out, const tmill__analysis *analysis);
+
 /* What has to be said before any finding, because the trace cannot explain the losses. False if there is nothing. */
 bool tmill__add_verdict(tmill__buffer *out, const tmill__analysis *analysis);
 

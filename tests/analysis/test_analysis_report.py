@@ -210,6 +210,37 @@ def test_a_long_start_and_slow_transfers_are_not_a_clean_bill(fresh):
     assert "not waiting but the transfer of data: 80%" in text and "less than 1%" not in text
 
 
+def test_idle_threads_without_teams_are_not_hidden_by_a_small_wait(fresh):
+    trace = Run(1, threads=2)
+    master, worker = trace.threads[0]
+    master.call(0, 900, "assemble").call(900, 930, "smooth").call(930, 1000, "!$omp barrier")
+    worker.call(900, 960, "smooth").call(960, 1000, "!$omp barrier")
+    text = run("analyze", trace.save(fresh())).text
+    assert "The largest loss is not waiting but idle threads: 45% of the time over the whole run." in text
+    assert "works longest: 930 ns, against a mean of 495 ns.\n1. 1.5% of the run is spent waiting" in text
+    assert "Fix this first" not in text
+
+
+def test_idle_threads_in_teams_are_left_to_their_finding(fresh):
+    text = run("analyze", teams([("solve", 900, 0, 2)]).save(fresh())).text
+    assert "1. 50% of the run is lost to idle threads" in text and "largest loss" not in text
+
+
+def test_a_cause_that_is_spread_over_many_call_paths_is_ranked_as_one_function(fresh):
+    trace = Run(2)
+    for layer in range(25):
+        start = 100 * layer
+        trace.rank[1].enter(start, f"layer{layer}").call(start, start + 70, "multiply")
+        trace.rank[1].call(start + 70, start + 90, "add").leave(start + 90, f"layer{layer}")
+        receive(trace.rank[0], start, start + 100, 1)
+        send(trace.rank[1], start + 90, start + 100, 0)
+    ranking = run("analyze", trace.save(fresh())).text.split("Fix this first")[1].split("\n\n")[0].splitlines()[1:]
+    assert [line.split() for line in ranking] == [
+        ["77.8%", "1.75", "us", "multiply,", "over", "25", "call", "paths"],
+        ["22.2%", "500", "ns", "add,", "over", "25", "call", "paths"],
+    ]
+
+
 def test_volumes_and_series(report):
     assert [list(cell.values()) for cell in report["communication_matrix"]] == [
         [1, 0, 1, 0, 1, 3],

@@ -2,6 +2,7 @@
 #include "view/index/insights.h"
 
 #include "analysis/devices.h"
+#include "analysis/priorities.h"
 #include "analysis/wording.h"
 #include "model/names.h"
 
@@ -42,9 +43,9 @@ static uint32_t function_of(const translator *self, uint32_t node) {
 
 /* The cause's text is in `line`. One after the first is left out if its share is small. */
 static void add_cause(translator *self, tmill__shown_causes *causes, const tmill__place *place, uint64_t time,
-                      double whole) {
+                      double share) {
     const tmill__shown_cause cause = {keep_line(self, &self->insights->texts), row_of(self, place->location),
-                                      function_of(self, place->node), time, (double)time / whole};
+                                      function_of(self, place->node), time, share};
     if (!causes->count || cause.share >= least_cause) self->failed |= !TMILL_PUSH(*causes, cause);
 }
 
@@ -67,7 +68,7 @@ static void add_finding(translator *self, size_t number) {
         tmill__add_short_name(&self->line, tmill__node_name(analysis, place->node, spare));
         tmill__buffer_text(&self->line, " on ");
         tmill__add_who(&self->line, analysis, place->location);
-        add_cause(self, &shown->causes, place, place->time, (double)finding->time);
+        add_cause(self, &shown->causes, place, place->time, (double)place->time / (double)finding->time);
     }
 }
 
@@ -82,22 +83,18 @@ static void add_findings(translator *self) {
     self->failed |= insights->verdict.failed || !TMILL_EXTEND(insights->findings, analysis->findings.count);
     for (size_t i = 0; i < insights->findings.count; i++) add_finding(self, i);
     if (!insights->findings.count) insights->why_none = tmill__why_no_findings(analysis);
-    if (has_verdict || !insights->findings.count) return;
-    double waiting = 0;
-    for (unsigned state = 0; state < TMILL_WAIT_STATES; state++) waiting += (double)analysis->state_time[state];
-    for (size_t i = 0; i < analysis->root_causes.count && insights->root_causes.count < MOST_CAUSES; i++) {
-        const tmill__root_cause *cause = &analysis->root_causes.at[i];
-        if (i && (double)cause->time < waiting * least_cause) break;
-        if (tmill__starts_or_ends_mpi(analysis, cause->largest.node)) continue;
-        tmill__add_root_cause(&self->line, analysis, cause);
-        add_cause(self, &insights->root_causes, &cause->largest, cause->time, waiting);
+    if (has_verdict) return;
+    for (unsigned i = 0; i < TMILL_PROPORTIONS; i++)
+        if (tmill__add_proportion(&self->line, analysis, i)) keep_line(self, &insights->proportions);
+    tmill__fix fixes[TMILL_MAX_FIXES];
+    for (size_t i = 0, count = tmill__list_fixes(analysis, fixes); i < count; i++) {
+        tmill__add_fix(&self->line, analysis, &fixes[i]);
+        add_cause(self, &insights->root_causes, &fixes[i].cause->largest, fixes[i].time, fixes[i].share);
     }
 }
 
 static void add_efficiency(tmill__insights *self, const tmill__analysis *analysis) {
     const double all = (double)analysis->lost_total + (double)analysis->used[TMILL_USEFUL];
-    for (unsigned state = 0; state < TMILL_WAIT_STATES; state++)
-        self->waiting_share += tmill__share_of_run(analysis, state, analysis->state_time[state]);
     self->efficiency = analysis->overall;
     self->measured = analysis->measured;
     self->measured_name = tmill__measured_window(analysis);
@@ -200,4 +197,5 @@ void tmill__insights_free(tmill__insights *self) {
     for (size_t i = 0; i < TMILL_COUNT(arrays); i++) free(arrays[i]);
     tmill__pool_free(&self->texts);
     tmill__pool_free(&self->notes);
+    tmill__pool_free(&self->proportions);
 }

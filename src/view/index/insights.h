@@ -65,10 +65,9 @@ typedef struct tmill__insights {
 
     tmill__pool texts;
     tmill__buffer verdict; /* empty unless the trace cannot explain its losses */
-    tmill__pool notes;
+    tmill__pool notes, proportions;
     TMILL_ARRAY(tmill__shown_finding) findings;
     const char *why_none;
-    double waiting_share;            /* of the run */
     tmill__shown_causes root_causes; /* with their shares of all waiting */
 
     tmill__efficiency efficiency;

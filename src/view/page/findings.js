@@ -13,7 +13,6 @@ import {step} from "./undo.js";
 import {change} from "./view.js";
 
 const LEAST_LOSS = 0.0005;
-const NOTABLE_WAITING = 0.01;
 const MOST_DEVICES = 8;
 
 /** Zooms to the worst wait, with the row that waits, the one that it waits for, and the main cause. */
@@ -128,12 +127,9 @@ function content(answer) {
     verdict && div("verdict", verdict),
     ...notes.map((note) => div("note", `Mind that the trace has ${note}.`)),
   ];
-  const isSlight = findings.length > 0 && !verdict && answer.waiting_share < NOTABLE_WAITING;
-  const advice = isSlight
-    ? div("fix", "All the waiting that was seen is less than 1% of the time.")
-    : fixFirst(answer.root_causes);
+  const advice = [...answer.proportions.map((line) => div("fix", line)), fixFirst(answer.root_causes)];
   return [
-    div("cards", ...blindSpots, advice, cards[0], deviceTable(answer.devices), ...cards.slice(1)),
+    div("cards", ...blindSpots, ...advice, cards[0], deviceTable(answer.devices), ...cards.slice(1)),
     factors(answer),
   ];
 }

@@ -117,7 +117,7 @@
  * @property {string[]} notes
  * @property {Window & {name: string}} measured the window of the efficiencies and the losses
  * @property {Record<string, number>} lost shares of the time
- * @property {number} waiting_share of the run
+ * @property {string[]} proportions what the findings' shares would hide
  * @property {Cause[]} root_causes
  * @property {Record<"parallel" | "load_balance" | "communication" | "devices", number | null>} efficiency
  * @property {Device[]} devices

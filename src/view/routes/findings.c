@@ -95,8 +95,8 @@ tmill_status tmill__answer_findings(tmill__answer *self) {
     const tmill__insights *insights = tmill__open_insights(self, self->viewer->findings_state);
     tmill__write_text(self, "verdict", insights->verdict.count ? insights->verdict.at : NULL);
     tmill__write_texts(self, "notes", &insights->notes);
+    tmill__write_texts(self, "proportions", &insights->proportions);
     tmill__write_text(self, "none", insights->why_none);
-    tmill__json_short_real(&self->json, "waiting_share", insights->waiting_share);
     write_efficiency(self, insights);
     write_devices(self, insights);
     write_causes(self, "root_causes", insights, &insights->root_causes);

@@ -3,6 +3,7 @@
 import pytest
 
 from support.page_samples import MS
+from support.parallel_runs import Run, receive, send
 
 
 def test_a_finding_leads_to_its_worst_wait(run):
@@ -17,6 +18,18 @@ def test_a_finding_leads_to_its_worst_wait(run):
 def test_a_finding_outside_any_call_leads_there_too(viewer, serve, run_anchor):
     viewer.open(serve(run_anchor, "--exclude", "MPI_*", "--exclude", "main"), (MS, 100 * MS))
     assert viewer.click(".finding").window == (25 * MS, 85 * MS)
+
+
+def test_a_larger_loss_than_waiting_comes_before_the_findings(viewer, serve, tmp_path):
+    trace = Run(2)
+    receive(trace.rank[0].call(0, 9900, "MPI_Init"), 9900, 10000, 1)
+    send(trace.rank[1].call(0, 9900, "MPI_Init").call(9900, 9920, "assemble"), 9920, 10000, 0)
+    viewer.open(serve(trace.save(tmp_path)))
+    assert viewer.texts(".fix") == [
+        "Starting and ending MPI takes 99% of the run. Of the rest, 10% is waiting.",
+        "The largest loss is not waiting but the transfer of data: 80% of the time after MPI_Init.",
+        "Fix this first assemble on rank 1 causes 100.0% of the waiting, 20 ns",
+    ]
 
 
 def test_the_function_table_follows_the_window_sorts_and_jumps(run):
