@@ -105,9 +105,12 @@ static bool start_location_state(worker *self, const tmill__location *location) 
     const tmill__job *job = self->scan->job;
     if (!self->location_state && (self->location_state = calloc(1, sizeof *self->location_state)))
         self->location_state->job_state = calloc(1, job->state_size + 1);
-    return self->location_state && self->location_state->job_state &&
-           tmill__location_start(self->location_state, self->scan->run->selection, location,
-                                 job->as_stored ? TMILL_AS_STORED : TMILL_AS_CALLS);
+    if (!self->location_state || !self->location_state->job_state ||
+        !tmill__location_start(self->location_state, self->scan->run->selection, location,
+                               job->as_stored ? TMILL_AS_STORED : TMILL_AS_CALLS))
+        return false;
+    self->location_state->unwinder.at.skips_samples = job->skips_samples;
+    return true;
 }
 
 static tmill_status decode(worker *self, tmill__batch *batch) {

@@ -59,6 +59,7 @@ bool tmill__task_is_awaited(const tmill__task *task);
 typedef struct tmill__job {
     bool as_stored;     /* or else as calls: see tmill__event_form */
     bool keeps_state;   /* `job_state` passes from one location to a later one without being zeroed */
+    bool skips_samples; /* Calls are then only the recorded ones and their callers. */
     size_t worker_size; /* of `worker`, which starts as zeros */
     size_t state_size;  /* of the location state's `job_state`, which is zeroed for each location */
     bool (*start)(void *worker, void *context); /* false when memory runs out */

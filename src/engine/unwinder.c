@@ -10,6 +10,7 @@
  *
  * - Most gaps that are shorter than the sampling period have no sample, so the callers would get most of their time.
  *   Such a gap takes the stack last sampled in a gap of about its length between the same two calling contexts.
+ *   Taking a sample lengthens its gap by some tens of microseconds, so all gaps of that order count as equally long.
  * - After a silence of many periods the thread was not running, and the samples at its ends say nothing about it. The
  *   silence belongs to the frames that its two ends share.
  *
@@ -24,7 +25,8 @@ enum {
     MOST_HELD = 1024,   /* events */
     SHORT_PERIODS = 4,  /* The kernel's tick can make a timer this much slower than it declares. */
     SILENT_PERIODS = 25,
-    CACHED_GAPS = 1024
+    CACHED_GAPS = 1024,
+    TINY_GAPS_IN_A_SECOND = 4000
 };
 
 typedef struct tmill__sampled_gap {
@@ -212,6 +214,7 @@ static bool is_in_library(const tmill__unwinder *self) {
 /* False if the sample says nothing about the stack. */
 static bool take_sample(unwinding *run, uint64_t time, const tmill__ev_calling_context_sample *sample) {
     tmill__unwinder *self = run->self;
+    if (self->at.skips_samples) return false;
     load_path(run, (uint32_t)sample->calling_context);
     const size_t levels = self->path.count;
     const overlay target = lay_over(self, levels, unchanged_levels(levels, sample->unwind_distance));
@@ -229,7 +232,8 @@ static void settle_short_gap(unwinding *run, uint64_t time, uint64_t edge) {
     tmill__unwinder *self = run->self;
     const uint64_t length = time - self->at.gap_start;
     if (!length || length >= SHORT_PERIODS * self->at.period || self->at.idle) return;
-    const uint64_t size_class = (uint64_t)__builtin_clzll(length) / 2;
+    const uint64_t tiny = self->stack.trace->clock.resolution / TINY_GAPS_IN_A_SECOND;
+    const uint64_t size_class = (uint64_t)__builtin_clzll(TMILL_MAX(length, tiny)) / 2;
     const uint64_t key = tmill__hash(tmill__hash(self->at.gap_edge) + (edge << 8 | size_class)) | 1ULL << 63;
     if (!self->gaps) self->gaps = calloc(CACHED_GAPS, sizeof *self->gaps);
     run->failed |= !self->gaps;

@@ -14,6 +14,7 @@ typedef struct tmill__unwinder {
 
     struct tmill__unwinder_position {
         bool begun;
+        bool skips_samples; /* The caller may set this after starting. */
         uint64_t since;     /* The stack is settled up to this time, and the events after it are held. */
         uint64_t latest;    /* the time of the last event */
         uint64_t period;    /* of the last sample's timer; 0 if that is unknown, or counts something else */

@@ -4,7 +4,10 @@
  * it was entered, and how alike the intervals between those enters were. Nothing below a path that recurs is looked at,
  * since a loop in there is not the outermost. A host's recurring calls are grouped by their counts, and a group that
  * recurs steadily through much of the run is a candidate. Of several, the rarest gives the steps, because a step may
- * call a function many times, unless it looks like an extra that only some steps have, such as a checkpoint. */
+ * call a function many times, unless it looks like an extra that only some steps have, such as a checkpoint.
+ *
+ * A program that reads commands has a loop over those, and its real one inside a single long call. So unless the loop
+ * that was found is convincing, another pass looks below each recurring path that has such a call. */
 #include "iterations/loop.h"
 
 #include "calltree/tree.h"
@@ -16,6 +19,9 @@ enum {
     MOST_PATHS = 1 << 16,
     LEAST_EXTRA_PERIOD = 5, /* What comes every 2 to 4 calls is taken as the end of a step with as many stages. */
     LEAST_RICH_CALLS = 5,   /* in a step, for a loose likeness of the times to be enough */
+    LEAST_CONVINCING_STEPS = 10,
+    INNER_LOOP_FACTOR = 10, /* A loop inside a long call must have this many times the steps of the one around it. */
+    MOST_PASSES = 4,
     IGNORED = UINT32_MAX
 };
 static const double least_typical = 0.6;
@@ -24,7 +30,7 @@ static const double least_coverage = 1.0 / 3; /* of the run, from a loop's first
 /* An interval lasts from one enter of a call path to the next. */
 typedef struct {
     uint64_t count;
-    int64_t time;                    /* inclusive */
+    int64_t time, longest_call;      /* inclusive */
     int64_t first, last, left;       /* the first and the last enter, and the last leave */
     uint64_t first_ordinal, ordinal; /* of the first and the last call */
     int64_t interval, longest;       /* the latest interval, and the longest */
@@ -34,13 +40,14 @@ typedef struct {
     double log_sum;                  /* of the intervals' logarithms */
     uint64_t changes;                /* intervals with another number of calls than both of the two before */
     uint32_t node, parent, region;   /* These and the next are set when the pass is over. */
-    bool is_in_loop, is_generic;
+    bool is_in_loop, is_generic, is_in_long_call;
     bool is_background; /* Nothing calls it, so if it takes next to no time it is a timer or a daemon. */
 } path_sums;
 
 typedef struct {
     tmill__call_tree tree;
     TMILL_ARRAY(path_sums) paths; /* by node */
+    TMILL_ARRAY(bool) is_opened;  /* by node: it is looked into although it recurs. This lasts over the passes. */
     int64_t first, last;          /* of the calls */
     bool is_stream, failed;
 } detector;
@@ -60,21 +67,25 @@ static void add_interval(path_sums *path, int64_t interval, uint64_t calls) {
     path->calls = calls;
 }
 
+static bool hides_children(const detector *self, uint32_t node) {
+    return self->paths.at[node].count >= LEAST_STEPS && !self->is_opened.at[node];
+}
+
 static void enter(void *job, tmill__frame *frame, uint32_t i) {
     detector *self = job;
     const uint32_t parent = frame[-1].user;
     frame->user = IGNORED;
-    if (parent == IGNORED || self->paths.at[parent].count >= LEAST_STEPS) return;
+    if (parent == IGNORED || hides_children(self, parent)) return;
     uint32_t node = tmill__map_get(&self->tree.children, tmill__child_key(parent, frame->region));
     if (node == TMILL_ABSENT) {
         if (self->paths.count >= MOST_PATHS) return;
         node = tmill__call_tree_child(&self->tree, parent, frame->region);
-        self->failed |= !node || !TMILL_EXTEND(self->paths, (size_t)node + 1);
+        self->failed |=
+            !node || !TMILL_EXTEND(self->paths, (size_t)node + 1) || !TMILL_EXTEND(self->is_opened, (size_t)node + 1);
         if (self->failed) return;
-        self->paths.at[node].first = (int64_t)frame->start;
-        self->paths.at[node].first_ordinal = frame->ordinal;
     }
     path_sums *path = &self->paths.at[frame->user = node];
+    if (!path->count) path->first = (int64_t)frame->start, path->first_ordinal = frame->ordinal;
     if (path->count) add_interval(path, (int64_t)frame->start - path->last, frame->ordinal - path->ordinal);
     path->count++;
     path->last = path->left = (int64_t)frame->start;
@@ -85,6 +96,7 @@ static void leave(void *job, tmill__frame *frame, size_t depth, uint64_t time, u
     if (frame->user == IGNORED) return;
     path_sums *path = &((detector *)job)->paths.at[frame->user];
     path->time += (int64_t)(time - frame->start);
+    path->longest_call = TMILL_MAX(path->longest_call, (int64_t)(time - frame->start));
     path->left = (int64_t)time;
 }
 
@@ -149,6 +161,7 @@ static bool are_extras(const call_group *rare, const call_group *frequent) {
     const path_sums *few = rare->marker, *many = frequent->marker;
     if (!frequent->functions || (!is_evenly_spaced(many) && frequent->time < span(many) / 2)) return false;
     if (frequent->functions > 2 * rare->functions + 1) return true;
+    if (few->count >= many->count - many->count / 10) return true; /* Only a few steps skip them. */
     const bool opens = rare->first<frequent->first, closes = rare->last> frequent->last;
     if (frequent->functions < rare->functions || (opens && closes)) return false;
     if (!has_same_calls(few)) return !opens && !closes; /* An inner loop of varying length has them at one end. */
@@ -198,17 +211,16 @@ static int by_host_and_count(const void *left, const void *right) {
     return a->count != b->count ? TMILL_ORDER(a->count, b->count) : TMILL_ORDER(a->node, b->node);
 }
 
-/* Leaves only the paths that recur through much of the run, in order of their hosts. Starting and ending MPI is no part
- * of that run, since it can take longer than all steps of a short one. */
-static void keep_recurring(detector *self, const tmill__defs *defs, int64_t *run_time) {
+/* Starting and ending MPI is no part of the run, since it can take longer than all steps of a short one. */
+static void describe_paths(detector *self, const tmill__defs *defs, int64_t *run_time) {
     path_sums *paths = self->paths.at;
     int64_t own_time = self->last - self->first;
-    size_t kept = 0;
     for (uint32_t node = 1; node < self->paths.count; node++) {
         path_sums *path = &paths[node];
         path->node = node, path->parent = self->tree.nodes.at[node].parent,
         path->region = self->tree.nodes.at[node].region;
-        path->is_in_loop = paths[path->parent].is_in_loop || paths[path->parent].count >= LEAST_STEPS;
+        path->is_in_loop = paths[path->parent].is_in_loop || hides_children(self, path->parent);
+        path->is_in_long_call = paths[path->parent].is_in_long_call || self->is_opened.at[path->parent];
         const tmill__region_class class = tmill__classify_region(defs, path->region);
         if (class.role == TMILL_CALL_INIT || class.role == TMILL_CALL_FINALIZE) own_time -= path->time;
         const tmill__def_region *region = tmill__defs_find(defs, TMILL_DEF_REGION, path->region);
@@ -220,24 +232,50 @@ static void keep_recurring(detector *self, const tmill__defs *defs, int64_t *run
         path->is_in_loop |= class.role == TMILL_CALL_POLLS; /* Spinning is no main loop. */
     }
     *run_time = TMILL_MAX(*run_time, own_time);
-    for (uint32_t node = 1; node < self->paths.count; node++)
-        if (paths[node].count >= LEAST_STEPS && !paths[node].is_in_loop && span(&paths[node]) > 0 &&
-            (double)span(&paths[node]) >= (double)*run_time * least_coverage)
-            paths[kept++] = paths[node];
+}
+
+/* False if no recurring path has a call that is long enough to hold the main loop. */
+static bool open_long_calls(detector *self, int64_t run_time) {
+    bool any = false;
+    for (uint32_t node = 1; node < self->paths.count; node++) {
+        const path_sums *path = &self->paths.at[node];
+        if (!path->is_in_loop && hides_children(self, node) &&
+            (double)path->longest_call >= (double)run_time * least_coverage)
+            any = self->is_opened.at[node] = true;
+    }
+    return any;
+}
+
+/* Leaves only the paths that recur through much of the run, in order of their hosts. */
+static void keep_recurring(detector *self, int64_t run_time, bool only_in_long_calls) {
+    path_sums *paths = self->paths.at;
+    size_t kept = 0;
+    for (uint32_t node = 1; node < self->paths.count; node++) {
+        const path_sums *path = &paths[node];
+        if (path->count >= LEAST_STEPS && !path->is_in_loop && (path->is_in_long_call || !only_in_long_calls) &&
+            span(path) > 0 && (double)span(path) >= (double)run_time * least_coverage)
+            paths[kept++] = *path;
+    }
     self->paths.count = kept;
     qsort(paths, kept, sizeof *paths, by_host_and_count);
 }
 
-static bool choose_loop(const detector *self, int64_t run_time, tmill__loop *loop) {
+/* A call that each step makes once, or NULL. */
+static const path_sums *choose_loop(const detector *self, int64_t run_time) {
     const path_sums *paths = self->paths.at, *best = NULL;
     for (size_t first = 0, end = 0; first < self->paths.count; first = end) {
         while (end < self->paths.count && paths[end].parent == paths[first].parent) end++;
         const path_sums *found = choose_among(paths, first, end, run_time);
         if (found && (!best || span(found) > span(best))) best = found;
     }
-    if (!best) return true;
-    const path_sums *opening = opening_call(paths, self->paths.count, best);
+    return best;
+}
+
+/* False when memory runs out. */
+static bool describe_loop(const detector *self, const path_sums *best, tmill__loop *loop) {
+    const path_sums *opening = opening_call(self->paths.at, self->paths.count, best);
     const tmill__node *nodes = self->tree.nodes.at;
+    loop->host_path.count = 0;
     if (!TMILL_EXTEND(loop->host_path, (size_t)nodes[best->parent].depth)) return false;
     for (uint32_t node = best->parent; node; node = nodes[node].parent)
         loop->host_path.at[nodes[node].depth - 1] = nodes[node].region;
@@ -249,13 +287,28 @@ static bool choose_loop(const detector *self, int64_t run_time, tmill__loop *loo
 tmill_status tmill__detect_loop(const tmill__run *run, const tmill__location *location, int64_t *run_time,
                                 tmill__loop *loop, tmill_error *err) {
     detector self = {.is_stream = tmill__kind_of_location(location->def) == TMILL_GPU_LOCATION};
-    tmill_status status = tmill__call_tree_init(&self.tree) && TMILL_PUSH(self.paths, (path_sums){0})
-                              ? tmill__scan_quietly(run, &location, 1, (tmill__job){.feed = feed}, &self, err)
-                              : tmill__no_memory(err);
-    if (status == TMILL_OK) {
-        keep_recurring(&self, &run->selection->trace->defs, run_time);
-        if (!choose_loop(&self, *run_time, loop)) status = tmill__no_memory(err);
+    tmill_status status =
+        tmill__call_tree_init(&self.tree) && TMILL_EXTEND(self.is_opened, 1) ? TMILL_OK : tmill__no_memory(err);
+    const tmill__job job = {.skips_samples = loop->skips_samples, .feed = feed};
+    uint64_t steps = 0;
+    for (unsigned pass = 0; status == TMILL_OK && pass < MOST_PASSES; pass++) {
+        self.paths.count = 0;
+        status = TMILL_EXTEND(self.paths, self.is_opened.count)
+                     ? tmill__scan_quietly(run, &location, 1, job, &self, err)
+                     : tmill__no_memory(err);
+        if (status != TMILL_OK) break;
+        describe_paths(&self, &run->selection->trace->defs, run_time);
+        bool looks_deeper = open_long_calls(&self, *run_time);
+        keep_recurring(&self, *run_time, pass);
+        const path_sums *found = choose_loop(&self, *run_time);
+        if (found && found->count / INNER_LOOP_FACTOR >= steps) {
+            steps = found->count;
+            looks_deeper &= steps < LEAST_CONVINCING_STEPS || !is_evenly_spaced(found);
+            if (!describe_loop(&self, found, loop)) status = tmill__no_memory(err);
+        }
+        if (!looks_deeper) break;
     }
+    free(self.is_opened.at);
     tmill__call_tree_free(&self.tree);
     free(self.paths.at);
     return status;

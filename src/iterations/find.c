@@ -112,7 +112,8 @@ static tmill_status time_steps(const tmill__run *run, const tmill__location *loc
     step_timer self = {.out = out, .loop = loop};
     out->location = (uint32_t)location->index;
     out->stride = loop ? loop->stride : 1;
-    self.status = tmill__scan_quietly(run, &location, 1, (tmill__job){.feed = feed}, &self, err);
+    const tmill__job job = {.skips_samples = loop && loop->skips_samples, .feed = feed};
+    self.status = tmill__scan_quietly(run, &location, 1, job, &self, err);
     self.err = err;
     end_step(&self);
     tmill__id_map_free(&self.sibling_calls);
@@ -168,6 +169,7 @@ static size_t choose_probes(const tmill__trace *trace, const tmill__processes *p
     return count;
 }
 
+/* How often a function was called cannot be told from samples, so they are the last resort. */
 static tmill_status find_unnamed(const tmill__run *run, tmill__iterations *out, tmill_error *err) {
     const tmill__trace *trace = run->selection->trace;
     const tmill__location *probes[MOST_PROBES] = {0};
@@ -180,11 +182,13 @@ static tmill_status find_unnamed(const tmill__run *run, tmill__iterations *out, 
     tmill__processes_free(&processes);
     tmill__id_map_free(&out->markers);
     out->is_named = false;
-    for (size_t i = 0; status == TMILL_OK && !loop.stride && i < count; i++) {
-        status = tmill__detect_loop(run, probes[i], &run_time, &loop, err);
+    for (size_t i = 0; status == TMILL_OK && !loop.stride && i < (trace->has_stacks ? 2 * count : count); i++) {
+        const tmill__location *probe = probes[i % count];
+        loop.skips_samples = i < count;
+        status = tmill__detect_loop(run, probe, &run_time, &loop, err);
         if (status != TMILL_OK || !loop.stride) continue;
         name_marker(out, tmill__name(&trace->defs, TMILL_IS_REGION, loop.marker, spare));
-        status = tmill__id_map_put(&out->markers, loop.marker, 0) ? time_steps(run, probes[i], &loop, out, err)
+        status = tmill__id_map_put(&out->markers, loop.marker, 0) ? time_steps(run, probe, &loop, out, err)
                                                                   : tmill__no_memory(err);
     }
     free(loop.host_path.at);

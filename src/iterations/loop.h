@@ -8,6 +8,7 @@ typedef struct tmill__loop {
     TMILL_ARRAY(uint32_t) host_path; /* the regions of the calls around the loop, outermost first */
     uint32_t marker;                 /* the region whose calls start steps */
     uint64_t stride;                 /* calls of it in one step; 0 if there is no loop */
+    bool skips_samples;              /* the caller's choice, for all scans */
 } tmill__loop;
 
 /* Looks for a main loop on one location. `*run_time` is the longest time that a location was seen to work, which this

@@ -7,18 +7,19 @@ import pytest
 
 from support import judge
 from support.builder import Builder
+from support.parallel_runs import analyze
 from support.profiles import profile
 from support.program import run
 from support.viewer import Server, write_in_pieces
 
 
 class Sampled:
-    """One thread whose stacks are written as "main solve kernel". Its timer has a period of 10 ticks."""
+    """One thread whose stacks are written as "main solve kernel". Its timer has a period in ticks."""
 
-    def __init__(self):
+    def __init__(self, period=10):
         self.trace = Builder()
         self.thread = self.trace.location()
-        self.timer = self.trace.define("interrupt_generator", name="timer", base=1, exponent=-9, period=10)
+        self.timer = self.trace.define("interrupt_generator", name="timer", base=1, exponent=-9, period=period)
         self.contexts, self.previous = {}, ()
 
     def context(self, path):
@@ -117,6 +118,33 @@ def test_gaps_shorter_than_the_period_go_to_what_was_sampled_in_their_like(tmp_p
         if start % 15 == 0:
             sampled.sample(start + 2, "main pack")
     assert times(sampled.trace, tmp_path) == {"main MPI_Send": 100, "main pack": 198}
+
+
+def test_a_gap_that_its_sample_has_lengthened_still_stands_for_its_like(tmp_path):
+    sampled, time = Sampled(period=4_000_000), 0
+    for step in range(1000):
+        sampled.call(time, time + 1000, "main MPI_Send")
+        if step % 300 == 0:
+            sampled.sample(time + 5000, "main pair")
+        time += 41_000 if step % 300 == 0 else 11_000
+    assert times(sampled.trace, tmp_path) == {"main MPI_Send": 1_000_000, "main pair": 995 * 10_000 + 4 * 40_000}
+
+
+def test_steps_are_counted_by_recorded_calls_and_not_by_samples(tmp_path):
+    sampled = Sampled()
+    for step in range(60):
+        sampled.sample(30 * step + 10, "main rebuild" if step % 3 == 0 else "main pair")
+        sampled.call(30 * step + 25, 30 * step + 30, "main exchange MPI_Allreduce")
+    steps = analyze(sampled.trace.write(tmp_path))["iterations"]
+    assert (steps["count"], steps["function"]) == (60, "exchange")
+
+
+def test_steps_are_found_in_samples_where_no_call_is_recorded(tmp_path):
+    sampled = Sampled()
+    for tick in range(200):
+        sampled.sample(10 * tick, "main assemble" if tick % 10 < 6 else "main solve")
+    steps = analyze(sampled.trace.write(tmp_path))["iterations"]
+    assert (steps["count"], steps["function"]) == (20, "assemble")
 
 
 def test_a_worker_is_idle_between_teams(tmp_path):

@@ -55,6 +55,7 @@ SHAPES = {
     "only MPI calls": (lambda n: [*[("MPI_Isend", 5)] * 6, ("MPI_Waitall", 20), (None, 1000)], "MPI_Isend"),
     "a checkpoint in every tenth": (lambda n: [("a", 1000), *[("save", 700)] * (n % 10 == 9)], "a"),
     "extras in some": (lambda n: [("a", 900), ("b", 90), *[("mesh", 99)] * (0 < n < 39 and draw(n, 0, 2) == 0)], "a"),
+    "a call that a few skip": (lambda n: [("a", 900), ("b", 90), *[("send", 9)] * (n % 10 != 5)], "a"),
     "three stages in each": (lambda n: [("limit", 10), *[("stage", 300)] * 3], "limit"),
     "an inner loop that varies": (lambda n: [("build", 300), *SOLVER * draw(n, 8, 12), ("move", 50)], "build"),
     "times that vary": (lambda n: [("a", draw(n, 200, 2000)), ("b", draw(-n - 1, 100, 900))], "a"),
@@ -69,6 +70,19 @@ def test_a_loop_is_found(tmp_path, shape):
     found = steps_of(program(tmp_path, loop(step)))
     assert (found["count"], found["function"], found["caller"], found["inferred"]) == (40, function, "main", True)
     assert found["start_ns"] == 501
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+def test_the_loop_inside_a_long_command_is_found(tmp_path, runs):
+    short = [("command", [("parse", time)]) for time in (30, 45, 28, 50, 40)]
+    long = [("command", [("integrate", loop(lambda n: [("force", 900), ("move", 100)], 100))])]
+    found = steps_of(program(tmp_path, short + long * runs))
+    assert (found["count"], found["function"], found["caller"]) == (100 * runs, "force", "integrate")
+
+
+def test_the_inner_loop_of_one_very_slow_step_is_not_the_main_loop(tmp_path):
+    found = steps_of(program(tmp_path, loop(lambda n: [("step", SOLVER * (2000 if n == 7 else 5))])))
+    assert (found["count"], found["function"], found["outliers"][0]["step"]) == (40, "step", 7)
 
 
 NO_LOOPS = {
