@@ -112,9 +112,18 @@ bool tmill__starts_or_ends_mpi(const tmill__analysis *analysis, uint32_t node) {
     return false;
 }
 
+static bool is_silence(const tmill__analysis *analysis, uint32_t node) {
+    return node && analysis->trace->silence_region != TMILL_NONE32 &&
+           analysis->paths.tree.nodes.at[node].region == analysis->trace->silence_region;
+}
+
 void tmill__add_activity(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node) {
     const tmill__path_times *times = &analysis->path_times.at[node];
     if (node && times->managing > TMILL_MAX(times->busy, 0)) tmill__buffer_text(out, "forking and joining ");
+    if (is_silence(analysis, node)) {
+        tmill__add_function(out, analysis, analysis->paths.tree.nodes.at[node].parent);
+        tmill__buffer_byte(out, ' ');
+    }
     tmill__add_function(out, analysis, node);
 }
 
@@ -133,7 +142,7 @@ void tmill__add_root_cause(tmill__buffer *out, const tmill__analysis *analysis, 
         const uint32_t other = analysis->root_causes.at[i].largest.node;
         if (other != node && nodes[other].region == nodes[node].region) namesakes[count++] = other;
     }
-    (count ? tmill__add_where : tmill__add_activity)(out, analysis, node);
+    (count && !is_silence(analysis, node) ? tmill__add_where : tmill__add_activity)(out, analysis, node);
     tmill__add_distinction(out, analysis, node, true, namesakes, count);
     tmill__buffer_text(out, " on ");
     if (cause->locations > 1 && cause->largest.time < cause->time / 10 * 9) {
@@ -205,6 +214,7 @@ void tmill__add_finding(tmill__buffer *out, const tmill__analysis *analysis, con
         if (cause->time < causes->total - causes->total / 2) tmill__buffer_text(out, " more than any other");
         tmill__buffer_text(out, cause->node ? ", in " : ", outside any recorded call");
         if (cause->node) tmill__add_activity(out, analysis, cause->node);
+        if (is_silence(analysis, cause->node)) tmill__buffer_text(out, ": it slept, was blocked or had no CPU");
         if (cause->time && analysis->path_times.at[cause->node].unexplained >= (int64_t)cause->time / 2 + 1)
             tmill__buffer_text(out, ", where it may itself have waited");
     }

@@ -4,6 +4,7 @@
 #include "engine/copy_notes.h"
 #include "engine/handed_io.h"
 #include "engine/task_pieces.h"
+#include "model/classify.h"
 #include "model/names.h"
 
 #include <fcntl.h>
@@ -44,6 +45,15 @@ static void check_names(tmill__defs *defs) {
     if (used > most)
         tmill__defs_refuse(defs, "the names, counted once for each definition that uses them, expand past 256 MiB plus "
                                  "1024 times their size, which is the limit");
+}
+
+static uint32_t find_silence_region(const tmill__defs *defs) {
+    const tmill__def_region *region = NULL;
+    for (size_t next = 0; (region = tmill__defs_next_distinct(defs, TMILL_DEF_REGION, &next));) {
+        const char *name = tmill__defs_string(defs, region->name);
+        if (name && !strcmp(name, TMILL_SILENCE_NAME)) return (uint32_t)region->self;
+    }
+    return TMILL_NONE32;
 }
 
 static bool has_stacks(const tmill__defs *defs) {
@@ -95,6 +105,7 @@ tmill_status tmill__trace_open_as(const tmill__format *format, const char *path,
     }
     set_clock(trace);
     trace->has_stacks = has_stacks(&trace->defs);
+    trace->silence_region = trace->has_stacks ? find_silence_region(&trace->defs) : TMILL_NONE32;
     *out = trace;
     return TMILL_OK;
 }

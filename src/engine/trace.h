@@ -126,6 +126,7 @@ struct tmill__trace {
     tmill__diagnostics diagnostics;
     const atomic_int *cancel; /* as a run's, for a reader that works long before it has a batch; its owner sets it */
     bool has_stacks;          /* Its calling contexts have parents or may be sampled, so they need unwinding. */
+    uint32_t silence_region;  /* the one named TMILL_SILENCE_NAME, or TMILL_NONE32 */
     uint64_t declared_ticks;  /* the length that its clock declares, or 0 */
 
     /* What is worked out on first use, under the lock. */

@@ -12,7 +12,8 @@
  *   Such a gap takes the stack last sampled in a gap of about its length between the same two calling contexts.
  *   Taking a sample lengthens its gap by some tens of microseconds, so all gaps of that order count as equally long.
  * - After a silence of many periods the thread was not running, and the samples at its ends say nothing about it. The
- *   silence belongs to the frames that its two ends share.
+ *   silence belongs to the frames that its two ends share, and is a call of its own there if the trace has a region for
+ *   that.
  *
  * So where a frame starts or ends is known only at the next sample or edge, and other events are held until then. The
  * result does not depend on where batches end. */
@@ -211,6 +212,26 @@ static bool is_in_library(const tmill__unwinder *self) {
     return class.kind != TMILL_COMPUTATION || class.category == TMILL_CATEGORY_GPU;
 }
 
+/* A recorded function of the program's, or of a library's, says more than the lack of samples does. */
+static bool can_name_silence(const tmill__unwinder *self) {
+    const tmill__trace *trace = self->stack.trace;
+    if (trace->silence_region == TMILL_NONE32 || !depth_of(self) || is_in_library(self)) return false;
+    return recorded_depth(self) < depth_of(self) ||
+           tmill__classify_region(&trace->defs, tmill__pairer_top(&self->stack)->region).category ==
+               TMILL_CATEGORY_OPENMP;
+}
+
+/* Ends the frames above `depth`, which an event at `time` does not have. */
+static void end_frames(unwinding *run, size_t depth, uint64_t time) {
+    tmill__unwinder *self = run->self;
+    const uint64_t end = end_of_frames(self, time);
+    leave_to(run, depth, end);
+    if (!is_silence(self, time) || !can_name_silence(self)) return;
+    push(run, self->stack.trace->silence_region, recorded_depth(self), 0);
+    run->failed |= !tmill__batch_add_edge(&self->out, TMILL_EV_ENTER, end, self->stack.trace->silence_region);
+    leave_to(run, depth, time);
+}
+
 /* False if the sample says nothing about the stack. */
 static bool take_sample(unwinding *run, uint64_t time, const tmill__ev_calling_context_sample *sample) {
     tmill__unwinder *self = run->self;
@@ -220,9 +241,8 @@ static bool take_sample(unwinding *run, uint64_t time, const tmill__ev_calling_c
     const overlay target = lay_over(self, levels, unchanged_levels(levels, sample->unwind_distance));
     if (!levels || !target.inside || self->at.idle || is_in_library(self)) return false;
     self->at.period = period_of(self->stack.trace, sample->interrupt_generator);
-    const uint64_t end = end_of_frames(self, time);
-    leave_to(run, target.depth, end);
-    move_to(run, target, levels, is_silence(self, time) ? time : end);
+    end_frames(run, target.depth, time);
+    move_to(run, target, levels, is_silence(self, time) ? time : end_of_frames(self, time));
     self->at.sampled = (uint32_t)sample->calling_context;
     return true;
 }
@@ -271,10 +291,10 @@ static void take_edge(unwinding *run, uint32_t i) {
     }
     if (enters && levels) {
         const overlay target = lay_over(self, levels - 1, unchanged_levels(levels, fields[1]));
-        leave_to(run, target.depth, end_of_frames(self, time));
+        end_frames(run, target.depth, time);
         move_to(run, target, levels - 1, time);
     } else {
-        leave_to(run, recorded_depth(self), end_of_frames(self, time));
+        end_frames(run, recorded_depth(self), time);
         release(run, time);
     }
     tmill__event event = tmill__batch_event(in, run->next++, &run->list);

@@ -67,6 +67,9 @@ typedef struct tmill__region_class {
 /* This compares names, so ask once for each region and not for each event. An undefined region is computation. */
 tmill__region_class tmill__classify_region(const tmill__defs *defs, uint64_t id);
 
+/* A trace that defines a region of this name gets calls of it where a sampled thread long has no sample. */
+#define TMILL_SILENCE_NAME "(no samples)"
+
 typedef enum { TMILL_CPU_LOCATION, TMILL_GPU_LOCATION, TMILL_METRICS_LOCATION } tmill__location_kind;
 
 /* A location of unknown type is taken as a CPU thread. */

@@ -111,6 +111,18 @@ def test_a_long_silence_belongs_to_the_shared_caller(tmp_path):
     assert times(sampled.trace, tmp_path) == {"main f": 10, "main": 990, "main g": 10, "main MPI_Barrier": 10}
 
 
+def test_a_long_silence_is_a_call_where_the_trace_has_a_region_for_it(tmp_path):
+    sampled = Sampled().sample(0, "main f").sample(1000, "main g").call(2000, 3000, "main MPI_Barrier")
+    sampled.call(3000, 4000, "main instrumented").trace.region("(no samples)")
+    assert times(sampled.trace, tmp_path) == {
+        "main f": 10,
+        "main g": 10,
+        "main (no samples)": 1980,
+        "main MPI_Barrier": 1000,
+        "main instrumented": 1000,
+    }
+
+
 def test_gaps_shorter_than_the_period_go_to_what_was_sampled_in_their_like(tmp_path):
     sampled = Sampled()
     for start in range(0, 300, 3):

@@ -94,7 +94,14 @@ def test_the_first_finding_names_the_late_rank_and_its_function(tmp_path, implem
     (region,) = (
         r for r in recording.defined("region").values() if recording.strings[r["name"]] == "solver::compute_flux"
     )
-    assert recording.strings[region["source_file"]].endswith("late.cpp") and region["begin_line_number"] in (10, 11)
+    assert recording.strings[region["source_file"]].endswith("late.cpp") and region["begin_line_number"] in (12, 13)
+
+
+def test_a_rank_that_is_late_without_computing_is_said_to_be(tmp_path):
+    record("openmpi", tmp_path, 2, program("late.cpp", "openmpi", "-DOMPI_SKIP_MPICXX"), "sleep")
+    first = sound_analysis(tmp_path / "run.tmill", 0)["findings"][0]
+    assert first["text"].endswith("rank 1 is late, in main (no samples): it slept, was blocked or had no CPU")
+    assert first["cause"]["call_path"] == ["app", "main", "(no samples)"]
 
 
 @pytest.mark.parametrize("implementation", MPIS)

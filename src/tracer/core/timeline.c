@@ -6,6 +6,8 @@
  * shares with the stack of that call. */
 #include "tracer/core/core.h"
 
+#include "model/classify.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -177,11 +179,13 @@ static void add_sample(const tracer_thread *thread, timeline *self, const tracer
     uint64_t innermost = 0;
     uint32_t context = context_of(innermost_call(self), path_of(thread, raw, &innermost));
     if (context == ROOT_NODE) return;
-    if (sampler == TMILL_NONE32)
+    if (sampler == TMILL_NONE32) {
+        tmill__tracer_region(TMILL_SILENCE_NAME, TMILL_ROLE_ARTIFICIAL, TMILL_PARADIGM_SAMPLING);
         sampler = tmill__tracer_define(TMILL_DEF_INTERRUPT_GENERATOR,
                                        &(tmill__def_interrupt_generator){0, tmill__tracer_string("thread CPU time"),
                                                                          TMILL_INTERRUPT_MODE_TIME, TMILL_BASE_DECIMAL,
                                                                          (uint64_t)-9, tracer.sample_period});
+    }
     uint64_t fields[] = {contexts.nodes.at[context].id, move_to(self, context), sampler};
     tmill__track_fields(self->track, TMILL_EV_CALLING_CONTEXT_SAMPLE, self->time, fields, 3);
 }

@@ -1,8 +1,10 @@
 // late MODE: rank 1 computes in solver::compute_flux while the others do next to nothing. MODE says how they then meet.
+// In the mode "sleep", rank 1 also sleeps for longer than that.
 #include <mpi.h>
 
 #include <ctime>
 #include <string>
+#include <unistd.h>
 
 namespace solver {
 volatile double sum;
@@ -29,6 +31,7 @@ int main(int count, char **arguments) {
     MPI_Win_allocate(8, 8, MPI_INFO_NULL, ring, &memory, &window);
     for (int step = 0; step < 4; step++) {
         solver::compute_flux(rank == 1 ? 60 : 0);
+        if (mode == "sleep" && rank == 1) usleep(300000);
         if (mode == "waitall") {
             MPI_Irecv(got, 1, MPI_INT, left, 0, ring, &requests[0]);
             MPI_Isend(&rank, 1, MPI_INT, right, 0, ring, &requests[1]);
