@@ -284,6 +284,14 @@ static bool describe_loop(const detector *self, const path_sums *best, tmill__lo
     return true;
 }
 
+static bool is_convincing(const path_sums *path) {
+    return path->count >= LEAST_CONVINCING_STEPS && is_evenly_spaced(path);
+}
+
+static bool is_one_long_step(const path_sums *path) {
+    return !is_convincing(path) && TMILL_MAX(path->longest, path->longest_call) >= span(path) / 10 * 9;
+}
+
 tmill_status tmill__detect_loop(const tmill__run *run, const tmill__location *location, int64_t *run_time,
                                 tmill__loop *loop, tmill_error *err) {
     detector self = {.is_stream = tmill__kind_of_location(location->def) == TMILL_GPU_LOCATION};
@@ -301,9 +309,9 @@ tmill_status tmill__detect_loop(const tmill__run *run, const tmill__location *lo
         bool looks_deeper = open_long_calls(&self, *run_time);
         keep_recurring(&self, *run_time, pass);
         const path_sums *found = choose_loop(&self, *run_time);
-        if (found && found->count / INNER_LOOP_FACTOR >= steps) {
+        if (found && !is_one_long_step(found) && found->count / INNER_LOOP_FACTOR >= steps) {
             steps = found->count;
-            looks_deeper &= steps < LEAST_CONVINCING_STEPS || !is_evenly_spaced(found);
+            looks_deeper &= !is_convincing(found);
             if (!describe_loop(&self, found, loop)) status = tmill__no_memory(err);
         }
         if (!looks_deeper) break;

@@ -91,6 +91,7 @@ NO_LOOPS = {
     "a helper at both ends": [*[("log", 10)] * 20, ("solve", 100_000), *[("log", 10)] * 20],
     "bursts of messages": loop(lambda n: [*[("MPI_Send", 10)] * 9, (None, 3000 * (n + 1))], 3),
     "odd jobs": loop(lambda n: [("job", 10 ** draw(n, 1, 5))]),
+    "commands, of which one does all the work": [("command", time) for time in (30, 33, 31, 35, 100_000)],
     "spinning": [("MPI_Test", 100)] * 200,
 }
 
