@@ -23,7 +23,8 @@ function describeTrace() {
       .join("/") || info.name;
   document.title = `${name} · Tracemill`;
   fill(byId("trace-name"), name);
-  fill(byId("trace-facts"), [length, counted(locations, "location"), counted(info.events, "event")].join(" · "));
+  const size = info.unwound ? counted(info.calls, "call") : counted(info.events, "event");
+  fill(byId("trace-facts"), [length, counted(locations, "location"), size].join(" · "));
   fill(byId("warning-count"), info.warnings.length > 0 && counted(info.warnings.length, "warning"));
   /** @type {[string, string][]} */
   const pairs = [
@@ -32,9 +33,9 @@ function describeTrace() {
     ["Length", length],
     ["Processes", count(info.processes)],
     ["Locations", count(locations)],
-    ["Events", count(info.events)],
     ["Calls", count(info.calls)],
   ];
+  if (!info.unwound) pairs.push(["Events", count(info.events)]);
   if (info.origin !== "0") pairs.push(["Time 0", `${info.origin} ns on the trace's clock`]);
   fill(byId("about"), facts(pairs), ...info.warnings.map((warning) => div("note", warning)));
   byId("coverage").hidden = !info.coverage.length;

@@ -19,6 +19,7 @@
  * @property {number} start
  * @property {number} end
  * @property {number} events
+ * @property {boolean} unwound `events` then includes the estimated enters and leaves, which the trace lacks
  * @property {number} calls
  * @property {number} processes
  * @property {{name: string, kind: Kind, time: number}[]} functions

@@ -60,6 +60,7 @@ static void write_contents(tmill__answer *self, uint64_t resumed) {
     tmill__write_time(self, "start", index->span.from);
     tmill__write_time(self, "end", index->span.until);
     tmill__json_unsigned(&self->json, "events", index->events);
+    tmill__json_flag(&self->json, "unwound", index->trace->has_stacks);
     tmill__json_unsigned(&self->json, "calls", index->calls - resumed);
     tmill__json_unsigned(&self->json, "rows", index->rows.count);
     tmill__json_unsigned(&self->json, "processes", index->first_rows.count);

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import chrome_traces, page_samples, program
+from support import chrome_traces, needs, page_samples, program
 from support.builder import Builder
 from support.page_samples import MS, NEEDLE, WHOLE
 
@@ -20,6 +20,10 @@ def crowded(viewer, crowded_address):
 @pytest.fixture
 def far(viewer, far_address):
     return lambda **fields: viewer.open(far_address, WHOLE, **fields)
+
+
+def test_estimated_enters_and_leaves_are_not_counted_as_events(viewer, serve):
+    assert viewer.open(serve(needs.shared("cases", "samples"))).text("#trace-facts").endswith(" calls")
 
 
 def test_a_short_match_is_marked_while_zoomed_out(run):
