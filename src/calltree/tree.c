@@ -6,6 +6,7 @@
 #include "calltree/tree.h"
 
 #include "base/pool.h"
+#include "model/devices.h"
 #include "model/names.h"
 
 #include <assert.h>
@@ -119,6 +120,7 @@ bool tmill__find_region_aliases(const tmill__defs *defs, tmill__id_map *aliases)
             const char *file = tmill__defs_string(defs, region->source_file),
                        *name = tmill__name(defs, TMILL_IS_REGION, region->self, spare);
             key.count = 0;
+            tmill__buffer_byte(&key, tmill__work_kind_of(defs, region->self));
             tmill__buffer_add(&key, name, strlen(name) + 1);
             tmill__buffer_add(&key, &region->begin_line_number, sizeof region->begin_line_number);
             tmill__buffer_text(&key, file ? file : "");

@@ -54,7 +54,7 @@ static inline uint32_t tmill__ancestor(const tmill__call_tree *tree, uint32_t no
 }
 
 /* Tracers may define one function several times. This maps each region to the lowest id that has its name, file and
- * line, where that is another id. False when memory runs out. */
+ * line, and is the same kind of work on a GPU, where that is another id. False when memory runs out. */
 bool tmill__find_region_aliases(const tmill__defs *defs, tmill__id_map *aliases);
 
 /* The id that stands for a region in a tree of regions. */

@@ -46,6 +46,7 @@ bool tmill__summarize_run(const tmill__analysis *analysis, size_t run, size_t ru
         .overall = analysis->overall,
         .mpi = analysis->mpi,
         .threading = analysis->threading,
+        .calls_gpus = analysis->used[TMILL_USED_BY_OFFLOAD],
         .is_hybrid = analysis->mpi_threads && analysis->selected_processes > 1 &&
                      analysis->selected_threads > analysis->selected_processes,
         .shows_waits = !analysis->is_matching_in_doubt &&
@@ -94,7 +95,7 @@ void tmill__add_caveat_json(tmill__json *json, const char *key, const tmill__run
 
 void tmill__add_wait_name(tmill__buffer *out, const tmill__time_table *waits, const tmill__time_row *row) {
     tmill__buffer_text(out, tmill__state_names[row->kind]);
-    if (row->kind == TMILL_IDLE_THREADS) return; /* They are in no call. */
+    if (row->kind == TMILL_IDLE_THREADS || row->kind == TMILL_IDLE_DEVICE) return; /* They are in no call. */
     tmill__buffer_text(out, " in ");
     tmill__add_short_name(out, tmill__pool_text(&waits->names, row->name));
 }

@@ -34,6 +34,7 @@ typedef struct tmill__run_summary {
     int64_t measured;   /* the length of that window */
     uint64_t useful;    /* in that window, over all threads */
     tmill__efficiency overall, mpi, threading;
+    bool calls_gpus;                   /* The communication efficiency then includes the time in those calls. */
     bool is_hybrid;                    /* It has several MPI processes, and more threads than those. */
     bool shows_waits;                  /* The trace would show it if a thread had waited. */
     double waiters[TMILL_WAIT_STATES]; /* how many threads could wait in each state */

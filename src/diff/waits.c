@@ -57,10 +57,11 @@ static void add_efficiencies(tmill__buffer *out, const tmill__run_summary *a, co
     tmill__buffer_format(out, "\nEfficiency %s", a->window);
     if (strcmp(a->window, b->window) != 0) tmill__buffer_format(out, " in A, and %s in B", b->window);
     tmill__buffer_format(out,
-                         "\n   Parallel %.1f%% -> %.1f%% = load balance %.1f%% -> %.1f%% x communication %.1f%% -> "
+                         "\n   Parallel %.1f%% -> %.1f%% = load balance %.1f%% -> %.1f%% x communication%s %.1f%% -> "
                          "%.1f%%\n   Useful time of all threads: ",
                          100 * a->overall.parallel, 100 * b->overall.parallel, 100 * a->overall.load_balance,
-                         100 * b->overall.load_balance, 100 * a->overall.communication, 100 * b->overall.communication);
+                         100 * b->overall.load_balance, a->calls_gpus || b->calls_gpus ? " and GPU calls" : "",
+                         100 * a->overall.communication, 100 * b->overall.communication);
     tmill__add_duration(out, (double)a->useful, false);
     tmill__buffer_text(out, " -> ");
     tmill__add_duration(out, (double)b->useful, false);

@@ -116,8 +116,9 @@ static void add_speedups(tmill__buffer *out, const tmill__scaling *self) {
 
 static void add_efficiencies(tmill__buffer *out, const tmill__scaling *self) {
     const char *window = self->runs[0].summary.window;
-    bool is_hybrid = false;
+    bool is_hybrid = false, calls_gpus = false;
     for (size_t i = 0; i < self->count; i++) {
+        calls_gpus |= self->runs[i].summary.calls_gpus;
         is_hybrid |= self->runs[i].summary.is_hybrid;
         if (strcmp(self->runs[i].summary.window, self->runs[0].summary.window) != 0)
             window = "in each run's own window, as `analyze` names it";
@@ -128,7 +129,8 @@ static void add_efficiencies(tmill__buffer *out, const tmill__scaling *self) {
     add_ratios(out, self, "Global efficiency", FIELD(global), true);
     add_ratios(out, self, "  Parallel efficiency", FIELD(summary.overall.parallel), true);
     add_ratios(out, self, "    Load balance", FIELD(summary.overall.load_balance), true);
-    add_ratios(out, self, "    Communication", FIELD(summary.overall.communication), true);
+    add_ratios(out, self, calls_gpus ? "    Comm. and GPU calls" : "    Communication",
+               FIELD(summary.overall.communication), true);
     if (is_hybrid) {
         add_ratios(out, self, "    or: MPI", FIELD(summary.mpi.parallel), true);
         add_ratios(out, self, "        OpenMP", FIELD(summary.threading.parallel), true);

@@ -1,11 +1,12 @@
 """CPU and GPU time apart, kernels under their launches, and the kernels' names."""
 
+import gzip
 import json
 import re
 
 import pytest
 
-from support import gpu_runs
+from support import chrome_traces, gpu_runs
 from support.cube import Cube
 from support.gpu_runs import MS, GpuRun
 from support.profiles import profile
@@ -21,6 +22,23 @@ def kernels(found):
         for stack, time in found.folded.items()
         if stack[-1][0] == "k"
     }
+
+
+def test_an_annotation_with_the_name_of_a_range_on_the_host_is_no_kernel(tmp_path):
+    content = chrome_traces.pytorch_rank(0, 1)
+    content["traceEvents"].insert(0, chrome_traces.call("forward", 1, 50, 500, 500, cat="user_annotation"))
+    summary = json.loads(run("profile", chrome_traces.write(tmp_path / "t.json", content), "--json").stdout)["Summary"]
+    assert summary["gpu_time_ns"] == {"total": 390_000, "kernel": 300_000, "communication": 60_000, "copy": 30_000}
+    assert [row.get("gpu") for row in summary["functions"] if row["name"] == "forward"] == ["annotation", None]
+
+
+@pytest.mark.parametrize("name", ["hta-nccl", "hta-amd-mi250", "hta-trace-diff-control", "tracelens-h100-bert"])
+def test_the_time_on_gpus_is_that_of_pytorchs_kernels_and_copies(name):
+    (file,) = chrome_traces.sample(name).glob("*.json*")
+    events = json.loads(gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes())
+    work = [event for event in events["traceEvents"] if event.get("cat") in ("kernel", "gpu_memcpy", "gpu_memset")]
+    found = json.loads(run("profile", file, "--json").stdout)["Summary"]["gpu_time_ns"]
+    assert found["total"] == pytest.approx(1000 * sum(event["dur"] for event in work), abs=len(work))
 
 
 def test_times_stand_apart(tmp_path):
