@@ -101,13 +101,15 @@ static void add_functions(const tmill__profile_view *view, const tmill__flat_pro
     const uint64_t total = on_gpu ? flat->gpu_total : flat->total,
                    top = view->top ? view->top : USUAL_TOP / (1U + flat->has_gpus);
     size_t shown = 0, found = 0;
-    for (size_t i = 0; i < flat->functions.count && tmill__sink_pass(sink); i++) {
-        const tmill__function_totals *function = &flat->functions.at[i];
-        if (function->on_gpu != on_gpu) continue;
+    /* A second round lists what is no work on a stream, such as annotations, which would crowd out the kernels. */
+    for (size_t i = 0, count = flat->functions.count; i < 2 * count && tmill__sink_pass(sink); i++) {
+        const tmill__function_totals *function = &flat->functions.at[i % count];
+        const bool has_share = !function->on_gpu || function->work != TMILL_NO_WORK;
+        if (function->on_gpu != on_gpu || has_share != (i < count)) continue;
         if (!found++) add_heading(&sink->text, on_gpu ? "Max in        On GPUs" : "Max in        Function");
         if (shown == top || !tmill__passes_filter(view, function->totals.exclusive.sum, total)) continue;
         shown++;
-        add_numbers(&sink->text, profile, &function->totals, total, !on_gpu || function->work != TMILL_NO_WORK);
+        add_numbers(&sink->text, profile, &function->totals, total, has_share);
         tmill__spare spare;
         size_t start = sink->text.count + 2;
         tmill__buffer_text(&sink->text, "  ");

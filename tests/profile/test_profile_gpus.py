@@ -11,6 +11,7 @@ from support.cube import Cube
 from support.gpu_runs import MS, GpuRun
 from support.profiles import profile
 from support.program import run
+from support.viewer import Server
 
 LAUNCH = "cudaLaunchKernel"
 
@@ -30,6 +31,10 @@ def test_an_annotation_with_the_name_of_a_range_on_the_host_is_no_kernel(tmp_pat
     summary = json.loads(run("profile", chrome_traces.write(tmp_path / "t.json", content), "--json").stdout)["Summary"]
     assert summary["gpu_time_ns"] == {"total": 390_000, "kernel": 300_000, "communication": 60_000, "copy": 30_000}
     assert [row.get("gpu") for row in summary["functions"] if row["name"] == "forward"] == ["annotation", None]
+    on_gpus = run("profile", tmp_path / "t.json").text.split("On GPUs\n")[1].splitlines()
+    assert (on_gpus[0].split()[-1], on_gpus[-1].split()[-1]) == ("gemm", "forward")
+    with Server(tmp_path / "t.json") as server:
+        assert {"forward", "forward (on the GPU)"} <= set(server.names)
 
 
 @pytest.mark.parametrize("name", ["hta-nccl", "hta-amd-mi250", "hta-trace-diff-control", "tracelens-h100-bert"])

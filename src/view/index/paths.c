@@ -1,5 +1,6 @@
 #include "view/index/paths.h"
 
+#include "match/launches.h"
 #include "model/names.h"
 
 const char *const tmill__category_keys[] = {"user", "mpi", "openmp", "threads", "communication", "io", "gpu"};
@@ -14,17 +15,37 @@ static uint32_t add_function(tmill__view_paths *paths, const char *text, tmill__
     return ok ? name : TMILL_ABSENT;
 }
 
-bool tmill__view_paths_init(tmill__view_paths *paths, tmill__trace *trace) {
+/* PyTorch projects a range of the host on a stream, under the same name. As one function they would count twice. */
+static bool is_projection(const tmill__view_paths *paths, const tmill__def_region *region, const char *name) {
+    return region->region_role == TMILL_ROLE_ARTIFICIAL && region->paradigm == TMILL_PARADIGM_USER &&
+           tmill__has_streams(paths->trace) && tmill__pool_find(&paths->names, name, strlen(name)) != TMILL_ABSENT;
+}
+
+static bool add_regions(tmill__view_paths *paths, bool artificial) {
+    const tmill__defs *defs = &paths->trace->defs;
     const tmill__def_region *region = NULL;
+    tmill__buffer text = {0};
+    bool ok = true;
+    for (size_t next = 0; ok && (region = tmill__defs_next_distinct(defs, TMILL_DEF_REGION, &next));) {
+        if ((region->region_role == TMILL_ROLE_ARTIFICIAL) != artificial) continue;
+        tmill__spare spare;
+        const char *name = tmill__name(defs, TMILL_IS_REGION, region->self, spare);
+        const bool projects = is_projection(paths, region, name);
+        text.count = 0;
+        if (projects) tmill__buffer_format(&text, "%s (on the GPU)", name);
+        const uint32_t function = add_function(paths, projects ? tmill__buffer_string(&text) : name,
+                                               tmill__classify_region(defs, region->self).category);
+        ok = function != TMILL_ABSENT && !text.failed &&
+             (!projects || tmill__id_map_put(&paths->projections, region->self, function));
+    }
+    free(text.at);
+    return ok;
+}
+
+bool tmill__view_paths_init(tmill__view_paths *paths, tmill__trace *trace) {
     *paths = (tmill__view_paths){.trace = trace};
     pthread_mutex_init(&paths->lock, NULL);
-    for (size_t next = 0; (region = tmill__defs_next_distinct(&trace->defs, TMILL_DEF_REGION, &next));) {
-        tmill__spare spare;
-        const char *name = tmill__name(&trace->defs, TMILL_IS_REGION, region->self, spare);
-        if (add_function(paths, name, tmill__classify_region(&trace->defs, region->self).category) == TMILL_ABSENT)
-            return false;
-    }
-    return tmill__call_tree_init(&paths->tree);
+    return add_regions(paths, false) && add_regions(paths, true) && tmill__call_tree_init(&paths->tree);
 }
 
 void tmill__view_paths_free(tmill__view_paths *paths) {
@@ -34,13 +55,15 @@ void tmill__view_paths_free(tmill__view_paths *paths) {
     free(paths->preorder);
     tmill__pool_free(&paths->names);
     tmill__map_free(&paths->by_region);
+    tmill__id_map_free(&paths->projections);
     pthread_mutex_destroy(&paths->lock);
 }
 
 static uint32_t add_child(tmill__view_paths *paths, uint32_t parent, uint32_t region) {
     tmill__spare spare;
     const char *name = tmill__trace_name(paths->trace, TMILL_IS_REGION, region, spare);
-    const uint32_t function = add_function(paths, name, TMILL_CATEGORY_USER);
+    uint32_t function = tmill__id_map_get(&paths->projections, region);
+    if (function == TMILL_ABSENT) function = add_function(paths, name, TMILL_CATEGORY_USER);
     const uint32_t node = function == TMILL_ABSENT ? 0 : tmill__call_tree_child(&paths->tree, parent, function);
     if (!node || node >= TMILL_MAX_PATHS) return 0;
     return tmill__map_put(&paths->by_region, tmill__child_key(parent, region), node) ? node : 0;

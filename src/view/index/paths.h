@@ -23,8 +23,9 @@ typedef struct tmill__view_paths {
     tmill__call_tree tree;                       /* a node's `function` is a place in `functions` */
     TMILL_ARRAY(tmill__view_function) functions; /* once finished, only those that are called, sorted by name */
     tmill__pool names;
-    tmill__map by_region; /* tmill__child_key() of a parent and a region -> node */
-    uint32_t *preorder;   /* once finished, the nodes with siblings by name */
+    tmill__map by_region;      /* tmill__child_key() of a parent and a region -> node */
+    uint32_t *preorder;        /* once finished, the nodes with siblings by name */
+    tmill__id_map projections; /* region -> function, where that has another name than the region */
     pthread_mutex_t lock;
 } tmill__view_paths;
 
