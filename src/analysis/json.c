@@ -27,7 +27,7 @@ static void add_location(analysis_writer *self, uint32_t location) {
 static void add_path(analysis_writer *self, uint32_t node) {
     uint32_t way[DEEPEST_PATH], count = 0;
     tmill__spare spare;
-    tmill__json_text(&self->json, "function", tmill__node_name(self->analysis, node, spare));
+    tmill__json_text(&self->json, "function", tmill__place_function(self->analysis, node, spare));
     for (; node && count < DEEPEST_PATH; node = self->analysis->paths.tree.nodes.at[node].parent) way[count++] = node;
     tmill__json_open(&self->json, "call_path", '[');
     while (count--) tmill__json_text(&self->json, NULL, tmill__node_name(self->analysis, way[count], spare));

@@ -25,6 +25,16 @@ const char *tmill__node_name(const tmill__analysis *analysis, uint32_t node, cha
     return tmill__whole_name(&analysis->names, analysis->trace, region, spare);
 }
 
+static bool is_silence(const tmill__analysis *analysis, uint32_t node) {
+    return node && analysis->trace->silence_region != TMILL_NONE32 &&
+           analysis->paths.tree.nodes.at[node].region == analysis->trace->silence_region;
+}
+
+const char *tmill__place_function(const tmill__analysis *analysis, uint32_t node, char *spare) {
+    return tmill__node_name(analysis, is_silence(analysis, node) ? analysis->paths.tree.nodes.at[node].parent : node,
+                            spare);
+}
+
 void tmill__add_short_name(tmill__buffer *out, const char *name) {
     const size_t start = out->count;
     tmill__add_printable(out, name);
@@ -110,11 +120,6 @@ bool tmill__starts_or_ends_mpi(const tmill__analysis *analysis, uint32_t node) {
             return true;
     }
     return false;
-}
-
-static bool is_silence(const tmill__analysis *analysis, uint32_t node) {
-    return node && analysis->trace->silence_region != TMILL_NONE32 &&
-           analysis->paths.tree.nodes.at[node].region == analysis->trace->silence_region;
 }
 
 void tmill__add_activity(tmill__buffer *out, const tmill__analysis *analysis, uint32_t node) {

@@ -9,6 +9,9 @@ extern const char *const tmill__state_keys[TMILL_FINDING_STATES], *const tmill__
 /* As the trace has it, or a phrase for node 0. */
 const char *tmill__node_name(const tmill__analysis *analysis, uint32_t node, char *spare);
 
+/* The same, but time without samples has the name of the function that it lies in. */
+const char *tmill__place_function(const tmill__analysis *analysis, uint32_t node, char *spare);
+
 /* Printable, and cut short if it is long. */
 void tmill__add_short_name(tmill__buffer *out, const char *name);
 

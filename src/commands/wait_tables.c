@@ -28,7 +28,7 @@ typedef struct {
 
 static tmill__cell function_cell(row_lister *self, const tmill__analysis *analysis, uint32_t node) {
     tmill__spare spare;
-    return tmill__cell_of(tmill__text(self->texts, tmill__node_name(analysis, node, spare)));
+    return tmill__cell_of(tmill__text(self->texts, tmill__place_function(analysis, node, spare)));
 }
 
 static tmill__cell path_cell(row_lister *self, const tmill__analysis *analysis, uint32_t node) {

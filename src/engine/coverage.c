@@ -44,7 +44,8 @@ void tmill__list_filters(const tmill__selection *selection, const char *opening,
             tmill__buffer_format(out, "%s%" PRIu64, i ? ", " : " (", selection->locations.at[i]->id);
         if (chosen) tmill__buffer_text(out, chosen > LOCATIONS_SHOWN ? ", ...)" : ")");
     }
-    add_names(out, start, "the metrics ", &filter->metrics);
+    if (!filter->metric_patterns || tmill__pool_find(&filter->metrics, "*", 1) == TMILL_ABSENT)
+        add_names(out, start, "the metrics ", &filter->metrics);
     if (selection->cuts_calls) add_names(out, start, "without the calls ", &filter->exclusions);
     if (out->count == start) out->count = before;
 }

@@ -38,6 +38,12 @@ def sampled(values, mode=ACCUMULATED, value_type=Type.UINT64, locations=1, **opt
     return trace
 
 
+def test_asking_for_all_metrics_is_no_filter():
+    anchor = real_traces.anchor("ping-pong-otf2-papi")
+    assert "covers part" not in run("profile", anchor, "--metrics", "*").text
+    assert 'covers part of the trace: the metrics "PAPI_T*"' in run("profile", anchor, "--metrics", "PAPI_T*").text
+
+
 def test_papi_totals(tmp_path):
     totals = {"PAPI_BR_MSP": 283848, "PAPI_L2_TCM": 669490, "PAPI_TOT_CYC": 156147353}
     found = profile(real_traces.anchor("ping-pong-otf2-papi"), tmp_path)

@@ -101,7 +101,7 @@ def test_a_rank_that_is_late_without_computing_is_said_to_be(tmp_path):
     record("openmpi", tmp_path, 2, program("late.cpp", "openmpi", "-DOMPI_SKIP_MPICXX"), "sleep")
     first = sound_analysis(tmp_path / "run.tmill", 0)["findings"][0]
     assert first["text"].endswith("rank 1 is late, in main (no samples): it slept, was blocked or had no CPU")
-    assert first["cause"]["call_path"] == ["app", "main", "(no samples)"]
+    assert (first["cause"]["function"], first["cause"]["call_path"]) == ("main", ["app", "main", "(no samples)"])
 
 
 @pytest.mark.parametrize("implementation", MPIS)

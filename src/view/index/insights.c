@@ -64,8 +64,7 @@ static void add_finding(translator *self, size_t number) {
     shown->advice = has_advice ? keep_line(self, &self->insights->texts) : TMILL_ABSENT;
     for (size_t i = 0; i < TMILL_MIN(analysis->causes[number].count, MOST_CAUSES); i++) {
         const tmill__place *place = &analysis->causes[number].places[i];
-        tmill__spare spare;
-        tmill__add_short_name(&self->line, tmill__node_name(analysis, place->node, spare));
+        tmill__add_activity(&self->line, analysis, place->node);
         tmill__buffer_text(&self->line, " on ");
         tmill__add_who(&self->line, analysis, place->location);
         add_cause(self, &shown->causes, place, place->time, (double)place->time / (double)finding->time);
