@@ -113,8 +113,9 @@ static size_t list_functions(const tmill__analysis *self, tmill__fix *sums, tmil
     size_t count = 0;
     for (size_t i = 0; i < self->root_causes.count; i++) {
         const tmill__root_cause *cause = &self->root_causes.at[i];
-        tmill__fix *sum = &sums[self->paths.facts.at[cause->largest.node].function];
-        if (tmill__starts_or_ends_mpi(self, cause->largest.node)) continue;
+        const tmill__path_facts *facts = &self->paths.facts.at[cause->largest.node];
+        tmill__fix *sum = &sums[facts->function];
+        if (facts->use == TMILL_USED_BY_MPI && tmill__starts_or_ends_mpi(self, cause->largest.node)) continue;
         if (!sum->call_paths++) sum->cause = cause;
         sum->time = tmill__add_ticks(sum->time, cause->time);
     }
@@ -123,8 +124,7 @@ static size_t list_functions(const tmill__analysis *self, tmill__fix *sums, tmil
     return count;
 }
 
-/* Where no call path has a notable share, as in a network whose layers all make the same calls, functions are ranked.
- */
+/* Where no call path has a notable share, as when a network's layers all make the same calls, it ranks functions. */
 size_t tmill__list_fixes(const tmill__analysis *self, tmill__fix fixes[static TMILL_MAX_FIXES]) {
     const tmill__root_cause *causes = self->root_causes.at;
     if (!self->root_causes.count || !is_worth_fixing(self)) return 0;

@@ -18,19 +18,20 @@ static uint32_t add_function(tmill__view_paths *paths, const char *text, tmill__
 /* PyTorch projects a range of the host on a stream, under the same name. As one function they would count twice. */
 static bool is_projection(const tmill__view_paths *paths, const tmill__def_region *region, const char *name) {
     return region->region_role == TMILL_ROLE_ARTIFICIAL && region->paradigm == TMILL_PARADIGM_USER &&
-           tmill__has_streams(paths->trace) && tmill__pool_find(&paths->names, name, strlen(name)) != TMILL_ABSENT;
+           tmill__pool_find(&paths->names, name, strlen(name)) != TMILL_ABSENT;
 }
 
 static bool add_regions(tmill__view_paths *paths, bool artificial) {
     const tmill__defs *defs = &paths->trace->defs;
     const tmill__def_region *region = NULL;
+    const bool has_streams = tmill__has_streams(paths->trace);
     tmill__buffer text = {0};
     bool ok = true;
     for (size_t next = 0; ok && (region = tmill__defs_next_distinct(defs, TMILL_DEF_REGION, &next));) {
         if ((region->region_role == TMILL_ROLE_ARTIFICIAL) != artificial) continue;
         tmill__spare spare;
         const char *name = tmill__name(defs, TMILL_IS_REGION, region->self, spare);
-        const bool projects = is_projection(paths, region, name);
+        const bool projects = has_streams && is_projection(paths, region, name);
         text.count = 0;
         if (projects) tmill__buffer_format(&text, "%s (on the GPU)", name);
         const uint32_t function = add_function(paths, projects ? tmill__buffer_string(&text) : name,
