@@ -256,6 +256,11 @@ void tmill__analysis_free(tmill__analysis *analysis); /* accepts all zeros */
 /* Waiting time as a share of the window, on the threads that call MPI or, for a state of threads, on all. */
 double tmill__share_of_run(const tmill__analysis *analysis, unsigned state, uint64_t time);
 
+/* The time of the selected threads in the window of the efficiencies, of which the losses are shares. */
+static inline double tmill__measured_time(const tmill__analysis *analysis) {
+    return (double)analysis->lost_total + (double)analysis->used[TMILL_USEFUL];
+}
+
 static inline bool tmill__is_inferred(const tmill__finding *finding) {
     return finding->inferred_time > finding->time / 2;
 }

@@ -11,7 +11,7 @@ static const double least_fix = 0.05;                           /* of the waitin
 static const double dwarfing = 10;
 
 static double share_of_measured(const tmill__analysis *self, unsigned loss) {
-    const double all = (double)self->lost_total + (double)self->used[TMILL_USEFUL];
+    const double all = tmill__measured_time(self);
     return all > 0 ? (double)self->lost[loss] / all : 0;
 }
 
@@ -20,7 +20,7 @@ static double measured_share_of_run(const tmill__analysis *self) {
 }
 
 static bool has_long_start_up(const tmill__analysis *self) {
-    return self->lost_total + self->used[TMILL_USEFUL] && measured_share_of_run(self) < 0.25;
+    return tmill__measured_time(self) > 0 && measured_share_of_run(self) < 0.25;
 }
 
 static double share_of_waiting(const tmill__analysis *self) {

@@ -86,7 +86,7 @@ static void add_fixes(tmill__buffer *out, const tmill__analysis *self) {
 static void add_losses(tmill__buffer *out, const tmill__analysis *self) {
 #define AS_NAME(PART, key, name) name,
     static const char *const names[] = {TMILL_LOSSES(AS_NAME)};
-    const double all = (double)self->lost_total + (double)self->used[TMILL_USEFUL];
+    const double all = tmill__measured_time(self);
     if (!self->lost_total) return;
     tmill__buffer_format(out, "   %-9s%5.1f%%", "Lost", 100 * (double)self->lost_total / all);
     for (size_t i = 0, shown = 0; i < TMILL_LOSS_KINDS; i++)

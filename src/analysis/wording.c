@@ -246,7 +246,7 @@ void tmill__add_longest_worker(tmill__buffer *out, const tmill__analysis *analys
 
 bool tmill__add_verdict(tmill__buffer *out, const tmill__analysis *analysis) {
     const uint64_t unexplained = analysis->lost[TMILL_LOST_UNEXPLAINED];
-    const double all = (double)analysis->lost_total + (double)analysis->used[TMILL_USEFUL];
+    const double all = tmill__measured_time(analysis);
     if (analysis->trace->origin.lacks_kinds) {
         tmill__buffer_text(out, "No verdict: this copy lacks calls whose time would now count as work. Analyze the "
                                 "original, with --exclude if you like.");

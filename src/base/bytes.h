@@ -30,6 +30,13 @@ static inline void tmill__store_le32(void *at, uint32_t value) {
     memcpy(at, &value, sizeof value);
 }
 
+/* Bit i is set if byte i of the eight is `wanted`. The product gathers the high bits of the bytes. */
+static inline uint64_t tmill__equal_among_eight(const uint8_t *bytes, uint8_t wanted) {
+    const uint64_t each = 0x0101010101010101, low_bits = 0x7f * each;
+    const uint64_t differences = tmill__load_le64(bytes) ^ wanted * each;
+    return ~(((differences & low_bits) + low_bits) | differences | low_bits) * 0x0002040810204081 >> 56;
+}
+
 enum { TMILL_VARINT_MAX = 10 };
 
 /* Writes `value` as unsigned LEB128, and returns the end of what it wrote. */

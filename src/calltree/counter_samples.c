@@ -19,13 +19,6 @@ static bool is_one_series(const tmill__batch *batch) {
     return !differences;
 }
 
-/* A bit for each of eight kinds that is a Metric event's. The product gathers the high bits of the bytes. */
-static inline uint64_t samples_among_eight(const uint8_t *kinds) {
-    const uint64_t each = 0x0101010101010101, low_bits = 0x7f * each;
-    const uint64_t differences = tmill__load_le64(kinds) ^ TMILL_EV_METRIC * each;
-    return ~(((differences & low_bits) + low_bits) | differences | low_bits) * 0x0002040810204081 >> 56;
-}
-
 /* Lists the batch's Metric events, and returns how many there are. */
 static size_t find_samples(const tmill__batch *batch, uint32_t *events) {
     const uint8_t *const kinds = batch->kind;
@@ -34,7 +27,7 @@ static size_t find_samples(const tmill__batch *batch, uint32_t *events) {
     uint32_t i = 0;
     for (; i + 64 <= end; i += 64) {
         uint64_t samples = 0;
-        for (unsigned k = 0; k < 64; k += 8) samples |= samples_among_eight(kinds + i + k) << k;
+        for (unsigned k = 0; k < 64; k += 8) samples |= tmill__equal_among_eight(kinds + i + k, TMILL_EV_METRIC) << k;
         for (; samples; samples &= samples - 1) events[count++] = i + (uint32_t)__builtin_ctzll(samples);
     }
     for (; i < end; i++)

@@ -4,15 +4,11 @@
 
 #include <assert.h>
 
-/* The set of the rows whose mark is `wanted`. Marks are below 128, so eight can be compared in one word. */
+/* The set of the rows whose mark is `wanted`. */
 static uint64_t rows_marked(const uint8_t *marks, size_t count, uint8_t wanted) {
-    const uint64_t ones = 0x0101010101010101, top_bits = ones << 7, gather_top_bits = 0x0002040810204081;
     uint64_t rows = 0;
     size_t row = 0;
-    for (; row + 8 <= count; row += 8) {
-        uint64_t equal = (top_bits - (tmill__load_le64(marks + row) ^ (wanted * ones))) & top_bits;
-        rows |= (equal * gather_top_bits >> 56) << row;
-    }
+    for (; row + 8 <= count; row += 8) rows |= tmill__equal_among_eight(marks + row, wanted) << row;
     for (; row < count; row++) rows |= (uint64_t)(marks[row] == wanted) << row;
     return rows;
 }

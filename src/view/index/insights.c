@@ -93,7 +93,7 @@ static void add_findings(translator *self) {
 }
 
 static void add_efficiency(tmill__insights *self, const tmill__analysis *analysis) {
-    const double all = (double)analysis->lost_total + (double)analysis->used[TMILL_USEFUL];
+    const double all = tmill__measured_time(analysis);
     self->efficiency = analysis->overall;
     self->measured = analysis->measured;
     self->measured_name = tmill__measured_window(analysis);
